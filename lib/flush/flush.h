@@ -1,0 +1,27 @@
+/* From an image to an output directory. This is all that the recorder knows of the flush, which
+ * it loads as TF_FLUSH_LIBRARY once recording has stopped. */
+#ifndef TF_FLUSH_FLUSH_H
+#define TF_FLUSH_FLUSH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "flush/transport.h"
+
+#define TF_FLUSH_LIBRARY "libtracefit-flush.so.0"
+
+struct tf_flush_request {
+    /* Nobody records into it any more. The flush may overwrite tf_bin.next and nothing else. */
+    void *image;
+    size_t size;
+    const char *directory;          /* exists, and is the same on all ranks */
+    struct tf_transport *transport; /* null for a single process */
+    bool quiet;                     /* leave out the closing lines, but not warnings */
+    bool live;                      /* the image is this process's: /proc/self/exe is its program */
+};
+
+/* All ranks call it and get the same result. If that is false, one of them has said why, and the
+ * directory holds nothing that looks like a complete archive. It never ends the process. */
+bool tf_flush(const struct tf_flush_request *request);
+
+#endif

@@ -1,0 +1,2 @@
+flush_src = []
+flush_deps = []

@@ -1,0 +1,19 @@
+/* How the ranks of one flush talk. MPI provides it at the normal end; recovery runs all ranks in
+ * one process and provides its own. */
+#ifndef TF_FLUSH_TRANSPORT_H
+#define TF_FLUSH_TRANSPORT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Both calls block, and `send` may do so until the receiver calls `receive`. Messages from one
+ * rank to another arrive in order. */
+struct tf_transport {
+    uint32_t rank;
+    uint32_t ranks;
+    void (*send)(struct tf_transport *self, uint32_t to, const void *data, size_t size);
+    /* `size` is exactly the size that was sent. */
+    void (*receive)(struct tf_transport *self, uint32_t from, void *data, size_t size);
+};
+
+#endif

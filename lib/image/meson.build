@@ -1,0 +1,1 @@
+vocabulary_src = files('vocabulary.c')

@@ -1,0 +1,2 @@
+settings_src = []
+settings_deps = []

@@ -1,0 +1,49 @@
+/* Every setting, read from the config file and the environment. */
+#ifndef TF_SETTINGS_SETTINGS_H
+#define TF_SETTINGS_SETTINGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "reduce/policy.h"
+
+#define TF_PATH_SIZE 4096
+
+enum tf_clock_choice { TF_CLOCK_CHOICE_AUTO, TF_CLOCK_CHOICE_MONOTONIC };
+
+/* A path that is unset is empty. A time that is off or unset is 0. */
+struct tf_settings {
+    uint64_t buffer_size;
+    uint64_t bin_size;  /* 0: chosen from the budget */
+    double table_share; /* of the budget, up to 0.75; 0: chosen from the budget */
+    struct tf_policy policy;
+    char policy_text[128];
+    bool own_resolution;
+    char output[TF_PATH_SIZE];
+    double overhead; /* 0.02 for 2 %; 0 never throttles */
+    uint64_t throttle_calls;
+    uint64_t throttle_below_ns;
+    char filter[TF_PATH_SIZE];
+    uint64_t sample_period_ns;
+    uint64_t metric_period_ns;
+    bool call_sites;
+    char persist[TF_PATH_SIZE];
+    enum tf_detail level;
+    enum tf_detail level_functions;
+    enum tf_detail level_mpi;
+    enum tf_detail level_openmp;
+    uint64_t burst_threshold_ns;
+    char config[TF_PATH_SIZE];
+    int reload_signal; /* 0: none */
+    bool control;
+    enum tf_clock_choice clock;
+    bool quiet;
+};
+
+/* Fills `settings` from the defaults, TRACEFIT_CONFIG's [settings] and the environment. Unknown
+ * names go to `warn`, unless it is null. A bad value gives false, and one line in `error`. */
+bool tf_settings_load(struct tf_settings *settings, void (*warn)(const char *text), char *error,
+                      size_t error_size);
+
+#endif

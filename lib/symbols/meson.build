@@ -1,0 +1,2 @@
+symbols_src = []
+symbols_deps = []

@@ -1,0 +1,34 @@
+project('tracefit', 'c',
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+python = find_program('/usr/bin/python3', 'python3')
+
+add_project_arguments('-D_GNU_SOURCE', '-Wconversion', '-Wshadow',
+  '-DTF_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+
+# The tuned path is x86-64 only; -Dportable=true builds what every other CPU gets.
+tuned = host_machine.cpu_family() == 'x86_64' and not get_option('portable')
+add_project_arguments('-DTF_TUNED=@0@'.format(tuned ? 1 : 0), language: 'c')
+
+inc = include_directories('include', 'lib')
+
+dl_dep = cc.find_library('dl', required: false)
+m_dep = cc.find_library('m', required: false)
+threads_dep = dependency('threads')
+otf2_dep = dependency('otf2', version: '>=3.0', include_type: 'system')
+hwloc_dep = dependency('hwloc', version: '>=2.0', include_type: 'system')
+libdw_dep = dependency('libdw', include_type: 'system')
+libelf_dep = dependency('libelf', include_type: 'system')
+jansson_dep = dependency('jansson', include_type: 'system')
+
+subdir('include')
+subdir('lib')
+subdir('tools')
+if not meson.is_subproject()
+  subdir('tests')
+  subdir('bench')
+endif

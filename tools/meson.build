@@ -1,0 +1,12 @@
+# Each folder adds its commands to these.
+tool_src = []
+tool_deps = [settings, flush]
+tool_inc = include_directories('.')
+
+subdir('trace')
+subdir('select')
+subdir('recover')
+subdir('cli')
+
+tracefit = executable('tracefit', tool_src, include_directories: tool_inc, dependencies: tool_deps,
+  install: true)
