@@ -1,2 +1,2 @@
-settings_src = []
+settings_src = files('ini.c', 'settings.c', 'table.c', 'text.c', 'textfile.c', 'units.c', 'value.c')
 settings_deps = []

@@ -1,0 +1,161 @@
+#include "settings/settings.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "settings/ini.h"
+#include "settings/origin.h"
+#include "settings/textfile.h"
+#include "settings/value.h"
+
+#define MIN_BINS 64
+#define DEFAULT_THROTTLE_CALLS 100000
+#define DEFAULT_THROTTLE_BELOW_NS 10000
+
+struct loader {
+    struct tf_settings *settings;
+    struct tf_origin *origins;
+    void (*warn)(const char *text);
+    struct tf_error error;
+};
+
+static struct tf_origin *origin_of(const struct loader *loader, const struct tf_setting *setting)
+{
+    return &loader->origins[setting - tf_setting_table];
+}
+
+/* An empty value leaves the setting as it is: job scripts write NAME=$UNSET. */
+static bool assign(const struct loader *loader, const struct tf_setting *setting, const char *text,
+                   enum tf_origin_kind kind, unsigned line)
+{
+    if (!text || !*tf_skip_blanks(text))
+        return true;
+    struct tf_origin *origin = origin_of(loader, setting);
+    *origin = (struct tf_origin){.kind = kind, .line = line};
+    snprintf(origin->text, sizeof origin->text, "%s", tf_skip_blanks(text));
+    tf_trim(origin->text);
+    return tf_setting_parse(setting, text, loader->settings);
+}
+
+static bool read_variable(const struct loader *loader, const struct tf_setting *setting)
+{
+    const char *text = getenv(setting->variable);
+    return assign(loader, setting, text, TF_ORIGIN_ENVIRONMENT, 0) ||
+           tf_error_set(loader->error, "bad value '%.80s' for %s; allowed: %s", text,
+                        setting->variable, setting->allowed);
+}
+
+static void lower_name(const struct tf_setting *setting, char *name, size_t size)
+{
+    snprintf(name, size, "%s", tf_setting_name(setting));
+    for (; *name; name++)
+        if (*name >= 'A' && *name <= 'Z')
+            *name += 'a' - 'A';
+}
+
+static bool read_key(const struct loader *loader, const struct tf_ini *ini)
+{
+    const char *name = tf_after_word(ini->key, TF_SETTING_PREFIX);
+    name = name ? name : ini->key;
+    const struct tf_setting *setting = tf_setting_find(name);
+    if (!setting) {
+        char nearest[32];
+        lower_name(tf_setting_nearest(name), nearest, sizeof nearest);
+        return tf_error_at(loader->error, ini->file, ini->line,
+                           "unknown setting '%.60s'; did you mean %s?", ini->key, nearest);
+    }
+    if (setting == tf_setting_find("config"))
+        return tf_error_at(loader->error, ini->file, ini->line,
+                           "a config file cannot name another one");
+    const char *text = tf_ini_unquote(ini->value);
+    return assign(loader, setting, text, TF_ORIGIN_CONFIG, ini->line) ||
+           tf_error_at(loader->error, ini->file, ini->line, "bad value '%.80s' for %s; allowed: %s",
+                       text, ini->key, setting->allowed);
+}
+
+static bool read_config(const struct loader *loader, const char *path)
+{
+    size_t size;
+    char reason[TF_PATH_SIZE + 64];
+    char *bytes = tf_file_read(path, &size, (struct tf_error){reason, sizeof reason});
+    if (!bytes)
+        return tf_error_set(loader->error, "TRACEFIT_CONFIG: %s", reason);
+    char *text = tf_text_clean(bytes, size, path, loader->error);
+    free(bytes);
+    if (!text)
+        return false;
+    struct tf_ini ini = {.rest = text, .file = path, .error = loader->error};
+    while (tf_ini_next(&ini))
+        if (ini.section == TF_INI_SETTINGS && ini.key)
+            ini.failed = !read_key(loader, &ini);
+    free(text);
+    return !ini.failed;
+}
+
+static void warn_of_unknown_variables(const struct loader *loader)
+{
+    for (char **entry = environ; entry && *entry; entry++) {
+        char variable[96];
+        snprintf(variable, sizeof variable, "%.*s", (int)strcspn(*entry, "="), *entry);
+        const char *name = tf_after_word(variable, TF_SETTING_PREFIX);
+        if (!name || tf_after_word(name, "INTERNAL_") || strcmp(name, "BUILD_DIR") == 0)
+            continue;
+        const struct tf_setting *nearest = tf_setting_nearest(name);
+        if (strcmp(variable, nearest->variable) == 0)
+            continue;
+        char line[256];
+        tf_error_set((struct tf_error){line, sizeof line},
+                     "%s is not a setting and is ignored; did you mean %s?", variable,
+                     nearest->variable);
+        loader->warn(line);
+    }
+}
+
+/* What no single value decides. */
+static bool reconcile(const struct loader *loader)
+{
+    struct tf_settings *settings = loader->settings;
+    if (settings->bin_size * MIN_BINS > settings->buffer_size) {
+        const struct tf_setting *bin = tf_setting_find("bin_size");
+        return tf_error_set(loader->error, "bad value '%s' for %s with a buffer of %s; allowed: %s",
+                            origin_of(loader, bin)->text, bin->variable,
+                            origin_of(loader, tf_setting_find("buffer_size"))->text, bin->allowed);
+    }
+    if (!*origin_of(loader, tf_setting_find("throttle_calls"))->text && settings->throttle_below_ns)
+        settings->throttle_calls = DEFAULT_THROTTLE_CALLS;
+    if (!*origin_of(loader, tf_setting_find("throttle_below"))->text && settings->throttle_calls)
+        settings->throttle_below_ns = DEFAULT_THROTTLE_BELOW_NS;
+    if (!settings->throttle_calls || !settings->throttle_below_ns)
+        settings->throttle_calls = settings->throttle_below_ns = 0;
+    return true;
+}
+
+bool tf_settings_load_origins(struct tf_settings *settings, struct tf_origin origins[TF_SETTING_N],
+                              void (*warn)(const char *text), struct tf_error error)
+{
+    const struct loader loader = {settings, origins, warn, error};
+    memset(settings, 0, sizeof *settings);
+    memset(origins, 0, TF_SETTING_N * sizeof *origins);
+    for (size_t i = 0; i < TF_SETTING_N; i++)
+        assign(&loader, &tf_setting_table[i], tf_setting_table[i].fallback, TF_ORIGIN_DEFAULT, 0);
+    if (warn)
+        warn_of_unknown_variables(&loader);
+
+    if (!read_variable(&loader, tf_setting_find("config")))
+        return false;
+    if (*settings->config && !read_config(&loader, settings->config))
+        return false;
+    for (size_t i = 0; i < TF_SETTING_N; i++)
+        if (!read_variable(&loader, &tf_setting_table[i]))
+            return false;
+    return reconcile(&loader);
+}
+
+bool tf_settings_load(struct tf_settings *settings, void (*warn)(const char *text), char *error,
+                      size_t error_size)
+{
+    struct tf_origin origins[TF_SETTING_N];
+    return tf_settings_load_origins(settings, origins, warn, (struct tf_error){error, error_size});
+}

@@ -1,0 +1,52 @@
+/* Text as people write it, handled the same in every locale: the program may have set any. */
+#ifndef TF_SETTINGS_TEXT_H
+#define TF_SETTINGS_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Where a parser leaves the one line that says what is wrong. */
+struct tf_error {
+    char *text;
+    size_t size;
+};
+
+/* Sets the line, with control characters made visible. Returns false, for the caller to return. */
+__attribute__((format(printf, 2, 3))) bool tf_error_set(struct tf_error error, const char *format,
+                                                        ...);
+
+/* The same, after "FILE:LINE: ". */
+__attribute__((format(printf, 4, 5))) bool tf_error_at(struct tf_error error, const char *file,
+                                                       unsigned line, const char *format, ...);
+
+static inline bool tf_is_blank(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static inline bool tf_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+const char *tf_skip_blanks(const char *text);
+
+/* Cuts the blanks off both ends, in place. */
+char *tf_trim(char *text);
+
+/* Words compare without regard to letter case, and with '-' the same as '_'. */
+bool tf_same_word(const char *a, const char *b);
+
+/* What follows `word` at the start of `text`, or null if it does not start so. */
+const char *tf_after_word(const char *text, const char *word);
+
+/* Finds the known word that a mistyped one is closest to: offer each, then read `best`. */
+struct tf_nearest {
+    const char *word;
+    const char *best;
+    size_t distance;
+};
+
+void tf_nearest_offer(struct tf_nearest *nearest, const char *candidate);
+
+#endif
