@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define MAX_COMMANDS 32
 
@@ -43,4 +44,19 @@ int tf_usage(const char *format, ...)
     complain(format, arguments);
     va_end(arguments);
     return TF_EXIT_USAGE;
+}
+
+void tf_warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    complain(format, arguments);
+    va_end(arguments);
+}
+
+void *tf_need(void *memory)
+{
+    if (!memory)
+        exit(tf_fail("out of memory"));
+    return memory;
 }

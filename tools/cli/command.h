@@ -29,4 +29,10 @@ const struct tf_command *const *tf_commands(void);
 __attribute__((format(printf, 1, 2))) int tf_fail(const char *format, ...);
 __attribute__((format(printf, 1, 2))) int tf_usage(const char *format, ...);
 
+/* Prints one line to standard error. */
+__attribute__((format(printf, 1, 2))) void tf_warn(const char *format, ...);
+
+/* Returns what an allocation gave, or ends the tool if that is null. */
+__attribute__((returns_nonnull)) void *tf_need(void *memory);
+
 #endif

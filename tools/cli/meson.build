@@ -1,1 +1,57 @@
-tool_src += files('main.c', 'command.c')
+# The way from the installed tool to another installed directory.
+ways = {}
+bin_parts = (get_option('prefix') / get_option('bindir')).strip('/').split('/')
+foreach option : ['libdir', 'includedir']
+  parts = (get_option('prefix') / get_option(option)).strip('/').split('/')
+  shared = 0
+  foreach part : parts
+    if shared == bin_parts.length() or part != bin_parts[shared]
+      break
+    endif
+    shared += 1
+  endforeach
+  way = '.'
+  foreach i : range(shared, bin_parts.length())
+    way = way / '..'
+  endforeach
+  foreach i : range(shared, parts.length())
+    way = way / parts[i]
+  endforeach
+  ways += {option: way}
+endforeach
+
+# The pkg-config module of each MPI, where it has one.
+mpi_modules = {}
+mpi_names = []
+mpi_versions = []
+foreach name, layer : get_variable('mpi_layers', {})
+  module = {'openmpi': 'ompi-c', 'mpich': 'mpich'}[name]
+  found = dependency(module, method: 'pkg-config', required: false)
+  mpi_modules += {name: found.found() ? module : ''}
+  mpi_versions += '@0@ (@1@@2@@3@)'.format(name, {'openmpi': 'Open MPI', 'mpich': 'MPICH'}[name],
+    found.found() ? ' ' + found.version() : '', mpi_names.length() == 0 ? ', the default' : '')
+  mpi_names += name
+endforeach
+
+# Parts of the paths whose inline functions GCC is not to instrument.
+system_headers = '/usr/include/,/include/c++/,/lib/gcc/,/lib64/gcc/'
+
+built = configuration_data()
+built.set_quoted('TF_BIN_TO_LIB', ways['libdir'])
+built.set_quoted('TF_BIN_TO_INCLUDE', ways['includedir'])
+built.set_quoted('TF_MPI_LAYERS', ' '.join(mpi_names))
+built.set_quoted('TF_MPI_VERSIONS', ', '.join(mpi_versions))
+built.set_quoted('TF_SYSTEM_HEADERS', system_headers)
+built.set_quoted('TF_SYSTEM_LIBRARIES',
+  '/usr/local/lib:/usr/lib/@0@-linux-gnu:/usr/lib64:/usr/lib'.format(host_machine.cpu_family()))
+foreach feature : ['xray', 'openmp', 'libunwind']
+  built.set10('TF_HAVE_' + feature.to_upper(), get_variable('have_' + feature, feature == 'xray'))
+endforeach
+configure_file(output: 'built.h', configuration: built)
+
+configure_file(input: 'includes.txt.in', output: 'includes.txt',
+  configuration: {'source': meson.project_source_root(), 'build': meson.project_build_root()})
+
+tool_src += files('cc.c', 'command.c', 'compiler.c', 'flags.c', 'info.c', 'layer.c', 'layout.c',
+  'main.c', 'process.c', 'program.c', 'run.c', 'step.c', 'words.c')
+tool_deps += [libelf_dep, dl_dep]

@@ -1,0 +1,24 @@
+# The ways to link tracefit without its tool. Each way offers the same modules.
+modules = {
+  'tracefit': {'description': 'Tracing on a memory and overhead budget: the user API'},
+  'tracefit-instrument': {
+    'description': 'Trace every function through -finstrument-functions (GCC)',
+    'compile': ['-finstrument-functions',
+      '-finstrument-functions-exclude-file-list=' + system_headers],
+  },
+}
+if get_variable('have_xray', true)
+  modules += {'tracefit-xray': {
+    'description': 'Trace every function through XRay (clang)',
+    'compile': ['-fxray-instrument', '-fxray-instruction-threshold=1', '-fno-xray-link-deps'],
+  }}
+endif
+foreach name : mpi_names
+  module = {'description': 'Trace MPI calls (@0@)'.format(name), 'mpi': name}
+  modules += {'tracefit-' + name: module}
+  if name == mpi_names[0]
+    modules += {'tracefit-mpi': module}
+  endif
+endforeach
+
+subdir('pkgconfig')

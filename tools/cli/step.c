@@ -1,0 +1,189 @@
+#include "cli/step.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/built.h"
+#include "cli/command.h"
+#include "cli/words.h"
+#include "settings/textfile.h"
+
+#define MAX_RESPONSE_FILES 2000 /* as GCC; a file may name itself */
+
+static const char takes_next_word[] =
+    "-o -x -I -L -l -D -U -A -B -F -J -T -u -z -e -MF -MT -MQ -MJ -include -imacros -isystem "
+    "-iquote -idirafter -iprefix -iwithprefix -iwithprefixbefore -isysroot -imultilib -include-pch "
+    "-Xlinker -Xassembler -Xpreprocessor -Xclang -Xflang -Xopenmp-target -mllvm -mmlir -target "
+    "-arch -aux-info -dumpbase -dumpbase-ext -dumpdir -wrapper -specs -module-dir -module -rpath "
+    "-fintrinsic-modules-path -resource-dir -serialize-diagnostics --param --sysroot --output "
+    "--config";
+static const char source_suffixes[] =
+    ".c .i .cc .cp .cxx .cpp .CPP .c++ .C .ii .cppm .ixx .cu .hip .m .mm .f .for .ftn .fpp .f77 "
+    ".f90 .f95 .f03 .f08 .f18 .F .FOR .FTN .FPP .F77 .F90 .F95 .F03 .F08 .F18 .fi .fii";
+static const char header_suffixes[] = ".h .hh .H .hp .hxx .hpp .HPP .h++ .tcc";
+
+/* Without recursion: a response file's words go back on the list of those still to be read. */
+static struct tf_words expand(char *const *arguments)
+{
+    struct tf_words words = {0};
+    struct tf_words pending = {0};
+    unsigned files = 0;
+    while (pending.count || *arguments) {
+        char *word = pending.count ? pending.at[--pending.count] : tf_need(strdup(*arguments++));
+        size_t size;
+        char *bytes = NULL;
+        /* A pipe could be read only once, and the compiler needs it. */
+        if (*word == '@' && !tf_starts_with(word, "@/dev/") && files++ < MAX_RESPONSE_FILES)
+            bytes = tf_file_read(word + 1, &size, (struct tf_error){0});
+        char *text = bytes ? tf_text_clean(bytes, size, word, (struct tf_error){0}) : NULL;
+        struct tf_words inner = {0};
+        if (text)
+            tf_words_split(&inner, text);
+        else
+            tf_words_add(&words, word);
+        for (size_t i = inner.count; i--;)
+            tf_words_add(&pending, inner.at[i]);
+        tf_words_free(&inner);
+        free(text);
+        free(bytes);
+        free(word);
+    }
+    tf_words_free(&pending);
+    return words;
+}
+
+static bool is_probe_path(const char *path)
+{
+    const char *name = basename(path);
+    return strstr(path, "CMakeFiles/CMakeScratch/") || strstr(path, "CMakeFiles/CMakeTmp") ||
+           (strstr(path, "CMakeFiles/") && tf_starts_with(name, "CompilerId")) ||
+           tf_starts_with(name, "cmTC_") || strstr(path, "/meson-private/") ||
+           strcmp(name, "meson-private") == 0;
+}
+
+/* Autoconf's, not a program that somebody happened to call so. */
+static bool is_conftest(const char *path)
+{
+    return (strcmp(path, "conftest") == 0 || tf_starts_with(path, "conftest.")) &&
+           access("confdefs.h", F_OK) == 0;
+}
+
+static enum tf_mpi mpi_in(const char *directories, const char *file)
+{
+    char path[PATH_MAX];
+    while (directories && *directories) {
+        int length = (int)strcspn(directories, ":");
+        if (snprintf(path, sizeof path, "%.*s/%s", length, directories, file) < PATH_MAX &&
+            access(path, F_OK) == 0)
+            return tf_mpi_of_library(path);
+        directories += length + (directories[length] == ':');
+    }
+    return TF_MPI_UNKNOWN;
+}
+
+/* For -lNAME, looks where the linker will. */
+static enum tf_mpi mpi_of_option(const struct tf_words *words, const char *name)
+{
+    char file[NAME_MAX];
+    snprintf(file, sizeof file, *name == ':' ? "%s" : "lib%s.so", name + (*name == ':'));
+    enum tf_mpi mpi = tf_mpi_of_library(file);
+    if (mpi != TF_MPI_SOME)
+        return mpi;
+    for (char **word = words->at; *word; word++)
+        if (tf_starts_with(*word, "-L") && (mpi = mpi_in((*word)[2] ? *word + 2 : word[1], file)))
+            return mpi;
+    if ((mpi = mpi_in(getenv("LIBRARY_PATH"), file)) || (mpi = mpi_in(TF_SYSTEM_LIBRARIES, file)))
+        return mpi;
+    return TF_MPI_SOME;
+}
+
+struct reading {
+    struct tf_step step;
+    const char *language; /* from -x, or null */
+    bool has_link_input;
+    bool stops_before_code;
+    bool stops_before_link;
+};
+
+static void note_mpi(struct tf_step *step, enum tf_mpi mpi)
+{
+    if (mpi && (step->mpi == TF_MPI_UNKNOWN || step->mpi == TF_MPI_SOME))
+        step->mpi = mpi;
+}
+
+static void read_input(struct reading *reading, const char *path)
+{
+    const char *language = reading->language;
+    const char *suffix = strrchr(path, '.');
+    bool header = language ? strstr(language, "header") != NULL
+                           : suffix && tf_is_one_of(suffix, header_suffixes);
+    bool source = language ? !tf_starts_with(language, "assembler") && strcmp(language, "ir") != 0
+                           : suffix && tf_is_one_of(suffix, source_suffixes);
+    reading->step.has_source |= header || source;
+    reading->has_link_input |= !header;
+    reading->step.is_probe |= is_probe_path(path) || is_conftest(path);
+    note_mpi(&reading->step, tf_mpi_of_library(path));
+}
+
+static void read_option(struct reading *reading, const struct tf_words *words, const char *option,
+                        const char *value)
+{
+    struct tf_step *step = &reading->step;
+    if (tf_is_one_of(option, "-E -M -MM -fsyntax-only --analyze --preprocess --version --help "
+                             "-dumpversion -dumpfullversion -dumpmachine -dumpspecs -show") ||
+        tf_starts_with(option, "-print-") || tf_starts_with(option, "--print-") ||
+        strstr(option, "-showme")) {
+        reading->stops_before_code = true;
+    } else if (tf_is_one_of(option, "-c -S -r -Wl,-r --compile --precompile -emit-ast")) {
+        reading->stops_before_link = true;
+    } else if (tf_is_one_of(option, "-static --static -static-pie")) {
+        step->is_static = true;
+    } else if (tf_starts_with(option, "-fxray-") || tf_starts_with(option, "-fno-xray-")) {
+        step->asks_for_xray = true;
+        step->sets_threshold |= tf_starts_with(option, "-fxray-instruction-threshold");
+    } else if (tf_starts_with(option, "-x")) {
+        reading->language = strcmp(value, "none") == 0 ? NULL : value;
+    } else if (tf_starts_with(option, "-l")) {
+        note_mpi(step, mpi_of_option(words, value));
+    } else if (tf_starts_with(option, "-Wl,")) {
+        char *copy = tf_need(strdup(option));
+        for (char *rest = copy, *part; (part = strsep(&rest, ","));) {
+            note_mpi(step, tf_starts_with(part, "-l") ? mpi_of_option(words, part + 2)
+                                                      : tf_mpi_of_library(part));
+            reading->has_link_input |= *part != '-' && fnmatch("*.[ao]", part, 0) == 0;
+        }
+        free(copy);
+    }
+}
+
+struct tf_step tf_step_read(char *const *arguments)
+{
+    struct tf_words words = expand(arguments);
+    struct reading reading = {0};
+    bool names_library = false;
+    bool names_output = false;
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.at[i];
+        names_library |= tf_starts_with(word, "-l");
+        names_output |= tf_starts_with(word, "-o");
+        if (*word != '-' || !word[1])
+            read_input(&reading, word);
+        else if (tf_is_one_of(word, takes_next_word) && i + 1 < words.count)
+            read_option(&reading, &words, word, words.at[++i]);
+        else
+            read_option(&reading, &words, word, word + 2);
+    }
+    tf_words_free(&words);
+
+    /* A program may come from libraries alone; "cc -lm -Wl,--version" is only a question. */
+    reading.has_link_input |= names_library && names_output;
+    char directory[PATH_MAX];
+    struct tf_step step = reading.step;
+    step.is_probe |= getcwd(directory, sizeof directory) && is_probe_path(directory);
+    step.compiles = step.has_source && !reading.stops_before_code;
+    step.links = reading.has_link_input && !reading.stops_before_code && !reading.stops_before_link;
+    return step;
+}

@@ -1,0 +1,22 @@
+/* What one call of a compiler does, read from its arguments and response files. */
+#ifndef TF_CLI_STEP_H
+#define TF_CLI_STEP_H
+
+#include <stdbool.h>
+
+#include "cli/layer.h"
+
+struct tf_step {
+    bool has_source; /* preprocessed or compiled; assembly does not count */
+    bool compiles;
+    bool links; /* an executable or a shared library */
+    bool is_static;
+    bool is_probe; /* a build system's own test program */
+    bool asks_for_xray;
+    bool sets_threshold;
+    enum tf_mpi mpi; /* by the libraries that it names */
+};
+
+struct tf_step tf_step_read(char *const *arguments);
+
+#endif
