@@ -1,0 +1,79 @@
+#include "symbols/demangle.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* From the C++ runtime, whose header is not for C. */
+char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *status);
+
+#define FORTRAN_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+
+/* __module_MOD_procedure */
+static char *gfortran_name(const char *symbol)
+{
+    const char *module = symbol + 2;
+    const char *separator = strstr(module, "_MOD_");
+    char *name;
+    if (!separator || separator == module ||
+        asprintf(&name, "%.*s::%s", (int)(separator - module), module, separator + 5) < 0)
+        return NULL;
+    return name;
+}
+
+/* _Q, then parts that are each a capital and a name in lower case: M for a module, S a submodule,
+ * F a host procedure, B a block and, last, P the procedure. The main program has no name. */
+static char *flang_name(const char *symbol)
+{
+    if (strcmp(symbol, "_QQmain") == 0)
+        return strdup("MAIN");
+    char *name = malloc(2 * strlen(symbol));
+    if (!name)
+        return NULL;
+    char *out = name;
+    for (const char *part = symbol + 2; *part && strchr("MSFBP", *part);) {
+        char tag = *part++;
+        size_t length = strspn(part, FORTRAN_LETTERS);
+        if (tag == 'P') {
+            memcpy(out, part, strlen(part) + 1);
+            if (length)
+                return name;
+            break;
+        }
+        if (length && tag != 'B')
+            out = stpcpy(mempcpy(out, part, length), "::");
+        part += length;
+    }
+    free(name);
+    return NULL;
+}
+
+/* "procedure_" if external, "procedure.3" if contained in another. */
+bool tf_may_be_fortran(const char *symbol)
+{
+    size_t length = strspn(symbol, FORTRAN_LETTERS);
+    if (length < 1 || symbol[0] == '_')
+        return false;
+    if (symbol[length] == '.')
+        return symbol[length + 1 + strspn(symbol + length + 1, "0123456789")] == '\0';
+    return symbol[length] == '\0' && symbol[length - 1] == '_';
+}
+
+char *tf_demangle(const char *symbol, bool fortran)
+{
+    if (strncmp(symbol, "_Z", 2) == 0) {
+        int status;
+        return __cxa_demangle(symbol, NULL, NULL, &status);
+    }
+    if (strncmp(symbol, "_Q", 2) == 0)
+        return flang_name(symbol);
+    if (strncmp(symbol, "__", 2) == 0)
+        return gfortran_name(symbol);
+    if (strcmp(symbol, "MAIN__") == 0)
+        return strdup("MAIN");
+    if (fortran && tf_may_be_fortran(symbol)) {
+        size_t length = strcspn(symbol, ".");
+        return strndup(symbol, symbol[length] ? length : length - 1);
+    }
+    return NULL;
+}

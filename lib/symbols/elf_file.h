@@ -1,0 +1,25 @@
+/* Opens ELF files, and finds the separate debug file of one on this machine. */
+#ifndef TF_SYMBOLS_ELF_FILE_H
+#define TF_SYMBOLS_ELF_FILE_H
+
+#include <gelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Returns null on failure, with the reason in `*error`. The file is mapped and holds no
+ * descriptor; elf_end closes it. */
+Elf *tf_elf_open(const char *path, const char **error);
+
+/* Compares the first `size` bytes of the build id. */
+bool tf_elf_has_build_id(Elf *elf, const uint8_t *build_id, size_t size);
+
+/* The first section of this type, and of this name unless that is null. */
+Elf_Scn *tf_elf_section(Elf *elf, uint32_t type, const char *name);
+
+/* Looks where gdb does. `path` is that of `elf`. Returns null if there is none that matches. */
+Elf *tf_elf_open_debug_file(Elf *elf, const char *path);
+
+/* Takes the pages that were read out of the process's resident memory. */
+void tf_elf_release_pages(Elf *elf);
+
+#endif

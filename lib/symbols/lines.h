@@ -1,0 +1,25 @@
+/* Source files and lines from DWARF, in memory that does not grow with the program's size.
+ * Lookups are fastest by rising address, which reads each compilation unit once. */
+#ifndef TF_SYMBOLS_LINES_H
+#define TF_SYMBOLS_LINES_H
+
+#include <libelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct tf_lines;
+
+struct tf_source {
+    const char *file; /* "" if unknown; lasts until tf_lines_close */
+    uint32_t line;
+};
+
+/* Returns null if `elf` has no debug information. */
+struct tf_lines *tf_lines_open(Elf *elf);
+void tf_lines_close(struct tf_lines *lines);
+
+/* Where the function that starts at `address` is defined. */
+struct tf_source tf_lines_definition(struct tf_lines *lines, uint64_t address);
+struct tf_source tf_lines_statement(struct tf_lines *lines, uint64_t address);
+
+#endif

@@ -1,0 +1,55 @@
+/* Names, files and lines of the functions in one executable or shared library.
+ *
+ * Addresses are those in the file: an address in a process minus its module's bias. Debug
+ * information comes from the file itself, or from a local file found by build id or debug link.
+ * Nothing is fetched. One thread at a time may use a tf_symbols.
+ *
+ * libtracefit-flush exports these functions, for the recorder's filters and region rules. */
+#ifndef TF_SYMBOLS_SYMBOLS_H
+#define TF_SYMBOLS_SYMBOLS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct tf_symbols;
+
+/* Its texts are never null, and last until tf_symbols_close. */
+struct tf_symbol {
+    const char *name;    /* "solve(int)", "module::procedure" */
+    const char *mangled; /* as in the symbol table */
+    const char *file;    /* "" if unknown */
+    uint32_t line;       /* 0 if unknown */
+    uint64_t start;
+    uint64_t size;
+};
+
+enum tf_symbols_detail {
+    TF_SYMBOLS_NAME,       /* no file or line: much faster in a large program */
+    TF_SYMBOLS_DEFINITION, /* where the function is defined */
+    TF_SYMBOLS_STATEMENT,  /* the line that the address itself belongs to */
+};
+
+#pragma GCC visibility push(default)
+
+/* If `build_id_size` is not 0, a file with another build id is refused: it was rebuilt. Returns
+ * null on failure, with a reason in `*error` that is not to be freed. */
+struct tf_symbols *tf_symbols_open(const char *path, const uint8_t *build_id, size_t build_id_size,
+                                   const char **error);
+void tf_symbols_close(struct tf_symbols *symbols);
+
+/* Only exported functions have names: there is no symbol table, here or in a debug file. */
+bool tf_symbols_stripped(const struct tf_symbols *symbols);
+
+/* The function that holds `address`. False if there is none. */
+bool tf_symbols_find(struct tf_symbols *symbols, uint64_t address, enum tf_symbols_detail detail,
+                     struct tf_symbol *symbol);
+
+/* The functions by rising address, one name for each address. `index` is below the count. */
+size_t tf_symbols_count(const struct tf_symbols *symbols);
+void tf_symbols_get(struct tf_symbols *symbols, size_t index, enum tf_symbols_detail detail,
+                    struct tf_symbol *symbol);
+
+#pragma GCC visibility pop
+
+#endif
