@@ -8,6 +8,8 @@
  * an offset from the start of the image, 0 for none. The few fields that are pointers, for the
  * fast path's sake, are addresses in the recording process: subtract header.base.
  *
+ * Once the table area is full, further paths, frames and regions lie in bins.
+ *
  * Times are ticks of the clock in header.clock. Changing what a stored field means, or where it
  * lies, needs a new TF_IMAGE_VERSION and a migration in the reader. */
 #ifndef TF_IMAGE_FORMAT_H
@@ -166,6 +168,7 @@ struct tf_region {
     uint64_t untimed; /* calls that are on no path: see TF_LIMIT_STACK and TF_LIMIT_NESTED */
     tf_ref throttle;  /* throttle.h, or 0 */
     uint32_t rule;    /* the recorder's: its detail rule */
+    uint64_t sequence; /* the recorder's: how often it was set as a marker or counter */
 };
 
 enum tf_path_flags {
@@ -197,7 +200,8 @@ struct tf_path {
     uint8_t code_bits;
     uint8_t inner;
     uint8_t flags;
-    uint8_t reserved[3];
+    uint8_t bonus; /* the recorder's */
+    uint8_t reserved[2];
 };
 
 /* An open call. Only `parent`, `path` and `start` are for readers. */
@@ -213,7 +217,7 @@ struct tf_frame {
     uint8_t ties[TF_TIED_STREAM_N];
     uint8_t duties;
     uint8_t detail;
-    uint8_t reserved;
+    uint8_t level; /* up to 255 */
 };
 
 enum tf_thread_kind {
@@ -241,7 +245,7 @@ struct tf_thread {
 
 _Static_assert(sizeof(struct tf_path) == 64, "a path is one cache line");
 _Static_assert(sizeof(struct tf_frame) == 64, "a frame is one cache line");
-_Static_assert(sizeof(struct tf_region) == 56, "part of the format");
+_Static_assert(sizeof(struct tf_region) == 64, "part of the format");
 _Static_assert(sizeof(struct tf_thread) == 80, "part of the format");
 
 #endif

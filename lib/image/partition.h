@@ -21,6 +21,7 @@
 #define TF_PINNED_ROW 8U
 #define TF_FIRST_CALL_ROW 9U
 #define TF_PINNED_PARTITION (TF_PINNED_ROW * TF_BANDS)
+#define TF_TABLE_PARTITION 0xffffU /* marks a bin that holds table entries and no records */
 #define TF_MAX_ROWS (TF_FIRST_CALL_ROW + TF_CALL_CLASS_N * TF_MAX_LEVELS)
 
 struct tf_axes {

@@ -1,0 +1,175 @@
+#include "buffer/writer.h"
+
+#define MIN_OPEN_BINS 8U
+
+static unsigned slot_count(void)
+{
+    const struct tf_header *header = tf_buffer.header;
+    unsigned most = tf_row_count(header->axes) > TF_FIRST_CALL_ROW + 1 ? 255 : 95;
+    unsigned affordable = header->tables_size / 1536;
+    return affordable < most ? affordable | 1 : most;
+}
+
+size_t tf_writer_size(void)
+{
+    return sizeof(struct tf_writer) + slot_count() * sizeof(struct tf_slot) +
+           (size_t)tf_row_count(tf_buffer.header->axes) * TF_BANDS;
+}
+
+void tf_writer_init(struct tf_writer *writer, uint16_t thread)
+{
+    writer->thread = thread;
+    writer->slot_count = (uint16_t)slot_count();
+    writer->slot_of = (uint8_t *)&writer->slots[writer->slot_count];
+}
+
+void tf_short_code(uint32_t region_id, uint32_t *code, uint8_t *code_bits)
+{
+    static const uint8_t widths[] = TF_REGION_WIDTHS;
+    unsigned choice = 0;
+    while (region_id >> widths[choice])
+        choice++;
+    *code = (region_id << 2 | choice) << 3;
+    *code_bits = (uint8_t)(widths[choice] + 5);
+}
+
+static unsigned number_size(uint64_t value)
+{
+    return tf_log2(value | 1) / 7 + 1;
+}
+
+static uint8_t *put_number(uint8_t *to, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *to++ = (uint8_t)(value | 0x80);
+    *to++ = (uint8_t)value;
+    return to;
+}
+
+static bool has_room(const struct tf_slot *slot, uint64_t distance, const struct tf_record *record)
+{
+    if (slot->cursor >= slot->limit)
+        return false;
+    size_t room = (size_t)(slot->limit - slot->cursor) + 6;
+    if (room >= 22 + 10 * record->count)
+        return true;
+    size_t size = 2 + number_size(distance) + number_size(record->span);
+    for (unsigned i = 0; i < record->count; i++)
+        size += number_size(record->fields[i]);
+    return size <= room;
+}
+
+bool tf_append_long(struct tf_slot *slot, const struct tf_record *record)
+{
+    uint64_t distance = tf_zigzag((int64_t)(record->end - slot->end));
+    if (!has_room(slot, distance, record))
+        return false;
+    uint8_t *to = put_number(put_number(slot->cursor + 1, distance), record->span);
+    *to++ = (uint8_t)record->count;
+    for (unsigned i = 0; i < record->count; i++)
+        to = put_number(to, record->fields[i]);
+    *to = 0;
+    /* The first byte replaces the old end of the bin, so it comes last. */
+    TF_IN_ORDER();
+    *slot->cursor = (uint8_t)(record->kind << 3);
+    slot->cursor = to;
+    slot->end = record->end;
+    return true;
+}
+
+/* With folded bands, eight entries of slot_of name the same slot. */
+static void map_partition(struct tf_writer *writer, unsigned partition, uint8_t slot)
+{
+    unsigned fold = partition / TF_BANDS > TF_PINNED_ROW ? tf_buffer.header->axes.band_fold : 0;
+    for (unsigned alias = partition & ~fold; alias <= partition; alias++)
+        writer->slot_of[alias] = slot;
+}
+
+static void seal(struct tf_writer *writer, struct tf_slot *slot)
+{
+    uint32_t bin = slot->bin;
+    slot->limit = NULL;
+    map_partition(writer, tf_bin_at(bin)->partition, 0);
+    slot->bin = 0;
+    TF_IN_ORDER();
+    tf_buffer.open_count--;
+    if (--writer->open_count == 0)
+        tf_buffer.writer_count--;
+    tf_buffer_seal(bin);
+}
+
+static bool seal_least_recent(struct tf_writer *writer)
+{
+    struct tf_slot *oldest = NULL;
+    for (struct tf_slot *slot = writer->slots; slot < writer->slots + writer->slot_count; slot++)
+        if (slot->bin && (!oldest || slot->end < oldest->end))
+            oldest = slot;
+    if (oldest)
+        seal(writer, oldest);
+    return oldest;
+}
+
+/* Open bins are mostly empty, so all writers together get a third of the bins at most. */
+static bool has_too_many(const struct tf_writer *writer)
+{
+    unsigned open = writer->open_count;
+    return open + 1 >= writer->slot_count ||
+           (open >= MIN_OPEN_BINS &&
+            (uint64_t)open * 3 * tf_buffer.writer_count >= tf_buffer.header->bin_count);
+}
+
+void tf_writer_make_way(struct tf_writer *writer, unsigned partition)
+{
+    struct tf_slot *slot = &writer->slots[writer->slot_of[partition]];
+    if (slot->bin)
+        seal(writer, slot);
+    while (has_too_many(writer) && seal_least_recent(writer)) {
+    }
+}
+
+struct tf_slot *tf_writer_open(struct tf_writer *writer, unsigned partition, uint32_t bin,
+                               uint64_t base)
+{
+    /* A reused bin must read as empty before it claims to be in an open partition. */
+    struct tf_bin *header = tf_bin_at(bin);
+    header->records[0] = 0;
+    TF_IN_ORDER();
+    header->thread = writer->thread;
+    header->partition = (uint16_t)partition;
+    header->base = base;
+    header->serial = writer->serial++;
+    tf_buffer.open_count++;
+    if (writer->open_count++ == 0)
+        tf_buffer.writer_count++;
+    TF_IN_ORDER();
+
+    uint8_t index = 1;
+    while (writer->slots[index].bin)
+        index++;
+    struct tf_slot *slot = &writer->slots[index];
+    slot->cursor = header->records;
+    slot->limit = (uint8_t *)header + tf_buffer.bin_size - 7;
+    slot->end = base;
+    slot->span_bits = (uint8_t)(partition % TF_BANDS + 1);
+    slot->bin = bin;
+    TF_IN_ORDER();
+    map_partition(writer, partition, index);
+    return slot;
+}
+
+void tf_writer_sweep(struct tf_writer *writer)
+{
+    if (writer->generation == tf_buffer.generation)
+        return;
+    writer->generation = tf_buffer.generation;
+    for (struct tf_slot *slot = writer->slots; slot < writer->slots + writer->slot_count; slot++)
+        if (slot->bin && !tf_buffer_keeps(tf_bin_at(slot->bin)->partition))
+            seal(writer, slot);
+}
+
+void tf_writer_seal_all(struct tf_writer *writer)
+{
+    for (struct tf_slot *slot = writer->slots; slot < writer->slots + writer->slot_count; slot++)
+        if (slot->bin)
+            seal(writer, slot);
+}

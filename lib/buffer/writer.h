@@ -1,0 +1,71 @@
+/* One thread's open bins, and the encoding of records into them (see image/records.h). Appending
+ * takes no lock. Opening and closing bins needs the buffer's. */
+#ifndef TF_BUFFER_WRITER_H
+#define TF_BUFFER_WRITER_H
+
+#include "buffer/buffer.h"
+
+struct tf_slot {
+    uint8_t *cursor; /* at the zero that ends the bin */
+    uint8_t *limit;  /* an 8-byte store fits while the cursor is below this */
+    uint64_t end;    /* of the bin's latest record */
+    uint32_t bin;
+    uint8_t span_bits; /* in a short record */
+};
+
+struct tf_writer {
+    uint8_t *slot_of; /* by partition. Slot 0 never has a bin, and so is always full. */
+    uint32_t generation;
+    uint32_t serial;
+    uint16_t thread;
+    uint16_t slot_count;
+    uint16_t open_count;
+    _Alignas(32) struct tf_slot slots[];
+};
+
+/* The most that a long record takes. */
+#define TF_MAX_RECORD_SIZE (1 + 10 + 10 + 1 + 10 * TF_MAX_FIELDS)
+
+/* The bytes that a writer takes with its slots; a multiple of 64. */
+size_t tf_writer_size(void);
+
+void tf_writer_init(struct tf_writer *writer, uint16_t thread);
+
+/* The bits that name a region in a short record, above three that are left free. */
+void tf_short_code(uint32_t region_id, uint32_t *code, uint8_t *code_bits);
+
+/* False if the bin is full or the call does not fit the short form. */
+TF_INLINE bool tf_append_short(struct tf_slot *slot, uint32_t code, unsigned code_bits,
+                               uint64_t end, uint64_t span)
+{
+    uint8_t *cursor = slot->cursor;
+    uint64_t distance = end - slot->end;
+    unsigned span_bits = slot->span_bits;
+    uint64_t size = (tf_log2(distance | 1) + span_bits + code_bits + 8) / 8;
+    if (TF_UNLIKELY(cursor >= slot->limit || size > 7))
+        return false;
+    uint64_t word = (distance << span_bits | span) << code_bits | code | size;
+    __builtin_memcpy(cursor, &word, sizeof word);
+    slot->cursor = cursor + size;
+    slot->end = end;
+    return true;
+}
+
+/* False if the bin is full. */
+bool tf_append_long(struct tf_slot *slot, const struct tf_record *record);
+
+/* The rest needs the lock, and that the writer's thread is the caller or is held. */
+
+/* Seals the bin of `partition` if one is open, and others while the writer has too many. */
+void tf_writer_make_way(struct tf_writer *writer, unsigned partition);
+
+/* Opens `bin` for `partition`, after tf_writer_make_way. */
+struct tf_slot *tf_writer_open(struct tf_writer *writer, unsigned partition, uint32_t bin,
+                               uint64_t base);
+
+/* Hands back the bins of partitions that were closed since the last sweep. */
+void tf_writer_sweep(struct tf_writer *writer);
+
+void tf_writer_seal_all(struct tf_writer *writer);
+
+#endif

@@ -1,0 +1,60 @@
+/* The usual enter and the usual leave: no lock, no call, no atomic read-modify-write. Each either
+ * does all that tf_enter or tf_leave would, or changes nothing and returns false. */
+#ifndef TF_RECORD_FAST_H
+#define TF_RECORD_FAST_H
+
+#include "record/call.h"
+#include "record/path.h"
+
+/* `place` and `match` are what tf_enter would make of `sp` and `key`. */
+TF_INLINE bool tf_enter_fast(uint64_t key, uintptr_t sp, uintptr_t place, uint64_t match)
+{
+    struct tf_local *local = tf_self;
+    if (!tf_try_open(local, sp, 0))
+        return false;
+    struct tf_frame *top = local->stored.top;
+    struct tf_path *path = tf_path_find(top->path->context, key);
+    uint64_t now = tf_fast_ticks();
+    struct tf_frame *frame = top->child;
+    if (TF_UNLIKELY(!path || !frame || sp >= top->sp || now <= local->stored.now)) {
+        tf_close(local);
+        return false;
+    }
+    tf_advance(local, top, now);
+    tf_push(local, frame, path, place, match);
+    tf_close(local);
+    return true;
+}
+
+TF_INLINE bool tf_leave_fast(uintptr_t sp, uint64_t match)
+{
+    struct tf_local *local = tf_self;
+    if (!tf_try_open(local, sp, 0))
+        return false;
+    struct tf_frame *frame = local->stored.top;
+    if (TF_UNLIKELY(frame->match != match))
+        goto decline;
+    uint64_t now = tf_fast_ticks();
+    if (TF_UNLIKELY(now <= local->stored.now))
+        goto decline;
+
+    const struct tf_path *path = frame->path;
+    uint64_t span = now - frame->start;
+    uint64_t weight = tf_weight(frame, span);
+    uint64_t row = (uint64_t)TF_LOAD(path->row) + frame->level_row;
+    if (weight >= TF_LOAD(local->thresholds[row])) {
+        struct tf_slot *slot = &local->writer.slots[local->slot_of[row * TF_BANDS + tf_log2(weight)]];
+        if (TF_UNLIKELY(!tf_append_short(slot, path->code, path->code_bits, now, span)))
+            goto decline;
+    }
+    tf_advance(local, frame, now);
+    tf_pop(local, frame, span, weight);
+    tf_close(local);
+    return true;
+
+decline:
+    tf_close(local);
+    return false;
+}
+
+#endif

@@ -1,0 +1,88 @@
+#include "record/lifetime.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include "buffer/tables.h"
+#include "record/call.h"
+#include "record/text.h"
+
+static pthread_key_t end_key;
+
+static struct tf_local *reuse_location(void)
+{
+    TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads) {
+        uint32_t unowned = 0;
+        if (!TF_LOAD(tf_local_of(thread)->owned) &&
+            TF_SWAP_IF(tf_local_of(thread)->owned, unowned, 1))
+            return tf_local_of(thread);
+    }
+    return NULL;
+}
+
+void tf_lifetime_begin(void *unused)
+{
+    (void)unused;
+    /* A signal handler, or a calloc of the program's, may bring another first event meanwhile. */
+    tf_thread_disable();
+    struct tf_local *local = reuse_location();
+    if (!local)
+        local = tf_location_new(TF_THREAD_PROGRAM);
+    if (!local) {
+        tf_count_limit(TF_LIMIT_THREADS, 1);
+        return;
+    }
+    TF_STORE(local->stored.tid, (uint32_t)TF_SYSCALL(SYS_gettid));
+    TF_STORE(local->stored.ended_time, 0);
+    local->stored.owners++;
+    TF_SYSCALL(SYS_prctl, PR_GET_NAME, local->stored.name);
+    pthread_setspecific(end_key, local);
+    /* The time without an owner is nobody's. */
+    uint64_t now = tf_ticks();
+    if (now > local->stored.now)
+        local->stored.now = now;
+    tf_self = local;
+}
+
+/* If a later destructor has events, the thread gets a location again and comes here again. */
+static void end_thread(void *unused)
+{
+    (void)unused;
+    struct tf_local *local = tf_open(TF_FRAME_ADDRESS());
+    if (!local)
+        return;
+    tf_unwind(local, INTPTR_MAX);
+    tf_tick(local);
+    TF_STORE(local->stored.ended_time, local->stored.now);
+    TF_SYSCALL(SYS_prctl, PR_GET_NAME, local->stored.name);
+    tf_thread_reset();
+    tf_close(local);
+    if (local->stored.index != 0)
+        TF_RELEASE(local->owned, 0);
+}
+
+bool tf_lifetime_init(void)
+{
+    return pthread_key_create(&end_key, end_thread) == 0;
+}
+
+void tf_lifetime_read_names(void)
+{
+    TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads) {
+        if (thread->kind != TF_THREAD_PROGRAM || TF_LOAD(thread->ended_time))
+            continue;
+        char path[48];
+        struct tf_text text = tf_text_in(path, sizeof path);
+        tf_text_add(&text, "/proc/self/task/");
+        tf_text_add_number(&text, TF_LOAD(thread->tid));
+        tf_text_add(&text, "/comm");
+        long file = TF_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+        if (file < 0)
+            continue;
+        long size = TF_SYSCALL(SYS_read, file, thread->name, sizeof thread->name);
+        if (size > 0)
+            thread->name[size - 1] = '\0';
+        TF_SYSCALL(SYS_close, file);
+    }
+}

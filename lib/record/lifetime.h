@@ -1,0 +1,15 @@
+/* Gives a thread a location at its first event, and takes it back when the thread ends. */
+#ifndef TF_RECORD_LIFETIME_H
+#define TF_RECORD_LIFETIME_H
+
+#include <stdbool.h>
+
+bool tf_lifetime_init(void);
+
+/* Sets tf_self. It calls libc, and has the type that tf_call_preserving takes. */
+void tf_lifetime_begin(void *unused);
+
+/* Updates the names of the threads that still run. Signal-safe. */
+void tf_lifetime_read_names(void);
+
+#endif

@@ -1,0 +1,33 @@
+/* The executable and the shared libraries: which of them holds an address. A module goes into the
+ * image when a region first needs it. */
+#ifndef TF_RECORD_MODULE_H
+#define TF_RECORD_MODULE_H
+
+#include "buffer/tables.h"
+
+/* A module that is loaded, or was at some scan. Entries are never freed. */
+struct tf_loaded {
+    struct tf_loaded *next;
+    struct tf_module module; /* its `unloaded` and `hooks` are current */
+    tf_ref stored;
+    char path[];
+};
+
+/* Catches up with dlopen and dlclose, and gives regions that lack a module theirs. Cheap if nothing
+ * has changed. It calls libc and the dynamic linker: not for hooks or signal handlers. */
+TF_EXPORT void tf_modules_scan(void);
+
+/* The rest is as of the last scan, and safe anywhere. */
+
+struct tf_loaded *tf_modules_first(void);
+
+/* Null if no module holds `address`. */
+struct tf_loaded *tf_loaded_at(uintptr_t address);
+
+/* The entry in the image, made if need be; or 0. */
+tf_ref tf_module_at(uintptr_t address);
+
+/* Adds to the list, for the scan. */
+void tf_modules_add(struct tf_loaded *loaded);
+
+#endif

@@ -1,0 +1,130 @@
+/* The part of module.h that asks the dynamic linker. */
+#include <elf.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "record/module.h"
+#include "record/path.h"
+
+struct scan {
+    bool begun, unchanged;
+};
+
+/* dl_iterate_phdr holds the dynamic linker's lock, which also serialises the scans. */
+static unsigned long long changes_seen;
+
+static void read_build_id(struct tf_module *module, const char *note, size_t size)
+{
+    while (size >= sizeof(ElfW(Nhdr))) {
+        const ElfW(Nhdr) *head = (const ElfW(Nhdr) *)note;
+        size_t id_offset = sizeof *head + ((head->n_namesz + 3U) & ~3U);
+        size_t length = id_offset + ((head->n_descsz + 3U) & ~3U);
+        if (length > size)
+            return;
+        if (head->n_type == NT_GNU_BUILD_ID && head->n_namesz == 4 &&
+            memcmp(head + 1, "GNU", 4) == 0 && head->n_descsz <= sizeof module->build_id) {
+            module->build_id_size = (uint8_t)head->n_descsz;
+            memcpy(module->build_id, note + id_offset, head->n_descsz);
+        }
+        note += length;
+        size -= length;
+    }
+}
+
+static struct tf_module describe(const struct dl_phdr_info *info)
+{
+    struct tf_module module = {.bias = info->dlpi_addr, .low = UINT64_MAX};
+    module.is_program = (uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR);
+    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+         segment++) {
+        uint64_t low = info->dlpi_addr + segment->p_vaddr, high = low + segment->p_memsz;
+        if (segment->p_type == PT_NOTE)
+            read_build_id(&module, (const char *)low, segment->p_memsz);
+        if (segment->p_type == PT_LOAD && low < module.low)
+            module.low = low;
+        if (segment->p_type == PT_LOAD && high > module.high)
+            module.high = high;
+    }
+    return module;
+}
+
+/* Absolute, since the program may change its directory. */
+static const char *locate(const struct dl_phdr_info *info, char path[PATH_MAX])
+{
+    const char *name = info->dlpi_name[0] ? info->dlpi_name : "/proc/self/exe";
+    return info->dlpi_name[0] == '/' || !realpath(name, path) ? name : path;
+}
+
+/* Without a build id, only the file's name tells two libraries of one size apart. */
+static bool is_same(const struct tf_loaded *loaded, const struct tf_module *module,
+                    const char *name)
+{
+    const struct tf_module *known = &loaded->module;
+    if (known->low != module->low || known->high != module->high ||
+        memcmp(known->build_id, module->build_id, sizeof known->build_id) != 0)
+        return false;
+    return module->build_id_size || name[0] != '/' || strcmp(loaded->path, name) == 0;
+}
+
+static void retire(struct tf_loaded *loaded)
+{
+    TF_STORE(loaded->module.unloaded, 1);
+    struct tf_module *stored = tf_at(TF_ACQUIRE(loaded->stored));
+    if (stored) {
+        TF_STORE(stored->unloaded, 1);
+        tf_paths_forget(stored->low, stored->high);
+    }
+}
+
+/* A module that is gone stays current until another takes its addresses. So one that is opened
+ * and closed in a loop keeps its regions, and late records still find theirs. */
+static int visit(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct scan *scan = data;
+    if (!scan->begun) {
+        scan->begun = true;
+        if ((scan->unchanged = changes_seen == info->dlpi_adds))
+            return 1;
+        changes_seen = info->dlpi_adds;
+    }
+
+    struct tf_module module = describe(info);
+    for (struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next) {
+        if (loaded->module.unloaded || loaded->module.high <= module.low ||
+            loaded->module.low >= module.high)
+            continue;
+        if (is_same(loaded, &module, info->dlpi_name))
+            return 0;
+        retire(loaded);
+    }
+
+    char buffer[PATH_MAX];
+    const char *path = locate(info, buffer);
+    size_t path_size = strlen(path) + 1;
+    struct tf_loaded *loaded = calloc(1, sizeof *loaded + path_size);
+    if (loaded) {
+        loaded->module = module;
+        memcpy(loaded->path, path, path_size);
+        tf_modules_add(loaded);
+    }
+    return 0;
+}
+
+void tf_modules_scan(void)
+{
+    struct tf_header *header = tf_image();
+    struct scan scan = {false, false};
+    if (!header)
+        return;
+    dl_iterate_phdr(visit, &scan);
+    if (scan.unchanged)
+        return;
+    TF_FOR_EACH (struct tf_region, region, header->regions)
+        if (region->address && !TF_LOAD(region->module))
+            TF_RELEASE(region->module, tf_module_at(region->address));
+}

@@ -1,0 +1,160 @@
+#include "record/thread.h"
+
+#include "arch/registers.h"
+#include "buffer/tables.h"
+#include "record/call.h"
+#include "record/detail.h"
+#include "record/lifetime.h"
+#include "record/path.h"
+#include "record/polls.h"
+#include "record/threads.h"
+
+struct tf_process tf_process;
+
+static struct tf_local unborn = {.busy = 1};   /* may record once it has a location */
+static struct tf_local disabled = {.busy = 1}; /* does not */
+
+_Thread_local struct tf_local *tf_self = &unborn;
+
+void tf_thread_disable(void)
+{
+    tf_self = &disabled;
+}
+
+void tf_thread_reset(void)
+{
+    tf_self = &unborn;
+}
+
+bool tf_thread_is_nested(void)
+{
+    return tf_self != &unborn && tf_self != &disabled && TF_LOAD(tf_self->busy);
+}
+
+struct tf_local *tf_location_new(enum tf_thread_kind kind)
+{
+    struct tf_header *header = tf_buffer.header;
+    if (TF_LOAD(header->thread_count) >= TF_MAX_THREADS - 1024)
+        return NULL;
+    size_t size = (offsetof(struct tf_local, writer) + tf_writer_size() + 63) & ~(size_t)63;
+    struct tf_local *local = tf_table_alloc(size + sizeof(struct tf_path), TF_NEED_REGION);
+    if (!local)
+        return NULL;
+
+    struct tf_path *root = (struct tf_path *)((char *)local + size);
+    root->context = tf_ref_of(root);
+    local->root.path = root;
+    local->root.sp = INTPTR_MAX;
+    local->owned = 1;
+    local->flags.remote = TF_REMOTE_NEWS;
+    local->flags.own = TF_OWN_ALIVE | (tf_clock_is_fast() ? 0 : TF_OWN_SLOW_CLOCK);
+    local->detail = TF_DETAIL_FULL;
+    local->stored.top = &local->root;
+    local->stored.paths = root->context;
+    local->stored.kind = kind;
+    local->stored.first_time = local->stored.now = tf_ticks();
+    local->stored.index = TF_FETCH_ADD(header->thread_count, 1);
+    tf_writer_init(&local->writer, (uint16_t)local->stored.index);
+    local->slot_of = local->writer.slot_of;
+    /* Once the buffer is full it needs a bin of its own for the ends of its open calls. */
+    TF_FETCH_ADD(tf_buffer.reserve, 1);
+    tf_table_publish(&header->threads, &local->stored, &local->stored.next);
+    return local;
+}
+
+enum answer { GO_ON, WAIT, GIVE_UP };
+
+/* Does what other threads have asked for. `local` is busy. */
+static enum answer attend(struct tf_local *local)
+{
+    if (!(local->flags.own & TF_OWN_ALIVE))
+        return GIVE_UP;
+    uint16_t remote = TF_ACQUIRE(local->flags.remote);
+    if (remote & TF_REMOTE_SWEEP)
+        return WAIT;
+    if (!(remote & TF_REMOTE_NEWS))
+        return GO_ON;
+
+    /* Clearing comes before reading, so news that arrives meanwhile is not lost. */
+    __atomic_fetch_and(&local->flags.remote, (uint16_t)~TF_REMOTE_NEWS, __ATOMIC_SEQ_CST);
+    bool recording = TF_ACQUIRE(tf_process.recording);
+    if (!recording || TF_ACQUIRE(tf_process.held)) {
+        __atomic_fetch_or(&local->flags.remote, TF_REMOTE_NEWS, __ATOMIC_SEQ_CST);
+        return recording ? WAIT : GIVE_UP;
+    }
+    if (!local->saw_full && tf_buffer_is_full()) {
+        tf_polls_write(local);
+        local->saw_full = true;
+        for (struct tf_frame *frame = local->stored.top; frame->parent; frame = frame->parent)
+            tf_frame_add_duty(frame, TF_DUTY_END);
+    }
+    tf_detail_refresh(local);
+    return GO_ON;
+}
+
+static enum answer claim(struct tf_local *local, uintptr_t sp)
+{
+    TF_STORE(local->busy, sp);
+    TF_IN_ORDER();
+    enum answer answer = attend(local);
+    if (answer != GO_ON)
+        tf_close(local);
+    return answer;
+}
+
+bool tf_open_location(struct tf_local *local)
+{
+    return !TF_LOAD(local->busy) && claim(local, 1) == GO_ON;
+}
+
+/* A signal handler that interrupts a hook runs below it on the stack, or on the signal stack. From
+ * anywhere else, the handler has jumped out, and the hook will never go on. */
+static bool hook_was_abandoned(uintptr_t hook_sp, uintptr_t sp)
+{
+    struct tf_signal_stack stack = tf_signal_stack();
+    bool hook_on_signal_stack = hook_sp >= stack.low && hook_sp < stack.high;
+    return hook_on_signal_stack == stack.in_use ? sp >= hook_sp : hook_on_signal_stack;
+}
+
+static void clean_up_after_hook(struct tf_local *local)
+{
+    if (TF_LOAD(tf_buffer.lock.owner) == local)
+        tf_threads_end_sweep();
+    else if (!tf_lock(&tf_buffer.lock, local))
+        return;
+    /* A slot's cursor and time may disagree. */
+    tf_writer_seal_all(&local->writer);
+    tf_unlock(&tf_buffer.lock);
+}
+
+struct tf_local *tf_open_slowly(uintptr_t sp, bool polling)
+{
+    if (tf_self == &unborn && TF_ACQUIRE(tf_process.recording) && tf_image())
+        tf_call_preserving(tf_lifetime_begin, NULL);
+    struct tf_local *local = tf_self;
+    if (local == &unborn || local == &disabled)
+        return NULL;
+
+    bool abandoned = TF_LOAD(local->busy);
+    if (abandoned && !hook_was_abandoned(local->busy, sp))
+        return NULL;
+    if (abandoned) {
+        TF_STORE(local->busy, sp);
+        clean_up_after_hook(local);
+    }
+
+    enum answer answer;
+    for (unsigned rounds = 0; (answer = claim(local, sp)) == WAIT;) {
+        if (!tf_wait_a_little(&rounds)) {
+            tf_count_limit(TF_LIMIT_RECORDS, 1);
+            return NULL;
+        }
+    }
+    if (answer == GIVE_UP) {
+        tf_thread_disable();
+        return NULL;
+    }
+    if (!polling)
+        tf_polls_write(local);
+    return local;
+}

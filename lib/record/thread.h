@@ -1,0 +1,149 @@
+/* A thread's recording state, and how hooks and other threads take turns with it.
+ *
+ * A hook brackets its work with tf_open and tf_close. While a thread's state is open, it is
+ * `busy`: a signal handler's hooks then stay out, and other threads leave it alone. Another thread
+ * that wants something sets a bit in `flags`, fences all threads and then looks at `busy`. The
+ * owner sets `busy` and then looks at `flags`. One of the two sees the other, and the owner needs
+ * no barrier of its own. */
+#ifndef TF_RECORD_THREAD_H
+#define TF_RECORD_THREAD_H
+
+#include "arch/clock.h"
+#include "buffer/writer.h"
+
+/* Set by other threads, atomically. */
+enum {
+    TF_REMOTE_NEWS = 1,  /* tf_process has changed, or the buffer is full */
+    TF_REMOTE_SWEEP = 2, /* another thread is taking back its dead bins */
+};
+
+/* Set by the owner. Any but the first keeps hooks off the fast path. */
+enum {
+    TF_OWN_ALIVE = 1, /* never clear, except in a child of fork, which finds zeros */
+    TF_OWN_SLOW_CLOCK = 2,
+    TF_OWN_OFF = 4,
+    TF_OWN_TAIL = 8,      /* the top call has made a tail call */
+    TF_OWN_POLLS = 16,    /* a run of polls is yet to be written */
+    TF_OWN_OVERFLOW = 32, /* it is inside calls that got no frame */
+};
+
+#define TF_CALM ((uint32_t)TF_OWN_ALIVE << 16)
+#define TF_MAX_CARRIED 8
+
+struct tf_local {
+    /* All that the fast path reads is in this cache line, up to stored.now. */
+    uintptr_t busy; /* the stack pointer of the hook that is at work, or 0 */
+    union {
+        uint32_t all;
+        struct {
+            uint16_t remote, own;
+        };
+    } flags;
+    uint32_t owned;
+    const uint64_t *thresholds; /* by row: the least weight that it records */
+    uint64_t floor;             /* the weight that its calls start with: 0 or TF_PINNED */
+    uint8_t *slot_of;           /* writer.slot_of */
+    const uint64_t *end_thresholds; /* for calls that were open when the buffer filled */
+    struct tf_thread stored;
+
+    struct tf_frame root;
+    uint8_t detail; /* enum tf_detail */
+    bool saw_full;
+    uint8_t carried_count;
+    uint32_t spare_count; /* entries left in the bin that it last took for tables */
+    char *spare;
+    struct {
+        uintptr_t return_address, target;
+    } tail;
+    struct {
+        struct tf_frame *parent;
+        struct tf_path *path;
+        uint64_t start, end, time, count;
+        uint16_t row;
+    } polls;
+    struct {
+        uint64_t depth, match;
+        uintptr_t sp;
+    } overflow;
+    tf_ref carried[TF_MAX_CARRIED];
+
+    struct tf_writer writer;
+};
+
+/* Never null: a thread that does not record has a stand-in that is always busy. */
+extern TF_EXPORT _Thread_local struct tf_local *tf_self __attribute__((tls_model("initial-exec")));
+
+/* What all threads follow. Whoever changes it calls tf_threads_notify. */
+struct tf_process {
+    bool recording;
+    bool held;
+    uint8_t detail; /* the base level */
+    uint32_t pauses;
+};
+
+extern TF_HIDDEN struct tf_process tf_process;
+
+/* The slow half of tf_open. It lets a run of polls go on if `polling`. */
+TF_EXPORT struct tf_local *tf_open_slowly(uintptr_t sp, bool polling);
+
+TF_INLINE void tf_close(struct tf_local *local)
+{
+    /* Pairs with the TF_ACQUIRE of a thread that holds this one. */
+    TF_RELEASE(local->busy, (uintptr_t)0);
+}
+
+/* Claims `local` if nothing out of the ordinary, but for the own flags `allowed`, is going on. */
+TF_INLINE bool tf_try_open(struct tf_local *local, uintptr_t sp, uint32_t allowed)
+{
+    if (TF_UNLIKELY(TF_LOAD(local->busy)))
+        return false;
+    TF_STORE(local->busy, sp);
+    TF_IN_ORDER();
+    if (TF_LIKELY((TF_ACQUIRE(local->flags.all) & ~(allowed << 16)) == TF_CALM))
+        return true;
+    tf_close(local);
+    return false;
+}
+
+/* The calling thread's state, or null if this event cannot be recorded: recording has not begun or
+ * is over, or a hook of this thread is at work. `sp` is the hook's TF_FRAME_ADDRESS(). Nothing that
+ * can block, and none of the program's code, may run before the tf_close. */
+TF_INLINE struct tf_local *tf_open(uintptr_t sp)
+{
+    struct tf_local *local = tf_self;
+    return tf_try_open(local, sp, 0) ? local : tf_open_slowly(sp, false);
+}
+
+/* For both ends of a call that may end in tf_leave_poll. */
+TF_INLINE struct tf_local *tf_open_poll(uintptr_t sp)
+{
+    struct tf_local *local = tf_self;
+    return tf_try_open(local, sp, TF_OWN_POLLS) ? local : tf_open_slowly(sp, true);
+}
+
+/* Whether the last tf_open failed because a hook of this thread was at work. */
+bool tf_thread_is_nested(void);
+
+/* A location that no thread of the program owns, or null if there is no room. Its one user at a
+ * time brackets its work with tf_open_location and tf_close. */
+struct tf_local *tf_location_new(enum tf_thread_kind kind);
+
+/* Like tf_open, but it never waits: it fails while all threads are held. */
+bool tf_open_location(struct tf_local *local);
+
+/* Makes every later hook of the calling thread do nothing, or lets it record again. */
+void tf_thread_disable(void);
+void tf_thread_reset(void);
+
+static inline struct tf_local *tf_local_of(struct tf_thread *thread)
+{
+    return (struct tf_local *)((char *)thread - offsetof(struct tf_local, stored));
+}
+
+static inline void tf_set_own(struct tf_local *local, unsigned flag, bool on)
+{
+    unsigned own = local->flags.own;
+    TF_STORE(local->flags.own, (uint16_t)(on ? own | flag : own & ~flag));
+}
+
+#endif

@@ -1,0 +1,25 @@
+/* What one thread does to all the others. See thread.h for how they take turns. */
+#ifndef TF_RECORD_THREADS_H
+#define TF_RECORD_THREADS_H
+
+#include "record/thread.h"
+
+/* Makes every thread look at tf_process and the buffer before its next event. */
+void tf_threads_notify(void);
+
+/* Returns once no other thread is in a hook; their next events wait for tf_threads_release. One
+ * holder at a time. False if some thread was still busy after `patience_ns`. Signal-safe. */
+bool tf_threads_hold(uint64_t patience_ns);
+void tf_threads_release(void);
+
+/* Ends recording for good, and waits like tf_threads_hold. Signal-safe. */
+bool tf_threads_stop(uint64_t patience_ns);
+
+/* Takes back the open bins of closed partitions from threads that are not in a hook, if they may
+ * be many. The caller holds the buffer's lock. */
+void tf_threads_sweep(struct tf_local *caller);
+
+/* Lets threads go on that a sweep keeps waiting. */
+void tf_threads_end_sweep(void);
+
+#endif

@@ -1,0 +1,180 @@
+#include "record/write.h"
+
+#include "record/call.h"
+#include "record/threads.h"
+#include "reduce/reduce.h"
+
+#define ENTRY_SIZE 64U
+
+/* Deeper calls leave the last of the reserve to the outer ones, which end after them. */
+#define OUTER_LEVELS 32U
+
+/* The lock is held. */
+static void make_room(struct tf_local *local)
+{
+    if (tf_buffer_room() || tf_buffer_is_full())
+        return;
+    tf_threads_sweep(local);
+    tf_reduce(&local->writer, local->stored.now);
+    if (tf_buffer_is_full())
+        tf_threads_notify();
+}
+
+/* Opens a new bin for `partition`. Null if that is closed or the buffer is full. */
+static struct tf_slot *refill(struct tf_local *local, unsigned partition, uint64_t base)
+{
+    if (!tf_lock(&tf_buffer.lock, local)) {
+        tf_count_limit(TF_LIMIT_RECORDS, 1);
+        return NULL;
+    }
+    tf_writer_sweep(&local->writer);
+    tf_writer_make_way(&local->writer, partition);
+    if (tf_buffer_keeps(partition))
+        make_room(local);
+    bool wanted =
+        partition == TF_PINNED_PARTITION || (tf_buffer_keeps(partition) && !tf_buffer_is_full());
+    uint32_t bin = wanted ? tf_buffer_take() : 0;
+    struct tf_slot *slot = bin ? tf_writer_open(&local->writer, partition, bin, base) : NULL;
+    tf_unlock(&tf_buffer.lock);
+    if (wanted && !bin)
+        tf_count_limit(TF_LIMIT_RECORDS, 1);
+    return slot;
+}
+
+static struct tf_slot *slot_for(struct tf_local *local, unsigned partition)
+{
+    return &local->writer.slots[local->slot_of[partition]];
+}
+
+static bool write_long(struct tf_local *local, unsigned partition, const struct tf_record *record)
+{
+    if (TF_LIKELY(tf_append_long(slot_for(local, partition), record)))
+        return true;
+    struct tf_slot *slot = refill(local, partition, record->end);
+    return slot && tf_append_long(slot, record);
+}
+
+void tf_write_pinned(struct tf_local *local, const struct tf_record *record)
+{
+    if (!tf_buffer_is_full())
+        write_long(local, TF_PINNED_PARTITION, record);
+}
+
+void tf_tie(struct tf_local *local, enum tf_stream stream, unsigned band)
+{
+    tf_frame_tie(local->stored.top, stream, band);
+}
+
+bool tf_stream_write(struct tf_local *local, enum tf_stream stream, unsigned band,
+                     const struct tf_record *record)
+{
+    if (!tf_stream_keeps(local, stream, band) ||
+        !write_long(local, stream * TF_BANDS + band, record))
+        return false;
+    if (stream < TF_TIED_STREAM_N)
+        tf_tie(local, stream, band);
+    return true;
+}
+
+static void describe(const struct tf_call *call, struct tf_record *record)
+{
+    record->end = call->end;
+    record->span = call->span;
+    record->kind = TF_KIND_CALL;
+    record->count = 1 + 2 * call->attribute_count;
+    record->fields[0] = call->path->code >> 5;
+    for (unsigned i = 1; i < record->count; i++)
+        record->fields[i] = call->attributes[i - 1];
+}
+
+static bool write_short(struct tf_local *local, unsigned partition, const struct tf_call *call)
+{
+    const struct tf_path *path = call->path;
+    struct tf_slot *slot = slot_for(local, partition);
+    if (slot->cursor >= slot->limit && !(slot = refill(local, partition, call->end)))
+        return false;
+    return tf_append_short(slot, path->code, path->code_bits, call->end, call->span);
+}
+
+/* A call that finds the buffer full was open when it filled, and has children in it. */
+static void write_end(struct tf_local *local, unsigned partition, const struct tf_call *call,
+                      const struct tf_record *record)
+{
+    if (!tf_lock(&tf_buffer.lock, local))
+        return;
+    bool wanted = tf_buffer_keeps(partition);
+    bool scarce = tf_buffer_unused() < TF_LOAD(tf_buffer.reserve) / 2;
+    tf_unlock(&tf_buffer.lock);
+    if (wanted && scarce && call->level >= OUTER_LEVELS)
+        tf_count_limit(TF_LIMIT_RECORDS, 1);
+    else if (wanted)
+        write_long(local, TF_PINNED_PARTITION, record);
+}
+
+void tf_write_call(struct tf_local *local, unsigned row, uint64_t weight,
+                   const struct tf_call *call)
+{
+    unsigned band = tf_log2(weight) | tf_buffer.header->axes.band_fold;
+    bool pinned = band == TF_BANDS - 1;
+    unsigned partition = pinned ? TF_PINNED_PARTITION : row * TF_BANDS + band;
+    if (!pinned && !call->attribute_count && write_short(local, partition, call))
+        return;
+    struct tf_record record;
+    describe(call, &record);
+    if ((pinned && tf_buffer_is_full()) ||
+        (!write_long(local, partition, &record) && tf_buffer_is_full()))
+        write_end(local, partition, call, &record);
+}
+
+void tf_write_tied_call(struct tf_local *local, enum tf_stream stream, unsigned band,
+                        const struct tf_call *call)
+{
+    struct tf_record record;
+    describe(call, &record);
+    unsigned partition = stream * TF_BANDS + band;
+    if (!write_long(local, partition, &record) && tf_buffer_is_full())
+        write_end(local, partition, call, &record);
+}
+
+/* Paths may take an eighth of the bins, and entries without a fallback another. A tf_ref reaches
+ * 4 GiB; a larger buffer has tables enough. */
+static bool may_borrow(enum tf_need need)
+{
+    const struct tf_header *header = tf_buffer.header;
+    uint32_t share = header->bin_count / (need == TF_NEED_PATH ? 8 : 4);
+    return TF_LOAD(tf_buffer.lent_count) < share && header->size <= UINT32_MAX &&
+           !tf_buffer_is_full();
+}
+
+static void borrow_bin(struct tf_local *local)
+{
+    if (!tf_lock(&tf_buffer.lock, local))
+        return;
+    make_room(local);
+    uint32_t number = tf_buffer_room() ? tf_buffer_take() : 0;
+    if (number) {
+        TF_FETCH_ADD(tf_buffer.lent_count, 1);
+        struct tf_bin *bin = tf_bin_at(number);
+        bin->records[0] = 0;
+        TF_IN_ORDER();
+        bin->partition = TF_TABLE_PARTITION;
+        local->spare = (char *)bin;
+        local->spare_count = tf_buffer.bin_size / ENTRY_SIZE - 1;
+    }
+    tf_unlock(&tf_buffer.lock);
+}
+
+void *tf_entry_alloc(struct tf_local *local, enum tf_need need)
+{
+    uint64_t *entry = tf_table_alloc(ENTRY_SIZE, need);
+    if (entry || !local || !may_borrow(need))
+        return entry;
+    if (!local->spare_count)
+        borrow_bin(local);
+    if (!local->spare_count)
+        return NULL;
+    entry = (uint64_t *)(local->spare + (size_t)local->spare_count-- * ENTRY_SIZE);
+    for (unsigned i = 0; i < ENTRY_SIZE / sizeof *entry; i++)
+        entry[i] = 0;
+    return entry;
+}
