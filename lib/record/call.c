@@ -1,5 +1,6 @@
 #include "record/call.h"
 
+#include "record/module.h"
 #include "record/path.h"
 #include "record/polls.h"
 #include "record/region.h"
@@ -283,11 +284,16 @@ bool tf_leave(struct tf_local *local, uint64_t key, uintptr_t sp, enum tf_bindin
     return true;
 }
 
+static bool may_be_our_api(uintptr_t target)
+{
+    return !target || tf_loaded_at(target) == tf_loaded_at((uintptr_t)may_be_our_api);
+}
+
 void tf_tail_call(struct tf_local *local, uintptr_t sp, uintptr_t target)
 {
     /* A region that is open may be ended by this very tail call, so it must stay as it is. */
     struct tf_frame *top = local->stored.top;
-    if (top->sp == sp && (top->match & ~TF_MATCH_SLOWLY) != sp)
+    if (top->sp == sp && (top->match & ~TF_MATCH_SLOWLY) != sp && may_be_our_api(target))
         return;
     if (!tf_leave_begin(local, 0, sp, TF_BY_FRAME))
         return;

@@ -9,6 +9,7 @@
 #include "record/text.h"
 
 static pthread_key_t end_key;
+static bool has_end_key;
 
 static struct tf_local *reuse_location(void)
 {
@@ -37,7 +38,8 @@ void tf_lifetime_begin(void *unused)
     TF_STORE(local->stored.ended_time, 0);
     local->stored.owners++;
     TF_SYSCALL(SYS_prctl, PR_GET_NAME, local->stored.name);
-    pthread_setspecific(end_key, local);
+    if (has_end_key)
+        pthread_setspecific(end_key, local);
     /* The time without an owner is nobody's. */
     uint64_t now = tf_ticks();
     if (now > local->stored.now)
@@ -62,9 +64,9 @@ static void end_thread(void *unused)
         TF_RELEASE(local->owned, 0);
 }
 
-bool tf_lifetime_init(void)
+void tf_lifetime_init(void)
 {
-    return pthread_key_create(&end_key, end_thread) == 0;
+    has_end_key = pthread_key_create(&end_key, end_thread) == 0;
 }
 
 void tf_lifetime_read_names(void)

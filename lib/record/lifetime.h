@@ -2,9 +2,7 @@
 #ifndef TF_RECORD_LIFETIME_H
 #define TF_RECORD_LIFETIME_H
 
-#include <stdbool.h>
-
-bool tf_lifetime_init(void);
+void tf_lifetime_init(void);
 
 /* Sets tf_self. It calls libc, and has the type that tf_call_preserving takes. */
 void tf_lifetime_begin(void *unused);

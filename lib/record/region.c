@@ -121,7 +121,11 @@ struct tf_region *tf_region_of_key(struct tf_local *local, uint64_t key)
         return (struct tf_region *)key;
     struct tf_region_spec spec = {NULL, NULL, 0, key, TF_CLASS_FUNCTION, TF_ROLE_FUNCTION,
                                   TF_ACTIVITY_USEFUL, 0};
-    return tf_region_define(local, &spec);
+    struct tf_region *region = tf_region_define(local, &spec);
+    const struct tf_module *module = tf_at(TF_ACQUIRE(region->module));
+    if (!module || !(module->hooks >> TF_HOOK_XRAY & 1))
+        tf_hook_is_active(TF_HOOK_INSTRUMENT);
+    return region;
 }
 
 void tf_hook_is_active(enum tf_hook hook)

@@ -1,0 +1,1 @@
+hook_src += files('clock.c', 'registers.c', 'system.c')

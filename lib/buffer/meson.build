@@ -1,0 +1,2 @@
+hook_src += files('buffer.c', 'tables.c', 'writer.c')
+runtime_src += files('memory.c')

@@ -1,0 +1,32 @@
+#include "record/marks.h"
+
+#include "record/call.h"
+#include "record/write.h"
+
+static void write_mark(struct tf_local *local, struct tf_region *name, enum tf_stream stream,
+                       enum tf_kind kind, uint64_t value)
+{
+    unsigned band = tf_stream_band(local, TF_FETCH_ADD(name->sequence, 1));
+    if (!tf_stream_keeps(local, stream, band))
+        return;
+    tf_tick(local);
+    struct tf_record record;
+    record.end = local->stored.now;
+    record.span = 0;
+    record.kind = kind;
+    record.count = 2;
+    record.fields[0] = name->id;
+    record.fields[1] = value;
+    tf_stream_write(local, stream, band, &record);
+}
+
+void tf_write_marker(struct tf_local *local, struct tf_region *name, const int64_t *value)
+{
+    write_mark(local, name, TF_STREAM_MARKER, TF_KIND_MARKER, value ? tf_zigzag(*value) + 1 : 0);
+}
+
+void tf_write_counter(struct tf_local *local, struct tf_region *name, uint64_t double_bits)
+{
+    /* A round number ends in zeros, which take no room once they are the high bytes. */
+    write_mark(local, name, TF_STREAM_METRIC, TF_KIND_COUNTER, __builtin_bswap64(double_bits));
+}

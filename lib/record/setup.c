@@ -1,0 +1,21 @@
+#include "record/setup.h"
+
+#include "record/detail.h"
+#include "record/lifetime.h"
+#include "record/path.h"
+#include "record/region.h"
+#include "reduce/reduce.h"
+
+void tf_record_setup(void *memory, const struct tf_buffer_plan *plan, const struct tf_policy *policy,
+                     enum tf_detail level)
+{
+    tf_buffer_init(memory, plan);
+    tf_reduce_init(policy);
+    tf_regions_init();
+    tf_paths_init();
+    tf_detail_init(level);
+    tf_fence_prepare();
+    tf_lifetime_init();
+    tf_lifetime_begin(NULL);
+    TF_RELEASE(tf_process.recording, true);
+}

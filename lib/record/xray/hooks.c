@@ -1,0 +1,93 @@
+/* The compiler saves just the registers that the fast path uses, which XRay's own trampolines, with
+ * their eight vector registers, cannot know. */
+#include "record/xray/hooks.h"
+
+#include "record/fast.h"
+
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wexcessive-regsave"
+#endif
+
+#define SLOW_HOOK TF_KEEPS_REGISTERS __attribute__((noinline, force_align_arg_pointer)) static
+
+SLOW_HOOK void enter_slowly(uint64_t key, uintptr_t sp)
+{
+    struct tf_local *local = tf_open(sp);
+    if (!local) {
+        tf_count_untimed(key);
+        return;
+    }
+    tf_enter(local, key, sp, TF_BY_FRAME);
+    tf_close(local);
+}
+
+SLOW_HOOK void leave_slowly(uintptr_t sp)
+{
+    struct tf_local *local = tf_open(sp);
+    if (local) {
+        tf_leave(local, 0, sp, TF_BY_FRAME);
+        tf_close(local);
+    }
+}
+
+void tf_xray_enter(void)
+{
+    uint64_t key = (uintptr_t)__builtin_return_address(0);
+    uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
+    if (TF_UNLIKELY(!tf_enter_fast(key, sp, sp, sp)))
+        enter_slowly(key, sp);
+}
+
+void tf_xray_leave(void)
+{
+    uintptr_t sp = TF_FRAME_ADDRESS();
+    if (TF_UNLIKELY(!tf_leave_fast(sp, sp)))
+        leave_slowly(sp);
+}
+
+static const uint8_t *displaced(const uint8_t *field)
+{
+    int32_t distance;
+    __builtin_memcpy(&distance, field, sizeof distance);
+    return field + sizeof distance + distance;
+}
+
+/* Where `code` leads if it is a jump through the GOT, as a PLT entry is; else `code` itself. */
+static const uint8_t *through_plt(const uint8_t *code)
+{
+    const uint8_t *jump = code;
+    if (jump[0] == 0xf3 && jump[1] == 0x0f && jump[2] == 0x1e) /* endbr64 */
+        jump += 4;
+    if (jump[0] == 0xf2) /* bnd */
+        jump++;
+    if (jump[0] != 0xff || jump[1] != 0x25)
+        return code;
+    const uint8_t *target = *(const uint8_t *const *)displaced(jump + 2);
+    /* An entry that is not bound yet leads to a push of its number. */
+    return target && target[target[0] == 0xf3 ? 4 : 0] != 0x68 ? target : 0;
+}
+
+/* Where the jump at `code` goes, or null if that depends on a register. */
+static const uint8_t *jump_target(const uint8_t *code)
+{
+    if (code[0] == 0xe9)
+        return through_plt(displaced(code + 1));
+    if (code[0] == 0xeb)
+        return code + 2 + (int8_t)code[1];
+    return code[0] == 0xff && code[1] == 0x25 ? through_plt(code) : 0;
+}
+
+SLOW_HOOK void tail_slowly(const uint8_t *jump, uintptr_t sp)
+{
+    struct tf_local *local = tf_open(sp);
+    if (local) {
+        tf_tail_call(local, sp, (uintptr_t)jump_target(jump));
+        tf_close(local);
+    }
+}
+
+void tf_xray_tail(void)
+{
+    const uint8_t *padding = __builtin_return_address(0);
+    tail_slowly(padding + TF_SLED_SIZE - TF_SLED_BRANCH_SIZE, (uintptr_t)__builtin_dwarf_cfa());
+}

@@ -1,0 +1,16 @@
+/* What patched XRay sleds call. These are not ordinary functions: they change no register but the
+ * flags, and find their arguments on the stack. */
+#ifndef TF_RECORD_XRAY_HOOKS_H
+#define TF_RECORD_XRAY_HOOKS_H
+
+#define TF_KEEPS_REGISTERS __attribute__((no_caller_saved_registers))
+
+/* A sled is a 5-byte call or jump and padding. */
+#define TF_SLED_SIZE 11
+#define TF_SLED_BRANCH_SIZE 5
+
+TF_KEEPS_REGISTERS void tf_xray_enter(void); /* called as a function's first instruction */
+TF_KEEPS_REGISTERS void tf_xray_leave(void); /* jumped to instead of returning */
+TF_KEEPS_REGISTERS void tf_xray_tail(void);  /* called before the jump of a tail call */
+
+#endif

@@ -1,0 +1,16 @@
+/* A sled's branch reaches 2 GiB. Code that is further from our hooks goes through a page of jumps
+ * that is mapped near it. */
+#ifndef TF_RECORD_XRAY_STUBS_H
+#define TF_RECORD_XRAY_STUBS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct tf_stubs {
+    const uint8_t *enter, *leave, *tail;
+};
+
+/* Finds branch targets for code from `low` to `high`. One caller at a time. */
+bool tf_stubs_near(const uint8_t *low, const uint8_t *high, struct tf_stubs *stubs);
+
+#endif

@@ -1,0 +1,1 @@
+hook_src += files('reduce.c', 'strategies.c')

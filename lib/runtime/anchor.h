@@ -1,0 +1,12 @@
+/* How an instrumented executable or library announces itself. anchor.c is linked into each, so
+ * programs that were built long ago call these: they never change. */
+#ifndef TF_RUNTIME_ANCHOR_H
+#define TF_RUNTIME_ANCHOR_H
+
+#include "arch/compiler.h"
+
+/* `address` lies in the module. The other two bound its xray_instr_map, or are null. */
+TF_EXPORT void tracefit_module_loaded(const void *address, const void *sleds, const void *sleds_end);
+TF_EXPORT void tracefit_module_unloading(const void *sleds);
+
+#endif

@@ -1,0 +1,67 @@
+#include "runtime/calibrate.h"
+
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "arch/clock.h"
+
+#define TRIES 8
+#define SHORTEST_NS 200000U
+
+/* The try that was quickest is the one that nothing interrupted. */
+static struct tf_clock_point take_point(void)
+{
+    if (!tf_clock.tsc) {
+        uint64_t ticks = tf_ticks();
+        return (struct tf_clock_point){ticks, ticks * 4};
+    }
+    struct tf_clock_point best = {0, 0};
+    uint64_t best_gap = UINT64_MAX;
+    for (int i = 0; i < TRIES; i++) {
+        uint64_t before = tf_monotonic_ns(), ticks = tf_ticks(), gap = tf_monotonic_ns() - before;
+        if (gap < best_gap) {
+            best_gap = gap;
+            best = (struct tf_clock_point){ticks, before + gap / 2};
+        }
+    }
+    return best;
+}
+
+/* Two hosts may have one name, but not one boot id. */
+static void name_domain(char *domain, size_t size)
+{
+    int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    ssize_t length = file < 0 ? -1 : read(file, domain, size - 1);
+    if (file >= 0)
+        close(file);
+    if (length > 0)
+        domain[length - 1] = '\0';
+    else
+        gethostname(domain, size - 1);
+}
+
+void tf_calibrate_begin(struct tf_clock *clock, bool allow_tsc)
+{
+    tf_clock.tsc = allow_tsc && tf_tsc_is_invariant();
+    clock->source = tf_clock.tsc ? TF_CLOCK_TSC : TF_CLOCK_MONOTONIC;
+    name_domain(clock->domain, sizeof clock->domain);
+    clock->start = take_point();
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    clock->start_realtime_ns = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+void tf_calibrate(struct tf_clock *clock)
+{
+    struct tf_clock_point point;
+    do
+        point = take_point();
+    while (point.monotonic_ns - clock->start.monotonic_ns < SHORTEST_NS);
+    if (point.ticks <= clock->start.ticks)
+        return;
+    clock->later[!clock->latest] = point;
+    TF_RELEASE(clock->latest, (uint32_t)!clock->latest);
+    TF_STORE(tf_clock.tick_ps, (point.monotonic_ns - clock->start.monotonic_ns) * 1000 /
+                                   (point.ticks - clock->start.ticks));
+}

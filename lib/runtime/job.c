@@ -1,0 +1,28 @@
+#include "runtime/job.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "buffer/tables.h"
+#include "record/module.h"
+#include "record/notes.h"
+#include "runtime/output.h"
+
+void tf_job_lead(struct tf_job *job)
+{
+    int error = tf_output_claim();
+    if (error)
+        tf_warn("cannot make %s: %s", tf_output_path(), strerror(error));
+    job->id = tf_image()->job;
+    snprintf(job->output, sizeof job->output, "%s", tf_output_path());
+}
+
+void tf_job_join(const struct tf_job *job, uint32_t rank, uint32_t ranks)
+{
+    struct tf_header *header = tf_image();
+    header->job = job->id;
+    header->rank = rank;
+    header->ranks = ranks;
+    tf_output_share(job->output);
+    tf_modules_scan();
+}

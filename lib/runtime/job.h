@@ -1,0 +1,19 @@
+/* What the MPI layer tells the library: which job this process belongs to. */
+#ifndef TF_RUNTIME_JOB_H
+#define TF_RUNTIME_JOB_H
+
+#include "arch/compiler.h"
+#include "settings/settings.h"
+
+struct tf_job {
+    uint64_t id;
+    char output[TF_PATH_SIZE];
+};
+
+/* On rank 0: claims the output directory, and fills in `job` for all ranks. */
+TF_EXPORT void tf_job_lead(struct tf_job *job);
+
+/* On every rank. The trace is then written by tf_finish with a transport, not at exit. */
+TF_EXPORT void tf_job_join(const struct tf_job *job, uint32_t rank, uint32_t ranks);
+
+#endif

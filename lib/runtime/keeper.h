@@ -1,0 +1,28 @@
+/* The keeper: one thread that does the library's periodic work, so that hooks do none.
+ *
+ * Where it can be, it is a thread that libc does not know of: a second pthread would make malloc,
+ * stdio and std::shared_ptr take their slower, locked ways in a program that has no threads. So a
+ * task may use floating point, string functions and TF_SYSCALL, but no malloc, stdio, pthread
+ * function, thread-local variable or dynamic linker. All signals are blocked on it. */
+#ifndef TF_RUNTIME_KEEPER_H
+#define TF_RUNTIME_KEEPER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Returns the nanoseconds until it is to run again, or 0 for never. */
+typedef uint64_t (*tf_task)(void);
+
+/* Before tf_keeper_start. A task first runs at once. */
+void tf_keeper_add(tf_task task);
+
+/* With `needs_libc` it is an ordinary pthread, and tasks may call anything. */
+bool tf_keeper_start(bool needs_libc);
+
+/* Returns once no task runs or will, or after `patience_ns`. Signal-safe. */
+void tf_keeper_stop(uint64_t patience_ns);
+
+/* The keeper's thread id, or 0. */
+int tf_keeper_tid(void);
+
+#endif

@@ -1,0 +1,7 @@
+runtime_src += files('calibrate.c', 'finish.c', 'job.c', 'keeper.c', 'modules.c', 'output.c',
+  'parts.c', 'plugin.c', 'start.c')
+if have_xray
+  runtime_src += files('xray_dso.c')
+endif
+anchor_src = files('anchor.c')
+export_map = meson.current_source_dir() / 'libtracefit.map'

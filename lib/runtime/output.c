@@ -1,0 +1,200 @@
+#include "runtime/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "buffer/tables.h"
+#include "record/text.h"
+#include "settings/settings.h"
+
+/* An empty directory counts as free, so one that a running job will use must not be empty. */
+#define MARK ".tracefit-claimed"
+#define MAX_SIBLINGS 100000U
+/* Left for a sibling's number and the names of the files inside. */
+#define MARGIN 128U
+
+static char path[TF_PATH_SIZE];
+static bool claimed, marked;
+
+const char *tf_output_path(void)
+{
+    return path;
+}
+
+static bool make_absolute(const char *wish, const char *program)
+{
+    struct tf_text text = tf_text_in(path, sizeof path - MARGIN);
+    if (wish[0] != '/') {
+        if (!getcwd(path, text.size))
+            return false;
+        text.length = strlen(path);
+        tf_text_add(&text, text.length > 1 ? "/" : "");
+    }
+    tf_text_add(&text, wish);
+    if (!wish[0]) {
+        char date[32];
+        time_t now = time(NULL);
+        struct tm parts;
+        strftime(date, sizeof date, "-%Y%m%d-%H%M%S", localtime_r(&now, &parts));
+        tf_text_add(&text, "tracefit-");
+        tf_text_add(&text, program);
+        tf_text_add(&text, date);
+    }
+    while (text.length > 1 && (path[text.length - 1] == '/' ||
+                               (path[text.length - 1] == '.' && path[text.length - 2] == '/')))
+        path[--text.length] = '\0';
+    errno = ENAMETOOLONG;
+    return !text.cut_off;
+}
+
+/* Returns 0 if `directory` exists and holds nothing, else an errno. `but` does not count. */
+static int check_empty(const char *directory, const char *but)
+{
+    int file = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (file < 0)
+        return errno;
+    enum { LENGTH_FIELD = 16, NAME_FIELD = 19 }; /* of the kernel's linux_dirent64 */
+    _Alignas(8) char entries[1024] = {0};
+    long size = TF_SYSCALL(SYS_getdents64, file, entries, sizeof entries);
+    close(file);
+    for (long at = 0; at < size; at += *(const uint16_t *)(entries + at + LENGTH_FIELD)) {
+        const char *name = entries + at + NAME_FIELD;
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, but) != 0)
+            return ENOTEMPTY;
+    }
+    return 0;
+}
+
+/* Permissions do not tell of quotas, read-only mounts or servers, so really make a file. */
+static int try_writing(const char *directory)
+{
+    int file = open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (file < 0) {
+        char name[TF_PATH_SIZE + 32];
+        snprintf(name, sizeof name, "%s/.tracefit-XXXXXX", directory);
+        if ((file = mkostemp(name, O_CLOEXEC)) < 0)
+            return errno;
+        unlink(name);
+    }
+    close(file);
+    return 0;
+}
+
+/* Tries the directory in which tf_output_claim will first make something. */
+static int probe(void)
+{
+    char directory[TF_PATH_SIZE];
+    memcpy(directory, path, sizeof directory);
+    int error = check_empty(directory, "");
+    if (error == ENOTEMPTY || (error == ENOTDIR && access(directory, F_OK) == 0))
+        error = ENOENT;
+    while (error == ENOENT) {
+        char *slash = strrchr(directory, '/');
+        if (!directory[1])
+            return EEXIST;
+        slash[slash == directory] = '\0';
+        error = access(directory, F_OK) == 0 ? 0 : errno;
+    }
+    return error ? error : try_writing(directory);
+}
+
+bool tf_output_prepare(const char *wish, const char *program, char *error, size_t error_size)
+{
+    int failure = make_absolute(wish, program) ? probe() : errno;
+    if (failure)
+        snprintf(error, error_size,
+                 "TRACEFIT_OUTPUT: cannot write to '%.200s': %s; name a directory that can be made",
+                 wish[0] ? wish : path, strerror(failure));
+    return !failure;
+}
+
+static void make_parents(char *directory)
+{
+    for (char *slash = strchr(directory + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(directory, 0777);
+        *slash = '/';
+    }
+}
+
+static const char *mark_in(const char *directory, char name[TF_PATH_SIZE])
+{
+    struct tf_text text = tf_text_in(name, TF_PATH_SIZE);
+    tf_text_add(&text, directory);
+    tf_text_add(&text, "/" MARK);
+    return name;
+}
+
+/* EEXIST means that the name is taken. */
+static int claim(const char *directory)
+{
+    if (mkdir(directory, 0777) != 0 && errno != EEXIST)
+        return errno;
+    if (check_empty(directory, "") != 0)
+        return EEXIST;
+    char name[TF_PATH_SIZE];
+    int file = open(mark_in(directory, name), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    if (file < 0)
+        return errno;
+    close(file);
+    /* Another job may have claimed, filled and released it since we looked. */
+    if (check_empty(directory, MARK) == 0)
+        return 0;
+    unlink(name);
+    return EEXIST;
+}
+
+static void settle(void)
+{
+    claimed = true;
+    struct tf_header *header = tf_image();
+    const char *stored = header ? tf_at(header->output) : NULL;
+    tf_ref text = stored && strcmp(stored, path) != 0 ? tf_table_text(path, TF_NEED_VITAL) : 0;
+    if (text)
+        header->output = text;
+}
+
+int tf_output_claim(void)
+{
+    if (claimed)
+        return 0;
+    make_parents(path);
+    size_t length = strlen(path);
+    int error = claim(path);
+    for (unsigned number = 2; error == EEXIST && number <= MAX_SIBLINGS; number++) {
+        struct tf_text text = tf_text_in(path + length, sizeof path - length);
+        tf_text_add(&text, "-");
+        tf_text_add_number(&text, number);
+        error = claim(path);
+    }
+    if (error) {
+        path[length] = '\0';
+        return error;
+    }
+    marked = true;
+    settle();
+    return 0;
+}
+
+void tf_output_share(const char *shared)
+{
+    if (claimed)
+        return;
+    struct tf_text text = tf_text_in(path, sizeof path);
+    tf_text_add(&text, shared);
+    settle();
+}
+
+void tf_output_release(void)
+{
+    char name[TF_PATH_SIZE];
+    if (marked)
+        unlink(mark_in(path, name));
+    marked = false;
+}

@@ -1,0 +1,26 @@
+/* The output directory: named and tried at the start, but made only when it is needed. */
+#ifndef TF_RUNTIME_OUTPUT_H
+#define TF_RUNTIME_OUTPUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Makes `wish`, or a name from `program` and the time if that is empty, absolute, and tries whether
+ * it could be written. It leaves nothing behind. False with one line in `error`. */
+bool tf_output_prepare(const char *wish, const char *program, char *error, size_t error_size);
+
+/* The rest is signal-safe. */
+
+const char *tf_output_path(void);
+
+/* Makes the directory, or its first numbered sibling that holds nothing, and marks it as taken.
+ * Only the first call that succeeds does anything. Returns 0 or an errno. */
+int tf_output_claim(void);
+
+/* Uses the directory that another rank has claimed. */
+void tf_output_share(const char *path);
+
+/* Takes the mark away, now that the directory holds a trace. */
+void tf_output_release(void);
+
+#endif

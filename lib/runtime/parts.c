@@ -1,0 +1,36 @@
+#include "runtime/parts.h"
+
+#include "buffer/tables.h"
+#include "runtime/calibrate.h"
+
+/* So that the image of a killed process has a calibration that is nearly as good as a final one. */
+static uint64_t recalibrate(void)
+{
+    struct tf_clock *clock = &tf_image()->clock;
+    tf_calibrate(clock);
+    return 50000000 + (clock->later[clock->latest].monotonic_ns - clock->start.monotonic_ns) / 4;
+}
+
+static const struct tf_part parts[] = {
+    {.task = recalibrate},
+};
+
+#define PART_COUNT (sizeof parts / sizeof *parts)
+
+static bool started[PART_COUNT];
+
+void tf_parts_start(const struct tf_settings *settings)
+{
+    for (size_t i = 0; i < PART_COUNT; i++) {
+        started[i] = !parts[i].start || parts[i].start(settings);
+        if (started[i] && parts[i].task)
+            tf_keeper_add(parts[i].task);
+    }
+}
+
+void tf_parts_finish(void)
+{
+    for (size_t i = 0; i < PART_COUNT; i++)
+        if (started[i] && parts[i].finish)
+            parts[i].finish();
+}

@@ -1,0 +1,164 @@
+#include "runtime/start.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "buffer/memory.h"
+#include "record/module.h"
+#include "record/notes.h"
+#include "record/setup.h"
+#include "record/thread.h"
+#include "reduce/reduce.h"
+#include "runtime/calibrate.h"
+#include "runtime/finish.h"
+#include "runtime/output.h"
+#include "runtime/parts.h"
+
+#define ERROR_SIZE 1024
+#define EXIT_BAD_SETTING 2
+
+static struct tf_settings settings;
+static bool program_runs;
+
+const struct tf_settings *tf_settings(void)
+{
+    return &settings;
+}
+
+static void warn(const char *text)
+{
+    tf_warn("%s", text);
+}
+
+static tf_ref store_command_line(void)
+{
+    char line[1024];
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    ssize_t size = file < 0 ? 0 : read(file, line, sizeof line);
+    if (file >= 0)
+        close(file);
+    for (ssize_t i = 0; i < size; i++)
+        if (!line[i])
+            line[i] = ' ';
+    line[size > 0 ? size - 1 : 0] = '\0';
+    return tf_table_text(line, TF_NEED_VITAL);
+}
+
+static void describe_process(struct tf_header *header, const char *place)
+{
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    if (getrandom(&header->job, sizeof header->job, GRND_NONBLOCK) < 0)
+        header->job = header->clock.start_realtime_ns ^ (uint64_t)getpid() << 40;
+    header->pid = (uint32_t)getpid();
+    header->own_resolution = settings.own_resolution;
+    header->host = tf_table_text(host, TF_NEED_VITAL);
+    header->program = tf_table_text(program_invocation_short_name, TF_NEED_VITAL);
+    header->command = store_command_line();
+    header->output = tf_table_text(tf_output_path(), TF_NEED_VITAL);
+    header->policy = tf_table_text(settings.policy_text, TF_NEED_VITAL);
+    header->place = tf_table_text(place, TF_NEED_VITAL);
+}
+
+static struct tf_buffer_plan plan_buffer(void)
+{
+    double tables = settings.table_share * (double)settings.buffer_size;
+    struct tf_buffer_plan plan = {
+        .budget = settings.buffer_size,
+        .bin_size = (uint32_t)settings.bin_size,
+        .tables_size = tables < UINT32_MAX ? (uint32_t)tables : UINT32_MAX,
+        .axes = tf_reduce_axes(&settings.policy),
+    };
+    tf_buffer_complete_plan(&plan);
+    return plan;
+}
+
+static bool set_up_buffer(char error[ERROR_SIZE])
+{
+    struct tf_clock clock = {0};
+    tf_calibrate_begin(&clock, settings.clock == TF_CLOCK_CHOICE_AUTO);
+    struct tf_buffer_plan plan = plan_buffer();
+    char place[64];
+    struct tf_header *header = tf_memory_map(plan.budget, -1, place, sizeof place);
+    if (!header) {
+        snprintf(error, ERROR_SIZE, "TRACEFIT_BUFFER_SIZE: cannot get %llu bytes: %s",
+                 (unsigned long long)plan.budget, strerror(errno));
+        return false;
+    }
+    tf_calibrate(&clock);
+    header->clock = clock;
+    tf_record_setup(header, &plan, &settings.policy, settings.level);
+    describe_process(header, place);
+    return true;
+}
+
+/* The child's events are not the parent's, and it must not write the parent's trace. */
+static void leave_child_untraced(void)
+{
+    struct tf_header *header = tf_buffer.header;
+    tf_thread_disable();
+    tf_process.recording = false;
+    tf_memory_disown(header, settings.buffer_size);
+}
+
+static bool start(char error[ERROR_SIZE])
+{
+    if (!tf_settings_load(&settings, NULL, error, ERROR_SIZE) ||
+        !tf_output_prepare(settings.output, program_invocation_short_name, error, ERROR_SIZE) ||
+        !set_up_buffer(error))
+        return false;
+    /* Again, now that warnings can be kept for the summary. */
+    static struct tf_settings again;
+    tf_settings_load(&again, warn, error, ERROR_SIZE);
+
+    tf_modules_scan();
+    pthread_atfork(NULL, NULL, leave_child_untraced);
+    /* Registered before libc's own handler, this runs after every destructor. */
+    on_exit(tf_finish_at_exit, NULL);
+    tf_parts_start(&settings);
+    if (!tf_keeper_start(settings.config[0] != '\0'))
+        tf_warn("no thread could be started: throttling, metrics and live control are off");
+    return true;
+}
+
+bool tf_start(void)
+{
+    static bool tried;
+    if (__atomic_exchange_n(&tried, true, __ATOMIC_ACQ_REL))
+        return tf_image();
+    int saved = errno;
+    char error[ERROR_SIZE];
+    bool started = start(error);
+    if (!started) {
+        tf_say("%s%s", error, program_runs ? "; this process is not traced" : "");
+        if (!program_runs)
+            _exit(EXIT_BAD_SETTING);
+    }
+    errno = saved;
+    return started;
+}
+
+/* A library that dlopen brings in is not in the program's scope. */
+static bool was_opened_later(void)
+{
+    void *program = dlopen(NULL, RTLD_LAZY);
+    bool later = !dlsym(program, "tf_start");
+    dlclose(program);
+    return later;
+}
+
+__attribute__((constructor)) static void load(void)
+{
+    const char *chosen = getenv("TRACEFIT_INTERNAL_RUN_PID");
+    bool inherited = chosen && strtol(chosen, NULL, 10) != getpid();
+    program_runs = inherited || was_opened_later();
+    if (!inherited)
+        tf_start();
+}
