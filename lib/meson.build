@@ -1,6 +1,17 @@
 # Each folder lists its sources. The libraries are all defined here, so that they lie side by side
 # in the build tree as they do when installed.
+hook_src = []    # of libtracefit: runs inside hooks
+core_src = []    # the rest of the recorder that works without start-up, as in unit tests
+runtime_src = [] # all else
+runtime_args = []
+runtime_deps = [dl_dep, threads_dep, hwloc_dep.partial_dependency(compile_args: true, includes: true)]
+
+subdir('arch')
 subdir('image')
+subdir('buffer')
+subdir('reduce')
+subdir('record')
+subdir('runtime')
 subdir('settings')
 subdir('symbols')
 subdir('flush')
@@ -23,3 +34,24 @@ flush = declare_dependency(dependencies: [symbols, flush_deps], link_with: flush
 
 libtracefit_flush = shared_library('tracefit-flush', link_whole: flush_objects,
   dependencies: [symbols, flush_deps], version: meson.project_version(), install: true)
+
+hook_args = ['-ffreestanding', '-fno-stack-protector', '-U_FORTIFY_SOURCE']
+hook_args += cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
+if tuned
+  # The last keeps jumps off 32-byte boundaries, which many Intel CPUs take slowly.
+  hook_args += ['-mgeneral-regs-only', '-falign-functions=64']
+  hook_args += cc.first_supported_argument('-mbranches-within-32B-boundaries',
+    '-Wa,-mbranches-within-32B-boundaries')
+endif
+hook_objects = static_library('hooks', hook_src, include_directories: inc, c_args: hook_args,
+  gnu_symbol_visibility: 'hidden')
+
+# -z now: binding a symbol at its first use would run the dynamic linker inside a hook.
+libtracefit = shared_library('tracefit', core_src, runtime_src, link_whole: hook_objects,
+  c_args: runtime_args, dependencies: [settings, runtime_deps], gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',
+    '-Wl,--version-script=' + export_map],
+  link_depends: export_map, version: meson.project_version(), install: true)
+
+libtracefit_module = static_library('tracefit-module', anchor_src, include_directories: inc,
+  override_options: ['b_sanitize=none', 'b_lto=false'], install: true)
