@@ -32,7 +32,7 @@ void tf_buffer_complete_plan(struct tf_buffer_plan *plan)
 
 static void set_threshold(unsigned row, unsigned band)
 {
-    TF_STORE(tf_buffer.thresholds[row], band < TF_BANDS ? UINT64_C(1) << band
+    TF_STORE(tf_buffer.thresholds[row], band < TF_BANDS       ? UINT64_C(1) << band
                                         : row < TF_PINNED_ROW ? TF_NEVER
                                                               : TF_PINNED);
 }

@@ -36,7 +36,7 @@ void tf_detail_refresh(struct tf_local *local)
     }
     local->detail = (uint8_t)detail;
     local->end_thresholds = tf_buffer.thresholds;
-    local->thresholds = local->saw_full             ? keep_nothing
+    local->thresholds = local->saw_full            ? keep_nothing
                         : detail == TF_DETAIL_FULL ? tf_buffer.thresholds
                                                    : keep_selected;
     tf_set_own(local, TF_OWN_OFF, off);

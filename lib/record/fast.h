@@ -43,7 +43,8 @@ TF_INLINE bool tf_leave_fast(uintptr_t sp, uint64_t match)
     uint64_t weight = tf_weight(frame, span);
     uint64_t row = (uint64_t)TF_LOAD(path->row) + frame->level_row;
     if (weight >= TF_LOAD(local->thresholds[row])) {
-        struct tf_slot *slot = &local->writer.slots[local->slot_of[row * TF_BANDS + tf_log2(weight)]];
+        struct tf_slot *slot =
+            &local->writer.slots[local->slot_of[row * TF_BANDS + tf_log2(weight)]];
         if (TF_UNLIKELY(!tf_append_short(slot, path->code, path->code_bits, now, span)))
             goto decline;
     }

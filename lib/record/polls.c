@@ -17,8 +17,12 @@ void tf_polls_write(struct tf_local *local)
         return;
     uint64_t attributes[] = {TF_ATTRIBUTE_POLLS, local->polls.count, TF_ATTRIBUTE_MPI_TIME,
                              local->polls.time};
-    struct tf_call call = {local->polls.path, local->polls.end, span, attributes,
-                           local->polls.count > 1 ? 2 : 0, local->polls.parent->level};
+    struct tf_call call = {local->polls.path,
+                           local->polls.end,
+                           span,
+                           attributes,
+                           local->polls.count > 1 ? 2 : 0,
+                           local->polls.parent->level};
     tf_write_call(local, local->polls.row, weight, &call);
 }
 

@@ -16,18 +16,23 @@ void tf_regions_init(void)
     buckets = tf_table_alloc(count * sizeof *buckets, TF_NEED_VITAL);
     bucket_mask = count - 1;
 
-    static const char *const names[TF_CLASS_N] = {
-        [TF_CLASS_METRIC] = "(other counter)",       [TF_CLASS_SAMPLE] = "(other)",
-        [TF_CLASS_FUNCTION] = "(other)",             [TF_CLASS_OPENMP] = "(other OpenMP)",
-        [TF_CLASS_USER] = "(other region)",          [TF_CLASS_MPI_OTHER] = "(other MPI)",
-        [TF_CLASS_MPI_P2P] = "(other MPI messages)", [TF_CLASS_MPI_COLLECTIVE] = "(other MPI collective)"};
+    static const char *const names[TF_CLASS_N] = {[TF_CLASS_METRIC] = "(other counter)",
+                                                  [TF_CLASS_SAMPLE] = "(other)",
+                                                  [TF_CLASS_FUNCTION] = "(other)",
+                                                  [TF_CLASS_OPENMP] = "(other OpenMP)",
+                                                  [TF_CLASS_USER] = "(other region)",
+                                                  [TF_CLASS_MPI_OTHER] = "(other MPI)",
+                                                  [TF_CLASS_MPI_P2P] = "(other MPI messages)",
+                                                  [TF_CLASS_MPI_COLLECTIVE] =
+                                                      "(other MPI collective)"};
     others = tf_table_alloc(TF_CLASS_N * sizeof *others, TF_NEED_VITAL);
     others_listed = 0;
     for (unsigned class_ = 0; class_ < TF_CLASS_N; class_++) {
         others[class_].name = tf_table_text(names[class_], TF_NEED_VITAL);
         others[class_].class_ = (uint8_t)class_;
         others[class_].role = TF_ROLE_ARTIFICIAL;
-        others[class_].activity = class_ >= TF_CLASS_MPI_OTHER ? TF_ACTIVITY_MPI : TF_ACTIVITY_USEFUL;
+        others[class_].activity =
+            class_ >= TF_CLASS_MPI_OTHER ? TF_ACTIVITY_MPI : TF_ACTIVITY_USEFUL;
         others[class_].id = tf_buffer.header->region_count++;
     }
 }
@@ -119,8 +124,8 @@ struct tf_region *tf_region_of_key(struct tf_local *local, uint64_t key)
 {
     if (key - tf_buffer.header->base < tf_buffer.header->size)
         return (struct tf_region *)key;
-    struct tf_region_spec spec = {NULL, NULL, 0, key, TF_CLASS_FUNCTION, TF_ROLE_FUNCTION,
-                                  TF_ACTIVITY_USEFUL, 0};
+    struct tf_region_spec spec = {
+        NULL, NULL, 0, key, TF_CLASS_FUNCTION, TF_ROLE_FUNCTION, TF_ACTIVITY_USEFUL, 0};
     struct tf_region *region = tf_region_define(local, &spec);
     const struct tf_module *module = tf_at(TF_ACQUIRE(region->module));
     if (!module || !(module->hooks >> TF_HOOK_XRAY & 1))

@@ -6,8 +6,8 @@
 #include "record/region.h"
 #include "reduce/reduce.h"
 
-void tf_record_setup(void *memory, const struct tf_buffer_plan *plan, const struct tf_policy *policy,
-                     enum tf_detail level)
+void tf_record_setup(void *memory, const struct tf_buffer_plan *plan,
+                     const struct tf_policy *policy, enum tf_detail level)
 {
     tf_buffer_init(memory, plan);
     tf_reduce_init(policy);

@@ -6,7 +6,7 @@
 #include "reduce/policy.h"
 
 /* `plan` is complete and has the axes of `policy`; `memory` is its budget in zeros. */
-void tf_record_setup(void *memory, const struct tf_buffer_plan *plan, const struct tf_policy *policy,
-                     enum tf_detail level);
+void tf_record_setup(void *memory, const struct tf_buffer_plan *plan,
+                     const struct tf_policy *policy, enum tf_detail level);
 
 #endif

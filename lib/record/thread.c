@@ -14,7 +14,7 @@ struct tf_process tf_process;
 static struct tf_local unborn = {.busy = 1};   /* may record once it has a location */
 static struct tf_local disabled = {.busy = 1}; /* does not */
 
-_Thread_local struct tf_local *tf_self = &unborn;
+_Thread_local struct tf_local *tf_self __attribute__((tls_model("initial-exec"))) = &unborn;
 
 void tf_thread_disable(void)
 {

@@ -40,9 +40,9 @@ struct tf_local {
         };
     } flags;
     uint32_t owned;
-    const uint64_t *thresholds; /* by row: the least weight that it records */
-    uint64_t floor;             /* the weight that its calls start with: 0 or TF_PINNED */
-    uint8_t *slot_of;           /* writer.slot_of */
+    const uint64_t *thresholds;     /* by row: the least weight that it records */
+    uint64_t floor;                 /* the weight that its calls start with: 0 or TF_PINNED */
+    uint8_t *slot_of;               /* writer.slot_of */
     const uint64_t *end_thresholds; /* for calls that were open when the buffer filled */
     struct tf_thread stored;
 

@@ -14,7 +14,7 @@ void tf_threads_notify(void)
     /* A read-modify-write of the list's head: a thread that joins the list after it sees the news,
      * and one that joined before is told below. */
     __atomic_fetch_add(&tf_buffer.header->threads, 0, __ATOMIC_SEQ_CST);
-    FOR_EACH_THREAD(thread)
+    FOR_EACH_THREAD (thread)
         set_remote(tf_local_of(thread), TF_REMOTE_NEWS);
 }
 
@@ -24,8 +24,7 @@ static bool wait_for_hooks(uint64_t patience_ns)
     tf_fence_all_threads();
     uint64_t deadline = tf_monotonic_ns() + patience_ns;
     bool all_idle = true;
-    FOR_EACH_THREAD(thread)
-    {
+    FOR_EACH_THREAD (thread) {
         struct tf_local *local = tf_local_of(thread);
         unsigned rounds = 0;
         while (local != tf_self && TF_ACQUIRE(local->busy)) {
@@ -58,8 +57,7 @@ bool tf_threads_stop(uint64_t patience_ns)
 
 void tf_threads_end_sweep(void)
 {
-    FOR_EACH_THREAD(thread)
-    {
+    FOR_EACH_THREAD (thread) {
         struct tf_local *local = tf_local_of(thread);
         if (TF_LOAD(local->flags.remote) & TF_REMOTE_SWEEP)
             __atomic_fetch_and(&local->flags.remote, (uint16_t)~TF_REMOTE_SWEEP, __ATOMIC_SEQ_CST);
@@ -78,18 +76,17 @@ void tf_threads_sweep(struct tf_local *caller)
     if (tf_buffer.open_count - caller->writer.open_count <= few)
         return;
     uint32_t suspects = 0;
-    FOR_EACH_THREAD(thread)
+    FOR_EACH_THREAD (thread)
         if (may_hold_dead_bins(tf_local_of(thread)))
             suspects += tf_local_of(thread)->writer.open_count;
     if (suspects <= few)
         return;
 
-    FOR_EACH_THREAD(thread)
+    FOR_EACH_THREAD (thread)
         if (may_hold_dead_bins(tf_local_of(thread)))
             set_remote(tf_local_of(thread), TF_REMOTE_SWEEP);
     tf_fence_all_threads();
-    FOR_EACH_THREAD(thread)
-    {
+    FOR_EACH_THREAD (thread) {
         struct tf_local *local = tf_local_of(thread);
         if ((TF_LOAD(local->flags.remote) & TF_REMOTE_SWEEP) && !TF_ACQUIRE(local->busy))
             tf_writer_sweep(&local->writer);

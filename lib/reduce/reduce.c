@@ -42,8 +42,9 @@ static void log_step(struct tf_step step)
     unsigned place = header->step_count;
     if (place) {
         const struct tf_step *last = &header->steps[place - 1];
-        if (place == TF_MAX_STEPS || (!last->bins && last->time == step.time &&
-                                      last->strategy == step.strategy && last->stream == step.stream))
+        if (place == TF_MAX_STEPS ||
+            (!last->bins && last->time == step.time && last->strategy == step.strategy &&
+             last->stream == step.stream))
             place--;
     }
     header->steps[place] = step;

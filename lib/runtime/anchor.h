@@ -6,7 +6,8 @@
 #include "arch/compiler.h"
 
 /* `address` lies in the module. The other two bound its xray_instr_map, or are null. */
-TF_EXPORT void tracefit_module_loaded(const void *address, const void *sleds, const void *sleds_end);
+TF_EXPORT void tracefit_module_loaded(const void *address, const void *sleds,
+                                      const void *sleds_end);
 TF_EXPORT void tracefit_module_unloading(const void *sleds);
 
 #endif

@@ -65,9 +65,10 @@ static void explain_silence(void)
         settings->level == TF_DETAIL_OFF || settings->level == TF_DETAIL_FORCEOFF
             ? "TRACEFIT_LEVEL turns recording off"
         : instrumented && settings->filter[0] ? "TRACEFIT_FILTER excludes every function that ran"
-        : instrumented ? "no instrumented function ran; compile, not only link, with 'tracefit cc'"
-                       : "the program has no instrumented functions and made no MPI, OpenMP or "
-                         "tracefit call; build it with 'tracefit cc', or set TRACEFIT_SAMPLE_PERIOD=1ms";
+        : instrumented
+            ? "no instrumented function ran; compile, not only link, with 'tracefit cc'"
+            : "the program has no instrumented functions and made no MPI, OpenMP or "
+              "tracefit call; build it with 'tracefit cc', or set TRACEFIT_SAMPLE_PERIOD=1ms";
     tf_say("nothing was recorded, so no trace was written: %s", why);
 }
 

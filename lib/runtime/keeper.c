@@ -111,7 +111,8 @@ static bool start_pthread(void)
 static bool start_unknown_to_libc(void)
 {
     uintptr_t pointer = (uintptr_t)__builtin_thread_pointer();
-    uintptr_t lowest = (uintptr_t)&errno < (uintptr_t)&tf_self ? (uintptr_t)&errno : (uintptr_t)&tf_self;
+    uintptr_t lowest =
+        (uintptr_t)&errno < (uintptr_t)&tf_self ? (uintptr_t)&errno : (uintptr_t)&tf_self;
     size_t below = STACK_SIZE + ((pointer - lowest + 65536) & ~(size_t)4095), above = 8192;
     char *area = mmap(NULL, below + above, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);

@@ -62,9 +62,15 @@ static void write_sled(const struct sled *sled, const struct tf_stubs *stubs, bo
                               : sled->kind == SLED_TAIL ? stubs->tail
                                                         : stubs->enter;
         uint32_t distance = (uint32_t)(hook - (code + TF_SLED_BRANCH_SIZE));
-        uint8_t rest[TF_SLED_SIZE - 2] = {
-            (uint8_t)(distance >> 8), (uint8_t)(distance >> 16), (uint8_t)(distance >> 24),
-            /* nopw */ 0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00};
+        uint8_t rest[TF_SLED_SIZE - 2] = {(uint8_t)(distance >> 8),
+                                          (uint8_t)(distance >> 16),
+                                          (uint8_t)(distance >> 24),
+                                          /* nopw */ 0x66,
+                                          0x0f,
+                                          0x1f,
+                                          0x44,
+                                          0x00,
+                                          0x00};
         for (unsigned i = 0; i < sizeof rest; i++)
             if (code[2 + i] != rest[i])
                 code[2 + i] = rest[i];
@@ -208,7 +214,9 @@ const char *tf_sleds_add(const void *map, const void *map_end, unsigned (*mutes)
     }
     if (failure)
         free(module);
-    return failure ? failure : left_out ? "some of its functions have sleds of an unknown form" : NULL;
+    return failure    ? failure
+           : left_out ? "some of its functions have sleds of an unknown form"
+                      : NULL;
 }
 
 void tf_sleds_remove(const void *map)
