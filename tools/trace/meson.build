@@ -1,0 +1,9 @@
+trace_base_src = files('base/arguments.c', 'base/map.c', 'base/memory.c', 'base/progress.c',
+  'base/scratch.c', 'base/sorter.c', 'base/text.c')
+tool_src += trace_base_src
+tool_src += files(
+  'archive/archive.c', 'archive/decode.c', 'archive/definitions.c', 'archive/ends.c',
+  'archive/events.c', 'archive/faults.c', 'archive/pairing.c',
+  'check/agreement.c', 'check/check.c',
+)
+tool_deps += [otf2_dep, jansson_dep, m_dep]

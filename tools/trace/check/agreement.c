@@ -1,0 +1,101 @@
+#include "trace/check/agreement.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DISAGREE(archive, ...) TF_FAULT(&(archive)->faults, SUMMARY, __VA_ARGS__)
+
+static uint64_t number(const json_t *object, const char *key)
+{
+    return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+static void compare_property(struct tf_archive *archive, const json_t *summary, const char *key,
+                             const char *property)
+{
+    char *value = tf_archive_property(archive, property);
+    char *field = json_dumps(json_object_get(summary, key), JSON_ENCODE_ANY);
+    if (value && (!field || strcmp(value, field) != 0))
+        DISAGREE(archive, "\"%s\" is %s, but the archive's %s is %s", key,
+                 field ? field : "missing", property, value);
+    free(field);
+    free(value);
+}
+
+/* Returns the function's region, or TF_NONE. */
+static uint32_t compare_function(struct tf_archive *archive, const json_t *function,
+                                 const uint64_t *calls)
+{
+    const char *name = json_string_value(json_object_get(function, "name"));
+    uint32_t region = tf_archive_index(archive, TF_DEF_REGION, number(function, "region"));
+    if (!name || region == TF_NONE || strcmp(name, archive->regions.at[region].name) != 0) {
+        DISAGREE(archive, "'%s' is not the archive's region %" PRIu64, name ? name : "",
+                 number(function, "region"));
+        return TF_NONE;
+    }
+    uint64_t kept = number(function, "kept");
+    /* Samples are drawn as calls too, without being counted as such. */
+    bool sampled = number(function, "samples") || number(function, "calls") == 0;
+    if (sampled ? kept > calls[region] : kept != calls[region])
+        DISAGREE(archive, "it says that %" PRIu64 " calls of '%s' were kept; there are %" PRIu64,
+                 kept, name, calls[region]);
+    if (!sampled && kept > number(function, "calls"))
+        DISAGREE(archive, "more calls of '%s' were kept than seen", name);
+    return region;
+}
+
+static void compare_functions(struct tf_archive *archive, const json_t *summary,
+                              const uint64_t *calls)
+{
+    const json_t *functions = json_object_get(summary, "functions");
+    bool *listed = tf_allocate(archive->regions.count, sizeof *listed);
+    uint64_t kept = 0;
+    for (size_t i = 0; i < json_array_size(functions); i++) {
+        uint32_t region = compare_function(archive, json_array_get(functions, i), calls);
+        if (region != TF_NONE)
+            listed[region] = true;
+        kept += number(json_array_get(functions, i), "kept");
+    }
+    for (size_t region = 0; region < archive->regions.count; region++)
+        if (calls[region] && !listed[region])
+            DISAGREE(archive, "'%s' is in the timeline but not among the functions",
+                     archive->regions.at[region].name);
+    if (kept != number(summary, "calls_kept"))
+        DISAGREE(archive, "\"calls_kept\" is %" PRIu64 ", but the functions add up to %" PRIu64,
+                 number(summary, "calls_kept"), kept);
+    free(listed);
+}
+
+static void compare(struct tf_archive *archive, const json_t *summary, const uint64_t *calls)
+{
+    if (number(summary, "format") != 1) {
+        DISAGREE(archive, "its format is not 1, the one that this tracefit reads");
+        return;
+    }
+    if (number(summary, "ranks") != archive->ranks)
+        DISAGREE(archive, "it has %" PRIu64 " ranks, the archive %u", number(summary, "ranks"),
+                 archive->ranks);
+    compare_property(archive, summary, "complete", "TRACEFIT::COMPLETE");
+    compare_property(archive, summary, "resolution_ns", "TRACEFIT::RESOLUTION_NS");
+    compare_property(archive, summary, "calls_seen", "TRACEFIT::CALLS_SEEN");
+    compare_property(archive, summary, "calls_kept", "TRACEFIT::CALLS_KEPT");
+    compare_functions(archive, summary, calls);
+}
+
+void tf_check_agreement(struct tf_archive *archive, const uint64_t *calls)
+{
+    char *path = tf_format("%s/summary.json", archive->directory);
+    if (access(path, F_OK) == 0) {
+        json_error_t error;
+        json_t *summary = json_load_file(path, 0, &error);
+        if (summary)
+            compare(archive, summary, calls);
+        else
+            DISAGREE(archive, "cannot read %s: %s", path, error.text);
+        json_decref(summary);
+    }
+    free(path);
+}
