@@ -1,2 +1,3 @@
-settings_src = files('ini.c', 'settings.c', 'table.c', 'text.c', 'textfile.c', 'units.c', 'value.c')
+settings_src = files('config.c', 'filter.c', 'glob.c', 'ini.c', 'name.c', 'patterns.c', 'ranges.c',
+  'rule.c', 'settings.c', 'table.c', 'text.c', 'textfile.c', 'units.c', 'value.c')
 settings_deps = []

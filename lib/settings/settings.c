@@ -77,15 +77,10 @@ static bool read_key(const struct loader *loader, const struct tf_ini *ini)
 
 static bool read_config(const struct loader *loader, const char *path)
 {
-    size_t size;
     char reason[TF_PATH_SIZE + 64];
-    char *bytes = tf_file_read(path, &size, (struct tf_error){reason, sizeof reason});
-    if (!bytes)
-        return tf_error_set(loader->error, "TRACEFIT_CONFIG: %s", reason);
-    char *text = tf_text_clean(bytes, size, path, loader->error);
-    free(bytes);
+    char *text = tf_text_load(path, (struct tf_error){reason, sizeof reason});
     if (!text)
-        return false;
+        return tf_error_set(loader->error, "TRACEFIT_CONFIG: %s", reason);
     struct tf_ini ini = {.rest = text, .file = path, .error = loader->error};
     while (tf_ini_next(&ini))
         if (ini.section == TF_INI_SETTINGS && ini.key)

@@ -9,7 +9,6 @@
 #define HOUR (3600000000ULL * US)
 #define PERCENT 10000ULL
 
-#define LEVELS "off, count, annotate, burst, full or forceoff"
 #define PATH "a path of up to 4095 bytes"
 #define SWITCH "yes or no"
 
@@ -70,16 +69,16 @@ const struct tf_setting tf_setting_table[] = {
             .allowed = PATH),
     SETTING("LEVEL", LEVEL, level, "full",
             "The base detail level.",
-            .allowed = LEVELS),
+            .allowed = TF_LEVEL_WORDS),
     SETTING("LEVEL_FUNCTIONS", LEVEL, level_functions, "full",
             "The highest detail level for instrumented functions.",
-            .allowed = LEVELS),
+            .allowed = TF_LEVEL_WORDS),
     SETTING("LEVEL_MPI", LEVEL, level_mpi, "full",
             "The highest detail level for MPI calls.",
-            .allowed = LEVELS),
+            .allowed = TF_LEVEL_WORDS),
     SETTING("LEVEL_OPENMP", LEVEL, level_openmp, "full",
             "The highest detail level for OpenMP constructs.",
-            .allowed = LEVELS),
+            .allowed = TF_LEVEL_WORDS),
     SETTING("BURST_THRESHOLD", TIME, burst_threshold_ns, "100us",
             "The shortest compute phase that the burst level keeps.",
             .allowed = "a time from 0 to 1h, with its unit", .high = HOUR),

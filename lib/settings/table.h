@@ -8,6 +8,7 @@
 
 #define TF_SETTING_N 25
 #define TF_SETTING_PREFIX "TRACEFIT_"
+#define TF_LEVEL_WORDS "off, count, annotate, burst, full or forceoff"
 
 enum tf_setting_type {
     TF_TYPE_SIZE,

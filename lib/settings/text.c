@@ -53,6 +53,28 @@ char *tf_trim(char *text)
     return text;
 }
 
+char *tf_next_word(char **text)
+{
+    char *in = *text + (tf_skip_blanks(*text) - *text);
+    if (!*in)
+        return NULL;
+    char *word = in;
+    char *out = in;
+    for (char quote = 0; *in && (quote || !tf_is_blank(*in)); in++) {
+        if (*in == '\\' && in[1])
+            *out++ = *++in;
+        else if (*in == quote)
+            quote = 0;
+        else if (!quote && (*in == '"' || *in == '\''))
+            quote = *in;
+        else
+            *out++ = *in;
+    }
+    *text = in + (*in != '\0');
+    *out = '\0';
+    return word;
+}
+
 static int fold(char c)
 {
     if (c >= 'A' && c <= 'Z')

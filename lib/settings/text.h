@@ -34,6 +34,10 @@ const char *tf_skip_blanks(const char *text);
 /* Cuts the blanks off both ends, in place. */
 char *tf_trim(char *text);
 
+/* Cuts the next word off `*text`, in place, or returns null. Blanks part words; quotes and
+ * backslashes protect them. */
+char *tf_next_word(char **text);
+
 /* Words compare without regard to letter case, and with '-' the same as '_'. */
 bool tf_same_word(const char *a, const char *b);
 

@@ -119,3 +119,17 @@ char *tf_text_clean(const char *bytes, size_t size, const char *name, struct tf_
     text[length] = '\0';
     return text;
 }
+
+char *tf_text_load(const char *path, struct tf_error error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) {
+        tf_error_set(error, "%s is a pipe, which can be read only once; name a file", path);
+        return NULL;
+    }
+    size_t size;
+    char *bytes = tf_file_read(path, &size, error);
+    char *text = bytes ? tf_text_clean(bytes, size, path, error) : NULL;
+    free(bytes);
+    return text;
+}

@@ -15,4 +15,7 @@ char *tf_file_read(const char *path, size_t *size, struct tf_error error);
  * line ends in '\n' alone. `name` is for the error. */
 char *tf_text_clean(const char *bytes, size_t size, const char *name, struct tf_error error);
 
+/* Both in one, for a file that every rank reads, and again at a reload: a pipe is refused. */
+char *tf_text_load(const char *path, struct tf_error error);
+
 #endif

@@ -7,6 +7,8 @@
 
 #include "cli/command.h"
 #include "cli/words.h"
+#include "settings/config.h"
+#include "settings/filter.h"
 #include "settings/value.h"
 
 #define ERROR_SIZE (TF_PATH_SIZE + 512)
@@ -81,12 +83,30 @@ static void warn(const char *text)
     tf_warn("%s", text);
 }
 
+static bool check_files(const struct tf_settings *settings, struct tf_error error)
+{
+    if (*settings->config) {
+        struct tf_config *config = tf_config_load(settings->config, error);
+        if (!config)
+            return false;
+        tf_config_free(config);
+    }
+    if (*settings->filter) {
+        struct tf_filter *filter = tf_filter_load(settings->filter, error);
+        if (!filter)
+            return false;
+        tf_filter_free(filter);
+    }
+    return true;
+}
+
 bool tf_flags_check(struct tf_settings *settings, struct tf_origin origins[TF_SETTING_N],
                     bool warn_of_unknown)
 {
     char text[ERROR_SIZE];
     struct tf_error error = {text, sizeof text};
-    if (tf_settings_load_origins(settings, origins, warn_of_unknown ? warn : NULL, error))
+    if (tf_settings_load_origins(settings, origins, warn_of_unknown ? warn : NULL, error) &&
+        check_files(settings, error))
         return true;
     warn(text);
     return false;

@@ -33,12 +33,9 @@ static struct tf_words expand(char *const *arguments)
     unsigned files = 0;
     while (pending.count || *arguments) {
         char *word = pending.count ? pending.at[--pending.count] : tf_need(strdup(*arguments++));
-        size_t size;
-        char *bytes = NULL;
-        /* A pipe could be read only once, and the compiler needs it. */
-        if (*word == '@' && !tf_starts_with(word, "@/dev/") && files++ < MAX_RESPONSE_FILES)
-            bytes = tf_file_read(word + 1, &size, (struct tf_error){0});
-        char *text = bytes ? tf_text_clean(bytes, size, word, (struct tf_error){0}) : NULL;
+        char *text = NULL;
+        if (*word == '@' && files++ < MAX_RESPONSE_FILES)
+            text = tf_text_load(word + 1, (struct tf_error){0});
         struct tf_words inner = {0};
         if (text)
             tf_words_split(&inner, text);
@@ -48,7 +45,6 @@ static struct tf_words expand(char *const *arguments)
             tf_words_add(&pending, inner.at[i]);
         tf_words_free(&inner);
         free(text);
-        free(bytes);
         free(word);
     }
     tf_words_free(&pending);

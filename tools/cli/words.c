@@ -31,23 +31,10 @@ void tf_words_addf(struct tf_words *words, const char *format, ...)
 
 void tf_words_split(struct tf_words *words, const char *text)
 {
-    char *word = tf_need(malloc(strlen(text) + 1));
-    while (*(text = tf_skip_blanks(text))) {
-        size_t length = 0;
-        for (char quote = 0; *text && (quote || !tf_is_blank(*text)); text++) {
-            if (*text == '\\' && text[1])
-                word[length++] = *++text;
-            else if (*text == quote)
-                quote = 0;
-            else if (!quote && (*text == '"' || *text == '\''))
-                quote = *text;
-            else
-                word[length++] = *text;
-        }
-        word[length] = '\0';
+    char *copy = tf_need(strdup(text));
+    for (char *rest = copy, *word; (word = tf_next_word(&rest));)
         tf_words_add(words, word);
-    }
-    free(word);
+    free(copy);
 }
 
 static bool needs_quotes(const char *word)

@@ -1,0 +1,344 @@
+#include "settings/config.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "settings/glob.h"
+#include "settings/ini.h"
+#include "settings/textfile.h"
+#include "settings/units.h"
+#include "settings/value.h"
+
+#define DEFAULT_SCRIPT_TIMEOUT_NS 60000000000ULL
+
+/* X(identifier, name, what is allowed). Each level's name is a key too. */
+#define KEYS(X)                                                                                    \
+    X(LEVEL, "level", TF_LEVEL_WORDS)                                                              \
+    X(THEN, "then", TF_LEVEL_WORDS)                                                                \
+    X(SKIP, "skip", "a whole number")                                                              \
+    X(EVERY, "every", "a whole number from 1")                                                     \
+    X(LIMIT, "limit", "a whole number from 1")                                                     \
+    X(CYCLES, "cycles", "a whole number from 1, or forever")                                       \
+    X(RANKS, "ranks", "all, or ranks such as 0, 4-7")                                              \
+    X(THREADS, "threads", "all, or threads such as 0, 4-7")                                        \
+    X(FROM, "from", "a time with its unit, such as 90s or 8h")                                     \
+    X(TO, "to", "a time with its unit, such as 90s or 8h")                                         \
+    X(SNAPSHOT, "snapshot", "yes or no")                                                           \
+    X(SCRIPT, "script", "a program and its arguments")                                             \
+    X(SCRIPT_TIMEOUT, "script_timeout", "off, or a time with its unit")                            \
+    X(PAUSE, "pause", "signal, off, or a time with its unit")                                      \
+    X(RELOAD, "reload", "yes or no")
+
+#define ENUMERATOR(id, name, allowed) KEY_##id,
+enum key { KEYS(ENUMERATOR) KEY_N };
+
+#define ROW(id, name, allowed) {name, allowed},
+static const struct {
+    const char *name;
+    const char *allowed;
+} keys[] = {KEYS(ROW)};
+
+struct parser {
+    struct tf_config *config;
+    struct tf_ini ini;
+    struct tf_rule *rule; /* the one being read, or null */
+    unsigned key_lines[KEY_N];
+};
+
+#define FAIL(parser, line, ...)                                                                    \
+    tf_error_at((parser)->ini.error, (parser)->ini.file, line, __VA_ARGS__)
+
+static int hex_value(char c)
+{
+    const char *digits = "0123456789abcdef";
+    const char *found = c ? strchr(digits, c | 0x20) : NULL;
+    return found ? (int)(found - digits) : -1;
+}
+
+/* In place. Takes \", \\ and \xNN. */
+static bool unquote_name(char *name)
+{
+    char *out = name;
+    const char *in = name + 1;
+    for (; *in != '"'; in++) {
+        if (!*in)
+            return false;
+        if (*in != '\\') {
+            *out++ = *in;
+        } else if (in[1] == '"' || in[1] == '\\') {
+            *out++ = *++in;
+        } else if (in[1] == 'x' && hex_value(in[2]) >= 0 && hex_value(in[3]) >= 0) {
+            if (!(*out++ = (char)(hex_value(in[2]) * 16 + hex_value(in[3]))))
+                return false;
+            in += 3;
+        } else {
+            return false;
+        }
+    }
+    *out = '\0';
+    return !in[1] && *name;
+}
+
+static bool begin_rule(struct parser *parser)
+{
+    struct tf_config *config = parser->config;
+    char *name = parser->ini.region;
+    unsigned line = parser->ini.line;
+    bool quoted = *name == '"';
+    if (quoted && !unquote_name(name))
+        return FAIL(parser, line,
+                    "bad name in quotes: it fills the brackets, and its only escapes are \\\", "
+                    "\\\\ and \\xNN");
+    if (config->rule_count == TF_MAX_PATTERNS)
+        return FAIL(parser, line, "more than the limit of %d rules", TF_MAX_PATTERNS);
+
+    struct tf_rule *grown = tf_grow(config->rules, config->rule_count, sizeof *grown);
+    if (!grown)
+        return FAIL(parser, line, "no memory for this rule");
+    config->rules = grown;
+    parser->rule = &grown[config->rule_count++];
+    *parser->rule = (struct tf_rule){.pattern = name,
+                                     .line = line,
+                                     .to_ns = TF_ENDLESS,
+                                     .level = TF_NO_DETAIL,
+                                     .every = 1,
+                                     .limit = TF_ENDLESS,
+                                     .cycles = 1,
+                                     .script_timeout_ns = DEFAULT_SCRIPT_TIMEOUT_NS,
+                                     .then = TF_NO_DETAIL};
+    memset(parser->key_lines, 0, sizeof parser->key_lines);
+    struct tf_pattern pattern = {name, config->rule_count, quoted || tf_glob_make_literal(name)};
+    return tf_patterns_add(&config->patterns, pattern) ||
+           FAIL(parser, line, "no memory for this rule");
+}
+
+static bool parse_script(char *text, char ***script)
+{
+    *script = calloc(strlen(text) / 2 + 2, sizeof **script);
+    for (size_t i = 0; *script && ((*script)[i] = tf_next_word(&text)); i++)
+        ;
+    return *script && **script && ***script;
+}
+
+static bool parse_positive(const char *text, uint64_t *count)
+{
+    return tf_parse_count(text, count) && *count;
+}
+
+/* A time, or 0 for "off". */
+static bool parse_time_or_off(const char *text, uint64_t *ns)
+{
+    bool on = true;
+    *ns = 0;
+    return (tf_parse_switch(text, &on) && !on) || tf_parse_time(text, ns);
+}
+
+static bool parse_value(struct tf_rule *rule, enum key key, char *text)
+{
+    switch (key) {
+    case KEY_LEVEL:
+        return tf_parse_level(text, &rule->level);
+    case KEY_THEN:
+        return tf_parse_level(text, &rule->then);
+    case KEY_SKIP:
+        return tf_parse_count(text, &rule->skip);
+    case KEY_EVERY:
+        return parse_positive(text, &rule->every);
+    case KEY_LIMIT:
+        return parse_positive(text, &rule->limit);
+    case KEY_CYCLES:
+        rule->cycles = TF_ENDLESS;
+        return tf_same_word(text, "forever") || parse_positive(text, &rule->cycles);
+    case KEY_RANKS:
+        return tf_ranges_parse(&rule->ranks, text, 0);
+    case KEY_THREADS:
+        return tf_ranges_parse(&rule->threads, text, 0);
+    case KEY_FROM:
+        return tf_parse_time(text, &rule->from_ns);
+    case KEY_TO:
+        return tf_parse_time(text, &rule->to_ns);
+    case KEY_SNAPSHOT:
+        return tf_parse_switch(text, &rule->snapshot);
+    case KEY_SCRIPT:
+        return parse_script(text, &rule->script);
+    case KEY_SCRIPT_TIMEOUT:
+        if (!parse_time_or_off(text, &rule->script_timeout_ns))
+            return false;
+        rule->script_timeout_ns = rule->script_timeout_ns ? rule->script_timeout_ns : TF_ENDLESS;
+        return true;
+    case KEY_PAUSE:
+        rule->pause_ns = TF_ENDLESS;
+        return tf_same_word(text, "signal") || parse_time_or_off(text, &rule->pause_ns);
+    case KEY_RELOAD:
+        return tf_parse_switch(text, &rule->reload);
+    case KEY_N:
+        break;
+    }
+    return false;
+}
+
+static bool unknown_key(const struct parser *parser)
+{
+    const struct tf_ini *ini = &parser->ini;
+    if (tf_setting_find(ini->key))
+        return FAIL(parser, ini->line, "%s belongs under [settings]", ini->key);
+    struct tf_nearest nearest = {.word = ini->key};
+    for (unsigned key = 0; key < KEY_N; key++)
+        tf_nearest_offer(&nearest, keys[key].name);
+    for (unsigned level = 0; level < TF_DETAIL_N; level++)
+        tf_nearest_offer(&nearest, tf_detail_name(level));
+    return FAIL(parser, ini->line, "unknown key '%.60s' in a rule; did you mean %s?", ini->key,
+                nearest.best);
+}
+
+static bool read_key(struct parser *parser)
+{
+    const struct tf_ini *ini = &parser->ini;
+    enum tf_detail level;
+    if (tf_parse_level(ini->key, &level)) {
+        const char *text = tf_ini_unquote(ini->value);
+        return tf_ranges_parse(&parser->rule->invocations[level], text, 1) ||
+               FAIL(parser, ini->line,
+                    "bad value '%.80s' for %s; allowed: all, or invocations counted from 1, such "
+                    "as 4, 10-12, 100-",
+                    text, ini->key);
+    }
+    enum key key = KEY_LEVEL;
+    while (key < KEY_N && !tf_same_word(ini->key, keys[key].name))
+        key++;
+    if (key == KEY_N)
+        return unknown_key(parser);
+    if (parser->key_lines[key])
+        return FAIL(parser, ini->line, "%s is already set on line %u", keys[key].name,
+                    parser->key_lines[key]);
+    parser->key_lines[key] = ini->line;
+    char *text = key == KEY_SCRIPT ? ini->value : tf_ini_unquote(ini->value);
+    return parse_value(parser->rule, key, text) ||
+           FAIL(parser, ini->line, "bad value '%.80s' for %s; allowed: %s", text, keys[key].name,
+                keys[key].allowed);
+}
+
+/* Fills in what the keys imply, and refuses what could never take effect. */
+static bool end_rule(struct parser *parser)
+{
+    struct tf_rule *rule = parser->rule;
+    const unsigned *lines = parser->key_lines;
+    if (!rule)
+        return true;
+    parser->rule = NULL;
+    size_t listed = 0;
+    for (unsigned level = 0; level < TF_DETAIL_N; level++)
+        listed += rule->invocations[level].count;
+    if (!listed && !lines[KEY_LEVEL])
+        rule->level = TF_DETAIL_FULL;
+    if (rule->script && !lines[KEY_SNAPSHOT])
+        rule->snapshot = true;
+    rule->last = tf_rule_last(rule);
+
+    if (!rule->last)
+        return FAIL(parser, rule->line, "skip and every leave none of the listed invocations");
+    if (rule->to_ns <= rule->from_ns)
+        return FAIL(parser, lines[KEY_TO], "'to' must be later than 'from'");
+    if (lines[KEY_SCRIPT_TIMEOUT] && !rule->script)
+        return FAIL(parser, lines[KEY_SCRIPT_TIMEOUT], "script_timeout needs a script");
+    bool acts = rule->snapshot || rule->script || rule->pause_ns || rule->reload || lines[KEY_THEN];
+    if (rule->last == TF_ENDLESS && ((acts && !lines[KEY_TO]) || rule->cycles != 1))
+        return FAIL(parser, rule->line,
+                    "then, snapshot, script, pause, reload and cycles act when a rule reaches its "
+                    "limit, and this one has none; add limit = N");
+    if (lines[KEY_THEN] && rule->cycles == TF_ENDLESS && !lines[KEY_TO])
+        return FAIL(parser, lines[KEY_THEN], "'then' follows the last cycle, and there is no last");
+    return true;
+}
+
+static bool check_repeats(const struct parser *parser)
+{
+    const struct tf_config *config = parser->config;
+    for (uint32_t i = 1; i < config->patterns.count; i++) {
+        const struct tf_pattern *earlier = &config->patterns.at[i - 1];
+        const struct tf_pattern *later = earlier + 1;
+        const struct tf_rule *rule = &config->rules[later->number - 1];
+        if (earlier->literal == later->literal && strcmp(earlier->text, later->text) == 0 &&
+            !rule->ranks.count && !rule->threads.count)
+            return FAIL(parser, rule->line,
+                        "this rule for '%.60s' hides the one on line %u, since the last match "
+                        "applies; join them, or limit this one to some ranks or threads",
+                        rule->pattern, config->rules[earlier->number - 1].line);
+    }
+    return true;
+}
+
+static bool parse(struct parser *parser)
+{
+    struct tf_ini *ini = &parser->ini;
+    while (tf_ini_next(ini)) {
+        if (!ini->key)
+            ini->failed = !end_rule(parser) || (ini->region && !begin_rule(parser));
+        else if (parser->rule)
+            ini->failed = !read_key(parser);
+    }
+    if (ini->failed || !end_rule(parser))
+        return false;
+    tf_patterns_seal(&parser->config->patterns);
+    return check_repeats(parser);
+}
+
+struct tf_config *tf_config_load(const char *path, struct tf_error error)
+{
+    struct tf_config *config = calloc(1, sizeof *config);
+    if (!config) {
+        tf_error_set(error, "no memory to read %s", path);
+        return NULL;
+    }
+    config->text = tf_text_load(path, error);
+    struct parser parser = {config, .ini = {.rest = config->text, .file = path, .error = error}};
+    if (config->text && parse(&parser))
+        return config;
+    tf_config_free(config);
+    return NULL;
+}
+
+void tf_config_free(struct tf_config *config)
+{
+    if (!config)
+        return;
+    for (uint32_t i = 0; i < config->rule_count; i++) {
+        struct tf_rule *rule = &config->rules[i];
+        for (unsigned level = 0; level < TF_DETAIL_N; level++)
+            tf_ranges_free(&rule->invocations[level]);
+        tf_ranges_free(&rule->ranks);
+        tf_ranges_free(&rule->threads);
+        free(rule->script);
+    }
+    tf_patterns_free(&config->patterns);
+    free(config->rules);
+    free(config->text);
+    free(config);
+}
+
+const struct tf_rule *tf_config_match(const struct tf_config *config, const char *name,
+                                      const char *mangled, const struct tf_rule *before)
+{
+    uint32_t end = before ? (uint32_t)(before - config->rules) + 1 : UINT32_MAX;
+    struct tf_name_forms forms = tf_name_forms(name);
+    uint32_t number = tf_patterns_find(&config->patterns, &forms, end);
+
+    /* A symbol counts only when it is named in full: "*init*" is not about the letters that
+     * mangling happens to give. */
+    struct tf_patterns literals = config->patterns;
+    literals.count = literals.literal_count;
+    forms = tf_name_whole(mangled);
+    uint32_t by_symbol = tf_patterns_find(&literals, &forms, end);
+    number = by_symbol > number ? by_symbol : number;
+    return number ? &config->rules[number - 1] : NULL;
+}
+
+const struct tf_rule *tf_config_rule(const struct tf_config *config, const char *name,
+                                     const char *mangled, int64_t rank, int64_t thread)
+{
+    const struct tf_rule *rule = NULL;
+    do
+        rule = tf_config_match(config, name, mangled, rule);
+    while (rule && !tf_rule_covers(rule, rank, thread));
+    return rule;
+}

@@ -1,0 +1,32 @@
+/* The [region] rules of a config file. Its [settings] are read by tf_settings_load. */
+#ifndef TF_SETTINGS_CONFIG_H
+#define TF_SETTINGS_CONFIG_H
+
+#include "settings/patterns.h"
+#include "settings/rule.h"
+#include "settings/text.h"
+
+struct tf_config {
+    struct tf_rule *rules; /* in the order of the file */
+    uint32_t rule_count;
+
+    char *text;
+    struct tf_patterns patterns;
+};
+
+/* Null after an error, which names file and line. */
+struct tf_config *tf_config_load(const char *path, struct tf_error error);
+
+void tf_config_free(struct tf_config *config);
+
+/* Of the rules that match a region's name or symbol, the last one that covers the rank and thread
+ * applies. This gives the last that matches, or with `before` the last one before that rule; null
+ * if there is none. `mangled` may be null. Allocates nothing and changes nothing. */
+const struct tf_rule *tf_config_match(const struct tf_config *config, const char *name,
+                                      const char *mangled, const struct tf_rule *before);
+
+/* The rule that applies, or null. */
+const struct tf_rule *tf_config_rule(const struct tf_config *config, const char *name,
+                                     const char *mangled, int64_t rank, int64_t thread);
+
+#endif

@@ -1,0 +1,88 @@
+#include "settings/patterns.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "settings/glob.h"
+
+void *tf_grow(void *array, size_t count, size_t item_size)
+{
+    if (count & (count - 1))
+        return array;
+    return reallocarray(array, count ? 2 * count : 1, item_size);
+}
+
+bool tf_patterns_add(struct tf_patterns *patterns, struct tf_pattern pattern)
+{
+    struct tf_pattern *grown = tf_grow(patterns->at, patterns->count, sizeof pattern);
+    if (!grown)
+        return false;
+    patterns->at = grown;
+    patterns->at[patterns->count++] = pattern;
+    patterns->literal_count += pattern.literal;
+    return true;
+}
+
+static int compare(const void *left, const void *right)
+{
+    const struct tf_pattern *a = left;
+    const struct tf_pattern *b = right;
+    if (a->literal != b->literal)
+        return a->literal ? -1 : 1;
+    int order = strcmp(a->text, b->text);
+    return order ? order : (a->number > b->number) - (a->number < b->number);
+}
+
+void tf_patterns_seal(struct tf_patterns *patterns)
+{
+    if (patterns->count)
+        qsort(patterns->at, patterns->count, sizeof *patterns->at, compare);
+}
+
+static int compare_text(const char *text, struct tf_span span)
+{
+    int order = strncmp(text, span.text, span.length);
+    return order ? order : text[span.length] != '\0';
+}
+
+static uint32_t find_literal(const struct tf_patterns *patterns, struct tf_span form,
+                             uint32_t before)
+{
+    uint32_t low = 0;
+    for (uint32_t high = patterns->literal_count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        int order = compare_text(patterns->at[middle].text, form);
+        if (order < 0 || (order == 0 && patterns->at[middle].number < before))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low && compare_text(patterns->at[low - 1].text, form) == 0)
+        return patterns->at[low - 1].number;
+    return 0;
+}
+
+uint32_t tf_patterns_find(const struct tf_patterns *patterns, const struct tf_name_forms *forms,
+                          uint32_t before)
+{
+    uint32_t best = 0;
+    for (const struct tf_span *form = forms->at; form < forms->at + forms->count; form++) {
+        uint32_t number = find_literal(patterns, *form, before);
+        best = number > best ? number : best;
+        for (uint32_t i = patterns->literal_count; i < patterns->count; i++) {
+            const struct tf_pattern *glob = &patterns->at[i];
+            /* A name pasted from a report matches itself, whatever brackets it holds. */
+            if (glob->number > best && glob->number < before &&
+                (tf_glob_match(glob->text, form->text, form->length) ||
+                 compare_text(glob->text, *form) == 0))
+                best = glob->number;
+        }
+    }
+    return best;
+}
+
+void tf_patterns_free(struct tf_patterns *patterns)
+{
+    free(patterns->at);
+    *patterns = (struct tf_patterns){0};
+}

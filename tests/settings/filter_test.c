@@ -1,0 +1,141 @@
+/* Filter files, and the patterns that they share with config files. */
+#include <fnmatch.h>
+
+#include "files.h"
+#include "settings/filter.h"
+#include "settings/glob.h"
+#include "settings/name.h"
+#include "suite.h"
+
+static char text[512];
+static const struct tf_error error = {text, sizeof text};
+
+static const struct {
+    const char *file, *name, *mangled;
+    bool excluded;
+} functions[] = {
+    {"/src/main.c", "main", "main", false},
+    {"/src/vendor/blas.c", "dot", "dot", true},
+    {"/src/vendor/solver.c", "solve", "solve", false},
+    {"/src/vendor/blas.c", "get_time", "get_time", true},
+    {NULL, "get_time", NULL, false},
+    {"", "get_size", "", true},
+    {"", "set_x", "", true},
+    {"", "set_xy", "", false},
+    {"", "Grid::at(int) const", "_ZNK4Grid2atEi", true},
+    {"", "Grid::atom(int)", "_ZN4Grid4atomEi", false},
+    {"", "scale(double, int)", "_Z5scaledi", true},
+    {"", "scale(double)", "_Z5scaled", false},
+    {"", "main::{lambda()#1}::operator()() const", "_ZZ4mainENKUlvE_clEv", true},
+    {"", "void std::sort<int*>(int*, int*)", "_ZSt4sortIPiEvT_S1_", true},
+    {"", "Mesh::refine()", "_ZN4Mesh6refineEv", true},
+    {"", "unsigned int twice<unsigned int>(unsigned int)", "_Z5twiceIjET_S0_", true},
+    {"", "norm", "norm_", true},
+};
+
+START_TEST(the_last_matching_rule_decides)
+{
+    struct tf_filter *filter = tf_filter_load(SAMPLES "/golden.filter", error);
+    ck_assert_msg(filter, "%s", text);
+    ck_assert(tf_filter_needs_files(filter));
+    ck_assert_int_eq(
+        tf_filter_excludes(filter, functions[_i].file, functions[_i].name, functions[_i].mangled),
+        functions[_i].excluded);
+    tf_filter_free(filter);
+}
+END_TEST
+
+START_TEST(keywords_in_any_case_but_not_among_patterns)
+{
+    struct tf_filter *filter = tf_filter_load(
+        file_of("\xef\xbb\xbfscorep_region_names_begin\r\n exclude a* include\r\n Include ab#c\r\n"
+                "scorep_region_names_end"),
+        error);
+    ck_assert_msg(filter, "%s", text);
+    ck_assert(!tf_filter_needs_files(filter));
+    ck_assert(tf_filter_excludes(filter, NULL, "ac", NULL));
+    ck_assert(tf_filter_excludes(filter, NULL, "include", NULL));
+    ck_assert(!tf_filter_excludes(filter, NULL, "ab", NULL));
+    tf_filter_free(filter);
+}
+END_TEST
+
+static const char *const broken[][2] = {
+    {"\nEXCLUDE foo", ":2: 'EXCLUDE' is outside any block"},
+    {"SCOREP_REGION_NAMES_BEGIN\nEXLUDE foo", ":2: unexpected 'EXLUDE'; expected INCLUDE"},
+    {"#\nSCOREP_REGION_NAMES_BEGIN\nEXCLUDE foo\n", ":2: SCOREP_REGION_NAMES_BEGIN has no"},
+    {"SCOREP_FILE_NAMES_BEGIN\nEXCLUDE MANGLED a", ":2: unexpected 'MANGLED'"},
+    {"SCOREP_FILE_NAMES_BEGIN\n\nSCOREP_REGION_NAMES_END", ":3: unexpected 'SCOREP_REGION"},
+};
+
+START_TEST(errors_name_the_line)
+{
+    ck_assert_ptr_null(tf_filter_load(file_of(broken[_i][0]), error));
+    ck_assert_msg(strstr(text, broken[_i][1]), "%s", text);
+}
+END_TEST
+
+static const char *const short_names[][2] = {
+    {"main", "main"},
+    {"n::f(int (*)(char)) const &", "n::f"},
+    {"(anonymous namespace)::f()", "(anonymous namespace)::f"},
+    {"A::operator()(int)", "A::operator()"},
+    {"A::operator new(unsigned long)", "A::operator new"},
+    {"bool operator< <int>(A<int>, A<int>)", "operator< <int>"},
+    {"name[abi:cxx11](int) [clone .cold]", "name"},
+    {"std::pair<int, int> n::f<A<int, 2> >(int)", "n::f<A<int, 2> >"},
+    {"solve (phase 1)", "solve (phase 1)"},
+};
+
+START_TEST(a_signature_has_a_short_form)
+{
+    struct tf_name_forms forms = tf_name_forms(short_names[_i][0]);
+    struct tf_span last = forms.at[forms.count - 1];
+    snprintf(text, sizeof text, "%.*s", (int)last.length, last.text);
+    ck_assert_str_eq(text, short_names[_i][1]);
+}
+END_TEST
+
+static void draw(char *out, const char *const *parts, unsigned count, unsigned *seed)
+{
+    *out = '\0';
+    for (int n = rand_r(seed) % 6; n--;)
+        out = stpcpy(out, parts[(unsigned)rand_r(seed) % count]);
+}
+
+START_TEST(globs_match_as_fnmatch_does)
+{
+    static const char *const elements[] = {"a",    "b",     "*",    "*",   "?",   "[ab]",
+                                           "[!a]", "[a-c]", "[]a]", "\\*", "\\[", "[[:digit:]-]",
+                                           "]",    "[^]]"};
+    static const char *const letters[] = {"a", "a", "b", "c", "*", "]", "[", "1", "-"};
+    unsigned seed = 1;
+    unsigned matches = 0;
+    for (int i = 0; i < 200000; i++) {
+        char pattern[80];
+        char name[8];
+        draw(pattern, elements, sizeof elements / sizeof *elements, &seed);
+        draw(name, letters, sizeof letters / sizeof *letters, &seed);
+        bool expected = fnmatch(pattern, name, 0) == 0;
+        if (tf_glob_match(pattern, name, strlen(name)) != expected)
+            ck_abort_msg("%s against %s", pattern, name);
+        matches += expected;
+    }
+    ck_assert_uint_gt(matches, 10000);
+}
+END_TEST
+
+Suite *make_suite(void)
+{
+    TCase *tests = tcase_create("filter");
+    tcase_add_loop_test(tests, the_last_matching_rule_decides, 0,
+                        sizeof functions / sizeof *functions);
+    tcase_add_test(tests, keywords_in_any_case_but_not_among_patterns);
+    tcase_add_loop_test(tests, errors_name_the_line, 0, sizeof broken / sizeof *broken);
+    tcase_add_loop_test(tests, a_signature_has_a_short_form, 0,
+                        sizeof short_names / sizeof *short_names);
+    tcase_add_test(tests, globs_match_as_fnmatch_does);
+    Suite *suite = suite_create("filter");
+    suite_add_tcase(suite, tests);
+    return suite;
+}
