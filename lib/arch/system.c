@@ -33,6 +33,13 @@ void tf_sleep_ns(uint64_t ns)
     TF_SYSCALL(SYS_nanosleep, &time, 0);
 }
 
+uint64_t tf_thread_cpu_ns(void)
+{
+    struct timespec time = {0, 0};
+    TF_SYSCALL(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
 bool tf_wait_a_little(unsigned *rounds)
 {
     enum { SPINS = 200, YIELDS = SPINS + 50, SLEEPS = YIELDS + 30000 };

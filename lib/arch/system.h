@@ -18,6 +18,9 @@ TF_EXPORT long tf_syscall6(long number, long a, long b, long c, long d, long e, 
 
 void tf_sleep_ns(uint64_t ns);
 
+/* The CPU time of the calling thread. */
+uint64_t tf_thread_cpu_ns(void);
+
 /* One round of waiting for another thread: spins at first, then yields, then sleeps. False once
  * `*rounds`, which starts at 0, amounts to about five seconds. */
 TF_EXPORT bool tf_wait_a_little(unsigned *rounds);

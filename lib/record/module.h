@@ -10,6 +10,7 @@ struct tf_loaded {
     struct tf_loaded *next;
     struct tf_module module; /* its `unloaded` and `hooks` are current */
     tf_ref stored;
+    bool filtered;
     char path[];
 };
 

@@ -1,13 +1,12 @@
 #include "record/instrument/hooks.h"
 
+#include "record/excluded.h"
 #include "record/fast.h"
 
 #define SET_COUNT 4096U
 
 /* Each function has two places. Only the pages that are written take memory. */
 static uintptr_t muted[SET_COUNT][2];
-
-bool (*tf_instrument_excludes)(uintptr_t function);
 
 TF_INLINE uintptr_t *places_of(uintptr_t function)
 {
@@ -37,14 +36,9 @@ void tf_instrument_forget(uintptr_t low, uintptr_t high)
                 TF_STORE(muted[set][i], 0);
 }
 
-static bool is_excluded(uintptr_t function)
-{
-    return tf_instrument_excludes && tf_instrument_excludes(function);
-}
-
 __attribute__((noinline)) static void enter_slowly(uintptr_t function, uintptr_t sp)
 {
-    if (is_excluded(function)) {
+    if (tf_is_excluded(function)) {
         tf_instrument_mute(function, true);
         return;
     }
@@ -59,7 +53,7 @@ __attribute__((noinline)) static void enter_slowly(uintptr_t function, uintptr_t
 
 __attribute__((noinline)) static void leave_slowly(uintptr_t function, uintptr_t sp)
 {
-    struct tf_local *local = is_excluded(function) ? NULL : tf_open(sp);
+    struct tf_local *local = tf_is_excluded(function) ? NULL : tf_open(sp);
     if (local) {
         tf_leave(local, function, sp, TF_BY_FUNCTION);
         tf_close(local);

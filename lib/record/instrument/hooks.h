@@ -13,7 +13,4 @@ bool tf_instrument_mute(uintptr_t function, bool muted);
 /* Unmutes a range of addresses that now holds other code. */
 void tf_instrument_forget(uintptr_t low, uintptr_t high);
 
-/* Asked about each function that the fast path does not know. Must be safe in a hook. */
-extern bool (*tf_instrument_excludes)(uintptr_t function);
-
 #endif

@@ -1,0 +1,31 @@
+/* TF_SECTION_THROTTLE: what tracing costs, and which functions were unpatched to cost less. */
+#ifndef TF_IMAGE_THROTTLE_H
+#define TF_IMAGE_THROTTLE_H
+
+#include "image/format.h"
+
+#define TF_THROTTLE_PERIODS 3U
+
+struct tf_throttle_table {
+    uint32_t call_ps[TF_CLASS_N]; /* what recording one call costs, by class */
+    uint32_t muted_ps;            /* the same for a throttled -finstrument-functions call */
+    tf_ref entries;
+    uint64_t budget_ppm;          /* TRACEFIT_OVERHEAD, or 0 */
+    uint64_t waited_ns;           /* that the busiest thread was ready to run but had no CPU */
+    uint64_t patching_ns;         /* spent on patching and watching */
+};
+
+/* A function that is called often. tf_region.throttle leads here. */
+struct tf_throttle {
+    tf_ref next;
+    tf_ref region;
+    uint64_t missed_calls; /* estimated from probes */
+    uint64_t missed_ns;    /* their inclusive time */
+    uint32_t period_count; /* how often it was throttled. The last period holds all further ones. */
+    uint32_t by_rule;      /* TRACEFIT_THROTTLE_CALLS did it, not the budget */
+    struct {
+        uint64_t from, to; /* `to` is 0 while it lasts */
+    } periods[TF_THROTTLE_PERIODS];
+};
+
+#endif

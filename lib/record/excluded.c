@@ -1,0 +1,27 @@
+#include "record/excluded.h"
+
+static struct tf_ranges *first;
+
+void tf_excluded_add(const struct tf_loaded *module, struct tf_ranges *ranges)
+{
+    ranges->module = module;
+    ranges->next = first;
+    TF_RELEASE(first, ranges);
+}
+
+bool tf_is_excluded(uintptr_t address)
+{
+    for (const struct tf_ranges *ranges = TF_ACQUIRE(first); ranges; ranges = ranges->next) {
+        size_t low = 0, high = TF_LOAD(ranges->module->module.unloaded) ? 0 : ranges->count;
+        while (low < high) {
+            size_t middle = (low + high) / 2;
+            if (address < ranges->list[middle].low)
+                high = middle;
+            else if (address >= ranges->list[middle].high)
+                low = middle + 1;
+            else
+                return true;
+        }
+    }
+    return false;
+}

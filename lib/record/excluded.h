@@ -1,0 +1,22 @@
+/* The addresses of the functions that the filter excludes. */
+#ifndef TF_RECORD_EXCLUDED_H
+#define TF_RECORD_EXCLUDED_H
+
+#include "record/module.h"
+
+struct tf_ranges {
+    struct tf_ranges *next;
+    const struct tf_loaded *module;
+    size_t count;
+    struct {
+        uintptr_t low, high;
+    } list[]; /* by address */
+};
+
+/* Keeps `ranges` for good. They count until another module takes the addresses of `module`. */
+void tf_excluded_add(const struct tf_loaded *module, struct tf_ranges *ranges);
+
+/* Safe in a hook. */
+bool tf_is_excluded(uintptr_t address);
+
+#endif

@@ -1,0 +1,45 @@
+/* Throttling must not hide a later change. A probe patches the throttled functions again. Its first
+ * moment is a fair sample, from which their calls and time are estimated. Each is then unpatched
+ * as soon as it shows itself as costly as before; one that does not is restored. */
+#ifndef TF_THROTTLE_PROBE_H
+#define TF_THROTTLE_PROBE_H
+
+#include "arch/clock.h"
+#include "throttle/watch.h"
+
+/* The user's wishes. A time or count that is 0 does not apply. */
+struct tf_throttle_rules {
+    double budget;
+    double long_ns; /* a function with such a mean is never throttled for the budget */
+    uint64_t calls;
+    double below_ns;
+};
+
+/* Takes a function's rate and mean from its calls since the mark, made in `own_ns`. */
+void tf_probe_learn(const struct tf_throttle_table *table, struct tf_watched *function,
+                    double own_ns, double trust);
+
+/* Adds `own_ns` of missed calls to the estimates of the functions that are unpatched. */
+void tf_probe_estimate(const struct tf_throttle_table *table, double own_ns);
+
+/* Begins, goes on with or ends a probe as the time has come, after a look. Returns the nanoseconds
+ * until it wants the next. `spent_ns` is what the caller's latest turn took. */
+double tf_probe_step(const struct tf_throttle_table *table, const struct tf_throttle_rules *rules,
+                     const struct tf_usage *usage, double spent_ns);
+
+bool tf_probe_is_running(void);
+
+/* The part of `time` that was not recording. Never less than a sixteenth: the cost is a guess. */
+static inline double tf_own_time(double time, double cost)
+{
+    return time - cost > time / 16 ? time - cost : time / 16;
+}
+
+static inline double tf_mean_ns(const struct tf_watched *function)
+{
+    uint64_t calls = function->now.calls - function->mark.calls;
+    return calls ? (double)tf_ticks_to_ns(function->now.ticks - function->mark.ticks) / (double)calls
+                 : 0;
+}
+
+#endif

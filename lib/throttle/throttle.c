@@ -1,0 +1,238 @@
+#include "throttle/throttle.h"
+
+#include "record/detail.h"
+#include "throttle/choose.h"
+#include "throttle/cost.h"
+#include "throttle/probe.h"
+#include "throttle/switch.h"
+
+/* A burst at the start says little about the run: it may spend the budget of this much time. */
+#define ADVANCE_NS 2e8
+/* After a decision, the next needs an excess worth the budget of this much time. */
+#define SLACK_NS 2e7
+/* Throttling aims at this share of the budget. Probes and the keeper need the rest. */
+#define AIM 0.75
+/* Unpatching a function that costs less than this share of the budget is not worth its loss. */
+#define TRIFLE 0.005
+
+#define DEFAULT_RULE_CALLS 100000U
+#define DEFAULT_RULE_BELOW_NS 10000U
+#define MAX_CANDIDATES 1024U
+#define SHORTEST_PERIOD_NS 1e6
+#define LONGEST_PERIOD_NS 1e8
+#define EXITS_PERIOD_NS 5e4
+
+static struct tf_throttle_table *table;
+static struct tf_throttle_rules rules;
+
+/* The keeper's turns and suspensions exclude each other. */
+static struct tf_lock lock;
+static unsigned suspensions;
+static bool was_suspended;
+
+static struct tf_usage usage;
+static struct tf_usage mark; /* at the last decision */
+static double credit;        /* what functions may still cost */
+
+bool tf_throttle_start(const struct tf_settings *settings)
+{
+    table = tf_table_alloc(sizeof *table, TF_NEED_VITAL);
+    if (!table)
+        return false;
+    tf_cost_calibrate(table);
+    table->budget_ppm = (uint64_t)(settings->overhead * 1e6);
+    tf_image()->sections[TF_SECTION_THROTTLE] = tf_ref_of(table);
+
+    rules.budget = settings->overhead;
+    if (rules.budget > 0) {
+        /* Ten levels of such calls would just use the budget. */
+        double long_ns = 10 * (table->call_ps[TF_CLASS_FUNCTION] / 1000.0) / rules.budget;
+        rules.long_ns = long_ns < 1e4 ? 1e4 : long_ns > 1e5 ? 1e5 : long_ns;
+        credit = rules.budget * ADVANCE_NS;
+    }
+    if (settings->throttle_calls || settings->throttle_below_ns) {
+        rules.calls = settings->throttle_calls ? settings->throttle_calls : DEFAULT_RULE_CALLS;
+        rules.below_ns = (double)(settings->throttle_below_ns ? settings->throttle_below_ns
+                                                              : DEFAULT_RULE_BELOW_NS);
+    }
+    if ((rules.budget <= 0 && !rules.calls) || !table->call_ps[TF_CLASS_FUNCTION])
+        return false;
+    tf_watch_init(table, rules.calls);
+    return true;
+}
+
+static double own_time_since(const struct tf_usage *then)
+{
+    return tf_own_time(usage.time - then->time, usage.function_cost - then->function_cost +
+                                                    usage.other_cost - then->other_cost);
+}
+
+/* What unpatching cannot remove comes off the budget, but functions always get half of it. */
+static double allowance_since(const struct tf_usage *then)
+{
+    double budget = rules.budget * own_time_since(then);
+    double left = budget - (usage.other_cost - then->other_cost);
+    return left > budget / 2 ? left : budget / 2;
+}
+
+static bool may_throttle(const struct tf_watched *function)
+{
+    return function->state == TF_PATCHED && !tf_region_is_ruled(tf_watched_region(function));
+}
+
+static void throttle(struct tf_watched *function, bool by_rule)
+{
+    tf_probe_learn(table, function, own_time_since(&mark) + 1, 1);
+    function->stored.by_rule = by_rule;
+    tf_switch(function, TF_THROTTLED);
+}
+
+static void begin_new_span(void)
+{
+    mark = usage;
+    TF_FOR_EACH_WATCHED (function, table)
+        if (function->state == TF_PATCHED)
+            function->mark = function->now;
+}
+
+static void apply_fixed_rule(void)
+{
+    TF_FOR_EACH_WATCHED (function, table)
+        if (may_throttle(function) && function->now.calls - function->mark.calls >= rules.calls &&
+            tf_mean_ns(function) < rules.below_ns)
+            throttle(function, true);
+}
+
+/* What the calls of a function since its mark have cost the busiest thread, roughly. */
+static double cost_since_mark(const struct tf_watched *function)
+{
+    double busiest_share = (usage.function_cost - mark.function_cost) /
+                           (usage.all_threads_function_cost - mark.all_threads_function_cost);
+    return (double)(function->now.calls - function->mark.calls) * busiest_share *
+           table->call_ps[TF_CLASS_FUNCTION] / 1000;
+}
+
+/* True if it throttled something. */
+static bool apply_budget(double cost)
+{
+    double allowance = allowance_since(&mark);
+    if (credit > 0 || cost < allowance + rules.budget * SLACK_NS)
+        return false;
+
+    static struct tf_candidate candidates[MAX_CANDIDATES];
+    size_t count = 0;
+    TF_FOR_EACH_WATCHED (function, table) {
+        if (count < MAX_CANDIDATES && may_throttle(function) &&
+            tf_mean_ns(function) < rules.long_ns && cost_since_mark(function) > TRIFLE * allowance)
+            candidates[count++] = (struct tf_candidate){cost_since_mark(function),
+                                                        tf_mean_ns(function), false, function};
+    }
+    tf_choose(candidates, count, cost - AIM * allowance);
+    for (size_t i = 0; i < count; i++)
+        if (candidates[i].chosen)
+            throttle(candidates[i].function, false);
+    begin_new_span();
+    return count > 0;
+}
+
+/* The calls of probes are paid for by the pauses between them, and no reason to throttle others. */
+static double cost_of_patched_functions(void)
+{
+    double cost = usage.function_cost - mark.function_cost;
+    if (cost <= 0)
+        return 0;
+    double patched = 0;
+    TF_FOR_EACH_WATCHED (function, table)
+        if (function->state == TF_PATCHED || function->state == TF_UNTOUCHABLE)
+            patched += cost_since_mark(function);
+    return patched;
+}
+
+/* Looks come at a share of the run so far, so a new phase costs little before it is seen. */
+static double period(void)
+{
+    double ns = usage.time / 32;
+    return ns < SHORTEST_PERIOD_NS  ? SHORTEST_PERIOD_NS
+           : ns > LONGEST_PERIOD_NS ? LONGEST_PERIOD_NS
+                                    : ns;
+}
+
+static double least(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static void look(void)
+{
+    struct tf_usage before = usage;
+    tf_watch_look(&usage);
+    if (was_suspended) {
+        was_suspended = suspensions > 0;
+        begin_new_span();
+        return;
+    }
+    tf_probe_estimate(table, own_time_since(&before));
+    credit += allowance_since(&before) - (usage.function_cost - before.function_cost);
+}
+
+/* Returns the nanoseconds until the next turn. */
+static double take_turn(double last_turn_ns)
+{
+    look();
+    if (suspensions)
+        return period();
+
+    double delay = period();
+    static double exits_delay;
+    bool exits_remain = false;
+    TF_FOR_EACH_WATCHED (function, table)
+        exits_remain |= function->state == TF_THROTTLED && !tf_switch_off_exits(function);
+    exits_delay = exits_remain ? 2 * exits_delay : EXITS_PERIOD_NS;
+
+    if (rules.calls)
+        apply_fixed_rule();
+    if (rules.budget > 0 && apply_budget(cost_of_patched_functions()))
+        delay = SHORTEST_PERIOD_NS;
+    delay = least(delay, tf_probe_step(table, &rules, &usage, last_turn_ns));
+
+    TF_FOR_EACH_WATCHED (function, table)
+        if (function->state == TF_THROTTLED && function->exits_patched)
+            delay = least(delay, exits_delay);
+    return delay;
+}
+
+uint64_t tf_throttle_task(void)
+{
+    static double last_turn_ns;
+    if (!tf_lock(&lock, &lock))
+        return (uint64_t)LONGEST_PERIOD_NS;
+    uint64_t start = tf_thread_cpu_ns();
+    double delay = take_turn(last_turn_ns);
+    last_turn_ns = (double)(tf_thread_cpu_ns() - start);
+    table->patching_ns += (uint64_t)last_turn_ns;
+    /* With very many paths, a look is slow. */
+    if (delay > SHORTEST_PERIOD_NS && delay < 200 * last_turn_ns && !tf_probe_is_running())
+        delay = 200 * last_turn_ns;
+    tf_unlock(&lock);
+    return (uint64_t)delay + 1;
+}
+
+void tf_throttle_finish(void)
+{
+    if (tf_lock(&lock, &lock)) {
+        look();
+        tf_unlock(&lock);
+    }
+}
+
+void tf_throttle_suspend(bool suspended)
+{
+    if (!table || !tf_lock(&lock, &suspended))
+        return;
+    bool changes = suspended ? suspensions++ == 0 : suspensions && --suspensions == 0;
+    was_suspended = true;
+    TF_FOR_EACH_WATCHED (function, table)
+        if (changes && function->state == TF_THROTTLED)
+            tf_switch_hooks(function, !suspended);
+    tf_unlock(&lock);
+}
