@@ -55,7 +55,8 @@ void tf_exclusions_add(struct tf_loaded *loaded)
     bool with_files = tf_filter_needs_files(filter);
     if (tf_functions_each(loaded, with_files, gather, &gathering) && with_files &&
         !gathering.saw_file)
-        tf_warn("the filter's rules for files do not apply to %s: compile it with -g", loaded->path);
+        tf_warn("the filter's rules for files do not apply to %s: compile it with -g",
+                loaded->path);
     if (gathering.out_of_memory)
         tf_warn("the filter applies only to a part of %s: out of memory", loaded->path);
     if (gathering.ranges)

@@ -3,5 +3,6 @@ runtime_src += files('calibrate.c', 'finish.c', 'job.c', 'keeper.c', 'modules.c'
 if have_xray
   runtime_src += files('xray_dso.c')
 endif
+runtime_src += files('exclusions.c', 'functions.c')
 anchor_src = files('anchor.c')
 export_map = meson.current_source_dir() / 'libtracefit.map'

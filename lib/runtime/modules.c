@@ -1,19 +1,20 @@
 /* Takes in instrumented modules as they announce themselves. */
 #include <errno.h>
 
+#include "record/excluded.h"
 #include "record/instrument/hooks.h"
 #include "record/module.h"
 #include "record/notes.h"
 #include "record/region.h"
 #include "record/xray/sleds.h"
 #include "runtime/anchor.h"
+#include "runtime/exclusions.h"
 #include "runtime/start.h"
 
 #if TF_XRAY
 static unsigned mutes(uintptr_t function)
 {
-    (void)function;
-    return 0;
+    return tf_is_excluded(function) ? TF_MUTE_FILTER : 0;
 }
 #endif
 
@@ -23,6 +24,7 @@ static void take_in(struct tf_loaded *loaded, const void *sleds, const void *sle
     loaded->module.hooks = (uint8_t)(1U << hook);
     /* Now, while there is room. It also tells the summary which modules were instrumented. */
     tf_module_at(loaded->module.low);
+    tf_exclusions_add(loaded);
     if (hook == TF_HOOK_INSTRUMENT) {
         tf_instrument_forget(loaded->module.low, loaded->module.high);
         return;

@@ -2,6 +2,7 @@
 
 #include "buffer/tables.h"
 #include "runtime/calibrate.h"
+#include "throttle/throttle.h"
 
 /* So that the image of a killed process has a calibration that is nearly as good as a final one. */
 static uint64_t recalibrate(void)
@@ -13,6 +14,7 @@ static uint64_t recalibrate(void)
 
 static const struct tf_part parts[] = {
     {.task = recalibrate},
+    {tf_throttle_start, tf_throttle_task, tf_throttle_finish},
 };
 
 #define PART_COUNT (sizeof parts / sizeof *parts)

@@ -17,6 +17,7 @@
 #include "record/thread.h"
 #include "reduce/reduce.h"
 #include "runtime/calibrate.h"
+#include "runtime/exclusions.h"
 #include "runtime/finish.h"
 #include "runtime/output.h"
 #include "runtime/parts.h"
@@ -111,6 +112,7 @@ static void leave_child_untraced(void)
 static bool start(char error[ERROR_SIZE])
 {
     if (!tf_settings_load(&settings, NULL, error, ERROR_SIZE) ||
+        !tf_exclusions_load(settings.filter, error, ERROR_SIZE) ||
         !tf_output_prepare(settings.output, program_invocation_short_name, error, ERROR_SIZE) ||
         !set_up_buffer(error))
         return false;

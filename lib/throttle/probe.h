@@ -38,8 +38,9 @@ static inline double tf_own_time(double time, double cost)
 static inline double tf_mean_ns(const struct tf_watched *function)
 {
     uint64_t calls = function->now.calls - function->mark.calls;
-    return calls ? (double)tf_ticks_to_ns(function->now.ticks - function->mark.ticks) / (double)calls
-                 : 0;
+    return calls
+               ? (double)tf_ticks_to_ns(function->now.ticks - function->mark.ticks) / (double)calls
+               : 0;
 }
 
 #endif

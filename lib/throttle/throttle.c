@@ -1,6 +1,5 @@
 #include "throttle/throttle.h"
 
-#include "record/detail.h"
 #include "throttle/choose.h"
 #include "throttle/cost.h"
 #include "throttle/probe.h"
@@ -77,7 +76,7 @@ static double allowance_since(const struct tf_usage *then)
 
 static bool may_throttle(const struct tf_watched *function)
 {
-    return function->state == TF_PATCHED && !tf_region_is_ruled(tf_watched_region(function));
+    return function->state == TF_PATCHED && !TF_LOAD(tf_watched_region(function)->rule);
 }
 
 static void throttle(struct tf_watched *function, bool by_rule)
