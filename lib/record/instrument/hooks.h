@@ -1,16 +1,14 @@
-/* The hooks of -finstrument-functions. They cannot be unpatched, so a muted function's return
- * as early as they can. */
+/* The hooks of -finstrument-functions. On x86-64 they begin in record/x86_64/hooks.S. */
 #ifndef TF_RECORD_INSTRUMENT_HOOKS_H
 #define TF_RECORD_INSTRUMENT_HOOKS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "arch/compiler.h"
 
-/* False if the table of muted functions has no place for this one. Calls that are open still
- * end. */
-bool tf_instrument_mute(uintptr_t function, bool muted);
+TF_EXPORT void __cyg_profile_func_enter(void *function, void *call_site);
+TF_EXPORT void __cyg_profile_func_exit(void *function, void *call_site);
 
-/* Unmutes a range of addresses that now holds other code. */
-void tf_instrument_forget(uintptr_t low, uintptr_t high);
+/* What the assembly jumps to in any but the usual case. */
+void tf_instrument_enter_slowly(uintptr_t function);
+void tf_instrument_leave_slowly(uintptr_t function);
 
 #endif

@@ -1,0 +1,11 @@
+#include "record/x86_64/offsets.h"
+
+#include "record/path.h"
+
+#define CHECK(name, type, field, offset)                                                           \
+    _Static_assert(offsetof(struct type, field) == (offset), #name);
+
+TF_OFFSETS(CHECK)
+_Static_assert(TF_ASM_CALM == TF_CALM, "TF_ASM_CALM");
+_Static_assert(1 << TF_ASM_SLOT_SHIFT == sizeof(struct tf_slot), "TF_ASM_SLOT_SHIFT");
+_Static_assert(1 << TF_ASM_BANDS_SHIFT == TF_BANDS, "TF_ASM_BANDS_SHIFT");
