@@ -44,8 +44,8 @@ if tuned
   hook_args += cc.first_supported_argument('-mbranches-within-32B-boundaries',
     '-Wa,-mbranches-within-32B-boundaries')
 endif
-hook_objects = static_library('hooks', hook_src, include_directories: inc, c_args: hook_args,
-  gnu_symbol_visibility: 'hidden')
+hook_objects = static_library('hooks', hook_src, assembly_src, include_directories: inc,
+  c_args: hook_args + ['-DTF_ASSEMBLY=@0@'.format(tuned ? 1 : 0)], gnu_symbol_visibility: 'hidden')
 
 # -z now: binding a symbol at its first use would run the dynamic linker inside a hook.
 libtracefit = shared_library('tracefit', core_src, runtime_src, link_whole: hook_objects,

@@ -1,5 +1,6 @@
 /* The usual enter and the usual leave: no lock, no call, no atomic read-modify-write. Each either
- * does all that tf_enter or tf_leave would, or changes nothing and returns false. */
+ * does all that tf_enter or tf_leave would, or changes nothing and returns false. For the function
+ * hooks on x86-64, x86_64/hooks.S does the same by hand. */
 #ifndef TF_RECORD_FAST_H
 #define TF_RECORD_FAST_H
 
@@ -44,7 +45,7 @@ TF_INLINE bool tf_leave_fast(uintptr_t sp, uint64_t match)
     uint64_t row = (uint64_t)TF_LOAD(path->row) + frame->level_row;
     if (weight >= TF_LOAD(local->thresholds[row])) {
         struct tf_slot *slot =
-            &local->writer.slots[local->slot_of[row * TF_BANDS + tf_log2(weight)]];
+            &local->slots[local->slot_of[row * TF_BANDS + tf_log2(weight)]];
         if (TF_UNLIKELY(!tf_append_short(slot, path->code, path->code_bits, now, span)))
             goto decline;
     }

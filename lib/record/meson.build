@@ -1,13 +1,13 @@
 # Code that runs inside hooks. See arch/registers.h for why it is compiled differently.
 hook_src += files('call.c', 'detail.c', 'marks.c', 'module.c', 'path.c', 'polls.c', 'region.c',
   'text.c', 'thread.c', 'threads.c', 'write.c', 'instrument/hooks.c')
-hook_src += files('excluded.c')
+hook_src += files('excluded.c', 'instrument/muted.c')
+assembly_src = tuned ? files('x86_64/hooks.S', 'x86_64/offsets.c', 'xray/hooks.c') : []
 core_src += files('lifetime.c', 'module_scan.c', 'notes.c', 'setup.c', 'user/api.c')
 
 have_xray = get_option('xray').require(tuned,
   error_message: 'XRay hooks need x86-64 and -Dportable=false').allowed()
 if have_xray
-  hook_src += files('xray/hooks.c')
   runtime_src += files('xray/sleds.c', 'xray/stubs.c')
 endif
 runtime_args += '-DTF_XRAY=@0@'.format(have_xray ? 1 : 0)

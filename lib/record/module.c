@@ -1,5 +1,7 @@
 #include "record/module.h"
 
+struct tf_wrappers tf_wrappers;
+
 static struct tf_loaded *first;
 
 struct tf_loaded *tf_modules_first(void)

@@ -28,6 +28,18 @@ struct tf_loaded *tf_loaded_at(uintptr_t address);
 /* The entry in the image, made if need be; or 0. */
 tf_ref tf_module_at(uintptr_t address);
 
+/* The addresses of tracefit's MPI library, if that is loaded. */
+struct tf_wrappers {
+    uintptr_t low, high;
+};
+
+extern TF_HIDDEN struct tf_wrappers tf_wrappers;
+
+TF_INLINE bool tf_is_wrapper(uintptr_t address)
+{
+    return address >= TF_LOAD(tf_wrappers.low) && address < TF_LOAD(tf_wrappers.high);
+}
+
 /* Adds to the list, for the scan. */
 void tf_modules_add(struct tf_loaded *loaded);
 

@@ -105,6 +105,10 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
 
     char buffer[PATH_MAX];
     const char *path = locate(info, buffer);
+    if (strstr(path, "/libtracefit-openmpi.") || strstr(path, "/libtracefit-mpich.")) {
+        TF_STORE(tf_wrappers.low, module.low);
+        TF_STORE(tf_wrappers.high, module.high);
+    }
     size_t path_size = strlen(path) + 1;
     struct tf_loaded *loaded = calloc(1, sizeof *loaded + path_size);
     if (loaded) {

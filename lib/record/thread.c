@@ -56,6 +56,7 @@ struct tf_local *tf_location_new(enum tf_thread_kind kind)
     local->stored.index = TF_FETCH_ADD(header->thread_count, 1);
     tf_writer_init(&local->writer, (uint16_t)local->stored.index);
     local->slot_of = local->writer.slot_of;
+    local->slots = local->writer.slots;
     /* Once the buffer is full it needs a bin of its own for the ends of its open calls. */
     TF_FETCH_ADD(tf_buffer.reserve, 1);
     tf_table_publish(&header->threads, &local->stored, &local->stored.next);

@@ -43,10 +43,11 @@ struct tf_local {
     const uint64_t *thresholds;     /* by row: the least weight that it records */
     uint64_t floor;                 /* the weight that its calls start with: 0 or TF_PINNED */
     uint8_t *slot_of;               /* writer.slot_of */
-    const uint64_t *end_thresholds; /* for calls that were open when the buffer filled */
+    struct tf_slot *slots; /* writer.slots */
     struct tf_thread stored;
 
     struct tf_frame root;
+    const uint64_t *end_thresholds; /* for calls that were open when the buffer filled */
     uint8_t detail; /* enum tf_detail */
     bool saw_full;
     uint8_t carried_count;

@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "record/excluded.h"
-#include "record/instrument/hooks.h"
+#include "record/instrument/muted.h"
 #include "record/module.h"
 #include "record/notes.h"
 #include "record/region.h"

@@ -1,6 +1,7 @@
 #include "throttle/cost.h"
 
 #include "buffer/tables.h"
+#include "record/instrument/hooks.h"
 #include "record/path.h"
 
 #define CALLS 128U
@@ -10,9 +11,6 @@
 #define MUTED_EIGHTHS 1U
 #define REGION_EIGHTHS 14U
 #define MESSAGE_EIGHTHS 22U
-
-void __cyg_profile_func_enter(void *function, void *call_site);
-void __cyg_profile_func_exit(void *function, void *call_site);
 
 static uint64_t time_calls(void *function)
 {

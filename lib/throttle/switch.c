@@ -1,7 +1,7 @@
 #include "throttle/switch.h"
 
 #include "arch/clock.h"
-#include "record/instrument/hooks.h"
+#include "record/instrument/muted.h"
 #include "record/xray/sleds.h"
 
 bool tf_switch_hooks(struct tf_watched *function, bool muted)

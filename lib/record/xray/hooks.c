@@ -1,8 +1,7 @@
-/* The compiler saves just the registers that the fast path uses, which XRay's own trampolines, with
- * their eight vector registers, cannot know. */
 #include "record/xray/hooks.h"
 
 #include "record/fast.h"
+#include "record/module.h"
 
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wexcessive-regsave"
@@ -30,22 +29,17 @@ SLOW_HOOK void leave_slowly(uintptr_t sp)
     }
 }
 
-void tf_xray_enter(void)
+void tf_xray_enter_slowly(void)
 {
-    uint64_t key = (uintptr_t)__builtin_return_address(0);
-    uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
-    if (TF_UNLIKELY(!tf_enter_fast(key, sp, sp, sp)))
-        enter_slowly(key, sp);
+    enter_slowly((uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa());
 }
 
-void tf_xray_leave(void)
+void tf_xray_leave_slowly(void)
 {
-    uintptr_t sp = TF_FRAME_ADDRESS();
-    if (TF_UNLIKELY(!tf_leave_fast(sp, sp)))
-        leave_slowly(sp);
+    leave_slowly(TF_FRAME_ADDRESS());
 }
 
-static const uint8_t *displaced(const uint8_t *field)
+TF_INLINE const uint8_t *displaced(const uint8_t *field)
 {
     int32_t distance;
     __builtin_memcpy(&distance, field, sizeof distance);
@@ -53,7 +47,7 @@ static const uint8_t *displaced(const uint8_t *field)
 }
 
 /* Where `code` leads if it is a jump through the GOT, as a PLT entry is; else `code` itself. */
-static const uint8_t *through_plt(const uint8_t *code)
+TF_INLINE const uint8_t *through_plt(const uint8_t *code)
 {
     const uint8_t *jump = code;
     if (jump[0] == 0xf3 && jump[1] == 0x0f && jump[2] == 0x1e) /* endbr64 */
@@ -68,7 +62,7 @@ static const uint8_t *through_plt(const uint8_t *code)
 }
 
 /* Where the jump at `code` goes, or null if that depends on a register. */
-static const uint8_t *jump_target(const uint8_t *code)
+TF_INLINE const uint8_t *jump_target(const uint8_t *code)
 {
     if (code[0] == 0xe9)
         return through_plt(displaced(code + 1));
@@ -77,11 +71,20 @@ static const uint8_t *jump_target(const uint8_t *code)
     return code[0] == 0xff && code[1] == 0x25 ? through_plt(code) : 0;
 }
 
-SLOW_HOOK void tail_slowly(const uint8_t *jump, uintptr_t sp)
+/* Whether a hook may see `target` begin. If none will, its caller just ends here. */
+TF_INLINE bool may_be_traced(const uint8_t *target)
+{
+    if (!target)
+        return true;
+    const uint8_t *sled = target[0] == 0xf3 ? target + 4 : target;
+    return sled[0] == 0xe8 || tf_is_wrapper((uintptr_t)target);
+}
+
+SLOW_HOOK void tail_slowly(const uint8_t *target, uintptr_t sp)
 {
     struct tf_local *local = tf_open(sp);
     if (local) {
-        tf_tail_call(local, sp, (uintptr_t)jump_target(jump));
+        tf_tail_call(local, sp, (uintptr_t)target);
         tf_close(local);
     }
 }
@@ -89,5 +92,8 @@ SLOW_HOOK void tail_slowly(const uint8_t *jump, uintptr_t sp)
 void tf_xray_tail(void)
 {
     const uint8_t *padding = __builtin_return_address(0);
-    tail_slowly(padding + TF_SLED_SIZE - TF_SLED_BRANCH_SIZE, (uintptr_t)__builtin_dwarf_cfa());
+    const uint8_t *target = jump_target(padding + TF_SLED_SIZE - TF_SLED_BRANCH_SIZE);
+    uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
+    if (may_be_traced(target) || !tf_leave_fast(sp, sp))
+        tail_slowly(target, sp);
 }

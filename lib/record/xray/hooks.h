@@ -13,4 +13,8 @@ TF_KEEPS_REGISTERS void tf_xray_enter(void); /* called as a function's first ins
 TF_KEEPS_REGISTERS void tf_xray_leave(void); /* jumped to instead of returning */
 TF_KEEPS_REGISTERS void tf_xray_tail(void);  /* called before the jump of a tail call */
 
+/* The first two are in record/x86_64/hooks.S, and jump to these in any but the usual case. */
+TF_KEEPS_REGISTERS void tf_xray_enter_slowly(void);
+TF_KEEPS_REGISTERS void tf_xray_leave_slowly(void);
+
 #endif
