@@ -1,20 +1,62 @@
 #include "record/notes.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
+#include "arch/mask.h"
 #include "buffer/tables.h"
 
 #define LINE_SIZE 4608
+#define PREFIX "tracefit: "
+#define WRITE_PATIENCE_S 2
+
+static struct {
+    bool noted, open;
+    struct stat status;
+} first_stderr;
+
+void tf_notes_init(void)
+{
+    first_stderr.open = fstat(STDERR_FILENO, &first_stderr.status) == 0;
+    first_stderr.noted = true;
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Once standard error is closed, its number goes to the next file that the program opens. */
+static bool stderr_is_for_messages(void)
+{
+    struct stat now, output;
+    if (fstat(STDERR_FILENO, &now) != 0)
+        return false;
+    return !first_stderr.noted || (first_stderr.open && is_same_file(&now, &first_stderr.status)) ||
+           (fstat(STDOUT_FILENO, &output) == 0 && is_same_file(&now, &output));
+}
 
 /* One write, so that the lines of many ranks do not mix; and not through the program's stdio. */
-static void print(const char *text)
+void tf_say_text(const char *text)
 {
-    char line[LINE_SIZE + 16];
-    int length = snprintf(line, sizeof line, "tracefit: %s\n", text);
-    TF_SYSCALL(SYS_write, 2, line, length);
+    int saved = errno;
+    struct pollfd room = {STDERR_FILENO, POLLOUT, 0};
+    struct timespec patience = {WRITE_PATIENCE_S, 0};
+    if (stderr_is_for_messages() && TF_SYSCALL(SYS_ppoll, &room, 1, &patience) != 0) {
+        struct iovec parts[] = {
+            {PREFIX, sizeof PREFIX - 1}, {(char *)text, strlen(text)}, {"\n", 1}};
+        struct tf_muffle muffle = tf_muffle_begin();
+        TF_SYSCALL(SYS_writev, STDERR_FILENO, parts, 3);
+        tf_muffle_end(muffle);
+    }
+    errno = saved;
 }
 
 void tf_say(const char *format, ...)
@@ -24,7 +66,7 @@ void tf_say(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    print(text);
+    tf_say_text(text);
 }
 
 unsigned tf_launcher_rank(void)
@@ -65,5 +107,5 @@ void tf_warn(const char *format, ...)
     va_end(arguments);
     struct tf_header *header = tf_image();
     if ((!header || keep(header, text)) && tf_launcher_rank() == 0)
-        print(text);
+        tf_say_text(text);
 }

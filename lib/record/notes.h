@@ -4,7 +4,13 @@
 
 #include "arch/compiler.h"
 
-/* Prints one line to standard error. */
+/* Notes which file standard error is. Nothing is printed into one that the program puts there. */
+void tf_notes_init(void);
+
+/* Prints one line to standard error. Signal-safe. */
+void tf_say_text(const char *text);
+
+/* The same with a format; not signal-safe. */
 TF_EXPORT __attribute__((format(printf, 1, 2))) void tf_say(const char *format, ...);
 
 /* Keeps a warning for the summary, once for each text. The first rank also prints it at once. */

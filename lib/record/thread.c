@@ -114,7 +114,8 @@ static bool hook_was_abandoned(uintptr_t hook_sp, uintptr_t sp)
 {
     struct tf_signal_stack stack = tf_signal_stack();
     bool hook_on_signal_stack = hook_sp >= stack.low && hook_sp < stack.high;
-    return hook_on_signal_stack == stack.in_use ? sp >= hook_sp : hook_on_signal_stack;
+    bool on_signal_stack = sp >= stack.low && sp < stack.high;
+    return hook_on_signal_stack == on_signal_stack ? sp >= hook_sp : hook_on_signal_stack;
 }
 
 static void clean_up_after_hook(struct tf_local *local)
@@ -126,6 +127,19 @@ static void clean_up_after_hook(struct tf_local *local)
     /* A slot's cursor and time may disagree. */
     tf_writer_seal_all(&local->writer);
     tf_unlock(&tf_buffer.lock);
+}
+
+void tf_thread_abandon_hook(void)
+{
+    struct tf_local *local = tf_self;
+    if (!tf_thread_is_nested())
+        return;
+    if (TF_LOAD(tf_buffer.lock.owner) == local)
+        clean_up_after_hook(local);
+    /* Nothing more is written here, since the hook may have left a slot half changed. */
+    tf_thread_disable();
+    local->thresholds = NULL;
+    tf_close(local);
 }
 
 struct tf_local *tf_open_slowly(uintptr_t sp, bool polling)

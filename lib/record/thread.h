@@ -40,15 +40,15 @@ struct tf_local {
         };
     } flags;
     uint32_t owned;
-    const uint64_t *thresholds;     /* by row: the least weight that it records */
-    uint64_t floor;                 /* the weight that its calls start with: 0 or TF_PINNED */
-    uint8_t *slot_of;               /* writer.slot_of */
-    struct tf_slot *slots; /* writer.slots */
+    const uint64_t *thresholds; /* by row: the least weight that it records */
+    uint64_t floor;             /* the weight that its calls start with: 0 or TF_PINNED */
+    uint8_t *slot_of;           /* writer.slot_of */
+    struct tf_slot *slots;      /* writer.slots */
     struct tf_thread stored;
 
     struct tf_frame root;
     const uint64_t *end_thresholds; /* for calls that were open when the buffer filled */
-    uint8_t detail; /* enum tf_detail */
+    uint8_t detail;                 /* enum tf_detail */
     bool saw_full;
     uint8_t carried_count;
     uint32_t spare_count; /* entries left in the bin that it last took for tables */
@@ -77,7 +77,7 @@ extern TF_EXPORT _Thread_local struct tf_local *tf_self __attribute__((tls_model
 /* What all threads follow. Whoever changes it calls tf_threads_notify. */
 struct tf_process {
     bool recording;
-    bool held;
+    uint8_t held;   /* by so many */
     uint8_t detail; /* the base level */
     uint32_t pauses;
 };
@@ -124,6 +124,9 @@ TF_INLINE struct tf_local *tf_open_poll(uintptr_t sp)
 
 /* Whether the last tf_open failed because a hook of this thread was at work. */
 bool tf_thread_is_nested(void);
+
+/* The calling thread will never return to a hook that its signal handler has interrupted. */
+void tf_thread_abandon_hook(void);
 
 /* A location that no thread of the program owns, or null if there is no room. Its one user at a
  * time brackets its work with tf_open_location and tf_close. */

@@ -40,13 +40,13 @@ static bool wait_for_hooks(uint64_t patience_ns)
 
 bool tf_threads_hold(uint64_t patience_ns)
 {
-    TF_RELEASE(tf_process.held, true);
+    __atomic_fetch_add(&tf_process.held, 1, __ATOMIC_SEQ_CST);
     return wait_for_hooks(patience_ns);
 }
 
 void tf_threads_release(void)
 {
-    TF_RELEASE(tf_process.held, false);
+    __atomic_fetch_sub(&tf_process.held, 1, __ATOMIC_SEQ_CST);
 }
 
 bool tf_threads_stop(uint64_t patience_ns)

@@ -7,8 +7,8 @@
 /* Makes every thread look at tf_process and the buffer before its next event. */
 void tf_threads_notify(void);
 
-/* Returns once no other thread is in a hook; their next events wait for tf_threads_release. One
- * holder at a time. False if some thread was still busy after `patience_ns`. Signal-safe. */
+/* Returns once no other thread is in a hook; their next events wait for tf_threads_release. Holds
+ * may overlap. False if some thread was still busy after `patience_ns`. Signal-safe. */
 bool tf_threads_hold(uint64_t patience_ns);
 void tf_threads_release(void);
 

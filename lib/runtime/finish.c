@@ -15,6 +15,7 @@
 #include "runtime/output.h"
 #include "runtime/parts.h"
 #include "runtime/plugin.h"
+#include "runtime/rescue.h"
 #include "runtime/start.h"
 
 #define PATIENCE_NS 5000000000U
@@ -45,14 +46,6 @@ static void stop_recording(struct tf_header *header)
     tf_modules_scan();
     tf_lifetime_read_names();
     header->state = TF_IMAGE_FINISHED;
-}
-
-static bool recorded_anything(const struct tf_header *header)
-{
-    TF_FOR_EACH (struct tf_region, region, header->regions)
-        if (region->class_ != TF_CLASS_METRIC || (header->hooks >> TF_HOOK_USER & 1))
-            return true;
-    return false;
 }
 
 static void explain_silence(void)
@@ -93,15 +86,18 @@ void tf_finish(struct tf_transport *transport)
         return;
     int saved = errno;
     stop_recording(header);
-    if (!transport && !recorded_anything(header))
+    if (!transport && !tf_recorded_anything())
         explain_silence();
-    else if (write_output(header, transport))
-        tf_output_release();
+    else
+        tf_rescue_after_flush(write_output(header, transport));
     errno = saved;
 }
 
 void tf_finish_at_exit(int status, void *unused)
 {
     (void)status, (void)unused;
-    tf_finish(NULL);
+    if (tf_image() && tf_image()->ranks)
+        tf_rescue_die("ended without MPI_Finalize", 0);
+    else
+        tf_finish(NULL);
 }

@@ -1,5 +1,6 @@
 runtime_src += files('calibrate.c', 'finish.c', 'job.c', 'keeper.c', 'modules.c', 'output.c',
   'parts.c', 'plugin.c', 'start.c')
+runtime_src += files('refuge.c', 'rescue.c', 'save.c')
 if have_xray
   runtime_src += files('xray_dso.c')
 endif

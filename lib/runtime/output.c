@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "arch/mask.h"
 #include "buffer/tables.h"
 #include "record/text.h"
 #include "settings/settings.h"
@@ -20,7 +21,7 @@
 #define MARGIN 128U
 
 static char path[TF_PATH_SIZE];
-static bool claimed, marked;
+static bool claimed;
 
 const char *tf_output_path(void)
 {
@@ -56,13 +57,13 @@ static bool make_absolute(const char *wish, const char *program)
 /* Returns 0 if `directory` exists and holds nothing, else an errno. `but` does not count. */
 static int check_empty(const char *directory, const char *but)
 {
-    int file = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (file < 0)
-        return errno;
+        return (int)-file;
     enum { LENGTH_FIELD = 16, NAME_FIELD = 19 }; /* of the kernel's linux_dirent64 */
-    _Alignas(8) char entries[1024] = {0};
+    _Alignas(8) char entries[512] = {0};
     long size = TF_SYSCALL(SYS_getdents64, file, entries, sizeof entries);
-    close(file);
+    TF_SYSCALL(SYS_close, file);
     for (long at = 0; at < size; at += *(const uint16_t *)(entries + at + LENGTH_FIELD)) {
         const char *name = entries + at + NAME_FIELD;
         if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, but) != 0)
@@ -123,30 +124,40 @@ static void make_parents(char *directory)
     }
 }
 
-static const char *mark_in(const char *directory, char name[TF_PATH_SIZE])
+/* Static, as a signal handler may have little stack. */
+static const char *mark(void)
 {
-    struct tf_text text = tf_text_in(name, TF_PATH_SIZE);
-    tf_text_add(&text, directory);
+    static char name[TF_PATH_SIZE];
+    struct tf_text text = tf_text_in(name, sizeof name);
+    tf_text_add(&text, path);
     tf_text_add(&text, "/" MARK);
     return name;
 }
 
-/* EEXIST means that the name is taken. */
-static int claim(const char *directory)
+static int set_mark(void)
 {
-    if (mkdir(directory, 0777) != 0 && errno != EEXIST)
-        return errno;
-    if (check_empty(directory, "") != 0)
-        return EEXIST;
-    char name[TF_PATH_SIZE];
-    int file = open(mark_in(directory, name), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    long file =
+        TF_SYSCALL(SYS_openat, AT_FDCWD, mark(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
     if (file < 0)
+        return (int)-file;
+    TF_SYSCALL(SYS_close, file);
+    return 0;
+}
+
+/* EEXIST means that the name is taken. */
+static int claim(void)
+{
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
         return errno;
-    close(file);
+    int error = check_empty(path, "");
+    if (error)
+        return error == EMFILE || error == ENFILE ? error : EEXIST;
+    if ((error = set_mark()))
+        return error;
     /* Another job may have claimed, filled and released it since we looked. */
-    if (check_empty(directory, MARK) == 0)
+    if (check_empty(path, MARK) == 0)
         return 0;
-    unlink(name);
+    unlink(mark());
     return EEXIST;
 }
 
@@ -160,41 +171,60 @@ static void settle(void)
         header->output = text;
 }
 
-int tf_output_claim(void)
+/* It may have been removed, or lie on a disk that only another rank's node has. */
+static int remake(void)
 {
-    if (claimed)
-        return 0;
-    make_parents(path);
+    if (mkdir(path, 0777) == 0)
+        return set_mark();
+    return errno == EEXIST ? 0 : errno;
+}
+
+static int claim_first_free(void)
+{
     size_t length = strlen(path);
-    int error = claim(path);
+    int error = claim();
     for (unsigned number = 2; error == EEXIST && number <= MAX_SIBLINGS; number++) {
         struct tf_text text = tf_text_in(path + length, sizeof path - length);
         tf_text_add(&text, "-");
         tf_text_add_number(&text, number);
-        error = claim(path);
+        error = claim();
     }
     if (error) {
         path[length] = '\0';
         return error;
     }
-    marked = true;
     settle();
     return 0;
 }
 
+int tf_output_claim(void)
+{
+    /* A handler that saves the image must not find a name that is half changed. */
+    uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
+    if (access(path, F_OK) != 0)
+        make_parents(path);
+    int error = claimed ? remake() : claim_first_free();
+    tf_mask(SIG_SETMASK, mask);
+    return error;
+}
+
 void tf_output_share(const char *shared)
 {
-    if (claimed)
+    if (claimed && strcmp(path, shared) == 0)
         return;
+    /* A signal came before MPI_Init, and the program went on. */
+    if (claimed) {
+        tf_output_release();
+        rmdir(path);
+    }
+    uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     struct tf_text text = tf_text_in(path, sizeof path);
     tf_text_add(&text, shared);
     settle();
+    tf_mask(SIG_SETMASK, mask);
 }
 
-void tf_output_release(void)
+bool tf_output_release(void)
 {
-    char name[TF_PATH_SIZE];
-    if (marked)
-        unlink(mark_in(path, name));
-    marked = false;
+    return claimed && unlink(mark()) == 0;
 }

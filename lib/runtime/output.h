@@ -14,13 +14,14 @@ bool tf_output_prepare(const char *wish, const char *program, char *error, size_
 const char *tf_output_path(void);
 
 /* Makes the directory, or its first numbered sibling that holds nothing, and marks it as taken.
- * Only the first call that succeeds does anything. Returns 0 or an errno. */
+ * Later calls make it again if it is gone. Returns 0 or an errno. */
 int tf_output_claim(void);
 
 /* Uses the directory that another rank has claimed. */
 void tf_output_share(const char *path);
 
-/* Takes the mark away, now that the directory holds a trace. */
-void tf_output_release(void);
+/* Takes the mark away, now that the directory holds something. True for the first rank that does.
+ */
+bool tf_output_release(void);
 
 #endif

@@ -21,6 +21,7 @@
 #include "runtime/finish.h"
 #include "runtime/output.h"
 #include "runtime/parts.h"
+#include "runtime/refuge.h"
 
 #define ERROR_SIZE 1024
 #define EXIT_BAD_SETTING 2
@@ -120,6 +121,7 @@ static bool start(char error[ERROR_SIZE])
     static struct tf_settings again;
     tf_settings_load(&again, warn, error, ERROR_SIZE);
 
+    tf_refuge_prepare();
     tf_modules_scan();
     pthread_atfork(NULL, NULL, leave_child_untraced);
     /* Registered before libc's own handler, this runs after every destructor. */
@@ -136,6 +138,7 @@ bool tf_start(void)
     if (__atomic_exchange_n(&tried, true, __ATOMIC_ACQ_REL))
         return tf_image();
     int saved = errno;
+    tf_notes_init();
     char error[ERROR_SIZE];
     bool started = start(error);
     if (!started) {
