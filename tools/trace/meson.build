@@ -5,5 +5,6 @@ tool_src += files(
   'archive/archive.c', 'archive/decode.c', 'archive/definitions.c', 'archive/ends.c',
   'archive/events.c', 'archive/faults.c', 'archive/pairing.c',
   'check/agreement.c', 'check/check.c',
+  'profile/profile.c', 'profile/rating.c', 'profile/stored.c', 'profile/timeline.c',
 )
 tool_deps += [otf2_dep, jansson_dep, m_dep]

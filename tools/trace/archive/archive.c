@@ -177,8 +177,8 @@ void tf_archive_warn(const struct tf_archive *archive)
     uint64_t faults = tf_fault_total(&archive->faults);
     tf_progress_clear();
     if (faults)
-        fprintf(stderr, "tracefit: warning: %s has %s; 'tracefit check' lists them\n",
-                archive->anchor, tf_plural(faults, "fault").text);
+        tf_warn("%s has %s; 'tracefit check' lists them", archive->anchor,
+                tf_plural(faults, "fault").text);
 }
 
 static uint64_t scale(uint64_t value, uint64_t times, uint64_t over)

@@ -7,21 +7,14 @@
 
 #include "cli/command.h"
 
-static void *granted(void *memory)
-{
-    if (!memory)
-        exit(tf_fail("out of memory"));
-    return memory;
-}
-
 void *tf_allocate(size_t count, size_t size)
 {
-    return granted(calloc(count ? count : 1, size));
+    return tf_need(calloc(count ? count : 1, size));
 }
 
 char *tf_copy_text(const char *text)
 {
-    return granted(strdup(text));
+    return tf_need(strdup(text));
 }
 
 char *tf_format(const char *format, ...)
@@ -31,14 +24,14 @@ char *tf_format(const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return granted(length < 0 ? NULL : text);
+    return tf_need(length < 0 ? NULL : text);
 }
 
 void *tf_make_room(void *items, size_t count, size_t *room, size_t size)
 {
     if (count == *room) {
         *room = count ? 2 * count : 4;
-        items = granted(reallocarray(items, *room, size));
+        items = tf_need(reallocarray(items, *room, size));
     }
     memset((char *)items + count * size, 0, size);
     return items;

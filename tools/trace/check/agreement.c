@@ -1,17 +1,13 @@
 #include "trace/check/agreement.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define DISAGREE(archive, ...) TF_FAULT(&(archive)->faults, SUMMARY, __VA_ARGS__)
+#include "trace/profile/profile.h"
 
-static uint64_t number(const json_t *object, const char *key)
-{
-    return (uint64_t)json_integer_value(json_object_get(object, key));
-}
+#define DISAGREE(archive, ...) TF_FAULT(&(archive)->faults, SUMMARY, __VA_ARGS__)
 
 static void compare_property(struct tf_archive *archive, const json_t *summary, const char *key,
                              const char *property)
@@ -30,19 +26,19 @@ static uint32_t compare_function(struct tf_archive *archive, const json_t *funct
                                  const uint64_t *calls)
 {
     const char *name = json_string_value(json_object_get(function, "name"));
-    uint32_t region = tf_archive_index(archive, TF_DEF_REGION, number(function, "region"));
+    uint32_t region = tf_archive_index(archive, TF_DEF_REGION, tf_json_count(function, "region"));
     if (!name || region == TF_NONE || strcmp(name, archive->regions.at[region].name) != 0) {
         DISAGREE(archive, "'%s' is not the archive's region %" PRIu64, name ? name : "",
-                 number(function, "region"));
+                 tf_json_count(function, "region"));
         return TF_NONE;
     }
-    uint64_t kept = number(function, "kept");
+    uint64_t kept = tf_json_count(function, "kept");
     /* Samples are drawn as calls too, without being counted as such. */
-    bool sampled = number(function, "samples") || number(function, "calls") == 0;
+    bool sampled = tf_json_count(function, "samples") || tf_json_count(function, "calls") == 0;
     if (sampled ? kept > calls[region] : kept != calls[region])
         DISAGREE(archive, "it says that %" PRIu64 " calls of '%s' were kept; there are %" PRIu64,
                  kept, name, calls[region]);
-    if (!sampled && kept > number(function, "calls"))
+    if (!sampled && kept > tf_json_count(function, "calls"))
         DISAGREE(archive, "more calls of '%s' were kept than seen", name);
     return region;
 }
@@ -57,27 +53,27 @@ static void compare_functions(struct tf_archive *archive, const json_t *summary,
         uint32_t region = compare_function(archive, json_array_get(functions, i), calls);
         if (region != TF_NONE)
             listed[region] = true;
-        kept += number(json_array_get(functions, i), "kept");
+        kept += tf_json_count(json_array_get(functions, i), "kept");
     }
     for (size_t region = 0; region < archive->regions.count; region++)
         if (calls[region] && !listed[region])
             DISAGREE(archive, "'%s' is in the timeline but not among the functions",
                      archive->regions.at[region].name);
-    if (kept != number(summary, "calls_kept"))
+    if (kept != tf_json_count(summary, "calls_kept"))
         DISAGREE(archive, "\"calls_kept\" is %" PRIu64 ", but the functions add up to %" PRIu64,
-                 number(summary, "calls_kept"), kept);
+                 tf_json_count(summary, "calls_kept"), kept);
     free(listed);
 }
 
 static void compare(struct tf_archive *archive, const json_t *summary, const uint64_t *calls)
 {
-    if (number(summary, "format") != 1) {
+    if (tf_json_count(summary, "format") != 1) {
         DISAGREE(archive, "its format is not 1, the one that this tracefit reads");
         return;
     }
-    if (number(summary, "ranks") != archive->ranks)
-        DISAGREE(archive, "it has %" PRIu64 " ranks, the archive %u", number(summary, "ranks"),
-                 archive->ranks);
+    if (tf_json_count(summary, "ranks") != archive->ranks)
+        DISAGREE(archive, "it has %" PRIu64 " ranks, the archive %u",
+                 tf_json_count(summary, "ranks"), archive->ranks);
     compare_property(archive, summary, "complete", "TRACEFIT::COMPLETE");
     compare_property(archive, summary, "resolution_ns", "TRACEFIT::RESOLUTION_NS");
     compare_property(archive, summary, "calls_seen", "TRACEFIT::CALLS_SEEN");
@@ -90,7 +86,7 @@ void tf_check_agreement(struct tf_archive *archive, const uint64_t *calls)
     char *path = tf_format("%s/summary.json", archive->directory);
     if (access(path, F_OK) == 0) {
         json_error_t error;
-        json_t *summary = json_load_file(path, 0, &error);
+        json_t *summary = tf_summary_read(archive->directory, &error);
         if (summary)
             compare(archive, summary, calls);
         else

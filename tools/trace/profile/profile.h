@@ -1,0 +1,87 @@
+/* The totals of a run in memory: per rank, thread, call path and interval. They come from
+ * profile.jsonl and summary.json, which count dropped calls too; for a trace without those, from
+ * its timeline. Times are nanoseconds, and points in time count from the start of the run. */
+#ifndef TF_TRACE_PROFILE_H
+#define TF_TRACE_PROFILE_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "image/format.h"
+#include "trace/base/map.h"
+
+struct tf_profile_function {
+    char *name, *mangled, *file;
+    uint32_t line;
+    enum tf_class class_;
+    enum tf_activity activity;
+    bool is_setup; /* see tf_is_mpi_setup */
+    /* Its figures are estimates if either is set. */
+    bool throttled, sampled;
+    /* Over all ranks and threads. Recursive calls count once in `inclusive`. */
+    uint64_t calls, kept, inclusive, exclusive;
+};
+
+struct tf_profile_path {
+    uint32_t parent; /* an earlier path of its thread, or TF_NONE */
+    uint32_t function;
+    uint64_t calls, inclusive, exclusive;
+    uint32_t flags; /* enum tf_path_flags */
+};
+
+struct tf_profile_thread {
+    char *name;
+    uint32_t index;
+    enum tf_thread_kind kind;
+    bool is_worker;   /* see flush/efficiency.h */
+    bool counts;      /* false for samples that only repeat what instrumentation measured */
+    uint64_t outside; /* its time in no region */
+    TF_LIST(struct tf_profile_path) paths;
+};
+
+struct tf_profile_share {
+    uint32_t function;
+    float exclusive, calls;
+};
+
+struct tf_profile_interval {
+    double start, end;
+    double cpu; /* for how long the main thread was running; negative if not known */
+    double main[TF_ACTIVITY_N], workers[TF_ACTIVITY_N];
+    TF_LIST(struct tf_profile_share) shares; /* the heaviest functions */
+};
+
+struct tf_profile_rank {
+    char *host;
+    uint32_t node; /* its host's index in `hosts` */
+    bool missing;
+    uint64_t start, end;
+    uint32_t workers;
+    TF_LIST(struct tf_profile_thread) threads; /* the main thread is the first */
+    TF_LIST(struct tf_profile_interval) intervals;
+};
+
+struct tf_profile {
+    char *program;
+    uint64_t duration;
+    json_t *summary; /* null if the totals come from the timeline */
+    struct tf_names hosts;
+    TF_LIST(struct tf_profile_function) functions; /* by the index of their region */
+    TF_LIST(struct tf_profile_rank) ranks;
+};
+
+/* Takes an output directory or an .otf2 file. Gives null after saying why. */
+struct tf_profile *tf_profile_load(const char *path);
+void tf_profile_free(struct tf_profile *profile);
+
+/* Whether `directory` has the stored totals. */
+bool tf_profile_is_stored(const char *directory);
+
+/* A directory's summary.json, or null with the cause in `error`. */
+json_t *tf_summary_read(const char *directory, json_error_t *error);
+
+/* A count or a text in the summary or one of its objects; 0 or "" if there is none. */
+uint64_t tf_json_count(const json_t *object, const char *key);
+const char *tf_json_text(const json_t *object, const char *key);
+
+#endif
