@@ -11,3 +11,5 @@ if have_xray
   runtime_src += files('xray/sleds.c', 'xray/stubs.c')
 endif
 runtime_args += '-DTF_XRAY=@0@'.format(have_xray ? 1 : 0)
+
+runtime_src += files('series/rows.c', 'series/series.c')

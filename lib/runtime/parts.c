@@ -1,6 +1,7 @@
 #include "runtime/parts.h"
 
 #include "buffer/tables.h"
+#include "record/series/series.h"
 #include "runtime/calibrate.h"
 #include "throttle/throttle.h"
 
@@ -15,6 +16,7 @@ static uint64_t recalibrate(void)
 static const struct tf_part parts[] = {
     {.task = recalibrate},
     {tf_throttle_start, tf_throttle_task, tf_throttle_finish},
+    {.start = tf_series_start, .task = tf_series_tick, .finish = tf_series_finish},
 };
 
 #define PART_COUNT (sizeof parts / sizeof *parts)

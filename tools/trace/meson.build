@@ -1,10 +1,14 @@
-trace_base_src = files('base/arguments.c', 'base/map.c', 'base/memory.c', 'base/progress.c',
-  'base/scratch.c', 'base/sorter.c', 'base/text.c')
+trace_base_src = files('base/arguments.c', 'base/bits.c', 'base/map.c', 'base/memory.c',
+  'base/output.c', 'base/progress.c', 'base/scratch.c', 'base/sorter.c', 'base/text.c')
 tool_src += trace_base_src
 tool_src += files(
   'archive/archive.c', 'archive/decode.c', 'archive/definitions.c', 'archive/ends.c',
   'archive/events.c', 'archive/faults.c', 'archive/pairing.c',
   'check/agreement.c', 'check/check.c',
+  'diff/diff.c',
+  'export/callgrind.c', 'export/export.c', 'export/folded.c', 'export/perfetto.c',
+  'slice/copy_definitions.c', 'slice/copy_events.c', 'slice/selection.c', 'slice/slice.c',
   'profile/profile.c', 'profile/rating.c', 'profile/stored.c', 'profile/timeline.c',
 )
 tool_deps += [otf2_dep, jansson_dep, m_dep]
+tool_src += files('../../lib/flush/efficiency.c')

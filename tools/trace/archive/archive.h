@@ -78,7 +78,7 @@ struct tf_archive_metric {
 };
 
 struct tf_archive_context {
-    uint32_t region, parent;
+    uint32_t id, region, parent;
 };
 
 struct tf_archive {
@@ -94,7 +94,7 @@ struct tf_archive {
     uint64_t events; /* as declared */
 
     TF_LIST(char *) strings;
-    TF_LIST(const char *) attributes; /* their names */
+    TF_LIST(const char *) attributes, parameters; /* their names */
     TF_LIST(struct tf_archive_location) locations;
     TF_LIST(struct tf_archive_region) regions;
     TF_LIST(struct tf_archive_group) groups;

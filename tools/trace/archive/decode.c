@@ -51,6 +51,14 @@ static void metric(struct tf_stream_state *stream, OTF2_MetricRef id, uint8_t co
     }
 }
 
+static void parameter(struct tf_stream_state *stream, OTF2_ParameterRef id, uint32_t string,
+                      uint64_t value)
+{
+    stream->event.ref = REFER(PARAMETER, id);
+    stream->event.tag = string;
+    stream->event.number = value;
+}
+
 static void plain_call(struct tf_stream_state *stream, OTF2_RegionRef region)
 {
     stream->archive->has_plain_calls = true;
@@ -118,10 +126,12 @@ static void context(struct tf_stream_state *stream, OTF2_CallingContextRef id)
     X(ProgramBegin, 3, (OTF2_StringRef, uint32_t, const OTF2_StringRef *), OPAQUE, ) \
     X(ProgramEnd, 1, (int64_t), OPAQUE, ) \
     X(BufferFlush, 1, (OTF2_TimeStamp), OTHER, ) \
-    X(ParameterString, 2, (OTF2_ParameterRef, OTF2_StringRef), OTHER, \
-      (REFER(PARAMETER, a), REFER(STRING, b))) \
-    X(ParameterInt, 2, (OTF2_ParameterRef, int64_t), OTHER, REFER(PARAMETER, a)) \
-    X(ParameterUnsignedInt, 2, (OTF2_ParameterRef, uint64_t), OTHER, REFER(PARAMETER, a))
+    X(ParameterString, 2, (OTF2_ParameterRef, OTF2_StringRef), PARAMETER, \
+      parameter(stream, a, REFER(STRING, b), 0)) \
+    X(ParameterInt, 2, (OTF2_ParameterRef, int64_t), PARAMETER, \
+      parameter(stream, a, TF_NONE, (uint64_t)b)) \
+    X(ParameterUnsignedInt, 2, (OTF2_ParameterRef, uint64_t), PARAMETER, \
+      parameter(stream, a, TF_NONE, b))
 
 // clang-format on
 

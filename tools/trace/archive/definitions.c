@@ -363,15 +363,16 @@ static OTF2_CallbackCode on_context(void *data, OTF2_CallingContextRef id, OTF2_
     uint32_t parent = may_have(reading, TF_DEF_CONTEXT, parent_id);
     may_have(reading, TF_DEF_SOURCE, source);
     *TF_APPEND(reading->archive->contexts) = (struct tf_archive_context){
-        need(reading, TF_DEF_REGION, region), parent < index ? parent : TF_NONE};
+        id, need(reading, TF_DEF_REGION, region), parent < index ? parent : TF_NONE};
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_parameter(void *data, OTF2_ParameterRef id, OTF2_StringRef name,
                                       OTF2_ParameterType type)
 {
-    define(data, TF_DEF_PARAMETER, id);
-    text(data, name);
+    struct reading *reading = data;
+    define(reading, TF_DEF_PARAMETER, id);
+    *TF_APPEND(reading->archive->parameters) = text(reading, name);
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -498,6 +499,7 @@ void tf_definitions_free(struct tf_archive *archive)
     tf_map_free(&archive->memberships);
     free(archive->strings.at);
     free(archive->attributes.at);
+    free(archive->parameters.at);
     free(archive->locations.at);
     free(archive->regions.at);
     free(archive->groups.at);

@@ -249,7 +249,5 @@ bool tf_events_read(struct tf_archive *archive, const char *work, const struct t
     tf_progress_clear();
     OTF2_EvtReaderCallbacks_Delete(callbacks);
     free(stream.calls.at);
-    if (stream.copy_failed)
-        tf_fail("cannot write the events: %s", tf_otf2_error());
     return !stream.copy_failed;
 }

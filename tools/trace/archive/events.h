@@ -10,19 +10,20 @@
 #include "trace/archive/archive.h"
 
 enum tf_event_kind {
-    TF_EVENT_OTHER,            /* stands alone; only its time is known */
-    TF_EVENT_OPAQUE,           /* may belong with other events, in ways not known here */
-    TF_EVENT_ENTER,            /* ref: region; context */
-    TF_EVENT_LEAVE,            /* ref: region; context */
-    TF_EVENT_SAMPLE,           /* context */
-    TF_EVENT_METRIC,           /* ref: metric; types, values */
-    TF_EVENT_SWITCH,           /* number: 1 if recording resumes, 0 if it pauses */
-    TF_EVENT_SEND,             /* ref: communicator; peer, tag, bytes */
-    TF_EVENT_RECEIVE,          /* the same */
-    TF_EVENT_SEND_POST,        /* the same, and number: request */
-    TF_EVENT_SEND_DONE,        /* number: request */
-    TF_EVENT_RECEIVE_POST,     /* number: request */
-    TF_EVENT_RECEIVE_DONE,     /* as SEND_POST */
+    TF_EVENT_OTHER,        /* stands alone; only its time is known */
+    TF_EVENT_PARAMETER,    /* ref: parameter; tag: its string, or TF_NONE and number: its value */
+    TF_EVENT_OPAQUE,       /* may belong with other events, in ways not known here */
+    TF_EVENT_ENTER,        /* ref: region; context */
+    TF_EVENT_LEAVE,        /* ref: region; context */
+    TF_EVENT_SAMPLE,       /* context */
+    TF_EVENT_METRIC,       /* ref: metric; types, values */
+    TF_EVENT_SWITCH,       /* number: 1 if recording resumes, 0 if it pauses */
+    TF_EVENT_SEND,         /* ref: communicator; peer, tag, bytes */
+    TF_EVENT_RECEIVE,      /* the same */
+    TF_EVENT_SEND_POST,    /* the same, and number: request */
+    TF_EVENT_SEND_DONE,    /* number: request */
+    TF_EVENT_RECEIVE_POST, /* number: request */
+    TF_EVENT_RECEIVE_DONE, /* as SEND_POST */
     TF_EVENT_COLLECTIVE_POST,  /* number: request */
     TF_EVENT_COLLECTIVE_DONE,  /* as COLLECTIVE_END, and number: request */
     TF_EVENT_TEST,             /* number: request */
@@ -71,8 +72,8 @@ struct tf_visitor {
     void (*end)(void *self, uint32_t location, uint64_t time);
 };
 
-/* `work` names the pass in the progress line. A file that cannot be read is a fault. False, after
- * saying why, if a copy could not be written. */
+/* `work` names the pass in the progress line. A file that cannot be read is a fault. False if
+ * a copy could not be written. */
 bool tf_events_read(struct tf_archive *archive, const char *work, const struct tf_visitor *visitor);
 
 /* One value of a TF_EVENT_METRIC, in its member's unit. */

@@ -1,5 +1,6 @@
 #include "trace/base/arguments.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "cli/command.h"
@@ -57,4 +58,22 @@ bool tf_read_arguments(int argc, char **argv, const struct tf_option *options, c
     if (found < count)
         return refuse(argv[0], count == 1 ? "no trace given" : "two traces are needed", NULL);
     return true;
+}
+
+bool tf_read_ranks(const char *text, struct tf_ranges *ranks)
+{
+    if (tf_ranges_parse(ranks, text ? text : "all", 0) && ranks->count)
+        return true;
+    tf_ranges_free(ranks);
+    tf_usage("--ranks: '%s' is not a list of ranks such as 0,4-7", text);
+    return false;
+}
+
+bool tf_ranks_exist(const struct tf_ranges *ranks, uint64_t count)
+{
+    const struct tf_range *top = &ranks->at[ranks->count - 1];
+    uint64_t highest = top->last == TF_ENDLESS ? top->first : top->last;
+    if (highest >= count)
+        tf_fail("there is no rank %" PRIu64 ": the trace has %" PRIu64, highest, count);
+    return highest < count;
 }

@@ -23,7 +23,7 @@ __attribute__((returns_nonnull, format(printf, 1, 2))) char *tf_format(const cha
      &(list).at[(list).count++])
 
 #define TF_EACH(item, list)                                                                        \
-    for (__typeof__((list).at)(item) = (list).at; (item) && (item) < (list).at + (list).count;     \
+    for (__typeof__(*(list).at) *(item) = (list).at; (item) && (item) < (list).at + (list).count;  \
          (item)++)
 
 __attribute__((returns_nonnull)) void *tf_make_room(void *items, size_t count, size_t *room,

@@ -112,6 +112,22 @@ static void gather_worker(struct merging *merging, const struct tf_profile_threa
     free(tops);
 }
 
+static void add_rank_time(struct tf_rank_time *sum, const struct tf_rank_time *time)
+{
+    sum->worker_count = time->worker_count;
+    for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++) {
+        sum->main[activity] += time->main[activity];
+        sum->workers[activity] += time->workers[activity];
+    }
+}
+
+static void merge_rank_time(struct tf_cpu_time *all, const struct tf_rank_time *rank)
+{
+    struct tf_cpu_time time = tf_cpu_time_of(rank);
+    if (time.elapsed > 0)
+        tf_cpu_time_merge(all, &time);
+}
+
 /* A worker's paths begin at a parallel region, whoever started it. Its time there goes to the main
  * thread's paths to that region, in proportion to their own. */
 static void rate_paths(struct merging *merging, const struct tf_profile_rank *rank,
@@ -119,6 +135,7 @@ static void rate_paths(struct merging *merging, const struct tf_profile_rank *ra
 {
     const struct tf_profile_thread *thread = rank->threads.at;
     struct tf_rank_time *times = tf_allocate(thread->paths.count, sizeof *times);
+    struct tf_rank_time *functions = tf_allocate(merging->profile->functions.count, sizeof *times);
     struct tf_rank_time *outermost = merging->outermost;
     TF_EACH (path, thread->paths)
         outermost[path->function].main[0] += (double)path->inclusive;
@@ -128,22 +145,24 @@ static void rate_paths(struct merging *merging, const struct tf_profile_rank *ra
         double part = region->main[0] > 0 ? (double)path->inclusive / region->main[0] : 0;
         add_own_time(merging->profile, path, times[i].main);
         times[i].worker_count = rank->workers;
-        for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++) {
+        for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
             times[i].workers[activity] += part * region->workers[activity];
-            if (path->parent != TF_NONE) {
-                times[path->parent].main[activity] += times[i].main[activity];
-                times[path->parent].workers[activity] += times[i].workers[activity];
-            }
-        }
-        struct tf_cpu_time time = tf_cpu_time_of(&times[i]);
-        tf_cpu_time_merge(&merging->tree.nodes.at[nodes[i]].time, &time);
+        if (path->parent != TF_NONE)
+            add_rank_time(&times[path->parent], &times[i]);
+        if (!(path->flags & TF_PATH_RECURSIVE))
+            add_rank_time(&functions[path->function], &times[i]);
+        merge_rank_time(&merging->tree.nodes.at[nodes[i]].time, &times[i]);
     }
+    for (size_t i = 0; i < merging->profile->functions.count; i++)
+        merge_rank_time(&merging->tree.functions[i], &functions[i]);
+    free(functions);
     free(times);
 }
 
 struct tf_call_tree tf_merge_paths(const struct tf_profile *profile)
 {
     struct merging merging = {.profile = profile};
+    merging.tree.functions = tf_allocate(profile->functions.count, sizeof(struct tf_cpu_time));
     TF_EACH (rank, profile->ranks) {
         merging.outermost = tf_allocate(profile->functions.count, sizeof *merging.outermost);
         TF_EACH (thread, rank->threads)
@@ -159,4 +178,10 @@ struct tf_call_tree tf_merge_paths(const struct tf_profile *profile)
     }
     tf_map_free(&merging.children);
     return merging.tree;
+}
+
+void tf_call_tree_free(struct tf_call_tree *tree)
+{
+    free(tree->nodes.at);
+    free(tree->functions);
 }

@@ -15,6 +15,9 @@ struct tf_rank_time tf_time_between(const struct tf_profile_rank *rank, double f
 struct tf_efficiency tf_rate_run(const struct tf_profile *profile);
 struct tf_efficiency tf_rate_between(const struct tf_profile *profile, double from, double to);
 
+/* What to show as the caller of a flat path. */
+#define TF_UNKNOWN_CALLERS "<callers not recorded>"
+
 /* The call paths of all ranks and threads as one tree. */
 struct tf_call_node {
     uint32_t parent; /* an earlier node, or TF_NONE */
@@ -28,9 +31,10 @@ struct tf_call_node {
 
 struct tf_call_tree {
     TF_LIST(struct tf_call_node) nodes;
+    struct tf_cpu_time *functions; /* the same for each function, over all its paths */
 };
 
-/* Free `nodes.at`. */
 struct tf_call_tree tf_merge_paths(const struct tf_profile *profile);
+void tf_call_tree_free(struct tf_call_tree *tree);
 
 #endif

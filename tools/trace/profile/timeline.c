@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/command.h"
 #include "trace/archive/events.h"
 #include "trace/profile/sources.h"
 
@@ -275,7 +276,11 @@ bool tf_profile_read_timeline(struct tf_profile *profile, const char *path)
         rank->host = rank->host ? rank->host : tf_copy_text("");
         tf_sort(rank->threads.at, rank->threads.count, sizeof *rank->threads.at, by_index);
     }
-    tf_archive_warn(archive);
+    bool good = archive->faults.counts[TF_FAULT_FILE] == 0;
+    if (good)
+        tf_archive_warn(archive);
+    else
+        tf_fail("some events of %s cannot be read; 'tracefit check' says which", path);
     tf_archive_close(archive);
     tf_map_free(&builder.shares);
     free(builder.frames.at);
@@ -283,5 +288,5 @@ bool tf_profile_read_timeline(struct tf_profile *profile, const char *path)
     free(builder.tallied.at);
     free(builder.tallies);
     free(builder.open);
-    return true;
+    return good;
 }

@@ -1,0 +1,19 @@
+/* The second pass of a slice: writes what was selected. All return false if a write failed. */
+#ifndef TF_TRACE_COPY_H
+#define TF_TRACE_COPY_H
+
+#include "trace/slice/selection.h"
+
+struct tf_copy {
+    const struct tf_selection *selection;
+    OTF2_Archive *target;
+    uint64_t *counts;    /* of the events written, by location */
+    bool whole;          /* the selection leaves nothing out */
+    uint64_t not_copied; /* records whose partners are not known, in a slice that is not whole */
+};
+
+bool tf_copy_events(struct tf_copy *copy);
+/* With the properties and the markers. After the events. */
+bool tf_copy_definitions(struct tf_copy *copy);
+
+#endif
