@@ -38,6 +38,9 @@ libtracefit_flush = shared_library('tracefit-flush', link_whole: flush_objects,
 
 hook_args = ['-ffreestanding', '-fno-stack-protector', '-U_FORTIFY_SOURCE']
 hook_args += cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
+if cc.get_id() == 'clang'
+  hook_args += cc.get_supported_arguments('-Wno-excessive-regsave')
+endif
 if tuned
   # The last keeps jumps off 32-byte boundaries, which many Intel CPUs take slowly.
   hook_args += ['-mgeneral-regs-only', '-falign-functions=64']

@@ -36,9 +36,7 @@ static unsigned save_area_size(void)
     return TF_LOAD(size);
 }
 
-/* A hook may be reached with a stack that is not aligned as the ABI says. */
-__attribute__((force_align_arg_pointer)) void tf_call_preserving(void (*function)(void *),
-                                                                 void *argument)
+TF_REALIGNS_STACK void tf_call_preserving(void (*function)(void *), void *argument)
 {
     unsigned size = save_area_size();
     volatile uint64_t *area = __builtin_alloca_with_align(size, 512);

@@ -4,6 +4,7 @@
 #ifndef TF_RECORD_FAST_H
 #define TF_RECORD_FAST_H
 
+#include "arch/registers.h"
 #include "record/call.h"
 #include "record/path.h"
 
@@ -27,6 +28,10 @@ TF_INLINE bool tf_enter_fast(uint64_t key, uintptr_t sp, uintptr_t place, uint64
     return true;
 }
 
+/* Ends a call that has its time but does not fit its bin, and closes the thread. To start over
+ * would read a later time, and so perhaps refill the bin of another band each time. */
+TF_KEEPS_REGISTERS void tf_finish_fast_leave(void);
+
 TF_INLINE bool tf_leave_fast(uintptr_t sp, uint64_t match)
 {
     struct tf_local *local = tf_self;
@@ -39,17 +44,18 @@ TF_INLINE bool tf_leave_fast(uintptr_t sp, uint64_t match)
     if (TF_UNLIKELY(now <= local->stored.now))
         goto decline;
 
+    tf_advance(local, frame, now);
     const struct tf_path *path = frame->path;
     uint64_t span = now - frame->start;
     uint64_t weight = tf_weight(frame, span);
     uint64_t row = (uint64_t)TF_LOAD(path->row) + frame->level_row;
     if (weight >= TF_LOAD(local->thresholds[row])) {
-        struct tf_slot *slot =
-            &local->slots[local->slot_of[row * TF_BANDS + tf_log2(weight)]];
-        if (TF_UNLIKELY(!tf_append_short(slot, path->code, path->code_bits, now, span)))
-            goto decline;
+        struct tf_slot *slot = &local->slots[local->slot_of[row * TF_BANDS + tf_log2(weight)]];
+        if (TF_UNLIKELY(!tf_append_short(slot, path->code, path->code_bits, now, span))) {
+            tf_finish_fast_leave();
+            return true;
+        }
     }
-    tf_advance(local, frame, now);
     tf_pop(local, frame, span, weight);
     tf_close(local);
     return true;

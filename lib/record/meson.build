@@ -1,7 +1,7 @@
 # Code that runs inside hooks. See arch/registers.h for why it is compiled differently.
 hook_src += files('call.c', 'detail.c', 'marks.c', 'module.c', 'path.c', 'polls.c', 'region.c',
   'text.c', 'thread.c', 'threads.c', 'write.c', 'instrument/hooks.c')
-hook_src += files('excluded.c', 'instrument/muted.c')
+hook_src += files('excluded.c', 'fast.c', 'instrument/muted.c')
 assembly_src = tuned ? files('x86_64/hooks.S', 'x86_64/offsets.c', 'xray/hooks.c') : []
 core_src += files('lifetime.c', 'module_scan.c', 'notes.c', 'setup.c', 'user/api.c')
 

@@ -1,5 +1,5 @@
-/* The -finstrument-functions hooks cannot be unpatched, so those of a throttled or excluded function
- * return as early as they can: when they find it in this table. */
+/* The -finstrument-functions hooks cannot be unpatched, so those of a throttled or excluded
+ * function return as early as they can: when they find it in this table. */
 #ifndef TF_RECORD_INSTRUMENT_MUTED_H
 #define TF_RECORD_INSTRUMENT_MUTED_H
 

@@ -109,22 +109,25 @@ TF_OFFSETS(DEFINE)
     mov %rax, FRAME_WEIGHT(%rsi)
 .endm
 
-/* tf_weight into %rax, handed up at once: if the slow path takes over, it only gets larger. Leaves
- * the time in %rdx, the path in %r8 and the row in %rcx. Uses %r9. */
+/* tf_advance, and tf_weight into %rax, handed up at once. Leaves the time in %rdx, the path in %r8
+ * and the row in %rcx. Uses %r9. What does not need the time comes before the clock is read. */
 .macro weigh keep, decline
-    ticks
-    cmp LOCAL_NOW(%rdi), %rdx
-    jbe \decline
     mov FRAME_PATH(%rsi), %r8
     movzbl PATH_INNER(%r8), %ecx
     or PATH_CALLS(%r8), %rcx
     rep bsf %rcx, %rcx
     inc %ecx
     shr %ecx
+    ticks
+    mov %rdx, %r9
+    sub LOCAL_NOW(%rdi), %r9
+    jbe \decline
     mov %rdx, %rax
     sub FRAME_START(%rsi), %rax
     shl %cl, %rax
     or FRAME_WEIGHT(%rsi), %rax
+    add %r9, PATH_EXCLUSIVE(%r8)
+    mov %rdx, LOCAL_NOW(%rdi)
     mov FRAME_PARENT(%rsi), %r9
     or %rax, FRAME_WEIGHT(%r9)
     movzwl PATH_ROW(%r8), %ecx
@@ -136,7 +139,7 @@ TF_OFFSETS(DEFINE)
 .endm
 
 /* tf_append_short, with the slot in %r9 and the size in %r10. The distance is never 0 here. */
-.macro append decline
+.macro append no_room
     bsr %rax, %rax
     shl $TF_ASM_BANDS_SHIFT, %ecx
     add LOCAL_SLOT_OF(%rdi), %rcx
@@ -156,25 +159,21 @@ TF_OFFSETS(DEFINE)
     shl %cl, %rax
     shr $3, %r10d
     cmp $7, %r10d
-    ja \decline
+    ja \no_room
     mov PATH_CODE(%r8), %ecx
     or %r10, %rcx
     or %rcx, %rax
     mov SLOT_CURSOR(%r9), %rcx
     cmp SLOT_LIMIT(%r9), %rcx
-    jae \decline
+    jae \no_room
     mov %rax, (%rcx)
     add %r10, %rcx
     mov %rcx, SLOT_CURSOR(%r9)
     mov %rdx, SLOT_END(%r9)
 .endm
 
-/* tf_advance and tf_pop. */
+/* tf_pop */
 .macro end_call
-    mov %rdx, %rax
-    sub LOCAL_NOW(%rdi), %rax
-    add %rax, PATH_EXCLUSIVE(%r8)
-    mov %rdx, LOCAL_NOW(%rdi)
     mov FRAME_PARENT(%rsi), %rax
     mov %rax, LOCAL_TOP(%rdi)
     sub FRAME_START(%rsi), %rdx
@@ -249,6 +248,8 @@ function tf_xray_leave
     restore LEAVE_REGISTERS
     ret
 2:  mov -64(%rsp), %r10
+    restore LEAVE_REGISTERS
+    jmp tf_finish_fast_leave
 3:  close
 4:  restore LEAVE_REGISTERS
     jmp tf_xray_leave_slowly
@@ -297,9 +298,10 @@ function __cyg_profile_func_exit
     weigh 1f, 3f
     end_call
     ret
-1:  append 3f
+1:  append 2f
     end_call
     ret
+2:  jmp tf_finish_fast_leave
 3:  close
 4:  mov %r11, %rdi
     jmp tf_instrument_leave_slowly

@@ -3,11 +3,7 @@
 #include "record/fast.h"
 #include "record/module.h"
 
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Wexcessive-regsave"
-#endif
-
-#define SLOW_HOOK TF_KEEPS_REGISTERS __attribute__((noinline, force_align_arg_pointer)) static
+#define SLOW_HOOK TF_KEEPS_REGISTERS TF_REALIGNS_STACK __attribute__((noinline)) static
 
 SLOW_HOOK void enter_slowly(uint64_t key, uintptr_t sp)
 {

@@ -3,7 +3,7 @@
 #ifndef TF_RECORD_XRAY_HOOKS_H
 #define TF_RECORD_XRAY_HOOKS_H
 
-#define TF_KEEPS_REGISTERS __attribute__((no_caller_saved_registers))
+#include "arch/registers.h"
 
 /* A sled is a 5-byte call or jump and padding. */
 #define TF_SLED_SIZE 11
