@@ -50,7 +50,7 @@ struct tf_buffer {
     _Alignas(64) struct tf_lock lock;
     uint32_t free_head, free_count;
     uint32_t open_count;
-    uint32_t lent_count;
+    uint32_t lent_head, lent_count;
     uint32_t writer_count; /* those that hold an open bin */
     uint32_t generation;   /* counts changes of the cut */
     uint32_t sealed[TF_MAX_ROWS];

@@ -164,10 +164,10 @@ struct tf_region {
     uint8_t role;
     uint8_t activity;
     uint8_t flags;
-    uint64_t address; /* in the process, anywhere in the function; or 0 */
-    uint64_t untimed; /* calls that are on no path: see TF_LIMIT_STACK and TF_LIMIT_NESTED */
-    tf_ref throttle;  /* throttle.h, or 0 */
-    uint32_t rule;    /* the recorder's: its detail rule */
+    uint64_t address;  /* in the process, anywhere in the function; or 0 */
+    uint64_t untimed;  /* calls that are on no path: see TF_LIMIT_STACK and TF_LIMIT_NESTED */
+    tf_ref throttle;   /* throttle.h, or 0 */
+    uint32_t rule;     /* the recorder's: its detail rule */
     uint64_t sequence; /* the recorder's: how often it was set as a marker or counter */
 };
 
@@ -239,7 +239,7 @@ struct tf_thread {
     uint32_t owners;     /* how many threads have used it */
     uint32_t kind;
     tf_ref companion;
-    uint32_t reserved;
+    uint32_t selective; /* its level is below `full`: see tf_frame_is_shown in detail.h */
     char name[16];
 };
 

@@ -72,7 +72,10 @@
     X(RECORDS, "records", "records were lost: no bin could be had")                                \
     X(CLOCK, "clock", "times were held still: the clock stepped back")                             \
     X(UNBALANCED, "unbalanced", "ends of user regions had no matching begin")                      \
-    X(TABLES, "tables", "other table entries were left out: the tables are full")
+    X(TABLES, "tables", "other table entries were left out: the tables are full")                  \
+    X(LEVELS, "levels", "changes to a lower detail level are not shown: there were too many")      \
+    X(SELECTED, "selected",                                                                        \
+      "processes filled up with selected calls: later ones thin out like others")
 
 #define TF_ENUMERATOR(id, ...) TF_CLASS_##id,
 enum tf_class { TF_CLASSES(TF_ENUMERATOR) TF_CLASS_N };
@@ -103,11 +106,12 @@ enum tf_limit { TF_LIMITS(TF_ENUMERATOR) TF_LIMIT_N };
 /* What a region does. Each has an OTF2 region role of the same name. */
 #define TF_ROLES(X)                                                                                \
     X(FUNCTION)                                                                                    \
-    X(CODE) X(ARTIFICIAL) X(POINT2POINT) X(BARRIER) X(COLL_ONE2ALL) X(COLL_ALL2ONE)                \
-        X(COLL_ALL2ALL) X(COLL_OTHER) X(RMA) X(FILE_IO) X(FILE_IO_METADATA) X(PARALLEL) X(LOOP)    \
-            X(SECTIONS) X(SINGLE) X(MASTER) X(WORKSHARE) X(CRITICAL) X(CRITICAL_SBLOCK) X(ORDERED) \
-                X(ORDERED_SBLOCK) X(ATOMIC) X(IMPLICIT_BARRIER) X(TASK) X(TASK_CREATE)             \
-                    X(TASK_WAIT) X(WRAPPER)
+    X(CODE)                                                                                        \
+    X(ARTIFICIAL)                                                                                  \
+    X(POINT2POINT) X(BARRIER) X(COLL_ONE2ALL) X(COLL_ALL2ONE) X(COLL_ALL2ALL) X(COLL_OTHER) X(RMA) \
+        X(FILE_IO) X(FILE_IO_METADATA) X(PARALLEL) X(LOOP) X(SECTIONS) X(SINGLE) X(MASTER)         \
+            X(WORKSHARE) X(CRITICAL) X(CRITICAL_SBLOCK) X(ORDERED) X(ORDERED_SBLOCK) X(ATOMIC)     \
+                X(IMPLICIT_BARRIER) X(TASK) X(TASK_CREATE) X(TASK_WAIT) X(WRAPPER)
 
 #define TF_ENUMERATOR(id) TF_ROLE_##id,
 enum tf_role { TF_ROLES(TF_ENUMERATOR) TF_ROLE_N };

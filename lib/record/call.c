@@ -1,9 +1,12 @@
 #include "record/call.h"
 
+#include "record/burst.h"
+#include "record/detail.h"
 #include "record/module.h"
 #include "record/path.h"
 #include "record/polls.h"
 #include "record/region.h"
+#include "record/rules.h"
 #include "record/write.h"
 
 /* A chain of tail calls may be a loop, so it is shown only up to this length. */
@@ -26,17 +29,26 @@ void tf_tick(struct tf_local *local)
     tf_advance(local, local->stored.top, now);
 }
 
-static void hand_up_ties(struct tf_local *local, struct tf_frame *frame, const uint64_t *thresholds,
-                         const struct tf_call *call)
+static void hand_up_ties(struct tf_local *local, struct tf_frame *frame, const struct tf_call *call)
 {
+    bool shown = tf_frame_is_shown(&local->stored, frame, frame->path);
     for (unsigned stream = 0; stream < TF_TIED_STREAM_N; stream++) {
         unsigned tie = frame->ties[stream];
         frame->ties[stream] = 0;
-        if (tie && UINT64_C(1) << (tie - 1) >= TF_LOAD(thresholds[stream])) {
-            tf_write_tied_call(local, stream, tie - 1, call);
+        if (tie && UINT64_C(1) << (tie - 1) >= TF_LOAD(tf_buffer.thresholds[stream])) {
+            if (shown)
+                tf_write_tied_call(local, stream, tie - 1, call);
             tf_frame_tie(frame->parent, stream, tie - 1);
         }
     }
+}
+
+/* The frame has been popped. */
+static void leave_ruled(struct tf_local *local, const struct tf_frame *frame, unsigned duties)
+{
+    tf_detail_restore(local, frame->detail);
+    if (duties & TF_DUTY_ACTS)
+        tf_rules_leave(local, tf_at(frame->path->region));
 }
 
 /* Ends the top call at local->stored.now. True if its caller ends with it. */
@@ -45,6 +57,8 @@ static bool end_top(struct tf_local *local, const uint64_t *attributes, unsigned
     if (TF_UNLIKELY(local->flags.own & TF_OWN_POLLS))
         tf_polls_write(local);
     struct tf_frame *frame = local->stored.top;
+    if (TF_UNLIKELY(local->burst.on))
+        tf_burst_leave(local, frame);
     const struct tf_path *path = frame->path;
     uint64_t now = local->stored.now, span = now - frame->start;
     uint64_t weight = tf_weight(frame, span) | span << path->bonus;
@@ -52,12 +66,16 @@ static bool end_top(struct tf_local *local, const uint64_t *attributes, unsigned
 
     unsigned duties = frame->duties, row = TF_LOAD(path->row) + frame->level_row;
     const uint64_t *thresholds = duties & TF_DUTY_END ? local->end_thresholds : local->thresholds;
-    if (weight >= TF_LOAD(thresholds[row]))
+    if (duties & TF_DUTY_PINNED)
+        weight |= TF_PINNED;
+    if (weight >= TF_LOAD(thresholds[row]) && !(duties & TF_DUTY_HIDDEN))
         tf_write_call(local, row, weight, &call);
     if (duties & TF_DUTY_TIES)
-        hand_up_ties(local, frame, thresholds, &call);
+        hand_up_ties(local, frame, &call);
     frame->duties = 0;
     tf_pop(local, frame, span, weight);
+    if (TF_UNLIKELY(duties & TF_DUTY_RULED))
+        leave_ruled(local, frame, duties);
     return duties & TF_DUTY_CHAINED;
 }
 
@@ -85,15 +103,19 @@ static void end_tail(struct tf_local *local)
     }
 }
 
+static bool is_function(uint64_t key)
+{
+    return key - tf_buffer.header->base >= tf_buffer.header->size;
+}
+
 static bool continues_tail(const struct tf_local *local, uint64_t key, uintptr_t sp)
 {
     const struct tf_frame *frame = local->stored.top;
     if (sp != frame->sp || *(const uintptr_t *)sp != local->tail.return_address)
         return false;
-    bool is_function = key - tf_buffer.header->base >= tf_buffer.header->size;
-    if (is_function && local->tail.target && key - local->tail.target >= ENTRY_BYTES)
+    if (is_function(key) && local->tail.target && key - local->tail.target >= ENTRY_BYTES)
         return false;
-    for (unsigned length = 1; length < MAX_CHAIN && TF_LOAD(frame->path->key) != key; length++) {
+    for (unsigned length = 1; length < MAX_CHAIN && tf_path_key(frame->path) != key; length++) {
         if (!(frame->duties & TF_DUTY_CHAINED))
             return true;
         frame = frame->parent;
@@ -172,8 +194,9 @@ static bool leaves_overflow(struct tf_local *local, uint64_t match, uintptr_t sp
     return is_first || is_inside;
 }
 
-static struct tf_frame *begin_call(struct tf_local *local, uint64_t key, uintptr_t sp,
-                                   uint64_t match)
+/* Null if the call gets no frame. It is not pushed yet. */
+static struct tf_frame *prepare_frame(struct tf_local *local, uint64_t key, uintptr_t sp,
+                                      uint64_t match)
 {
     struct tf_frame *top = local->stored.top;
     struct tf_frame *frame = local->flags.own & TF_OWN_OVERFLOW ? NULL : frame_above(local, top);
@@ -182,8 +205,81 @@ static struct tf_frame *begin_call(struct tf_local *local, uint64_t key, uintptr
         overflow(local, key, sp, match);
         return NULL;
     }
+    frame->path = path;
+    return frame;
+}
+
+static void add_rule_duties(struct tf_local *local, struct tf_frame *frame, struct tf_choice choice)
+{
+    tf_frame_add_duty(frame, TF_DUTY_RULED);
+    if (choice.acts)
+        tf_frame_add_duty(frame, TF_DUTY_ACTS);
+    if (local->detail < TF_DETAIL_ANNOTATE || local->detail > TF_DETAIL_FULL || local->saw_full)
+        return;
+    tf_frame_add_duty(frame, TF_DUTY_END);
+    if (choice.level >= TF_DETAIL_ANNOTATE && choice.level <= TF_DETAIL_FULL && local->pinning)
+        tf_frame_add_duty(frame, TF_DUTY_PINNED);
+}
+
+static struct tf_frame *begin_ruled_call(struct tf_local *local, const struct tf_region *region,
+                                         bool off, uint64_t key, uintptr_t sp, uint64_t match)
+{
+    struct tf_choice choice = tf_rules_enter(local, region);
+    bool raises = choice.level != TF_NO_DETAIL && choice.level != TF_DETAIL_OFF;
+    struct tf_frame *frame =
+        !off || raises || choice.acts ? prepare_frame(local, key, sp, match) : NULL;
+    if (!frame)
+        return NULL;
+    frame->detail = raises ? tf_detail_raise(local, choice.level) : local->wish;
     tf_tick(local);
-    tf_push(local, frame, path, sp, match);
+    tf_push(local, frame, frame->path, sp, match);
+    add_rule_duties(local, frame, choice);
+    return frame;
+}
+
+/* Null if the region has no rule. It defines no region, as the call may be one that is ignored. */
+static const struct tf_region *ruled_region(struct tf_local *local, const struct tf_path *path,
+                                            uint64_t key)
+{
+    if (!path && is_function(key) && !tf_rules_cover(key))
+        return NULL;
+    const struct tf_region *region = path ? tf_at(path->region) : tf_region_of_key(local, key);
+    return region && tf_region_has_rule(region) ? region : NULL;
+}
+
+static struct tf_frame *begin_unusual_call(struct tf_local *local, uint64_t key, uintptr_t sp,
+                                           uint64_t match)
+{
+    unsigned class_ = is_function(key) ? TF_CLASS_FUNCTION : ((struct tf_region *)key)->class_;
+    bool off = (local->flags.own & TF_OWN_OFF) || TF_LOAD(tf_detail_caps[class_]) == TF_DETAIL_OFF;
+    const struct tf_path *path =
+        off ? NULL : tf_path_find_any(local->stored.top->path->context, key);
+    const struct tf_region *ruled = ruled_region(local, path, key);
+    if (ruled)
+        return begin_ruled_call(local, ruled, off, key, sp, match);
+    struct tf_frame *frame = off ? NULL : prepare_frame(local, key, sp, match);
+    if (frame) {
+        tf_tick(local);
+        tf_push(local, frame, frame->path, sp, match);
+    }
+    return frame;
+}
+
+static struct tf_frame *begin_call(struct tf_local *local, uint64_t key, uintptr_t sp,
+                                   uint64_t match)
+{
+    struct tf_frame *top = local->stored.top, *frame = top->child;
+    struct tf_path *path = frame && !(local->flags.own & (TF_OWN_OFF | TF_OWN_OVERFLOW))
+                               ? tf_path_find(top->path->context, key)
+                               : NULL;
+    if (TF_LIKELY(path)) {
+        tf_tick(local);
+        tf_push(local, frame, path, sp, match);
+    } else {
+        frame = begin_unusual_call(local, key, sp, match);
+    }
+    if (TF_UNLIKELY(local->burst.on) && frame)
+        tf_burst_enter(local, frame);
     return frame;
 }
 
@@ -201,8 +297,8 @@ struct tf_frame *tf_enter(struct tf_local *local, uint64_t key, uintptr_t sp,
         if (TF_UNLIKELY(sp >= local->stored.top->sp))
             end_passed_calls(local, sp);
     }
-    if (TF_UNLIKELY(local->flags.own & TF_OWN_OFF))
-        return NULL;
+    if (TF_UNLIKELY(local->flags.own & TF_OWN_DUE))
+        tf_rules_act(local);
 
     /* An inlined callee's hook is called from the same place as its caller's: it must not look as
      * if the stack pointer had passed the caller. */
@@ -212,6 +308,8 @@ struct tf_frame *tf_enter(struct tf_local *local, uint64_t key, uintptr_t sp,
     struct tf_frame *frame = begin_call(local, key, place, binding == TF_BY_FRAME ? sp : key);
     if (chained && frame)
         tf_frame_add_duty(frame, TF_DUTY_CHAINED);
+    else if (chained && !(local->flags.own & TF_OWN_OVERFLOW))
+        end_chain(local, NULL, 0);
     return frame;
 }
 
@@ -239,10 +337,13 @@ static void end_or_carry(struct tf_local *local, const struct tf_frame *returnin
     const struct tf_region *region = tf_at(path->region);
     bool carry = returning && frame->sp == returning->sp && region->class_ == TF_CLASS_USER &&
                  local->carried_count < TF_MAX_CARRIED;
-    if (carry && frame->weight == local->floor && !(frame->duties & TF_DUTY_TIES)) {
-        tf_tick(local);
-        frame->duties = 0;
-        tf_pop(local, frame, local->stored.now - frame->start, 0);
+    if (carry && tf_region_has_rule(region)) {
+        tf_rules_undo(local, region);
+        frame->duties &= (uint8_t)~TF_DUTY_ACTS;
+    }
+    if (carry && !(frame->weight & ~local->floor) && !(frame->duties & TF_DUTY_TIES)) {
+        tf_frame_add_duty(frame, TF_DUTY_HIDDEN);
+        end_skipped(local);
         path->calls--;
     } else {
         end_skipped(local);
@@ -274,6 +375,8 @@ void tf_leave_finish(struct tf_local *local, const uint64_t *attributes, unsigne
         uint64_t key = (uintptr_t)tf_at(local->carried[--local->carried_count]);
         begin_call(local, key, local->stored.top->sp, key);
     }
+    if (TF_UNLIKELY(local->flags.own & TF_OWN_DUE))
+        tf_rules_act(local);
 }
 
 bool tf_leave(struct tf_local *local, uint64_t key, uintptr_t sp, enum tf_binding binding)

@@ -14,6 +14,7 @@
 #ifndef TF_RECORD_CALL_H
 #define TF_RECORD_CALL_H
 
+#include "image/detail.h"
 #include "record/thread.h"
 
 /* How a call relates to the real stack. `sp` is always a TF_FRAME_ADDRESS(). */
@@ -25,9 +26,14 @@ enum tf_binding {
 
 /* What a frame's exit must do beyond the usual. */
 enum tf_duty {
-    TF_DUTY_END = 1,     /* it was open when the buffer filled */
-    TF_DUTY_TIES = 2,    /* see tf_tie */
-    TF_DUTY_CHAINED = 4, /* its caller made a tail call to it, and ends with it */
+    TF_DUTY_END = TF_FRAME_SHOWN,     /* it is written even if the thread's other calls are not */
+    TF_DUTY_TIES = 2,                 /* see tf_tie */
+    TF_DUTY_CHAINED = 4,              /* its caller made a tail call to it, and ends with it */
+    TF_DUTY_HIDDEN = TF_FRAME_HIDDEN, /* it is never written */
+    TF_DUTY_SUMMED = 16,              /* see burst.h */
+    TF_DUTY_RULED = 32,               /* the thread's wish goes back to tf_frame.detail */
+    TF_DUTY_PINNED = 64,              /* a rule selected it, though not the calls beneath it */
+    TF_DUTY_ACTS = 128,               /* it ends a cycle of its rule */
 };
 
 /* Set in tf_frame.match while the frame has a duty, so that the fast path leaves its exit alone. */

@@ -1,51 +1,251 @@
 #include "record/detail.h"
 
+#include "arch/registers.h"
+#include "record/burst.h"
 #include "record/call.h"
+#include "record/polls.h"
 #include "record/threads.h"
 #include "record/write.h"
 
+/* The records of level changes are never dropped, so they get 1/32 of the bins at most. */
+#define BYTES_PER_CHANGE (32U * 8U)
+
+#define BIT(number) (1U << (number))
+
+struct tf_detail_services tf_detail_services;
+uint8_t tf_detail_caps[TF_CLASS_N];
+
 static uint64_t keep_nothing[TF_THRESHOLD_N];
-static uint64_t keep_selected[TF_THRESHOLD_N];
+static int64_t changes_left;
+static uint64_t changed_at; /* when tf_process last did */
+static uint32_t raised_threads;
+static bool pinning;
 
 void tf_detail_init(enum tf_detail base)
 {
-    for (unsigned row = 0; row < TF_THRESHOLD_N; row++) {
+    for (unsigned row = 0; row < TF_THRESHOLD_N; row++)
         keep_nothing[row] = TF_NEVER;
-        keep_selected[row] = row > TF_PINNED_ROW && row < TF_MUTED_ROW ? TF_PINNED : TF_NEVER;
-    }
+    for (unsigned class_ = 0; class_ < TF_CLASS_N; class_++)
+        tf_detail_caps[class_] = TF_DETAIL_FULL;
+    changes_left =
+        (int64_t)((uint64_t)tf_buffer.header->bin_count * tf_buffer.bin_size / BYTES_PER_CHANGE);
+    pinning = true;
     tf_process.detail = (uint8_t)base;
+}
+
+static unsigned higher(unsigned a, unsigned b)
+{
+    return a > b ? a : b;
+}
+
+static unsigned level_of(const struct tf_local *local)
+{
+    return TF_LOAD(tf_process.pauses)
+               ? TF_DETAIL_FORCEOFF
+               : higher(TF_LOAD(tf_process.detail), tf_detail_share(local) & TF_WISH_LEVEL);
+}
+
+static uint8_t streams_of(unsigned detail)
+{
+    if (detail < TF_DETAIL_ANNOTATE || detail > TF_DETAIL_FULL)
+        return 0;
+    unsigned streams = BIT(TF_STREAM_MARKER) | BIT(TF_STREAM_METRIC);
+    if (detail < TF_DETAIL_FULL)
+        return (uint8_t)streams;
+    if (tf_detail_caps[TF_CLASS_MPI_P2P] == TF_DETAIL_FULL)
+        streams |= BIT(TF_STREAM_MESSAGE) | BIT(TF_STREAM_COLLECTIVE);
+    if (tf_detail_caps[TF_CLASS_OPENMP] == TF_DETAIL_FULL)
+        streams |= BIT(TF_STREAM_TEAM);
+    return (uint8_t)(streams | BIT(TF_STREAM_SAMPLE));
+}
+
+static bool wants_bursts(const struct tf_local *local, unsigned detail)
+{
+    if (local->stored.kind != TF_THREAD_PROGRAM || local->saw_full || local->retired ||
+        (local->is_worker && !local->adopted))
+        return false;
+    return detail == TF_DETAIL_BURST ||
+           (detail == TF_DETAIL_FULL && (tf_detail_caps[TF_CLASS_MPI_P2P] == TF_DETAIL_BURST ||
+                                         tf_detail_caps[TF_CLASS_OPENMP] == TF_DETAIL_BURST));
+}
+
+/* With no room left, the trace shows the highest level that the thread goes on to have, so that no
+ * event lies in a stretch that claims to have none. */
+static void show_level(struct tf_local *local, unsigned detail)
+{
+    if (detail == TF_DETAIL_FORCEOFF)
+        detail = TF_DETAIL_OFF;
+    if (detail == local->shown_detail || local->stored.kind != TF_THREAD_PROGRAM)
+        return;
+    if (TF_LOAD(changes_left) > 0) {
+        TF_FETCH_ADD(changes_left, -1);
+    } else if (detail < local->shown_detail) {
+        tf_count_limit(TF_LIMIT_LEVELS, 1);
+        return;
+    }
+    local->shown_detail = (uint8_t)detail;
+    struct tf_record record;
+    record.end = local->stored.now;
+    record.span = 0;
+    record.kind = TF_KIND_DETAIL;
+    record.count = 1;
+    record.fields[0] = detail;
+    tf_write_pinned(local, &record);
+}
+
+/* The change happens at `time`, or right after the thread's last event if that is later. */
+static void apply(struct tf_local *local, uint64_t time)
+{
+    unsigned detail = level_of(local);
+    bool bursts = wants_bursts(local, detail);
+    bool selective = detail != TF_DETAIL_FULL || local->saw_full;
+    bool changes = detail != local->detail;
+    tf_polls_write(local);
+    if (changes || bursts != local->burst.on)
+        tf_advance(local, local->stored.top,
+                   time > local->stored.now ? time : local->stored.now + 1);
+    if (local->burst.on && (changes || !bursts))
+        tf_burst_end(local);
+    show_level(local, detail);
+
+    /* Calls that are open have children in the trace. */
+    if (selective && !local->stored.selective)
+        for (struct tf_frame *frame = local->stored.top; frame->parent; frame = frame->parent)
+            tf_frame_add_duty(frame, TF_DUTY_END);
+    local->stored.selective = selective;
+    local->detail = (uint8_t)detail;
+    local->was_off |= tf_detail_is_off(detail);
+    local->end_thresholds = tf_buffer.thresholds;
+    local->thresholds = selective ? keep_nothing : tf_buffer.thresholds;
+    local->streams = local->saw_full ? 0 : streams_of(detail);
+    local->pinning = TF_LOAD(pinning);
+    local->floor =
+        !selective && local->pinning && (tf_detail_share(local) & TF_WISH_PINNED) ? TF_PINNED : 0;
+    tf_set_own(local, TF_OWN_OFF, tf_detail_is_off(detail));
+    tf_set_own(local, TF_OWN_CUTS,
+               bursts && !selective && tf_detail_caps[TF_CLASS_FUNCTION] == TF_DETAIL_FULL);
+    if (bursts && !local->burst.on)
+        tf_burst_begin(local);
 }
 
 void tf_detail_refresh(struct tf_local *local)
 {
-    unsigned detail = TF_LOAD(tf_process.pauses) ? TF_DETAIL_OFF : TF_LOAD(tf_process.detail);
-    bool off = detail == TF_DETAIL_OFF || detail == TF_DETAIL_FORCEOFF;
-    if (detail != local->detail && local->stored.kind == TF_THREAD_PROGRAM) {
-        tf_tick(local);
-        struct tf_record record;
-        record.end = local->stored.now;
-        record.span = 0;
-        record.kind = TF_KIND_DETAIL;
-        record.count = 1;
-        record.fields[0] = detail;
-        tf_write_pinned(local, &record);
-        /* Calls that are open have children in the trace. */
-        if (local->detail == TF_DETAIL_FULL)
-            for (struct tf_frame *frame = local->stored.top; frame->parent; frame = frame->parent)
-                tf_frame_add_duty(frame, TF_DUTY_END);
-    }
-    local->detail = (uint8_t)detail;
-    local->end_thresholds = tf_buffer.thresholds;
-    local->thresholds = local->saw_full            ? keep_nothing
-                        : detail == TF_DETAIL_FULL ? tf_buffer.thresholds
-                                                   : keep_selected;
-    tf_set_own(local, TF_OWN_OFF, off);
+    if (local->retired && tf_self == local)
+        local->retired = false;
+    apply(local, TF_ACQUIRE(changed_at));
+}
+
+/* A hook that changes the level has read the clock for its own event, or is about to. */
+static void apply_now(struct tf_local *local)
+{
+    apply(local, tf_ticks());
+}
+
+bool tf_detail_needs_functions(void)
+{
+    unsigned base = __atomic_load_n(&tf_process.detail, __ATOMIC_SEQ_CST);
+    if (TF_LOAD(tf_detail_caps[TF_CLASS_FUNCTION]) == TF_DETAIL_OFF || base == TF_DETAIL_FORCEOFF ||
+        __atomic_load_n(&tf_process.pauses, __ATOMIC_SEQ_CST))
+        return false;
+    return base != TF_DETAIL_OFF || __atomic_load_n(&raised_threads, __ATOMIC_SEQ_CST);
+}
+
+/* Whoever unpatches sets `dormant` and then asks what is needed; we do the reverse. */
+static void wake_functions(void)
+{
+    if (!tf_detail_needs_functions())
+        return;
+    if (!TF_LOAD(tf_process.needed))
+        TF_STORE(tf_process.needed, true);
+    if (__atomic_load_n(&tf_process.dormant, __ATOMIC_SEQ_CST))
+        tf_call_preserving(tf_detail_services.wake_functions, NULL);
+}
+
+static void announce(void)
+{
+    TF_RELEASE(changed_at, tf_ticks());
+    tf_threads_notify();
+    wake_functions();
+}
+
+void tf_detail_set_base(enum tf_detail base)
+{
+    __atomic_store_n(&tf_process.detail, (uint8_t)base, __ATOMIC_SEQ_CST);
+    announce();
 }
 
 void tf_detail_pause(bool paused)
 {
     if (!tf_image())
         return;
-    TF_STORE(tf_process.pauses, paused);
+    __atomic_store_n(&tf_process.pauses, paused, __ATOMIC_SEQ_CST);
+    announce();
+}
+
+void tf_detail_stop_pinning(void)
+{
+    if (!pinning)
+        return;
+    TF_STORE(pinning, false);
+    tf_count_limit(TF_LIMIT_SELECTED, 1);
     tf_threads_notify();
+}
+
+static void change_wish(struct tf_local *local, unsigned wish)
+{
+    unsigned before = local->wish;
+    if (wish == before)
+        return;
+    local->wish = (uint8_t)wish;
+    bool was_raised = !tf_detail_is_off(before & TF_WISH_LEVEL);
+    if (was_raised == tf_detail_is_off(wish & TF_WISH_LEVEL)) {
+        __atomic_fetch_add(&raised_threads, was_raised ? UINT32_MAX : 1, __ATOMIC_SEQ_CST);
+        wake_functions();
+    }
+    if ((wish ^ before) & TF_WISH_PINNED && tf_detail_services.suspend_throttling)
+        tf_call_preserving(tf_detail_services.suspend_throttling,
+                           wish & TF_WISH_PINNED ? local : NULL);
+    apply_now(local);
+}
+
+uint8_t tf_detail_raise(struct tf_local *local, enum tf_detail level)
+{
+    uint8_t before = local->wish;
+    change_wish(local, higher(before & TF_WISH_LEVEL, level) | (before & TF_WISH_PINNED) |
+                           (level == TF_DETAIL_FULL ? TF_WISH_PINNED : 0));
+    return before;
+}
+
+void tf_detail_restore(struct tf_local *local, uint8_t wish)
+{
+    change_wish(local, wish);
+}
+
+void tf_detail_adopt(struct tf_local *local, uint8_t share)
+{
+    bool matters = ((share | local->adopted) & ~TF_WISH_TEAM) || local->burst.on;
+    local->adopted = share;
+    local->is_worker = true;
+    if (matters || wants_bursts(local, local->detail))
+        apply_now(local);
+}
+
+void tf_detail_settle(struct tf_local *local)
+{
+    if (local->retired)
+        return;
+    tf_detail_refresh(local);
+    if (local->burst.on) {
+        tf_tick(local);
+        tf_burst_cut(local);
+    }
+}
+
+void tf_detail_retire(struct tf_local *local)
+{
+    local->retired = true;
+    local->is_worker = false;
+    local->adopted = 0;
+    apply_now(local);
+    __atomic_fetch_or(&local->flags.remote, TF_REMOTE_NEWS, __ATOMIC_SEQ_CST);
 }

@@ -6,6 +6,7 @@
 
 #include "buffer/tables.h"
 #include "record/call.h"
+#include "record/detail.h"
 #include "record/text.h"
 
 static pthread_key_t end_key;
@@ -55,6 +56,7 @@ static void end_thread(void *unused)
     if (!local)
         return;
     tf_unwind(local, INTPTR_MAX);
+    tf_detail_retire(local);
     tf_tick(local);
     TF_STORE(local->stored.ended_time, local->stored.now);
     TF_SYSCALL(SYS_prctl, PR_GET_NAME, local->stored.name);

@@ -3,6 +3,7 @@ hook_src += files('call.c', 'detail.c', 'marks.c', 'module.c', 'path.c', 'polls.
   'text.c', 'thread.c', 'threads.c', 'write.c', 'instrument/hooks.c')
 hook_src += files('excluded.c', 'fast.c', 'instrument/muted.c')
 assembly_src = tuned ? files('x86_64/hooks.S', 'x86_64/offsets.c', 'xray/hooks.c') : []
+hook_src += files('burst.c', 'rules.c')
 core_src += files('lifetime.c', 'module_scan.c', 'notes.c', 'setup.c', 'user/api.c')
 
 have_xray = get_option('xray').require(tuned,

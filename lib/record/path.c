@@ -1,5 +1,6 @@
 #include "record/path.h"
 
+#include "record/detail.h"
 #include "record/region.h"
 #include "record/write.h"
 
@@ -8,10 +9,6 @@
 
 /* Communication outranks a function that takes up to four times as long. */
 #define MPI_BONUS 2U
-
-/* Bits of a key that no address has. Paths with them are for the slow path only. */
-#define KEY_FLAT (UINT64_C(1) << 62)
-#define KEY_RECURSIVE (UINT64_C(1) << 61)
 
 struct tf_path_table tf_paths;
 
@@ -24,11 +21,31 @@ void tf_paths_init(void)
     tf_paths.mask = count - 1;
 }
 
+struct tf_path *tf_path_find_any(tf_ref parent, uint64_t key)
+{
+    struct tf_path *path = tf_at(TF_ACQUIRE(*tf_path_bucket(parent, key)));
+    while (path && (tf_path_key(path) != key || path->parent != parent))
+        path = tf_at(path->chain);
+    return path;
+}
+
+void tf_path_classify(struct tf_path *path)
+{
+    const struct tf_region *region = tf_at(path->region);
+    unsigned cap = TF_LOAD(tf_detail_caps[region->class_]);
+    bool ruled = tf_region_has_rule(region);
+    bool shown = cap >= (ruled ? TF_DETAIL_ANNOTATE : TF_DETAIL_FULL);
+    TF_STORE(path->row, (uint16_t)(shown ? tf_class_row(tf_buffer.header->axes, region->class_)
+                                         : TF_MUTED_ROW));
+    uint64_t key = tf_path_key(path);
+    if (key)
+        TF_STORE(path->key, key | (ruled || cap == TF_DETAIL_OFF ? TF_KEY_GUARDED : 0));
+}
+
 static void describe(struct tf_path *path, const struct tf_region *region, unsigned level)
 {
     path->region = tf_ref_of(region);
     path->context = tf_ref_of(path);
-    path->row = (uint16_t)tf_class_row(tf_buffer.header->axes, region->class_);
     path->inner = level >= OUTER_LEVELS;
     path->bonus = region->class_ >= TF_CLASS_MPI_P2P ? MPI_BONUS : 0;
     tf_short_code(region->id, &path->code, &path->code_bits);
@@ -38,6 +55,8 @@ static void index_path(struct tf_path *path, tf_ref parent, uint64_t key)
 {
     path->parent = parent;
     path->key = key;
+    if (path->region)
+        tf_path_classify(path);
     tf_table_publish(tf_path_bucket(parent, key), path, &path->chain);
 }
 
@@ -56,7 +75,7 @@ static bool fold_recursion(struct tf_local *local, struct tf_path *path, struct 
 {
     while (parent->flags & TF_PATH_RECURSIVE)
         parent = tf_at(parent->parent);
-    uint64_t key = KEY_RECURSIVE | path->region;
+    uint64_t key = TF_KEY_RECURSIVE | path->region;
     struct tf_path *first = tf_path_find(tf_ref_of(parent), key);
     if (!first) {
         if (!(first = tf_entry_alloc(local, TF_NEED_REGION)))
@@ -97,9 +116,9 @@ static struct tf_path *flat_path(struct tf_local *local, const struct tf_frame *
                                  const struct tf_region *region)
 {
     bool recursive = is_open(caller, tf_ref_of(region));
-    uint64_t key = KEY_FLAT | (recursive ? KEY_RECURSIVE : 0) | tf_ref_of(region);
+    uint64_t key = TF_KEY_FLAT | (recursive ? TF_KEY_RECURSIVE : 0) | tf_ref_of(region);
     tf_ref root = tf_ref_of(local->root.path);
-    struct tf_path *path = tf_path_find(root, key);
+    struct tf_path *path = tf_path_find_any(root, key);
     if (!path && (path = tf_entry_alloc(local, TF_NEED_REGION))) {
         describe(path, region, OUTER_LEVELS);
         path->flags = TF_PATH_FLAT | (recursive ? TF_PATH_RECURSIVE : 0);
@@ -113,7 +132,7 @@ static struct tf_path *flat_path(struct tf_local *local, const struct tf_frame *
 
 struct tf_path *tf_path_of_call(struct tf_local *local, const struct tf_frame *caller, uint64_t key)
 {
-    struct tf_path *path = tf_path_find(caller->path->context, key);
+    struct tf_path *path = tf_path_find_any(caller->path->context, key);
     if (TF_LIKELY(path))
         return path;
     const struct tf_region *region = tf_region_of_key(local, key);
@@ -126,6 +145,6 @@ void tf_paths_forget(uintptr_t low, uintptr_t high)
 {
     TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads)
         TF_FOR_EACH (struct tf_path, path, thread->paths)
-            if (TF_LOAD(path->key) - low < high - low)
+            if (tf_path_key(path) - low < high - low)
                 TF_STORE(path->key, 0);
 }

@@ -5,6 +5,14 @@
 
 #include "record/thread.h"
 
+/* Bits of a key that no address has. The fast path finds no entry that has one. */
+#define TF_KEY_FLAT (UINT64_C(1) << 62)
+#define TF_KEY_RECURSIVE (UINT64_C(1) << 61)
+#define TF_KEY_TALLY (UINT64_C(1) << 60)
+#define TF_KEY_GUARDED                                                                             \
+    (UINT64_C(1) << 59) /* a rule or a cap has a say in each call; not hashed                      \
+                         */
+
 struct tf_path_table {
     tf_ref *buckets;
     uint64_t mask;
@@ -33,6 +41,17 @@ TF_INLINE struct tf_path *tf_path_find(tf_ref parent, uint64_t key)
         ref = path->chain;
     }
 }
+
+static inline uint64_t tf_path_key(const struct tf_path *path)
+{
+    return TF_LOAD(path->key) & ~TF_KEY_GUARDED;
+}
+
+/* As tf_path_find, but it finds guarded paths too. */
+struct tf_path *tf_path_find_any(tf_ref parent, uint64_t key);
+
+/* Sets the row of a path, and whether it is guarded, from its region's rule and its hook's cap. */
+void tf_path_classify(struct tf_path *path);
 
 /* The path of a call of `key` from `caller`, made if need be. If there is no room it is the
  * thread's flat path for that region, and failing that, null. */

@@ -1,6 +1,7 @@
 #include "record/region.h"
 
 #include "record/module.h"
+#include "record/rules.h"
 #include "record/write.h"
 
 static tf_ref *buckets;
@@ -100,6 +101,7 @@ static struct tf_region *create(struct tf_local *local, const struct tf_region_s
     region->id = TF_FETCH_ADD(tf_buffer.header->region_count, 1);
     /* Listed before anyone can find it. If a twin wins below, this one just has no calls. */
     tf_table_publish(&tf_buffer.header->regions, region, &region->next);
+    tf_rules_mark(region);
     __atomic_fetch_or(&tf_buffer.classes_seen, 1U << spec->class_, __ATOMIC_RELAXED);
     return region;
 }

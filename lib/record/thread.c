@@ -48,7 +48,7 @@ struct tf_local *tf_location_new(enum tf_thread_kind kind)
     local->owned = 1;
     local->flags.remote = TF_REMOTE_NEWS;
     local->flags.own = TF_OWN_ALIVE | (tf_clock_is_fast() ? 0 : TF_OWN_SLOW_CLOCK);
-    local->detail = TF_DETAIL_FULL;
+    local->detail = local->shown_detail = TF_DETAIL_FULL;
     local->stored.top = &local->root;
     local->stored.paths = root->context;
     local->stored.kind = kind;
@@ -83,12 +83,7 @@ static enum answer attend(struct tf_local *local)
         __atomic_fetch_or(&local->flags.remote, TF_REMOTE_NEWS, __ATOMIC_SEQ_CST);
         return recording ? WAIT : GIVE_UP;
     }
-    if (!local->saw_full && tf_buffer_is_full()) {
-        tf_polls_write(local);
-        local->saw_full = true;
-        for (struct tf_frame *frame = local->stored.top; frame->parent; frame = frame->parent)
-            tf_frame_add_duty(frame, TF_DUTY_END);
-    }
+    local->saw_full = tf_buffer_is_full();
     tf_detail_refresh(local);
     return GO_ON;
 }

@@ -25,10 +25,37 @@ enum {
     TF_OWN_TAIL = 8,      /* the top call has made a tail call */
     TF_OWN_POLLS = 16,    /* a run of polls is yet to be written */
     TF_OWN_OVERFLOW = 32, /* it is inside calls that got no frame */
+    TF_OWN_CUTS = 0x4000, /* every function's call cuts the phases of `burst` */
+    TF_OWN_DUE = 0x8000,  /* a rule's actions are yet to be taken */
 };
 
 #define TF_CALM ((uint32_t)TF_OWN_ALIVE << 16)
 #define TF_MAX_CARRIED 8
+#define TF_MAX_DUE 3
+
+enum {
+    TF_BURST_MPI_CALLS,
+    TF_BURST_MPI_TIME,
+    TF_BURST_OPENMP_CALLS,
+    TF_BURST_OPENMP_TIME,
+    TF_BURST_SUM_N
+};
+
+/* See burst.h. */
+struct tf_burst {
+    bool on;
+    uint8_t activity;
+    uint64_t began;
+    uint64_t changed; /* when the activity did */
+    uint64_t since;   /* the first tick that no phase has */
+    uint64_t sums[TF_BURST_SUM_N];
+};
+
+/* A rule that has reached its limit. */
+struct tf_due {
+    const struct tf_rule *rule;
+    bool is_last;
+};
 
 struct tf_local {
     /* All that the fast path reads is in this cache line, up to stored.now. */
@@ -49,6 +76,11 @@ struct tf_local {
     struct tf_frame root;
     const uint64_t *end_thresholds; /* for calls that were open when the buffer filled */
     uint8_t detail;                 /* enum tf_detail */
+    uint8_t shown_detail;           /* the latest that the trace has a record of */
+    uint8_t streams;                /* one bit for each stream that it records */
+    uint8_t wish, adopted;          /* see detail.h */
+    bool is_worker, retired, was_off, pinning;
+    uint8_t due_count;
     bool saw_full;
     uint8_t carried_count;
     uint32_t spare_count; /* entries left in the bin that it last took for tables */
@@ -67,6 +99,8 @@ struct tf_local {
         uintptr_t sp;
     } overflow;
     tf_ref carried[TF_MAX_CARRIED];
+    struct tf_burst burst;
+    struct tf_due due[TF_MAX_DUE];
 
     struct tf_writer writer;
 };
@@ -79,6 +113,8 @@ struct tf_process {
     bool recording;
     uint8_t held;   /* by so many */
     uint8_t detail; /* the base level */
+    bool dormant;   /* functions without a rule are unpatched */
+    bool needed;    /* they were needed since the keeper last looked */
     uint32_t pauses;
 };
 

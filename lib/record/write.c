@@ -1,6 +1,7 @@
 #include "record/write.h"
 
 #include "record/call.h"
+#include "record/detail.h"
 #include "record/threads.h"
 #include "reduce/reduce.h"
 
@@ -20,6 +21,16 @@ static void make_room(struct tf_local *local)
         tf_threads_notify();
 }
 
+/* Selected calls leave a quarter of the bins, so that the trace still covers the whole run. */
+static void limit_pinning(void)
+{
+    uint64_t pinned = tf_buffer.sealed[TF_PINNED_ROW];
+    for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
+        pinned += tf_buffer.chains[stream * TF_BANDS + TF_SELECTED_BAND].count;
+    if (pinned * 4 >= (uint64_t)(tf_buffer.header->bin_count - TF_LOAD(tf_buffer.lent_count)) * 3)
+        tf_detail_stop_pinning();
+}
+
 /* Opens a new bin for `partition`. Null if that is closed or the buffer is full. */
 static struct tf_slot *refill(struct tf_local *local, unsigned partition, uint64_t base)
 {
@@ -29,6 +40,8 @@ static struct tf_slot *refill(struct tf_local *local, unsigned partition, uint64
     }
     tf_writer_sweep(&local->writer);
     tf_writer_make_way(&local->writer, partition);
+    if (partition == TF_PINNED_PARTITION || partition % TF_BANDS == TF_SELECTED_BAND)
+        limit_pinning();
     if (tf_buffer_keeps(partition))
         make_room(local);
     bool wanted =
@@ -158,6 +171,8 @@ static void borrow_bin(struct tf_local *local)
         bin->records[0] = 0;
         TF_IN_ORDER();
         bin->partition = TF_TABLE_PARTITION;
+        bin->next = tf_buffer.lent_head;
+        tf_buffer.lent_head = number;
         local->spare = (char *)bin;
         local->spare_count = tf_buffer.bin_size / ENTRY_SIZE - 1;
     }

@@ -20,7 +20,8 @@ static inline unsigned tf_stream_band(const struct tf_local *local, uint64_t seq
 static inline bool tf_stream_keeps(const struct tf_local *local, enum tf_stream stream,
                                    unsigned band)
 {
-    return UINT64_C(1) << band >= TF_LOAD(local->thresholds[stream]);
+    return (local->streams >> stream & 1) &&
+           UINT64_C(1) << band >= TF_LOAD(local->end_thresholds[stream]);
 }
 
 /* Writes `record` if its band is kept, and in the first TF_TIED_STREAM_N streams does tf_tie. Its

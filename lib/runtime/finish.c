@@ -5,6 +5,7 @@
 
 #include "flush/flush.h"
 #include "record/call.h"
+#include "record/detail.h"
 #include "record/lifetime.h"
 #include "record/module.h"
 #include "record/notes.h"
@@ -29,6 +30,7 @@ static uint64_t settle_threads(const struct tf_header *header)
         if (local->thresholds && !TF_ACQUIRE(local->busy)) {
             tf_polls_write(local);
             tf_unwind(local, 0);
+            tf_detail_settle(local);
         }
         if (thread->now >= end)
             end = thread->now + 1;

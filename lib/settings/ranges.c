@@ -75,19 +75,6 @@ bool tf_ranges_parse(struct tf_ranges *ranges, const char *text, uint64_t lowest
     return true;
 }
 
-bool tf_ranges_contain(const struct tf_ranges *ranges, uint64_t number)
-{
-    size_t low = 0;
-    for (size_t high = ranges->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges->at[middle].last < number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < ranges->count && ranges->at[low].first <= number;
-}
-
 void tf_ranges_free(struct tf_ranges *ranges)
 {
     free(ranges->at);

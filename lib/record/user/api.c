@@ -41,7 +41,7 @@ static void end(struct tf_region *region, uintptr_t sp)
     struct tf_local *local = region ? tf_open(sp) : NULL;
     if (!local)
         return;
-    if (!tf_leave(local, (uintptr_t)region, sp, TF_BY_REGION) && local->detail == TF_DETAIL_FULL &&
+    if (!tf_leave(local, (uintptr_t)region, sp, TF_BY_REGION) && !local->was_off &&
         !(local->flags.own & TF_OWN_OVERFLOW))
         tf_count_limit(TF_LIMIT_UNBALANCED, 1);
     /* If this was a tail call, the function that made it ends too. */
