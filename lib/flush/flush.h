@@ -11,17 +11,21 @@
 #define TF_FLUSH_LIBRARY "libtracefit-flush.so.0"
 
 struct tf_flush_request {
-    /* Nobody records into it any more. The flush may overwrite tf_bin.next and nothing else. */
+    /* Nobody records into it any more. The flush may overwrite tf_bin.next and nothing else. With
+     * a size of 0, this rank is missing. */
     void *image;
     size_t size;
     const char *directory;          /* exists, and is the same on all ranks */
     struct tf_transport *transport; /* null for a single process */
     bool quiet;                     /* leave out the closing lines, but not warnings */
     bool live;                      /* the image is this process's: /proc/self/exe is its program */
+    /* `image` is a private mapping of a file. Its pages are given back once they have been read. */
+    bool mapped;
+    struct tf_table *modules; /* null, or shared by ranks in one process: see regions.h */
 };
 
 /* All ranks call it and get the same result. If that is false, one of them has said why, and the
  * directory holds nothing that looks like a complete archive. It never ends the process. */
-bool tf_flush(const struct tf_flush_request *request);
+__attribute__((visibility("default"))) bool tf_flush(const struct tf_flush_request *request);
 
 #endif

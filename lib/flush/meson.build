@@ -1,2 +1,30 @@
-flush_src = []
-flush_deps = []
+flush_src = files(
+  '../image/decode.c',
+  '../image/reader.c',
+  'archive.c',
+  'bytes.c',
+  'clock.c',
+  'definitions.c',
+  'directory.c',
+  'efficiency.c',
+  'events.c',
+  'flush.c',
+  'heap.c',
+  'job.c',
+  'json.c',
+  'marks.c',
+  'order.c',
+  'outcome.c',
+  'parts.c',
+  'paths.c',
+  'profile.c',
+  'ranks.c',
+  'reductions.c',
+  'regions.c',
+  'state.c',
+  'summary.c',
+  'table.c',
+  'text.c',
+  'tree.c',
+)
+flush_deps = [otf2_dep, m_dep, threads_dep]
