@@ -18,8 +18,9 @@ static struct {
     int system_error;
 } errors;
 
-static OTF2_ErrorCode note_error(void *unused, const char *file, uint64_t line, const char *function,
-                                 OTF2_ErrorCode code, const char *format, va_list arguments)
+static OTF2_ErrorCode note_error(void *unused, const char *file, uint64_t line,
+                                 const char *function, OTF2_ErrorCode code, const char *format,
+                                 va_list arguments)
 {
     (void)unused, (void)file, (void)line, (void)function, (void)format, (void)arguments;
     if (code > OTF2_SUCCESS && !errors.code) {
@@ -186,8 +187,9 @@ static void write_offsets(struct tf_flush *flush, const struct tf_location *loca
         return;
     for (int i = 0; i < 2; i++) {
         const struct tf_clock_offset *offset = &flush->time.offsets[i];
-        tf_check(flush, OTF2_DefWriter_WriteClockOffset(writer, offset->monotonic_ns,
-                                                        offset->offset_ns, (double)offset->error_ns));
+        tf_check(flush,
+                 OTF2_DefWriter_WriteClockOffset(writer, offset->monotonic_ns, offset->offset_ns,
+                                                 (double)offset->error_ns));
     }
     tf_check(flush, OTF2_Archive_CloseDefWriter(flush->archive, writer));
 }

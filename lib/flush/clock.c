@@ -102,12 +102,14 @@ static bool calibrate(struct tf_timebase *time, const struct domain *domain)
     if (last.ticks <= first.ticks || last.monotonic_ns <= first.monotonic_ns ||
         last.ticks > MAX_TIME || last.monotonic_ns > MAX_TIME)
         return false;
-    __int128 length =
-        ((__int128)(last.monotonic_ns - first.monotonic_ns) << TF_TICK_SHIFT) / (last.ticks - first.ticks);
+    __int128 length = ((__int128)(last.monotonic_ns - first.monotonic_ns) << TF_TICK_SHIFT) /
+                      (last.ticks - first.ticks);
     if (!length || length > (__int128)MAX_TICK_NS << TF_TICK_SHIFT)
         return false;
-    __int128 start = first.monotonic_ns + (((__int128)time->start - first.ticks) * length >> TF_TICK_SHIFT);
-    __int128 end = first.monotonic_ns + (((__int128)time->end - first.ticks) * length >> TF_TICK_SHIFT);
+    __int128 start =
+        first.monotonic_ns + (((__int128)time->start - first.ticks) * length >> TF_TICK_SHIFT);
+    __int128 end =
+        first.monotonic_ns + (((__int128)time->end - first.ticks) * length >> TF_TICK_SHIFT);
     time->origin = first;
     time->tick_length = (int64_t)length;
     return start >= 0 && end <= MAX_TIME;
@@ -186,7 +188,8 @@ void tf_clock_unify(struct tf_flush *flush)
     tf_allreduce(&flush->tree, &reference, sizeof reference, combine_references);
 
     if (!calibrate(time, &domain)) {
-        time->origin = (struct tf_clock_point){time->start, clock->start.monotonic_ns % (MAX_TIME / 2)};
+        time->origin =
+            (struct tf_clock_point){time->start, clock->start.monotonic_ns % (MAX_TIME / 2)};
         time->tick_length = (int64_t)ASSUMED_TICK_NS << TF_TICK_SHIFT;
         if (!flush->missing && clock->source != TF_CLOCK_MONOTONIC)
             tf_flush_warn(flush, "a clock was never calibrated: its times are not to scale");

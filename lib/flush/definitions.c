@@ -176,9 +176,9 @@ static void define_regions(struct tf_flush *flush)
     for (uint32_t id = 0; id < flush->regions.count; id++) {
         const struct tf_region_key *key = tf_region_key(flush, id);
         const struct tf_region_value *value = tf_table_value(&flush->regions, id);
-        TF_DEFINE(flush, Region, id, key->name, value->mangled == empty ? key->name : value->mangled,
-                  empty, roles[value->role], paradigm_of(key->class_), OTF2_REGION_FLAG_NONE,
-                  key->file, key->line, 0);
+        TF_DEFINE(flush, Region, id, key->name,
+                  value->mangled == empty ? key->name : value->mangled, empty, roles[value->role],
+                  paradigm_of(key->class_), OTF2_REGION_FLAG_NONE, key->file, key->line, 0);
     }
 }
 
@@ -191,7 +191,8 @@ static void define_attributes(struct tf_flush *flush)
                   tf_string(flush, texts[id][1]),
                   id == TF_ATTRIBUTE_CALLER ? OTF2_TYPE_STRING : OTF2_TYPE_UINT64);
     TF_DEFINE(flush, Attribute, TF_ATTRIBUTE_CUT_OFF, tf_string(flush, "cut_off"),
-              tf_string(flush, "The call was still open when the recording ended"), OTF2_TYPE_UINT8);
+              tf_string(flush, "The call was still open when the recording ended"),
+              OTF2_TYPE_UINT8);
 }
 
 static void define_before_processes(struct tf_flush *flush)
@@ -241,8 +242,10 @@ static void set_properties(struct tf_flush *flush)
     tf_check(flush, OTF2_Archive_SetDescription(
                         flush->archive, tf_clean_text(&flush->scratch, outcome->command, true)));
     set_number(flush, "TRACEFIT::FORMAT", TF_OUTPUT_FORMAT);
-    tf_set_property(flush, "TRACEFIT::COMPLETE", tf_job_is_complete(&flush->job) ? "true" : "false");
-    tf_set_property(flush, "TRACEFIT::POLICY", tf_clean_text(&flush->scratch, outcome->policy, true));
+    tf_set_property(flush, "TRACEFIT::COMPLETE",
+                    tf_job_is_complete(&flush->job) ? "true" : "false");
+    tf_set_property(flush, "TRACEFIT::POLICY",
+                    tf_clean_text(&flush->scratch, outcome->policy, true));
     set_number(flush, "TRACEFIT::RESOLUTION_NS", flush->job.resolution_ns);
     set_number(flush, "TRACEFIT::CLOCK_ERROR_NS", flush->job.clock_error_ns);
     set_number(flush, "TRACEFIT::CALLS_SEEN", outcome->calls_seen);

@@ -83,7 +83,8 @@ void tf_staging_create(struct tf_flush *flush)
     if (flush->tree.rank != 0 || !tf_staging_path(flush, "", path))
         return;
     /* A summary that was never moved shows that what is in place is from a flush that died. */
-    if (has_file(directory, "/" STAGING, TF_SUMMARY_FILE) && !has_file(directory, "", TF_SUMMARY_FILE))
+    if (has_file(directory, "/" STAGING, TF_SUMMARY_FILE) &&
+        !has_file(directory, "", TF_SUMMARY_FILE))
         tf_remove_trace(directory);
     for (size_t i = FILE_COUNT; i--;) {
         if (has_file(directory, "", files[i])) {

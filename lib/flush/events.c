@@ -28,7 +28,7 @@ typedef uint64_t kept_calls[TF_MAX_LEVELS][TF_CLASS_N][TF_BANDS];
 
 struct timeline {
     struct tf_writer writer;
-    struct tf_bytes stack;   /* of open calls, on top of one that never ends */
+    struct tf_bytes stack; /* of open calls, on top of one that never ends */
     struct open_call *top;
     struct open_call *last;  /* that the stack has room for */
     struct tf_bytes pending; /* a heap of records that are not calls */
@@ -161,7 +161,8 @@ static bool would_be_kept(const struct timeline *timeline, const struct tf_regio
 {
     const struct tf_flush *flush = timeline->writer.flush;
     struct tf_axes axes = flush->image.header.axes;
-    unsigned level = depth_of(timeline) < TF_MAX_LEVELS ? (unsigned)depth_of(timeline) : TF_MAX_LEVELS;
+    unsigned level =
+        depth_of(timeline) < TF_MAX_LEVELS ? (unsigned)depth_of(timeline) : TF_MAX_LEVELS;
     return !timeline->off && !timeline->full && tf_level_row(axes, level) < flush->cut.levels &&
            !(flush->cut.closed_classes >> use->class_ & 1);
 }
@@ -178,7 +179,8 @@ static void enter(struct timeline *timeline, const struct tf_record *call, bool 
     if (!use || (open && finished && !would_be_kept(timeline, use)))
         return;
     /* In a snapshot, a call may have ended while the image was being written. */
-    bool cut_off = !finished && (open ? !writer->location->thread->ended_time : end > flush->time.end);
+    bool cut_off =
+        !finished && (open ? !writer->location->thread->ended_time : end > flush->time.end);
 
     if (start > writer->now)
         writer->now = start;
@@ -264,14 +266,15 @@ static void add_open_calls(struct tf_flush *flush, const struct tf_location *loc
                            struct tf_order *order)
 {
     struct tf_image *image = &flush->image;
-    TF_FOR_EACH_FRAME (frame, image, location->thread) {
+    TF_FOR_EACH_FRAME(frame, image, location->thread)
+    {
         const struct tf_path *path =
             TF_IMAGE_AT(image, tf_image_offset(image, frame->path), struct tf_path);
         const struct tf_region *region =
             path ? TF_IMAGE_AT(image, path->region, struct tf_region) : NULL;
         if (region && region->id < TF_MAX_REGIONS && frame->start <= location->end)
-            tf_order_add(order,
-                         (struct tf_item){frame->start, location->end, 0, TF_ITEM_OPEN | region->id});
+            tf_order_add(
+                order, (struct tf_item){frame->start, location->end, 0, TF_ITEM_OPEN | region->id});
     }
 }
 
@@ -307,7 +310,8 @@ static void write_location(struct timeline *timeline, struct tf_location *locati
     struct tf_flush *flush = writer->flush;
     writer->location = location;
     writer->now = flush->time.start;
-    writer->events = tf_check_handle(flush, OTF2_Archive_GetEvtWriter(flush->archive, location->id));
+    writer->events =
+        tf_check_handle(flush, OTF2_Archive_GetEvtWriter(flush->archive, location->id));
     if (!writer->events)
         return;
     timeline->pending_time = UINT64_MAX;

@@ -23,8 +23,8 @@ struct tf_writer {
                                    tf_timestamp(&(writer)->flush->time, (writer)->now),            \
                                    ##__VA_ARGS__))
 
-/* Has the `write` of the record's kind called at `ticks`, or now if that has passed. A part can make
- * up records of its kinds, so as to put events of its own into the timeline. */
+/* Has the `write` of the record's kind called at `ticks`, or now if that has passed. A part can
+ * make up records of its kinds, so as to put events of its own into the timeline. */
 void tf_write_later(struct tf_writer *writer, const struct tf_record *record, uint64_t ticks,
                     unsigned step);
 

@@ -58,8 +58,15 @@ static void write_json(struct tf_flush *flush)
 static bool run_steps(struct tf_flush *flush)
 {
     static void (*const steps[])(struct tf_flush *) = {
-        unify_names, prepare,    tf_archive_connect, tf_archive_write_locations, gather,
-        tf_definitions_write, tf_archive_close,   write_json, tf_staging_commit,
+        unify_names,
+        prepare,
+        tf_archive_connect,
+        tf_archive_write_locations,
+        gather,
+        tf_definitions_write,
+        tf_archive_close,
+        write_json,
+        tf_staging_commit,
     };
     begin(flush);
     if (!flush->error[0])
@@ -80,12 +87,14 @@ static bool run_steps(struct tf_flush *flush)
     return false;
 }
 
-static bool flush_rank(const struct tf_flush_request *request)
+static bool flush_rank(const struct tf_flush_request *request, struct tf_table *modules)
 {
     struct tf_transport *transport = request->transport;
     struct tf_flush flush = {
         .request = request,
-        .tree = {transport, transport ? transport->rank : 0, transport ? transport->ranks : 1, false},
+        .modules = modules,
+        .tree = {transport, transport ? transport->rank : 0, transport ? transport->ranks : 1,
+                 false},
         .regions = {.value_size = sizeof(struct tf_region_value)},
         .totals = {.value_size = sizeof(struct tf_totals)},
         .warnings = {.value_size = sizeof(struct tf_warning)},
@@ -119,16 +128,16 @@ static void flush_lone_rank(struct tf_transport *unused, void *context)
     (void)unused;
     struct lone_rank *rank = context;
     rank->ran = true;
-    rank->ok = flush_rank(rank->request);
+    rank->ok = flush_rank(rank->request, NULL);
 }
 
 /* Any thread can end the program, and its stack may be a few pages. */
 static bool flush_on_ample_stack(const struct tf_flush_request *request)
 {
     struct lone_rank rank = {.request = request};
-    if (request->live && gettid() != getpid())
+    if (gettid() != getpid())
         tf_run_ranks(1, TF_FLUSH_STACK_SIZE, flush_lone_rank, &rank);
-    return rank.ran ? rank.ok : flush_rank(request);
+    return rank.ran ? rank.ok : flush_rank(request, NULL);
 }
 
 /* Ranks that share a thread enter and leave tf_flush in any order. */
@@ -158,7 +167,7 @@ static void restore_program(void)
     pthread_setcancelstate(program.cancel_state, NULL);
 }
 
-bool tf_flush(const struct tf_flush_request *request)
+bool tf_flush_mapped(const struct tf_flush_request *request, struct tf_table *modules)
 {
     int saved_errno = errno;
     set_program_aside();
@@ -169,7 +178,7 @@ bool tf_flush(const struct tf_flush_request *request)
     sigaddset(&fatal, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &fatal, &blocked);
 
-    bool ok = flush_on_ample_stack(request);
+    bool ok = request->live ? flush_on_ample_stack(request) : flush_rank(request, modules);
 
     while (sigtimedwait(&fatal, NULL, &(struct timespec){0, 0}) > 0)
         continue;
@@ -177,4 +186,9 @@ bool tf_flush(const struct tf_flush_request *request)
     restore_program();
     errno = saved_errno;
     return ok;
+}
+
+bool tf_flush(const struct tf_flush_request *request)
+{
+    return tf_flush_mapped(request, NULL);
 }

@@ -19,13 +19,15 @@ struct tf_flush_request {
     struct tf_transport *transport; /* null for a single process */
     bool quiet;                     /* leave out the closing lines, but not warnings */
     bool live;                      /* the image is this process's: /proc/self/exe is its program */
-    /* `image` is a private mapping of a file. Its pages are given back once they have been read. */
-    bool mapped;
-    struct tf_table *modules; /* null, or shared by ranks in one process: see regions.h */
 };
 
 /* All ranks call it and get the same result. If that is false, one of them has said why, and the
  * directory holds nothing that looks like a complete archive. It never ends the process. */
 __attribute__((visibility("default"))) bool tf_flush(const struct tf_flush_request *request);
+
+/* The same for one of many ranks in this process. The image is a private mapping of a file, whose
+ * pages are given back once they have been read. All share `modules`: see regions.h. */
+struct tf_table;
+bool tf_flush_mapped(const struct tf_flush_request *request, struct tf_table *modules);
 
 #endif

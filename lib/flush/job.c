@@ -71,7 +71,9 @@ static void choose_cut(struct tf_flush *flush)
 static unsigned badness_of_state(unsigned state)
 {
     /* One rank's death says more than the kill that the launcher answers it with. */
-    return state == TF_IMAGE_DIED ? 3 : state == TF_IMAGE_RECORDING ? 2 : state == TF_IMAGE_SNAPSHOT;
+    return state == TF_IMAGE_DIED        ? 3
+           : state == TF_IMAGE_RECORDING ? 2
+                                         : state == TF_IMAGE_SNAPSHOT;
 }
 
 static unsigned badness_of_signal(unsigned signal)
@@ -146,7 +148,8 @@ static uint32_t name_location(struct tf_flush *flush, const struct tf_location *
     if (location->kind == TF_THREAD_METRICS)
         return tf_string(flush, "Process metrics");
     if (location->kind == TF_THREAD_SAMPLES) {
-        const struct tf_thread *of = TF_IMAGE_AT(&flush->image, thread->companion, struct tf_thread);
+        const struct tf_thread *of =
+            TF_IMAGE_AT(&flush->image, thread->companion, struct tf_thread);
         snprintf(name, sizeof name, "Samples of thread %u", of ? of->index : 0);
     } else if (location->index == 0) {
         return tf_string(flush, "Master thread");
@@ -166,7 +169,8 @@ void tf_job_add_names(struct tf_flush *flush)
     const char *host = tf_image_text(&flush->image, flush->image.header.host);
     const char *place = tf_image_text(&flush->image, flush->image.header.place);
     char path[MAX_PLACE];
-    snprintf(path, sizeof path, "%s%c%s", host[0] ? host : TF_UNKNOWN_HOST, TF_NODE_SEPARATOR, place);
+    snprintf(path, sizeof path, "%s%c%s", host[0] ? host : TF_UNKNOWN_HOST, TF_NODE_SEPARATOR,
+             place);
     /* Each node comes after its parent, here and so in the unified table. */
     for (const char *at = path; *at;) {
         const char *end = strchrnul(at, TF_NODE_SEPARATOR);

@@ -79,8 +79,9 @@ static void define(struct tf_flush *flush, void *state, enum tf_definitions whic
     uint32_t empty = tf_string(flush, "");
     for (uint32_t i = 0; which == TF_DEFINE_METRIC_MEMBERS && i < marks->counters.count; i++)
         TF_DEFINE(flush, MetricMember, marks->first_member + i,
-                  *(const uint32_t *)tf_table_key(&marks->counters, i), empty, OTF2_METRIC_TYPE_USER,
-                  OTF2_METRIC_ABSOLUTE_POINT, OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, empty);
+                  *(const uint32_t *)tf_table_key(&marks->counters, i), empty,
+                  OTF2_METRIC_TYPE_USER, OTF2_METRIC_ABSOLUTE_POINT, OTF2_TYPE_DOUBLE,
+                  OTF2_BASE_DECIMAL, 0, empty);
     for (uint32_t i = 0; which == TF_DEFINE_METRICS && i < marks->counters.count; i++) {
         OTF2_MetricMemberRef member = marks->first_member + i;
         TF_DEFINE(flush, MetricClass, marks->first_metric + i, 1, &member, OTF2_METRIC_ASYNCHRONOUS,

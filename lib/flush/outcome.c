@@ -165,9 +165,10 @@ static bool is_final(const struct tf_table *reductions, uint32_t index)
     const struct tf_reduction *step = tf_table_value(reductions, index);
     for (uint32_t i = 0; i < reductions->count; i++) {
         const struct tf_reduction *other = tf_table_value(reductions, i);
-        bool further = step->stream < TF_STREAM_N ? other->value > step->value
-                       : other->strategy != step->strategy  ? false
-                       : step->strategy == TF_STRATEGY_DEPTH ? other->value < step->value
+        bool further = step->stream < TF_STREAM_N          ? other->value > step->value
+                       : other->strategy != step->strategy ? false
+                       : step->strategy == TF_STRATEGY_DEPTH
+                           ? other->value < step->value
                            : step->strategy == TF_STRATEGY_DURATION && other->value > step->value;
         if (other->stream == step->stream && further)
             return false;

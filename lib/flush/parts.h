@@ -2,11 +2,11 @@
  *
  * A part is one `const struct tf_part` in a file of its own, and one line in TF_PARTS. Every
  * callback is optional. They are called in the order in which they are listed here, and each for
- * all parts in the order of TF_PARTS. `state` is `state_size` zeroed bytes for each rank; a part has
- * no global variables, since recovery runs all ranks in one process.
+ * all parts in the order of TF_PARTS. `state` is `state_size` zeroed bytes for each rank; a part
+ * has no global variables, since recovery runs all ranks in one process.
  *
- * A callback that is collective runs on all ranks, whatever their image holds: a missing rank has an
- * empty one. Read the image through image/reader.h only. marks.c is a small example. */
+ * A callback that is collective runs on all ranks, whatever their image holds: a missing rank has
+ * an empty one. Read the image through image/reader.h only. marks.c is a small example. */
 #ifndef TF_FLUSH_PARTS_H
 #define TF_FLUSH_PARTS_H
 
@@ -56,9 +56,9 @@ struct tf_part {
     /* For each location in turn; none of the four may communicate. See events.h.
      *
      * `write` gets each record at its start, with `step` 0, and at whichever later times it or
-     * `begin_location` asks for with tf_write_later. At one tick, it comes after an Enter and before
-     * a Leave. Among themselves, the records of one tick go by rising `order`, which is 0 without
-     * that callback, and then as they were written. */
+     * `begin_location` asks for with tf_write_later. At one tick, it comes after an Enter and
+     * before a Leave. Among themselves, the records of one tick go by rising `order`, which is 0
+     * without that callback, and then as they were written. */
     void (*begin_location)(struct tf_writer *writer, void *state);
     uint64_t (*order)(const struct tf_record *record, unsigned step);
     void (*write)(struct tf_writer *writer, void *state, const struct tf_record *record,

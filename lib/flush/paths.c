@@ -49,7 +49,8 @@ void tf_paths_open(struct tf_paths *paths, struct tf_flush *flush,
 
     uint64_t now = thread->now > location->start ? thread->now : location->start;
     paths->last_ticks = location->end > now ? location->end - now : 0;
-    TF_FOR_EACH_FRAME (frame, &flush->image, thread) {
+    TF_FOR_EACH_FRAME(frame, &flush->image, thread)
+    {
         uint64_t offset = tf_image_offset(&flush->image, frame->path);
         uint64_t start = tf_clamp_ticks(&flush->time, frame->start);
         uint32_t index = tf_table_add(&paths->open, &offset, sizeof offset);
@@ -109,7 +110,8 @@ struct tf_path_totals tf_paths_get(const struct tf_paths *paths, uint32_t positi
     const struct tf_path *path = path_at(paths, position);
     uint64_t offset = paths->refs[position];
     uint32_t open = tf_table_find(&paths->open, &offset, sizeof offset);
-    uint64_t open_ticks = open == TF_NONE ? 0 : *(const uint64_t *)tf_table_value(&paths->open, open);
+    uint64_t open_ticks =
+        open == TF_NONE ? 0 : *(const uint64_t *)tf_table_value(&paths->open, open);
     struct tf_path_totals totals = {
         .region = tf_region_use_at(paths->flush, path->region),
         .parent = parent_of(paths, position),

@@ -110,7 +110,8 @@ static void write_untimed(struct tf_flush *flush, struct tf_json *json)
     struct tf_list regions = TF_LIST(flush, flush->image.header.regions, struct tf_region);
     tf_json_open(json, "untimed", '[');
     for (uint32_t i = 0; i < regions.count; i++) {
-        const struct tf_region *region = TF_IMAGE_AT(&flush->image, regions.refs[i], struct tf_region);
+        const struct tf_region *region =
+            TF_IMAGE_AT(&flush->image, regions.refs[i], struct tf_region);
         const struct tf_region_use *use = region->untimed ? tf_region_use(flush, region->id) : NULL;
         if (!use)
             continue;

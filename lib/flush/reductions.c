@@ -139,7 +139,8 @@ const char *tf_reduction_describe(const struct tf_reduction *reduction, char *te
     else if (reduction->strategy == TF_STRATEGY_DEPTH)
         snprintf(text, TF_DESCRIPTION_SIZE, "dropped calls more than %u deep", reduction->value);
     else if (reduction->strategy == TF_STRATEGY_CLASS)
-        snprintf(text, TF_DESCRIPTION_SIZE, "dropped the class %s", tf_class_name(reduction->value));
+        snprintf(text, TF_DESCRIPTION_SIZE, "dropped the class %s",
+                 tf_class_name(reduction->value));
     else
         snprintf(text, TF_DESCRIPTION_SIZE, "ended the timeline after %.32s",
                  tf_describe_ns(reduction->first_ns, time));

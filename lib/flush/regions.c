@@ -18,7 +18,7 @@ struct named {
     uint32_t mangled;
 };
 
-/* The value of an entry of tf_flush_request.modules. */
+/* The value of an entry of tf_flush.modules. */
 struct opened {
     struct tf_symbols *symbols;
     const char *error;
@@ -59,7 +59,7 @@ static struct opened open_file(const struct tf_flush *flush, const struct tf_mod
 static struct opened open_shared(const struct tf_flush *flush, const struct tf_module *entry,
                                  const char *path)
 {
-    struct tf_table *modules = flush->request->modules;
+    struct tf_table *modules = flush->modules;
     struct tf_bytes key = {0};
     tf_bytes_add(&key, entry->build_id, sizeof entry->build_id);
     tf_bytes_add(&key, path, strlen(path));
@@ -80,7 +80,7 @@ static struct module open_module(struct tf_flush *flush, tf_ref ref)
         return (struct module){.path = ""};
     const char *path = tf_image_text(&flush->image, entry->path);
     struct opened file =
-        flush->request->modules ? open_shared(flush, entry, path) : open_file(flush, entry, path);
+        flush->modules ? open_shared(flush, entry, path) : open_file(flush, entry, path);
     return (struct module){path, entry->bias, file};
 }
 
@@ -170,7 +170,7 @@ static void name_regions(struct tf_flush *flush, struct named *all, uint32_t cou
                 module = open_module(flush, ref);
             name_region(flush, &module, &all[i]);
         }
-        if (!flush->request->modules)
+        if (!flush->modules)
             tf_symbols_close(module.file.symbols);
     }
 }

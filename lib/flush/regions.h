@@ -49,7 +49,8 @@ static inline struct tf_region_use *tf_region_use(struct tf_flush *flush, uint64
 /* The same for a tf_ref to a region, which may be 0. */
 struct tf_region_use *tf_region_use_at(struct tf_flush *flush, tf_ref region);
 
-static inline const struct tf_region_key *tf_region_key(const struct tf_flush *flush, uint32_t index)
+static inline const struct tf_region_key *tf_region_key(const struct tf_flush *flush,
+                                                        uint32_t index)
 {
     return tf_table_key(&flush->regions, index);
 }
@@ -59,7 +60,7 @@ static inline struct tf_totals *tf_totals_of(const struct tf_flush *flush, uint3
     return tf_table_value(&flush->totals, index);
 }
 
-/* Ranks in one process share a tf_flush_request.modules, so that each file is read once. */
+/* Ranks in one process share one tf_flush.modules, so that each file is read once. */
 void tf_modules_start(struct tf_table *modules);
 void tf_modules_free(struct tf_table *modules);
 

@@ -128,7 +128,7 @@ void tf_each_record(struct tf_flush *flush, unsigned row, tf_visit *visit, void 
 
 void tf_release_image(struct tf_flush *flush)
 {
-    if (flush->request->mapped && flush->image.size)
+    if (flush->modules && flush->image.size)
         madvise(flush->image.bytes, flush->image.size, MADV_DONTNEED);
 }
 

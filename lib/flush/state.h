@@ -62,6 +62,7 @@ enum tf_id_kind {
 
 struct tf_flush {
     const struct tf_flush_request *request;
+    struct tf_table *modules; /* null unless the image is mapped from a file */
     struct tf_tree tree;
     struct tf_image image;
     bool missing; /* this rank has no image; `image` is an empty one */
@@ -73,8 +74,8 @@ struct tf_flush {
     uint32_t location_count;
 
     struct tf_table strings;
-    struct tf_table nodes; /* of the system tree */
-    uint32_t node;         /* this process's */
+    struct tf_table nodes;           /* of the system tree */
+    uint32_t node;                   /* this process's */
     struct tf_table regions, totals; /* see regions.h */
     struct tf_region_use *region_uses;
     uint32_t region_use_count;

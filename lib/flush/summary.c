@@ -145,7 +145,8 @@ static void write_warnings(const struct tf_flush *flush, struct tf_json *json)
 static int by_exclusive_time(const void *a, const void *b, void *flush)
 {
     uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    uint64_t x_ns = tf_totals_of(flush, x)->exclusive_ns, y_ns = tf_totals_of(flush, y)->exclusive_ns;
+    uint64_t x_ns = tf_totals_of(flush, x)->exclusive_ns,
+             y_ns = tf_totals_of(flush, y)->exclusive_ns;
     return x_ns != y_ns ? (x_ns < y_ns) - (x_ns > y_ns) : (x > y) - (x < y);
 }
 

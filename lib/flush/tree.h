@@ -52,8 +52,9 @@ void tf_funnel_put(struct tf_funnel *funnel, const void *item, size_t size);
 void tf_funnel_close(struct tf_funnel *funnel);
 
 /* Letters from any rank to any other, when the receivers do not know who writes. tf_post adds one
- * to `outbox`, which starts zeroed; tf_deliver consumes each on its rank and frees `outbox`. Letters
- * from one rank to another keep their order. A letter that needs its sender has to name it. */
+ * to `outbox`, which starts zeroed; tf_deliver consumes each on its rank and frees `outbox`.
+ * Letters from one rank to another keep their order. A letter that needs its sender has to name it.
+ */
 void tf_post(struct tf_bytes *outbox, uint32_t to, const void *letter, size_t size);
 void tf_deliver(struct tf_tree *tree, struct tf_bytes *outbox, tf_consume *consume, void *context);
 
