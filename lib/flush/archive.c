@@ -138,7 +138,7 @@ static OTF2_CallbackCode refuse_scatterv(void *tree, OTF2_CollectiveContext *unu
     return refuse_equal_parts(tree, unused, in, out, count, type, root);
 }
 
-void tf_archive_open(struct tf_flush *flush)
+void tf_otf2_open(struct tf_flush *flush)
 {
     static const OTF2_FlushCallbacks flushing = {before_writing, NULL};
     static const OTF2_MemoryCallbacks memory = {allocate_chunk, free_chunk};
@@ -163,7 +163,7 @@ void tf_archive_open(struct tf_flush *flush)
     }
 }
 
-void tf_archive_connect(struct tf_flush *flush)
+void tf_otf2_connect(struct tf_flush *flush)
 {
     static const OTF2_CollectiveCallbacks collectives = {
         .otf2_get_size = get_size,
@@ -194,7 +194,7 @@ static void write_offsets(struct tf_flush *flush, const struct tf_location *loca
     tf_check(flush, OTF2_Archive_CloseDefWriter(flush->archive, writer));
 }
 
-void tf_archive_write_locations(struct tf_flush *flush)
+void tf_otf2_write_locations(struct tf_flush *flush)
 {
     tf_check(flush, OTF2_Archive_OpenEvtFiles(flush->archive));
     if (!flush->error[0])
@@ -212,7 +212,7 @@ void tf_archive_write_locations(struct tf_flush *flush)
     tf_set_property(flush, "OTF2::THREAD_LOCK_EVENT_COMPLETE", "false");
 }
 
-void tf_archive_close(struct tf_flush *flush)
+void tf_otf2_close(struct tf_flush *flush)
 {
     tf_check(flush, OTF2_Archive_Close(flush->archive));
     flush->archive = NULL;
@@ -220,12 +220,12 @@ void tf_archive_close(struct tf_flush *flush)
         OTF2_Error_RegisterCallback(errors.previous, NULL);
 }
 
-void tf_archive_abandon(struct tf_flush *flush)
+void tf_otf2_abandon(struct tf_flush *flush)
 {
     if (!flush->archive)
         return;
     tf_flush_fail(flush, "another rank has failed");
-    tf_archive_close(flush);
+    tf_otf2_close(flush);
 }
 
 void tf_set_property(struct tf_flush *flush, const char *name, const char *value)

@@ -8,13 +8,13 @@
 #define TF_ARCHIVE_NAME "traces"
 
 /* Collective; each is followed by tf_agree. */
-void tf_archive_open(struct tf_flush *flush);
-void tf_archive_connect(struct tf_flush *flush);
-void tf_archive_write_locations(struct tf_flush *flush);
-void tf_archive_close(struct tf_flush *flush);
+void tf_otf2_open(struct tf_flush *flush);
+void tf_otf2_connect(struct tf_flush *flush);
+void tf_otf2_write_locations(struct tf_flush *flush);
+void tf_otf2_close(struct tf_flush *flush);
 
-/* Lets go of an archive that tf_archive_close was not reached for. */
-void tf_archive_abandon(struct tf_flush *flush);
+/* Lets go of an archive that tf_otf2_close was not reached for. */
+void tf_otf2_abandon(struct tf_flush *flush);
 
 /* Every result of OTF2 goes through one of these. They fail the flush if it is an error or null,
  * and also if OTF2 met an error that it did not return. */

@@ -39,7 +39,7 @@ static void prepare(struct tf_flush *flush)
 {
     tf_profile_sum(flush);
     TF_CALL_PARTS(flush, prepare, flush);
-    tf_archive_open(flush);
+    tf_otf2_open(flush);
 }
 
 static void gather(struct tf_flush *flush)
@@ -58,15 +58,8 @@ static void write_json(struct tf_flush *flush)
 static bool run_steps(struct tf_flush *flush)
 {
     static void (*const steps[])(struct tf_flush *) = {
-        unify_names,
-        prepare,
-        tf_archive_connect,
-        tf_archive_write_locations,
-        gather,
-        tf_definitions_write,
-        tf_archive_close,
-        write_json,
-        tf_staging_commit,
+        unify_names,          prepare,       tf_otf2_connect, tf_otf2_write_locations, gather,
+        tf_definitions_write, tf_otf2_close, write_json,      tf_staging_commit,
     };
     begin(flush);
     if (!flush->error[0])
@@ -78,9 +71,9 @@ static bool run_steps(struct tf_flush *flush)
     }
     if (ok)
         return true;
-    tf_archive_abandon(flush);
+    tf_otf2_abandon(flush);
     uint64_t all_closed = 0;
-    tf_reduce(&flush->tree, &all_closed, sizeof all_closed, tf_combine_max);
+    tf_tree_reduce(&flush->tree, &all_closed, sizeof all_closed, tf_combine_max);
     if (staged)
         tf_staging_remove(flush);
     tf_broadcast(&flush->tree, &all_closed, sizeof all_closed);

@@ -105,7 +105,7 @@ void tf_json_close(struct tf_json *json, char bracket)
         put_word(json, "\n");
 }
 
-void tf_json_text(struct tf_json *json, const char *key, const char *text)
+void tf_json_string(struct tf_json *json, const char *key, const char *text)
 {
     begin_value(json, key);
     put_string(json, text);

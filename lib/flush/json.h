@@ -29,7 +29,7 @@ int tf_json_finish(struct tf_json *json);
 void tf_json_open(struct tf_json *json, const char *key, char bracket);
 void tf_json_close(struct tf_json *json, char bracket);
 
-void tf_json_text(struct tf_json *json, const char *key, const char *text);
+void tf_json_string(struct tf_json *json, const char *key, const char *text);
 void tf_json_uint(struct tf_json *json, const char *key, uint64_t value);
 void tf_json_int(struct tf_json *json, const char *key, int64_t value);
 void tf_json_real(struct tf_json *json, const char *key, double value);

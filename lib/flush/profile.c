@@ -46,8 +46,8 @@ static void write_header(struct tf_flush *flush, struct tf_json *json)
 {
     tf_json_open(json, NULL, '{');
     tf_json_uint(json, "format", TF_OUTPUT_FORMAT);
-    tf_json_text(json, "kind", "tracefit-profile");
-    tf_json_text(json, "program", flush->outcome->program);
+    tf_json_string(json, "kind", "tracefit-profile");
+    tf_json_string(json, "program", flush->outcome->program);
     tf_json_uint(json, "ranks", flush->tree.ranks);
     tf_json_bool(json, "complete", tf_job_is_complete(&flush->job));
     tf_json_uint(json, "duration_ns", flush->job.end_ns - flush->job.start_ns);
@@ -65,7 +65,7 @@ static void write_regions(struct tf_flush *flush, struct tf_json *json)
         const struct tf_region_value *value = tf_table_value(&flush->regions, id);
         tf_json_open(json, NULL, '{');
         tf_summary_describe_region(flush, json, id);
-        tf_json_text(json, "activity", activities[value->activity]);
+        tf_json_string(json, "activity", activities[value->activity]);
         TF_CALL_PARTS(flush, add_json, flush, json, TF_IN_PROFILE_REGION, id);
         tf_json_close(json, '}');
     }
@@ -82,8 +82,8 @@ static void write_thread(struct tf_flush *flush, struct tf_json *json, uint32_t 
     tf_json_open(json, NULL, '{');
     tf_json_uint(json, "index", location->index);
     tf_json_uint(json, "location", location->id);
-    tf_json_text(json, "name", tf_table_key(&flush->strings, location->name));
-    tf_json_text(json, "kind", kinds[location->kind]);
+    tf_json_string(json, "name", tf_table_key(&flush->strings, location->name));
+    tf_json_string(json, "kind", kinds[location->kind]);
     tf_json_uint(json, "start_ns", tf_job_ns(flush, location->start));
     tf_json_uint(json, "end_ns", tf_job_ns(flush, location->end));
     tf_json_uint(json, "outside_ns", paths.outside_ns);
@@ -131,7 +131,7 @@ static void write_kept(const struct tf_flush *flush, struct tf_json *json)
     for (size_t i = 0; i < flush->kept.size / sizeof *kept; i++) {
         tf_json_open(json, NULL, '[');
         tf_json_uint(json, NULL, kept[i].level);
-        tf_json_text(json, NULL, tf_class_name(kept[i].class_));
+        tf_json_string(json, NULL, tf_class_name(kept[i].class_));
         tf_json_uint(json, NULL, kept[i].band);
         tf_json_uint(json, NULL, kept[i].calls);
         tf_json_close(json, ']');

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "flush/efficiency.h"
 #include "symbols/symbols.h"
 
 /* Ids that no entry has are few, so one far beyond the count of entries is damage. */
@@ -200,12 +201,6 @@ static struct named *list_regions(struct tf_flush *flush, uint32_t *count)
     return all;
 }
 
-static bool is_mpi_setup(const char *name)
-{
-    return strcmp(name, "MPI_Init") == 0 || strcmp(name, "MPI_Init_thread") == 0 ||
-           strcmp(name, "MPI_Finalize") == 0;
-}
-
 static void add_region(struct tf_flush *flush, const struct named *named)
 {
     const struct tf_region *region = named->region;
@@ -224,7 +219,7 @@ static void add_region(struct tf_flush *flush, const struct named *named)
         .index = index,
         .class_ = (uint8_t)key.class_,
         .mpi_setup = key.class_ >= TF_CLASS_MPI_OTHER &&
-                     is_mpi_setup(tf_table_key(&flush->strings, named->key.name))};
+                     tf_is_mpi_setup(tf_table_key(&flush->strings, named->key.name))};
 }
 
 static void start_totals(struct tf_flush *flush, const struct named *all, uint32_t count)

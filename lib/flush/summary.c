@@ -15,11 +15,11 @@ void tf_summary_describe_region(const struct tf_flush *flush, struct tf_json *js
 {
     const struct tf_region_key *key = tf_region_key(flush, id);
     const struct tf_region_value *value = tf_table_value(&flush->regions, id);
-    tf_json_text(json, "name", tf_table_key(&flush->strings, key->name));
-    tf_json_text(json, "mangled", tf_table_key(&flush->strings, value->mangled));
-    tf_json_text(json, "file", tf_table_key(&flush->strings, key->file));
+    tf_json_string(json, "name", tf_table_key(&flush->strings, key->name));
+    tf_json_string(json, "mangled", tf_table_key(&flush->strings, value->mangled));
+    tf_json_string(json, "file", tf_table_key(&flush->strings, key->file));
     tf_json_uint(json, "line", key->line);
-    tf_json_text(json, "class", tf_class_name(key->class_));
+    tf_json_string(json, "class", tf_class_name(key->class_));
     tf_json_bool(json, "throttled", tf_totals_of(flush, id)->throttled);
 }
 
@@ -27,8 +27,8 @@ void tf_summary_describe_rank(struct tf_flush *flush, struct tf_json *json)
 {
     const struct tf_header *header = &flush->image.header;
     tf_json_uint(json, "rank", flush->tree.rank);
-    tf_json_text(json, "host", tf_image_text(&flush->image, header->host));
-    tf_json_text(json, "state", flush->missing ? "missing" : tf_state_name(header->state));
+    tf_json_string(json, "host", tf_image_text(&flush->image, header->host));
+    tf_json_string(json, "state", flush->missing ? "missing" : tf_state_name(header->state));
     tf_json_uint(json, "resolution_ns", tf_band_ns(flush, flush->cut.band));
 }
 
@@ -39,13 +39,13 @@ static void write_job(const struct tf_flush *flush, struct tf_json *json)
     char id[17];
     snprintf(id, sizeof id, "%016" PRIx64, job->id);
     tf_json_uint(json, "format", TF_OUTPUT_FORMAT);
-    tf_json_text(json, "version", TF_VERSION);
-    tf_json_text(json, "job", id);
-    tf_json_text(json, "program", outcome->program);
-    tf_json_text(json, "command", outcome->command);
+    tf_json_string(json, "version", TF_VERSION);
+    tf_json_string(json, "job", id);
+    tf_json_string(json, "program", outcome->program);
+    tf_json_string(json, "command", outcome->command);
     tf_json_uint(json, "ranks", flush->tree.ranks);
     tf_json_bool(json, "complete", tf_job_is_complete(job));
-    tf_json_text(json, "state", tf_state_name(job->state));
+    tf_json_string(json, "state", tf_state_name(job->state));
     tf_json_uint(json, "signal", job->signal);
 
     tf_json_open(json, "missing_ranks", '[');
@@ -56,18 +56,18 @@ static void write_job(const struct tf_flush *flush, struct tf_json *json)
     for (uint32_t i = 0; i < flush->nodes.count; i++) {
         const char *node = tf_table_key(&flush->nodes, i);
         if (!strchr(node, TF_NODE_SEPARATOR) && strcmp(node, TF_UNKNOWN_HOST) != 0)
-            tf_json_text(json, NULL, node);
+            tf_json_string(json, NULL, node);
     }
     tf_json_close(json, ']');
     tf_json_open(json, "hooks", '[');
     for (unsigned hook = 0; hook < TF_HOOK_N; hook++)
         if (job->hooks >> hook & 1)
-            tf_json_text(json, NULL, tf_hook_name(hook));
+            tf_json_string(json, NULL, tf_hook_name(hook));
     tf_json_close(json, ']');
 
     tf_json_uint(json, "duration_ns", job->end_ns - job->start_ns);
     tf_json_uint(json, "clock_error_ns", job->clock_error_ns);
-    tf_json_text(json, "policy", outcome->policy);
+    tf_json_string(json, "policy", outcome->policy);
     tf_json_uint(json, "budget_bytes", job->budget);
     tf_json_uint(json, "resolution_ns", job->resolution_ns);
 }
@@ -81,7 +81,7 @@ static void write_counts(const struct tf_outcome *outcome, struct tf_json *json)
         if (!outcome->sums.seen[i] && !outcome->sums.kept[i])
             continue;
         tf_json_open(json, NULL, '{');
-        tf_json_text(json, "name", tf_class_name(i));
+        tf_json_string(json, "name", tf_class_name(i));
         tf_json_uint(json, "seen", outcome->sums.seen[i]);
         tf_json_uint(json, "kept", outcome->sums.kept[i]);
         tf_json_close(json, '}');
@@ -97,20 +97,20 @@ static void write_reductions(const struct tf_flush *flush, struct tf_json *json)
     for (uint32_t i = 0; i < flush->reductions.count; i++) {
         const struct tf_reduction *reduction = tf_table_value(&flush->reductions, i);
         tf_json_open(json, NULL, '{');
-        tf_json_text(json, "strategy", tf_strategy_name(reduction->strategy));
+        tf_json_string(json, "strategy", tf_strategy_name(reduction->strategy));
         tf_json_uint(json, "time_ns", reduction->first_ns);
         tf_json_uint(json, "last_time_ns", reduction->last_ns);
         tf_json_uint(json, "ranks", reduction->ranks);
         tf_json_uint(json, "freed_bytes", reduction->freed_bytes);
         if (reduction->stream < TF_STREAM_N) {
-            tf_json_text(json, "stream", tf_stream_name(reduction->stream));
+            tf_json_string(json, "stream", tf_stream_name(reduction->stream));
             tf_json_uint(json, "one_in", tf_reduction_one_in(reduction));
         } else if (reduction->strategy == TF_STRATEGY_DURATION) {
             tf_json_uint(json, "resolution_ns", reduction->resolution_ns);
         } else if (reduction->strategy == TF_STRATEGY_DEPTH) {
             tf_json_uint(json, "levels", reduction->value);
         } else if (reduction->strategy == TF_STRATEGY_CLASS) {
-            tf_json_text(json, "class", tf_class_name(reduction->value));
+            tf_json_string(json, "class", tf_class_name(reduction->value));
         }
         tf_json_close(json, '}');
     }
@@ -124,20 +124,20 @@ static void write_warnings(const struct tf_flush *flush, struct tf_json *json)
         if (!flush->outcome->sums.limits[i])
             continue;
         tf_json_open(json, NULL, '{');
-        tf_json_text(json, "name", tf_limit_name(i));
+        tf_json_string(json, "name", tf_limit_name(i));
         tf_json_uint(json, "count", flush->outcome->sums.limits[i]);
-        tf_json_text(json, "meaning", tf_limit_meaning(i));
+        tf_json_string(json, "meaning", tf_limit_meaning(i));
         tf_json_close(json, '}');
     }
     tf_json_close(json, ']');
 
     tf_json_open(json, "warnings", '[');
     for (uint32_t i = 0; i < flush->warnings.count && i < TF_MAX_WARNINGS; i++)
-        tf_json_text(json, NULL, tf_table_key(&flush->warnings, i));
+        tf_json_string(json, NULL, tf_table_key(&flush->warnings, i));
     if (flush->warnings.count > TF_MAX_WARNINGS) {
         char rest[32];
         snprintf(rest, sizeof rest, "and %u more", flush->warnings.count - TF_MAX_WARNINGS);
-        tf_json_text(json, NULL, rest);
+        tf_json_string(json, NULL, rest);
     }
     tf_json_close(json, ']');
 }
@@ -201,7 +201,7 @@ static void write_rank(struct tf_flush *flush, struct tf_json *json)
     tf_json_open(json, "dropped_classes", '[');
     for (unsigned i = 0; i < TF_CLASS_N; i++)
         if (header->cut.closed_classes >> i & 1)
-            tf_json_text(json, NULL, tf_class_name(i));
+            tf_json_string(json, NULL, tf_class_name(i));
     tf_json_close(json, ']');
     if (header->cut.full_time)
         tf_json_uint(json, "full_ns", tf_job_ns(flush, header->cut.full_time));

@@ -96,7 +96,7 @@ void tf_combine_sum(void *into, const void *from)
     *(uint64_t *)into += *(const uint64_t *)from;
 }
 
-void tf_reduce(struct tf_tree *tree, void *value, size_t size, tf_combine *combine)
+void tf_tree_reduce(struct tf_tree *tree, void *value, size_t size, tf_combine *combine)
 {
     uint64_t other[TF_MAX_VALUE_SIZE / sizeof(uint64_t)];
     assert(size <= sizeof other);
@@ -118,7 +118,7 @@ void tf_broadcast(struct tf_tree *tree, void *data, size_t size)
 
 void tf_allreduce(struct tf_tree *tree, void *value, size_t size, tf_combine *combine)
 {
-    tf_reduce(tree, value, size, combine);
+    tf_tree_reduce(tree, value, size, combine);
     tf_broadcast(tree, value, size);
 }
 

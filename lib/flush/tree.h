@@ -25,8 +25,8 @@ typedef void tf_combine(void *into, const void *from);
 void tf_combine_max(void *into, const void *from);
 void tf_combine_sum(void *into, const void *from);
 
-/* `size` is at most TF_MAX_VALUE_SIZE. tf_reduce leaves the result on rank 0 only. */
-void tf_reduce(struct tf_tree *tree, void *value, size_t size, tf_combine *combine);
+/* `size` is at most TF_MAX_VALUE_SIZE. tf_tree_reduce leaves the result on rank 0 only. */
+void tf_tree_reduce(struct tf_tree *tree, void *value, size_t size, tf_combine *combine);
 void tf_allreduce(struct tf_tree *tree, void *value, size_t size, tf_combine *combine);
 void tf_broadcast(struct tf_tree *tree, void *data, size_t size);
 

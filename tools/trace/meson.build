@@ -11,4 +11,3 @@ tool_src += files(
   'profile/profile.c', 'profile/rating.c', 'profile/stored.c', 'profile/timeline.c',
 )
 tool_deps += [otf2_dep, jansson_dep, m_dep]
-tool_src += files('../../lib/flush/efficiency.c')

@@ -1,0 +1,13 @@
+/* From the image files of one job to an output directory, with all ranks in this process. */
+#ifndef TF_FLUSH_RECOVER_H
+#define TF_FLUSH_RECOVER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* `paths` has one entry for each rank, null for a missing one. The files are only read. `directory`
+ * exists and holds no trace. If the result is false, the reason has been printed. */
+__attribute__((visibility("default"))) bool
+tf_recover_images(const char *const *paths, uint32_t ranks, const char *directory, bool quiet);
+
+#endif

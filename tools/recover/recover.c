@@ -1,0 +1,167 @@
+/* tracefit recover: the usual output from the images that a dead job left. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "flush/directory.h"
+#include "flush/recover.h"
+#include "recover/images.h"
+
+#define CLAIM_FILE ".tracefit-claimed"
+
+struct job {
+    char id[17];
+    const char **paths; /* by rank */
+    uint32_t ranks, present;
+};
+
+enum contents { NO_TRACE, OTHER_TRACE, FEWER_RANKS, SAME_TRACE };
+
+static enum contents look_into(const char *directory, const struct job *job)
+{
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/" TF_SUMMARY_FILE, directory) >= PATH_MAX ||
+        access(path, F_OK) != 0)
+        return NO_TRACE;
+    json_t *summary = json_load_file(path, 0, NULL);
+    const char *id = json_string_value(json_object_get(summary, "job"));
+    size_t missing = json_array_size(json_object_get(summary, "missing_ranks"));
+    enum contents contents = !id || strcmp(id, job->id) != 0       ? OTHER_TRACE
+                             : missing > job->ranks - job->present ? FEWER_RANKS
+                                                                   : SAME_TRACE;
+    json_decref(summary);
+    return contents;
+}
+
+/* A trace that is there stays: one from more images goes into a numbered folder beside it. */
+static int recover_job(const char *directory, const struct job *job, bool alone)
+{
+    char path[PATH_MAX];
+    for (unsigned attempt = !alone;; attempt++) {
+        int length = attempt == 0 ? snprintf(path, sizeof path, "%s", directory)
+                     : attempt == 1
+                         ? snprintf(path, sizeof path, "%s/job-%s", directory, job->id)
+                         : snprintf(path, sizeof path, "%s/job-%s-%u", directory, job->id, attempt);
+        if (length >= PATH_MAX)
+            return tf_fail("cannot write to %s: %s", directory, strerror(ENAMETOOLONG));
+        enum contents contents = look_into(path, job);
+        if (contents == SAME_TRACE) {
+            tf_flush_say("nothing to do: the trace is %s/traces.otf2", path);
+            return TF_EXIT_OK;
+        }
+        if (contents == NO_TRACE)
+            break;
+    }
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        return tf_fail("cannot make %s: %s", path, strerror(errno));
+    return tf_recover_images(job->paths, job->ranks, path, false) ? TF_EXIT_OK : TF_EXIT_FAILURE;
+}
+
+/* What most images say, so that one with a damaged header does not decide. */
+static uint32_t count_ranks(const struct tf_found_image *images, size_t count)
+{
+    uint32_t ranks = 0;
+    for (size_t i = 0, lead = 0; i < count; i++) {
+        if (!lead)
+            ranks = images[i].ranks;
+        lead = images[i].ranks == ranks ? lead + 1 : lead - 1;
+    }
+    return ranks > images[count - 1].rank ? ranks : images[count - 1].rank + 1;
+}
+
+static int recover_images(const char *directory, const struct tf_found_image *images, size_t count,
+                          bool alone)
+{
+    struct job job = {.ranks = count_ranks(images, count)};
+    snprintf(job.id, sizeof job.id, "%016" PRIx64, images[0].job);
+    if (!(job.paths = calloc(job.ranks, sizeof *job.paths)))
+        return tf_fail("out of memory");
+    for (size_t i = 0; i < count; i++) {
+        if (job.paths[images[i].rank]) {
+            tf_flush_say("leaving out %s: %s is of the same rank", images[i].path,
+                         job.paths[images[i].rank]);
+        } else {
+            job.paths[images[i].rank] = images[i].path;
+            job.present++;
+        }
+    }
+    int status = recover_job(directory, &job, alone);
+    free(job.paths);
+    return status;
+}
+
+static int recover_all(const char *directory, const struct tf_found_images *images)
+{
+    size_t jobs = 0;
+    for (size_t i = 0; i < images->count; i++)
+        jobs += i == 0 || images->items[i].job != images->items[i - 1].job;
+    if (jobs > 1)
+        tf_flush_say("%s holds the images of %zu jobs: each gets a folder of its own", directory,
+                     jobs);
+    int status = TF_EXIT_OK;
+    for (size_t first = 0, end = 0; first < images->count; first = end) {
+        while (end < images->count && images->items[end].job == images->items[first].job)
+            end++;
+        if (recover_images(directory, &images->items[first], end - first, jobs == 1) != TF_EXIT_OK)
+            status = TF_EXIT_FAILURE;
+    }
+    return status;
+}
+
+static int recover_directory(const char *directory, int fd)
+{
+    /* Not every file system has locks; there, two at once are not caught. */
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return tf_fail("another tracefit recover is at work in %s", directory);
+    struct tf_found_images images;
+    int error = tf_images_find(directory, &images), status = TF_EXIT_OK;
+    if (error)
+        status = tf_fail("cannot read %s: %s", directory, strerror(error));
+    else if (images.count)
+        status = recover_all(directory, &images);
+    else if (images.unreadable)
+        status = TF_EXIT_FAILURE;
+    else if (faccessat(fd, TF_SUMMARY_FILE, F_OK, 0) == 0)
+        tf_flush_say("nothing to do: the trace is %s/traces.otf2", directory);
+    else
+        status = tf_fail("%s holds no images (*" TF_IMAGE_SUFFIX ")", directory);
+    if (status == TF_EXIT_OK)
+        unlinkat(fd, CLAIM_FILE, 0);
+    tf_images_free(&images);
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    int first = argc > 1 && strcmp(argv[1], "--") == 0 ? 2 : 1;
+    if (first == 1 && argc > 1 && argv[1][0] == '-')
+        return tf_usage("recover has no option %s", argv[1]);
+    if (argc != first + 1)
+        return tf_usage("recover takes one directory");
+    char *directory = argv[first];
+    for (size_t length = strlen(directory); length > 1 && directory[length - 1] == '/';)
+        directory[--length] = '\0';
+    int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return tf_fail("cannot read %s: %s", directory, strerror(errno));
+    int status = recover_directory(directory, fd);
+    close(fd);
+    return status;
+}
+
+TF_COMMAND(50, .name = "recover", .arguments = "DIR",
+           .summary = "Turn the images that a dead job left in DIR into the usual output",
+           .help =
+               "DIR is the job's output directory, or the one that TRACEFIT_PERSIST named. If it\n"
+               "holds several jobs, each gets a folder job-ID. Missing ranks are named and left\n"
+               "empty. The images and earlier traces are not changed, so it is safe to repeat.\n"
+               "Function names come from the program's files: run it where those can be read.\n",
+           .run = run)
