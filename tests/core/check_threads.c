@@ -1,0 +1,154 @@
+/* Threads that record while others reduce, sweep, hold and stop. Also built with ThreadSanitizer.
+ */
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "record/threads.h"
+#include "recorder.h"
+#include "suite.h"
+
+#define THREADS 6
+#define STEPS 20000
+#define PATIENCE_NS 60000000000U
+
+static struct tf_region *step, *inner;
+static pthread_barrier_t barrier;
+
+static void start(uint64_t budget, const char *policy)
+{
+    start_recorder(budget, policy);
+    step = define_region("step", TF_CLASS_FUNCTION);
+    inner = define_region("inner", TF_CLASS_FUNCTION);
+}
+
+static void do_steps(uint64_t seed, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        enter_after(1, step);
+        enter_after(1, inner);
+        leave_after(UINT64_C(1) << __builtin_ctzll(next_random(&seed) | 1 << 20), inner);
+        leave_after(1, step);
+    }
+}
+
+static void *work(void *seed)
+{
+    tf_fake_ticks = 1000;
+    /* Both at once, so that some are defined twice. */
+    if (define_region("shared", TF_CLASS_USER) != define_region("shared", TF_CLASS_USER))
+        abort();
+    do_steps((uintptr_t)seed, 1);
+    pthread_barrier_wait(&barrier);
+    do_steps((uintptr_t)seed, STEPS - 1);
+    return NULL;
+}
+
+static void start_threads(pthread_t *threads, unsigned count, void *(*run)(void *))
+{
+    pthread_barrier_init(&barrier, NULL, count + 1);
+    for (uintptr_t i = 0; i < count; i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, run, (void *)i), 0);
+    pthread_barrier_wait(&barrier);
+}
+
+static void join_threads(const pthread_t *threads, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    ck_assert_pstr_eq(broken_invariant(), NULL);
+}
+
+static uint64_t calls_of(const struct tf_region *region)
+{
+    uint64_t calls = 0;
+    TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads)
+        TF_FOR_EACH (struct tf_path, path, thread->paths)
+            calls += path->region == tf_ref_of(region) ? path->calls : 0;
+    return calls;
+}
+
+static void assert_inner_calls_have_their_steps(void)
+{
+    size_t count;
+    struct kept *records = read_records(&count);
+    ck_assert_uint_gt(count, 1000);
+    for (size_t i = 0; i < count; i++)
+        if (records[i].record.fields[0] == inner->id &&
+            (!i || records[i - 1].record.end != records[i].record.end + 1))
+            ck_abort_msg("record %zu has lost its caller", i);
+    free(records);
+}
+
+START_TEST(threads_reduce_each_others_bins)
+{
+    static const char *const policies[] = {"duration", "occurrence", "duration=2ns,depth"};
+    start(256 << 10, policies[_i]);
+    pthread_t threads[THREADS];
+    start_threads(threads, THREADS, work);
+    for (int i = 0; i < 50; i++) {
+        ck_assert(tf_threads_hold(PATIENCE_NS));
+        const char *fault = broken_invariant();
+        tf_threads_release();
+        ck_assert_pstr_eq(fault, NULL);
+        tf_sleep_ns(100000);
+    }
+    join_threads(threads, THREADS);
+    ck_assert_uint_gt(tf_buffer.header->step_count, 0);
+    ck_assert_uint_eq(calls_of(step), THREADS * STEPS);
+    ck_assert_uint_eq(calls_of(inner), THREADS * STEPS);
+    assert_inner_calls_have_their_steps();
+}
+END_TEST
+
+START_TEST(nothing_changes_after_the_stop)
+{
+    start(256 << 10, "duration");
+    pthread_t threads[THREADS];
+    start_threads(threads, THREADS, work);
+    ck_assert(tf_threads_stop(PATIENCE_NS));
+    uint64_t calls = calls_of(step);
+    join_threads(threads, THREADS);
+    ck_assert_uint_eq(calls_of(step), calls);
+}
+END_TEST
+
+static void *open_bins_and_sleep(void *unused)
+{
+    (void)unused;
+    tf_fake_ticks = 1000;
+    for (unsigned band = 0; band < 6; band++) {
+        enter_after(1, inner);
+        leave_after(UINT64_C(1) << band, inner);
+    }
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    return NULL;
+}
+
+START_TEST(a_sleeping_threads_dead_bins_are_taken_back)
+{
+    enum { SLEEPERS = 12 };
+    start(256 << 10, "duration");
+    pthread_t threads[SLEEPERS];
+    start_threads(threads, SLEEPERS, open_bins_and_sleep);
+    ck_assert_uint_ge(tf_buffer.open_count, SLEEPERS * 5);
+    for (int i = 0; i < 300000; i++) {
+        enter_after(1, step);
+        leave_after(1000, step);
+    }
+    ck_assert_uint_eq(tf_buffer.open_count, tf_self->writer.open_count);
+    pthread_barrier_wait(&barrier);
+    join_threads(threads, SLEEPERS);
+}
+END_TEST
+
+Suite *make_suite(void)
+{
+    Suite *suite = suite_create("threads");
+    TCase *cases = tcase_create("stress");
+    tcase_add_loop_test(cases, threads_reduce_each_others_bins, 0, 3);
+    tcase_add_test(cases, nothing_changes_after_the_stop);
+    tcase_add_test(cases, a_sleeping_threads_dead_bins_are_taken_back);
+    suite_add_tcase(suite, cases);
+    return suite;
+}

@@ -1,0 +1,231 @@
+#include "recorder.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "record/setup.h"
+#include "reduce/reduce.h"
+#include "settings/settings.h"
+
+void start_recorder_with_bins(uint64_t budget, uint32_t bin_size, const char *policy)
+{
+    static struct tf_settings settings;
+    char error[256];
+    setenv("TRACEFIT_REDUCE", policy, 1);
+    if (!tf_settings_load(&settings, NULL, error, sizeof error))
+        abort();
+    if (tf_buffer.header)
+        munmap(tf_buffer.header, tf_buffer.header->budget);
+    memset(&tf_buffer, 0, sizeof tf_buffer);
+    memset(&tf_process, 0, sizeof tf_process);
+
+    struct tf_buffer_plan plan = {budget, bin_size, 0, tf_reduce_axes(&settings.policy)};
+    tf_buffer_complete_plan(&plan);
+    tf_fake_ticks = 1000;
+    tf_record_setup(mmap(NULL, budget, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                    &plan, &settings.policy, TF_DETAIL_FULL);
+}
+
+void start_recorder(uint64_t budget, const char *policy)
+{
+    start_recorder_with_bins(budget, 0, policy);
+}
+
+struct tf_region *define_region(const char *name, enum tf_class class_)
+{
+    return tf_region_define(NULL, &(struct tf_region_spec){.name = name, .class_ = class_});
+}
+
+/* Regions have no place on the stack, so any address does. */
+#define SP 4096
+
+void enter_after(uint64_t ticks, const struct tf_region *region)
+{
+    tf_fake_ticks += ticks;
+    struct tf_local *local = tf_open(SP);
+    if (local) {
+        tf_enter(local, (uintptr_t)region, SP, TF_BY_REGION);
+        tf_close(local);
+    }
+}
+
+void leave_after(uint64_t ticks, const struct tf_region *region)
+{
+    tf_fake_ticks += ticks;
+    struct tf_local *local = tf_open(SP);
+    if (local) {
+        tf_leave(local, (uintptr_t)region, SP, TF_BY_REGION);
+        tf_close(local);
+    }
+}
+
+static uint64_t read_number(const uint8_t **cursor)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        uint8_t byte = *(*cursor)++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+}
+
+static uint64_t take_bits(uint64_t *word, unsigned count)
+{
+    uint64_t bits = *word & ((UINT64_C(1) << count) - 1);
+    *word >>= count;
+    return bits;
+}
+
+static const uint8_t *read_record(const uint8_t *cursor, unsigned band, struct tf_record *record)
+{
+    static const unsigned widths[] = TF_REGION_WIDTHS;
+    unsigned size = *cursor & 7;
+    if (size) {
+        uint64_t word = 0;
+        memcpy(&word, cursor, size);
+        take_bits(&word, 3);
+        record->kind = TF_KIND_CALL;
+        record->count = 1;
+        record->fields[0] = take_bits(&word, widths[take_bits(&word, 2)]);
+        record->span = take_bits(&word, band + 1);
+        record->end += word;
+        return cursor + size;
+    }
+    record->kind = *cursor++ >> 3;
+    record->end += (uint64_t)tf_unzigzag(read_number(&cursor));
+    record->span = read_number(&cursor);
+    record->count = (uint32_t)read_number(&cursor);
+    for (unsigned i = 0; i < record->count; i++)
+        record->fields[i] = read_number(&cursor);
+    return cursor;
+}
+
+void each_record(void (*visit)(const struct kept *, void *), void *context)
+{
+    for (uint32_t number = 1; number <= tf_buffer.header->bins_used; number++) {
+        const struct tf_bin *bin = tf_bin_at(number);
+        if (!bin->records[0] || !tf_buffer_keeps(bin->partition))
+            continue;
+        struct kept kept = {{.end = bin->base}, 0, bin->thread, bin->partition};
+        for (const uint8_t *cursor = bin->records; *cursor;) {
+            cursor = read_record(cursor, bin->partition % TF_BANDS, &kept.record);
+            if (cursor >= (const uint8_t *)bin + tf_buffer.bin_size)
+                abort();
+            kept.start = kept.record.end - kept.record.span;
+            visit(&kept, context);
+        }
+    }
+}
+
+static void count_record(const struct kept *kept, void *count)
+{
+    (void)kept;
+    ++*(size_t *)count;
+}
+
+static void copy_record(const struct kept *kept, void *cursor)
+{
+    *(*(struct kept **)cursor)++ = *kept;
+}
+
+static int by_start(const void *first, const void *second)
+{
+    const struct kept *a = first, *b = second;
+    if (a->thread != b->thread)
+        return a->thread < b->thread ? -1 : 1;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+struct kept *read_records(size_t *count)
+{
+    *count = 0;
+    each_record(count_record, count);
+    struct kept *records = calloc(*count + 1, sizeof *records), *cursor = records;
+    each_record(copy_record, &cursor);
+    qsort(records, *count, sizeof *records, by_start);
+    return records;
+}
+
+/* Marks the bins of a list, and returns how many there are. */
+static uint32_t mark_list(uint8_t *places, uint32_t head, uint32_t *last)
+{
+    uint32_t count = 0;
+    for (uint32_t number = head; number && places[number]++ == 0;
+         number = tf_bin_at(number)->next) {
+        *last = number;
+        count++;
+    }
+    return count;
+}
+
+static const char *check_chains(uint8_t *places)
+{
+    for (unsigned row = 0; row < tf_row_count(tf_buffer.header->axes); row++) {
+        uint32_t sealed = 0;
+        for (unsigned partition = row * TF_BANDS; partition < (row + 1) * TF_BANDS; partition++) {
+            struct tf_chain chain = tf_buffer.chains[partition];
+            uint32_t last = 0;
+            if (mark_list(places, chain.head, &last) != chain.count || last != chain.tail)
+                return "a chain's count or tail is wrong";
+            if (chain.head && !tf_buffer_keeps(partition))
+                return "a closed partition has bins";
+            for (uint32_t number = chain.head; number; number = tf_bin_at(number)->next)
+                if (tf_bin_at(number)->partition != partition)
+                    return "a bin is on another partition's chain";
+            sealed += chain.count;
+        }
+        if (sealed != tf_buffer.sealed[row])
+            return "a row's count of sealed bins is wrong";
+    }
+    return NULL;
+}
+
+static const char *check_writers(uint8_t *places)
+{
+    uint32_t all_open = 0;
+    TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads) {
+        const struct tf_writer *writer = &tf_local_of(thread)->writer;
+        unsigned open = 0;
+        for (unsigned slot = 0; slot < writer->slot_count; slot++) {
+            uint32_t number = writer->slots[slot].bin;
+            if (number && writer->slot_of[tf_bin_at(number)->partition] != slot)
+                return "an open bin cannot be found by its partition";
+            places[number]++;
+            open += number != 0;
+        }
+        if (open != writer->open_count)
+            return "a writer's count of open bins is wrong";
+        all_open += open;
+    }
+    return all_open == tf_buffer.open_count ? NULL : "the count of open bins is wrong";
+}
+
+const char *broken_invariant(void)
+{
+    const struct tf_header *header = tf_buffer.header;
+    uint8_t *places = calloc(header->bin_count + 1, 1);
+    uint32_t last;
+    const char *fault = mark_list(places, tf_buffer.free_head, &last) != tf_buffer.free_count
+                            ? "the count of free bins is wrong"
+                            : NULL;
+    for (uint32_t number = tf_buffer.free_head; !fault && number; number = tf_bin_at(number)->next)
+        if (tf_buffer_keeps(tf_bin_at(number)->partition))
+            fault = "a free bin would be read as data";
+    fault = fault ? fault : check_chains(places);
+    fault = fault ? fault : check_writers(places);
+    for (uint32_t number = 1; !fault && number <= header->bins_used; number++)
+        if (places[number] + (tf_bin_at(number)->partition == TF_TABLE_PARTITION) != 1)
+            fault = "a bin is lost, or in two places";
+    free(places);
+    return fault;
+}
+
+uint64_t next_random(uint64_t *state)
+{
+    uint64_t value = *state += UINT64_C(0x9e3779b97f4a7c15);
+    value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);
+    return value ^ value >> 31;
+}
