@@ -22,12 +22,14 @@ static OTF2_ErrorCode note_error(void *unused, const char *file, uint64_t line,
                                  const char *function, OTF2_ErrorCode code, const char *format,
                                  va_list arguments)
 {
-    (void)unused, (void)file, (void)line, (void)function, (void)format, (void)arguments;
+    (void)unused, (void)file, (void)line, (void)format, (void)arguments;
     if (code > OTF2_SUCCESS && !errors.code) {
         errors.code = code;
         errors.system_error = code >= OTF2_ERROR_E2BIG && code <= OTF2_ERROR_EXDEV ? errno : 0;
     }
-    return code;
+    /* OTF2 3.0 frees a file's buffer when a write fails, and uses it again to close the file. So it
+     * is told that all went well, and the next tf_check stops the flush. */
+    return function && strstr(function, "posix_write") ? OTF2_SUCCESS : code;
 }
 
 void tf_check(struct tf_flush *flush, OTF2_ErrorCode result)
