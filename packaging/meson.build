@@ -22,3 +22,20 @@ foreach name : mpi_names
 endforeach
 
 subdir('pkgconfig')
+subdir('cmake')
+subdir('man')
+
+# As a subproject. The order of link_with is kept, and is before that of other dependencies.
+api_dep = declare_dependency(include_directories: include_directories('../include'),
+  link_whole: libtracefit_module, link_with: libtracefit)
+foreach name, module : modules
+  dep = api_dep
+  if 'mpi' in module
+    layer = mpi_layers[module['mpi']]
+    dep = declare_dependency(dependencies: api_dep, link_with: layer)
+  elif 'compile' in module
+    dep = declare_dependency(dependencies: api_dep, compile_args: module['compile'])
+  endif
+  meson.override_dependency(name, dep)
+endforeach
+meson.override_find_program('tracefit', tracefit)

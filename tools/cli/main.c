@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/manual.h"
+#include "settings/text.h"
 
 static bool asks_for_help(const char *word)
 {
@@ -19,30 +20,33 @@ static int list_commands(void)
     return TF_EXIT_OK;
 }
 
-static int describe(const struct tf_command *command)
+static int run_command(const char *name, bool help, int argc, char **argv)
 {
-    printf("usage: tracefit %s %s\n\n%s\n", command->name, command->arguments, command->summary);
-    if (command->help)
-        printf("\n%s", command->help);
-    return TF_EXIT_OK;
+    struct tf_nearest nearest = {.word = name};
+    for (const struct tf_command *const *command = tf_commands(); *command; command++) {
+        tf_nearest_offer(&nearest, (*command)->name);
+        if (strcmp(name, (*command)->name) != 0)
+            continue;
+        if (!help)
+            return (*command)->run(argc, argv);
+        tf_print_help(*command);
+        return TF_EXIT_OK;
+    }
+    return tf_usage("unknown command '%s'; did you mean %s? 'tracefit --help' lists them", name,
+                    nearest.best);
 }
 
 int main(int argc, char **argv)
 {
     if (argc < 2)
         return tf_usage("no command given; 'tracefit --help' lists them");
-    if (asks_for_help(argv[1]))
-        return list_commands();
+    if (asks_for_help(argv[1]) || strcmp(argv[1], "help") == 0)
+        return argc > 2 ? run_command(argv[2], true, 0, NULL) : list_commands();
     if (strcmp(argv[1], "--version") == 0) {
         puts("tracefit " TF_VERSION);
         return TF_EXIT_OK;
     }
-    for (const struct tf_command *const *command = tf_commands(); *command; command++) {
-        if (strcmp(argv[1], (*command)->name) != 0)
-            continue;
-        if (argc > 2 && asks_for_help(argv[2]))
-            return describe(*command);
-        return (*command)->run(argc - 1, argv + 1);
-    }
-    return tf_usage("unknown command '%s'; 'tracefit --help' lists them", argv[1]);
+    if (strcmp(argv[1], "--generate") == 0)
+        return tf_print_manual(argc > 2 ? argv[2] : "");
+    return run_command(argv[1], argc > 2 && asks_for_help(argv[2]), argc - 1, argv + 1);
 }

@@ -1,23 +1,23 @@
-# The way from the installed tool to another installed directory.
+# The way from one installed directory to another.
 ways = {}
-bin_parts = (get_option('prefix') / get_option('bindir')).strip('/').split('/')
-foreach option : ['libdir', 'includedir']
-  parts = (get_option('prefix') / get_option(option)).strip('/').split('/')
+foreach pair : [['bindir', 'libdir'], ['bindir', 'includedir'], ['libdir', 'includedir']]
+  start = (get_option('prefix') / get_option(pair[0])).strip('/').split('/')
+  goal = (get_option('prefix') / get_option(pair[1])).strip('/').split('/')
   shared = 0
-  foreach part : parts
-    if shared == bin_parts.length() or part != bin_parts[shared]
+  foreach part : goal
+    if shared == start.length() or part != start[shared]
       break
     endif
     shared += 1
   endforeach
   way = '.'
-  foreach i : range(shared, bin_parts.length())
+  foreach i : range(shared, start.length())
     way = way / '..'
   endforeach
-  foreach i : range(shared, parts.length())
-    way = way / parts[i]
+  foreach i : range(shared, goal.length())
+    way = way / goal[i]
   endforeach
-  ways += {option: way}
+  ways += {'-'.join(pair): way}
 endforeach
 
 # The pkg-config module of each MPI, where it has one.
@@ -37,8 +37,8 @@ endforeach
 system_headers = '/usr/include/,/include/c++/,/lib/gcc/,/lib64/gcc/'
 
 built = configuration_data()
-built.set_quoted('TF_BIN_TO_LIB', ways['libdir'])
-built.set_quoted('TF_BIN_TO_INCLUDE', ways['includedir'])
+built.set_quoted('TF_BIN_TO_LIB', ways['bindir-libdir'])
+built.set_quoted('TF_BIN_TO_INCLUDE', ways['bindir-includedir'])
 built.set_quoted('TF_MPI_LAYERS', ' '.join(mpi_names))
 built.set_quoted('TF_MPI_VERSIONS', ', '.join(mpi_versions))
 built.set_quoted('TF_SYSTEM_HEADERS', system_headers)
@@ -53,5 +53,5 @@ configure_file(input: 'includes.txt.in', output: 'includes.txt',
   configuration: {'source': meson.project_source_root(), 'build': meson.project_build_root()})
 
 tool_src += files('cc.c', 'command.c', 'compiler.c', 'flags.c', 'info.c', 'layer.c', 'layout.c',
-  'main.c', 'process.c', 'program.c', 'run.c', 'step.c', 'words.c')
+  'main.c', 'manual.c', 'process.c', 'program.c', 'run.c', 'step.c', 'words.c')
 tool_deps += [libelf_dep, dl_dep]

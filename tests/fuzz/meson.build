@@ -1,0 +1,31 @@
+# Each target is built to replay its samples, as a test. With clang, `ninja fuzzers` builds them
+# with libFuzzer and the sanitisers too.
+fuzz_targets = {
+  'settings': files('../settings/golden.ini'),
+  'config': files('../settings/golden.ini'),
+  'filter': files('../settings/golden.filter'),
+  'query': files('../select/everything.query'),
+}
+fuzz_inc = [inc, tool_inc, include_directories('../settings')]
+fuzz_flags = ['-fsanitize=fuzzer,address,undefined', '-fno-sanitize-recover=all']
+fuzzers = []
+
+foreach name, sample : fuzz_targets
+  sources = files(name + '_fuzz.c')
+  if name == 'query'
+    sources += query_src + files('../../tools/cli/command.c', '../../tools/trace/base/map.c',
+      '../../tools/trace/base/memory.c')
+  endif
+  test('fuzz-' + name, executable(name + '_replay', sources, 'replay.c',
+      include_directories: fuzz_inc, dependencies: [settings, m_dep]),
+    args: sample, suite: 'unit', timeout: 300)
+  if cc.get_id() == 'clang'
+    fuzzers += executable(name + '_fuzz', sources, settings_src, vocabulary_src,
+      include_directories: fuzz_inc, dependencies: m_dep, c_args: fuzz_flags, link_args: fuzz_flags,
+      build_by_default: false)
+  endif
+endforeach
+
+if fuzzers.length() > 0
+  alias_target('fuzzers', fuzzers)
+endif
