@@ -6,6 +6,7 @@
 #include "flush/heap.h"
 #include "flush/parts.h"
 #include "flush/regions.h"
+#include "image/detail.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
@@ -96,8 +97,7 @@ static void write_pending(struct timeline *timeline)
         switch_measurement(timeline, true);
         timeline->full = true;
     } else if (record->kind == TF_KIND_DETAIL) {
-        switch_measurement(timeline, record->fields[0] <= TF_DETAIL_COUNT ||
-                                         record->fields[0] == TF_DETAIL_FORCEOFF);
+        switch_measurement(timeline, tf_detail_is_off((unsigned)record->fields[0]));
     }
     unsigned part = timeline->part_of_kind[record->kind % TF_KIND_N];
     if (part < TF_PART_N && !writer->flush->error[0])
@@ -163,7 +163,7 @@ static bool would_be_kept(const struct timeline *timeline, const struct tf_regio
     struct tf_axes axes = flush->image.header.axes;
     unsigned level =
         depth_of(timeline) < TF_MAX_LEVELS ? (unsigned)depth_of(timeline) : TF_MAX_LEVELS;
-    return !timeline->off && !timeline->full && tf_level_row(axes, level) < flush->cut.levels &&
+    return !timeline->full && tf_level_row(axes, level) < flush->cut.levels &&
            !(flush->cut.closed_classes >> use->class_ & 1);
 }
 
@@ -272,7 +272,8 @@ static void add_open_calls(struct tf_flush *flush, const struct tf_location *loc
             TF_IMAGE_AT(image, tf_image_offset(image, frame->path), struct tf_path);
         const struct tf_region *region =
             path ? TF_IMAGE_AT(image, path->region, struct tf_region) : NULL;
-        if (region && region->id < TF_MAX_REGIONS && frame->start <= location->end)
+        if (region && region->id < TF_MAX_REGIONS && frame->start <= location->end &&
+            tf_frame_is_shown(location->thread, frame, path))
             tf_order_add(
                 order, (struct tf_item){frame->start, location->end, 0, TF_ITEM_OPEN | region->id});
     }

@@ -7,7 +7,6 @@
 
 /* `paths` has one entry for each rank, null for a missing one. The files are only read. `directory`
  * exists and holds no trace. If the result is false, the reason has been printed. */
-__attribute__((visibility("default"))) bool
-tf_recover_images(const char *const *paths, uint32_t ranks, const char *directory, bool quiet);
+bool tf_recover_images(const char *const *paths, uint32_t ranks, const char *directory, bool quiet);
 
 #endif

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,12 +17,15 @@
 static const char *read_header(struct tf_found_image *image)
 {
     struct tf_header header;
-    struct stat status;
+    struct stat status = {0};
     int fd = open(image->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return strerror(errno);
     ssize_t size = fstat(fd, &status) == 0 ? pread(fd, &header, sizeof header, 0) : -1;
     const char *fault = size < 0 ? strerror(errno) : tf_header_fault(&header, (size_t)size);
+    /* A process holds a lock on the file that it records into. */
+    if (flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        fault = "its process is still running";
     close(fd);
     if (size < 0 || fault)
         return fault;
@@ -29,9 +33,9 @@ static const char *read_header(struct tf_found_image *image)
     image->rank = header.ranks ? header.rank : 0;
     image->ranks = header.ranks ? header.ranks : 1;
     image->size = (uint64_t)status.st_size;
-    /* A copy that was cut off loses to a whole one; and a buffer in a file, to nothing else. */
+    /* A whole image beats one that was cut off, and then the later end wins. */
     bool whole = image->size >= header.tables_size + (uint64_t)header.bins_used * header.bin_size;
-    image->latest = (uint64_t)whole << 63 | (header.end_time ? header.end_time : UINT64_MAX) >> 1;
+    image->latest = (uint64_t)whole << 63 | header.end_time >> 1;
     return NULL;
 }
 
@@ -89,7 +93,6 @@ static int by_job_and_rank(const void *a, const void *b)
 
 int tf_images_find(const char *directory, struct tf_found_images *images)
 {
-    *images = (struct tf_found_images){0};
     int error = scan(directory, "", images);
     if (error)
         return error;

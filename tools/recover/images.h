@@ -14,14 +14,14 @@ struct tf_found_image {
     uint64_t size;
 };
 
-/* By job, then by rank, then the best first. */
+/* By job, then by rank, then the best first. A zeroed one is empty. */
 struct tf_found_images {
     struct tf_found_image *items;
     size_t count;
-    size_t unreadable; /* each has been reported */
+    size_t unreadable; /* or still being recorded into; each has been reported */
 };
 
-/* Looks in `directory` and in its folder "images". Returns 0 or an errno. */
+/* Adds those in `directory` and in its folder "images". Returns 0 or an errno. */
 int tf_images_find(const char *directory, struct tf_found_images *images);
 void tf_images_free(struct tf_found_images *images);
 

@@ -1,4 +1,5 @@
-/* tracefit recover: the usual output from the images that a dead job left. */
+#include "recover/recover.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -42,8 +43,9 @@ static enum contents look_into(const char *directory, const struct job *job)
 }
 
 /* A trace that is there stays: one from more images goes into a numbered folder beside it. */
-static int recover_job(const char *directory, const struct job *job, bool alone)
+static int recover_job(const struct tf_recovery *recovery, const struct job *job, bool alone)
 {
+    const char *directory = recovery->directories[0];
     char path[PATH_MAX];
     for (unsigned attempt = !alone;; attempt++) {
         int length = attempt == 0 ? snprintf(path, sizeof path, "%s", directory)
@@ -62,7 +64,8 @@ static int recover_job(const char *directory, const struct job *job, bool alone)
     }
     if (mkdir(path, 0777) != 0 && errno != EEXIST)
         return tf_fail("cannot make %s: %s", path, strerror(errno));
-    return tf_recover_images(job->paths, job->ranks, path, false) ? TF_EXIT_OK : TF_EXIT_FAILURE;
+    return tf_recover_images(job->paths, job->ranks, path, recovery->quiet) ? TF_EXIT_OK
+                                                                            : TF_EXIT_FAILURE;
 }
 
 /* What most images say, so that one with a damaged header does not decide. */
@@ -77,8 +80,8 @@ static uint32_t count_ranks(const struct tf_found_image *images, size_t count)
     return ranks > images[count - 1].rank ? ranks : images[count - 1].rank + 1;
 }
 
-static int recover_images(const char *directory, const struct tf_found_image *images, size_t count,
-                          bool alone)
+static int recover_images(const struct tf_recovery *recovery, const struct tf_found_image *images,
+                          size_t count, bool alone)
 {
     struct job job = {.ranks = count_ranks(images, count)};
     snprintf(job.id, sizeof job.id, "%016" PRIx64, images[0].job);
@@ -93,75 +96,90 @@ static int recover_images(const char *directory, const struct tf_found_image *im
             job.present++;
         }
     }
-    int status = recover_job(directory, &job, alone);
+    int status = recover_job(recovery, &job, alone);
     free(job.paths);
     return status;
 }
 
-static int recover_all(const char *directory, const struct tf_found_images *images)
+static int recover_all(const struct tf_recovery *recovery, const struct tf_found_images *images)
 {
     size_t jobs = 0;
     for (size_t i = 0; i < images->count; i++)
         jobs += i == 0 || images->items[i].job != images->items[i - 1].job;
     if (jobs > 1)
-        tf_flush_say("%s holds the images of %zu jobs: each gets a folder of its own", directory,
-                     jobs);
+        tf_flush_say("the images are those of %zu jobs: each gets a folder of its own", jobs);
     int status = TF_EXIT_OK;
     for (size_t first = 0, end = 0; first < images->count; first = end) {
         while (end < images->count && images->items[end].job == images->items[first].job)
             end++;
-        if (recover_images(directory, &images->items[first], end - first, jobs == 1) != TF_EXIT_OK)
+        if (recover_images(recovery, &images->items[first], end - first, jobs == 1) != TF_EXIT_OK)
             status = TF_EXIT_FAILURE;
     }
     return status;
 }
 
-static int recover_directory(const char *directory, int fd)
+static int recover_locked(const struct tf_recovery *recovery, int fd)
 {
-    /* Not every file system has locks; there, two at once are not caught. */
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return tf_fail("another tracefit recover is at work in %s", directory);
-    struct tf_found_images images;
-    int error = tf_images_find(directory, &images), status = TF_EXIT_OK;
-    if (error)
-        status = tf_fail("cannot read %s: %s", directory, strerror(error));
-    else if (images.count)
-        status = recover_all(directory, &images);
-    else if (images.unreadable)
+    const char *output = recovery->directories[0];
+    struct tf_found_images images = {0};
+    int status = TF_EXIT_OK;
+    for (size_t i = 0; i < recovery->directory_count && status == TF_EXIT_OK; i++) {
+        int error = tf_images_find(recovery->directories[i], &images);
+        if (error)
+            status = tf_fail("cannot read %s: %s", recovery->directories[i], strerror(error));
+    }
+    if (status != TF_EXIT_OK || (!images.count && images.unreadable))
         status = TF_EXIT_FAILURE;
+    else if (images.count)
+        status = recover_all(recovery, &images);
     else if (faccessat(fd, TF_SUMMARY_FILE, F_OK, 0) == 0)
-        tf_flush_say("nothing to do: the trace is %s/traces.otf2", directory);
+        tf_flush_say("nothing to do: the trace is %s/traces.otf2", output);
     else
-        status = tf_fail("%s holds no images (*" TF_IMAGE_SUFFIX ")", directory);
+        status = tf_fail("%s holds no images (*" TF_IMAGE_SUFFIX ")", output);
+
     if (status == TF_EXIT_OK)
         unlinkat(fd, CLAIM_FILE, 0);
+    for (size_t i = 0; status == TF_EXIT_OK && recovery->remove_images && i < images.count; i++)
+        unlink(images.items[i].path);
     tf_images_free(&images);
+    return status;
+}
+
+int tf_recover(const struct tf_recovery *recovery)
+{
+    const char *output = recovery->directories[0];
+    int fd = open(output, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return tf_fail("cannot read %s: %s", output, strerror(errno));
+    /* Not every file system has locks; there, two at once are not caught. */
+    int status = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK
+                     ? tf_fail("another tracefit recover is at work in %s", output)
+                     : recover_locked(recovery, fd);
+    close(fd);
     return status;
 }
 
 static int run(int argc, char **argv)
 {
     int first = argc > 1 && strcmp(argv[1], "--") == 0 ? 2 : 1;
-    if (first == 1 && argc > 1 && argv[1][0] == '-')
-        return tf_usage("recover has no option %s", argv[1]);
-    if (argc != first + 1)
-        return tf_usage("recover takes one directory");
-    char *directory = argv[first];
-    for (size_t length = strlen(directory); length > 1 && directory[length - 1] == '/';)
-        directory[--length] = '\0';
-    int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return tf_fail("cannot read %s: %s", directory, strerror(errno));
-    int status = recover_directory(directory, fd);
-    close(fd);
-    return status;
+    if (first == argc)
+        return tf_usage("recover needs the directory that holds the images");
+    for (int i = first; i < argc; i++) {
+        if (first == 1 && argv[i][0] == '-')
+            return tf_usage("recover has no option %s", argv[i]);
+        for (size_t length = strlen(argv[i]); length > 1 && argv[i][length - 1] == '/';)
+            argv[i][--length] = '\0';
+    }
+    return tf_recover(&(struct tf_recovery){.directories = (const char *const *)argv + first,
+                                            .directory_count = (size_t)(argc - first)});
 }
 
-TF_COMMAND(50, .name = "recover", .arguments = "DIR",
+TF_COMMAND(50, .name = "recover", .arguments = "DIR [MORE_DIRS...]",
            .summary = "Turn the images that a dead job left in DIR into the usual output",
            .help =
-               "DIR is the job's output directory, or the one that TRACEFIT_PERSIST named. If it\n"
-               "holds several jobs, each gets a folder job-ID. Missing ranks are named and left\n"
-               "empty. The images and earlier traces are not changed, so it is safe to repeat.\n"
-               "Function names come from the program's files: run it where those can be read.\n",
+               "DIR is the job's output directory, or the one that TRACEFIT_PERSIST named. Images\n"
+               "are taken from all directories, and the output goes into the first. If there are\n"
+               "several jobs, each gets a folder job-ID. Missing ranks are named and left empty.\n"
+               "The images and earlier traces are not changed, so it is safe to repeat. Function\n"
+               "names come from the program's files: run it where those can be read.\n",
            .run = run)
