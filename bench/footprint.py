@@ -1,0 +1,69 @@
+"""Start-up time, peak memory, and the sweep from which the size of a bin is chosen."""
+import pathlib
+import statistics
+import subprocess
+import time
+
+from harness import (BENCH, CLANG, TRACEFIT, Variant, build, environment, median_ratio, report,
+                     run_together, scratch_directory, summary, take_turns)
+
+FUNCTIONS = 50000
+MIB = 1 << 20
+
+
+def time_to_main(program: str) -> float:
+    start = time.monotonic_ns()
+    output = subprocess.check_output([program], env=environment({}))
+    return (int(output) - start) / 1e6
+
+
+def start_up() -> None:
+    source = pathlib.Path("many.c")
+    source.write_text(
+        "#include <stdio.h>\n#include <time.h>\n"
+        + "".join(f"int f{i}(int x) {{ return x + {i}; }}\n" for i in range(FUNCTIONS))
+        + "int main(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t);\n"
+        + '    printf("%lld\\n", t.tv_sec * 1000000000LL + t.tv_nsec); }\n')
+    for name, wrapper in ("plain", []), ("traced", [TRACEFIT, "cc"]):
+        subprocess.run([*wrapper, CLANG, source, "-o", name], check=True)
+    added = [time_to_main("./traced") - time_to_main("./plain") for _ in range(9)]
+    report(f"start-up with {FUNCTIONS} functions and the default buffer", statistics.median(added),
+           "ms", at_most=100)
+
+
+def peak_memory() -> None:
+    command = [CLANG, str(BENCH / "overhead" / "short_calls.c"), "-g", "-lm"]
+    plain, traced = build("plain", *command), build("traced", TRACEFIT, "cc", *command)
+    for steps in "1000", "10000":
+        usages = run_together([Variant([plain, steps]),
+                               Variant([traced, steps], {"overhead": "off"})])
+        report(f"peak memory beyond the plain program and the budget, {steps} steps",
+               (usages[1].peak_bytes - usages[0].peak_bytes) / MIB - 32, "MiB", at_most=24)
+
+
+def bin_sizes() -> None:
+    tree = build("tree", TRACEFIT, "cc", CLANG, BENCH / "calls" / "tree.c")
+    sizes = ["256", "512", "1024", "2048", "4096", "16384"]
+    times = take_turns({size: Variant([tree], {"overhead": "off", "bin_size": size})
+                        for size in sizes}, 40)
+    print("bin size   time of a kept call / at 1024   calls kept by 8 threads in 1M, 4M, 32M")
+    for size in sizes:
+        kept = []
+        for budget, rounds in ("1M", "4"), ("4M", "4"), ("32M", "16"):
+            output = f"{size}-{budget}"
+            if int(size) * 128 > int(budget[:-1]) * MIB:
+                kept.append("-")
+                continue
+            settings = {"overhead": "off", "bin_size": size, "buffer_size": budget,
+                        "reduce": "duration=1ns", "output": output}
+            take_turns({size: Variant([tree, "8", rounds], settings)}, 0, pinned=False)
+            kept.append(str(summary(output)["calls_kept"]))
+            subprocess.run(["rm", "-r", output], check=True)
+        print(f"{size:>8}   {median_ratio(times[size], times['1024']):29.3f}   " + ", ".join(kept))
+
+
+if __name__ == "__main__":
+    with scratch_directory():
+        start_up()
+        peak_memory()
+        bin_sizes()

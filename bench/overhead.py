@@ -1,0 +1,58 @@
+"""Whole programs with every function instrumented, against their plain builds.
+
+With arguments, it measures a program of yours instead: overhead.py PLAIN TRACED [ARGUMENT...]
+"""
+import os
+import shutil
+import statistics
+import sys
+from collections.abc import Sequence
+
+from harness import (BENCH, CLANG, CLANGXX, TRACEFIT, Variant, build, report, run_together,
+                     scratch_directory, summary)
+
+REPEATS = 3
+
+
+def measure(name: str, plain: str, traced: str, arguments: Sequence[str] = ()) -> None:
+    ratios: dict[str, list[float]] = {"default": [], "off": [], "estimate": []}
+    for _ in range(REPEATS):
+        usages = run_together([Variant([plain, *arguments]),
+                               Variant([traced, *arguments], {"output": "trace"}),
+                               Variant([traced, *arguments], {"level": "off"})])
+        ratios["default"].append(usages[1].cpu_seconds / usages[0].cpu_seconds)
+        ratios["off"].append(usages[2].cpu_seconds / usages[0].cpu_seconds)
+        result = summary("trace")
+        ratios["estimate"].append(1 + result["overhead"]["estimated"])
+        shutil.rmtree("trace")
+    throttled = sum(function["throttled"] for function in result["functions"])
+    print(f"{name}: {usages[0].cpu_seconds:.1f} s, {len(result['functions'])} functions, "
+          f"{throttled} throttled")
+    report("    default settings / plain", statistics.median(ratios["default"]), "x", at_most=1.03)
+    report("    as the summary estimates it", statistics.median(ratios["estimate"]), "x")
+    report("    TRACEFIT_LEVEL=off / plain", statistics.median(ratios["off"]), "x", at_most=1.005)
+
+
+def check_estimate(plain: str, traced: str) -> None:
+    usages = run_together([Variant([plain]),
+                           Variant([traced], {"overhead": "off", "output": "trace"})])
+    report("    unthrottled / plain", usages[1].cpu_seconds / usages[0].cpu_seconds, "x")
+    report("    as the summary estimates it", 1 + summary("trace")["overhead"]["estimated"], "x")
+    shutil.rmtree("trace")
+
+
+def main() -> None:
+    for compiler, source in (CLANG, "short_calls.c"), (CLANGXX, "templates.cpp"):
+        command = [compiler, str(BENCH / "overhead" / source), "-lm"]
+        plain, traced = build("plain", *command), build("traced", TRACEFIT, "cc", *command)
+        measure(source, plain, traced)
+        check_estimate(plain, traced)
+
+
+if __name__ == "__main__":
+    programs = [os.path.abspath(path) for path in sys.argv[1:3]]
+    with scratch_directory():
+        if programs:
+            measure(os.path.basename(programs[1]), programs[0], programs[1], sys.argv[3:])
+        else:
+            main()
