@@ -1,0 +1,14 @@
+if not check_dep.found()
+  subdir_done()
+endif
+
+foreach name : ['calls', 'overhead', 'footprint']
+  if have_xray
+    benchmark(name, python, args: files(name + '.py'), env: pytest_env, timeout: 900, verbose: true)
+  endif
+endforeach
+
+foreach name : ['step', 'quality']
+  benchmark(name, executable('bench_' + name, 'budget' / name + '.c', dependencies: fake_recorder),
+    env: dormant, timeout: 300, verbose: true)
+endforeach

@@ -1,7 +1,7 @@
 /* The share of the long calls that each strategy keeps, with room for a part of all calls.
  *
- * The run is a model of a time-stepping code, on a fake clock. As in real ones, one level holds most
- * calls, and the long calls sit on it too. */
+ * The run is a model of a time-stepping code, on a fake clock. As in real ones, one level holds
+ * most calls, and the long calls sit on it too. */
 #include <stdio.h>
 
 #include "recorder.h"

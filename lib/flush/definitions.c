@@ -270,6 +270,8 @@ static void begin_on_root(struct defining *defining)
     define_strings(defining);
     define_before_processes(flush);
     write_reduction_markers(defining);
+    OTF2_MarkerRef next_marker = MARKER_DIED + 1;
+    TF_CALL_PARTS(flush, write_markers, flush, defining->markers, &next_marker);
 }
 
 void tf_definitions_write(struct tf_flush *flush)

@@ -14,8 +14,8 @@
 
 /* In the order in which they appear. Readers go by the last two. */
 static const char *const files[] = {
-    TF_ARCHIVE_NAME, TF_ARCHIVE_NAME ".def",  TF_ARCHIVE_NAME ".marker",
-    TF_PROFILE_FILE, TF_ARCHIVE_NAME ".otf2", TF_SUMMARY_FILE,
+    TF_ARCHIVE_NAME,   TF_ARCHIVE_NAME ".def", TF_ARCHIVE_NAME ".marker", TF_FILTER_FILE,
+    TF_GCC_FLAGS_FILE, TF_PROFILE_FILE,        TF_ARCHIVE_NAME ".otf2",   TF_SUMMARY_FILE,
 };
 #define FILE_COUNT (sizeof files / sizeof *files)
 
@@ -103,6 +103,9 @@ void tf_staging_commit(struct tf_flush *flush)
     if (flush->tree.rank != 0)
         return;
     for (size_t i = 0; i < FILE_COUNT; i++) {
+        if (strcmp(files[i], TF_GCC_FLAGS_FILE) == 0 &&
+            !(flush->job.hooks >> TF_HOOK_INSTRUMENT & 1))
+            continue;
         if (!tf_staging_path(flush, files[i], from) ||
             !join(to, flush->request->directory, "", files[i]) || rename(from, to) != 0) {
             tf_flush_fail(flush, "%s", strerror(errno));

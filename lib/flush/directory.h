@@ -9,6 +9,8 @@
 
 #define TF_SUMMARY_FILE "summary.json"
 #define TF_PROFILE_FILE "profile.jsonl"
+#define TF_FILTER_FILE "suggested.filter"
+#define TF_GCC_FLAGS_FILE "suggested-gcc.flags" /* the one file that may be missing */
 
 /* Where the file `name` is written. If it returns false, the flush has failed. */
 bool tf_staging_path(struct tf_flush *flush, const char *name, char path[PATH_MAX]);

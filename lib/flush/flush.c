@@ -16,6 +16,7 @@
 #include "flush/profile.h"
 #include "flush/ranks.h"
 #include "flush/regions.h"
+#include "flush/suggest.h"
 #include "flush/summary.h"
 
 static void begin(struct tf_flush *flush)
@@ -52,6 +53,7 @@ static void write_json(struct tf_flush *flush)
 {
     tf_profile_write(flush);
     tf_summary_write(flush);
+    tf_suggestions_write(flush);
 }
 
 /* All ranks agree after each step that it has worked. */

@@ -25,7 +25,9 @@ flush_src = files(
   'regions.c',
   'state.c',
   'summary.c',
+  'suggest.c',
   'table.c',
+  'throttle.c',
   'text.c',
   'tree.c',
 )

@@ -7,6 +7,7 @@
 
 #include "flush/archive.h"
 #include "flush/directory.h"
+#include "flush/parts.h"
 #include "flush/reductions.h"
 #include "flush/regions.h"
 
@@ -22,6 +23,8 @@ static void combine_totals(void *into, const void *from)
     totals->samples += other->samples;
     totals->inclusive_ns += other->inclusive_ns;
     totals->exclusive_ns += other->exclusive_ns;
+    totals->missed_calls += other->missed_calls;
+    totals->missed_ns += other->missed_ns;
     totals->throttled |= other->throttled;
 }
 
@@ -213,6 +216,7 @@ static void print_closing_lines(const struct tf_flush *flush)
                      outcome->calls_kept, outcome->calls_seen);
     if (flush->reductions.count)
         print_reductions(flush);
+    TF_CALL_PARTS(flush, say, flush);
 }
 
 void tf_outcome_print(const struct tf_flush *flush)

@@ -13,6 +13,7 @@
 #include "flush/state.h"
 
 #define TF_PARTS(X)                                                                                \
+    X(throttle)                                                                                    \
     X(marks)                                                                                       \
     X(efficiency)
 
@@ -73,9 +74,16 @@ struct tf_part {
      * `which`, and has to do the same both times. */
     void (*define)(struct tf_flush *flush, void *state, enum tf_definitions which);
 
+    /* On rank 0. `*next` is the first id of a kind of marker that is free. */
+    void (*write_markers)(struct tf_flush *flush, void *state, OTF2_MarkerWriter *writer,
+                          OTF2_MarkerRef *next);
+
     /* Adds fields to an open object (json.h). It may not communicate. */
     void (*add_json)(struct tf_flush *flush, void *state, struct tf_json *json,
                      enum tf_json_place place, uint32_t index);
+
+    /* On rank 0: adds to the closing lines. */
+    void (*say)(const struct tf_flush *flush, void *state);
 
     /* Also after a failure, and then maybe without any callback before it. */
     void (*release)(void *state);

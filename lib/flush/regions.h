@@ -22,6 +22,7 @@ struct tf_totals {
     uint64_t calls, kept, samples;
     uint64_t inclusive_ns, exclusive_ns;
     uint64_t throttled;
+    uint64_t missed_calls, missed_ns; /* while it was throttled: estimates, and in no other total */
 };
 
 /* By the id in the image. */

@@ -10,9 +10,9 @@ struct tf_throttle_table {
     uint32_t call_ps[TF_CLASS_N]; /* what recording one call costs, by class */
     uint32_t muted_ps;            /* the same for a throttled -finstrument-functions call */
     tf_ref entries;
-    uint64_t budget_ppm;          /* TRACEFIT_OVERHEAD, or 0 */
-    uint64_t waited_ns;           /* that the busiest thread was ready to run but had no CPU */
-    uint64_t patching_ns;         /* spent on patching and watching */
+    uint64_t budget_ppm;  /* TRACEFIT_OVERHEAD, or 0 */
+    uint64_t waited_ns;   /* that the busiest thread was ready to run but had no CPU */
+    uint64_t patching_ns; /* spent on patching and watching */
 };
 
 /* A function that is called often. tf_region.throttle leads here. */
@@ -22,10 +22,17 @@ struct tf_throttle {
     uint64_t missed_calls; /* estimated from probes */
     uint64_t missed_ns;    /* their inclusive time */
     uint32_t period_count; /* how often it was throttled. The last period holds all further ones. */
-    uint32_t by_rule;      /* TRACEFIT_THROTTLE_CALLS did it, not the budget */
+    uint16_t by_rule;      /* TRACEFIT_THROTTLE_CALLS did it, not the budget */
+    uint16_t unpatched;    /* it has XRay sleds. Other hooks can only be made to return early. */
     struct {
         uint64_t from, to; /* `to` is 0 while it lasts */
     } periods[TF_THROTTLE_PERIODS];
 };
+
+/* The part of `time` that was not recording. Never less than a sixteenth: the cost is a guess. */
+static inline double tf_own_time(double time, double cost)
+{
+    return time - cost > time / 16 ? time - cost : time / 16;
+}
 
 #endif

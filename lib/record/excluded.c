@@ -1,8 +1,8 @@
 #include "record/excluded.h"
 
-static struct tf_ranges *first;
+static struct tf_excluded *first;
 
-void tf_excluded_add(const struct tf_loaded *module, struct tf_ranges *ranges)
+void tf_excluded_add(const struct tf_loaded *module, struct tf_excluded *ranges)
 {
     ranges->module = module;
     ranges->next = first;
@@ -11,7 +11,7 @@ void tf_excluded_add(const struct tf_loaded *module, struct tf_ranges *ranges)
 
 bool tf_is_excluded(uintptr_t address)
 {
-    for (const struct tf_ranges *ranges = TF_ACQUIRE(first); ranges; ranges = ranges->next) {
+    for (const struct tf_excluded *ranges = TF_ACQUIRE(first); ranges; ranges = ranges->next) {
         size_t low = 0, high = TF_LOAD(ranges->module->module.unloaded) ? 0 : ranges->count;
         while (low < high) {
             size_t middle = (low + high) / 2;

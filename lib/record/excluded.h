@@ -4,8 +4,8 @@
 
 #include "record/module.h"
 
-struct tf_ranges {
-    struct tf_ranges *next;
+struct tf_excluded {
+    struct tf_excluded *next;
     const struct tf_loaded *module;
     size_t count;
     struct {
@@ -14,7 +14,7 @@ struct tf_ranges {
 };
 
 /* Keeps `ranges` for good. They count until another module takes the addresses of `module`. */
-void tf_excluded_add(const struct tf_loaded *module, struct tf_ranges *ranges);
+void tf_excluded_add(const struct tf_loaded *module, struct tf_excluded *ranges);
 
 /* Safe in a hook. */
 bool tf_is_excluded(uintptr_t address);

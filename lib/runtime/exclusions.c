@@ -8,7 +8,7 @@
 #include "settings/filter.h"
 
 struct gathering {
-    struct tf_ranges *ranges;
+    struct tf_excluded *ranges;
     size_t capacity;
     bool saw_file, out_of_memory;
 };
@@ -28,7 +28,7 @@ static void gather(const struct tf_symbol *symbol, void *context)
     gathering->saw_file |= symbol->file[0] != '\0';
     if (!tf_filter_excludes(filter, symbol->file, symbol->name, symbol->mangled))
         return;
-    struct tf_ranges *ranges = gathering->ranges;
+    struct tf_excluded *ranges = gathering->ranges;
     size_t count = ranges ? ranges->count : 0;
     if (count == gathering->capacity) {
         size_t capacity = 2 * count + 64;

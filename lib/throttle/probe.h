@@ -29,12 +29,6 @@ double tf_probe_step(const struct tf_throttle_table *table, const struct tf_thro
 
 bool tf_probe_is_running(void);
 
-/* The part of `time` that was not recording. Never less than a sixteenth: the cost is a guess. */
-static inline double tf_own_time(double time, double cost)
-{
-    return time - cost > time / 16 ? time - cost : time / 16;
-}
-
 static inline double tf_mean_ns(const struct tf_watched *function)
 {
     uint64_t calls = function->now.calls - function->mark.calls;

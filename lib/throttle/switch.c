@@ -12,13 +12,13 @@ bool tf_switch_hooks(struct tf_watched *function, bool muted)
     if (module && TF_LOAD(module->unloaded))
         return false;
 #if TF_XRAY
-    if (function->is_xray && tf_sleds_mute(region->address, TF_MUTE_THROTTLE, muted)) {
+    if (function->stored.unpatched && tf_sleds_mute(region->address, TF_MUTE_THROTTLE, muted)) {
         function->exits_patched = muted;
         return true;
     }
 #endif
     /* One module can hold objects of both kinds. */
-    function->is_xray = false;
+    function->stored.unpatched = false;
     return tf_instrument_mute(region->address, muted);
 }
 

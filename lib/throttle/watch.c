@@ -51,7 +51,7 @@ static void start_watching(struct tf_region *region)
         return;
     }
     const struct tf_module *module = tf_at(TF_ACQUIRE(region->module));
-    function->is_xray = module && (module->hooks >> TF_HOOK_XRAY & 1);
+    function->stored.unpatched = module && (module->hooks >> TF_HOOK_XRAY & 1);
     function->stored.region = tf_ref_of(region);
     tf_table_publish(&table->entries, function, &function->stored.next);
     region->throttle = tf_ref_of(function);

@@ -21,7 +21,6 @@ struct tf_watched {
     uint8_t state;
     bool recursive;
     bool exits_patched; /* though its entry is not */
-    bool is_xray;
 };
 
 /* Since the start. Times are nanoseconds. */

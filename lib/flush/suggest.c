@@ -1,0 +1,135 @@
+#include "flush/suggest.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "flush/directory.h"
+#include "flush/regions.h"
+
+/* At 30 ns a call, shorter ones cost more than 1 % of their own time, and more frequent ones more
+ * than 0.03 % of the run. */
+#define SHORT_NS 3000U
+#define FREQUENT_EVERY_NS 100000U
+#define FEWEST_CALLS 1000U
+
+#define MAX_NAME 200
+
+static const char *text_of(const struct tf_flush *flush, uint32_t string)
+{
+    return tf_table_key(&flush->strings, string);
+}
+
+static const char *mangled_name(const struct tf_flush *flush, uint32_t region)
+{
+    const struct tf_region_value *value = tf_table_value(&flush->regions, region);
+    return text_of(flush, value->mangled);
+}
+
+static bool is_suggested(const struct tf_flush *flush, uint32_t region)
+{
+    const struct tf_totals *totals = tf_totals_of(flush, region);
+    uint64_t calls = totals->calls + totals->missed_calls;
+    uint64_t run_ns = flush->job.end_ns - flush->job.start_ns;
+    return tf_region_key(flush, region)->class_ == TF_CLASS_FUNCTION &&
+           mangled_name(flush, region)[0] && calls >= FEWEST_CALLS &&
+           (totals->inclusive_ns + totals->missed_ns) / calls < SHORT_NS &&
+           (totals->throttled || calls / flush->tree.ranks > run_ns / FREQUENT_EVERY_NS);
+}
+
+static void write_filter(const struct tf_flush *flush, FILE *file)
+{
+    fputs("# Functions whose calls were short and many. Use it with TRACEFIT_FILTER, or Score-P.\n"
+          "SCOREP_REGION_NAMES_BEGIN\n",
+          file);
+    for (uint32_t region = 0; region < flush->regions.count; region++) {
+        if (!is_suggested(flush, region))
+            continue;
+        const struct tf_totals *totals = tf_totals_of(flush, region);
+        fprintf(file, "  # %" PRIu64 " calls: ", totals->calls + totals->missed_calls);
+        const char *name = text_of(flush, tf_region_key(flush, region)->name);
+        for (size_t i = 0; name[i] && i < MAX_NAME; i++)
+            fputc(isprint((unsigned char)name[i]) ? name[i] : '?', file);
+        fputs("\n  EXCLUDE MANGLED ", file);
+        for (const char *letter = mangled_name(flush, region); *letter; letter++) {
+            if (strchr("*?[\\# ", *letter))
+                fputc('\\', file);
+            fputc(iscntrl((unsigned char)*letter) ? '?' : *letter, file);
+        }
+        fputc('\n', file);
+    }
+    fputs("SCOREP_REGION_NAMES_END\n", file);
+}
+
+/* The function's own name, without scope, template arguments or parameters; "" for an operator. */
+static void own_name(const char *name, char word[MAX_NAME])
+{
+    size_t length = 0;
+    int depth = 0;
+    bool ended = false;
+    for (const char *letter = name; *letter; letter++) {
+        if (*letter == '(' && !depth && length && letter[-1] != ':' && letter[-1] != ' ')
+            break;
+        depth += strchr("<([", *letter) ? 1 : strchr(">)]", *letter) ? -1 : 0;
+        if (depth || !(isalnum((unsigned char)*letter) || *letter == '_')) {
+            ended = true;
+            continue;
+        }
+        length = ended ? 0 : length;
+        ended = false;
+        if (length < MAX_NAME - 1)
+            word[length++] = *letter;
+    }
+    word[strstr(name, "operator") ? 0 : length] = '\0';
+}
+
+/* GCC excludes every function whose name contains the word. */
+static bool hits_a_wanted_function(const struct tf_flush *flush, const char *word)
+{
+    for (uint32_t region = 0; region < flush->regions.count; region++) {
+        const struct tf_region_key *key = tf_region_key(flush, region);
+        if (key->class_ == TF_CLASS_FUNCTION && strstr(text_of(flush, key->name), word) &&
+            !is_suggested(flush, region))
+            return true;
+    }
+    return false;
+}
+
+static void write_gcc_flag(const struct tf_flush *flush, FILE *file)
+{
+    const char *before = "-finstrument-functions-exclude-function-list=";
+    for (uint32_t region = 0; region < flush->regions.count; region++) {
+        char word[MAX_NAME] = "";
+        if (is_suggested(flush, region))
+            own_name(text_of(flush, tf_region_key(flush, region)->name), word);
+        if (word[0] && !hits_a_wanted_function(flush, word)) {
+            fprintf(file, "%s%s", before, word);
+            before = ",";
+        }
+    }
+    fputc('\n', file);
+}
+
+static void write_file(struct tf_flush *flush, const char *name,
+                       void (*write)(const struct tf_flush *, FILE *))
+{
+    char path[PATH_MAX];
+    if (!tf_staging_path(flush, name, path))
+        return;
+    FILE *file = fopen(path, "we");
+    if (file)
+        write(flush, file);
+    if (!file || (ferror(file) | fclose(file)))
+        tf_flush_fail(flush, "%s", strerror(errno));
+}
+
+void tf_suggestions_write(struct tf_flush *flush)
+{
+    if (flush->tree.rank != 0)
+        return;
+    write_file(flush, TF_FILTER_FILE, write_filter);
+    if (flush->job.hooks >> TF_HOOK_INSTRUMENT & 1)
+        write_file(flush, TF_GCC_FLAGS_FILE, write_gcc_flag);
+}

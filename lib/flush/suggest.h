@@ -1,0 +1,11 @@
+/* What to leave out of the next run: the functions that cost much and tell little. */
+#ifndef TF_FLUSH_SUGGEST_H
+#define TF_FLUSH_SUGGEST_H
+
+#include "flush/state.h"
+
+/* On rank 0, writes them as a filter file and, after a run with -finstrument-functions, as a flag
+ * for GCC. */
+void tf_suggestions_write(struct tf_flush *flush);
+
+#endif
