@@ -25,9 +25,9 @@ subdir('pkgconfig')
 subdir('cmake')
 subdir('man')
 
-# As a subproject. The order of link_with is kept, and is before that of other dependencies.
+# As a subproject. Meson links these before any outside library, and so the layer before MPI.
 api_dep = declare_dependency(include_directories: include_directories('../include'),
-  link_whole: libtracefit_module, link_with: libtracefit)
+  link_args: '-Wl,-u,tracefit_module', link_with: [libtracefit_module, libtracefit])
 foreach name, module : modules
   dep = api_dep
   if 'mpi' in module

@@ -107,7 +107,7 @@ bool tf_ini_next(struct tf_ini *ini)
             continue;
         if (!(*line == '[' ? read_head(ini, line) : read_key(ini, line)))
             ini->failed = true;
-        else if (ini->section == TF_INI_TOP)
+        else if (ini->key && ini->section == TF_INI_TOP)
             ini->failed = !read_top_key(ini);
         else
             return true;

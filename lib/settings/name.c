@@ -21,6 +21,8 @@ static size_t parameters_start(const char *name, size_t length)
     const char *close = memrchr(name, ')', length);
     if (!close || (close[1] && close[1] != ' '))
         return 0; /* as in "(anonymous namespace)::f" */
+    if (strstr(close, "omp_"))
+        return 0; /* "f() [clone .omp_outlined]" is a parallel region in f, not a call of f */
     size_t start = opening(name, (size_t)(close - name) + 1, '(', ')');
     if (start && name[start - 1] == ' ')
         return 0; /* a user's region, such as "solve (phase 1)" */

@@ -84,6 +84,7 @@ static const char *const short_names[][2] = {
     {"bool operator< <int>(A<int>, A<int>)", "operator< <int>"},
     {"name[abi:cxx11](int) [clone .cold]", "name"},
     {"std::pair<int, int> n::f<A<int, 2> >(int)", "n::f<A<int, 2> >"},
+    {"f(int) [clone .omp_outlined.2]", "f(int) [clone .omp_outlined.2]"},
     {"solve (phase 1)", "solve (phase 1)"},
 };
 

@@ -24,7 +24,7 @@ static const char *regex_danger(const char *regex)
     for (const char *c = regex; *c; c++) {
         char now = *c;
         if (*c == '\\' && c[1]) {
-            if (!strchr("wWsS", *++c) && (tf_is_digit(*c) || !strchr(".*+?()[]{}|^$\\/-:,~ ", *c)))
+            if (!strchr("wWsS.*+?()[]{}|^$\\/-:,~&=!#@% ", *++c))
                 return "a backslash goes only before punctuation and in \\w and \\s; write [0-9] "
                        "for a digit, and < and > as they are";
         } else if (*c == '[' && c[1] && strchr(c + 2, ']')) {

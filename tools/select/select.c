@@ -21,7 +21,7 @@ struct options {
     char *program;
 };
 
-static bool parse_options(char **word, struct options *options)
+static int parse_options(char **word, struct options *options)
 {
     bool flags_ended = false;
     for (; *word; word++) {
@@ -29,7 +29,7 @@ static bool parse_options(char **word, struct options *options)
         const char *value = NULL;
         if (flags_ended || **word != '-' || !(*word)[1]) {
             if (options->program)
-                return !tf_usage("select takes one query and one binary; put the query in quotes");
+                return tf_usage("select takes one query and one binary; put the query in quotes");
             *(options->query ? &options->program : &options->query) = *word;
         } else if (strcmp(flag, "--") == 0) {
             flags_ended = true;
@@ -40,13 +40,12 @@ static bool parse_options(char **word, struct options *options)
         } else if ((value = tf_flag_value(&word, "--libraries"))) {
             options->libraries = value;
         } else {
-            return !tf_usage("select has no flag %s; see 'tracefit select --help'", flag);
+            return tf_usage("select has no flag %s; see 'tracefit select --help'", flag);
         }
         if (value && !*value)
-            return !tf_usage("%s needs a value", flag);
+            return tf_usage("%s needs a value", flag);
     }
-    return options->program || !tf_usage("select needs a query and a binary, as in "
-                                         "tracefit select 'by_name(\"solve.*\")' ./prog");
+    return TF_EXIT_OK;
 }
 
 /* No query is also the name of a file that exists, or looks like one. */
@@ -99,8 +98,11 @@ static int run_select(int argc, char **argv)
 {
     (void)argc;
     struct options options = {0};
-    if (!parse_options(argv + 1, &options))
+    if (parse_options(argv + 1, &options) != TF_EXIT_OK)
         return TF_EXIT_USAGE;
+    if (!options.query || !options.program)
+        return tf_usage("select needs a query and a binary, as in "
+                        "tracefit select 'by_name(\"solve.*\")' ./prog");
     struct tf_query query = {0};
     struct tf_graph graph = {0};
     int status = read_query(&options, &query);
