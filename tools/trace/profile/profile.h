@@ -46,7 +46,7 @@ struct tf_profile_share {
 
 struct tf_profile_interval {
     double start, end;
-    double cpu; /* for how long the main thread was running; negative if not known */
+    double starved; /* for how long the main thread waited for a CPU */
     double main[TF_ACTIVITY_N], workers[TF_ACTIVITY_N];
     TF_LIST(struct tf_profile_share) shares; /* the heaviest functions */
 };
@@ -57,6 +57,7 @@ struct tf_profile_rank {
     bool missing;
     uint64_t start, end;
     uint32_t workers;
+    uint32_t share_limit; /* an interval with this many shares may lack functions; 0: none does */
     TF_LIST(struct tf_profile_thread) threads; /* the main thread is the first */
     TF_LIST(struct tf_profile_interval) intervals;
 };

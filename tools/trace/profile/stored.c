@@ -90,7 +90,7 @@ static bool read_interval(const struct tf_profile *profile, struct tf_profile_ra
     struct tf_profile_interval *interval = TF_APPEND(rank->intervals);
     interval->start = (double)amount(source, 0);
     interval->end = (double)amount(source, 1);
-    interval->cpu = (double)amount(source, 2);
+    interval->starved = (double)amount(source, 2);
     EACH_ITEM (times, json_array_get(source, 3)) {
         double *sums = lane_sums(rank, json_array_get(lanes, times_index), interval);
         for (unsigned activity = 0; sums && activity < TF_ACTIVITY_N; activity++)
@@ -121,6 +121,7 @@ static bool read_rank(struct tf_profile *profile, const json_t *source)
         if (amount(untimed, 0) < profile->functions.count)
             profile->functions.at[amount(untimed, 0)].calls += amount(untimed, 1);
     const json_t *series = json_object_get(source, "series");
+    rank->share_limit = (uint32_t)tf_json_count(series, "most_functions");
     EACH_ITEM (interval, json_object_get(series, "intervals"))
         if (!read_interval(profile, rank, json_object_get(series, "lanes"), interval))
             return false;

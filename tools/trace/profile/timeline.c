@@ -267,8 +267,8 @@ bool tf_profile_read_timeline(struct tf_profile *profile, const char *path)
         struct tf_profile_rank *rank = TF_APPEND(profile->ranks);
         rank->missing = true;
         for (unsigned i = 0; i < INTERVALS; i++)
-            *TF_APPEND(rank->intervals) = (struct tf_profile_interval){
-                .start = i * length, .end = (i + 1) * length, .cpu = -1};
+            *TF_APPEND(rank->intervals) =
+                (struct tf_profile_interval){.start = i * length, .end = (i + 1) * length};
     }
     tf_events_read(archive, "adding up",
                    &(struct tf_visitor){&builder, on_begin, on_event, on_end});
