@@ -59,3 +59,19 @@ libtracefit = shared_library('tracefit', core_src, runtime_src, link_whole: hook
 
 libtracefit_module = static_library('tracefit-module', anchor_src, include_directories: inc,
   override_options: ['b_sanitize=none', 'b_lto=false'], install: true)
+
+# Not linked with MPI: see record/mpi/library.h.
+subdir('record/mpi')
+mpi_layers = {}
+foreach name : mpi_order
+  if name in mpi_found
+    mpi = mpi_found[name]
+    mpi_layers += {name: shared_library('tracefit-' + name, mpi_layer_src, mpi['generated'],
+      c_args: mpi['args'], include_directories: [inc, mpi['include']], link_with: libtracefit,
+      dependencies: [dl_dep, threads_dep], gnu_symbol_visibility: 'hidden',
+      link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',
+        '-Wl,--version-script=' + mpi_export_map],
+      link_depends: mpi_export_map, install_rpath: '$ORIGIN', version: meson.project_version(),
+      install: true)}
+  endif
+endforeach

@@ -7,6 +7,7 @@
 #include "record/module.h"
 #include "record/notes.h"
 #include "runtime/output.h"
+#include "runtime/rescue.h"
 
 void tf_job_lead(struct tf_job *job)
 {
@@ -25,4 +26,9 @@ void tf_job_join(const struct tf_job *job, uint32_t rank, uint32_t ranks)
     header->ranks = ranks;
     tf_output_share(job->output);
     tf_modules_scan();
+}
+
+void tf_job_leave(void)
+{
+    tf_rescue_die("cannot write its trace together with ranks that do not record", 0);
 }

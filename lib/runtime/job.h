@@ -10,10 +10,13 @@ struct tf_job {
     char output[TF_PATH_SIZE];
 };
 
-/* On rank 0: claims the output directory, and fills in `job` for all ranks. */
+/* On the first rank that records: claims the output directory, and fills in `job` for all ranks. */
 TF_EXPORT void tf_job_lead(struct tf_job *job);
 
 /* On every rank. The trace is then written by tf_finish with a transport, not at exit. */
 TF_EXPORT void tf_job_join(const struct tf_job *job, uint32_t rank, uint32_t ranks);
+
+/* In place of that tf_finish, if some rank does not record: leaves an image for recovery. */
+TF_EXPORT void tf_job_leave(void);
 
 #endif

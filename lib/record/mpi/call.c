@@ -1,0 +1,87 @@
+#include "record/mpi/call.h"
+
+#include "record/region.h"
+#include "runtime/start.h"
+
+TF_MPI_THREAD_LOCAL struct tf_mpi_outer tf_mpi_outer;
+TF_MPI_THREAD_LOCAL uintptr_t tf_mpi_fortran_caller;
+
+bool tf_mpi_is_internal(enum tf_mpi_id id, struct tf_mpi_site site)
+{
+    /* An error handler may have left the outer call by longjmp or an exception. */
+    if (site.sp >= tf_mpi_outer.sp)
+        tf_mpi_outer = (struct tf_mpi_outer){0};
+    if (!tf_mpi_outer.sp)
+        return false;
+
+    /* A callback that ends in a tail call looks as if the library had made that call. Missing a
+     * message or a communicator would cost more than counting a call too many. */
+    const struct tf_mpi_description *outer = &tf_mpi_descriptions[tf_mpi_outer.id];
+    if (!tf_mpi_outer.awaited && (outer->flags & TF_MPI_CALLS_BACK) &&
+        (tf_mpi_descriptions[id].flags & TF_MPI_HAS_CODE))
+        return false;
+    return tf_mpi_owns(site.caller);
+}
+
+static struct tf_region *define_region(enum tf_mpi_id id)
+{
+    const struct tf_mpi_description *description = &tf_mpi_descriptions[id];
+    struct tf_region_spec spec = {.name = description->profiling_name + 1,
+                                  .class_ = description->class_,
+                                  .role = description->role,
+                                  .activity = TF_ACTIVITY_MPI};
+    struct tf_local *local = tf_open(TF_FRAME_ADDRESS());
+    struct tf_region *region = tf_region_define(local, &spec);
+    if (local)
+        tf_close(local);
+    tf_hook_is_active(TF_HOOK_MPI);
+    return region;
+}
+
+bool tf_mpi_begin_slowly(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_mpi_site site)
+{
+    struct tf_mpi_function *function = &tf_mpi_functions[id];
+    if (!call->target) {
+        call->target = tf_mpi_find(tf_mpi_descriptions[id].profiling_name + 1);
+        TF_STORE(function->next, call->target);
+    }
+    if (!tf_mpi_library_fits())
+        return false;
+    if (tf_mpi_is_awaited(id, site)) {
+        if (tf_mpi_outer.by_profiling_name)
+            call->target = tf_mpi_real(id);
+        site.caller = tf_mpi_fortran_caller;
+        tf_mpi_outer.awaited = false;
+    } else if (tf_mpi_is_internal(id, site)) {
+        return false;
+    }
+    call->outer = tf_mpi_outer;
+    if (call->region)
+        return true;
+
+    /* A rank that does not record has its part in MPI_Init all the same. */
+    bool initializes = id == TF_MPI_Init || id == TF_MPI_Init_thread;
+    if (initializes ? !tf_start() : !tf_image())
+        return initializes;
+    call->region = TF_ACQUIRE(function->region);
+    if (!call->region) {
+        call->region = define_region(id);
+        TF_RELEASE(function->region, call->region);
+    }
+    if (tf_settings()->call_sites)
+        call->caller = site.caller;
+    else
+        TF_RELEASE(function->quick, call->region);
+    return true;
+}
+
+void tf_mpi_add_call_site(struct tf_mpi_call *call)
+{
+    struct tf_region_spec spec = {.name = (const char *)tf_image() + call->region->name,
+                                  .address = call->caller,
+                                  .class_ = call->region->class_,
+                                  .role = call->region->role,
+                                  .activity = TF_ACTIVITY_MPI,
+                                  .flags = TF_REGION_SITE};
+    tf_mpi_attribute(call, TF_ATTRIBUTE_CALLER, tf_region_define(call->local, &spec)->id);
+}

@@ -1,0 +1,209 @@
+"""Writes the wrappers of one MPI library, from functions.ini and that library's own mpi.h.
+
+usage: generate.py TABLE DIRECTORY NAME COMPILER [FLAG...]
+
+NAME is openmpi or mpich. Three files appear in DIRECTORY:
+
+  functions.h  a number for each function
+  stubs.c      their descriptions, and the symbols that need no MPI type (see entry.h)
+  wrappers.c   the functions that the table gives code for (see call.h)
+"""
+import configparser
+import fnmatch
+import pathlib
+import re
+import subprocess
+import sys
+from dataclasses import dataclass, field
+
+BANNER = "/* Written by lib/record/mpi/generate.py. */\n"
+PROTOTYPE = re.compile(r"\bint\s+MPI_([A-Z][a-z0-9_]+)\s*\(([^()]*)\)")
+MAX_WORDS = 18  # TF_MPI_MAX_WORDS
+
+# The procedures of Fortran 2008 that stand for one C function, and for its large-count form.
+F08_SUFFIXES = {"openmpi": (["_f08_"], []),
+                "mpich": (["_f08_", "_f08ts_"], ["_f08_large_", "_f08ts_large_"])}
+
+
+@dataclass
+class Function:
+    name: str
+    types: list[str]
+    rule: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def base(self) -> str:
+        return self.name.removesuffix("_c")
+
+    @property
+    def has_code(self) -> bool:
+        return "parameters" in self.rule
+
+    def says(self, key: str) -> bool:
+        return self.rule.get(key) == "yes"
+
+
+def parameter_type(declaration: str) -> str:
+    """`const int counts[]` gives `const int *`. Both libraries name nearly all parameters."""
+    plain, bracket, _ = declaration.strip().partition("[")
+    named = re.fullmatch(r"(.*[\w*][\s*]+|.*\*)\w+\s*", plain)
+    return (named.group(1) if named else plain).strip() + (" *" if bracket else "")
+
+
+def declared_functions(compiler: list[str]) -> dict[str, Function]:
+    header = subprocess.run([*compiler, "-E", "-P", "-x", "c", "-"], input="#include <mpi.h>\n",
+                            stdout=subprocess.PIPE, text=True, check=True).stdout
+    functions = {}
+    for name, parameters in PROTOTYPE.findall(header):
+        types = [parameter_type(one) for one in parameters.split(",")]
+        functions[name] = Function(name, [] if types == ["void"] else types)
+    return functions
+
+
+def collective_rules(name: str, rule: dict[str, str]) -> dict[str, dict[str, str]]:
+    """The blocking, non-blocking and persistent forms of one collective."""
+    parameters, operation = rule["parameters"], rule["collective"]
+    root = "root" if "root" in parameters.split() else "0"
+    describe = ("struct tf_mpi_collective collective;\n"
+                f"if (tf_mpi_collective(&collective, result, TF_MPI_OP_{operation}, comm, {root}))"
+                f"\n    {rule.get('bytes', '(void)0')};\n")
+    forms = {name: ("", "tf_mpi_collective_done(&call, &collective)"),
+             "I" + name.lower():
+                 (" request", "tf_mpi_collective_posted(&call, &collective, request)"),
+             name + "_init":
+                 (" _ request", "tf_mpi_collective_prepared(&call, &collective, request)")}
+    return {form: {**rule, "parameters": parameters + more, "after": describe + last}
+            for form, (more, last) in forms.items()}
+
+
+def read_rules(path: str) -> dict[str, dict[str, str]]:
+    table = configparser.ConfigParser(interpolation=None, delimiters=("=",))
+    table.read_string(pathlib.Path(path).read_text(encoding="utf-8"))
+    rules: dict[str, dict[str, str]] = {}
+    for section in table.sections():
+        rule = dict(table[section])
+        for pattern in (section + " " + rule.pop("also", "")).split():
+            forms = collective_rules(pattern, rule) if "collective" in rule else {pattern: rule}
+            for form, form_rule in forms.items():
+                rules.setdefault(form, {}).update(form_rule)
+    return rules
+
+
+def wrapped_functions(table: str, compiler: list[str]) -> list[Function]:
+    rules = read_rules(table)
+    functions = declared_functions(compiler)
+    for function in functions.values():
+        for pattern, rule in rules.items():
+            if fnmatch.fnmatchcase(function.base, pattern):
+                function.rule.update(rule)
+        if function.has_code and len(function.rule["parameters"].split()) != len(function.types):
+            sys.exit(f"{table}: MPI_{function.name} has {len(function.types)} parameters")
+    return [functions[name] for name in sorted(functions)]
+
+
+def words(count: int, prefix: str = "") -> str:
+    return ", ".join(f"{prefix}a{i}" for i in range(count))
+
+
+def declaration(c_name: str, count: int) -> str:
+    return f"TF_EXPORT tf_word {c_name}({words(count, 'tf_word ') or 'void'})"
+
+
+def forward(c_name: str, count: int, callee: str, subject: str) -> str:
+    return (f"{declaration(c_name, count)}\n{{\n"
+            f"    return {callee}({subject}, TF_MPI_SITE, {count}, "
+            f"(const tf_word[]){{{words(count) or '0'}}});\n}}\n")
+
+
+def fortran_names(function: Function, mpi: str) -> list[list[str]]:
+    """For each Fortran procedure, the symbols that compilers may give it."""
+    stem = "mpi_" + function.base.lower()
+    small, large = F08_SUFFIXES[mpi]
+    if function.rule.get("fortran") == "no":
+        return []
+    if function.name != function.base:
+        return [[stem + suffix] for suffix in large]
+    stems = [stem, stem + "_cptr"] if function.rule.get("fortran") == "cptr" else [stem]
+    return ([[one + "_", one + "__", one, one.upper()] for one in stems] +
+            [[stem + suffix] for suffix in small])
+
+
+def stubs_of(function: Function, mpi: str) -> str:
+    name, count = function.name, len(function.types)
+    text = ""
+    if function.has_code:
+        text += forward(f"profiling_{name}", count, "tf_mpi_call_profiling", f"TF_MPI_{name}")
+        text += f'TF_MPI_UNLINKABLE(profiling_{name}, "PMPI_{name}");\n'
+    else:
+        text += forward(f"MPI_{name}", count, "tf_mpi_call_plain", f"TF_MPI_{name}")
+
+    # Fortran adds the error code, and the length of each string.
+    count += 1 + sum("char" in one for one in function.types)
+    assert count <= MAX_WORDS
+    for symbols in fortran_names(function, mpi):
+        procedure = "procedure_" + symbols[0]
+        text += f'static struct tf_mpi_procedure {procedure} = {{"{symbols[0]}", TF_MPI_{name}, '
+        text += "0};\n"
+        text += forward(f"fortran_{symbols[0]}", count, "tf_mpi_call_fortran", "&" + procedure)
+        text += "".join(f'TF_MPI_UNLINKABLE(fortran_{symbols[0]}, "{one}");\n' for one in symbols)
+    return text
+
+
+def description(function: Function) -> str:
+    flags = [f"TF_MPI_{key.upper()}" for key in ("polls", "calls_back") if function.says(key)]
+    flags += ["TF_MPI_HAS_CODE"] if function.has_code else []
+    wrapper = f"wrapper_{function.name}" if function.has_code else "0"
+    return (f'    {{"PMPI_{function.name}", {wrapper}, TF_CLASS_MPI_{function.rule["class"]}, '
+            f'TF_ROLE_{function.rule["role"]}, {" | ".join(flags) or 0}}},\n')
+
+
+def indented(code: str) -> str:
+    return "".join(f"    {line}\n" for line in (code.strip() + ";").splitlines()) if code else ""
+
+
+def wrapper_of(function: Function) -> str:
+    name, count = function.name, len(function.types)
+    names = function.rule["parameters"].split()
+    typed = "".join(f"    {type_} {one} = ({type_})a{i};\n"
+                    for i, (type_, one) in enumerate(zip(function.types, names)) if one != "_")
+    arguments = ", ".join(f"a{i}" if one == "_" else f"(tf_word){one}"
+                          for i, one in enumerate(names))
+    target = f"((tf_word (*)({', '.join(['tf_word'] * count) or 'void'}))call.target)"
+    return (f'{declaration("wrapper_" + name, count)} __asm__("MPI_{name}");\n'
+            f"{declaration('wrapper_' + name, count)}\n{{\n"
+            "    struct tf_mpi_call call;\n"
+            f"    if (!tf_mpi_begin(&call, TF_MPI_{name}, TF_MPI_SITE, "
+            f"{int(function.says('polls'))}))\n"
+            f"        return {target}({words(count)});\n"
+            f"{typed}{indented(function.rule.get('before', ''))}"
+            f"    int result = (int){target}({arguments});\n"
+            f"{indented(function.rule.get('after', 'tf_mpi_return(&call)'))}"
+            "    tf_mpi_end(&call);\n"
+            "    return (tf_word)result;\n}\n")
+
+
+def main() -> None:
+    table, directory, mpi, *compiler = sys.argv[1:]
+    functions = wrapped_functions(table, compiler)
+    wrapped = [one for one in functions if not one.says("skip")]
+    coded = [one for one in wrapped if one.has_code]
+    files = {
+        "functions.h":
+            "#pragma once\nenum tf_mpi_id {\n" +
+            "".join(f"    TF_MPI_{one.name},\n" for one in wrapped) + "    TF_MPI_N\n};\n",
+        "stubs.c":
+            '#include "record/mpi/entry.h"\n\n' +
+            "".join(f'void wrapper_{one.name}(void) __asm__("MPI_{one.name}");\n'
+                    for one in coded) +
+            "\nconst struct tf_mpi_description tf_mpi_descriptions[TF_MPI_N] = {\n" +
+            "".join(map(description, wrapped)) + "};\n\n" +
+            "\n".join(stubs_of(one, mpi) for one in wrapped),
+        "wrappers.c":
+            '#include "record/mpi/wrappers.h"\n\n' + "\n".join(map(wrapper_of, coded)),
+    }
+    for name, text in files.items():
+        (pathlib.Path(directory) / name).write_text(BANNER + text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

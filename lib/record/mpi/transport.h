@@ -1,0 +1,29 @@
+/* The layer's own communication. A rank that waits sleeps, so that ranks which share its CPU, or
+ * the rank that writes the definitions, can get on. */
+#ifndef TF_RECORD_MPI_TRANSPORT_H
+#define TF_RECORD_MPI_TRANSPORT_H
+
+#include "flush/transport.h"
+#include "record/mpi/library.h"
+
+/* Spins for `spin_ns` before it begins to sleep. If that takes long, it says `excuse` once, unless
+ * that is null. */
+void tf_mpi_await(MPI_Request *request, uint64_t spin_ns, const char *excuse);
+
+/* Runs a non-blocking function of MPI to its end: TF_MPI_GENTLY(Ibarrier, comm). */
+#define TF_MPI_SPIN_NS 50000U
+#define TF_MPI_GENTLY(name, ...)                                                                   \
+    do {                                                                                           \
+        MPI_Request request_;                                                                      \
+        PMPI(name)(__VA_ARGS__, &request_);                                                        \
+        tf_mpi_await(&request_, TF_MPI_SPIN_NS, NULL);                                             \
+    } while (0)
+
+struct tf_mpi_transport {
+    struct tf_transport base;
+    MPI_Comm comm;
+};
+
+struct tf_mpi_transport tf_mpi_transport(MPI_Comm comm);
+
+#endif
