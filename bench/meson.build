@@ -12,3 +12,9 @@ foreach name : ['step', 'quality']
   benchmark(name, executable('bench_' + name, 'budget' / name + '.c', dependencies: fake_recorder),
     env: dormant, timeout: 300, verbose: true)
 endforeach
+
+if have_xray
+  benchmark('flush', python, args: files('flush.py'), env: pytest_env, timeout: 900, verbose: true,
+    depends: [executable('flush_replay', 'flush/replay.c', dependencies: flush),
+      executable('flush_unify', 'flush/unify.c', dependencies: flush)])
+endif

@@ -13,10 +13,19 @@
 /* No record has this kind: it stands for the moment at which the buffer was full. */
 #define KIND_FULL 0U
 
+#define PLAIN_CALLS 128U
+
 struct open_call {
-    uint64_t end;
+    uint64_t end, end_ns;
     OTF2_RegionRef region;
     bool cut_off;
+};
+
+struct plain_call {
+    struct open_call open;
+    uint64_t start, start_ns;
+    struct tf_region_use *use;
+    uint32_t kept_index;
 };
 
 struct pending {
@@ -24,8 +33,6 @@ struct pending {
     struct tf_record record;
     unsigned step;
 };
-
-typedef uint64_t kept_calls[TF_MAX_LEVELS][TF_CLASS_N][TF_BANDS];
 
 struct timeline {
     struct tf_writer writer;
@@ -37,7 +44,8 @@ struct timeline {
     uint64_t serial;
     bool off, full;
     uint8_t part_of_kind[TF_KIND_N];
-    kept_calls kept;
+    struct plain_call plain[PLAIN_CALLS];
+    uint64_t kept[TF_CLASS_N * TF_BANDS][TF_MAX_LEVELS];
 };
 
 static size_t depth_of(const struct timeline *timeline)
@@ -125,12 +133,17 @@ static void advance(struct timeline *timeline, uint64_t ticks)
     }
 }
 
-static inline void count_call(struct timeline *timeline, struct tf_region_use *use, size_t level,
-                              uint64_t ns)
+static inline uint32_t kept_index(const struct tf_region_use *use, uint64_t ns)
 {
+    return use->class_ * TF_BANDS + 63U - (unsigned)__builtin_clzll(ns | 1);
+}
+
+static inline void count_call(struct timeline *timeline, struct tf_region_use *use,
+                              const struct open_call *caller, uint32_t index)
+{
+    size_t level = (size_t)(caller - (const struct open_call *)timeline->stack.data);
     use->kept++;
-    timeline->kept[level < TF_MAX_LEVELS ? level : TF_MAX_LEVELS - 1][use->class_]
-                  [63 - __builtin_clzll(ns | 1)]++;
+    timeline->kept[index][level < TF_MAX_LEVELS ? level : TF_MAX_LEVELS - 1]++;
 }
 
 static void add_attributes(struct tf_writer *writer, const struct tf_record *call)
@@ -189,8 +202,10 @@ static void enter(struct timeline *timeline, const struct tf_record *call, bool 
         end = timeline->top->end;
     if (timeline->top == timeline->last && !grow_stack(timeline))
         return;
-    count_call(timeline, use, depth_of(timeline), tf_duration_ns(&flush->time, end - writer->now));
-    *++timeline->top = (struct open_call){end, use->id, cut_off};
+    uint64_t end_ns = tf_timestamp(&flush->time, end);
+    count_call(timeline, use, timeline->top,
+               kept_index(use, end_ns - tf_timestamp(&flush->time, writer->now)));
+    *++timeline->top = (struct open_call){end, end_ns, use->id, cut_off};
     add_attributes(writer, call);
     TF_EVENT(writer, Enter, use->id);
 }
@@ -223,43 +238,74 @@ static size_t write_tick(struct timeline *timeline, const struct tf_batch *batch
     return position;
 }
 
-/* The common case: calls without attributes that nest well, with nothing else between them. Returns
- * the position of the first item that is anything else. */
-static size_t write_plain_calls(struct timeline *timeline, const struct tf_batch *batch,
-                                size_t position)
+/* The common case is a run of calls without attributes and with nothing else between them. Looking
+ * them up has no branch that is hard to predict, and writing them has one: so these are two loops.
+ */
+static size_t look_up_plain_calls(const struct timeline *timeline, const struct tf_batch *batch,
+                                  size_t position, struct plain_call *calls)
 {
-    struct tf_flush *flush = timeline->writer.flush;
+    const struct tf_flush *flush = timeline->writer.flush;
     const struct tf_timebase time = flush->time;
+    const uint64_t pending_time = timeline->pending_time;
+    const uint32_t use_count = flush->region_use_count;
+    struct tf_region_use *uses = flush->region_uses;
+    size_t count = 0, most = batch->count - position - 1,
+           room = (size_t)(timeline->last - timeline->top);
+    most = most < PLAIN_CALLS ? most : PLAIN_CALLS;
+    most = most < room ? most : room;
+
+    const struct tf_item *item = tf_batch_item(batch, position), *next;
+    for (; count < most && timeline->writer.now < item->start; count++, item = next) {
+        next = tf_batch_item(batch, position + count + 1);
+        if (!LIKELY(item->what < use_count && uses[item->what].id != TF_NONE &&
+                    item->start <= item->end && item->end < time.end &&
+                    item->start <= pending_time && item->start != next->start))
+            break;
+        struct tf_region_use *use = &uses[item->what];
+        uint64_t start_ns = tf_timestamp(&time, item->start),
+                 end_ns = tf_timestamp(&time, item->end);
+        calls[count] = (struct plain_call){{item->end, end_ns, use->id, false},
+                                           item->start,
+                                           start_ns,
+                                           use,
+                                           kept_index(use, end_ns - start_ns)};
+    }
+    return count;
+}
+
+/* Returns how many it wrote: it stops at one that does not fit in its caller. */
+__attribute__((noinline)) static size_t
+write_plain_calls(struct timeline *timeline, const struct plain_call *calls, size_t count)
+{
     OTF2_EvtWriter *events = timeline->writer.events;
     struct open_call *top = timeline->top;
-    const struct open_call *bottom = (const struct open_call *)timeline->stack.data;
-    uint64_t now = timeline->writer.now;
+    const struct plain_call *call = calls;
     OTF2_ErrorCode error = OTF2_SUCCESS;
-
-    for (; position + 1 < batch->count; position++) {
-        const struct tf_item *item = tf_batch_item(batch, position);
-        uint64_t start = item->start, end = item->end;
-        if (!LIKELY(item->what < flush->region_use_count && now < start && start <= end &&
-                    end < time.end && start <= timeline->pending_time &&
-                    start != tf_batch_item(batch, position + 1)->start))
-            break;
+    for (; call < calls + count && LIKELY(!error); call++) {
         /* None of these is cut off: such calls last to the end. */
-        for (; top->end < start && LIKELY(!error); top--) {
-            now = top->end;
-            error = OTF2_EvtWriter_Leave(events, NULL, tf_timestamp(&time, now), top->region);
-        }
-        struct tf_region_use *use = &flush->region_uses[item->what];
-        if (!LIKELY(!error && use->id != TF_NONE && end <= top->end && top != timeline->last))
+        for (; top->end < call->start && LIKELY(!error); top--)
+            error = OTF2_EvtWriter_Leave(events, NULL, top->end_ns, top->region);
+        if (!LIKELY(!error && call->open.end <= top->end))
             break;
-        now = start;
-        count_call(timeline, use, (size_t)(top - bottom), tf_duration_ns(&time, end - start));
-        *++top = (struct open_call){end, use->id, false};
-        error = OTF2_EvtWriter_Enter(events, NULL, tf_timestamp(&time, start), use->id);
+        count_call(timeline, call->use, top, call->kept_index);
+        *++top = call->open;
+        error = OTF2_EvtWriter_Enter(events, NULL, call->start_ns, top->region);
     }
     timeline->top = top;
-    timeline->writer.now = now;
-    tf_check(flush, error);
-    return position;
+    timeline->writer.now = call < calls + count ? call->start : call[-1].start;
+    tf_check(timeline->writer.flush, error);
+    return (size_t)(call - calls);
+}
+
+static void write_batch(struct timeline *timeline, const struct tf_batch *batch)
+{
+    for (size_t position = 0; position < batch->count && !timeline->writer.flush->error[0];) {
+        size_t count = look_up_plain_calls(timeline, batch, position, timeline->plain);
+        size_t written = count ? write_plain_calls(timeline, timeline->plain, count) : 0;
+        position += written;
+        if (written < PLAIN_CALLS)
+            position = write_tick(timeline, batch, position);
+    }
 }
 
 static void add_open_calls(struct tf_flush *flush, const struct tf_location *location,
@@ -291,12 +337,8 @@ static void write_records(struct timeline *timeline)
             tf_write_later(writer, &(struct tf_record){.kind = KIND_FULL}, flush->cut.full_time, 0);
     }
     TF_CALL_PARTS(flush, begin_location, writer);
-    for (struct tf_batch batch; !flush->error[0] && tf_order_next(&order, &batch);) {
-        for (size_t position = 0; position < batch.count && !flush->error[0];) {
-            position = write_plain_calls(timeline, &batch, position);
-            position = write_tick(timeline, &batch, position);
-        }
-    }
+    for (struct tf_batch batch; !flush->error[0] && tf_order_next(&order, &batch);)
+        write_batch(timeline, &batch);
     advance(timeline, UINT64_MAX);
     if (order.failed || timeline->pending.failed)
         tf_flush_fail(flush, "out of memory");
@@ -349,7 +391,8 @@ static void store_counts(struct tf_flush *flush, const struct timeline *timeline
     for (uint8_t level = 0; level < (uint8_t)TF_MAX_LEVELS; level++) {
         for (uint8_t class_ = 0; class_ < (uint8_t)TF_CLASS_N; class_++) {
             for (uint8_t band = 0; band < (uint8_t)TF_BANDS; band++) {
-                struct tf_kept kept = {timeline->kept[level][class_][band], level, class_, band};
+                struct tf_kept kept = {timeline->kept[class_ * TF_BANDS + band][level], level,
+                                       class_, band};
                 if (kept.calls && !tf_bytes_add(&flush->kept, &kept, sizeof kept))
                     tf_flush_fail(flush, "out of memory");
             }

@@ -70,7 +70,7 @@ static int by_start_and_serial(const void *a, const void *b)
 void tf_order_start(struct tf_order *order, struct tf_image *image, struct tf_bin_list bins,
                     uint32_t run_length)
 {
-    *order = (struct tf_order){.image = image};
+    *order = (struct tf_order){.image = image, .earliest = UINT64_MAX};
     struct bin_key *keys = calloc(min(bins.count, run_length) + 1, sizeof *keys);
     order->failed = !keys;
     while (keys && bins.count) {
@@ -94,6 +94,7 @@ void tf_order_start(struct tf_order *order, struct tf_image *image, struct tf_bi
 void tf_order_add(struct tf_order *order, struct tf_item item)
 {
     tf_bytes_add(&order->pool, &item, sizeof item);
+    order->earliest = min(order->earliest, item.start);
 }
 
 /* `items` has room for one item a byte. Returns their end. */
@@ -150,6 +151,7 @@ static void load_next_bin(struct tf_order *order)
 
     if (!source.left) {
         end = keep_side(first, end, bin->base, false, &other);
+        earliest = source.priority.time;
     } else if (order->pool.size > CROWDED_ITEMS * sizeof *first) {
         /* In deep recursion, each open call can bring a bin of far later records with it. */
         end = keep_side(first, end, bin->base, true, &other);
@@ -158,6 +160,8 @@ static void load_next_bin(struct tf_order *order)
             tf_heap_push(&order->sources, &rest, sizeof rest);
     }
     order->pool.size += (size_t)(end - first) * sizeof *first;
+    if (end > first)
+        order->earliest = min(order->earliest, earliest);
     if (source.left > 1) {
         source = (struct source){{.time = earliest}, bin->next, source.left - 1};
         tf_heap_push(&order->sources, &source, sizeof source);
@@ -194,32 +198,36 @@ static const uint64_t *radix_sort(uint64_t *keys, uint64_t *spare, size_t count,
  */
 static bool take_batch(struct tf_order *order, uint64_t horizon, struct tf_batch *batch)
 {
-    struct tf_item *pool = (struct tf_item *)order->pool.data;
-    size_t pooled = order->pool.size / sizeof *pool;
-    uint64_t earliest = UINT64_MAX;
-    for (size_t i = 0; i < pooled; i++)
-        earliest = min(earliest, pool[i].start);
-    if (earliest >= horizon || !tf_bytes_reserve(&order->ready, order->pool.size) ||
+    struct tf_bytes taken = order->pool;
+    const struct tf_item *items = (const struct tf_item *)taken.data;
+    size_t pooled = taken.size / sizeof *items;
+    uint64_t earliest = order->earliest;
+    order->ready.size = 0;
+    if (earliest >= horizon || !tf_bytes_reserve(&order->ready, taken.size) ||
         !tf_bytes_reserve(&order->keys, 2 * pooled * sizeof(uint64_t)))
         return false;
 
+    /* Most items go, so it is those that stay which are copied. */
     uint64_t range = min(horizon - earliest, UINT64_C(1) << (64 - TF_KEY_INDEX_BITS));
-    struct tf_item *ready = (struct tf_item *)order->ready.data;
-    uint64_t *keys = (uint64_t *)order->keys.data, used_bits = 1;
-    size_t count = 0, staying = 0;
+    struct tf_item *staying = (struct tf_item *)order->ready.data;
+    uint64_t *keys = (uint64_t *)order->keys.data, used_bits = 1, next_earliest = UINT64_MAX;
+    size_t count = 0;
     for (size_t i = 0; i < pooled; i++) {
-        uint64_t distance = pool[i].start - earliest;
-        if (distance < range && count >> TF_KEY_INDEX_BITS == 0) {
+        uint64_t distance = items[i].start - earliest;
+        if (distance < range) {
             used_bits |= distance;
-            keys[count] = distance << TF_KEY_INDEX_BITS | count;
-            ready[count++] = pool[i];
+            keys[count++] = distance << TF_KEY_INDEX_BITS | i;
         } else {
-            pool[staying++] = pool[i];
+            next_earliest = min(next_earliest, items[i].start);
+            *staying++ = items[i];
         }
     }
-    order->pool.size = staying * sizeof *pool;
+    order->pool = order->ready;
+    order->pool.size = (pooled - count) * sizeof *items;
+    order->ready = taken;
+    order->earliest = next_earliest;
     unsigned bits = 64U - (unsigned)__builtin_clzll(used_bits);
-    *batch = (struct tf_batch){ready, radix_sort(keys, keys + count, count, bits), count};
+    *batch = (struct tf_batch){items, radix_sort(keys, keys + count, count, bits), count};
     return true;
 }
 
@@ -230,6 +238,11 @@ bool tf_order_next(struct tf_order *order, struct tf_batch *batch)
         size_t target = order->pool.size * 5 / 4 + BATCH_ITEMS * sizeof(struct tf_item);
         while (order->sources.size && order->pool.size < target)
             load_next_bin(order);
+        /* Only the overlapping records of a damaged image can pile up so. */
+        if (order->pool.size / sizeof(struct tf_item) >> TF_KEY_INDEX_BITS) {
+            tf_image_damaged(order->image, "too many records overlap");
+            return false;
+        }
         bool taken = take_batch(order, tf_heap_time(&order->sources), batch);
         order->failed |= order->sources.failed || order->pool.failed || order->ready.failed ||
                          order->keys.failed;

@@ -33,7 +33,8 @@ struct tf_order {
     struct tf_image *image;
     struct tf_bytes sources; /* a heap of the bins to decode next */
     struct tf_bytes pool, ready, keys;
-    bool failed; /* memory ran out */
+    uint64_t earliest; /* start in the pool */
+    bool failed;       /* memory ran out */
 };
 
 /* The low bits of each key are the position of an item. */
