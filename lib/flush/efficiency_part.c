@@ -43,6 +43,11 @@ static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
     tf_json_real(json, "parallel", efficiency.parallel);
     tf_json_real(json, "mpi_load_balance", efficiency.mpi_load_balance);
     tf_json_real(json, "mpi_communication", efficiency.mpi_communication);
+    tf_json_real(json, "mpi_parallel", efficiency.mpi_parallel);
+    tf_json_real(json, "openmp_parallel", efficiency.openmp_parallel);
+    tf_json_real(json, "openmp_serialisation", efficiency.openmp_serialisation);
+    tf_json_real(json, "openmp_load_balance", efficiency.openmp_load_balance);
+    tf_json_real(json, "openmp_scheduling", efficiency.openmp_scheduling);
     tf_json_close(json, '}');
 }
 

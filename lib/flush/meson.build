@@ -23,6 +23,7 @@ flush_src = files(
   'recover.c',
   'reductions.c',
   'regions.c',
+  'series.c',
   'state.c',
   'summary.c',
   'suggest.c',

@@ -15,6 +15,7 @@
 #define TF_PARTS(X)                                                                                \
     X(throttle)                                                                                    \
     X(marks)                                                                                       \
+    X(series)                                                                                      \
     X(efficiency)
 
 struct tf_json;

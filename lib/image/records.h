@@ -46,6 +46,7 @@ enum tf_kind {
     TF_KIND_MARKER,        /* region id of its name, zigzag value + 1 or 0 for none */
     TF_KIND_COUNTER,       /* region id of its name, the bits of a double with the bytes swapped */
     TF_KIND_DETAIL,        /* the enum tf_detail that the thread has from here on */
+    TF_KIND_SERIES = 7,    /* never stored: the flush makes it up */
     TF_KIND_FIRST_MPI = 8, /* 8 to 15: image/mpi.h */
     TF_KIND_FIRST_OPENMP = 16, /* 16 to 21: image/openmp.h */
     TF_KIND_FIRST_SAMPLE = 22, /* 22 to 25: image/samples.h */

@@ -25,7 +25,7 @@ struct tf_series {
 
 struct tf_interval {
     uint64_t start, end;
-    float cpu; /* for how long the main thread was running */
+    float starved; /* for how long the main thread waited for a CPU */
     uint32_t reserved;
 };
 

@@ -13,4 +13,4 @@ if have_xray
 endif
 runtime_args += '-DTF_XRAY=@0@'.format(have_xray ? 1 : 0)
 
-runtime_src += files('series/rows.c', 'series/series.c')
+runtime_src += files('series/rows.c', 'series/series.c', 'starvation.c')

@@ -1,9 +1,7 @@
 #include "throttle/watch.h"
 
-#include <fcntl.h>
-
 #include "arch/clock.h"
-#include "record/text.h"
+#include "record/starvation.h"
 
 /* Threads whose indexes differ by this count as one. */
 #define THREAD_SLOTS 1024U
@@ -87,29 +85,6 @@ RACY static bool add_up(const struct tf_thread *thread, uint64_t noticeable, str
     return found;
 }
 
-/* The second number in the thread's schedstat, or 0. */
-static uint64_t waited_ns(uint32_t tid)
-{
-    char bytes[80];
-    struct tf_text path = tf_text_in(bytes, sizeof bytes);
-    tf_text_add(&path, "/proc/self/task/");
-    tf_text_add_number(&path, tid);
-    tf_text_add(&path, "/schedstat");
-    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, bytes, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return 0;
-    long size = TF_SYSCALL(SYS_read, file, bytes, sizeof bytes);
-    TF_SYSCALL(SYS_close, file);
-    uint64_t number = 0;
-    for (long i = 0, blanks = 0; i < size && blanks < 2; i++) {
-        if (bytes[i] == ' ')
-            blanks++;
-        else if (blanks == 1)
-            number = number * 10 + (uint64_t)(bytes[i] - '0');
-    }
-    return number;
-}
-
 /* On a shared core the program's time is not the wall clock's. The kernel adds a wait when it is
  * over, which may be several looks after it began: what does not fit is carried on. */
 static double time_since_last_look(uint32_t busiest_tid)
@@ -119,11 +94,11 @@ static double time_since_last_look(uint32_t busiest_tid)
     uint64_t now = tf_monotonic_ns(), elapsed = now - last_look_ns;
     last_look_ns = now;
 
-    uint64_t waited = tid ? waited_ns(tid) : 0;
+    uint64_t waited = tid ? tf_starved_ns(tid) : 0;
     carried += waited > known ? waited - known : 0;
     known = waited;
     if (busiest_tid && busiest_tid != tid)
-        known = waited_ns(tid = busiest_tid);
+        known = tf_starved_ns(tid = busiest_tid);
 
     uint64_t idle = carried < elapsed ? carried : elapsed;
     carried -= idle;

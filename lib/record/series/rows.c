@@ -58,7 +58,7 @@ static void add_up(const struct tf_series *series, struct tf_interval *sum,
                    const struct tf_interval *early, const struct tf_interval *late)
 {
     sum->start = early->start;
-    sum->cpu = early->cpu + late->cpu;
+    sum->starved = early->starved + late->starved;
     for (uint32_t lane = 0; lane < series->lanes; lane++)
         for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
             tf_lanes_of(sum)[lane].time[activity] =

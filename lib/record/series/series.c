@@ -1,12 +1,10 @@
 #include "record/series/series.h"
 
-#include <pthread.h>
-#include <time.h>
-
 #include "arch/clock.h"
 #include "arch/system.h"
 #include "buffer/tables.h"
 #include "record/series/rows.h"
+#include "record/starvation.h"
 
 #define SHORTEST_INTERVAL_NS 10000000U
 /* Reading a path takes some tens of nanoseconds. This keeps all reading below 0.5 % of a CPU. */
@@ -26,16 +24,8 @@ static struct {
 static uint64_t threads[TF_MAX_THREADS + 1][TF_ACTIVITY_N];
 
 static struct tf_rows rows;
-static uint64_t last_time, last_cpu_ns;
-static clockid_t cpu_clock;
-
-static uint64_t read_cpu_ns(void)
-{
-    struct timespec time = {0};
-    if (TF_SYSCALL(SYS_clock_gettime, cpu_clock, &time) != 0)
-        return last_cpu_ns;
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
+static uint64_t last_time, last_starved_ns;
+static uint32_t main_tid;
 
 bool tf_series_start(const struct tf_settings *settings)
 {
@@ -50,8 +40,8 @@ bool tf_series_start(const struct tf_settings *settings)
     }
     *series = plan;
     tf_rows_init(&rows, series);
-    pthread_getcpuclockid(pthread_self(), &cpu_clock);
-    last_cpu_ns = read_cpu_ns();
+    main_tid = (uint32_t)TF_SYSCALL(SYS_gettid);
+    last_starved_ns = tf_starved_ns(main_tid);
     last_time = tf_ticks();
     TF_FOR_EACH (struct tf_thread, thread, header->threads)
         if (thread->index == 0)
@@ -118,7 +108,7 @@ static uint64_t record_interval(uint64_t time)
     struct tf_header *header = tf_image();
     struct tf_interval *row = tf_rows_open(&rows);
     row->start = last_time;
-    row->cpu = (float)tf_ns_to_ticks(growth(&last_cpu_ns, read_cpu_ns()));
+    row->starved = (float)tf_ns_to_ticks(growth(&last_starved_ns, tf_starved_ns(main_tid)));
     /* Beside instrumentation, samples would count the same time again. */
     bool sampled = !(TF_LOAD(header->hooks) & (1U << TF_HOOK_XRAY | 1U << TF_HOOK_INSTRUMENT));
     uint64_t paths = 0;

@@ -20,6 +20,8 @@ struct tf_profile_function {
     bool throttled, sampled;
     /* Over all ranks and threads. Recursive calls count once in `inclusive`. */
     uint64_t calls, kept, inclusive, exclusive;
+    /* The estimated part of `inclusive`. It is on no path: its callers have the time. */
+    uint64_t missed;
 };
 
 struct tf_profile_path {

@@ -38,6 +38,8 @@ static void read_function(struct tf_profile *profile, const json_t *region)
     function->file = tf_copy_text(tf_json_text(region, "file"));
     function->line = (uint32_t)tf_json_count(region, "line");
     function->throttled = json_is_true(json_object_get(region, "throttled"));
+    function->calls = tf_json_count(region, "missed_calls");
+    function->inclusive = function->missed = tf_json_count(region, "missed_ns");
     function->activity = find_word(tf_json_text(region, "activity"), activities, TF_ACTIVITY_N);
     function->class_ = TF_CLASS_FUNCTION;
     for (unsigned class_ = 0; class_ < TF_CLASS_N; class_++)

@@ -38,7 +38,7 @@ struct sides {
 };
 
 struct slowdown {
-    uint32_t rank, function;
+    uint32_t rank, function, throttled_callee;
     double from, to;
     bool to_the_end, whole_rank;
     double factor, loss; /* the factor is infinite for a function that is new */
@@ -157,7 +157,8 @@ static struct others compare_others(const struct rank_series *series, const stru
     double taken = 0, expected = 0;
     TF_EACH (other, series->tracks) {
         struct sides calls = split(other->calls, range, stretch);
-        if (other == track || calls.in < LEAST_CALLS || calls.out < LEAST_CALLS)
+        if (other == track || series->profile->functions.at[other->function].throttled ||
+            calls.in < LEAST_CALLS || calls.out < LEAST_CALLS)
             continue;
         struct sides time = split(other->time, range, stretch), rate = divide(calls, length);
         *TF_APPEND(paces) = rate.in / rate.out;
@@ -173,6 +174,21 @@ static struct others compare_others(const struct rank_series *series, const stru
     others.slowdown = expected > 0 ? taken / expected : 1;
     free(paces.at);
     return others;
+}
+
+/* A function that was unpatched has no time of its own any more: its caller has it. */
+static uint32_t throttled_callee(const struct rank_series *series, uint32_t caller)
+{
+    const struct tf_profile_function *functions = series->profile->functions.at;
+    uint32_t heaviest = TF_NONE;
+    TF_EACH (thread, series->rank->threads)
+        TF_EACH (path, thread->paths)
+            if (path->parent != TF_NONE && functions[path->function].throttled &&
+                thread->paths.at[path->parent].function == caller &&
+                (heaviest == TF_NONE ||
+                 functions[path->function].inclusive > functions[heaviest].inclusive))
+                heaviest = path->function;
+    return heaviest;
 }
 
 static bool judge(const struct rank_series *series, const struct track *track,
@@ -191,7 +207,11 @@ static bool judge(const struct rank_series *series, const struct track *track,
     /* If little of what ran before goes on, this is another phase of the program. */
     if (share.in > share.out && (sampled || others.time + time.out >= length.out / 2))
         pace = fmin(pace, others.pace);
-    if (isinf(pace))
+    /* Throttling moves time between a function and its caller, but never slows the program. */
+    uint32_t callee = throttled_callee(series, track->function);
+    bool throttled = series->profile->functions.at[track->function].throttled;
+    if (isinf(pace) || (callee != TF_NONE && pace * FACTOR_LASTING > 1) ||
+        (throttled && others.pace * FACTOR_LASTING > 1))
         return false;
     double factor = share.out > 0 ? share.in / (share.out * pace) : INFINITY;
     double loss = (share.in - share.out * pace) * length.in / (1 + series->rank->workers);
@@ -202,18 +222,19 @@ static bool judge(const struct rank_series *series, const struct track *track,
                           ? factor >= FACTOR_LASTING
                           : factor * fed >= (alone ? FACTOR_ALONE : FACTOR_UNCOMPARED);
     const struct tf_profile_interval *intervals = series->rank->intervals.at;
-    *slowdown = (struct slowdown){.rank = (uint32_t)(series->rank - series->profile->ranks.at),
-                                  .function = track->function,
-                                  .from = intervals[stretch.first].start,
-                                  .to = intervals[stretch.end - 1].end,
-                                  .to_the_end = stretch.end + 2 >= range.end,
-                                  .whole_rank = compared && others.slowdown >=
-                                                                fmax(FACTOR_LASTING, sqrt(factor)),
-                                  .factor = factor,
-                                  .loss = loss,
-                                  .per_call = counted ? divide(time, calls) : (struct sides){0},
-                                  .share = share,
-                                  .starved = starved};
+    *slowdown = (struct slowdown){
+        .rank = (uint32_t)(series->rank - series->profile->ranks.at),
+        .function = track->function,
+        .throttled_callee = callee,
+        .from = intervals[stretch.first].start,
+        .to = intervals[stretch.end - 1].end,
+        .to_the_end = stretch.end + 2 >= range.end,
+        .whole_rank = compared && others.slowdown >= fmax(FACTOR_LASTING, sqrt(factor)),
+        .factor = factor > FACTOR_ALONE * 10 && calls.out < calls.in / 10 ? INFINITY : factor,
+        .loss = loss,
+        .per_call = counted ? divide(time, calls) : (struct sides){0},
+        .share = share,
+        .starved = starved};
     return stands_out && loss >= fmax(TF_NOTICEABLE_NS, LEAST_LOSS * length.in);
 }
 
@@ -264,23 +285,9 @@ static void search_rank(const struct tf_profile *profile, const struct tf_profil
     free(series.starved);
 }
 
-/* A function that was unpatched has no time of its own any more: its caller has it. */
-static uint32_t throttled_callee(const struct tf_profile *profile, const struct slowdown *slowdown)
-{
-    const struct tf_profile_path *heaviest = NULL;
-    TF_EACH (thread, profile->ranks.at[slowdown->rank].threads)
-        TF_EACH (path, thread->paths)
-            if (path->parent != TF_NONE && profile->functions.at[path->function].throttled &&
-                thread->paths.at[path->parent].function == slowdown->function &&
-                (!heaviest || path->inclusive > heaviest->inclusive))
-                heaviest = path;
-    return heaviest ? heaviest->function : TF_NONE;
-}
-
 static char *explain(const struct tf_profile *profile, const struct slowdown *slowdown)
 {
     const struct sides *per_call = &slowdown->per_call, *share = &slowdown->share;
-    uint32_t callee = throttled_callee(profile, slowdown);
     double cpus = 1 + profile->ranks.at[slowdown->rank].workers;
     struct tf_phrase how =
         per_call->out > 0 && per_call->in >= sqrt(slowdown->factor) * per_call->out
@@ -294,9 +301,6 @@ static char *explain(const struct tf_profile *profile, const struct slowdown *sl
                         100 * slowdown->starved.in);
     else if (slowdown->whole_rank)
         why = tf_phrase(" The rank's other functions slowed down too.");
-    else if (callee != TF_NONE)
-        why = tf_phrase(" That includes %s, which was throttled.",
-                        tf_function_phrase(profile, callee).text);
     return tf_format("%s, which cost about %s.%s", how.text, tf_time(slowdown->loss).text,
                      why.text);
 }
@@ -322,12 +326,15 @@ static void report_worst(struct tf_findings *found, const struct tf_profile *pro
         on_its_host += profile->ranks.at[slowdown->rank].node == profile->ranks.at[worst.rank].node;
     }
     slowdowns->count = left;
-    struct tf_phrase company = {""}, until = {""};
+    struct tf_phrase company = {""}, until = {""}, callee = {""};
     if (ranks > 1)
         company = ranks == profile->ranks.count
                       ? tf_phrase(", as on all %zu ranks", ranks)
                       : tf_phrase(", as on %s%s", tf_plural(ranks - 1, "other rank").text,
                                   on_its_host == ranks ? " of that host" : "");
+    if (worst.throttled_callee != TF_NONE)
+        callee = tf_phrase(", with the throttled %s that it calls,",
+                           tf_function_phrase(profile, worst.throttled_callee).text);
     if (!worst.to_the_end)
         until = tf_phrase(" to %s", tf_time(worst.to).text);
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_SLOWDOWN);
@@ -336,11 +343,13 @@ static void report_worst(struct tf_findings *found, const struct tf_profile *pro
     finding->from = worst.from;
     finding->to = worst.to;
     finding->loss = worst.loss;
-    finding->headline = tf_format(
-        "Slowdown from %s%s, %s: %s %s%s.", tf_time(worst.from).text, until.text,
-        tf_rank_phrase(profile, worst.rank).text, tf_function_phrase(profile, worst.function).text,
-        worst.factor < 1000 ? tf_phrase("takes %.1fx as long", worst.factor).text : "becomes heavy",
-        company.text);
+    finding->headline =
+        tf_format("Slowdown from %s%s, %s: %s%s %s%s.", tf_time(worst.from).text, until.text,
+                  tf_rank_phrase(profile, worst.rank).text,
+                  tf_function_phrase(profile, worst.function).text, callee.text,
+                  isfinite(worst.factor) ? tf_phrase("takes %.1fx as long", worst.factor).text
+                                         : "becomes heavy",
+                  company.text);
     finding->detail = explain(profile, &worst);
 }
 

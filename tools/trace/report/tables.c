@@ -43,7 +43,7 @@ void tf_print_efficiency(const struct tf_profile *profile)
 static int by_exclusive(const void *left, const void *right)
 {
     const struct tf_profile_function *a = left, *b = right;
-    TF_ORDER_BY(b->exclusive, a->exclusive);
+    TF_ORDER_BY(b->exclusive + b->missed, a->exclusive + a->missed);
     TF_ORDER_BY(b->calls, a->calls);
     return 0;
 }
@@ -84,7 +84,8 @@ void tf_print_functions(const struct tf_profile *profile, size_t most)
                tf_short_name(function->name, NAME_WIDTH).text);
     }
     if (any_estimate)
-        puts("  ~ an estimate: the function was throttled or sampled");
+        puts("  ~ an estimate: sampled, or throttled and since then part of its callers' exclusive "
+             "time");
     free(sorted.at);
 }
 

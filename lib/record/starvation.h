@@ -1,0 +1,10 @@
+/* Time in which a thread was ready to run but had no CPU. */
+#ifndef TF_RECORD_STARVATION_H
+#define TF_RECORD_STARVATION_H
+
+#include <stdint.h>
+
+/* Since the thread began, or 0 if the kernel does not tell. Needs no libc. */
+uint64_t tf_starved_ns(uint32_t tid);
+
+#endif

@@ -1,0 +1,131 @@
+/* Time steps with a planted fault, named by the first argument. Work lasts until a deadline or is a
+ * sleep, so that it takes about as long on a busy machine. */
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#ifdef WITH_MPI
+#include <mpi.h>
+#endif
+
+#define TRACED __attribute__((noinline))
+#define UNTRACED __attribute__((xray_never_instrument, no_instrument_function))
+#define KERNELS_IN_A_STEP 100
+
+static const char *fault;
+static int rank, ranks = 1;
+static volatile int sink;
+
+UNTRACED static bool planted(const char *name)
+{
+    return strcmp(fault, name) == 0;
+}
+
+UNTRACED static long now_us(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000 + time.tv_nsec / 1000;
+}
+
+UNTRACED static void rest(long us)
+{
+    for (long end = now_us() + us; (us = end - now_us()) > 0;)
+        nanosleep(&(struct timespec){us / 1000000, us % 1000000 * 1000}, NULL);
+}
+
+TRACED static void kernel(long us)
+{
+    rest(us);
+    sink++;
+}
+
+TRACED static void other_work(long us)
+{
+    rest(us);
+    sink++;
+}
+
+TRACED static void late_comer(void)
+{
+    rest(8000);
+    sink++;
+}
+
+/* Its calls push the shorter ones out of a small buffer. */
+TRACED static void filler(void)
+{
+    sink++;
+}
+
+TRACED static void exchange(void)
+{
+#ifdef WITH_MPI
+    double value = 1, sum;
+    if (planted("sender") && rank == 0)
+        MPI_Recv(&value, 1, MPI_DOUBLE, ranks - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    else if (planted("sender") && rank == ranks - 1)
+        MPI_Ssend(&value, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
+    else if (!planted("sender"))
+        MPI_Allreduce(&value, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+#endif
+    sink++;
+}
+
+TRACED static void step(bool second_half)
+{
+    bool last = rank == ranks - 1, late = last && second_half;
+    for (int i = 0; i < (late && planted("calls") ? 10 : 2); i++)
+        kernel(late && planted("slowdown") ? 6000 : 1000);
+    other_work(last && (planted("imbalance") || planted("sender")) ? 18000 : 2000);
+    if (late && planted("new"))
+        late_comer();
+    for (int i = 0; i < KERNELS_IN_A_STEP; i++)
+        filler();
+    if (planted("leak")) {
+        static char *volatile block;
+        if ((block = malloc(1 << 19)))
+            memset(block, 1, 1 << 19);
+    }
+    exchange();
+}
+
+#ifdef _OPENMP
+#include <omp.h>
+
+TRACED static void threaded_step(void)
+{
+    if (planted("serial"))
+        other_work(30000);
+#pragma omp parallel num_threads(4)
+    kernel(planted("threads") && omp_get_thread_num() == 2 ? 40000 : 10000);
+}
+#endif
+
+int main(int argc, char **argv)
+{
+#ifdef WITH_MPI
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+#endif
+    if (argc != 3)
+        return 2;
+    fault = argv[1];
+    long steps = strtol(argv[2], NULL, 10);
+    for (long i = 0; i < steps; i++) {
+#ifdef _OPENMP
+        threaded_step();
+        continue;
+#endif
+        step(i >= steps / 2);
+    }
+    if (planted("crash"))
+        raise(SIGSEGV);
+#ifdef WITH_MPI
+    MPI_Finalize();
+#endif
+    return 0;
+}
