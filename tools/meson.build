@@ -4,6 +4,7 @@ tool_deps = [settings, flush]
 tool_inc = include_directories('.')
 
 subdir('trace')
+subdir('html')
 subdir('select')
 subdir('recover')
 subdir('cli')

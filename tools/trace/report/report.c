@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "html/html.h"
 #include "trace/base/arguments.h"
+#include "trace/base/output.h"
 #include "trace/base/text.h"
 #include "trace/report/findings.h"
 #include "trace/report/tables.h"
@@ -65,12 +67,15 @@ static void print_gaps(const struct tf_findings *found, size_t most)
 
 static int run(int argc, char **argv)
 {
-    const char *path;
-    bool all = false, paths = false, intervals = false;
+    const char *path, *html = NULL;
+    bool all = false, force = false, paths = false, intervals = false;
     const struct tf_option options[] = {
-        {"all", .flag = &all}, {"paths", .flag = &paths}, {"intervals", .flag = &intervals}, {0}};
+        {"all", .flag = &all},    {"paths", .flag = &paths}, {"intervals", .flag = &intervals},
+        {"html", .value = &html}, {"force", .flag = &force}, {0}};
     if (!tf_read_arguments(argc, argv, options, &path, 1))
         return TF_EXIT_USAGE;
+    if (html)
+        return force || tf_output_is_free(html) ? tf_html_write(path, html) : TF_EXIT_FAILURE;
     struct tf_findings found;
     struct tf_profile *profile = tf_profile_load(path);
     if (!profile || !tf_find(&found, profile, path)) {
@@ -91,10 +96,12 @@ static int run(int argc, char **argv)
     return TF_EXIT_OK;
 }
 
-TF_COMMAND(60, "report", "[--all] [--paths] [--intervals] DIR",
+TF_COMMAND(60, "report", "[--all] [--paths] [--intervals] [--html FILE [--force]] DIR",
            "Say when, where and why a run lost time",
            "Prints the findings, the efficiencies, the top functions, and what the trace lacks.\n\n"
            "  --all        every finding, function and warning, not just one screen\n"
            "  --paths      add the efficiencies of each heavy call path\n"
-           "  --intervals  add the efficiencies over time\n",
+           "  --intervals  add the efficiencies over time\n"
+           "  --html FILE  write one self-contained page instead, with a timeline\n"
+           "  --force      replace FILE if it exists\n",
            run)

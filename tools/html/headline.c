@@ -1,0 +1,110 @@
+#include "html/headline.h"
+
+#include <math.h>
+
+#include "html/pack.h"
+#include "trace/base/text.h"
+
+#define HOSTS_NAMED 3U
+#define MOST_LINES 200U
+#define LONGEST_LINE 1000U
+
+static json_t *describe_summary(const json_t *summary)
+{
+    static const char *const counts[] = {"budget_bytes", "resolution_ns", "calls_seen",
+                                         "calls_kept"};
+    if (!summary)
+        return json_null();
+    json_t *classes = tf_page_pack("[]"), *entry;
+    for (size_t i = 0;
+         i < TF_CLASS_N && (entry = json_array_get(json_object_get(summary, "classes"), i)); i++)
+        tf_page_add(classes,
+                    tf_page_pack("{so so}", "name", tf_page_text(tf_json_text(entry, "name"), 40),
+                                 "seen", tf_page_count(tf_json_count(entry, "seen"))));
+    json_t *fields = tf_page_pack(
+        "{so so sb so}", "command", tf_page_text(tf_json_text(summary, "command"), LONGEST_LINE),
+        "state", tf_page_text(tf_json_text(summary, "state"), 40), "complete",
+        json_is_true(json_object_get(summary, "complete")), "classes", classes);
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+        tf_page_set(fields, counts[i], tf_page_count(tf_json_count(summary, counts[i])));
+    return fields;
+}
+
+static struct tf_phrase describe_reduction(const json_t *step)
+{
+    const char *stream = tf_json_text(step, "stream"), *class_ = tf_json_text(step, "class");
+    uint64_t one_in = tf_json_count(step, "one_in");
+    if (*stream && one_in)
+        return tf_phrase("kept one %s in %s", stream, tf_count(one_in).text);
+    if (*stream)
+        return tf_phrase("dropped every %s", stream);
+    if (*class_)
+        return tf_phrase("dropped the class %s", class_);
+    if (json_object_get(step, "levels"))
+        return tf_phrase("kept %s", tf_plural(tf_json_count(step, "levels"), "level").text);
+    if (json_object_get(step, "resolution_ns"))
+        return tf_phrase("dropped calls shorter than %s",
+                         tf_time((double)tf_json_count(step, "resolution_ns")).text);
+    return tf_phrase("ended the timeline");
+}
+
+static json_t *list_marks(const json_t *reductions)
+{
+    json_t *marks = tf_page_pack("[]"), *step;
+    for (size_t i = 0; i < MOST_LINES && (step = json_array_get(reductions, i)); i++) {
+        struct tf_phrase text =
+            tf_phrase("%s %s", tf_plural(tf_json_count(step, "ranks"), "rank").text,
+                      describe_reduction(step).text);
+        tf_page_add(marks,
+                    tf_page_pack("{so so}", "time", tf_page_count(tf_json_count(step, "time_ns")),
+                                 "text", tf_page_text(text.text, LONGEST_LINE)));
+    }
+    return marks;
+}
+
+static json_t *list_findings(const struct tf_catalog *catalog, const struct tf_findings *found)
+{
+    json_t *list = tf_page_pack("[]");
+    for (size_t i = 0; i < found->findings.count && i < MOST_LINES; i++) {
+        const struct tf_finding *at = &found->findings.at[i];
+        uint32_t entry = tf_catalog_entry(catalog, at->function);
+        json_t *finding =
+            tf_page_pack("{so so}", "headline", tf_page_text(at->headline, LONGEST_LINE), "detail",
+                         tf_page_text(at->detail, LONGEST_LINE));
+        tf_page_set(finding, "from", tf_page_count((uint64_t)fmax(at->from, 0)));
+        tf_page_set(finding, "to", tf_page_count((uint64_t)fmax(at->to, 0)));
+        tf_page_set(finding, "rank", at->rank == TF_NONE ? json_null() : json_integer(at->rank));
+        tf_page_set(finding, "region",
+                    entry == catalog->others ? json_null() : json_integer(entry));
+        tf_page_add(list, finding);
+    }
+    return list;
+}
+
+static json_t *list_gaps(const struct tf_findings *found)
+{
+    json_t *list = tf_page_pack("[]");
+    for (size_t i = 0; i < found->gaps.count && i < MOST_LINES; i++)
+        tf_page_add(list, tf_page_pack("{so so}", "lack",
+                                       tf_page_text(found->gaps.at[i].lack, LONGEST_LINE), "remedy",
+                                       tf_page_text(found->gaps.at[i].remedy, LONGEST_LINE)));
+    return list;
+}
+
+json_t *tf_page_headline(const struct tf_catalog *catalog, const struct tf_findings *found)
+{
+    const struct tf_profile *profile = catalog->profile;
+    json_t *page = tf_page_pack("{ss}", "version", TF_VERSION), *hosts = tf_page_pack("[]");
+    for (size_t i = 0; i < HOSTS_NAMED && i < profile->hosts.texts.count; i++)
+        tf_page_add(hosts, tf_page_text(profile->hosts.texts.at[i], 60));
+    tf_page_set(page, "program", tf_page_text(profile->program, 200));
+    tf_page_set(page, "duration", tf_page_count(profile->duration));
+    tf_page_set(page, "ranks", tf_page_count(profile->ranks.count));
+    tf_page_set(page, "hosts", hosts);
+    tf_page_set(page, "hostCount", tf_page_count(profile->hosts.texts.count));
+    tf_page_set(page, "summary", describe_summary(profile->summary));
+    tf_page_set(page, "marks", list_marks(json_object_get(profile->summary, "reductions")));
+    tf_page_set(page, "findings", list_findings(catalog, found));
+    tf_page_set(page, "lacks", list_gaps(found));
+    return page;
+}

@@ -1,0 +1,76 @@
+/* Colours. Cool ones compute and warm ones wait; a function has the same one in every view. */
+import {data} from "./data.js";
+
+/** @type {Record<string, string[]>} */
+const PALETTES = {
+  useful: ["#6f9ff5", "#4fc9b3", "#ab97f2", "#8fd07a", "#66c6ec", "#c2cf6b", "#8b93e8", "#7dbd9e",
+    "#c9aee8", "#9dc0e8", "#58b5c4", "#b0dcb4"],
+  "mpi-p2p": ["#f9865f", "#fba47c", "#f07448"],
+  "mpi-collective": ["#f2637b", "#f78ba0", "#e8709f"],
+  "mpi-other": ["#dba59e", "#cf968f"],
+  "openmp-wait": ["#f7c14b", "#f0ae35"],
+  "openmp-runtime": ["#dcc99a", "#cfb983"],
+};
+
+/** For frames that hold everything else, so that they recede. */
+export const NEUTRAL = "#c3cbdc";
+
+/** @param {string} name Of a palette, or "mpi". */
+export function activityColor(name) {
+  return (PALETTES[name === "mpi" ? "mpi-collective" : name] || [NEUTRAL])[0];
+}
+
+/** @param {number} index */
+export function nthColor(index) {
+  return PALETTES.useful[index % PALETTES.useful.length];
+}
+
+/** The regions, those with the most time of their own first. */
+export const byWeight = data.regions.map((_, index) => index)
+  .sort((a, b) => data.regions[b].self - data.regions[a].self);
+
+export const regionColors = data.regions.map(() => NEUTRAL);
+
+/** @type {Record<string, number>} */
+const handedOut = {};
+for (const index of byWeight) {
+  const region = data.regions[index];
+  if (region.name === "main") continue;
+  const kind = region.activity === "mpi" ? region.class : region.activity;
+  const palette = PALETTES[kind] || PALETTES["mpi-other"];
+  const turn = handedOut[kind] || 0;
+  handedOut[kind] = turn + 1;
+  regionColors[index] = palette[turn % palette.length];
+}
+
+/** The colours of the style sheet, as they are now. */
+export function theme() {
+  const style = getComputedStyle(document.documentElement);
+  const get = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`).trim();
+  return {card: get("card"), well: get("well"), line: get("line"), text: get("text"),
+    muted: get("muted"), accent: get("accent"), arrow: get("arrow"), fair: get("fair")};
+}
+
+/** A colour as it lies in an ImageData.
+ * @param {string} color As "#rrggbb". */
+export function pixel(color) {
+  const value = parseInt(color.slice(1), 16);
+  return 0xff000000 | (value & 0xff) << 16 | value & 0xff00 | value >> 16;
+}
+
+/** @param {number} from @param {number} to @param {number} share Of `to`. */
+export function blend(from, to, share) {
+  const more = Math.round(share * 256), less = 256 - more;
+  return 0xff000000 | ((from & 0xff00ff) * less + (to & 0xff00ff) * more) >>> 8 & 0xff00ff |
+    ((from & 0xff00) * less + (to & 0xff00) * more) >>> 8 & 0xff00;
+}
+
+/** From little to much. */
+export const HEAT = ["#dcf1ee", "#7fd3c8", "#4b9fdc", "#4a57c9", "#45208a"];
+const HEAT_PIXELS = HEAT.map(pixel);
+
+/** @param {number} share From 0 to 1. */
+export function heat(share) {
+  const place = Math.max(0, Math.min(share, 0.9999)) * (HEAT.length - 1);
+  return blend(HEAT_PIXELS[Math.floor(place)], HEAT_PIXELS[Math.floor(place) + 1], place % 1);
+}

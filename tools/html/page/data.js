@@ -1,0 +1,114 @@
+/* What the tool wrote into the page. Times are nanoseconds from the start of the run. */
+import {find} from "./dom.js";
+
+/** By the names of flush/efficiency.h. One that does not apply is absent.
+ * @typedef {Record<string, number | undefined>} Efficiency */
+
+/** Sums over ranks and threads.
+ * @typedef {{calls: number, total: number, self: number, efficiency: Efficiency}} Totals */
+
+/** @typedef {Totals & {name: string, source: string, class: string, activity: string,
+ *                      estimated: boolean}} Region */
+
+/** `parent` is an earlier path, or -1. `beneath` is the time of all paths below, left out or not.
+ * @typedef {Totals & {parent: number, region: number, beneath: number}} Path */
+
+/** `calls` and `strip` are packed: see calls.h and strip.h.
+ * @typedef {{rank: number, thread: number, name: string, host: string, depth: number,
+ *            calls: string, strip: string}} LaneData */
+
+/**
+ * @typedef {object} Timeline
+ * @property {number} duration
+ * @property {number} unit Packed times are multiples of it.
+ * @property {number} resolution No call this long was dropped from the page.
+ * @property {number} callsInTrace
+ * @property {number} callsOnPage
+ * @property {number} tooDeep
+ * @property {number} threads In the trace; `lanes` may have fewer.
+ * @property {number} cells In each strip.
+ * @property {number} stripLength Less than `duration` only if the archive misstates its length.
+ * @property {LaneData[]} lanes
+ * @property {number} messages In the trace; `arrows` may have fewer.
+ * @property {string} arrows Packed: see arrows.h.
+ * @property {[number, string, number, number, number][]} census For a level, a class and a band
+ *   of duration: the calls in the trace, and on the page.
+ */
+
+/** A value for each of equally long intervals; null where nothing was measured.
+ * @typedef {(number | null)[]} Values */
+
+/**
+ * @typedef {object} Series
+ * @property {number} intervals 0 if there are none.
+ * @property {{region: number, values: Values}[]} functions Shares of the threads' time.
+ * @property {Efficiency[]} efficiency
+ * @property {number} block How many ranks make a row of `useful`.
+ * @property {Values[]} useful Shares of the main threads' time.
+ */
+
+/** @typedef {{name: string, unit: string, mean: Values, most: Values}} Counter */
+
+/** `cells` is packed: see matrix.h.
+ * @typedef {{size: number, block: number, exact: boolean, cells: string}} Matrix */
+
+/** @typedef {{headline: string, detail: string, from: number, to: number, rank: number | null,
+ *             region: number | null}} Finding */
+
+/** Fields of summary.json.
+ * @typedef {{command: string, state: string, complete: boolean, budget_bytes: number,
+ *            resolution_ns: number, calls_seen: number, calls_kept: number,
+ *            classes: {name: string, seen: number}[]}} Summary */
+
+/**
+ * @typedef {object} Data
+ * @property {string} version
+ * @property {string} program
+ * @property {number} duration
+ * @property {number} ranks
+ * @property {number} hostCount
+ * @property {string[]} hosts The first few.
+ * @property {number} faults
+ * @property {Summary | null} summary
+ * @property {Efficiency} efficiency
+ * @property {Finding[]} findings
+ * @property {{lack: string, remedy: string}[]} lacks
+ * @property {{time: number, text: string}[]} marks
+ * @property {Region[]} regions
+ * @property {Path[]} paths
+ * @property {number} pathsLeftOut
+ * @property {number[]} seenByLevel Empty if that is not known.
+ * @property {Timeline} timeline
+ * @property {Series} series
+ * @property {Counter[]} counters
+ * @property {Matrix} matrix
+ */
+
+/** @type {Data} */
+export const data = JSON.parse(find("#data").textContent || "");
+
+/** Reads what pack.h wrote: numbers of seven bits a byte, in Base64. */
+export class Unpacker {
+  /** @param {string} text */
+  constructor(text) {
+    this.bytes = atob(text);
+    this.at = 0;
+  }
+
+  get done() {
+    return this.at >= this.bytes.length;
+  }
+
+  next() {
+    for (let value = 0, scale = 1; ; scale *= 128) {
+      const byte = this.bytes.charCodeAt(this.at++);
+      value += (byte & 127) * scale;
+      if (!(byte & 128)) return value;
+    }
+  }
+
+  nextSigned() {
+    const value = this.next();
+    return value % 2 ? -(value + 1) / 2 : value / 2;
+  }
+}

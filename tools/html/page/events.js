@@ -1,0 +1,104 @@
+/* Calls by level, class and duration: how many the page has, the trace has, and neither has. */
+import {data} from "./data.js";
+import {find, legend, make, sayEmpty, styled} from "./dom.js";
+import {count, percent, plural, roughly, time} from "./format.js";
+import {explain} from "./tooltip.js";
+
+/** @typedef {{name: string, onPage: number, inTrace: number, seen: number}} Bar */
+/** @typedef {typeof census[0]} Cell */
+
+const MOST_LEVELS = 16;
+const {callsInTrace, callsOnPage} = data.timeline, {summary} = data;
+const census = data.timeline.census.map(([level, kind, band, inTrace, onPage]) =>
+  ({level, class: kind, band, inTrace, onPage}));
+const dropped = summary ? Math.max(0, summary.calls_seen - summary.calls_kept) : 0;
+const PARTS = [
+  {name: "on this page", color: "#4a6fe3"},
+  {name: "in the trace only", color: "#9dc0e8"},
+  {name: "dropped while recording, but counted", color: "#f7c14b"},
+];
+
+/** @param {string} name @param {(cell: Cell) => boolean} belongs @param {number} seen
+ * @returns {Bar} */
+function barOf(name, belongs, seen) {
+  const cells = census.filter(belongs);
+  const inTrace = cells.reduce((sum, cell) => sum + cell.inTrace, 0);
+  return {name, inTrace, onPage: cells.reduce((sum, cell) => sum + cell.onPage, 0),
+    seen: dropped ? Math.max(seen, inTrace) : inTrace};
+}
+
+/** For the dropped calls where it is not known which bars they belong to. */
+function droppedBar() {
+  return dropped ? [barOf("dropped", () => false, dropped)] : [];
+}
+
+function byLevel() {
+  const known = dropped ? data.seenByLevel.length : 0;
+  const levels = Math.max(known, ...census.map(({level}) => level + 1));
+  const bars = Array.from({length: Math.min(levels, MOST_LEVELS)}, (_, first) => {
+    const last = first === MOST_LEVELS - 1 ? Infinity : first;
+    return barOf(`level ${first}${last > first && levels > MOST_LEVELS ? "+" : ""}`,
+      ({level}) => level >= first && level <= last,
+      data.seenByLevel.slice(first, last + 1).reduce((a, b) => a + b, 0));
+  });
+  return known ? bars : [...droppedBar(), ...bars];
+}
+
+function byClass() {
+  const seen = new Map(census.map((cell) => [cell.class, 0]));
+  for (const entry of summary ? summary.classes : []) seen.set(entry.name, entry.seen);
+  return [...seen].map(([name, calls]) => barOf(name, (cell) => cell.class === name, calls))
+    .sort((a, b) => b.seen - a.seen);
+}
+
+/** Band b holds the calls from 2^b ns on. A dropped call leaves no duration behind. */
+function byDuration() {
+  const bands = census.map(({band}) => band);
+  const [low, high] = [Math.min(...bands), Math.max(...bands)];
+  const step = Math.max(1, Math.ceil((high - low + 1) / MOST_LEVELS));
+  const bars = droppedBar();
+  for (let first = low; first <= high; first += step) {
+    bars.push(barOf(`from ${time(first && 2 ** first)}`,
+      ({band}) => band >= first && band < first + step, 0));
+  }
+  return bars;
+}
+
+/** A bar's length is logarithmic, or one kind of call would hide all others. Its parts are in
+ * proportion.
+ * @param {string} title @param {Bar[]} bars */
+function histogram(title, bars) {
+  const most = Math.log(1 + Math.max(1, ...bars.map(({seen}) => seen)));
+  return make("div", make("h3", title), make("div.histogram", ...bars.flatMap((bar) => {
+    const parts = [bar.onPage, bar.inTrace - bar.onPage, bar.seen - bar.inTrace];
+    const length = Math.log(1 + bar.seen) / most * 100;
+    const stack = make("div.stack", ...parts.flatMap((calls, at) => !calls ? [] : [styled(make("i"),
+      {width: `max(2px, ${calls / bar.seen * length}%)`, background: PARTS[at].color})]));
+    explain(stack, () => ({title: bar.name,
+      rows: parts.map((calls, at) => [PARTS[at].name, count(calls)])}));
+    return [make("span", bar.name), stack, make("span", roughly(bar.seen))];
+  })));
+}
+
+/** @param {string} title @param {string[]} lines */
+function addList(title, lines) {
+  if (lines.length)
+    find("#losses").append(make("h3", title), make("ul", ...lines.map((line) => make("li", line))));
+}
+
+export function showEvents() {
+  const seen = callsInTrace + dropped;
+  if (!seen && !data.lacks.length) {
+    sayEmpty("events", "The trace has no calls.");
+    return;
+  }
+  find("#events-total").textContent = `${plural(seen, "call")}: ` +
+    `${percent(callsInTrace / (seen || 1))} in the trace, ` +
+    `${percent(callsOnPage / (seen || 1))} on this page`;
+  find("#histograms").append(histogram("By level", byLevel()), histogram("By class", byClass()),
+    histogram("By duration", byDuration()));
+  find("#events-legend").append(...legend(PARTS),
+    make("span", "Lengths are logarithmic."));
+  addList("What the trace lacks", data.lacks.map(({lack, remedy}) => `${lack} ${remedy}`));
+  addList("Reductions", data.marks.map((mark) => `At ${time(mark.time)}: ${mark.text}`));
+}

@@ -1,0 +1,85 @@
+/* The top of the page: the run, its main figures and the findings. */
+import {data} from "./data.js";
+import {find, make, meter} from "./dom.js";
+import {grade, percent, plural, roughly, size, time} from "./format.js";
+import {seek} from "./search.js";
+import {hasTimeline, reveal} from "./timeline.js";
+
+const {summary, timeline} = data;
+
+/** @type {Record<string, string>} */
+const STATES = {
+  snapshot: "This is a snapshot: the program was still running.",
+  died: "The program died. Calls that were open then end where it did.",
+  killed: "The program was killed. Calls that were open then end where it did.",
+};
+
+const EFFICIENCIES = [
+  ["parallel", "Parallel efficiency", "The share of all CPUs' time that was useful"],
+  ["mpi_load_balance", "Load balance", "Mean time outside MPI, over that of the busiest rank"],
+  ["mpi_communication", "Communication", "The share of the busiest rank's time outside MPI"],
+  ["openmp_parallel", "OpenMP efficiency", "What serial parts, imbalance and scheduling leave"],
+];
+
+/** @param {string} name @param {string} value @param {import("./dom.js").Content} detail */
+function figure(name, value, detail) {
+  return make("div.figure", make("span", name), make("strong", value),
+    typeof detail === "string" ? make("small", detail) : detail);
+}
+
+function showFigures() {
+  const figures = find("#figures");
+  figures.append(figure("Run time", time(data.duration),
+    `${plural(data.ranks, "rank")}, ${plural(timeline.threads, "thread")}`));
+  for (const [key, name, meaning] of EFFICIENCIES) {
+    const value = data.efficiency[key];
+    if (value === undefined) continue;
+    figures.appendChild(figure(name, percent(value), meter(value, grade(value)))).title = meaning;
+  }
+  if (!summary) {
+    figures.append(figure("Calls", roughly(timeline.callsInTrace), "in the trace"));
+    return;
+  }
+  const {calls_seen: seen, calls_kept: kept, resolution_ns: resolution} = summary;
+  figures.append(
+    figure("Calls counted", roughly(seen), kept < seen ? `${roughly(kept)} kept` : "all kept"),
+    figure("Resolution", resolution ? time(resolution) : kept < seen ? "partial" : "full",
+      `in ${size(summary.budget_bytes)} per rank`));
+}
+
+/** @param {import("./data.js").Finding} finding @param {number} index */
+function showFinding({headline, detail, from, to, rank, region}, index) {
+  const row = make("div.finding", make("i.poor", String(index + 1)),
+    make("p", make("b", headline), " ", make("span", detail)));
+  if (hasTimeline) {
+    row.appendChild(make("button", "Show")).addEventListener("click", () => {
+      // With some of the time before and after it, to compare with.
+      const margin = (to - from) / 4;
+      seek(region === null ? "" : data.regions[region].name);
+      reveal(Math.max(from - margin, 0), Math.min(to + margin, timeline.duration), rank);
+    });
+  }
+  return row;
+}
+
+export function showHeadline() {
+  const more = data.hostCount - data.hosts.length;
+  document.title = `${data.program} · tracefit report`;
+  find("#program").textContent = data.program;
+  find("#command").textContent = find("#command").title = summary ? summary.command : "";
+  find("#whereabouts").textContent = data.hosts.filter(Boolean).join(", ") +
+    (more ? ` and ${plural(more, "more host")}` : "");
+  find("#version").textContent = `Made by tracefit ${data.version}`;
+  if (summary && !summary.complete)
+    find("#alerts").append(make("p.alert", STATES[summary.state] || "The trace is incomplete."));
+  if (data.faults) {
+    find("#alerts").append(make("p.alert", `The trace has ${plural(data.faults, "fault")}, ` +
+      "so parts of this page may be wrong. tracefit check lists them."));
+  }
+  showFigures();
+  find("#findings").append(...data.findings.map(showFinding));
+  if (!data.findings.length) {
+    find("#findings").append(make("div.finding", make("i.good", "✓"),
+      make("p", make("b", "No findings:"), " nothing stands out in this run.")));
+  }
+}

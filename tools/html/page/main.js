@@ -1,0 +1,16 @@
+/* Fills in the sections of the page. */
+import {showEvents} from "./events.js";
+import {showFlames} from "./flame.js";
+import {showHeadline} from "./headline.js";
+import {showMatrix} from "./matrix.js";
+import {showSeries} from "./series.js";
+import {showTimeline} from "./timeline.js";
+import {showTree} from "./tree.js";
+
+showHeadline();
+showTimeline();
+showFlames();
+showTree();
+showSeries();
+showMatrix();
+showEvents();

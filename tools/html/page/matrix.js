@@ -1,0 +1,105 @@
+/* The communication matrix, and the pairs of ranks that exchange most. */
+import {HEAT, heat, pixel, theme} from "./colors.js";
+import {data, Unpacker} from "./data.js";
+import {choice, find, findCanvas, make, meter, painter, sayEmpty, stretch, styled, surface}
+  from "./dom.js";
+import {count, plural, rankRange, size} from "./format.js";
+import {explain} from "./tooltip.js";
+
+/** @typedef {{sender: number, receiver: number, messages: number, bytes: number}} Pair */
+
+const MARGIN = 44, LISTED = 16;
+const {size: side, block, exact} = data.matrix;
+const canvas = findCanvas("#matrix canvas");
+/** @type {"bytes" | "messages"} */
+let measure = "bytes";
+
+/** By sender * side + receiver.
+ * @type {Map<number, Pair>} */
+const pairs = new Map();
+for (let packed = new Unpacker(data.matrix.cells), cell = 0; !packed.done;) {
+  cell += packed.next();
+  pairs.set(cell, {sender: Math.floor(cell / side), receiver: cell % side,
+    messages: packed.next(), bytes: packed.next()});
+}
+
+/** @param {number} row */
+const ranksOf = (row) => rankRange(row, block, data.ranks);
+
+/** @param {CanvasRenderingContext2D} context @param {number} extent */
+function paintAxes(context, extent) {
+  const cell = extent / side, every = 2 ** Math.max(0, Math.ceil(Math.log2(26 / cell)));
+  Object.assign(context, {fillStyle: theme().muted, textAlign: "center"});
+  context.fillText("receiver", MARGIN + extent / 2, 14);
+  for (let at = 0; at < side; at += every) {
+    context.fillText(String(at * block), MARGIN + (at + 0.5) * cell, MARGIN - 10);
+    context.fillText(String(at * block), MARGIN - 15, MARGIN + (at + 0.5) * cell);
+  }
+  context.fillStyle = theme().card;
+  for (let at = 1; at < side && cell >= 8; at++) {
+    context.fillRect(Math.round(MARGIN + at * cell) - 1, MARGIN, cell >= 24 ? 2 : 1, extent);
+    context.fillRect(MARGIN, Math.round(MARGIN + at * cell) - 1, extent, cell >= 24 ? 2 : 1);
+  }
+  context.fillStyle = theme().muted;
+  context.rotate(-Math.PI / 2);
+  context.fillText("sender", -MARGIN - extent / 2, 7);
+}
+
+/** @param {Pair[]} busiest */
+function listPairs(busiest) {
+  const titles = ["Sender", "Receiver", "Messages", "Mean size", "Bytes", ""];
+  find("#pairs").replaceChildren(
+    make("thead", make("tr", ...titles.map((title) => make("th", title)))),
+    make("tbody", ...busiest.map((pair) => make("tr", ...[
+      ranksOf(pair.sender), ranksOf(pair.receiver), count(pair.messages),
+      size(pair.bytes / pair.messages), size(pair.bytes),
+      meter(pair[measure] / Math.max(1, busiest[0][measure]), "share"),
+    ].map((cell) => make("td", cell))))));
+}
+
+function paint() {
+  const {context, width} = surface(canvas), extent = Math.max(1, width - MARGIN);
+  const ranked = [...pairs.values()].sort((a, b) => b[measure] - a[measure]);
+  const most = ranked[0][measure], least = ranked[ranked.length - 1][measure];
+  const logarithmic = most > 30 * Math.max(least, 1), low = logarithmic ? Math.max(least, 1) : 0;
+  const image = new ImageData(side, side), pixels = new Int32Array(image.data.buffer);
+  pixels.fill(pixel(theme().well));
+  for (const [cell, {[measure]: value}] of pairs) {
+    const share = logarithmic ? Math.log(value / low) / Math.log(most / low) : value / (most || 1);
+    pixels[cell] = heat(0.15 + 0.85 * Math.max(share, 0));
+  }
+  stretch(context, image, MARGIN, MARGIN, extent, extent);
+  paintAxes(context, extent);
+  const show = measure === "bytes" ? size : count;
+  find("#matrix-scale").replaceChildren(show(low),
+    styled(make("i"), {background: `linear-gradient(to right, ${HEAT[0]} -18%, ${HEAT.slice(1)})`}),
+    show(most) + (logarithmic ? ", logarithmic" : ""));
+  listPairs(ranked.slice(0, LISTED));
+}
+
+export function showMatrix() {
+  if (!pairs.size) {
+    sayEmpty("matrix", "The trace has no point-to-point messages.");
+    return;
+  }
+  const repaint = painter(canvas, paint);
+  choice(["show-bytes", "show-messages"], (index) => {
+    measure = index ? "messages" : "bytes";
+    repaint();
+  });
+  explain(canvas, ({offsetX, offsetY}) => {
+    const [receiver, sender] = [offsetX, offsetY].map((at) =>
+      Math.floor((at - MARGIN) / (canvas.clientWidth - MARGIN) * side));
+    if (Math.min(sender, receiver) < 0 || Math.max(sender, receiver) >= side) return null;
+    const {messages, bytes} = pairs.get(sender * side + receiver) || {messages: 0, bytes: 0};
+    return {title: `From ${ranksOf(sender)} to ${ranksOf(receiver)}`,
+      rows: [["Messages", count(messages)], ["Bytes", size(bytes)]]};
+  });
+  const sum = (/** @type {typeof measure} */ key) =>
+    [...pairs.values()].reduce((total, pair) => total + pair[key], 0);
+  find("#matrix-total").textContent =
+    `${plural(sum("messages"), "message")}, ${size(sum("bytes"))}`;
+  find("#matrix-note").textContent = exact ?
+    "Every point-to-point message counts, dropped ones too." :
+    "Only the point-to-point messages in the trace's timeline count.";
+}

@@ -1,0 +1,252 @@
+/* Draws the timeline. A frame costs about as much as it has pixels, however many calls there are:
+ * rectangles are written straight into an image, and calls within one pixel are skipped. */
+import {blend, pixel, regionColors, theme} from "./colors.js";
+import {data} from "./data.js";
+import {stretch, surface} from "./dom.js";
+import {shortName, timeTicks} from "./format.js";
+import {arrows, firstAbove, newColumns, stretchAt} from "./lanes.js";
+import {search} from "./search.js";
+import {AXIS, GUTTER, isCoarse, LEVEL, view, xOf, yOf} from "./view.js";
+
+/** @typedef {import("./view.js").Slot} Slot */
+/** @typedef {import("./lanes.js").Row} Row */
+/** @typedef {CanvasRenderingContext2D} Context */
+/** @typedef {ReturnType<typeof theme>} Theme */
+/** @typedef {{region: number, x: number, y: number, width: number}} Label */
+/** @typedef {{pixels: Int32Array, width: number, height: number, colors: Int32Array,
+ *             ground: number, labels: Label[]}} Raster */
+
+const MOST_ARROWS = 700, NARROWEST_LABEL = 34;
+const names = data.regions.map(({name}) => shortName(name));
+const regionPixels = Int32Array.from(regionColors, pixel);
+
+/** The arrows of the last frame, for the tooltip and the note. */
+export const drawn = {
+  /** @type {{arrow: import("./lanes.js").Arrow, x0: number, y0: number, x1: number,
+   *          y1: number}[]} */
+  arrows: [],
+  oneIn: 1,
+};
+
+/** Copies the line at `y` to the lines below it.
+ * @param {Raster} raster @param {number} y @param {number} end */
+function repeatLine({pixels, width}, y, end) {
+  for (let line = y + 1; line < end; line++)
+    pixels.copyWithin(line * width, y * width, (y + 1) * width);
+}
+
+/** @param {Raster} raster @param {Row} row @param {number} top */
+function rasterLevel(raster, {start, end, region}, top) {
+  const {pixels, width, colors, ground} = raster;
+  const y = Math.max(top, 0), bottom = Math.min(top + LEVEL - 1, raster.height);
+  if (y >= bottom) return;
+  const scale = width / (view.to - view.from);
+  for (let at = firstAbove(end, view.from); at < start.length && start[at] < view.to;) {
+    const left = Math.max(0, Math.floor((start[at] - view.from) * scale));
+    const reach = Math.floor((end[at] - view.from) * scale);
+    const right = Math.min(width, Math.max(left + 1, reach));
+    pixels.fill(colors[region[at]], y * width + left, y * width + right);
+    if (right - left > 4 && right < width)
+      pixels[y * width + right - 1] = blend(colors[region[at]], ground, 0.75);
+    if (right - left > NARROWEST_LABEL)
+      raster.labels.push({region: region[at], x: left, y: top + LEVEL / 2, width: right - left});
+    // The next column goes to the call that covers its middle, or else to the first in it.
+    const middle = view.from + (right + 0.5) / scale;
+    const covering = firstAbove(end, middle, at + 1);
+    at = start[covering] <= middle ? covering : firstAbove(end, view.from + right / scale, at + 1);
+  }
+  repeatLine(raster, y, bottom);
+}
+
+/** A closed lane. Each column is divided, from the bottom up, into waiting, useful and idle time.
+ * @param {Raster} raster @param {import("./lanes.js").Columns} columns @param {number} top
+ * @param {number} height */
+function rasterSummary({pixels, width, colors, ground, height: limit}, columns, top, height) {
+  const {useful, waiting, usefulRegion, waitingRegion} = columns;
+  for (let y = Math.max(top, 0); y < Math.min(top + height, limit); y++) {
+    const below = top + height - 1 - y;
+    for (let x = 0; x < width; x++) {
+      const busy = Math.min(1, (waiting[x] + useful[x]) * height - below);
+      if (busy <= 0) continue;
+      const wait = waiting[x] * height - below;
+      const color = wait <= 0 ? colors[usefulRegion[x]] : wait >= busy ? colors[waitingRegion[x]] :
+        blend(colors[usefulRegion[x]], colors[waitingRegion[x]], wait / busy);
+      pixels[y * width + x] = busy < 1 ? blend(ground, color, busy) : color;
+    }
+  }
+}
+
+/** @param {Raster} raster @param {Row} row @param {number} y */
+function labelSummary(raster, {start, end, region}, y) {
+  for (let at = firstAbove(end, view.from); at < start.length && start[at] < view.to; at++) {
+    const x = Math.max(xOf(start[at]) - GUTTER, 0);
+    const width = Math.min(xOf(end[at]) - GUTTER, raster.width) - x;
+    if (width > NARROWEST_LABEL) raster.labels.push({region: region[at], x, y, width});
+  }
+}
+
+/** @param {Slot} slot The height of a closed lane without the gap below it. */
+function barHeight({height}) {
+  return height - (height >= 14 ? 3 : height >= 4 ? 1 : 0);
+}
+
+/** @param {Context} context @param {string} text @param {number} width */
+function fitted(context, text, width) {
+  let kept = text.slice(0, Math.ceil(width / 3));
+  const needed = context.measureText(kept).width;
+  if (needed <= width && kept === text) return text;
+  kept = kept.slice(0, Math.max(0, Math.floor(kept.length * (width - 10) / needed)));
+  while (kept && context.measureText(`${kept}…`).width > width) kept = kept.slice(0, -1);
+  return kept.length > 1 ? `${kept}…` : "";
+}
+
+/** @param {Context} context @param {Slot[]} slots @param {number} height @param {Theme} colors */
+function paintCalls(context, slots, height, colors) {
+  const image = new ImageData(view.width, height), ground = pixel(colors.well);
+  /** @type {Raster} */
+  const raster = {pixels: new Int32Array(image.data.buffer), width: view.width, height, ground,
+    labels: [], colors: regionPixels.map((color, region) =>
+      search.matches[region] ? color : blend(color, ground, 0.85))};
+  const columns = newColumns(view.width), coarse = isCoarse();
+  for (const slot of slots) {
+    const {lane} = slot, top = yOf(slot) - AXIS;
+    const used = lane.open ? slot.height - 5 : barHeight(slot);
+    raster.pixels.fill(ground, Math.max(top, 0) * view.width, Math.max(top + used, 0) * view.width);
+    if (lane.open) {
+      lane.levels.forEach((row, level) => rasterLevel(raster, row, top + level * LEVEL));
+    } else {
+      lane.summarize(columns, view.from, view.to, coarse);
+      rasterSummary(raster, columns, top, used);
+      if (used >= 12 && !coarse) labelSummary(raster, lane.innermost, top + used / 2 + 0.5);
+    }
+  }
+  stretch(context, image, GUTTER, AXIS, view.width, height);
+  for (const {region, x, y, width} of raster.labels) {
+    context.fillStyle = search.matches[region] ? "#111827" : colors.muted;
+    context.fillText(fitted(context, names[region], width - 8), GUTTER + x + 4, AXIS + y);
+  }
+}
+
+/** Where an arrow meets a lane: at the innermost call.
+ * @param {Slot} slot @param {number} time */
+function anchor(slot, time) {
+  if (!slot.lane.open) return yOf(slot) + barHeight(slot) / 2;
+  const {levels} = slot.lane;
+  let level = 0;
+  while (levels[level + 1] && stretchAt(levels[level + 1], time, data.timeline.unit) >= 0) level++;
+  return yOf(slot) + (level + 0.5) * LEVEL;
+}
+
+/** The arrows in view, thinned by band until they leave the calls visible.
+ * @param {number} height */
+function chooseArrows(height) {
+  const inView = !view.arrows ? [] : arrows.filter(({sent, received, sender, receiver}) => {
+    if (sent > view.to || received < view.from) return false;
+    const a = view.slotOf[sender], b = view.slotOf[receiver];
+    return a && b && Math.min(a.top, b.top) < view.scroll + height &&
+      Math.max(a.top + a.height, b.top + b.height) > view.scroll;
+  });
+  let chosen = inView;
+  for (let band = 1; chosen.length > MOST_ARROWS; band++) {
+    const fewer = chosen.filter((arrow) => arrow.band >= band);
+    // Many ranks that each sent little leave no higher band.
+    chosen = fewer.length > chosen.length / 8 ? fewer : chosen.filter((_, at) => at % 2 === 0);
+  }
+  drawn.oneIn = chosen.length ? inView.length / chosen.length : 1;
+  drawn.arrows = chosen.map((arrow) => ({arrow, x0: xOf(arrow.sent), x1: xOf(arrow.received),
+    y0: anchor(/** @type {Slot} */ (view.slotOf[arrow.sender]), arrow.sent),
+    y1: anchor(/** @type {Slot} */ (view.slotOf[arrow.receiver]), arrow.received)}));
+}
+
+/** @param {Context} context @param {Theme} colors */
+function paintArrows(context, colors) {
+  const few = drawn.arrows.length <= 250;
+  context.strokeStyle = context.fillStyle = colors.arrow;
+  context.globalAlpha = few ? 0.7 : 0.28;
+  context.lineWidth = few ? 0.9 : 0.7;
+  for (const {x0, y0, x1, y1} of drawn.arrows) {
+    // At a deep zoom an end can be further away than a canvas can draw.
+    const [left, right] = [x0, x1].map((x) => Math.max(-1e4, Math.min(x, 1e5)));
+    const slope = x1 === x0 ? 0 : (y1 - y0) / (x1 - x0);
+    context.beginPath();
+    context.moveTo(left, y0 + (left - x0) * slope);
+    context.lineTo(right, y1 + (right - x1) * slope);
+    context.stroke();
+    if (!few) continue;
+    const angle = Math.atan2(y1 - y0, x1 - x0);
+    context.beginPath();
+    context.moveTo(x1, y1);
+    for (const side of [-0.4, 0.4])
+      context.lineTo(x1 - 6 * Math.cos(angle + side), y1 - 6 * Math.sin(angle + side));
+    context.fill();
+  }
+  context.globalAlpha = context.lineWidth = 1;
+}
+
+/** @param {Context} context @param {Slot[]} slots @param {Theme} colors */
+function paintGutter(context, slots, colors) {
+  const lowest = Math.min(...slots.map(({height}) => height));
+  const every = 2 ** Math.max(0, Math.ceil(Math.log2(14 / lowest)));
+  let free = -Infinity;
+  slots.forEach((slot) => {
+    const {open, source: {rank, thread, name}} = slot.lane;
+    const y = yOf(slot) + (open ? LEVEL : barHeight(slot)) / 2 + 0.5, roomy = slot.height >= 12;
+    if (!roomy && (thread || y < free || (rank % every && slots[0].lane.source.rank === 0 &&
+      view.slots.every((other, at) => at > 1 || !other.lane.source.thread)))) return;
+    free = y + 13;
+    context.fillStyle = colors.muted;
+    if (roomy) context.fillText(open ? "▾" : "▸", thread ? 10 : 0, y);
+    if (!thread && roomy) context.fillStyle = colors.text;
+    const text = thread ? name || `thread ${thread}` : `rank ${rank}`, x = thread ? 22 : 12;
+    context.fillText(fitted(context, text, GUTTER - x - 4), x, Math.max(y, roomy ? 0 : AXIS + 5));
+  });
+}
+
+/** @param {Context} context @param {number} height @param {Theme} colors */
+function paintAxis(context, height, colors) {
+  for (const {at, label} of timeTicks(view.from, view.to, view.width)) {
+    const x = Math.round(xOf(at));
+    context.fillStyle = colors.line;
+    context.fillRect(x, 7, 1, AXIS - 7);
+    context.fillStyle = colors.muted;
+    if (x + 5 + context.measureText(label).width < GUTTER + view.width)
+      context.fillText(label, x + 5, 13);
+  }
+  context.fillStyle = context.strokeStyle = colors.fair;
+  context.setLineDash([3, 4]);
+  for (const mark of data.marks) {
+    if (mark.time < view.from || mark.time > view.to) continue;
+    const x = Math.round(xOf(mark.time)) + 0.5;
+    context.stroke(new Path2D(`M${x} ${AXIS}V${height}`));
+    context.fill(new Path2D(`M${x} ${AXIS}l-5 -7h10z`));
+  }
+  context.setLineDash([]);
+  if (view.selection) {
+    const [left, right] = view.selection.map(xOf);
+    context.fillStyle = `${colors.accent}44`;
+    context.fillRect(left, 0, right - left, height);
+  }
+}
+
+/** @param {Context} context @param {number} left @param {() => void} paint */
+function belowAxis(context, left, paint) {
+  context.save();
+  context.clip(new Path2D(`M${left} ${AXIS}H1e5V1e5H${left}z`));
+  paint();
+  context.restore();
+}
+
+/** @param {HTMLCanvasElement} canvas */
+export function paintTimeline(canvas) {
+  const {context, width, height} = surface(canvas), colors = theme();
+  view.width = Math.max(1, width - GUTTER);
+  if (height <= AXIS) return;
+  const slots = view.slots.filter((slot) => yOf(slot) < height && yOf(slot) + slot.height > AXIS);
+  chooseArrows(height - AXIS);
+  belowAxis(context, GUTTER, () => {
+    paintCalls(context, slots, height - AXIS, colors);
+    paintArrows(context, colors);
+  });
+  belowAxis(context, 0, () => paintGutter(context, slots, colors));
+  paintAxis(context, height, colors);
+}

@@ -1,0 +1,192 @@
+/* The charts over time. A click on one shows that interval in the timeline. */
+import {activityColor, HEAT, heat, NEUTRAL, regionColors, theme} from "./colors.js";
+import {data} from "./data.js";
+import {find, legend, make, painter, sayEmpty, stretch, surface} from "./dom.js";
+import {moment, percent, rankRange, roughly, roundStep, shortName, size, time, timeTicks}
+  from "./format.js";
+import {hasTimeline, reveal} from "./timeline.js";
+import {explain} from "./tooltip.js";
+
+/** @typedef {{name: string, color: string, values: import("./data.js").Values}} Line */
+/** @typedef {{context: CanvasRenderingContext2D, width: number, height: number}} Plot */
+
+/**
+ * @typedef {object} Chart
+ * @property {string} title
+ * @property {number} intervals
+ * @property {{name: string, color: string}[]} key
+ * @property {(plot: Plot) => void} paint
+ * @property {(interval: number, down: number) => string[][]} describe `down` is from 0 to 1.
+ * @property {(down: number) => number} [rank]
+ */
+
+const LEFT = 58, TOP = 6, BOTTOM = 20;
+const {series, duration} = data;
+
+/** @param {Plot} plot @param {string} text @param {number} y */
+function labelLeft({context}, text, y) {
+  context.fillStyle = theme().muted;
+  context.textAlign = "right";
+  context.fillText(text, -7, y);
+}
+
+/** Draws the scale, and gives the height of a value.
+ * @param {Plot} plot @param {number} least @param {number} most
+ * @param {(value: number) => string} show */
+function paintScale(plot, least, most, show) {
+  const unit = show === size ? 1024 ** Math.floor(Math.log2(Math.max(most, 1)) / 10) : 1;
+  const step = roundStep((most - least || 1) / 5 / unit) * unit;
+  const low = Math.floor(least / step), high = Math.max(low + 1, Math.ceil(most / step - 0.01));
+  const yOf = (/** @type {number} */ value) => plot.height * (high - value / step) / (high - low);
+  for (let line = low; line <= high; line++) {
+    labelLeft(plot, show(line * step), yOf(line * step));
+    plot.context.fillStyle = theme().line;
+    plot.context.fillRect(0, Math.round(yOf(line * step)), plot.width, 1);
+  }
+  return yOf;
+}
+
+/** @param {Line[]} lines @param {(value: number) => string} show @returns {Chart["describe"]} */
+function listValues(lines, show) {
+  return (interval) => lines.flatMap(({name, values: {[interval]: value}}) =>
+    value === null ? [] : [[name, show(value)]]);
+}
+
+/** @param {string} title @param {Line[]} lines @param {(value: number) => string} show
+ * @returns {Chart} */
+function lineChart(title, lines, show) {
+  const all = lines.flatMap(({values}) => values.map((value) => value || 0));
+  const intervals = lines[0].values.length;
+  return {title, intervals, key: lines, describe: listValues(lines, show), paint(plot) {
+    const most = show === percent ? 1 : Math.max(0, ...all);
+    const yOf = paintScale(plot, Math.min(0, ...all), most, show);
+    Object.assign(plot.context, {lineWidth: 2, lineJoin: "round", lineCap: "round"});
+    for (const {color, values} of [...lines].reverse()) {
+      const points = values.flatMap((value, at) =>
+        value === null ? [] : [`${(at + 0.5) / intervals * plot.width} ${yOf(value)}`]);
+      plot.context.strokeStyle = color;
+      plot.context.stroke(new Path2D(`M${points[0]}L${points.join("L")}`));
+    }
+  }};
+}
+
+/** @returns {Chart} */
+function functionChart() {
+  const {intervals} = series;
+  const lines = series.functions.map(({region, values}) => ({values,
+    name: region < 0 ? "others" : shortName(data.regions[region].name),
+    color: region < 0 ? NEUTRAL : regionColors[region]}));
+  const describe = listValues(lines, percent);
+  return {title: "Where the time goes", intervals, key: lines, describe, paint(plot) {
+    const yOf = paintScale(plot, 0, 1, percent);
+    for (let at = 0; at < intervals; at++) {
+      const [left, right] = [at, at + 1].map((edge) => Math.round(edge / intervals * plot.width));
+      let sum = 0;
+      for (const {color, values} of lines) {
+        const bottom = Math.round(yOf(sum));
+        sum = Math.min(1, sum + (values[at] || 0));
+        plot.context.fillStyle = color;
+        plot.context.fillRect(left, bottom, right - left, Math.round(yOf(sum)) - bottom);
+      }
+    }
+  }};
+}
+
+/** @returns {Chart[]} */
+function efficiencyChart() {
+  const lines = [["parallel", "parallel", HEAT[3]], ["mpi_load_balance", "load balance", "#35b8a0"],
+    ["mpi_communication", "communication", activityColor("mpi")],
+    ["openmp_parallel", "OpenMP", activityColor("openmp-wait")]]
+    .filter(([key]) => data.efficiency[key] !== undefined)
+    .map(([key, name, color]) => ({name, color,
+      values: series.efficiency.map(({[key]: value}) => value === undefined ? null : value)}));
+  return lines.length ? [lineChart("Efficiency", lines, percent)] : [];
+}
+
+/** @returns {Chart} */
+function rankChart() {
+  const {useful, block, intervals} = series;
+  const rowAt = (/** @type {number} */ down) => Math.floor(down * useful.length);
+  const image = new ImageData(intervals, useful.length);
+  new Int32Array(image.data.buffer).set(useful.flat().map((at) => at === null ? 0 : heat(at)));
+  return {
+    title: "Useful time of each rank",
+    intervals,
+    key: HEAT.map((color, at) => ({color, name: percent(at / (HEAT.length - 1))})),
+    rank: (down) => rowAt(down) * block,
+    describe: (interval, down) => [[rankRange(rowAt(down), block, data.ranks),
+      percent(useful[rowAt(down)][interval] || 0)]],
+    paint(plot) {
+      stretch(plot.context, image, 0, 0, plot.width, plot.height);
+      const every = 2 ** Math.max(0, Math.ceil(Math.log2(useful.length / 8)));
+      for (let row = 0; row < useful.length; row += every)
+        labelLeft(plot, `rank ${row * block}`, (row + 0.5) / useful.length * plot.height);
+    },
+  };
+}
+
+/** @param {import("./data.js").Counter} counter */
+function counterChart({name, unit, mean, most}) {
+  const inBytes = /^(b|bytes?)$/i.test(unit);
+  const plain = (/** @type {number} */ value) =>
+    value >= 1e4 ? roughly(value) : String(Number(value.toPrecision(3)));
+  return lineChart(unit && !inBytes ? `${name} (${unit})` : name,
+    [{name: "mean", color: HEAT[3], values: mean}, {name: "highest", color: HEAT[1], values: most}],
+    inBytes ? size : plain);
+}
+
+/** @param {Chart} chart */
+function addChart(chart) {
+  const canvas = document.createElement("canvas"), length = duration / chart.intervals;
+  canvas.setAttribute("role", "img");
+  canvas.setAttribute("aria-label", chart.title);
+  find("#series .body").append(
+    make("div", make("h3", chart.title), canvas, make("div.legend", ...legend(chart.key))));
+  painter(canvas, () => {
+    const {context, width, height} = surface(canvas);
+    const plot = {context, width: width - LEFT, height: height - TOP - BOTTOM};
+    context.translate(LEFT, TOP);
+    chart.paint(plot);
+    Object.assign(context, {fillStyle: theme().muted, textAlign: "center"});
+    for (const {at, label} of timeTicks(0, duration, plot.width * 1.4)) {
+      const x = at / duration * plot.width;
+      if (x < plot.width - 20) context.fillText(label, x, plot.height + 13);
+    }
+  });
+
+  /** @param {MouseEvent} event */
+  function locate({offsetX, offsetY}) {
+    const across = (offsetX - LEFT) / (canvas.clientWidth - LEFT);
+    const down = (offsetY - TOP) / (canvas.clientHeight - TOP - BOTTOM);
+    const inside = across >= 0 && across < 1 && down >= 0 && down < 1;
+    return inside ? {interval: Math.floor(across * chart.intervals), down} : null;
+  }
+  explain(canvas, (event) => {
+    const at = locate(event);
+    return at && {rows: chart.describe(at.interval, at.down),
+      title: [0, 1].map((end) => moment((at.interval + end) * length, length)).join(" to ")};
+  });
+  canvas.addEventListener("click", (event) => {
+    const at = locate(event);
+    if (!at || !hasTimeline) return;
+    const from = at.interval * length;
+    reveal(from, from + length, chart.rank ? chart.rank(at.down) : null);
+  });
+}
+
+export function showSeries() {
+  const charts = [
+    ...series.intervals ? [functionChart(), ...efficiencyChart()] : [],
+    ...series.intervals && data.ranks > 1 ? [rankChart()] : [],
+    ...data.counters.map(counterChart),
+  ];
+  if (!charts.length) {
+    sayEmpty("series", "The trace has no totals over time. A very short run leaves none.");
+    return;
+  }
+  charts.forEach(addChart);
+  if (series.intervals) {
+    find("#series-note").textContent = `In intervals of ${time(duration / series.intervals)}` +
+      (data.summary ? ", dropped calls included" : "");
+  }
+}

@@ -1,0 +1,104 @@
+/* What the timeline shows: a stretch of time, and where each lane lies. */
+import {data} from "./data.js";
+import {lanes} from "./lanes.js";
+
+/** In pixels: the names on the left, the time axis, a stack level, and what lanes try to fit in. */
+export const GUTTER = 104;
+export const AXIS = 24;
+export const LEVEL = 17;
+export const TALLEST = 520;
+
+/** @typedef {{lane: import("./lanes.js").Lane, top: number, height: number}} Slot */
+
+const {duration, unit} = data.timeline;
+
+export const view = {
+  from: 0,
+  to: duration,
+  /** @type {(rank: number) => boolean} */
+  shows: () => true,
+  arrows: true,
+  /** The stretch that is being selected.
+   * @type {number[] | null} */
+  selection: null,
+  /** @type {Slot[]} */
+  slots: [],
+  /** By lane; hidden ones have none.
+   * @type {(Slot | undefined)[]} */
+  slotOf: [],
+  /** Of all slots, and how much of that is scrolled away. */
+  height: 0,
+  scroll: 0,
+  /** Of the part right of the gutter. */
+  width: 1,
+};
+
+/** @param {number} span */
+function allowedSpan(span) {
+  return Math.min(duration, Math.max(span, 20 * unit));
+}
+
+/** @param {number} from @param {number} to */
+export function setRange(from, to) {
+  const span = allowedSpan(to - from);
+  view.from = Math.max(0, Math.min((from + to - span) / 2, duration - span));
+  view.to = view.from + span;
+}
+
+/** @param {number} factor Below 1 zooms in. @param {number} fixed The time that stays put. */
+export function zoom(factor, fixed = (view.from + view.to) / 2) {
+  const span = allowedSpan((view.to - view.from) * factor);
+  const from = fixed - (fixed - view.from) * span / (view.to - view.from);
+  setRange(from, from + span);
+}
+
+/** @param {number} pixels */
+export function pan(pixels) {
+  setRange(timeAt(GUTTER + pixels), timeAt(GUTTER + view.width + pixels));
+}
+
+/** @param {number} x */
+export function timeAt(x) {
+  return view.from + (x - GUTTER) / view.width * (view.to - view.from);
+}
+
+/** @param {number} time */
+export function xOf(time) {
+  return GUTTER + (time - view.from) / (view.to - view.from) * view.width;
+}
+
+/** @param {Slot} slot */
+export function yOf(slot) {
+  return AXIS + slot.top - view.scroll;
+}
+
+/** Whether closed lanes are drawn from their strips: the cells are still narrow, and the calls
+ * are incomplete or too many for one frame. */
+export function isCoarse() {
+  const {cells, callsOnPage, callsInTrace} = data.timeline;
+  const cellWidth = duration / cells / (view.to - view.from) * view.width;
+  return callsOnPage < callsInTrace ? cellWidth < 12 : callsOnPage > 2e5 && cellWidth < 3;
+}
+
+/** @param {import("./lanes.js").Lane} lane */
+export function openHeight(lane) {
+  return Math.max(lane.source.depth, 1) * LEVEL + 7;
+}
+
+/** Closed lanes share the room that the open ones leave, down to one pixel each. */
+export function layOut() {
+  const shown = lanes.filter((lane) => view.shows(lane.source.rank));
+  const open = shown.filter((lane) => lane.open);
+  const room = TALLEST - open.reduce((sum, lane) => sum + openHeight(lane), 0);
+  const each = Math.floor(Math.max(room, 240) / Math.max(shown.length - open.length, 1));
+  view.height = 0;
+  view.slots = [];
+  view.slotOf = lanes.map((lane) => {
+    if (!view.shows(lane.source.rank)) return undefined;
+    const height = lane.open ? openHeight(lane) : Math.max(1, Math.min(each, 26));
+    const slot = {lane, top: view.height, height};
+    view.height += height;
+    view.slots.push(slot);
+    return slot;
+  });
+}
