@@ -140,13 +140,17 @@ void *tf_memory_map(size_t size, int file, char *place, size_t place_size)
     madvise(memory, size, MADV_DONTDUMP);
     place[0] = '\0';
     place_near_cpus(memory, size, place, place_size);
+    return memory;
+}
+
+void tf_memory_touch(void *memory, size_t size)
+{
 #ifdef MADV_POPULATE_WRITE
     if (madvise(memory, size, MADV_POPULATE_WRITE) == 0)
-        return memory;
+        return;
 #endif
     for (size_t offset = 0; offset < size; offset += 4096)
         ((volatile char *)memory)[offset] = 0;
-    return memory;
 }
 
 void tf_memory_disown(void *memory, size_t size)

@@ -20,8 +20,13 @@ struct throttled {
 
 /* Shares of the time that the program would have taken, on the rank where they are largest. */
 struct overhead {
-    double all, functions, budget;
+    double all, unremovable, budget;
     uint64_t call_ps;
+};
+
+/* Of one thread, in nanoseconds. */
+struct cost {
+    double all, functions;
 };
 
 struct state {
@@ -57,11 +62,11 @@ static void add_entry(struct tf_flush *flush, struct state *state,
 }
 
 /* Returns the thread's cost in functions and in all, and notes who calls throttled functions. */
-static struct overhead add_thread(struct tf_flush *flush, struct state *state,
-                                  const struct tf_throttle_table *table,
-                                  const struct tf_location *location)
+static struct cost add_thread(struct tf_flush *flush, struct state *state,
+                              const struct tf_throttle_table *table,
+                              const struct tf_location *location)
 {
-    struct overhead ns = {0};
+    struct cost ns = {0};
     struct tf_paths paths;
     tf_paths_open(&paths, flush, location);
     for (uint32_t i = 0; i < paths.count; i++) {
@@ -84,30 +89,32 @@ static struct overhead add_thread(struct tf_flush *flush, struct state *state,
 static void estimate(struct tf_flush *flush, struct state *state,
                      const struct tf_throttle_table *table)
 {
-    struct overhead most = {0};
+    struct cost most = {0};
     double functions_on_all_threads = 0;
     for (uint32_t i = 0; i < flush->location_count; i++) {
         if (flush->locations[i].kind != TF_THREAD_PROGRAM)
             continue;
-        struct overhead ns = add_thread(flush, state, table, &flush->locations[i]);
+        struct cost ns = add_thread(flush, state, table, &flush->locations[i]);
         functions_on_all_threads += ns.functions;
         if (ns.all > most.all)
             most = ns;
     }
     double muted =
         most.functions > 0 ? state->muted_ns * most.functions / functions_on_all_threads : 0;
-    double cost = most.all + muted + (double)table->patching_ns;
+    double cost = most.all + muted + (double)table->upkeep_ns, writing = 0;
+    for (uint32_t i = 0; i < flush->region_use_count; i++)
+        writing += (double)flush->region_uses[i].kept * TF_FLUSH_COST_FACTOR *
+                   table->call_ps[TF_CLASS_FUNCTION] / 1000;
     double time = (double)tf_duration_ns(&flush->time, flush->time.end - flush->time.start) -
                   (double)table->waited_ns;
     double own = tf_own_time(time > 1 ? time : 1, cost);
     state->overhead =
-        (struct overhead){cost / own, most.functions / own, (double)table->budget_ppm / 1e6,
-                          table->call_ps[TF_CLASS_FUNCTION]};
+        (struct overhead){(cost + writing) / own, (most.all - most.functions + muted) / own,
+                          (double)table->budget_ppm / 1e6, table->call_ps[TF_CLASS_FUNCTION]};
 }
 
-static void prepare(struct tf_flush *flush, void *data)
+static void read_image(struct tf_flush *flush, struct state *state)
 {
-    struct state *state = data;
     state->throttled.value_size = sizeof(struct throttled);
     const struct tf_throttle_table *table = TF_IMAGE_AT(
         &flush->image, flush->image.header.sections[TF_SECTION_THROTTLE], struct tf_throttle_table);
@@ -143,6 +150,7 @@ static void combine_overhead(void *into, const void *from)
 static void gather(struct tf_flush *flush, void *data)
 {
     struct state *state = data;
+    read_image(flush, state);
     tf_merge(&flush->tree, &state->throttled, combine_throttled);
     tf_merge(&flush->tree, &state->callers, NULL);
     tf_tree_reduce(&flush->tree, &state->overhead, sizeof state->overhead, combine_overhead);
@@ -211,7 +219,7 @@ static void write_summary(struct tf_flush *flush, const struct state *state, str
     tf_json_open(json, "overhead", '{');
     tf_json_real(json, "budget", state->overhead.budget);
     tf_json_real(json, "estimated", state->overhead.all);
-    tf_json_real(json, "unremovable", state->overhead.all - state->overhead.functions);
+    tf_json_real(json, "unremovable", state->overhead.unremovable);
     tf_json_real(json, "call_ns", (double)state->overhead.call_ps / 1000);
     tf_json_close(json, '}');
     tf_json_open(json, "throttled", '[');
@@ -233,7 +241,6 @@ static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
 
 static void say(const struct tf_flush *flush, void *data)
 {
-    (void)flush;
     const struct state *state = data;
     const struct overhead *overhead = &state->overhead;
     uint32_t count = state->throttled.count;
@@ -241,7 +248,10 @@ static void say(const struct tf_flush *flush, void *data)
         tf_flush_say("throttled %u short function%s, whose time now counts as the callers'; "
                      "TRACEFIT_OVERHEAD=off records all",
                      count, count > 1 ? "s" : "");
-    double unremovable = overhead->all - overhead->functions;
+    double unremovable = overhead->unremovable;
+    /* In a shorter run, it is mostly the start-up. */
+    if (flush->job.end_ns - flush->job.start_ns < 1000000000)
+        return;
     if (overhead->budget > 0 && unremovable > overhead->budget)
         tf_flush_say("tracing cost about %.1f %%, %.1f %% of it in hooks that cannot be unpatched",
                      100 * overhead->all, 100 * unremovable);
@@ -258,7 +268,6 @@ static void release(void *data)
 
 const struct tf_part tf_throttle_part = {
     .state_size = sizeof(struct state),
-    .prepare = prepare,
     .gather = gather,
     .write_markers = write_markers,
     .add_json = add_json,

@@ -6,13 +6,16 @@
 
 #define TF_THROTTLE_PERIODS 3U
 
+/* Writing a kept call out at the end costs about this many times what recording it did. */
+#define TF_FLUSH_COST_FACTOR 3
+
 struct tf_throttle_table {
     uint32_t call_ps[TF_CLASS_N]; /* what recording one call costs, by class */
     uint32_t muted_ps;            /* the same for a throttled -finstrument-functions call */
     tf_ref entries;
-    uint64_t budget_ppm;  /* TRACEFIT_OVERHEAD, or 0 */
-    uint64_t waited_ns;   /* that the busiest thread was ready to run but had no CPU */
-    uint64_t patching_ns; /* spent on patching and watching */
+    uint64_t budget_ppm; /* TRACEFIT_OVERHEAD, or 0 */
+    uint64_t waited_ns;  /* that the busiest thread was ready to run but had no CPU */
+    uint64_t upkeep_ns;  /* of the start-up and the keeper */
 };
 
 /* A function that is called often. tf_region.throttle leads here. */

@@ -113,7 +113,10 @@ static bool continues_tail(const struct tf_local *local, uint64_t key, uintptr_t
     const struct tf_frame *frame = local->stored.top;
     if (sp != frame->sp || *(const uintptr_t *)sp != local->tail.return_address)
         return false;
-    if (is_function(key) && local->tail.target && key - local->tail.target >= ENTRY_BYTES)
+    uint64_t target = local->tail.target;
+    if (target & TF_TARGET_UNBOUND)
+        target = *(const uintptr_t *)(uintptr_t)(target & ~TF_TARGET_UNBOUND);
+    if (is_function(key) && target && key - target >= ENTRY_BYTES)
         return false;
     for (unsigned length = 1; length < MAX_CHAIN && tf_path_key(frame->path) != key; length++) {
         if (!(frame->duties & TF_DUTY_CHAINED))
@@ -389,7 +392,8 @@ bool tf_leave(struct tf_local *local, uint64_t key, uintptr_t sp, enum tf_bindin
 
 static bool may_be_our_api(uintptr_t target)
 {
-    return !target || tf_loaded_at(target) == tf_loaded_at((uintptr_t)may_be_our_api);
+    return !target || (target & TF_TARGET_UNBOUND) ||
+           tf_loaded_at(target) == tf_loaded_at((uintptr_t)may_be_our_api);
 }
 
 void tf_tail_call(struct tf_local *local, uintptr_t sp, uintptr_t target)

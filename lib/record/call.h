@@ -114,6 +114,9 @@ TF_EXPORT struct tf_frame *tf_leave_begin(struct tf_local *local, uint64_t key, 
                                           enum tf_binding binding);
 TF_EXPORT void tf_leave_finish(struct tf_local *local, const uint64_t *attributes, unsigned count);
 
+/* Marks a `target` that is the address of a GOT entry which the jump is yet to bind. */
+#define TF_TARGET_UNBOUND (UINT64_C(1) << 63)
+
 /* The function whose frame is at `sp` is about to jump to `target`, or somewhere if that is 0. If
  * the next event enters that, it is its callee; otherwise the function has ended now. */
 void tf_tail_call(struct tf_local *local, uintptr_t sp, uintptr_t target);

@@ -94,6 +94,9 @@ static bool set_up_buffer(char error[ERROR_SIZE])
                  (unsigned long long)plan.budget, strerror(errno));
         return false;
     }
+    /* A run that starts with recording off may well never use it. */
+    if (settings.level != TF_DETAIL_OFF || settings.config[0])
+        tf_memory_touch(header, plan.budget);
     tf_calibrate(&clock);
     header->clock = clock;
     tf_record_setup(header, &plan, &settings.policy, settings.level);

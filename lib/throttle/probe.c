@@ -1,17 +1,16 @@
 #include "throttle/probe.h"
 
+#include <float.h>
+
 #include "throttle/switch.h"
 
 #define SAMPLE_NS 2e5
 #define SHORTEST_PAUSE_NS 2e7
 #define FEWEST_CALLS 64U
 
-/* Probes get this much of the budget, or of 2 % if there is none. */
-#define PROBE_SHARE 0.15
-
 static bool running, sampled;
 static struct tf_usage start;
-static double spent, next_time;
+static double probed_cost, next_time;
 
 bool tf_probe_is_running(void)
 {
@@ -49,7 +48,7 @@ static bool begin(const struct tf_throttle_table *table, const struct tf_usage *
     }
     start = *usage;
     sampled = false;
-    spent = 0;
+    probed_cost = 0;
     return running;
 }
 
@@ -62,17 +61,24 @@ static double budget_of(const struct tf_throttle_rules *rules)
  * little. The longer the run, the longer it must be. */
 static enum tf_watched_state judge(const struct tf_throttle_table *table,
                                    const struct tf_throttle_rules *rules,
-                                   const struct tf_watched *function, double age, double run_time)
+                                   const struct tf_watched *function, const struct tf_usage *usage,
+                                   double *room)
 {
+    double age = usage->time - start.time;
     uint64_t calls = function->now.calls - function->mark.calls;
-    double cost = (double)calls * table->call_ps[TF_CLASS_FUNCTION] / 1000;
-    bool by_rule = function->stored.by_rule;
-    bool is_long = tf_mean_ns(function) >= (by_rule ? rules->below_ns : rules->long_ns);
-    if (!is_long && calls >= FEWEST_CALLS && (by_rule || cost > age * budget_of(rules) / 16))
+    bool by_rule = function->stored.by_rule, is_proven = age > usage->time / 16 + 5e7;
+    if (tf_mean_ns(function) >= (by_rule ? rules->below_ns : rules->long_ns))
+        return is_proven || calls >= FEWEST_CALLS ? TF_PATCHED : TF_PROBED;
+    if (by_rule)
+        return is_proven || calls >= FEWEST_CALLS ? TF_THROTTLED : TF_PROBED;
+
+    /* It must fit twice over, or it would soon be throttled again. */
+    double share = (double)calls * table->call_ps[TF_CLASS_FUNCTION] / 1000 * rules->surcharge *
+                   function->busiest_share / age;
+    if (calls >= FEWEST_CALLS && 2 * share > *room && share > rules->budget / 100)
         return TF_THROTTLED;
-    if (age > run_time / 16 + 5e7 || (is_long && calls >= FEWEST_CALLS))
-        return by_rule && !is_long ? TF_THROTTLED : TF_PATCHED;
-    return TF_PROBED;
+    *room -= 2 * share;
+    return is_proven ? TF_PATCHED : TF_PROBED;
 }
 
 /* Probes at a fixed pace could fall in step with the program. */
@@ -83,41 +89,49 @@ static double jitter(void)
     return 0.5 + state / 4294967296.0;
 }
 
+/* A probe costs its calls, the exits that find no call after it, and the keeper's turns. */
+static double pause_after(const struct tf_throttle_rules *rules, const struct tf_usage *usage)
+{
+    double cost =
+        probed_cost * rules->surcharge + SAMPLE_NS / 2 + 2 * (usage->upkeep - start.upkeep);
+    double pause = cost / (TF_PROBE_SHARE * budget_of(rules)) - (usage->time - start.time);
+    return (pause > SHORTEST_PAUSE_NS ? pause : SHORTEST_PAUSE_NS) * jitter();
+}
+
 double tf_probe_step(const struct tf_throttle_table *table, const struct tf_throttle_rules *rules,
-                     const struct tf_usage *usage, double spent_ns)
+                     const struct tf_usage *usage, double room)
 {
     if (!running && usage->time < next_time)
         return next_time - usage->time;
-    if (!running) {
-        bool first = next_time == 0;
-        next_time = usage->time + SHORTEST_PAUSE_NS;
-        return !first && begin(table, usage) ? SAMPLE_NS : 1e18;
-    }
+    if (!running)
+        return begin(table, usage) ? SAMPLE_NS : DBL_MAX;
 
-    spent += spent_ns;
     double age = usage->time - start.time;
-    double cost = usage->function_cost - start.function_cost;
-    if (age < SAMPLE_NS / 2)
-        return SAMPLE_NS;
+    if (usage->cpu - start.cpu < SAMPLE_NS / 4 && age < SHORTEST_PAUSE_NS)
+        return age > SAMPLE_NS ? age : SAMPLE_NS;
     running = false;
     TF_FOR_EACH_WATCHED (function, table) {
         if (function->state != TF_PROBED)
             continue;
         if (!sampled)
-            tf_probe_learn(table, function,
-                           tf_own_time(age, cost + usage->other_cost - start.other_cost), 0.25);
-        enum tf_watched_state state = judge(table, rules, function, age, usage->time);
+            tf_probe_learn(table, function, tf_own_cpu(&start, usage), 0.25);
+        enum tf_watched_state state = judge(table, rules, function, usage, &room);
+        if (state == TF_THROTTLED)
+            probed_cost += (double)(function->now.calls - function->mark.calls) *
+                           function->busiest_share * table->call_ps[TF_CLASS_FUNCTION] / 1000;
         if (state != TF_PROBED)
             tf_switch(function, state);
         running |= function->state == TF_PROBED;
     }
     sampled = true;
     if (running)
-        return age / 2;
+        return age;
+    next_time = usage->time + pause_after(rules, usage);
+    return next_time - usage->time;
+}
 
-    /* Exits stay patched for about as long again as the sample took. */
-    double pause = (cost + SAMPLE_NS / 2 + 2 * spent) / (PROBE_SHARE * budget_of(rules)) - age;
-    pause = (pause > SHORTEST_PAUSE_NS ? pause : SHORTEST_PAUSE_NS) * jitter();
-    next_time = usage->time + pause;
-    return pause;
+void tf_probe_postpone(const struct tf_usage *usage)
+{
+    if (next_time < usage->time + 4 * SHORTEST_PAUSE_NS)
+        next_time = usage->time + 4 * SHORTEST_PAUSE_NS;
 }

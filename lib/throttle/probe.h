@@ -7,12 +7,16 @@
 #include "arch/clock.h"
 #include "throttle/watch.h"
 
+/* Probes get this much of the budget, or of 2 % if there is none. */
+#define TF_PROBE_SHARE 0.15
+
 /* The user's wishes. A time or count that is 0 does not apply. */
 struct tf_throttle_rules {
     double budget;
     double long_ns; /* a function with such a mean is never throttled for the budget */
     uint64_t calls;
     double below_ns;
+    double surcharge; /* what a call costs in all, as a multiple of its hooks */
 };
 
 /* Takes a function's rate and mean from its calls since the mark, made in `own_ns`. */
@@ -23,11 +27,23 @@ void tf_probe_learn(const struct tf_throttle_table *table, struct tf_watched *fu
 void tf_probe_estimate(const struct tf_throttle_table *table, double own_ns);
 
 /* Begins, goes on with or ends a probe as the time has come, after a look. Returns the nanoseconds
- * until it wants the next. `spent_ns` is what the caller's latest turn took. */
+ * until it wants the next. `room` is the share of the time that functions may cost on top of what
+ * they do. */
 double tf_probe_step(const struct tf_throttle_table *table, const struct tf_throttle_rules *rules,
-                     const struct tf_usage *usage, double spent_ns);
+                     const struct tf_usage *usage, double room);
 
 bool tf_probe_is_running(void);
+
+/* A function was throttled just now: it is too early to look at it again. */
+void tf_probe_postpone(const struct tf_usage *usage);
+
+/* The CPU time between two looks that was the program's own. Rates refer to it: unlike the wall
+ * clock, it is exact over a fraction of a millisecond on a shared core. */
+static inline double tf_own_cpu(const struct tf_usage *from, const struct tf_usage *to)
+{
+    return 1 + tf_own_time(to->cpu - from->cpu, to->function_cost - from->function_cost +
+                                                    to->other_cost - from->other_cost);
+}
 
 static inline double tf_mean_ns(const struct tf_watched *function)
 {

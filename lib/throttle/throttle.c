@@ -1,16 +1,17 @@
 #include "throttle/throttle.h"
 
+#include "record/detail.h"
 #include "throttle/choose.h"
 #include "throttle/cost.h"
 #include "throttle/probe.h"
 #include "throttle/switch.h"
 
 /* A burst at the start says little about the run: it may spend the budget of this much time. */
-#define ADVANCE_NS 2e8
+#define ADVANCE_NS 4e8
 /* After a decision, the next needs an excess worth the budget of this much time. */
 #define SLACK_NS 2e7
-/* Throttling aims at this share of the budget. Probes and the keeper need the rest. */
-#define AIM 0.75
+/* Throttling aims a little lower than it must, since a program's pace varies. */
+#define AIM 0.8
 /* Unpatching a function that costs less than this share of the budget is not worth its loss. */
 #define TRIFLE 0.005
 
@@ -19,6 +20,7 @@
 #define MAX_CANDIDATES 1024U
 #define SHORTEST_PERIOD_NS 1e6
 #define LONGEST_PERIOD_NS 1e8
+#define IDLE_PERIOD_NS 1e9 /* only to estimate the overhead */
 #define EXITS_PERIOD_NS 5e4
 
 static struct tf_throttle_table *table;
@@ -31,7 +33,8 @@ static bool was_suspended;
 
 static struct tf_usage usage;
 static struct tf_usage mark; /* at the last decision */
-static double credit;        /* what functions may still cost */
+static uint64_t start_up_ns;
+static double credit; /* what functions may still cost */
 
 bool tf_throttle_start(const struct tf_settings *settings)
 {
@@ -54,24 +57,32 @@ bool tf_throttle_start(const struct tf_settings *settings)
         rules.below_ns = (double)(settings->throttle_below_ns ? settings->throttle_below_ns
                                                               : DEFAULT_RULE_BELOW_NS);
     }
-    if ((rules.budget <= 0 && !rules.calls) || !table->call_ps[TF_CLASS_FUNCTION])
+    if (!table->call_ps[TF_CLASS_FUNCTION])
         return false;
-    tf_watch_init(table, rules.calls);
+    tf_watch_init(table, rules.budget > 0 || rules.calls ? rules.calls : UINT64_MAX);
+    table->upkeep_ns = start_up_ns = tf_monotonic_ns() - tf_image()->clock.start.monotonic_ns;
     return true;
-}
-
-static double own_time_since(const struct tf_usage *then)
-{
-    return tf_own_time(usage.time - then->time, usage.function_cost - then->function_cost +
-                                                    usage.other_cost - then->other_cost);
 }
 
 /* What unpatching cannot remove comes off the budget, but functions always get half of it. */
 static double allowance_since(const struct tf_usage *then)
 {
-    double budget = rules.budget * own_time_since(then);
-    double left = budget - (usage.other_cost - then->other_cost);
-    return left > budget / 2 ? left : budget / 2;
+    double others = usage.other_cost - then->other_cost + usage.upkeep - then->upkeep;
+    double budget = rules.budget * tf_own_time(usage.time - then->time,
+                                               usage.function_cost - then->function_cost + others);
+    return budget - others > budget / 2 ? budget - others : budget / 2;
+}
+
+/* A kept call is written out at the end, which costs more than its hooks did. But no more is
+ * written than the buffer holds, so in a long run that is nothing. */
+static double surcharge(void)
+{
+    const struct tf_header *header = tf_image();
+    double calls = (double)(header->bin_count - TF_LOAD(header->bins_used)) * header->bin_size / 4;
+    double writing = calls * TF_FLUSH_COST_FACTOR * table->call_ps[TF_CLASS_FUNCTION] / 1000;
+    bool keeps = TF_LOAD(tf_process.detail) == TF_DETAIL_FULL &&
+                 TF_LOAD(tf_detail_caps[TF_CLASS_FUNCTION]) == TF_DETAIL_FULL;
+    return keeps && writing > rules.budget * usage.time / 2 ? 1 + TF_FLUSH_COST_FACTOR : 1;
 }
 
 static bool may_throttle(const struct tf_watched *function)
@@ -79,11 +90,19 @@ static bool may_throttle(const struct tf_watched *function)
     return function->state == TF_PATCHED && !TF_LOAD(tf_watched_region(function)->rule);
 }
 
+static double busiest_share(void)
+{
+    double all = usage.all_threads_function_cost - mark.all_threads_function_cost;
+    return all > 0 ? (usage.function_cost - mark.function_cost) / all : 1;
+}
+
 static void throttle(struct tf_watched *function, bool by_rule)
 {
-    tf_probe_learn(table, function, own_time_since(&mark) + 1, 1);
+    tf_probe_learn(table, function, tf_own_cpu(&mark, &usage), 1);
+    function->busiest_share = (float)busiest_share();
     function->stored.by_rule = by_rule;
     tf_switch(function, TF_THROTTLED);
+    tf_probe_postpone(&usage);
 }
 
 static void begin_new_span(void)
@@ -105,16 +124,20 @@ static void apply_fixed_rule(void)
 /* What the calls of a function since its mark have cost the busiest thread, roughly. */
 static double cost_since_mark(const struct tf_watched *function)
 {
-    double busiest_share = (usage.function_cost - mark.function_cost) /
-                           (usage.all_threads_function_cost - mark.all_threads_function_cost);
-    return (double)(function->now.calls - function->mark.calls) * busiest_share *
-           table->call_ps[TF_CLASS_FUNCTION] / 1000;
+    return (double)(function->now.calls - function->mark.calls) * busiest_share() *
+           table->call_ps[TF_CLASS_FUNCTION] / 1000 * rules.surcharge;
+}
+
+/* Probes have their own share. */
+static double allowance_of_patched_functions(void)
+{
+    return allowance_since(&mark) * (1 - TF_PROBE_SHARE);
 }
 
 /* True if it throttled something. */
 static bool apply_budget(double cost)
 {
-    double allowance = allowance_since(&mark);
+    double allowance = allowance_of_patched_functions();
     if (credit > 0 || cost < allowance + rules.budget * SLACK_NS)
         return false;
 
@@ -137,9 +160,6 @@ static bool apply_budget(double cost)
 /* The calls of probes are paid for by the pauses between them, and no reason to throttle others. */
 static double cost_of_patched_functions(void)
 {
-    double cost = usage.function_cost - mark.function_cost;
-    if (cost <= 0)
-        return 0;
     double patched = 0;
     TF_FOR_EACH_WATCHED (function, table)
         if (function->state == TF_PATCHED || function->state == TF_UNTOUCHABLE)
@@ -150,7 +170,7 @@ static double cost_of_patched_functions(void)
 /* Looks come at a share of the run so far, so a new phase costs little before it is seen. */
 static double period(void)
 {
-    double ns = usage.time / 32;
+    double ns = usage.time / 16;
     return ns < SHORTEST_PERIOD_NS  ? SHORTEST_PERIOD_NS
            : ns > LONGEST_PERIOD_NS ? LONGEST_PERIOD_NS
                                     : ns;
@@ -161,23 +181,28 @@ static double least(double a, double b)
     return a < b ? a : b;
 }
 
-static void look(void)
+static void look(double upkeep)
 {
     struct tf_usage before = usage;
+    usage.upkeep = upkeep;
+    table->upkeep_ns = start_up_ns + (uint64_t)upkeep;
     tf_watch_look(&usage);
+    rules.surcharge = surcharge();
     if (was_suspended) {
         was_suspended = suspensions > 0;
         begin_new_span();
         return;
     }
-    tf_probe_estimate(table, own_time_since(&before));
-    credit += allowance_since(&before) - (usage.function_cost - before.function_cost);
+    tf_probe_estimate(table, tf_own_cpu(&before, &usage));
+    credit +=
+        allowance_since(&before) - (usage.function_cost - before.function_cost) * rules.surcharge;
 }
 
 /* Returns the nanoseconds until the next turn. */
-static double take_turn(double last_turn_ns)
+static double take_turn(void)
 {
-    look();
+    if (rules.budget <= 0 && !rules.calls)
+        return IDLE_PERIOD_NS;
     if (suspensions)
         return period();
 
@@ -190,9 +215,11 @@ static double take_turn(double last_turn_ns)
 
     if (rules.calls)
         apply_fixed_rule();
-    if (rules.budget > 0 && apply_budget(cost_of_patched_functions()))
-        delay = SHORTEST_PERIOD_NS;
-    delay = least(delay, tf_probe_step(table, &rules, &usage, last_turn_ns));
+    double cost = cost_of_patched_functions(), span = usage.time - mark.time;
+    double room = span > 0 ? (AIM * allowance_of_patched_functions() - cost) / span : 0;
+    if (rules.budget > 0 && apply_budget(cost))
+        delay = least(delay, 4 * SHORTEST_PERIOD_NS);
+    delay = least(delay, tf_probe_step(table, &rules, &usage, room));
 
     TF_FOR_EACH_WATCHED (function, table)
         if (function->state == TF_THROTTLED && function->exits_patched)
@@ -202,16 +229,14 @@ static double take_turn(double last_turn_ns)
 
 uint64_t tf_throttle_task(void)
 {
-    static double last_turn_ns;
     if (!tf_lock(&lock, &lock))
         return (uint64_t)LONGEST_PERIOD_NS;
     uint64_t start = tf_thread_cpu_ns();
-    double delay = take_turn(last_turn_ns);
-    last_turn_ns = (double)(tf_thread_cpu_ns() - start);
-    table->patching_ns += (uint64_t)last_turn_ns;
+    look((double)start);
+    double look_ns = (double)(tf_thread_cpu_ns() - start), delay = take_turn();
     /* With very many paths, a look is slow. */
-    if (delay > SHORTEST_PERIOD_NS && delay < 200 * last_turn_ns && !tf_probe_is_running())
-        delay = 200 * last_turn_ns;
+    if (delay > SHORTEST_PERIOD_NS && delay < 100 * look_ns && !tf_probe_is_running())
+        delay = 100 * look_ns;
     tf_unlock(&lock);
     return (uint64_t)delay + 1;
 }
@@ -219,7 +244,7 @@ uint64_t tf_throttle_task(void)
 void tf_throttle_finish(void)
 {
     if (tf_lock(&lock, &lock)) {
-        look();
+        look(usage.upkeep);
         tf_unlock(&lock);
     }
 }

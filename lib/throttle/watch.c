@@ -1,5 +1,7 @@
 #include "throttle/watch.h"
 
+#include <time.h>
+
 #include "arch/clock.h"
 #include "record/starvation.h"
 
@@ -17,6 +19,17 @@ struct cost {
     double functions, others;
 };
 
+struct thread_times {
+    uint64_t cpu, waited; /* 0 if unknown */
+};
+
+/* The thread whose time counts: the busiest of the latest look that had one. */
+static struct {
+    uint32_t tid;
+    struct thread_times times;
+    uint64_t carried;
+} followed;
+
 static struct tf_throttle_table *table;
 static uint64_t enough_calls;
 
@@ -26,17 +39,6 @@ static size_t spare_count;
 
 static struct cost costs[THREAD_SLOTS], earlier_costs[THREAD_SLOTS];
 static uint64_t last_look_ns;
-
-void tf_watch_init(struct tf_throttle_table *shared, uint64_t calls)
-{
-    table = shared;
-    enough_calls = calls;
-    spare_count = tf_image()->tables_size / 32 / sizeof *spare;
-    if (spare_count > 4096)
-        spare_count = 4096;
-    spare = tf_table_alloc(spare_count * sizeof *spare, TF_NEED_VITAL);
-    last_look_ns = tf_monotonic_ns();
-}
 
 static void start_watching(struct tf_region *region)
 {
@@ -85,25 +87,47 @@ RACY static bool add_up(const struct tf_thread *thread, uint64_t noticeable, str
     return found;
 }
 
+static struct thread_times times_of(uint32_t tid)
+{
+    enum { PER_THREAD_SCHED_CLOCK = 6 };
+    struct timespec cpu = {0, 0};
+    TF_SYSCALL(SYS_clock_gettime, (int)(~tid << 3 | PER_THREAD_SCHED_CLOCK), &cpu);
+    return (struct thread_times){(uint64_t)cpu.tv_sec * 1000000000 + (uint64_t)cpu.tv_nsec,
+                                 tf_starved_ns(tid)};
+}
+
 /* On a shared core the program's time is not the wall clock's. The kernel adds a wait when it is
  * over, which may be several looks after it began: what does not fit is carried on. */
-static double time_since_last_look(uint32_t busiest_tid)
+static void add_time(struct tf_usage *usage, uint32_t busiest_tid)
 {
-    static uint32_t tid;
-    static uint64_t known, carried;
     uint64_t now = tf_monotonic_ns(), elapsed = now - last_look_ns;
     last_look_ns = now;
+    struct thread_times times = times_of(followed.tid);
+    uint64_t cpu = times.cpu ? times.cpu - followed.times.cpu : elapsed;
+    followed.carried +=
+        times.waited > followed.times.waited ? times.waited - followed.times.waited : 0;
+    followed.times = times;
+    if (busiest_tid && busiest_tid != followed.tid)
+        followed.times = times_of(followed.tid = busiest_tid);
 
-    uint64_t waited = tid ? tf_starved_ns(tid) : 0;
-    carried += waited > known ? waited - known : 0;
-    known = waited;
-    if (busiest_tid && busiest_tid != tid)
-        known = tf_starved_ns(tid = busiest_tid);
-
-    uint64_t idle = carried < elapsed ? carried : elapsed;
-    carried -= idle;
+    uint64_t idle = cpu < elapsed ? elapsed - cpu : 0;
+    idle = followed.carried < idle ? followed.carried : idle;
+    followed.carried -= idle;
     table->waited_ns += idle;
-    return (double)(elapsed - idle);
+    usage->time += (double)(elapsed - idle);
+    usage->cpu += (double)cpu;
+}
+
+void tf_watch_init(struct tf_throttle_table *shared, uint64_t calls)
+{
+    table = shared;
+    enough_calls = calls;
+    spare_count = calls == UINT64_MAX ? 0 : tf_image()->tables_size / 32 / sizeof *spare;
+    if (spare_count > 4096)
+        spare_count = 4096;
+    spare = tf_table_alloc(spare_count * sizeof *spare, TF_NEED_VITAL);
+    followed.times = times_of(followed.tid = (uint32_t)TF_SYSCALL(SYS_gettid));
+    last_look_ns = tf_monotonic_ns();
 }
 
 static bool add_up_threads(uint64_t noticeable, uint32_t tids[THREAD_SLOTS], unsigned slot_count)
@@ -127,7 +151,7 @@ void tf_watch_look(struct tf_usage *usage)
 {
     double calls = usage->time * NOTICEABLE * 1000 / table->call_ps[TF_CLASS_FUNCTION];
     uint64_t noticeable = calls > FEWEST_CALLS ? (uint64_t)calls : FEWEST_CALLS;
-    if (enough_calls && enough_calls < noticeable)
+    if (enough_calls && (enough_calls < noticeable || enough_calls == UINT64_MAX))
         noticeable = enough_calls;
 
     static uint32_t tids[THREAD_SLOTS];
@@ -151,7 +175,7 @@ void tf_watch_look(struct tf_usage *usage)
     }
     usage->function_cost += most.functions;
     usage->other_cost += most.others;
-    usage->time += time_since_last_look(busiest);
+    add_time(usage, busiest);
 }
 
 RACY bool tf_watch_is_open(const struct tf_watched *function)

@@ -18,6 +18,7 @@ struct tf_watched {
     struct tf_totals mark; /* when its state last changed, or a decision was last made */
     float rate;            /* while throttled: calls per nanosecond of the program's own time */
     float mean_ns;
+    float busiest_share; /* of all threads' cost, when it was throttled */
     uint8_t state;
     bool recursive;
     bool exits_patched; /* though its entry is not */
@@ -26,12 +27,15 @@ struct tf_watched {
 /* Since the start. Times are nanoseconds. */
 struct tf_usage {
     double time;          /* elapsed, less what the busiest thread waited for a CPU */
+    double cpu;           /* of that thread */
     double function_cost; /* on the busiest thread of each look */
     double other_cost;    /* MPI, OpenMP, user regions: unpatching does not remove it */
     double all_threads_function_cost;
+    double upkeep; /* the keeper's CPU time */
 };
 
-/* A function is watched once it has cost a noticeable share of the run or had `enough_calls`. */
+/* A function is watched once it has cost a noticeable share of the run or had `enough_calls`.
+ * With UINT64_MAX, none is. */
 void tf_watch_init(struct tf_throttle_table *table, uint64_t enough_calls);
 
 /* Brings `usage`, and `now` of every watched function, up to date. */

@@ -52,9 +52,11 @@ TF_INLINE const uint8_t *through_plt(const uint8_t *code)
         jump++;
     if (jump[0] != 0xff || jump[1] != 0x25)
         return code;
-    const uint8_t *target = *(const uint8_t *const *)displaced(jump + 2);
+    const uint8_t *slot = displaced(jump + 2), *target = *(const uint8_t *const *)slot;
     /* An entry that is not bound yet leads to a push of its number. */
-    return target && target[target[0] == 0xf3 ? 4 : 0] != 0x68 ? target : 0;
+    if (target && target[target[0] == 0xf3 ? 4 : 0] == 0x68)
+        return (const uint8_t *)((uintptr_t)slot | TF_TARGET_UNBOUND);
+    return target;
 }
 
 /* Where the jump at `code` goes, or null if that depends on a register. */
@@ -70,7 +72,7 @@ TF_INLINE const uint8_t *jump_target(const uint8_t *code)
 /* Whether a hook may see `target` begin. If none will, its caller just ends here. */
 TF_INLINE bool may_be_traced(const uint8_t *target)
 {
-    if (!target)
+    if (!target || (uintptr_t)target & TF_TARGET_UNBOUND)
         return true;
     const uint8_t *sled = target[0] == 0xf3 ? target + 4 : target;
     return sled[0] == 0xe8 || tf_is_wrapper((uintptr_t)target);

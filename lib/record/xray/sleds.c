@@ -50,13 +50,14 @@ static uintptr_t function_of(const struct sled *sled)
     return (uintptr_t)&sled->function + (uintptr_t)sled->function;
 }
 
-/* Unpatched, a sled's first two bytes jump over the rest or return. So the rest can be written at
+/* As compiled, a sled's first two bytes jump over the rest or return. So the rest can be written at
  * leisure, and one aligned store of those two switches it while other threads run it. */
 static void write_sled(const struct sled *sled, const struct tf_stubs *stubs, bool patched)
 {
     uint8_t *code = code_of(sled);
     bool is_exit = sled->kind == SLED_EXIT;
-    uint16_t head = is_exit ? 0x90c3 /* ret */ : 0x09eb /* jmp +9 */;
+    /* Unpatching turns a call into a test of %eax, which costs less than clang's jump. */
+    uint16_t head = is_exit ? 0x90c3 /* ret */ : (uint16_t)(code[1] << 8 | 0xa9);
     if (patched) {
         const uint8_t *hook = is_exit                   ? stubs->leave
                               : sled->kind == SLED_TAIL ? stubs->tail
