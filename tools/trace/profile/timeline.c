@@ -46,7 +46,12 @@ static void describe(struct tf_profile_function *function, const struct tf_archi
     function->class_ = region->paradigm == OTF2_PARADIGM_USER ? TF_CLASS_USER : TF_CLASS_FUNCTION;
     function->sampled = region->paradigm == OTF2_PARADIGM_SAMPLING;
     if (region->paradigm == OTF2_PARADIGM_MPI || strncmp(region->name, "MPI_", 4) == 0) {
-        function->class_ = TF_CLASS_MPI_OTHER;
+        bool collective =
+            role == OTF2_REGION_ROLE_BARRIER ||
+            (role >= OTF2_REGION_ROLE_COLL_ONE2ALL && role <= OTF2_REGION_ROLE_COLL_OTHER);
+        function->class_ = role == OTF2_REGION_ROLE_POINT2POINT ? TF_CLASS_MPI_P2P
+                           : collective                         ? TF_CLASS_MPI_COLLECTIVE
+                                                                : TF_CLASS_MPI_OTHER;
         function->activity = TF_ACTIVITY_MPI;
     } else if (region->paradigm == OTF2_PARADIGM_OPENMP) {
         function->class_ = TF_CLASS_OPENMP;
