@@ -27,6 +27,8 @@ static json_t *describe_summary(const json_t *summary)
         json_is_true(json_object_get(summary, "complete")), "classes", classes);
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         tf_page_set(fields, counts[i], tf_page_count(tf_json_count(summary, counts[i])));
+    const json_t *cost = json_object_get(json_object_get(summary, "overhead"), "estimated");
+    tf_page_set(fields, "overhead", tf_page_real(json_number_value(cost)));
     return fields;
 }
 
@@ -48,17 +50,24 @@ static struct tf_phrase describe_reduction(const json_t *step)
     return tf_phrase("ended the timeline");
 }
 
-static json_t *list_marks(const json_t *reductions)
+static void add_mark(json_t *marks, uint64_t time, const json_t *entry, struct tf_phrase deed)
 {
-    json_t *marks = tf_page_pack("[]"), *step;
-    for (size_t i = 0; i < MOST_LINES && (step = json_array_get(reductions, i)); i++) {
-        struct tf_phrase text =
-            tf_phrase("%s %s", tf_plural(tf_json_count(step, "ranks"), "rank").text,
-                      describe_reduction(step).text);
-        tf_page_add(marks,
-                    tf_page_pack("{so so}", "time", tf_page_count(tf_json_count(step, "time_ns")),
-                                 "text", tf_page_text(text.text, LONGEST_LINE)));
-    }
+    struct tf_phrase text =
+        tf_phrase("%s %s", tf_plural(tf_json_count(entry, "ranks"), "rank").text, deed.text);
+    tf_page_add(marks, tf_page_pack("{so so}", "time", tf_page_count(time), "text",
+                                    tf_page_text(text.text, LONGEST_LINE)));
+}
+
+static json_t *list_marks(const json_t *summary)
+{
+    const json_t *steps = json_object_get(summary, "reductions"), *entry;
+    const json_t *throttled = json_object_get(summary, "throttled");
+    json_t *marks = tf_page_pack("[]");
+    for (size_t i = 0; i < MOST_LINES && (entry = json_array_get(steps, i)); i++)
+        add_mark(marks, tf_json_count(entry, "time_ns"), entry, describe_reduction(entry));
+    for (size_t i = 0; i < MOST_LINES && (entry = json_array_get(throttled, i)); i++)
+        add_mark(marks, tf_json_count(entry, "from_ns"), entry,
+                 tf_phrase("throttled %s", tf_short_name(tf_json_text(entry, "name"), 100).text));
     return marks;
 }
 
@@ -103,7 +112,7 @@ json_t *tf_page_headline(const struct tf_catalog *catalog, const struct tf_findi
     tf_page_set(page, "hosts", hosts);
     tf_page_set(page, "hostCount", tf_page_count(profile->hosts.texts.count));
     tf_page_set(page, "summary", describe_summary(profile->summary));
-    tf_page_set(page, "marks", list_marks(json_object_get(profile->summary, "reductions")));
+    tf_page_set(page, "marks", list_marks(profile->summary));
     tf_page_set(page, "findings", list_findings(catalog, found));
     tf_page_set(page, "lacks", list_gaps(found));
     return page;

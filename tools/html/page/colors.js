@@ -10,19 +10,14 @@ const PALETTES = {
   "mpi-other": ["#dba59e", "#cf968f"],
   "openmp-wait": ["#f7c14b", "#f0ae35"],
   "openmp-runtime": ["#dcc99a", "#cfb983"],
+  frame: ["#c3cbdc", "#aebbd6", "#c9d6e4", "#b7c0e2"],
 };
 
-/** For frames that hold everything else, so that they recede. */
-export const NEUTRAL = "#c3cbdc";
+export const NEUTRAL = "#d3d8e4";
 
 /** @param {string} name Of a palette, or "mpi". */
 export function activityColor(name) {
   return (PALETTES[name === "mpi" ? "mpi-collective" : name] || [NEUTRAL])[0];
-}
-
-/** @param {number} index */
-export function nthColor(index) {
-  return PALETTES.useful[index % PALETTES.useful.length];
 }
 
 /** The regions, those with the most time of their own first. */
@@ -31,12 +26,19 @@ export const byWeight = data.regions.map((_, index) => index)
 
 export const regionColors = data.regions.map(() => NEUTRAL);
 
+const longest = Math.max(...data.regions.map(({total}) => total));
+
+/** Functions that only hold the rest of the program are grey, so that they recede.
+ * @param {import("./data.js").Region} region */
+function paletteOf({activity, class: kind, self, total}) {
+  if (activity !== "useful") return activity === "mpi" ? kind : activity;
+  return total > longest * 0.8 && self < total / 50 ? "frame" : activity;
+}
+
 /** @type {Record<string, number>} */
 const handedOut = {};
 for (const index of byWeight) {
-  const region = data.regions[index];
-  if (region.name === "main") continue;
-  const kind = region.activity === "mpi" ? region.class : region.activity;
+  const kind = paletteOf(data.regions[index]);
   const palette = PALETTES[kind] || PALETTES["mpi-other"];
   const turn = handedOut[kind] || 0;
   handedOut[kind] = turn + 1;

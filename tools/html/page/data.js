@@ -57,7 +57,7 @@ import {find} from "./dom.js";
 
 /** Fields of summary.json.
  * @typedef {{command: string, state: string, complete: boolean, budget_bytes: number,
- *            resolution_ns: number, calls_seen: number, calls_kept: number,
+ *            resolution_ns: number, calls_seen: number, calls_kept: number, overhead: number,
  *            classes: {name: string, seen: number}[]}} Summary */
 
 /**
@@ -86,6 +86,7 @@ import {find} from "./dom.js";
 
 /** @type {Data} */
 export const data = JSON.parse(find("#data").textContent || "");
+data.marks.sort((a, b) => a.time - b.time);
 
 /** Reads what pack.h wrote: numbers of seven bits a byte, in Base64. */
 export class Unpacker {

@@ -82,8 +82,10 @@ function histogram(title, bars) {
 
 /** @param {string} title @param {string[]} lines */
 function addList(title, lines) {
-  if (lines.length)
-    find("#losses").append(make("h3", title), make("ul", ...lines.map((line) => make("li", line))));
+  const list = make("details", make("summary", title),
+    make("ul", ...lines.map((line) => make("li", line))));
+  list.toggleAttribute("open", lines.length <= 6);
+  if (lines.length) find("#losses").append(list);
 }
 
 export function showEvents() {
@@ -100,5 +102,6 @@ export function showEvents() {
   find("#events-legend").append(...legend(PARTS),
     make("span", "Lengths are logarithmic."));
   addList("What the trace lacks", data.lacks.map(({lack, remedy}) => `${lack} ${remedy}`));
-  addList("Reductions", data.marks.map((mark) => `At ${time(mark.time)}: ${mark.text}`));
+  addList(plural(data.marks.length, "step") + " to keep within the budgets",
+    data.marks.map((mark) => `At ${time(mark.time)}: ${mark.text}`));
 }

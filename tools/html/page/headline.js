@@ -63,12 +63,14 @@ function showFinding({headline, detail, from, to, rank, region}, index) {
 }
 
 export function showHeadline() {
-  const more = data.hostCount - data.hosts.length;
+  const more = data.hostCount - data.hosts.length, hosts = data.hosts.filter(Boolean).join(", ");
   document.title = `${data.program} · tracefit report`;
   find("#program").textContent = data.program;
   find("#command").textContent = find("#command").title = summary ? summary.command : "";
-  find("#whereabouts").textContent = data.hosts.filter(Boolean).join(", ") +
-    (more ? ` and ${plural(more, "more host")}` : "");
+  find("#whereabouts").textContent = [
+    hosts && `on ${hosts}${more ? ` and ${plural(more, "more host")}` : ""}`,
+    summary && summary.overhead && `tracing cost about ${percent(summary.overhead)}`,
+  ].filter(Boolean).join(" · ");
   find("#version").textContent = `Made by tracefit ${data.version}`;
   if (summary && !summary.complete)
     find("#alerts").append(make("p.alert", STATES[summary.state] || "The trace is incomplete."));

@@ -176,7 +176,9 @@ export class Lane {
 
 export const lanes = timeline.lanes.map((source) => new Lane(source));
 
-/** The messages, by the time of sending. */
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
+
+/** The messages, by the time of sending. Their `lot` is evenly spread from 0 to 1. */
 export const arrows = (() => {
   const packed = new Unpacker(timeline.arrows);
   const all = [];
@@ -184,7 +186,7 @@ export const arrows = (() => {
     sent += packed.next() * timeline.unit;
     all.push({sent, received: sent + packed.nextSigned() * timeline.unit,
       sender: packed.next(), receiver: packed.next(), tag: packed.next(), bytes: packed.next(),
-      band: packed.next()});
+      band: packed.next(), lot: all.length * GOLDEN_RATIO % 1});
   }
   return all;
 })();

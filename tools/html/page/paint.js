@@ -137,7 +137,7 @@ function anchor(slot, time) {
   return yOf(slot) + (level + 0.5) * LEVEL;
 }
 
-/** The arrows in view, thinned by band until they leave the calls visible.
+/** The arrows in view, thinned until they leave the calls visible.
  * @param {number} height */
 function chooseArrows(height) {
   const inView = !view.arrows ? [] : arrows.filter(({sent, received, sender, receiver}) => {
@@ -147,11 +147,12 @@ function chooseArrows(height) {
       Math.max(a.top + a.height, b.top + b.height) > view.scroll;
   });
   let chosen = inView;
-  for (let band = 1; chosen.length > MOST_ARROWS; band++) {
-    const fewer = chosen.filter((arrow) => arrow.band >= band);
-    // Many ranks that each sent little leave no higher band.
-    chosen = fewer.length > chosen.length / 8 ? fewer : chosen.filter((_, at) => at % 2 === 0);
-  }
+  // By band, whole exchanges stay together. But with many lanes only one would be left.
+  const enough = Math.max(MOST_ARROWS, 32 * view.slots.length);
+  for (let band = 1; chosen.length > enough; band++)
+    chosen = chosen.filter((arrow) => arrow.band >= band);
+  for (let share = 0.5; chosen.length > MOST_ARROWS; share /= 2)
+    chosen = chosen.filter(({lot}) => lot < share);
   drawn.oneIn = chosen.length ? inView.length / chosen.length : 1;
   drawn.arrows = chosen.map((arrow) => ({arrow, x0: xOf(arrow.sent), x1: xOf(arrow.received),
     y0: anchor(/** @type {Slot} */ (view.slotOf[arrow.sender]), arrow.sent),
@@ -185,21 +186,23 @@ function paintArrows(context, colors) {
 
 /** @param {Context} context @param {Slot[]} slots @param {Theme} colors */
 function paintGutter(context, slots, colors) {
-  const lowest = Math.min(...slots.map(({height}) => height));
-  const every = 2 ** Math.max(0, Math.ceil(Math.log2(14 / lowest)));
+  // Where lanes are too low for a name each, round ranks get one.
+  const ranks = new Set(view.slots.map(({lane}) => lane.source.rank));
+  const closed = view.slots.filter(({lane}) => !lane.open);
+  const perRank = closed.reduce((sum, {height}) => sum + height, 0) / ranks.size;
+  const every = ranks.size < data.ranks ? 1 : 2 ** Math.max(0, Math.ceil(Math.log2(14 / perRank)));
   let free = -Infinity;
-  slots.forEach((slot) => {
+  for (const slot of slots) {
     const {open, source: {rank, thread, name}} = slot.lane;
     const y = yOf(slot) + (open ? LEVEL : barHeight(slot)) / 2 + 0.5, roomy = slot.height >= 12;
-    if (!roomy && (thread || y < free || (rank % every && slots[0].lane.source.rank === 0 &&
-      view.slots.every((other, at) => at > 1 || !other.lane.source.thread)))) return;
+    if (!roomy && (thread || y < free || rank % every)) continue;
     free = y + 13;
     context.fillStyle = colors.muted;
     if (roomy) context.fillText(open ? "▾" : "▸", thread ? 10 : 0, y);
     if (!thread && roomy) context.fillStyle = colors.text;
     const text = thread ? name || `thread ${thread}` : `rank ${rank}`, x = thread ? 22 : 12;
-    context.fillText(fitted(context, text, GUTTER - x - 4), x, Math.max(y, roomy ? 0 : AXIS + 5));
-  });
+    context.fillText(fitted(context, text, GUTTER - x - 4), x, roomy ? y : y + 3);
+  }
 }
 
 /** @param {Context} context @param {number} height @param {Theme} colors */
@@ -217,8 +220,10 @@ function paintAxis(context, height, colors) {
   for (const mark of data.marks) {
     if (mark.time < view.from || mark.time > view.to) continue;
     const x = Math.round(xOf(mark.time)) + 0.5;
+    context.globalAlpha = data.marks.length > 12 ? 0.2 : 0.45;
     context.stroke(new Path2D(`M${x} ${AXIS}V${height}`));
-    context.fill(new Path2D(`M${x} ${AXIS}l-5 -7h10z`));
+    context.globalAlpha = 1;
+    context.fill(new Path2D(`M${x} ${AXIS}l-4 -6h8z`));
   }
   context.setLineDash([]);
   if (view.selection) {

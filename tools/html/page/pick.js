@@ -70,7 +70,7 @@ export function describe(x, y) {
   if (y < AXIS) {
     const near = data.marks.filter((mark) => Math.abs(xOf(mark.time) - x) < 6).slice(0, 12);
     const rows = near.map((mark) => [precisely(mark.time), mark.text]);
-    return rows.length ? {title: "The buffer was full", rows} : null;
+    return rows.length ? {title: "To keep within the budgets", rows} : null;
   }
   if (!slot) return null;
   const {title, source} = slot.lane;

@@ -24,9 +24,10 @@ function paint() {
   paintTimeline(canvas);
   paintOverview();
   const span = view.to - view.from;
+  const zoomed = span < timeline.duration ? ` · ${time(span)}` : "";
   const thinned = drawn.oneIn > 1 ? ` · 1 in ${count(Math.max(2, drawn.oneIn))} arrows` : "";
   find("#view-range").textContent =
-    `${moment(view.from, span / 100)} to ${moment(view.to, span / 100)} · ${time(span)}${thinned}`;
+    `${moment(view.from, span / 100)} to ${moment(view.to, span / 100)}${zoomed}${thinned}`;
 }
 
 function rearrange() {
@@ -142,7 +143,7 @@ function describeResolution() {
   const {callsOnPage, callsInTrace, resolution, messages, tooDeep, threads} = timeline;
   const traced = data.summary ? data.summary.resolution_ns : 0;
   return [
-    traced ? `The trace lacks calls shorter than ${time(traced)}, but for a few.` : "",
+    traced ? `While recording, calls shorter than ${time(traced)} were dropped.` : "",
     callsOnPage === callsInTrace ?
       `This page has all ${plural(callsInTrace, "call")} of the trace.` :
       `This page has ${count(callsOnPage)} of the trace's ${plural(callsInTrace, "call")}` +
