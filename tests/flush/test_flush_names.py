@@ -1,0 +1,85 @@
+"""Names, files and lines of the functions of real programs."""
+import pathlib
+import re
+import shutil
+
+import pytest
+
+from harness import CLANG, CLANGXX, build, record, run
+
+PROGRAMS = pathlib.Path(__file__).parent / "programs"
+SOURCE = PROGRAMS / "names.cpp"
+NAMES = {"operator": "physics::grid::operator<<(int)", "twice": "int physics::twice<int>(int)",
+         "plain": "plain_"}
+
+
+def assert_named(trace):
+    for number, line in enumerate(SOURCE.read_text().splitlines(), 1):
+        if "// LINE " in line:
+            function = trace.functions[NAMES[line.split()[-1]]]
+            assert (function["file"], function["line"]) == (str(SOURCE), number)
+    assert trace.functions[NAMES["twice"]]["mangled"] == "_ZN7physics5twiceIiEET_S1_"
+    assert not trace.summary["warnings"]
+
+
+@pytest.mark.parametrize("compiler, flag", [(CLANGXX, "-pie"), (CLANGXX, "-no-pie"),
+                                            ("g++", "-gdwarf-4"), ("g++", "-gz")])
+def test_cpp(compiler, flag):
+    assert_named(record(build(SOURCE, flag, compiler=compiler)))
+
+
+@pytest.mark.parametrize("compiler, nested", [("gfortran", "nested"),
+                                              ("flang-22", "heat_flow::relax::nested")])
+def test_fortran(compiler, nested):
+    trace = record(build(PROGRAMS / "names.f90", "-O0", compiler=compiler))
+    assert {"heat_flow::relax", nested, "outside", "MAIN"} <= set(trace.functions)
+    assert trace.functions["outside"]["line"] == 13
+
+
+@pytest.mark.parametrize("flag", ["-pie", "-Wl,--build-id=none"])
+def test_a_stripped_program_has_offsets_unless_its_debug_file_is_there(flag):
+    shutil.copy(build(SOURCE, flag, compiler=CLANGXX), "app")
+    address, = re.findall(r"0*(\w+) T plain_", run("nm", "app").stdout)
+    run("objcopy", "--only-keep-debug", "app", "app.debug")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app")
+    assert_named(record("./app"))
+
+    run("objcopy", "--only-keep-debug", build(SOURCE, "-gz", compiler="g++"), "app.debug")
+    trace = record("./app", output="stripped")
+    assert f"app+0x{address}" in trace.functions
+    assert "app is stripped" in trace.summary["warnings"][0]
+    assert "app is stripped" in trace.result.stderr
+
+
+def test_a_program_that_is_rebuilt_while_it_runs_keeps_its_names():
+    shutil.copy(build(SOURCE, "-pie", compiler=CLANGXX), "app")
+    assert_named(record("./app", "rm app && cp /bin/true app"))
+
+
+def test_a_library_that_is_rebuilt_gets_no_wrong_names():
+    pathlib.Path("main.c").write_text(
+        '#include <stdio.h>\nint work(void);\n'
+        'int main(void) { return work() + rename("new.so", "libwork.so"); }\n')
+    for name, library in ("work", "libwork.so"), ("wrong", "new.so"):
+        pathlib.Path(f"{name}.c").write_text(f"int {name}(void) {{ return 0; }}\n")
+        shutil.copy(build(pathlib.Path(f"{name}.c").resolve(), "-shared", "-fPIC",
+                          "-Wl,--build-id", compiler="gcc"), library)
+    here = pathlib.Path.cwd()
+    trace = record(build(here / "main.c", f"-L{here}", "-lwork", f"-Wl,-rpath,{here}",
+                         compiler="gcc"))
+    assert sorted(name.split("+")[0] for name in trace.functions) == ["libwork.so", "main"]
+    assert "rebuilt" in trace.summary["warnings"][0]
+
+
+def test_long_names():
+    plain, nested = "f" * 100000, "n" * 3000
+    pathlib.Path("long.cpp").write_text(
+        f'extern "C" void {plain}() {{}}\nnamespace {nested} {{ void g(int) {{}} }}\n'
+        f"int main() {{ {plain}(); {nested}::g(1); }}\n")
+    trace = record(build(pathlib.Path("long.cpp").resolve(), "-O0", compiler=CLANGXX))
+    assert set(trace.functions) == {"main", plain, f"{nested}::g(int)"}
+
+
+def test_the_program_may_end_on_a_small_stack():
+    trace = record(build(PROGRAMS / "small_stack.c", "-pthread", compiler=CLANG))
+    assert trace.functions["leave"]["line"] == 5
