@@ -34,8 +34,8 @@ def measure_time(traced: str) -> None:
 
 
 def measure_memory(traced: str, plain: str) -> None:
-    cases = [(what, shape, "1") for what, shape in SHAPES.items()] + [("256 threads", "tree", "256")]
-    for what, shape, threads in cases:
+    cases = [(what, shape, "1") for what, shape in SHAPES.items()]
+    for what, shape, threads in cases + [("256 threads", "tree", "256")]:
         arguments = [shape, "8000000", threads]
         settings = {"output": "whole", "overhead": "off", "buffer_size": "32M"}
         usage, = run_together([Variant([traced, *arguments], settings)])

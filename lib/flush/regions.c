@@ -86,7 +86,8 @@ static struct module open_module(struct tf_flush *flush, tf_ref ref)
 }
 
 /* Returns text to free, or null. */
-static char *name_by_offset(struct tf_flush *flush, const struct module *module, uint64_t address)
+static char *name_by_offset(struct tf_flush *flush, const struct module *module, uint64_t address,
+                            bool is_site)
 {
     const struct tf_symbols *symbols = module->file.symbols;
     if (module->path[0] && !symbols)
@@ -95,9 +96,12 @@ static char *name_by_offset(struct tf_flush *flush, const struct module *module,
     else if (symbols && tf_symbols_stripped(symbols))
         tf_flush_warn(flush, "%s is stripped, so some of its functions are named by their offsets",
                       module->path);
+    address -= module->bias;
+    if (symbols && !is_site)
+        address = tf_symbols_start(symbols, address);
     char *name;
     if (asprintf(&name, "%s%s0x%" PRIx64, basename(module->path), module->path[0] ? "+" : "",
-                 address - module->bias) < 0)
+                 address) < 0)
         return NULL;
     return name;
 }
@@ -132,7 +136,7 @@ static void name_region(struct tf_flush *flush, const struct module *module, str
         if (!module->file.symbols ||
             !tf_symbols_find(module->file.symbols, region->address - module->bias - is_site,
                              is_site ? TF_SYMBOLS_STATEMENT : TF_SYMBOLS_DEFINITION, &symbol))
-            symbol.name = by_offset = name_by_offset(flush, module, region->address);
+            symbol.name = by_offset = name_by_offset(flush, module, region->address, is_site);
         if (is_site && symbol.name) {
             symbol.name = site = name_site(name, &symbol);
             symbol.mangled = "";

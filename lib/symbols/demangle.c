@@ -1,5 +1,6 @@
 #include "symbols/demangle.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,40 @@
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *status);
 
 #define FORTRAN_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+
+/* The C++ runtime refuses longer symbols, which template libraries make plenty of. */
+#define MAX_DEMANGLED 1024U
+
+/* The scopes that such a symbol starts with, and a hash to tell it from its siblings:
+ * "Kokkos::Impl::ParallelFor... #5c1f09aa". */
+static char *abridged_name(const char *symbol)
+{
+    uint32_t hash = 0;
+    for (const char *at = symbol; *at; at++)
+        hash = (hash ^ (uint8_t)*at) * 16777619U;
+    const char *part = symbol + 2 + strspn(symbol + 2, "ZNLrVKRO");
+    bool nested = memchr(symbol, 'N', (size_t)(part - symbol));
+    char *name = malloc(2 * strlen(symbol)), *out = name, *digits_end;
+    if (!name)
+        return NULL;
+    if (strncmp(part, "St", 2) == 0) {
+        out = stpcpy(out, "std::");
+        part += 2;
+    }
+    for (bool first = true; *part >= '1' && *part <= '9' && (first || nested); first = false) {
+        size_t length = strtoul(part, &digits_end, 10);
+        if (strnlen(digits_end, length) < length)
+            break;
+        out = stpcpy(mempcpy(out, digits_end, length), "::");
+        part = digits_end + length;
+    }
+    if (out > name) {
+        sprintf(out - 2, "... #%08x", hash);
+        return name;
+    }
+    free(name);
+    return NULL;
+}
 
 /* __module_MOD_procedure */
 static char *gfortran_name(const char *symbol)
@@ -63,7 +98,8 @@ char *tf_demangle(const char *symbol, bool fortran)
 {
     if (strncmp(symbol, "_Z", 2) == 0) {
         int status;
-        return __cxa_demangle(symbol, NULL, NULL, &status);
+        char *name = __cxa_demangle(symbol, NULL, NULL, &status);
+        return name || strlen(symbol) <= MAX_DEMANGLED ? name : abridged_name(symbol);
     }
     if (strncmp(symbol, "_Q", 2) == 0)
         return flang_name(symbol);

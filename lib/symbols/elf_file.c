@@ -1,5 +1,6 @@
 #include "symbols/elf_file.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -17,17 +18,19 @@
 
 Elf *tf_elf_open(const char *path, const char **error)
 {
-    /* The path may come from a damaged image: a pipe of that name must not block. */
+    /* The path may come from a damaged image, and merely opening a device or a pipe has effects. */
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        *error = "not a regular file";
+        return NULL;
+    }
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0) {
         *error = strerror(errno);
         return NULL;
     }
-    struct stat status;
-    Elf *elf = NULL;
     elf_version(EV_CURRENT);
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-        elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     /* Without a descriptor, only a mapped file has contents. Others are of no use here: releasing
      * their pages would wipe them. */
     bool is_elf = elf && elf_kind(elf) == ELF_K_ELF;
@@ -124,6 +127,54 @@ Elf *tf_elf_open_debug_file(Elf *elf, const char *path)
     }
     free(directory);
     return debug;
+}
+
+/* .eh_frame_hdr, in the only encoding that linkers use. Addresses count from its start. */
+struct unwind_index {
+    uint8_t version, frames_encoding, count_encoding, entry_encoding;
+    int32_t frames;
+    uint32_t count;
+    struct {
+        int32_t start, frame;
+    } entries[];
+};
+
+uint64_t tf_elf_function_start(Elf *elf, uint64_t address)
+{
+    size_t size, count = 0;
+    const char *bytes = elf_rawfile(elf, &size);
+    GElf_Phdr segment = {0};
+    elf_getphdrnum(elf, &count);
+    for (size_t i = 0; i < count && segment.p_type != PT_GNU_EH_FRAME; i++)
+        gelf_getphdr(elf, (int)i, &segment);
+    if (segment.p_type != PT_GNU_EH_FRAME || segment.p_offset % _Alignof(struct unwind_index) ||
+        segment.p_offset > size || size - segment.p_offset < sizeof(struct unwind_index))
+        return address;
+    const struct unwind_index *index = (const struct unwind_index *)(bytes + segment.p_offset);
+    if (index->frames_encoding != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
+        index->count_encoding != DW_EH_PE_udata4 ||
+        index->entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
+        index->count > (size - segment.p_offset - sizeof *index) / sizeof *index->entries)
+        return address;
+
+    uint64_t start = address;
+    for (uint32_t low = 0, high = index->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        uint64_t candidate = segment.p_vaddr + (uint64_t)(int64_t)index->entries[middle].start;
+        if (candidate <= address) {
+            start = candidate;
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    /* The index has no sizes, and code without unwind tables is not in it. */
+    Dwarf_CFI *tables = dwarf_getcfi_elf(elf);
+    Dwarf_Frame *frame = NULL;
+    bool covered = tables && dwarf_cfi_addrframe(tables, address, &frame) == 0;
+    free(frame);
+    dwarf_cfi_end(tables);
+    return covered ? start : address;
 }
 
 void tf_elf_release_pages(Elf *elf)

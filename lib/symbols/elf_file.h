@@ -19,6 +19,10 @@ Elf_Scn *tf_elf_section(Elf *elf, uint32_t type, const char *name);
 /* Looks where gdb does. `path` is that of `elf`. Returns null if there is none that matches. */
 Elf *tf_elf_open_debug_file(Elf *elf, const char *path);
 
+/* The start of the function around `address` by the unwinder's index, which stripping leaves in
+ * place; or `address` if there is none. */
+uint64_t tf_elf_function_start(Elf *elf, uint64_t address);
+
 /* Takes the pages that were read out of the process's resident memory. */
 void tf_elf_release_pages(Elf *elf);
 

@@ -143,6 +143,11 @@ bool tf_symbols_stripped(const struct tf_symbols *symbols)
     return symbols->stripped;
 }
 
+uint64_t tf_symbols_start(const struct tf_symbols *symbols, uint64_t address)
+{
+    return tf_elf_function_start(symbols->elf, address);
+}
+
 size_t tf_symbols_count(const struct tf_symbols *symbols)
 {
     return symbols->count;

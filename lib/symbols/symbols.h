@@ -45,6 +45,9 @@ bool tf_symbols_stripped(const struct tf_symbols *symbols);
 bool tf_symbols_find(struct tf_symbols *symbols, uint64_t address, enum tf_symbols_detail detail,
                      struct tf_symbol *symbol);
 
+/* Where the function around `address` starts, even if it has no name; or else `address`. */
+uint64_t tf_symbols_start(const struct tf_symbols *symbols, uint64_t address);
+
 /* The functions by rising address, one name for each address. `index` is below the count. */
 size_t tf_symbols_count(const struct tf_symbols *symbols);
 void tf_symbols_get(struct tf_symbols *symbols, size_t index, enum tf_symbols_detail detail,

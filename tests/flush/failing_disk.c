@@ -1,5 +1,5 @@
-/* A preloaded library under which the disk is full from the FAIL_AT-th operation on, or for that one
- * alone with FAIL_ONCE. Only operations on a flush's unfinished files count. */
+/* A preloaded library under which the disk is full from the FAIL_AT-th operation on, or for that
+ * one alone with FAIL_ONCE. Only operations on a flush's unfinished files count. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>

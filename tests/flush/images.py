@@ -1,7 +1,7 @@
 """Writes images by hand, from the description in docs/formats.md and without the recorder."""
 import ctypes
 import pathlib
-from ctypes import c_char, c_int64, c_uint8 as u8, c_uint16 as u16, c_uint32 as u32, c_uint64 as u64
+from ctypes import c_char, c_int64, c_uint8 as u8, c_uint32 as u32, c_uint64 as u64
 
 RECORDING, FINISHED, DIED, SNAPSHOT = range(4)
 OCCURRENCE, CLASS, DEPTH, DURATION = range(4)
@@ -107,7 +107,8 @@ class Image:
         self.header.notes = ref
 
     def step(self, time, strategy, value, stream=NO_STREAM, bins=100):
-        self.header.steps[self.header.step_count] = Step(START + time, bins, strategy, stream, value)
+        step = Step(START + time, bins, strategy, stream, value)
+        self.header.steps[self.header.step_count] = step
         self.header.step_count += 1
 
     def thread(self, name=b""):

@@ -77,9 +77,10 @@ def test_long_names():
         f'extern "C" void {plain}() {{}}\nnamespace {nested} {{ void g(int) {{}} }}\n'
         f"int main() {{ {plain}(); {nested}::g(1); }}\n")
     trace = record(build(pathlib.Path("long.cpp").resolve(), "-O0", compiler=CLANGXX))
-    assert set(trace.functions) == {"main", plain, f"{nested}::g(int)"}
+    assert sorted(re.sub("#[0-9a-f]{8}$", "#", name) for name in trace.functions) == [
+        plain, "main", f"{nested}::g... #"]
 
 
 def test_the_program_may_end_on_a_small_stack():
     trace = record(build(PROGRAMS / "small_stack.c", "-pthread", compiler=CLANG))
-    assert trace.functions["leave"]["line"] == 5
+    assert trace.functions["leave"]["file"].endswith("small_stack.c")

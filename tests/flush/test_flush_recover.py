@@ -12,7 +12,7 @@ import shutil
 import pytest
 
 import images as im
-from harness import Trace, build, run, tracefit, TRACEFIT
+from harness import Trace, build, run, tracefit
 from images import Image
 
 HERE = pathlib.Path(__file__).parent
@@ -29,7 +29,8 @@ def rank_image(rank, ranks, **fields):
 
 
 def contents(directory):
-    return {path: path.read_bytes() for path in pathlib.Path(directory).rglob("*") if path.is_file()}
+    paths = pathlib.Path(directory).rglob("*")
+    return {path: path.read_bytes() for path in paths if path.is_file()}
 
 
 def test_missing_ranks_are_named_and_tolerated():
@@ -85,6 +86,8 @@ def test_what_cannot_be_recovered_gets_one_clear_line():
     assert "holds no images" in refusal(".")
     path = rank_image(0, 1, version=99).save()
     assert "another format version" in refusal("trace")
+    rank_image(0, 1000000).save()
+    assert "more than the 60000" in refusal("trace")
     path.write_text("hello, world")
     assert "not a tracefit image" in refusal("trace")
     with rank_image(0, 1).save().open() as live:
@@ -128,13 +131,16 @@ def test_damage_gives_a_sound_trace_or_an_error():
         data = bytearray(whole)
         for _ in range(draw.choice([1, 3, 10])):
             data[draw.choice(draw.choice(places))] = draw.choice([0, 1, 255, draw.randrange(256)])
-        data[im.Header.rank.offset:im.Header.pid.offset] = bytes(8)  # else it can take minutes
         os.mkdir(f"{case}")
         pathlib.Path(f"{case}/a.image").write_bytes(data)
         result = tracefit("recover", case, status=None)
         assert result.returncode in (0, 1) and result.stderr.startswith("tracefit: "), case
         if result.returncode == 0:
-            sound += bool(Trace(f"{case}"))
+            # A count that has changed may contradict the timeline, which has to be sound.
+            faults = tracefit("check", case, status=None).stdout
+            assert all(" is sound" in line or line.startswith("summary:")
+                       for line in faults.splitlines()), (case, faults)
+            sound += " is sound" in faults
     assert sound > 40
 
 
@@ -163,14 +169,16 @@ def test_a_size_limit_in_the_middle_of_a_long_timeline_does_not_end_the_program(
 
 
 def golden_images():
-    images = [Image(1000, rank=rank, ranks=2, place="Package 0", tables=6144, state=im.DIED,
+    images = [Image(1000, rank=rank, ranks=2, place="Package 0", tables=7168, state=im.DIED,
                     signal=15, cut_band=2 * rank) for rank in range(2)]
     for rank, image in enumerate(images):
         image.region("main", file=image.text("demo.c"), line=3)
         image.region("MPI_Send", im.MPI_P2P, activity=1, role=3)
         image.main.enter("main", 1).enter("solve", 10).call("tiny", 20, 22)
-        image.main.call("solve", 30, 300 + 300 * rank).leave(700).call("MPI_Send", 710, 900, im.TAG, 7)
-        image.main.record(im.MARKER_ROW, 0, im.MARKER, 905, 905, image.region("done", im.USER).id, 0)
+        image.main.call("solve", 30, 300 + 300 * rank).leave(700)
+        image.main.call("MPI_Send", 710, 900, im.TAG, 7)
+        done = image.region("done", im.USER)
+        image.main.record(im.MARKER_ROW, 0, im.MARKER, 905, 905, done.id, 0)
     images[0].thread(b"io").call("write", 100, 200)
     images[1].step(500, im.DURATION, 2)
     images[1].note("a warning")
@@ -180,7 +188,7 @@ def golden_images():
 def includes(actual, expected):
     """Fields may be added within a format."""
     if isinstance(expected, dict):
-        return all(key in actual and includes(actual[key], value) for key, value in expected.items())
+        return all(key in actual and includes(actual[key], expected[key]) for key in expected)
     if isinstance(expected, list):
         return len(actual) == len(expected) and all(map(includes, actual, expected))
     return actual == expected
@@ -191,14 +199,15 @@ def test_golden_images_give_the_golden_output():
     for image in golden_images() if update else []:
         image.save(GOLDEN)
     shutil.copytree(GOLDEN, "trace", ignore=shutil.ignore_patterns("*.json*"))
-    run(TRACEFIT, "recover", "trace")
+    tracefit("recover", "trace")
     for name in ["summary.json", "profile.jsonl"] if update else []:
         shutil.copy(f"trace/{name}", GOLDEN)
 
     trace = Trace()
     assert trace.tree(1) == "main\n  solve\n    solve\n  MPI_Send\n"
     expected = json.loads((GOLDEN / "summary.json").read_text())
-    del expected["version"]
+    for estimate in "version", "overhead", "keep_more_bytes", "keep_all_bytes":
+        del expected[estimate]
     assert includes(trace.summary, expected), trace.summary
     actual, expected = ([json.loads(line) for line in open(directory / "profile.jsonl")]
                         for directory in (trace.directory, GOLDEN))

@@ -93,7 +93,8 @@ def test_open_calls_end_with_the_process(state, cut_off):
     trace = recover(image)
     assert ticks(trace) == [(("main",), 10, 100), (("main", "done"), 20, 30),
                             (("main", "busy"), 40, 100)]
-    assert ["cut_off" in attributes(event) for event in trace.events[0]] == [False] * 4 + [cut_off] * 2
+    marked = ["cut_off" in attributes(event) for event in trace.events[0]]
+    assert marked == [False] * 4 + [cut_off] * 2
     assert trace.summary["complete"] == (not cut_off)
     assert trace.functions["main"]["inclusive_ns"] == 90 * TICK_NS
     assert trace.functions["busy"]["exclusive_ns"] == 60 * TICK_NS

@@ -28,7 +28,8 @@ static void unify_names(struct tf_transport *transport, void *context)
     ck_assert(!tree.failed);
     ck_assert_uint_eq(table.total, 1 + (tree.ranks < KEYS ? tree.ranks : KEYS));
     ck_assert_uint_eq(*(uint64_t *)tf_table_value(&table, common), tree.ranks);
-    ck_assert_uint_eq(*(uint64_t *)tf_table_value(&table, own), (tree.ranks - key + KEYS - 1) / KEYS);
+    ck_assert_uint_eq(*(uint64_t *)tf_table_value(&table, own),
+                      (tree.ranks - key + KEYS - 1) / KEYS);
     /* Ids follow the ranks that first had each key. */
     ck_assert_uint_eq(tf_table_id(&table, common), 1);
     ck_assert_uint_eq(tf_table_id(&table, own), key ? key + 1 : 0);
@@ -40,7 +41,7 @@ START_TEST(all_ranks_learn_the_same_ids)
 {
     uint32_t done = 0;
     ck_assert(tf_run_ranks((uint32_t)_i, TF_FLUSH_STACK_SIZE, unify_names, &done));
-    ck_assert_uint_eq(done, _i);
+    ck_assert_uint_eq(done, (uint32_t)_i);
 }
 END_TEST
 

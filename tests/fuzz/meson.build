@@ -26,6 +26,14 @@ foreach name, sample : fuzz_targets
   endif
 endforeach
 
+# Replaying would take a flush for each byte: tests/flush damages images at random instead.
+static_library('image_fuzz_target', 'image_fuzz.c', dependencies: flush)
+if cc.get_id() == 'clang'
+  fuzzers += executable('image_fuzz', 'image_fuzz.c', flush_src, symbols_src, vocabulary_src,
+    include_directories: inc, dependencies: [flush_deps, symbols_deps], c_args: fuzz_flags,
+    link_args: fuzz_flags, build_by_default: false)
+endif
+
 if fuzzers.length() > 0
   alias_target('fuzzers', fuzzers)
 endif

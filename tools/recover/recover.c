@@ -85,6 +85,9 @@ static int recover_images(const struct tf_recovery *recovery, const struct tf_fo
 {
     struct job job = {.ranks = count_ranks(images, count)};
     snprintf(job.id, sizeof job.id, "%016" PRIx64, images[0].job);
+    if (job.ranks > TF_MAX_RECOVERED_RANKS)
+        return tf_fail("%s is of a job with %u ranks, more than the %u that can be recovered",
+                       images[count - 1].path, job.ranks, TF_MAX_RECOVERED_RANKS);
     if (!(job.paths = calloc(job.ranks, sizeof *job.paths)))
         return tf_fail("out of memory");
     for (size_t i = 0; i < count; i++) {

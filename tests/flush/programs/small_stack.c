@@ -1,4 +1,5 @@
-/* Ends the program from a thread whose stack is far smaller than reading debug information needs. */
+/* Ends the program from a thread whose stack is far smaller than reading debug information needs.
+ */
 #include <pthread.h>
 #include <stdlib.h>
 
