@@ -64,7 +64,8 @@ static bool grow_stack(struct timeline *timeline)
     struct open_call *bottom = (struct open_call *)timeline->stack.data;
     bottom->end = UINT64_MAX;
     timeline->top = bottom + depth;
-    timeline->last = bottom + timeline->stack.capacity / sizeof *bottom - 1;
+    size_t room = timeline->stack.capacity / sizeof *bottom;
+    timeline->last = &bottom[room - 1];
     return true;
 }
 

@@ -39,7 +39,7 @@ static size_t piece_at(size_t at, size_t size)
 static void send_bytes(struct tf_tree *tree, uint32_t to, const struct tf_bytes *bytes)
 {
     tree->failed |= bytes->failed;
-    uint64_t size = bytes->failed ? 0 : bytes->size;
+    uint64_t size = bytes->failed || !bytes->data ? 0 : bytes->size;
     tree->transport->send(tree->transport, to, &size, sizeof size);
     for (size_t at = 0; at < size; at += PIECE_SIZE)
         tree->transport->send(tree->transport, to, bytes->data + at, piece_at(at, size));
