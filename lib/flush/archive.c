@@ -177,6 +177,7 @@ void tf_otf2_connect(struct tf_flush *flush)
         .otf2_scatter = refuse_equal_parts,
         .otf2_scatterv = refuse_scatterv,
     };
+    flush->connected = true;
     tf_check(flush, OTF2_Archive_SetCollectiveCallbacks(flush->archive, &collectives, &flush->tree,
                                                         NULL, NULL));
 }
@@ -216,7 +217,9 @@ void tf_otf2_write_locations(struct tf_flush *flush)
 
 void tf_otf2_close(struct tf_flush *flush)
 {
-    tf_check(flush, OTF2_Archive_Close(flush->archive));
+    /* OTF2 aborts if asked to close an archive that is not connected. It holds no file. */
+    if (flush->connected)
+        tf_check(flush, OTF2_Archive_Close(flush->archive));
     flush->archive = NULL;
     if (--errors.users == 0)
         OTF2_Error_RegisterCallback(errors.previous, NULL);

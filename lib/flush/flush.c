@@ -40,7 +40,6 @@ static void prepare(struct tf_flush *flush)
 {
     tf_profile_sum(flush);
     TF_CALL_PARTS(flush, prepare, flush);
-    tf_otf2_open(flush);
 }
 
 static void gather(struct tf_flush *flush)
@@ -60,8 +59,16 @@ static void write_json(struct tf_flush *flush)
 static bool run_steps(struct tf_flush *flush)
 {
     static void (*const steps[])(struct tf_flush *) = {
-        unify_names,          prepare,       tf_otf2_connect, tf_otf2_write_locations, gather,
-        tf_definitions_write, tf_otf2_close, write_json,      tf_staging_commit,
+        unify_names,
+        prepare,
+        tf_otf2_open,
+        tf_otf2_connect,
+        tf_otf2_write_locations,
+        gather,
+        tf_definitions_write,
+        tf_otf2_close,
+        write_json,
+        tf_staging_commit,
     };
     begin(flush);
     if (!flush->error[0])

@@ -87,6 +87,7 @@ struct tf_flush {
     void *parts[TF_MAX_PARTS];
     uint32_t id_counts[TF_ID_KIND_N];
     OTF2_Archive *archive;
+    bool connected;                    /* the archive has its collective operations */
     OTF2_GlobalDefWriter *definitions; /* see TF_DEFINE */
 
     struct tf_bytes scratch;

@@ -39,10 +39,11 @@ static size_t piece_at(size_t at, size_t size)
 static void send_bytes(struct tf_tree *tree, uint32_t to, const struct tf_bytes *bytes)
 {
     tree->failed |= bytes->failed;
-    uint64_t size = bytes->failed || !bytes->data ? 0 : bytes->size;
+    const uint8_t *data = bytes->failed ? NULL : bytes->data;
+    uint64_t size = data ? bytes->size : 0;
     tree->transport->send(tree->transport, to, &size, sizeof size);
-    for (size_t at = 0; at < size; at += PIECE_SIZE)
-        tree->transport->send(tree->transport, to, bytes->data + at, piece_at(at, size));
+    for (size_t at = 0; data && at < size; at += PIECE_SIZE)
+        tree->transport->send(tree->transport, to, data + at, piece_at(at, size));
 }
 
 /* Appends to `bytes`. Returns the size that was sent, even if there was no room for it. */

@@ -61,9 +61,11 @@ struct tf_list tf_image_list(struct tf_image *image, tf_ref head, size_t size, s
 /* The open calls of a thread, from the top down. Returns the next, or null. Their starts fall. */
 const struct tf_frame *tf_image_frame_below(struct tf_image *image, const struct tf_thread *thread,
                                             const struct tf_frame *frame);
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `frame`
 #define TF_FOR_EACH_FRAME(frame, image, thread)                                                    \
     for (const struct tf_frame *frame = NULL;                                                      \
          ((frame) = tf_image_frame_below(image, thread, frame));)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* `index` is below header.bins_used. */
 static inline struct tf_bin *tf_image_bin(const struct tf_image *image, uint32_t index)
