@@ -14,7 +14,7 @@ foreach name : ['model', 'reduce', 'fast', 'threads', 'choose']
   test('core-' + name,
     executable('check_' + name, 'check_' + name + '.c', unit_main, include_directories: unit_inc,
       dependencies: [fake_recorder, check_dep]),
-    env: dormant, suite: 'unit', timeout: 300)
+    env: dormant, suite: ['unit', 'core'], timeout: 300)
 endforeach
 
 if get_option('b_sanitize') == 'none'
@@ -29,5 +29,7 @@ if get_option('b_sanitize') == 'none'
     args: ['-R', executable('check_threads_tsan', 'check_threads.c', unit_main,
       include_directories: unit_inc, c_args: tsan_args, link_args: '-fsanitize=thread',
       link_with: [tsan_hooks, tsan_rest], dependencies: [settings, runtime_deps, check_dep])],
-    env: dormant, suite: 'unit', timeout: 300)
+    env: dormant, suite: ['unit', 'core'], timeout: 300)
 endif
+
+pytest_parts += 'core'
