@@ -26,8 +26,10 @@ subdir('cmake')
 subdir('man')
 
 # As a subproject. Meson links these before any outside library, and so the layer before MPI.
+# The flush is loaded at run time; it is named so that it gets built, and --as-needed drops it.
 api_dep = declare_dependency(include_directories: include_directories('../include'),
-  link_args: '-Wl,-u,tracefit_module', link_with: [libtracefit_module, libtracefit])
+  link_args: '-Wl,-u,tracefit_module',
+  link_with: [libtracefit_module, libtracefit, libtracefit_flush])
 foreach name, module : modules
   dep = api_dep
   if 'mpi' in module

@@ -13,8 +13,8 @@ foreach name, module : modules
     requires = []
   elif 'mpi' in module
     # One word, so that no build system sorts it behind the MPI library or splits it.
-    libs = ['-Wl,--push-state,--no-as-needed,${libdir}/libtracefit-@0@.so,--pop-state'.format(
-      module['mpi'])]
+    # --no-as-needed stays on for that library, to which nothing refers once the layer is there.
+    libs = ['-Wl,--no-as-needed,${libdir}/libtracefit-@0@.so'.format(module['mpi'])]
     requires += mpi_modules[module['mpi']]
   endif
   fields = {'name': name, 'description': module['description'],

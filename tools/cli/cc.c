@@ -121,16 +121,21 @@ static void add_directories(struct tf_words *line, const struct tf_step *step, b
     }
 }
 
-static int build_line(struct tf_words *line, char **command, struct options options)
+/* The layer defines every MPI name that the program uses, so --as-needed would drop the MPI that
+ * the user chose. A wrapper's libraries come after these words. */
+static void keep_mpi_needed(struct tf_words *line, const struct tf_step *step)
 {
-    while (command[1] && tf_is_compiler_launcher(*command))
-        tf_words_add(line, *command++);
-    tf_words_add(line, *command);
+    tf_words_add(line, "-Wl,--no-as-needed");
+    for (size_t i = 0; i < step->mpi_libraries.count; i++)
+        add_linker_word(line, step->mpi_libraries.at[i]);
+}
 
-    struct tf_step step = tf_step_read(command + 1);
-    bool compiles = step.compiles && !step.is_probe;
-    bool links = step.links && !step.is_probe;
-    if (links && step.is_static)
+static int add_arguments(struct tf_words *line, char **command, const struct tf_step *step,
+                         struct options options)
+{
+    bool compiles = step->compiles && !step->is_probe;
+    bool links = step->links && !step->is_probe;
+    if (links && step->is_static)
         return tf_fail("cannot trace a program linked with -static, since tracefit is a shared "
                        "library; -Wl,-Bstatic links chosen libraries statically");
 
@@ -145,23 +150,25 @@ static int build_line(struct tf_words *line, char **command, struct options opti
                             : tf_usage("--hook=xray: this tracefit was built without XRay");
 
     if (compiles && options.hook == HOOK_XRAY)
-        add_xray_flags(line, &step);
+        add_xray_flags(line, step);
     if (compiles && options.hook == HOOK_INSTRUMENT)
         add_instrument_flags(line, compiler.family);
-    if (step.asks_for_xray && compiler.family == TF_FAMILY_CLANG)
+    if (step->asks_for_xray && compiler.family == TF_FAMILY_CLANG)
         tf_words_split(line, "-fxray-instrument -fno-xray-link-deps");
+    if (links && step->has_static_mpi && options.mpi != TF_MPI_NONE) {
+        tf_warn("MPI calls will not be traced: the MPI library is linked statically");
+        options.mpi = TF_MPI_NONE;
+    }
     if (!options.mpi)
-        options.mpi = compiler.mpi ? compiler.mpi : step.mpi;
+        options.mpi = compiler.mpi ? compiler.mpi : step->mpi;
     if (links && !add_libraries(line, options.mpi))
         return TF_EXIT_FAILURE;
 
     while (*++command)
         tf_words_add(line, *command);
-    add_directories(line, &step, links);
-    /* The layer defines every MPI name that the program uses. The wrapper's libraries, which come
-     * next, are needed all the same. */
-    if (links && compiler.mpi)
-        tf_words_add(line, "-Wl,--no-as-needed");
+    add_directories(line, step, links);
+    if (links && options.mpi && options.mpi != TF_MPI_NONE)
+        keep_mpi_needed(line, step);
     return TF_EXIT_OK;
 }
 
@@ -173,7 +180,13 @@ static int run_cc(int argc, char **argv)
     if (!command)
         return TF_EXIT_USAGE;
     struct tf_words line = {0};
-    int status = build_line(&line, command, options);
+    while (command[1] && tf_is_compiler_launcher(*command))
+        tf_words_add(&line, *command++);
+    tf_words_add(&line, *command);
+
+    struct tf_step step = tf_step_read(command + 1);
+    int status = add_arguments(&line, command, &step, options);
+    tf_words_free(&step.mpi_libraries);
     if (status == TF_EXIT_OK && options.dry_run)
         tf_words_print(&line);
     else if (status == TF_EXIT_OK)

@@ -85,8 +85,9 @@ struct tf_compiler tf_compiler_identify(char *const *command)
         return (struct tf_compiler){.family = family_of(command[0])};
 
     char **inner = shown.at + (shown.count > 1 && tf_is_compiler_launcher(shown.at[0]));
-    struct tf_compiler compiler = {family_of(inner[0]),
-                                   is_openmpi ? TF_MPI_OPENMPI : tf_step_read(inner + 1).mpi};
+    struct tf_step step = tf_step_read(inner + 1);
+    struct tf_compiler compiler = {family_of(inner[0]), is_openmpi ? TF_MPI_OPENMPI : step.mpi};
+    tf_words_free(&step.mpi_libraries);
     if (!compiler.mpi)
         compiler.mpi = TF_MPI_SOME;
     tf_words_free(&shown);

@@ -24,7 +24,8 @@ bool tf_mpi_parse(const char *text, enum tf_mpi *mpi)
 enum tf_mpi tf_mpi_of_library(const char *path)
 {
     const char *name = basename(path);
-    if (tf_starts_with(name, "libmpich") || tf_starts_with(name, "libmpifort."))
+    if (tf_starts_with(name, "libmpich.") || tf_starts_with(name, "libmpichfort.") ||
+        tf_starts_with(name, "libmpichcxx.") || tf_starts_with(name, "libmpifort."))
         return TF_MPI_MPICH;
     if (tf_starts_with(name, "libmpi_mpifh.") || tf_starts_with(name, "libmpi_usempi") ||
         tf_starts_with(name, "libmpi_cxx."))

@@ -65,7 +65,7 @@ static void list_libraries(char *loader, const char *path, struct tf_words *libr
     if (!realpath(path, real))
         return;
     setenv("LD_TRACE_LOADED_OBJECTS", "1", 1);
-    char *text = tf_capture((char *[]){loader, "--list", real, NULL}, &status);
+    char *text = tf_capture((char *[]){loader, real, NULL}, &status);
     unsetenv("LD_TRACE_LOADED_OBJECTS");
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         if (*line != '\t')

@@ -104,10 +104,14 @@ struct reading {
     bool stops_before_link;
 };
 
-static void note_mpi(struct tf_step *step, enum tf_mpi mpi)
+static void note_mpi(struct tf_step *step, enum tf_mpi mpi, const char *flag, const char *name)
 {
-    if (mpi && (step->mpi == TF_MPI_UNKNOWN || step->mpi == TF_MPI_SOME))
+    if (!mpi)
+        return;
+    if (step->mpi == TF_MPI_UNKNOWN || step->mpi == TF_MPI_SOME)
         step->mpi = mpi;
+    step->has_static_mpi |= fnmatch("*.a", name, 0) == 0;
+    tf_words_addf(&step->mpi_libraries, "%s%s", flag, name);
 }
 
 static void read_input(struct reading *reading, const char *path)
@@ -121,7 +125,7 @@ static void read_input(struct reading *reading, const char *path)
     reading->step.has_source |= header || source;
     reading->has_link_input |= !header;
     reading->step.is_probe |= is_probe_path(path) || is_conftest(path);
-    note_mpi(&reading->step, tf_mpi_of_library(path));
+    note_mpi(&reading->step, tf_mpi_of_library(path), "", path);
 }
 
 static void read_option(struct reading *reading, const struct tf_words *words, const char *option,
@@ -143,12 +147,14 @@ static void read_option(struct reading *reading, const struct tf_words *words, c
     } else if (tf_starts_with(option, "-x")) {
         reading->language = strcmp(value, "none") == 0 ? NULL : value;
     } else if (tf_starts_with(option, "-l")) {
-        note_mpi(step, mpi_of_option(words, value));
+        note_mpi(step, mpi_of_option(words, value), "-l", value);
     } else if (tf_starts_with(option, "-Wl,")) {
         char *copy = tf_need(strdup(option));
         for (char *rest = copy, *part; (part = strsep(&rest, ","));) {
-            note_mpi(step, tf_starts_with(part, "-l") ? mpi_of_option(words, part + 2)
-                                                      : tf_mpi_of_library(part));
+            if (tf_starts_with(part, "-l"))
+                note_mpi(step, mpi_of_option(words, part + 2), "", part);
+            else if (*part != '-' && access(part, F_OK) == 0)
+                note_mpi(step, tf_mpi_of_library(part), "", part);
             reading->has_link_input |= *part != '-' && fnmatch("*.[ao]", part, 0) == 0;
         }
         free(copy);

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "cli/layer.h"
+#include "cli/words.h"
 
 struct tf_step {
     bool has_source; /* preprocessed or compiled; assembly does not count */
@@ -14,9 +15,12 @@ struct tf_step {
     bool is_probe; /* a build system's own test program */
     bool asks_for_xray;
     bool sets_threshold;
-    enum tf_mpi mpi; /* by the libraries that it names */
+    enum tf_mpi mpi;               /* by the libraries that it names */
+    struct tf_words mpi_libraries; /* those, as the linker takes them */
+    bool has_static_mpi;
 };
 
+/* Free its `mpi_libraries`. */
 struct tf_step tf_step_read(char *const *arguments);
 
 #endif

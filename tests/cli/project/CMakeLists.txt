@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.16)
+project(project C)
+
+include(CheckCSourceRuns)
+check_c_source_runs("int main(void) { return 0; }" PROBE_RUNS)
+if(NOT PROBE_RUNS)
+  message(FATAL_ERROR "a probe did not run")
+endif()
+
+if(FIND_TRACEFIT)
+  find_package(tracefit 0.1 REQUIRED COMPONENTS functions mpi)
+  find_package(MPI REQUIRED)
+  link_libraries(MPI::MPI_C tracefit::functions tracefit::mpi)
+  add_compile_definitions(WITH_MPI)
+endif()
+
+add_library(archive STATIC archive.c)
+add_library(shared SHARED shared.c)
+add_executable(program main.c)
+target_link_libraries(program archive shared)

@@ -1,0 +1,4 @@
+int from_archive(int value)
+{
+    return 10 * value;
+}

@@ -1,0 +1,4 @@
+int from_shared(int value)
+{
+    return 100 * value;
+}
