@@ -18,3 +18,6 @@ if have_xray
     depends: [executable('flush_replay', 'flush/replay.c', dependencies: flush),
       executable('flush_unify', 'flush/unify.c', dependencies: flush)])
 endif
+
+benchmark('analysis', python, args: files('analysis.py'), env: pytest_env, timeout: 1800,
+  verbose: true, depends: executable('analysis_ring', 'analysis/ring.c', dependencies: otf2_dep))

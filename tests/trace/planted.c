@@ -1,5 +1,5 @@
-/* Time steps with a planted fault, named by the first argument. Work lasts until a deadline or is a
- * sleep, so that it takes about as long on a busy machine. */
+/* Time steps with a planted fault, named by the first argument. Work is a sleep,
+ * so that it takes about as long on a busy machine. */
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 
 #define TRACED __attribute__((noinline))
 #define UNTRACED __attribute__((xray_never_instrument, no_instrument_function))
-#define KERNELS_IN_A_STEP 100
+#define FILLERS_IN_A_STEP 400
 
 static const char *fault;
 static int rank, ranks = 1;
@@ -54,17 +54,32 @@ TRACED static void late_comer(void)
     sink++;
 }
 
-/* Its calls push the shorter ones out of a small buffer. */
+/* Its calls overflow a small buffer. */
 TRACED static void filler(void)
 {
     sink++;
 }
 
+#ifdef WITH_MPI
+/* An operation that takes its time inside MPI, as a slow network would. */
+UNTRACED static void slow_sum(void *in, void *out, int *count, MPI_Datatype *type)
+{
+    (void)count, (void)type;
+    *(double *)out += *(double *)in;
+    rest(16000);
+}
+#endif
+
 TRACED static void exchange(void)
 {
 #ifdef WITH_MPI
     double value = 1, sum;
-    if (planted("sender") && rank == 0)
+    MPI_Op operation;
+    if (planted("transfer")) {
+        MPI_Op_create(slow_sum, 1, &operation);
+        MPI_Allreduce(&value, &sum, 1, MPI_DOUBLE, operation, MPI_COMM_WORLD);
+        MPI_Op_free(&operation);
+    } else if (planted("sender") && rank == 0)
         MPI_Recv(&value, 1, MPI_DOUBLE, ranks - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     else if (planted("sender") && rank == ranks - 1)
         MPI_Ssend(&value, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
@@ -82,7 +97,7 @@ TRACED static void step(bool second_half)
     other_work(last && (planted("imbalance") || planted("sender")) ? 18000 : 2000);
     if (late && planted("new"))
         late_comer();
-    for (int i = 0; i < KERNELS_IN_A_STEP; i++)
+    for (int i = 0; i < FILLERS_IN_A_STEP; i++)
         filler();
     if (planted("leak")) {
         static char *volatile block;

@@ -44,6 +44,11 @@ const char *tf_otf2_error(void)
     return fresh ? otf2_error.text : "the file is damaged";
 }
 
+bool tf_otf2_has_failed(void)
+{
+    return otf2_error.fresh;
+}
+
 static bool ends_with(const char *text, const char *end)
 {
     size_t length = strlen(text), end_length = strlen(end);

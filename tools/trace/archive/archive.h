@@ -125,6 +125,8 @@ void tf_archive_warn(const struct tf_archive *archive);
 OTF2_Reader *tf_archive_reader(const struct tf_archive *archive);
 /* Why the OTF2 library first failed since the last call. */
 const char *tf_otf2_error(void);
+/* Whether it has. A write that fails while a file is being closed shows in no return value. */
+bool tf_otf2_has_failed(void);
 
 /* The value of an archive property, to be freed, or null. */
 char *tf_archive_property(const struct tf_archive *archive, const char *name);

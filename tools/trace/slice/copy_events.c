@@ -17,7 +17,7 @@ struct pass {
 
 static void expect(struct pass *pass, OTF2_ErrorCode result)
 {
-    pass->failed |= result != OTF2_SUCCESS;
+    pass->failed |= result != OTF2_SUCCESS || tf_otf2_has_failed();
 }
 
 static void write_enter(struct pass *pass, const struct tf_open_call *call, uint64_t time)

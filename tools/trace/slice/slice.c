@@ -45,6 +45,7 @@ static bool write_archive(struct tf_copy *copy, const char *directory)
     static const OTF2_MemoryCallbacks memory = {lend_chunk, take_chunk_back};
     uint64_t event_chunk, definition_chunk;
     OTF2_Reader_GetChunkSize(copy->selection->archive->reader, &event_chunk, &definition_chunk);
+    tf_otf2_error();
     copy->target = OTF2_Archive_Open(directory, "traces", OTF2_FILEMODE_WRITE, event_chunk,
                                      definition_chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     if (!copy->target)
@@ -54,7 +55,7 @@ static bool write_archive(struct tf_copy *copy, const char *directory)
                 OTF2_Archive_SetSerialCollectiveCallbacks(copy->target) == OTF2_SUCCESS &&
                 tf_copy_events(copy) && tf_copy_definitions(copy);
     /* After a failed write the library's state is not fit to be closed. */
-    return good && OTF2_Archive_Close(copy->target) == OTF2_SUCCESS;
+    return good && OTF2_Archive_Close(copy->target) == OTF2_SUCCESS && !tf_otf2_has_failed();
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
