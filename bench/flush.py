@@ -55,11 +55,12 @@ def measure_unification() -> None:
 
 
 def count_files(traced: str) -> None:
-    """Two for each location and five more, so this scales to any number of ranks."""
+    """Two for each location and three more, so this scales to any number of ranks."""
     subprocess.run([traced, "tree", "1000", "100"], check=True, stdout=subprocess.DEVNULL,
                    env=environment({"output": "files", "overhead": "off"}))
-    files = sum(path.is_file() for path in pathlib.Path("files").rglob("*"))
-    report("files for 100 locations", files, at_most=2 * 100 + 5)
+    files = sum(path.is_file() for path in pathlib.Path("files").rglob("*")
+                if "traces" in str(path))
+    report("files of an archive of 100 locations", files, at_most=2 * 100 + 3)
 
 
 def main() -> None:

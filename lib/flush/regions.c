@@ -11,6 +11,9 @@
 /* Ids that no entry has are few, so one far beyond the count of entries is damage. */
 #define MAX_UNUSED_IDS 65536U
 
+/* Of one file's debug information, inside the traced process. */
+#define MAX_UNCOMPRESSED (12U << 20)
+
 /* A region of the image while it gets its name. Texts are indexes of strings. */
 struct named {
     const struct tf_region *region;
@@ -82,6 +85,12 @@ static struct module open_module(struct tf_flush *flush, tf_ref ref)
     const char *path = tf_image_text(&flush->image, entry->path);
     struct opened file =
         flush->modules ? open_shared(flush, entry, path) : open_file(flush, entry, path);
+    if (flush->request->live && file.symbols &&
+        !tf_symbols_limit_memory(file.symbols, MAX_UNCOMPRESSED))
+        tf_flush_warn(flush,
+                      "the functions of %s have no files and lines: its debug information is "
+                      "compressed, and too large to unpack in every process",
+                      path);
     return (struct module){path, entry->bias, file};
 }
 

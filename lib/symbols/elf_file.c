@@ -129,6 +129,16 @@ Elf *tf_elf_open_debug_file(Elf *elf, const char *path)
     return debug;
 }
 
+uint64_t tf_elf_uncompressed_size(Elf *elf)
+{
+    uint64_t size = 0;
+    GElf_Chdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getchdr(section, &header))
+            size += header.ch_size;
+    return size;
+}
+
 /* .eh_frame_hdr, in the only encoding that linkers use. Addresses count from its start. */
 struct unwind_index {
     uint8_t version, frames_encoding, count_encoding, entry_encoding;

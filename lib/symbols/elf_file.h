@@ -19,6 +19,9 @@ Elf_Scn *tf_elf_section(Elf *elf, uint32_t type, const char *name);
 /* Looks where gdb does. `path` is that of `elf`. Returns null if there is none that matches. */
 Elf *tf_elf_open_debug_file(Elf *elf, const char *path);
 
+/* The bytes that its compressed sections take once they are read. */
+uint64_t tf_elf_uncompressed_size(Elf *elf);
+
 /* The start of the function around `address` by the unwinder's index, which stripping leaves in
  * place; or `address` if there is none. */
 uint64_t tf_elf_function_start(Elf *elf, uint64_t address);

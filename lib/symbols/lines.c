@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "symbols/elf_file.h"
+#include "symbols/file_table.h"
 
 /* libdw keeps all that it has read. It is started afresh after so many bytes of units. */
 #define MAX_READ_BYTES (1U << 20)
@@ -27,6 +28,7 @@ struct ranges {
 struct tf_lines {
     Elf *elf;
     Dwarf *dwarf;
+    struct tf_line_sections sections;
     size_t read_bytes;
     struct ranges units; /* clang leaves out .debug_aranges, so libdw cannot find them */
     Dwarf_Off unit_offset;
@@ -111,6 +113,10 @@ struct tf_lines *tf_lines_open(Elf *elf)
         return NULL;
     }
     lines->elf = elf;
+    /* libdw has uncompressed them by now. */
+    lines->sections.lines = elf_getdata(tf_elf_section(elf, SHT_PROGBITS, ".debug_line"), NULL);
+    lines->sections.strings =
+        elf_getdata(tf_elf_section(elf, SHT_PROGBITS, ".debug_line_str"), NULL);
     Dwarf_Die die;
     size_t count = 0;
     for (Dwarf_CU *unit = NULL;
@@ -173,7 +179,7 @@ static struct tf_source make_source(struct tf_lines *lines, Dwarf_Die *unit, con
     Dwarf_Attribute attribute;
     const char *directory =
         file[0] == '/' ? NULL : dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    if (directory && directory[0] != '/') /* libdw has put a relative one in front already */
+    if (directory && directory[0] != '/') /* a relative one is in front already, or of no use */
         directory = NULL;
     while (directory && strncmp(file, "./", 2) == 0)
         file += 2;
@@ -197,21 +203,22 @@ struct tf_source tf_lines_statement(struct tf_lines *lines, uint64_t address)
     return make_source(lines, &unit, dwarf_linesrc(row, NULL, NULL), line);
 }
 
-/* dwarf_decl_file takes file 0 for none, but in DWARF 5 clang uses it for the unit's own. */
 static struct tf_source declaration(struct tf_lines *lines, Dwarf_Die *function)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Word index;
+    Dwarf_Word index, program;
     Dwarf_Die unit;
     Dwarf_Half version;
-    Dwarf_Files *files;
     int line;
     if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) != 0 ||
         !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-        (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0 ||
-        dwarf_decl_line(function, &line) != 0)
+        (index == 0 && version < 5) || dwarf_decl_line(function, &line) != 0 ||
+        dwarf_formudata(dwarf_attr(&unit, DW_AT_stmt_list, &attribute), &program) != 0)
         return unknown;
-    return make_source(lines, &unit, dwarf_filesrc(files, index, NULL, NULL), line);
+    char *name = tf_file_table_name(&lines->sections, program, index);
+    struct tf_source source = make_source(lines, &unit, name, line);
+    free(name);
+    return source;
 }
 
 struct tf_source tf_lines_definition(struct tf_lines *lines, uint64_t address)

@@ -138,6 +138,13 @@ void tf_symbols_close(struct tf_symbols *symbols)
     free(symbols);
 }
 
+bool tf_symbols_limit_memory(struct tf_symbols *symbols, uint64_t bytes)
+{
+    bool fits = tf_elf_uncompressed_size(symbols->debug ? symbols->debug : symbols->elf) <= bytes;
+    symbols->tried_lines |= !fits;
+    return fits;
+}
+
 bool tf_symbols_stripped(const struct tf_symbols *symbols)
 {
     return symbols->stripped;

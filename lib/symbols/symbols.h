@@ -38,6 +38,10 @@ struct tf_symbols *tf_symbols_open(const char *path, const uint8_t *build_id, si
                                    const char **error);
 void tf_symbols_close(struct tf_symbols *symbols);
 
+/* Compressed debug information has to be in memory as a whole. If that would take more than
+ * `bytes`, this returns false and files and lines stay unknown. To be called before any lookup. */
+bool tf_symbols_limit_memory(struct tf_symbols *symbols, uint64_t bytes);
+
 /* Only exported functions have names: there is no symbol table, here or in a debug file. */
 bool tf_symbols_stripped(const struct tf_symbols *symbols);
 

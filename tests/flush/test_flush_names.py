@@ -84,3 +84,13 @@ def test_long_names():
 def test_the_program_may_end_on_a_small_stack():
     trace = record(build(PROGRAMS / "small_stack.c", "-pthread", compiler=CLANG))
     assert trace.functions["leave"]["file"].endswith("small_stack.c")
+
+
+def test_compressed_debug_information_is_not_unpacked_beyond_the_limit():
+    pathlib.Path("ballast").write_bytes(bytes(13 << 20))
+    run("objcopy", "--add-section", ".debug_macinfo=ballast",
+        build(SOURCE, "-pie", compiler=CLANGXX), "app")
+    run("objcopy", "--compress-debug-sections=zlib", "app")
+    trace = record("./app")
+    assert trace.functions[NAMES["twice"]]["line"] == 0
+    assert "too large to unpack" in trace.summary["warnings"][0]
