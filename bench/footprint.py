@@ -1,5 +1,6 @@
 """Start-up time, peak memory, and the sweep from which the size of a bin is chosen."""
 import pathlib
+import shutil
 import statistics
 import subprocess
 import time
@@ -24,8 +25,8 @@ def start_up() -> None:
         + "".join(f"int f{i}(int x) {{ return x + {i}; }}\n" for i in range(FUNCTIONS))
         + "int main(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t);\n"
         + '    printf("%lld\\n", t.tv_sec * 1000000000LL + t.tv_nsec); }\n')
-    for name, wrapper in ("plain", []), ("traced", [TRACEFIT, "cc"]):
-        subprocess.run([*wrapper, CLANG, source, "-o", name], check=True)
+    subprocess.run([CLANG, source, "-o", "plain"], check=True)
+    subprocess.run([TRACEFIT, "cc", CLANG, source, "-o", "traced"], check=True)
     added = [time_to_main("./traced") - time_to_main("./plain") for _ in range(9)]
     report(f"start-up with {FUNCTIONS} functions and the default buffer", statistics.median(added),
            "ms", at_most=100)
@@ -58,7 +59,7 @@ def bin_sizes() -> None:
                         "reduce": "duration=1ns", "output": output}
             take_turns({size: Variant([tree, "8", rounds], settings)}, 0, pinned=False)
             kept.append(str(summary(output)["calls_kept"]))
-            subprocess.run(["rm", "-r", output], check=True)
+            shutil.rmtree(output)
         print(f"{size:>8}   {median_ratio(times[size], times['1024']):29.3f}   " + ", ".join(kept))
 
 

@@ -43,7 +43,7 @@ def check_estimate(plain: str, traced: str) -> None:
 
 def main() -> None:
     for compiler, source in (CLANG, "short_calls.c"), (CLANGXX, "templates.cpp"):
-        command = [compiler, str(BENCH / "overhead" / source), "-lm", "-w"]
+        command = [compiler, str(BENCH / "overhead" / source), "-lm"]
         plain, traced = build("plain", *command), build("traced", TRACEFIT, "cc", *command)
         measure(source, plain, traced)
         check_estimate(plain, traced)

@@ -70,7 +70,7 @@ double step(std::mt19937 &random, const std::regex &pattern)
     }
     std::function<bool(const std::string &, const std::string &)> rarer =
         [&](const auto &a, const auto &b) { return counts[a] < counts[b]; };
-    std::stable_sort(words.begin(), words.end(), rarer);
+    std::sort(words.begin(), words.end(), rarer);
     auto matches = std::count_if(words.begin(), words.begin() + 500,
                                  [&](const auto &word) { return std::regex_match(word, pattern); });
     auto tree = grow(random, 10);

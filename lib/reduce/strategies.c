@@ -80,7 +80,7 @@ static bool by_class(const struct tf_question *question, struct tf_cut *cut, str
         unsigned class_ = question->policy->class_order[i];
         if (victim < TF_CLASS_N)
             another_remains |=
-                (TF_LOAD(tf_buffer.classes_seen) & ~cut->closed_classes) >> class_ & 1;
+                (TF_LOAD(tf_buffer.classes_seen) & ~(unsigned)cut->closed_classes) >> class_ & 1;
         else if (sealed_of_class(class_))
             victim = class_;
     }

@@ -30,9 +30,9 @@ static void gather(const struct tf_symbol *symbol, void *context)
         return;
     struct tf_excluded *ranges = gathering->ranges;
     size_t count = ranges ? ranges->count : 0;
-    if (count == gathering->capacity) {
+    if (!ranges || count == gathering->capacity) {
         size_t capacity = 2 * count + 64;
-        ranges = realloc(ranges, sizeof *ranges + capacity * sizeof *ranges->list);
+        ranges = realloc(gathering->ranges, sizeof *ranges + capacity * sizeof *ranges->list);
         if (!ranges) {
             gathering->out_of_memory = true;
             return;

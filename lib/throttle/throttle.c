@@ -253,7 +253,11 @@ void tf_throttle_suspend(bool suspended)
 {
     if (!table || !tf_lock(&lock, &suspended))
         return;
-    bool changes = suspended ? suspensions++ == 0 : suspensions && --suspensions == 0;
+    bool changes = suspensions == (suspended ? 0 : 1);
+    if (suspended)
+        suspensions++;
+    else if (suspensions)
+        suspensions--;
     was_suspended = true;
     TF_FOR_EACH_WATCHED (function, table)
         if (changes && function->state == TF_THROTTLED)

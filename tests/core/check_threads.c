@@ -34,8 +34,9 @@ static void do_steps(uint64_t seed, unsigned count)
 static void *work(void *seed)
 {
     tf_fake_ticks = 1000;
-    /* Both at once, so that some are defined twice. */
-    if (define_region("shared", TF_CLASS_USER) != define_region("shared", TF_CLASS_USER))
+    /* All at once, so that they race to define it. */
+    const struct tf_region *shared = define_region("shared", TF_CLASS_USER);
+    if (shared != define_region("shared", TF_CLASS_USER))
         abort();
     do_steps((uintptr_t)seed, 1);
     pthread_barrier_wait(&barrier);

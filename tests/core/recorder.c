@@ -119,15 +119,17 @@ void each_record(void (*visit)(const struct kept *, void *), void *context)
     }
 }
 
-static void count_record(const struct kept *kept, void *count)
-{
-    (void)kept;
-    ++*(size_t *)count;
-}
+struct list {
+    struct kept *records;
+    size_t count, capacity;
+};
 
-static void copy_record(const struct kept *kept, void *cursor)
+static void add_record(const struct kept *kept, void *context)
 {
-    *(*(struct kept **)cursor)++ = *kept;
+    struct list *list = context;
+    if (list->count < list->capacity)
+        list->records[list->count] = *kept;
+    list->count++;
 }
 
 static int by_start(const void *first, const void *second)
@@ -140,12 +142,13 @@ static int by_start(const void *first, const void *second)
 
 struct kept *read_records(size_t *count)
 {
-    *count = 0;
-    each_record(count_record, count);
-    struct kept *records = calloc(*count + 1, sizeof *records), *cursor = records;
-    each_record(copy_record, &cursor);
-    qsort(records, *count, sizeof *records, by_start);
-    return records;
+    struct list list = {NULL, 0, 0};
+    each_record(add_record, &list);
+    *count = list.count;
+    list = (struct list){calloc(*count + 1, sizeof(struct kept)), 0, *count};
+    each_record(add_record, &list);
+    qsort(list.records, *count, sizeof(struct kept), by_start);
+    return list.records;
 }
 
 /* Marks the bins of a list, and returns how many there are. */
