@@ -62,9 +62,10 @@ export function pixel(color) {
 
 /** @param {number} from @param {number} to @param {number} share Of `to`. */
 export function blend(from, to, share) {
-  const more = Math.round(share * 256), less = 256 - more;
-  return 0xff000000 | ((from & 0xff00ff) * less + (to & 0xff00ff) * more) >>> 8 & 0xff00ff |
-    ((from & 0xff00) * less + (to & 0xff00) * more) >>> 8 & 0xff00;
+  const more = share * 256 + 0.5 | 0, less = 256 - more;
+  const blueAndRed = Math.imul(from & 0xff00ff, less) + Math.imul(to & 0xff00ff, more) | 0;
+  const green = Math.imul(from & 0xff00, less) + Math.imul(to & 0xff00, more) | 0;
+  return 0xff << 24 | blueAndRed >> 8 & 0xff00ff | green >> 8 & 0xff00;
 }
 
 /** From little to much. */

@@ -61,16 +61,18 @@ export function choice(ids, choose) {
   }));
 }
 
+/** Setting a size allocates, even if it is the same.
+ * @param {HTMLCanvasElement} canvas @param {number} width @param {number} height */
+function resize(canvas, width, height) {
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, {width, height});
+}
+
 /** Sizes a canvas for the screen and clears it. Its context then counts in CSS pixels.
  * @param {HTMLCanvasElement} canvas */
 export function surface(canvas) {
   const {clientWidth: width, clientHeight: height} = canvas;
   const ratio = window.devicePixelRatio;
-  const [across, down] = [Math.round(width * ratio), Math.round(height * ratio)];
-  if (canvas.width !== across || canvas.height !== down) {
-    canvas.width = across;
-    canvas.height = down;
-  }
+  resize(canvas, Math.round(width * ratio), Math.round(height * ratio));
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.setTransform(ratio, 0, 0, ratio, 0, 0);
   context.clearRect(0, 0, width, height);
@@ -86,8 +88,7 @@ const scratch = document.createElement("canvas");
  * @param {CanvasRenderingContext2D} context @param {ImageData} image
  * @param {number} x @param {number} y @param {number} width @param {number} height */
 export function stretch(context, image, x, y, width, height) {
-  scratch.width = image.width;
-  scratch.height = image.height;
+  resize(scratch, image.width, image.height);
   /** @type {CanvasRenderingContext2D} */ (scratch.getContext("2d")).putImageData(image, 0, 0);
   context.imageSmoothingEnabled = image.width > width || image.height > height;
   context.drawImage(scratch, x, y, width, height);

@@ -4,11 +4,12 @@ import {data, Unpacker} from "./data.js";
 /** Stretches of time that are in order and do not overlap.
  * @typedef {{start: Float64Array, end: Float64Array, region: Uint16Array}} Row */
 
-/** What a lane did in each column of pixels: for how much of it it computed and waited, and
- * mostly in which regions.
- * @typedef {{useful: Float32Array, waiting: Float32Array, usefulRegion: Uint16Array,
- *            waitingRegion: Uint16Array, usefulLead: Float32Array,
- *            waitingLead: Float32Array}} Columns */
+/** For each column of pixels: the share of it that a lane spent on one kind of work, and the
+ * region with most of that, which is `lead` ahead of the others.
+ * @typedef {{share: Float32Array, region: Uint16Array, lead: Float32Array}} Shares */
+
+/** Useful work, and waiting in MPI or OpenMP.
+ * @typedef {[Shares, Shares]} Columns */
 
 const {timeline} = data;
 const waits = Uint8Array.from(data.regions, ({activity}) => Number(activity !== "useful"));
@@ -21,9 +22,9 @@ function newRow(length) {
 
 /** @param {number} width @returns {Columns} */
 export function newColumns(width) {
-  return {useful: new Float32Array(width), waiting: new Float32Array(width),
-    usefulRegion: new Uint16Array(width), waitingRegion: new Uint16Array(width),
-    usefulLead: new Float32Array(width), waitingLead: new Float32Array(width)};
+  const newShares = () => ({share: new Float32Array(width), region: new Uint16Array(width),
+    lead: new Float32Array(width)});
+  return [newShares(), newShares()];
 }
 
 /** The first index from `low` on whose value is above `value`.
@@ -79,33 +80,32 @@ function flatten(levels) {
     region: flat.region.slice(0, length)};
 }
 
-/** A running majority vote, so that a column needs no table of regions.
- * @param {Uint16Array} leader @param {Float32Array} lead @param {number} x
- * @param {number} region @param {number} weight */
-function vote(leader, lead, x, region, weight) {
-  if (leader[x] === region) {
+/** Adds to a column. Its region is found by a running majority vote, which needs no table.
+ * @param {Shares} shares @param {number} x @param {number} voted @param {number} weight */
+function vote({share, region, lead}, x, voted, weight) {
+  share[x] += weight;
+  if (region[x] === voted) {
     lead[x] += weight;
   } else if ((lead[x] -= weight) < 0) {
-    leader[x] = region;
+    region[x] = voted;
     lead[x] = -lead[x];
   }
 }
 
-/** Counts `share` of the stretch from column `left` to `right` for a region.
- * @param {Columns} columns @param {number} left @param {number} right @param {number} region
- * @param {number} share */
-function spread(columns, left, right, region, share) {
-  const end = Math.min(right, columns.useful.length);
-  for (let x = Math.max(0, Math.floor(left)); x < end; x++) {
-    const weight = (Math.min(end, x + 1) - Math.max(left, x)) * share;
-    if (waits[region]) {
-      columns.waiting[x] += weight;
-      vote(columns.waitingRegion, columns.waitingLead, x, region, weight);
-    } else {
-      columns.useful[x] += weight;
-      vote(columns.usefulRegion, columns.usefulLead, x, region, weight);
-    }
+/** Counts `part` of the stretch from column `left` to `right` for a region.
+ * @param {Shares} shares @param {number} left @param {number} right @param {number} region
+ * @param {number} part */
+function spread(shares, left, right, region, part) {
+  const width = shares.share.length;
+  const start = left > 0 ? left : 0, end = right < width ? right : width;
+  const first = start | 0, last = end | 0;
+  if (first >= width) return;
+  vote(shares, first, region, ((first === last ? end : first + 1) - start) * part);
+  for (let x = first + 1; x < last; x++) {
+    shares.share[x] = part;
+    shares.region[x] = region;
   }
+  if (last > first && last < width) vote(shares, last, region, (end - last) * part);
 }
 
 /** One thread of one rank. */
@@ -157,20 +157,35 @@ export class Lane {
    * @param {Columns} columns @param {number} from @param {number} to
    * @param {boolean} coarse Use the strip, which also knows the calls that the page lacks. */
   summarize(columns, from, to, coarse) {
-    const scale = columns.useful.length / (to - from);
-    for (const values of Object.values(columns)) values.fill(0);
-    if (coarse) {
-      const {strip} = this, cell = timeline.stripLength / timeline.cells;
-      for (let at = Math.floor(from / cell); at < timeline.cells && at * cell < to; at++) {
-        const left = (at * cell - from) * scale, right = left + cell * scale;
-        for (let part = 4 * at; part < 4 * at + 4; part += 2)
-          if (strip[part]) spread(columns, left, right, strip[part + 1], strip[part] / 100);
-      }
-    } else {
-      const {start, end, region} = this.innermost;
-      for (let at = firstAbove(end, from); at < start.length && start[at] < to; at++)
-        spread(columns, (start[at] - from) * scale, (end[at] - from) * scale, region[at], 1);
+    const width = columns[0].share.length, scale = width / (to - from);
+    const {cells, stripLength} = timeline, cell = stripLength / cells;
+    for (const {share, lead} of columns) {
+      share.fill(0);
+      lead.fill(0);
     }
+    if (!coarse) {
+      const {start, end, region} = this.innermost;
+      for (let at = firstAbove(end, from); at < start.length && start[at] < to; at++) {
+        spread(columns[waits[region[at]]], (start[at] - from) * scale, (end[at] - from) * scale,
+          region[at], 1);
+      }
+      return;
+    }
+    const {strip} = this, first = from / cell, step = 1 / (scale * cell);
+    columns.forEach((shares, kind) => {
+      if (step <= 1) {
+        const {share, region} = shares;
+        for (let x = 0, at; x < width && (at = first + (x + 0.5) * step | 0) < cells; x++) {
+          share[x] = strip[4 * at + 2 * kind] * 0.01;
+          region[x] = strip[4 * at + 2 * kind + 1];
+        }
+        return;
+      }
+      for (let at = first | 0; at < cells && at * cell < to; at++) {
+        spread(shares, (at - first) / step, (at + 1 - first) / step, strip[4 * at + 2 * kind + 1],
+          strip[4 * at + 2 * kind] * 0.01);
+      }
+    });
   }
 }
 

@@ -62,16 +62,16 @@ function rasterLevel(raster, {start, end, region}, top) {
  * @param {Raster} raster @param {import("./lanes.js").Columns} columns @param {number} top
  * @param {number} height */
 function rasterSummary({pixels, width, colors, ground, height: limit}, columns, top, height) {
-  const {useful, waiting, usefulRegion, waitingRegion} = columns;
-  for (let y = Math.max(top, 0); y < Math.min(top + height, limit); y++) {
-    const below = top + height - 1 - y;
+  const [{share: useful, region: usefulIn}, {share: waiting, region: waitingIn}] = columns;
+  for (let y = Math.max(top, 0), end = Math.min(top + height, limit); y < end; y++) {
+    const below = top + height - 1 - y, line = y * width;
     for (let x = 0; x < width; x++) {
-      const busy = Math.min(1, (waiting[x] + useful[x]) * height - below);
-      if (busy <= 0) continue;
-      const wait = waiting[x] * height - below;
-      const color = wait <= 0 ? colors[usefulRegion[x]] : wait >= busy ? colors[waitingRegion[x]] :
-        blend(colors[usefulRegion[x]], colors[waitingRegion[x]], wait / busy);
-      pixels[y * width + x] = busy < 1 ? blend(ground, color, busy) : color;
+      const wait = waiting[x] * height - below, reach = wait + useful[x] * height;
+      if (reach <= 0) continue;
+      const busy = reach < 1 ? reach : 1;
+      const color = wait <= 0 ? colors[usefulIn[x]] : wait >= busy ? colors[waitingIn[x]] :
+        blend(colors[usefulIn[x]], colors[waitingIn[x]], wait / busy);
+      pixels[line + x] = busy < 0.99 ? blend(ground, color, busy) : color;
     }
   }
 }

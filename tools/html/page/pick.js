@@ -1,7 +1,7 @@
 /* What lies under the pointer in the timeline. */
 import {regionColors} from "./colors.js";
 import {data} from "./data.js";
-import {count, moment, percent, size, time} from "./format.js";
+import {count, moment, percent, shortName, size, time} from "./format.js";
 import {lanes, newColumns, stretchAt} from "./lanes.js";
 import {drawn} from "./paint.js";
 import {AXIS, GUTTER, isCoarse, LEVEL, timeAt, view, xOf, yOf} from "./view.js";
@@ -53,14 +53,11 @@ function describeColumn({lane}, x) {
   const column = newColumns(1);
   lane.summarize(column, timeAt(x), timeAt(x + 1), true);
   const rows = [["At", precisely(timeAt(x))]];
-  if (column.useful[0]) {
-    rows.push(["Computing", percent(column.useful[0])],
-      ["mostly in", data.regions[column.usefulRegion[0]].name]);
-  }
-  if (column.waiting[0]) {
-    rows.push(["In MPI or OpenMP", percent(column.waiting[0])],
-      ["mostly in", data.regions[column.waitingRegion[0]].name]);
-  }
+  column.forEach(({share: [share], region: [region]}, waits) => {
+    if (!share) return;
+    rows.push([waits ? "In MPI or OpenMP" : "Computing",
+      `${percent(share)}, mostly in ${shortName(data.regions[region].name)}`]);
+  });
   return {title: lane.title, rows};
 }
 
