@@ -108,6 +108,7 @@ void tf_profile_free(struct tf_profile *profile)
         free(rank->host);
         free(rank->threads.at);
         free(rank->intervals.at);
+        free(rank->sent.at);
     }
     json_decref(profile->summary);
     tf_names_free(&profile->hosts);

@@ -53,6 +53,12 @@ struct tf_profile_interval {
     TF_LIST(struct tf_profile_share) shares; /* the heaviest functions */
 };
 
+/* The point-to-point messages from one rank to another, dropped ones included. */
+struct tf_profile_traffic {
+    uint32_t peer;
+    uint64_t messages, bytes;
+};
+
 struct tf_profile_rank {
     char *host;
     uint32_t node; /* its host's index in `hosts` */
@@ -62,6 +68,7 @@ struct tf_profile_rank {
     uint32_t share_limit; /* an interval with this many shares may lack functions; 0: none does */
     TF_LIST(struct tf_profile_thread) threads; /* the main thread is the first */
     TF_LIST(struct tf_profile_interval) intervals;
+    TF_LIST(struct tf_profile_traffic) sent; /* empty if the totals come from the timeline */
 };
 
 struct tf_profile {

@@ -122,6 +122,9 @@ static bool read_rank(struct tf_profile *profile, const json_t *source)
     EACH_ITEM (untimed, json_object_get(source, "untimed"))
         if (amount(untimed, 0) < profile->functions.count)
             profile->functions.at[amount(untimed, 0)].calls += amount(untimed, 1);
+    EACH_ITEM (sent, json_object_get(source, "sent"))
+        *TF_APPEND(rank->sent) = (struct tf_profile_traffic){(uint32_t)amount(sent, 0),
+                                                             amount(sent, 1), amount(sent, 2)};
     const json_t *series = json_object_get(source, "series");
     rank->share_limit = (uint32_t)tf_json_count(series, "most_functions");
     EACH_ITEM (interval, json_object_get(series, "intervals"))
