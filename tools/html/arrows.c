@@ -5,6 +5,7 @@
 #include "html/pack.h"
 
 #define MOST_ARROWS 100000U
+#define MOST_BYTES 2000000U
 
 struct tf_arrows tf_arrows_new(const struct tf_lanes *lanes)
 {
@@ -56,11 +57,10 @@ static int by_sending(const void *left, const void *right)
     return 0;
 }
 
-json_t *tf_arrows_pack(struct tf_arrows *arrows, uint64_t unit)
+static json_t *pack_kept(const struct tf_arrows *arrows, uint64_t unit)
 {
     tf_packed packed = {0};
     uint64_t time = 0;
-    tf_sort(arrows->kept.at, arrows->kept.count, sizeof *arrows->kept.at, by_sending);
     TF_EACH (arrow, arrows->kept) {
         tf_pack(&packed, arrow->sent / unit - time);
         time = arrow->sent / unit;
@@ -72,4 +72,15 @@ json_t *tf_arrows_pack(struct tf_arrows *arrows, uint64_t unit)
         tf_pack(&packed, arrow->band - arrows->cut);
     }
     return tf_packed_take(&packed);
+}
+
+json_t *tf_arrows_pack(struct tf_arrows *arrows, uint64_t unit)
+{
+    tf_sort(arrows->kept.at, arrows->kept.count, sizeof *arrows->kept.at, by_sending);
+    for (;; drop_every_other(arrows)) {
+        json_t *text = pack_kept(arrows, unit);
+        if (json_string_length(text) <= MOST_BYTES)
+            return text;
+        json_decref(text);
+    }
 }

@@ -10,11 +10,28 @@ struct tf_traffic {
     uint64_t messages, bytes;
 };
 
-struct tf_matrix tf_matrix_new(uint32_t ranks)
+static void add(struct tf_matrix *matrix, uint32_t sender, struct tf_profile_traffic traffic)
 {
-    uint32_t block = ranks > MOST_ROWS ? (ranks - 1) / MOST_ROWS + 1 : 1;
-    uint32_t size = (ranks + block - 1) / block;
-    return (struct tf_matrix){size, block, tf_allocate(size * size, sizeof(struct tf_traffic))};
+    uint32_t row = sender / matrix->block, column = traffic.peer / matrix->block;
+    if (row >= matrix->size || column >= matrix->size)
+        return;
+    matrix->cells[row * matrix->size + column].messages += traffic.messages;
+    matrix->cells[row * matrix->size + column].bytes += traffic.bytes;
+}
+
+struct tf_matrix tf_matrix_new(const struct tf_profile *profile)
+{
+    uint32_t ranks = (uint32_t)profile->ranks.count;
+    struct tf_matrix matrix = {.block = ranks > MOST_ROWS ? (ranks - 1) / MOST_ROWS + 1 : 1};
+    matrix.size = (ranks + matrix.block - 1) / matrix.block;
+    matrix.cells = tf_allocate(matrix.size * matrix.size, sizeof *matrix.cells);
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        TF_EACH (traffic, profile->ranks.at[rank].sent) {
+            add(&matrix, rank, *traffic);
+            matrix.exact = true;
+        }
+    }
+    return matrix;
 }
 
 void tf_matrix_free(struct tf_matrix *matrix)
@@ -22,17 +39,13 @@ void tf_matrix_free(struct tf_matrix *matrix)
     free(matrix->cells);
 }
 
-void tf_matrix_add(struct tf_matrix *matrix, uint32_t sender, uint32_t receiver, uint64_t messages,
-                   uint64_t bytes)
+void tf_matrix_add(struct tf_matrix *matrix, uint32_t sender, uint32_t receiver, uint64_t bytes)
 {
-    uint32_t row = sender / matrix->block, column = receiver / matrix->block;
-    if (row >= matrix->size || column >= matrix->size)
-        return;
-    matrix->cells[row * matrix->size + column].messages += messages;
-    matrix->cells[row * matrix->size + column].bytes += bytes;
+    if (!matrix->exact)
+        add(matrix, sender, (struct tf_profile_traffic){receiver, 1, bytes});
 }
 
-json_t *tf_matrix_pack(const struct tf_matrix *matrix, bool exact)
+json_t *tf_matrix_pack(const struct tf_matrix *matrix)
 {
     tf_packed packed = {0};
     for (uint32_t cell = 0, last = 0; cell < matrix->size * matrix->size; cell++) {
@@ -44,5 +57,5 @@ json_t *tf_matrix_pack(const struct tf_matrix *matrix, bool exact)
         last = cell;
     }
     return tf_page_pack("{si si sb so}", "size", (int)matrix->size, "block", (int)matrix->block,
-                        "exact", exact, "cells", tf_packed_take(&packed));
+                        "exact", matrix->exact, "cells", tf_packed_take(&packed));
 }

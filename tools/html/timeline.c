@@ -71,7 +71,7 @@ static void on_message(void *self, const struct tf_end *send, const struct tf_en
     const struct tf_archive_location *locations = pass->archive->locations.at;
     tf_arrows_add(&pass->arrows, send, receive);
     tf_matrix_add(&pass->matrix, locations[send->first.location].rank,
-                  locations[receive->last.location].rank, 1, send->bytes);
+                  locations[receive->last.location].rank, send->bytes);
 }
 
 static json_t *list_lanes(const struct tf_lanes *lanes)
@@ -115,7 +115,7 @@ void tf_page_timeline(json_t *page, struct tf_archive *archive, const struct tf_
     struct pass pass = {.archive = archive,
                         .duration = stated,
                         .lanes = tf_lanes_new(archive),
-                        .matrix = tf_matrix_new(archive->ranks),
+                        .matrix = tf_matrix_new(catalog->profile),
                         .counters = tf_counters_new(archive, stated),
                         .pairing = tf_pairing_new(archive)};
     pass.lane_list = list_lanes(&pass.lanes);
@@ -136,7 +136,7 @@ void tf_page_timeline(json_t *page, struct tf_archive *archive, const struct tf_
     tf_page_set(timeline, "arrows", tf_arrows_pack(&pass.arrows, unit));
     tf_page_set(page, "timeline", timeline);
     tf_page_set(page, "counters", tf_counters_list(pass.counters));
-    tf_page_set(page, "matrix", tf_matrix_pack(&pass.matrix, false));
+    tf_page_set(page, "matrix", tf_matrix_pack(&pass.matrix));
     size_t used = tf_page_dump(page, NULL);
     tf_calls_write(pass.calls, timeline, unit, used < size ? size - used : 0);
 

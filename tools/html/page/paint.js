@@ -133,7 +133,7 @@ function anchor(slot, time) {
   if (!slot.lane.open) return yOf(slot) + barHeight(slot) / 2;
   const {levels} = slot.lane;
   let level = 0;
-  while (levels[level + 1] && stretchAt(levels[level + 1], time, data.timeline.unit) >= 0) level++;
+  while (levels[level + 1] && stretchAt(levels[level + 1], time, 0) >= 0) level++;
   return yOf(slot) + (level + 0.5) * LEVEL;
 }
 
@@ -156,7 +156,7 @@ function chooseArrows(height) {
   drawn.oneIn = chosen.length ? inView.length / chosen.length : 1;
   drawn.arrows = chosen.map((arrow) => ({arrow, x0: xOf(arrow.sent), x1: xOf(arrow.received),
     y0: anchor(/** @type {Slot} */ (view.slotOf[arrow.sender]), arrow.sent),
-    y1: anchor(/** @type {Slot} */ (view.slotOf[arrow.receiver]), arrow.received)}));
+    y1: anchor(/** @type {Slot} */ (view.slotOf[arrow.receiver]), arrow.received - 0.5)}));
 }
 
 /** @param {Context} context @param {Theme} colors */
