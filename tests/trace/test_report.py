@@ -106,9 +106,20 @@ def test_throttling_is_no_slowdown_and_hides_none():
 
     assert "None" in findings(write_run(lockstep(costs(1), 1), throttled=["tiny"]))
     text = report(write_run(lockstep(costs(3), 1), "slow", throttled=["tiny"]))
-    assert "step, with the throttled tiny that it calls, takes" in text
+    assert ": step takes" in text and "includes the throttled functions that it calls" in text
     assert "~" in next(line for line in text.splitlines() if line.endswith("  tiny"))
     assert "TRACEFIT_OVERHEAD" in text
+
+
+def test_probes_tell_which_throttled_function_got_slower():
+    def costs(rank, i):
+        hot = 4e5 * (4 if i >= 50 else 1)
+        if i % 20 == 1:
+            return {"step": (1e5, 1), "step/hot": (hot, 1000), "step/cold": (9e5, 1000)}
+        return {"step": (1e6 + hot, 1)}
+
+    text = findings(write_run(lockstep(costs, 1, 1e9), throttled=["hot", "cold"]))
+    assert "rank 0 on node0: hot makes step take" in text and "from 400 ns to 1.60 us" in text
 
 
 def test_a_network_that_gets_slower():

@@ -8,7 +8,7 @@ tool_src += files(
   'diff/diff.c',
   'export/callgrind.c', 'export/export.c', 'export/folded.c', 'export/perfetto.c',
   'report/changes.c', 'report/findings.c', 'report/gaps.c', 'report/growth.c', 'report/imbalance.c',
-  'report/report.c', 'report/stretch.c', 'report/tables.c', 'report/waits.c',
+  'report/report.c', 'report/stretch.c', 'report/tables.c', 'report/tracks.c', 'report/waits.c',
   'slice/copy_definitions.c', 'slice/copy_events.c', 'slice/selection.c', 'slice/slice.c',
   'profile/profile.c', 'profile/rating.c', 'profile/stored.c', 'profile/timeline.c',
 )

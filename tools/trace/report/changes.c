@@ -3,12 +3,10 @@
  * rank's other functions. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "trace/report/detectors.h"
-#include "trace/report/stretch.h"
+#include "trace/report/tracks.h"
 
-#define LEAST_CALLS 5   /* on each side, for a rate to mean anything */
 #define LEAST_LOSS 0.08 /* of the slow stretch */
 /* By how much a function must slow down: against the rank's other functions; with nothing to
  * compare it to, where a neighbour on the same core can do nearly as much; and if it lasts. */
@@ -18,27 +16,14 @@
 #define MOST_SLOWDOWNS 2
 #define EFFICIENCY_STEPS 48U
 
-/* One function on one rank, by interval. */
-struct track {
-    uint32_t function;
-    double *time, *calls;
-};
-
-struct rank_series {
-    const struct tf_profile *profile;
-    const struct tf_profile_rank *rank;
-    double *lengths, *starved;
-    struct tf_stretch running; /* after MPI_Init and before MPI_Finalize */
-    TF_LIST(struct track) tracks;
-};
-
 /* Sums over the stretch that stands out, and over the rest. */
 struct sides {
     double in, out;
 };
 
 struct slowdown {
-    uint32_t rank, function, throttled_callee;
+    uint32_t rank, function;
+    uint32_t caller; /* whose time holds that of throttled callees, or TF_NONE */
     double from, to;
     bool to_the_end, whole_rank;
     double factor, loss; /* the factor is infinite for a function that is new */
@@ -46,80 +31,6 @@ struct slowdown {
 };
 
 typedef TF_LIST(struct slowdown) slowdown_list;
-
-/* An interval lists only its heaviest functions. What a function's total has beyond its listed
- * shares lies in the other intervals, where it was light. */
-static void spread_unlisted(const struct rank_series *series, struct track *track, double time,
-                            double calls)
-{
-    double length = 0;
-    for (size_t i = 0; i < series->rank->intervals.count; i++) {
-        time -= track->time[i];
-        calls -= track->calls[i];
-    }
-    for (size_t i = series->running.first; i < series->running.end; i++)
-        length += track->time[i] > 0 ? 0 : series->lengths[i];
-    for (size_t i = series->running.first; i < series->running.end; i++) {
-        if (track->time[i] > 0 || time <= 0 || calls < LEAST_CALLS ||
-            series->rank->intervals.at[i].shares.count < series->rank->share_limit)
-            continue;
-        track->time[i] = time * series->lengths[i] / length;
-        track->calls[i] = calls * series->lengths[i] / length;
-    }
-}
-
-static void complete_tracks(struct rank_series *series, const struct tf_map *tracks)
-{
-    struct sum {
-        double time, calls;
-    } *totals = tf_allocate(series->tracks.count, sizeof *totals);
-    TF_EACH (thread, series->rank->threads)
-        TF_EACH (path, thread->paths) {
-            uint32_t track = tf_map_get(tracks, path->function);
-            if (track != TF_NONE && thread->counts) {
-                totals[track].time += (double)path->exclusive;
-                totals[track].calls += (double)path->calls;
-            }
-        }
-    for (size_t i = 0; i < series->tracks.count && series->rank->share_limit; i++)
-        spread_unlisted(series, &series->tracks.at[i], totals[i].time, totals[i].calls);
-    free(totals);
-}
-
-static struct rank_series gather(const struct tf_profile *profile,
-                                 const struct tf_profile_rank *rank)
-{
-    size_t count = rank->intervals.count;
-    struct rank_series series = {.profile = profile,
-                                 .rank = rank,
-                                 .lengths = tf_allocate(count, sizeof(double)),
-                                 .starved = tf_allocate(count, sizeof(double)),
-                                 .running = {0, count}};
-    struct tf_map tracks = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct tf_profile_interval *interval = &rank->intervals.at[i];
-        series.lengths[i] = interval->end - interval->start;
-        series.starved[i] = interval->starved;
-        TF_EACH (share, interval->shares) {
-            const struct tf_profile_function *function = &profile->functions.at[share->function];
-            if (function->is_setup && !strstr(function->name, "Finalize"))
-                series.running.first = i + 1;
-            else if (function->is_setup && i < series.running.end)
-                series.running.end = i;
-            uint32_t index = tf_map_get(&tracks, share->function);
-            if (index >= series.tracks.count) {
-                tf_map_put(&tracks, share->function, index = (uint32_t)series.tracks.count);
-                double *both = tf_allocate(2 * count, sizeof *both);
-                *TF_APPEND(series.tracks) = (struct track){share->function, both, both + count};
-            }
-            series.tracks.at[index].time[i] += share->exclusive;
-            series.tracks.at[index].calls[i] += function->sampled ? 0 : share->calls;
-        }
-    }
-    complete_tracks(&series, &tracks);
-    tf_map_free(&tracks);
-    return series;
-}
 
 static struct sides split(const double *values, struct tf_stretch range, struct tf_stretch stretch)
 {
@@ -148,8 +59,9 @@ struct others {
     double slowdown; /* of their useful calls */
 };
 
-static struct others compare_others(const struct rank_series *series, const struct track *track,
-                                    struct tf_stretch range, struct tf_stretch stretch)
+static struct others compare_others(const struct tf_rank_series *series,
+                                    const struct tf_track *track, struct tf_stretch range,
+                                    struct tf_stretch stretch)
 {
     struct others others = {0};
     struct sides length = split(series->lengths, range, stretch);
@@ -158,7 +70,7 @@ static struct others compare_others(const struct rank_series *series, const stru
     TF_EACH (other, series->tracks) {
         struct sides calls = split(other->calls, range, stretch);
         if (other == track || series->profile->functions.at[other->function].throttled ||
-            calls.in < LEAST_CALLS || calls.out < LEAST_CALLS)
+            calls.in < TF_LEAST_CALLS || calls.out < TF_LEAST_CALLS)
             continue;
         struct sides time = split(other->time, range, stretch), rate = divide(calls, length);
         *TF_APPEND(paces) = rate.in / rate.out;
@@ -176,22 +88,44 @@ static struct others compare_others(const struct rank_series *series, const stru
     return others;
 }
 
-/* A function that was unpatched has no time of its own any more: its caller has it. */
-static uint32_t throttled_callee(const struct rank_series *series, uint32_t caller)
+static bool calls_throttled(const struct tf_rank_series *series, uint32_t caller, uint32_t callee)
 {
-    const struct tf_profile_function *functions = series->profile->functions.at;
-    uint32_t heaviest = TF_NONE;
     TF_EACH (thread, series->rank->threads)
         TF_EACH (path, thread->paths)
-            if (path->parent != TF_NONE && functions[path->function].throttled &&
-                thread->paths.at[path->parent].function == caller &&
-                (heaviest == TF_NONE ||
-                 functions[path->function].inclusive > functions[heaviest].inclusive))
-                heaviest = path->function;
-    return heaviest;
+            if (path->parent != TF_NONE && (callee == TF_NONE || path->function == callee) &&
+                series->profile->functions.at[path->function].throttled &&
+                thread->paths.at[path->parent].function == caller)
+                return true;
+    return false;
 }
 
-static bool judge(const struct rank_series *series, const struct track *track,
+/* A function that was unpatched has no time of its own any more: its caller has it. But it is
+ * patched for a moment now and then, and those calls tell whether it is what got slower. */
+static void blame_throttled_callee(const struct tf_rank_series *series, struct tf_stretch stretch,
+                                   struct slowdown *slowdown)
+{
+    const struct tf_stretch all = {0, series->rank->intervals.count};
+    double most = 0;
+    slowdown->caller = slowdown->function;
+    TF_EACH (track, series->tracks) {
+        const struct tf_profile_function *callee = &series->profile->functions.at[track->function];
+        if (!callee->throttled || !calls_throttled(series, slowdown->caller, track->function))
+            continue;
+        struct sides calls = split(track->calls, all, stretch);
+        struct sides per_call = divide(split(track->time, all, stretch), calls);
+        if (calls.in < TF_LEAST_CALLS || calls.out < TF_LEAST_CALLS)
+            continue;
+        double factor = per_call.in / per_call.out,
+               added = (factor - 1) * (double)callee->inclusive;
+        if (factor >= fmax(FACTOR_ALONE, sqrt(slowdown->factor)) && added > most) {
+            most = added;
+            slowdown->function = track->function;
+            slowdown->per_call = per_call;
+        }
+    }
+}
+
+static bool judge(const struct tf_rank_series *series, const struct tf_track *track,
                   struct tf_stretch range, struct tf_stretch stretch, struct slowdown *slowdown)
 {
     struct sides length = split(series->lengths, range, stretch);
@@ -200,7 +134,7 @@ static bool judge(const struct rank_series *series, const struct track *track,
     struct sides share = divide(time, length), rate = divide(calls, length);
     struct sides starved = divide(split(series->starved, range, stretch), length);
     struct others others = compare_others(series, track, range, stretch);
-    bool counted = calls.in >= LEAST_CALLS && calls.out >= LEAST_CALLS;
+    bool counted = calls.in >= TF_LEAST_CALLS && calls.out >= TF_LEAST_CALLS;
     bool sampled = series->profile->functions.at[track->function].sampled;
 
     double pace = counted ? rate.in / rate.out : INFINITY;
@@ -208,9 +142,9 @@ static bool judge(const struct rank_series *series, const struct track *track,
     if (share.in > share.out && (sampled || others.time + time.out >= length.out / 2))
         pace = fmin(pace, others.pace);
     /* Throttling moves time between a function and its caller, but never slows the program. */
-    uint32_t callee = throttled_callee(series, track->function);
+    bool absorbs = calls_throttled(series, track->function, TF_NONE);
     bool throttled = series->profile->functions.at[track->function].throttled;
-    if (isinf(pace) || (callee != TF_NONE && pace * FACTOR_LASTING > 1) ||
+    if (isinf(pace) || (absorbs && pace * FACTOR_LASTING > 1) ||
         (throttled && others.pace * FACTOR_LASTING > 1))
         return false;
     double factor = share.out > 0 ? share.in / (share.out * pace) : INFINITY;
@@ -225,7 +159,7 @@ static bool judge(const struct rank_series *series, const struct track *track,
     *slowdown = (struct slowdown){
         .rank = (uint32_t)(series->rank - series->profile->ranks.at),
         .function = track->function,
-        .throttled_callee = callee,
+        .caller = TF_NONE,
         .from = intervals[stretch.first].start,
         .to = intervals[stretch.end - 1].end,
         .to_the_end = stretch.end + 2 >= range.end,
@@ -235,10 +169,12 @@ static bool judge(const struct rank_series *series, const struct track *track,
         .per_call = counted ? divide(time, calls) : (struct sides){0},
         .share = share,
         .starved = starved};
+    if (absorbs)
+        blame_throttled_callee(series, stretch, slowdown);
     return stands_out && loss >= fmax(TF_NOTICEABLE_NS, LEAST_LOSS * length.in);
 }
 
-static bool search_range(const struct rank_series *series, const struct track *track,
+static bool search_range(const struct tf_rank_series *series, const struct tf_track *track,
                          struct tf_stretch range, struct slowdown *slowdown)
 {
     struct tf_stretch stretch;
@@ -249,7 +185,7 @@ static bool search_range(const struct rank_series *series, const struct track *t
 }
 
 /* First over the time in which the function runs, then over all, in case it is new. */
-static bool search_track(const struct rank_series *series, const struct track *track,
+static bool search_track(const struct tf_rank_series *series, const struct tf_track *track,
                          struct slowdown *slowdown)
 {
     struct tf_stretch range = series->running;
@@ -271,18 +207,14 @@ static bool search_track(const struct rank_series *series, const struct track *t
 static void search_rank(const struct tf_profile *profile, const struct tf_profile_rank *rank,
                         slowdown_list *slowdowns)
 {
-    struct rank_series series = gather(profile, rank);
+    struct tf_rank_series series = tf_rank_series_of(profile, rank);
     struct slowdown worst = {0}, slowdown;
     TF_EACH (track, series.tracks)
         if (search_track(&series, track, &slowdown) && slowdown.loss > worst.loss)
             worst = slowdown;
     if (worst.loss > 0)
         *TF_APPEND(*slowdowns) = worst;
-    TF_EACH (track, series.tracks)
-        free(track->time);
-    free(series.tracks.at);
-    free(series.lengths);
-    free(series.starved);
+    tf_rank_series_free(&series);
 }
 
 static char *explain(const struct tf_profile *profile, const struct slowdown *slowdown)
@@ -299,10 +231,25 @@ static char *explain(const struct tf_profile *profile, const struct slowdown *sl
     if (slowdown->starved.in > slowdown->starved.out + 0.1)
         why = tf_phrase(" The rank waited for a CPU %.0f %% of that time.",
                         100 * slowdown->starved.in);
+    else if (slowdown->caller == slowdown->function)
+        why = tf_phrase(" That includes the throttled functions that it calls.");
+    else if (slowdown->caller != TF_NONE)
+        why = tf_phrase(" It was throttled, so only a few calls were timed.");
     else if (slowdown->whole_rank)
         why = tf_phrase(" The rank's other functions slowed down too.");
     return tf_format("%s, which cost about %s.%s", how.text, tf_time(slowdown->loss).text,
                      why.text);
+}
+
+static struct tf_phrase describe_factor(const struct tf_profile *profile,
+                                        const struct slowdown *slowdown)
+{
+    if (!isfinite(slowdown->factor))
+        return tf_phrase("becomes heavy");
+    if (slowdown->caller == TF_NONE || slowdown->caller == slowdown->function)
+        return tf_phrase("takes %.1fx as long", slowdown->factor);
+    return tf_phrase("makes %s take %.1fx as long",
+                     tf_function_phrase(profile, slowdown->caller).text, slowdown->factor);
 }
 
 static bool is_same_event(const struct tf_profile *profile, const struct slowdown *a,
@@ -326,15 +273,12 @@ static void report_worst(struct tf_findings *found, const struct tf_profile *pro
         on_its_host += profile->ranks.at[slowdown->rank].node == profile->ranks.at[worst.rank].node;
     }
     slowdowns->count = left;
-    struct tf_phrase company = {""}, until = {""}, callee = {""};
+    struct tf_phrase company = {""}, until = {""};
     if (ranks > 1)
         company = ranks == profile->ranks.count
                       ? tf_phrase(", as on all %zu ranks", ranks)
                       : tf_phrase(", as on %s%s", tf_plural(ranks - 1, "other rank").text,
                                   on_its_host == ranks ? " of that host" : "");
-    if (worst.throttled_callee != TF_NONE)
-        callee = tf_phrase(", with the throttled %s that it calls,",
-                           tf_function_phrase(profile, worst.throttled_callee).text);
     if (!worst.to_the_end)
         until = tf_phrase(" to %s", tf_time(worst.to).text);
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_SLOWDOWN);
@@ -343,13 +287,10 @@ static void report_worst(struct tf_findings *found, const struct tf_profile *pro
     finding->from = worst.from;
     finding->to = worst.to;
     finding->loss = worst.loss;
-    finding->headline =
-        tf_format("Slowdown from %s%s, %s: %s%s %s%s.", tf_time(worst.from).text, until.text,
-                  tf_rank_phrase(profile, worst.rank).text,
-                  tf_function_phrase(profile, worst.function).text, callee.text,
-                  isfinite(worst.factor) ? tf_phrase("takes %.1fx as long", worst.factor).text
-                                         : "becomes heavy",
-                  company.text);
+    finding->headline = tf_format("Slowdown from %s%s, %s: %s %s%s.", tf_time(worst.from).text,
+                                  until.text, tf_rank_phrase(profile, worst.rank).text,
+                                  tf_function_phrase(profile, worst.function).text,
+                                  describe_factor(profile, &worst).text, company.text);
     finding->detail = explain(profile, &worst);
 }
 

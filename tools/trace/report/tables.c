@@ -4,12 +4,13 @@
 #include <stdlib.h>
 
 #include "trace/base/text.h"
-#include "trace/profile/rating.h"
+#include "trace/report/detectors.h"
 
 #define NAME_WIDTH 46
 #define LEAST_PATH_SHARE 0.01
 #define MOST_INDENT 20
 #define INTERVALS 20
+#define NOTABLE_STARVATION 0.1
 
 static bool has_workers(const struct tf_profile *profile)
 {
@@ -38,6 +39,12 @@ void tf_print_efficiency(const struct tf_profile *profile)
             "  OpenMP %.0f %%: serialisation %.0f %%, load balance %.0f %%, scheduling %.0f %%\n",
             100 * run.openmp_parallel, 100 * run.openmp_serialisation,
             100 * run.openmp_load_balance, 100 * run.openmp_scheduling);
+    double starved = 0;
+    TF_EACH (rank, profile->ranks)
+        starved += tf_starved_share(rank) / (double)profile->ranks.count;
+    if (starved >= NOTABLE_STARVATION)
+        printf("  The machine was busy: ranks waited for a CPU %.0f %% of the time.\n",
+               100 * starved);
 }
 
 static int by_exclusive(const void *left, const void *right)
