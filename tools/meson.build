@@ -7,6 +7,7 @@ subdir('trace')
 subdir('html')
 subdir('select')
 subdir('recover')
+subdir('ctl')
 subdir('cli')
 
 tracefit = executable('tracefit', tool_src, include_directories: tool_inc, dependencies: tool_deps,

@@ -38,7 +38,7 @@ static unsigned higher(unsigned a, unsigned b)
     return a > b ? a : b;
 }
 
-static unsigned level_of(const struct tf_local *local)
+enum tf_detail tf_detail_of(const struct tf_local *local)
 {
     return TF_LOAD(tf_process.pauses)
                ? TF_DETAIL_FORCEOFF
@@ -96,7 +96,7 @@ static void show_level(struct tf_local *local, unsigned detail)
 /* The change happens at `time`, or right after the thread's last event if that is later. */
 static void apply(struct tf_local *local, uint64_t time)
 {
-    unsigned detail = level_of(local);
+    unsigned detail = tf_detail_of(local);
     bool bursts = wants_bursts(local, detail);
     bool selective = detail != TF_DETAIL_FULL || local->saw_full;
     bool changes = detail != local->detail;

@@ -47,6 +47,9 @@ bool tf_detail_needs_functions(void);
 /* From now on, selected calls thin out like others. The caller holds the buffer's lock. */
 void tf_detail_stop_pinning(void);
 
+/* The level that a thread has from its next event on. */
+enum tf_detail tf_detail_of(const struct tf_local *local);
+
 static inline bool tf_region_has_rule(const struct tf_region *region)
 {
     return TF_LOAD(region->rule);

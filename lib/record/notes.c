@@ -34,7 +34,7 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 }
 
 /* Once standard error is closed, its number goes to the next file that the program opens. */
-static bool stderr_is_for_messages(void)
+bool tf_stderr_is_for_messages(void)
 {
     struct stat now, output;
     if (fstat(STDERR_FILENO, &now) != 0)
@@ -49,7 +49,7 @@ void tf_say_text(const char *text)
     int saved = errno;
     struct pollfd room = {STDERR_FILENO, POLLOUT, 0};
     struct timespec patience = {WRITE_PATIENCE_S, 0};
-    if (stderr_is_for_messages() && TF_SYSCALL(SYS_ppoll, &room, 1, &patience) != 0) {
+    if (tf_stderr_is_for_messages() && TF_SYSCALL(SYS_ppoll, &room, 1, &patience) != 0) {
         struct iovec parts[] = {
             {PREFIX, sizeof PREFIX - 1}, {(char *)text, strlen(text)}, {"\n", 1}};
         struct tf_muffle muffle = tf_muffle_begin();
@@ -96,6 +96,13 @@ static bool keep(struct tf_header *header, const char *text)
         tf_count_limit(TF_LIMIT_TABLES, 1);
     }
     return true;
+}
+
+void tf_note(const char *text)
+{
+    struct tf_header *header = tf_image();
+    if (header)
+        keep(header, text);
 }
 
 void tf_warn(const char *format, ...)

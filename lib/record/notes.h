@@ -2,6 +2,8 @@
 #ifndef TF_RECORD_NOTES_H
 #define TF_RECORD_NOTES_H
 
+#include <stdbool.h>
+
 #include "arch/compiler.h"
 
 /* Notes which file standard error is. Nothing is printed into one that the program puts there. */
@@ -15,6 +17,12 @@ TF_EXPORT __attribute__((format(printf, 1, 2))) void tf_say(const char *format, 
 
 /* Keeps a warning for the summary, once for each text. The first rank also prints it at once. */
 TF_EXPORT __attribute__((format(printf, 1, 2))) void tf_warn(const char *format, ...);
+
+/* Keeps it without printing it. Signal-safe. */
+void tf_note(const char *text);
+
+/* False if the program has put a file of its own in the place of standard error. */
+bool tf_stderr_is_for_messages(void);
 
 /* The rank that the launcher gave this process, known before MPI_Init; 0 without a launcher. */
 unsigned tf_launcher_rank(void);

@@ -29,13 +29,13 @@ bool tf_rules_are_idle(void)
     return !__atomic_load_n(&users, __ATOMIC_SEQ_CST);
 }
 
-static struct tf_book *borrow_book(void)
+struct tf_book *tf_rules_borrow(void)
 {
     __atomic_fetch_add(&users, 1, __ATOMIC_SEQ_CST);
     return __atomic_load_n(&book, __ATOMIC_SEQ_CST);
 }
 
-static void return_book(void)
+void tf_rules_return(void)
 {
     __atomic_fetch_sub(&users, 1, __ATOMIC_SEQ_CST);
 }
@@ -84,14 +84,14 @@ bool tf_rules_cover(uintptr_t address)
 
 void tf_rules_mark(struct tf_region *region)
 {
-    struct tf_book *used = borrow_book(), *current;
+    struct tf_book *used = tf_rules_borrow(), *current;
     for (;; used = current) {
         __atomic_store_n(&region->rule, used && rule_of(used, region, TF_ANY), __ATOMIC_SEQ_CST);
         current = __atomic_load_n(&book, __ATOMIC_SEQ_CST);
         if (current == used)
             break;
     }
-    return_book();
+    tf_rules_return();
 }
 
 void tf_rules_install(struct tf_book *new_book)
@@ -133,17 +133,16 @@ static uint64_t calls_in_profile(const struct tf_local *local, const struct tf_r
 static void follow_edition(struct tf_local *local, struct tally *tally,
                            const struct tf_region *region)
 {
-    if (book->edition > 1) {
-        uint64_t calls = calls_in_profile(local, region);
-        if (calls > tally->total)
-            tally->total = calls;
-    }
     tally->edition = book->edition;
     tally->rule = rule_of(book, region, local->stored.index);
     uint64_t signature = tally->rule ? tally->rule->signature : 0;
     if (signature != tally->signature) {
+        bool lists = signature && tally->rule->lists;
+        uint64_t calls = lists ? calls_in_profile(local, region) : 0;
+        if (calls > tally->total)
+            tally->total = calls;
         tally->signature = signature;
-        tally->count = signature && tally->rule->lists ? tally->total : 0;
+        tally->count = lists ? tally->total : 0;
         tally->ending_cycle = 0;
     }
 }
@@ -219,7 +218,7 @@ void tf_rules_leave(struct tf_local *local, const struct tf_region *region)
     const struct tf_rule *rule = tally->rule->rule;
     bool is_last = cycle == TF_ENDLESS;
     if (has_actions(rule) && local->due_count < TF_MAX_DUE) {
-        borrow_book();
+        tf_rules_borrow();
         local->due[local->due_count++] = (struct tf_due){rule, is_last};
         tf_set_own(local, TF_OWN_DUE, true);
     } else if (is_last && rule->then != TF_NO_DETAIL) {
@@ -241,7 +240,7 @@ void tf_rules_act(struct tf_local *local)
     tf_close(local);
     for (unsigned i = 0; i < count; i++) {
         tf_call_preserving(act, &due[i]);
-        return_book();
+        tf_rules_return();
     }
     /* If recording has ended meanwhile, the caller's last steps must keep nothing. */
     if (!tf_open(sp))

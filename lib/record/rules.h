@@ -53,8 +53,17 @@ struct tf_choice {
     bool acts;            /* tf_rules_leave is to follow its end */
 };
 
+static inline uint64_t tf_rule_first_rank(const struct tf_rule *rule)
+{
+    return rule->ranks.count ? rule->ranks.at[0].first : 0;
+}
+
 /* Puts `book` in force, and the caps as they are now. All threads are held. */
 void tf_rules_install(struct tf_book *book);
+
+/* The book in force, or null. Outside a hook, it can be read only between these two. */
+struct tf_book *tf_rules_borrow(void);
+void tf_rules_return(void);
 
 /* Whether a book that was in force earlier may be freed. */
 bool tf_rules_are_idle(void);
@@ -62,7 +71,7 @@ bool tf_rules_are_idle(void);
 /* Sets region->rule. Safe anywhere. */
 void tf_rules_mark(struct tf_region *region);
 
-/* Whether the function at `address` has a rule. The book cannot be freed meanwhile. */
+/* Whether the function at `address` has a rule. In a hook, or with the book borrowed. */
 bool tf_rules_cover(uintptr_t address);
 
 /* For the rest, `local` is open. */

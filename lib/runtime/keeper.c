@@ -24,16 +24,36 @@
 static struct {
     tf_task run;
     uint64_t due;
+    bool woken;
 } tasks[MAX_TASKS];
 static unsigned task_count;
 
 static uint32_t stopping, running;
+static uint32_t calls; /* the keeper sleeps on it */
 static int tid;
 
 void tf_keeper_add(tf_task task)
 {
     if (task_count < MAX_TASKS)
         tasks[task_count++].run = task;
+}
+
+static void call_keeper(void)
+{
+    __atomic_fetch_add(&calls, 1, __ATOMIC_RELEASE);
+    TF_SYSCALL(SYS_futex, &calls, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void tf_keeper_wake(tf_task task)
+{
+    for (unsigned i = 0; i < task_count; i++)
+        if (tasks[i].run == task && !__atomic_exchange_n(&tasks[i].woken, true, __ATOMIC_ACQ_REL))
+            call_keeper();
+}
+
+bool tf_keeper_runs(void)
+{
+    return TF_ACQUIRE(running) && !TF_ACQUIRE(stopping);
 }
 
 int tf_keeper_tid(void)
@@ -46,7 +66,8 @@ static uint64_t run_due_tasks(void)
 {
     uint64_t next = NEVER;
     for (unsigned i = 0; i < task_count && !TF_ACQUIRE(stopping); i++) {
-        if (tasks[i].due <= tf_monotonic_ns() + 100000) {
+        bool woken = __atomic_exchange_n(&tasks[i].woken, false, __ATOMIC_ACQ_REL);
+        if (woken || tasks[i].due <= tf_monotonic_ns() + 100000) {
             uint64_t delay = tasks[i].run();
             tasks[i].due = delay ? tf_monotonic_ns() + delay : NEVER;
         }
@@ -62,10 +83,13 @@ static int keep(void *unused)
     tf_thread_disable();
     TF_STORE(tid, (int)TF_SYSCALL(SYS_gettid));
     TF_SYSCALL(SYS_prctl, PR_SET_NAME, "tracefit");
-    while (!TF_ACQUIRE(stopping)) {
+    for (;;) {
+        uint32_t seen = TF_ACQUIRE(calls);
         uint64_t due = run_due_tasks();
+        if (TF_ACQUIRE(stopping))
+            break;
         struct timespec time = {(time_t)(due / 1000000000), (long)(due % 1000000000)};
-        TF_SYSCALL(SYS_futex, &stopping, FUTEX_WAIT_BITSET_PRIVATE, 0, due == NEVER ? NULL : &time,
+        TF_SYSCALL(SYS_futex, &calls, FUTEX_WAIT_BITSET_PRIVATE, seen, due == NEVER ? NULL : &time,
                    0, FUTEX_BITSET_MATCH_ANY);
     }
     TF_STORE(tid, 0);
@@ -157,7 +181,7 @@ bool tf_keeper_start(bool needs_libc)
 void tf_keeper_stop(uint64_t patience_ns)
 {
     TF_RELEASE(stopping, 1);
-    TF_SYSCALL(SYS_futex, &stopping, FUTEX_WAKE_PRIVATE, 1);
+    call_keeper();
     if (TF_SYSCALL(SYS_gettid) == tf_keeper_tid())
         return;
     uint64_t deadline = tf_monotonic_ns() + patience_ns;

@@ -22,6 +22,12 @@ bool tf_keeper_start(bool needs_libc);
 /* Returns once no task runs or will, or after `patience_ns`. Signal-safe. */
 void tf_keeper_stop(uint64_t patience_ns);
 
+/* Makes a task run soon, whatever it last returned. Signal-safe. */
+void tf_keeper_wake(tf_task task);
+
+/* Whether it has been started and will run tasks. */
+bool tf_keeper_runs(void);
+
 /* The keeper's thread id, or 0. */
 int tf_keeper_tid(void);
 

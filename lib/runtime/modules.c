@@ -1,6 +1,8 @@
 /* Takes in instrumented modules as they announce themselves. */
 #include <errno.h>
 
+#include "control/control.h"
+#include "control/dormancy.h"
 #include "record/excluded.h"
 #include "record/instrument/muted.h"
 #include "record/module.h"
@@ -14,7 +16,8 @@
 #if TF_XRAY
 static unsigned mutes(uintptr_t function)
 {
-    return tf_is_excluded(function) ? TF_MUTE_FILTER : 0;
+    return (tf_is_excluded(function) ? TF_MUTE_FILTER : 0) |
+           (tf_dormancy_mutes(function) ? TF_MUTE_LEVEL : 0);
 }
 #endif
 
@@ -25,12 +28,14 @@ static void take_in(struct tf_loaded *loaded, const void *sleds, const void *sle
     /* Now, while there is room. It also tells the summary which modules were instrumented. */
     tf_module_at(loaded->module.low);
     tf_exclusions_add(loaded);
+    tf_control_add_module();
     if (hook == TF_HOOK_INSTRUMENT) {
         tf_instrument_forget(loaded->module.low, loaded->module.high);
         return;
     }
 #if TF_XRAY
     const char *failure = tf_sleds_add(sleds, sleds_end, mutes);
+    tf_dormancy_sync();
     tf_hook_is_active(TF_HOOK_XRAY);
 #else
     const char *failure = "this tracefit was built without XRay";

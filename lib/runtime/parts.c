@@ -1,6 +1,7 @@
 #include "runtime/parts.h"
 
 #include "buffer/tables.h"
+#include "control/control.h"
 #include "record/series/series.h"
 #include "runtime/calibrate.h"
 #include "throttle/throttle.h"
@@ -16,6 +17,7 @@ static uint64_t recalibrate(void)
 static const struct tf_part parts[] = {
     {.task = recalibrate},
     {tf_throttle_start, tf_throttle_task, tf_throttle_finish},
+    {tf_control_start, tf_control_task, tf_control_finish},
     {.start = tf_series_start, .task = tf_series_tick, .finish = tf_series_finish},
 };
 

@@ -15,12 +15,7 @@ uint64_t tf_time_after_events(void)
     return time;
 }
 
-/* After an error, further writes do nothing. */
-struct sink {
-    int file, error;
-};
-
-static void put(struct sink *sink, uint64_t offset, const void *bytes, uint64_t size)
+void tf_sink_put(struct tf_sink *sink, uint64_t offset, const void *bytes, uint64_t size)
 {
     for (uint64_t done = 0; done < size && !sink->error;) {
         long count = TF_SYSCALL(SYS_pwrite64, sink->file, (const char *)bytes + done, size - done,
@@ -32,13 +27,13 @@ static void put(struct sink *sink, uint64_t offset, const void *bytes, uint64_t 
     }
 }
 
-static void copy(struct sink *sink, uint64_t from, uint64_t to)
+static void copy(struct tf_sink *sink, uint64_t from, uint64_t to)
 {
-    put(sink, from, (const char *)tf_buffer.header + from, to - from);
+    tf_sink_put(sink, from, (const char *)tf_buffer.header + from, to - from);
 }
 
 #define PUT_FIELD(sink, field, value)                                                              \
-    put(sink, offsetof(struct tf_header, field), &(value), sizeof tf_buffer.header->field)
+    tf_sink_put(sink, offsetof(struct tf_header, field), &(value), sizeof tf_buffer.header->field)
 
 static uint64_t offset_of_bin(uint32_t number)
 {
@@ -46,7 +41,7 @@ static uint64_t offset_of_bin(uint32_t number)
 }
 
 /* The last bin is left out, as it would give the file its full size. */
-static void copy_lent_bins(struct sink *sink, uint32_t bins_used)
+static void copy_lent_bins(struct tf_sink *sink, uint32_t bins_used)
 {
     if (!TF_LOAD(tf_buffer.lent_count))
         return;
@@ -60,7 +55,7 @@ static void copy_lent_bins(struct sink *sink, uint32_t bins_used)
 int tf_save_image(int file, const struct tf_ending *ending)
 {
     const struct tf_header *header = tf_buffer.header;
-    struct sink sink = {file, 0};
+    struct tf_sink sink = {file, 0};
     struct tf_muffle muffle = tf_muffle_begin();
 
     copy(&sink, 0, sizeof *header);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "buffer/memory.h"
+#include "control/control.h"
 #include "record/module.h"
 #include "record/notes.h"
 #include "record/setup.h"
@@ -117,6 +118,7 @@ static bool start(char error[ERROR_SIZE])
 {
     if (!tf_settings_load(&settings, NULL, error, ERROR_SIZE) ||
         !tf_exclusions_load(settings.filter, error, ERROR_SIZE) ||
+        !tf_control_load(&settings, error, ERROR_SIZE) ||
         !tf_output_prepare(settings.output, program_invocation_short_name, error, ERROR_SIZE) ||
         !set_up_buffer(error))
         return false;

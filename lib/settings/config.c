@@ -283,19 +283,26 @@ static bool parse(struct parser *parser)
     return check_repeats(parser);
 }
 
-struct tf_config *tf_config_load(const char *path, struct tf_error error)
+struct tf_config *tf_config_parse(char *text, const char *name, struct tf_error error)
 {
     struct tf_config *config = calloc(1, sizeof *config);
     if (!config) {
-        tf_error_set(error, "no memory to read %s", path);
+        tf_error_set(error, "no memory to read %s", name);
+        free(text);
         return NULL;
     }
-    config->text = tf_text_load(path, error);
-    struct parser parser = {config, .ini = {.rest = config->text, .file = path, .error = error}};
-    if (config->text && parse(&parser))
+    config->text = text;
+    struct parser parser = {config, .ini = {.rest = config->text, .file = name, .error = error}};
+    if (parse(&parser))
         return config;
     tf_config_free(config);
     return NULL;
+}
+
+struct tf_config *tf_config_load(const char *path, struct tf_error error)
+{
+    char *text = tf_text_load(path, error);
+    return text ? tf_config_parse(text, path, error) : NULL;
 }
 
 void tf_config_free(struct tf_config *config)

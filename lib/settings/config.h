@@ -17,6 +17,9 @@ struct tf_config {
 /* Null after an error, which names file and line. */
 struct tf_config *tf_config_load(const char *path, struct tf_error error);
 
+/* The same for `text`, which is from malloc and is taken over. `name` is for the error. */
+struct tf_config *tf_config_parse(char *text, const char *name, struct tf_error error);
+
 void tf_config_free(struct tf_config *config);
 
 /* Of the rules that match a region's name or symbol, the last one that covers the rank and thread

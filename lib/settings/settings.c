@@ -127,8 +127,8 @@ static bool reconcile(const struct loader *loader)
     return true;
 }
 
-bool tf_settings_load_origins(struct tf_settings *settings, struct tf_origin origins[TF_SETTING_N],
-                              void (*warn)(const char *text), struct tf_error error)
+static bool load(struct tf_settings *settings, struct tf_origin origins[TF_SETTING_N],
+                 void (*warn)(const char *text), const char *config, struct tf_error error)
 {
     const struct loader loader = {settings, origins, warn, error};
     memset(settings, 0, sizeof *settings);
@@ -140,12 +140,26 @@ bool tf_settings_load_origins(struct tf_settings *settings, struct tf_origin ori
 
     if (!read_variable(&loader, tf_setting_find("config")))
         return false;
-    if (*settings->config && !read_config(&loader, settings->config))
+    config = config ? config : settings->config;
+    if (*config && !read_config(&loader, config))
         return false;
     for (size_t i = 0; i < TF_SETTING_N; i++)
         if (!read_variable(&loader, &tf_setting_table[i]))
             return false;
     return reconcile(&loader);
+}
+
+bool tf_settings_load_origins(struct tf_settings *settings, struct tf_origin origins[TF_SETTING_N],
+                              void (*warn)(const char *text), struct tf_error error)
+{
+    return load(settings, origins, warn, NULL, error);
+}
+
+bool tf_settings_reload(struct tf_settings *settings, const char *config, char *error,
+                        size_t error_size)
+{
+    struct tf_origin origins[TF_SETTING_N];
+    return load(settings, origins, NULL, config, (struct tf_error){error, error_size});
 }
 
 bool tf_settings_load(struct tf_settings *settings, void (*warn)(const char *text), char *error,

@@ -46,4 +46,8 @@ struct tf_settings {
 bool tf_settings_load(struct tf_settings *settings, void (*warn)(const char *text), char *error,
                       size_t error_size);
 
+/* The same with the file `config`, since the program may have left the directory it started in. */
+bool tf_settings_reload(struct tf_settings *settings, const char *config, char *error,
+                        size_t error_size);
+
 #endif

@@ -264,3 +264,15 @@ void tf_throttle_suspend(bool suspended)
             tf_switch_hooks(function, !suspended);
     tf_unlock(&lock);
 }
+
+void tf_throttle_release_ruled(void)
+{
+    int owner;
+    if (!table || !tf_lock(&lock, &owner))
+        return;
+    TF_FOR_EACH_WATCHED (function, table)
+        if ((function->state == TF_THROTTLED || function->state == TF_PROBED) &&
+            TF_LOAD(tf_watched_region(function)->rule))
+            tf_switch(function, TF_PATCHED);
+    tf_unlock(&lock);
+}

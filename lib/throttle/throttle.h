@@ -14,4 +14,7 @@ void tf_throttle_finish(void);
  * again before this returns. A hook calls it through tf_call_preserving. */
 void tf_throttle_suspend(bool suspended);
 
+/* Ends the throttling of functions that have got a rule since. */
+void tf_throttle_release_ruled(void);
+
 #endif

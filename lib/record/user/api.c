@@ -74,6 +74,20 @@ void tracefit_end(const char *name)
     end(define(name, NULL, 0, TF_CLASS_USER), TF_FRAME_ADDRESS());
 }
 
+void tracefit_iteration(const char *name)
+{
+    uintptr_t sp = TF_FRAME_ADDRESS();
+    struct tf_region *region = define(name, NULL, 0, TF_CLASS_USER);
+    struct tf_local *local = region ? tf_open(sp) : NULL;
+    if (!local)
+        return;
+    tf_leave(local, (uintptr_t)region, sp, TF_BY_REGION);
+    tf_enter(local, (uintptr_t)region, sp, TF_BY_REGION);
+    int64_t number = (int64_t)TF_LOAD(region->sequence) + 1;
+    tf_write_marker(local, region, &number);
+    tf_close(local);
+}
+
 void tracefit_marker(const char *name)
 {
     struct tf_region *region = define(name, NULL, 0, TF_CLASS_USER);

@@ -313,3 +313,21 @@ void tf_sleds_mute_each(enum tf_mute reason, bool (*muted)(uintptr_t))
     }
     tf_unlock(&lock);
 }
+
+void tf_sleds_retire_each(enum tf_mute reason, bool (*is_open)(uintptr_t))
+{
+    if (!tf_lock(&lock, &reason))
+        return;
+    for (struct module *module = modules; module; module = module->next) {
+        if (!set_writable(module->low, module->high, true))
+            continue;
+        for (size_t i = 0; i < module->count; i++) {
+            struct function *function = &module->functions[i];
+            if ((function->mutes & reason) && function->exits_patched &&
+                !is_open((uintptr_t)function->entry))
+                write_exits(module, function, false);
+        }
+        set_writable(module->low, module->high, false);
+    }
+    tf_unlock(&lock);
+}

@@ -35,4 +35,7 @@ void tf_sleds_retire(uintptr_t address);
 /* Sets or clears one reason for every function, as `muted` says. */
 void tf_sleds_mute_each(enum tf_mute reason, bool (*muted)(uintptr_t));
 
+/* tf_sleds_retire for every function that is muted for `reason`, unless it `is_open`. */
+void tf_sleds_retire_each(enum tf_mute reason, bool (*is_open)(uintptr_t));
+
 #endif
