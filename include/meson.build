@@ -1,1 +1,1 @@
-install_headers('tracefit.h')
+install_headers('tracefit.h', 'tracefit.f90')
