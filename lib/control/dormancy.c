@@ -3,6 +3,7 @@
 #include "control/control.h"
 #include "record/detail.h"
 #include "record/rules.h"
+#include "record/xray/hooks.h"
 #include "record/xray/sleds.h"
 #include "runtime/keeper.h"
 

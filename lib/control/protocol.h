@@ -6,7 +6,7 @@
  * number, or "error" and a reason.
  *
  *   status          NAME VALUE, for several names
- *   backtrace       "thread" INDEX TID NAME LEVEL, and then for each call from the innermost
+ *   backtrace       "thread" NUMBER TID NAME LEVEL, and then for each call from the innermost
  *                   "call" NS NAME, or "call" NS "" MODULE BUILD-ID ADDRESS-IN-FILE
  *   claim           makes the output directory, and answers as `status`
  *   snapshot NAME   writes OUTPUT/NAME/rank-N.image

@@ -13,6 +13,7 @@ flush_src = files(
   'heap.c',
   'job.c',
   'json.c',
+  'levels.c',
   'marks.c',
   'order.c',
   'outcome.c',

@@ -14,6 +14,7 @@
 
 #define TF_PARTS(X)                                                                                \
     X(throttle)                                                                                    \
+    X(levels)                                                                                      \
     X(marks)                                                                                       \
     X(series)                                                                                      \
     X(efficiency)

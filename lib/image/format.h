@@ -239,7 +239,8 @@ struct tf_thread {
     uint32_t owners;     /* how many threads have used it */
     uint32_t kind;
     tf_ref companion;
-    uint32_t selective; /* its level is below `full`: see tf_frame_is_shown in detail.h */
+    uint16_t selective;     /* its level is below `full`: see tf_frame_is_shown in detail.h */
+    uint16_t changed_level; /* it has TF_KIND_DETAIL records */
     char name[16];
 };
 

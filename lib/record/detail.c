@@ -84,6 +84,7 @@ static void show_level(struct tf_local *local, unsigned detail)
         return;
     }
     local->shown_detail = (uint8_t)detail;
+    local->stored.changed_level = true;
     struct tf_record record;
     record.end = local->stored.now;
     record.span = 0;

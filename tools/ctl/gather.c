@@ -3,8 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -13,9 +11,8 @@
 #include "cli/command.h"
 #include "cli/words.h"
 #include "control/protocol.h"
-#include "flush/recover.h"
 #include "image/format.h"
-#include "recover/images.h"
+#include "recover/recover.h"
 
 #define NAP_NS 10000000U
 #define LONGEST_NAP_NS 500000000U
@@ -79,37 +76,15 @@ static void ask_and_wait(const struct tf_gathering *gathering)
     free(path);
 }
 
-static bool convert(const struct tf_gathering *gathering, const struct tf_found_images *images)
-{
-    uint32_t ranks = 1;
-    for (size_t i = 0; i < images->count; i++) {
-        const struct tf_found_image *image = &images->items[i];
-        ranks = image->ranks > ranks ? image->ranks : ranks;
-        ranks = image->rank >= ranks ? image->rank + 1 : ranks;
-    }
-    const char **paths = tf_need(calloc(ranks, sizeof *paths));
-    for (size_t i = 0; i < images->count; i++)
-        paths[images->items[i].rank] = images->items[i].path;
-    if (images->count < gathering->images)
-        tf_warn("only %zu of %" PRIu64 " ranks answered in time", images->count, gathering->images);
-    bool converted = tf_recover_images(paths, ranks, gathering->directory, gathering->quiet);
-    for (size_t i = 0; converted && i < images->count; i++)
-        unlink(images->items[i].path);
-    free(paths);
-    return converted;
-}
-
 bool tf_gather(const struct tf_gathering *gathering)
 {
     if (gathering->ask && strchr(gathering->directory, '/'))
         ask_and_wait(gathering);
     else
         wait_for_images(gathering);
-    struct tf_found_images images;
-    int error = tf_images_find(gathering->directory, &images);
-    if (error || !images.count)
-        tf_fail("no images in %s: %s", gathering->directory, strerror(error ? error : ENOENT));
-    bool converted = !error && images.count && convert(gathering, &images);
-    tf_images_free(&images);
-    return converted;
+    struct tf_recovery recovery = {.directories = &gathering->directory,
+                                   .directory_count = 1,
+                                   .quiet = gathering->quiet,
+                                   .remove_images = true};
+    return tf_recover(&recovery) == TF_EXIT_OK;
 }
