@@ -43,7 +43,7 @@ static UNTRACED void count_signal(int number)
     signals++;
 }
 
-/* An unpatched entry sled begins with a short jump, and an unpatched exit with a return. */
+/* A patched sled begins with a call or a long jump. */
 static UNTRACED long patched_sleds(void (*function)(void))
 {
     extern const struct sled {
@@ -54,7 +54,7 @@ static UNTRACED long patched_sleds(void (*function)(void))
     for (const struct sled *sled = __start_xray_instr_map; sled < __stop_xray_instr_map; sled++) {
         unsigned char first = *((const volatile unsigned char *)&sled->address + sled->address);
         if ((const char *)&sled->function + sled->function == (const char *)function)
-            patched += first != 0xeb && first != 0xc3;
+            patched += first == 0xe8 || first == 0xe9;
     }
     return patched;
 }
