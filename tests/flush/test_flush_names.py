@@ -94,3 +94,17 @@ def test_compressed_debug_information_is_not_unpacked_beyond_the_limit():
     trace = record("./app")
     assert trace.functions[NAMES["twice"]]["line"] == 0
     assert "too large to unpack" in trace.summary["warnings"][0]
+
+
+def test_the_programs_locale_does_not_reach_the_output():
+    pathlib.Path("ascii").write_text(
+        "CHARMAP\n" + "".join(f"<U{code:04X}> \\x{code:02x}\n" for code in range(128)) +
+        "END CHARMAP\n")
+    pathlib.Path("numbers").write_text(
+        'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n')
+    # It complains of the categories that are left out.
+    run("localedef", "-c", "-f", "./ascii", "-i", "./numbers", "./comma", status=None)
+    settings = {"LOCPATH": pathlib.Path.cwd(), "LC_ALL": "", "LANG": "C", "LC_NUMERIC": "comma"}
+    assert run("printf", "%.1f", "1", **settings).stdout == "1,0"
+    trace = record(build(SOURCE, "-pie", compiler=CLANGXX), overhead="2.5%", **settings)
+    assert trace.summary["overhead"]["budget"] == 0.025
