@@ -3,6 +3,7 @@
 hook_src = []    # of libtracefit: runs inside hooks
 core_src = []    # the rest of the recorder that works without start-up, as in unit tests
 runtime_src = [] # all else
+stand_in_src = [] # replaces functions of libc, so unit tests with sanitisers leave it out
 runtime_args = []
 runtime_deps = [dl_dep, threads_dep, hwloc_dep.partial_dependency(compile_args: true, includes: true)]
 
@@ -52,7 +53,8 @@ hook_objects = static_library('hooks', hook_src, assembly_src, include_directori
   c_args: hook_args + ['-DTF_ASSEMBLY=@0@'.format(tuned ? 1 : 0)], gnu_symbol_visibility: 'hidden')
 
 # -z now: binding a symbol at its first use would run the dynamic linker inside a hook.
-libtracefit = shared_library('tracefit', core_src, runtime_src, link_whole: hook_objects,
+libtracefit = shared_library('tracefit', core_src, runtime_src, stand_in_src,
+  link_whole: hook_objects,
   c_args: runtime_args, dependencies: [settings, runtime_deps], gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',
     '-Wl,--version-script=' + export_map],

@@ -178,7 +178,8 @@ static void define_regions(struct tf_flush *flush)
         const struct tf_region_value *value = tf_table_value(&flush->regions, id);
         TF_DEFINE(flush, Region, id, key->name,
                   value->mangled == empty ? key->name : value->mangled, empty, roles[value->role],
-                  paradigm_of(key->class_), OTF2_REGION_FLAG_NONE, key->file, key->line, 0);
+                  paradigm_of(tf_region_is_sampled(flush, id) ? TF_CLASS_SAMPLE : key->class_),
+                  OTF2_REGION_FLAG_NONE, key->file, key->line, 0);
     }
 }
 

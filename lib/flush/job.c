@@ -150,7 +150,10 @@ static uint32_t name_location(struct tf_flush *flush, const struct tf_location *
     if (location->kind == TF_THREAD_SAMPLES) {
         const struct tf_thread *of =
             TF_IMAGE_AT(&flush->image, thread->companion, struct tf_thread);
-        snprintf(name, sizeof name, "Samples of thread %u", of ? of->index : 0);
+        if (of)
+            snprintf(name, sizeof name, "Samples of thread %u", of->index);
+        else
+            snprintf(name, sizeof name, "Samples of tid %u (%s)", thread->tid, own);
     } else if (location->index == 0) {
         return tf_string(flush, "Master thread");
     } else if (named) {

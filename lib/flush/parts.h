@@ -15,6 +15,9 @@
 #define TF_PARTS(X)                                                                                \
     X(throttle)                                                                                    \
     X(levels)                                                                                      \
+    X(teams)                                                                                       \
+    X(samples)                                                                                     \
+    X(metrics)                                                                                     \
     X(marks)                                                                                       \
     X(series)                                                                                      \
     X(efficiency)

@@ -155,7 +155,9 @@ static void name_region(struct tf_flush *flush, const struct module *module, str
         tf_flush_fail(flush, "out of memory");
     named->key = (struct tf_region_key){
         tf_string(flush, symbol.name ? symbol.name : ""), tf_string(flush, symbol.file),
-        symbol.line, region->class_ < TF_CLASS_N ? region->class_ : TF_CLASS_FUNCTION};
+        symbol.line,
+        region->class_ < TF_CLASS_N && region->class_ != TF_CLASS_SAMPLE ? region->class_
+                                                                         : TF_CLASS_FUNCTION};
     named->mangled = tf_string(flush, symbol.mangled);
     free(by_offset);
     free(site);

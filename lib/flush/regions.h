@@ -61,6 +61,13 @@ static inline struct tf_totals *tf_totals_of(const struct tf_flush *flush, uint3
     return tf_table_value(&flush->totals, index);
 }
 
+/* Whether all that is known of the region comes from samples. */
+static inline bool tf_region_is_sampled(const struct tf_flush *flush, uint32_t index)
+{
+    const struct tf_totals *totals = tf_totals_of(flush, index);
+    return !totals->calls && (totals->samples || totals->inclusive_ns);
+}
+
 /* Ranks in one process share one tf_flush.modules, so that each file is read once. */
 void tf_modules_start(struct tf_table *modules);
 void tf_modules_free(struct tf_table *modules);

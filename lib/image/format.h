@@ -26,6 +26,8 @@
 #define TF_IMAGE_SUFFIX ".image"
 #define TF_MAX_STEPS 256U
 #define TF_MAX_THREADS 65535U
+/* Locations of samples and metrics are numbered from here, and are not in header.thread_count. */
+#define TF_FIRST_OTHER_THREAD 32768U
 
 typedef uint32_t tf_ref; /* text is a tf_ref to bytes that end in a zero */
 

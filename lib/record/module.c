@@ -11,8 +11,9 @@ struct tf_loaded *tf_modules_first(void)
 
 void tf_modules_add(struct tf_loaded *loaded)
 {
-    loaded->next = first;
-    TF_RELEASE(first, loaded);
+    loaded->next = TF_LOAD(first);
+    while (!TF_SWAP_IF(first, loaded->next, loaded)) {
+    }
 }
 
 struct tf_loaded *tf_loaded_at(uintptr_t address)

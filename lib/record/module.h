@@ -40,6 +40,10 @@ TF_INLINE bool tf_is_wrapper(uintptr_t address)
     return address >= TF_LOAD(tf_wrappers.low) && address < TF_LOAD(tf_wrappers.high);
 }
 
+/* The entry of a module that is loaded now, even if no scan has seen it; or null. */
+struct dl_phdr_info;
+struct tf_loaded *tf_modules_notice(const struct dl_phdr_info *info);
+
 /* Adds to the list, for the scan. */
 void tf_modules_add(struct tf_loaded *loaded);
 

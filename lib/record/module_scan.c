@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "record/module.h"
@@ -80,6 +81,37 @@ static void retire(struct tf_loaded *loaded)
     }
 }
 
+static struct tf_loaded *find_or_make_way(const struct tf_module *module, const char *name)
+{
+    for (struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next) {
+        if (loaded->module.unloaded || loaded->module.high <= module->low ||
+            loaded->module.low >= module->high)
+            continue;
+        if (is_same(loaded, module, name))
+            return loaded;
+        retire(loaded);
+    }
+    return NULL;
+}
+
+struct tf_loaded *tf_modules_notice(const struct dl_phdr_info *info)
+{
+    struct tf_module module = describe(info);
+    struct tf_loaded *loaded = find_or_make_way(&module, info->dlpi_name);
+    if (loaded)
+        return loaded;
+    size_t path_size = strlen(info->dlpi_name) + 1;
+    long area = TF_SYSCALL(SYS_mmap, 0, sizeof *loaded + path_size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (area < 0)
+        return NULL;
+    loaded = (struct tf_loaded *)area;
+    loaded->module = module;
+    memcpy(loaded->path, info->dlpi_name, path_size);
+    tf_modules_add(loaded);
+    return loaded;
+}
+
 /* A module that is gone stays current until another takes its addresses. So one that is opened
  * and closed in a loop keeps its regions, and late records still find theirs. */
 static int visit(struct dl_phdr_info *info, size_t size, void *data)
@@ -94,14 +126,8 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
     }
 
     struct tf_module module = describe(info);
-    for (struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next) {
-        if (loaded->module.unloaded || loaded->module.high <= module.low ||
-            loaded->module.low >= module.high)
-            continue;
-        if (is_same(loaded, &module, info->dlpi_name))
-            return 0;
-        retire(loaded);
-    }
+    if (find_or_make_way(&module, info->dlpi_name))
+        return 0;
 
     char buffer[PATH_MAX];
     const char *path = locate(info, buffer);

@@ -34,7 +34,9 @@ bool tf_thread_is_nested(void)
 struct tf_local *tf_location_new(enum tf_thread_kind kind)
 {
     struct tf_header *header = tf_buffer.header;
-    if (TF_LOAD(header->thread_count) >= TF_MAX_THREADS - 1024)
+    static uint32_t others;
+    uint32_t *count = kind == TF_THREAD_PROGRAM ? &header->thread_count : &others;
+    if (TF_LOAD(*count) >= TF_FIRST_OTHER_THREAD - 1024)
         return NULL;
     size_t size = (offsetof(struct tf_local, writer) + tf_writer_size() + 63) & ~(size_t)63;
     struct tf_local *local = tf_table_alloc(size + sizeof(struct tf_path), TF_NEED_REGION);
@@ -53,7 +55,7 @@ struct tf_local *tf_location_new(enum tf_thread_kind kind)
     local->stored.paths = root->context;
     local->stored.kind = kind;
     local->stored.first_time = local->stored.now = tf_ticks();
-    local->stored.index = TF_FETCH_ADD(header->thread_count, 1);
+    local->stored.index = TF_FETCH_ADD(*count, 1) + (count == &others ? TF_FIRST_OTHER_THREAD : 0);
     tf_writer_init(&local->writer, (uint16_t)local->stored.index);
     local->slot_of = local->writer.slot_of;
     local->slots = local->writer.slots;

@@ -7,3 +7,7 @@ endif
 runtime_src += files('exclusions.c', 'functions.c')
 anchor_src = files('anchor.c')
 export_map = meson.current_source_dir() / 'libtracefit.map'
+runtime_src += files('unseen.c')
+if have_openmp
+  runtime_src += files('ompt.c')
+endif

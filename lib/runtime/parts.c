@@ -2,8 +2,12 @@
 
 #include "buffer/tables.h"
 #include "control/control.h"
+#include "record/metric/process.h"
+#include "record/openmp/settle.h"
+#include "record/sample/sampler.h"
 #include "record/series/series.h"
 #include "runtime/calibrate.h"
+#include "runtime/unseen.h"
 #include "throttle/throttle.h"
 
 /* So that the image of a killed process has a calibration that is nearly as good as a final one. */
@@ -16,6 +20,14 @@ static uint64_t recalibrate(void)
 
 static const struct tf_part parts[] = {
     {.task = recalibrate},
+#if TF_LIBUNWIND
+    {tf_sampler_start, tf_sampler_task, tf_sampler_finish},
+#endif
+#if TF_OPENMP
+    {.finish = tf_openmp_settle},
+#endif
+    {tf_metrics_start, tf_metrics_task, tf_metrics_finish},
+    {.finish = tf_warn_of_unseen},
     {tf_throttle_start, tf_throttle_task, tf_throttle_finish},
     {tf_control_start, tf_control_task, tf_control_finish},
     {.start = tf_series_start, .task = tf_series_tick, .finish = tf_series_finish},

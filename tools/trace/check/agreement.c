@@ -34,7 +34,8 @@ static uint32_t compare_function(struct tf_archive *archive, const json_t *funct
     }
     uint64_t kept = tf_json_count(function, "kept");
     /* Samples are drawn as calls too, without being counted as such. */
-    bool sampled = tf_json_count(function, "samples") || tf_json_count(function, "calls") == 0;
+    bool sampled = json_object_get(function, "sampled") || tf_json_count(function, "samples") ||
+                   tf_json_count(function, "calls") == 0;
     if (sampled ? kept > calls[region] : kept != calls[region])
         DISAGREE(archive, "it says that %" PRIu64 " calls of '%s' were kept; there are %" PRIu64,
                  kept, name, calls[region]);

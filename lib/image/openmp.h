@@ -1,0 +1,53 @@
+/* What the OpenMP hooks add to an image. Constructs are ordinary calls; this is for their teams.
+ *
+ * One run of a parallel region is known by its team and its master's serial number. It has a FORK
+ * record on the master and a MEMBER record on each of its threads, all in one band of the team
+ * stream. Any of them may be missing, and then the others are not to be shown. */
+#ifndef TF_IMAGE_OPENMP_H
+#define TF_IMAGE_OPENMP_H
+
+#include "image/format.h"
+
+enum {
+    /* From the fork to the join. Fields: team id, serial, the threads asked for. */
+    TF_KIND_FORK = TF_KIND_FIRST_OPENMP,
+    /* One thread's implicit task. Fields: team id, serial. */
+    TF_KIND_MEMBER,
+};
+
+#define TF_MAX_TEAMS 4096U
+
+/* Some threads in the order of their OpenMP thread numbers. */
+struct tf_team {
+    tf_ref next;
+    uint32_t id; /* from 1, below TF_MAX_TEAMS */
+    uint32_t size;
+    uint16_t threads[]; /* tf_thread.index */
+};
+
+/* One thread's part in its latest team. A worker hears of the end of a parallel region only when
+ * the next begins, so its master leaves word here. */
+struct tf_seat {
+    tf_ref next;
+    tf_ref thread;
+    tf_ref task;     /* the region of the implicit task that it has open as a worker, or 0 */
+    uint32_t team;   /* the id, or 0 */
+    uint64_t joined; /* when that task and the calls open in it really ended, or 0 if not yet */
+    uint64_t start;  /* the recorder's, as is the rest */
+    uint64_t serial;
+    uint64_t forks;
+    uint32_t band;
+    uint32_t reserved[3];
+};
+
+/* TF_SECTION_OPENMP. */
+struct tf_openmp {
+    tf_ref teams;
+    tf_ref seats;
+    uint32_t team_count;
+    uint32_t reserved;
+};
+
+_Static_assert(sizeof(struct tf_seat) == 64, "a seat is one cache line");
+
+#endif

@@ -1,0 +1,222 @@
+#include "record/openmp/teams.h"
+
+#include "record/call.h"
+#include "record/detail.h"
+#include "record/openmp/settle.h"
+#include "record/threads.h"
+#include "record/write.h"
+
+#define PATIENCE_NS 1000000000U
+
+static struct tf_openmp *section;
+
+bool tf_teams_init(void)
+{
+    if (!section && (section = tf_table_alloc(sizeof *section, TF_NEED_VITAL)))
+        TF_RELEASE(tf_buffer.header->sections[TF_SECTION_OPENMP], tf_ref_of(section));
+    return section;
+}
+
+struct tf_seat *tf_seat_of(struct tf_local *local, struct tf_seat *last)
+{
+    tf_ref thread = tf_ref_of(&local->stored);
+    if (TF_LIKELY(last && last->thread == thread))
+        return last;
+    TF_FOR_EACH (struct tf_seat, seat, section->seats)
+        if (seat->thread == thread)
+            return seat;
+    struct tf_seat *seat = tf_entry_alloc(local, TF_NEED_REGION);
+    if (!seat) {
+        tf_count_limit(TF_LIMIT_TABLES, 1);
+        return NULL;
+    }
+    seat->thread = thread;
+    tf_table_publish(&section->seats, seat, &seat->next);
+    return seat;
+}
+
+void tf_team_fork(struct tf_local *local, struct tf_seat *seat, struct tf_fork *fork,
+                  struct tf_region *parallel)
+{
+    /* Each construct counts for itself, or of two that take turns only one would be kept. */
+    fork->band = tf_stream_band(local, TF_FETCH_ADD(parallel->sequence, 1));
+    fork->serial = seat ? seat->forks++ : 0;
+    fork->detail = tf_detail_share(local);
+    fork->start = local->stored.now;
+    fork->size = 0;
+}
+
+void tf_team_begin(struct tf_local *local, struct tf_seat *seat, struct tf_fork *fork,
+                   unsigned number, unsigned size)
+{
+    if (number)
+        tf_detail_adopt(local, fork->detail);
+    bool entered = tf_enter(local, (uintptr_t)fork->task, local->busy, TF_BY_REGION);
+    struct tf_member member = {tf_ref_of(seat), (uint16_t)local->stored.index};
+    /* Mostly it is there from the last run, and the cache line can stay shared. */
+    if (number < fork->capacity && fork->members[number].seat != member.seat)
+        fork->members[number] = member;
+    if (number == 0) {
+        fork->size = size <= fork->capacity ? size : 0;
+        fork->task_start = entered ? local->stored.now : 0;
+    } else if (seat) {
+        TF_STORE(seat->joined, 0);
+        seat->start = local->stored.now;
+        seat->serial = fork->serial;
+        seat->band = fork->band;
+        TF_IN_ORDER();
+        seat->task = entered ? tf_ref_of(fork->task) : 0;
+    }
+}
+
+static bool is_team_of(const struct tf_team *team, const struct tf_fork *fork)
+{
+    if (team->size != fork->size)
+        return false;
+    for (unsigned i = 0; i < fork->size; i++)
+        if (team->threads[i] != fork->members[i].thread || !fork->members[i].seat)
+            return false;
+    return true;
+}
+
+/* Only one thread at a time can be the master of a given team, so no two make the same. */
+static const struct tf_team *find_team(const struct tf_fork *fork)
+{
+    if (TF_LIKELY(fork->team && is_team_of(fork->team, fork)))
+        return fork->team;
+    for (unsigned i = 0; i < fork->size; i++)
+        if (!fork->members[i].seat)
+            return NULL;
+    TF_FOR_EACH (struct tf_team, team, section->teams)
+        if (is_team_of(team, fork))
+            return team;
+
+    size_t size = sizeof(struct tf_team) + fork->size * sizeof(uint16_t);
+    struct tf_team *team =
+        TF_LOAD(section->team_count) < TF_MAX_TEAMS ? tf_table_alloc(size, TF_NEED_HOOK) : NULL;
+    if (!team || (team->id = TF_FETCH_ADD(section->team_count, 1) + 1) >= TF_MAX_TEAMS) {
+        tf_count_limit(TF_LIMIT_TABLES, 1);
+        return NULL;
+    }
+    team->size = fork->size;
+    for (unsigned i = 0; i < fork->size; i++)
+        team->threads[i] = fork->members[i].thread;
+    tf_table_publish(&section->teams, team, &team->next);
+    return team;
+}
+
+/* A member has no `requested`. */
+static void write_part(struct tf_local *local, unsigned band, uint64_t start, uint32_t team,
+                       uint64_t serial, uint32_t requested)
+{
+    struct tf_record record;
+    record.end = local->stored.now;
+    record.span = record.end - start;
+    record.kind = requested ? TF_KIND_FORK : TF_KIND_MEMBER;
+    record.count = requested ? 3 : 2;
+    record.fields[0] = team;
+    record.fields[1] = serial;
+    record.fields[2] = requested;
+    tf_stream_write(local, TF_STREAM_TEAM, band, &record);
+}
+
+void tf_team_end(struct tf_local *local, struct tf_fork *fork)
+{
+    const struct tf_team *team = NULL;
+    if (fork->size && fork->task_start && tf_stream_keeps(local, TF_STREAM_TEAM, fork->band))
+        team = find_team(fork);
+    for (unsigned i = 1; i < fork->size; i++) {
+        struct tf_seat *seat = tf_at(fork->members[i].seat);
+        if (seat) {
+            seat->team = team ? team->id : 0;
+            /* Pairs with the loads in tf_team_catch_up and tf_openmp_settle. */
+            TF_RELEASE(seat->joined, local->stored.now);
+        }
+    }
+    if (team) {
+        fork->team = team;
+        write_part(local, fork->band, fork->task_start, team->id, fork->serial, 0);
+    } else {
+        fork->size = 0;
+    }
+}
+
+void tf_team_join(struct tf_local *local, const struct tf_fork *fork)
+{
+    if (fork->size)
+        write_part(local, fork->band, fork->start, fork->team->id, fork->serial,
+                   fork->requested > fork->size ? fork->requested : fork->size);
+}
+
+static void advance_to(struct tf_local *local, uint64_t time)
+{
+    tf_advance(local, local->stored.top, time > local->stored.now ? time : local->stored.now + 1);
+}
+
+static void end_late(struct tf_local *local, struct tf_seat *seat)
+{
+    tf_ref task = seat->task;
+    seat->task = 0;
+    tf_unwind(local, 0);
+    uint64_t inner = 0;
+    const struct tf_frame *frame = local->stored.top;
+    for (; frame->parent && frame->path->region != task; frame = frame->parent)
+        inner++;
+    if (!frame->parent)
+        return;
+    tf_set_own(local, TF_OWN_OVERFLOW, false);
+    for (; local->stored.top != frame; inner--) {
+        advance_to(local, seat->joined - inner);
+        tf_leave_finish(local, NULL, 0);
+    }
+    advance_to(local, seat->joined);
+    /* A signal handler may have had events since. Then the team would outlast its join. */
+    if (seat->team && local->stored.now == seat->joined)
+        write_part(local, seat->band, seat->start, seat->team, seat->serial, 0);
+    tf_leave_finish(local, NULL, 0);
+}
+
+/* Like tf_open, but it leaves news for the next event: following a new detail level would read the
+ * clock, and what is to be written happened before. */
+static struct tf_local *open_in_the_past(uintptr_t sp)
+{
+    struct tf_local *local = tf_self;
+    if (!TF_LOAD(local->busy)) {
+        TF_STORE(local->busy, sp);
+        TF_IN_ORDER();
+        if (!(TF_ACQUIRE(local->flags.remote) & ~TF_REMOTE_NEWS) &&
+            TF_ACQUIRE(tf_process.recording) && !TF_ACQUIRE(tf_process.held))
+            return local;
+        tf_close(local);
+    }
+    return tf_open(sp);
+}
+
+bool tf_team_catch_up(struct tf_seat *seat, uintptr_t sp)
+{
+    if (!TF_ACQUIRE(seat->joined))
+        return false;
+    struct tf_local *local = open_in_the_past(sp);
+    if (local) {
+        if (seat->task)
+            end_late(local, seat);
+        tf_detail_adopt(local, 0);
+        tf_close(local);
+    }
+    return true;
+}
+
+void tf_openmp_settle(void)
+{
+    if (!section)
+        return;
+    tf_threads_hold(PATIENCE_NS);
+    TF_FOR_EACH (struct tf_seat, seat, section->seats) {
+        struct tf_local *local = tf_local_of(tf_at(seat->thread));
+        if (!TF_ACQUIRE(local->busy) && seat->task && TF_ACQUIRE(seat->joined)) {
+            end_late(local, seat);
+            tf_detail_adopt(local, 0);
+        }
+    }
+    tf_threads_release();
+}

@@ -1,0 +1,363 @@
+#include "record/sample/sampler.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "arch/mask.h"
+#include "record/notes.h"
+#include "record/region.h"
+#include "record/sample/sample.h"
+#include "record/sample/timer.h"
+
+#define GUARD_SIZE 4096U
+#define STACK_SIZE 65536U
+#define RESERVED (-1)
+
+/* With less, a thread would do little but take samples. */
+#define MIN_PERIOD_NS 50000U
+
+#define WATCH_PERIOD_NS 100000000U
+#define WATCHES_PER_SCAN 32U
+
+/* It lies above the stack that its samples are taken on, and passes from thread to thread. */
+struct sampler {
+    struct sampler *next;
+    int tid; /* 0 if it is free, or RESERVED */
+    bool at_work;
+    struct tf_timer timer;
+    uint64_t cpu_ns;
+    void *(*routine)(void *);
+    void *argument;
+    const ucontext_t *context;
+    struct tf_samples samples;
+};
+
+struct kernel_action {
+    void (*handler)(int);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+static int signal_number, lost_signal;
+static uint64_t period_ns;
+static struct kernel_action installed;
+static pthread_key_t end_key;
+
+/* Entries are added, taken and given back under the lock. The handler only reads. */
+static struct tf_lock lock;
+static struct sampler *samplers;
+static uint32_t without_timer, with_coarse_timer;
+
+static _Thread_local struct sampler *own __attribute__((tls_model("initial-exec")));
+
+/* Calls `function(argument)` with the stack pointer at `top`. */
+TF_HIDDEN void tf_sampler_switch(void *argument, void (*function)(void *), void *top);
+__asm__(".pushsection .text\n"
+        ".globl tf_sampler_switch\n"
+        ".hidden tf_sampler_switch\n"
+        ".type tf_sampler_switch, @function\n"
+        "tf_sampler_switch:\n"
+        ".cfi_startproc\n"
+        "push %rbp\n"
+        ".cfi_def_cfa_offset 16\n"
+        ".cfi_offset %rbp, -16\n"
+        "mov %rsp, %rbp\n"
+        ".cfi_def_cfa_register %rbp\n"
+        "mov %rdx, %rsp\n"
+        "call *%rsi\n"
+        "leave\n"
+        ".cfi_def_cfa %rsp, 8\n"
+        "ret\n"
+        ".cfi_endproc\n"
+        ".size tf_sampler_switch, . - tf_sampler_switch\n"
+        ".popsection");
+
+static int own_tid(void)
+{
+    return (int)TF_SYSCALL(SYS_gettid);
+}
+
+int tf_sampler_signal(void)
+{
+    int number = TF_ACQUIRE(signal_number);
+    return number && TF_ACQUIRE(tf_process.recording) ? number : 0;
+}
+
+bool tf_sampler_is_at_work(void)
+{
+    return own && own->at_work;
+}
+
+static struct sampler *find(int tid)
+{
+    struct sampler *sampler = TF_ACQUIRE(samplers);
+    while (sampler && TF_ACQUIRE(sampler->tid) != tid)
+        sampler = sampler->next;
+    return sampler;
+}
+
+static void take_sample(void *argument)
+{
+    struct sampler *sampler = argument;
+    uint64_t now = tf_cpu_time_of(0);
+    struct tf_interrupt interrupt = {sampler->context, sampler->tid, now - sampler->cpu_ns,
+                                     TF_LOAD(sampler->timer.kind) == TF_TIMER_PERF ? period_ns : 0};
+    if (now < sampler->cpu_ns)
+        return;
+    sampler->cpu_ns = now;
+    tf_sample(&sampler->samples, &interrupt);
+}
+
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+    (void)signal;
+    if ((info->si_code != POLL_IN && info->si_code != SI_TIMER) || !tf_sampler_signal() ||
+        (!own && !(own = find(own_tid()))))
+        return;
+    int saved = errno;
+    own->context = context;
+    own->at_work = true;
+    tf_sampler_switch(own, take_sample, own);
+    own->at_work = false;
+    errno = saved;
+}
+
+/* The lock is held, here and in the next two. */
+static struct sampler *take_sampler(void)
+{
+    struct sampler *sampler = find(0);
+    if (!sampler) {
+        long area = TF_SYSCALL(SYS_mmap, 0, GUARD_SIZE + STACK_SIZE + sizeof *sampler,
+                               PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (area < 0) {
+            TF_FETCH_ADD(without_timer, 1);
+            return NULL;
+        }
+        TF_SYSCALL(SYS_mprotect, area, GUARD_SIZE, PROT_NONE);
+        sampler = (struct sampler *)(area + GUARD_SIZE + STACK_SIZE);
+        sampler->next = samplers;
+        TF_RELEASE(samplers, sampler);
+    }
+    TF_STORE(sampler->tid, RESERVED);
+    return sampler;
+}
+
+static void attach(struct sampler *sampler, int tid)
+{
+    int signal = tf_sampler_signal();
+    sampler->cpu_ns = tf_cpu_time_of(tid);
+    TF_RELEASE(sampler->tid, tid);
+    struct tf_timer timer = signal ? tf_timer_start(tid, signal, period_ns) : (struct tf_timer){0};
+    sampler->timer.handle = timer.handle;
+    TF_STORE(sampler->timer.kind, timer.kind);
+    /* A thread that has ended meanwhile has no clock. */
+    TF_FETCH_ADD(without_timer, signal && timer.kind == TF_TIMER_NONE && tf_cpu_time_of(tid));
+    TF_FETCH_ADD(with_coarse_timer, timer.kind == TF_TIMER_POSIX);
+}
+
+static void detach(struct sampler *sampler)
+{
+    tf_timer_stop(&sampler->timer);
+    TF_RELEASE(sampler->tid, 0);
+}
+
+static void end_thread(void *unused)
+{
+    (void)unused;
+    if (!tf_sampler_signal() || !own || !tf_lock(&lock, &own))
+        return;
+    /* A last signal must not find the sampler again, now that another thread may get it. */
+    tf_mask(SIG_BLOCK, TF_SIGNAL_BIT(SIGURG) | TF_SIGNAL_BIT(SIGWINCH));
+    detach(own);
+    own = NULL;
+    tf_unlock(&lock);
+}
+
+static void begin_thread(struct sampler *sampler)
+{
+    int signal = tf_sampler_signal(), tid = own_tid();
+    if (!signal || !tf_lock(&lock, &own))
+        return;
+    /* The keeper was faster, or an earlier thread had this id and ended without a word. */
+    struct sampler *earlier = find(tid);
+    tf_mask(SIG_BLOCK, TF_SIGNAL_BIT(signal));
+    if (earlier)
+        detach(earlier);
+    own = sampler;
+    attach(sampler, tid);
+    tf_unlock(&lock);
+    pthread_setspecific(end_key, sampler);
+    tf_mask(SIG_UNBLOCK, TF_SIGNAL_BIT(signal));
+}
+
+void *tf_sampler_reserve(void *(*routine)(void *), void *argument)
+{
+    if (!tf_sampler_signal() || !tf_lock(&lock, &own))
+        return NULL;
+    struct sampler *sampler = take_sampler();
+    tf_unlock(&lock);
+    if (sampler) {
+        sampler->routine = routine;
+        sampler->argument = argument;
+    }
+    return sampler;
+}
+
+void *tf_sampler_run(void *reserved)
+{
+    struct sampler *sampler = reserved;
+    begin_thread(sampler);
+    return sampler->routine(sampler->argument);
+}
+
+void tf_sampler_cancel(void *reserved)
+{
+    TF_RELEASE(((struct sampler *)reserved)->tid, 0);
+}
+
+static void adopt_threads(int keeper)
+{
+    _Alignas(struct dirent64) char entries[4096];
+    long directory = TF_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
+    if (directory < 0)
+        return;
+    for (long size; (size = TF_SYSCALL(SYS_getdents64, directory, entries, sizeof entries)) > 0;) {
+        const struct dirent64 *entry;
+        for (long at = 0; at < size; at += entry->d_reclen) {
+            entry = (const struct dirent64 *)(entries + at);
+            int tid = 0;
+            for (const char *digit = entry->d_name; *digit >= '0' && *digit <= '9'; digit++)
+                tid = tid * 10 + (*digit - '0');
+            struct sampler *sampler = tid && tid != keeper && !find(tid) ? take_sampler() : NULL;
+            if (sampler)
+                attach(sampler, tid);
+        }
+    }
+    TF_SYSCALL(SYS_close, directory);
+}
+
+static void watch_threads(void)
+{
+    static unsigned watches;
+    struct stat tasks = {0};
+    TF_SYSCALL(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0);
+    nlink_t expected = 3; /* ".", ".." and the keeper */
+    for (const struct sampler *sampler = samplers; sampler; sampler = sampler->next)
+        expected += TF_LOAD(sampler->tid) != 0;
+    /* The count stays the same if one has ended and another has begun. */
+    if (++watches % WATCHES_PER_SCAN && tasks.st_nlink == expected)
+        return;
+    int keeper = own_tid();
+    for (struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
+        int tid = TF_LOAD(sampler->tid);
+        if (tid > 0 && TF_SYSCALL(SYS_tgkill, tf_buffer.header->pid, tid, 0) == -ESRCH)
+            detach(sampler);
+    }
+    adopt_threads(keeper);
+}
+
+static void stop_timers(void)
+{
+    TF_RELEASE(signal_number, 0);
+    if (!tf_lock(&lock, &lock))
+        return;
+    for (struct sampler *sampler = samplers; sampler; sampler = sampler->next)
+        tf_timer_stop(&sampler->timer);
+    tf_unlock(&lock);
+}
+
+static struct kernel_action action_of(int signal)
+{
+    struct kernel_action action = {0};
+    TF_SYSCALL(SYS_rt_sigaction, signal, 0, &action, sizeof action.mask);
+    return action;
+}
+
+static bool is_unused(int signal)
+{
+    struct kernel_action action = action_of(signal);
+    return action.handler == SIG_DFL || action.handler == SIG_IGN;
+}
+
+uint64_t tf_sampler_task(void)
+{
+    int signal = tf_sampler_signal();
+    if (!signal)
+        return 0;
+    if (action_of(signal).handler != installed.handler) {
+        /* Some programs reset all signals. One that wants this signal must not get ours. */
+        if (!is_unused(signal)) {
+            TF_STORE(lost_signal, signal);
+            stop_timers();
+            return 0;
+        }
+        TF_SYSCALL(SYS_rt_sigaction, signal, &installed, 0, sizeof installed.mask);
+    }
+    if (tf_lock(&lock, &lock)) {
+        watch_threads();
+        tf_unlock(&lock);
+    }
+    return WATCH_PERIOD_NS;
+}
+
+/* Returns null, or why there can be no samples. */
+static const char *set_up(const struct tf_settings *settings)
+{
+    const char *failure = tf_unwind_load();
+    if (failure)
+        return failure;
+    int signal = settings->reload_signal != SIGURG && is_unused(SIGURG) ? SIGURG : SIGWINCH;
+    if (settings->reload_signal == signal || !is_unused(signal))
+        return "SIGURG and SIGWINCH are both in use";
+    struct sigaction action = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    /* With libc's own two, which sigfillset leaves out: no handler may run on our stack. */
+    memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
+    if (pthread_key_create(&end_key, end_thread) != 0 || sigaction(signal, &action, NULL) != 0)
+        return "no signal handler could be set";
+    installed = action_of(signal);
+    TF_RELEASE(signal_number, signal);
+    return NULL;
+}
+
+bool tf_sampler_start(const struct tf_settings *settings)
+{
+    if (!(period_ns = settings->sample_period_ns))
+        return false;
+    if (period_ns < MIN_PERIOD_NS) {
+        period_ns = MIN_PERIOD_NS;
+        tf_warn("TRACEFIT_SAMPLE_PERIOD is raised to %u us", MIN_PERIOD_NS / 1000);
+    }
+    const char *failure = set_up(settings);
+    if (failure) {
+        tf_warn("no samples are taken: %s", failure);
+        return false;
+    }
+    struct sampler *sampler = tf_sampler_reserve(NULL, NULL);
+    if (sampler)
+        begin_thread(sampler);
+    tf_hook_is_active(TF_HOOK_SAMPLE);
+    return true;
+}
+
+void tf_sampler_finish(void)
+{
+    stop_timers();
+    struct timespec tick = {0, 0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    if (TF_LOAD(with_coarse_timer) && period_ns < (uint64_t)tick.tv_nsec)
+        tf_warn("samples came only every %ld us: the kernel refuses perf events "
+                "(see kernel.perf_event_paranoid), and its other timers are no finer",
+                tick.tv_nsec / 1000);
+    if (TF_LOAD(without_timer))
+        tf_warn("some threads were not sampled: the kernel gave them no timer");
+    if (TF_LOAD(lost_signal))
+        tf_warn("sampling stopped early: the program set a handler for %s",
+                lost_signal == SIGURG ? "SIGURG" : "SIGWINCH");
+}

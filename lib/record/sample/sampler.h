@@ -1,0 +1,29 @@
+/* Gives every thread a timer, and turns its signals into samples.
+ *
+ * The signal is SIGURG, or SIGWINCH if that is taken. Programs seldom use them, debuggers let them
+ * pass, and by default they are ignored, so one that is still on its way at an exec does no harm. */
+#ifndef TF_RECORD_SAMPLE_SAMPLER_H
+#define TF_RECORD_SAMPLE_SAMPLER_H
+
+#include "settings/settings.h"
+
+/* These three are a tf_part. The task finds threads that pthread_create did not start. */
+bool tf_sampler_start(const struct tf_settings *settings);
+uint64_t tf_sampler_task(void);
+void tf_sampler_finish(void);
+
+/* The rest is for the stand-ins of libc's functions. */
+
+/* The signal that must stay unblocked, or 0 while nothing is sampled. */
+int tf_sampler_signal(void);
+
+/* Whether the calling thread is taking a sample. */
+bool tf_sampler_is_at_work(void);
+
+/* An argument for tf_sampler_run that makes it sample a new thread and run `routine` on it; or
+ * null. If no thread comes of it, it goes to tf_sampler_cancel. */
+void *tf_sampler_reserve(void *(*routine)(void *), void *argument);
+void *tf_sampler_run(void *reserved);
+void tf_sampler_cancel(void *reserved);
+
+#endif

@@ -1,0 +1,16 @@
+/* Stands in for dlclose. A library that was not built for tracing does not announce itself, yet
+ * samples and OpenMP constructs may lie in it, and another may take its addresses. */
+#ifndef TF_RECORD_UNLOAD_H
+#define TF_RECORD_UNLOAD_H
+
+#include "arch/compiler.h"
+
+extern TF_HIDDEN uint64_t tf_unloads;
+
+/* While this stays the same, an address in code means the same. */
+static inline uint64_t tf_unload_count(void)
+{
+    return TF_LOAD(tf_unloads);
+}
+
+#endif

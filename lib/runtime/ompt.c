@@ -1,0 +1,15 @@
+/* How an OpenMP runtime finds the library. */
+#include <errno.h>
+
+#include "record/openmp/callbacks.h"
+#include "runtime/start.h"
+
+TF_EXPORT ompt_start_tool_result_t *ompt_start_tool(unsigned int omp_version,
+                                                    const char *runtime_version)
+{
+    (void)omp_version, (void)runtime_version;
+    int saved = errno;
+    bool records = tf_start();
+    errno = saved;
+    return records ? tf_openmp_tool() : NULL;
+}

@@ -1,0 +1,33 @@
+/* Opens, runs and closes each library in turn, and prints where it was.
+ * Usage: host MILLISECONDS LIBRARY... With -DLINKED it also calls the one it is linked to. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "spin.h"
+
+void plugin_run(long milliseconds);
+
+FUNCTION static int visit(const char *path, long milliseconds)
+{
+    void *library = dlopen(path, RTLD_NOW);
+    if (!library) {
+        fprintf(stderr, "%s\n", dlerror());
+        return 1;
+    }
+    void (*run)(long) = (void (*)(long))dlsym(library, "plugin_run");
+    run(milliseconds);
+    printf("%p\n", (void *)run);
+    return dlclose(library) != 0;
+}
+
+int main(int argc, char **argv)
+{
+    int failures = 0;
+#ifdef LINKED
+    plugin_run(0);
+#endif
+    for (int i = 2; i < argc; i++)
+        failures += visit(argv[i], strtol(argv[1], NULL, 10));
+    return failures;
+}

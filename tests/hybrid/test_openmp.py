@@ -1,0 +1,189 @@
+"""OpenMP through OMPT: constructs, teams and what is said when there is no OMPT."""
+import collections
+import pathlib
+import signal
+
+import otf2
+import pytest
+from harness import TRACEFIT, Trace, build, record, run, tracefit
+
+HERE = pathlib.Path(__file__).parent
+CONSTRUCTS = HERE / "constructs.c"
+
+
+def regions_program():
+    return build(HERE / "regions.c", "-fopenmp")
+
+
+def line_of(mark):
+    lines = CONSTRUCTS.read_text().splitlines()
+    return next(n for n, line in enumerate(lines, 1) if line.endswith(f"/* {mark} */"))
+
+
+def kind_of(name):
+    return name.split(" @ ")[0]
+
+
+def calls_by_kind(trace):
+    calls = collections.Counter()
+    for entry in trace.summary["functions"]:
+        calls[kind_of(entry["name"])] += entry["calls"]
+    return calls
+
+
+def events_of(trace, kind):
+    return [event for events in trace.events.values() for event in events
+            if isinstance(event, kind)]
+
+
+def team_sizes(trace):
+    """The size of each run of a parallel region that the trace has."""
+    begins = collections.Counter(len(event.thread_team.group.members)
+                                 for event in events_of(trace, otf2.events.ThreadTeamBegin))
+    assert all(count % size == 0 for size, count in begins.items())
+    return {size: count // size for size, count in begins.items()}
+
+
+@pytest.mark.parametrize("traced", [True, False], ids=["cc", "run"])
+def test_each_construct_is_counted_and_named_by_its_line(traced):
+    program = build(CONSTRUCTS, "-fopenmp", traced=traced)
+    trace = record(*([] if traced else [TRACEFIT, "run", "--"]), program)
+    assert trace.result.stdout == "24\n"
+    assert "openmp" in trace.summary["hooks"] and not trace.summary["warnings"]
+    calls = calls_by_kind(trace)
+    expected = {"parallel": 1, "implicit task": 2, "for": 4, "single": 1, "masked": 1,
+                "barrier": 2, "critical wait": 2, "critical": 2, "lock wait": 6, "sections": 2,
+                "ordered wait": 4, "ordered": 4, "task": 4, "taskwait": 2, "taskgroup wait": 2,
+                "implicit barrier": 10}
+    assert {kind: calls["omp " + kind] for kind in expected} == expected
+    assert f"omp parallel @ main:{line_of('parallel')}" in trace.functions
+    lines = {(kind_of(entry["name"]), entry["line"]) for entry in trace.summary["functions"]}
+    for kind, mark in [("barrier",) * 2, ("critical wait", "critical"), ("lock wait", "lock"),
+                       ("task",) * 2, ("taskwait",) * 2, ("single",) * 2]:
+        assert ("omp " + kind, line_of(mark)) in lines
+    assert team_sizes(trace) == {2: 1}
+
+
+def test_waiting_holds_no_work_but_tasks():
+    trace = record(build(CONSTRUCTS, "-fopenmp"))
+    paths = [[kind_of(name) for name in path] for location in (0, 1 << 32)
+             for path, _, _ in trace.calls(location)]
+    assert sum(path[-1] == "work" for path in paths) == 26
+    for path in paths:
+        for outer, inner in zip(path, path[1:]):
+            assert inner == "omp task" or not outer.endswith(("wait", "barrier")), path
+    assert sum(path[-2:] == ["omp critical", "work"] for path in paths) == 2
+
+
+def test_gcc_on_libomp_ends_single_at_its_barrier():
+    program = build(CONSTRUCTS, "-fopenmp", compiler="gcc")
+    trace = record(TRACEFIT, "run", "--libomp", "--", program)
+    assert trace.result.stdout == "24\n" and not trace.summary["warnings"]
+    inside = [path[-1] for location in (0, 1 << 32) for path, _, _ in trace.calls(location)
+              if "omp single" in map(kind_of, path[:-1])]
+    assert inside == ["work"]
+    assert team_sizes(trace) == {2: 1}
+
+
+def assert_idle_time_is_in_no_region(trace):
+    serial = [(start, end) for path, start, end in trace.calls() if path[-1] == "serial"]
+    assert len(serial) == 4
+    for worker in (1 << 32, 2 << 32):
+        assert trace.calls(worker)
+        for path, start, end in trace.calls(worker):
+            assert all(end <= begin or start >= finish for begin, finish in serial), path
+    in_regions = sum(entry["inclusive_ns"] for name, entry in trace.functions.items()
+                     if kind_of(name) == "omp parallel")
+    waiting = sum(entry["inclusive_ns"] for name, entry in trace.functions.items()
+                  if kind_of(name) == "omp implicit barrier")
+    assert waiting <= 3 * in_regions
+
+
+@pytest.mark.parametrize("mode", ["idle", "exit"])
+def test_time_between_regions_is_no_barrier_time(mode):
+    trace = record(regions_program(), mode, 4)
+    assert_idle_time_is_in_no_region(trace)
+    assert team_sizes(trace) == {3: 2, 2: 2}
+
+
+def test_a_crash_leaves_whole_teams_and_idle_workers():
+    run(regions_program(), "crash", 4, output="trace", overhead="off", status=-signal.SIGSEGV)
+    tracefit("recover", "trace")
+    trace = Trace()
+    assert_idle_time_is_in_no_region(trace)
+    assert team_sizes(trace) == {3: 1, 2: 1}
+
+
+@pytest.mark.parametrize("mode, sizes", [("nested", {2: 60}), ("sizes", {1: 7, 2: 7, 3: 6}),
+                                         ("cancel", {3: 20})])
+def test_every_team_is_there(mode, sizes):
+    trace = record(regions_program(), mode, 20, OMP_CANCELLATION="true")
+    assert team_sizes(trace) == sizes
+    assert len(events_of(trace, otf2.events.ThreadJoin)) == sum(sizes.values())
+    for location in trace.events:
+        for path, _, _ in trace.calls(location):
+            kinds = [kind_of(name) for name in path]
+            assert "omp for" not in kinds[:-1], path
+            assert kinds.count("omp implicit task") <= 1 + (mode == "nested"), path
+
+
+def test_a_league_of_teams():
+    trace = record(regions_program(), "league", 5)
+    calls = calls_by_kind(trace)
+    assert calls["omp teams"] == 5 and calls["work"] == 5 * (4 + 9)
+    assert team_sizes(trace)[2] == 5
+
+
+def test_untied_and_yielding_tasks_nest_as_they_ran():
+    trace = record(regions_program(), "tasks", 10)
+    calls = calls_by_kind(trace)
+    assert calls["work"] == int(trace.result.stdout) == 10 * (63 + 62 + 8 + 1)
+    assert calls["omp task"] >= 10 * (62 + 1 + 4) and calls["omp taskloop"] == 10
+    assert calls["omp taskwait"] == 10 * (63 + 1)
+    assert team_sizes(trace) == {3: 10}
+    for location in trace.events:
+        for path, _, _ in trace.calls(location):
+            kinds = [kind_of(name) for name in path]
+            for outer, inner in zip(kinds, kinds[1:]):
+                assert inner == "omp task" or not outer.endswith(("wait", "barrier")), path
+
+
+@pytest.mark.parametrize("mode", ["steps", "nested"])
+@pytest.mark.parametrize("policy", ["duration", "depth", "class", "occurrence"])
+def test_teams_stay_whole_under_reduction(policy, mode):
+    trace = record(regions_program(), mode, 3000, buffer_size="256K", reduce=policy)
+    assert trace.summary["reductions"]
+    regions = 3000 * (3 if mode == "nested" else 1)
+    assert calls_by_kind(trace)["omp parallel"] == regions
+    forks = events_of(trace, otf2.events.ThreadFork)
+    assert sum(team_sizes(trace).values()) == len(forks) < regions
+    assert forks or policy == "class"
+
+
+def test_thinned_teams_are_spread_over_the_run():
+    trace = record(regions_program(), "steps", 4096, buffer_size="256K")
+    one_in = max(step["one_in"] for step in trace.summary["reductions"]
+                 if step.get("stream") == "team")
+    assert team_sizes(trace) == {3: 4096 // one_in}
+
+
+def test_a_selected_invocation_is_complete_on_all_threads():
+    pathlib.Path("rules.ini").write_text("[settings]\nlevel = count\n[region step]\nfull = 3\n")
+    trace = record(regions_program(), "steps", 6, config="rules.ini")
+    assert trace.functions["work"]["calls"] == 6 * 13
+    assert trace.functions["work"]["kept"] == 13
+    assert team_sizes(trace) == {3: 1}
+
+
+def test_libgomp_is_warned_of():
+    trace = record(build(CONSTRUCTS, "-fopenmp", compiler="gcc"))
+    assert "openmp" not in trace.summary["hooks"]
+    [warning] = trace.summary["warnings"]
+    assert "libgomp" in warning and "--libomp" in warning and warning in trace.result.stderr
+
+
+def test_a_disabled_tool_interface_is_warned_of():
+    trace = record(build(CONSTRUCTS, "-fopenmp"), OMP_TOOL="disabled")
+    assert "openmp" not in trace.summary["hooks"]
+    [warning] = trace.summary["warnings"]
+    assert "OMP_TOOL" in warning
