@@ -8,6 +8,7 @@
 #define BATCH_ITEMS 2048U    /* so that a batch is sorted within the second-level cache */
 #define CROWDED_ITEMS 32768U /* from here on, a bin's later records wait outside the pool */
 #define MAX_DIGIT_BITS 11U
+#define INDEX_MASK ((1U << TF_KEY_INDEX_BITS) - 1)
 
 /* A sorted run of `left` bins, or with `left` at 0 the records of one bin that start at or after
  * its base. Nothing in it starts before `priority.time`. */
@@ -172,21 +173,25 @@ static void load_next_bin(struct tf_order *order)
 static const uint64_t *radix_sort(uint64_t *keys, uint64_t *spare, size_t count, unsigned bits)
 {
     unsigned passes = (bits + MAX_DIGIT_BITS - 1) / MAX_DIGIT_BITS;
+    unsigned digit_bits = (bits + passes - 1) / passes;
+    size_t mask = ((size_t)1 << digit_bits) - 1;
+    uint32_t counts[1U << MAX_DIGIT_BITS], places[1U << MAX_DIGIT_BITS];
+    memset(counts, 0, (mask + 1) * sizeof *counts);
+    for (size_t i = 0; i < count; i++)
+        counts[keys[i] >> TF_KEY_INDEX_BITS & mask]++;
     for (unsigned pass = 0; pass < passes; pass++) {
-        unsigned digit_bits = (bits + passes - 1) / passes;
-        unsigned shift = TF_KEY_INDEX_BITS + pass * digit_bits;
-        size_t mask = ((size_t)1 << digit_bits) - 1;
-        uint32_t places[1U << MAX_DIGIT_BITS];
-        memset(places, 0, (mask + 1) * sizeof *places);
-        for (size_t i = 0; i < count; i++)
-            places[keys[i] >> shift & mask]++;
         for (uint32_t digit = 0, sum = 0; digit <= mask; digit++) {
-            uint32_t these = places[digit];
             places[digit] = sum;
-            sum += these;
+            sum += counts[digit];
+            counts[digit] = 0;
         }
-        for (size_t i = 0; i < count; i++)
-            spare[places[keys[i] >> shift & mask]++] = keys[i];
+        /* Each pass shifts its digit out, and counts the next. */
+        for (size_t i = 0; i < count; i++) {
+            uint64_t rest = keys[i] >> TF_KEY_INDEX_BITS, higher = rest >> digit_bits;
+            spare[places[rest & mask]++] = higher << TF_KEY_INDEX_BITS | (keys[i] & INDEX_MASK);
+            if (pass + 1 < passes)
+                counts[higher & mask]++;
+        }
         uint64_t *sorted = spare;
         spare = keys;
         keys = sorted;
