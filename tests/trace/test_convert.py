@@ -40,6 +40,15 @@ def test_callgrind_counts_recursion_once():
     assert "calls=2 11\n10 160\n" in pathlib.Path("out").read_text()
 
 
+def test_totals_hold_beyond_the_limit_on_paths():
+    depth, archive = 66000, Archive()
+    archive.add(0, *((i, "Enter" if i < depth else "Leave", "f") for i in range(2 * depth)))
+    tracefit("export", "--format", "callgrind", "-o", "out", archive.write())
+    assert annotate("out") == annotate("out", "--inclusive=yes") == {"f": 2 * depth - 1}
+    text = pathlib.Path("out").read_text()
+    assert "<callers not recorded>" in text and f"calls={depth - 65536} " in text
+
+
 def test_callgrind_per_thread():
     recursive_archive(3).write()
     files = tracefit("export", "--format=callgrind", "--per-thread", "--ranks=1-", "-o", "out",

@@ -123,8 +123,8 @@ static void context(struct tf_stream_state *stream, OTF2_CallingContextRef id)
     X(ThreadEnd, 2, (OTF2_CommRef, uint64_t), OPAQUE, REFER(COMM, a)) \
     X(CommCreate, 1, (OTF2_CommRef), OPAQUE, REFER(COMM, a)) \
     X(CommDestroy, 1, (OTF2_CommRef), OPAQUE, REFER(COMM, a)) \
-    X(ProgramBegin, 3, (OTF2_StringRef, uint32_t, const OTF2_StringRef *), OPAQUE, ) \
-    X(ProgramEnd, 1, (int64_t), OPAQUE, ) \
+    X(ProgramBegin, 3, (OTF2_StringRef, uint32_t, const OTF2_StringRef *), OTHER, ) \
+    X(ProgramEnd, 1, (int64_t), OTHER, ) \
     X(BufferFlush, 1, (OTF2_TimeStamp), OTHER, ) \
     X(ParameterString, 2, (OTF2_ParameterRef, OTF2_StringRef), PARAMETER, \
       parameter(stream, a, REFER(STRING, b), 0)) \

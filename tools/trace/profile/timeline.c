@@ -7,6 +7,7 @@
 #include "trace/profile/sources.h"
 
 #define INTERVALS 64U
+#define MOST_PATHS 65536U /* of a thread */
 
 struct frame {
     uint32_t path;
@@ -125,20 +126,36 @@ static void advance(struct builder *builder, uint64_t time)
     builder->now = time;
 }
 
+/* Recursion can make a new path with nearly every call. Beyond a limit, calls on new paths are
+ * summed per function, as the recorder does when its table is full. */
+static uint32_t path_of_call(struct builder *builder, uint32_t function)
+{
+    struct tf_profile_thread *thread = &builder->thread;
+    struct tf_profile_path path = {
+        .parent =
+            builder->frames.count ? builder->frames.at[builder->frames.count - 1].path : TF_NONE,
+        .function = function,
+        .flags = builder->open[function] ? TF_PATH_RECURSIVE : 0};
+    uint64_t key = tf_pair(path.parent, function);
+    uint32_t index = tf_map_get(&builder->paths, key);
+    if (index == TF_NONE && thread->paths.count >= MOST_PATHS) {
+        path.parent = TF_NONE;
+        path.flags |= TF_PATH_FLAT;
+        key = tf_pair(TF_NONE - path.flags, function);
+        index = tf_map_get(&builder->paths, key);
+    }
+    if (index == TF_NONE) {
+        index = (uint32_t)thread->paths.count;
+        *TF_APPEND(thread->paths) = path;
+        tf_map_put(&builder->paths, key, index);
+    }
+    return index;
+}
+
 static void push(struct builder *builder, uint32_t function, bool is_call)
 {
     struct tf_profile_thread *thread = &builder->thread;
-    uint32_t parent =
-        builder->frames.count ? builder->frames.at[builder->frames.count - 1].path : TF_NONE;
-    uint32_t path = tf_map_get(&builder->paths, tf_pair(parent, function));
-    if (path == TF_NONE) {
-        path = (uint32_t)thread->paths.count;
-        *TF_APPEND(thread->paths) =
-            (struct tf_profile_path){.parent = parent,
-                                     .function = function,
-                                     .flags = builder->open[function] ? TF_PATH_RECURSIVE : 0};
-        tf_map_put(&builder->paths, tf_pair(parent, function), path);
-    }
+    uint32_t path = path_of_call(builder, function);
     builder->open[function]++;
     *TF_APPEND(builder->frames) = (struct frame){path, builder->now};
     if (is_call) {
