@@ -135,14 +135,19 @@ START_TEST(bits_outlast_their_cache)
     tf_bits_free(bits);
 }
 
+static void assert_phrase(struct tf_phrase phrase, const char *expected)
+{
+    ck_assert_str_eq(phrase.text, expected);
+}
+
 START_TEST(figures_and_names)
 {
-    ck_assert_str_eq(tf_time(999.7).text, "1.00 us");
-    ck_assert_str_eq(tf_time(6.5 * 3600e9).text, "6 h 30 min");
-    ck_assert_str_eq(tf_count(1002003).text, "1,002,003");
-    ck_assert_str_eq(tf_short_name("Mesh::solve(std::vector<int>) const", 20).text, "Mesh::solve");
-    ck_assert_str_eq(tf_short_name("aaaä_long_name_äzzzz", 12).text, "aaa...zzzz");
-    ck_assert_str_eq(tf_short_name("a\033\xff", 12).text, "a??");
+    assert_phrase(tf_time(999.7), "1.00 us");
+    assert_phrase(tf_time(6.5 * 3600e9), "6 h 30 min");
+    assert_phrase(tf_count(1002003), "1,002,003");
+    assert_phrase(tf_short_name("Mesh::solve(std::vector<int>) const", 20), "Mesh::solve");
+    assert_phrase(tf_short_name("aaaä_long_name_äzzzz", 12), "aaa...zzzz");
+    assert_phrase(tf_short_name("a\033\xff", 12), "a??");
 }
 
 Suite *make_suite(void)

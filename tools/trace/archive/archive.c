@@ -28,8 +28,9 @@ remember_error(void *data, const char *file, uint64_t line, const char *function
 {
     (void)data, (void)file, (void)line, (void)function;
     if (!otf2_error.fresh && code > OTF2_SUCCESS) {
-        char detail[400];
-        vsnprintf(detail, sizeof detail, format ? format : "", arguments);
+        char detail[400] = "";
+        if (format)
+            vsnprintf(detail, sizeof detail, format, arguments);
         snprintf(otf2_error.text, sizeof otf2_error.text, "%s (%s)",
                  OTF2_Error_GetDescription(code), detail);
         otf2_error.fresh = true;

@@ -87,7 +87,7 @@ static uint32_t *merge_thread(struct merging *merging, const struct tf_profile_t
         uint32_t parent = path->parent == TF_NONE ? TF_NONE : nodes[path->parent];
         uint32_t flags = path->flags & (TF_PATH_RECURSIVE | TF_PATH_FLAT);
         uint64_t key = tf_pair(parent, path->function << 2 | flags);
-        if ((nodes[i] = tf_map_get(&merging->children, key)) == TF_NONE) {
+        if ((nodes[i] = tf_map_get(&merging->children, key)) >= merging->tree.nodes.count) {
             nodes[i] = (uint32_t)merging->tree.nodes.count;
             *TF_APPEND(merging->tree.nodes) =
                 (struct tf_call_node){.parent = parent, .function = path->function, .flags = flags};

@@ -164,7 +164,7 @@ static void find_serial_part(struct tf_findings *found, const struct tf_profile 
 {
     double *times = new_times(profile), serial = 0, ranks = 0;
     TF_EACH (rank, profile->ranks) {
-        if (rank->workers == 0)
+        if (rank->workers == 0 || !rank->threads.at)
             continue;
         /* Workers also idle while their main thread is in MPI; that is another finding's matter. */
         struct tf_rank_time spent = tf_time_of_rank(profile, rank);
