@@ -54,8 +54,8 @@ def test_the_layer_is_the_programs_own(mpi):
 def test_what_is_preloaded():
     assert preloaded(plain()) == ["libtracefit-openmpi", "libtracefit"]
     assert preloaded("--mpi", "mpich", plain()) == ["libtracefit-mpich", "libtracefit"]
-    assert preloaded("--mpi=none", plain(), LD_PRELOAD="libz.so.1") == [
-        "libz", "libtracefit"]
+    assert preloaded("--mpi=none", "--libomp", plain(), LD_PRELOAD="libz.so.1") == [
+        "libz", "libtracefit", "libomp"]
 
 
 @pytest.mark.parametrize("arguments, status, message", [

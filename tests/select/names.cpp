@@ -12,7 +12,7 @@ struct Shape {
 struct Grid : Shape {
     FUNCTION int operator[](const char *key)
     {
-        return sink = *key;
+        return sink = *key == 'a';
     }
     FUNCTION void draw() override
     {

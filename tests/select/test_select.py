@@ -164,3 +164,16 @@ def test_efficiency_per_function():
     assert select('by_name("even") |> elapsed_time(">=", 1e7)', *profile) == {"even"}
     assert select('by_name("MPI_Barrier") |> on_call_path_to', program) == {
         "MPI_Barrier", "uneven", "main"}
+
+
+def test_the_printed_config_traces_what_was_selected():
+    config = pathlib.Path("selected.ini")
+    config.write_text(tracefit("select", '!instrument(by_name("step"), "full:4")', shapes()).stdout)
+    functions = record(shapes(), config=config).functions
+    kept = {name: entry["kept"] for name, entry in functions.items()}
+    assert (kept["step"], kept["library_inner"], kept["init"]) == (1, 1, 0)
+
+    config.write_text(tracefit("select", 'by_name("Grid::op.*|twice.*")', names()).stdout)
+    functions = record(names(), config=config, output="cxx").functions
+    assert {name for name, entry in functions.items() if entry["kept"]} - {"main"} == {
+        "Grid::operator[](char const*)", "int twice<int>(int)"}
