@@ -40,7 +40,7 @@ static void set_efficiencies(double *figures, const struct tf_cpu_time *time)
     figures[TF_FIGURE_OPENMP_SERIALISATION] = efficiency.openmp_serialisation;
     figures[TF_FIGURE_OPENMP_BALANCE] = efficiency.openmp_load_balance;
     figures[TF_FIGURE_OPENMP_SCHEDULING] = efficiency.openmp_scheduling;
-    for (unsigned figure = TF_FIGURE_PARALLEL; !time->ranks && figure < TF_FIGURE_N; figure++)
+    for (unsigned figure = TF_FIGURE_PARALLEL; time->ranks == 0 && figure < TF_FIGURE_N; figure++)
         figures[figure] = NAN;
 }
 
