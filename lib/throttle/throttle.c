@@ -60,7 +60,10 @@ bool tf_throttle_start(const struct tf_settings *settings)
     if (!table->call_ps[TF_CLASS_FUNCTION])
         return false;
     tf_watch_init(table, rules.budget > 0 || rules.calls ? rules.calls : UINT64_MAX);
-    table->upkeep_ns = start_up_ns = tf_monotonic_ns() - tf_image()->clock.start.monotonic_ns;
+    /* The first is too much on a shared core, and the second in a program that loaded us late. */
+    uint64_t elapsed = tf_monotonic_ns() - tf_image()->clock.start.monotonic_ns;
+    uint64_t cpu = tf_thread_cpu_ns();
+    table->upkeep_ns = start_up_ns = elapsed < cpu ? elapsed : cpu;
     return true;
 }
 
