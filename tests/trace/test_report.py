@@ -49,7 +49,8 @@ def test_twelve_hours_on_many_ranks():
 @pytest.mark.parametrize("change, expected", [
     (lambda rank, i: usual(3 if rank == 2 and i >= 70 else 1),
      "from 2.80 s, rank 2 on node0: kernel takes 3.0x as long."),
-    (lambda rank, i: usual(3 if rank == 2 and 40 <= i < 60 else 1), "from 1.60 s to 2.40 s, rank 2"),
+    (lambda rank, i: usual(3 if rank == 2 and 40 <= i < 60 else 1),
+     "from 1.60 s to 2.40 s, rank 2"),
     (lambda rank, i: usual(other=2 if i >= 50 else 1), "other takes 2.0x as long, as on all 4"),
     (lambda rank, i: usual(calls=4 if rank == 1 and i >= 50 else 1),
      "rank 1 on node0: kernel takes 4.0x as long"),
@@ -80,9 +81,10 @@ def test_no_false_finding_on_a_busy_machine(seed):
     """Other jobs come and go, and take up to two thirds of a rank's CPU."""
     rng, taken = random.Random(seed), []
     for _ in range(3):
-        share = rng.choice([0, 0.5])
-        taken.append([share := rng.choice([0, 0.5, 0.67]) if rng.random() < 0.03 else share
-                      for _ in range(100)])
+        shares = [rng.choice([0, 0.5])]
+        for _ in range(99):
+            shares.append(rng.choice([0, 0.5, 0.67]) if rng.random() < 0.03 else shares[-1])
+        taken.append(shares)
 
     def costs(rank, i):
         return usual(*(rng.uniform(0.9, 1.1) / (1 - taken[rank][i]) for _ in range(2)))
@@ -191,7 +193,7 @@ def test_what_the_trace_lacks():
         reductions=[{"strategy": "duration", "resolution_ns": 1000},
                     {"strategy": "duration", "stream": "message", "one_in": 8},
                     {"strategy": "duration", "resolution_ns": 2000}]))
-    for words in ("died of signal 11", "All of 2 ranks", "all but 1 in 8 messages, calls under 2.00",
+    for words in ("died of signal 11", "All of 2 ranks", "1 in 8 messages, calls under 2.00 us",
                   "TRACEFIT_BUFFER_SIZE=3M would keep more, and about 900M all", "is stripped"):
         assert words in text
 

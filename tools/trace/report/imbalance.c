@@ -117,8 +117,8 @@ static double parallel_work(const struct tf_profile *profile,
 static void find_uneven_threads(struct tf_findings *found, const struct tf_profile *profile,
                                 double elapsed)
 {
-    struct tf_finding worst = {0};
-    double worst_balance = 1;
+    const struct tf_profile_rank *worst = NULL;
+    double worst_loss = 0, worst_balance = 1;
     uint32_t worst_thread = 0;
     TF_EACH (rank, profile->ranks) {
         double most = 0, least = INFINITY, sum = 0, threads = 0;
@@ -135,28 +135,29 @@ static void find_uneven_threads(struct tf_findings *found, const struct tf_profi
                 most = work, busiest = thread->index;
         }
         double loss = threads > 1 ? most - sum / threads : 0;
-        if (loss > fmax(worst.loss, 0.05 * elapsed) &&
+        if (loss > fmax(worst_loss, 0.05 * elapsed) &&
             is_uneven(most, least, sum / threads / most, tf_starved_share(rank), elapsed)) {
-            worst = (struct tf_finding){.rank = (uint32_t)(rank - profile->ranks.at), .loss = loss};
+            worst = rank;
+            worst_loss = loss;
             worst_balance = sum / threads / most;
             worst_thread = busiest;
         }
     }
-    if (worst.loss <= 0)
+    if (!worst)
         return;
     double *waits = new_times(profile);
-    TF_EACH (thread, profile->ranks.at[worst.rank].threads)
+    TF_EACH (thread, worst->threads)
         add_times(waits, profile, thread, TF_ACTIVITY_OPENMP_WAIT, 1);
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_THREAD_IMBALANCE);
-    finding->rank = worst.rank;
-    finding->loss = worst.loss;
+    finding->rank = (uint32_t)(worst - profile->ranks.at);
+    finding->loss = worst_loss;
     finding->function = take_heaviest(waits, profile, 0);
     finding->headline = tf_format(
         "Thread imbalance: thread %u of %s works %.0f %% longer than the mean.", worst_thread,
-        tf_rank_phrase(profile, worst.rank).text, 100 * (1 / worst_balance - 1));
+        tf_rank_phrase(profile, finding->rank).text, 100 * (1 / worst_balance - 1));
     finding->detail =
         tf_format("The others wait%s; even work would save about %s.",
-                  mostly_in(profile, finding->function).text, tf_time(worst.loss).text);
+                  mostly_in(profile, finding->function).text, tf_time(worst_loss).text);
 }
 
 static void find_serial_part(struct tf_findings *found, const struct tf_profile *profile,
