@@ -12,7 +12,7 @@
 
 #define TRACED __attribute__((noinline))
 #define UNTRACED __attribute__((xray_never_instrument, no_instrument_function))
-#define FILLERS_IN_A_STEP 400
+#define FILLERS_IN_A_STEP 1000
 
 static const char *fault;
 static int rank, ranks = 1;
@@ -50,7 +50,7 @@ TRACED static void other_work(long us)
 
 TRACED static void late_comer(void)
 {
-    rest(8000);
+    rest(40000);
     sink++;
 }
 
@@ -66,7 +66,7 @@ UNTRACED static void slow_sum(void *in, void *out, int *count, MPI_Datatype *typ
 {
     (void)count, (void)type;
     *(double *)out += *(double *)in;
-    rest(16000);
+    rest(80000);
 }
 #endif
 
@@ -89,12 +89,12 @@ TRACED static void exchange(void)
     sink++;
 }
 
-TRACED static void step(bool second_half)
+TRACED static void step(bool last_quarter)
 {
-    bool last = rank == ranks - 1, late = last && second_half;
-    for (int i = 0; i < (late && planted("calls") ? 10 : 2); i++)
-        kernel(late && planted("slowdown") ? 6000 : 1000);
-    other_work(last && (planted("imbalance") || planted("sender")) ? 18000 : 2000);
+    bool last = rank == ranks - 1, late = last && last_quarter;
+    for (int i = 0; i < (late && planted("calls") ? 24 : 2); i++)
+        kernel(late && planted("slowdown") ? 20000 : 1000);
+    other_work(last && (planted("imbalance") || planted("sender")) ? 120000 : 2000);
     if (late && planted("new"))
         late_comer();
     for (int i = 0; i < FILLERS_IN_A_STEP; i++)
@@ -113,9 +113,9 @@ TRACED static void step(bool second_half)
 TRACED static void threaded_step(void)
 {
     if (planted("serial"))
-        other_work(30000);
+        other_work(120000);
 #pragma omp parallel num_threads(4)
-    kernel(planted("threads") && omp_get_thread_num() == 2 ? 40000 : 10000);
+    kernel(planted("threads") && omp_get_thread_num() == 2 ? 160000 : 40000);
 }
 #endif
 
@@ -135,7 +135,7 @@ int main(int argc, char **argv)
         threaded_step();
         continue;
 #endif
-        step(i >= steps / 2);
+        step(i >= steps * 3 / 4);
     }
     if (planted("crash"))
         raise(SIGSEGV);

@@ -33,7 +33,7 @@ bool tf_series_start(const struct tf_settings *settings)
     struct tf_header *header = tf_image();
     size_t size;
     struct tf_series plan = tf_rows_plan(header->tables_size / SHARE_OF_TABLES, &size);
-    struct tf_series *series = tf_table_alloc(size, TF_NEED_PATH);
+    struct tf_series *series = tf_table_alloc(size, TF_NEED_FRAME);
     if (!series) {
         tf_count_limit(TF_LIMIT_TABLES, 1);
         return false;
