@@ -23,7 +23,6 @@
     X(ompi_mpi_byte)                                                                               \
     X(ompi_mpi_int64_t)                                                                            \
     X(ompi_mpi_op_min)                                                                             \
-    X(ompi_mpi_op_no_op)                                                                           \
     X(ompi_request_null)
 
 #define TF_MPI_FIELD(name) void *name;

@@ -54,6 +54,8 @@ bool tf_mpi_begin_slowly(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_
         tf_mpi_outer.awaited = false;
     } else if (tf_mpi_is_internal(id, site)) {
         return false;
+    } else {
+        call->is_nested = tf_mpi_outer.sp;
     }
     call->outer = tf_mpi_outer;
     if (call->region)

@@ -35,6 +35,7 @@ struct tf_mpi_call {
     uintptr_t caller; /* 0 unless call sites are recorded */
     struct tf_mpi_outer outer;
     struct tf_local *local; /* while it is open and the call is its top frame; else null */
+    bool is_nested;         /* in a callback from another MPI call */
     bool polls;
     bool found_nothing;
     unsigned attribute_count;
@@ -76,6 +77,7 @@ TF_INLINE bool tf_mpi_begin(struct tf_mpi_call *call, enum tf_mpi_id id, struct 
     call->sp = site.sp;
     call->caller = 0;
     call->outer = (struct tf_mpi_outer){0};
+    call->is_nested = false;
     call->polls = polls;
     call->found_nothing = false;
     call->attribute_count = 0;

@@ -64,16 +64,16 @@ def collective_rules(name: str, rule: dict[str, str]) -> dict[str, dict[str, str
     """The blocking, non-blocking and persistent forms of one collective."""
     parameters, operation = rule["parameters"], rule["collective"]
     root = "root" if "root" in parameters.split() else "0"
-    describe = ("struct tf_mpi_collective collective;\n"
-                f"if (tf_mpi_collective(&collective, result, TF_MPI_OP_{operation}, comm, {root}))"
-                f"\n    {rule.get('bytes', '(void)0')};\n")
-    forms = {name: ("", "tf_mpi_collective_done(&call, &collective)"),
+    describe = ("struct tf_mpi_collective c;\n"
+                f"if (tf_mpi_collective(&c, result, TF_MPI_OP_{operation}, comm, {root})) {{\n"
+                f"{indented(rule.get('bytes', ''))}}}\n")
+    forms = {name: ("", "tf_mpi_collective_done(&call, &c)"),
              "I" + name.lower():
-                 (" request", "tf_mpi_collective_posted(&call, &collective, request)"),
+                 (" request", "tf_mpi_collective_posted(&call, &c, request)"),
              name + "_init":
-                 (" _ request", "tf_mpi_collective_prepared(&call, &collective, request)")}
-    return {form: {**rule, "parameters": parameters + more, "after": describe + last}
-            for form, (more, last) in forms.items()}
+                 (" _ request", "tf_mpi_collective_prepared(&call, &c, request)")}
+    return {form: {**rule, "class": "COLLECTIVE", "parameters": parameters + more,
+                   "after": describe + last} for form, (more, last) in forms.items()}
 
 
 def read_rules(path: str) -> dict[str, dict[str, str]]:
@@ -169,13 +169,19 @@ def wrapper_of(function: Function) -> str:
     arguments = ", ".join(f"a{i}" if one == "_" else f"(tf_word){one}"
                           for i, one in enumerate(names))
     target = f"((tf_word (*)({', '.join(['tf_word'] * count) or 'void'}))call.target)"
+    claim = abandon = ""
+    for key, direction in ("sends", "OUT"), ("receives", "IN"):
+        if key in function.rule:
+            envelope = ", ".join(function.rule[key].split())
+            claim += f"    unsigned {key} = tf_mpi_claim(TF_MPI_{direction}, comm, {envelope});\n"
+            abandon += f"        tf_mpi_abandon({key});\n"
     return (f'{declaration("wrapper_" + name, count)} __asm__("MPI_{name}");\n'
             f"{declaration('wrapper_' + name, count)}\n{{\n"
-            "    struct tf_mpi_call call;\n"
+            f"{typed}{claim}    struct tf_mpi_call call;\n"
             f"    if (!tf_mpi_begin(&call, TF_MPI_{name}, TF_MPI_SITE, "
-            f"{int(function.says('polls'))}))\n"
-            f"        return {target}({words(count)});\n"
-            f"{typed}{indented(function.rule.get('before', ''))}"
+            f"{int(function.says('polls'))})) {{\n"
+            f"{abandon}        return {target}({words(count)});\n    }}\n"
+            f"{indented(function.rule.get('before', ''))}"
             f"    int result = (int){target}({arguments});\n"
             f"{indented(function.rule.get('after', 'tf_mpi_return(&call)'))}"
             "    tf_mpi_end(&call);\n"

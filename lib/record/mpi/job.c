@@ -4,6 +4,7 @@
 
 #include "record/detail.h"
 #include "record/mpi/clocks.h"
+#include "record/mpi/requests.h"
 #include "record/mpi/transport.h"
 #include "record/notes.h"
 #include "runtime/finish.h"
@@ -18,6 +19,7 @@ static int finish(MPI_Comm self, int key, void *value, void *context)
 {
     (void)self, (void)key, (void)value, (void)context;
     int saved = errno;
+    stop_following();
     if (all_record) {
         TF_MPI_GENTLY(Ibarrier, ours);
         tf_mpi_clocks_finish(&tf_image()->clock);
@@ -38,6 +40,28 @@ static int copy_nothing(MPI_Comm comm, int key, void *context, void *value, void
     return MPI_SUCCESS;
 }
 
+/* A child of fork has no tables. */
+static void stop_following(void)
+{
+    tf_mpi.section = NULL;
+}
+
+static void follow_messages(struct tf_header *header, unsigned channel_bits)
+{
+    struct tf_mpi_section *section = tf_mpi.section = tf_mpi_alloc(sizeof *section);
+    if (!section || !tf_mpi_comms_start() || !tf_mpi_requests_start() ||
+        !tf_mpi_channels_start(section, header->ranks, channel_bits)) {
+        stop_following();
+        tf_warn("there are no MPI messages in the trace: the tables were full before MPI_Init");
+        return;
+    }
+    int level = MPI_THREAD_SINGLE;
+    PMPI(Query_thread)(&level);
+    tf_mpi.threaded = level == MPI_THREAD_MULTIPLE;
+    pthread_atfork(NULL, NULL, stop_following);
+    TF_RELEASE(header->sections[TF_SECTION_MPI], (tf_ref)((char *)section - (char *)header));
+}
+
 static void join(void)
 {
     MPI_Request request;
@@ -48,9 +72,10 @@ static void join(void)
 
     struct tf_header *header = tf_image();
     struct {
-        int64_t first_recording, first_silent;
-    } least = {header ? world.rank : world.ranks, header ? world.ranks : world.rank};
-    TF_MPI_GENTLY(Iallreduce, MPI_IN_PLACE, &least, 2, MPI_INT64_T, MPI_MIN, ours);
+        int64_t first_recording, first_silent, channel_bits;
+    } least = {header ? world.rank : world.ranks, header ? world.ranks : world.rank,
+ header ? tf_mpi_channel_bits(world.ranks) : INT64_MAX};
+    TF_MPI_GENTLY(Iallreduce, MPI_IN_PLACE, &least, 3, MPI_INT64_T, MPI_MIN, ours);
     all_record = least.first_silent == world.ranks;
 
     static struct tf_job job;
@@ -58,8 +83,10 @@ static void join(void)
         tf_job_lead(&job);
     if (least.first_recording < world.ranks)
         TF_MPI_GENTLY(Ibcast, &job, sizeof job, MPI_BYTE, (int)least.first_recording, ours);
-    if (header)
+    if (header) {
         tf_job_join(&job, world.rank, world.ranks);
+        follow_messages(header, (unsigned)least.channel_bits);
+    }
     if (!all_record && least.first_recording == world.rank)
         tf_warn("rank %u does not record, so the others will leave images for 'tracefit recover'",
                 (unsigned)least.first_silent);

@@ -1,0 +1,231 @@
+#include "record/mpi/comms.h"
+
+#include <string.h>
+
+#include "record/mpi/groups.h"
+
+_Static_assert(sizeof(struct tf_mpi_comm) <= TF_MPI_BLOCK_SIZE, "it takes one block");
+
+struct tf_mpi_comm *tf_mpi_world;
+
+static struct tf_mpi_comm **chains;
+static uint32_t chain_mask;
+static uint64_t serials;
+
+static struct tf_mpi_comm **link_to(MPI_Comm handle)
+{
+    struct tf_mpi_comm **link = &chains[tf_mpi_slot_of((uintptr_t)handle, chain_mask)];
+    while (*link && (*link)->handle != handle)
+        link = &(*link)->chain;
+    return link;
+}
+
+struct tf_mpi_comm *tf_mpi_find_other_comm(MPI_Comm handle)
+{
+    return *link_to(handle);
+}
+
+void tf_mpi_release_comm(struct tf_mpi_comm *comm)
+{
+    if (comm && --comm->holders == 0)
+        tf_mpi_give_block(comm);
+}
+
+static void forget(MPI_Comm handle)
+{
+    struct tf_mpi_comm **link = link_to(handle), *comm = *link;
+    if (comm)
+        *link = comm->chain;
+    tf_mpi_release_comm(comm);
+}
+
+void tf_mpi_lose_count(struct tf_mpi_comm *comm, enum tf_mpi_direction direction)
+{
+    if (!comm->lost[TF_MPI_OUT] && !comm->lost[TF_MPI_IN])
+        tf_mpi_count_loss(TF_MPI_LOSS_COUNTERS);
+    comm->lost[direction] = true;
+}
+
+/* Without groups, only what had this handle before is forgotten. */
+static struct tf_mpi_comm *add(const struct tf_mpi_comm *draft)
+{
+    forget(draft->handle);
+    if (!draft->group || !draft->peers)
+        return NULL;
+    struct tf_mpi_comm *comm = tf_mpi_take_block();
+    if (!comm) {
+        tf_mpi_count_loss(TF_MPI_LOSS_COMMUNICATORS);
+        return NULL;
+    }
+    *comm = *draft;
+    comm->serial = serials++;
+    comm->holders = 1;
+    return *link_to(comm->handle) = comm;
+}
+
+static bool is_inter(MPI_Comm handle)
+{
+    int inter = 0;
+    PMPI(Comm_test_inter)(handle, &inter);
+    return inter;
+}
+
+static struct tf_mpi_comm describe(MPI_Comm handle, tf_ref name)
+{
+    int rank = 0;
+    PMPI(Comm_rank)(handle, &rank);
+    struct tf_mpi_comm draft = {.handle = handle, .rank = (uint32_t)rank, .name = name};
+    draft.group = tf_mpi_group_of(handle, false);
+    draft.peers = draft.group && is_inter(handle) ? tf_mpi_group_of(handle, true) : draft.group;
+    /* A sum is the same from both sides of an intercommunicator. */
+    if (draft.peers)
+        draft.id = tf_mpi_group_hash(draft.group) + tf_mpi_group_hash(draft.peers);
+    return draft;
+}
+
+static tf_ref store_name(const char *name)
+{
+    uint64_t hash = 0;
+    size_t length = strnlen(name, MPI_MAX_OBJECT_NAME - 1);
+    char text[MPI_MAX_OBJECT_NAME] = "";
+    for (size_t i = 0; i < length; i++)
+        hash = tf_mpi_hash(hash, (uint8_t)(text[i] = name[i]));
+    struct tf_mpi_interned *stored = tf_mpi_intern(hash, text, length + 1);
+    return stored ? (tf_ref)((char *)stored->data - (char *)tf_image()) : 0;
+}
+
+bool tf_mpi_comms_start(void)
+{
+    chain_mask = tf_mpi_slots(sizeof *chains, 256, 4096) - 1;
+    chains = tf_mpi_alloc((chain_mask + 1) * sizeof *chains);
+    if (!chains)
+        return false;
+    tf_mpi_groups_start();
+    struct tf_mpi_comm world = describe(MPI_COMM_WORLD, 0);
+    world.id = 0;
+    tf_mpi_world = add(&world);
+    struct tf_mpi_comm self = describe(MPI_COMM_SELF, store_name("MPI_COMM_SELF"));
+    return tf_mpi_world && add(&self);
+}
+
+bool tf_mpi_define_comm(struct tf_local *local, struct tf_mpi_comm *comm, enum tf_stream stream,
+                        unsigned band)
+{
+    if (comm == tf_mpi_world || band < comm->defined[stream])
+        return true;
+    uintptr_t base = (uintptr_t)tf_image();
+    struct tf_record record = {
+        .end = local->stored.now,
+        .kind = TF_KIND_COMMUNICATOR,
+        .count = TF_COMM_FIELD_N,
+        .fields = {[TF_COMM_SERIAL] = comm->serial,
+                   [TF_COMM_ID] = comm->id,
+                   [TF_COMM_GROUP] = (uintptr_t)comm->group - base,
+                   [TF_COMM_REMOTE] = comm->peers == comm->group ? 0 : (uintptr_t)comm->peers - base,
+                   [TF_COMM_NAME] = comm->name}};
+    if (!tf_stream_write(local, stream, band, &record))
+        return false;
+    comm->defined[stream] = (uint8_t)(band + 1);
+    return true;
+}
+
+uint32_t tf_mpi_ask_world_rank(MPI_Comm handle, int peer)
+{
+    int rank = tf_mpi_translate(handle, is_inter(handle), peer);
+    return rank == MPI_UNDEFINED ? TF_MPI_NO_RANK : (uint32_t)rank;
+}
+
+/* Until the program names it, a communicator is named after the function that made it. */
+static tf_ref name_after(const struct tf_mpi_call *call)
+{
+    return call->region ? call->region->name : 0;
+}
+
+static void add_child(MPI_Comm parent_handle, struct tf_mpi_comm *draft, bool is_copy)
+{
+    tf_mpi_lock();
+    struct tf_mpi_comm *parent = tf_mpi_find_comm(parent_handle);
+    if (!parent) {
+        draft->group = NULL;
+    } else if (is_copy) {
+        draft->group = parent->group;
+        draft->peers = parent->peers;
+        draft->rank = parent->rank;
+    }
+    if (parent)
+        draft->id = tf_mpi_hash(tf_mpi_hash(parent->id, ++parent->children), draft->id);
+    if (draft->handle != MPI_COMM_NULL)
+        add(draft);
+    tf_mpi_unlock();
+}
+
+void tf_mpi_comm_derived(struct tf_mpi_call *call, int result, MPI_Comm parent,
+                         const MPI_Comm *made)
+{
+    if (result == MPI_SUCCESS && tf_mpi.section) {
+        struct tf_mpi_comm draft = {.handle = MPI_COMM_NULL};
+        if (*made != MPI_COMM_NULL)
+            draft = describe(*made, name_after(call));
+        add_child(parent, &draft, false);
+    }
+    tf_mpi_return(call);
+}
+
+/* It asks MPI nothing: the copy of MPI_Comm_idup cannot be used yet. */
+void tf_mpi_comm_copied(struct tf_mpi_call *call, int result, MPI_Comm parent, const MPI_Comm *made)
+{
+    if (result == MPI_SUCCESS && tf_mpi.section)
+        add_child(parent, &(struct tf_mpi_comm){.handle = *made, .name = name_after(call)}, true);
+    tf_mpi_return(call);
+}
+
+void tf_mpi_comm_founded(struct tf_mpi_call *call, int result, int tag, const MPI_Comm *made)
+{
+    if (result == MPI_SUCCESS && tf_mpi.section && *made != MPI_COMM_NULL) {
+        struct tf_mpi_comm draft = describe(*made, name_after(call));
+        tf_mpi_lock();
+        struct tf_mpi_interned *members = draft.peers ? tf_mpi_intern(~draft.id, "", 0) : NULL;
+        if (members) {
+            draft.id = tf_mpi_hash(tf_mpi_hash(draft.id, ++members->counter), (uint32_t)tag);
+        } else if (draft.peers) {
+            tf_mpi_count_loss(TF_MPI_LOSS_COMMUNICATORS);
+            draft.group = NULL;
+        }
+        add(&draft);
+        tf_mpi_unlock();
+    }
+    tf_mpi_return(call);
+}
+
+void tf_mpi_comm_named(struct tf_mpi_call *call, int result, MPI_Comm handle, const char *name)
+{
+    tf_mpi_lock();
+    struct tf_mpi_comm *comm = result == MPI_SUCCESS ? tf_mpi_find_comm(handle) : NULL;
+    tf_ref stored = comm ? store_name(name) : 0;
+    if (stored) {
+        comm->name = stored;
+        memset(comm->defined, 0, sizeof comm->defined);
+    }
+    tf_mpi_unlock();
+    tf_mpi_return(call);
+}
+
+struct tf_mpi_comm *tf_mpi_hold_comm(const MPI_Comm *handle)
+{
+    tf_mpi_lock();
+    struct tf_mpi_comm *comm = handle ? tf_mpi_find_comm(*handle) : NULL;
+    if (comm)
+        comm->holders++;
+    tf_mpi_unlock();
+    return comm;
+}
+
+void tf_mpi_comm_freed(struct tf_mpi_call *call, int result, struct tf_mpi_comm *comm)
+{
+    tf_mpi_lock();
+    if (comm && result == MPI_SUCCESS && *link_to(comm->handle) == comm)
+        forget(comm->handle);
+    tf_mpi_release_comm(comm);
+    tf_mpi_unlock();
+    tf_mpi_return(call);
+}

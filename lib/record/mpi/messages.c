@@ -1,0 +1,262 @@
+#include "record/mpi/messages.h"
+
+#include "record/mpi/collectives.h"
+
+bool tf_mpi_was_truncated(int result)
+{
+    int class_ = MPI_SUCCESS;
+    PMPI(Error_class)(result, &class_);
+    return class_ == MPI_ERR_TRUNCATE;
+}
+
+/* An envelope in the layer's own terms. */
+struct address {
+    struct tf_mpi_comm *comm;
+    uint32_t world_rank;
+    unsigned flags;
+};
+
+static uint32_t ask_world_rank(const struct tf_mpi_envelope *envelope)
+{
+    tf_mpi_unlock();
+    uint32_t world_rank = tf_mpi_ask_world_rank(envelope->comm, envelope->peer);
+    tf_mpi_lock();
+    return world_rank;
+}
+
+/* False if there is no message. */
+TF_INLINE bool resolve(const struct tf_mpi_envelope *envelope, struct address *address)
+{
+    bool contested = tf_mpi_yield(envelope->claim);
+    if (envelope->peer == MPI_PROC_NULL || TF_UNLIKELY(!tf_mpi.section))
+        return false;
+    *address = (struct address){tf_mpi_find_comm(envelope->comm), TF_MPI_NO_RANK, 0};
+    if (TF_UNLIKELY(contested)) {
+        tf_mpi_count_loss(TF_MPI_LOSS_RACES);
+        address->flags = TF_MPI_SILENT;
+    }
+    if (envelope->peer == MPI_ANY_SOURCE)
+        return true;
+    address->world_rank = TF_LIKELY(address->comm)
+                              ? tf_mpi_member(address->comm->peers, (uint32_t)envelope->peer)
+                              : ask_world_rank(envelope);
+    return true;
+}
+
+TF_INLINE struct tf_mpi_end draft_of(enum tf_mpi_kind kind, const struct tf_mpi_envelope *envelope,
+                                     struct address address, unsigned flags)
+{
+    return (struct tf_mpi_end){.comm = address.comm,
+                               .bytes = envelope->bytes,
+                               .peer = envelope->peer,
+                               .tag = envelope->tag,
+                               .world_rank = address.world_rank,
+                               .flags = (uint16_t)(address.flags | flags),
+                               .kind = (uint8_t)kind};
+}
+
+static void write_at_once(const struct tf_mpi_call *call, struct tf_mpi_end *end, unsigned band)
+{
+    tf_mpi_note_post(call, end, band);
+    tf_mpi_note_completion(call, end);
+    tf_mpi_write_end(call, end);
+}
+
+/* A message that is posted and complete in one call. Most are only counted. */
+TF_INLINE void pass(const struct tf_mpi_call *call, enum tf_mpi_kind kind,
+                    const struct tf_mpi_envelope *envelope, struct address address)
+{
+    uint32_t tag = (uint32_t)envelope->tag;
+    struct tf_mpi_number number = tf_mpi_number(
+        address.comm, kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN, address.world_rank, tag);
+    if (TF_UNLIKELY(!call->local))
+        return;
+    unsigned band = tf_stream_band(call->local, tf_mpi_sequence(address.comm, tag, number.count));
+    if (tf_stream_keeps(call->local, TF_STREAM_MESSAGE, band)) {
+        struct tf_mpi_end end = draft_of(kind, envelope, address, 0);
+        end.number = number.count;
+        end.mix = number.mix;
+        write_at_once(call, &end, band);
+    }
+}
+
+TF_INLINE void send(struct tf_mpi_call *call, const struct tf_mpi_envelope *out)
+{
+    struct address address;
+    if (!resolve(out, &address))
+        return;
+    tf_mpi_describe(call, address.world_rank, out->tag, out->bytes);
+    tf_mpi_count_sent(address.world_rank, 1, out->bytes);
+    if (TF_LIKELY(address.comm))
+        pass(call, TF_KIND_SEND, out, address);
+}
+
+static void receive_in_turn(const struct tf_mpi_call *call, struct tf_mpi_end draft)
+{
+    struct tf_mpi_end *end = tf_mpi_post_receive(call, &draft);
+    if (end)
+        tf_mpi_complete_receive(call, end);
+    tf_mpi_settle_receives(call, true);
+}
+
+TF_INLINE void receive(struct tf_mpi_call *call, const struct tf_mpi_envelope *in)
+{
+    struct address address;
+    if (!resolve(in, &address))
+        return;
+    tf_mpi_describe(call, address.world_rank, in->tag, in->bytes);
+    if (TF_UNLIKELY(!address.comm))
+        return;
+    if (TF_UNLIKELY(tf_mpi_oldest_queued) && tf_mpi_must_queue(address.comm, in->peer, in->tag))
+        receive_in_turn(call, draft_of(TF_KIND_RECEIVE, in, address, 0));
+    else
+        pass(call, TF_KIND_RECEIVE, in, address);
+}
+
+void tf_mpi_send_and_receive(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
+                             const struct tf_mpi_envelope *in)
+{
+    tf_mpi_return(call);
+    tf_mpi_lock();
+    if (out)
+        send(call, out);
+    if (in)
+        receive(call, in);
+    tf_mpi_unlock();
+}
+
+static void post_send(const struct tf_mpi_call *call, struct tf_mpi_end *draft, MPI_Request request)
+{
+    tf_mpi_count_sent(draft->world_rank, 1, draft->bytes);
+    if (!draft->comm || (draft->flags & TF_MPI_PARTITIONED))
+        return;
+    struct tf_mpi_number number =
+        tf_mpi_number(draft->comm, TF_MPI_OUT, draft->world_rank, (uint32_t)draft->tag);
+    draft->number = number.count;
+    draft->mix = number.mix;
+    unsigned band = tf_mpi_band(call, draft);
+    struct tf_mpi_end *end = request == tf_mpi_requests.done ? NULL : tf_mpi_new_end(draft);
+    if (end) {
+        tf_mpi_note_post(call, end, band);
+        tf_mpi_list_end(end, TF_MPI_HANDLE(request));
+        return;
+    }
+    /* Without room to follow it, it is known to have been sent and no more. */
+    if (request != tf_mpi_requests.done)
+        draft->flags &= (uint16_t)~TF_END_REQUEST;
+    write_at_once(call, draft, band);
+}
+
+static void post_receive(const struct tf_mpi_call *call, struct tf_mpi_end *draft, uint64_t handle)
+{
+    bool followed = draft->comm && !(draft->flags & TF_MPI_PARTITIONED);
+    struct tf_mpi_end *end = followed ? tf_mpi_post_receive(call, draft) : NULL;
+    if (end)
+        tf_mpi_list_end(end, handle);
+}
+
+void tf_mpi_send_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
+                        const MPI_Request *request)
+{
+    tf_mpi_return(call);
+    tf_mpi_lock();
+    struct address address;
+    if (resolve(out, &address)) {
+        tf_mpi_describe(call, address.world_rank, out->tag, out->bytes);
+        struct tf_mpi_end draft = draft_of(TF_KIND_SEND, out, address, TF_END_REQUEST);
+        post_send(call, &draft, *request);
+    }
+    tf_mpi_unlock();
+}
+
+void tf_mpi_receive_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *in,
+                           const MPI_Request *request)
+{
+    tf_mpi_return(call);
+    tf_mpi_lock();
+    struct address address;
+    if (resolve(in, &address)) {
+        struct tf_mpi_end draft = draft_of(TF_KIND_RECEIVE, in, address, TF_END_REQUEST);
+        post_receive(call, &draft, TF_MPI_HANDLE(*request));
+    }
+    tf_mpi_unlock();
+}
+
+/* MPICH leaves the status of this request unset. If the buffer is not filled exactly, the ends
+ * disagree about the bytes and there is no arrow. */
+void tf_mpi_both_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
+                        const struct tf_mpi_envelope *in, const MPI_Request *request)
+{
+    tf_mpi_return(call);
+    tf_mpi_lock();
+    send(call, out);
+    struct address address;
+    if (resolve(in, &address)) {
+        struct tf_mpi_end draft =
+            draft_of(TF_KIND_RECEIVE, in, address, TF_END_REQUEST | TF_MPI_NO_STATUS);
+        post_receive(call, &draft, TF_MPI_HANDLE(*request));
+    }
+    tf_mpi_unlock();
+}
+
+void tf_mpi_prepared(struct tf_mpi_call *call, enum tf_mpi_kind kind, unsigned flags,
+                     const struct tf_mpi_envelope *envelope, const MPI_Request *request)
+{
+    tf_mpi_return(call);
+    tf_mpi_lock();
+    struct address address;
+    if (resolve(envelope, &address)) {
+        struct tf_mpi_end draft =
+            draft_of(kind, envelope, address, flags | TF_END_REQUEST | TF_MPI_PERSISTENT);
+        struct tf_mpi_end *end = tf_mpi_new_end(&draft);
+        if (end)
+            tf_mpi_list_end(end, TF_MPI_HANDLE(*request));
+        else if (address.comm)
+            tf_mpi_lose_count(address.comm, kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN);
+    }
+    tf_mpi_unlock();
+}
+
+void tf_mpi_started(struct tf_mpi_call *call, int result, int count, const MPI_Request *before,
+                    const MPI_Request *requests)
+{
+    tf_mpi_return(call);
+    tf_mpi_lock();
+    for (int i = 0; result == MPI_SUCCESS && tf_mpi.section && i < count; i++) {
+        uint64_t handle = TF_MPI_HANDLE(requests[i]);
+        struct tf_mpi_end *prepared =
+            tf_mpi_find_end(TF_MPI_HANDLE(before[i]), TF_MPI_PERSISTENT, UINT64_MAX);
+        if (!prepared)
+            continue;
+        /* Open MPI swaps a send that it has not quite finished with for a new request. */
+        if (before[i] != requests[i]) {
+            tf_mpi_unlist_end(prepared);
+            tf_mpi_list_end(prepared, handle);
+        }
+        struct tf_mpi_end draft = *prepared;
+        draft.flags &= (uint16_t)~TF_MPI_PERSISTENT;
+        if (draft.kind == TF_KIND_SEND)
+            post_send(call, &draft, requests[i]);
+        else if (draft.kind == TF_KIND_RECEIVE)
+            post_receive(call, &draft, handle);
+        else
+            tf_mpi_post_collective(call, &draft, requests[i]);
+    }
+    tf_mpi_unlock();
+}
+
+void tf_mpi_probed(struct tf_mpi_call *call, const struct tf_mpi_envelope *in,
+                   const MPI_Message *message)
+{
+    tf_mpi_return(call);
+    tf_mpi_lock();
+    struct address address;
+    if (resolve(in, &address)) {
+        tf_mpi_describe(call, address.world_rank, in->tag, in->bytes);
+        struct tf_mpi_end draft =
+            draft_of(TF_KIND_RECEIVE, in, address, TF_END_REQUEST | TF_MPI_PROBED);
+        if (message)
+            post_receive(call, &draft, TF_MPI_HANDLE(*message));
+    }
+    tf_mpi_unlock();
+}

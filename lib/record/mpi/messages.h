@@ -1,0 +1,94 @@
+/* The calls that post messages. Each function here is the `after` of some in functions.ini. */
+#ifndef TF_RECORD_MPI_MESSAGES_H
+#define TF_RECORD_MPI_MESSAGES_H
+
+#include "record/mpi/races.h"
+#include "record/mpi/receives.h"
+
+struct tf_mpi_envelope {
+    MPI_Comm comm;
+    int peer, tag;
+    uint64_t bytes;
+    unsigned claim; /* see races.h */
+};
+
+/* Only after a call that has succeeded, and so has checked them. */
+TF_INLINE uint64_t tf_mpi_bytes(MPI_Count count, MPI_Datatype type)
+{
+    MPI_Count size = tf_mpi_builtin_size(type);
+    if (!size && count > 0)
+        PMPI(Type_size_x)(type, &size);
+    return count > 0 && size > 0 ? (uint64_t)count * (uint64_t)size : 0;
+}
+
+/* A call that failed has sent nothing. */
+TF_INLINE struct tf_mpi_envelope tf_mpi_sending(int result, MPI_Count count, MPI_Datatype type,
+                                                int peer, int tag, MPI_Comm comm, unsigned claim)
+{
+    bool sent = result == MPI_SUCCESS && peer != MPI_PROC_NULL;
+    return (struct tf_mpi_envelope){comm, sent ? peer : MPI_PROC_NULL, tag,
+                                    sent ? tf_mpi_bytes(count, type) : 0, claim};
+}
+
+TF_INLINE struct tf_mpi_envelope tf_mpi_awaiting(int result, int peer, int tag, MPI_Comm comm,
+                                                 unsigned claim)
+{
+    return (struct tf_mpi_envelope){comm, result == MPI_SUCCESS ? peer : MPI_PROC_NULL, tag, 0,
+                                    claim};
+}
+
+/* A receive whose buffer was too small has taken its message all the same. */
+bool tf_mpi_was_truncated(int result);
+
+TF_INLINE struct tf_mpi_envelope tf_mpi_received(int result, const MPI_Status *status,
+                                                 MPI_Comm comm, unsigned claim)
+{
+    if (TF_UNLIKELY(result != MPI_SUCCESS) && !tf_mpi_was_truncated(result))
+        return (struct tf_mpi_envelope){comm, MPI_PROC_NULL, 0, 0, claim};
+    return (struct tf_mpi_envelope){comm, status->MPI_SOURCE, status->MPI_TAG,
+                                    tf_mpi_status_bytes(status), claim};
+}
+
+/* The program may not care for the status, but we do. */
+#define TF_MPI_NEED_STATUS(status)                                                                 \
+    MPI_Status own_status;                                                                         \
+    if ((status) == MPI_STATUS_IGNORE)                                                             \
+    (status) = &own_status
+
+/* Replaces the call's attributes. */
+TF_INLINE void tf_mpi_describe(struct tf_mpi_call *call, uint32_t world_rank, int tag,
+                               uint64_t bytes)
+{
+    call->attribute_count = 0;
+    tf_mpi_attribute(call, TF_ATTRIBUTE_BYTES, bytes);
+    tf_mpi_attribute(call, TF_ATTRIBUTE_TAG, (uint32_t)tag);
+    if (TF_LIKELY(world_rank != TF_MPI_NO_RANK))
+        tf_mpi_attribute(call, TF_ATTRIBUTE_PEER, world_rank);
+}
+
+/* Either of the two may be null. */
+void tf_mpi_send_and_receive(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
+                             const struct tf_mpi_envelope *in);
+
+void tf_mpi_send_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
+                        const MPI_Request *request);
+void tf_mpi_receive_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *in,
+                           const MPI_Request *request);
+
+/* MPI_Isendrecv. `in` has the bytes that there is room for. */
+void tf_mpi_both_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
+                        const struct tf_mpi_envelope *in, const MPI_Request *request);
+
+/* MPI_Send_init and its kin. `flags` is 0 or TF_MPI_PARTITIONED. */
+void tf_mpi_prepared(struct tf_mpi_call *call, enum tf_mpi_kind kind, unsigned flags,
+                     const struct tf_mpi_envelope *envelope, const MPI_Request *request);
+
+/* MPI_Start and MPI_Startall, with the handles as they were `before`. */
+void tf_mpi_started(struct tf_mpi_call *call, int result, int count, const MPI_Request *before,
+                    const MPI_Request *requests);
+
+/* A probe. A matching one has a `message`, and is where the receive is posted. */
+void tf_mpi_probed(struct tf_mpi_call *call, const struct tf_mpi_envelope *in,
+                   const MPI_Message *message);
+
+#endif
