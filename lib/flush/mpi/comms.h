@@ -1,0 +1,44 @@
+/* The communicators of one image, and their definitions in the archive. */
+#ifndef TF_FLUSH_MPI_COMMS_H
+#define TF_FLUSH_MPI_COMMS_H
+
+#include "flush/parts.h"
+#include "image/mpi.h"
+
+/* Its groups are checked: every member is a rank of the job. */
+struct tf_comm {
+    uint64_t id;
+    const struct tf_mpi_group *group;
+    const struct tf_mpi_group *peers; /* `group`, unless it is an intercommunicator */
+    tf_ref name;
+    uint64_t name_time;
+    bool used;            /* only these are defined */
+    uint32_t index;       /* in tf_comms.shared */
+    OTF2_CommRef archive; /* after tf_comms_unify */
+};
+
+struct tf_comms {
+    struct tf_comm world;
+    struct tf_mpi_group *world_group;
+    struct tf_table own; /* by serial */
+    uint64_t sampling;   /* see tf_comms_start */
+    struct tf_table groups, shared;
+    uint32_t first_group, first_comm;
+};
+
+/* Definitions take memory, most of all on rank 0. If the image has too many `records` of them, the
+ * later ones are taken only if the low bits of their id are 0, on which all members agree. */
+void tf_comms_start(struct tf_comms *comms, struct tf_flush *flush, uint64_t records);
+void tf_comms_add(struct tf_comms *comms, struct tf_flush *flush, const struct tf_record *record);
+
+/* Or null. The pointer is good until the next tf_comms_add. */
+struct tf_comm *tf_comms_find(struct tf_comms *comms, uint64_t serial);
+
+/* Collective. */
+void tf_comms_unify(struct tf_comms *comms, struct tf_flush *flush);
+
+void tf_comms_define(const struct tf_comms *comms, struct tf_flush *flush,
+                     enum tf_definitions which);
+void tf_comms_free(struct tf_comms *comms);
+
+#endif

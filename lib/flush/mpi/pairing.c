@@ -1,0 +1,246 @@
+#include "flush/mpi/pairing.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "flush/mpi/rendezvous.h"
+#include "image/decode.h"
+
+#define MAX_STRAYS 16384U
+
+struct end {
+    struct tf_record record;
+    uint64_t ordinal;
+    unsigned band;
+    unsigned thread;
+    const uint8_t *bytes; /* where it starts in the image */
+};
+
+typedef void visitor(struct tf_pairing *pairing, const struct end *end, void *context);
+
+/* Visits the records that are no calls, in the same order each time. */
+static void scan(struct tf_pairing *pairing, visitor *visit, void *context)
+{
+    struct tf_flush *flush = pairing->flush;
+    struct tf_image *image = &flush->image;
+    struct end end = {0};
+    struct tf_record *record = &end.record;
+    for (uint32_t i = 0; i < image->header.bins_used; i++) {
+        const struct tf_bin *bin = tf_image_bin(image, i);
+        unsigned row = bin->partition / TF_BANDS;
+        if ((row != TF_STREAM_MESSAGE && row != TF_STREAM_COLLECTIVE) ||
+            !tf_image_bin_is_kept(image, bin, &flush->cut) || !tf_location_of(flush, bin->thread))
+            continue;
+        end.band = bin->partition % TF_BANDS;
+        end.thread = bin->thread;
+        struct tf_cursor cursor = tf_cursor_of(image, bin);
+        while (end.bytes = cursor.at, tf_decode(image, &cursor, record)) {
+            if (record->kind < TF_KIND_SEND || record->kind > TF_KIND_COMMUNICATOR ||
+                !record->count)
+                continue;
+            for (unsigned field = record->count; field < TF_END_FIELD_N; field++)
+                record->fields[field] = 0;
+            visit(pairing, &end, context);
+            end.ordinal++;
+        }
+    }
+}
+
+static bool is_stray(const struct tf_record *end)
+{
+    return end->fields[TF_END_POSTER] || end->fields[TF_END_COMPLETER];
+}
+
+struct census {
+    uint64_t definitions;
+    uint64_t strays[TF_BANDS];
+};
+
+static void take_census(struct tf_pairing *pairing, const struct end *end, void *context)
+{
+    struct census *census = context;
+    pairing->count++;
+    census->definitions += end->record.kind == TF_KIND_COMMUNICATOR;
+    census->strays[end->band] += is_stray(&end->record);
+}
+
+static void add_definition(struct tf_pairing *pairing, const struct end *end, void *context)
+{
+    (void)context;
+    if (end->record.kind == TF_KIND_COMMUNICATOR)
+        tf_comms_add(&pairing->comms, pairing->flush, &end->record);
+}
+
+bool tf_post_is_lost(const struct tf_flush *flush, const struct tf_record *end)
+{
+    return (end->fields[TF_END_FLAGS] & TF_END_LOOSE) && flush->cut.stream_band[TF_STREAM_MESSAGE];
+}
+
+static bool has_thread(const struct tf_flush *flush, uint64_t field)
+{
+    return !field || (field <= TF_MAX_THREADS && tf_location_of(flush, (uint32_t)field - 1));
+}
+
+/* Its communicator, if the end can be written as far as this rank knows. */
+static struct tf_comm *comm_if_writable(struct tf_pairing *pairing, const struct end *end)
+{
+    const struct tf_flush *flush = pairing->flush;
+    const struct tf_record *record = &end->record;
+    const uint64_t *field = record->fields;
+    if (record->kind == TF_KIND_COMMUNICATOR ||
+        !tf_record_counts(flush, record->end - record->span, record->end))
+        return NULL;
+    if (is_stray(record) &&
+        (end->band < pairing->lowest_stray_band || !has_thread(flush, field[TF_END_POSTER]) ||
+         !has_thread(flush, field[TF_END_COMPLETER])))
+        return NULL;
+    /* Without their posts, readers take receives in the order of the calls that complete them. */
+    if (tf_post_is_lost(flush, record) && ((field[TF_END_FLAGS] & TF_END_EARLY) || is_stray(record)))
+        return NULL;
+
+    struct tf_comm *comm = tf_comms_find(&pairing->comms, field[TF_END_COMM]);
+    bool is_collective = record->kind == TF_KIND_COLLECTIVE;
+    if (!comm || field[TF_END_PEER] >= comm->peers->size + (is_collective ? TF_ROOT_RANK : 0) ||
+        field[TF_END_TAG] >= (is_collective ? TF_MPI_OP_N : UINT32_MAX))
+        return NULL;
+    return comm;
+}
+
+static bool leads(const struct tf_flush *flush, const struct tf_comm *comm)
+{
+    uint32_t own = comm->group->runs->first;
+    return own == flush->tree.rank && own <= comm->peers->runs->first;
+}
+
+/* The key also has what the ends must agree on, in case the program hid a message from us. */
+static struct tf_ticket ticket_of(const struct tf_flush *flush, const struct tf_comm *comm,
+                                  const struct tf_record *end)
+{
+    const uint64_t *field = end->fields;
+    uint64_t key = tf_mpi_hash(comm->id, field[TF_END_NUMBER]);
+    if (end->kind == TF_KIND_COLLECTIVE) {
+        uint32_t size = comm->group->size + (comm->peers != comm->group ? comm->peers->size : 0);
+        key = tf_mpi_hash(~key, field[TF_END_PERSISTENT] << 8 | field[TF_END_TAG]);
+        return (struct tf_ticket){.key = key,
+                                  .share = leads(flush, comm) ? 1 - (int64_t)(size & 0x3fffff) : 1};
+    }
+    uint64_t self = flush->tree.rank;
+    uint64_t peer = tf_mpi_member(comm->peers, (uint32_t)field[TF_END_PEER]);
+    bool sends = end->kind == TF_KIND_SEND;
+    key = tf_mpi_hash(key, sends ? self << 32 | peer : peer << 32 | self);
+    key = tf_mpi_hash(key, field[TF_END_MIX] << 32 | field[TF_END_TAG]);
+    return (struct tf_ticket){.key = tf_mpi_hash(key, field[TF_END_BYTES]),
+                              .share = sends ? 1 : -1};
+}
+
+struct taker {
+    tf_take_ticket *take;
+    void *context;
+};
+
+static void issue_ticket(struct tf_pairing *pairing, const struct end *end, void *context)
+{
+    const struct taker *taker = context;
+    const struct tf_comm *comm = comm_if_writable(pairing, end);
+    if (!comm || end->record.kind == TF_KIND_CANCELLED)
+        return;
+    struct tf_ticket ticket = ticket_of(pairing->flush, comm, &end->record);
+    ticket.ordinal = end->ordinal & 0xffffffffff;
+    taker->take(taker->context, ticket);
+}
+
+static void each_ticket(void *pairing, tf_take_ticket *take, void *context)
+{
+    scan(pairing, issue_ticket, &(struct taker){take, context});
+    tf_release_image(((struct tf_pairing *)pairing)->flush);
+}
+
+static struct tf_comm *comm_if_paired(struct tf_pairing *pairing, const struct end *end)
+{
+    bool met = end->ordinal < pairing->count && tf_has_met(pairing->met, end->ordinal);
+    return met || end->record.kind == TF_KIND_CANCELLED ? comm_if_writable(pairing, end) : NULL;
+}
+
+static void note_use(struct tf_pairing *pairing, const struct end *end, void *context)
+{
+    (void)context;
+    struct tf_comm *comm = comm_if_paired(pairing, end);
+    if (!comm || end->record.kind == TF_KIND_CANCELLED)
+        return;
+    comm->used = true;
+    pairing->messages += end->record.kind == TF_KIND_SEND;
+    pairing->collectives += end->record.kind == TF_KIND_COLLECTIVE && leads(pairing->flush, comm);
+}
+
+static void limit_strays(struct tf_pairing *pairing, const struct census *census)
+{
+    uint64_t strays = 0;
+    for (unsigned band = TF_BANDS; band-- && !pairing->lowest_stray_band;)
+        if ((strays += census->strays[band]) > MAX_STRAYS)
+            pairing->lowest_stray_band = band + 1;
+    if (pairing->lowest_stray_band)
+        tf_flush_warn(pairing->flush,
+                      "of the MPI requests that one thread posted and another completed, only a "
+                      "sample has arrows: the limit is %u a rank",
+                      MAX_STRAYS);
+}
+
+void tf_pairing_run(struct tf_pairing *pairing, struct tf_flush *flush)
+{
+    pairing->flush = flush;
+    struct census census = {0};
+    scan(pairing, take_census, &census);
+    limit_strays(pairing, &census);
+    tf_comms_start(&pairing->comms, flush, census.definitions);
+    if (census.definitions)
+        scan(pairing, add_definition, NULL);
+    tf_release_image(flush);
+
+    pairing->met = tf_rendezvous(&(struct tf_rendezvous){flush, pairing->count, each_ticket, pairing});
+    if (pairing->met)
+        scan(pairing, note_use, NULL);
+    tf_release_image(flush);
+    tf_comms_unify(&pairing->comms, flush);
+}
+
+/* The first field follows the kind, two numbers and the count of fields. */
+static uint8_t *flags_of(const struct end *end)
+{
+    const uint8_t *at = end->bytes + 1;
+    for (unsigned numbers = 0; numbers < 3; at++)
+        numbers += *at < 0x80;
+    return (uint8_t *)at;
+}
+
+static void mark(struct tf_pairing *pairing, const struct end *end, void *context)
+{
+    (void)context;
+    if (end->record.kind == TF_KIND_COMMUNICATOR)
+        return;
+    bool paired = comm_if_paired(pairing, end), stray = is_stray(&end->record);
+    uint8_t *flags = flags_of(end);
+    *flags = (uint8_t)((*flags & ~TF_END_PAIRED) | (paired && !stray ? TF_END_PAIRED : 0));
+    if (!paired || !stray)
+        return;
+    struct tf_record copy = end->record;
+    copy.fields[TF_END_FLAGS] |= TF_END_PAIRED;
+    for (unsigned field = TF_END_POSTER; field <= TF_END_COMPLETER; field++)
+        copy.fields[field] = copy.fields[field] ? copy.fields[field] : end->thread + 1;
+    if (!tf_bytes_add(&pairing->strays, &copy, sizeof copy))
+        tf_flush_fail(pairing->flush, "out of memory");
+}
+
+void tf_pairing_mark(struct tf_pairing *pairing)
+{
+    if (pairing->met)
+        scan(pairing, mark, NULL);
+    free(pairing->met);
+    pairing->met = NULL;
+}
+
+void tf_pairing_free(struct tf_pairing *pairing)
+{
+    tf_comms_free(&pairing->comms);
+    tf_bytes_free(&pairing->strays);
+    free(pairing->met);
+}
