@@ -18,6 +18,7 @@
     X(teams)                                                                                       \
     X(samples)                                                                                     \
     X(metrics)                                                                                     \
+    X(mpi)                                                                                         \
     X(marks)                                                                                       \
     X(series)                                                                                      \
     X(efficiency)

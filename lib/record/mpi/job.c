@@ -13,6 +13,12 @@
 static MPI_Comm ours;
 static bool all_record;
 
+/* At the end, and in a child of fork, which has no tables. */
+static void stop_following(void)
+{
+    tf_mpi.section = NULL;
+}
+
 /* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the oldest last. So this runs
  * after the program's own callbacks, which may communicate, and while MPI still works. */
 static int finish(MPI_Comm self, int key, void *value, void *context)
@@ -38,12 +44,6 @@ static int copy_nothing(MPI_Comm comm, int key, void *context, void *value, void
     (void)comm, (void)key, (void)context, (void)value, (void)copy;
     *copied = 0;
     return MPI_SUCCESS;
-}
-
-/* A child of fork has no tables. */
-static void stop_following(void)
-{
-    tf_mpi.section = NULL;
 }
 
 static void follow_messages(struct tf_header *header, unsigned channel_bits)
