@@ -140,6 +140,7 @@ static void add_function(struct gathering *gathering, struct tf_ruled_function f
         gathering->capacity = capacity;
     }
     module->functions[module->count++] = function;
+    TF_STORE(*tf_rule_hint(function.low), true);
 }
 
 static void gather(const struct tf_symbol *symbol, void *context)

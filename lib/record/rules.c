@@ -19,6 +19,8 @@ struct tally {
 
 _Static_assert(sizeof(struct tally) == sizeof(struct tf_path), "it takes a path's place");
 
+bool tf_rule_hints[TF_RULE_HINTS];
+
 static struct tf_book *book;
 
 /* Those who use a book from outside a hook. Holding all threads waits for the others. */

@@ -58,6 +58,15 @@ static inline uint64_t tf_rule_first_rank(const struct tf_rule *rule)
     return rule->ranks.count ? rule->ranks.at[0].first : 0;
 }
 
+/* A filter in front of tf_rules_cover that needs no book: one flag for many addresses. */
+#define TF_RULE_HINTS 4096U
+extern TF_HIDDEN bool tf_rule_hints[TF_RULE_HINTS];
+
+static inline bool *tf_rule_hint(uintptr_t function)
+{
+    return &tf_rule_hints[function / 16 % TF_RULE_HINTS];
+}
+
 /* Puts `book` in force, and the caps as they are now. All threads are held. */
 void tf_rules_install(struct tf_book *book);
 
