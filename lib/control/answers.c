@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "buffer/tables.h"
 #include "control/actions.h"
 #include "control/book.h"
 #include "control/dormancy.h"
@@ -9,7 +10,6 @@
 #include "control/snapshot.h"
 #include "record/detail.h"
 #include "record/lifetime.h"
-#include "record/rules.h"
 #include "record/threads.h"
 #include "runtime/output.h"
 #include "runtime/save.h"
@@ -120,7 +120,7 @@ static void describe_stacks(struct tf_text *reply)
         char name[sizeof thread->name + 1] = "";
         memcpy(name, thread->name, sizeof thread->name);
         tf_text_add(reply, "thread");
-        add_number(reply, tf_thread_number(thread));
+        add_number(reply, thread->index);
         add_number(reply, thread->tid);
         add_text(reply, name);
         add_text(reply, tf_detail_name(tf_detail_of(tf_local_of(thread))));

@@ -107,14 +107,6 @@ void tf_rules_install(struct tf_book *new_book)
                 tf_path_classify(path);
 }
 
-uint32_t tf_thread_number(const struct tf_thread *thread)
-{
-    uint32_t number = 0;
-    TF_FOR_EACH (const struct tf_thread, other, tf_buffer.header->threads)
-        number += other->kind == TF_THREAD_PROGRAM && other->index < thread->index;
-    return number;
-}
-
 static struct tally *tally_of(struct tf_local *local, const struct tf_region *region)
 {
     tf_ref root = tf_ref_of(local->root.path);
@@ -144,7 +136,7 @@ static void follow_edition(struct tf_local *local, struct tally *tally,
                            const struct tf_region *region)
 {
     tally->edition = book->edition;
-    tally->rule = rule_of(book, region, tf_thread_number(&local->stored));
+    tally->rule = rule_of(book, region, local->stored.index);
     uint64_t signature = tally->rule ? tally->rule->signature : 0;
     if (signature != tally->signature) {
         bool lists = signature && tally->rule->lists;

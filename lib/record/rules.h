@@ -83,9 +83,6 @@ void tf_rules_mark(struct tf_region *region);
 /* Whether the function at `address` has a rule. In a hook, or with the book borrowed. */
 bool tf_rules_cover(uintptr_t address);
 
-/* What users know a thread by: its place among the program's, in the order of first events. */
-uint32_t tf_thread_number(const struct tf_thread *thread);
-
 /* For the rest, `local` is open. */
 
 /* Counts an invocation of a region that has a rule. */

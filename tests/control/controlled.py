@@ -11,7 +11,7 @@ from harness import Trace, build, record, tracefit
 
 HERE = pathlib.Path(__file__).parent
 BURST, BETWEEN = "(compute burst)", "(between bursts)"
-PATIENCE = 60
+PATIENCE = 40
 
 
 def config(text, name="rules.ini"):

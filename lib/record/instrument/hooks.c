@@ -3,8 +3,21 @@
 #include "record/excluded.h"
 #include "record/fast.h"
 #include "record/instrument/muted.h"
+#include "record/rules.h"
 
-static void enter(uintptr_t function, uintptr_t sp)
+/* These hooks cannot be unpatched, so at the level off they leave early: when the function has no
+ * rule, and the event lies beneath the top call and so cannot end it. */
+TF_INLINE bool is_ignored(uintptr_t function, uintptr_t sp)
+{
+    const struct tf_local *local = tf_self;
+    if (TF_LOAD(local->flags.all) != (TF_CALM | TF_OWN_OFF << 16) ||
+        TF_LOAD(*tf_rule_hint(function)))
+        return false;
+    const struct tf_frame *top = local->stored.top;
+    return sp + sizeof(void *) < top->sp && (top->match & ~TF_MATCH_SLOWLY) != function;
+}
+
+__attribute__((noinline)) static void enter(uintptr_t function, uintptr_t sp)
 {
     if (tf_is_excluded(function)) {
         tf_instrument_mute(function, true);
@@ -19,7 +32,7 @@ static void enter(uintptr_t function, uintptr_t sp)
     tf_close(local);
 }
 
-static void leave(uintptr_t function, uintptr_t sp)
+__attribute__((noinline)) static void leave(uintptr_t function, uintptr_t sp)
 {
     struct tf_local *local = tf_is_excluded(function) ? NULL : tf_open(sp);
     if (local) {
@@ -31,19 +44,22 @@ static void leave(uintptr_t function, uintptr_t sp)
 #if TF_ASSEMBLY
 void tf_instrument_enter_slowly(uintptr_t function)
 {
-    enter(function, TF_FRAME_ADDRESS());
+    if (!is_ignored(function, TF_FRAME_ADDRESS()))
+        enter(function, TF_FRAME_ADDRESS());
 }
 
 void tf_instrument_leave_slowly(uintptr_t function)
 {
-    leave(function, TF_FRAME_ADDRESS());
+    if (!is_ignored(function, TF_FRAME_ADDRESS()))
+        leave(function, TF_FRAME_ADDRESS());
 }
 #else
 void __cyg_profile_func_enter(void *address, void *call_site)
 {
     (void)call_site;
     uintptr_t function = (uintptr_t)address, sp = TF_FRAME_ADDRESS();
-    if (!tf_is_muted(function) && !tf_enter_fast(function, sp, sp + sizeof(void *), function))
+    if (!tf_is_muted(function) && !tf_enter_fast(function, sp, sp + sizeof(void *), function) &&
+        !is_ignored(function, sp))
         enter(function, sp);
 }
 
@@ -58,7 +74,8 @@ void __cyg_profile_func_exit(void *address, void *call_site)
 {
     (void)call_site;
     uintptr_t function = (uintptr_t)address, sp = TF_FRAME_ADDRESS();
-    if ((!tf_is_muted(function) || is_top_call(function)) && !tf_leave_fast(sp, function))
+    if ((!tf_is_muted(function) || is_top_call(function)) && !tf_leave_fast(sp, function) &&
+        !is_ignored(function, sp))
         leave(function, sp);
 }
 #endif
