@@ -40,6 +40,10 @@ bool tf_control_start(const struct tf_settings *settings)
     tf_helper_prepare();
     tf_reload_start();
     tf_dormancy_sleep();
+    /* So that the trace has the first level even if no event comes before the next. */
+    struct tf_local *local = tf_open(TF_FRAME_ADDRESS());
+    if (local)
+        tf_close(local);
     listening = settings->control;
     if (listening)
         tf_listener_open();

@@ -90,6 +90,7 @@ void tf_dormancy_sleep(void)
             set_sleds(true);
     }
     tf_unlock(&lock);
+    tf_detail_catch_up();
 }
 
 void tf_dormancy_wake(void *unused)

@@ -65,12 +65,7 @@ static void hold_still(struct still *still)
 {
     tf_lifetime_read_names();
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
-    bool all_held = tf_threads_hold(HOLD_PATIENCE_NS);
-    TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads) {
-        struct tf_local *local = tf_local_of(thread);
-        if (local->thresholds && (all_held || !TF_ACQUIRE(local->busy)))
-            tf_detail_settle(local);
-    }
+    tf_detail_hold_and_settle(HOLD_PATIENCE_NS);
     copy_tables(still);
     still->header->end_time = tf_time_after_events();
     tf_threads_release();

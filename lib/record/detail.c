@@ -242,6 +242,31 @@ void tf_detail_settle(struct tf_local *local)
     }
 }
 
+void tf_detail_hold_and_settle(uint64_t patience_ns)
+{
+    static struct tf_lock lock;
+    bool all_held = tf_threads_hold(patience_ns);
+    if (!tf_lock(&lock, &all_held))
+        return;
+    TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads) {
+        struct tf_local *local = tf_local_of(thread);
+        if (local->thresholds && (all_held || !TF_ACQUIRE(local->busy)))
+            tf_detail_settle(local);
+    }
+    tf_unlock(&lock);
+}
+
+void tf_detail_catch_up(void)
+{
+    enum { PATIENCE_NS = 100000000 };
+    static uint64_t caught_up_to;
+    uint64_t latest = TF_ACQUIRE(changed_at);
+    if (__atomic_exchange_n(&caught_up_to, latest, __ATOMIC_RELAXED) != latest) {
+        tf_detail_hold_and_settle(PATIENCE_NS);
+        tf_threads_release();
+    }
+}
+
 void tf_detail_retire(struct tf_local *local)
 {
     local->retired = true;

@@ -55,6 +55,13 @@ static inline bool tf_region_has_rule(const struct tf_region *region)
     return TF_LOAD(region->rule);
 }
 
+/* tf_threads_hold, and then tf_detail_settle for each thread. tf_threads_release follows it. The
+ * caller is in no hook, and has its signals blocked. */
+void tf_detail_hold_and_settle(uint64_t patience_ns);
+
+/* A thread whose functions are unpatched has no next event: this tells it of the base level. */
+void tf_detail_catch_up(void);
+
 /* For the rest, `local` is open, or its thread is held. */
 
 /* Brings the thread in line with tf_process. */
