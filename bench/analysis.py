@@ -9,6 +9,7 @@ from harness import BUILD, TRACEFIT, Usage, Variant, report, run_together, scrat
 COMMANDS = {
     "check": ["check"],
     "report": ["report"],
+    "report --html": ["report", "--html", "-"],
     "export callgrind": ["export", "--format=callgrind", "-o", "-"],
     "export perfetto": ["export", "--format=perfetto", "-o", "-"],
     "slice": ["slice", "--from=1ms", "--min-duration=10ns", "-o", "trace/part"],

@@ -143,4 +143,5 @@ class Browser:
         self.settle()
 
     def screenshot(self, file):
-        pathlib.Path(file).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+        picture = self.call("Page.captureScreenshot")["data"]
+        pathlib.Path(file).write_bytes(base64.b64decode(picture))

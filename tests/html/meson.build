@@ -1,1 +1,2 @@
 executable('synthetic_job', 'synthetic_job.c', dependencies: otf2_dep)
+pytest_parts += 'html'

@@ -148,7 +148,7 @@ function openWhatMatters() {
   } else {
     let rows = roots.length;
     for (const node of [...nodes].sort((a, b) => b.total - a.total)) {
-      if (rows > 20) break;
+      if (rows > 20 && (node.total < wholeTime / 5 || state.open.size > 20)) break;
       state.open.add(node);
       rows += node.children.length;
     }

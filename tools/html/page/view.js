@@ -73,11 +73,11 @@ export function yOf(slot) {
 }
 
 /** Whether closed lanes are drawn from their strips: the cells are still narrow, and the calls
- * are incomplete or too many for one frame. */
+ * are too sparse on this page, or too many for one frame. */
 export function isCoarse() {
-  const {cells, callsOnPage, callsInTrace} = data.timeline;
-  const cellWidth = duration / cells / (view.to - view.from) * view.width;
-  return callsOnPage < callsInTrace ? cellWidth < 12 : callsOnPage > 2e5 && cellWidth < 3;
+  const {cells, callsInTrace, resolution} = data.timeline;
+  const pixel = (view.to - view.from) / view.width, cellWidth = duration / cells / pixel;
+  return resolution > pixel ? cellWidth < 12 : callsInTrace > 2e5 && cellWidth < 2.5;
 }
 
 /** @param {import("./lanes.js").Lane} lane */
