@@ -37,6 +37,20 @@ function stackShares() {
 
 const layers = stackShares();
 
+/** Flags the findings that begin during the run with their numbers.
+ * @param {CanvasRenderingContext2D} context */
+function paintFindings(context) {
+  context.textAlign = "center";
+  for (const [index, {from}] of [...data.findings.entries()].reverse()) {
+    if (from === 0) continue;
+    const x = Math.round(Math.min(from / duration * view.width, view.width - 16));
+    context.fillStyle = "#141926";
+    context.fill(new Path2D(`M${x} 0h16v15h-15v${canvas.clientHeight}h-1z`));
+    context.fillStyle = "#ffffff";
+    context.fillText(String(index + 1), x + 8, 8);
+  }
+}
+
 export function paintOverview() {
   const {context, height} = surface(canvas), colors = theme(), {width} = view;
   context.fillStyle = colors.muted;
@@ -51,6 +65,7 @@ export function paintOverview() {
     context.fill(outline);
   }
   context.restore();
+  paintFindings(context);
   if (view.to - view.from >= duration) return;
   const left = view.from / duration * width, right = Math.max(view.to / duration * width, left + 2);
   context.fillStyle = `${colors.card}80`;
