@@ -18,7 +18,10 @@ def test_names_stay_text_and_dropped_calls_are_counted(browser):
     browser.open(make_page())
     assert browser.eval("[document.scripts.length, document.images.length]") == [2, 0]
     assert shown <= set(names(browser))
-    assert shown <= set(browser.texts("#series h3"))
+    assert shown <= set(browser.texts("#series option"))
+    browser.each("#series select", "(it.selectedIndex = [...it.options].findIndex(option => "
+                 "option.text === 'operator<<'), it.dispatchEvent(new Event('change')))")
+    assert browser.each("#series canvas", "it.ariaLabel")[-1] == "operator<<"
     assert NAMES[1] in browser.text("#command")
     browser.type("#tree .search", "</SCRIPT>")
     assert names(browser) == ["main", NAMES[1]]

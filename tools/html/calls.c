@@ -31,6 +31,7 @@ struct tf_calls {
 
     /* Of the current location. */
     uint32_t lane;
+    bool sampled;
     uint64_t *invocations;         /* by entry */
     uint8_t handed_up[LEVELS + 1]; /* the highest band on a level since the one above last ended */
 };
@@ -51,9 +52,30 @@ void tf_calls_free(struct tf_calls *calls)
     free(calls);
 }
 
+static bool holds_samples(const struct tf_profile *profile,
+                          const struct tf_archive_location *location)
+{
+    if (location->rank < profile->ranks.count)
+        TF_EACH (thread, profile->ranks.at[location->rank].threads)
+            if (thread->index == location->id >> 32)
+                return thread->kind == TF_THREAD_SAMPLES;
+    return false;
+}
+
+static uint8_t class_of(const struct tf_calls *calls, uint32_t function)
+{
+    const struct tf_profile *profile = calls->catalog->profile;
+    if (calls->sampled)
+        return TF_CLASS_SAMPLE;
+    return function < profile->functions.count ? (uint8_t)profile->functions.at[function].class_
+                                               : TF_CLASS_FUNCTION;
+}
+
 void tf_calls_begin_location(struct tf_calls *calls, uint32_t location)
 {
     calls->lane = calls->lanes->lanes[location];
+    calls->sampled =
+        holds_samples(calls->catalog->profile, &calls->lanes->archive->locations.at[location]);
     memset(calls->invocations, 0, (calls->catalog->others + 1) * sizeof *calls->invocations);
     memset(calls->handed_up, 0, sizeof calls->handed_up);
 }
@@ -93,15 +115,12 @@ static uint8_t band_of(struct tf_calls *calls, const struct call *call)
 void tf_calls_add(struct tf_calls *calls, uint32_t function, size_t level, uint64_t start,
                   uint64_t end)
 {
-    const struct tf_profile *profile = calls->catalog->profile;
     struct call call = {.start = start,
                         .end = end,
                         .lane = (uint16_t)calls->lane,
                         .entry = (uint16_t)tf_catalog_entry(calls->catalog, function),
                         .level = (uint8_t)(level < LEVELS ? level : LEVELS - 1),
-                        .class_ = function < profile->functions.count
-                                      ? (uint8_t)profile->functions.at[function].class_
-                                      : TF_CLASS_FUNCTION};
+                        .class_ = class_of(calls, function)};
     calls->seen++;
     calls->too_deep += level >= LEVELS;
     count(calls->in_trace, &call);

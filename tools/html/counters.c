@@ -5,7 +5,7 @@
 
 #include "html/pack.h"
 
-#define MOST_COUNTERS 12U
+#define MOST_COUNTERS 64U
 #define INTERVALS 128U
 
 struct readings {

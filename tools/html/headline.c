@@ -37,7 +37,7 @@ static struct tf_phrase describe_reduction(const json_t *step)
     const char *stream = tf_json_text(step, "stream"), *class_ = tf_json_text(step, "class");
     uint64_t one_in = tf_json_count(step, "one_in");
     if (*stream && one_in)
-        return tf_phrase("kept one %s in %s", stream, tf_count(one_in).text);
+        return tf_phrase("kept one %s record in %s", stream, tf_count(one_in).text);
     if (*stream)
         return tf_phrase("dropped every %s", stream);
     if (*class_)
@@ -100,6 +100,15 @@ static json_t *list_gaps(const struct tf_findings *found)
     return list;
 }
 
+static uint64_t count_threads(const struct tf_profile *profile)
+{
+    uint64_t threads = 0;
+    TF_EACH (rank, profile->ranks)
+        TF_EACH (thread, rank->threads)
+            threads += thread->kind == TF_THREAD_PROGRAM;
+    return threads;
+}
+
 json_t *tf_page_headline(const struct tf_catalog *catalog, const struct tf_findings *found)
 {
     const struct tf_profile *profile = catalog->profile;
@@ -109,6 +118,7 @@ json_t *tf_page_headline(const struct tf_catalog *catalog, const struct tf_findi
     tf_page_set(page, "program", tf_page_text(profile->program, 200));
     tf_page_set(page, "duration", tf_page_count(profile->duration));
     tf_page_set(page, "ranks", tf_page_count(profile->ranks.count));
+    tf_page_set(page, "threads", tf_page_count(count_threads(profile)));
     tf_page_set(page, "hosts", hosts);
     tf_page_set(page, "hostCount", tf_page_count(profile->hosts.texts.count));
     tf_page_set(page, "summary", describe_summary(profile->summary));

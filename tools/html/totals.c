@@ -35,9 +35,11 @@ json_t *tf_page_efficiency(struct tf_efficiency efficiency, struct tf_paradigms 
 }
 
 /* An MPI call or a barrier is all waiting by definition, so it is not rated. */
-static json_t *describe(const struct tf_call_node *node, bool waits, struct tf_paradigms paradigms)
+static json_t *describe(const struct tf_call_node *node, const struct tf_profile_function *function,
+                        struct tf_paradigms paradigms)
 {
-    if (waits || node->time.ranks == 0)
+    if (function->activity == TF_ACTIVITY_MPI || function->activity == TF_ACTIVITY_OPENMP_WAIT ||
+        node->time.ranks == 0)
         paradigms = (struct tf_paradigms){0};
     return tf_page_pack("{so so so so}", "calls", tf_page_count(node->calls), "total",
                         tf_page_count(node->inclusive), "self", tf_page_count(node->exclusive),
@@ -83,7 +85,7 @@ static json_t *list_regions(const struct tf_catalog *catalog, const struct tf_ca
         totals.calls = function->calls;
         totals.inclusive = function->inclusive;
         totals.exclusive = function->exclusive;
-        json_t *region = describe(&totals, tf_catalog_waits(catalog, entry), paradigms);
+        json_t *region = describe(&totals, function, paradigms);
         tf_page_set(region, "name", tf_page_text(function->name, limit));
         tf_page_set(region, "source", source_of(function));
         tf_page_set(region, "class", json_string(tf_class_name(function->class_)));
@@ -124,7 +126,7 @@ static json_t *list_paths(const struct tf_catalog *catalog, const struct tf_call
     for (uint32_t place = 0; place < count && place < MOST_PATHS; place++) {
         const struct tf_call_node *node = &tree->nodes.at[order[place].node];
         uint32_t entry = tf_catalog_entry(catalog, node->function);
-        json_t *path = describe(node, tf_catalog_waits(catalog, entry), paradigms);
+        json_t *path = describe(node, &catalog->profile->functions.at[node->function], paradigms);
         places[order[place].node] = place;
         tf_page_set(path, "parent",
                     json_integer(node->parent == TF_NONE ? -1 : (json_int_t)places[node->parent]));

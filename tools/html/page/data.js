@@ -66,6 +66,7 @@ import {find} from "./dom.js";
  * @property {string} program
  * @property {number} duration
  * @property {number} ranks
+ * @property {number} threads
  * @property {number} hostCount
  * @property {string[]} hosts The first few.
  * @property {number} faults

@@ -8,7 +8,7 @@ import {explain} from "./tooltip.js";
 /** @typedef {typeof census[0]} Cell */
 
 const MOST_LEVELS = 16;
-const {callsInTrace, callsOnPage} = data.timeline, {summary} = data;
+const {summary} = data;
 const census = data.timeline.census.map(([level, kind, band, inTrace, onPage]) =>
   ({level, class: kind, band, inTrace, onPage}));
 const dropped = summary ? Math.max(0, summary.calls_seen - summary.calls_kept) : 0;
@@ -38,7 +38,7 @@ function byLevel() {
   const bars = Array.from({length: Math.min(levels, MOST_LEVELS)}, (_, first) => {
     const last = first === MOST_LEVELS - 1 ? Infinity : first;
     return barOf(`level ${first}${last > first && levels > MOST_LEVELS ? "+" : ""}`,
-      ({level}) => level >= first && level <= last,
+      (cell) => cell.level >= first && cell.level <= last && cell.class !== "sample",
       data.seenByLevel.slice(first, last + 1).reduce((a, b) => a + b, 0));
   });
   return known ? bars : [...droppedBar(), ...bars];
@@ -89,14 +89,15 @@ function addList(title, lines) {
 }
 
 export function showEvents() {
-  const seen = callsInTrace + dropped;
+  const {inTrace, onPage} = barOf("", (cell) => cell.class !== "sample", 0);
+  const seen = inTrace + dropped;
   if (!seen && !data.lacks.length) {
     sayEmpty("events", "The trace has no calls.");
     return;
   }
   find("#events-total").textContent = `${plural(seen, "call")}: ` +
-    `${percent(callsInTrace / (seen || 1))} in the trace, ` +
-    `${percent(callsOnPage / (seen || 1))} on this page`;
+    `${percent(inTrace / (seen || 1))} in the trace, ` +
+    `${percent(onPage / (seen || 1))} on this page`;
   find("#histograms").append(histogram("By level", byLevel()), histogram("By class", byClass()),
     histogram("By duration", byDuration()));
   find("#events-legend").append(...legend(PARTS),

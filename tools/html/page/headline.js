@@ -30,7 +30,7 @@ function figure(name, value, detail) {
 function showFigures() {
   const figures = find("#figures");
   figures.append(figure("Run time", time(data.duration),
-    `${plural(data.ranks, "rank")}, ${plural(timeline.threads, "thread")}`));
+    `${plural(data.ranks, "rank")}, ${plural(data.threads, "thread")}`));
   for (const [key, name, meaning] of EFFICIENCIES) {
     const value = data.efficiency[key];
     if (value === undefined) continue;

@@ -118,9 +118,15 @@ export class Lane {
     this.unpacked = {};
   }
 
-  get title() {
+  get label() {
     const {rank, thread, name} = this.source;
-    return thread ? `rank ${rank}, ${name || `thread ${thread}`}` : `rank ${rank}`;
+    if (!thread) return `rank ${rank}`;
+    return name.replace(/^Samples of thread/, "samples").replace(/^Thread/, "thread") ||
+      `thread ${thread}`;
+  }
+
+  get title() {
+    return this.source.thread ? `rank ${this.source.rank}, ${this.label}` : this.label;
   }
 
   /** The calls of each stack level. */

@@ -193,15 +193,15 @@ function paintGutter(context, slots, colors) {
   const every = ranks.size < data.ranks ? 1 : 2 ** Math.max(0, Math.ceil(Math.log2(14 / perRank)));
   let free = -Infinity;
   for (const slot of slots) {
-    const {open, source: {rank, thread, name}} = slot.lane;
+    const {open, label, source: {rank, thread}} = slot.lane;
     const y = yOf(slot) + (open ? LEVEL : barHeight(slot)) / 2 + 0.5, roomy = slot.height >= 12;
     if (!roomy && (thread || y < free || rank % every)) continue;
     free = y + 13;
     context.fillStyle = colors.muted;
     if (roomy) context.fillText(open ? "▾" : "▸", thread ? 10 : 0, y);
     if (!thread && roomy) context.fillStyle = colors.text;
-    const text = thread ? name || `thread ${thread}` : `rank ${rank}`, x = thread ? 22 : 12;
-    context.fillText(fitted(context, text, GUTTER - x - 4), x, roomy ? y : y + 3);
+    const x = thread ? 22 : 12;
+    context.fillText(fitted(context, label, GUTTER - x - 4), x, roomy ? y : y + 3);
   }
 }
 

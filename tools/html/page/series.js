@@ -127,22 +127,31 @@ function rankChart() {
 
 /** @param {import("./data.js").Counter} counter */
 function counterChart({name, unit, mean, most}) {
-  const inBytes = /^(b|bytes?)$/i.test(unit);
   const plain = (/** @type {number} */ value) =>
     value >= 1e4 ? roughly(value) : String(Number(value.toPrecision(3)));
-  return lineChart(unit && !inBytes ? `${name} (${unit})` : name,
+  const show = /^(b|bytes?)$/i.test(unit) ? size : unit === "ns" ? time : plain;
+  return lineChart(show === plain && !name.includes(unit) ? `${name} (${unit})` : name,
     [{name: "mean", color: HEAT[3], values: mean}, {name: "highest", color: HEAT[1], values: most}],
-    inBytes ? size : plain);
+    show);
 }
 
-/** @param {Chart} chart */
-function addChart(chart) {
+/** Adds a panel that shows one of `charts`.
+ * @param {Chart[]} charts @param {Chart} chart The first to show. */
+function addPanel(charts, chart = charts[0]) {
   const canvas = document.createElement("canvas"), length = duration / chart.intervals;
+  const menu = document.createElement("select");
+  menu.append(...charts.map((one) => new Option(one.title, "", false, one === chart)));
+  menu.setAttribute("aria-label", "Counter");
+  menu.addEventListener("change", () => {
+    chart = charts[menu.selectedIndex];
+    canvas.setAttribute("aria-label", chart.title);
+    repaint();
+  });
   canvas.setAttribute("role", "img");
   canvas.setAttribute("aria-label", chart.title);
-  find("#series .body").append(
-    make("div", make("h3", chart.title), canvas, make("div.legend", ...legend(chart.key))));
-  painter(canvas, () => {
+  find("#series .body").append(make("div", make("h3", charts.length > 1 ? menu : chart.title),
+    canvas, make("div.legend", ...legend(chart.key))));
+  const repaint = painter(canvas, () => {
     const {context, width, height} = surface(canvas);
     const plot = {context, width: width - LEFT, height: height - TOP - BOTTOM};
     context.translate(LEFT, TOP);
@@ -178,13 +187,14 @@ export function showSeries() {
   const charts = [
     ...series.intervals ? [functionChart(), ...efficiencyChart()] : [],
     ...series.intervals && data.ranks > 1 ? [rankChart()] : [],
-    ...data.counters.map(counterChart),
   ];
-  if (!charts.length) {
+  const counters = data.counters.map(counterChart);
+  if (!charts.length && !counters.length) {
     sayEmpty("series", "The trace has no totals over time. A very short run leaves none.");
     return;
   }
-  charts.forEach(addChart);
+  charts.forEach((chart) => addPanel([chart]));
+  if (counters.length) addPanel(counters, counters.find(({title}) => title === "resident_memory"));
   if (series.intervals) {
     find("#series-note").textContent = `In intervals of ${time(duration / series.intervals)}` +
       (data.summary ? ", dropped calls included" : "");
