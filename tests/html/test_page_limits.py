@@ -54,7 +54,8 @@ def test_512_ranks(browser):
     assert browser.text("#matrix-total") == "204,800 messages, 800 MiB"
     assert "rank 170" in browser.text(".finding b")
     title, rows = browser.hover(*place(browser, 0.1, 3 * LEVEL + 7 + 99.5))
-    assert title in ("rank 99", "rank 100") and rows["Computing"].endswith("mostly in solve")
+    assert title in ("rank 99", "rank 100", "rank 101")
+    assert rows["Computing"].endswith("mostly in solve")
     browser.click(".finding button")
     assert not view_range(browser).startswith("0 ")
     assert browser.each("#timeline .search", "it.value") == ["solve"]

@@ -155,7 +155,7 @@ function chooseArrows(height) {
     chosen = chosen.filter(({lot}) => lot < share);
   drawn.oneIn = chosen.length ? inView.length / chosen.length : 1;
   drawn.arrows = chosen.map((arrow) => ({arrow, x0: xOf(arrow.sent), x1: xOf(arrow.received),
-    y0: anchor(/** @type {Slot} */ (view.slotOf[arrow.sender]), arrow.sent),
+    y0: anchor(/** @type {Slot} */ (view.slotOf[arrow.sender]), arrow.sent + 0.5),
     y1: anchor(/** @type {Slot} */ (view.slotOf[arrow.receiver]), arrow.received - 0.5)}));
 }
 
