@@ -1,4 +1,5 @@
 """tracefit report on made-up runs, where the truth is exact and the noise is chosen."""
+import json
 import pathlib
 import random
 import shutil
@@ -196,6 +197,19 @@ def test_what_the_trace_lacks():
     for words in ("died of signal 11", "All of 2 ranks", "1 in 8 messages, calls under 2.00 us",
                   "TRACEFIT_BUFFER_SIZE=3M would keep more, and about 900M all", "is stripped"):
         assert words in text
+
+
+def test_samples_inside_mpi_do_not_count_twice():
+    profile = pathlib.Path(write_run([[{"MPI_Wait": (6e9, 1)}]])) / "profile.jsonl"
+    header, regions, rank = map(json.loads, profile.read_text().splitlines())
+    regions["regions"] += [{"name": name} for name in ("solve", "PMPI_Wait", "poll")]
+    rank["threads"][0]["paths"] = [[-1, 1, 1, 6000 * MS, 6000 * MS, 0]]
+    rank["threads"].append({"index": 1, "kind": "samples", "paths": [
+        [-1, 2, 0, 10000 * MS, 4000 * MS, 0], [0, 3, 0, 6000 * MS, 0, 0],
+        [1, 4, 0, 6000 * MS, 6000 * MS, 0]]})
+    profile.write_text("\n".join(map(json.dumps, (header, regions, rank))))
+    text = " ".join(report("trace").split())
+    assert "~4.00 s 40.0 % ~10.0 s - - solve" in text and "poll" not in text
 
 
 GOLDEN = pathlib.Path(__file__).with_name("golden_profile.jsonl")

@@ -13,6 +13,7 @@
 #define FACTOR_ALONE 1.5
 #define FACTOR_UNCOMPARED 1.85
 #define FACTOR_LASTING 1.2
+#define SAMPLING_MARGIN 5 /* a small loss is only a few samples */
 #define MOST_SLOWDOWNS 2
 #define EFFICIENCY_STEPS 48U
 
@@ -171,7 +172,8 @@ static bool judge(const struct tf_rank_series *series, const struct tf_track *tr
         .starved = starved};
     if (absorbs)
         blame_throttled_callee(series, stretch, slowdown);
-    return stands_out && loss >= fmax(TF_NOTICEABLE_NS, LEAST_LOSS * length.in);
+    return stands_out &&
+           loss >= fmax((sampled ? SAMPLING_MARGIN : 1) * TF_NOTICEABLE_NS, LEAST_LOSS * length.in);
 }
 
 static bool search_range(const struct tf_rank_series *series, const struct tf_track *track,

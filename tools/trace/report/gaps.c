@@ -123,9 +123,30 @@ static bool has_hook(const json_t *summary, enum tf_hook hook)
     return false;
 }
 
+/* A sampled run meets a dozen stripped system libraries. They share one line, the last. */
+static void find_warnings(struct tf_findings *found, const json_t *warnings)
+{
+    uint64_t stripped = 0;
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        const char *warning = json_string_value(json_array_get(warnings, i));
+        if (warning && strstr(warning, " is stripped, "))
+            stripped++;
+        else if (warning)
+            add(found, tf_copy_text(warning),
+                strstr(warning, "table") && strstr(warning, "full")
+                    ? "A larger TRACEFIT_BUFFER_SIZE or TRACEFIT_TABLE_SHARE makes room."
+                    : "");
+    }
+    if (stripped)
+        add(found,
+            tf_format("Some function names in %s; summary.json lists them.",
+                      tf_plural(stripped, "stripped file").text),
+            "Install their debug files before the run.");
+}
+
 void tf_find_gaps(struct tf_findings *found, const struct tf_profile *profile)
 {
-    const json_t *summary = profile->summary, *warnings = json_object_get(summary, "warnings");
+    const json_t *summary = profile->summary;
     if (!summary) {
         add(found, tf_copy_text("A profile: all figures count only the calls in the timeline."),
             "");
@@ -138,12 +159,5 @@ void tf_find_gaps(struct tf_findings *found, const struct tf_profile *profile)
         !has_hook(summary, TF_HOOK_SAMPLE))
         add(found, tf_copy_text("The program's own functions."),
             "Build it with 'tracefit cc', or set TRACEFIT_SAMPLE_PERIOD=1ms.");
-    for (size_t i = 0; i < json_array_size(warnings); i++) {
-        const char *warning = json_string_value(json_array_get(warnings, i));
-        if (warning)
-            add(found, tf_copy_text(warning),
-                strstr(warning, "table") && strstr(warning, "full")
-                    ? "A larger TRACEFIT_BUFFER_SIZE or TRACEFIT_TABLE_SHARE makes room."
-                    : "");
-    }
+    find_warnings(found, json_object_get(summary, "warnings"));
 }
