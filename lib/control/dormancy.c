@@ -3,9 +3,12 @@
 #include "control/control.h"
 #include "record/detail.h"
 #include "record/rules.h"
+#include "runtime/keeper.h"
+
+#if TF_XRAY
 #include "record/xray/hooks.h"
 #include "record/xray/sleds.h"
-#include "runtime/keeper.h"
+#endif
 
 /* A quiet stretch must be this long, and this many times as long as patching takes. */
 #define SHORTEST_QUIET_NS 2000000U

@@ -227,13 +227,22 @@ void tf_detail_adopt(struct tf_local *local, uint8_t share)
     bool matters = ((share | local->adopted) & ~TF_WISH_TEAM) || local->burst.on;
     local->adopted = share;
     local->is_worker = true;
+    /* A worker learns late of the end of its task, which is then its latest event. */
     if (matters || wants_bursts(local, local->detail))
-        apply_now(local);
+        apply(local, share ? tf_ticks() : 0);
+}
+
+/* Its barrier may have ended long ago, and is then ended in the past: its time must stand still. */
+static bool may_be_idle_worker(const struct tf_local *local)
+{
+    const struct tf_region *region = tf_at(local->stored.top->path->region);
+    return local->adopted && local->is_worker && region &&
+           region->activity == TF_ACTIVITY_OPENMP_WAIT;
 }
 
 void tf_detail_settle(struct tf_local *local)
 {
-    if (local->retired)
+    if (local->retired || may_be_idle_worker(local))
         return;
     tf_detail_refresh(local);
     if (local->burst.on) {

@@ -225,6 +225,7 @@ void tf_rules_leave(struct tf_local *local, const struct tf_region *region)
         tf_set_own(local, TF_OWN_DUE, true);
     } else if (is_last && rule->then != TF_NO_DETAIL) {
         tf_detail_set_base(rule->then);
+        tf_detail_refresh(local);
     }
 }
 
@@ -245,6 +246,9 @@ void tf_rules_act(struct tf_local *local)
         tf_rules_return();
     }
     /* If recording has ended meanwhile, the caller's last steps must keep nothing. */
-    if (!tf_open(sp))
+    if (!tf_open(sp)) {
         tf_set_own(local, TF_OWN_OFF, true);
+        local->detail = TF_DETAIL_FORCEOFF;
+        local->streams = 0;
+    }
 }

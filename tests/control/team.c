@@ -20,7 +20,9 @@ static KEEP void step(int number)
 
 int main(void)
 {
-    for (int number = 1; number <= 5; number++)
+    for (int number = 1; number <= 5; number++) {
         step(number);
+        nanosleep(&(struct timespec){0, 20000000}, NULL);
+    }
     return 0;
 }

@@ -101,6 +101,15 @@ def test_an_unchanged_rule_keeps_its_count_across_its_reloads():
     assert leaves(trace) == [2, 4, 6]
 
 
+def test_actions_change_no_register():
+    flags = ["-mavx"] if " avx " in pathlib.Path("/proc/cpuinfo").read_text() else ["-w"]
+    rule = "skip = 1\nlimit = 1\nscript = true\nreload = yes\n"
+    trace = record(build(HERE / "registers.c", *flags), level="off",
+                   config=config(f"[region scale]\n{rule}[region third]\n{rule}"))
+    assert trace.result.stdout == run(build(HERE / "registers.c", *flags, traced=False)).stdout
+    assert trace.tree() == "scale\nthird\n"
+
+
 def test_the_example_tunes_its_own_tracing():
     for name in "tune.py", "tune.ini":
         shutil.copy(ROOT / "examples" / "tuning" / name, name)

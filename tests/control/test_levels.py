@@ -1,5 +1,6 @@
 """Detail levels, and the rules that raise them."""
 import pathlib
+import random
 
 import otf2
 import pytest
@@ -158,6 +159,12 @@ def test_rules_can_be_limited_to_threads(puppet):
             if other and names(trace, other)] == [[50, 50, 50]]
 
 
+def test_then_holds_for_the_very_next_iteration(puppet):
+    program = puppet(config=config("[region loop]\nlimit = 1\nthen = count"))
+    program.do("iteration loop", "step 1", "iteration loop", "step 2", "end loop")
+    assert leaves(program.finish(), "loop") == [1]
+
+
 def test_a_misspelt_rule_is_reported():
     trace = steps(1, rules="[region stpe]\n[region step]")
     assert [text for text in trace.summary["warnings"] if "matched no" in text] == [
@@ -208,6 +215,42 @@ def test_fortran_has_them_too(compiler):
     assert names(Trace(trace.result.stdout.strip()))["step"] == 2
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_any_order_of_levels_and_rules_gives_a_sound_trace(puppet, seed):
+    dice = random.Random(seed)
+    program = puppet(buffer_size="256K", burst_threshold="2us",
+                     level_mpi=["full", "burst"][seed % 2],
+                     reduce=["duration", "depth", "class,duration", "occurrence"][seed])
+    words = ["off", "count", "annotate", "burst", "full", "forceoff"]
+    regions = []
+    for turn in range(600):
+        roll = dice.random()
+        if turn == 300:
+            program.do("spin")
+        elif roll < 0.1:
+            program.do(f"level {dice.randrange(6)}")
+        elif roll < 0.15:
+            program.do(f"rule {dice.choice(['step', 'r0', 'r1', 'r*'])} "
+                       f"level = {dice.choice(words)}; every = {dice.randrange(1, 4)}")
+        elif roll < 0.4 and len(regions) < 4:
+            regions.append(f"r{len(regions)}")
+            program.do(f"begin {regions[-1]}")
+        elif roll < 0.65 and regions:
+            program.do(f"end {regions.pop()}")
+        else:
+            program.do(f"step {dice.randrange(30)}")
+    order = ["main", "serve", "spin", "r0", "r1", "r2", "r3", "step", "leaf", BURST, BETWEEN]
+    for trace in program.snapshot(), program.finish():
+        limits = {limit["name"] for limit in trace.summary["limits"]}
+        assert limits <= {"levels", "selected", "tables"}
+        assert len(trace.summary["warnings"]) == len(limits)
+        paths = {path for location in trace.events for path, _, _ in trace.calls(location)}
+        assert paths
+        for path in paths:
+            assert list(path) == sorted(set(path), key=order.index)
+            assert not {BURST, BETWEEN} & set(path[:-1])
+
+
 def test_a_team_follows_its_master():
     trace = record(build(HERE / "team.c", "-fopenmp"), level="count",
                    config=config("[region step]\nfull = 3"))
@@ -223,3 +266,9 @@ def test_burst_sums_up_openmp_on_every_thread():
         assert set(names(trace, thread)) == {BURST, BETWEEN}
         assert names(trace, thread)[BURST] >= 5
         assert attribute_sum(trace, "openmp_calls", thread) >= 10
+    # Between the steps the master computes, and the worker is idle.
+    rests = [(start, end) for _, start, end in trace.calls(threads[0]) if end - start > 19e6]
+    middles = [(start + end) // 2 for start, end in rests]
+    covered = [middle for middle in middles for path, start, end in trace.calls(threads[1])
+               if path == (BURST,) and start < middle < end]
+    assert len(middles) - len(covered) >= 5
