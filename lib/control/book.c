@@ -36,16 +36,17 @@ static struct book *current, *retired;
 static uint32_t rule_count;
 static int64_t rank;
 
-static uint64_t mix(uint64_t hash, const void *bytes, size_t size)
+static uint64_t mix(uint64_t hash, uint64_t number)
 {
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
-    return (hash ^ size) * UINT64_C(0x100000001b3);
+    hash = (hash ^ number) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 29;
 }
 
 static uint64_t mix_ranges(uint64_t hash, const struct tf_ranges *ranges)
 {
-    return mix(hash, ranges->at, ranges->count * sizeof *ranges->at);
+    for (size_t i = 0; i < ranges->count; i++)
+        hash = mix(mix(hash, ranges->at[i].first), ranges->at[i].last);
+    return mix(hash, ranges->count);
 }
 
 /* Covers what decides which invocations are selected. A new script alone restarts no count. */
@@ -53,8 +54,11 @@ static uint64_t signature_of(const struct tf_rule *rule)
 {
     const uint64_t numbers[] = {rule->from_ns, rule->to_ns, rule->level, rule->skip,
                                 rule->every,   rule->limit, rule->cycles};
-    uint64_t hash = mix(UINT64_C(0xcbf29ce484222325), numbers, sizeof numbers);
-    hash = mix(hash, rule->pattern, strlen(rule->pattern));
+    uint64_t hash = 1;
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        hash = mix(hash, numbers[i]);
+    for (const char *letter = rule->pattern; *letter; letter++)
+        hash = mix(hash, (uint8_t)*letter);
     hash = mix_ranges(mix_ranges(hash, &rule->ranks), &rule->threads);
     for (unsigned level = 0; level < TF_DETAIL_N; level++)
         hash = mix_ranges(hash, &rule->invocations[level]);
@@ -132,7 +136,7 @@ static void add_function(struct gathering *gathering, struct tf_ruled_function f
     struct tf_ruled_module *module = gathering->module;
     if (module->count == gathering->capacity) {
         size_t capacity = 2 * module->count + 16;
-        module = realloc(module, sizeof *module + capacity * sizeof *module->functions);
+        module = realloc(gathering->module, sizeof *module + capacity * sizeof *module->functions);
         gathering->out_of_memory |= !module;
         if (!module)
             return;

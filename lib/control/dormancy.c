@@ -80,7 +80,7 @@ static void set_sleds(bool dormant)
 
 void tf_dormancy_sleep(void)
 {
-    int owner;
+    int owner = 0;
     if (tf_detail_needs_functions() || !tf_lock(&lock, &owner))
         return;
     if (!TF_LOAD(tf_process.dormant)) {
@@ -99,7 +99,7 @@ void tf_dormancy_sleep(void)
 void tf_dormancy_wake(void *unused)
 {
     (void)unused;
-    int owner;
+    int owner = 0;
     if (!tf_lock(&lock, &owner))
         return;
     /* The flag is cleared last, so that a second thread waits here until all is patched. */
@@ -113,7 +113,7 @@ void tf_dormancy_wake(void *unused)
 
 void tf_dormancy_sync(void)
 {
-    int owner;
+    int owner = 0;
     if (!TF_LOAD(ever_dormant) || !tf_lock(&lock, &owner))
         return;
     set_sleds(TF_LOAD(tf_process.dormant));

@@ -270,7 +270,7 @@ void tf_throttle_suspend(bool suspended)
 
 void tf_throttle_release_ruled(void)
 {
-    int owner;
+    int owner = 0;
     if (!table || !tf_lock(&lock, &owner))
         return;
     TF_FOR_EACH_WATCHED (function, table)

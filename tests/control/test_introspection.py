@@ -97,7 +97,8 @@ def test_a_pause_that_nothing_could_end_is_left_out():
 
 
 def test_an_unchanged_rule_keeps_its_count_across_its_reloads():
-    trace = steps(9, level="count", rules="[region step]\nskip = 1\nlimit = 1\ncycles = 3\nreload = yes")
+    trace = steps(9, level="count",
+                  rules="[region step]\nskip = 1\nlimit = 1\ncycles = 3\nreload = yes")
     assert leaves(trace) == [2, 4, 6]
 
 

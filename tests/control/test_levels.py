@@ -136,7 +136,8 @@ def test_a_selected_invocation_is_never_throttled(compiler):
 
 
 def test_the_level_falls_however_a_selected_call_ends():
-    rules = "".join(f"[region {name}]\nfull = 2\n" for name in ("throws", "jumps", "tails", "timed"))
+    rules = "".join(f"[region {name}]\nfull = 2\n"
+                    for name in ("throws", "jumps", "tails", "timed"))
     trace = record(build(HERE / "jumps.cpp", compiler=CLANGXX), level="count", config=config(rules))
     assert [path[-2] for path, _, _ in trace.calls() if path[-1] == "inside"] == [
         "throws", "jumps", "tails", "timed"]

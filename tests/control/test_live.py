@@ -214,7 +214,8 @@ def test_bad_requests_harm_nothing(puppet):
     ([], 2, "process id"), (["x", "status"], 2, "not a process id"), (["0", "status"], 2, "'0'"),
     (["99999999", "dance"], 2, "dance"), (["99999999", "level"], 2, "forceoff"),
     (["99999999", "level", "loud"], 2, "loud"), (["99999999", "status", "now"], 2, "no argument"),
-    (["99999999", "snapshot", "--wait", "3"], 2, "unit"), (["99999999", "status"], 1, "no process")])
+    (["99999999", "snapshot", "--wait", "3"], 2, "unit"),
+    (["99999999", "status"], 1, "no process")])
 def test_wrong_use_gets_one_line(words, status, cause):
     result = tracefit("ctl", *words, status=status)
     assert cause in result.stderr and result.stderr.count("\n") == 1

@@ -19,7 +19,8 @@ def mpi_calls(trace):
 
 def steps_of(trace, kind, rank):
     """ring.c sends three messages in a step, whose lengths tell which that was."""
-    return [event.msg_length / 3 for event in events(trace, kind, rank) if event.msg_length % 3 == 0]
+    return [event.msg_length / 3 for event in events(trace, kind, rank)
+            if event.msg_length % 3 == 0]
 
 
 @pytest.mark.parametrize("base", ["off", "count", "burst"])
@@ -41,7 +42,8 @@ def test_burst_leaves_no_blind_stretch():
     assert sum(attribute_sum(trace, "mpi_calls", rank) for rank in (0, 1)) == mpi_calls(trace)
     in_mpi = sum(entry["exclusive_ns"] for name, entry in trace.functions.items()
                  if name.startswith("MPI_"))
-    assert sum(attribute_sum(trace, "mpi_ns", rank) for rank in (0, 1)) == pytest.approx(in_mpi, 0.02)
+    summed = sum(attribute_sum(trace, "mpi_ns", rank) for rank in (0, 1))
+    assert summed == pytest.approx(in_mpi, rel=0.02)
     for rank in 0, 1:
         calls = trace.calls(rank)
         assert {path for path, _, _ in calls} == {(BURST,), (BETWEEN,)}

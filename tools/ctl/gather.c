@@ -26,13 +26,14 @@ static struct census take_census(const char *directory)
 {
     struct census census = {0, 0};
     DIR *listing = opendir(directory);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+    int file = listing ? dirfd(listing) : -1;
+    for (const struct dirent *entry; file >= 0 && (entry = readdir(listing));) {
         struct stat status;
         if (!tf_starts_with(entry->d_name, "rank-"))
             continue;
         if (strstr(entry->d_name, TF_IMAGE_SUFFIX))
             census.images++;
-        else if (fstatat(dirfd(listing), entry->d_name, &status, 0) == 0)
+        else if (fstatat(file, entry->d_name, &status, 0) == 0)
             census.progress += (uint64_t)status.st_blocks;
     }
     if (listing)
