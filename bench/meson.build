@@ -21,3 +21,9 @@ endif
 
 benchmark('analysis', python, args: files('analysis.py'), env: pytest_env, timeout: 1800,
   verbose: true, depends: executable('analysis_ring', 'analysis/ring.c', dependencies: otf2_dep))
+
+foreach name, built : {'openmp': have_openmp, 'sampling': have_libunwind}
+  if built
+    benchmark(name, python, args: files(name + '.py'), env: pytest_env, timeout: 900, verbose: true)
+  endif
+endforeach

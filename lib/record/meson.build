@@ -17,5 +17,6 @@ runtime_src += files('series/rows.c', 'series/series.c', 'starvation.c')
 runtime_src += files('series/rows.c', 'series/series.c')
 
 runtime_src += files('metric/process.c', 'unload.c')
+stand_in_src += files('instrument/as_libc.c')
 subdir('openmp')
 subdir('sample')

@@ -44,6 +44,12 @@ TF_INLINE bool tf_is_wrapper(uintptr_t address)
 struct dl_phdr_info;
 struct tf_loaded *tf_modules_notice(const struct dl_phdr_info *info);
 
+/* The module is gone, and its addresses mean nothing any more. */
+void tf_module_retire(struct tf_loaded *loaded);
+
+/* Whether it has reported calls. One that got -finstrument-functions by hand has no `hooks`. */
+bool tf_module_is_instrumented(const struct tf_loaded *loaded);
+
 /* Adds to the list, for the scan. */
 void tf_modules_add(struct tf_loaded *loaded);
 

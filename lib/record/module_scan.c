@@ -71,7 +71,7 @@ static bool is_same(const struct tf_loaded *loaded, const struct tf_module *modu
     return module->build_id_size || name[0] != '/' || strcmp(loaded->path, name) == 0;
 }
 
-static void retire(struct tf_loaded *loaded)
+void tf_module_retire(struct tf_loaded *loaded)
 {
     TF_STORE(loaded->module.unloaded, 1);
     struct tf_module *stored = tf_at(TF_ACQUIRE(loaded->stored));
@@ -89,7 +89,7 @@ static struct tf_loaded *find_or_make_way(const struct tf_module *module, const 
             continue;
         if (is_same(loaded, module, name))
             return loaded;
-        retire(loaded);
+        tf_module_retire(loaded);
     }
     return NULL;
 }
@@ -157,4 +157,17 @@ void tf_modules_scan(void)
     TF_FOR_EACH (struct tf_region, region, header->regions)
         if (region->address && !TF_LOAD(region->module))
             TF_RELEASE(region->module, tf_module_at(region->address));
+}
+
+bool tf_module_is_instrumented(const struct tf_loaded *loaded)
+{
+    const struct tf_header *header = tf_buffer.header;
+    tf_ref stored = TF_ACQUIRE(loaded->stored);
+    if (loaded->module.hooks || !stored || !(TF_LOAD(header->hooks) >> TF_HOOK_INSTRUMENT & 1))
+        return loaded->module.hooks;
+    TF_FOR_EACH (struct tf_region, region, header->regions)
+        if (TF_LOAD(region->module) == stored && region->class_ == TF_CLASS_FUNCTION &&
+            !region->name && !(TF_LOAD(region->flags) & TF_REGION_SITE))
+            return true;
+    return false;
 }

@@ -7,6 +7,17 @@
 
 uint64_t tf_unloads;
 
+/* The hooks know a function by its address. If its library does not announce itself, nor may the
+ * next at that address, and no scan would come between their calls. */
+static void retire_unannounced(void)
+{
+    Dl_info unused;
+    for (struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next)
+        if (TF_LOAD(loaded->stored) && !loaded->module.hooks && !TF_LOAD(loaded->module.unloaded) &&
+            !dladdr((const void *)loaded->module.low, &unused) && tf_module_is_instrumented(loaded))
+            tf_module_retire(loaded);
+}
+
 TF_EXPORT int dlclose(void *handle)
 {
     static int (*next)(void *);
@@ -17,5 +28,8 @@ TF_EXPORT int dlclose(void *handle)
         tf_modules_scan();
     int result = TF_LOAD(next)(handle);
     TF_FETCH_ADD(tf_unloads, 1);
+    if (TF_ACQUIRE(tf_process.recording) &&
+        (TF_LOAD(tf_buffer.header->hooks) >> TF_HOOK_INSTRUMENT & 1))
+        retire_unannounced();
     return result;
 }

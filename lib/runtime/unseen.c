@@ -56,19 +56,6 @@ static void warn_of_openmp(const struct tf_header *header)
                 "interface; 'tracefit run --libomp' runs it on LLVM's runtime");
 }
 
-/* A library that was compiled with -finstrument-functions by hand shows only in its regions. */
-static bool is_instrumented(const struct tf_header *header, const struct tf_loaded *loaded)
-{
-    if (loaded->module.hooks)
-        return true;
-    if (loaded->stored)
-        TF_FOR_EACH (struct tf_region, region, header->regions)
-            if (region->module == loaded->stored && region->class_ == TF_CLASS_FUNCTION &&
-                !region->name && !(region->flags & TF_REGION_SITE))
-                return true;
-    return false;
-}
-
 /* What the user could rebuild: it belongs to whoever built the instrumented code, and no package
  * manager put it there. */
 static bool is_users_own(const char *path, uid_t builder)
@@ -94,11 +81,11 @@ static bool is_listed_again(const struct tf_loaded *loaded)
     return false;
 }
 
-static void warn_of_libraries(const struct tf_header *header)
+static void warn_of_libraries(void)
 {
     struct stat built;
     const struct tf_loaded *loaded = tf_modules_first();
-    while (loaded && !(is_instrumented(header, loaded) && stat(loaded->path, &built) == 0))
+    while (loaded && !(tf_module_is_instrumented(loaded) && stat(loaded->path, &built) == 0))
         loaded = loaded->next;
     if (!loaded)
         return;
@@ -108,7 +95,7 @@ static void warn_of_libraries(const struct tf_header *header)
     unsigned count = 0;
     for (loaded = tf_modules_first(); loaded; loaded = loaded->next) {
         if (loaded->module.is_program || !is_users_own(loaded->path, built.st_uid) ||
-            is_instrumented(header, loaded) || is_listed_again(loaded) || ++count > MAX_NAMED)
+            tf_module_is_instrumented(loaded) || is_listed_again(loaded) || ++count > MAX_NAMED)
             continue;
         tf_text_add(&text, count > 1 ? ", " : "");
         tf_text_add(&text, basename(loaded->path));
@@ -131,5 +118,5 @@ void tf_warn_of_unseen(void)
     if (!TF_LIBUNWIND && tf_settings()->sample_period_ns)
         tf_warn("no samples were taken: this tracefit was built without libunwind");
     warn_of_openmp(header);
-    warn_of_libraries(header);
+    warn_of_libraries();
 }
