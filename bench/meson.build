@@ -22,8 +22,11 @@ endif
 benchmark('analysis', python, args: files('analysis.py'), env: pytest_env, timeout: 1800,
   verbose: true, depends: executable('analysis_ring', 'analysis/ring.c', dependencies: otf2_dep))
 
-foreach name, built : {'openmp': have_openmp, 'sampling': have_libunwind}
-  if built
-    benchmark(name, python, args: files(name + '.py'), env: pytest_env, timeout: 900, verbose: true)
-  endif
-endforeach
+if have_openmp
+  benchmark('openmp', python, args: files('openmp.py'), env: pytest_env, timeout: 900, verbose: true)
+endif
+if have_libunwind
+  benchmark('sampling', python, args: files('sampling.py'), env: pytest_env, timeout: 900,
+    verbose: true, depends: shared_module('sampling_floor', 'sampling/floor.c',
+      '../lib/record/sample/timer.c', include_directories: inc, gnu_symbol_visibility: 'hidden'))
+endif

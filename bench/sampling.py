@@ -2,8 +2,8 @@
 import shutil
 import statistics
 
-from harness import (BENCH, CLANG, CLANGXX, TRACEFIT, Variant, build, median_ratio, report,
-                     run_together, scratch_directory, summary, take_turns)
+from harness import (BENCH, BUILD, CLANG, CLANGXX, TRACEFIT, Variant, build, median_ratio,
+                     report, run_together, scratch_directory, summary, take_turns)
 
 REPEATS = 3
 
@@ -25,15 +25,21 @@ def measure_sampling(name: str, program: str) -> None:
 
 def measure_steady_cost() -> None:
     program = build("steady", CLANG, BENCH / "sampling" / "steady.c")
+    floor = ["env", f"LD_PRELOAD={BUILD / 'bench' / 'libsampling_floor.so'}", program]
     command = [TRACEFIT, "run", "--", program]
-    times = take_turns({"plain": Variant([program]),
+    times = take_turns({"plain": Variant([program]), "floor": Variant(floor),
                         "sampled": Variant(command, {"sample_period": "1ms"})}, rounds=150)
     print("a loop 30 calls deep, while it runs")
     report("    sampled at 1 kHz / plain", median_ratio(times["sampled"], times["plain"]), "x",
            at_most=1.01)
+    # In a virtual machine the interrupts alone can cost more than the target.
+    report("    the same signals, with an empty handler / plain",
+           median_ratio(times["floor"], times["plain"]), "x")
+    report("    sampled / empty handler", median_ratio(times["sampled"], times["floor"]), "x")
 
     # The keeper's other work is the same in both, and the program only sleeps.
-    runs = run_together([Variant([*command, "10"], {"metric_period": period, "level": "annotate"})
+    traced = build("traced", TRACEFIT, "cc", CLANG, BENCH / "sampling" / "steady.c")
+    runs = run_together([Variant([traced, "10"], {"metric_period": period, "output": period})
                          for period in ("10ms", "off")])
     share = (runs[0].cpu_seconds - runs[1].cpu_seconds) / 10
     report("metrics every 100 ms, as a share of one core", 100 * share / 10, "%", at_most=0.1)

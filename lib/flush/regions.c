@@ -95,13 +95,19 @@ static struct module open_module(struct tf_flush *flush, tf_ref ref)
 }
 
 /* Returns text to free, or null. */
-static char *name_by_offset(struct tf_flush *flush, const struct module *module, uint64_t address,
-                            bool is_site)
+static char *name_by_offset(struct tf_flush *flush, const struct module *module,
+                            const struct tf_region *region)
 {
+    uint64_t address = region->address;
+    bool is_site = region->flags & TF_REGION_SITE;
     const struct tf_symbols *symbols = module->file.symbols;
     if (module->path[0] && !symbols)
         tf_flush_warn(flush, "cannot read %s, so its functions are named by their offsets: %s",
                       module->path, module->file.error);
+    else if (symbols && tf_symbols_stripped(symbols) && region->class_ == TF_CLASS_SAMPLE &&
+             strstr(basename(module->path), ".so")) /* samples reach dozens of the system's */
+        tf_flush_warn(flush, "some sampled libraries are stripped, so some of their functions are "
+                             "named by their offsets");
     else if (symbols && tf_symbols_stripped(symbols))
         tf_flush_warn(flush, "%s is stripped, so some of its functions are named by their offsets",
                       module->path);
@@ -145,7 +151,7 @@ static void name_region(struct tf_flush *flush, const struct module *module, str
         if (!module->file.symbols ||
             !tf_symbols_find(module->file.symbols, region->address - module->bias - is_site,
                              is_site ? TF_SYMBOLS_STATEMENT : TF_SYMBOLS_DEFINITION, &symbol))
-            symbol.name = by_offset = name_by_offset(flush, module, region->address, is_site);
+            symbol.name = by_offset = name_by_offset(flush, module, region);
         if (is_site && symbol.name) {
             symbol.name = site = name_site(name, &symbol);
             symbol.mangled = "";

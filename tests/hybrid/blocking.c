@@ -1,4 +1,5 @@
 /* Does what a sampler's signals would disturb, and exits with 1 if anything was. */
+#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>

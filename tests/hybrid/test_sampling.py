@@ -12,7 +12,7 @@ MS = 1e6
 
 
 def program(name="sampled.c", **options):
-    return build(HERE / name, "-D_GNU_SOURCE", **{"compiler": "gcc", "traced": False, **options})
+    return build(HERE / name, **{"compiler": "gcc", "traced": False, **options})
 
 
 def sample(*command, period="1ms", perf=True, **settings):

@@ -30,7 +30,8 @@ struct sampler {
     int tid; /* 0 if it is free, or RESERVED */
     bool at_work;
     struct tf_timer timer;
-    uint64_t cpu_ns;
+    uint64_t cpu_ns;    /* the thread's CPU time that samples have accounted for */
+    uint64_t signalled; /* in ticks */
     void *(*routine)(void *);
     void *argument;
     const ucontext_t *context;
@@ -105,12 +106,18 @@ static struct sampler *find(int tid)
 static void take_sample(void *argument)
 {
     struct sampler *sampler = argument;
-    uint64_t now = tf_cpu_time_of(0);
-    struct tf_interrupt interrupt = {sampler->context, sampler->tid, now - sampler->cpu_ns,
-                                     TF_LOAD(sampler->timer.kind) == TF_TIMER_PERF ? period_ns : 0};
-    if (now < sampler->cpu_ns)
-        return;
-    sampler->cpu_ns = now;
+    bool exact = TF_LOAD(sampler->timer.kind) == TF_TIMER_PERF;
+    struct tf_interrupt interrupt = {sampler->context, sampler->tid, period_ns,
+                                     exact ? period_ns : 0};
+    /* Asking the kernel costs as much as all the rest. A punctual signal says that one period of
+     * CPU time has passed. */
+    uint64_t now = tf_ticks();
+    if (!exact || now - sampler->signalled > tf_ns_to_ticks(period_ns + period_ns / 2)) {
+        uint64_t cpu_ns = tf_cpu_time_of(0);
+        interrupt.cpu_ns = cpu_ns > sampler->cpu_ns ? cpu_ns - sampler->cpu_ns : 0;
+    }
+    sampler->signalled = now;
+    sampler->cpu_ns += interrupt.cpu_ns;
     tf_sample(&sampler->samples, &interrupt);
 }
 
