@@ -124,7 +124,11 @@ static void *map_file(size_t size, int file)
         return NULL;
     }
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    return memory == MAP_FAILED ? NULL : memory;
+    if (memory == MAP_FAILED)
+        return NULL;
+    /* A shared mapping cannot be wiped, and a child must not write to it: see runtime/forks.h. */
+    madvise(memory, size, MADV_DONTFORK);
+    return memory;
 }
 
 void *tf_memory_map(size_t size, int file, char *place, size_t place_size)

@@ -172,6 +172,7 @@ static void restore_program(void)
 bool tf_flush_mapped(const struct tf_flush_request *request, struct tf_table *modules)
 {
     int saved_errno = errno;
+    tf_flush_is_mute = request->mute;
     set_program_aside();
     /* A limit on file size, or a closed standard error, must not end the program. */
     sigset_t fatal, blocked;

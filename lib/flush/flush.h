@@ -19,6 +19,7 @@ struct tf_flush_request {
     struct tf_transport *transport; /* null for a single process */
     bool quiet;                     /* leave out the closing lines, but not warnings */
     bool live;                      /* the image is this process's: /proc/self/exe is its program */
+    bool mute;                      /* print nothing: the program has closed standard error */
 };
 
 /* All ranks call it and get the same result. If that is false, one of them has said why, and the

@@ -61,6 +61,8 @@ void tf_flush_warn(struct tf_flush *flush, const char *format, ...)
     tf_table_add(&flush->warnings, text, strlen(text));
 }
 
+bool tf_flush_is_mute;
+
 /* One write, so that lines do not mix; and not through the program's stdio. */
 void tf_flush_say(const char *format, ...)
 {
@@ -72,7 +74,7 @@ void tf_flush_say(const char *format, ...)
     va_end(arguments);
     struct tf_bytes line = {0};
     tf_clean_text(&line, text, true);
-    if (tf_bytes_add(&line, "\n", 1))
+    if (!tf_flush_is_mute && tf_bytes_add(&line, "\n", 1))
         TEMP_FAILURE_RETRY(write(STDERR_FILENO, line.data, line.size));
     tf_bytes_free(&line);
 }

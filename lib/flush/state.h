@@ -116,7 +116,8 @@ struct tf_warning {
     bool printed;
 };
 
-/* Prints one line to standard error. */
+/* Prints one line to standard error, unless tf_flush_is_mute. */
+extern bool tf_flush_is_mute;
 __attribute__((format(printf, 1, 2))) void tf_flush_say(const char *format, ...);
 
 /* Adds a string of the archive and returns its index. Any rank may add strings until the names are

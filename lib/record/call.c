@@ -1,6 +1,7 @@
 #include "record/call.h"
 
 #include "record/burst.h"
+#include "record/children.h"
 #include "record/detail.h"
 #include "record/module.h"
 #include "record/path.h"
@@ -171,6 +172,8 @@ void tf_count_untimed(uint64_t key)
 {
     if (tf_thread_is_nested() && !(tf_self->flags.own & TF_OWN_OFF))
         count_untimed(NULL, key, TF_LIMIT_NESTED);
+    else
+        tf_children_note_call();
 }
 
 /* A call that gets no frame is counted, as are all beneath it. */
@@ -411,4 +414,47 @@ void tf_tail_call(struct tf_local *local, uintptr_t sp, uintptr_t target)
     local->tail.return_address = *(const uintptr_t *)sp;
     local->tail.target = target;
     tf_set_own(local, TF_OWN_TAIL, true);
+}
+
+void tf_end_top_call(struct tf_local *local)
+{
+    end_skipped(local);
+}
+
+void tf_suspend_top_call(struct tf_local *local, struct tf_suspended *call)
+{
+    struct tf_frame *frame = local->stored.top;
+    uint64_t match = frame->match & ~TF_MATCH_SLOWLY, key = tf_path_key(frame->path);
+    bool by_frame = match == frame->sp;
+    if (!key || (frame->path->flags & TF_PATH_FLAT))
+        key = (uintptr_t)tf_at(frame->path->region);
+    *call = (struct tf_suspended){by_frame ? key : match, frame->sp, by_frame, frame->duties,
+                                  local->wish};
+    frame->duties &= (uint8_t)~TF_DUTY_ACTS;
+    end_skipped(local);
+}
+
+bool tf_resume_call(struct tf_local *local, const struct tf_suspended *call)
+{
+    struct tf_frame *top = local->stored.top, *frame = frame_above(local, top);
+    struct tf_path *path = frame ? tf_path_of_call(local, top, call->key) : NULL;
+    if (!path)
+        return false;
+    unsigned duties = call->duties & TF_DUTY_CHAINED;
+    if (call->duties & TF_DUTY_RULED) {
+        duties |= call->duties & (TF_DUTY_RULED | TF_DUTY_ACTS);
+        duties |= local->saw_full ? 0 : call->duties & (TF_DUTY_END | TF_DUTY_PINNED);
+        frame->detail = local->wish;
+        tf_detail_restore(local, call->wish);
+    }
+    tf_tick(local);
+    tf_push(local, frame, path, call->sp, call->by_frame ? call->sp : call->key);
+    /* A path with no calls has no invocation number to thin out by. */
+    if (--path->calls == 0)
+        path->inner = 1;
+    if (duties)
+        tf_frame_add_duty(frame, (enum tf_duty)duties);
+    if (local->burst.on)
+        tf_burst_enter(local, frame);
+    return true;
 }

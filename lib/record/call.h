@@ -124,6 +124,23 @@ void tf_tail_call(struct tf_local *local, uintptr_t sp, uintptr_t target);
 /* Ends every call whose frame is at or below `sp`. */
 void tf_unwind(struct tf_local *local, uintptr_t sp);
 
+/* Ends the top call, whose exit will never come. No tail call is pending: see tf_unwind. */
+void tf_end_top_call(struct tf_local *local);
+
+/* An open call of a fiber that does not run. */
+struct tf_suspended {
+    uint64_t key;
+    uintptr_t sp;
+    bool by_frame;
+    uint8_t duties, wish;
+};
+
+/* The same as tf_end_top_call, for a call that is to go on later. */
+void tf_suspend_top_call(struct tf_local *local, struct tf_suspended *call);
+
+/* Opens it again, on any thread, without counting it. False if there is no room. */
+bool tf_resume_call(struct tf_local *local, const struct tf_suspended *call);
+
 /* Counts a call that tf_open refused, if that was because it came from inside a hook. */
 TF_EXPORT void tf_count_untimed(uint64_t key);
 

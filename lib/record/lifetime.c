@@ -4,13 +4,16 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
+#include "arch/mask.h"
 #include "buffer/tables.h"
 #include "record/call.h"
 #include "record/detail.h"
+#include "record/signal_stack.h"
 #include "record/text.h"
 
 static pthread_key_t end_key;
 static bool has_end_key;
+static char first_round, second_round; /* of destructors: the values of the key */
 
 static struct tf_local *reuse_location(void)
 {
@@ -23,10 +26,9 @@ static struct tf_local *reuse_location(void)
     return NULL;
 }
 
-void tf_lifetime_begin(void *unused)
+static void take_location(void)
 {
-    (void)unused;
-    /* A signal handler, or a calloc of the program's, may bring another first event meanwhile. */
+    /* A calloc of the program's may bring another first event meanwhile. */
     tf_thread_disable();
     struct tf_local *local = reuse_location();
     if (!local)
@@ -40,7 +42,8 @@ void tf_lifetime_begin(void *unused)
     local->stored.owners++;
     TF_SYSCALL(SYS_prctl, PR_GET_NAME, local->stored.name);
     if (has_end_key)
-        pthread_setspecific(end_key, local);
+        pthread_setspecific(end_key, &first_round);
+    tf_signal_stack_provide();
     /* The time without an owner is nobody's. */
     uint64_t now = tf_ticks();
     if (now > local->stored.now)
@@ -48,14 +51,34 @@ void tf_lifetime_begin(void *unused)
     tf_self = local;
 }
 
-/* If a later destructor has events, the thread gets a location again and comes here again. */
-static void end_thread(void *unused)
+void tf_lifetime_begin(void *unused)
 {
     (void)unused;
+    /* A handler's calls would not be counted meanwhile, and one that jumps out would leave the
+     * thread disabled. It may also have come just before, and done all this. */
+    uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
+    if (tf_thread_is_unborn())
+        take_location();
+    tf_mask(SIG_SETMASK, mask);
+}
+
+/* After pthread_exit or cancellation, calls are still open. The program's destructors come after
+ * ours in each round, so the location is given up only in the second. If there are events even
+ * later, the thread gets a location again. */
+static void end_thread(void *round)
+{
     struct tf_local *local = tf_open(TF_FRAME_ADDRESS());
-    if (!local)
+    if (!local) {
+        tf_signal_stack_free();
         return;
+    }
     tf_unwind(local, INTPTR_MAX);
+    if (round == &first_round) {
+        tf_close(local);
+        pthread_setspecific(end_key, &second_round);
+        return;
+    }
+    tf_signal_stack_free();
     tf_detail_retire(local);
     tf_tick(local);
     TF_STORE(local->stored.ended_time, local->stored.now);

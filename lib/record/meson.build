@@ -4,6 +4,11 @@ hook_src += files('call.c', 'detail.c', 'marks.c', 'module.c', 'path.c', 'polls.
 hook_src += files('excluded.c', 'fast.c', 'instrument/muted.c')
 assembly_src = tuned ? files('x86_64/hooks.S', 'x86_64/offsets.c', 'xray/hooks.c') : []
 hook_src += files('burst.c', 'rules.c')
+hook_src += files('children.c', 'signal_stack.c')
+runtime_src += files('jump/land.c', 'jump/unwind.c')
+if host_machine.cpu_family() == 'x86_64'
+  runtime_src += files('jump/calls.S', 'jump/fiber.c', 'jump/longjmp.c', 'jump/vfork.c')
+endif
 core_src += files('lifetime.c', 'module_scan.c', 'notes.c', 'setup.c', 'user/api.c')
 
 have_xray = get_option('xray').require(tuned,

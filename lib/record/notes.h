@@ -8,6 +8,7 @@
 
 /* Notes which file standard error is. Nothing is printed into one that the program puts there. */
 void tf_notes_init(void);
+bool tf_stderr_is_for_messages(void);
 
 /* Prints one line to standard error. Signal-safe. */
 void tf_say_text(const char *text);

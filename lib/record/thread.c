@@ -26,6 +26,11 @@ void tf_thread_reset(void)
     tf_self = &unborn;
 }
 
+bool tf_thread_is_unborn(void)
+{
+    return tf_self == &unborn;
+}
+
 bool tf_thread_is_nested(void)
 {
     return tf_self != &unborn && tf_self != &disabled && TF_LOAD(tf_self->busy);

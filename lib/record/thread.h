@@ -175,6 +175,9 @@ bool tf_open_location(struct tf_local *local);
 void tf_thread_disable(void);
 void tf_thread_reset(void);
 
+/* Whether the calling thread has no location yet, and may get one. */
+bool tf_thread_is_unborn(void);
+
 static inline struct tf_local *tf_local_of(struct tf_thread *thread)
 {
     return (struct tf_local *)((char *)thread - offsetof(struct tf_local, stored));

@@ -1,10 +1,14 @@
 #include "runtime/finish.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "arch/mask.h"
 #include "flush/flush.h"
 #include "record/call.h"
+#include "record/children.h"
 #include "record/detail.h"
 #include "record/lifetime.h"
 #include "record/module.h"
@@ -17,9 +21,17 @@
 #include "runtime/parts.h"
 #include "runtime/plugin.h"
 #include "runtime/rescue.h"
+#include "runtime/shelter.h"
+#include "runtime/silence.h"
 #include "runtime/start.h"
 
 #define PATIENCE_NS 5000000000U
+
+/* Not for ever: the thread that waits may hold a lock that the flush needs. */
+#define GIVE_WAY_NS UINT64_C(60000000000)
+
+static bool finishing;
+static long exiting_tid;
 
 /* Writes what threads have put off, and returns a time after all their events. */
 static uint64_t settle_threads(const struct tf_header *header)
@@ -40,6 +52,7 @@ static uint64_t settle_threads(const struct tf_header *header)
 
 static void stop_recording(struct tf_header *header)
 {
+    tf_thread_abandon_hook();
     tf_keeper_stop(PATIENCE_NS);
     tf_parts_finish();
     tf_threads_stop(PATIENCE_NS);
@@ -47,59 +60,115 @@ static void stop_recording(struct tf_header *header)
     tf_calibrate(&header->clock);
     tf_modules_scan();
     tf_lifetime_read_names();
-    header->state = TF_IMAGE_FINISHED;
+    tf_children_count();
+    if (tf_unsampled_children())
+        tf_warn("%s", tf_unsampled_children());
+    TF_RELEASE(header->state, TF_IMAGE_FINISHED);
 }
 
-static void explain_silence(void)
+/* Whether all ranks are `ready`, along a binomial tree. One that cannot take part in the flush
+ * would leave the others waiting. */
+static bool all_ready(struct tf_transport *transport, bool ready)
 {
-    const struct tf_settings *settings = tf_settings();
-    bool instrumented = false;
-    for (const struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next)
-        instrumented |= loaded->module.hooks != 0;
-    const char *why =
-        settings->level == TF_DETAIL_OFF || settings->level == TF_DETAIL_FORCEOFF
-            ? "TRACEFIT_LEVEL turns recording off"
-        : instrumented && settings->filter[0] ? "TRACEFIT_FILTER excludes every function that ran"
-        : instrumented
-            ? "no instrumented function ran; compile, not only link, with 'tracefit cc'"
-            : "the program has no instrumented functions and made no MPI, OpenMP or "
-              "tracefit call; build it with 'tracefit cc', or set TRACEFIT_SAMPLE_PERIOD=1ms";
-    tf_say("nothing was recorded, so no trace was written: %s", why);
-}
-
-static bool write_output(struct tf_header *header, struct tf_transport *transport)
-{
-    int error = tf_output_claim();
-    if (error) {
-        tf_say("cannot make %s: %s", tf_output_path(), strerror(error));
-        return false;
+    uint32_t rank = transport->rank;
+    uint64_t step = 1;
+    for (; step < transport->ranks && !(rank & step); step *= 2) {
+        bool theirs = true;
+        if (rank + step < transport->ranks)
+            transport->receive(transport, (uint32_t)(rank + step), &theirs, sizeof theirs);
+        ready &= theirs;
     }
-    __typeof__(tf_flush) *flush = TF_PLUGIN(tf_flush);
-    struct tf_flush_request request = {header,    header->size,         tf_output_path(),
-                                       transport, tf_settings()->quiet, true};
-    return flush && flush(&request);
+    if (rank) {
+        transport->send(transport, (uint32_t)(rank - step), &ready, sizeof ready);
+        transport->receive(transport, (uint32_t)(rank - step), &ready, sizeof ready);
+    }
+    while (step /= 2)
+        if (rank + step < transport->ranks)
+            transport->send(transport, (uint32_t)(rank + step), &ready, sizeof ready);
+    return ready;
+}
+
+static bool make_directory(const struct tf_transport *transport)
+{
+    int error = !transport || transport->rank == 0 ? tf_output_claim() : 0;
+    if (error)
+        tf_say("cannot make %s: %s", tf_output_path(), strerror(error));
+    return !error;
+}
+
+/* False if the image is still needed. */
+static bool stop_and_flush(void *transport)
+{
+    struct tf_header *header = tf_buffer.header;
+    stop_recording(header);
+    if (!transport && !tf_recorded_anything()) {
+        tf_explain_silence();
+        return true;
+    }
+    __typeof__(tf_flush) *flush = make_directory(transport) ? TF_PLUGIN(tf_flush) : NULL;
+    if ((transport && !all_ready(transport, flush)) || !flush)
+        return false;
+    struct tf_flush_request request = {.image = header,
+                                       .size = header->size,
+                                       .directory = tf_output_path(),
+                                       .transport = transport,
+                                       .quiet = tf_settings()->quiet,
+                                       .live = true,
+                                       .mute = !tf_stderr_is_for_messages()};
+    return flush(&request);
 }
 
 void tf_finish(struct tf_transport *transport)
 {
-    static bool finished;
-    struct tf_header *header = tf_image();
-    if (!header || __atomic_exchange_n(&finished, true, __ATOMIC_ACQ_REL))
+    if (!tf_is_traced_process() || __atomic_exchange_n(&finishing, true, __ATOMIC_ACQ_REL))
         return;
     int saved = errno;
-    stop_recording(header);
-    if (!transport && !tf_recorded_anything())
-        explain_silence();
-    else
-        tf_rescue_after_flush(write_output(header, transport));
+    tf_rescue_give_way();
+    tf_rescue_after_flush(tf_shelter_call(stop_and_flush, transport));
     errno = saved;
+}
+
+void tf_finish_give_way(void)
+{
+    long tid = TF_ACQUIRE(exiting_tid);
+    if (!tid || tid == TF_SYSCALL(SYS_gettid) || !tf_is_traced_process())
+        return;
+    for (uint64_t deadline = tf_monotonic_ns() + GIVE_WAY_NS; tf_monotonic_ns() < deadline;)
+        tf_sleep_ns(GIVE_WAY_NS);
+}
+
+void tf_finish_abruptly(const char *cause)
+{
+    if (!tf_is_traced_process())
+        return;
+    tf_finish_give_way();
+    /* The process would be gone by the time that another signal came. */
+    tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
+    if (!TF_LOAD(finishing) && !tf_recorded_anything())
+        tf_explain_silence();
+    else if (!TF_LOAD(finishing) && tf_unsampled_children())
+        tf_say_text(tf_unsampled_children());
+    tf_rescue_die(cause, 0);
 }
 
 void tf_finish_at_exit(int status, void *unused)
 {
     (void)status, (void)unused;
-    if (tf_image() && tf_image()->ranks)
-        tf_rescue_die("ended without MPI_Finalize", 0);
+    if (!tf_is_traced_process())
+        return;
+    tf_finish_give_way();
+    tf_rescue_give_way();
+    long nobody = 0;
+    if (TF_SWAP_IF(exiting_tid, nobody, TF_SYSCALL(SYS_gettid))) {
+        /* A second exit, by another thread or a signal handler, must come here too. */
+        on_exit(tf_finish_at_exit, NULL);
+        /* What exit does next. The program's output must not depend on our getting done. */
+        fcloseall();
+    }
+    if (tf_buffer.header->ranks || __atomic_exchange_n(&finishing, true, __ATOMIC_ACQ_REL))
+        tf_rescue_die(TF_LOAD(finishing) ? "called exit before the trace was written"
+                                         : "ended without MPI_Finalize",
+                      0);
     else
-        tf_finish(NULL);
+        tf_rescue_after_flush(tf_shelter_call_at_exit(stop_and_flush, NULL));
 }

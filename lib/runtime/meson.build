@@ -1,6 +1,10 @@
 runtime_src += files('calibrate.c', 'finish.c', 'job.c', 'keeper.c', 'modules.c', 'output.c',
   'parts.c', 'plugin.c', 'start.c')
-runtime_src += files('refuge.c', 'rescue.c', 'save.c')
+runtime_src += files('refuge.c', 'rescue.c', 'save.c', 'exit_calls.c', 'forks.c', 'persist.c',
+  'shelter.c', 'signal_calls.c', 'signal_frame.c', 'signals.c', 'silence.c')
+if host_machine.cpu_family() != 'x86_64'
+  runtime_deps += m_dep
+endif
 if have_xray
   runtime_src += files('xray_dso.c')
 endif

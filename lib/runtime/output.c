@@ -115,7 +115,7 @@ bool tf_output_prepare(const char *wish, const char *program, char *error, size_
     return !failure;
 }
 
-static void make_parents(char *directory)
+void tf_make_parents(char *directory)
 {
     for (char *slash = strchr(directory + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
@@ -202,7 +202,7 @@ int tf_output_claim(void)
     /* A handler that saves the image must not find a name that is half changed. */
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     if (access(path, F_OK) != 0)
-        make_parents(path);
+        tf_make_parents(path);
     int error = claimed ? remake() : claim_first_free();
     tf_mask(SIG_SETMASK, mask);
     return error;
@@ -222,6 +222,11 @@ void tf_output_share(const char *shared)
     tf_text_add(&text, shared);
     settle();
     tf_mask(SIG_SETMASK, mask);
+}
+
+bool tf_output_is_taken(void)
+{
+    return check_empty(path, "") == ENOTEMPTY;
 }
 
 bool tf_output_release(void)

@@ -24,4 +24,10 @@ void tf_output_share(const char *path);
  */
 bool tf_output_release(void);
 
+/* Whether the directory holds anything. */
+bool tf_output_is_taken(void);
+
+/* Makes every directory that has a slash after it in `directory`, which is changed meanwhile. */
+void tf_make_parents(char *directory);
+
 #endif

@@ -5,6 +5,7 @@
 
 #include "arch/mask.h"
 #include "buffer/tables.h"
+#include "record/children.h"
 #include "record/lifetime.h"
 #include "record/notes.h"
 #include "record/text.h"
@@ -12,6 +13,7 @@
 #include "runtime/calibrate.h"
 #include "runtime/keeper.h"
 #include "runtime/output.h"
+#include "runtime/persist.h"
 #include "runtime/refuge.h"
 
 #define MILLISECOND UINT64_C(1000000)
@@ -105,6 +107,7 @@ static struct tf_ending ending_now(int signal)
     if (TF_ACQUIRE(header->state) == TF_IMAGE_FINISHED)
         return (struct tf_ending){TF_IMAGE_FINISHED, 0, header->end_time};
     tf_lifetime_read_names();
+    tf_children_count();
     return (struct tf_ending){TF_IMAGE_DIED, (uint32_t)signal, tf_time_after_events()};
 }
 
@@ -161,6 +164,8 @@ void tf_rescue_die(const char *cause, int signal)
         save_for_good(cause, signal);
         for (uint64_t now; tf_buffer.header->ranks > 1 && (now = tf_monotonic_ns()) < leave_at;)
             tf_sleep_ns(leave_at - now);
+    } else if (!settled) {
+        tf_persist_remove();
     }
     settled = true;
     TF_RELEASE(ender_is_late, tf_monotonic_ns() + HEAD_START_NS);
@@ -223,6 +228,7 @@ void tf_rescue_after_flush(bool written)
     if (!settled && written) {
         tf_refuge_discard();
         tf_output_release();
+        tf_persist_remove();
     } else if (!settled) {
         save_for_good("has ended, but the trace could not be written", 0);
     }

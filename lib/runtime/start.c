@@ -3,13 +3,13 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "arch/mask.h"
 #include "buffer/memory.h"
 #include "control/control.h"
 #include "record/module.h"
@@ -20,15 +20,19 @@
 #include "runtime/calibrate.h"
 #include "runtime/exclusions.h"
 #include "runtime/finish.h"
+#include "runtime/forks.h"
 #include "runtime/output.h"
 #include "runtime/parts.h"
+#include "runtime/persist.h"
 #include "runtime/refuge.h"
+#include "runtime/signals.h"
+#include "runtime/silence.h"
 
 #define ERROR_SIZE 1024
 #define EXIT_BAD_SETTING 2
 
 static struct tf_settings settings;
-static bool program_runs;
+static bool program_runs, opened_later;
 
 const struct tf_settings *tf_settings(void)
 {
@@ -83,18 +87,37 @@ static struct tf_buffer_plan plan_buffer(void)
     return plan;
 }
 
+static struct tf_header *map_buffer(uint64_t size, char *place, size_t place_size,
+                                    char error[ERROR_SIZE])
+{
+    bool persists = settings.persist[0];
+    int file = persists ? tf_persist_create(settings.persist) : -1;
+    struct tf_muffle muffle = tf_muffle_begin();
+    void *memory = persists && file < 0 ? NULL : tf_memory_map(size, file, place, place_size);
+    tf_muffle_end(muffle);
+    if (!memory && persists)
+        snprintf(error, ERROR_SIZE,
+                 "TRACEFIT_PERSIST: cannot keep a buffer of %llu bytes in '%.200s': %s",
+                 (unsigned long long)size, settings.persist, strerror(errno));
+    else if (!memory)
+        snprintf(error, ERROR_SIZE, "TRACEFIT_BUFFER_SIZE: cannot get %llu bytes: %s",
+                 (unsigned long long)size, strerror(errno));
+    if (!memory)
+        tf_persist_remove();
+    if (file >= 0)
+        close(file);
+    return memory;
+}
+
 static bool set_up_buffer(char error[ERROR_SIZE])
 {
     struct tf_clock clock = {0};
     tf_calibrate_begin(&clock, settings.clock == TF_CLOCK_CHOICE_AUTO);
     struct tf_buffer_plan plan = plan_buffer();
     char place[64];
-    struct tf_header *header = tf_memory_map(plan.budget, -1, place, sizeof place);
-    if (!header) {
-        snprintf(error, ERROR_SIZE, "TRACEFIT_BUFFER_SIZE: cannot get %llu bytes: %s",
-                 (unsigned long long)plan.budget, strerror(errno));
+    struct tf_header *header = map_buffer(plan.budget, place, sizeof place, error);
+    if (!header)
         return false;
-    }
     /* A run that starts with recording off may well never use it. */
     if (settings.level != TF_DETAIL_OFF || settings.config[0])
         tf_memory_touch(header, plan.budget);
@@ -105,13 +128,9 @@ static bool set_up_buffer(char error[ERROR_SIZE])
     return true;
 }
 
-/* The child's events are not the parent's, and it must not write the parent's trace. */
-static void leave_child_untraced(void)
+static void finish_at_quick_exit(void)
 {
-    struct tf_header *header = tf_buffer.header;
-    tf_thread_disable();
-    tf_process.recording = false;
-    tf_memory_disown(header, settings.buffer_size);
+    tf_finish_abruptly("called quick_exit");
 }
 
 static bool start(char error[ERROR_SIZE])
@@ -128,9 +147,11 @@ static bool start(char error[ERROR_SIZE])
 
     tf_refuge_prepare();
     tf_modules_scan();
-    pthread_atfork(NULL, NULL, leave_child_untraced);
-    /* Registered before libc's own handler, this runs after every destructor. */
-    on_exit(tf_finish_at_exit, NULL);
+    tf_silence_init();
+    tf_forks_start();
+    /* Our stand-ins for libc's functions take effect only if we come before it. */
+    tf_signals_start(!opened_later && dlsym(RTLD_NEXT, "gnu_get_libc_version"));
+    dlerror();
     tf_parts_start(&settings);
     if (!tf_keeper_start(settings.config[0] != '\0'))
         tf_warn("no thread could be started: throttling, metrics and live control are off");
@@ -168,7 +189,19 @@ __attribute__((constructor)) static void load(void)
 {
     const char *chosen = getenv("TRACEFIT_INTERNAL_RUN_PID");
     bool inherited = chosen && strtol(chosen, NULL, 10) != getpid();
-    program_runs = inherited || was_opened_later();
+    opened_later = was_opened_later();
+    program_runs = inherited || opened_later;
+    /* Registered before libc's own handler, this runs after every destructor. */
+    if (!opened_later)
+        on_exit(tf_finish_at_exit, NULL);
+    at_quick_exit(finish_at_quick_exit);
     if (!inherited)
         tf_start();
+}
+
+/* The library is never unloaded, so this is part of exit. What is registered now runs next. */
+__attribute__((destructor)) static void unload(void)
+{
+    if (opened_later)
+        on_exit(tf_finish_at_exit, NULL);
 }

@@ -1,0 +1,22 @@
+/* A signal stack for each thread that records, so that a handler can run when its stack has
+ * overflowed. It never takes the place of one that the program has set. */
+#ifndef TF_RECORD_SIGNAL_STACK_H
+#define TF_RECORD_SIGNAL_STACK_H
+
+#include <stdbool.h>
+
+/* All are for the calling thread, and make system calls only. */
+
+/* Maps ours, and sets it unless the thread has one. */
+void tf_signal_stack_provide(void);
+
+/* Sets ours again, now that the program has taken its own away. */
+void tf_signal_stack_restore(void);
+
+/* The thread is ending. */
+void tf_signal_stack_free(void);
+
+/* Whether ours begins at `low`. */
+bool tf_signal_stack_is_ours(const void *low);
+
+#endif

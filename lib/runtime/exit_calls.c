@@ -1,0 +1,122 @@
+/* Stands in for the calls that end a program without exit's handlers: _exit and the exec family.
+ * They may be made in a signal handler, so they leave an image and no trace. */
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "arch/next.h"
+#include "runtime/finish.h"
+#include "runtime/persist.h"
+#include "runtime/rescue.h"
+
+TF_NEXT(_exit);
+TF_NEXT(execve);
+TF_NEXT(execvpe);
+TF_NEXT(fexecve);
+
+TF_EXPORT void _exit(int status)
+{
+    tf_finish_abruptly("called _exit");
+    tf_next__exit()(status);
+    __builtin_unreachable();
+}
+
+TF_EXPORT void _Exit(int status)
+{
+    _exit(status);
+}
+
+/* `path` is null if it is not known yet. Programs try one directory after another. */
+static bool before_exec(const char *path)
+{
+    if (!tf_is_traced_process() || (path && faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) != 0))
+        return false;
+    if (!tf_recorded_anything()) {
+        tf_persist_remove();
+        return false;
+    }
+    tf_rescue_in_case(0, 0);
+    tf_rescue_announce("called exec", 0);
+    return true;
+}
+
+static int after_exec(bool saved, int result)
+{
+    if (saved)
+        tf_rescue_discard();
+    return result;
+}
+
+TF_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    bool saved = before_exec(path);
+    return after_exec(saved, tf_next_execve()(path, arguments, environment));
+}
+
+TF_EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
+{
+    bool saved = before_exec(strchr(file, '/') ? file : NULL);
+    return after_exec(saved, tf_next_execvpe()(file, arguments, environment));
+}
+
+TF_EXPORT int fexecve(int file, char *const arguments[], char *const environment[])
+{
+    bool saved = before_exec(NULL);
+    return after_exec(saved, tf_next_fexecve()(file, arguments, environment));
+}
+
+#if __GLIBC_PREREQ(2, 34)
+TF_NEXT(execveat);
+
+TF_EXPORT int execveat(int directory, const char *path, char *const arguments[],
+                       char *const environment[], int flags)
+{
+    bool saved = before_exec(NULL);
+    return after_exec(saved, tf_next_execveat()(directory, path, arguments, environment, flags));
+}
+#endif
+
+/* Inside libc, the rest call those above directly. */
+
+TF_EXPORT int execv(const char *path, char *const arguments[])
+{
+    return execve(path, arguments, environ);
+}
+
+TF_EXPORT int execvp(const char *file, char *const arguments[])
+{
+    return execvpe(file, arguments, environ);
+}
+
+static int exec_list(__typeof__(execve) *exec, const char *name, const char *first, va_list rest,
+                     bool has_environment)
+{
+    va_list counted;
+    va_copy(counted, rest);
+    size_t count = 1;
+    while (va_arg(counted, char *))
+        count++;
+    va_end(counted);
+
+    char *arguments[count + 1];
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        arguments[i] = va_arg(rest, char *);
+    return exec(name, arguments, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define EXEC_WITH_LIST(name, exec, has_environment)                                                \
+    TF_EXPORT int name(const char *file, const char *first, ...)                                   \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int result = exec_list(exec, file, first, rest, has_environment);                          \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+EXEC_WITH_LIST(execl, execve, false)
+EXEC_WITH_LIST(execle, execve, true)
+EXEC_WITH_LIST(execlp, execvpe, false)

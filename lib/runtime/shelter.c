@@ -1,0 +1,122 @@
+#include "runtime/shelter.h"
+
+#include <fenv.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "arch/mask.h"
+#include "arch/next.h"
+#include "runtime/signals.h"
+
+#define STACK_SIZE ((size_t)8 << 20)
+#define GUARD_SIZE ((size_t)64 << 10)
+#define MALLOC_PATIENCE_S 2
+
+#ifdef __x86_64__
+/* Without libm, which the program need not have. */
+static void hold_traps(fenv_t *before)
+{
+    enum { X87_DEFAULT = 0x37f, SSE_DEFAULT = 0x1f80 };
+    uint16_t control = X87_DEFAULT;
+    __asm__ volatile("fnstenv %0; fnclex; fldcw %1" : "=m"(*before) : "m"(control));
+    before->__mxcsr = __builtin_ia32_stmxcsr();
+    __builtin_ia32_ldmxcsr(SSE_DEFAULT);
+}
+
+static void restore_traps(const fenv_t *before)
+{
+    __asm__ volatile("fldenv %0" : : "m"(*before));
+    __builtin_ia32_ldmxcsr(before->__mxcsr);
+}
+#else
+#define hold_traps feholdexcept
+#define restore_traps fesetenv
+#endif
+
+bool tf_shelter_call(bool (*work)(void *), void *argument)
+{
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    fenv_t traps;
+    hold_traps(&traps);
+    bool result = work(argument);
+    restore_traps(&traps);
+    pthread_setcancelstate(cancel_state, NULL);
+    return result;
+}
+
+/* Not our stand-ins: this is no fiber of the program's. */
+TF_NEXT(swapcontext);
+TF_NEXT(setcontext);
+
+static struct {
+    bool (*work)(void *);
+    void *argument;
+    bool result, on_signal_stack;
+    long tid; /* while it runs */
+    int timer;
+    ucontext_t inside, outside;
+} call;
+
+void tf_shelter_escape(void)
+{
+    if (TF_ACQUIRE(call.tid) == TF_SYSCALL(SYS_gettid))
+        tf_next_setcontext()(&call.outside);
+}
+
+static void stop_timer(void)
+{
+    if (call.timer >= 0)
+        TF_SYSCALL(SYS_timer_delete, call.timer);
+    call.timer = -1;
+}
+
+/* The code that a signal interrupted may hold malloc's lock. */
+static void try_malloc(void)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGBUS};
+    event._sigev_un._tid = (pid_t)call.tid;
+    struct itimerspec patience = {.it_value = {MALLOC_PATIENCE_S, 0}};
+    if (tf_signal_is_ours(SIGBUS) &&
+        TF_SYSCALL(SYS_timer_create, CLOCK_MONOTONIC, &event, &call.timer) == 0)
+        TF_SYSCALL(SYS_timer_settime, call.timer, 0, &patience, 0);
+    /* Too large for the thread's cache, which takes no lock. */
+    void *volatile block = malloc(8192);
+    free(block);
+    stop_timer();
+}
+
+static void run_inside(void)
+{
+    /* If exit was called on the signal stack, the next signal would overwrite its frames. */
+    stack_t none = {.ss_flags = SS_DISABLE};
+    if (call.on_signal_stack)
+        TF_SYSCALL(SYS_sigaltstack, &none, 0);
+    TF_RELEASE(call.tid, TF_SYSCALL(SYS_gettid));
+    tf_mask(SIG_UNBLOCK, TF_SIGNAL_BIT(SIGSEGV) | TF_SIGNAL_BIT(SIGBUS) | TF_SIGNAL_BIT(SIGFPE) |
+                             TF_SIGNAL_BIT(SIGILL));
+    try_malloc();
+    call.result = tf_shelter_call(call.work, call.argument);
+}
+
+bool tf_shelter_call_at_exit(bool (*work)(void *), void *argument)
+{
+    long area = TF_SYSCALL(SYS_mmap, 0, STACK_SIZE, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (area < 0 || getcontext(&call.inside) != 0)
+        return tf_shelter_call(work, argument);
+    TF_SYSCALL(SYS_mprotect, area, GUARD_SIZE, PROT_NONE);
+    call.work = work;
+    call.argument = argument;
+    call.timer = -1;
+    call.on_signal_stack = tf_signal_stack().in_use;
+    call.inside.uc_stack = (stack_t){.ss_sp = (void *)area, .ss_size = STACK_SIZE};
+    call.inside.uc_link = &call.outside;
+    makecontext(&call.inside, run_inside, 0);
+    tf_next_swapcontext()(&call.outside, &call.inside);
+    stop_timer();
+    TF_RELEASE(call.tid, 0);
+    return call.result;
+}
