@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "arch/next.h"
+#include "arch/system.h"
 #include "runtime/finish.h"
 #include "runtime/persist.h"
 #include "runtime/rescue.h"
@@ -28,10 +29,35 @@ TF_EXPORT void _Exit(int status)
     _exit(status);
 }
 
-/* `path` is null if it is not known yet. Programs try one directory after another. */
-static bool before_exec(const char *path)
+static bool exists(const char *path)
 {
-    if (!tf_is_traced_process() || (path && faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) != 0))
+    return TF_SYSCALL(SYS_faccessat, AT_FDCWD, path, F_OK) != -ENOENT;
+}
+
+static bool is_on_path(const char *file)
+{
+    const char *list = getenv("PATH");
+    if (!list || strchr(file, '/'))
+        return !list || exists(file);
+    for (;; list++) {
+        size_t length = strcspn(list, ":"), size = strlen(file) + 1;
+        char path[512];
+        if (length + 1 + size > sizeof path)
+            return true;
+        memcpy(path, list, length);
+        path[length] = '/';
+        memcpy(path + length + (length > 0), file, size);
+        if (exists(path))
+            return true;
+        if (!*(list += length))
+            return false;
+    }
+}
+
+/* Programs try one name after another: those that `may_exist` rules out cost no image. */
+static bool before_exec(bool (*may_exist)(const char *), const char *name)
+{
+    if (!tf_is_traced_process() || (may_exist && !may_exist(name)))
         return false;
     if (!tf_recorded_anything()) {
         tf_persist_remove();
@@ -51,19 +77,19 @@ static int after_exec(bool saved, int result)
 
 TF_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    bool saved = before_exec(path);
+    bool saved = before_exec(exists, path);
     return after_exec(saved, tf_next_execve()(path, arguments, environment));
 }
 
 TF_EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-    bool saved = before_exec(strchr(file, '/') ? file : NULL);
+    bool saved = before_exec(is_on_path, file);
     return after_exec(saved, tf_next_execvpe()(file, arguments, environment));
 }
 
 TF_EXPORT int fexecve(int file, char *const arguments[], char *const environment[])
 {
-    bool saved = before_exec(NULL);
+    bool saved = before_exec(NULL, NULL);
     return after_exec(saved, tf_next_fexecve()(file, arguments, environment));
 }
 
@@ -73,7 +99,7 @@ TF_NEXT(execveat);
 TF_EXPORT int execveat(int directory, const char *path, char *const arguments[],
                        char *const environment[], int flags)
 {
-    bool saved = before_exec(NULL);
+    bool saved = before_exec(NULL, NULL);
     return after_exec(saved, tf_next_execveat()(directory, path, arguments, environment, flags));
 }
 #endif

@@ -212,7 +212,7 @@ static void handle(int number, siginfo_t *info, void *context)
     errno = saved;
     if (moves)
         tf_frame_move_and_call(handler, number, info, context);
-    if (number != SIGABRT) {
+    if (number != SIGABRT || chained || !is_own_crash(number, info)) {
         handler(number, info, context);
         return;
     }
