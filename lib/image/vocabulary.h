@@ -76,7 +76,8 @@
     X(LEVELS, "levels", "changes to a lower detail level are not shown: there were too many")      \
     X(SELECTED, "selected",                                                                        \
       "processes filled up with selected calls: later ones thin out like others")                  \
-    X(FORKS, "forks", "children of fork called instrumented functions, and were not traced")
+    X(FORKS, "forks", "children of fork called instrumented functions, and were not traced")       \
+    X(SPLIT, "split", "fiber switches or jumps out of a hook split calls, which count once")
 
 #define TF_ENUMERATOR(id, ...) TF_CLASS_##id,
 enum tf_class { TF_CLASSES(TF_ENUMERATOR) TF_CLASS_N };
@@ -110,7 +111,8 @@ enum tf_limit { TF_LIMITS(TF_ENUMERATOR) TF_LIMIT_N };
     X(CODE)                                                                                        \
     X(ARTIFICIAL)                                                                                  \
     X(POINT2POINT)                                                                                 \
-    X(BARRIER) X(COLL_ONE2ALL) X(COLL_ALL2ONE) X(COLL_ALL2ALL) X(COLL_OTHER) X(RMA) X(FILE_IO)     \
+    X(BARRIER)                                                                                     \
+    X(COLL_ONE2ALL) X(COLL_ALL2ONE) X(COLL_ALL2ALL) X(COLL_OTHER) X(RMA) X(FILE_IO)                \
         X(FILE_IO_METADATA) X(PARALLEL) X(LOOP) X(SECTIONS) X(SINGLE) X(MASTER) X(WORKSHARE)       \
             X(CRITICAL) X(CRITICAL_SBLOCK) X(ORDERED) X(ORDERED_SBLOCK) X(ATOMIC)                  \
                 X(IMPLICIT_BARRIER) X(TASK) X(TASK_CREATE) X(TASK_WAIT) X(WRAPPER)

@@ -158,6 +158,8 @@ struct tf_local *tf_open_slowly(uintptr_t sp, bool polling)
     if (abandoned) {
         TF_STORE(local->busy, sp);
         clean_up_after_hook(local);
+        /* If the hook had written its call's record, that call now gets a second. */
+        tf_count_limit(TF_LIMIT_SPLIT, 1);
     }
 
     enum answer answer;

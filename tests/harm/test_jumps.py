@@ -1,7 +1,7 @@
 """After a jump of any kind, the next call has its true caller."""
 import harness
 import pytest
-from programs import HOOKS, build, counts, thread, traced, tree
+from programs import HOOKS, build, counts, limits, thread, traced, tree
 
 each_hook = pytest.mark.parametrize("hook", HOOKS)
 
@@ -190,7 +190,7 @@ def test_many_deep_fibers_take_no_memory(hook):
     trace = traced("jumps.c", hook, "many_fibers", buffer_size="256K")
     assert counts(trace) == {"case_many_fibers": 1, "resume": 4000, "deep_fiber": 2000,
                              "yield": 2000, "dive": 202000, "work": 202000}
-    assert not trace.summary["limits"]
+    assert list(limits(trace)) == ["split"]
 
 
 @each_hook

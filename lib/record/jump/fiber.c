@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "arch/next.h"
+#include "buffer/tables.h"
 #include "record/call.h"
 #include "record/jump/land.h"
 
@@ -86,6 +87,8 @@ void tf_fiber_resume(struct tf_fiber *fiber)
         for (uint64_t i = fiber->count; i-- && tf_resume_call(local, &calls[i]);) {
         }
         tf_close(local);
+        if (fiber->count)
+            tf_count_limit(TF_LIMIT_SPLIT, 1);
     }
     if (fiber->mapped)
         TF_SYSCALL(SYS_munmap, fiber->mapped, fiber->count * sizeof(struct tf_suspended));

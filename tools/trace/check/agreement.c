@@ -21,9 +21,21 @@ static void compare_property(struct tf_archive *archive, const json_t *summary, 
     free(value);
 }
 
+/* A call that a fiber switch has split is in the timeline more than once. */
+static bool has_split_calls(const json_t *summary)
+{
+    const json_t *limits = json_object_get(summary, "limits");
+    for (size_t i = 0; i < json_array_size(limits); i++) {
+        const char *name = json_string_value(json_object_get(json_array_get(limits, i), "name"));
+        if (name && strcmp(name, "split") == 0)
+            return true;
+    }
+    return false;
+}
+
 /* Returns the function's region, or TF_NONE. */
 static uint32_t compare_function(struct tf_archive *archive, const json_t *function,
-                                 const uint64_t *calls)
+                                 const uint64_t *calls, bool split)
 {
     const char *name = json_string_value(json_object_get(function, "name"));
     uint32_t region = tf_archive_index(archive, TF_DEF_REGION, tf_json_count(function, "region"));
@@ -39,7 +51,7 @@ static uint32_t compare_function(struct tf_archive *archive, const json_t *funct
     if (sampled ? kept > calls[region] : kept != calls[region])
         DISAGREE(archive, "it says that %" PRIu64 " calls of '%s' were kept; there are %" PRIu64,
                  kept, name, calls[region]);
-    if (!sampled && kept > tf_json_count(function, "calls"))
+    if (!sampled && !split && kept > tf_json_count(function, "calls"))
         DISAGREE(archive, "more calls of '%s' were kept than seen", name);
     return region;
 }
@@ -50,8 +62,9 @@ static void compare_functions(struct tf_archive *archive, const json_t *summary,
     const json_t *functions = json_object_get(summary, "functions");
     bool *listed = tf_allocate(archive->regions.count, sizeof *listed);
     uint64_t kept = 0;
+    bool split = has_split_calls(summary);
     for (size_t i = 0; i < json_array_size(functions); i++) {
-        uint32_t region = compare_function(archive, json_array_get(functions, i), calls);
+        uint32_t region = compare_function(archive, json_array_get(functions, i), calls, split);
         if (region != TF_NONE)
             listed[region] = true;
         kept += tf_json_count(json_array_get(functions, i), "kept");
