@@ -9,7 +9,7 @@
 #include "buffer/memory.h"
 #include "buffer/tables.h"
 #include "record/children.h"
-#include "record/thread.h"
+#include "record/threads.h"
 
 /* The header is not there for a child to ask. */
 static size_t buffer_size;
@@ -47,14 +47,18 @@ static void in_child(void)
     if (!buffer_size)
         return;
     int saved = errno;
-    tf_thread_disable();
     tf_process.recording = false;
     tf_unlock(&tf_buffer.lock);
-    if (copy)
+    if (copy) {
         TF_SYSCALL(SYS_mremap, copy, buffer_size, buffer_size, MREMAP_MAYMOVE | MREMAP_FIXED,
                    tf_buffer.header);
-    else
+        /* The hook still needs tf_self. The thread stops at its next event. */
+        __atomic_fetch_or(&tf_self->flags.remote, TF_REMOTE_NEWS, __ATOMIC_SEQ_CST);
+        tf_threads_end_sweep();
+    } else {
+        tf_thread_disable();
         tf_memory_disown(tf_buffer.header, buffer_size);
+    }
     copy = NULL;
     errno = saved;
 }

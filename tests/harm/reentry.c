@@ -108,6 +108,9 @@ UNTRACED static void preempt(int number)
 
 TRACED void other_fiber(void)
 {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     for (;;)
         step();
 }
@@ -117,6 +120,7 @@ CASE(preempted_fibers)
     static char stack[262144];
     getcontext(&contexts[1]);
     contexts[1].uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    sigfillset(&contexts[1].uc_sigmask);
     makecontext(&contexts[1], other_fiber, 0);
     on(SIGALRM, preempt, 0);
     tick_every(200);
@@ -137,6 +141,12 @@ void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *block, size_t size);
 void __libc_free(void *block);
 
+/* GCC leaves out a function that it first saw in a system header. */
+void *own_malloc(size_t size) __asm__("malloc");
+void *own_calloc(size_t count, size_t size) __asm__("calloc");
+void *own_realloc(void *block, size_t size) __asm__("realloc");
+void own_free(void *block) __asm__("free");
+
 LEAF(under_lock)
 
 UNTRACED static void locked(void)
@@ -146,44 +156,44 @@ UNTRACED static void locked(void)
     pthread_mutex_unlock(&heap_lock);
 }
 
-TRACED void *malloc(size_t size)
+TRACED void *own_malloc(size_t size)
 {
     locked();
     return __libc_malloc(size);
 }
 
-TRACED void *calloc(size_t count, size_t size)
+TRACED void *own_calloc(size_t count, size_t size)
 {
     locked();
     return __libc_calloc(count, size);
 }
 
-TRACED void *realloc(void *block, size_t size)
+TRACED void *own_realloc(void *block, size_t size)
 {
     locked();
     return __libc_realloc(block, size);
 }
 
-TRACED void free(void *block)
+TRACED void own_free(void *block)
 {
     locked();
     __libc_free(block);
 }
 
-static void *(*volatile allocate)(size_t) = malloc;
+static void *(*volatile allocate)(size_t) = own_malloc;
 
 /* Its first event is inside the lock. */
 UNTRACED static void *allocate_much(void *unused)
 {
     locked();
     for (int i = 0; i < 50000; i++)
-        free(allocate(100));
+        own_free(allocate(100));
     return unused;
 }
 
 CASE(malloc)
 {
     in_thread(allocate_much);
-    free(allocate(1));
+    own_free(allocate(1));
 }
 #endif

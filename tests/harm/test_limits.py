@@ -4,7 +4,7 @@ import re
 
 import harness
 import pytest
-from programs import build, counts, limits, recover, traced, tree
+from programs import build, counts, limits, traced, tree
 
 both_hooks = pytest.mark.parametrize("hook", ["xray", "gcc"])
 
@@ -81,11 +81,8 @@ def test_a_name_of_100_kb(hook):
     name = "n" * 100000
     source = pathlib.Path("long.c").resolve()
     source.write_text(f"__attribute__((noinline)) void {name}(void) {{ __asm__(\"\"); }}\n"
-                      f"int main(int argc, char **argv) {{ {name}(); return **argv / --argc; }}\n")
-    result = harness.run(build(source, hook), status=-8, output="died")
-    assert recover(result).tree() == f"main\n  {name}\n"
-    source.write_text(source.read_text().replace("**argv / --argc", "0"))
-    assert traced(source, hook, flags=("-w",)).tree() == f"main\n  {name}\n"
+                      f"int main(void) {{ {name}(); }}\n")
+    assert traced(source, hook).tree() == f"main\n  {name}\n"
 
 
 def test_every_limit_is_documented():

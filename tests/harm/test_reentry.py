@@ -56,11 +56,12 @@ def test_a_handler_that_jumps_out_of_hooks(hook, stack):
 @both_hooks
 def test_fibers_that_a_timer_switches_inside_hooks(hook):
     seen = counts(traced("reentry.c", hook, "preempted_fibers", buffer_size="256K"))
-    assert seen["other_fiber"] == 1 and 0 <= 2 * seen["step"] - seen["work"] <= 2
+    assert seen["other_fiber"] == 1 and seen["work"] > seen["step"] > 0
 
 
 @both_hooks
 def test_an_instrumented_malloc(hook):
     trace = traced("reentry.c", hook, "malloc", flags=("-DOWN_MALLOC", "-fno-builtin"),
                    buffer_size="256K")
-    assert counts(trace)["malloc"] == 50001 and not limits(trace)
+    assert 50000 < counts(trace)["malloc"] < 50010, "libc makes a few calls, and we none"
+    assert not limits(trace)

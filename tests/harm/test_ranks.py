@@ -1,0 +1,71 @@
+"""MPI jobs that end badly: three ranks of unequal size."""
+import os
+import pathlib
+import shutil
+import signal
+
+import harness
+import pytest
+from programs import HERE, counts, limits, recover
+
+WORK = 10000 + 100000 + 1000000
+
+
+def program():
+    return harness.build(HERE / "ranks.c", "-fno-optimize-sibling-calls", compiler="mpicc.openmpi")
+
+
+def launch(*command, **settings):
+    # The launcher's second between SIGTERM and SIGKILL is too short for a machine under load.
+    return harness.run(*command, output="trace", overhead="off", buffer_size="8M",
+                       OMPI_MCA_odls_base_sigkill_timeout=2, **settings)
+
+
+def run(case, **settings):
+    return launch(*harness.mpirun(3), program(), case, **settings)
+
+
+@pytest.mark.parametrize("case,status,number", [
+    ("aborts", 6, signal.SIGTERM), ("crashes", 128 + signal.SIGSEGV, signal.SIGSEGV),
+    ("one_exits", 6, signal.SIGTERM), ("time_limit", 1, signal.SIGTERM)])
+def test_every_rank_leaves_its_image(case, status, number):
+    trace = recover(run(case, status=status))
+    assert (trace.summary["missing_ranks"], trace.summary["signal"]) == ([], number)
+    assert counts(trace)["work"] == WORK
+    assert trace.calls(1)[-1][0] == ("case_" + case, "wait_for_ever", "MPI_Recv")
+
+
+def test_no_rank_calls_finalize():
+    result = run("none_finalizes", status=1)
+    assert "without MPI_Finalize" in result.stderr
+    assert counts(recover(result))["work"] == WORK
+
+
+def test_one_rank_cannot_write():
+    result = run("one_cannot_write")
+    assert not pathlib.Path("trace/traces.otf2").exists()
+    assert "tracefit recover" in result.stderr
+    harness.tracefit("recover", "trace")
+    assert counts(harness.Trace())["work"] == WORK
+
+
+def test_one_rank_cannot_load_the_flush():
+    os.mkdir("lonely")
+    shutil.copy(harness.BUILD / "lib" / "libtracefit.so.0", "lonely")
+    lonely = "LD_LIBRARY_PATH=" + os.path.abspath("lonely")
+    result = launch(*harness.mpirun(2), program(), "finalizes", ":",
+                    "-n", 1, "env", lonely, program(), "finalizes")
+    trace = recover(result)
+    assert trace.summary["complete"] and counts(trace)["work"] == WORK
+
+
+def test_ranks_that_checkpoint_get_a_normal_trace():
+    run("checkpoints")
+    assert counts(harness.Trace())["checkpoint"] == 6
+    assert os.listdir() == ["trace"] and not list(pathlib.Path().glob("*/*.image"))
+
+
+def test_a_fork_inside_an_mpi_call():
+    run("forks_in_a_call")
+    trace = harness.Trace()
+    assert counts(trace)["work"] == WORK and limits(trace) == {"forks": 3}
