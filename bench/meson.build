@@ -30,3 +30,7 @@ if have_libunwind
     verbose: true, depends: shared_module('sampling_floor', 'sampling/floor.c',
       '../lib/record/sample/timer.c', include_directories: inc, gnu_symbol_visibility: 'hidden'))
 endif
+
+foreach name : ['soak', 'image']
+  benchmark(name, python, args: files(name + '.py'), env: pytest_env, timeout: 900, verbose: true)
+endforeach

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "arch/next.h"
 #include "record/module.h"
 #include "record/thread.h"
 
@@ -18,15 +19,14 @@ static void retire_unannounced(void)
             tf_module_retire(loaded);
 }
 
+TF_NEXT(dlclose);
+
 TF_EXPORT int dlclose(void *handle)
 {
-    static int (*next)(void *);
-    if (!TF_LOAD(next))
-        TF_STORE(next, (int (*)(void *))dlsym(RTLD_NEXT, "dlclose"));
     /* The last chance to learn which file its regions are in. */
     if (TF_ACQUIRE(tf_process.recording))
         tf_modules_scan();
-    int result = TF_LOAD(next)(handle);
+    int result = tf_next_dlclose()(handle);
     TF_FETCH_ADD(tf_unloads, 1);
     if (TF_ACQUIRE(tf_process.recording) &&
         (TF_LOAD(tf_buffer.header->hooks) >> TF_HOOK_INSTRUMENT & 1))

@@ -26,9 +26,11 @@ static struct {
 } saved;
 
 static int output_error;
+static bool is_later_rank;
 
 void tf_refuge_prepare(void)
 {
+    is_later_rank = tf_launcher_rank() != 0;
     if (!getcwd(working_directory, sizeof working_directory))
         working_directory[0] = '\0';
     const char *temporary = getenv("TMPDIR");
@@ -136,10 +138,12 @@ static bool save_elsewhere(const char *place, const struct tf_ending *ending, bo
 
 void tf_refuge_save(const struct tf_ending *ending, bool last)
 {
-    output_error = tf_output_claim();
-    if (!output_error)
+    /* MPI_Init may yet come, and the directory's name is for rank 0 to claim then. */
+    bool stays_out = !last && is_later_rank && !tf_buffer.header->ranks;
+    output_error = stays_out ? 0 : tf_output_claim();
+    if (!stays_out && !output_error)
         output_error = save_in(tf_output_path(), false, ending, last);
-    for (size_t i = 0; output_error && i < sizeof places / sizeof *places; i++)
+    for (size_t i = 0; (stays_out || output_error) && i < sizeof places / sizeof *places; i++)
         if (save_elsewhere(places[i], ending, last))
             break;
 }

@@ -218,3 +218,10 @@ def test_handlers_work_when_the_library_came_by_dlopen(lines):
     result = python_with_plugin(*lines, "plugin.plugin_raise(15)", "print('on')", status=0)
     assert result.stdout == "handler\non\n"
     assert harness.Trace().tree() == "plugin_raise\n" and not list(pathlib.Path().glob("*/*.image"))
+
+
+@pytest.mark.parametrize("number", [0, int(signal.SIGTERM)])
+def test_when_only_a_library_of_the_program_is_traced(number):
+    host = build("host.c", "xray", build("plugin.c", "xray", "-shared", "-fPIC"), traced=False)
+    result = harness.run(host, number, output="trace", buffer_size="4M", status=-number)
+    assert (recover(result) if number else harness.Trace()).tree() == "plugin_raise\n"

@@ -1,4 +1,5 @@
 """MPI jobs that end badly: three ranks of unequal size."""
+import json
 import os
 import pathlib
 import shutil
@@ -25,6 +26,13 @@ def run(case, **settings):
     return launch(*harness.mpirun(3), program(), case, **settings)
 
 
+def open_calls(rank):
+    lines = [json.loads(line) for line in open("trace/profile.jsonl")]
+    names = [region["name"] for line in lines for region in line.get("regions", [])]
+    (paths,) = [line["threads"][0]["paths"] for line in lines if line.get("rank") == rank]
+    return {names[region] for _, region, *_, flags in paths if flags & 4}
+
+
 @pytest.mark.parametrize("case,status,number", [
     ("aborts", 6, signal.SIGTERM), ("crashes", 128 + signal.SIGSEGV, signal.SIGSEGV),
     ("one_exits", 6, signal.SIGTERM), ("time_limit", 1, signal.SIGTERM)])
@@ -32,7 +40,7 @@ def test_every_rank_leaves_its_image(case, status, number):
     trace = recover(run(case, status=status))
     assert (trace.summary["missing_ranks"], trace.summary["signal"]) == ([], number)
     assert counts(trace)["work"] == WORK
-    assert trace.calls(1)[-1][0] == ("case_" + case, "wait_for_ever", "MPI_Recv")
+    assert open_calls(1) == open_calls(2) == {"case_" + case, "wait_for_ever", "MPI_Recv"}
 
 
 def test_no_rank_calls_finalize():
