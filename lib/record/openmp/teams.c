@@ -7,6 +7,8 @@
 #include "record/write.h"
 
 #define PATIENCE_NS 1000000000U
+#define FEW_TEAMS 32U
+#define ENTRY_SIZE 64U
 
 static struct tf_openmp *section;
 
@@ -79,8 +81,19 @@ static bool is_team_of(const struct tf_team *team, const struct tf_fork *fork)
     return true;
 }
 
+/* Most programs have a few teams, which matter as much as regions do. Nesting can make thousands. */
+static struct tf_team *allocate_team(struct tf_local *local, uint32_t threads)
+{
+    uint32_t count = TF_LOAD(section->team_count);
+    size_t size = sizeof(struct tf_team) + threads * sizeof(uint16_t);
+    if (count >= TF_MAX_TEAMS)
+        return NULL;
+    struct tf_team *team = tf_table_alloc(size, count < FEW_TEAMS ? TF_NEED_REGION : TF_NEED_HOOK);
+    return team || size > ENTRY_SIZE ? team : tf_entry_alloc(local, TF_NEED_HOOK);
+}
+
 /* Only one thread at a time can be the master of a given team, so no two make the same. */
-static const struct tf_team *find_team(const struct tf_fork *fork)
+static const struct tf_team *find_team(struct tf_local *local, const struct tf_fork *fork)
 {
     if (TF_LIKELY(fork->team && is_team_of(fork->team, fork)))
         return fork->team;
@@ -91,9 +104,7 @@ static const struct tf_team *find_team(const struct tf_fork *fork)
         if (is_team_of(team, fork))
             return team;
 
-    size_t size = sizeof(struct tf_team) + fork->size * sizeof(uint16_t);
-    struct tf_team *team =
-        TF_LOAD(section->team_count) < TF_MAX_TEAMS ? tf_table_alloc(size, TF_NEED_HOOK) : NULL;
+    struct tf_team *team = allocate_team(local, fork->size);
     if (!team || (team->id = TF_FETCH_ADD(section->team_count, 1) + 1) >= TF_MAX_TEAMS) {
         tf_count_limit(TF_LIMIT_TABLES, 1);
         return NULL;
@@ -124,7 +135,7 @@ void tf_team_end(struct tf_local *local, struct tf_fork *fork)
 {
     const struct tf_team *team = NULL;
     if (fork->size && fork->task_start && tf_stream_keeps(local, TF_STREAM_TEAM, fork->band))
-        team = find_team(fork);
+        team = find_team(local, fork);
     for (unsigned i = 1; i < fork->size; i++) {
         struct tf_seat *seat = tf_at(fork->members[i].seat);
         if (seat) {
