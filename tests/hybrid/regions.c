@@ -66,11 +66,12 @@ static void run_tasks(void)
     work();
 }
 
+/* Even untraced, libomp can hang on a cancelled dynamic loop or parallel region. */
 static void cancel(void)
 {
 #pragma omp parallel num_threads(3)
     {
-#pragma omp for schedule(monotonic : dynamic)
+#pragma omp for
         for (int i = 0; i < 100; i++) {
 #pragma omp cancel for if (i == 5)
         }
@@ -82,7 +83,6 @@ static void cancel(void)
 #pragma omp cancel taskgroup
             }
         }
-#pragma omp cancel parallel if (omp_get_thread_num() == 1)
 #pragma omp barrier
     }
     work();
