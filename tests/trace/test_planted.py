@@ -8,7 +8,7 @@ import re
 import otf2
 import pytest
 
-from harness import build, mpirun, record, run, tracefit
+from harness import Trace, build, mpirun, record, run, tracefit
 
 SOURCE = pathlib.Path(__file__).with_name("planted.c")
 UNITS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
@@ -120,3 +120,11 @@ def test_callgrind_agrees_with_the_summary():
     text = run("callgrind_annotate", "--inclusive=yes", "--threshold=100", "out").stdout
     assert re.search(rf"{trace.functions['step']['inclusive_ns']:,} .*planted\.c:step\n", text)
     assert "planted.c:filler (5,000x)" in text
+
+
+def test_intervals_outlive_a_crash():
+    run(build(SOURCE), "crash", 100, output="trace", overhead="off", status=-11)
+    tracefit("recover", "trace")
+    rank, = ranks_of(Trace())
+    assert rank["series"]["intervals"][-1][1] > rank["end_ns"] / 2
+    assert "died of signal 11" in report()
