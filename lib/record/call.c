@@ -109,12 +109,21 @@ static bool is_function(uint64_t key)
     return key - tf_buffer.header->base >= tf_buffer.header->size;
 }
 
+static uint32_t unloads;
+
+void tf_tail_calls_expire(void)
+{
+    TF_FETCH_ADD(unloads, 1);
+}
+
 static bool continues_tail(const struct tf_local *local, uint64_t key, uintptr_t sp)
 {
     const struct tf_frame *frame = local->stored.top;
     if (sp != frame->sp || *(const uintptr_t *)sp != local->tail.return_address)
         return false;
     uint64_t target = local->tail.target;
+    if ((target & TF_TARGET_UNBOUND) && local->tail.unloads != TF_LOAD(unloads))
+        return false;
     if (target & TF_TARGET_UNBOUND)
         target = *(const uintptr_t *)(uintptr_t)(target & ~TF_TARGET_UNBOUND);
     if (is_function(key) && target && key - target >= ENTRY_BYTES)
@@ -413,6 +422,7 @@ void tf_tail_call(struct tf_local *local, uintptr_t sp, uintptr_t target)
     }
     local->tail.return_address = *(const uintptr_t *)sp;
     local->tail.target = target;
+    local->tail.unloads = TF_LOAD(unloads);
     tf_set_own(local, TF_OWN_TAIL, true);
 }
 

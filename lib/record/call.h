@@ -121,6 +121,9 @@ TF_EXPORT void tf_leave_finish(struct tf_local *local, const uint64_t *attribute
  * the next event enters that, it is its callee; otherwise the function has ended now. */
 void tf_tail_call(struct tf_local *local, uintptr_t sp, uintptr_t target);
 
+/* A module is about to go, and with it the GOT entries that tail calls may be waiting for. */
+void tf_tail_calls_expire(void);
+
 /* Ends every call whose frame is at or below `sp`. */
 void tf_unwind(struct tf_local *local, uintptr_t sp);
 

@@ -87,6 +87,7 @@ struct tf_local {
     char *spare;
     struct {
         uintptr_t return_address, target;
+        uint32_t unloads; /* as of then */
     } tail;
     struct {
         struct tf_frame *parent;

@@ -3,6 +3,7 @@
 
 #include "control/control.h"
 #include "control/dormancy.h"
+#include "record/call.h"
 #include "record/excluded.h"
 #include "record/instrument/muted.h"
 #include "record/module.h"
@@ -59,6 +60,7 @@ void tracefit_module_loaded(const void *address, const void *sleds, const void *
 void tracefit_module_unloading(const void *sleds)
 {
 #if TF_XRAY
+    tf_tail_calls_expire();
     if (sleds && tf_image())
         tf_sleds_remove(sleds);
 #else

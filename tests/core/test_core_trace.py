@@ -34,6 +34,13 @@ def test_tail_calls_into_libc_make_no_callers():
     assert trace.tree() == "main\n  first\n  second\n  first\n  second\n"
 
 
+def test_a_library_may_be_closed_after_its_tail_call_into_libc():
+    plugins = [build(PROGRAMS / "plugin.c", "-shared", "-fPIC", "-Wl,-z,lazy", f"-DCOPY={copy}")
+               for copy in range(2)]
+    trace = record(build(PROGRAMS / "host.c"), *plugins)
+    assert trace.tree() == "main\n  farewell\n  farewell\n"
+
+
 @pytest.mark.parametrize("compiler", [CLANG, "gcc"])
 def test_user_regions_markers_and_counters(compiler):
     trace = record(build(PROGRAMS / "api.c", compiler=compiler))
