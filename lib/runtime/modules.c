@@ -13,6 +13,7 @@
 #include "runtime/anchor.h"
 #include "runtime/exclusions.h"
 #include "runtime/start.h"
+#include "throttle/throttle.h"
 
 #if TF_XRAY
 static unsigned mutes(uintptr_t function)
@@ -51,8 +52,10 @@ void tracefit_module_loaded(const void *address, const void *sleds, const void *
     if (tf_start()) {
         tf_modules_scan();
         struct tf_loaded *loaded = tf_loaded_at((uintptr_t)address);
-        if (loaded)
+        if (loaded) {
             take_in(loaded, sleds, sleds_end);
+            tf_throttle_add_module(loaded->module.low, loaded->module.high);
+        }
     }
     errno = saved;
 }

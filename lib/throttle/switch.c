@@ -12,9 +12,13 @@ bool tf_switch_hooks(struct tf_watched *function, bool muted)
     if (module && TF_LOAD(module->unloaded))
         return false;
 #if TF_XRAY
-    if (function->stored.unpatched && tf_sleds_mute(region->address, TF_MUTE_THROTTLE, muted)) {
-        function->exits_patched = muted;
-        return true;
+    enum tf_sled_outcome outcome = function->stored.unpatched
+                                       ? tf_sleds_mute(region->address, TF_MUTE_THROTTLE, muted)
+                                       : TF_SLED_MISSING;
+    /* A library that is closed catches up in tf_throttle_add_module. */
+    if (outcome != TF_SLED_MISSING) {
+        function->exits_patched = muted && outcome == TF_SLED_CHANGED;
+        return outcome != TF_SLED_FAILED;
     }
 #endif
     /* One module can hold objects of both kinds. */

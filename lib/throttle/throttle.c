@@ -268,6 +268,18 @@ void tf_throttle_suspend(bool suspended)
     tf_unlock(&lock);
 }
 
+void tf_throttle_add_module(uintptr_t low, uintptr_t high)
+{
+    if (!table || !tf_lock(&lock, &low))
+        return;
+    TF_FOR_EACH_WATCHED (function, table)
+        if (!suspensions && function->state == TF_THROTTLED &&
+            tf_watched_region(function)->address - low < high - low &&
+            tf_switch_hooks(function, true))
+            tf_switch_off_exits(function);
+    tf_unlock(&lock);
+}
+
 void tf_throttle_release_ruled(void)
 {
     int owner = 0;

@@ -14,6 +14,9 @@ void tf_throttle_finish(void);
  * again before this returns. A hook calls it through tf_call_preserving. */
 void tf_throttle_suspend(bool suspended);
 
+/* Throttles again what was throttled when the module at these addresses was last open. */
+void tf_throttle_add_module(uintptr_t low, uintptr_t high);
+
 /* Ends the throttling of functions that have got a rule since. */
 void tf_throttle_release_ruled(void);
 

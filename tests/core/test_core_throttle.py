@@ -56,6 +56,16 @@ def test_the_fixed_rule_works_without_a_budget():
 
 
 @pytest.mark.parametrize("compiler", [CLANG, "gcc"])
+def test_a_function_stays_throttled_when_its_library_is_opened_again(compiler):
+    plugin = build(PROGRAMS / "plugin.c", "-shared", "-fPIC", compiler=compiler)
+    trace = record(build(PROGRAMS / "host.c", compiler=compiler), plugin, throttle_calls=1000,
+                   throttle_below="20us")
+    assert trace.functions["kernel"]["throttled"]
+    assert trace.summary["resolution_ns"] == 0
+    assert trace.functions["kernel"]["kept"] < int(trace.result.stdout) * 0.8
+
+
+@pytest.mark.parametrize("compiler", [CLANG, "gcc"])
 def test_an_excluded_function_leaves_its_callees_to_its_caller(compiler):
     pathlib.Path("my.filter").write_text(
         "SCOREP_REGION_NAMES_BEGIN\n EXCLUDE *\n INCLUDE main ce*\nSCOREP_REGION_NAMES_END\n")

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "arch/lock.h"
+#include "record/module.h"
 #include "record/xray/hooks.h"
 #include "record/xray/stubs.h"
 
@@ -259,10 +260,19 @@ static void set_mute(struct function *function, enum tf_mute reason, bool muted)
     function->mutes = (uint8_t)(muted ? function->mutes | reason : function->mutes & ~reason);
 }
 
-static bool change(uintptr_t address, enum tf_mute reason, bool muted, bool retire)
+static enum tf_sled_outcome why_not_found(uintptr_t address)
+{
+    const struct tf_loaded *loaded = tf_loaded_at(address);
+    for (const struct module *module = modules; loaded && module; module = module->next)
+        if ((uintptr_t)module->low - loaded->module.low < loaded->module.high - loaded->module.low)
+            return TF_SLED_MISSING;
+    return TF_SLED_CLOSED;
+}
+
+static enum tf_sled_outcome change(uintptr_t address, enum tf_mute reason, bool muted, bool retire)
 {
     if (!tf_lock(&lock, &address))
-        return false;
+        return TF_SLED_FAILED;
     struct module *module;
     struct function *function = find(address, &module);
     const uint8_t *high = NULL;
@@ -275,8 +285,9 @@ static bool change(uintptr_t address, enum tf_mute reason, bool muted, bool reti
         if (code_of(&function->sleds[i]) < low)
             low = code_of(&function->sleds[i]);
 
-    bool done = function && set_writable(low, high, true);
-    if (done) {
+    enum tf_sled_outcome outcome = function ? TF_SLED_FAILED : why_not_found(address);
+    if (function && set_writable(low, high, true)) {
+        outcome = TF_SLED_CHANGED;
         set_mute(function, reason, muted);
         apply_mutes(module, function);
         if (retire && function->mutes)
@@ -284,10 +295,10 @@ static bool change(uintptr_t address, enum tf_mute reason, bool muted, bool reti
         set_writable(low, high, false);
     }
     tf_unlock(&lock);
-    return done;
+    return outcome;
 }
 
-bool tf_sleds_mute(uintptr_t address, enum tf_mute reason, bool muted)
+enum tf_sled_outcome tf_sleds_mute(uintptr_t address, enum tf_mute reason, bool muted)
 {
     return change(address, reason, muted, false);
 }

@@ -16,6 +16,13 @@ enum tf_mute {
     TF_MUTE_LEVEL = 4,
 };
 
+enum tf_sled_outcome {
+    TF_SLED_CHANGED,
+    TF_SLED_MISSING, /* its module has sleds, but this function has none */
+    TF_SLED_CLOSED,  /* its module has none now */
+    TF_SLED_FAILED,
+};
+
 /* Takes over a module's section xray_instr_map. `mutes` gives a function's enum tf_mute bits; one
  * with none is patched. Returns null, or why the module cannot be traced. It calls libc. */
 const char *tf_sleds_add(const void *map, const void *map_end, unsigned (*mutes)(uintptr_t));
@@ -26,8 +33,8 @@ void tf_sleds_remove(const void *map);
 /* The rest may be called on the keeper thread. */
 
 /* Sets or clears one reason for the function whose entry sled holds `address`. Muting unpatches
- * only the entry, so that open calls still end. False if there is no such function. */
-bool tf_sleds_mute(uintptr_t address, enum tf_mute reason, bool muted);
+ * only the entry, so that open calls still end. */
+enum tf_sled_outcome tf_sleds_mute(uintptr_t address, enum tf_mute reason, bool muted);
 
 /* Unpatches the exits of a muted function too. No call of it may be open. */
 void tf_sleds_retire(uintptr_t address);
