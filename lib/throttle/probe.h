@@ -45,12 +45,16 @@ static inline double tf_own_cpu(const struct tf_usage *from, const struct tf_usa
                                                     to->other_cost - from->other_cost);
 }
 
+/* A recursion has no inclusive time until it has returned. The sum over hundreds of threads is more
+ * than tf_ticks_to_ns holds. */
 static inline double tf_mean_ns(const struct tf_watched *function)
 {
     uint64_t calls = function->now.calls - function->mark.calls;
-    return calls
-               ? (double)tf_ticks_to_ns(function->now.ticks - function->mark.ticks) / (double)calls
-               : 0;
+    uint64_t ticks = function->now.ticks - function->mark.ticks;
+    uint64_t own_ticks = function->now.own_ticks - function->mark.own_ticks;
+    double ps = (double)(function->recursive && own_ticks > ticks ? own_ticks : ticks) *
+                (double)TF_LOAD(tf_clock.tick_ps);
+    return calls ? ps / 1000 / (double)calls : 0;
 }
 
 #endif

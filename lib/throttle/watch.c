@@ -82,6 +82,7 @@ RACY static bool add_up(const struct tf_thread *thread, uint64_t noticeable, str
             function->recursive |= recursive;
             function->now.calls += calls;
             function->now.ticks += recursive ? 0 : path->inclusive;
+            function->now.own_ticks += path->exclusive;
         }
     }
     return found;
@@ -133,7 +134,7 @@ void tf_watch_init(struct tf_throttle_table *shared, uint64_t calls)
 static bool add_up_threads(uint64_t noticeable, uint32_t tids[THREAD_SLOTS], unsigned slot_count)
 {
     TF_FOR_EACH_WATCHED (function, table)
-        function->now = (struct tf_totals){0, 0};
+        function->now = (struct tf_totals){0, 0, 0};
     for (unsigned slot = 0; slot < slot_count; slot++)
         costs[slot] = (struct cost){0, 0};
     bool found = false;

@@ -7,7 +7,8 @@
 
 struct tf_totals {
     uint64_t calls;
-    uint64_t ticks; /* inclusive */
+    uint64_t ticks;     /* inclusive, of the outermost calls that have ended */
+    uint64_t own_ticks; /* exclusive */
 };
 
 enum tf_watched_state { TF_PATCHED, TF_THROTTLED, TF_PROBED, TF_UNTOUCHABLE };

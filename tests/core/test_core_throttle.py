@@ -49,6 +49,12 @@ def test_a_program_under_budget_is_never_throttled():
     assert trace.summary["overhead"]["budget"] == 0.02
 
 
+def test_long_calls_are_long_inside_a_recursion_that_has_yet_to_return():
+    trace = record(build(PROGRAMS / "descent.c"), throttle_calls=100, throttle_below="20us")
+    assert trace.summary["throttled"] == []
+    assert trace.functions["descend"]["kept"] == 2000
+
+
 def test_the_fixed_rule_works_without_a_budget():
     trace, _ = phases("", overhead="off", throttle_calls=1000, throttle_below="20us")
     assert ("kernel", "rule") in [(f["name"], f["reason"]) for f in trace.summary["throttled"]]
