@@ -201,6 +201,17 @@ static void look(double upkeep)
         allowance_since(&before) - (usage.function_cost - before.function_cost) * rules.surcharge;
 }
 
+/* Exits that find no call are slow. One call that stays open must not make all others wait. */
+static double exits_delay(unsigned tried_in_vain)
+{
+    static double delay = EXITS_PERIOD_NS;
+    unsigned count = 0;
+    TF_FOR_EACH_WATCHED (function, table)
+        count += function->state == TF_THROTTLED && function->exits_patched;
+    delay = count > tried_in_vain ? EXITS_PERIOD_NS : least(2 * delay, LONGEST_PERIOD_NS);
+    return count ? delay : LONGEST_PERIOD_NS;
+}
+
 /* Returns the nanoseconds until the next turn. */
 static double take_turn(void)
 {
@@ -210,11 +221,9 @@ static double take_turn(void)
         return period();
 
     double delay = period();
-    static double exits_delay;
-    bool exits_remain = false;
+    unsigned exits_remain = 0;
     TF_FOR_EACH_WATCHED (function, table)
-        exits_remain |= function->state == TF_THROTTLED && !tf_switch_off_exits(function);
-    exits_delay = exits_remain ? 2 * exits_delay : EXITS_PERIOD_NS;
+        exits_remain += function->state == TF_THROTTLED && !tf_switch_off_exits(function);
 
     if (rules.calls)
         apply_fixed_rule();
@@ -224,10 +233,7 @@ static double take_turn(void)
         delay = least(delay, 4 * SHORTEST_PERIOD_NS);
     delay = least(delay, tf_probe_step(table, &rules, &usage, room));
 
-    TF_FOR_EACH_WATCHED (function, table)
-        if (function->state == TF_THROTTLED && function->exits_patched)
-            delay = least(delay, exits_delay);
-    return delay;
+    return least(delay, exits_delay(exits_remain));
 }
 
 uint64_t tf_throttle_task(void)
