@@ -18,7 +18,7 @@ if have_xray
 endif
 runtime_args += '-DTF_XRAY=@0@'.format(have_xray ? 1 : 0)
 
-runtime_src += files('series/rows.c', 'series/series.c', 'starvation.c')
+runtime_src += files('series/rows.c', 'series/series.c', 'starvation.c', 'proc_file.c')
 runtime_src += files('series/rows.c', 'series/series.c')
 
 runtime_src += files('metric/process.c', 'unload.c')

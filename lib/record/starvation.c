@@ -3,21 +3,39 @@
 #include <fcntl.h>
 
 #include "arch/system.h"
+#include "record/proc_file.h"
 #include "record/text.h"
 
-/* The second number in the thread's schedstat. */
-uint64_t tf_starved_ns(uint32_t tid)
+static uint32_t first_tid;
+static struct tf_proc_file first;
+
+void tf_starvation_init(void)
 {
-    char bytes[80];
-    struct tf_text path = tf_text_in(bytes, sizeof bytes);
+    first_tid = (uint32_t)TF_SYSCALL(SYS_gettid);
+    first = tf_proc_file_open("/proc/thread-self/schedstat");
+}
+
+static long read_schedstat(uint32_t tid, char *bytes, size_t capacity)
+{
+    if (tid == first_tid)
+        return (long)tf_proc_file_read(&first, bytes, capacity);
+    struct tf_text path = tf_text_in(bytes, capacity);
     tf_text_add(&path, "/proc/self/task/");
     tf_text_add_number(&path, tid);
     tf_text_add(&path, "/schedstat");
     long file = TF_SYSCALL(SYS_openat, AT_FDCWD, bytes, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return 0;
-    long size = TF_SYSCALL(SYS_read, file, bytes, sizeof bytes);
+    long size = TF_SYSCALL(SYS_read, file, bytes, capacity);
     TF_SYSCALL(SYS_close, file);
+    return size;
+}
+
+/* The second number in the thread's schedstat. */
+uint64_t tf_starved_ns(uint32_t tid)
+{
+    char bytes[80];
+    long size = read_schedstat(tid, bytes, sizeof bytes);
     uint64_t number = 0;
     for (long i = 0, blanks = 0; i < size && blanks < 2; i++) {
         if (bytes[i] == ' ')

@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+/* At start-up, on the program's first thread. Asking about that one then takes no descriptor. */
+void tf_starvation_init(void);
+
 /* Since the thread began, or 0 if the kernel does not tell. Needs no libc. */
 uint64_t tf_starved_ns(uint32_t tid);
 

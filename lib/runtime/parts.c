@@ -6,6 +6,7 @@
 #include "record/openmp/settle.h"
 #include "record/sample/sampler.h"
 #include "record/series/series.h"
+#include "record/starvation.h"
 #include "runtime/calibrate.h"
 #include "runtime/unseen.h"
 #include "throttle/throttle.h"
@@ -39,6 +40,7 @@ static bool started[PART_COUNT];
 
 void tf_parts_start(const struct tf_settings *settings)
 {
+    tf_starvation_init();
     for (size_t i = 0; i < PART_COUNT; i++) {
         started[i] = !parts[i].start || parts[i].start(settings);
         if (started[i] && parts[i].task)

@@ -79,6 +79,10 @@ def test_an_excluded_function_leaves_its_callees_to_its_caller(compiler):
     assert trace.tree() == "main\n" + "  cell\n" * 4
 
 
+def test_watching_the_program_takes_no_descriptor_from_it():
+    assert record(build(PROGRAMS / "numbers.c"), overhead="2%").result.stdout == "0\n"
+
+
 def test_a_filter_can_go_by_file():
     pathlib.Path("my.filter").write_text(
         "SCOREP_FILE_NAMES_BEGIN\n EXCLUDE */steps.c\nSCOREP_FILE_NAMES_END\n")

@@ -1,61 +1,25 @@
 #include "record/metric/process.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "image/samples.h"
 #include "record/call.h"
+#include "record/proc_file.h"
 #include "record/region.h"
 #include "record/write.h"
 
-/* A file of /proc. It stays open, high above the program's descriptors: opening it each time would
- * cost more, and could take the number that the program expects from its next open. */
-struct source {
-    long file;
-    dev_t device;
-    ino_t inode;
-};
-
-static struct source memory, io;
+static struct tf_proc_file memory, io;
 static struct tf_local *location;
 static uint64_t period_ns, sequence, page_size;
 static uint64_t bytes_read; /* by us */
 
-static struct source open_source(const char *path)
+static bool read_source(struct tf_proc_file *source, char *text, size_t size)
 {
-    struct source source = {.file = -1};
-    struct rlimit limit;
-    struct stat status;
-    int low = open(path, O_RDONLY | O_CLOEXEC);
-    if (low < 0)
-        return source;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && fstat(low, &status) == 0) {
-        rlim_t top = limit.rlim_cur < 1024 ? limit.rlim_cur : 1024;
-        source = (struct source){fcntl(low, F_DUPFD_CLOEXEC, (int)(top - top / 16)), status.st_dev,
-                                 status.st_ino};
-    }
-    close(low);
-    return source;
-}
-
-/* False for good once the program has closed the descriptor, or put another file there. */
-static bool read_source(struct source *source, char *text, size_t size)
-{
-    struct stat status = {0};
-    if (source->file < 0 || TF_SYSCALL(SYS_fstat, source->file, &status) != 0 ||
-        status.st_dev != source->device || status.st_ino != source->inode) {
-        source->file = -1;
-        return false;
-    }
-    long length = TF_SYSCALL(SYS_pread64, source->file, text, size - 1, 0);
-    if (length <= 0)
-        return false;
-    text[length] = '\0';
-    bytes_read += (uint64_t)length;
-    return true;
+    size_t length = tf_proc_file_read(source, text, size);
+    bytes_read += length;
+    return length > 0;
 }
 
 static uint64_t number_after(const char *text, const char *label)
@@ -114,8 +78,8 @@ bool tf_metrics_start(const struct tf_settings *settings)
     if (!period_ns || !(location = tf_location_new(TF_THREAD_METRICS)))
         return false;
     page_size = (uint64_t)sysconf(_SC_PAGESIZE);
-    memory = open_source("/proc/self/statm");
-    io = open_source("/proc/self/io");
+    memory = tf_proc_file_open("/proc/self/statm");
+    io = tf_proc_file_open("/proc/self/io");
     return true;
 }
 
