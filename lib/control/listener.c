@@ -51,9 +51,9 @@ void tf_listener_open(void)
 /* The number may be one of the program's files by now. */
 static bool is_still_ours(void)
 {
-    struct stat status;
-    return listener >= 0 && fstat(listener, &status) == 0 && status.st_dev == identity.st_dev &&
-           status.st_ino == identity.st_ino;
+    struct stat status = {0};
+    return listener >= 0 && TF_SYSCALL(SYS_fstat, listener, &status) == 0 &&
+           status.st_dev == identity.st_dev && status.st_ino == identity.st_ino;
 }
 
 void tf_listener_close(void)

@@ -279,8 +279,9 @@ void tf_snapshot_close(void)
 static bool read_request(char name[TF_SNAPSHOT_NAME_SIZE])
 {
     char link[TF_PATH_SIZE];
-    struct stat status;
-    if (!tf_snapshot_path(TF_REQUEST_LINK, link) || lstat(link, &status) != 0 ||
+    struct stat status = {0};
+    if (!tf_snapshot_path(TF_REQUEST_LINK, link) ||
+        TF_SYSCALL(SYS_newfstatat, AT_FDCWD, link, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
         status.st_uid != TF_SYSCALL(SYS_geteuid))
         return false;
     long length = TF_SYSCALL(SYS_readlinkat, AT_FDCWD, link, name, TF_SNAPSHOT_NAME_SIZE - 1);
