@@ -61,8 +61,8 @@ static void warn_of_openmp(const struct tf_header *header)
 static bool is_users_own(const char *path, uid_t builder)
 {
     static const char *const systems[] = {"/usr/", "/lib", "/opt/", "/nix/", "/cvmfs/"};
-    static const char *const packages[] = {"-packages/", "/lib-dynload/", "conda", "/spack/",
-                                           "/libpython", "/libtracefit"};
+    static const char *const packages[] = {"-packages/", "/lib-dynload/", "conda",
+                                           "/spack/",    "/libpython",    "/libtracefit"};
     for (size_t i = 0; i < sizeof systems / sizeof *systems; i++)
         if (begins(path, systems[i]))
             return false;

@@ -24,7 +24,7 @@ int main(void)
         work(1);
 #pragma omp master
         work(1);
-#pragma omp barrier /* barrier */
+#pragma omp barrier  /* barrier */
 #pragma omp critical /* critical */
         work(1);
         omp_set_lock(&lock); /* lock */

@@ -49,7 +49,7 @@ FUNCTION void huge_frame(size_t size)
 
 FUNCTION void handler(int signal)
 {
-    huge_frame((size_t)signal); // NOLINT(bugprone-signal-handler): it is raised, and only spins
+    huge_frame((size_t)signal);
     STAY();
 }
 
@@ -136,7 +136,7 @@ int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
     if (strcmp(mode, "frames") == 0) {
-        signal(SIGUSR1, handler);
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler}, NULL);
         raise(SIGUSR1);
     } else if (strcmp(mode, "recursion") == 0) {
         recurse(100);

@@ -27,8 +27,8 @@ def test_each_rank_has_its_own_teams():
 
 
 def test_lammps_shows_its_force_routine():
-    trace = record(*mpirun(2), TRACEFIT, "run", "--", "lmp", "-in", HERE / "melt.in", "-log", "none",
-                   sample_period="200us", buffer_size="256K")
+    trace = record(*mpirun(2), TRACEFIT, "run", "--", "lmp", "-in", HERE / "melt.in",
+                   "-log", "none", sample_period="200us", buffer_size="256K")
     assert "Total wall time" in trace.result.stdout
     own = [entry for entry in trace.summary["functions"] if entry["name"].startswith("LAMMPS_NS")]
     assert max(own, key=lambda entry: entry["samples"])["name"].startswith(

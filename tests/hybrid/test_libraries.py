@@ -94,7 +94,8 @@ def test_an_uninstrumented_library_is_warned_of():
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
-@pytest.mark.parametrize("flags", [["-fPIE", "-pie"], ["-fno-pie", "-no-pie"]], ids=["pie", "fixed"])
+@pytest.mark.parametrize("flags", [["-fPIE", "-pie"], ["-fno-pie", "-no-pie"]],
+                         ids=["pie", "fixed"])
 def test_stripped_with_and_without_a_debug_file(compiler, flags):
     program = shutil.copy(host(*flags, compiler=compiler), "./host")
     library = plugin("first", compiler=compiler)

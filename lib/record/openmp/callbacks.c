@@ -95,6 +95,7 @@ TF_INLINE void begin(struct thread *self, enum tf_construct kind, const void *ad
  * still run: it then ends with its caller. */
 static void leave(struct thread *self, bool reported)
 {
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the depth never exceeds the capacity
     struct tf_region *region = self->open[--self->depth].region;
     uintptr_t sp = TF_FRAME_ADDRESS();
     struct tf_local *local = region ? tf_open(sp) : NULL;
@@ -188,7 +189,7 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
     parallel->ptr = NULL;
     if (!self)
         return;
-    if (flags & ompt_parallel_league) {
+    if ((unsigned)flags & ompt_parallel_league) {
         begin(self, TF_OMP_TEAMS, address);
         return;
     }
@@ -241,7 +242,7 @@ static void on_parallel_end(ompt_data_t *parallel, ompt_data_t *task, int flags,
 {
     (void)parallel, (void)task, (void)address;
     struct thread *self = current();
-    if (self && (flags & ompt_parallel_league)) {
+    if (self && ((unsigned)flags & ompt_parallel_league)) {
         end(self, TF_OMP_TEAMS);
     } else if (self && find(self, TF_OMP_PARALLEL)) {
         leave_as_master(self, find(self, TF_OMP_PARALLEL));
@@ -272,7 +273,7 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
 {
     (void)task;
     struct thread *self = current();
-    if (!self || (flags & ompt_task_initial))
+    if (!self || ((unsigned)flags & ompt_task_initial))
         return;
     if (endpoint == ompt_scope_begin) {
         begin_implicit_task(self, parallel ? parallel->ptr : NULL, size, number);
@@ -350,9 +351,9 @@ static void on_task_create(ompt_data_t *creator, const ompt_frame_t *frame, ompt
 {
     (void)creator, (void)frame, (void)has_dependences;
     struct thread *self = current();
-    if (self && (flags & ompt_task_taskwait))
+    if (self && ((unsigned)flags & ompt_task_taskwait))
         begin(self, TF_OMP_TASKWAIT, address);
-    else if (self && (flags & (ompt_task_explicit | ompt_task_target)))
+    else if (self && ((unsigned)flags & (ompt_task_explicit | ompt_task_target)))
         task->ptr = tf_construct_region(TF_OMP_TASK, site_of(self, address));
 }
 

@@ -81,7 +81,8 @@ static bool is_team_of(const struct tf_team *team, const struct tf_fork *fork)
     return true;
 }
 
-/* Most programs have a few teams, which matter as much as regions do. Nesting can make thousands. */
+/* Most programs have a few teams, which matter as much as regions do. Nesting can make thousands.
+ */
 static struct tf_team *allocate_team(struct tf_local *local, uint32_t threads)
 {
     uint32_t count = TF_LOAD(section->team_count);

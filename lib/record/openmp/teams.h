@@ -17,7 +17,7 @@ struct tf_fork {
     uint64_t serial;
     uint32_t band;
     uint32_t capacity;
-    uint8_t detail; /* for tf_detail_adopt */
+    uint8_t detail;            /* for tf_detail_adopt */
     struct tf_member *members; /* by thread number */
 
     _Alignas(64) uint64_t start;

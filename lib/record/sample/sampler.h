@@ -1,7 +1,8 @@
 /* Gives every thread a timer, and turns its signals into samples.
  *
  * The signal is SIGURG, or SIGWINCH if that is taken. Programs seldom use them, debuggers let them
- * pass, and by default they are ignored, so one that is still on its way at an exec does no harm. */
+ * pass, and by default they are ignored, so one that is still on its way at an exec does no harm.
+ */
 #ifndef TF_RECORD_SAMPLE_SAMPLER_H
 #define TF_RECORD_SAMPLE_SAMPLER_H
 

@@ -187,10 +187,11 @@ __attribute__((noinline)) static union rule learn(struct tf_local *local, struct
     const struct tf_loaded *loaded = stepping.code.loaded;
     union rule rule = learn_way(&stepping);
     rule.ours = loaded && strncmp(basename(loaded->path), "libtracefit", 11) == 0;
-    rule.region = !loaded                      ? tf_sampled_name(local, "(code of no file)")
-                  : rule.ours                  ? tf_sampled_name(local, "(tracefit)")
-                  : loaded->module.low == vdso ? tf_sampled_name(local, "(vdso)")
-                  : define(local, NULL, stepping.function ? stepping.function : ip);
+    rule.region = !loaded     ? tf_sampled_name(local, "(code of no file)")
+                  : rule.ours ? tf_sampled_name(local, "(tracefit)")
+                  : loaded->module.low == vdso
+                      ? tf_sampled_name(local, "(vdso)")
+                      : define(local, NULL, stepping.function ? stepping.function : ip);
     return rule;
 }
 
