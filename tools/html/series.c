@@ -97,7 +97,7 @@ static json_t *list_efficiencies(const struct tf_profile *profile, struct grid g
         double from = i * grid.length, to = from + grid.length, rated = 0;
         TF_EACH (rank, profile->ranks)
             rated = fmax(rated, sum_of(tf_time_between(rank, from, to).main));
-        /* What is left of an interval that MPI_Init or MPI_Finalize nearly fills says nothing. */
+        /* An interval that was hardly measured says nothing. */
         bool means_something = rated > grid.length / 2;
         tf_page_add(list, means_something
                               ? tf_page_efficiency(tf_rate_between(profile, from, to), paradigms)

@@ -8,7 +8,7 @@ import {explain} from "./tooltip.js";
 
 /** @typedef {{sender: number, receiver: number, messages: number, bytes: number}} Pair */
 
-const MARGIN = 44, LISTED = 16;
+const MARGIN = 44, LISTED = data.matrix.size > 16 ? 18 : 12;
 const {size: side, block, exact} = data.matrix;
 const canvas = findCanvas("#matrix canvas");
 /** @type {"bytes" | "messages"} */
@@ -82,6 +82,7 @@ export function showMatrix() {
     sayEmpty("matrix", "The trace has no point-to-point messages.");
     return;
   }
+  if (side <= 16) find("#matrix .body").classList.add("small");
   const repaint = painter(canvas, paint);
   choice(["show-bytes", "show-messages"], (index) => {
     measure = index ? "messages" : "bytes";
