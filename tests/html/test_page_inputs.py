@@ -46,9 +46,9 @@ def test_names_stay_text_and_dropped_calls_are_counted(browser):
 def test_mpi_run_counts_the_messages_that_were_dropped(browser):
     heat = build(ROOT / "examples" / "heat.c", compiler="mpicc.openmpi")
     trace = record(*mpirun(2), heat, 32, 6000, buffer_size="256K")
-    file = make_page()
-    browser.open(file)
-    assert 0 < data_of(file)["timeline"]["messages"] < 12000
+    browser.open(make_page())
+    kept = trace.summary["mpi"]["messages_kept"]
+    assert kept > 0 and f"{kept:,} of 12,000 messages" in browser.text("#timeline-note")
     assert sorted(row[:4] for row in table(browser, "#pairs")) == [
         ["rank 0", "rank 1", "6,000", "256 B"], ["rank 1", "rank 0", "6,000", "256 B"]]
     shown = float(figures(browser)["Parallel efficiency"].strip("<%")) / 100

@@ -39,7 +39,6 @@ void tf_arrows_add(struct tf_arrows *arrows, const struct tf_end *send,
                              .sender = lanes->lanes[send->first.location],
                              .receiver = lanes->lanes[receive->last.location],
                              .tag = send->tag};
-    arrows->seen++;
     if (arrow.sender == TF_NONE || arrow.receiver == TF_NONE)
         return;
     arrow.band = (uint32_t)__builtin_ctzll(++arrows->numbers[arrow.sender]);

@@ -17,8 +17,7 @@ struct tf_arrow {
 struct tf_arrows {
     const struct tf_lanes *lanes;
     uint64_t *numbers; /* by lane */
-    uint64_t seen;
-    unsigned cut; /* the lowest band that is kept */
+    unsigned cut;      /* the lowest band that is kept */
     TF_LIST(struct tf_arrow) kept;
 };
 

@@ -4,6 +4,7 @@
 
 #include "html/pack.h"
 #include "trace/base/text.h"
+#include "trace/report/detectors.h"
 
 #define HOSTS_NAMED 3U
 #define MOST_LINES 200U
@@ -109,6 +110,14 @@ static uint64_t count_threads(const struct tf_profile *profile)
     return threads;
 }
 
+static double mean_starvation(const struct tf_profile *profile)
+{
+    double share = 0;
+    TF_EACH (rank, profile->ranks)
+        share += tf_starved_share(rank) / (double)profile->ranks.count;
+    return share;
+}
+
 json_t *tf_page_headline(const struct tf_catalog *catalog, const struct tf_findings *found)
 {
     const struct tf_profile *profile = catalog->profile;
@@ -119,6 +128,7 @@ json_t *tf_page_headline(const struct tf_catalog *catalog, const struct tf_findi
     tf_page_set(page, "duration", tf_page_count(profile->duration));
     tf_page_set(page, "ranks", tf_page_count(profile->ranks.count));
     tf_page_set(page, "threads", tf_page_count(count_threads(profile)));
+    tf_page_set(page, "starved", tf_page_real(mean_starvation(profile)));
     tf_page_set(page, "hosts", hosts);
     tf_page_set(page, "hostCount", tf_page_count(profile->hosts.texts.count));
     tf_page_set(page, "summary", describe_summary(profile->summary));

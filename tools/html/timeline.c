@@ -132,7 +132,6 @@ void tf_page_timeline(json_t *page, struct tf_archive *archive, const struct tf_
     tf_page_set(timeline, "threads", tf_page_count(pass.lanes.threads));
     tf_page_set(timeline, "cells", tf_page_count(pass.strip.cells));
     tf_page_set(timeline, "stripLength", tf_page_count(stated));
-    tf_page_set(timeline, "messages", tf_page_count(pass.arrows.seen));
     tf_page_set(timeline, "arrows", tf_arrows_pack(&pass.arrows, unit));
     tf_page_set(page, "timeline", timeline);
     tf_page_set(page, "counters", tf_counters_list(pass.counters));

@@ -29,7 +29,6 @@ import {find} from "./dom.js";
  * @property {number} cells In each strip.
  * @property {number} stripLength Less than `duration` only if the archive misstates its length.
  * @property {LaneData[]} lanes
- * @property {number} messages In the trace; `arrows` may have fewer.
  * @property {string} arrows Packed: see arrows.h.
  * @property {[number, string, number, number, number][]} census For a level, a class and a band
  *   of duration: the calls in the trace, and on the page.
@@ -70,6 +69,7 @@ import {find} from "./dom.js";
  * @property {number} hostCount
  * @property {string[]} hosts The first few.
  * @property {number} faults
+ * @property {number} starved The share of their time in which ranks waited for a CPU.
  * @property {Summary | null} summary
  * @property {Efficiency} efficiency
  * @property {Finding[]} findings

@@ -5,6 +5,7 @@ import {grade, percent, plural, roughly, size, time} from "./format.js";
 import {seek} from "./search.js";
 import {hasTimeline, reveal} from "./timeline.js";
 
+const NOTABLE_STARVATION = 0.1;
 const {summary, timeline} = data;
 
 /** @type {Record<string, string>} */
@@ -83,5 +84,9 @@ export function showHeadline() {
   if (!data.findings.length) {
     find("#findings").append(make("div.finding", make("i.good", "✓"),
       make("p", make("b", "No findings:"), " nothing stands out in this run.")));
+  }
+  if (data.starved >= NOTABLE_STARVATION) {
+    find("#findings").append(make("div.finding", make("i.fair", "!"), make("p", make("span",
+      `The machine was busy: ranks waited for a CPU ${percent(data.starved)} of the time.`))));
   }
 }

@@ -23,6 +23,11 @@ for (let packed = new Unpacker(data.matrix.cells), cell = 0; !packed.done;) {
     messages: packed.next(), bytes: packed.next()});
 }
 
+/** @param {"bytes" | "messages"} key */
+export function sumOfAll(key) {
+  return [...pairs.values()].reduce((total, pair) => total + pair[key], 0);
+}
+
 /** @param {number} row */
 const ranksOf = (row) => rankRange(row, block, data.ranks);
 
@@ -96,10 +101,8 @@ export function showMatrix() {
     return {title: `From ${ranksOf(sender)} to ${ranksOf(receiver)}`,
       rows: [["Messages", count(messages)], ["Bytes", size(bytes)]]};
   });
-  const sum = (/** @type {typeof measure} */ key) =>
-    [...pairs.values()].reduce((total, pair) => total + pair[key], 0);
   find("#matrix-total").textContent =
-    `${plural(sum("messages"), "message")}, ${size(sum("bytes"))}`;
+    `${plural(sumOfAll("messages"), "message")}, ${size(sumOfAll("bytes"))}`;
   find("#matrix-note").textContent = exact ?
     "Every point-to-point message counts, dropped ones too." :
     "Only the point-to-point messages in the trace's timeline count.";

@@ -4,6 +4,7 @@ import {data} from "./data.js";
 import {find, findCanvas, legend, painter, sayEmpty} from "./dom.js";
 import {count, moment, parseRanks, plural, shortName, time} from "./format.js";
 import {arrows, lanes} from "./lanes.js";
+import {sumOfAll} from "./matrix.js";
 import {paintOverview, steerByOverview} from "./overview.js";
 import {drawn, paintTimeline} from "./paint.js";
 import {callAt, describe, slotAt} from "./pick.js";
@@ -140,7 +141,8 @@ function press(event) {
 }
 
 function describeResolution() {
-  const {callsOnPage, callsInTrace, resolution, messages, tooDeep, threads} = timeline;
+  const {callsOnPage, callsInTrace, resolution, tooDeep, threads} = timeline;
+  const messages = sumOfAll("messages");
   const traced = data.summary ? data.summary.resolution_ns : 0;
   return [
     traced ? `While recording, calls shorter than ${time(traced)} were dropped.` : "",
@@ -151,7 +153,7 @@ function describeResolution() {
     tooDeep ? `It leaves out ${plural(tooDeep, "call")} on the deepest levels.` : "",
     lanes.length < threads ? `It shows ${count(lanes.length)} of ${count(threads)} threads.` : "",
     arrows.length < messages ?
-      `It has ${count(arrows.length)} of ${plural(messages, "message")}, evenly thinned.` : "",
+      `It has arrows for ${count(arrows.length)} of ${plural(messages, "message")}.` : "",
     callsOnPage < callsInTrace ? "For more, make a page of a part: see tracefit slice." : "",
   ].filter(Boolean).join(" ");
 }
