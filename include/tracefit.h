@@ -43,14 +43,21 @@ void tracefit_counter(const char *name, double value);
  * select iterations. Call tracefit_end after the loop. */
 void tracefit_iteration(const char *name);
 
-/* How much is recorded, from nothing to everything. */
+/* How much is recorded:
+ *
+ *     TRACEFIT_OFF        nothing
+ *     TRACEFIT_COUNT      the profile only
+ *     TRACEFIT_ANNOTATE   also markers, counters, and regions that a rule names
+ *     TRACEFIT_BURST      also long compute phases, and sums of what lies between
+ *     TRACEFIT_FULL       everything
+ *     TRACEFIT_FORCEOFF   nothing, whatever the rules ask for */
 typedef enum tracefit_level {
-    TRACEFIT_OFF,      /* nothing */
-    TRACEFIT_COUNT,    /* the profile only */
-    TRACEFIT_ANNOTATE, /* also markers, counters and the calls of regions that a rule names */
-    TRACEFIT_BURST,    /* also long compute phases, and summaries of what lies between them */
-    TRACEFIT_FULL,     /* everything */
-    TRACEFIT_FORCEOFF  /* nothing, whatever the rules ask for */
+    TRACEFIT_OFF,
+    TRACEFIT_COUNT,
+    TRACEFIT_ANNOTATE,
+    TRACEFIT_BURST,
+    TRACEFIT_FULL,
+    TRACEFIT_FORCEOFF
 } tracefit_level;
 
 /* Sets the base level of all threads, and returns the one before. Rules can raise the level above

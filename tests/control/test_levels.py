@@ -187,6 +187,15 @@ def test_sleds_are_patched_only_while_they_are_needed(puppet):
     assert program.finish().tree() == "phase\n  step\n    leaf\n    leaf\n"
 
 
+def test_selected_calls_are_whole_while_other_threads_patch_and_unpatch(puppet):
+    program = puppet(level="off", config=config("[region step]\nevery = 20000"))
+    program.do("spin", "spin")
+    eventually(lambda: program.do("sum") > 50 * 20000 * 30)
+    trace = program.finish()
+    counts = [count for location in trace.events for count in leaves(trace, location=location)]
+    assert len(counts) >= 30 and set(counts) == {50}
+
+
 def test_the_program_has_the_same_controls(puppet):
     program = puppet()
     assert program.do("level 1") == 4
