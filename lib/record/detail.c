@@ -151,6 +151,12 @@ bool tf_detail_needs_functions(void)
     return base != TF_DETAIL_OFF || __atomic_load_n(&raised_threads, __ATOMIC_SEQ_CST);
 }
 
+bool tf_detail_is_idle(void)
+{
+    return TF_LOAD(tf_process.dormant) && !TF_LOAD(raised_threads) &&
+           (tf_detail_is_off(TF_LOAD(tf_process.detail)) || TF_LOAD(tf_process.pauses));
+}
+
 /* Whoever unpatches sets `dormant` and then asks what is needed; we do the reverse. */
 static void wake_functions(void)
 {

@@ -44,6 +44,9 @@ TF_EXPORT void tf_detail_pause(bool paused);
 /* Whether any thread may record a function that has no rule. */
 bool tf_detail_needs_functions(void);
 
+/* Whether nothing at all is recorded, and has not been for a while. */
+bool tf_detail_is_idle(void);
+
 /* From now on, selected calls thin out like others. The caller holds the buffer's lock. */
 void tf_detail_stop_pinning(void);
 

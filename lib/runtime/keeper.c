@@ -15,11 +15,12 @@
 
 #include "arch/clock.h"
 #include "arch/system.h"
-#include "record/thread.h"
+#include "record/detail.h"
 
 #define MAX_TASKS 16
 #define STACK_SIZE ((size_t)1 << 20)
 #define NEVER UINT64_MAX
+#define IDLE_PERIOD_NS 200000000U
 
 static struct {
     tf_task run;
@@ -88,6 +89,10 @@ static int keep(void *unused)
         uint64_t due = run_due_tasks();
         if (TF_ACQUIRE(stopping))
             break;
+        /* At the level off, its wake-ups would be all that tracing costs. */
+        uint64_t rested = tf_monotonic_ns() + IDLE_PERIOD_NS;
+        if (due < rested && tf_detail_is_idle())
+            due = rested;
         struct timespec time = {(time_t)(due / 1000000000), (long)(due % 1000000000)};
         TF_SYSCALL(SYS_futex, &calls, FUTEX_WAIT_BITSET_PRIVATE, seen, due == NEVER ? NULL : &time,
                    0, FUTEX_BITSET_MATCH_ANY);

@@ -13,7 +13,7 @@
 /* Returns the nanoseconds until it is to run again, or 0 for never. */
 typedef uint64_t (*tf_task)(void);
 
-/* Before tf_keeper_start. A task first runs at once. */
+/* Before tf_keeper_start. A task first runs at once. Tasks run late while nothing is recorded. */
 void tf_keeper_add(tf_task task);
 
 /* With `needs_libc` it is an ordinary pthread, and tasks may call anything. */

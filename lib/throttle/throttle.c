@@ -191,8 +191,9 @@ static void look(double upkeep)
     table->upkeep_ns = start_up_ns + (uint64_t)upkeep;
     tf_watch_look(&usage);
     rules.surcharge = surcharge();
-    if (was_suspended) {
-        was_suspended = suspensions > 0;
+    /* At the level off, no call is missed for being throttled. */
+    if (was_suspended || tf_detail_is_idle()) {
+        was_suspended = suspensions > 0 || tf_detail_is_idle();
         begin_new_span();
         return;
     }
