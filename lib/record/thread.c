@@ -33,7 +33,13 @@ bool tf_thread_is_unborn(void)
 
 bool tf_thread_is_nested(void)
 {
-    return tf_self != &unborn && tf_self != &disabled && TF_LOAD(tf_self->busy);
+    return tf_self != &unborn && tf_self != &disabled &&
+           (TF_LOAD(tf_self->busy) || (TF_LOAD(tf_self->flags.remote) & TF_REMOTE_LOST));
+}
+
+void tf_thread_lose_track(void)
+{
+    __atomic_fetch_or(&tf_self->flags.remote, TF_REMOTE_LOST, __ATOMIC_SEQ_CST);
 }
 
 struct tf_local *tf_location_new(enum tf_thread_kind kind)
@@ -70,7 +76,7 @@ struct tf_local *tf_location_new(enum tf_thread_kind kind)
     return local;
 }
 
-enum answer { GO_ON, WAIT, GIVE_UP };
+enum answer { GO_ON, WAIT, STAY_OUT, GIVE_UP };
 
 /* Does what other threads have asked for. `local` is busy. */
 static enum answer attend(struct tf_local *local)
@@ -78,6 +84,8 @@ static enum answer attend(struct tf_local *local)
     if (!(local->flags.own & TF_OWN_ALIVE))
         return GIVE_UP;
     uint16_t remote = TF_ACQUIRE(local->flags.remote);
+    if (remote & TF_REMOTE_LOST)
+        return STAY_OUT;
     if (remote & TF_REMOTE_SWEEP)
         return WAIT;
     if (!(remote & TF_REMOTE_NEWS))
@@ -153,7 +161,8 @@ struct tf_local *tf_open_slowly(uintptr_t sp, bool polling)
         return NULL;
 
     bool abandoned = TF_LOAD(local->busy);
-    if (abandoned && !hook_was_abandoned(local->busy, sp))
+    if ((TF_ACQUIRE(local->flags.remote) & TF_REMOTE_LOST) ||
+        (abandoned && !hook_was_abandoned(local->busy, sp)))
         return NULL;
     if (abandoned) {
         TF_STORE(local->busy, sp);
@@ -169,10 +178,10 @@ struct tf_local *tf_open_slowly(uintptr_t sp, bool polling)
             return NULL;
         }
     }
-    if (answer == GIVE_UP) {
+    if (answer == GIVE_UP)
         tf_thread_disable();
+    if (answer != GO_ON)
         return NULL;
-    }
     if (!polling)
         tf_polls_write(local);
     return local;

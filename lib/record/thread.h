@@ -15,6 +15,7 @@
 enum {
     TF_REMOTE_NEWS = 1,  /* tf_process has changed, or the buffer is full */
     TF_REMOTE_SWEEP = 2, /* another thread is taking back its dead bins */
+    TF_REMOTE_LOST = 4,  /* see tf_thread_lose_track */
 };
 
 /* Set by the owner. Any but the first keeps hooks off the fast path. */
@@ -164,6 +165,10 @@ bool tf_thread_is_nested(void);
 
 /* The calling thread will never return to a hook that its signal handler has interrupted. */
 void tf_thread_abandon_hook(void);
+
+/* A signal handler that has interrupted a hook switches to another fiber. That hook goes on at any
+ * time, as may one that was about to open, so from now on this thread's calls are only counted. */
+void tf_thread_lose_track(void);
 
 /* A location that no thread of the program owns, or null if there is no room. Its one user at a
  * time brackets its work with tf_open_location and tf_close. */

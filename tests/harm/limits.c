@@ -28,11 +28,26 @@ CASE(recursion)
     afterwards();
 }
 
+TRACED void fill_at_depth(int depth)
+{
+    if (depth > 1)
+        fill_at_depth(depth - 1);
+    for (int i = 0; depth == 1 && i < 200000; i++)
+        work();
+    __asm__ volatile("");
+}
+
+CASE(full_at_depth)
+{
+    fill_at_depth(number());
+}
+
 /* Each level has ten functions, and each calls all ten of the next. */
 #define TEN(X, level, next)                                                                        \
     X(level, 0, next)                                                                              \
-    X(level, 1, next) X(level, 2, next) X(level, 3, next) X(level, 4, next) X(level, 5, next)      \
-        X(level, 6, next) X(level, 7, next) X(level, 8, next) X(level, 9, next)
+    X(level, 1, next)                                                                              \
+    X(level, 2, next) X(level, 3, next) X(level, 4, next) X(level, 5, next) X(level, 6, next)      \
+        X(level, 7, next) X(level, 8, next) X(level, 9, next)
 #define CALL(level, index, next) level##index();
 #define DEFINE(level, index, next)                                                                 \
     TRACED void level##index(void)                                                                 \

@@ -8,7 +8,7 @@ import subprocess
 
 import harness
 import pytest
-from programs import build, counts, recover, same_as_untraced, thread, traced, tree
+from programs import HERE, build, counts, recover, same_as_untraced, thread, traced, tree
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 
@@ -64,6 +64,13 @@ def test_a_handler_that_ends_the_process(case, status):
     result = same_as_untraced("deaths.c", "xray", case, status=status)
     assert result.stdout
     assert recover(result).tree() == f"case_{case}\n  work\n  strike\n"
+
+
+def test_the_backtrace_handler_of_gfortran():
+    result = harness.run(harness.build(HERE / "crash.f90", compiler="gfortran"), output="trace",
+                         buffer_size="4M", status=-signal.SIGSEGV)
+    assert "Backtrace for this error" in result.stderr
+    assert len(recover(result).calls()[-1][0]) == 2
 
 
 @pytest.mark.parametrize("case,status", [("handler_crashes", -signal.SIGSEGV),

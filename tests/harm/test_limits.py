@@ -55,6 +55,28 @@ def test_threads_that_end_give_back_their_location_and_signal_stack():
     assert trace.summary["per_rank"][0]["threads"] <= 3
 
 
+def test_more_open_calls_than_the_reserve_has_ends_for():
+    trace = record("full_at_depth", 700, buffer_size="256K", reduce="occurrence")
+    assert counts(trace) == {"case_full_at_depth": 1, "fill_at_depth": 700, "work": 200000}
+    assert limits(trace)["records"] == 700 - trace.functions["fill_at_depth"]["kept"]
+    assert trace.functions["case_full_at_depth"]["kept"] == 1
+
+
+def test_more_warnings_than_the_tables_hold():
+    unknown = {f"TRACEFIT_{number}_{'X' * 40}": 1 for number in range(1500)}
+    trace = record("recursion", 3, buffer_size="256K", **unknown)
+    assert limits(trace)["tables"] and trace.summary["calls_seen"] == 6
+
+
+def test_an_output_path_that_is_too_long():
+    result = harness.run(build("limits.c", "xray"), "unbalanced", output="d/" * 2000, status=2)
+    assert "TRACEFIT_OUTPUT" in result.stderr and "too long" in result.stderr
+
+
+def test_a_command_line_is_cut_off():
+    assert len(record("unbalanced", "x" * 2000).summary["command"]) == 1023
+
+
 def test_an_end_without_a_begin():
     trace = record("unbalanced")
     assert limits(trace) == {"unbalanced": 1} and trace.tree() == "case_unbalanced\n  work\n"

@@ -71,6 +71,17 @@ def test_a_traced_program_in_a_preloaded_script(script):
     assert counts(harness.Trace())["work"] == 1
 
 
+def test_a_fork_inside_an_openmp_construct():
+    trace = traced("teams.c", "xray", "fork", flags=("-fopenmp",))
+    assert counts(trace)["work"] == 2 and limits(trace) == {"forks": 1}
+
+
+def test_an_openmp_program_in_a_preloaded_script():
+    program = build("teams.c", "xray", "-fopenmp", traced=False)
+    harness.tracefit("run", "-o", "trace", "--", "sh", "-c", f"{program} team; true")
+    assert listing() == ["trace"] and "openmp" in harness.Trace().summary["hooks"]
+
+
 def test_a_child_that_is_not_sampled_is_not_missed_silently():
     program = build("processes.c", "xray", traced=False)
     result = harness.tracefit("run", "--sample-period", "1ms", "--", "bash", "-c",

@@ -56,7 +56,7 @@ def test_a_handler_that_jumps_out_of_hooks(hook, stack):
 @both_hooks
 def test_fibers_that_a_timer_switches_inside_hooks(hook):
     seen = counts(traced("reentry.c", hook, "preempted_fibers", buffer_size="256K"))
-    assert seen["other_fiber"] == 1 and seen["work"] > seen["step"] > 0
+    assert seen["other_fiber"] == 1 and abs(2 * seen["step"] - seen["work"]) <= 4
 
 
 @both_hooks

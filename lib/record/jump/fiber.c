@@ -9,9 +9,6 @@
 
 #define CALLS_ON_STACK 32U
 
-/* Above every stack, so that no later event takes the hook for abandoned. */
-#define BUSY_IN_ANOTHER_FIBER UINTPTR_MAX
-
 struct tf_fiber {
     uint64_t seal;
     uint64_t count;
@@ -65,8 +62,7 @@ __typeof__(swapcontext) *tf_fiber_suspend(struct tf_fiber *fiber)
         suspend_calls(local, fiber);
         tf_close(local);
     } else if (tf_thread_is_nested()) {
-        /* A signal handler switches fibers. Until the hook goes on, calls are only counted. */
-        TF_STORE(tf_self->busy, BUSY_IN_ANOTHER_FIBER);
+        tf_thread_lose_track();
     }
     fiber->seal = seal_of(fiber);
     return tf_next_swapcontext();
