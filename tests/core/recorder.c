@@ -19,6 +19,7 @@ void start_recorder_with_bins(uint64_t budget, uint32_t bin_size, const char *po
         munmap(tf_buffer.header, tf_buffer.header->budget);
     memset(&tf_buffer, 0, sizeof tf_buffer);
     memset(&tf_process, 0, sizeof tf_process);
+    tf_thread_reset();
 
     struct tf_buffer_plan plan = {budget, bin_size, 0, tf_reduce_axes(&settings.policy)};
     tf_buffer_complete_plan(&plan);
