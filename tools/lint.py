@@ -62,7 +62,8 @@ def commands(files: Sequence[str]) -> list[Command]:
     result += on(["shellcheck"], ending(".sh", ".bash", *SCRIPTS))
     if ending(".js"):
         result += [["tsc", "-p", "tools/html/page"],
-                   ["env", "NODE_PATH=/usr/share/nodejs", "eslint", "-f", "unix", "tools/html/page"]]
+                   ["env", "NODE_PATH=/usr/share/nodejs", "eslint", "-f", "unix",
+                    "tools/html/page"]]
     flags = compile_flags()
     return result + [["clang-tidy-22", "--quiet", str(ROOT / name), "--",
                       *(flags.get(name) or program_flags(name))] for name in ending(".c", ".cpp")]
