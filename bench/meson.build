@@ -34,3 +34,7 @@ endif
 foreach name : ['soak', 'image']
   benchmark(name, python, args: files(name + '.py'), env: pytest_env, timeout: 900, verbose: true)
 endforeach
+if mpi_layers.keys().length() > 0
+  benchmark('sendrecv', python, args: [files('sendrecv.py'), mpi_layers.keys()], env: pytest_env,
+    timeout: 300, verbose: true)
+endif

@@ -70,7 +70,8 @@ foreach name : mpi_order
   if name in mpi_found
     mpi = mpi_found[name]
     mpi_layers += {name: shared_library('tracefit-' + name, mpi_layer_src, mpi['generated'],
-      c_args: mpi['args'], include_directories: [inc, mpi['include']], link_with: libtracefit,
+      c_args: [mpi['args'], '-fno-plt'],
+      include_directories: [inc, mpi['include']], link_with: libtracefit,
       dependencies: [dl_dep, threads_dep], gnu_symbol_visibility: 'hidden',
       link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',
         '-Wl,--version-script=' + mpi_export_map],

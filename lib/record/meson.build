@@ -10,6 +10,7 @@ if host_machine.cpu_family() == 'x86_64'
   runtime_src += files('jump/calls.S', 'jump/fiber.c', 'jump/longjmp.c', 'jump/vfork.c')
 endif
 core_src += files('lifetime.c', 'module_scan.c', 'notes.c', 'setup.c', 'user/api.c')
+hook_src += files('mpi/fast.c')
 
 have_xray = get_option('xray').require(tuned,
   error_message: 'XRay hooks need x86-64 and -Dportable=false').allowed()

@@ -44,13 +44,6 @@ static inline bool tf_mpi_status_cancelled(const MPI_Status *status)
     return status->_cancelled;
 }
 
-/* The size of a type whose handle tells it, or 0. */
-static inline unsigned tf_mpi_builtin_size(MPI_Datatype type)
-{
-    (void)type;
-    return 0;
-}
-
 #else
 
 #define TF_MPI_NAME "MPICH"
@@ -68,11 +61,6 @@ static inline uint64_t tf_mpi_status_bytes(const MPI_Status *status)
 static inline bool tf_mpi_status_cancelled(const MPI_Status *status)
 {
     return status->count_hi_and_cancelled & 1;
-}
-
-static inline unsigned tf_mpi_builtin_size(MPI_Datatype type)
-{
-    return (uint32_t)type >> 24 == 0x4c ? (uint32_t)type >> 8 & 0xff : 0;
 }
 
 #endif

@@ -77,7 +77,33 @@ bool tf_mpi_begin_slowly(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_
     return true;
 }
 
-void tf_mpi_add_call_site(struct tf_mpi_call *call)
+static struct tf_local *open_thread(const struct tf_mpi_call *call)
+{
+    return !call->region ? NULL : call->polls ? tf_open_poll(call->sp) : tf_open(call->sp);
+}
+
+void tf_mpi_enter_slowly(const struct tf_mpi_call *call)
+{
+    struct tf_local *local = open_thread(call);
+    if (local) {
+        tf_enter(local, (uintptr_t)call->region, call->sp, TF_BY_FRAME);
+        tf_close(local);
+    } else if (call->region) {
+        tf_count_untimed((uintptr_t)call->region);
+    }
+}
+
+void tf_mpi_return_slowly(struct tf_mpi_call *call)
+{
+    call->local = open_thread(call);
+    if (call->local &&
+        !tf_leave_begin(call->local, (uintptr_t)call->region, call->sp, TF_BY_FRAME)) {
+        tf_close(call->local);
+        call->local = NULL;
+    }
+}
+
+static uint32_t call_site_of(const struct tf_mpi_call *call)
 {
     struct tf_region_spec spec = {.name = (const char *)tf_image() + call->region->name,
                                   .address = call->caller,
@@ -85,5 +111,27 @@ void tf_mpi_add_call_site(struct tf_mpi_call *call)
                                   .role = call->region->role,
                                   .activity = TF_ACTIVITY_MPI,
                                   .flags = TF_REGION_SITE};
-    tf_mpi_attribute(call, TF_ATTRIBUTE_CALLER, tf_region_define(call->local, &spec)->id);
+    return tf_region_define(call->local, &spec)->id;
+}
+
+static uint64_t *add_attribute(uint64_t *next, enum tf_attribute which, uint64_t value)
+{
+    next[0] = which;
+    next[1] = value;
+    return next + 2;
+}
+
+void tf_mpi_leave_slowly(const struct tf_mpi_call *call)
+{
+    uint64_t attributes[8], *next = attributes;
+    if (call->bytes != TF_MPI_NO_BYTES) {
+        if (call->world_rank != TF_MPI_NO_RANK)
+            next = add_attribute(next, TF_ATTRIBUTE_PEER, call->world_rank);
+        if (call->tag != MPI_ANY_TAG)
+            next = add_attribute(next, TF_ATTRIBUTE_TAG, (uint32_t)call->tag);
+        next = add_attribute(next, TF_ATTRIBUTE_BYTES, call->bytes);
+    }
+    if (call->caller)
+        next = add_attribute(next, TF_ATTRIBUTE_CALLER, call_site_of(call));
+    tf_leave_finish(call->local, attributes, (unsigned)(next - attributes) / 2);
 }

@@ -10,6 +10,7 @@
 #define TF_RECORD_MPI_CALL_H
 
 #include "record/call.h"
+#include "record/mpi/fast.h"
 #include "record/mpi/library.h"
 #include "record/polls.h"
 #include "record/write.h"
@@ -26,7 +27,8 @@ struct tf_mpi_outer {
 extern TF_MPI_THREAD_LOCAL struct tf_mpi_outer tf_mpi_outer;
 extern TF_MPI_THREAD_LOCAL uintptr_t tf_mpi_fortran_caller;
 
-#define TF_MPI_MAX_ATTRIBUTES 4
+#define TF_MPI_NO_RANK UINT32_MAX
+#define TF_MPI_NO_BYTES UINT64_MAX
 
 struct tf_mpi_call {
     tf_code *target;
@@ -38,8 +40,10 @@ struct tf_mpi_call {
     bool is_nested;         /* in a callback from another MPI call */
     bool polls;
     bool found_nothing;
-    unsigned attribute_count;
-    uint64_t attributes[2 * TF_MPI_MAX_ATTRIBUTES];
+    /* Its attributes. Without bytes it has none of the three. */
+    uint64_t bytes;
+    uint32_t world_rank;
+    int tag; /* or MPI_ANY_TAG */
 };
 
 static inline bool tf_mpi_is_awaited(enum tf_mpi_id id, struct tf_mpi_site site)
@@ -51,23 +55,9 @@ static inline bool tf_mpi_is_awaited(enum tf_mpi_id id, struct tf_mpi_site site)
 bool tf_mpi_is_internal(enum tf_mpi_id id, struct tf_mpi_site site);
 
 bool tf_mpi_begin_slowly(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_mpi_site site);
-void tf_mpi_add_call_site(struct tf_mpi_call *call);
-
-TF_INLINE struct tf_local *tf_mpi_open(const struct tf_mpi_call *call)
-{
-    return call->polls ? tf_open_poll(call->sp) : tf_open(call->sp);
-}
-
-TF_INLINE void tf_mpi_enter(struct tf_mpi_call *call)
-{
-    struct tf_local *local = tf_mpi_open(call);
-    if (TF_LIKELY(local)) {
-        tf_enter(local, (uintptr_t)call->region, call->sp, TF_BY_FRAME);
-        tf_close(local);
-    } else {
-        tf_count_untimed((uintptr_t)call->region);
-    }
-}
+void tf_mpi_enter_slowly(const struct tf_mpi_call *call);
+void tf_mpi_return_slowly(struct tf_mpi_call *call);
+void tf_mpi_leave_slowly(const struct tf_mpi_call *call);
 
 TF_INLINE bool tf_mpi_begin(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_mpi_site site,
                             bool polls)
@@ -80,46 +70,67 @@ TF_INLINE bool tf_mpi_begin(struct tf_mpi_call *call, enum tf_mpi_id id, struct 
     call->is_nested = false;
     call->polls = polls;
     call->found_nothing = false;
-    call->attribute_count = 0;
+    call->bytes = TF_MPI_NO_BYTES;
     if (TF_UNLIKELY(!call->region || tf_mpi_outer.sp) && !tf_mpi_begin_slowly(call, id, site))
         return false;
     tf_mpi_outer = (struct tf_mpi_outer){site.sp, (uint16_t)id, false, false};
-    if (TF_LIKELY(call->region))
-        tf_mpi_enter(call);
+    if (polls || TF_UNLIKELY(!call->region || !tf_mpi_enter_fast((uintptr_t)call->region, site.sp)))
+        tf_mpi_enter_slowly(call);
     return true;
 }
 
+/* This and tf_mpi_end are the two halves of tf_leave_fast (record/fast.h). */
 TF_INLINE void tf_mpi_return(struct tf_mpi_call *call)
 {
-    struct tf_local *local = call->region ? tf_mpi_open(call) : NULL;
-    if (TF_LIKELY(local) &&
-        TF_UNLIKELY(!tf_leave_begin(local, (uintptr_t)call->region, call->sp, TF_BY_FRAME))) {
+    struct tf_local *local = tf_self;
+    if (TF_LIKELY(tf_try_open(local, call->sp, 0))) {
+        struct tf_frame *frame = local->stored.top;
+        uint64_t now = tf_fast_ticks();
+        if (TF_LIKELY(frame->match == call->sp && now > local->stored.now)) {
+            tf_advance(local, frame, now);
+            call->local = local;
+            return;
+        }
         tf_close(local);
-        local = NULL;
     }
-    call->local = local;
+    tf_mpi_return_slowly(call);
 }
 
-TF_INLINE void tf_mpi_attribute(struct tf_mpi_call *call, enum tf_attribute which, uint64_t value)
+TF_INLINE void tf_mpi_describe(struct tf_mpi_call *call, uint32_t world_rank, int tag,
+                               uint64_t bytes)
 {
-    call->attributes[2 * call->attribute_count] = which;
-    call->attributes[2 * call->attribute_count++ + 1] = value;
+    call->bytes = bytes;
+    call->world_rank = world_rank;
+    call->tag = tag;
+}
+
+/* Ends the top call if all there is to do is to count it. */
+TF_INLINE bool tf_mpi_drop(struct tf_local *local)
+{
+    struct tf_frame *frame = local->stored.top;
+    const struct tf_path *path = frame->path;
+    uint64_t span = local->stored.now - frame->start;
+    uint64_t weight = tf_weight(frame, span) | span << path->bonus;
+    if (frame->duties || local->burst.on || local->carried_count ||
+        local->flags.own != TF_OWN_ALIVE ||
+        weight >= TF_LOAD(local->thresholds[TF_LOAD(path->row) + frame->level_row]))
+        return false;
+    tf_pop(local, frame, span, weight);
+    return true;
 }
 
 /* It may be repeated. */
 TF_INLINE void tf_mpi_end(struct tf_mpi_call *call)
 {
     tf_mpi_outer = call->outer;
-    if (TF_UNLIKELY(!call->local))
+    struct tf_local *local = call->local;
+    if (TF_UNLIKELY(!local))
         return;
-    if (call->found_nothing) {
-        tf_leave_poll(call->local);
-    } else {
-        if (TF_UNLIKELY(call->caller))
-            tf_mpi_add_call_site(call);
-        tf_leave_finish(call->local, call->attributes, call->attribute_count);
-    }
-    tf_close(call->local);
+    if (call->found_nothing)
+        tf_leave_poll(local);
+    else if (!tf_mpi_drop(local))
+        tf_mpi_leave_slowly(call);
+    tf_close(local);
     call->local = NULL;
 }
 

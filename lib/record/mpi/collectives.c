@@ -60,7 +60,7 @@ void tf_mpi_collective_posted(struct tf_mpi_call *call, const struct tf_mpi_coll
     if (!collective->comm)
         return;
     if (collective->operation != TF_MPI_OP_BARRIER)
-        tf_mpi_attribute(call, TF_ATTRIBUTE_BYTES, collective->sent + collective->received);
+        tf_mpi_describe(call, TF_MPI_NO_RANK, MPI_ANY_TAG, collective->sent + collective->received);
     struct tf_mpi_end draft = draft_of(collective, request ? TF_END_REQUEST : 0);
     tf_mpi_lock();
     tf_mpi_post_collective(call, &draft, request ? *request : MPI_REQUEST_NULL);

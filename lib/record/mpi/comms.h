@@ -6,8 +6,6 @@
 #include "record/mpi/call.h"
 #include "record/mpi/tables.h"
 
-#define TF_MPI_NO_RANK UINT32_MAX
-
 enum tf_mpi_direction { TF_MPI_OUT, TF_MPI_IN };
 
 struct tf_mpi_comm {

@@ -55,29 +55,36 @@ TF_INLINE struct tf_mpi_end draft_of(enum tf_mpi_kind kind, const struct tf_mpi_
                                .kind = (uint8_t)kind};
 }
 
-static void write_at_once(const struct tf_mpi_call *call, struct tf_mpi_end *end, unsigned band)
+/* It is a point in time: the start of a send, or the end of a receive. */
+void tf_mpi_write_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *comm,
+                           enum tf_mpi_kind kind, const struct tf_mpi_envelope *envelope,
+                           struct tf_mpi_number number, unsigned band)
 {
-    tf_mpi_note_post(call, end, band);
-    tf_mpi_note_completion(call, end);
-    tf_mpi_write_end(call, end);
+    struct tf_local *local = call->local;
+    if (!number.count || comm->lost[kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN] ||
+        (comm != tf_mpi_world && !tf_mpi_define_comm(local, comm, TF_STREAM_MESSAGE, band)))
+        return;
+    struct tf_record record;
+    record.end = kind == TF_KIND_SEND ? local->stored.top->start : local->stored.now;
+    record.span = 0;
+    record.kind = kind;
+    record.count = number.mix ? TF_END_MIX + 1 : TF_END_MIX;
+    record.fields[TF_END_FLAGS] = 0;
+    record.fields[TF_END_COMM] = comm->serial;
+    record.fields[TF_END_PEER] = (uint32_t)envelope->peer;
+    record.fields[TF_END_TAG] = (uint32_t)envelope->tag;
+    record.fields[TF_END_BYTES] = envelope->bytes;
+    record.fields[TF_END_NUMBER] = number.count;
+    record.fields[TF_END_MIX] = number.mix;
+    tf_stream_write(local, TF_STREAM_MESSAGE, band, &record);
 }
 
-/* A message that is posted and complete in one call. Most are only counted. */
 TF_INLINE void pass(const struct tf_mpi_call *call, enum tf_mpi_kind kind,
                     const struct tf_mpi_envelope *envelope, struct address address)
 {
-    uint32_t tag = (uint32_t)envelope->tag;
-    struct tf_mpi_number number = tf_mpi_number(
-        address.comm, kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN, address.world_rank, tag);
-    if (TF_UNLIKELY(!call->local))
-        return;
-    unsigned band = tf_stream_band(call->local, tf_mpi_sequence(address.comm, tag, number.count));
-    if (tf_stream_keeps(call->local, TF_STREAM_MESSAGE, band)) {
-        struct tf_mpi_end end = draft_of(kind, envelope, address, 0);
-        end.number = number.count;
-        end.mix = number.mix;
-        write_at_once(call, &end, band);
-    }
+    static const struct tf_mpi_call unrecorded;
+    tf_mpi_pass(address.flags & TF_MPI_SILENT ? &unrecorded : call, address.comm, kind, *envelope,
+                address.world_rank);
 }
 
 TF_INLINE void send(struct tf_mpi_call *call, const struct tf_mpi_envelope *out)
@@ -113,15 +120,12 @@ TF_INLINE void receive(struct tf_mpi_call *call, const struct tf_mpi_envelope *i
         pass(call, TF_KIND_RECEIVE, in, address);
 }
 
-void tf_mpi_send_and_receive(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
-                             const struct tf_mpi_envelope *in)
+void tf_mpi_pass_slowly(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
+                        const struct tf_mpi_envelope *in)
 {
-    tf_mpi_return(call);
     tf_mpi_lock();
-    if (out)
-        send(call, out);
-    if (in)
-        receive(call, in);
+    send(call, out);
+    receive(call, in);
     tf_mpi_unlock();
 }
 
@@ -144,7 +148,9 @@ static void post_send(const struct tf_mpi_call *call, struct tf_mpi_end *draft, 
     /* Without room to follow it, it is known to have been sent and no more. */
     if (request != tf_mpi_requests.done)
         draft->flags &= (uint16_t)~TF_END_REQUEST;
-    write_at_once(call, draft, band);
+    tf_mpi_note_post(call, draft, band);
+    tf_mpi_note_completion(call, draft);
+    tf_mpi_write_end(call, draft);
 }
 
 static void post_receive(const struct tf_mpi_call *call, struct tf_mpi_end *draft, uint64_t handle)

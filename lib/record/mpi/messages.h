@@ -2,6 +2,7 @@
 #ifndef TF_RECORD_MPI_MESSAGES_H
 #define TF_RECORD_MPI_MESSAGES_H
 
+#include "record/mpi/datatypes.h"
 #include "record/mpi/races.h"
 #include "record/mpi/receives.h"
 
@@ -11,15 +12,6 @@ struct tf_mpi_envelope {
     uint64_t bytes;
     unsigned claim; /* see races.h */
 };
-
-/* Only after a call that has succeeded, and so has checked them. */
-TF_INLINE uint64_t tf_mpi_bytes(MPI_Count count, MPI_Datatype type)
-{
-    MPI_Count size = tf_mpi_builtin_size(type);
-    if (!size && count > 0)
-        PMPI(Type_size_x)(type, &size);
-    return count > 0 && size > 0 ? (uint64_t)count * (uint64_t)size : 0;
-}
 
 /* A call that failed has sent nothing. */
 TF_INLINE struct tf_mpi_envelope tf_mpi_sending(int result, MPI_Count count, MPI_Datatype type,
@@ -55,20 +47,30 @@ TF_INLINE struct tf_mpi_envelope tf_mpi_received(int result, const MPI_Status *s
     if ((status) == MPI_STATUS_IGNORE)                                                             \
     (status) = &own_status
 
-/* Replaces the call's attributes. */
-TF_INLINE void tf_mpi_describe(struct tf_mpi_call *call, uint32_t world_rank, int tag,
-                               uint64_t bytes)
+void tf_mpi_write_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *comm,
+                           enum tf_mpi_kind kind, const struct tf_mpi_envelope *envelope,
+                           struct tf_mpi_number number, unsigned band);
+
+/* Numbers a message that is posted and complete in one call, and writes it if its band is kept. */
+TF_INLINE void tf_mpi_pass(const struct tf_mpi_call *call, struct tf_mpi_comm *comm,
+                           enum tf_mpi_kind kind, struct tf_mpi_envelope envelope,
+                           uint32_t world_rank)
 {
-    call->attribute_count = 0;
-    tf_mpi_attribute(call, TF_ATTRIBUTE_BYTES, bytes);
-    tf_mpi_attribute(call, TF_ATTRIBUTE_TAG, (uint32_t)tag);
-    if (TF_LIKELY(world_rank != TF_MPI_NO_RANK))
-        tf_mpi_attribute(call, TF_ATTRIBUTE_PEER, world_rank);
+    uint32_t tag = (uint32_t)envelope.tag;
+    struct tf_mpi_number number =
+        tf_mpi_number(comm, kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN, world_rank, tag);
+    if (TF_UNLIKELY(!call->local))
+        return;
+    unsigned band = tf_stream_band(call->local, tf_mpi_sequence(comm, tag, number.count));
+    if (TF_UNLIKELY(tf_stream_keeps(call->local, TF_STREAM_MESSAGE, band))) {
+        struct tf_mpi_envelope copy = envelope;
+        tf_mpi_write_blocking(call, comm, kind, &copy, number, band);
+    }
 }
 
-/* Either of the two may be null. */
-void tf_mpi_send_and_receive(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
-                             const struct tf_mpi_envelope *in);
+/* See blocking.h. The call has returned. */
+void tf_mpi_pass_slowly(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
+                        const struct tf_mpi_envelope *in);
 
 void tf_mpi_send_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
                         const MPI_Request *request);

@@ -68,17 +68,6 @@ static void add_partner(struct partners *partners, const struct tf_mpi_end *end)
     }
 }
 
-static void describe_partners(struct tf_mpi_call *call, const struct partners *partners)
-{
-    if (!partners->kind)
-        return;
-    tf_mpi_attribute(call, TF_ATTRIBUTE_BYTES, partners->bytes);
-    if (partners->tag != MPI_ANY_TAG)
-        tf_mpi_attribute(call, TF_ATTRIBUTE_TAG, (uint32_t)partners->tag);
-    if (partners->world_rank != TF_MPI_NO_RANK)
-        tf_mpi_attribute(call, TF_ATTRIBUTE_PEER, partners->world_rank);
-}
-
 static void complete(const struct tf_mpi_call *call, struct tf_mpi_end *end,
                      const MPI_Status *status, struct partners *partners)
 {
@@ -136,7 +125,8 @@ static void finish_wait(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int 
         if (tf_mpi_oldest_queued)
             tf_mpi_settle_receives(call, result == MPI_SUCCESS);
         tf_mpi_unlock();
-        describe_partners(call, &partners);
+        if (partners.kind)
+            tf_mpi_describe(call, partners.world_rank, partners.tag, partners.bytes);
     }
     if (TF_UNLIKELY(wait->memory))
         free(wait->memory);

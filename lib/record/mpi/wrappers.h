@@ -2,6 +2,7 @@
 #ifndef TF_RECORD_MPI_WRAPPERS_H
 #define TF_RECORD_MPI_WRAPPERS_H
 
+#include "record/mpi/blocking.h"
 #include "record/mpi/collectives.h"
 #include "record/mpi/job.h"
 #include "record/mpi/waits.h"
@@ -16,7 +17,7 @@
 TF_INLINE void tf_mpi_moved(struct tf_mpi_call *call, uint64_t bytes)
 {
     tf_mpi_return(call);
-    tf_mpi_attribute(call, TF_ATTRIBUTE_BYTES, bytes);
+    tf_mpi_describe(call, TF_MPI_NO_RANK, MPI_ANY_TAG, bytes);
 }
 
 /* For a test that has no more to say. */

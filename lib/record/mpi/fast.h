@@ -1,0 +1,12 @@
+/* The usual enter of an MPI call. It is part of libtracefit, which has the table of paths. */
+#ifndef TF_RECORD_MPI_FAST_H
+#define TF_RECORD_MPI_FAST_H
+
+#include <stdbool.h>
+
+#include "arch/compiler.h"
+
+/* Does all that tf_open, tf_enter and tf_close would, or changes nothing and returns false. */
+TF_EXPORT bool tf_mpi_enter_fast(uint64_t key, uintptr_t sp);
+
+#endif

@@ -1,0 +1,3 @@
+if mpi_layers.keys().length() > 0
+  pytest_parts += 'mpi'
+endif

@@ -1,0 +1,107 @@
+"""Whatever is dropped, and wherever: the arrows that are left are true, and the totals exact."""
+import collections
+
+import pytest
+from harness import Trace, build, mpirun, record, run, tracefit
+from jobs import (HERE, arrows, attributes, collectives, each_its_own, has_everything, job, program,
+                  sent, sizes, traced, warns)
+
+ROUNDS = 6000
+
+
+def tenths(trace):
+    found = collections.Counter(size // 10 for size in sizes(trace))
+    return [found[tenth] for tenth in range(10)]
+
+
+@pytest.fixture(scope="module")
+def shuffled_totals(tmp_path_factory):
+    trace = job("messages", "shuffled", ROUNDS, ranks=3, output=tmp_path_factory.mktemp("ample"))
+    assert has_everything(trace)
+    return sent(trace)
+
+
+@pytest.mark.parametrize("policy", ["duration", "occurrence", "depth", "class", "depth,duration"])
+def test_every_strategy_with_a_different_budget_on_each_rank(policy, shuffled_totals):
+    command = [program("messages", traced=True), "shuffled", ROUNDS]
+    trace = record(*each_its_own(*[["env", f"TRACEFIT_BUFFER_SIZE={size}", *command]
+                                   for size in ("256K", "600K", "16M")]), reduce=policy)
+    assert trace.summary["reductions"] and not has_everything(trace)
+    assert sent(trace) == shuffled_totals
+    if policy != "class":
+        assert len(arrows(trace)) > 300 and collectives(trace, 0)
+
+
+@pytest.mark.parametrize("setting", ["LEVEL=off", "LEVEL=count", "LEVEL=burst", "LEVEL_MPI=off"])
+def test_a_rank_at_a_lower_level(setting):
+    command = [program("messages", traced=True), "shuffled", 200]
+    trace = record(*each_its_own(command, command, ["env", "TRACEFIT_" + setting, *command]))
+    found = collections.Counter(arrow[:2] for arrow in arrows(trace))
+    assert found[0, 1] == sent(trace)[0, 1][0] == sent(trace)[2, 0][0]
+
+
+@pytest.mark.parametrize("case", ["steady", "fresh_tags", "wildcards"])
+def test_600000_messages_in_512k_leave_arrows_all_through_the_run(case):
+    trace = job("messages", case, 300000, buffer_size="512K")
+    found = tenths(trace)
+    assert sum(found) >= 1000 and min(found) >= sum(found) / 20
+    assert sent(trace) == {(0, 1): (300000, 14850000), (1, 0): (300000, 14850000)}
+    assert not trace.summary["warnings"]
+
+
+def test_more_ends_than_one_round_of_pairing_takes():
+    assert has_everything(job("messages", "steady", 80000))
+
+
+def test_a_long_wait_without_its_arrow_says_whom_it_waited_for():
+    trace = job("messages", "long_wait", 50000, buffer_size="256K")
+    assert 77 not in sizes(trace)
+    assert attributes(trace, "MPI_Wait", 1) == [{"peer": 0, "tag": 9, "bytes": 77}]
+
+
+def test_a_million_communicators():
+    trace = job("communicators", "churn", 1000000, ranks=1, buffer_size="512K")
+    assert min(tenths(trace)) > 10 and not trace.summary["warnings"]
+    assert sent(trace) == {(0, 0): (1000000, 49500000)}
+
+
+def test_full_tables_cost_arrows_but_no_totals():
+    trace = job("communicators", "hoard", 400, buffer_size="256K")
+    assert 0 < len(arrows(trace)) < 800 and warns(trace, "their table is full")
+    assert sent(trace) == {(0, 1): (400, 1600), (1, 0): (400, 3200)}
+    trace = job("messages", "reversed", 1000, buffer_size="256K", output="requests")
+    assert len(arrows(trace)) < 1000 and warns(trace, "requests were not followed")
+    assert sent(trace) == {(0, 1): (1000, 3500)}
+
+
+def test_after_mpi_abort_and_with_a_rank_missing(tmp_path):
+    command = [program("messages"), "aborted", 200]
+    run(*mpirun(3), *traced(*command), output="trace", persist=tmp_path / "images", status=7)
+    images = sorted((tmp_path / "trace").glob("*.image"))
+    assert len(images) == 3
+    (tmp_path / "part").mkdir()
+    for image in images[:2]:
+        (tmp_path / "part" / image.name).write_bytes(image.read_bytes())
+    tracefit("recover", "trace")
+    trace = Trace("trace")
+    assert len(arrows(trace)) > 2500 and len(collectives(trace, 0)) >= 50
+    assert trace.calls(2)[-1][0] == ("MPI_Abort",)
+    tracefit("recover", "part")
+    part = Trace("part")
+    assert len({arrow[:2] for arrow in arrows(part)}) == 1 and not collectives(part, 0)
+
+
+def test_clocks_that_are_apart_and_drift():
+    shim = build(HERE / "skewed_clock.c", "-D_GNU_SOURCE", "-shared", "-fPIC", traced=False)
+    command = traced(program("messages"), "shuffled", 500)
+    trace = record(*each_its_own(*[["env", f"LD_PRELOAD={shim}", f"SKEW={skew}",
+                                    f"TRACEFIT_INTERNAL_CLOCK_DOMAIN=host{skew}", *command]
+                                   for skew in (3, 0, 20, 20, 9)]), clock="monotonic")
+    error = trace.summary["clock_error_ns"]
+    assert error > 0 and has_everything(trace)
+    assert all(arrow.received + error >= arrow.sent for arrow in arrows(trace))
+
+
+def test_64_ranks():
+    trace = job("messages", "shuffled", 10, ranks=64, buffer_size="256K", timeout=300)
+    assert has_everything(trace) and len(sent(trace)) == 64
