@@ -132,7 +132,8 @@ struct tf_mpi_peer {
     uint64_t bytes;
 };
 
-/* X(identifier, what the count counts). Each is a way to lose arrows, but never to get them wrong. */
+/* X(identifier, what the count counts). Each is a way to lose arrows, but never to get them wrong.
+ */
 #define TF_MPI_LOSSES(X)                                                                           \
     X(CHANNELS, "message ends have no arrows: the table of MPI channels is full")                  \
     X(REQUESTS, "MPI requests were not followed: their table is full")                             \

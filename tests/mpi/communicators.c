@@ -89,8 +89,8 @@ static void constructors(void)
     use_and_free(MAKE(Graph_create, WORLD, 2, (int[]){1, 2}, (int[]){1, 0}, 0));
     int one = 1;
     use_and_free(MAKE(Dist_graph_create, WORLD, 1, &rank, &one, &other, &one, MPI_INFO_NULL, 0));
-    use_and_free(
-        MAKE(Dist_graph_create_adjacent, WORLD, 1, &other, &one, 1, &other, &one, MPI_INFO_NULL, 0));
+    use_and_free(MAKE(Dist_graph_create_adjacent, WORLD, 1, &other, &one, 1, &other, &one,
+                      MPI_INFO_NULL, 0));
 
     MPI_Comm half = MAKE(Comm_split, WORLD, rank % 2, 0);
     MPI_Comm bridge = MAKE(Intercomm_create, half, 0, WORLD, 1 - rank % 2, 9);
@@ -222,11 +222,14 @@ static void handed_over(void)
 
 int main(int argc, char **argv)
 {
-#define CASE(name, threads) {#name, name, threads}
-    static const struct test_case cases[] = {
-        CASE(collectives, 0), CASE(constructors, 0), CASE(churn, 0),
-        CASE(hoard, 0),       CASE(callbacks, 0),    CASE(windows_and_files, 0),
-        CASE(threads, 1),     CASE(rivals, 1),       CASE(handed_over, 1),
-        {0}};
+#define CASE(name, threads)                                                                        \
+    {                                                                                              \
+        #name, name, threads                                                                       \
+    }
+    static const struct test_case cases[] = {CASE(collectives, 0), CASE(constructors, 0),
+                                             CASE(churn, 0),       CASE(hoard, 0),
+                                             CASE(callbacks, 0),   CASE(windows_and_files, 0),
+                                             CASE(threads, 1),     CASE(rivals, 1),
+                                             CASE(handed_over, 1), {0}};
     return run_case(argc, argv, cases);
 }

@@ -6,6 +6,10 @@ import pathlib
 import pytest
 from harness import TRACEFIT, build, mpirun, record
 from otf2 import events
+from otf2.definitions import InterComm
+
+# In OTF2 3.0.2, InterComm inherits the fields of Comm by mistake, and so cannot be read.
+InterComm._fields = InterComm._fields[:1] + InterComm._fields[-4:]
 
 HERE = pathlib.Path(__file__).parent
 both = pytest.mark.parametrize("mpi", ["openmpi", "mpich"])

@@ -1,5 +1,5 @@
-/* Every way to send, receive and complete. Unless a case says otherwise, rank 0 sends to rank 1, and
- * no two messages have the same size. */
+/* Every way to send, receive and complete. Unless a case says otherwise, rank 0 sends to rank 1,
+ * and no two messages have the same size. */
 #include <unistd.h>
 
 #include "program.h"
@@ -323,14 +323,25 @@ static void newer(void)
 int main(int argc, char **argv)
 {
 #define CASE(name) {#name, name, 0}
-    static const struct test_case cases[] = {
-        CASE(blocking), CASE(persistent), CASE(matched),    CASE(cancelled), CASE(freed),
-        CASE(failing),  CASE(neglected),  CASE(reversed),   CASE(polling),   CASE(paused),
-        CASE(steady),   CASE(long_wait),  CASE(fresh_tags), CASE(wildcards), CASE(shuffled),
-        CASE(aborted),
+    static const struct test_case cases[] = {CASE(blocking),
+                                             CASE(persistent),
+                                             CASE(matched),
+                                             CASE(cancelled),
+                                             CASE(freed),
+                                             CASE(failing),
+                                             CASE(neglected),
+                                             CASE(reversed),
+                                             CASE(polling),
+                                             CASE(paused),
+                                             CASE(steady),
+                                             CASE(long_wait),
+                                             CASE(fresh_tags),
+                                             CASE(wildcards),
+                                             CASE(shuffled),
+                                             CASE(aborted),
 #if MPI_VERSION >= 4
-        CASE(newer),
+                                             CASE(newer),
 #endif
-        {0}};
+                                             {0}};
     return run_case(argc, argv, cases);
 }

@@ -77,13 +77,13 @@ def test_full_tables_cost_arrows_but_no_totals():
 def test_after_mpi_abort_and_with_a_rank_missing(tmp_path):
     command = [program("messages"), "aborted", 200]
     run(*mpirun(3), *traced(*command), output="trace", persist=tmp_path / "images", status=7)
-    images = sorted((tmp_path / "trace").glob("*.image"))
+    images = sorted((tmp_path / "images").rglob("*.image"))
     assert len(images) == 3
     (tmp_path / "part").mkdir()
     for image in images[:2]:
         (tmp_path / "part" / image.name).write_bytes(image.read_bytes())
-    tracefit("recover", "trace")
-    trace = Trace("trace")
+    tracefit("recover", images[0].parent)
+    trace = Trace(images[0].parent)
     assert len(arrows(trace)) > 2500 and len(collectives(trace, 0)) >= 50
     assert trace.calls(2)[-1][0] == ("MPI_Abort",)
     tracefit("recover", "part")

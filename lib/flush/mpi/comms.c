@@ -25,8 +25,9 @@ void tf_comms_start(struct tf_comms *comms, struct tf_flush *flush, uint64_t rec
     while (records > MAX_SAMPLED * (comms->sampling + 1))
         comms->sampling = 2 * comms->sampling + 1;
     if (comms->sampling)
-        tf_flush_warn(flush, "there were so many communicators that only a sample of those after "
-                             "the first %u has arrows and collectives",
+        tf_flush_warn(flush,
+                      "there were so many communicators that only a sample of those after "
+                      "the first %u has arrows and collectives",
                       ALWAYS_TAKEN);
     struct tf_mpi_group *world = tf_flush_alloc(flush, 1, tf_mpi_group_bytes(1));
     if (!world)
@@ -111,7 +112,8 @@ static void share(struct tf_comms *comms, struct tf_flush *flush, struct tf_comm
     uint32_t other = tf_table_id(&comms->groups, add_group(comms, comm->peers));
     struct identity identity = {comm->id, {own, TF_NONE}};
     if (comm->peers != comm->group)
-        identity = (struct identity){comm->id, {own < other ? own : other, own < other ? other : own}};
+        identity =
+            (struct identity){comm->id, {own < other ? own : other, own < other ? other : own}};
     comm->index = tf_table_add(&comms->shared, &identity, sizeof identity);
     struct name *name = tf_table_value(&comms->shared, comm->index);
     if (comm->index != TF_NONE)

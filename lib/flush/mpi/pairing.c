@@ -95,7 +95,8 @@ static struct tf_comm *comm_if_writable(struct tf_pairing *pairing, const struct
          !has_thread(flush, field[TF_END_COMPLETER])))
         return NULL;
     /* Without their posts, readers take receives in the order of the calls that complete them. */
-    if (tf_post_is_lost(flush, record) && ((field[TF_END_FLAGS] & TF_END_EARLY) || is_stray(record)))
+    if (tf_post_is_lost(flush, record) &&
+        ((field[TF_END_FLAGS] & TF_END_EARLY) || is_stray(record)))
         return NULL;
 
     struct tf_comm *comm = tf_comms_find(&pairing->comms, field[TF_END_COMM]);
@@ -196,7 +197,8 @@ void tf_pairing_run(struct tf_pairing *pairing, struct tf_flush *flush)
         scan(pairing, add_definition, NULL);
     tf_release_image(flush);
 
-    pairing->met = tf_rendezvous(&(struct tf_rendezvous){flush, pairing->count, each_ticket, pairing});
+    pairing->met =
+        tf_rendezvous(&(struct tf_rendezvous){flush, pairing->count, each_ticket, pairing});
     if (pairing->met)
         scan(pairing, note_use, NULL);
     tf_release_image(flush);

@@ -104,9 +104,9 @@ static void write_end(struct tf_writer *writer, void *state, const struct tf_rec
 {
     struct mpi *mpi = state;
     uint64_t flags = record->fields[TF_END_FLAGS];
-    const struct tf_comm *comm = flags & TF_END_PAIRED
-                                     ? tf_comms_find(&mpi->pairing.comms, record->fields[TF_END_COMM])
-                                     : NULL;
+    const struct tf_comm *comm =
+        flags & TF_END_PAIRED ? tf_comms_find(&mpi->pairing.comms, record->fields[TF_END_COMM])
+                              : NULL;
     if (!comm)
         return;
     bool has_request = (flags & TF_END_REQUEST) && !tf_post_is_lost(writer->flush, record);

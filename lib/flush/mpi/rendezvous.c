@@ -122,9 +122,9 @@ static bool post_from_file(struct meeting *meeting)
     uint64_t start = meeting->round ? meeting->slices[meeting->round - 1].end : 0;
     size_t count = meeting->slices[meeting->round].end - start;
     struct tf_ticket *tickets = malloc((count + 1) * sizeof *tickets);
-    bool whole = tickets && pread(meeting->file, tickets, count * sizeof *tickets,
-                                  (off_t)(start * sizeof *tickets)) ==
-                                (ssize_t)(count * sizeof *tickets);
+    bool whole =
+        tickets && pread(meeting->file, tickets, count * sizeof *tickets,
+                         (off_t)(start * sizeof *tickets)) == (ssize_t)(count * sizeof *tickets);
     for (size_t i = 0; whole && i < count; i++)
         post_ticket(meeting, tickets[i]);
     free(tickets);

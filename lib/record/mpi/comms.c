@@ -114,15 +114,16 @@ bool tf_mpi_define_comm(struct tf_local *local, struct tf_mpi_comm *comm, enum t
     if (comm == tf_mpi_world || band < comm->defined[stream])
         return true;
     uintptr_t base = (uintptr_t)tf_image();
-    struct tf_record record = {
-        .end = local->stored.now,
-        .kind = TF_KIND_COMMUNICATOR,
-        .count = TF_COMM_FIELD_N,
-        .fields = {[TF_COMM_SERIAL] = comm->serial,
-                   [TF_COMM_ID] = comm->id,
-                   [TF_COMM_GROUP] = (uintptr_t)comm->group - base,
-                   [TF_COMM_REMOTE] = comm->peers == comm->group ? 0 : (uintptr_t)comm->peers - base,
-                   [TF_COMM_NAME] = comm->name}};
+    struct tf_record record = {.end = local->stored.now,
+                               .kind = TF_KIND_COMMUNICATOR,
+                               .count = TF_COMM_FIELD_N,
+                               .fields = {[TF_COMM_SERIAL] = comm->serial,
+                                          [TF_COMM_ID] = comm->id,
+                                          [TF_COMM_GROUP] = (uintptr_t)comm->group - base,
+                                          [TF_COMM_REMOTE] = comm->peers == comm->group
+                                                                 ? 0
+                                                                 : (uintptr_t)comm->peers - base,
+                                          [TF_COMM_NAME] = comm->name}};
     if (!tf_stream_write(local, stream, band, &record))
         return false;
     comm->defined[stream] = (uint8_t)(band + 1);

@@ -34,7 +34,8 @@ struct tf_mpi_site {
 /* Exports `function` under a version that is not the default. The dynamic loader binds to it, but
  * the linker does not: --as-needed must not drop the Fortran libraries, whose common blocks give
  * MPI_IN_PLACE its meaning. Nor does dlsym find it. */
-#define TF_MPI_UNLINKABLE(function, symbol) __asm__(".symver " #function ", " symbol "@TRACEFIT_MPI")
+#define TF_MPI_UNLINKABLE(function, symbol)                                                        \
+    __asm__(".symver " #function ", " symbol "@TRACEFIT_MPI")
 
 enum { TF_MPI_HAS_CODE = 1, TF_MPI_POLLS = 2, TF_MPI_CALLS_BACK = 4 };
 

@@ -65,10 +65,9 @@ const struct tf_mpi_group *tf_mpi_group_of(MPI_Comm comm, bool remote)
         described = inside = compress(positions + size, (uint32_t)size, group);
     }
     tf_mpi_lock();
-    struct tf_mpi_interned *stored =
-        described ? tf_mpi_intern(tf_mpi_group_hash(group), group,
-                                  tf_mpi_group_bytes(group->run_count))
-                  : NULL;
+    struct tf_mpi_interned *stored = described ? tf_mpi_intern(tf_mpi_group_hash(group), group,
+                                                               tf_mpi_group_bytes(group->run_count))
+                                               : NULL;
     if (!stored)
         tf_mpi_count_loss(inside ? TF_MPI_LOSS_COMMUNICATORS : TF_MPI_LOSS_FOREIGN);
     tf_mpi_unlock();

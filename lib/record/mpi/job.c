@@ -74,7 +74,7 @@ static void join(void)
     struct {
         int64_t first_recording, first_silent, channel_bits;
     } least = {header ? world.rank : world.ranks, header ? world.ranks : world.rank,
- header ? tf_mpi_channel_bits(world.ranks) : INT64_MAX};
+               header ? tf_mpi_channel_bits(world.ranks) : INT64_MAX};
     TF_MPI_GENTLY(Iallreduce, MPI_IN_PLACE, &least, 3, MPI_INT64_T, MPI_MIN, ours);
     all_record = least.first_silent == world.ranks;
 
@@ -88,8 +88,9 @@ static void join(void)
         follow_messages(header, (unsigned)least.channel_bits);
     }
     if (!all_record && least.first_recording == world.rank)
-        tf_warn("rank %u does not record, so the others will leave images for 'tracefit recover'",
-                (unsigned)least.first_silent);
+        (world.rank ? tf_say : tf_warn)(
+            "rank %u does not record, so the others will leave images for 'tracefit recover'",
+            (unsigned)least.first_silent);
     static struct tf_clock unused;
     tf_mpi_clocks_start(ours, header ? &header->clock : &unused);
 

@@ -155,8 +155,8 @@ static int tell_owner(struct dl_phdr_info *object, size_t size, void *context)
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         if (segment->p_type != PT_LOAD || address - segment->p_vaddr >= segment->p_memsz)
             continue;
-        static const char *const prefixes[] = {"libmpi.",  "libmpi_",   "libmpich", "libmpifort",
-                                               "mca_",     "libmca_",   "libopen-", "libtracefit-"};
+        static const char *const prefixes[] = {"libmpi.", "libmpi_", "libmpich", "libmpifort",
+                                               "mca_",    "libmca_", "libopen-", "libtracefit-"};
         const char *name = basename(object->dlpi_name);
         for (size_t j = 0; j < sizeof prefixes / sizeof *prefixes; j++)
             if (strncmp(name, prefixes[j], strlen(prefixes[j])) == 0)

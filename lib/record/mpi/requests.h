@@ -19,8 +19,8 @@ enum {
     TF_MPI_COMPLETED = 1 << 8,  /* it is out of the table */
     TF_MPI_CANCELLING = 1 << 9, /* whether that worked is not known yet */
     TF_MPI_CANCELLED = 1 << 10,
-    TF_MPI_PERSISTENT = 1 << 11, /* each MPI_Start makes a copy of it */
-    TF_MPI_PROBED = 1 << 12,     /* its handle is an MPI_Message */
+    TF_MPI_PERSISTENT = 1 << 11,  /* each MPI_Start makes a copy of it */
+    TF_MPI_PROBED = 1 << 12,      /* its handle is an MPI_Message */
     TF_MPI_PARTITIONED = 1 << 13, /* it matches only its own kind, and gets no number */
     TF_MPI_NO_STATUS = 1 << 14,   /* MPI says nothing true of it when it completes */
 };
@@ -57,7 +57,8 @@ bool tf_mpi_requests_start(void);
 
 #define TF_MPI_HANDLE(handle) ((uint64_t)(uintptr_t)(handle))
 
-/* A copy of `draft` that holds its communicator. Null, and counted as a loss, if there is no room. */
+/* A copy of `draft` that holds its communicator. Null, and counted as a loss, if there is no room.
+ */
 struct tf_mpi_end *tf_mpi_new_end(const struct tf_mpi_end *draft);
 void tf_mpi_free_end(struct tf_mpi_end *end);
 
