@@ -56,6 +56,15 @@ def test_a_rule_raises_the_level_from_off(compiler):
     assert modes == [otf2.MeasurementMode.OFF, otf2.MeasurementMode.ON, otf2.MeasurementMode.OFF]
 
 
+@BOTH_HOOKS
+def test_a_rule_reaches_a_library_that_is_opened_later(compiler):
+    library = build(HERE / "steps.c", "-shared", "-fPIC", "-Dmain=run", compiler=compiler)
+    trace = record(build(HERE / "loader.c"), library, 5, level="off",
+                   config=config("[region solve]\nfull = 3"))
+    assert trace.tree() == "solve\n" + "  leaf\n" * 3
+    assert trace.summary["warnings"] == []
+
+
 def test_a_rule_never_lowers_the_level():
     trace = steps(3, rules="[region step]\nlevel = off\n[region solve]\nlevel = count")
     assert leaves(trace) == [1, 2, 3]

@@ -6,7 +6,7 @@ import pytest
 
 from controlled import (BETWEEN, BURST, HERE, PATIENCE, attribute_sum, config, events, names,
                         read_line, stderr)
-from harness import Trace, build, mpirun, record, tracefit
+from harness import TRACEFIT, Trace, build, mpirun, record, tracefit
 
 
 def ring():
@@ -83,6 +83,15 @@ def test_a_rule_can_name_an_mpi_call():
     trace = record(*mpirun(2), ring(), 5, level="off",
                    config=config("[region MPI_Sendrecv]\nfull = 4-6"))
     assert trace.tree() == "MPI_Sendrecv\n" * 3
+    assert steps_of(trace, "MpiRecv", 1) == [2]
+
+
+def test_rules_need_no_rebuild():
+    plain = build(HERE / "ring.c", compiler="mpicc.openmpi", traced=False)
+    trace = record(*mpirun(2), TRACEFIT, "run", "--", plain, 5, level="burst",
+                   config=config("[region MPI_Sendrecv]\nfull = 4-6"))
+    assert names(trace)["MPI_Sendrecv"] == 15 and "MPI_Allreduce" not in names(trace)
+    assert names(trace)[BURST] >= 5
     assert steps_of(trace, "MpiRecv", 1) == [2]
 
 
