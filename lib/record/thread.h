@@ -150,14 +150,14 @@ TF_INLINE bool tf_try_open(struct tf_local *local, uintptr_t sp, uint32_t allowe
 TF_INLINE struct tf_local *tf_open(uintptr_t sp)
 {
     struct tf_local *local = tf_self;
-    return tf_try_open(local, sp, 0) ? local : tf_open_slowly(sp, false);
+    return tf_try_open(local, sp, TF_OWN_OFF) ? local : tf_open_slowly(sp, false);
 }
 
 /* For both ends of a call that may end in tf_leave_poll. */
 TF_INLINE struct tf_local *tf_open_poll(uintptr_t sp)
 {
     struct tf_local *local = tf_self;
-    return tf_try_open(local, sp, TF_OWN_POLLS) ? local : tf_open_slowly(sp, true);
+    return tf_try_open(local, sp, TF_OWN_OFF | TF_OWN_POLLS) ? local : tf_open_slowly(sp, true);
 }
 
 /* Whether the last tf_open failed because a hook of this thread was at work. */
