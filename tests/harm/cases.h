@@ -63,7 +63,8 @@ UNTRACED __attribute__((unused)) static void on(int number, void (*handler)(int)
 /* Unbuffered and signal-safe. */
 UNTRACED __attribute__((unused)) static void say(const char *line)
 {
-    CHECK(write(STDOUT_FILENO, line, strlen(line)) >= 0);
+    if (write(STDOUT_FILENO, line, strlen(line)) < 0)
+        _exit(99);
 }
 
 UNTRACED int main(int argc, char **argv)

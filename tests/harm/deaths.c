@@ -22,8 +22,8 @@ TRACED void strike(int number)
     if (number == SIGSEGV) {
         *nowhere = 1;
     } else if (number == SIGBUS) {
-        volatile char *beyond = mmap((void *)0x10000000, 4096, PROT_READ, MAP_SHARED | MAP_FIXED,
-                                     memfd_create("empty", 0), 0);
+        volatile int *beyond = mmap((void *)0x10000000, 4096, PROT_READ, MAP_SHARED | MAP_FIXED,
+                                    memfd_create("empty", 0), 0);
         zero = *beyond;
     } else if (number == SIGFPE) {
         zero = one / zero;

@@ -43,11 +43,11 @@ CASE(full_at_depth)
 }
 
 /* Each level has ten functions, and each calls all ten of the next. */
+// clang-format off
 #define TEN(X, level, next)                                                                        \
-    X(level, 0, next)                                                                              \
-    X(level, 1, next)                                                                              \
-    X(level, 2, next) X(level, 3, next) X(level, 4, next) X(level, 5, next) X(level, 6, next)      \
-        X(level, 7, next) X(level, 8, next) X(level, 9, next)
+    X(level, 0, next) X(level, 1, next) X(level, 2, next) X(level, 3, next) X(level, 4, next)      \
+    X(level, 5, next) X(level, 6, next) X(level, 7, next) X(level, 8, next) X(level, 9, next)
+// clang-format on
 #define CALL(level, index, next) level##index();
 #define DEFINE(level, index, next)                                                                 \
     TRACED void level##index(void)                                                                 \
@@ -104,7 +104,7 @@ TRACED void *meet(void *unused)
 
 CASE(threads)
 {
-    pthread_t threads[512];
+    pthread_t threads[512] = {0};
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 65536);

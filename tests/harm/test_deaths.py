@@ -232,3 +232,13 @@ def test_when_only_a_library_of_the_program_is_traced(number):
     host = build("host.c", "xray", build("plugin.c", "xray", "-shared", "-fPIC"), traced=False)
     result = harness.run(host, number, output="trace", buffer_size="4M", status=-number)
     assert (recover(result) if number else harness.Trace()).tree() == "plugin_raise\n"
+
+
+def test_a_program_that_was_built_with_the_address_sanitizer():
+    program = build("deaths.c", "gcc", "-fsanitize=address")
+    before = ["setarch", "-R"]
+    assert counts(harness.record(*before, program, "checkpoints"))["checkpoint"] == 1
+    result = harness.run(*before, program, "plain", int(signal.SIGSEGV), output="died", status=1)
+    assert "AddressSanitizer: SEGV" in result.stderr
+    harness.tracefit("recover", "died")
+    assert harness.Trace("died").calls()[-1][0] == ("case_plain", "strike")

@@ -7,6 +7,8 @@ from programs import counts, limits, traced
 both_hooks = pytest.mark.parametrize("hook", ["xray", "gcc"])
 each_stack = pytest.mark.parametrize("stack", ["none", "above", "below"])
 
+NATIVE = ("-march=native", "-frounding-math", "-lm")
+
 
 def reported():
     return map(int, pathlib.Path("counts").read_text().split())
@@ -16,14 +18,14 @@ def reported():
 @pytest.mark.parametrize("clock", ["auto", "monotonic"])
 def test_registers_and_errno(hook, clock):
     trace = traced("registers.c", hook, "registers", buffer_size="256K", clock=clock,
-                   flags=("-march=native", "-frounding-math", "-lm"))
+                   flags=NATIVE)
     assert trace.summary["reductions"]
     assert counts(trace) == {"case_registers": 1, "mix": 60000, "third": 60000, "pair": 60000,
                              "wide": 60000}
 
 
 def test_floating_point_traps_do_not_reach_the_flush():
-    trace = traced("registers.c", "xray", "traps", flags=("-march=native", "-frounding-math", "-lm"))
+    trace = traced("registers.c", "xray", "traps", flags=NATIVE)
     assert trace.tree() == "case_traps\n"
 
 

@@ -5,8 +5,6 @@ extern "C" {
 LEAF(work)
 LEAF(never)
 
-static volatile int one = 1;
-
 /* Its frame reaches below those of the skipped calls. */
 TRACED void large()
 {

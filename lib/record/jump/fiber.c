@@ -79,9 +79,11 @@ void tf_fiber_resume(struct tf_fiber *fiber)
     if (local) {
         /* What is open belongs to a fiber that has left for good. */
         tf_unwind(local, INTPTR_MAX);
-        const struct tf_suspended *calls = fiber->mapped ? fiber->mapped : fiber->calls;
-        for (uint64_t i = fiber->count; i-- && tf_resume_call(local, &calls[i]);) {
-        }
+        const struct tf_suspended *calls =
+            fiber->count > CALLS_ON_STACK ? fiber->mapped : fiber->calls;
+        for (uint64_t left = fiber->count; left; left--)
+            if (!tf_resume_call(local, &calls[left - 1]))
+                break;
         tf_close(local);
         if (fiber->count)
             tf_count_limit(TF_LIMIT_SPLIT, 1);
