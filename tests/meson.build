@@ -13,6 +13,8 @@ foreach part : ['core', 'mpi', 'harm', 'settings', 'cli', 'flush', 'hybrid', 'tr
   subdir(part)
 endforeach
 
+subdir('release')
+
 foreach part : pytest_parts
   test(part, python, args: ['-m', 'pytest', '-q', meson.current_source_dir() / part],
     env: pytest_env, suite: 'integration', timeout: 600)
