@@ -6,6 +6,7 @@
 
 #define SAMPLE_NS 2e5
 #define SHORTEST_PAUSE_NS 2e7
+#define LONGEST_PROBE_NS 1e10
 #define FEWEST_CALLS 64U
 
 static bool running, sampled;
@@ -66,7 +67,8 @@ static enum tf_watched_state judge(const struct tf_throttle_table *table,
 {
     double age = usage->time - start.time;
     uint64_t calls = function->now.calls - function->mark.calls;
-    bool by_rule = function->stored.by_rule, is_proven = age > usage->time / 16 + 5e7;
+    bool by_rule = function->stored.by_rule,
+         is_proven = age > usage->time / 16 + 5e7 || age > LONGEST_PROBE_NS;
     if (tf_mean_ns(function) >= (by_rule ? rules->below_ns : rules->long_ns))
         return is_proven || calls >= FEWEST_CALLS ? TF_PATCHED : TF_PROBED;
     if (by_rule)

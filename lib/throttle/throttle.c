@@ -12,7 +12,8 @@
 #define SLACK_NS 2e7
 /* Throttling aims a little lower than it must, since a program's pace varies. */
 #define AIM 0.8
-/* Unpatching a function that costs less than this share of the budget is not worth its loss. */
+/* Unpatching a function that costs less than this share of the budget is not worth its loss,
+ * unless there are very many such. */
 #define TRIFLE 0.005
 
 #define DEFAULT_RULE_CALLS 100000U
@@ -29,7 +30,8 @@ static struct tf_throttle_rules rules;
 /* The keeper's turns and suspensions exclude each other. */
 static struct tf_lock lock;
 static unsigned suspensions;
-static bool was_suspended;
+static uint64_t suspended_since, suspended_ns; /* the second since the last look */
+static bool was_idle;
 
 static struct tf_usage usage;
 static struct tf_usage mark; /* at the last decision */
@@ -137,6 +139,11 @@ static double allowance_of_patched_functions(void)
     return allowance_since(&mark) * (1 - TF_PROBE_SHARE);
 }
 
+static bool is_candidate(const struct tf_watched *function)
+{
+    return may_throttle(function) && tf_mean_ns(function) < rules.long_ns;
+}
+
 /* True if it throttled something. */
 static bool apply_budget(double cost)
 {
@@ -144,14 +151,19 @@ static bool apply_budget(double cost)
     if (credit > 0 || cost < allowance + rules.budget * SLACK_NS)
         return false;
 
+    double trifles = 0, trifle = TRIFLE * allowance;
+    TF_FOR_EACH_WATCHED (function, table)
+        if (is_candidate(function) && cost_since_mark(function) <= trifle)
+            trifles += cost_since_mark(function);
+    if (trifles > allowance / 2)
+        trifle = 0;
+
     static struct tf_candidate candidates[MAX_CANDIDATES];
     size_t count = 0;
-    TF_FOR_EACH_WATCHED (function, table) {
-        if (count < MAX_CANDIDATES && may_throttle(function) &&
-            tf_mean_ns(function) < rules.long_ns && cost_since_mark(function) > TRIFLE * allowance)
+    TF_FOR_EACH_WATCHED (function, table)
+        if (count < MAX_CANDIDATES && is_candidate(function) && cost_since_mark(function) > trifle)
             candidates[count++] = (struct tf_candidate){cost_since_mark(function),
                                                         tf_mean_ns(function), false, function};
-    }
     tf_choose(candidates, count, cost - AIM * allowance);
     for (size_t i = 0; i < count; i++)
         if (candidates[i].chosen)
@@ -191,9 +203,15 @@ static void look(double upkeep)
     table->upkeep_ns = start_up_ns + (uint64_t)upkeep;
     tf_watch_look(&usage);
     rules.surcharge = surcharge();
-    /* At the level off, no call is missed for being throttled. */
-    if (was_suspended || tf_detail_is_idle()) {
-        was_suspended = suspensions > 0 || tf_detail_is_idle();
+    /* At the level off, no call is missed for being throttled. And what selected invocations cost
+     * is no reason to throttle, unless they are too brief to matter. */
+    bool skip = was_idle || tf_detail_is_idle() || suspensions ||
+                (double)suspended_ns > (usage.time - before.time) / 4;
+    was_idle = tf_detail_is_idle();
+    suspended_ns = 0;
+    if (suspensions)
+        suspended_since = tf_monotonic_ns();
+    if (skip) {
         begin_new_span();
         return;
     }
@@ -268,10 +286,13 @@ void tf_throttle_suspend(bool suspended)
         suspensions++;
     else if (suspensions)
         suspensions--;
-    was_suspended = true;
+    if (changes && suspended)
+        suspended_since = tf_monotonic_ns();
+    else if (changes)
+        suspended_ns += tf_monotonic_ns() - suspended_since;
     TF_FOR_EACH_WATCHED (function, table)
-        if (changes && function->state == TF_THROTTLED)
-            tf_switch_hooks(function, !suspended);
+        if (changes && function->state == TF_THROTTLED && tf_switch_hooks(function, !suspended))
+            tf_switch_off_exits(function);
     tf_unlock(&lock);
 }
 

@@ -9,7 +9,7 @@
 #define THREAD_SLOTS 1024U
 
 /* A path that has cost less than this share of the run so far is not worth an entry. */
-#define NOTICEABLE 5e-5
+#define NOTICEABLE 5e-6
 #define FEWEST_CALLS 256U
 
 /* Totals are read while their threads add to them. One that is a call behind does no harm. */

@@ -98,3 +98,22 @@ def test_the_suggestions_work_in_the_next_run():
     rebuilt = record(build(source, f"@{flags}", compiler="gcc"), "calm", output="rebuilt")
     for trace in filtered, rebuilt:
         assert "long_call" in trace.functions and "kernel" not in trace.functions
+
+
+def test_many_functions_that_are_each_a_trifle_are_throttled():
+    count = 1000
+    pathlib.Path("flat.c").write_text(
+        "#include <time.h>\nvolatile int sum;\n"
+        + "".join(f"__attribute__((noinline)) void f{i}(void) {{ sum += {i}; }}\n"
+                  for i in range(count))
+        + "int main(void) { while (clock() < CLOCKS_PER_SEC) {\n"
+        + "".join(f"f{i}();\n" for i in range(count))
+        + "for (int i = 0; i < 1000; i++) clock(); } }\n")
+    trace = record(build(pathlib.Path("flat.c").resolve()), overhead="2%")
+    assert len(trace.summary["throttled"]) > count / 2
+
+
+def test_frequent_selected_invocations_do_not_stop_throttling():
+    pathlib.Path("rules.ini").write_text("[region rare]\nevery = 20\n")
+    trace, _ = phases("", config="rules.ini")
+    assert [function["name"] for function in trace.summary["throttled"]] == ["kernel"]

@@ -308,37 +308,41 @@ void tf_sleds_retire(uintptr_t address)
     change(address, 0, false, true);
 }
 
-void tf_sleds_mute_each(enum tf_mute reason, bool (*muted)(uintptr_t))
+static void mute_if(const struct module *module, struct function *function, enum tf_mute reason,
+                    bool muted)
+{
+    set_mute(function, reason, muted);
+    apply_mutes(module, function);
+}
+
+static void retire_unless(const struct module *module, struct function *function,
+                          enum tf_mute reason, bool is_open)
+{
+    if ((function->mutes & reason) && function->exits_patched && !is_open)
+        write_exits(module, function, false);
+}
+
+static void change_each(void (*act)(const struct module *, struct function *, enum tf_mute, bool),
+                        enum tf_mute reason, bool (*ask)(uintptr_t))
 {
     if (!tf_lock(&lock, &reason))
         return;
     for (struct module *module = modules; module; module = module->next) {
         if (!set_writable(module->low, module->high, true))
             continue;
-        for (size_t i = 0; i < module->count; i++) {
-            struct function *function = &module->functions[i];
-            set_mute(function, reason, muted((uintptr_t)function->entry));
-            apply_mutes(module, function);
-        }
+        for (size_t i = 0; i < module->count; i++)
+            act(module, &module->functions[i], reason, ask((uintptr_t)module->functions[i].entry));
         set_writable(module->low, module->high, false);
     }
     tf_unlock(&lock);
 }
 
+void tf_sleds_mute_each(enum tf_mute reason, bool (*muted)(uintptr_t))
+{
+    change_each(mute_if, reason, muted);
+}
+
 void tf_sleds_retire_each(enum tf_mute reason, bool (*is_open)(uintptr_t))
 {
-    if (!tf_lock(&lock, &reason))
-        return;
-    for (struct module *module = modules; module; module = module->next) {
-        if (!set_writable(module->low, module->high, true))
-            continue;
-        for (size_t i = 0; i < module->count; i++) {
-            struct function *function = &module->functions[i];
-            if ((function->mutes & reason) && function->exits_patched &&
-                !is_open((uintptr_t)function->entry))
-                write_exits(module, function, false);
-        }
-        set_writable(module->low, module->high, false);
-    }
-    tf_unlock(&lock);
+    change_each(retire_unless, reason, is_open);
 }
