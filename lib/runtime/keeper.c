@@ -1,5 +1,6 @@
 #include "runtime/keeper.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -132,7 +133,9 @@ static bool start_pthread(void)
 {
     tf_keeper_add(leave_if_alone);
     pthread_t thread;
-    return pthread_create(&thread, NULL, keep_as_pthread, NULL) == 0 && pthread_detach(thread) == 0;
+    /* By name we would get our own stand-in, and pass by a sanitiser's that comes before it. */
+    __typeof__(pthread_create) *create = (__typeof__(create))dlsym(RTLD_DEFAULT, "pthread_create");
+    return create(&thread, NULL, keep_as_pthread, NULL) == 0 && pthread_detach(thread) == 0;
 }
 
 #if TF_TUNED

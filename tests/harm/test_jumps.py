@@ -206,3 +206,10 @@ def test_a_context_that_is_resumed_more_than_once(hook):
           large
             work
         """)
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_a_program_that_was_built_with_a_sanitizer(sanitizer):
+    trace = traced("jumps.c", "gcc", "longjmp", flags=("-fsanitize=" + sanitizer,),
+                   before=("setarch", "-R"))
+    assert counts(trace)["inner"] == 2
