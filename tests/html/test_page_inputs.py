@@ -60,6 +60,14 @@ def test_trace_without_calls(browser):
     assert len(browser.texts(".empty")) == 5
 
 
+def test_slice_has_lanes_for_its_ranks_only():
+    archive = Archive(ranks=4)
+    for rank in range(4):
+        archive.call(rank, "main", 0, 1000)
+    tracefit("slice", "--ranks", "1,3", "-o", "part", archive.write())
+    assert [lane["rank"] for lane in data_of(make_page("part"))["timeline"]["lanes"]] == [1, 3]
+
+
 def test_faulty_trace_without_a_clock_says_so(browser):
     archive = Archive().add(0, (0, "Enter", "never left")).call(0, "work", 500, 1000)
     browser.open(make_page(archive.write(edit=lambda definitions: definitions.pop(0))))

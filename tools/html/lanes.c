@@ -37,7 +37,9 @@ struct tf_lanes tf_lanes_new(const struct tf_archive *archive)
     for (uint32_t i = 0; i < all; i++) {
         const struct tf_archive_location *location = &archive->locations.at[i];
         lanes.lanes[i] = TF_NONE;
-        if (location->type != OTF2_LOCATION_TYPE_METRIC)
+        /* A slice keeps the definitions of all ranks. Some writers declare no counts at all. */
+        bool empty = location->events == 0 && archive->events > 0;
+        if (location->type != OTF2_LOCATION_TYPE_METRIC && !empty)
             candidates[lanes.threads++] = (struct candidate){i, location->rank, location->thread};
     }
     lanes.count = lanes.threads < MOST_LANES ? lanes.threads : MOST_LANES;

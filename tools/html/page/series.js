@@ -20,7 +20,7 @@ import {explain} from "./tooltip.js";
  * @property {(down: number) => number} [rank]
  */
 
-const LEFT = 58, TOP = 6, BOTTOM = 20;
+const LEFT = 66, TOP = 6, BOTTOM = 20;
 const {series, duration} = data;
 
 /** @param {Plot} plot @param {string} text @param {number} y */
