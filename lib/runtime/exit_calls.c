@@ -11,6 +11,7 @@
 #include "runtime/finish.h"
 #include "runtime/persist.h"
 #include "runtime/rescue.h"
+#include "runtime/silence.h"
 
 TF_NEXT(_exit);
 TF_NEXT(execve);
@@ -59,7 +60,7 @@ static bool before_exec(bool (*may_exist)(const char *), const char *name)
 {
     if (!tf_is_traced_process() || (may_exist && !may_exist(name)))
         return false;
-    if (!tf_recorded_anything()) {
+    if (!tf_recorded_anything() || tf_only_briefly_sampled()) {
         tf_persist_remove();
         return false;
     }

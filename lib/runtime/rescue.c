@@ -15,6 +15,7 @@
 #include "runtime/output.h"
 #include "runtime/persist.h"
 #include "runtime/refuge.h"
+#include "runtime/silence.h"
 
 #define MILLISECOND UINT64_C(1000000)
 
@@ -47,6 +48,8 @@ bool tf_is_traced_process(void)
 bool tf_recorded_anything(void)
 {
     const struct tf_header *header = tf_buffer.header;
+    if (tf_unsampled_children() && tf_only_briefly_sampled())
+        return false;
     TF_FOR_EACH (struct tf_region, region, header->regions)
         if (region->class_ != TF_CLASS_METRIC || (header->hooks >> TF_HOOK_USER & 1))
             return true;

@@ -72,6 +72,15 @@ void tf_explain_silence(void)
                     "TRACEFIT_SAMPLE_PERIOD=1ms");
 }
 
+bool tf_only_briefly_sampled(void)
+{
+    const struct tf_header *header = tf_buffer.header;
+    TF_FOR_EACH (struct tf_region, region, header->regions)
+        if (region->class_ != TF_CLASS_SAMPLE)
+            return false;
+    return !header->ranks && cpu_time_us(RUSAGE_SELF) < 1000000;
+}
+
 const char *tf_unsampled_children(void)
 {
     bool missed = tf_settings()->sample_period_ns && !tf_buffer.header->ranks &&

@@ -42,12 +42,13 @@ def test_metrics_follow_what_the_program_uses():
 
 
 def test_metrics_thin_out_and_still_cover_the_run():
-    trace = record(build(CONSUMER), 3000, metric_period="100us", buffer_size="256K")
+    trace = record(build(CONSUMER), 3000, metric_period="100us", buffer_size="256K",
+                   table_share="75%")
     [(_, start, end)] = trace.calls()
     times = [time for time, _ in series(trace)["resident_memory", "bytes"]]
     assert times[0] < (start + end) / 2 and times[-1] >= end
     assert len(times) * 20 < trace.summary["budget_bytes"]
-    assert all(step.get("stream") == "metric" for step in trace.summary["reductions"])
+    assert {step.get("stream") for step in trace.summary["reductions"]} == {"metric"}
 
 
 def test_metrics_can_be_turned_off():

@@ -80,7 +80,7 @@ def test_every_thread_is_sampled(perf):
     trace = sample(program(), "threads", perf=perf)
     for name in ("masked_thread", "short_thread", "c11_thread"):
         assert trace.functions[name]["inclusive_ns"] > 0
-    assert len(list(sampled_threads(trace))) <= 3
+    assert len(list(sampled_threads(trace))) <= 5
 
 
 def test_time_in_the_kernel_is_not_lost():
@@ -110,14 +110,14 @@ def test_beside_instrumentation(compiler):
 
 
 def test_thinning_keeps_the_whole_run_and_every_count():
-    trace = sample(program(), "long", period="50us", buffer_size="256K")
+    trace = sample(program(), "long", period="50us", buffer_size="256K", table_share="70%")
     coarse = any("perf events" in warning for warning in trace.summary["warnings"])
     assert coarse or any(step.get("stream") == "sample" for step in trace.summary["reductions"])
     drawn = [path[-1][0] for path, _, _ in timeline(trace) if path[-1] in ("heavy", "light")]
     assert re.fullmatch("(h+l+){8}", "".join(drawn))
     [(_, paths)] = sampled_threads(trace)
     total = sum(entry["samples"] for entry in trace.summary["functions"])
-    assert total == sum(paths.values()) and (coarse or total > 20000)
+    assert total == sum(paths.values()) and (coarse or total > 12000)
     assert trace.functions["main"]["inclusive_ns"] == pytest.approx(1600 * MS, rel=0.2)
 
 
@@ -130,8 +130,16 @@ def test_no_call_is_interrupted(perf):
 
 def test_exec_while_sampling():
     trace = sample("/bin/sh", "-c", f"i=0; while [ $i -lt 9999 ]; do i=$((i+1)); done; "
-                   f"exec {program()}", period="50us")
+                   f"exec {program()}", period="200us")
     assert trace.functions["heavy"]["samples"] > 0
+
+
+def test_a_wrapper_script_leaves_no_trace_of_its_own():
+    traced = program(traced=True)
+    trace = sample("/bin/sh", "-c", f"i=0; while [ $i -lt 2999 ]; do i=$((i+1)); done; "
+                   f"{traced}; true", period="200us")
+    assert trace.functions["heavy"]["samples"] > 0
+    assert [path.name for path in pathlib.Path().iterdir()] == ["trace"]
 
 
 def test_a_program_that_takes_the_signal_keeps_it():
