@@ -25,7 +25,7 @@
 
 static struct {
     tf_task run;
-    uint64_t due;
+    uint64_t earliest, due;
     bool woken;
 } tasks[MAX_TASKS];
 static unsigned task_count;
@@ -69,9 +69,10 @@ static uint64_t run_due_tasks(void)
     uint64_t next = NEVER;
     for (unsigned i = 0; i < task_count && !TF_ACQUIRE(stopping); i++) {
         bool woken = __atomic_exchange_n(&tasks[i].woken, false, __ATOMIC_ACQ_REL);
-        if (woken || tasks[i].due <= tf_monotonic_ns() + 100000) {
+        if (woken || tasks[i].earliest <= tf_monotonic_ns()) {
             uint64_t delay = tasks[i].run();
             tasks[i].due = delay ? tf_monotonic_ns() + delay : NEVER;
+            tasks[i].earliest = tasks[i].due - delay / 3;
         }
         if (tasks[i].due < next)
             next = tasks[i].due;

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Returns the nanoseconds until it is to run again, or 0 for never. */
+/* Returns the nanoseconds until it is to run again, or 0 for never. It may run a third earlier. */
 typedef uint64_t (*tf_task)(void);
 
 /* Before tf_keeper_start. A task first runs at once. Tasks run late while nothing is recorded. */

@@ -7,6 +7,7 @@
 #include "record/starvation.h"
 
 #define SHORTEST_INTERVAL_NS 10000000U
+#define CALM_INTERVAL_NS 100000000U
 /* Reading a path takes some tens of nanoseconds. This keeps all reading below 0.5 % of a CPU. */
 #define INTERVAL_NS_PER_PATH 10000U
 #define SHARE_OF_TABLES 12U
@@ -134,8 +135,12 @@ uint64_t tf_series_tick(void)
     if (time < last_time + tf_ns_to_ticks(SHORTEST_INTERVAL_NS / 2))
         return SHORTEST_INTERVAL_NS;
     uint64_t for_cost = record_interval(time) * INTERVAL_NS_PER_PATH;
-    uint64_t for_room = tf_ticks_to_ns(time - tf_image()->clock.start.ticks) / rows.series->rows;
+    uint64_t elapsed = tf_ticks_to_ns(time - tf_image()->clock.start.ticks);
+    uint64_t for_room = elapsed / rows.series->rows;
+    /* Waking a hundred times a second costs half a percent. */
+    uint64_t for_calm = elapsed / 50 < CALM_INTERVAL_NS ? elapsed / 50 : CALM_INTERVAL_NS;
     uint64_t period = for_cost > for_room ? for_cost : for_room;
+    period = period > for_calm ? period : for_calm;
     return period > SHORTEST_INTERVAL_NS ? period : SHORTEST_INTERVAL_NS;
 }
 
