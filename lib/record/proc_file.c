@@ -24,14 +24,19 @@ struct tf_proc_file tf_proc_file_open(const char *path)
     return source;
 }
 
-size_t tf_proc_file_read(struct tf_proc_file *source, char *text, size_t size)
+bool tf_proc_file_is_open(struct tf_proc_file *source)
 {
     struct stat status = {0};
     if (source->file < 0 || TF_SYSCALL(SYS_fstat, source->file, &status) != 0 ||
-        status.st_dev != source->device || status.st_ino != source->inode) {
+        status.st_dev != source->device || status.st_ino != source->inode)
         source->file = -1;
+    return source->file >= 0;
+}
+
+size_t tf_proc_file_read(struct tf_proc_file *source, char *text, size_t size)
+{
+    if (!tf_proc_file_is_open(source))
         return 0;
-    }
     long length = TF_SYSCALL(SYS_pread64, source->file, text, size - 1, 0);
     if (length <= 0)
         return 0;

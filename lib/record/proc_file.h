@@ -3,6 +3,7 @@
 #ifndef TF_RECORD_PROC_FILE_H
 #define TF_RECORD_PROC_FILE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -15,8 +16,11 @@ struct tf_proc_file {
 /* At start-up. */
 struct tf_proc_file tf_proc_file_open(const char *path);
 
-/* Returns the length of the text, which ends in a zero. 0 for good once the program has closed the
- * descriptor, or put another file there. Needs no libc. */
+/* False for good once the program has closed the descriptor, or put another file there. Neither
+ * this nor the next needs libc. */
+bool tf_proc_file_is_open(struct tf_proc_file *source);
+
+/* Returns the length of the text, which ends in a zero; or 0. */
 size_t tf_proc_file_read(struct tf_proc_file *source, char *text, size_t size);
 
 #endif

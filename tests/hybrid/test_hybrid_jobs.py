@@ -2,7 +2,7 @@
 import pathlib
 
 import otf2
-from harness import TRACEFIT, build, mpirun, record
+from harness import ROOT, TRACEFIT, build, mpirun, record
 
 HERE = pathlib.Path(__file__).parent
 
@@ -24,6 +24,17 @@ def test_each_rank_has_its_own_teams():
         ends = [event.time for event in trace.events[rank]
                 if isinstance(event, otf2.events.Enter) and event.region.name == "MPI_Finalize"]
         assert all(end < start for start in ends for _, _, end in trace.calls(1 << 32 | rank))
+
+
+def test_the_fortran_example_on_libomp():
+    wave = build(ROOT / "examples" / "wave.f90", "-fopenmp", compiler="mpifort.openmpi")
+    trace = record(*mpirun(2), TRACEFIT, "run", "--libomp", "--", wave, 1500, buffer_size="256K",
+                   OMP_NUM_THREADS=2)
+    assert trace.summary["reductions"] and not trace.summary["warnings"]
+    assert {"instrument-functions", "mpi", "openmp"} <= set(trace.summary["hooks"])
+    assert trace.functions["piece::advance"]["calls"] == 2 * 1500
+    for worker in 1 << 32, 1 << 32 | 1:
+        assert any(isinstance(event, otf2.events.ThreadTeamBegin) for event in trace.events[worker])
 
 
 def test_lammps_shows_its_force_routine():

@@ -128,6 +128,10 @@ def test_no_call_is_interrupted(perf):
     assert not perf or trace.functions["block_briefly"]["inclusive_ns"] > 0
 
 
+def test_open_gets_the_lowest_descriptor():
+    assert sample(program("descriptors.c")).result.stdout == "0\n"
+
+
 def test_exec_while_sampling():
     trace = sample("/bin/sh", "-c", f"i=0; while [ $i -lt 9999 ]; do i=$((i+1)); done; "
                    f"exec {program()}", period="200us")

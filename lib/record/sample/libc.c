@@ -15,13 +15,7 @@ TF_NEXT(sigprocmask);
 TF_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                              void *(*routine)(void *), void *argument)
 {
-    void *reserved = tf_sampler_reserve(routine, argument);
-    if (!reserved)
-        return tf_next_pthread_create()(thread, attributes, routine, argument);
-    int error = tf_next_pthread_create()(thread, attributes, tf_sampler_run, reserved);
-    if (error)
-        tf_sampler_cancel(reserved);
-    return error;
+    return tf_sampler_create(tf_next_pthread_create(), thread, attributes, routine, argument);
 }
 
 /* Blocked, the signal would stay pending, and then end a ppoll or satisfy a sigwait. */

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,6 +11,7 @@
 
 #include "arch/mask.h"
 #include "record/notes.h"
+#include "record/proc_file.h"
 #include "record/region.h"
 #include "record/sample/sample.h"
 #include "record/sample/timer.h"
@@ -27,7 +29,8 @@
 /* It lies above the stack that its samples are taken on, and passes from thread to thread. */
 struct sampler {
     struct sampler *next;
-    int tid; /* 0 if it is free, or RESERVED */
+    int tid;         /* 0 if it is free, or RESERVED */
+    uint32_t starts; /* of threads that reserved it */
     bool at_work;
     struct tf_timer timer;
     uint64_t cpu_ns;    /* the thread's CPU time that samples have accounted for */
@@ -49,6 +52,7 @@ static int signal_number, lost_signal;
 static uint64_t period_ns;
 static struct kernel_action installed;
 static pthread_key_t end_key;
+static struct tf_proc_file thread_list;
 
 /* Entries are added, taken and given back under the lock. The handler only reads. */
 static struct tf_lock lock;
@@ -135,9 +139,26 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     errno = saved;
 }
 
-/* The lock is held, here and in the next two. */
+/* The lock is held, here and in the next three. */
+static void detach(struct sampler *sampler)
+{
+    tf_timer_stop(&sampler->timer);
+    TF_RELEASE(sampler->tid, 0);
+}
+
+static void detach_the_gone(bool ending_only)
+{
+    for (struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
+        int tid = TF_LOAD(sampler->tid);
+        if (tid > 0 && !(ending_only && sampler->timer.kind != TF_TIMER_NONE) &&
+            TF_SYSCALL(SYS_tgkill, tf_buffer.header->pid, tid, 0) == -ESRCH)
+            detach(sampler);
+    }
+}
+
 static struct sampler *take_sampler(void)
 {
+    detach_the_gone(true);
     struct sampler *sampler = find(0);
     if (!sampler) {
         long area = TF_SYSCALL(SYS_mmap, 0, GUARD_SIZE + STACK_SIZE + sizeof *sampler,
@@ -168,21 +189,12 @@ static void attach(struct sampler *sampler, int tid)
     TF_FETCH_ADD(with_coarse_timer, timer.kind == TF_TIMER_POSIX);
 }
 
-static void detach(struct sampler *sampler)
+/* It keeps its sampler until it is gone, or the keeper would take it for a new thread. */
+static void end_thread(void *sampler)
 {
-    tf_timer_stop(&sampler->timer);
-    TF_RELEASE(sampler->tid, 0);
-}
-
-static void end_thread(void *unused)
-{
-    (void)unused;
-    if (!tf_sampler_signal() || !own || !tf_lock(&lock, &own))
+    if (!tf_sampler_signal() || !tf_lock(&lock, &own))
         return;
-    /* A last signal must not find the sampler again, now that another thread may get it. */
-    tf_mask(SIG_BLOCK, TF_SIGNAL_BIT(SIGURG) | TF_SIGNAL_BIT(SIGWINCH));
-    detach(own);
-    own = NULL;
+    tf_timer_stop(&((struct sampler *)sampler)->timer);
     tf_unlock(&lock);
 }
 
@@ -191,48 +203,62 @@ static void begin_thread(struct sampler *sampler)
     int signal = tf_sampler_signal(), tid = own_tid();
     if (!signal || !tf_lock(&lock, &own))
         return;
-    /* The keeper was faster, or an earlier thread had this id and ended without a word. */
+    /* An earlier thread may have had this id. */
     struct sampler *earlier = find(tid);
-    tf_mask(SIG_BLOCK, TF_SIGNAL_BIT(signal));
     if (earlier)
         detach(earlier);
     own = sampler;
     attach(sampler, tid);
     tf_unlock(&lock);
-    pthread_setspecific(end_key, sampler);
     tf_mask(SIG_UNBLOCK, TF_SIGNAL_BIT(signal));
 }
 
-void *tf_sampler_reserve(void *(*routine)(void *), void *argument)
+static struct sampler *reserve(void)
 {
     if (!tf_sampler_signal() || !tf_lock(&lock, &own))
         return NULL;
     struct sampler *sampler = take_sampler();
     tf_unlock(&lock);
-    if (sampler) {
-        sampler->routine = routine;
-        sampler->argument = argument;
-    }
     return sampler;
 }
 
-void *tf_sampler_run(void *reserved)
+static void *run_thread(void *reserved)
 {
     struct sampler *sampler = reserved;
     begin_thread(sampler);
+    TF_FETCH_ADD(sampler->starts, 1);
+    TF_SYSCALL(SYS_futex, &sampler->starts, FUTEX_WAKE_PRIVATE, 1);
+    pthread_setspecific(end_key, sampler);
     return sampler->routine(sampler->argument);
 }
 
-void tf_sampler_cancel(void *reserved)
+int tf_sampler_create(__typeof__(pthread_create) *create, pthread_t *thread,
+                      const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)
 {
-    TF_RELEASE(((struct sampler *)reserved)->tid, 0);
+    struct sampler *sampler = reserve();
+    if (!sampler)
+        return create(thread, attributes, routine, argument);
+    sampler->routine = routine;
+    sampler->argument = argument;
+    uint32_t starts = TF_LOAD(sampler->starts);
+    int error = create(thread, attributes, run_thread, sampler);
+    if (error) {
+        TF_RELEASE(sampler->tid, 0);
+        return error;
+    }
+    /* Its timer takes a descriptor for a moment, which the caller's next open may count on. */
+    struct timespec patience = {1, 0};
+    while (TF_SYSCALL(SYS_futex, &sampler->starts, FUTEX_WAIT_PRIVATE, starts, &patience) ==
+           -EINTR) {
+    }
+    return 0;
 }
 
 static void adopt_threads(int keeper)
 {
     _Alignas(struct dirent64) char entries[4096];
-    long directory = TF_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
-    if (directory < 0)
+    long directory = thread_list.file;
+    if (!tf_proc_file_is_open(&thread_list) || TF_SYSCALL(SYS_lseek, directory, 0, SEEK_SET) != 0)
         return;
     for (long size; (size = TF_SYSCALL(SYS_getdents64, directory, entries, sizeof entries)) > 0;) {
         const struct dirent64 *entry;
@@ -246,7 +272,6 @@ static void adopt_threads(int keeper)
                 attach(sampler, tid);
         }
     }
-    TF_SYSCALL(SYS_close, directory);
 }
 
 static void watch_threads(void)
@@ -260,13 +285,10 @@ static void watch_threads(void)
     /* The count stays the same if one has ended and another has begun. */
     if (++watches % WATCHES_PER_SCAN && tasks.st_nlink == expected)
         return;
-    int keeper = own_tid();
-    for (struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
-        int tid = TF_LOAD(sampler->tid);
-        if (tid > 0 && TF_SYSCALL(SYS_tgkill, tf_buffer.header->pid, tid, 0) == -ESRCH)
-            detach(sampler);
-    }
-    adopt_threads(keeper);
+    detach_the_gone(false);
+    /* A thread that is just starting sees to itself. */
+    if (!find(RESERVED))
+        adopt_threads(own_tid());
 }
 
 static void stop_timers(void)
@@ -329,6 +351,7 @@ static const char *set_up(const struct tf_settings *settings)
     if (pthread_key_create(&end_key, end_thread) != 0 || sigaction(signal, &action, NULL) != 0)
         return "no signal handler could be set";
     installed = action_of(signal);
+    thread_list = tf_proc_file_open("/proc/self/task");
     TF_RELEASE(signal_number, signal);
     return NULL;
 }
@@ -346,9 +369,11 @@ bool tf_sampler_start(const struct tf_settings *settings)
         tf_warn("no samples are taken: %s", failure);
         return false;
     }
-    struct sampler *sampler = tf_sampler_reserve(NULL, NULL);
-    if (sampler)
+    struct sampler *sampler = reserve();
+    if (sampler) {
         begin_thread(sampler);
+        pthread_setspecific(end_key, sampler);
+    }
     tf_hook_is_active(TF_HOOK_SAMPLE);
     return true;
 }

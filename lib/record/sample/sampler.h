@@ -6,6 +6,8 @@
 #ifndef TF_RECORD_SAMPLE_SAMPLER_H
 #define TF_RECORD_SAMPLE_SAMPLER_H
 
+#include <pthread.h>
+
 #include "settings/settings.h"
 
 /* These three are a tf_part. The task finds threads that pthread_create did not start. */
@@ -21,10 +23,8 @@ int tf_sampler_signal(void);
 /* Whether the calling thread is taking a sample. */
 bool tf_sampler_is_at_work(void);
 
-/* An argument for tf_sampler_run that makes it sample a new thread and run `routine` on it; or
- * null. If no thread comes of it, it goes to tf_sampler_cancel. */
-void *tf_sampler_reserve(void *(*routine)(void *), void *argument);
-void *tf_sampler_run(void *reserved);
-void tf_sampler_cancel(void *reserved);
+/* Starts a thread with `create`, and samples it from its first instruction. */
+int tf_sampler_create(__typeof__(pthread_create) *create, pthread_t *thread,
+                      const pthread_attr_t *attributes, void *(*routine)(void *), void *argument);
 
 #endif
