@@ -279,6 +279,7 @@ static void watch_threads(void)
     static unsigned watches;
     struct stat tasks = {0};
     TF_SYSCALL(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0);
+    detach_the_gone(true);
     nlink_t expected = 3; /* ".", ".." and the keeper */
     for (const struct sampler *sampler = samplers; sampler; sampler = sampler->next)
         expected += TF_LOAD(sampler->tid) != 0;
