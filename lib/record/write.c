@@ -181,7 +181,9 @@ static void borrow_bin(struct tf_local *local)
 
 void *tf_entry_alloc(struct tf_local *local, enum tf_need need)
 {
-    uint64_t *entry = tf_table_alloc(ENTRY_SIZE, need);
+    /* Samples reach every function of every library, and must leave room for exact hooks. */
+    bool sampled = local && local->stored.kind == TF_THREAD_SAMPLES;
+    uint64_t *entry = tf_table_alloc(ENTRY_SIZE, sampled ? TF_NEED_SAMPLE : need);
     if (entry || !local || !may_borrow(need))
         return entry;
     if (!local->spare_count)

@@ -37,9 +37,16 @@ def test_the_fortran_example_on_libomp():
         assert any(isinstance(event, otf2.events.ThreadTeamBegin) for event in trace.events[worker])
 
 
+def test_samples_leave_room_in_the_tables_for_mpi():
+    trace = record(*mpirun(2), TRACEFIT, "run", "--", "lmp", "-in", "/dev/null", "-log", "none",
+                   sample_period="100us", buffer_size="256K")
+    assert trace.functions["MPI_Finalize"]["calls"] == 2
+    assert not any("before MPI_Init" in warning for warning in trace.summary["warnings"])
+
+
 def test_lammps_shows_its_force_routine():
     trace = record(*mpirun(2), TRACEFIT, "run", "--", "lmp", "-in", HERE / "melt.in",
-                   "-log", "none", sample_period="200us", buffer_size="256K")
+                   "-log", "none", sample_period="200us", buffer_size="1M")
     assert "Total wall time" in trace.result.stdout
     own = [entry for entry in trace.summary["functions"] if entry["name"].startswith("LAMMPS_NS")]
     assert max(own, key=lambda entry: entry["samples"])["name"].startswith(
