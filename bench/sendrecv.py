@@ -10,11 +10,12 @@ LAUNCH = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
           "OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1", "UCX_TLS": "self,sm"}
 
 
-def measure(mpi: str, program: str, case: str, rounds: int, target: float | None) -> None:
-    output = f"{mpi}-{rounds}"
+def measure(mpi: str, program: str, case: str, rounds: int, budget: str) -> None:
+    output = f"{mpi}-{budget}"
     lines = subprocess.check_output(
         [f"mpirun.{mpi}", "-n", "1", TRACEFIT, "run", "--", program, str(rounds)], text=True,
-        env=environment({"output": output}), preexec_fn=pin).splitlines()
+        env=environment({"output": output, "buffer_size": budget}),
+        preexec_fn=pin).splitlines()
     times = [[float(word) for word in line.split()] for line in lines]
     messages = summary(output)["mpi"]
     kept = messages["messages_kept"] / messages["messages"]
@@ -23,7 +24,7 @@ def measure(mpi: str, program: str, case: str, rounds: int, target: float | None
            statistics.median(traced - bare for traced, bare, _ in times), "ns")
     report(f"{mpi}, {case}: against two clock reads",
            statistics.median((traced - bare) / clock for traced, bare, clock in times), "x",
-           at_most=target)
+           at_most=3)
 
 
 def main() -> None:
@@ -31,8 +32,9 @@ def main() -> None:
     with scratch_directory():
         for mpi in sys.argv[1:]:
             program = build(mpi, f"mpicc.{mpi}", "-D_GNU_SOURCE", BENCH / "mpi" / "sendrecv.c")
-            measure(mpi, program, "all fits", 100, 3)
-            measure(mpi, program, "a long run", 4000, 3)
+            measure(mpi, program, "all fits", 100, "32M")
+            measure(mpi, program, "30 times the budget", 4000, "16M")
+            measure(mpi, program, "1000 times the budget", 4000, "512K")
 
 
 if __name__ == "__main__":

@@ -114,12 +114,11 @@ static void churn(void)
 /* More at once than a small budget has room for. */
 static void hoard(void)
 {
-    MPI_Comm *comms = calloc((size_t)amount, sizeof(MPI_Comm));
-    for (int i = 0; i < amount; i++)
+    MPI_Comm comms[400];
+    for (int i = 0; i < 400; i++)
         MPI_Comm_split(WORLD, 0, -rank, &comms[i]);
-    for (int i = 0; i < amount; i++)
+    for (int i = 0; i < 400; i++)
         use_and_free(comms[i]);
-    free(comms);
 }
 
 static int communicate(MPI_Comm comm, int key, void *value, void *context)

@@ -66,7 +66,7 @@ def test_a_million_communicators():
 
 
 def test_full_tables_cost_arrows_but_no_totals():
-    trace = job("communicators", "hoard", 400, buffer_size="256K")
+    trace = job("communicators", "hoard", buffer_size="256K")
     assert 0 < len(arrows(trace)) < 800 and warns(trace, "their table is full")
     assert sent(trace) == {(0, 1): (400, 1600), (1, 0): (400, 3200)}
     trace = job("messages", "reversed", 1000, buffer_size="256K", output="requests")

@@ -54,7 +54,7 @@ void tf_mpi_totals_gather(struct tf_mpi_totals *totals, struct tf_flush *flush)
     if (flush->tree.rank)
         return;
 
-#define MEANING(id, meaning) meaning,
+#define MEANING(id, meaning) (meaning),
     static const char *const meanings[] = {TF_MPI_LOSSES(MEANING)};
     bool whole = tf_job_is_complete(&flush->job) && sums->messages_kept == sums->messages &&
                  sums->collectives_kept == sums->collectives;

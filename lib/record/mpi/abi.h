@@ -25,7 +25,7 @@
     X(ompi_mpi_op_min)                                                                             \
     X(ompi_request_null)
 
-#define TF_MPI_FIELD(name) void *name;
+#define TF_MPI_FIELD(name) void *(name);
 extern TF_HIDDEN struct tf_mpi_objects {
     TF_MPI_OBJECTS(TF_MPI_FIELD)
 } tf_mpi_objects;

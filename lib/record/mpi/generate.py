@@ -21,8 +21,9 @@ PROTOTYPE = re.compile(r"\bint\s+MPI_([A-Z][a-z0-9_]+)\s*\(([^()]*)\)")
 MAX_WORDS = 18  # TF_MPI_MAX_WORDS
 
 # The procedures of Fortran 2008 that stand for one C function, and for its large-count form.
-F08_SUFFIXES = {"openmpi": (["_f08_"], []),
-                "mpich": (["_f08_", "_f08ts_"], ["_f08_large_", "_f08ts_large_"])}
+F08_SUFFIXES: dict[str, tuple[list[str], list[str]]] = {
+    "openmpi": (["_f08_"], []),
+    "mpich": (["_f08_", "_f08ts_"], ["_f08_large_", "_f08ts_large_"])}
 
 
 @dataclass
@@ -124,8 +125,8 @@ def fortran_names(function: Function, mpi: str) -> list[list[str]]:
     if function.name != function.base:
         return [[stem + suffix] for suffix in large]
     stems = [stem, stem + "_cptr"] if function.rule.get("fortran") == "cptr" else [stem]
-    return ([[one + "_", one + "__", one, one.upper()] for one in stems] +
-            [[stem + suffix] for suffix in small])
+    names = [[one + "_", one + "__", one, one.upper()] for one in stems]
+    return names + [[stem + suffix] for suffix in small]
 
 
 def stubs_of(function: Function, mpi: str) -> str:

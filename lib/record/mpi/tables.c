@@ -30,9 +30,9 @@ uint32_t tf_mpi_slots(size_t slot_size, unsigned share, uint64_t wanted)
 
 void *tf_mpi_alloc(size_t size)
 {
-    /* Paths and frames can move on to bins when the area is full, and these tables cannot. */
-    void *memory =
-        used + size <= percent_of_tables(SHARE) ? tf_table_alloc(size, TF_NEED_REGION) : NULL;
+    /* What comes after the start leaves room for the names of regions. */
+    enum tf_need need = tf_image()->sections[TF_SECTION_MPI] ? TF_NEED_FRAME : TF_NEED_REGION;
+    void *memory = used + size <= percent_of_tables(SHARE) ? tf_table_alloc(size, need) : NULL;
     used += memory ? size : 0;
     return memory;
 }

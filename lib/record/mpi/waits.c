@@ -95,7 +95,7 @@ static bool is_complete_despite(int result, const struct tf_mpi_wait *wait, int 
                                 const MPI_Status *status)
 {
     return wait->requests[index] != wait->before[index] ||
-           (result == MPI_ERR_IN_STATUS ? status->MPI_ERROR != MPI_ERR_PENDING
+           (result == MPI_ERR_IN_STATUS ? status && status->MPI_ERROR != MPI_ERR_PENDING
                                         : result == MPI_ERR_TRUNCATE);
 }
 
