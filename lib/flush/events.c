@@ -364,6 +364,15 @@ static void write_location(struct timeline *timeline, struct tf_location *locati
     if (flush->error[0])
         return;
     tf_check(flush, OTF2_EvtWriter_GetNumberOfEvents(writer->events, &location->events));
+    /* OTF2's merging reader uses freed memory on a location without events. */
+    if (!location->events) {
+        if (flush->missing)
+            tf_check(flush, OTF2_EvtWriter_MeasurementOnOff(
+                                writer->events, NULL, flush->job.start_ns, OTF2_MEASUREMENT_OFF));
+        else
+            TF_EVENT(writer, MeasurementOnOff, OTF2_MEASUREMENT_ON);
+        location->events = 1;
+    }
     tf_check(flush, OTF2_Archive_CloseEvtWriter(flush->archive, writer->events));
 }
 

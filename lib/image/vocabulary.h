@@ -112,10 +112,12 @@ enum tf_limit { TF_LIMITS(TF_ENUMERATOR) TF_LIMIT_N };
     X(ARTIFICIAL)                                                                                  \
     X(POINT2POINT)                                                                                 \
     X(BARRIER)                                                                                     \
-    X(COLL_ONE2ALL) X(COLL_ALL2ONE) X(COLL_ALL2ALL) X(COLL_OTHER) X(RMA) X(FILE_IO)                \
-        X(FILE_IO_METADATA) X(PARALLEL) X(LOOP) X(SECTIONS) X(SINGLE) X(MASTER) X(WORKSHARE)       \
-            X(CRITICAL) X(CRITICAL_SBLOCK) X(ORDERED) X(ORDERED_SBLOCK) X(ATOMIC)                  \
-                X(IMPLICIT_BARRIER) X(TASK) X(TASK_CREATE) X(TASK_WAIT) X(WRAPPER)
+    X(COLL_ONE2ALL)                                                                                \
+    X(COLL_ALL2ONE)                                                                                \
+    X(COLL_ALL2ALL) X(COLL_OTHER) X(RMA) X(FILE_IO) X(FILE_IO_METADATA) X(PARALLEL) X(LOOP)        \
+        X(SECTIONS) X(SINGLE) X(MASTER) X(WORKSHARE) X(CRITICAL) X(CRITICAL_SBLOCK) X(ORDERED)     \
+            X(ORDERED_SBLOCK) X(ATOMIC) X(IMPLICIT_BARRIER) X(TASK) X(TASK_CREATE) X(TASK_WAIT)    \
+                X(WRAPPER)
 
 #define TF_ENUMERATOR(id) TF_ROLE_##id,
 enum tf_role { TF_ROLES(TF_ENUMERATOR) TF_ROLE_N };

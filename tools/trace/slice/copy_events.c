@@ -105,6 +105,12 @@ static void on_end(void *self, uint32_t location, uint64_t time)
     (void)time;
     struct pass *pass = self;
     expect(pass, OTF2_EvtWriter_GetNumberOfEvents(pass->writer, &pass->copy->counts[location]));
+    /* OTF2's merging reader uses freed memory on a location without events. */
+    if (!pass->copy->counts[location]) {
+        expect(pass, OTF2_EvtWriter_MeasurementOnOff(pass->writer, NULL, pass->selection->from,
+                                                     OTF2_MEASUREMENT_OFF));
+        pass->copy->counts[location] = 1;
+    }
     expect(pass, OTF2_Archive_CloseEvtWriter(pass->copy->target, pass->writer));
 }
 
