@@ -12,8 +12,7 @@
 #include "record/detail.h"
 #include "record/notes.h"
 #include "record/rules.h"
-#include "runtime/keeper.h"
-#include "runtime/start.h"
+#include "services/keeper.h"
 
 #define SECOND UINT64_C(1000000000)
 #define NAP_NS 2000000U
@@ -24,6 +23,13 @@
 
 #define LABEL_SIZE 48U
 #define MAX_LABELS 64U
+
+static bool controllable;
+
+void tf_actions_start(const struct tf_settings *settings)
+{
+    controllable = settings->control;
+}
 
 /* The thread that takes actions. Others that reach a limit wait their turn. */
 static const void *actor;
@@ -200,19 +206,19 @@ static void announce_pause(const char *label)
     struct tf_text text = tf_text_in(line, sizeof line);
     tf_text_add(&text, "paused by the rule for ");
     tf_text_add(&text, label);
-    tf_text_add(&text, tf_settings()->control ? "; to go on: tracefit ctl " : "; to go on: kill -");
-    if (!tf_settings()->control)
+    tf_text_add(&text, controllable ? "; to go on: tracefit ctl " : "; to go on: kill -");
+    if (!controllable)
         tf_text_add_number(&text, (uint64_t)tf_reload_signal());
-    tf_text_add(&text, tf_settings()->control ? "" : " ");
+    tf_text_add(&text, controllable ? "" : " ");
     tf_text_add_number(&text, tf_buffer.header->pid);
-    tf_text_add(&text, tf_settings()->control ? " resume" : "");
+    tf_text_add(&text, controllable ? " resume" : "");
     tf_say_text(line);
 }
 
 static void pause_thread(const struct tf_rule *rule, const char *label, uint32_t resumes_before)
 {
     bool endless = rule->pause_ns == TF_ENDLESS;
-    if (endless && !tf_reload_signal() && !(tf_settings()->control && tf_keeper_runs())) {
+    if (endless && !tf_reload_signal() && !(controllable && tf_keeper_runs())) {
         report(label, "it does not pause, as neither a signal nor tracefit ctl could end that", 0,
                true);
         return;
@@ -274,7 +280,7 @@ int tf_actions_snapshot(char directory[TF_PATH_SIZE])
     if (error) {
         report("", "cannot write it", error, true);
     } else {
-        uint32_t ranks = tf_settings()->control ? tf_buffer.header->ranks : 0;
+        uint32_t ranks = controllable ? tf_buffer.header->ranks : 0;
         join_helper();
         if (!start_helper("", directory, ranks ? ranks : 1, ranks > 1, NULL) || !join_helper())
             error = EIO;

@@ -5,6 +5,8 @@
 
 #include "settings/settings.h"
 
+void tf_actions_start(const struct tf_settings *settings);
+
 /* Takes a struct tf_due. */
 void tf_actions_take(void *due);
 

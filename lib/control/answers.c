@@ -11,8 +11,8 @@
 #include "record/detail.h"
 #include "record/lifetime.h"
 #include "record/threads.h"
-#include "runtime/output.h"
-#include "runtime/save.h"
+#include "services/output.h"
+#include "services/save.h"
 
 #define HOLD_PATIENCE_NS 200000000U
 #define MAX_CALLS_SHOWN 1000U

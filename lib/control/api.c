@@ -13,7 +13,7 @@
 #include "control/control.h"
 #include "record/detail.h"
 #include "record/notes.h"
-#include "runtime/keeper.h"
+#include "services/keeper.h"
 
 _Static_assert((int)TRACEFIT_OFF == TF_DETAIL_OFF && (int)TRACEFIT_COUNT == TF_DETAIL_COUNT &&
                    (int)TRACEFIT_ANNOTATE == TF_DETAIL_ANNOTATE &&

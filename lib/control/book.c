@@ -9,7 +9,7 @@
 #include "record/notes.h"
 #include "record/rules.h"
 #include "record/threads.h"
-#include "runtime/functions.h"
+#include "services/functions.h"
 #include "throttle/throttle.h"
 
 #define HOLD_PATIENCE_NS 1000000000U

@@ -37,6 +37,7 @@ static void leave_child(void)
 bool tf_control_start(const struct tf_settings *settings)
 {
     tf_detail_services = (struct tf_detail_services){suspend_throttling, tf_dormancy_wake};
+    tf_actions_start(settings);
     tf_helper_prepare();
     tf_reload_start();
     tf_dormancy_sleep();

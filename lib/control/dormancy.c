@@ -3,7 +3,7 @@
 #include "control/control.h"
 #include "record/detail.h"
 #include "record/rules.h"
-#include "runtime/keeper.h"
+#include "services/keeper.h"
 
 #if TF_XRAY
 #include "record/xray/hooks.h"

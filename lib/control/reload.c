@@ -14,7 +14,7 @@
 #include "record/burst.h"
 #include "record/detail.h"
 #include "record/notes.h"
-#include "runtime/keeper.h"
+#include "services/keeper.h"
 
 #define ERROR_SIZE 1024
 #define PATIENCE_NS 60000000000U

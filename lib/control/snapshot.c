@@ -12,8 +12,8 @@
 #include "record/lifetime.h"
 #include "record/notes.h"
 #include "record/threads.h"
-#include "runtime/output.h"
-#include "runtime/save.h"
+#include "services/output.h"
+#include "services/save.h"
 
 #define HOLD_PATIENCE_NS 500000000U
 #define CHUNK_SIZE ((size_t)4 * TF_MAX_BIN_SIZE)

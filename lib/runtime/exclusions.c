@@ -4,7 +4,7 @@
 
 #include "record/excluded.h"
 #include "record/notes.h"
-#include "runtime/functions.h"
+#include "services/functions.h"
 #include "settings/filter.h"
 
 struct gathering {

@@ -17,13 +17,13 @@
 #include "record/region.h"
 #include "record/threads.h"
 #include "runtime/calibrate.h"
-#include "runtime/output.h"
 #include "runtime/parts.h"
-#include "runtime/plugin.h"
 #include "runtime/rescue.h"
 #include "runtime/shelter.h"
 #include "runtime/silence.h"
 #include "runtime/start.h"
+#include "services/output.h"
+#include "services/plugin.h"
 
 #define PATIENCE_NS 5000000000U
 

@@ -6,8 +6,8 @@
 #include "buffer/tables.h"
 #include "record/module.h"
 #include "record/notes.h"
-#include "runtime/output.h"
 #include "runtime/rescue.h"
+#include "services/output.h"
 
 void tf_job_lead(struct tf_job *job)
 {

@@ -3,7 +3,7 @@
 #ifndef TF_RUNTIME_PARTS_H
 #define TF_RUNTIME_PARTS_H
 
-#include "runtime/keeper.h"
+#include "services/keeper.h"
 #include "settings/settings.h"
 
 /* Any of these may be null. */

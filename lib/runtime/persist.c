@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "image/format.h"
-#include "runtime/output.h"
+#include "services/output.h"
 
 #define MAX_NAMESAKES 1000U
 

@@ -10,7 +10,7 @@
 #include "buffer/tables.h"
 #include "record/notes.h"
 #include "record/text.h"
-#include "runtime/output.h"
+#include "services/output.h"
 #include "settings/settings.h"
 
 /* Buffers are static: a handler may have little stack. */

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "runtime/save.h"
+#include "services/save.h"
 
 /* Notes the other places, before the program can change its directory or environment. */
 void tf_refuge_prepare(void);

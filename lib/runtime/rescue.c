@@ -11,11 +11,11 @@
 #include "record/text.h"
 #include "record/threads.h"
 #include "runtime/calibrate.h"
-#include "runtime/keeper.h"
-#include "runtime/output.h"
 #include "runtime/persist.h"
 #include "runtime/refuge.h"
 #include "runtime/silence.h"
+#include "services/keeper.h"
+#include "services/output.h"
 
 #define MILLISECOND UINT64_C(1000000)
 

@@ -6,8 +6,8 @@
 #include "record/module.h"
 #include "record/notes.h"
 #include "record/text.h"
-#include "runtime/output.h"
 #include "runtime/start.h"
+#include "services/output.h"
 
 #define ADVICE "put 'tracefit run' directly before the program that does the work"
 

@@ -21,12 +21,12 @@
 #include "runtime/exclusions.h"
 #include "runtime/finish.h"
 #include "runtime/forks.h"
-#include "runtime/output.h"
 #include "runtime/parts.h"
 #include "runtime/persist.h"
 #include "runtime/refuge.h"
 #include "runtime/signals.h"
 #include "runtime/silence.h"
+#include "services/output.h"
 
 #define ERROR_SIZE 1024
 #define EXIT_BAD_SETTING 2

@@ -4,8 +4,8 @@
  * stdio and std::shared_ptr take their slower, locked ways in a program that has no threads. So a
  * task may use floating point, string functions and TF_SYSCALL, but no malloc, stdio, pthread
  * function, thread-local variable or dynamic linker. All signals are blocked on it. */
-#ifndef TF_RUNTIME_KEEPER_H
-#define TF_RUNTIME_KEEPER_H
+#ifndef TF_SERVICES_KEEPER_H
+#define TF_SERVICES_KEEPER_H
 
 #include <stdbool.h>
 #include <stdint.h>

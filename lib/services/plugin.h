@@ -1,7 +1,7 @@
 /* The flush library, which brings OTF2, libdw and the demangler. It is loaded only when needed, and
  * privately, so that the program neither pays for those nor sees them. */
-#ifndef TF_RUNTIME_PLUGIN_H
-#define TF_RUNTIME_PLUGIN_H
+#ifndef TF_SERVICES_PLUGIN_H
+#define TF_SERVICES_PLUGIN_H
 
 /* The address of `name` in it. Null, after saying why, if it cannot be had. */
 void *tf_plugin_function(const char *name);

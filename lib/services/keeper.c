@@ -1,4 +1,4 @@
-#include "runtime/keeper.h"
+#include "services/keeper.h"
 
 #include <dlfcn.h>
 #include <errno.h>

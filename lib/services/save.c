@@ -1,4 +1,4 @@
-#include "runtime/save.h"
+#include "services/save.h"
 
 #include <errno.h>
 

@@ -1,6 +1,6 @@
 /* The output directory: named and tried at the start, but made only when it is needed. */
-#ifndef TF_RUNTIME_OUTPUT_H
-#define TF_RUNTIME_OUTPUT_H
+#ifndef TF_SERVICES_OUTPUT_H
+#define TF_SERVICES_OUTPUT_H
 
 #include <stdbool.h>
 #include <stddef.h>

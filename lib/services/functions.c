@@ -1,7 +1,7 @@
-#include "runtime/functions.h"
+#include "services/functions.h"
 
 #include "record/notes.h"
-#include "runtime/plugin.h"
+#include "services/plugin.h"
 
 bool tf_functions_each(const struct tf_loaded *loaded, bool with_files, tf_function_visitor visit,
                        void *context)

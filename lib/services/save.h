@@ -1,7 +1,7 @@
 /* Writes the image to a file, with system calls only and little stack: safe in a signal handler and
  * on the keeper thread. */
-#ifndef TF_RUNTIME_SAVE_H
-#define TF_RUNTIME_SAVE_H
+#ifndef TF_SERVICES_SAVE_H
+#define TF_SERVICES_SAVE_H
 
 #include "image/format.h"
 

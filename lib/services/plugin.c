@@ -1,4 +1,4 @@
-#include "runtime/plugin.h"
+#include "services/plugin.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

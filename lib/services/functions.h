@@ -1,7 +1,7 @@
 /* The functions of a loaded module by name, for filters and region rules. It loads the flush
  * library, so a run without those does not call it. */
-#ifndef TF_RUNTIME_FUNCTIONS_H
-#define TF_RUNTIME_FUNCTIONS_H
+#ifndef TF_SERVICES_FUNCTIONS_H
+#define TF_SERVICES_FUNCTIONS_H
 
 #include "record/module.h"
 #include "symbols/symbols.h"

@@ -1,4 +1,4 @@
-#include "runtime/output.h"
+#include "services/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
