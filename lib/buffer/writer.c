@@ -38,42 +38,31 @@ static unsigned number_size(uint64_t value)
     return tf_log2(value | 1) / 7 + 1;
 }
 
-static uint8_t *put_number(uint8_t *to, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *to++ = (uint8_t)(value | 0x80);
-    *to++ = (uint8_t)value;
-    return to;
-}
-
-static bool has_room(const struct tf_slot *slot, uint64_t distance, const struct tf_record *record)
+/* tf_begin_long for the last bytes of a bin, where sizes have to be exact. */
+static uint8_t *begin_last(const struct tf_slot *slot, const struct tf_record *record)
 {
     if (slot->cursor >= slot->limit)
-        return false;
-    size_t room = (size_t)(slot->limit - slot->cursor) + 6;
-    if (room >= 22 + 10 * record->count)
-        return true;
+        return NULL;
+    uint64_t distance = tf_zigzag((int64_t)(record->end - slot->end));
     size_t size = 2 + number_size(distance) + number_size(record->span);
     for (unsigned i = 0; i < record->count; i++)
         size += number_size(record->fields[i]);
-    return size <= room;
+    if (size > (size_t)(slot->limit - slot->cursor) + 6)
+        return NULL;
+    uint8_t *to = tf_put_number(tf_put_number(slot->cursor + 1, distance), record->span);
+    *to = (uint8_t)record->count;
+    return to + 1;
 }
 
 bool tf_append_long(struct tf_slot *slot, const struct tf_record *record)
 {
-    uint64_t distance = tf_zigzag((int64_t)(record->end - slot->end));
-    if (!has_room(slot, distance, record))
+    unsigned count = record->count;
+    uint8_t *to = tf_begin_long(slot, record->end, record->span, count);
+    if (!to && !(to = begin_last(slot, record)))
         return false;
-    uint8_t *to = put_number(put_number(slot->cursor + 1, distance), record->span);
-    *to++ = (uint8_t)record->count;
-    for (unsigned i = 0; i < record->count; i++)
-        to = put_number(to, record->fields[i]);
-    *to = 0;
-    /* The first byte replaces the old end of the bin, so it comes last. */
-    TF_IN_ORDER();
-    *slot->cursor = (uint8_t)(record->kind << 3);
-    slot->cursor = to;
-    slot->end = record->end;
+    for (unsigned i = 0; i < count; i++)
+        to = tf_put_number(to, record->fields[i]);
+    tf_end_long(slot, to, record->kind, record->end);
     return true;
 }
 

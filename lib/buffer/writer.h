@@ -51,6 +51,50 @@ TF_INLINE bool tf_append_short(struct tf_slot *slot, uint32_t code, unsigned cod
     return true;
 }
 
+TF_INLINE uint8_t *tf_put_number(uint8_t *to, uint64_t value)
+{
+    for (; TF_UNLIKELY(value >= 0x80); value >>= 7)
+        *to++ = (uint8_t)(value | 0x80);
+    *to++ = (uint8_t)value;
+    return to;
+}
+
+/* For a number whose length cannot be predicted, such as a time. It may write four bytes. */
+TF_INLINE uint8_t *tf_put_time(uint8_t *to, uint64_t value)
+{
+    if (TF_UNLIKELY(value >> 28))
+        return tf_put_number(to, value);
+    uint32_t word = (uint32_t)value, more = (tf_log2(value | 1) * 37) >> 8;
+    word = (word & 0x3fff) | (word & 0xfffc000) << 2;
+    word = (word & 0x7f007f) | (word & 0x3f803f80) << 1;
+    word |= 0x808080U >> (24 - 8 * more);
+    __builtin_memcpy(to, &word, sizeof word);
+    return to + more + 1;
+}
+
+/* The long form in pieces, for those in a hurry: tf_begin_long, then tf_put_number for each of the
+ * `count` fields, then tf_end_long. Null unless the bin has room for the most that they can take. */
+TF_INLINE uint8_t *tf_begin_long(const struct tf_slot *slot, uint64_t end, uint64_t span,
+                                 unsigned count)
+{
+    uint8_t *to = slot->cursor;
+    if (TF_UNLIKELY((uintptr_t)to + 16 + 10 * (size_t)count > (uintptr_t)slot->limit))
+        return 0;
+    to = tf_put_time(tf_put_time(to + 1, tf_zigzag((int64_t)(end - slot->end))), span);
+    *to = (uint8_t)count;
+    return to + 1;
+}
+
+TF_INLINE void tf_end_long(struct tf_slot *slot, uint8_t *to, unsigned kind, uint64_t end)
+{
+    *to = 0;
+    /* The first byte replaces the old end of the bin, so it comes last. */
+    TF_IN_ORDER();
+    *slot->cursor = (uint8_t)(kind << 3);
+    slot->cursor = to;
+    slot->end = end;
+}
+
 /* False if the bin is full. */
 bool tf_append_long(struct tf_slot *slot, const struct tf_record *record);
 

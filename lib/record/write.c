@@ -54,14 +54,9 @@ static struct tf_slot *refill(struct tf_local *local, unsigned partition, uint64
     return slot;
 }
 
-static struct tf_slot *slot_for(struct tf_local *local, unsigned partition)
-{
-    return &local->writer.slots[local->slot_of[partition]];
-}
-
 static bool write_long(struct tf_local *local, unsigned partition, const struct tf_record *record)
 {
-    if (TF_LIKELY(tf_append_long(slot_for(local, partition), record)))
+    if (TF_LIKELY(tf_append_long(tf_slot_for(local, partition), record)))
         return true;
     struct tf_slot *slot = refill(local, partition, record->end);
     return slot && tf_append_long(slot, record);
@@ -100,10 +95,27 @@ static void describe(const struct tf_call *call, struct tf_record *record)
         record->fields[i] = call->attributes[i - 1];
 }
 
+/* What describe and tf_append_long would write, unless the bin is nearly full. */
+TF_INLINE bool append_call(struct tf_slot *slot, const struct tf_call *call)
+{
+    const uint64_t *pair = call->attributes;
+    unsigned pairs = call->attribute_count;
+    uint64_t end = call->end, id = call->path->code >> 5;
+    uint8_t *to = tf_begin_long(slot, end, call->span, 1 + 2 * pairs);
+    if (TF_UNLIKELY(!to))
+        return false;
+    for (to = tf_put_number(to, id); pairs; pairs--, pair += 2) {
+        *to = (uint8_t)pair[0];
+        to = tf_put_number(to + 1, pair[1]);
+    }
+    tf_end_long(slot, to, TF_KIND_CALL, end);
+    return true;
+}
+
 static bool write_short(struct tf_local *local, unsigned partition, const struct tf_call *call)
 {
     const struct tf_path *path = call->path;
-    struct tf_slot *slot = slot_for(local, partition);
+    struct tf_slot *slot = tf_slot_for(local, partition);
     if (slot->cursor >= slot->limit && !(slot = refill(local, partition, call->end)))
         return false;
     return tf_append_short(slot, path->code, path->code_bits, call->end, call->span);
@@ -130,7 +142,8 @@ void tf_write_call(struct tf_local *local, unsigned row, uint64_t weight,
     unsigned band = tf_log2(weight) | tf_buffer.header->axes.band_fold;
     bool pinned = band == TF_BANDS - 1;
     unsigned partition = pinned ? TF_PINNED_PARTITION : row * TF_BANDS + band;
-    if (!pinned && !call->attribute_count && write_short(local, partition, call))
+    if (!pinned && (call->attribute_count ? append_call(tf_slot_for(local, partition), call)
+                                          : write_short(local, partition, call)))
         return;
     struct tf_record record;
     describe(call, &record);
@@ -142,9 +155,11 @@ void tf_write_call(struct tf_local *local, unsigned row, uint64_t weight,
 void tf_write_tied_call(struct tf_local *local, enum tf_stream stream, unsigned band,
                         const struct tf_call *call)
 {
+    unsigned partition = stream * TF_BANDS + band;
+    if (TF_LIKELY(append_call(tf_slot_for(local, partition), call)))
+        return;
     struct tf_record record;
     describe(call, &record);
-    unsigned partition = stream * TF_BANDS + band;
     if (!write_long(local, partition, &record) && tf_buffer_is_full())
         write_end(local, partition, call, &record);
 }

@@ -24,6 +24,11 @@ static inline bool tf_stream_keeps(const struct tf_local *local, enum tf_stream 
            UINT64_C(1) << band >= TF_LOAD(local->end_thresholds[stream]);
 }
 
+TF_INLINE struct tf_slot *tf_slot_for(struct tf_local *local, unsigned partition)
+{
+    return &local->writer.slots[local->slot_of[partition]];
+}
+
 /* Writes `record` if its band is kept, and in the first TF_TIED_STREAM_N streams does tf_tie. Its
  * end is normally local->stored.now; one that is written late reaches back with its span. */
 TF_EXPORT bool tf_stream_write(struct tf_local *local, enum tf_stream stream, unsigned band,

@@ -1,5 +1,7 @@
 #include "record/mpi/messages.h"
 
+#include <string.h>
+
 #include "record/mpi/collectives.h"
 
 bool tf_mpi_was_truncated(int result)
@@ -64,18 +66,27 @@ void tf_mpi_write_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *c
     if (!number.count || comm->lost[kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN] ||
         (comm != tf_mpi_world && !tf_mpi_define_comm(local, comm, TF_STREAM_MESSAGE, band)))
         return;
-    struct tf_record record;
-    record.end = kind == TF_KIND_SEND ? local->stored.top->start : local->stored.now;
-    record.span = 0;
-    record.kind = kind;
-    record.count = number.mix ? TF_END_MIX + 1 : TF_END_MIX;
-    record.fields[TF_END_FLAGS] = 0;
-    record.fields[TF_END_COMM] = comm->serial;
-    record.fields[TF_END_PEER] = (uint32_t)envelope->peer;
-    record.fields[TF_END_TAG] = (uint32_t)envelope->tag;
-    record.fields[TF_END_BYTES] = envelope->bytes;
-    record.fields[TF_END_NUMBER] = number.count;
-    record.fields[TF_END_MIX] = number.mix;
+    uint64_t time = kind == TF_KIND_SEND ? local->stored.top->start : local->stored.now;
+    const uint64_t fields[] = {[TF_END_COMM] = comm->serial,
+                               [TF_END_PEER] = (uint32_t)envelope->peer,
+                               [TF_END_TAG] = (uint32_t)envelope->tag,
+                               [TF_END_BYTES] = envelope->bytes,
+                               [TF_END_NUMBER] = number.count,
+                               [TF_END_MIX] = number.mix};
+
+    /* The usual record goes from registers into its bin. */
+    struct tf_slot *slot = tf_slot_for(local, TF_STREAM_MESSAGE * TF_BANDS + band);
+    uint8_t *to = number.mix ? NULL : tf_begin_long(slot, time, 0, TF_END_MIX);
+    if (TF_LIKELY(to)) {
+#pragma GCC unroll TF_END_MIX
+        for (unsigned i = 0; i < TF_END_MIX; i++)
+            to = tf_put_number(to, fields[i]);
+        tf_end_long(slot, to, kind, time);
+        tf_frame_tie(local->stored.top, TF_STREAM_MESSAGE, band);
+        return;
+    }
+    struct tf_record record = {time, 0, kind, number.mix ? TF_END_MIX + 1 : TF_END_MIX, {0}};
+    memcpy(record.fields, fields, sizeof fields);
     tf_stream_write(local, TF_STREAM_MESSAGE, band, &record);
 }
 
