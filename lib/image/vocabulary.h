@@ -106,18 +106,14 @@ enum tf_limit { TF_LIMITS(TF_ENUMERATOR) TF_LIMIT_N };
 #define TF_TIED_STREAM_N 3
 
 /* What a region does. Each has an OTF2 region role of the same name. */
-#define TF_ROLES(X)                                                                                \
-    X(FUNCTION)                                                                                    \
-    X(CODE)                                                                                        \
-    X(ARTIFICIAL)                                                                                  \
-    X(POINT2POINT)                                                                                 \
-    X(BARRIER)                                                                                     \
-    X(COLL_ONE2ALL)                                                                                \
-    X(COLL_ALL2ONE)                                                                                \
-    X(COLL_ALL2ALL) X(COLL_OTHER) X(RMA) X(FILE_IO) X(FILE_IO_METADATA) X(PARALLEL) X(LOOP)        \
-        X(SECTIONS) X(SINGLE) X(MASTER) X(WORKSHARE) X(CRITICAL) X(CRITICAL_SBLOCK) X(ORDERED)     \
-            X(ORDERED_SBLOCK) X(ATOMIC) X(IMPLICIT_BARRIER) X(TASK) X(TASK_CREATE) X(TASK_WAIT)    \
-                X(WRAPPER)
+// clang-format off
+#define TF_ROLES(X) \
+    X(FUNCTION) X(CODE) X(ARTIFICIAL) X(POINT2POINT) X(BARRIER) X(COLL_ONE2ALL) X(COLL_ALL2ONE) \
+    X(COLL_ALL2ALL) X(COLL_OTHER) X(RMA) X(FILE_IO) X(FILE_IO_METADATA) X(PARALLEL) X(LOOP) \
+    X(SECTIONS) X(SINGLE) X(MASTER) X(WORKSHARE) X(CRITICAL) X(CRITICAL_SBLOCK) X(ORDERED) \
+    X(ORDERED_SBLOCK) X(ATOMIC) X(IMPLICIT_BARRIER) X(TASK) X(TASK_CREATE) X(TASK_WAIT) \
+    X(WRAPPER)
+// clang-format on
 
 #define TF_ENUMERATOR(id) TF_ROLE_##id,
 enum tf_role { TF_ROLES(TF_ENUMERATOR) TF_ROLE_N };

@@ -37,8 +37,9 @@ struct tf_lanes tf_lanes_new(const struct tf_archive *archive)
     for (uint32_t i = 0; i < all; i++) {
         const struct tf_archive_location *location = &archive->locations.at[i];
         lanes.lanes[i] = TF_NONE;
-        /* A slice keeps the definitions of all ranks. Some writers declare no counts at all. */
-        bool empty = location->events == 0 && archive->events > 0;
+        /* A slice keeps all ranks, with one event each at least, and a call takes two. Some writers
+         * declare no counts at all. */
+        bool empty = location->events < 2 && archive->events > all;
         if (location->type != OTF2_LOCATION_TYPE_METRIC && !empty)
             candidates[lanes.threads++] = (struct candidate){i, location->rank, location->thread};
     }
