@@ -73,7 +73,7 @@ TF_INLINE uint8_t *tf_put_time(uint8_t *to, uint64_t value)
 }
 
 /* The long form in pieces, for those in a hurry: tf_begin_long, then tf_put_number for each of the
- * `count` fields, then tf_end_long. Null unless the bin has room for the most that they can take. */
+ * `count` fields, then tf_end_long. Null unless the bin has room for the longest such record. */
 TF_INLINE uint8_t *tf_begin_long(const struct tf_slot *slot, uint64_t end, uint64_t span,
                                  unsigned count)
 {

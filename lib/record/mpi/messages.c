@@ -67,12 +67,10 @@ void tf_mpi_write_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *c
         (comm != tf_mpi_world && !tf_mpi_define_comm(local, comm, TF_STREAM_MESSAGE, band)))
         return;
     uint64_t time = kind == TF_KIND_SEND ? local->stored.top->start : local->stored.now;
-    const uint64_t fields[] = {[TF_END_COMM] = comm->serial,
-                               [TF_END_PEER] = (uint32_t)envelope->peer,
-                               [TF_END_TAG] = (uint32_t)envelope->tag,
-                               [TF_END_BYTES] = envelope->bytes,
-                               [TF_END_NUMBER] = number.count,
-                               [TF_END_MIX] = number.mix};
+    const uint64_t fields[] = {
+        [TF_END_COMM] = comm->serial,           [TF_END_PEER] = (uint32_t)envelope->peer,
+        [TF_END_TAG] = (uint32_t)envelope->tag, [TF_END_BYTES] = envelope->bytes,
+        [TF_END_NUMBER] = number.count,         [TF_END_MIX] = number.mix};
 
     /* The usual record goes from registers into its bin. */
     struct tf_slot *slot = tf_slot_for(local, TF_STREAM_MESSAGE * TF_BANDS + band);
