@@ -30,11 +30,14 @@ subdir('man')
 api_dep = declare_dependency(include_directories: include_directories('../include'),
   link_args: '-Wl,-u,tracefit_module',
   link_with: [libtracefit_module, libtracefit, libtracefit_flush])
+keep_mpi = static_library('tracefit-keep-mpi', 'keep_mpi.c',
+  override_options: ['b_sanitize=none', 'b_lto=false'])
 foreach name, module : modules
   dep = api_dep
   if 'mpi' in module
     layer = mpi_layers[module['mpi']]
-    dep = declare_dependency(dependencies: api_dep, link_with: layer)
+    dep = declare_dependency(dependencies: api_dep, link_with: [layer, keep_mpi],
+      link_args: '-Wl,-u,tracefit_keep_mpi')
   elif 'compile' in module
     dep = declare_dependency(dependencies: api_dep, compile_args: module['compile'])
   endif
