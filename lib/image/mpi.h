@@ -142,7 +142,12 @@ struct tf_mpi_peer {
     X(COUNTERS, "communicators have no arrows from some point on: a receive was freed or went "    \
                 "unfollowed before its sender was known, or a send was cancelled")                 \
     X(RACES, "message ends have no arrows: two threads used their peer and tag at the same time")  \
-    X(PEERS, "messages are missing from the totals per pair: the table of peers is full")
+    X(PEERS, "messages are missing from the totals per pair: the table of peers is full")          \
+    X(FREED, "messages have no arrows: their receives were freed instead of waited for")           \
+    X(UNKNOWN, "ranks used communicators that have no arrows or collectives: those came from "     \
+               "MPI_Comm_get_parent, from before MPI_Init, or from outside the MPI standard")      \
+    X(NEIGHBOURS, "neighbourhood collectives are calls only: their data is in no arrow or total")  \
+    X(PARTITIONED, "partitioned send requests are in the totals, but have no arrows")
 
 #define TF_ENUMERATOR(id, ...) TF_MPI_LOSS_##id,
 enum tf_mpi_loss { TF_MPI_LOSSES(TF_ENUMERATOR) TF_MPI_LOSS_N };

@@ -186,19 +186,51 @@ static void *chatter(void *number)
     return NULL;
 }
 
-static void threads(void)
+static void in_threads(void *(*work)(void *))
 {
     pthread_t all[THREADS];
     for (intptr_t i = 0; i < THREADS; i++)
-        pthread_create(&all[i], NULL, chatter, (void *)i);
+        pthread_create(&all[i], NULL, work, (void *)i);
     for (int i = 0; i < THREADS; i++)
         pthread_join(all[i], NULL);
+}
+
+static void threads(void)
+{
+    in_threads(chatter);
 }
 
 static void rivals(void)
 {
     shared_tag = 5;
     threads();
+}
+
+static MPI_Comm parents[THREADS];
+
+/* Half of the time the threads share a parent, and half of the time a tag. */
+static void *found(void *argument)
+{
+    int number = (int)(intptr_t)argument;
+    char buffer[THREADS];
+    MPI_Group all;
+    MPI_Comm_group(WORLD, &all);
+    for (int i = 0; i < amount; i++) {
+        MPI_Comm comm;
+        MPI_Comm_create_group(i % 2 ? WORLD : parents[number], all, i % 2 * number, &comm);
+        MPI_Sendrecv(out, number, MPI_BYTE, other, 0, buffer, THREADS, MPI_BYTE, other, 0, comm,
+                     MPI_STATUS_IGNORE);
+        MPI_Barrier(comm);
+        MPI_Comm_free(&comm);
+    }
+    return NULL;
+}
+
+static void founders(void)
+{
+    for (int i = 0; i < THREADS; i++)
+        MPI_Comm_dup(WORLD, &parents[i]);
+    in_threads(found);
 }
 
 static void *wait_for(void *requests)
@@ -225,10 +257,16 @@ int main(int argc, char **argv)
     {                                                                                              \
         #name, name, threads                                                                       \
     }
-    static const struct test_case cases[] = {CASE(collectives, 0), CASE(constructors, 0),
-                                             CASE(churn, 0),       CASE(hoard, 0),
-                                             CASE(callbacks, 0),   CASE(windows_and_files, 0),
-                                             CASE(threads, 1),     CASE(rivals, 1),
-                                             CASE(handed_over, 1), {0}};
+    static const struct test_case cases[] = {CASE(collectives, 0),
+                                             CASE(constructors, 0),
+                                             CASE(churn, 0),
+                                             CASE(hoard, 0),
+                                             CASE(callbacks, 0),
+                                             CASE(windows_and_files, 0),
+                                             CASE(threads, 1),
+                                             CASE(rivals, 1),
+                                             CASE(handed_over, 1),
+                                             CASE(founders, 1),
+                                             {0}};
     return run_case(argc, argv, cases);
 }

@@ -132,6 +132,55 @@ static void failing(void)
     }
 }
 
+static int errors;
+
+static void count_error(MPI_Comm *comm, int *code, ...)
+{
+    (void)comm, (void)code;
+    errors++;
+}
+
+/* Two receives are too small. One is waited for late, and the other is freed. */
+static void truncated(void)
+{
+    for (int i = 0; rank == 0 && i < 7; i++)
+        MPI_Send(out, 8, MPI_BYTE, 1, 0, WORLD);
+    if (rank == 0)
+        return;
+    MPI_Request request;
+    MPI_Irecv(in[1], 4, MPI_BYTE, 0, 0, WORLD, &request);
+    MPI_Recv(in, 8, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+
+    MPI_Errhandler handler;
+    MPI_Comm_create_errhandler(count_error, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    MPI_Irecv(in[1], 4, MPI_BYTE, MPI_ANY_SOURCE, 0, WORLD, &request);
+    for (int i = 0; i < 4; i++)
+        MPI_Recv(in, 8, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT(errors <= 2);
+}
+
+/* More receives than a small budget can follow, all cancelled; then messages of one size. */
+static void swamped(void)
+{
+    static MPI_Request requests[1000];
+    for (int i = 0; rank == 1 && i < 1000; i++)
+        MPI_Irecv(in[0] + i, 1, MPI_BYTE, 0, i == 999, WORLD, &requests[i]);
+    for (int i = 1000; rank == 1 && i--;) {
+        MPI_Cancel(&requests[i]);
+        MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+    }
+    for (int i = 0; i < 5; i++) {
+        MPI_Barrier(WORLD);
+        if (rank == 0)
+            MPI_Send(out, 1, MPI_BYTE, 1, 1, WORLD);
+        else
+            MPI_Recv(in, 1, MPI_BYTE, 0, 1, WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
 /* A wildcard receive takes the first message, and is waited for after all the others. */
 static void neglected(void)
 {
@@ -329,6 +378,8 @@ int main(int argc, char **argv)
                                              CASE(cancelled),
                                              CASE(freed),
                                              CASE(failing),
+                                             CASE(truncated),
+                                             CASE(swamped),
                                              CASE(neglected),
                                              CASE(reversed),
                                              CASE(polling),

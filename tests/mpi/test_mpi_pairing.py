@@ -74,6 +74,11 @@ def test_full_tables_cost_arrows_but_no_totals():
     assert sent(trace) == {(0, 1): (1000, 3500)}
 
 
+def test_cancelling_a_receive_that_found_no_room_shifts_no_arrow():
+    trace = job("messages", "swamped", buffer_size="256K")
+    assert len(arrows(trace)) in (0, 5) and warns(trace, "went unfollowed")
+
+
 def test_after_mpi_abort_and_with_a_rank_missing(tmp_path):
     command = [program("messages"), "aborted", 200]
     run(*mpirun(3), *traced(*command), output="trace", persist=tmp_path / "images", status=7)

@@ -50,6 +50,13 @@ def test_calls_that_fail(mpi):
     assert sent(trace) == {(0, 1): (3, 24)}
 
 
+@both
+def test_looking_at_a_truncated_receive_does_not_end_the_program(mpi):
+    trace = job("messages", "truncated", mpi=mpi)
+    assert sizes(trace).count(8) >= 5
+    assert mpi == "openmpi" or warns(trace, "their receives were freed")
+
+
 def test_a_wildcard_that_is_waited_for_last_holds_nothing_up():
     trace = job("messages", "neglected", 3000, buffer_size="1M")
     assert has_everything(trace) and not trace.summary["warnings"]
@@ -71,6 +78,7 @@ def test_what_mpi_4_adds():
     assert sent(trace) == {(0, 1): (5, 110), (1, 0): (4, 10)}
     assert collectives(trace, 0) == [("ALLREDUCE", 8, 8)] * 2
     assert counts(trace)["MPI_Sendrecv_c"] == 2
+    assert warns(trace, "1 partitioned")
 
 
 def test_polls_that_find_nothing_are_merged():
@@ -106,7 +114,8 @@ def test_collectives_and_their_bytes(mpi):
 def test_every_way_to_make_a_communicator(mpi):
     ranks = 4 if mpi == "openmpi" else 2
     trace = job("communicators", "constructors", ranks=ranks, mpi=mpi)
-    assert has_everything(trace) and not trace.summary["warnings"]
+    assert has_everything(trace) and len(trace.summary["warnings"]) == 1
+    assert warns(trace, f"{ranks} neighbourhood collectives")
     found = arrows(trace)
     assert {arrow.tag for arrow in found} == set(range(1, 17))
     assert all(arrow.bytes == 4 * (1 + arrow.sender) for arrow in found)
@@ -130,6 +139,7 @@ def test_windows_and_files_carry_their_bytes_and_romio_is_not_counted(mpi):
     for name, size in expected.items():
         assert attributes(trace, "MPI_" + name) == [{"bytes": size}]
     assert len(trace.calls()) == 22 and all(len(path) == 1 for path, _, _ in trace.calls())
+    assert not trace.summary["warnings"]
 
 
 @both
@@ -142,6 +152,11 @@ def test_threads_with_tags_of_their_own(mpi):
 def test_threads_that_share_a_tag_get_no_wrong_arrow():
     trace = job("communicators", "rivals", 1000)
     assert len(arrows(trace)) <= trace.summary["mpi"]["messages"] == 6000
+
+
+def test_threads_that_make_communicators_of_one_group_at_once():
+    totals = job("communicators", "founders", 20).summary["mpi"]
+    assert totals["collectives_kept"] == totals["collectives"] == 60
 
 
 @both

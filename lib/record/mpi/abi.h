@@ -15,6 +15,9 @@
 #define TF_MPI_OTHER_KEY "mpich"
 #define TF_MPI_SONAMES {"libmpi.so.40"}
 
+/* Whether MPI_Request_get_status calls the error handler for a request that has failed. */
+#define TF_MPI_ASKING_RAISES false
+
 /* Open MPI's constants are the addresses of objects in its library. library.c looks them up. */
 #define TF_MPI_OBJECTS(X)                                                                          \
     X(ompi_mpi_comm_world)                                                                         \
@@ -50,6 +53,7 @@ static inline bool tf_mpi_status_cancelled(const MPI_Status *status)
 #define TF_MPI_OTHER_NAME "Open MPI"
 #define TF_MPI_OTHER_KEY "openmpi"
 #define TF_MPI_SONAMES {"libmpich.so.12", "libmpi.so.12"}
+#define TF_MPI_ASKING_RAISES true
 #define TF_MPI_OBJECTS(X)
 
 static inline uint64_t tf_mpi_status_bytes(const MPI_Status *status)

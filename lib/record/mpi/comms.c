@@ -3,8 +3,12 @@
 #include <string.h>
 
 #include "record/mpi/groups.h"
+#include "record/notes.h"
 
 _Static_assert(sizeof(struct tf_mpi_comm) <= TF_MPI_BLOCK_SIZE, "it takes one block");
+
+/* Of one group's counters: see tf_mpi_comm_founded. */
+#define FOUNDING_COUNTERS 64U
 
 struct tf_mpi_comm *tf_mpi_world;
 
@@ -22,7 +26,12 @@ static struct tf_mpi_comm **link_to(MPI_Comm handle)
 
 struct tf_mpi_comm *tf_mpi_find_other_comm(MPI_Comm handle)
 {
-    return *link_to(handle);
+    struct tf_mpi_comm *comm = *link_to(handle);
+    uint64_t *losses = tf_mpi.section->losses;
+    if (TF_UNLIKELY(!comm) && handle != MPI_COMM_NULL && !losses[TF_MPI_LOSS_COMMUNICATORS] &&
+        !losses[TF_MPI_LOSS_FOREIGN])
+        losses[TF_MPI_LOSS_UNKNOWN] = 1;
+    return comm;
 }
 
 void tf_mpi_release_comm(struct tf_mpi_comm *comm)
@@ -44,6 +53,13 @@ void tf_mpi_lose_count(struct tf_mpi_comm *comm, enum tf_mpi_direction direction
     if (!comm->lost[TF_MPI_OUT] && !comm->lost[TF_MPI_IN])
         tf_mpi_count_loss(TF_MPI_LOSS_COUNTERS);
     comm->lost[direction] = true;
+}
+
+void tf_mpi_lose_all_counts(enum tf_mpi_direction direction)
+{
+    for (uint32_t i = 0; i <= chain_mask; i++)
+        for (struct tf_mpi_comm *comm = chains[i]; comm; comm = comm->chain)
+            tf_mpi_lose_count(comm, direction);
 }
 
 /* Without groups, only what had this handle before is forgotten. */
@@ -85,12 +101,10 @@ static struct tf_mpi_comm describe(MPI_Comm handle, tf_ref name)
 
 static tf_ref store_name(const char *name)
 {
-    uint64_t hash = 0;
     size_t length = strnlen(name, MPI_MAX_OBJECT_NAME - 1);
     char text[MPI_MAX_OBJECT_NAME] = "";
-    for (size_t i = 0; i < length; i++)
-        hash = tf_mpi_hash(hash, (uint8_t)(text[i] = name[i]));
-    struct tf_mpi_interned *stored = tf_mpi_intern(hash, text, length + 1);
+    memcpy(text, name, length);
+    struct tf_mpi_interned *stored = tf_mpi_intern(tf_mpi_hash_text(text), text, length + 1);
     return stored ? (tf_ref)((char *)stored->data - (char *)tf_image()) : 0;
 }
 
@@ -180,14 +194,23 @@ void tf_mpi_comm_copied(struct tf_mpi_call *call, int result, MPI_Comm parent, c
     tf_mpi_return(call);
 }
 
-void tf_mpi_comm_founded(struct tf_mpi_call *call, int result, int tag, const MPI_Comm *made)
+/* Threads may make several of one group at once, and finish in another order on each member. Those
+ * differ in parent or tag, and so mostly in their counter. If not, the members disagree about the
+ * id, but never take one communicator for another. */
+void tf_mpi_comm_founded(struct tf_mpi_call *call, int result, MPI_Comm parent_handle, uint64_t tag,
+                         const MPI_Comm *made)
 {
+    if (tf_image() && !tf_image()->ranks)
+        tf_warn("communicators that are made without MPI_Init have no arrows or collectives");
     if (result == MPI_SUCCESS && tf_mpi.section && *made != MPI_COMM_NULL) {
         struct tf_mpi_comm draft = describe(*made, name_after(call));
         tf_mpi_lock();
-        struct tf_mpi_interned *members = draft.peers ? tf_mpi_intern(~draft.id, "", 0) : NULL;
+        const struct tf_mpi_comm *parent = *link_to(parent_handle);
+        tag += parent ? parent->id : 0;
+        struct tf_mpi_interned *members =
+            draft.peers ? tf_mpi_intern(~draft.id + tag % FOUNDING_COUNTERS, "", 0) : NULL;
         if (members) {
-            draft.id = tf_mpi_hash(tf_mpi_hash(draft.id, ++members->counter), (uint32_t)tag);
+            draft.id = tf_mpi_hash(tf_mpi_hash(draft.id, ++members->counter), tag);
         } else if (draft.peers) {
             tf_mpi_count_loss(TF_MPI_LOSS_COMMUNICATORS);
             draft.group = NULL;
@@ -214,7 +237,7 @@ void tf_mpi_comm_named(struct tf_mpi_call *call, int result, MPI_Comm handle, co
 struct tf_mpi_comm *tf_mpi_hold_comm(const MPI_Comm *handle)
 {
     tf_mpi_lock();
-    struct tf_mpi_comm *comm = handle ? tf_mpi_find_comm(*handle) : NULL;
+    struct tf_mpi_comm *comm = handle && tf_mpi.section ? *link_to(*handle) : NULL;
     if (comm)
         comm->holders++;
     tf_mpi_unlock();

@@ -30,7 +30,7 @@ extern TF_HIDDEN struct tf_mpi_comm *tf_mpi_world;
 /* False if there is no room. */
 bool tf_mpi_comms_start(void);
 
-/* These need the lock. A communicator that is not followed gives null. */
+/* These need the lock. A communicator that is not followed gives null, and a warning. */
 struct tf_mpi_comm *tf_mpi_find_other_comm(MPI_Comm handle);
 
 TF_INLINE struct tf_mpi_comm *tf_mpi_find_comm(MPI_Comm handle)
@@ -42,6 +42,7 @@ TF_INLINE struct tf_mpi_comm *tf_mpi_find_comm(MPI_Comm handle)
 
 void tf_mpi_release_comm(struct tf_mpi_comm *comm);
 void tf_mpi_lose_count(struct tf_mpi_comm *comm, enum tf_mpi_direction direction);
+void tf_mpi_lose_all_counts(enum tf_mpi_direction direction);
 
 /* Sees to it that `comm` is defined for as long as this band of the stream is kept. */
 bool tf_mpi_define_comm(struct tf_local *local, struct tf_mpi_comm *comm, enum tf_stream stream,
@@ -53,12 +54,13 @@ bool tf_mpi_define_comm(struct tf_local *local, struct tf_mpi_comm *comm, enum t
 uint32_t tf_mpi_ask_world_rank(MPI_Comm handle, int peer);
 
 /* After a call that all of `parent` makes; one that copies it; and one that only the members of the
- * new communicator make. */
+ * new communicator make, whose `parent` may be null. */
 void tf_mpi_comm_derived(struct tf_mpi_call *call, int result, MPI_Comm parent,
                          const MPI_Comm *made);
 void tf_mpi_comm_copied(struct tf_mpi_call *call, int result, MPI_Comm parent,
                         const MPI_Comm *made);
-void tf_mpi_comm_founded(struct tf_mpi_call *call, int result, int tag, const MPI_Comm *made);
+void tf_mpi_comm_founded(struct tf_mpi_call *call, int result, MPI_Comm parent, uint64_t tag,
+                         const MPI_Comm *made);
 
 void tf_mpi_comm_named(struct tf_mpi_call *call, int result, MPI_Comm handle, const char *name);
 

@@ -97,6 +97,8 @@ def wrapped_functions(table: str, compiler: list[str]) -> list[Function]:
         for pattern, rule in rules.items():
             if fnmatch.fnmatchcase(function.base, pattern):
                 function.rule.update(rule)
+        if "after" in function.rule:
+            function.rule.setdefault("parameters", "_ " * len(function.types))
         if function.has_code and len(function.rule["parameters"].split()) != len(function.types):
             sys.exit(f"{table}: MPI_{function.name} has {len(function.types)} parameters")
     return [functions[name] for name in sorted(functions)]

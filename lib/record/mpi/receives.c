@@ -1,6 +1,6 @@
 #include "record/mpi/receives.h"
 
-#include "record/mpi/races.h"
+#include "record/mpi/messages.h"
 
 struct tf_mpi_end *tf_mpi_oldest_queued;
 static struct tf_mpi_end *newest_queued;
@@ -133,6 +133,8 @@ void tf_mpi_note_status(struct tf_mpi_end *end, const MPI_Status *status)
         if (is_in_doubt(end)) {
             tf_mpi_lose_count(end->comm, TF_MPI_IN);
             withdraw(end);
+        } else if (!status) {
+            tf_mpi_count_loss(TF_MPI_LOSS_FREED);
         }
         end->flags |= TF_MPI_SILENT;
         return;
@@ -220,8 +222,10 @@ static bool ask_about(struct tf_mpi_end *end)
 {
     int done = 0;
     MPI_Status status;
-    if (!end || !is_in_doubt(end) ||
-        PMPI(Request_get_status)((MPI_Request)end->handle, &done, &status) != MPI_SUCCESS || !done)
+    if (!end || !is_in_doubt(end))
+        return false;
+    int result = PMPI(Request_get_status)((MPI_Request)end->handle, &done, &status);
+    if (!done || (result != MPI_SUCCESS && !tf_mpi_was_truncated(result)))
         return false;
     tf_mpi_note_status(end, &status);
     return true;

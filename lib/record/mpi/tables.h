@@ -53,6 +53,14 @@ struct tf_mpi_interned {
 };
 struct tf_mpi_interned *tf_mpi_intern(uint64_t hash, const void *data, size_t size);
 
+static inline uint64_t tf_mpi_hash_text(const char *text)
+{
+    uint64_t hash = 0;
+    while (text && *text)
+        hash = tf_mpi_hash(hash, (uint8_t)*text++);
+    return hash;
+}
+
 static inline uint32_t tf_mpi_slot_of(uint64_t key, uint32_t mask)
 {
     return (uint32_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> 36) & mask;

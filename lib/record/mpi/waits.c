@@ -170,6 +170,9 @@ static unsigned flags_of(const MPI_Request *request, bool cancel)
     struct tf_mpi_end *end = tf_mpi_find_end(TF_MPI_HANDLE(*request), 0, UINT64_MAX);
     if (end && cancel)
         tf_mpi_note_cancel(end);
+    /* It may be a receive that has a number but found no room, on any communicator. */
+    if (!end && cancel && tf_mpi.section->losses[TF_MPI_LOSS_REQUESTS])
+        tf_mpi_lose_all_counts(TF_MPI_IN);
     unsigned flags = end ? end->flags : 0;
     tf_mpi_unlock();
     return flags;
@@ -180,12 +183,15 @@ void tf_mpi_cancelling(const MPI_Request *request)
     flags_of(request, true);
 }
 
-/* This is the last chance to learn what has become of it. */
+/* This is the last chance to learn what has become of it. Where asking could raise an error that
+ * the program would never have seen, only a cancellation is worth it. */
 void tf_mpi_free_begin(struct tf_mpi_wait *wait, const MPI_Request *request)
 {
     int done = 0;
     tf_mpi_wait_begin(wait, 1, request, MPI_STATUS_IGNORE, false);
-    if (flags_of(request, false) & (TF_MPI_NUMBERED | TF_MPI_QUEUED | TF_MPI_CANCELLING))
+    unsigned worth =
+        TF_MPI_CANCELLING | (TF_MPI_ASKING_RAISES ? 0 : TF_MPI_NUMBERED | TF_MPI_QUEUED);
+    if (flags_of(request, false) & worth)
         PMPI(Request_get_status)(*request, &done, wait->statuses);
     if (!done)
         wait->statuses = NULL;

@@ -20,6 +20,15 @@ TF_INLINE void tf_mpi_moved(struct tf_mpi_call *call, uint64_t bytes)
     tf_mpi_describe(call, TF_MPI_NO_RANK, MPI_ANY_TAG, bytes);
 }
 
+/* For a call whose communication gets no record, so that the summary says so. */
+TF_INLINE void tf_mpi_unrecorded(int result, enum tf_mpi_loss loss)
+{
+    tf_mpi_lock();
+    if (result == MPI_SUCCESS && tf_mpi.section)
+        tf_mpi_count_loss(loss);
+    tf_mpi_unlock();
+}
+
 /* For a test that has no more to say. */
 TF_INLINE void tf_mpi_polled(struct tf_mpi_call *call, int result, const int *flag)
 {
