@@ -28,6 +28,8 @@ def test_every_strategy_with_a_different_budget_on_each_rank(policy, shuffled_to
                                    for size in ("256K", "600K", "16M")]), reduce=policy)
     assert trace.summary["reductions"] and not has_everything(trace)
     assert sent(trace) == shuffled_totals
+    assert [warning.split()[0] for warning in trace.summary["warnings"]
+            if "not the same on all ranks" in warning] == ["TRACEFIT_BUFFER_SIZE"]
     if policy != "class":
         assert len(arrows(trace)) > 300 and collectives(trace, 0)
 

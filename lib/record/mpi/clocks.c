@@ -24,7 +24,7 @@ static uint64_t get(int from)
     uint64_t time;
     MPI_Request request;
     PMPI(Irecv)(&time, sizeof time, MPI_BYTE, from, 0, leaders, &request);
-    tf_mpi_await(&request, SPIN_NS, NULL);
+    tf_mpi_await(&request, SPIN_NS, TF_MPI_FOR_EVER);
     return time;
 }
 

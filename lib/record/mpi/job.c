@@ -1,6 +1,7 @@
 #include "record/mpi/job.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "record/detail.h"
 #include "record/mpi/clocks.h"
@@ -9,6 +10,10 @@
 #include "record/notes.h"
 #include "runtime/finish.h"
 #include "runtime/job.h"
+#include "runtime/start.h"
+
+#define PATIENCE_NS UINT64_C(600000000000)
+#define EXIT_UNTRACED_RANK 2
 
 static MPI_Comm ours;
 static bool all_record;
@@ -62,12 +67,58 @@ static void follow_messages(struct tf_header *header, unsigned channel_bits)
     TF_RELEASE(header->sections[TF_SECTION_MPI], (tf_ref)((char *)section - (char *)header));
 }
 
+/* A rank without this layer never comes, and a collective cannot be withdrawn. The job could then
+ * only sit out its time limit. */
+static void await_all_ranks(MPI_Request *request)
+{
+    const char *shorter = getenv("TRACEFIT_INTERNAL_PATIENCE_NS");
+    uint64_t patience = shorter ? strtoull(shorter, NULL, 10) : PATIENCE_NS;
+    if (tf_mpi_await(request, TF_MPI_SPIN_NS, patience / 20))
+        return;
+    tf_say("still waiting for other ranks in MPI_Init; all ranks of a job have to be traced");
+    if (tf_mpi_await(request, TF_MPI_SPIN_NS, patience - patience / 20))
+        return;
+    tf_say("ending the job, since some rank is not traced. Put 'tracefit run' before each program "
+           "of the job, with '--level off' for those that are of no interest");
+    PMPI(Abort)(MPI_COMM_WORLD, EXIT_UNTRACED_RANK);
+}
+
+/* That is allowed, but is mostly the doing of a launcher which kept the variables from other nodes,
+ * and is better learnt before the run than after it. */
+static void compare_settings(bool speaks)
+{
+    const struct tf_settings *own = tf_settings();
+    const struct {
+        const char *name;
+        uint64_t value;
+    } settings[] = {{"BUFFER_SIZE", own->buffer_size},
+                    {"OVERHEAD", (uint64_t)(own->overhead * 1e6)},
+                    {"REDUCE", tf_mpi_hash_text(own->policy_text)},
+                    {"SAMPLE_PERIOD", own->sample_period_ns},
+                    {"LEVEL", own->level},
+                    {"LEVEL_MPI", own->level_mpi},
+                    {"FILTER", !own->filter[0]},
+                    {"PERSIST", !own->persist[0]},
+                    {"CONFIG", !own->config[0]}};
+    enum { COUNT = sizeof settings / sizeof *settings };
+    int64_t least[COUNT][2];
+    for (size_t i = 0; i < COUNT; i++) {
+        least[i][0] = (int64_t)settings[i].value;
+        least[i][1] = ~least[i][0];
+    }
+    TF_MPI_GENTLY(Iallreduce, MPI_IN_PLACE, least, 2 * COUNT, MPI_INT64_T, MPI_MIN, ours);
+    for (size_t i = 0; speaks && i < COUNT; i++)
+        if (least[i][0] != ~least[i][1])
+            tf_warn("TRACEFIT_%s is not the same on all ranks. If it should be: Open MPI passes a "
+                    "variable to other nodes only with 'mpirun -x TRACEFIT_%s'",
+                    settings[i].name, settings[i].name);
+}
+
 static void join(void)
 {
     MPI_Request request;
     PMPI(Comm_idup)(MPI_COMM_WORLD, &ours, &request);
-    tf_mpi_await(&request, TF_MPI_SPIN_NS,
-                 "still waiting for other ranks in MPI_Init; all ranks of a job have to be traced");
+    await_all_ranks(&request);
     struct tf_transport world = tf_mpi_transport(ours).base;
 
     struct tf_header *header = tf_image();
@@ -75,7 +126,9 @@ static void join(void)
         int64_t first_recording, first_silent, channel_bits;
     } least = {header ? world.rank : world.ranks, header ? world.ranks : world.rank,
                header ? tf_mpi_channel_bits(world.ranks) : INT64_MAX};
-    TF_MPI_GENTLY(Iallreduce, MPI_IN_PLACE, &least, 3, MPI_INT64_T, MPI_MIN, ours);
+    /* An untraced rank may have taken part in the copying with an MPI_Comm_dup of its own. */
+    PMPI(Iallreduce)(MPI_IN_PLACE, &least, 3, MPI_INT64_T, MPI_MIN, ours, &request);
+    await_all_ranks(&request);
     all_record = least.first_silent == world.ranks;
 
     static struct tf_job job;
@@ -91,6 +144,8 @@ static void join(void)
         (world.rank ? tf_say : tf_warn)(
             "rank %u does not record, so the others will leave images for 'tracefit recover'",
             (unsigned)least.first_silent);
+    if (all_record)
+        compare_settings(world.rank == 0);
     static struct tf_clock unused;
     tf_mpi_clocks_start(ours, header ? &header->clock : &unused);
 

@@ -4,32 +4,28 @@
 #include <time.h>
 
 #include "arch/clock.h"
-#include "record/notes.h"
 
 #define LONGEST_NAP_NS 2000000U
-#define EXCUSE_AFTER_NS 30000000000U
 #define PIECE ((size_t)1 << 30)
 
 /* A collective takes one test for each of its steps. */
 #define TESTS_IN_A_ROW 8
 
-void tf_mpi_await(MPI_Request *request, uint64_t spin_ns, const char *excuse)
+bool tf_mpi_await(MPI_Request *request, uint64_t spin_ns, uint64_t patience_ns)
 {
     for (uint64_t start = tf_monotonic_ns();;) {
         for (int i = 0, done = 0; i < TESTS_IN_A_ROW; i++)
             if (PMPI(Test)(request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done)
-                return;
+                return true;
         uint64_t waited = tf_monotonic_ns() - start;
+        if (waited > patience_ns)
+            return false;
         if (waited < spin_ns) {
             sched_yield();
             continue;
         }
         uint64_t nap = waited / 8 < LONGEST_NAP_NS ? waited / 8 : LONGEST_NAP_NS;
         nanosleep(&(struct timespec){0, (long)nap}, NULL);
-        if (excuse && waited > EXCUSE_AFTER_NS) {
-            tf_say("%s", excuse);
-            excuse = NULL;
-        }
     }
 }
 

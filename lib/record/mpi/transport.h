@@ -6,9 +6,9 @@
 #include "flush/transport.h"
 #include "record/mpi/library.h"
 
-/* Spins for `spin_ns` before it begins to sleep. If that takes long, it says `excuse` once, unless
- * that is null. */
-void tf_mpi_await(MPI_Request *request, uint64_t spin_ns, const char *excuse);
+/* Spins for `spin_ns` before it begins to sleep. False if it is not done within `patience_ns`. */
+#define TF_MPI_FOR_EVER UINT64_MAX
+bool tf_mpi_await(MPI_Request *request, uint64_t spin_ns, uint64_t patience_ns);
 
 /* Runs a non-blocking function of MPI to its end: TF_MPI_GENTLY(Ibarrier, comm). */
 #define TF_MPI_SPIN_NS 50000U
@@ -16,7 +16,7 @@ void tf_mpi_await(MPI_Request *request, uint64_t spin_ns, const char *excuse);
     do {                                                                                           \
         MPI_Request request_;                                                                      \
         PMPI(name)(__VA_ARGS__, &request_);                                                        \
-        tf_mpi_await(&request_, TF_MPI_SPIN_NS, NULL);                                             \
+        tf_mpi_await(&request_, TF_MPI_SPIN_NS, TF_MPI_FOR_EVER);                                  \
     } while (0)
 
 struct tf_mpi_transport {

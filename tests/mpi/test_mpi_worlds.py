@@ -1,0 +1,44 @@
+"""Ranks without tracefit, spawned processes and sessions: no hang, and no silent gap."""
+import pytest
+from harness import Trace, mpirun, record, run, tracefit
+from jobs import arrows, both, has_everything, job, program, traced, warns
+
+
+@both
+def test_a_rank_without_tracefit_ends_the_job_with_a_reason(mpi):
+    command = [program("worlds", mpi), "copying"]
+    result = run(*mpirun(1, mpi), *command, ":", "-n", 1, *traced(*command), status=None,
+                 internal_patience_ns=300_000_000)
+    assert result.returncode and "all ranks of a job have to be traced" in result.stderr
+
+
+def test_rank_0_names_the_directory_for_all():
+    command = [program("worlds"), "copying"]
+    trace = record(*mpirun(1), *traced(*command), ":", "-n", 1, "env", "TRACEFIT_OUTPUT=other",
+                   *traced(*command))
+    assert len(arrows(trace)) == 2 and not trace.summary["warnings"]
+
+
+def test_spawned_processes_are_a_job_of_their_own():
+    parents = record(*mpirun(2), program("worlds", traced=True), "spawning",
+                     OMPI_MCA_btl="self,tcp", OMPI_MCA_btl_tcp_if_include="lo")
+    children = Trace("trace-2")
+    assert len(arrows(parents)) == len(arrows(children)) == 2
+    assert warns(parents, "outside MPI_COMM_WORLD") and warns(children, "MPI_Comm_get_parent")
+
+
+@pytest.mark.parametrize("steps", ["IsmueF", "sImuFue"])
+def test_a_session_beside_mpi_init(steps):
+    trace = job("worlds", "session", steps, mpi="mpich")
+    assert arrows(trace) and has_everything(trace) and not trace.summary["warnings"]
+
+
+@pytest.mark.parametrize("steps", ["smue", "smIueF"])
+def test_a_communicator_from_before_mpi_init_is_named_as_a_gap(steps):
+    assert warns(job("worlds", "session", steps, mpi="mpich"), "without MPI_Init")
+
+
+def test_a_session_that_is_left_open_leaves_images():
+    run(*mpirun(1, "mpich"), *traced(program("worlds", "mpich"), "session", "sImF"), output="trace")
+    tracefit("recover", "trace")
+    assert "MPI_Finalize" in Trace().functions
