@@ -10,7 +10,7 @@ fake_recorder = declare_dependency(dependencies: [settings, runtime_deps],
   link_with: [fake_hooks, static_library('fake-recorder', core_src, runtime_src, 'recorder.c',
     dependencies: [settings, runtime_deps], c_args: fake_args)])
 
-foreach name : ['model', 'reduce', 'fast', 'threads', 'choose']
+foreach name : ['model', 'reduce', 'fast', 'threads', 'choose', 'records']
   test('core-' + name,
     executable('check_' + name, 'check_' + name + '.c', unit_main, include_directories: unit_inc,
       dependencies: [fake_recorder, check_dep]),
