@@ -28,6 +28,28 @@ const char *tf_output_path(void)
     return path;
 }
 
+static unsigned days_in(unsigned year, unsigned month)
+{
+    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    return month == 2 ? 28U + leap : 30 + (month + month / 8) % 2;
+}
+
+/* In UTC. After any conversion by libc, localtime_r would miss a TZ that the program sets. */
+static void add_time(struct tf_text *text)
+{
+    enum { DAY = 86400 };
+    time_t now = time(NULL);
+    unsigned year = 1970, month = 1, days = (unsigned)(now / DAY), seconds = (unsigned)(now % DAY);
+    for (; days >= days_in(year, month); month = month % 12 + 1) {
+        days -= days_in(year, month);
+        year += month == 12;
+    }
+    char digits[64];
+    snprintf(digits, sizeof digits, "-%u%02u%02u-%02u%02u%02u", year, month, days + 1,
+             seconds / 3600, seconds / 60 % 60, seconds % 60);
+    tf_text_add(text, digits);
+}
+
 static bool make_absolute(const char *wish, const char *program)
 {
     struct tf_text text = tf_text_in(path, sizeof path - MARGIN);
@@ -39,13 +61,9 @@ static bool make_absolute(const char *wish, const char *program)
     }
     tf_text_add(&text, wish);
     if (!wish[0]) {
-        char date[32];
-        time_t now = time(NULL);
-        struct tm parts;
-        strftime(date, sizeof date, "-%Y%m%d-%H%M%S", localtime_r(&now, &parts));
         tf_text_add(&text, "tracefit-");
         tf_text_add(&text, program);
-        tf_text_add(&text, date);
+        add_time(&text);
     }
     while (text.length > 1 && (path[text.length - 1] == '/' ||
                                (path[text.length - 1] == '.' && path[text.length - 2] == '/')))

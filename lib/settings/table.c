@@ -22,8 +22,8 @@ const struct tf_setting tf_setting_table[] = {
             .allowed = "off, or a percentage from 0.01% to 1000%",
             .zero = "off", .low = PERCENT / 100, .high = 1000 * PERCENT),
     SETTING("OUTPUT", DIRECTORY, output, "",
-            "The output directory, by default tracefit-PROGRAM-DATE-TIME. If it holds anything, "
-            "a numbered sibling is used.",
+            "The output directory, by default tracefit-PROGRAM-DATE-TIME, in UTC. If it holds "
+            "anything, a numbered sibling is used.",
             .allowed = PATH),
     SETTING("REDUCE", POLICY, policy, "duration",
             "What to drop when the buffer is full. Each strategy takes over when the one before "
