@@ -60,7 +60,7 @@ static struct mapping parse(const char *line)
  * is mapped, or 0. */
 static uintptr_t find_mapping(uintptr_t address, struct mapping *found, char *text, size_t size)
 {
-    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
     struct mapping first = {0}, mapping = {0};
     size_t filled = 0;
     while (file >= 0 && mapping.high <= address) {
