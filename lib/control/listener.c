@@ -1,66 +1,35 @@
 #include "control/listener.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/time.h>
 
 #include "arch/system.h"
 #include "control/answers.h"
 #include "control/protocol.h"
+#include "record/descriptors.h"
 
 #define BACKLOG 16
 #define REPLY_SIZE ((size_t)64 << 20)
 
-/* Above the numbers that programs expect to get or pick for themselves, and below select's end. */
-#define HIGH_DESCRIPTOR 900
-
-static int listener = -1;
-static struct stat identity;
-
-static int move_up(int file)
-{
-    struct rlimit limit = {0, 0};
-    TF_SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, 0, &limit);
-    rlim_t lowest = limit.rlim_cur / 8 * 7;
-    long high = TF_SYSCALL(SYS_fcntl, file, F_DUPFD_CLOEXEC,
-                           lowest < HIGH_DESCRIPTOR ? lowest : HIGH_DESCRIPTOR);
-    if (high < 0)
-        return file;
-    TF_SYSCALL(SYS_close, file);
-    return (int)high;
-}
+static struct tf_descriptor listener;
 
 void tf_listener_open(void)
 {
-    long made = TF_SYSCALL(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (made < 0)
-        return;
-    int file = move_up((int)made);
+    tf_descriptor_hold(
+        &listener, TF_SYSCALL(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     struct sockaddr_un address;
     socklen_t size = tf_control_address((uint64_t)TF_SYSCALL(SYS_getpid), &address);
-    if (TF_SYSCALL(SYS_bind, file, &address, size) == 0 &&
-        TF_SYSCALL(SYS_listen, file, BACKLOG) == 0 && fstat(file, &identity) == 0)
-        listener = file;
-    else
-        TF_SYSCALL(SYS_close, file);
-}
-
-/* The number may be one of the program's files by now. */
-static bool is_still_ours(void)
-{
-    struct stat status = {0};
-    return listener >= 0 && TF_SYSCALL(SYS_fstat, listener, &status) == 0 &&
-           status.st_dev == identity.st_dev && status.st_ino == identity.st_ino;
+    if (tf_descriptor_is_open(&listener) &&
+        (TF_SYSCALL(SYS_bind, listener.number, &address, size) != 0 ||
+         TF_SYSCALL(SYS_listen, listener.number, BACKLOG) != 0))
+        tf_listener_close();
 }
 
 void tf_listener_close(void)
 {
-    if (is_still_ours())
-        TF_SYSCALL(SYS_close, listener);
-    listener = -1;
+    tf_descriptor_close(&listener);
 }
 
 static bool is_owner(int connection)
@@ -115,7 +84,7 @@ static void converse(int connection)
  * may count on getting that number. */
 static bool has_caller(void)
 {
-    struct pollfd wanted = {listener, POLLIN, 0};
+    struct pollfd wanted = {listener.number, POLLIN, 0};
     struct timespec no_time = {0, 0};
     return TF_SYSCALL(SYS_ppoll, &wanted, 1, &no_time) > 0 && (wanted.revents & POLLIN);
 }
@@ -124,24 +93,24 @@ void tf_listener_serve(void)
 {
     static const char refusal[] = "error\tonly its owner may control it\n";
     static unsigned failures;
-    if (!is_still_ours()) {
-        listener = -1;
+    static struct tf_descriptor connection;
+    if (!tf_descriptor_is_open(&listener)) {
         /* Where it cannot be had at all, try less and less often. */
         if (!(failures & (failures - 1)))
             tf_listener_open();
-        failures = listener < 0 ? failures + 1 : 0;
+        failures = tf_descriptor_is_open(&listener) ? 0 : failures + 1;
     }
-    for (unsigned i = 0; i < BACKLOG && listener >= 0 && has_caller() && is_still_ours(); i++) {
-        long accepted = TF_SYSCALL(SYS_accept4, listener, 0, 0, SOCK_CLOEXEC);
-        if (accepted < 0)
+    for (unsigned i = 0; i < BACKLOG && has_caller() && tf_descriptor_is_open(&listener); i++) {
+        tf_descriptor_hold(&connection,
+                           TF_SYSCALL(SYS_accept4, listener.number, 0, 0, SOCK_CLOEXEC));
+        if (!tf_descriptor_is_open(&connection))
             return;
-        int connection = move_up((int)accepted);
-        if (is_owner(connection))
-            converse(connection);
+        if (is_owner(connection.number))
+            converse(connection.number);
         else
-            send_all(connection, refusal, sizeof refusal - 1, MSG_DONTWAIT);
+            send_all(connection.number, refusal, sizeof refusal - 1, MSG_DONTWAIT);
         /* A child of fork may have a copy. */
-        TF_SYSCALL(SYS_shutdown, connection, SHUT_RDWR);
-        TF_SYSCALL(SYS_close, connection);
+        TF_SYSCALL(SYS_shutdown, connection.number, SHUT_RDWR);
+        tf_descriptor_close(&connection);
     }
 }

@@ -304,5 +304,5 @@ void tf_snapshot_watch_job(void)
         return;
     memcpy(answered, name, sizeof answered);
     if (tf_snapshot_save(name) != 0)
-        tf_say_text("a rank could not write its part of a snapshot");
+        tf_note("a rank could not write its part of a snapshot");
 }

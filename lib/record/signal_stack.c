@@ -12,9 +12,9 @@
 
 static _Thread_local char *ours __attribute__((tls_model("initial-exec")));
 
-static char *map_stack(void)
+char *tf_stack_map(size_t size)
 {
-    long area = TF_SYSCALL(SYS_mmap, 0, GUARD_SIZE + STACK_SIZE, PROT_READ | PROT_WRITE,
+    long area = TF_SYSCALL(SYS_mmap, 0, GUARD_SIZE + size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (area < 0)
         return NULL;
@@ -25,7 +25,7 @@ static char *map_stack(void)
 void tf_signal_stack_provide(void)
 {
     if (!ours)
-        ours = map_stack();
+        ours = tf_stack_map(STACK_SIZE);
     struct tf_signal_stack present = tf_signal_stack();
     if (present.low == present.high)
         tf_signal_stack_restore();

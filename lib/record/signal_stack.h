@@ -4,8 +4,12 @@
 #define TF_RECORD_SIGNAL_STACK_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
-/* All are for the calling thread, and make system calls only. */
+/* The low end of a new stack of any kind, above a guard; or null. */
+char *tf_stack_map(size_t size);
+
+/* The rest are for the calling thread, and make system calls only. */
 
 /* Maps ours, and sets it unless the thread has one. */
 void tf_signal_stack_provide(void);

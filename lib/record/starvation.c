@@ -7,12 +7,12 @@
 #include "record/text.h"
 
 static uint32_t first_tid;
-static struct tf_proc_file first;
+static struct tf_descriptor first;
 
 void tf_starvation_init(void)
 {
     first_tid = (uint32_t)TF_SYSCALL(SYS_gettid);
-    first = tf_proc_file_open("/proc/thread-self/schedstat");
+    tf_proc_file_open(&first, "/proc/thread-self/schedstat");
 }
 
 static long read_schedstat(uint32_t tid, char *bytes, size_t capacity)

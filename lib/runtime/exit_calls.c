@@ -1,5 +1,5 @@
-/* Stands in for the calls that end a program without exit's handlers: _exit and the exec family.
- * They may be made in a signal handler, so they leave an image and no trace. */
+/* Stands in for the calls that end a program without exit's handlers: _exit, daemon and the exec
+ * family. They may be made in a signal handler, so they leave an image and no trace. */
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -8,12 +8,14 @@
 
 #include "arch/next.h"
 #include "arch/system.h"
+#include "record/notes.h"
 #include "runtime/finish.h"
 #include "runtime/persist.h"
 #include "runtime/rescue.h"
 #include "runtime/silence.h"
 
 TF_NEXT(_exit);
+TF_NEXT(daemon);
 TF_NEXT(execve);
 TF_NEXT(execvpe);
 TF_NEXT(fexecve);
@@ -28,6 +30,18 @@ TF_EXPORT void _exit(int status)
 TF_EXPORT void _Exit(int status)
 {
     _exit(status);
+}
+
+/* The parent ends inside it, by an _exit that we do not see. */
+TF_EXPORT int daemon(int keeps_directory, int keeps_streams)
+{
+    tf_rescue_in_case(0, 0);
+    tf_rescue_announce("called daemon, and the child that goes on is not traced", 0);
+    if (tf_is_traced_process() && !tf_recorded_anything())
+        tf_say_text("the program called daemon, and the child that goes on is not traced");
+    int result = tf_next_daemon()(keeps_directory, keeps_streams);
+    tf_rescue_discard();
+    return result;
 }
 
 static bool exists(const char *path)

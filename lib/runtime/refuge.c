@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "buffer/tables.h"
+#include "record/descriptors.h"
 #include "record/notes.h"
 #include "record/text.h"
 #include "services/output.h"
@@ -136,8 +137,18 @@ static bool save_elsewhere(const char *place, const struct tf_ending *ending, bo
     return !error;
 }
 
+static void make_room(void)
+{
+    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC);
+    if (file == -EMFILE)
+        tf_descriptors_close_ours();
+    else if (file >= 0)
+        TF_SYSCALL(SYS_close, file);
+}
+
 void tf_refuge_save(const struct tf_ending *ending, bool last)
 {
+    make_room();
     /* MPI_Init may yet come, and the directory's name is for rank 0 to claim then. */
     bool stays_out = !last && is_later_rank && !tf_buffer.header->ranks;
     output_error = stays_out ? 0 : tf_output_claim();

@@ -1,48 +1,25 @@
 #include "runtime/shelter.h"
 
-#include <fenv.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <ucontext.h>
 
 #include "arch/mask.h"
 #include "arch/next.h"
+#include "record/signal_stack.h"
 #include "runtime/signals.h"
+#include "services/traps.h"
 
 #define STACK_SIZE ((size_t)8 << 20)
-#define GUARD_SIZE ((size_t)64 << 10)
 #define MALLOC_PATIENCE_S 2
-
-#ifdef __x86_64__
-/* Without libm, which the program need not have. */
-static void hold_traps(fenv_t *before)
-{
-    enum { X87_DEFAULT = 0x37f, SSE_DEFAULT = 0x1f80 };
-    uint16_t control = X87_DEFAULT;
-    __asm__ volatile("fnstenv %0; fnclex; fldcw %1" : "=m"(*before) : "m"(control));
-    before->__mxcsr = __builtin_ia32_stmxcsr();
-    __builtin_ia32_ldmxcsr(SSE_DEFAULT);
-}
-
-static void restore_traps(const fenv_t *before)
-{
-    __asm__ volatile("fldenv %0" : : "m"(*before));
-    __builtin_ia32_ldmxcsr(before->__mxcsr);
-}
-#else
-#define hold_traps feholdexcept
-#define restore_traps fesetenv
-#endif
 
 bool tf_shelter_call(bool (*work)(void *), void *argument)
 {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    fenv_t traps;
-    hold_traps(&traps);
+    fenv_t traps = tf_traps_disable();
     bool result = work(argument);
-    restore_traps(&traps);
+    tf_traps_restore(&traps);
     pthread_setcancelstate(cancel_state, NULL);
     return result;
 }
@@ -103,16 +80,14 @@ static void run_inside(void)
 
 bool tf_shelter_call_at_exit(bool (*work)(void *), void *argument)
 {
-    long area = TF_SYSCALL(SYS_mmap, 0, STACK_SIZE, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (area < 0 || getcontext(&call.inside) != 0)
+    char *stack = tf_stack_map(STACK_SIZE);
+    if (!stack || getcontext(&call.inside) != 0)
         return tf_shelter_call(work, argument);
-    TF_SYSCALL(SYS_mprotect, area, GUARD_SIZE, PROT_NONE);
     call.work = work;
     call.argument = argument;
     call.timer = -1;
     call.on_signal_stack = tf_signal_stack().in_use;
-    call.inside.uc_stack = (stack_t){.ss_sp = (void *)area, .ss_size = STACK_SIZE};
+    call.inside.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE};
     call.inside.uc_link = &call.outside;
     makecontext(&call.inside, run_inside, 0);
     tf_next_swapcontext()(&call.outside, &call.inside);

@@ -1,6 +1,7 @@
 /* Stands in for the calls of libc that read or set a signal's action or stack. Each lets libc do
  * the work, so the program reads back exactly what it would have. See runtime/signals.h. */
 #include "arch/next.h"
+#include "record/sample/sampler.h"
 #include "record/signal_stack.h"
 #include "runtime/rescue.h"
 #include "runtime/signals.h"
@@ -21,6 +22,7 @@ TF_NEXT(sigaltstack);
 TF_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *before)
 {
     __typeof__(sigaction) *next = tf_next_sigaction();
+    tf_sampler_give_way(number, action ? action->sa_handler : SIG_DFL);
     struct tf_signal_change change;
     tf_signal_change_begin(&change, number);
     int result = next(number, action, before);
@@ -42,6 +44,7 @@ static sighandler_t hide(const struct tf_signal_change *change, sighandler_t bef
 
 static sighandler_t set_handler(__typeof__(signal) *next, int number, sighandler_t handler)
 {
+    tf_sampler_give_way(number, handler);
     struct tf_signal_change change;
     tf_signal_change_begin(&change, number);
     sighandler_t before = hide(&change, next(number, handler));
@@ -78,6 +81,7 @@ TF_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
 /* It reads and changes the signal mask, so it cannot run inside a change. */
 TF_EXPORT sighandler_t sigset(int number, sighandler_t handler)
 {
+    tf_sampler_give_way(number, handler);
     struct tf_signal_change change;
     tf_signal_change_begin(&change, number);
     tf_signal_change_end(&change);

@@ -3,7 +3,10 @@
  * Where it can be, it is a thread that libc does not know of: a second pthread would make malloc,
  * stdio and std::shared_ptr take their slower, locked ways in a program that has no threads. So a
  * task may use floating point, string functions and TF_SYSCALL, but no malloc, stdio, pthread
- * function, thread-local variable or dynamic linker. All signals are blocked on it. */
+ * function, thread-local variable or dynamic linker. All signals are blocked on it.
+ *
+ * That thread also has a table of descriptors to itself, so what it opens never takes a number from
+ * the program. It holds only those of record/descriptors.h: a task reports with tf_note. */
 #ifndef TF_SERVICES_KEEPER_H
 #define TF_SERVICES_KEEPER_H
 
@@ -28,7 +31,11 @@ void tf_keeper_wake(tf_task task);
 /* Whether it has been started and will run tasks. */
 bool tf_keeper_runs(void);
 
-/* The keeper's thread id, or 0. */
-int tf_keeper_tid(void);
+bool tf_keeper_is_pthread(void);
+
+/* Ends the thread for a moment. If that has worked, the caller must start its successor with
+ * tf_keeper_return. Both keep errno, and are signal-safe unless it is a pthread. */
+bool tf_keeper_leave(void);
+void tf_keeper_return(void);
 
 #endif

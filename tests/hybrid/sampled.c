@@ -157,8 +157,8 @@ int main(int argc, char **argv)
     } else if (strcmp(mode, "urgent") == 0) {
         light();
         signal(SIGURG, count_signal);
-        for (int before = -1; signals != before; heavy())
-            before = signals;
+        heavy();
+        return signals != 0;
     } else {
         outer();
     }

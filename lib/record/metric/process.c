@@ -10,12 +10,12 @@
 #include "record/region.h"
 #include "record/write.h"
 
-static struct tf_proc_file memory, io;
+static struct tf_descriptor memory, io;
 static struct tf_local *location;
 static uint64_t period_ns, sequence, page_size;
 static uint64_t bytes_read; /* by us */
 
-static bool read_source(struct tf_proc_file *source, char *text, size_t size)
+static bool read_source(const struct tf_descriptor *source, char *text, size_t size)
 {
     size_t length = tf_proc_file_read(source, text, size);
     bytes_read += length;
@@ -78,8 +78,8 @@ bool tf_metrics_start(const struct tf_settings *settings)
     if (!period_ns || !(location = tf_location_new(TF_THREAD_METRICS)))
         return false;
     page_size = (uint64_t)sysconf(_SC_PAGESIZE);
-    memory = tf_proc_file_open("/proc/self/statm");
-    io = tf_proc_file_open("/proc/self/io");
+    tf_proc_file_open(&memory, "/proc/self/statm");
+    tf_proc_file_open(&io, "/proc/self/io");
     return true;
 }
 

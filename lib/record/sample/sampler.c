@@ -6,7 +6,6 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "arch/mask.h"
@@ -15,8 +14,8 @@
 #include "record/region.h"
 #include "record/sample/sample.h"
 #include "record/sample/timer.h"
+#include "record/signal_stack.h"
 
-#define GUARD_SIZE 4096U
 #define STACK_SIZE 65536U
 #define RESERVED (-1)
 
@@ -50,9 +49,9 @@ struct kernel_action {
 
 static int signal_number, lost_signal;
 static uint64_t period_ns;
-static struct kernel_action installed;
+static struct kernel_action found, installed;
 static pthread_key_t end_key;
-static struct tf_proc_file thread_list;
+static struct tf_descriptor thread_list;
 
 /* Entries are added, taken and given back under the lock. The handler only reads. */
 static struct tf_lock lock;
@@ -161,14 +160,12 @@ static struct sampler *take_sampler(void)
     detach_the_gone(true);
     struct sampler *sampler = find(0);
     if (!sampler) {
-        long area = TF_SYSCALL(SYS_mmap, 0, GUARD_SIZE + STACK_SIZE + sizeof *sampler,
-                               PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (area < 0) {
+        char *stack = tf_stack_map(STACK_SIZE + sizeof *sampler);
+        if (!stack) {
             TF_FETCH_ADD(without_timer, 1);
             return NULL;
         }
-        TF_SYSCALL(SYS_mprotect, area, GUARD_SIZE, PROT_NONE);
-        sampler = (struct sampler *)(area + GUARD_SIZE + STACK_SIZE);
+        sampler = (struct sampler *)(stack + STACK_SIZE);
         sampler->next = samplers;
         TF_RELEASE(samplers, sampler);
     }
@@ -257,8 +254,8 @@ int tf_sampler_create(__typeof__(pthread_create) *create, pthread_t *thread,
 static void adopt_threads(int keeper)
 {
     _Alignas(struct dirent64) char entries[4096];
-    long directory = thread_list.file;
-    if (!tf_proc_file_is_open(&thread_list) || TF_SYSCALL(SYS_lseek, directory, 0, SEEK_SET) != 0)
+    long directory = thread_list.number;
+    if (!tf_descriptor_is_open(&thread_list) || TF_SYSCALL(SYS_lseek, directory, 0, SEEK_SET) != 0)
         return;
     for (long size; (size = TF_SYSCALL(SYS_getdents64, directory, entries, sizeof entries)) > 0;) {
         const struct dirent64 *entry;
@@ -315,25 +312,43 @@ static bool is_unused(int signal)
     return action.handler == SIG_DFL || action.handler == SIG_IGN;
 }
 
+static void set_action(int signal, const struct kernel_action *action)
+{
+    TF_SYSCALL(SYS_rt_sigaction, signal, action, 0, sizeof action->mask);
+}
+
+static void give_up(int signal)
+{
+    TF_STORE(lost_signal, signal);
+    stop_timers();
+}
+
+void tf_sampler_give_way(int signal, sighandler_t handler)
+{
+    if (!signal || signal != tf_sampler_signal() || handler == SIG_DFL || handler == SIG_IGN ||
+        handler == SIG_HOLD || handler == installed.handler ||
+        TF_SYSCALL(SYS_getpid) != tf_buffer.header->pid)
+        return;
+    give_up(signal);
+    /* This also discards the signals that are on their way. */
+    set_action(signal, &found);
+}
+
 uint64_t tf_sampler_task(void)
 {
+    if (!tf_lock(&lock, &lock))
+        return WATCH_PERIOD_NS;
     int signal = tf_sampler_signal();
-    if (!signal)
-        return 0;
-    if (action_of(signal).handler != installed.handler) {
-        /* Some programs reset all signals. One that wants this signal must not get ours. */
-        if (!is_unused(signal)) {
-            TF_STORE(lost_signal, signal);
-            stop_timers();
-            return 0;
-        }
-        TF_SYSCALL(SYS_rt_sigaction, signal, &installed, 0, sizeof installed.mask);
-    }
-    if (tf_lock(&lock, &lock)) {
+    /* Some programs reset all signals. One may also set a handler where we do not see it. */
+    if (signal && is_unused(signal))
+        set_action(signal, &installed);
+    bool ours = signal && action_of(signal).handler == installed.handler;
+    if (ours)
         watch_threads();
-        tf_unlock(&lock);
-    }
-    return WATCH_PERIOD_NS;
+    tf_unlock(&lock);
+    if (signal && !ours)
+        give_up(signal);
+    return ours ? WATCH_PERIOD_NS : 0;
 }
 
 /* Returns null, or why there can be no samples. */
@@ -349,10 +364,11 @@ static const char *set_up(const struct tf_settings *settings)
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     /* With libc's own two, which sigfillset leaves out: no handler may run on our stack. */
     memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
+    found = action_of(signal);
     if (pthread_key_create(&end_key, end_thread) != 0 || sigaction(signal, &action, NULL) != 0)
         return "no signal handler could be set";
     installed = action_of(signal);
-    thread_list = tf_proc_file_open("/proc/self/task");
+    tf_proc_file_open(&thread_list, "/proc/self/task");
     TF_RELEASE(signal_number, signal);
     return NULL;
 }

@@ -7,6 +7,7 @@
 #define TF_RECORD_SAMPLE_SAMPLER_H
 
 #include <pthread.h>
+#include <signal.h>
 
 #include "settings/settings.h"
 
@@ -19,6 +20,13 @@ void tf_sampler_finish(void);
 
 /* The signal that must stay unblocked, or 0 while nothing is sampled. */
 int tf_sampler_signal(void);
+
+/* The program is about to set `handler`. If that is for our signal, sampling ends first. */
+#if TF_LIBUNWIND
+void tf_sampler_give_way(int signal, sighandler_t handler);
+#else
+#define tf_sampler_give_way(signal, handler) ((void)0)
+#endif
 
 /* Whether the calling thread is taking a sample. */
 bool tf_sampler_is_at_work(void);

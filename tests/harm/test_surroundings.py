@@ -1,0 +1,78 @@
+"""What the whole process shares stays as the program expects it."""
+import datetime
+import pathlib
+import signal
+
+import harness
+import pytest
+from programs import build, counts, recover, same_as_untraced, traced
+
+SOURCE, FLAGS = "surroundings.c", ("-lm",)
+FEW_DESCRIPTORS = ("prlimit", "--nofile=100")
+
+
+@pytest.fixture(params=["own", "pthread"])
+def keeper(request):
+    """The settings for each kind of keeper thread."""
+    pathlib.Path("empty.ini").touch()
+    return {"config": "empty.ini"} if request.param == "pthread" else {}
+
+
+def run(*arguments, **options):
+    return traced(SOURCE, "xray", *arguments, flags=FLAGS, **options)
+
+
+def test_watching_a_thread_takes_no_descriptor_from_it():
+    run("redirects_in_thread", overhead="2%")
+
+
+def test_a_pthread_keeper_takes_no_descriptor_from_the_first_thread():
+    pathlib.Path("empty.ini").touch()
+    run("redirects", config="empty.ini")
+
+
+def test_the_keeper_holds_no_file_of_the_programs():
+    run("closes_pipe")
+
+
+def test_a_program_that_closes_all_descriptors(keeper):
+    assert counts(run("closes_all", metric_period="1ms", **keeper))["work"] == 1
+
+
+def test_a_program_that_ends_with_no_descriptor_free():
+    assert counts(run("runs_out_of_descriptors", before=FEW_DESCRIPTORS))["work"] > 80
+
+
+def test_a_program_that_dies_with_no_descriptor_free():
+    result = same_as_untraced(SOURCE, "xray", "runs_out_of_descriptors", "abort", flags=FLAGS,
+                              before=FEW_DESCRIPTORS, status=-signal.SIGABRT)
+    assert counts(recover(result))["work"] > 80
+
+
+@pytest.mark.parametrize("case", ["changes_ids", "unshares"])
+def test_the_keeper_makes_way_and_goes_on(case, keeper):
+    assert run(case, overhead="2%", **keeper).functions["work"]["throttled"]
+
+
+def test_daemon_leaves_an_image_and_says_what_is_missing():
+    result = same_as_untraced(SOURCE, "xray", "becomes_daemon", flags=FLAGS)
+    assert "not traced" in result.stderr
+    assert recover(result).tree() == "case_becomes_daemon\n  work\n"
+
+
+def test_naming_the_output_does_not_settle_the_time_zone():
+    def now():
+        return datetime.datetime.now(datetime.timezone.utc).strftime("%Y%m%d")
+    program, before = build(SOURCE, "xray", *FLAGS), now()
+    assert harness.run(program, "sets_time_zone").stdout == "7\n"
+    (output,) = pathlib.Path().iterdir()
+    assert before <= output.name.split("-")[2] <= now()
+
+
+def test_the_keeper_does_not_outlive_the_programs_threads(keeper):
+    assert counts(run("main_ends_first", **keeper))["work"] == 1
+
+
+def test_samples_have_their_callers_when_the_first_thread_has_ended():
+    names = run("main_ends_first", sample_period="1ms").functions
+    assert "outlive_main" in names and "(code of no file)" not in names
