@@ -9,6 +9,7 @@
 #include "flush/flush.h"
 #include "record/call.h"
 #include "record/children.h"
+#include "record/descriptors.h"
 #include "record/detail.h"
 #include "record/lifetime.h"
 #include "record/module.h"
@@ -20,6 +21,7 @@
 #include "runtime/parts.h"
 #include "runtime/rescue.h"
 #include "runtime/shelter.h"
+#include "runtime/signals.h"
 #include "runtime/silence.h"
 #include "runtime/start.h"
 #include "services/output.h"
@@ -55,6 +57,7 @@ static void stop_recording(struct tf_header *header)
     tf_thread_abandon_hook();
     tf_keeper_stop(PATIENCE_NS);
     tf_parts_finish();
+    tf_descriptors_close_ours();
     tf_threads_stop(PATIENCE_NS);
     header->end_time = settle_threads(header);
     tf_calibrate(&header->clock);
@@ -164,6 +167,7 @@ void tf_finish_at_exit(int status, void *unused)
         on_exit(tf_finish_at_exit, NULL);
         /* What exit does next. The program's output must not depend on our getting done. */
         fcloseall();
+        tf_signals_ignore_timers();
     }
     if (tf_buffer.header->ranks || __atomic_exchange_n(&finishing, true, __ATOMIC_ACQ_REL))
         tf_rescue_die(TF_LOAD(finishing) ? "called exit before the trace was written"

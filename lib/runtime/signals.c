@@ -44,15 +44,15 @@ bool tf_signal_is_ours(int number)
     return tf_next_sigaction()(number, NULL, &action) == 0 && tf_is_our_handler(action.sa_handler);
 }
 
-/* Takes the action that the kernel has as the program's, and puts ours in its place. */
+/* Takes the action that the kernel has as the program's, and puts ours in its place. SIG_IGN leaves
+ * the earlier one noted: system sets that, and then puts our handler back, both unseen. */
 static void adopt(int number)
 {
     struct sigaction action;
-    if (tf_next_sigaction()(number, NULL, &action) != 0 || tf_is_our_handler(action.sa_handler))
+    if (tf_next_sigaction()(number, NULL, &action) != 0 || tf_is_our_handler(action.sa_handler) ||
+        action.sa_handler == SIG_IGN)
         return;
     programs[number] = action;
-    if (action.sa_handler == SIG_IGN)
-        return;
     if (action.sa_handler == SIG_DFL) {
         sigfillset(&action.sa_mask);
         action.sa_flags = SA_ONSTACK | SA_RESTART;
@@ -99,6 +99,16 @@ void tf_signals_start(bool interposed)
         tf_signal_change_begin(&change, number);
         tf_signal_change_end(&change);
     }
+}
+
+void tf_signals_ignore_timers(void)
+{
+    static const struct sigaction ignore = {.sa_handler = SIG_IGN};
+    uint64_t timers =
+        BIT(SIGALRM) | BIT(SIGVTALRM) | BIT(SIGPROF) | BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGIO);
+    for (int number = 1; number <= SIGRTMAX; number++)
+        if (number >= SIGRTMIN || (timers & BIT(number)))
+            tf_next_sigaction()(number, &ignore, NULL);
 }
 
 /* As the kernel does for SA_RESETHAND. */
@@ -188,8 +198,6 @@ static void handle(int number, siginfo_t *info, void *context)
 
     tf_handler handler = TF_LOAD(programs[number].sa_sigaction);
     int flags = TF_LOAD(programs[number].sa_flags);
-    if ((uintptr_t)handler == (uintptr_t)SIG_IGN)
-        return;
     if ((uintptr_t)handler == (uintptr_t)SIG_DFL) {
         if (chained)
             act_when_chained(number);

@@ -13,6 +13,10 @@
 /* `interposed` says whether the program's calls of sigaction come to us. */
 void tf_signals_start(bool interposed);
 
+/* For the flush at exit. Without it the process would be gone, so the signals of its timers and
+ * notifications must neither end it nor run its handlers. */
+void tf_signals_ignore_timers(void);
+
 /* Whether the kernel has our handler for this signal. */
 bool tf_signal_is_ours(int number);
 

@@ -253,6 +253,25 @@ CASE(reads_back)
     CHECK(sigaltstack(NULL, &before) == 0 && before.ss_flags == SS_DISABLE);
 }
 
+/* While it waits, system has SIGINT ignored, in a way that we cannot see. */
+UNTRACED static void *look_at_action(void *unused)
+{
+    struct sigaction action = {0};
+    while (action.sa_handler != SIG_IGN)
+        sigaction(SIGINT, NULL, &action);
+    close(open("fifo", O_WRONLY));
+    return unused;
+}
+
+CASE(looks_during_system)
+{
+    pthread_t thread;
+    CHECK(mkfifo("fifo", 0600) == 0 && pthread_create(&thread, NULL, look_at_action, NULL) == 0);
+    CHECK(system("cat fifo; rm fifo") == 0); // NOLINT(bugprone-command-processor)
+    pthread_join(thread, NULL);
+    strike(SIGINT);
+}
+
 CASE(exits_at_once)
 {
     work();
@@ -335,6 +354,20 @@ CASE(exit_in_flush)
 {
     on(SIGTERM, leave, 0);
     in_flush = terminate;
+}
+
+/* A watchdog and a progress report, which the program has no need to stop before it ends. */
+UNTRACED static void let_timers_fire(void)
+{
+    strike(SIGVTALRM);
+    strike(SIGRTMIN);
+    strike(SIGALRM);
+}
+
+CASE(timers_in_flush)
+{
+    on(SIGVTALRM, report, 0);
+    in_flush = let_timers_fire;
 }
 
 CASE(crash_in_flush)

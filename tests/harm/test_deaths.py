@@ -95,7 +95,7 @@ def test_a_handler_that_checkpoints_gets_a_normal_trace(hook):
 
 @pytest.mark.parametrize("case,status", [
     ("handler_exits", 3), ("exit_on_signal_stack", 3), ("ignores", 0), ("reads_back", 0),
-    ("fails_to_exec", 0), ("faults_on_purpose", 0)])
+    ("fails_to_exec", 0), ("faults_on_purpose", 0), ("timers_in_flush", 0)])
 def test_a_program_that_deals_with_it_gets_a_normal_trace(case, status):
     assert counts(traced("deaths.c", "xray", case, status=status))["case_" + case] == 1
 
@@ -103,6 +103,10 @@ def test_a_program_that_deals_with_it_gets_a_normal_trace(case, status):
 def test_a_signal_that_was_ignored_from_the_start_stays_so():
     trace = traced("deaths.c", "xray", "plain", int(signal.SIGHUP), before=["nohup"])
     assert trace.result.stdout == "survived\n"
+
+
+def test_a_signal_that_system_ignored_for_a_while_is_fatal_again():
+    recover(same_as_untraced("deaths.c", "xray", "looks_during_system", status=-signal.SIGINT))
 
 
 @pytest.mark.parametrize("case", ["exits_at_once", "exits_quickly", "execs"])
