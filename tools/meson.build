@@ -3,6 +3,7 @@ tool_src = []
 tool_deps = [settings, flush]
 tool_inc = include_directories('.')
 
+subdir('base')
 subdir('trace')
 subdir('html')
 subdir('select')

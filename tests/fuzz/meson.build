@@ -13,8 +13,8 @@ fuzzers = []
 foreach name, sample : fuzz_targets
   sources = files(name + '_fuzz.c')
   if name == 'query'
-    sources += query_src + files('../../tools/cli/command.c', '../../tools/trace/base/map.c',
-      '../../tools/trace/base/memory.c')
+    sources += query_src + files('../../tools/base/command.c', '../../tools/base/map.c',
+      '../../tools/base/memory.c')
   endif
   test('fuzz-' + name, executable(name + '_replay', sources, 'replay.c',
       include_directories: fuzz_inc, dependencies: [settings, m_dep]),

@@ -1,13 +1,13 @@
 /* The arithmetic and the containers behind the analysis commands. */
 #include <stdlib.h>
 
+#include "base/bits.h"
+#include "base/memory.h"
+#include "base/sorter.h"
+#include "base/text.h"
 #include "flush/efficiency.h"
 #include "record/series/rows.h"
 #include "suite.h"
-#include "trace/base/bits.h"
-#include "trace/base/memory.h"
-#include "trace/base/sorter.h"
-#include "trace/base/text.h"
 
 #define ASSERT_CLOSE(a, b) ck_assert_double_eq_tol(a, b, 1e-12)
 

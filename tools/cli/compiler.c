@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/words.h"
 #include "cli/process.h"
 #include "cli/step.h"
-#include "cli/words.h"
 
 bool tf_is_compiler_launcher(const char *name)
 {

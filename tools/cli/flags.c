@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
-#include "cli/words.h"
+#include "base/command.h"
+#include "base/words.h"
 #include "settings/config.h"
 #include "settings/filter.h"
 #include "settings/value.h"

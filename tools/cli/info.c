@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/command.h"
 #include "cli/built.h"
-#include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/layout.h"
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/command.h"
 #include "cli/built.h"
-#include "cli/command.h"
 #include "cli/layout.h"
 #include "settings/text.h"
 

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/command.h"
 #include "cli/built.h"
-#include "cli/command.h"
 
 static struct {
     char libraries[PATH_MAX];

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <stdbool.h>
 
-#include "cli/words.h"
+#include "base/words.h"
 
 const char *tf_library_directory(void);
 

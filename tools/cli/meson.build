@@ -52,6 +52,6 @@ configure_file(output: 'built.h', configuration: built)
 configure_file(input: 'includes.txt.in', output: 'includes.txt',
   configuration: {'source': meson.project_source_root(), 'build': meson.project_build_root()})
 
-tool_src += files('cc.c', 'command.c', 'compiler.c', 'flags.c', 'info.c', 'layer.c', 'layout.c',
-  'main.c', 'manual.c', 'process.c', 'program.c', 'run.c', 'step.c', 'words.c')
+tool_src += files('cc.c', 'compiler.c', 'flags.c', 'info.c', 'layer.c', 'layout.c', 'main.c',
+  'manual.c', 'process.c', 'program.c', 'run.c', 'step.c')
 tool_deps += [libelf_dep, dl_dep]

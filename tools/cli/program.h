@@ -2,7 +2,7 @@
 #ifndef TF_CLI_PROGRAM_H
 #define TF_CLI_PROGRAM_H
 
-#include "cli/words.h"
+#include "base/words.h"
 
 enum tf_program_kind {
     TF_PROGRAM_OTHER,   /* a script, or unreadable */

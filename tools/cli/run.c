@@ -7,8 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/command.h"
+#include "base/memory.h"
 #include "cli/built.h"
-#include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/layer.h"
 #include "cli/layout.h"
@@ -82,10 +83,9 @@ static bool find_libomp(const char *given, char path[PATH_MAX])
 static void append_to_variable(const char *variable, const char *entry)
 {
     const char *old = getenv(variable);
-    struct tf_words joined = {0};
-    tf_words_addf(&joined, "%s%s%s", old ? old : "", old && *old ? ":" : "", entry);
-    setenv(variable, joined.at[0], 1);
-    tf_words_free(&joined);
+    char *joined = tf_format("%s%s%s", old ? old : "", old && *old ? ":" : "", entry);
+    setenv(variable, joined, 1);
+    free(joined);
 }
 
 /* LD_PRELOAD splits at blanks and colons, and knows no quoting. LD_LIBRARY_PATH takes blanks. */

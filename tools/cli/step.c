@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+#include "base/words.h"
 #include "cli/built.h"
-#include "cli/command.h"
-#include "cli/words.h"
 #include "settings/textfile.h"
 
 #define MAX_RESPONSE_FILES 2000 /* as GCC; a file may name itself */
@@ -32,7 +32,7 @@ static struct tf_words expand(char *const *arguments)
     struct tf_words pending = {0};
     unsigned files = 0;
     while (pending.count || *arguments) {
-        char *word = pending.count ? pending.at[--pending.count] : tf_need(strdup(*arguments++));
+        char *word = pending.count ? pending.at[--pending.count] : tf_copy_text(*arguments++);
         char *text = NULL;
         if (*word == '@' && files++ < MAX_RESPONSE_FILES)
             text = tf_text_load(word + 1, (struct tf_error){0});
@@ -149,7 +149,7 @@ static void read_option(struct reading *reading, const struct tf_words *words, c
     } else if (tf_starts_with(option, "-l")) {
         note_mpi(step, mpi_of_option(words, value), "-l", value);
     } else if (tf_starts_with(option, "-Wl,")) {
-        char *copy = tf_need(strdup(option));
+        char *copy = tf_copy_text(option);
         for (char *rest = copy, *part; (part = strsep(&rest, ","));) {
             if (tf_starts_with(part, "-l"))
                 note_mpi(step, mpi_of_option(words, part + 2), "", part);

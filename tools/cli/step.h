@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
+#include "base/words.h"
 #include "cli/layer.h"
-#include "cli/words.h"
 
 struct tf_step {
     bool has_source; /* preprocessed or compiled; assembly does not count */

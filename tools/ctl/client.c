@@ -8,7 +8,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "base/command.h"
 #include "control/protocol.h"
 
 #define PATIENCE_S 30
@@ -107,10 +107,7 @@ static bool read_reply(FILE *stream, pid_t pid, const char *request, struct tf_r
     size_t size = 0;
     struct tf_words line = {0};
     while (getline(&text, &size, stream) > 0 && (line = split_fields(text), !is_last(&line))) {
-        if (!(reply->count & (reply->count - 1)))
-            reply->lines =
-                tf_need(reallocarray(reply->lines, 2 * reply->count + 1, sizeof *reply->lines));
-        reply->lines[reply->count++] = line;
+        *TF_APPEND(reply->lines) = line;
         line = (struct tf_words){0};
     }
     bool done = line.count && judge(pid, request, &line);
@@ -143,9 +140,9 @@ bool tf_ask(pid_t pid, const char *request, struct tf_reply *reply)
 
 void tf_reply_free(struct tf_reply *reply)
 {
-    for (size_t i = 0; i < reply->count; i++)
-        tf_words_free(&reply->lines[i]);
-    free(reply->lines);
+    TF_EACH (line, reply->lines)
+        tf_words_free(line);
+    free(reply->lines.at);
     *reply = (struct tf_reply){0};
 }
 
@@ -161,9 +158,9 @@ uint64_t tf_number_field(const struct tf_words *line, size_t index)
 
 const char *tf_reply_text(const struct tf_reply *reply, const char *name)
 {
-    for (size_t i = 0; i < reply->count; i++)
-        if (strcmp(tf_field(&reply->lines[i], 0), name) == 0)
-            return tf_field(&reply->lines[i], 1);
+    TF_EACH (line, reply->lines)
+        if (strcmp(tf_field(line, 0), name) == 0)
+            return tf_field(line, 1);
     return "";
 }
 

@@ -5,12 +5,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "cli/words.h"
+#include "base/memory.h"
+#include "base/words.h"
 
 /* The lines of a reply but its last, each cut into fields. Starts zeroed. */
 struct tf_reply {
-    struct tf_words *lines;
-    size_t count;
+    TF_ARRAY(struct tf_words) lines;
 };
 
 /* False after saying why the process could not be reached, or what it refused. */

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "base/command.h"
 #include "control/protocol.h"
 #include "ctl/gather.h"
 #include "ctl/script.h"

@@ -8,8 +8,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "cli/words.h"
+#include "base/command.h"
+#include "base/memory.h"
+#include "base/words.h"
 #include "control/protocol.h"
 #include "image/format.h"
 #include "recover/recover.h"

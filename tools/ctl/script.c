@@ -7,9 +7,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "base/command.h"
+#include "base/text.h"
 #include "control/protocol.h"
-#include "trace/base/text.h"
 
 #define SECOND 1000000000U
 

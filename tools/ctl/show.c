@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "base/command.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "symbols/symbols.h"
-#include "trace/base/text.h"
 
 #define LABEL "%-12s"
 #define BUILD_ID_SIZE 20
@@ -89,7 +90,7 @@ static struct tf_symbols *symbols_of(struct module **modules, pid_t pid, const c
     while (module && strcmp(module->path, path) != 0)
         module = module->next;
     if (!module) {
-        module = tf_need(malloc(sizeof *module));
+        module = tf_allocate(1, sizeof *module);
         *module = (struct module){*modules, path, *path ? open_symbols(pid, path, build_id) : NULL};
         *modules = module;
     }
@@ -136,18 +137,18 @@ static bool is_thread(const struct tf_words *line)
 void tf_show_backtrace(pid_t pid, const struct tf_reply *reply)
 {
     struct module *modules = NULL;
-    for (size_t first = reply->count, end = first; first--;) {
-        if (!is_thread(&reply->lines[first]))
+    for (size_t first = reply->lines.count, end = first; first--;) {
+        if (!is_thread(&reply->lines.at[first]))
             continue;
-        show_thread(&reply->lines[first]);
+        show_thread(&reply->lines.at[first]);
         if (first + 1 == end)
             puts("  in no recorded call");
         for (size_t i = first + 1; i < end; i++) {
-            if (strcmp(tf_field(&reply->lines[i], 0), "more") == 0) {
-                printf("  and %s more", tf_field(&reply->lines[i], 1));
+            if (strcmp(tf_field(&reply->lines.at[i], 0), "more") == 0) {
+                printf("  and %s more", tf_field(&reply->lines.at[i], 1));
             } else {
                 printf("  #%-3zu", i - first - 1);
-                show_call(&modules, pid, &reply->lines[i]);
+                show_call(&modules, pid, &reply->lines.at[i]);
             }
             putchar('\n');
         }

@@ -18,7 +18,7 @@ struct tf_arrows {
     const struct tf_lanes *lanes;
     uint64_t *numbers; /* by lane */
     unsigned cut;      /* the lowest band that is kept */
-    TF_LIST(struct tf_arrow) kept;
+    TF_ARRAY(struct tf_arrow) kept;
 };
 
 struct tf_arrows tf_arrows_new(const struct tf_lanes *lanes);

@@ -24,7 +24,7 @@ typedef uint64_t census[LEVELS][TF_CLASS_N][DURATION_BANDS];
 struct tf_calls {
     const struct tf_catalog *catalog;
     const struct tf_lanes *lanes;
-    TF_LIST(struct call) kept;
+    TF_ARRAY(struct call) kept;
     unsigned cut; /* the lowest band that is kept */
     uint64_t seen, too_deep;
     census in_trace, on_page;

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "html/pack.h"
-#include "trace/base/text.h"
 #include "trace/report/detectors.h"
 
 #define HOSTS_NAMED 3U

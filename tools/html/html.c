@@ -1,13 +1,13 @@
 #include "html/html.h"
 
-#include "cli/command.h"
+#include "base/command.h"
+#include "base/output.h"
 #include "html/headline.h"
 #include "html/pack.h"
 #include "html/series.h"
 #include "html/template.h"
 #include "html/timeline.h"
 #include "html/totals.h"
-#include "trace/base/output.h"
 
 /* With the template and the census, which come on top, a page stays below 20 MB. */
 #define DATA_BYTES 18500000U

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
-#include "trace/base/text.h"
+#include "base/command.h"
+#include "base/text.h"
 
 #define ESCAPED_ANGLE "\\u003c"
 

@@ -5,10 +5,10 @@
 #include <jansson.h>
 #include <stdint.h>
 
-#include "trace/base/memory.h"
+#include "base/memory.h"
 
 /* Numbers of seven bits a byte, the lowest first. */
-typedef TF_LIST(uint8_t) tf_packed;
+typedef TF_ARRAY(uint8_t) tf_packed;
 
 void tf_pack(tf_packed *packed, uint64_t number);
 void tf_pack_signed(tf_packed *packed, int64_t number);

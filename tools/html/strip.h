@@ -16,7 +16,7 @@ struct tf_strip {
 
     uint32_t cell; /* the one being added up */
     double *times; /* in it, by entry */
-    TF_LIST(uint32_t) touched;
+    TF_ARRAY(uint32_t) touched;
     tf_packed packed;
 };
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "html/pack.h"
-#include "trace/base/text.h"
 #include "trace/profile/rating.h"
 
 #define MOST_PATHS 8000U

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -11,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/command.h"
 #include "flush/state.h"
 
 /* Returns null, or why the file is of no use. */
@@ -47,30 +47,18 @@ static int is_image(const struct dirent *entry)
 
 static int scan(const char *directory, const char *folder, struct tf_found_images *images)
 {
-    char *path;
-    struct dirent **entries;
-    if (asprintf(&path, "%s%s", directory, folder) < 0)
-        return ENOMEM;
+    char *path = tf_format("%s%s", directory, folder);
+    struct dirent **entries = NULL;
     int count = scandir(path, &entries, is_image, versionsort), error = count < 0 ? errno : 0;
-    if (count < 0) {
-        free(path);
-        return error;
-    }
-    struct tf_found_image *items =
-        reallocarray(images->items, images->count + (size_t)count + 1, sizeof *items);
-    if (items)
-        images->items = items;
     for (int i = 0; i < count; i++) {
-        struct tf_found_image image = {0};
-        const char *fault;
-        if (!items || asprintf(&image.path, "%s/%s", path, entries[i]->d_name) < 0) {
-            error = ENOMEM;
-        } else if ((fault = read_header(&image))) {
-            tf_flush_say("cannot read %s: %s", image.path, fault);
+        struct tf_found_image image = {.path = tf_format("%s/%s", path, entries[i]->d_name)};
+        const char *fault = read_header(&image);
+        if (fault) {
+            tf_warn("cannot read %s: %s", image.path, fault);
             images->unreadable++;
             free(image.path);
         } else {
-            items[images->count++] = image;
+            *TF_APPEND(images->found) = image;
         }
         free(entries[i]);
     }
@@ -79,16 +67,14 @@ static int scan(const char *directory, const char *folder, struct tf_found_image
     return error;
 }
 
-static int by_job_and_rank(const void *a, const void *b)
+static int by_job_and_rank(const void *left, const void *right)
 {
-    const struct tf_found_image *x = a, *y = b;
-    if (x->job != y->job)
-        return x->job < y->job ? -1 : 1;
-    if (x->rank != y->rank)
-        return x->rank < y->rank ? -1 : 1;
-    if (x->latest != y->latest)
-        return x->latest > y->latest ? -1 : 1;
-    return (x->size < y->size) - (x->size > y->size);
+    const struct tf_found_image *a = left, *b = right;
+    TF_ORDER_BY(a->job, b->job);
+    TF_ORDER_BY(a->rank, b->rank);
+    TF_ORDER_BY(b->latest, a->latest);
+    TF_ORDER_BY(b->size, a->size);
+    return 0;
 }
 
 int tf_images_find(const char *directory, struct tf_found_images *images)
@@ -97,14 +83,13 @@ int tf_images_find(const char *directory, struct tf_found_images *images)
     if (error)
         return error;
     error = scan(directory, "/images", images);
-    if (images->count)
-        qsort(images->items, images->count, sizeof *images->items, by_job_and_rank);
+    tf_sort(images->found.at, images->found.count, sizeof *images->found.at, by_job_and_rank);
     return error == ENOENT || error == ENOTDIR ? 0 : error;
 }
 
 void tf_images_free(struct tf_found_images *images)
 {
-    for (size_t i = 0; i < images->count; i++)
-        free(images->items[i].path);
-    free(images->items);
+    TF_EACH (image, images->found)
+        free(image->path);
+    free(images->found.at);
 }

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/memory.h"
+
 struct tf_found_image {
     char *path;
     uint64_t job;
@@ -16,8 +18,7 @@ struct tf_found_image {
 
 /* By job, then by rank, then the best first. A zeroed one is empty. */
 struct tf_found_images {
-    struct tf_found_image *items;
-    size_t count;
+    TF_ARRAY(struct tf_found_image) found;
     size_t unreadable; /* or still being recorded into; each has been reported */
 };
 

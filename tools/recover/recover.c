@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "base/command.h"
 #include "flush/directory.h"
 #include "flush/recover.h"
 #include "recover/images.h"
@@ -56,7 +56,7 @@ static int recover_job(const struct tf_recovery *recovery, const struct job *job
             return tf_fail("cannot write to %s: %s", directory, strerror(ENAMETOOLONG));
         enum contents contents = look_into(path, job);
         if (contents == SAME_TRACE) {
-            tf_flush_say("nothing to do: the trace is %s/traces.otf2", path);
+            tf_warn("nothing to do: the trace is %s/traces.otf2", path);
             return TF_EXIT_OK;
         }
         if (contents == NO_TRACE)
@@ -88,12 +88,11 @@ static int recover_images(const struct tf_recovery *recovery, const struct tf_fo
     if (job.ranks > TF_MAX_RECOVERED_RANKS)
         return tf_fail("%s is of a job with %u ranks, more than the %u that can be recovered",
                        images[count - 1].path, job.ranks, TF_MAX_RECOVERED_RANKS);
-    if (!(job.paths = calloc(job.ranks, sizeof *job.paths)))
-        return tf_fail("out of memory");
+    job.paths = tf_allocate(job.ranks, sizeof *job.paths);
     for (size_t i = 0; i < count; i++) {
         if (job.paths[images[i].rank]) {
-            tf_flush_say("leaving out %s: %s is of the same rank", images[i].path,
-                         job.paths[images[i].rank]);
+            tf_warn("leaving out %s: %s is of the same rank", images[i].path,
+                    job.paths[images[i].rank]);
         } else {
             job.paths[images[i].rank] = images[i].path;
             job.present++;
@@ -107,15 +106,17 @@ static int recover_images(const struct tf_recovery *recovery, const struct tf_fo
 static int recover_all(const struct tf_recovery *recovery, const struct tf_found_images *images)
 {
     size_t jobs = 0;
-    for (size_t i = 0; i < images->count; i++)
-        jobs += i == 0 || images->items[i].job != images->items[i - 1].job;
+    for (size_t i = 0; i < images->found.count; i++)
+        jobs += i == 0 || images->found.at[i].job != images->found.at[i - 1].job;
     if (jobs > 1)
-        tf_flush_say("the images are those of %zu jobs: each gets a folder of its own", jobs);
+        tf_warn("the images are those of %zu jobs: each gets a folder of its own", jobs);
     int status = TF_EXIT_OK;
-    for (size_t first = 0, end = 0; first < images->count; first = end) {
-        while (end < images->count && images->items[end].job == images->items[first].job)
+    for (size_t first = 0, end = 0; first < images->found.count; first = end) {
+        while (end < images->found.count &&
+               images->found.at[end].job == images->found.at[first].job)
             end++;
-        if (recover_images(recovery, &images->items[first], end - first, jobs == 1) != TF_EXIT_OK)
+        if (recover_images(recovery, &images->found.at[first], end - first, jobs == 1) !=
+            TF_EXIT_OK)
             status = TF_EXIT_FAILURE;
     }
     return status;
@@ -131,19 +132,20 @@ static int recover_locked(const struct tf_recovery *recovery, int fd)
         if (error)
             status = tf_fail("cannot read %s: %s", recovery->directories[i], strerror(error));
     }
-    if (status != TF_EXIT_OK || (!images.count && images.unreadable))
+    if (status != TF_EXIT_OK || (!images.found.count && images.unreadable))
         status = TF_EXIT_FAILURE;
-    else if (images.count)
+    else if (images.found.count)
         status = recover_all(recovery, &images);
     else if (faccessat(fd, TF_SUMMARY_FILE, F_OK, 0) == 0)
-        tf_flush_say("nothing to do: the trace is %s/traces.otf2", output);
+        tf_warn("nothing to do: the trace is %s/traces.otf2", output);
     else
         status = tf_fail("%s holds no images (*" TF_IMAGE_SUFFIX ")", output);
 
     if (status == TF_EXIT_OK)
         unlinkat(fd, CLAIM_FILE, 0);
-    for (size_t i = 0; status == TF_EXIT_OK && recovery->remove_images && i < images.count; i++)
-        unlink(images.items[i].path);
+    for (size_t i = 0; status == TF_EXIT_OK && recovery->remove_images && i < images.found.count;
+         i++)
+        unlink(images.found.at[i].path);
     tf_images_free(&images);
     return status;
 }

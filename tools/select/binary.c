@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
-#include "cli/words.h"
+#include "base/command.h"
+#include "base/words.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_file.h"
 #include "symbols/symbols.h"

@@ -15,10 +15,10 @@ struct tf_piece {
 struct tf_binary {
     const char *path;
     Elf *elf;
-    TF_LIST(struct tf_piece) pieces;
+    TF_ARRAY(struct tf_piece) pieces;
     struct tf_map node_at;   /* by the start of a piece */
     struct tf_map import_at; /* by the address of a GOT slot: an index into `imports` */
-    TF_LIST(const char *) imports;
+    TF_ARRAY(const char *) imports;
 };
 
 /* Both return false with a reason that is not to be freed. */

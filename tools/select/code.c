@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "base/command.h"
 #include "cli/layer.h"
 #include "cli/program.h"
 #include "select/disassemble.h"

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
-#include "cli/words.h"
+#include "base/command.h"
+#include "base/words.h"
 #include "select/loops.h"
 #include "symbols/demangle.h"
 
@@ -36,7 +36,7 @@ struct reader {
     struct tf_map slot_of_stub; /* PLT entries seen so far, to their import */
 
     const struct tf_piece *piece;
-    TF_LIST(struct tf_instruction) code;
+    TF_ARRAY(struct tf_instruction) code;
     struct target registers[X86_REG_ENDING]; /* the function whose address each last got */
 };
 

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "trace/base/map.h"
+#include "base/map.h"
 
 enum tf_edge_kind {
     TF_EDGE_CALL,
@@ -52,13 +52,13 @@ struct tf_node {
     bool measured;
     bool throttled;
     double figures[TF_FIGURE_N];
-    TF_LIST(struct tf_edge) edges[2]; /* by direction */
-    uint32_t namesake;                /* the node before it with the same symbol, or TF_NONE */
+    TF_ARRAY(struct tf_edge) edges[2]; /* by direction */
+    uint32_t namesake;                 /* the node before it with the same symbol, or TF_NONE */
 };
 
 /* Starts zeroed. */
 struct tf_graph {
-    TF_LIST(struct tf_node) nodes;
+    TF_ARRAY(struct tf_node) nodes;
     struct tf_names texts;
     struct tf_map by_symbol; /* the text's index to the latest node */
     struct tf_map edges;     /* a pair of nodes to the kinds of edge between them, as bits */

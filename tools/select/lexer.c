@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "settings/units.h"
-#include "trace/base/memory.h"
 
 static const char *word_end(const char *text)
 {

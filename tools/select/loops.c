@@ -20,7 +20,7 @@ struct arc {
 
 struct flow {
     struct vertex *vertices;
-    TF_LIST(struct arc) arcs;
+    TF_ARRAY(struct arc) arcs;
 };
 
 enum { OUT, IN };

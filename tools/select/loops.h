@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "trace/base/map.h"
+#include "base/map.h"
 
 struct tf_instruction {
     uint64_t address;

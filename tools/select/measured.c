@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "base/command.h"
 #include "trace/profile/rating.h"
 
 struct merger {
@@ -77,10 +77,9 @@ static void add_functions(struct merger *merger)
 static void add_elapsed(const struct merger *merger, const struct tf_profile_thread *thread,
                         double *sums)
 {
-    TF_EACH(path, thread->paths)
-    sums[path->function] += path->flags & TF_PATH_RECURSIVE ? 0 : (double)path->inclusive;
-    TF_EACH(path, thread->paths)
-    {
+    TF_EACH (path, thread->paths)
+        sums[path->function] += path->flags & TF_PATH_RECURSIVE ? 0 : (double)path->inclusive;
+    TF_EACH (path, thread->paths) {
         struct tf_node *node = node_at(merger, path->function);
         if (node && thread->counts)
             node->figures[TF_FIGURE_ELAPSED_TIME] =
@@ -128,8 +127,7 @@ static void mark_explained(const struct tf_graph *graph, uint32_t caller, uint32
     for (size_t i = 0; i < count; i++) {
         const struct tf_node *node = &graph->nodes.at[queue[i]];
         bool transparent = i == 0 || !node->measured || node->throttled;
-        TF_EACH(edge, node->edges[TF_TO_CALLEES])
-        {
+        TF_EACH (edge, node->edges[TF_TO_CALLEES]) {
             if (marks[edge->other] == caller + 1 || edge->kind == TF_EDGE_MISSED ||
                 !(transparent || edge->kind == TF_EDGE_TAIL))
                 continue;
@@ -200,9 +198,9 @@ bool tf_graph_read_profile(struct tf_graph *graph, const char *directory)
                             tf_allocate(profile->functions.count, sizeof *merger.node_of)};
     add_functions(&merger);
     double *sums = tf_allocate(profile->functions.count, sizeof *sums);
-    TF_EACH(rank, profile->ranks)
-    TF_EACH(thread, rank->threads)
-    add_elapsed(&merger, thread, sums);
+    TF_EACH (rank, profile->ranks)
+        TF_EACH (thread, rank->threads)
+            add_elapsed(&merger, thread, sums);
     free(sums);
     add_mpi_calls(&merger);
     add_edges(&merger);

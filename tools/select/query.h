@@ -25,8 +25,8 @@ struct tf_directive {
 };
 
 struct tf_query {
-    TF_LIST(struct tf_term) terms;
-    TF_LIST(struct tf_directive) directives; /* at least one */
+    TF_ARRAY(struct tf_term) terms;
+    TF_ARRAY(struct tf_directive) directives; /* at least one */
 };
 
 /* `source` names the text in errors. Free the query even after one. */

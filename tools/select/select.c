@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "base/command.h"
+#include "base/words.h"
 #include "cli/process.h"
-#include "cli/words.h"
 #include "select/code.h"
 #include "select/measured.h"
 #include "select/selection.h"

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "base/command.h"
+#include "base/text.h"
 #include "settings/ini.h"
-#include "trace/base/text.h"
 
 #define MAX_REPORTED 50
 #define NAME_WIDTH 100
@@ -118,10 +118,10 @@ static size_t report_edges(const struct tf_graph *graph, bool print)
     size_t count = 0;
     for (size_t i = 0; i < graph->nodes.count; i++) {
         struct tf_node *caller = &graph->nodes.at[i];
-        TF_EACH(edge, caller->edges[TF_TO_CALLEES])
-        if (edge->kind == TF_EDGE_MISSED && ++count <= MAX_REPORTED && print)
-            tf_warn("  %s -> %s", tf_short_name(caller->name, NAME_WIDTH).text,
-                    tf_short_name(graph->nodes.at[edge->other].name, NAME_WIDTH).text);
+        TF_EACH (edge, caller->edges[TF_TO_CALLEES])
+            if (edge->kind == TF_EDGE_MISSED && ++count <= MAX_REPORTED && print)
+                tf_warn("  %s -> %s", tf_short_name(caller->name, NAME_WIDTH).text,
+                        tf_short_name(graph->nodes.at[edge->other].name, NAME_WIDTH).text);
     }
     if (print && count > MAX_REPORTED)
         tf_warn("  and %zu more", count - MAX_REPORTED);

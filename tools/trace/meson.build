@@ -1,6 +1,3 @@
-trace_base_src = files('base/arguments.c', 'base/bits.c', 'base/map.c', 'base/memory.c',
-  'base/output.c', 'base/progress.c', 'base/scratch.c', 'base/sorter.c', 'base/text.c')
-tool_src += trace_base_src
 tool_src += files(
   'archive/archive.c', 'archive/decode.c', 'archive/definitions.c', 'archive/ends.c',
   'archive/events.c', 'archive/faults.c', 'archive/pairing.c',
@@ -9,7 +6,7 @@ tool_src += files(
   'export/callgrind.c', 'export/export.c', 'export/folded.c', 'export/perfetto.c',
   'report/changes.c', 'report/findings.c', 'report/gaps.c', 'report/growth.c', 'report/imbalance.c',
   'report/report.c', 'report/stretch.c', 'report/tables.c', 'report/tracks.c', 'report/waits.c',
-  'slice/copy_definitions.c', 'slice/copy_events.c', 'slice/selection.c', 'slice/slice.c',
+  'slice/copy_definitions.c', 'slice/copy_events.c', 'slice/plan.c', 'slice/slice.c',
   'profile/profile.c', 'profile/rating.c', 'profile/stored.c', 'profile/timeline.c',
 )
 tool_deps += [otf2_dep, jansson_dep, m_dep]

@@ -9,10 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "base/command.h"
+#include "base/progress.h"
 #include "image/format.h"
 #include "trace/archive/definitions.h"
-#include "trace/base/progress.h"
 
 #define NS_PER_SECOND 1000000000U
 

@@ -8,9 +8,9 @@
 #include <otf2/otf2.h>
 #include <stdbool.h>
 
+#include "base/map.h"
+#include "base/text.h"
 #include "trace/archive/faults.h"
-#include "trace/base/map.h"
-#include "trace/base/text.h"
 
 /* The kinds of definition that others refer to, in the order in which Score-P writes them. */
 #define TF_DEFINITIONS(X)                                                                          \
@@ -93,16 +93,16 @@ struct tf_archive {
     uint32_t ranks;
     uint64_t events; /* as declared */
 
-    TF_LIST(char *) strings;
-    TF_LIST(const char *) attributes, parameters; /* their names */
-    TF_LIST(struct tf_archive_location) locations;
-    TF_LIST(struct tf_archive_region) regions;
-    TF_LIST(struct tf_archive_group) groups;
-    TF_LIST(struct tf_archive_comm) comms;
-    TF_LIST(struct tf_archive_member) members;
-    TF_LIST(uint32_t) metric_members;
-    TF_LIST(struct tf_archive_metric) metrics;
-    TF_LIST(struct tf_archive_context) contexts;
+    TF_ARRAY(char *) strings;
+    TF_ARRAY(const char *) attributes, parameters; /* their names */
+    TF_ARRAY(struct tf_archive_location) locations;
+    TF_ARRAY(struct tf_archive_region) regions;
+    TF_ARRAY(struct tf_archive_group) groups;
+    TF_ARRAY(struct tf_archive_comm) comms;
+    TF_ARRAY(struct tf_archive_member) members;
+    TF_ARRAY(uint32_t) metric_members;
+    TF_ARRAY(struct tf_archive_metric) metrics;
+    TF_ARRAY(struct tf_archive_context) contexts;
 
     /* For the files of this folder. */
     OTF2_Reader *reader;

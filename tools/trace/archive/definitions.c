@@ -23,8 +23,8 @@ struct node {
 
 struct reading {
     struct tf_archive *archive;
-    TF_LIST(struct node) nodes;
-    TF_LIST(struct process) processes;
+    TF_ARRAY(struct node) nodes;
+    TF_ARRAY(struct process) processes;
     uint32_t counts[TF_DEF_N];
     bool sparse[TF_DEF_N], late[TF_DEF_N];
     bool has_self_group[256];

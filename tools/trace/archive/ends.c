@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "trace/base/progress.h"
+#include "base/progress.h"
 
-typedef TF_LIST(struct tf_end) end_list;
+typedef TF_ARRAY(struct tf_end) end_list;
 
 static int by_posting(const struct tf_end *a, const struct tf_end *b)
 {

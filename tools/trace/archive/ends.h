@@ -2,8 +2,8 @@
 #ifndef TF_TRACE_ENDS_H
 #define TF_TRACE_ENDS_H
 
+#include "base/sorter.h"
 #include "trace/archive/pairing.h"
-#include "trace/base/sorter.h"
 
 struct tf_ends {
     struct tf_archive *archive;

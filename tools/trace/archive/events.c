@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/command.h"
+#include "base/command.h"
+#include "base/progress.h"
 #include "trace/archive/stream.h"
-#include "trace/base/progress.h"
 
 #define EVENTS_AT_ONCE 16384
 

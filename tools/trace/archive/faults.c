@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "trace/base/progress.h"
-#include "trace/base/text.h"
+#include "base/progress.h"
+#include "base/text.h"
 
 const char *tf_fault_name(enum tf_fault kind)
 {

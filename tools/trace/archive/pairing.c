@@ -12,8 +12,8 @@ struct bracket {
 
 struct tf_pairing {
     struct tf_ends ends;
-    TF_LIST(struct bracket) teams;
-    TF_LIST(struct tf_mark) collectives;
+    TF_ARRAY(struct bracket) teams;
+    TF_ARRAY(struct tf_mark) collectives;
 };
 
 struct tf_pairing *tf_pairing_new(struct tf_archive *archive)

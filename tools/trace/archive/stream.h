@@ -9,7 +9,7 @@ struct tf_stream_state {
     struct tf_archive *archive;
     const struct tf_visitor *visitor;
     struct tf_event event; /* the one being decoded */
-    TF_LIST(struct tf_open_call) calls;
+    TF_ARRAY(struct tf_open_call) calls;
     bool broken; /* the event has an undefined reference */
     bool copy_failed;
 };

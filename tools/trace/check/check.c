@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cli/command.h"
+#include "base/arguments.h"
+#include "base/command.h"
 #include "trace/archive/pairing.h"
-#include "trace/base/arguments.h"
 #include "trace/check/agreement.h"
 
 #define LISTED_BY_DEFAULT 10

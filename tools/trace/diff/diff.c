@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "cli/command.h"
-#include "trace/base/arguments.h"
-#include "trace/base/text.h"
+#include "base/arguments.h"
+#include "base/command.h"
+#include "base/text.h"
 #include "trace/profile/rating.h"
 
 #define SHOWN_BY_DEFAULT 15

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "cli/command.h"
-#include "trace/base/arguments.h"
-#include "trace/base/output.h"
+#include "base/arguments.h"
+#include "base/command.h"
+#include "base/output.h"
 #include "trace/export/formats.h"
 
 enum format { CALLGRIND, FOLDED, PERFETTO, FORMAT_N };

@@ -7,7 +7,7 @@
 void tf_write_folded(FILE *file, const struct tf_profile *profile, const struct tf_call_tree *tree,
                      const char *prefix)
 {
-    TF_LIST(uint32_t) stack = {0};
+    TF_ARRAY(uint32_t) stack = {0};
     TF_EACH (node, tree->nodes) {
         if (node->exclusive == 0)
             continue;

@@ -5,7 +5,7 @@
 #include <stdio_ext.h>
 #include <stdlib.h>
 
-#include "cli/command.h"
+#include "base/command.h"
 #include "trace/archive/pairing.h"
 #include "trace/export/formats.h"
 

@@ -7,8 +7,8 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#include "base/map.h"
 #include "image/format.h"
-#include "trace/base/map.h"
 
 struct tf_profile_function {
     char *name, *mangled, *file;
@@ -38,7 +38,7 @@ struct tf_profile_thread {
     bool is_worker;   /* see flush/efficiency.h */
     bool counts;      /* false for samples that only repeat what instrumentation measured */
     uint64_t outside; /* its time in no region */
-    TF_LIST(struct tf_profile_path) paths;
+    TF_ARRAY(struct tf_profile_path) paths;
 };
 
 struct tf_profile_share {
@@ -50,7 +50,7 @@ struct tf_profile_interval {
     double start, end;
     double starved; /* for how long the main thread waited for a CPU */
     double main[TF_ACTIVITY_N], workers[TF_ACTIVITY_N];
-    TF_LIST(struct tf_profile_share) shares; /* the heaviest functions */
+    TF_ARRAY(struct tf_profile_share) shares; /* the heaviest functions */
 };
 
 /* The point-to-point messages from one rank to another, dropped ones included. */
@@ -66,9 +66,9 @@ struct tf_profile_rank {
     uint64_t start, end;
     uint32_t workers;
     uint32_t share_limit; /* an interval with this many shares may lack functions; 0: none does */
-    TF_LIST(struct tf_profile_thread) threads; /* the main thread is the first */
-    TF_LIST(struct tf_profile_interval) intervals;
-    TF_LIST(struct tf_profile_traffic) sent; /* empty if the totals come from the timeline */
+    TF_ARRAY(struct tf_profile_thread) threads; /* the main thread is the first */
+    TF_ARRAY(struct tf_profile_interval) intervals;
+    TF_ARRAY(struct tf_profile_traffic) sent; /* empty if the totals come from the timeline */
 };
 
 struct tf_profile {
@@ -76,8 +76,8 @@ struct tf_profile {
     uint64_t duration;
     json_t *summary; /* null if the totals come from the timeline */
     struct tf_names hosts;
-    TF_LIST(struct tf_profile_function) functions; /* by the index of their region */
-    TF_LIST(struct tf_profile_rank) ranks;
+    TF_ARRAY(struct tf_profile_function) functions; /* by the index of their region */
+    TF_ARRAY(struct tf_profile_rank) ranks;
 };
 
 /* Takes an output directory or an .otf2 file. Gives null after saying why. */

@@ -30,7 +30,7 @@ struct tf_call_node {
 };
 
 struct tf_call_tree {
-    TF_LIST(struct tf_call_node) nodes;
+    TF_ARRAY(struct tf_call_node) nodes;
     struct tf_cpu_time *functions; /* the same for each function, over all its paths */
 };
 

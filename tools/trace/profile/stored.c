@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
-#include "trace/base/progress.h"
+#include "base/command.h"
+#include "base/progress.h"
 #include "trace/profile/sources.h"
 
 #define EACH_ITEM(item, array)                                                                     \

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "base/command.h"
 #include "trace/archive/events.h"
 #include "trace/profile/sources.h"
 
@@ -23,14 +23,14 @@ struct builder {
     struct tf_archive *archive;
     struct tf_profile_rank *rank;
     struct tf_profile_thread thread;
-    TF_LIST(struct frame) frames;
-    TF_LIST(uint32_t) chain;
+    TF_ARRAY(struct frame) frames;
+    TF_ARRAY(uint32_t) chain;
     uint32_t *open;       /* by function: how many of its calls are */
     struct tf_map paths;  /* (parent, function) -> path of this thread */
     struct tf_map shares; /* (rank and interval, function) -> share */
     /* What the functions did in the current interval; floats could not add it up event by event. */
     struct tally *tallies;
-    TF_LIST(uint32_t) tallied;
+    TF_ARRAY(uint32_t) tallied;
     uint32_t interval;
     double times[INTERVALS][TF_ACTIVITY_N];
     uint64_t now, first;

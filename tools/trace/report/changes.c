@@ -31,7 +31,7 @@ struct slowdown {
     struct sides per_call, share, starved;
 };
 
-typedef TF_LIST(struct slowdown) slowdown_list;
+typedef TF_ARRAY(struct slowdown) slowdown_list;
 
 static struct sides split(const double *values, struct tf_stretch range, struct tf_stretch stretch)
 {
@@ -66,7 +66,7 @@ static struct others compare_others(const struct tf_rank_series *series,
 {
     struct others others = {0};
     struct sides length = split(series->lengths, range, stretch);
-    TF_LIST(double) paces = {0};
+    TF_ARRAY(double) paces = {0};
     double taken = 0, expected = 0;
     TF_EACH (other, series->tracks) {
         struct sides calls = split(other->calls, range, stretch);

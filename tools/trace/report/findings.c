@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cli/command.h"
+#include "base/command.h"
 #include "trace/report/detectors.h"
 
 struct readers {

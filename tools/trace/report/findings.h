@@ -40,8 +40,8 @@ struct tf_gap {
 };
 
 struct tf_findings {
-    TF_LIST(struct tf_finding) findings;
-    TF_LIST(struct tf_gap) gaps;
+    TF_ARRAY(struct tf_finding) findings;
+    TF_ARRAY(struct tf_gap) gaps;
 };
 
 /* `path` is what the profile was loaded from; its timeline is read once. False after saying why

@@ -1,11 +1,11 @@
 /* tracefit report. */
 #include <string.h>
 
-#include "cli/command.h"
+#include "base/arguments.h"
+#include "base/command.h"
+#include "base/output.h"
+#include "base/text.h"
 #include "html/html.h"
-#include "trace/base/arguments.h"
-#include "trace/base/output.h"
-#include "trace/base/text.h"
 #include "trace/report/findings.h"
 #include "trace/report/tables.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "trace/base/memory.h"
+#include "base/memory.h"
 
 #define LEAST_INTERVALS 3U
 #define LEAST_SHARE 0.08

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "trace/base/text.h"
+#include "base/text.h"
 #include "trace/report/detectors.h"
 
 #define NAME_WIDTH 46
@@ -62,7 +62,7 @@ static struct tf_phrase marked(bool estimate, struct tf_phrase figure)
 
 void tf_print_functions(const struct tf_profile *profile, size_t most)
 {
-    TF_LIST(struct tf_profile_function) sorted = {0};
+    TF_ARRAY(struct tf_profile_function) sorted = {0};
     double all = 0;
     bool any_estimate = false;
     TF_EACH (function, profile->functions) {
@@ -121,7 +121,7 @@ static int by_elapsed(const void *left, const void *right)
 void tf_print_call_paths(const struct tf_profile *profile)
 {
     struct tf_call_tree tree = tf_merge_paths(profile);
-    TF_LIST(struct line) heavy = {0}, pending = {0};
+    TF_ARRAY(struct line) heavy = {0}, pending = {0};
     TF_EACH (node, tree.nodes)
         if (node->time.elapsed >= fmax(1, LEAST_PATH_SHARE * (double)profile->duration))
             TF_APPEND(heavy)->node = node;

@@ -19,7 +19,7 @@ struct tf_rank_series {
     const struct tf_profile_rank *rank;
     double *lengths, *starved;
     struct tf_stretch running; /* after MPI_Init and before MPI_Finalize */
-    TF_LIST(struct tf_track) tracks;
+    TF_ARRAY(struct tf_track) tracks;
 };
 
 struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorter.h"
 #include "trace/archive/pairing.h"
-#include "trace/base/sorter.h"
 #include "trace/report/detectors.h"
 
 /* Of the run: what one rank must wait in a short one, or all ranks on average in a long one. */

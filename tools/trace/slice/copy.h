@@ -1,14 +1,14 @@
-/* The second pass of a slice: writes what was selected. All return false if a write failed. */
+/* The second pass of a slice: writes what the plan keeps. All return false if a write failed. */
 #ifndef TF_TRACE_COPY_H
 #define TF_TRACE_COPY_H
 
-#include "trace/slice/selection.h"
+#include "trace/slice/plan.h"
 
 struct tf_copy {
-    const struct tf_selection *selection;
+    const struct tf_plan *plan;
     OTF2_Archive *target;
     uint64_t *counts;    /* of the events written, by location */
-    bool whole;          /* the selection leaves nothing out */
+    bool whole;          /* the plan leaves nothing out */
     uint64_t not_copied; /* records whose partners are not known, in a slice that is not whole */
 };
 

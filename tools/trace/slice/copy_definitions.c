@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/words.h"
 #include "trace/archive/otf2_records.h"
 #include "trace/slice/copy.h"
 
@@ -39,18 +40,18 @@ static OTF2_CallbackCode on_location(void *data, OTF2_LocationRef id, OTF2_Strin
 
 static bool copy_global_definitions(struct pass *pass, OTF2_Reader *reader)
 {
-    const struct tf_selection *selection = pass->copy->selection;
-    const struct tf_archive *archive = selection->archive;
+    const struct tf_plan *plan = pass->copy->plan;
+    const struct tf_archive *archive = plan->archive;
     OTF2_GlobalDefReader *source = OTF2_Reader_GetGlobalDefReader(reader);
     pass->writer = OTF2_Archive_GetGlobalDefWriter(pass->copy->target);
     if (!source || !pass->writer)
         return false;
     uint64_t realtime = archive->realtime, count;
     if (realtime != OTF2_UNDEFINED_TIMESTAMP)
-        realtime += tf_archive_since(archive, selection->from);
-    written(pass, OTF2_GlobalDefWriter_WriteClockProperties(
-                      pass->writer, archive->ticks_per_second, selection->from,
-                      selection->to - selection->from, realtime));
+        realtime += tf_archive_since(archive, plan->from);
+    written(pass,
+            OTF2_GlobalDefWriter_WriteClockProperties(pass->writer, archive->ticks_per_second,
+                                                      plan->from, plan->to - plan->from, realtime));
     OTF2_GlobalDefReaderCallbacks *callbacks = OTF2_GlobalDefReaderCallbacks_New();
 #define SET(record, ...)                                                                           \
     OTF2_GlobalDefReaderCallbacks_Set##record##Callback(callbacks, on_##record);
@@ -75,9 +76,9 @@ static OTF2_CallbackCode on_marker(void *data, OTF2_TimeStamp time, OTF2_TimeSta
                                    const char *text)
 {
     struct pass *pass = data;
-    const struct tf_selection *selection = pass->copy->selection;
-    uint64_t from = time > selection->from ? time : selection->from;
-    uint64_t to = time + duration < selection->to ? time + duration : selection->to;
+    const struct tf_plan *plan = pass->copy->plan;
+    uint64_t from = time > plan->from ? time : plan->from;
+    uint64_t to = time + duration < plan->to ? time + duration : plan->to;
     return from > to ? OTF2_CALLBACK_SUCCESS
                      : written(pass, OTF2_MarkerWriter_WriteMarker(pass->markers, from, to - from,
                                                                    kind, scope, scope_id, text));
@@ -103,11 +104,6 @@ static bool copy_markers(struct pass *pass, OTF2_Reader *reader)
     return !pass->failed;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* What the source says of its completeness and its counts is not true of a part. */
 static bool copy_properties(struct pass *pass, OTF2_Reader *reader)
 {
@@ -116,9 +112,9 @@ static bool copy_properties(struct pass *pass, OTF2_Reader *reader)
     char **names = NULL, *creator = NULL, *machine = NULL;
     OTF2_Reader_GetPropertyNames(reader, &count, &names);
     for (uint32_t i = 0; i < count; i++) {
-        char *value = tf_archive_property(pass->copy->selection->archive, names[i]);
-        bool claim = starts_with(names[i], "OTF2::") && strstr(names[i], "_COMPLETE");
-        if (value && (pass->copy->whole || !starts_with(names[i], "TRACEFIT::CALLS_")))
+        char *value = tf_archive_property(pass->copy->plan->archive, names[i]);
+        bool claim = tf_starts_with(names[i], "OTF2::") && strstr(names[i], "_COMPLETE");
+        if (value && (pass->copy->whole || !tf_starts_with(names[i], "TRACEFIT::CALLS_")))
             written(pass,
                     OTF2_Archive_SetProperty(target, names[i],
                                              claim && !pass->copy->whole ? "false" : value, true));
@@ -137,7 +133,7 @@ static bool copy_properties(struct pass *pass, OTF2_Reader *reader)
 bool tf_copy_definitions(struct tf_copy *copy)
 {
     struct pass pass = {.copy = copy};
-    OTF2_Reader *reader = tf_archive_reader(copy->selection->archive);
+    OTF2_Reader *reader = tf_archive_reader(copy->plan->archive);
     if (!reader)
         return false;
     bool good = copy_global_definitions(&pass, reader) && copy_markers(&pass, reader) &&

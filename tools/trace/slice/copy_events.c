@@ -7,11 +7,11 @@ enum phase { BEFORE, INSIDE, AFTER };
 
 struct pass {
     struct tf_copy *copy;
-    const struct tf_selection *selection;
+    const struct tf_plan *plan;
     OTF2_EvtWriter *writer;
     enum phase phase;
     /* The open calls that stay. They are the outermost, as a caller lasts at least as long. */
-    TF_LIST(struct tf_open_call) calls;
+    TF_ARRAY(struct tf_open_call) calls;
     bool paused, failed;
 };
 
@@ -22,7 +22,7 @@ static void expect(struct pass *pass, OTF2_ErrorCode result)
 
 static void write_enter(struct pass *pass, const struct tf_open_call *call, uint64_t time)
 {
-    const struct tf_archive *archive = pass->selection->archive;
+    const struct tf_archive *archive = pass->plan->archive;
     uint32_t distance = 1;
     for (uint32_t at = call->context; at != TF_NONE; at = archive->contexts.at[at].parent)
         distance++;
@@ -36,7 +36,7 @@ static void write_enter(struct pass *pass, const struct tf_open_call *call, uint
 
 static void write_leave(struct pass *pass, const struct tf_open_call *call, uint64_t time)
 {
-    const struct tf_archive *archive = pass->selection->archive;
+    const struct tf_archive *archive = pass->plan->archive;
     expect(pass, call->context == TF_NONE
                      ? OTF2_EvtWriter_Leave(pass->writer, NULL, time,
                                             archive->regions.at[call->region].id)
@@ -47,19 +47,19 @@ static void write_leave(struct pass *pass, const struct tf_open_call *call, uint
 /* Calls that reach over an edge of the window are cut there. */
 static void cross_edges(struct pass *pass, uint64_t time)
 {
-    const struct tf_selection *selection = pass->selection;
-    if (pass->phase == BEFORE && time >= selection->from) {
+    const struct tf_plan *plan = pass->plan;
+    if (pass->phase == BEFORE && time >= plan->from) {
         pass->phase = INSIDE;
         TF_EACH (call, pass->calls)
-            write_enter(pass, call, selection->from);
+            write_enter(pass, call, plan->from);
         if (pass->paused)
-            expect(pass, OTF2_EvtWriter_MeasurementOnOff(pass->writer, NULL, selection->from,
+            expect(pass, OTF2_EvtWriter_MeasurementOnOff(pass->writer, NULL, plan->from,
                                                          OTF2_MEASUREMENT_OFF));
     }
-    if (pass->phase == INSIDE && time > selection->to) {
+    if (pass->phase == INSIDE && time > plan->to) {
         pass->phase = AFTER;
         while (pass->calls.count)
-            write_leave(pass, &pass->calls.at[--pass->calls.count], selection->to);
+            write_leave(pass, &pass->calls.at[--pass->calls.count], plan->to);
     }
 }
 
@@ -67,7 +67,7 @@ static bool stays(struct pass *pass, const struct tf_event *event)
 {
     switch (event->kind) {
     case TF_EVENT_ENTER:
-        if (!tf_selects_event(pass->selection, event->location, event->position))
+        if (!tf_plan_keeps_event(pass->plan, event->location, event->position))
             return false;
         *TF_APPEND(pass->calls) = event->calls[event->depth - 1];
         return true;
@@ -86,7 +86,7 @@ static bool stays(struct pass *pass, const struct tf_event *event)
         return pass->copy->whole;
     default:
         return event->kind < TF_EVENT_SEND ||
-               tf_selects_event(pass->selection, event->location, event->position);
+               tf_plan_keeps_event(pass->plan, event->location, event->position);
     }
 }
 
@@ -107,7 +107,7 @@ static void on_end(void *self, uint32_t location, uint64_t time)
     expect(pass, OTF2_EvtWriter_GetNumberOfEvents(pass->writer, &pass->copy->counts[location]));
     /* OTF2's merging reader uses freed memory on a location without events. */
     if (!pass->copy->counts[location]) {
-        expect(pass, OTF2_EvtWriter_MeasurementOnOff(pass->writer, NULL, pass->selection->from,
+        expect(pass, OTF2_EvtWriter_MeasurementOnOff(pass->writer, NULL, pass->plan->from,
                                                      OTF2_MEASUREMENT_OFF));
         pass->copy->counts[location] = 1;
     }
@@ -121,7 +121,7 @@ static bool on_begin(void *self, uint32_t location)
 {
     struct pass *pass = self;
     OTF2_Archive *target = pass->copy->target;
-    uint64_t id = pass->selection->archive->locations.at[location].id;
+    uint64_t id = pass->plan->archive->locations.at[location].id;
     if (pass->failed)
         return false;
     OTF2_DefWriter *definitions = OTF2_Archive_GetDefWriter(target, id);
@@ -134,7 +134,7 @@ static bool on_begin(void *self, uint32_t location)
     pass->phase = BEFORE;
     pass->paused = false;
     pass->calls.count = 0;
-    if (tf_selects_location(pass->selection, location))
+    if (tf_plan_keeps_location(pass->plan, location))
         return true;
     on_end(pass, location, 0);
     return false;
@@ -142,10 +142,10 @@ static bool on_begin(void *self, uint32_t location)
 
 bool tf_copy_events(struct tf_copy *copy)
 {
-    struct pass pass = {.copy = copy, .selection = copy->selection};
+    struct pass pass = {.copy = copy, .plan = copy->plan};
     expect(&pass, OTF2_Archive_OpenEvtFiles(copy->target));
     expect(&pass, OTF2_Archive_OpenDefFiles(copy->target));
-    pass.failed |= !tf_events_read(copy->selection->archive, "writing",
+    pass.failed |= !tf_events_read(copy->plan->archive, "writing",
                                    &(struct tf_visitor){&pass, on_begin, on_event, on_end});
     expect(&pass, OTF2_Archive_CloseEvtFiles(copy->target));
     expect(&pass, OTF2_Archive_CloseDefFiles(copy->target));

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "base/arguments.h"
+#include "base/command.h"
 #include "settings/units.h"
-#include "trace/base/arguments.h"
 #include "trace/slice/copy.h"
 
 struct request {
@@ -44,7 +44,7 @@ static bool write_archive(struct tf_copy *copy, const char *directory)
     static const OTF2_FlushCallbacks flush = {always_flush, NULL};
     static const OTF2_MemoryCallbacks memory = {lend_chunk, take_chunk_back};
     uint64_t event_chunk, definition_chunk;
-    OTF2_Reader_GetChunkSize(copy->selection->archive->reader, &event_chunk, &definition_chunk);
+    OTF2_Reader_GetChunkSize(copy->plan->archive->reader, &event_chunk, &definition_chunk);
     tf_otf2_error();
     copy->target = OTF2_Archive_Open(directory, "traces", OTF2_FILEMODE_WRITE, event_chunk,
                                      definition_chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
@@ -64,10 +64,10 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return place->level > 0 ? remove(path) : 0;
 }
 
-static int write_slice(const struct tf_selection *selection, const char *directory, bool whole)
+static int write_slice(const struct tf_plan *plan, const char *directory, bool whole)
 {
-    const struct tf_archive *archive = selection->archive;
-    struct tf_copy copy = {.selection = selection,
+    const struct tf_archive *archive = plan->archive;
+    struct tf_copy copy = {.plan = plan,
                            .counts = tf_allocate(archive->locations.count, sizeof *copy.counts),
                            .whole = whole};
     bool good = write_archive(&copy, directory);
@@ -88,27 +88,27 @@ static int write_slice(const struct tf_selection *selection, const char *directo
     return TF_EXIT_OK;
 }
 
-static int slice(const struct request *request, struct tf_selection *selection)
+static int slice(const struct request *request, struct tf_plan *plan)
 {
-    const struct tf_archive *archive = selection->archive;
+    const struct tf_archive *archive = plan->archive;
     uint64_t from = tf_archive_ticks(archive, request->from);
     uint64_t to = request->to == UINT64_MAX ? UINT64_MAX : tf_archive_ticks(archive, request->to);
     if (!archive->has_clock || tf_fault_total(&archive->faults))
         return tf_fail("the definitions of %s have faults; 'tracefit check' lists them",
                        request->trace);
-    if (!tf_ranks_exist(&selection->ranks, archive->ranks))
+    if (!tf_ranks_exist(&plan->ranks, archive->ranks))
         return TF_EXIT_FAILURE;
     if (from > archive->length)
         return tf_fail("--from lies after the end of the trace, which is %s long",
                        tf_time((double)tf_archive_ns(archive, archive->length)).text);
-    selection->from = archive->start + from;
-    selection->to = archive->start + (to < archive->length ? to : archive->length);
-    selection->min_duration = tf_archive_ticks(archive, request->min_duration);
-    tf_select_events(selection);
+    plan->from = archive->start + from;
+    plan->to = archive->start + (to < archive->length ? to : archive->length);
+    plan->min_duration = tf_archive_ticks(archive, request->min_duration);
+    tf_plan_make(plan);
     if (archive->faults.counts[TF_FAULT_FILE])
         return tf_fail("some events of %s cannot be read", request->trace);
-    const struct tf_range *ranks = selection->ranks.at;
-    return write_slice(selection, request->directory,
+    const struct tf_range *ranks = plan->ranks.at;
+    return write_slice(plan, request->directory,
                        from == 0 && to >= archive->length && request->min_duration == 0 &&
                            ranks->first == 0 && ranks->last >= archive->ranks - 1);
 }
@@ -142,7 +142,7 @@ static bool read_time(const char *option, const char *text, uint64_t *ns)
 static int run(int argc, char **argv)
 {
     struct request request = {.to = UINT64_MAX};
-    struct tf_selection selection = {0};
+    struct tf_plan plan = {0};
     const char *from = NULL, *to = NULL, *min_duration = NULL, *ranks = NULL;
     const struct tf_option options[] = {{"output", 'o', .value = &request.directory},
                                         {"from", .value = &from},
@@ -158,13 +158,13 @@ static int run(int argc, char **argv)
         return tf_usage("-o DIR2 is missing");
     if (request.from >= request.to)
         return tf_usage("--from must lie before --to");
-    if (!tf_read_ranks(ranks, &selection.ranks))
+    if (!tf_read_ranks(ranks, &plan.ranks))
         return TF_EXIT_USAGE;
     int status = TF_EXIT_FAILURE;
-    if (is_free(request.directory) && (selection.archive = tf_archive_open(request.trace, 0)))
-        status = slice(&request, &selection);
-    tf_archive_close(selection.archive);
-    tf_selection_free(&selection);
+    if (is_free(request.directory) && (plan.archive = tf_archive_open(request.trace, 0)))
+        status = slice(&request, &plan);
+    tf_archive_close(plan.archive);
+    tf_plan_free(&plan);
     return status;
 }
 

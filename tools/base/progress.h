@@ -1,6 +1,6 @@
 /* One line on standard error that shows how far long work is, if that is a terminal. */
-#ifndef TF_TRACE_PROGRESS_H
-#define TF_TRACE_PROGRESS_H
+#ifndef TF_BASE_PROGRESS_H
+#define TF_BASE_PROGRESS_H
 
 #include <stdint.h>
 

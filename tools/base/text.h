@@ -1,6 +1,6 @@
 /* Names and figures as text for people and for other programs. Names may hold any bytes. */
-#ifndef TF_TRACE_TEXT_H
-#define TF_TRACE_TEXT_H
+#ifndef TF_BASE_TEXT_H
+#define TF_BASE_TEXT_H
 
 #include <stdint.h>
 #include <stdio.h>

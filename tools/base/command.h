@@ -1,6 +1,6 @@
 /* What the commands of the tracefit tool have in common. */
-#ifndef TF_CLI_COMMAND_H
-#define TF_CLI_COMMAND_H
+#ifndef TF_BASE_COMMAND_H
+#define TF_BASE_COMMAND_H
 
 enum { TF_EXIT_OK = 0, TF_EXIT_FAILURE = 1, TF_EXIT_USAGE = 2 };
 
@@ -25,14 +25,10 @@ void tf_command_add(const struct tf_command *command);
 /* The commands, with a null after the last. */
 const struct tf_command *const *tf_commands(void);
 
-/* Both print one line to standard error and return the exit status to end with. */
-__attribute__((format(printf, 1, 2))) int tf_fail(const char *format, ...);
-__attribute__((format(printf, 1, 2))) int tf_usage(const char *format, ...);
-
-/* Prints one line to standard error. */
-__attribute__((format(printf, 1, 2))) void tf_warn(const char *format, ...);
-
-/* Returns what an allocation gave, or ends the tool if that is null. */
-__attribute__((returns_nonnull)) void *tf_need(void *memory);
+/* Prints one line to standard error, and returns `status` for the command to end with. */
+__attribute__((format(printf, 2, 3))) int tf_complain(int status, const char *format, ...);
+#define tf_fail(...) tf_complain(TF_EXIT_FAILURE, __VA_ARGS__)
+#define tf_usage(...) tf_complain(TF_EXIT_USAGE, __VA_ARGS__)
+#define tf_warn(...) ((void)tf_complain(TF_EXIT_OK, __VA_ARGS__))
 
 #endif

@@ -1,6 +1,6 @@
 /* The command lines of the commands that read a trace. */
-#ifndef TF_TRACE_ARGUMENTS_H
-#define TF_TRACE_ARGUMENTS_H
+#ifndef TF_BASE_ARGUMENTS_H
+#define TF_BASE_ARGUMENTS_H
 
 #include <stdbool.h>
 

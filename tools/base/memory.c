@@ -1,11 +1,18 @@
-#include "trace/base/memory.h"
+#include "base/memory.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "base/command.h"
+
+void *tf_need(void *memory)
+{
+    if (!memory)
+        exit(tf_fail("out of memory"));
+    return memory;
+}
 
 void *tf_allocate(size_t count, size_t size)
 {

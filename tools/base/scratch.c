@@ -1,12 +1,12 @@
-#include "trace/base/scratch.h"
+#include "base/scratch.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "trace/base/memory.h"
+#include "base/command.h"
+#include "base/memory.h"
 
 static const char *directory(void)
 {

@@ -1,10 +1,10 @@
-#include "trace/base/bits.h"
+#include "base/bits.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "trace/base/memory.h"
-#include "trace/base/scratch.h"
+#include "base/memory.h"
+#include "base/scratch.h"
 
 #define PAGE_BYTES 1024U
 #define PAGES 1021U /* a prime, so that equally long locations do not evict each other */

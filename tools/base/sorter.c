@@ -1,4 +1,4 @@
-#include "trace/base/sorter.h"
+#include "base/sorter.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "trace/base/memory.h"
-#include "trace/base/scratch.h"
+#include "base/memory.h"
+#include "base/scratch.h"
 
 /* A sorted stretch of the file, read through its own window of the sorter's memory. */
 struct run {
@@ -22,7 +22,7 @@ struct tf_sorter {
     size_t used, room, window_size;
     int file;
     uint64_t file_size;
-    TF_LIST(struct run) runs; /* a heap once `merging` */
+    TF_ARRAY(struct run) runs; /* a heap once `merging` */
     bool merging;
 };
 

@@ -1,6 +1,6 @@
 /* A set of numbers of any size: a bit for each in a scratch file, behind a small cache. */
-#ifndef TF_TRACE_BITS_H
-#define TF_TRACE_BITS_H
+#ifndef TF_BASE_BITS_H
+#define TF_BASE_BITS_H
 
 #include <stdbool.h>
 #include <stdint.h>

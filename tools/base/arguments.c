@@ -1,9 +1,9 @@
-#include "trace/base/arguments.h"
+#include "base/arguments.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "base/command.h"
 
 static const struct tf_option *find(const struct tf_option *option, const char *word,
                                     const char **attached)

@@ -1,11 +1,11 @@
 /* A hash map from numbers to indexes, and one from texts to indexes. Zeroed ones are empty. */
-#ifndef TF_TRACE_MAP_H
-#define TF_TRACE_MAP_H
+#ifndef TF_BASE_MAP_H
+#define TF_BASE_MAP_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-#include "trace/base/memory.h"
+#include "base/memory.h"
 
 /* No index: absent, undefined or not known. */
 #define TF_NONE UINT32_MAX
@@ -26,7 +26,7 @@ void tf_map_put(struct tf_map *map, uint64_t key, uint32_t index);
 void tf_map_free(struct tf_map *map);
 
 struct tf_names {
-    TF_LIST(char *) texts;
+    TF_ARRAY(char *) texts;
     struct tf_map by_hash;
 };
 

@@ -1,7 +1,7 @@
 /* A file that a command writes. It appears whole or not at all, and replaces another only on
  * request. "-" is standard output. */
-#ifndef TF_TRACE_OUTPUT_H
-#define TF_TRACE_OUTPUT_H
+#ifndef TF_BASE_OUTPUT_H
+#define TF_BASE_OUTPUT_H
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* A growing list of words, such as a command line. */
-#ifndef TF_CLI_WORDS_H
-#define TF_CLI_WORDS_H
+#ifndef TF_BASE_WORDS_H
+#define TF_BASE_WORDS_H
 
 #include <stdbool.h>
 #include <stddef.h>

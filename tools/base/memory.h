@@ -1,17 +1,19 @@
 /* Allocation for the commands. They have nothing to save when memory runs out, so these end the
  * tool with a message and never return null. */
-#ifndef TF_TRACE_MEMORY_H
-#define TF_TRACE_MEMORY_H
+#ifndef TF_BASE_MEMORY_H
+#define TF_BASE_MEMORY_H
 
 #include <stddef.h>
 
+/* Returns what an allocation gave. */
+__attribute__((returns_nonnull)) void *tf_need(void *memory);
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *tf_allocate(size_t count, size_t size);
 __attribute__((returns_nonnull)) char *tf_copy_text(const char *text);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *tf_format(const char *format, ...);
 
 /* A growing array. A zeroed one is empty; free `at`. */
-#define TF_LIST(type)                                                                              \
+#define TF_ARRAY(type)                                                                             \
     struct {                                                                                       \
         type *at; /* NOLINT(bugprone-macro-parentheses) */                                         \
         size_t count, room;                                                                        \

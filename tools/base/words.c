@@ -1,4 +1,4 @@
-#include "cli/words.h"
+#include "base/words.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "base/memory.h"
 #include "settings/text.h"
 
 void tf_words_add(struct tf_words *words, const char *word)
 {
     if ((words->count & (words->count + 1)) == 0)
         words->at = tf_need(reallocarray(words->at, 2 * (words->count + 1), sizeof *words->at));
-    words->at[words->count++] = tf_need(strdup(word));
+    words->at[words->count++] = tf_copy_text(word);
     words->at[words->count] = NULL;
 }
 
@@ -31,7 +31,7 @@ void tf_words_addf(struct tf_words *words, const char *format, ...)
 
 void tf_words_split(struct tf_words *words, const char *text)
 {
-    char *copy = tf_need(strdup(text));
+    char *copy = tf_copy_text(text);
     for (char *rest = copy, *word; (word = tf_next_word(&rest));)
         tf_words_add(words, word);
     free(copy);

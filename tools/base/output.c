@@ -1,4 +1,4 @@
-#include "trace/base/output.h"
+#include "base/output.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "trace/base/memory.h"
+#include "base/command.h"
+#include "base/memory.h"
 
 bool tf_output_is_free(const char *path)
 {

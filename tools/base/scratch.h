@@ -1,7 +1,7 @@
 /* Nameless files under TMPDIR, for what grows with the number of events. A failure ends the tool
  * with a message. */
-#ifndef TF_TRACE_SCRATCH_H
-#define TF_TRACE_SCRATCH_H
+#ifndef TF_BASE_SCRATCH_H
+#define TF_BASE_SCRATCH_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
 /* Sorts any number of equal-sized items in a fixed amount of memory: sorted runs go to a scratch
  * file and are merged on the way out. Add all items, then take them. */
-#ifndef TF_TRACE_SORTER_H
-#define TF_TRACE_SORTER_H
+#ifndef TF_BASE_SORTER_H
+#define TF_BASE_SORTER_H
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "trace/base/progress.h"
+#include "base/progress.h"
 
 #include <stdbool.h>
 #include <stdio.h>
