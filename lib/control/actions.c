@@ -110,7 +110,8 @@ static bool start_helper(const char *label, const char *directory, uint64_t imag
     tf_text_add_number(&text, images);
     text = tf_text_in(timeout, sizeof timeout);
     tf_text_add_number(&text, timeout_ns);
-    const char *words[] = {TF_FOLLOW_UP, directory, count, ask ? "ask" : "wait", timeout, NULL};
+    const char *words[] = {TF_FOLLOW_UP,         "--",    directory, count,
+                           ask ? "ask" : "wait", timeout, NULL};
     int error = tf_helper_start(words, rule ? rule->script : NULL);
     if (error)
         report(label, "cannot start a process", error, true);

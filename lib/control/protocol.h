@@ -37,7 +37,7 @@
 
 /* The process starts the tool for what is too heavy for it:
  *
- *   tracefit ctl --follow-up SNAPSHOT|"" IMAGES ask|wait TIMEOUT-NS [SCRIPT ARGUMENTS...]
+ *   tracefit ctl --follow-up -- SNAPSHOT|"" IMAGES ask|wait TIMEOUT-NS [SCRIPT ARGUMENTS...]
  *
  * That waits for so many images, converts them, and runs the script. It exits with 0, or: */
 #define TF_FOLLOW_UP "--follow-up"

@@ -64,6 +64,20 @@ def test_what_is_preloaded():
     ("run", 2, "needs a program"),
     ("run --buffer-size 1 true", 2, "bad value '1' for --buffer-size"),
     ("run --buffer-size -- true", 2, "--buffer-size needs a value"),
+    ("run --output --quiet -- true", 2, "--output needs a value"),
+    ("run --libomp=bad.ini true", 1, "--libomp: cannot load"),
+    ("cc -O2 gcc", 2, "name the compiler first"),
+    ("report trace --html --force", 2, "--html needs a value"),
+    ("report trace --html=", 2, "--html needs a value"),
+    ("report trace --all=no", 2, "--all takes no value"),
+    ("report my trace", 2, "'trace' is one too many"),
+    ("export --format -o out trace", 2, "--format needs a value"),
+    ("slice --ranks 0 --ranks 1 -o out trace", 2, "--ranks is given twice"),
+    ("slice --form 1s -o out trace", 2, "did you mean --from?"),
+    ("slice --from -1s -o out trace", 2, "'-1s' is not a time"),
+    ("slice -o - trace", 2, "cannot go to standard output"),
+    ("select --profile --list %% prog", 2, "--profile needs a value"),
+    ("select %%", 2, "needs a query and a binary"),
     ("run --bufer-size=1M true", 2, "did you mean --buffer-size?"),
     ("run --filter absent true", 2, "cannot read absent"),
     ("run --config bad.ini true", 2, "bad.ini:2: bad value '0' for every"),
@@ -78,6 +92,28 @@ def test_errors_are_one_line(arguments, status, message):
     error = tracefit(*arguments.split(), status=status).stderr
     assert message in error and error.count("\n") == 1
     assert os.listdir() == ["bad.ini"]
+
+
+def test_a_switch_takes_the_word_after_it_unless_that_is_the_program():
+    for word in ("false", "NO"):
+        assert tracefit("run", "--quiet", word, "--", "printenv", "TRACEFIT_QUIET").stdout == \
+            word + "\n"
+    tracefit("run", "--quiet", "false", status=1)
+
+
+def test_help_may_come_last_unless_it_is_the_programs():
+    assert tracefit("report", "trace", "--help").stdout.startswith("usage: tracefit report")
+    assert tracefit("run", "printf", "%s", "--help").stdout == "--help"
+
+
+def test_a_line_end_in_an_argument_shows():
+    assert "cannot read trace?: " in tracefit("report", "trace\r", status=1).stderr
+
+
+@pytest.mark.parametrize("arguments", ["info", "--help", "--generate man", "cc --dry-run gcc a.c"])
+def test_a_full_standard_output_is_a_failure(arguments):
+    result = run("sh", "-c", f'"$0" {arguments} >/dev/full', TRACEFIT, status=1)
+    assert "standard output: No space left" in result.stderr
 
 
 @pytest.mark.parametrize("flag", ["-static", "-static-pie"])

@@ -32,10 +32,11 @@ json.dump({"words": sys.argv[1:], "variables": dict(os.environ), "input": sys.st
            "blocked": int(status["SigBlk"], 16), "files": os.listdir(sys.argv[-1])},
           open("seen", "w"))
 print("from the script")""")
-    rules = config(f"[region step]\nlimit = 1\n{line} 'two words' $HOME >out\n")
+    rules = config(f"[region step]\nlimit = 1\n{line} 'two words' -h $HOME >out\n")
     result = run(TRACEFIT, "run", "--", build(HERE / "steps.c"), 3, config=rules, output="trace")
     seen = json.loads(pathlib.Path("seen").read_text())
-    assert seen["words"] == ["two words", "$HOME", ">out", os.path.abspath("trace/snapshot-step-1")]
+    assert seen["words"] == ["two words", "-h", "$HOME", ">out",
+                             os.path.abspath("trace/snapshot-step-1")]
     assert [name for name in seen["variables"] if name.startswith(("TRACEFIT", "LD_PRELOAD"))] == [
         "TRACEFIT_CONFIG"]
     assert "summary.json" in seen["files"] and seen["input"] == "" and seen["blocked"] == 0

@@ -81,7 +81,7 @@ def test_what_cannot_be_recovered_gets_one_clear_line():
         return line
 
     assert "needs the directory" in refusal(status=2)
-    assert "no option --fast" in refusal("--fast", ".", status=2)
+    assert "unknown flag --fast" in refusal("--fast", ".", status=2)
     assert "No such file" in refusal("nowhere")
     assert "holds no images" in refusal(".")
     path = rank_image(0, 1, version=99).save()

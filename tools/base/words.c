@@ -80,13 +80,3 @@ bool tf_is_one_of(const char *word, const char *list)
     }
     return false;
 }
-
-const char *tf_flag_value(char ***cursor, const char *flag)
-{
-    const char *rest = tf_after_word(**cursor, flag);
-    if (!rest || (*rest && *rest != '='))
-        return NULL;
-    if (*rest)
-        return rest + 1;
-    return (*cursor)[1] && strcmp((*cursor)[1], "--") != 0 ? *++*cursor : "";
-}

@@ -29,8 +29,4 @@ bool tf_starts_with(const char *word, const char *start);
 /* Whether `word` is in `list`, whose entries are separated by single blanks. */
 bool tf_is_one_of(const char *word, const char *list);
 
-/* If `**cursor` is FLAG=VALUE, or FLAG with a word after it, returns the value and leaves the
- * cursor on the last word used. FLAG at the end of the list has an empty value. */
-const char *tf_flag_value(char ***cursor, const char *flag);
-
 #endif

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/arguments.h"
 #include "base/command.h"
 #include "cli/built.h"
 #include "cli/compiler.h"
@@ -12,7 +13,7 @@
 
 enum hook { HOOK_AUTO, HOOK_XRAY, HOOK_INSTRUMENT, HOOK_NONE, HOOK_N };
 
-struct options {
+struct request {
     enum hook hook;
     enum tf_mpi mpi;
     bool dry_run;
@@ -28,33 +29,18 @@ static bool parse_hook(const char *text, enum hook *hook)
     return false;
 }
 
-/* Returns the compiler's command, or null after a message. */
-static char **parse_options(char **word, struct options *options)
+static bool take_flag(char ***cursor, void *self)
 {
-    for (; *word && **word == '-'; word++) {
-        const char *value;
-        if (strcmp(*word, "--") == 0) {
-            word++;
-            break;
-        }
-        if (strcmp(*word, "--dry-run") == 0) {
-            options->dry_run = true;
-        } else if ((value = tf_flag_value(&word, "--hook"))) {
-            if (!parse_hook(value, &options->hook))
-                return NULL;
-        } else if ((value = tf_flag_value(&word, "--mpi"))) {
-            if (!tf_mpi_parse(value, &options->mpi))
-                return NULL;
-        } else {
-            tf_warn("cc has no flag %s; name the compiler first, as in 'tracefit cc clang %s ...'",
-                    *word, *word);
-            return NULL;
-        }
-    }
-    if (*word)
-        return word;
-    tf_warn("cc needs a compiler, as in 'tracefit cc clang -O2 prog.c'");
-    return NULL;
+    struct request *request = self;
+    const char *value;
+    if (tf_same_word(**cursor, "--dry-run"))
+        return request->dry_run = true;
+    if ((value = tf_flag_value(cursor, "--hook")))
+        return parse_hook(value, &request->hook);
+    if ((value = tf_flag_value(cursor, "--mpi")))
+        return tf_mpi_parse(value, &request->mpi);
+    return !tf_usage("unknown flag %s; name the compiler first, as in 'tracefit cc clang %s ...'",
+                     **cursor, **cursor);
 }
 
 static void add_xray_flags(struct tf_words *line, const struct tf_step *step)
@@ -131,7 +117,7 @@ static void keep_mpi_needed(struct tf_words *line, const struct tf_step *step)
 }
 
 static int add_arguments(struct tf_words *line, char **command, const struct tf_step *step,
-                         struct options options)
+                         struct request request)
 {
     bool compiles = step->compiles && !step->is_probe;
     bool links = step->links && !step->is_probe;
@@ -143,31 +129,31 @@ static int add_arguments(struct tf_words *line, char **command, const struct tf_
     if (compiles || links)
         compiler = tf_compiler_identify(command);
     bool has_xray = TF_HAVE_XRAY && compiler.family == TF_FAMILY_CLANG;
-    if (options.hook == HOOK_AUTO)
-        options.hook = has_xray ? HOOK_XRAY : HOOK_INSTRUMENT;
-    if (compiles && options.hook == HOOK_XRAY && !has_xray)
+    if (request.hook == HOOK_AUTO)
+        request.hook = has_xray ? HOOK_XRAY : HOOK_INSTRUMENT;
+    if (compiles && request.hook == HOOK_XRAY && !has_xray)
         return TF_HAVE_XRAY ? tf_usage("--hook=xray needs clang, and %s is not clang", *command)
                             : tf_usage("--hook=xray: this tracefit was built without XRay");
 
-    if (compiles && options.hook == HOOK_XRAY)
+    if (compiles && request.hook == HOOK_XRAY)
         add_xray_flags(line, step);
-    if (compiles && options.hook == HOOK_INSTRUMENT)
+    if (compiles && request.hook == HOOK_INSTRUMENT)
         add_instrument_flags(line, compiler.family);
     if (step->asks_for_xray && compiler.family == TF_FAMILY_CLANG)
         tf_words_split(line, "-fxray-instrument -fno-xray-link-deps");
-    if (links && step->has_static_mpi && options.mpi != TF_MPI_NONE) {
+    if (links && step->has_static_mpi && request.mpi != TF_MPI_NONE) {
         tf_warn("MPI calls will not be traced: the MPI library is linked statically");
-        options.mpi = TF_MPI_NONE;
+        request.mpi = TF_MPI_NONE;
     }
-    if (!options.mpi)
-        options.mpi = compiler.mpi ? compiler.mpi : step->mpi;
-    if (links && !add_libraries(line, options.mpi))
+    if (!request.mpi)
+        request.mpi = compiler.mpi ? compiler.mpi : step->mpi;
+    if (links && !add_libraries(line, request.mpi))
         return TF_EXIT_FAILURE;
 
     while (*++command)
         tf_words_add(line, *command);
     add_directories(line, step, links);
-    if (links && options.mpi && options.mpi != TF_MPI_NONE)
+    if (links && request.mpi && request.mpi != TF_MPI_NONE)
         keep_mpi_needed(line, step);
     return TF_EXIT_OK;
 }
@@ -175,8 +161,9 @@ static int add_arguments(struct tf_words *line, char **command, const struct tf_
 static int run_cc(int argc, char **argv)
 {
     (void)argc;
-    struct options options = {0};
-    char **command = parse_options(argv + 1, &options);
+    struct request request = {0};
+    char **command = tf_read_command(argv, take_flag, &request,
+                                     "a compiler, as in 'tracefit cc clang -O2 prog.c'");
     if (!command)
         return TF_EXIT_USAGE;
     struct tf_words line = {0};
@@ -185,9 +172,9 @@ static int run_cc(int argc, char **argv)
     tf_words_add(&line, *command);
 
     struct tf_step step = tf_step_read(command + 1);
-    int status = add_arguments(&line, command, &step, options);
+    int status = add_arguments(&line, command, &step, request);
     tf_words_free(&step.mpi_libraries);
-    if (status == TF_EXIT_OK && options.dry_run)
+    if (status == TF_EXIT_OK && request.dry_run)
         tf_words_print(&line);
     else if (status == TF_EXIT_OK)
         status = tf_become(line.at);

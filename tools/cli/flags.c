@@ -5,10 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arguments.h"
 #include "base/command.h"
 #include "base/words.h"
 #include "settings/config.h"
 #include "settings/filter.h"
+#include "settings/units.h"
 #include "settings/value.h"
 
 #define ERROR_SIZE (TF_PATH_SIZE + 512)
@@ -32,14 +34,23 @@ const char *tf_flag_placeholder(const struct tf_setting *setting)
     return placeholders[setting->type];
 }
 
+/* Whether the first of `words` is a yes or no. One that could be the program must have a flag or
+ * "--" after it. */
+static bool starts_with_switch(char **words)
+{
+    bool on;
+    return words[0] && tf_parse_switch(words[0], &on) &&
+           (!tf_is_one_of(words[0], "true false y n") ||
+            (words[1] && tf_starts_with(words[1], "--")));
+}
+
 /* A switch needs no value, but takes a yes or no that follows it. */
 static const char *switch_value(char ***cursor, const char *flag)
 {
-    const char *next = (*cursor)[1];
     const char *negated = tf_after_word(**cursor, "--no-");
     if (negated && tf_same_word(negated, flag + 2))
         return "no";
-    if (tf_same_word(**cursor, flag) && !(next && tf_is_one_of(next, "yes no on off 1 0")))
+    if (tf_same_word(**cursor, flag) && !starts_with_switch(*cursor + 1))
         return "yes";
     return tf_flag_value(cursor, flag);
 }

@@ -1,4 +1,5 @@
 /* The tracefit tool: finds the command and runs it. */
+#include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,6 +10,19 @@
 static bool asks_for_help(const char *word)
 {
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+/* cc and run leave the words after their own flags to the command that they start. */
+static bool wants_help(const struct tf_command *command, char **words)
+{
+    bool starts_another = strstr(command->arguments, "ARGS...");
+    for (; *words && strcmp(*words, "--") != 0; words++) {
+        if (asks_for_help(*words))
+            return true;
+        if (starts_another && **words != '-')
+            break;
+    }
+    return false;
 }
 
 static int list_commands(void)
@@ -27,7 +41,7 @@ static int run_command(const char *name, bool help, int argc, char **argv)
         tf_nearest_offer(&nearest, (*command)->name);
         if (strcmp(name, (*command)->name) != 0)
             continue;
-        if (!help)
+        if (!help && !wants_help(*command, argv + 1))
             return (*command)->run(argc, argv);
         tf_print_help(*command);
         return TF_EXIT_OK;
@@ -36,7 +50,7 @@ static int run_command(const char *name, bool help, int argc, char **argv)
                     nearest.best);
 }
 
-int main(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
     if (argc < 2)
         return tf_usage("no command given; 'tracefit --help' lists them");
@@ -48,5 +62,13 @@ int main(int argc, char **argv)
     }
     if (strcmp(argv[1], "--generate") == 0)
         return tf_print_manual(argc > 2 ? argv[2] : "");
-    return run_command(argv[1], argc > 2 && asks_for_help(argv[2]), argc - 1, argv + 1);
+    return run_command(argv[1], false, argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    if (status == TF_EXIT_OK && (fflush(stdout) != 0 || ferror(stdout)))
+        return tf_fail("cannot write to standard output: %s", strerror(errno));
+    return status;
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arguments.h"
 #include "base/command.h"
 #include "base/memory.h"
 #include "cli/built.h"
@@ -15,36 +16,24 @@
 #include "cli/layout.h"
 #include "cli/process.h"
 #include "cli/program.h"
+#include "settings/text.h"
 
-struct options {
+struct request {
     enum tf_mpi mpi;
     const char *libomp; /* null: not asked for; empty: to be searched for */
 };
 
-/* Returns the program's command, or null after a message. */
-static char **parse_options(char **word, struct options *options)
+static bool take_flag(char ***cursor, void *self)
 {
-    for (; *word && **word == '-'; word++) {
-        const char *value;
-        if (strcmp(*word, "--") == 0) {
-            word++;
-            break;
-        }
-        if (strcmp(*word, "--libomp") == 0) {
-            options->libomp = "";
-        } else if ((value = tf_flag_value(&word, "--libomp"))) {
-            options->libomp = value;
-        } else if ((value = tf_flag_value(&word, "--mpi"))) {
-            if (!tf_mpi_parse(value, &options->mpi))
-                return NULL;
-        } else if (!tf_flag_take(&word)) {
-            return NULL;
-        }
+    struct request *request = self;
+    const char *value = tf_same_word(**cursor, "--libomp") ? "" : tf_flag_value(cursor, "--libomp");
+    if (value) {
+        request->libomp = value;
+        return true;
     }
-    if (*word)
-        return word;
-    tf_warn("run needs a program, as in 'tracefit run -- ./prog'");
-    return NULL;
+    if ((value = tf_flag_value(cursor, "--mpi")))
+        return tf_mpi_parse(value, &request->mpi);
+    return tf_flag_take(cursor) != NULL;
 }
 
 static bool is_launcher(const char *program)
@@ -60,7 +49,7 @@ static bool is_launcher(const char *program)
 static bool find_libomp(const char *given, char path[PATH_MAX])
 {
     if (*given)
-        return realpath(given, path) != NULL;
+        return realpath(given, path) && dlopen(path, RTLD_LAZY);
     glob_t found;
     const char *newest = NULL;
     glob("/usr/lib/llvm-*/lib/libomp.so", 0, NULL, &found);
@@ -118,30 +107,33 @@ static bool preload_layer(enum tf_mpi mpi, const struct tf_words *libraries)
     return !tf_find_layer(mpi, path) || preload(path);
 }
 
-static int preload_all(const struct options *options, const struct tf_words *libraries)
+static int preload_all(const struct request *request, const struct tf_words *libraries)
 {
     char path[PATH_MAX];
     /* AddressSanitizer ends a program in which it is not the first library. */
     for (size_t i = 0; i < libraries->count; i++)
         if (tf_starts_with(basename(libraries->at[i]), "libasan.") && !preload(libraries->at[i]))
             return TF_EXIT_FAILURE;
-    if (!preload_layer(options->mpi, libraries))
+    if (!preload_layer(request->mpi, libraries))
         return TF_EXIT_FAILURE;
     if (!tf_find_library("libtracefit.so", path))
         return tf_fail("%s is missing", path);
     if (!preload(path))
         return TF_EXIT_FAILURE;
-    if (!options->libomp)
+    if (!request->libomp)
         return TF_EXIT_OK;
     if (!TF_HAVE_OPENMP)
         return tf_fail("--libomp: this tracefit was built without OpenMP");
-    if (!find_libomp(options->libomp, path))
-        return tf_fail("cannot find %s; --libomp=FILE names LLVM's libomp",
-                       *options->libomp ? options->libomp : "libomp.so");
+    if (!find_libomp(request->libomp, path)) {
+        const char *why = *request->libomp ? dlerror() : NULL;
+        return why ? tf_fail("--libomp: cannot load %s", why)
+                   : tf_fail("cannot find %s; --libomp=FILE names LLVM's libomp",
+                             *request->libomp ? request->libomp : "libomp.so");
+    }
     return preload(path) ? TF_EXIT_OK : TF_EXIT_FAILURE;
 }
 
-static int prepare(const char *name, const struct options *options)
+static int prepare(const char *name, const struct request *request)
 {
     char path[PATH_MAX];
     if (!tf_find_program(name, path))
@@ -158,7 +150,7 @@ static int prepare(const char *name, const struct options *options)
     else if (kind == TF_PROGRAM_FOREIGN)
         status = tf_fail("cannot trace %s: it is built for another architecture", name);
     else
-        status = preload_all(options, &libraries);
+        status = preload_all(request, &libraries);
     tf_words_free(&libraries);
     return status;
 }
@@ -166,8 +158,9 @@ static int prepare(const char *name, const struct options *options)
 static int run_program(int argc, char **argv)
 {
     (void)argc;
-    struct options options = {0};
-    char **command = parse_options(argv + 1, &options);
+    struct request request = {0};
+    char **command =
+        tf_read_command(argv, take_flag, &request, "a program, as in 'tracefit run -- ./prog'");
     if (!command)
         return TF_EXIT_USAGE;
     if (is_launcher(command[0]))
@@ -179,7 +172,7 @@ static int run_program(int argc, char **argv)
     struct tf_origin origins[TF_SETTING_N];
     if (!tf_flags_check(&settings, origins, false))
         return TF_EXIT_USAGE;
-    int status = prepare(command[0], &options);
+    int status = prepare(command[0], &request);
     if (status != TF_EXIT_OK)
         return status;
 

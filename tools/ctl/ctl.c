@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arguments.h"
 #include "base/command.h"
 #include "control/protocol.h"
 #include "ctl/gather.h"
@@ -44,18 +45,10 @@ static bool make_next_directory(const char *output, char directory[PATH_MAX])
     return false;
 }
 
-static int snapshot(pid_t pid, char **words)
+static int snapshot(pid_t pid, bool own, uint64_t patience_ns)
 {
     char directory[PATH_MAX];
-    struct tf_gathering gathering = {directory, 1, PATIENCE_NS, true, false};
-    for (const char *value; *words; words++) {
-        if (strcmp(*words, "--own") == 0)
-            gathering.ask = false;
-        else if (!(value = tf_flag_value(&words, "--wait")))
-            return tf_usage("snapshot has no option %s", *words);
-        else if (!tf_parse_time(value, &gathering.patience_ns))
-            return tf_usage("bad value '%s' for --wait; allowed: a time with its unit", value);
-    }
+    struct tf_gathering gathering = {directory, 1, patience_ns, !own, false};
     struct tf_reply status = {0};
     bool made = tf_ask(pid, "claim", &status) &&
                 make_next_directory(tf_reply_text(&status, "output"), directory);
@@ -78,13 +71,11 @@ static int snapshot(pid_t pid, char **words)
     return TF_EXIT_OK;
 }
 
-static int set_level(pid_t pid, char **words)
+static int set_level(pid_t pid, const char *word)
 {
     enum tf_detail level;
-    if (!words[0] || words[1])
-        return tf_usage("level takes one of " TF_LEVEL_WORDS);
-    if (!tf_parse_level(words[0], &level))
-        return tf_usage("bad level '%s'; allowed: " TF_LEVEL_WORDS, words[0]);
+    if (!tf_parse_level(word, &level))
+        return tf_usage("bad level '%s'; allowed: " TF_LEVEL_WORDS, word);
     char request[TF_REQUEST_SIZE];
     snprintf(request, sizeof request, "level %s", tf_detail_name(level));
     return ask(pid, request, NULL);
@@ -113,7 +104,7 @@ static void unblock_signals(void)
 
 static int follow_up(int argc, char **argv)
 {
-    enum { DIRECTORY = 2, IMAGES, ASK, TIMEOUT, SCRIPT };
+    enum { DIRECTORY = 3, IMAGES, ASK, TIMEOUT, SCRIPT };
     if (argc < SCRIPT)
         return tf_usage(TF_FOLLOW_UP " is for the library's own use");
     unblock_signals();
@@ -139,21 +130,31 @@ static int run(int argc, char **argv)
 {
     if (argc > 1 && strcmp(argv[1], TF_FOLLOW_UP) == 0)
         return follow_up(argc, argv);
-    if (argc < 3)
+    bool own = false;
+    const char *wait = NULL;
+    uint64_t patience_ns = PATIENCE_NS;
+    const struct tf_flag flags[] = {{"--own", .given = &own}, {"--wait", .value = &wait}, {0}};
+    int count = tf_read_flags(argc, argv, flags);
+    if (count < 0 || !tf_read_time("--wait", wait, &patience_ns))
+        return TF_EXIT_USAGE;
+    if (count < 2)
         return tf_usage("ctl takes a process id and one of " VERBS);
     uint64_t number;
     if (!tf_parse_count(argv[1], &number) || !number || number > INT_MAX)
         return tf_usage("'%s' is not a process id", argv[1]);
     pid_t pid = (pid_t)number;
     const char *verb = argv[2];
-    if (strcmp(verb, "snapshot") == 0)
-        return snapshot(pid, argv + 3);
-    if (strcmp(verb, "level") == 0)
-        return set_level(pid, argv + 3);
-    if (!tf_is_one_of(verb, "status backtrace reload resume"))
+    if (!tf_is_one_of(verb, "status backtrace snapshot reload resume level"))
         return tf_usage("ctl cannot '%s'; allowed: " VERBS, verb);
-    if (argc > 3)
+    if ((own || wait) && strcmp(verb, "snapshot") != 0)
+        return tf_usage("--own and --wait are for snapshot");
+    if (strcmp(verb, "level") == 0)
+        return count == 3 ? set_level(pid, argv[3])
+                          : tf_usage("level takes one of " TF_LEVEL_WORDS);
+    if (count > 2)
         return tf_usage("%s takes no argument", verb);
+    if (strcmp(verb, "snapshot") == 0)
+        return snapshot(pid, own, patience_ns);
     return ask(pid, verb,
                strcmp(verb, "status") == 0      ? tf_show_status
                : strcmp(verb, "backtrace") == 0 ? tf_show_backtrace

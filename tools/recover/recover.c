@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/arguments.h"
 #include "base/command.h"
 #include "flush/directory.h"
 #include "flush/recover.h"
@@ -166,17 +167,16 @@ int tf_recover(const struct tf_recovery *recovery)
 
 static int run(int argc, char **argv)
 {
-    int first = argc > 1 && strcmp(argv[1], "--") == 0 ? 2 : 1;
-    if (first == argc)
+    int count = tf_read_flags(argc, argv, (struct tf_flag[]){{0}});
+    if (count < 0)
+        return TF_EXIT_USAGE;
+    if (count == 0)
         return tf_usage("recover needs the directory that holds the images");
-    for (int i = first; i < argc; i++) {
-        if (first == 1 && argv[i][0] == '-')
-            return tf_usage("recover has no option %s", argv[i]);
+    for (int i = 1; i <= count; i++)
         for (size_t length = strlen(argv[i]); length > 1 && argv[i][length - 1] == '/';)
             argv[i][--length] = '\0';
-    }
-    return tf_recover(&(struct tf_recovery){.directories = (const char *const *)argv + first,
-                                            .directory_count = (size_t)(argc - first)});
+    return tf_recover(&(struct tf_recovery){.directories = (const char *const *)argv + 1,
+                                            .directory_count = (size_t)count});
 }
 
 TF_COMMAND(50, .name = "recover", .arguments = "DIR [MORE_DIRS...]",

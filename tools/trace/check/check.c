@@ -150,7 +150,8 @@ static int run(int argc, char **argv)
 {
     const char *path;
     bool all = false;
-    if (!tf_read_arguments(argc, argv, (struct tf_option[]){{"all", .flag = &all}, {0}}, &path, 1))
+    if (!tf_read_arguments(argc, argv, (struct tf_flag[]){{"--all", .given = &all}, {0}}, &path, 1,
+                           "a trace"))
         return TF_EXIT_USAGE;
     struct tf_archive *archive = tf_archive_open(path, all ? UINT64_MAX : LISTED_BY_DEFAULT);
     if (!archive)

@@ -128,7 +128,8 @@ static int run(int argc, char **argv)
 {
     const char *paths[2];
     bool all = false;
-    if (!tf_read_arguments(argc, argv, (struct tf_option[]){{"all", .flag = &all}, {0}}, paths, 2))
+    if (!tf_read_arguments(argc, argv, (struct tf_flag[]){{"--all", .given = &all}, {0}}, paths, 2,
+                           "two traces"))
         return TF_EXIT_USAGE;
     struct tf_profile *runs[2] = {tf_profile_load(paths[0])};
     if (!runs[0] || !(runs[1] = tf_profile_load(paths[1]))) {

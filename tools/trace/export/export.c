@@ -116,11 +116,11 @@ static int run(int argc, char **argv)
     static const char *const formats[FORMAT_N] = {"callgrind", "folded", "perfetto"};
     struct request request = {0};
     const char *format = NULL, *ranks = NULL;
-    const struct tf_option options[] = {
-        {"format", 'f', .value = &format}, {"output", 'o', .value = &request.file},
-        {"ranks", .value = &ranks},        {"per-thread", .flag = &request.per_thread},
-        {"force", .flag = &request.force}, {0}};
-    if (!tf_read_arguments(argc, argv, options, &request.trace, 1))
+    const struct tf_flag flags[] = {
+        {"--format", 'f', .value = &format},  {"--output", 'o', .value = &request.file},
+        {"--ranks", .value = &ranks},         {"--per-thread", .given = &request.per_thread},
+        {"--force", .given = &request.force}, {0}};
+    if (!tf_read_arguments(argc, argv, flags, &request.trace, 1, "a trace"))
         return TF_EXIT_USAGE;
     if (!format)
         return tf_usage("--format is missing: callgrind, perfetto or folded");
@@ -128,7 +128,7 @@ static int run(int argc, char **argv)
         request.format++;
     if (request.format == FORMAT_N)
         return tf_usage("--format: '%s' is not callgrind, perfetto or folded", format);
-    if (!request.file || !*request.file)
+    if (!request.file)
         return tf_usage("-o FILE is missing; '-o -' writes to standard output");
     bool many_files = request.per_thread && request.format == CALLGRIND;
     if (many_files && strcasecmp(request.file, "-") == 0)
@@ -142,7 +142,7 @@ static int run(int argc, char **argv)
 }
 
 TF_COMMAND(
-    70, "export", "--format callgrind|perfetto|folded [OPTIONS] -o FILE DIR",
+    70, "export", "--format callgrind|perfetto|folded [FLAGS] -o FILE DIR",
     "Convert a trace for KCachegrind, Perfetto or flame-graph tools",
     "callgrind and folded hold the totals of all calls, dropped ones too. perfetto holds the\n"
     "timeline, with an arrow for each message.\n\n"

@@ -69,10 +69,13 @@ static int run(int argc, char **argv)
 {
     const char *path, *html = NULL;
     bool all = false, force = false, paths = false, intervals = false;
-    const struct tf_option options[] = {
-        {"all", .flag = &all},    {"paths", .flag = &paths}, {"intervals", .flag = &intervals},
-        {"html", .value = &html}, {"force", .flag = &force}, {0}};
-    if (!tf_read_arguments(argc, argv, options, &path, 1))
+    const struct tf_flag flags[] = {{"--all", .given = &all},
+                                    {"--paths", .given = &paths},
+                                    {"--intervals", .given = &intervals},
+                                    {"--html", .value = &html},
+                                    {"--force", .given = &force},
+                                    {0}};
+    if (!tf_read_arguments(argc, argv, flags, &path, 1, "a trace"))
         return TF_EXIT_USAGE;
     if (html)
         return force || tf_output_is_free(html) ? tf_html_write(path, html) : TF_EXIT_FAILURE;

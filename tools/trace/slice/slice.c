@@ -8,7 +8,6 @@
 
 #include "base/arguments.h"
 #include "base/command.h"
-#include "settings/units.h"
 #include "trace/slice/copy.h"
 
 struct request {
@@ -131,31 +130,25 @@ static bool is_free(const char *directory)
     return empty;
 }
 
-static bool read_time(const char *option, const char *text, uint64_t *ns)
-{
-    if (!text || tf_parse_time(text, ns))
-        return true;
-    tf_usage("%s: '%s' is not a time such as 10us, 1.5s or 6h", option, text);
-    return false;
-}
-
 static int run(int argc, char **argv)
 {
     struct request request = {.to = UINT64_MAX};
     struct tf_plan plan = {0};
     const char *from = NULL, *to = NULL, *min_duration = NULL, *ranks = NULL;
-    const struct tf_option options[] = {{"output", 'o', .value = &request.directory},
-                                        {"from", .value = &from},
-                                        {"to", .value = &to},
-                                        {"min-duration", .value = &min_duration},
-                                        {"ranks", .value = &ranks},
-                                        {0}};
-    if (!tf_read_arguments(argc, argv, options, &request.trace, 1) ||
-        !read_time("--from", from, &request.from) || !read_time("--to", to, &request.to) ||
-        !read_time("--min-duration", min_duration, &request.min_duration))
+    const struct tf_flag flags[] = {{"--output", 'o', .value = &request.directory},
+                                    {"--from", .value = &from},
+                                    {"--to", .value = &to},
+                                    {"--min-duration", .value = &min_duration},
+                                    {"--ranks", .value = &ranks},
+                                    {0}};
+    if (!tf_read_arguments(argc, argv, flags, &request.trace, 1, "a trace") ||
+        !tf_read_time("--from", from, &request.from) || !tf_read_time("--to", to, &request.to) ||
+        !tf_read_time("--min-duration", min_duration, &request.min_duration))
         return TF_EXIT_USAGE;
-    if (!request.directory || !*request.directory)
+    if (!request.directory)
         return tf_usage("-o DIR2 is missing");
+    if (strcmp(request.directory, "-") == 0)
+        return tf_usage("a slice is a directory, and cannot go to standard output");
     if (request.from >= request.to)
         return tf_usage("--from must lie before --to");
     if (!tf_read_ranks(ranks, &plan.ranks))
