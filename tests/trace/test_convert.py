@@ -4,6 +4,7 @@ import os
 import pathlib
 import random
 import re
+import tempfile
 
 import otf2
 import pytest
@@ -113,6 +114,52 @@ def test_export_overwrites_only_on_request():
     assert "No space left" in tracefit(*command, "/dev/full", status=1).stderr
     assert "No such file" in tracefit(*command, "nowhere/out", status=1).stderr
     assert sorted(os.listdir()) == ["out", "trace"]
+
+
+WRITERS = [["export", "--format=folded", "-o"], ["export", "--format=perfetto", "-o"],
+           ["report", "--html"]]
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_a_file_under_dev_is_not_overwritten(command):
+    with tempfile.NamedTemporaryFile("w+", dir="/dev/shm") as file:
+        print("precious", file=file, flush=True)
+        error = tracefit(*command, file.name, recursive_archive().write(), status=1).stderr
+        assert "--force" in error and pathlib.Path(file.name).read_text() == "precious\n"
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_a_linked_file_is_replaced_whole_or_not_at_all(command):
+    file = pathlib.Path("my file")
+    file.write_text("precious")
+    os.symlink(file, "link")
+    os.truncate(recursive_archive().write("cut") + "/traces/0.evt", 30)
+    tracefit(*command, "link", "--force", "cut", status=1)
+    assert file.read_text() == "precious"
+    tracefit(*command, "link", "--force", recursive_archive().write())
+    assert "leaf" in file.read_text() and os.path.islink("link")
+    assert sorted(os.listdir()) == ["cut", "link", "my file", "trace"]
+
+
+def test_dev_stdout_is_appended_to():
+    run("sh", "-c", 'echo first >log; "$0" export -f folded -o /dev/stdout "$1" >>log', TRACEFIT,
+        recursive_archive().write())
+    assert pathlib.Path("log").read_text().startswith("first\nmain 20\n")
+
+
+def test_files_per_thread_are_written_all_or_none():
+    pathlib.Path("out.1-0").write_text("precious")
+    command = ["export", "--format=callgrind", "--per-thread", recursive_archive(2).write(), "-o"]
+    assert "out.1-0 exists" in tracefit(*command, "out", status=1).stderr
+    assert "is a directory" in tracefit(*command, "./", status=1).stderr
+    assert sorted(os.listdir()) == ["out.1-0", "trace"]
+
+
+def test_giving_up_midway_leaves_no_draft():
+    archive = Archive()
+    archive.add(0, *((i, "MpiSend", 0, WORLD, 0, 8) for i in range(80000))).write()
+    error = tracefit(*WRITERS[1], "out", "trace", status=1, TMPDIR="absent").stderr
+    assert "set TMPDIR" in error and os.listdir() == ["trace"]
 
 
 @pytest.mark.parametrize("arguments, status, cause", [

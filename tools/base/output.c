@@ -8,35 +8,59 @@
 
 #include "base/command.h"
 #include "base/memory.h"
+#include "base/words.h"
 
-bool tf_output_is_free(const char *path)
+/* That of the one output that is open, for when the tool gives up midway. */
+static char *draft;
+
+__attribute__((destructor)) static void remove_draft(void)
+{
+    if (draft)
+        unlink(draft);
+    free(draft);
+    draft = NULL;
+}
+
+/* The shell has opened it, and has emptied it if the user asked for that. */
+static bool is_descriptor(const char *path)
+{
+    return tf_is_one_of(path, "- /dev/stdout /dev/stderr") || tf_starts_with(path, "/dev/fd/") ||
+           tf_starts_with(path, "/proc/self/fd/");
+}
+
+bool tf_output_check(const char *path, bool replace)
 {
     struct stat status;
-    if (strcmp(path, "-") == 0 || strncmp(path, "/dev/", strlen("/dev/")) == 0 ||
-        stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+    if (is_descriptor(path) || stat(path, &status) != 0)
         return true;
-    tf_fail("%s exists; choose another name, or replace it with --force", path);
-    return false;
+    if (S_ISDIR(status.st_mode))
+        return !tf_fail("%s is a directory; name a file", path);
+    return replace || !S_ISREG(status.st_mode) || status.st_size == 0 ||
+           !tf_fail("%s exists; choose another name, or replace it with --force", path);
 }
 
 bool tf_output_open(struct tf_output *output, const char *path, bool replace)
 {
-    struct stat status;
-    if (!replace && !tf_output_is_free(path))
+    if (!tf_output_check(path, replace))
         return false;
-    *output = (struct tf_output){.path = tf_copy_text(path)};
+    /* A link stays, and the file that it leads to is replaced. */
+    char *target = is_descriptor(path) ? NULL : realpath(path, NULL);
+    *output = (struct tf_output){.path = target ? target : tf_copy_text(path), .replace = replace};
+    struct stat status;
     if (strcmp(path, "-") == 0) {
         output->file = stdout;
-    } else if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        output->file = fopen(path, "w");
+    } else if (lstat(output->path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        output->file = fopen(path, "a");
     } else {
-        output->draft = tf_format("%s.%d.incomplete", path, getpid());
-        output->file = fopen(output->draft, "wx");
+        char *name = tf_format("%s.%d.incomplete", output->path, getpid());
+        if ((output->file = fopen(name, "wx")))
+            draft = name;
+        else
+            free(name);
     }
     if (output->file)
         return true;
     tf_fail("cannot write %s: %s", path, strerror(errno));
-    free(output->draft);
     free(output->path);
     return false;
 }
@@ -46,13 +70,12 @@ bool tf_output_close(struct tf_output *output, bool keep)
     bool good = fflush(output->file) == 0 && !ferror(output->file);
     if (output->file != stdout)
         good &= fclose(output->file) == 0;
-    if (good && keep && output->draft)
-        good = rename(output->draft, output->path) == 0;
+    /* Another may have taken the name meanwhile. */
+    if (good && keep && draft && (keep = tf_output_check(output->path, output->replace)))
+        good = rename(draft, output->path) == 0;
     if (!good && keep)
         tf_fail("cannot write %s: %s", output->path, strerror(errno));
-    if (!(good && keep) && output->draft)
-        unlink(output->draft);
-    free(output->draft);
+    remove_draft();
     free(output->path);
     return good && keep;
 }

@@ -9,11 +9,11 @@
 struct tf_output {
     FILE *file;
     char *path;
-    char *draft; /* the name that it has until it is closed, or null */
+    bool replace;
 };
 
-/* These return false after saying why. */
-bool tf_output_is_free(const char *path);
+/* These return false after saying why. Check before long work; open only one at a time. */
+bool tf_output_check(const char *path, bool replace);
 bool tf_output_open(struct tf_output *output, const char *path, bool replace);
 /* Without `keep` it only cleans up, and returns false. */
 bool tf_output_close(struct tf_output *output, bool keep);

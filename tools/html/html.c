@@ -38,10 +38,10 @@ static bool write_page(const struct tf_profile *profile, const char *directory, 
     return true;
 }
 
-int tf_html_write(const char *directory, const char *file)
+int tf_html_write(const char *directory, const char *file, bool replace)
 {
     struct tf_output output;
-    if (!tf_output_open(&output, file, true))
+    if (!tf_output_open(&output, file, replace))
         return TF_EXIT_FAILURE;
     struct tf_profile *profile = tf_profile_load(directory);
     bool written = profile && write_page(profile, directory, output.file);

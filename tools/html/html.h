@@ -3,8 +3,9 @@
 #ifndef TF_HTML_HTML_H
 #define TF_HTML_HTML_H
 
-/* `directory` may also be an .otf2 file. An existing `file` is replaced, so ask tf_output_is_free
- * first. Returns the exit status, after saying why if it is not 0. */
-int tf_html_write(const char *directory, const char *file);
+#include <stdbool.h>
+
+/* `directory` may also be an .otf2 file. Returns the exit status, having explained a failure. */
+int tf_html_write(const char *directory, const char *file, bool replace);
 
 #endif

@@ -42,6 +42,33 @@ static void write_paths(const struct request *request, const struct tf_profile *
     tf_call_tree_free(&tree);
 }
 
+static bool is_wanted(const struct request *request, const struct tf_profile *profile,
+                      const struct tf_profile_rank *rank, const struct tf_profile_thread *thread)
+{
+    return thread->paths.count &&
+           tf_ranges_contain(&request->ranks, (uint64_t)(rank - profile->ranks.at));
+}
+
+static char *file_of(const struct request *request, size_t rank, uint32_t thread)
+{
+    return tf_format("%s.%zu-%u", request->file, rank, thread);
+}
+
+/* All before any is written, lest the files of two runs end up mixed. */
+static bool check_files(const struct request *request, const struct tf_profile *profile)
+{
+    bool good = true;
+    TF_EACH (rank, profile->ranks) {
+        TF_EACH (thread, rank->threads) {
+            char *path = file_of(request, (size_t)(rank - profile->ranks.at), thread->index);
+            if (good && is_wanted(request, profile, rank, thread))
+                good = tf_output_check(path, request->force);
+            free(path);
+        }
+    }
+    return good;
+}
+
 /* Folded stacks go to `shared`. Callgrind has a file for each thread, as it has itself. */
 static bool write_thread(const struct request *request, const struct tf_profile *profile,
                          const struct tf_profile_rank *rank, struct tf_profile_thread thread,
@@ -59,7 +86,7 @@ static bool write_thread(const struct request *request, const struct tf_profile 
         return true;
     }
     struct tf_output output;
-    char *path = tf_format("%s.%zu-%u", request->file, number, thread.index);
+    char *path = file_of(request, number, thread.index);
     bool good = tf_output_open(&output, path, request->force);
     if (good) {
         write_paths(request, &only, output.file,
@@ -77,8 +104,7 @@ static bool write_threads(const struct request *request, const struct tf_profile
 {
     TF_EACH (rank, profile->ranks)
         TF_EACH (thread, rank->threads)
-            if (thread->paths.count &&
-                tf_ranges_contain(&request->ranks, (uint64_t)(rank - profile->ranks.at)) &&
+            if (is_wanted(request, profile, rank, thread) &&
                 !write_thread(request, profile, rank, *thread, shared))
                 return false;
     return true;
@@ -88,7 +114,7 @@ static bool write_profile(const struct request *request, struct tf_profile *prof
 {
     struct tf_output output;
     if (request->per_thread && request->format == CALLGRIND)
-        return write_threads(request, profile, NULL);
+        return check_files(request, profile) && write_threads(request, profile, NULL);
     if (!tf_output_open(&output, request->file, request->force))
         return false;
     TF_EACH (rank, profile->ranks)
@@ -135,7 +161,7 @@ static int run(int argc, char **argv)
         return tf_usage("callgrind with --per-thread needs a file name: it writes several");
     if (!tf_read_ranks(ranks, &request.ranks))
         return TF_EXIT_USAGE;
-    bool good = (request.force || many_files || tf_output_is_free(request.file)) &&
+    bool good = tf_output_check(request.file, request.force || many_files) &&
                 (request.format == PERFETTO ? export_timeline : export_profile)(&request);
     tf_ranges_free(&request.ranks);
     return good ? TF_EXIT_OK : TF_EXIT_FAILURE;

@@ -3,7 +3,6 @@
 
 #include "base/arguments.h"
 #include "base/command.h"
-#include "base/output.h"
 #include "base/text.h"
 #include "html/html.h"
 #include "trace/report/findings.h"
@@ -78,7 +77,7 @@ static int run(int argc, char **argv)
     if (!tf_read_arguments(argc, argv, flags, &path, 1, "a trace"))
         return TF_EXIT_USAGE;
     if (html)
-        return force || tf_output_is_free(html) ? tf_html_write(path, html) : TF_EXIT_FAILURE;
+        return tf_html_write(path, html, force);
     struct tf_findings found;
     struct tf_profile *profile = tf_profile_load(path);
     if (!profile || !tf_find(&found, profile, path)) {
