@@ -16,6 +16,17 @@
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_BUILD_ID 64
 
+/* Linkers put the section headers last. libelf takes a file that lacks them for a stripped one. */
+static bool is_cut_short(Elf *elf)
+{
+    size_t size = 0;
+    GElf_Ehdr header;
+    elf_rawfile(elf, &size);
+    return gelf_getehdr(elf, &header) && header.e_shnum &&
+           (header.e_shoff > size ||
+            size - header.e_shoff < (size_t)header.e_shnum * header.e_shentsize);
+}
+
 Elf *tf_elf_open(const char *path, const char **error)
 {
     /* The path may come from a damaged image, and merely opening a device or a pipe has effects. */
@@ -36,10 +47,10 @@ Elf *tf_elf_open(const char *path, const char **error)
     bool is_elf = elf && elf_kind(elf) == ELF_K_ELF;
     bool mapped = is_elf && elf_cntl(elf, ELF_C_FDDONE) == 0 && elf_rawfile(elf, NULL);
     close(fd);
-    if (mapped)
+    if (mapped && !is_cut_short(elf))
         return elf;
     elf_end(elf);
-    *error = is_elf ? "it cannot be mapped" : "not an ELF file";
+    *error = mapped ? "it is cut short" : is_elf ? "it cannot be mapped" : "not an ELF file";
     return NULL;
 }
 

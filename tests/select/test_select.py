@@ -116,6 +116,8 @@ def test_errors_point_at_line_and_column(query, error):
 def test_unusable_binaries_and_empty_selections_are_named():
     assert "absent" in tracefit("select", "%%", "absent", status=1).stderr
     assert "cannot read" in tracefit("select", "%%", HERE / "shapes.c", status=1).stderr
+    pathlib.Path("half").write_bytes(shapes().read_bytes()[:9000])
+    assert "half: it is cut short" in tracefit("select", "%%", "half", status=1).stderr
     assert "no.query: No such file" in tracefit("select", "no.query", shapes(), status=1).stderr
     assert "selects nothing" in tracefit("select", 'by_name("x")', shapes()).stderr
     assert "system libraries" in tracefit("select", 'by_name("puts")', shapes()).stderr

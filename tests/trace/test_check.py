@@ -3,12 +3,13 @@ import json
 import os
 import pathlib
 import pty
+import re
 import subprocess
 
 import _otf2 as otf2
 import pytest
 
-from archives import OPENMP, OPERATION, SELF, UNDEFINED, WORLD, Archive, at
+from archives import OPENMP, OPERATION, SELF, UNDEFINED, WORLD, Archive, at, write_run
 from harness import TRACEFIT, run, tracefit
 
 
@@ -271,6 +272,33 @@ def test_lost_or_cut_files(name, left):
                     ["export", "--format=perfetto", "-o", "out"]):
         assert tracefit(*command, "trace", status=1, timeout=60).stderr.startswith("tracefit: ")
     assert not os.path.exists("out")
+
+
+@pytest.mark.parametrize("name", ["traces/1.evt", "traces/1.def", "traces.def", "traces.marker",
+                                  "summary.json", "profile.jsonl"])
+def test_a_cut_file_of_an_output_directory_is_named(name):
+    path = pathlib.Path(write_run([[{"work": (1000, 1)}]] * 2, functions=[], calls_kept=0)) / name
+    tracefit("check", "trace")
+    path.write_bytes(path.read_bytes()[:-5] if path.exists() else b"")
+    commands = [["check"], ["report"], ["report", "--html", "out"]]
+    if name.startswith("traces"):
+        commands += [["slice", "-o", "out"], ["export", "--format=perfetto", "-o", "out"]]
+    for command in commands:
+        result = tracefit(*command, "trace", status=1)
+        assert re.search(f"{path}(:4)?: it is cut short", result.stdout + result.stderr)
+        assert result.stderr.count("\n") == 1 and not os.path.exists("out")
+
+
+@pytest.mark.parametrize("text, cause", [(None, "No such file"), ("[]", "its format is not 1"),
+                                         ('{"format": 2}', "its format is not 1")])
+def test_a_profile_needs_its_summary(text, cause):
+    path = pathlib.Path(write_run([[{"work": (1000, 1)}]])) / "summary.json"
+    path.unlink()
+    if text:
+        path.write_text(text)
+    assert f"{path}: {cause}" in tracefit("check", "trace", status=1).stdout
+    assert f"{path}: {cause}" in tracefit("report", "trace", status=1).stderr
+    assert "holds no images" in tracefit("recover", "trace", status=1).stderr
 
 
 def test_file_cut_after_its_first_chunk():

@@ -16,6 +16,7 @@
 #include "flush/directory.h"
 #include "flush/recover.h"
 #include "recover/images.h"
+#include "trace/profile/profile.h"
 
 #define CLAIM_FILE ".tracefit-claimed"
 
@@ -27,13 +28,26 @@ struct job {
 
 enum contents { NO_TRACE, OTHER_TRACE, FEWER_RANKS, SAME_TRACE };
 
+static bool has_file(const char *directory, const char *name)
+{
+    char *path = tf_format("%s/%s", directory, name);
+    bool exists = access(path, F_OK) == 0;
+    free(path);
+    return exists;
+}
+
+/* The summary of a trace that can be opened, or null. */
+static json_t *summary_of_trace(const char *directory)
+{
+    return has_file(directory, "traces.otf2") ? tf_summary_read(directory, (struct tf_error){0})
+                                              : NULL;
+}
+
 static enum contents look_into(const char *directory, const struct job *job)
 {
-    char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/" TF_SUMMARY_FILE, directory) >= PATH_MAX ||
-        access(path, F_OK) != 0)
+    if (!has_file(directory, TF_SUMMARY_FILE))
         return NO_TRACE;
-    json_t *summary = json_load_file(path, 0, NULL);
+    json_t *summary = summary_of_trace(directory);
     const char *id = json_string_value(json_object_get(summary, "job"));
     size_t missing = json_array_size(json_object_get(summary, "missing_ranks"));
     enum contents contents = !id || strcmp(id, job->id) != 0       ? OTHER_TRACE
@@ -123,9 +137,19 @@ static int recover_all(const struct tf_recovery *recovery, const struct tf_found
     return status;
 }
 
+static int without_images(const char *directory)
+{
+    json_t *summary = summary_of_trace(directory);
+    if (!summary)
+        return tf_fail("%s holds no images (*" TF_IMAGE_SUFFIX ")%s", directory,
+                       has_file(directory, TF_SUMMARY_FILE) ? ", and its trace is damaged" : "");
+    json_decref(summary);
+    tf_warn("nothing to do: the trace is %s/traces.otf2", directory);
+    return TF_EXIT_OK;
+}
+
 static int recover_locked(const struct tf_recovery *recovery, int fd)
 {
-    const char *output = recovery->directories[0];
     struct tf_found_images images = {0};
     int status = TF_EXIT_OK;
     for (size_t i = 0; i < recovery->directory_count && status == TF_EXIT_OK; i++) {
@@ -137,10 +161,8 @@ static int recover_locked(const struct tf_recovery *recovery, int fd)
         status = TF_EXIT_FAILURE;
     else if (images.found.count)
         status = recover_all(recovery, &images);
-    else if (faccessat(fd, TF_SUMMARY_FILE, F_OK, 0) == 0)
-        tf_warn("nothing to do: the trace is %s/traces.otf2", output);
     else
-        status = tf_fail("%s holds no images (*" TF_IMAGE_SUFFIX ")", output);
+        status = without_images(recovery->directories[0]);
 
     if (status == TF_EXIT_OK)
         unlinkat(fd, CLAIM_FILE, 0);

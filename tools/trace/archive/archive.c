@@ -1,18 +1,14 @@
 #include "trace/archive/archive.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/command.h"
-#include "base/progress.h"
-#include "image/format.h"
 #include "trace/archive/definitions.h"
+#include "trace/archive/files.h"
 
 #define NS_PER_SECOND 1000000000U
 
@@ -32,7 +28,9 @@ remember_error(void *data, const char *file, uint64_t line, const char *function
         if (format)
             vsnprintf(detail, sizeof detail, format, arguments);
         snprintf(otf2_error.text, sizeof otf2_error.text, "%s (%s)",
-                 OTF2_Error_GetDescription(code), detail);
+                 code == OTF2_ERROR_INVALID_DATA ? "it is damaged or cut short"
+                                                 : OTF2_Error_GetDescription(code),
+                 detail);
         otf2_error.fresh = true;
     }
     return code;
@@ -42,66 +40,12 @@ const char *tf_otf2_error(void)
 {
     bool fresh = otf2_error.fresh;
     otf2_error.fresh = false;
-    return fresh ? otf2_error.text : "the file is damaged";
+    return fresh ? otf2_error.text : "it is damaged or cut short";
 }
 
 bool tf_otf2_has_failed(void)
 {
     return otf2_error.fresh;
-}
-
-static bool ends_with(const char *text, const char *end)
-{
-    size_t length = strlen(text), end_length = strlen(end);
-    return length >= end_length && strcmp(text + length - end_length, end) == 0;
-}
-
-static char *find_anchor_in(const char *directory)
-{
-    char *anchor = tf_format("%s/traces.otf2", directory);
-    if (access(anchor, F_OK) == 0)
-        return anchor;
-    DIR *listing = opendir(directory);
-    if (!listing) {
-        tf_fail("cannot read %s: %s", directory, strerror(errno));
-        free(anchor);
-        return NULL;
-    }
-    unsigned anchors = 0, images = 0;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        images += ends_with(entry->d_name, TF_IMAGE_SUFFIX);
-        if (ends_with(entry->d_name, ".otf2")) {
-            anchors++;
-            free(anchor);
-            anchor = tf_format("%s/%s", directory, entry->d_name);
-        }
-    }
-    closedir(listing);
-    if (anchors == 1)
-        return anchor;
-    if (anchors)
-        tf_fail("%s holds several .otf2 files; name one", directory);
-    else if (images)
-        tf_fail("%s holds images but no trace yet; run 'tracefit recover %s'", directory,
-                directory);
-    else
-        tf_fail("%s holds no trace: there is no .otf2 file in it", directory);
-    free(anchor);
-    return NULL;
-}
-
-static char *find_anchor(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0)
-        tf_fail("cannot read %s: %s", path, strerror(errno));
-    else if (S_ISDIR(status.st_mode))
-        return find_anchor_in(path);
-    else if (S_ISREG(status.st_mode) && ends_with(path, ".otf2"))
-        return tf_copy_text(path);
-    else
-        tf_fail("%s is neither a trace directory nor an .otf2 file", path);
-    return NULL;
 }
 
 OTF2_Reader *tf_archive_reader(const struct tf_archive *archive)
@@ -141,9 +85,26 @@ static void choose_tolerance(struct tf_archive *archive)
     free(complete);
 }
 
+/* Other tools may have stored their files in another way, so there the library alone decides. */
+static bool read_global_files(struct tf_archive *archive)
+{
+    char *definitions = tf_beside_anchor(archive->anchor, ".def");
+    char *markers = tf_beside_anchor(archive->anchor, ".marker");
+    const char *path = definitions, *fault = archive->ours ? tf_file_fault(path) : NULL;
+    if (!fault && !tf_definitions_read(archive))
+        fault = tf_otf2_error();
+    if (!fault && archive->ours && access(markers, F_OK) == 0)
+        fault = tf_file_fault(path = markers);
+    if (fault)
+        tf_fail("cannot read %s: %s", path, fault);
+    free(markers);
+    free(definitions);
+    return !fault;
+}
+
 struct tf_archive *tf_archive_open(const char *path, uint64_t listed)
 {
-    char *anchor = find_anchor(path);
+    char *anchor = tf_find_anchor(path);
     if (!anchor)
         return NULL;
     struct tf_archive *archive = tf_allocate(1, sizeof *archive);
@@ -155,8 +116,9 @@ struct tf_archive *tf_archive_open(const char *path, uint64_t listed)
     archive->reader = tf_archive_reader(archive);
     if (archive->reader)
         choose_tolerance(archive);
-    if (!archive->reader || !tf_definitions_read(archive)) {
+    else
         tf_fail("cannot read %s: %s", anchor, tf_otf2_error());
+    if (!archive->reader || !read_global_files(archive)) {
         tf_archive_close(archive);
         return NULL;
     }
@@ -173,18 +135,21 @@ void tf_archive_close(struct tf_archive *archive)
     if (archive->reader)
         OTF2_Reader_Close(archive->reader);
     tf_definitions_free(archive);
+    free(archive->unreadable);
     free(archive->anchor);
     free(archive->directory);
     free(archive);
 }
 
-void tf_archive_warn(const struct tf_archive *archive)
+bool tf_archive_is_usable(const struct tf_archive *archive)
 {
     uint64_t faults = tf_fault_total(&archive->faults);
-    tf_progress_clear();
-    if (faults)
+    if (archive->unreadable)
+        tf_fail("cannot read %s", archive->unreadable);
+    else if (faults)
         tf_warn("%s has %s; 'tracefit check' lists them", archive->anchor,
                 tf_plural(faults, "fault").text);
+    return !archive->unreadable;
 }
 
 static uint64_t scale(uint64_t value, uint64_t times, uint64_t over)

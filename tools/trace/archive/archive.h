@@ -106,6 +106,7 @@ struct tf_archive {
 
     /* For the files of this folder. */
     OTF2_Reader *reader;
+    char *unreadable; /* the first such file of a location, and why */
     struct tf_map indexes[TF_DEF_N];
     uint64_t dense[TF_DEF_N];  /* ids below this are their own index */
     struct tf_map memberships; /* (group, location) -> rank in the group */
@@ -118,8 +119,9 @@ struct tf_archive {
 struct tf_archive *tf_archive_open(const char *path, uint64_t listed);
 void tf_archive_close(struct tf_archive *archive);
 
-/* For commands that go on despite faults: says that there were some. */
-void tf_archive_warn(const struct tf_archive *archive);
+/* After the events were read. False, after saying which, if a file could not be. Other faults get a
+ * warning. */
+bool tf_archive_is_usable(const struct tf_archive *archive);
 
 /* A new OTF2 reader of the anchor file, or null. */
 OTF2_Reader *tf_archive_reader(const struct tf_archive *archive);

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/command.h"
 #include "base/progress.h"
+#include "trace/archive/files.h"
 #include "trace/archive/stream.h"
 
 #define EVENTS_AT_ONCE 16384
@@ -135,17 +135,6 @@ double tf_event_value(const struct tf_archive *archive, const struct tf_event *e
     return index == TF_NONE ? number : number * archive->members.at[index].scale;
 }
 
-/* The size of a location's file, or 0 if it has none. */
-static uint64_t file_size(const struct tf_archive *archive, uint64_t id, const char *suffix)
-{
-    struct stat status;
-    int stem = (int)(strlen(archive->anchor) - strlen(".otf2"));
-    char *path = tf_format("%.*s/%" PRIu64 ".%s", stem, archive->anchor, id, suffix);
-    bool exists = stat(path, &status) == 0;
-    free(path);
-    return exists ? (uint64_t)status.st_size : 0;
-}
-
 /* They hold the mapping tables and clock offsets, which the library then applies by itself. */
 static bool read_local_definitions(OTF2_Reader *reader, uint64_t id, uint64_t size)
 {
@@ -161,9 +150,9 @@ static bool read_local_definitions(OTF2_Reader *reader, uint64_t id, uint64_t si
 /* An event takes at least a byte. That bound stops the library from going round in circles in a
  * file that was cut short. */
 static bool read_events(struct tf_stream_state *stream, OTF2_Reader *reader,
-                        const OTF2_EvtReaderCallbacks *callbacks, uint64_t id, uint64_t *count)
+                        const OTF2_EvtReaderCallbacks *callbacks, uint64_t id, uint64_t size,
+                        uint64_t *count)
 {
-    uint64_t size = file_size(stream->archive, id, "evt");
     OTF2_EvtReader *events = OTF2_Reader_GetEvtReader(reader, id);
     if (!events)
         return false;
@@ -179,26 +168,54 @@ static bool read_events(struct tf_stream_state *stream, OTF2_Reader *reader,
     return good;
 }
 
+static char *file_of(const struct tf_archive *archive, uint64_t id, const char *suffix)
+{
+    return tf_beside_anchor(archive->anchor, tf_phrase("/%" PRIu64 ".%s", id, suffix).text);
+}
+
+/* Returns null, or what is wrong with the file that `path` is left at, which is to be freed. */
+static const char *read_files(struct tf_stream_state *stream, OTF2_Reader *reader,
+                              const OTF2_EvtReaderCallbacks *callbacks, uint64_t id, char **path,
+                              uint64_t *count)
+{
+    const struct tf_archive *archive = stream->archive;
+    const char *fault;
+    uint64_t size = tf_file_size(*path = file_of(archive, id, "def"));
+    if (archive->ours && (fault = tf_file_fault(*path)))
+        return fault;
+    if (size && !read_local_definitions(reader, id, size))
+        return tf_otf2_error();
+    free(*path);
+    size = tf_file_size(*path = file_of(archive, id, "evt"));
+    if (archive->ours && (fault = tf_file_fault(*path)))
+        return fault;
+    if (read_events(stream, reader, callbacks, id, size, count) || stream->copy_failed)
+        return NULL;
+    return tf_otf2_error();
+}
+
 static void read_location(struct tf_stream_state *stream, OTF2_Reader *reader,
                           const OTF2_EvtReaderCallbacks *callbacks, uint32_t index)
 {
     struct tf_archive *archive = stream->archive;
     const struct tf_archive_location *location = &archive->locations.at[index];
-    uint64_t count = 0, definitions = file_size(archive, location->id, "def");
+    uint64_t count = 0;
+    char *path;
     stream->event = (struct tf_event){.location = index};
-    if ((definitions && !read_local_definitions(reader, location->id, definitions)) ||
-        !read_events(stream, reader, callbacks, location->id, &count)) {
-        if (stream->copy_failed)
-            return;
-        const char *why = tf_otf2_error();
-        if (location->events || count || archive->ours)
-            TF_FAULT(&archive->faults, FILE, "%s (location %" PRIu64 "): %s",
-                     tf_archive_who(archive, index).text, location->id, why);
-    } else if (count != location->events) {
+    const char *fault = read_files(stream, reader, callbacks, location->id, &path, &count);
+    if (fault && (location->events || count || archive->ours)) {
+        TF_FAULT(&archive->faults, FILE, "%s: %s: %s", tf_archive_who(archive, index).text, path,
+                 fault);
+        if (!archive->unreadable)
+            archive->unreadable = tf_format("%s: %s", path, fault);
+    }
+    free(path);
+    if (stream->copy_failed)
+        return;
+    if (!fault && count != location->events)
         TF_FAULT(&archive->faults, COUNT,
                  "%s has %" PRIu64 " events, but its definition says %" PRIu64,
                  tf_archive_who(archive, index).text, count, location->events);
-    }
     TF_EACH (call, stream->calls)
         TF_FAULT(&archive->faults, NESTING, "%s: enters '%s' and never leaves it",
                  tf_archive_where(archive, index, call->start).text,

@@ -81,10 +81,6 @@ static void compare_functions(struct tf_archive *archive, const json_t *summary,
 
 static void compare(struct tf_archive *archive, const json_t *summary, const uint64_t *calls)
 {
-    if (tf_json_count(summary, "format") != 1) {
-        DISAGREE(archive, "its format is not 1, the one that this tracefit reads");
-        return;
-    }
     if (tf_json_count(summary, "ranks") != archive->ranks)
         DISAGREE(archive, "it has %" PRIu64 " ranks, the archive %u",
                  tf_json_count(summary, "ranks"), archive->ranks);
@@ -97,14 +93,15 @@ static void compare(struct tf_archive *archive, const json_t *summary, const uin
 
 void tf_check_agreement(struct tf_archive *archive, const uint64_t *calls)
 {
-    char *path = tf_format("%s/summary.json", archive->directory);
-    if (access(path, F_OK) == 0) {
-        json_error_t error;
-        json_t *summary = tf_summary_read(archive->directory, &error);
+    char text[TF_CAUSE_SIZE], *path = tf_format("%s/summary.json", archive->directory);
+    struct tf_error cause = {text, sizeof text};
+    bool has_profile = tf_profile_is_stored(archive->directory);
+    if (has_profile || access(path, F_OK) == 0) {
+        json_t *summary = tf_summary_read(archive->directory, cause);
         if (summary)
             compare(archive, summary, calls);
-        else
-            DISAGREE(archive, "cannot read %s: %s", path, error.text);
+        if (!summary || (has_profile && !tf_profile_is_readable(archive->directory, cause)))
+            TF_FAULT(&archive->faults, FILE, "%s", text);
         json_decref(summary);
     }
     free(path);

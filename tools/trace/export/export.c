@@ -22,12 +22,8 @@ static bool export_timeline(const struct request *request)
     struct tf_archive *archive = tf_archive_open(request->trace, 0);
     bool good = archive && tf_ranks_exist(&request->ranks, archive->ranks) &&
                 tf_output_open(&output, request->file, request->force);
-    if (good) {
-        tf_write_perfetto(output.file, archive, &request->ranks);
-        good = tf_output_close(&output, archive->faults.counts[TF_FAULT_FILE] == 0);
-    }
-    if (archive && archive->faults.counts[TF_FAULT_FILE])
-        tf_fail("some events of %s cannot be read", request->trace);
+    if (good)
+        good = tf_output_close(&output, tf_write_perfetto(output.file, archive, &request->ranks));
     tf_archive_close(archive);
     return good;
 }

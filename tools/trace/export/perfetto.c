@@ -197,7 +197,7 @@ static void on_message(void *self, const struct tf_end *send, const struct tf_en
             writer->flows);
 }
 
-void tf_write_perfetto(FILE *file, struct tf_archive *archive, const struct tf_ranges *ranks)
+bool tf_write_perfetto(FILE *file, struct tf_archive *archive, const struct tf_ranges *ranks)
 {
     struct writer writer = {.file = file,
                             .archive = archive,
@@ -210,11 +210,12 @@ void tf_write_perfetto(FILE *file, struct tf_archive *archive, const struct tf_r
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", file);
     tf_events_read(archive, "exporting", &(struct tf_visitor){&writer, on_begin, on_event, on_end});
     /* Before pairing, to which the ranks that were left out look like faults. */
-    tf_archive_warn(archive);
+    bool good = tf_archive_is_usable(archive);
     tf_pairing_finish(writer.pairing, &(struct tf_partners){&writer, .message = on_message});
     fputs("\n]}\n", file);
     for (size_t i = 0; i < archive->regions.count; i++)
         free(writer.names[i]);
     free(writer.names);
     free(writer.named);
+    return good;
 }

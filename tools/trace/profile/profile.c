@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/command.h"
 #include "flush/efficiency.h"
 #include "trace/profile/sources.h"
 
@@ -26,6 +27,14 @@ bool tf_profile_is_stored(const char *directory)
     bool stored = access(path, F_OK) == 0;
     free(path);
     return stored;
+}
+
+bool tf_profile_is_readable(const char *directory, struct tf_error cause)
+{
+    struct tf_profile *profile = tf_allocate(1, sizeof *profile);
+    bool good = tf_profile_read_stored(profile, directory, cause);
+    tf_profile_free(profile);
+    return good;
 }
 
 void tf_profile_classify(const struct tf_profile *profile, struct tf_profile_thread *thread)
@@ -103,8 +112,13 @@ struct tf_profile *tf_profile_load(const char *path)
     const char *slash = strrchr(path, '/');
     bool names_anchor = strcmp(slash ? slash + 1 : path, "traces.otf2") == 0;
     const char *directory = names_anchor ? dirname(copy) : copy;
-    bool good = tf_profile_is_stored(directory) ? tf_profile_read_stored(profile, directory)
-                                                : tf_profile_read_timeline(profile, path);
+    char cause[TF_CAUSE_SIZE];
+    bool good;
+    if (!tf_profile_is_stored(directory))
+        good = tf_profile_read_timeline(profile, path);
+    else if (!(good = tf_profile_read_stored(profile, directory,
+                                             (struct tf_error){cause, sizeof cause})))
+        tf_fail("%s", cause);
     free(copy);
     if (!good) {
         tf_profile_free(profile);

@@ -5,10 +5,12 @@
 #define TF_TRACE_PROFILE_H
 
 #include <jansson.h>
+#include <limits.h>
 #include <stdbool.h>
 
 #include "base/map.h"
 #include "image/format.h"
+#include "settings/text.h"
 
 struct tf_profile_function {
     char *name, *mangled, *file;
@@ -80,6 +82,9 @@ struct tf_profile {
     TF_ARRAY(struct tf_profile_rank) ranks;
 };
 
+/* Room for the cause of a failure. */
+#define TF_CAUSE_SIZE (PATH_MAX + 256)
+
 /* Takes an output directory or an .otf2 file. Gives null after saying why. */
 struct tf_profile *tf_profile_load(const char *path);
 void tf_profile_free(struct tf_profile *profile);
@@ -87,8 +92,11 @@ void tf_profile_free(struct tf_profile *profile);
 /* Whether `directory` has the stored totals. */
 bool tf_profile_is_stored(const char *directory);
 
-/* A directory's summary.json, or null with the cause in `error`. */
-json_t *tf_summary_read(const char *directory, json_error_t *error);
+/* Whether they can be read, with the summary. If not, `cause` says why. */
+bool tf_profile_is_readable(const char *directory, struct tf_error cause);
+
+/* A directory's summary.json, or null with the `cause`. */
+json_t *tf_summary_read(const char *directory, struct tf_error cause);
 
 /* A count or a text in the summary or one of its objects; 0 or "" if there is none. */
 uint64_t tf_json_count(const json_t *object, const char *key);

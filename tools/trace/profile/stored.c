@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/command.h"
 #include "base/progress.h"
 #include "trace/profile/sources.h"
+
+#define OTHER_FORMAT "its format is not 1, the one that this tracefit reads"
 
 #define EACH_ITEM(item, array)                                                                     \
     for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++)           \
@@ -141,7 +142,7 @@ static const char *read_line(struct tf_profile *profile, const json_t *line, uin
         if (strcmp(tf_json_text(line, "kind"), "tracefit-profile") != 0)
             return "this is not a tracefit profile";
         if (tf_json_count(line, "format") != 1)
-            return "its format is not 1, the one that this tracefit reads";
+            return OTHER_FORMAT;
         profile->program = tf_copy_text(tf_json_text(line, "program"));
         profile->duration = tf_json_count(line, "duration_ns");
         *ranks = tf_json_count(line, "ranks");
@@ -160,7 +161,18 @@ static const char *after_byte_order_mark(const char *text)
     return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
 }
 
-static bool read_lines(struct tf_profile *profile, const char *path, FILE *file)
+/* Gives null, with the cause in `error`, if `text` is no JSON. */
+static json_t *parse(const char *text, json_error_t *error)
+{
+    json_t *value = json_loads(text, 0, error);
+    if (!value && json_error_code(error) != json_error_end_of_input_expected &&
+        (size_t)error->position >= strlen(text))
+        snprintf(error->text, sizeof error->text, "it is cut short");
+    return value;
+}
+
+static bool read_lines(struct tf_profile *profile, const char *path, FILE *file,
+                       struct tf_error cause)
 {
     char *buffer = NULL;
     size_t room = 0, number = 0;
@@ -172,7 +184,7 @@ static bool read_lines(struct tf_profile *profile, const char *path, FILE *file)
         number++;
         if (!text[strspn(text, " \t\r\n")])
             continue;
-        json_t *line = json_loads(text, 0, &error);
+        json_t *line = parse(text, &error);
         problem = line ? read_line(profile, line, &ranks) : error.text;
         json_decref(line);
     }
@@ -180,37 +192,39 @@ static bool read_lines(struct tf_profile *profile, const char *path, FILE *file)
     tf_progress_clear();
     if (!problem && (profile->ranks.count != ranks || ranks == 0))
         problem = "the file ends before its last rank";
-    if (problem)
-        tf_fail("%s:%zu: %s", path, number, problem);
-    return !problem;
+    return !problem || tf_error_at(cause, path, (unsigned)number, "%s", problem);
 }
 
-json_t *tf_summary_read(const char *directory, json_error_t *error)
+json_t *tf_summary_read(const char *directory, struct tf_error cause)
 {
     char *path = tf_format("%s/summary.json", directory), *text = NULL;
     size_t room = 0;
     FILE *file = fopen(path, "r");
+    json_error_t error;
     json_t *summary = NULL;
+    const char *problem = NULL;
     errno = file ? 0 : errno;
-    if (file && getdelim(&text, &room, '\0', file) > 0)
-        summary = json_loads(after_byte_order_mark(text), 0, error);
-    else
-        snprintf(error->text, sizeof error->text, "%s", errno ? strerror(errno) : "it is empty");
+    if (!file || getdelim(&text, &room, '\0', file) <= 0)
+        problem = errno ? strerror(errno) : "it is empty";
+    else if (!(summary = parse(after_byte_order_mark(text), &error)))
+        problem = error.text;
+    else if (tf_json_count(summary, "format") != 1)
+        problem = OTHER_FORMAT;
+    if (problem) {
+        tf_error_set(cause, "cannot read %s: %s", path, problem);
+        json_decref(summary);
+    }
     if (file)
         fclose(file);
     free(text);
     free(path);
-    return summary;
+    return problem ? NULL : summary;
 }
 
-static bool read_summary(struct tf_profile *profile, const char *directory)
+static bool read_summary(struct tf_profile *profile, const char *directory, struct tf_error cause)
 {
-    json_error_t error;
-    profile->summary = tf_summary_read(directory, &error);
-    if (!profile->summary) {
-        tf_fail("cannot read %s/summary.json: %s", directory, error.text);
+    if (!(profile->summary = tf_summary_read(directory, cause)))
         return false;
-    }
     EACH_ITEM (function, json_object_get(profile->summary, "functions")) {
         uint64_t region = tf_json_count(function, "region");
         if (region < profile->functions.count)
@@ -219,13 +233,15 @@ static bool read_summary(struct tf_profile *profile, const char *directory)
     return true;
 }
 
-bool tf_profile_read_stored(struct tf_profile *profile, const char *directory)
+bool tf_profile_read_stored(struct tf_profile *profile, const char *directory,
+                            struct tf_error cause)
 {
     char *path = tf_format("%s/profile.jsonl", directory);
     FILE *file = fopen(path, "r");
     if (!file)
-        tf_fail("cannot read %s: %s", path, strerror(errno));
-    bool good = file && read_lines(profile, path, file) && read_summary(profile, directory);
+        tf_error_set(cause, "cannot read %s: %s", path, strerror(errno));
+    bool good =
+        file && read_lines(profile, path, file, cause) && read_summary(profile, directory, cause);
     if (file)
         fclose(file);
     free(path);

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/command.h"
 #include "trace/archive/events.h"
 #include "trace/profile/sources.h"
 
@@ -298,11 +297,7 @@ bool tf_profile_read_timeline(struct tf_profile *profile, const char *path)
         rank->host = rank->host ? rank->host : tf_copy_text("");
         tf_sort(rank->threads.at, rank->threads.count, sizeof *rank->threads.at, by_index);
     }
-    bool good = archive->faults.counts[TF_FAULT_FILE] == 0;
-    if (good)
-        tf_archive_warn(archive);
-    else
-        tf_fail("some events of %s cannot be read; 'tracefit check' says which", path);
+    bool good = tf_archive_is_usable(archive);
     tf_archive_close(archive);
     tf_map_free(&builder.shares);
     free(builder.frames.at);

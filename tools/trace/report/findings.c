@@ -87,10 +87,11 @@ bool tf_find(struct tf_findings *found, const struct tf_profile *profile, const 
     tf_find_gaps(found, profile);
     tf_sort(found->findings.at, found->findings.count, sizeof *found->findings.at, by_importance);
     /* A profile that was made from the timeline has said so already. */
-    if (profile->summary)
-        tf_archive_warn(archive);
+    bool good = !profile->summary || tf_archive_is_usable(archive);
     tf_archive_close(archive);
-    return true;
+    if (!good)
+        tf_findings_free(found);
+    return good;
 }
 
 void tf_findings_free(struct tf_findings *found)

@@ -90,7 +90,7 @@ static void on_lock(void *self, const struct tf_end *held)
     on_team(self, held, 1);
 }
 
-void tf_plan_make(struct tf_plan *plan)
+bool tf_plan_make(struct tf_plan *plan)
 {
     struct tf_archive *archive = plan->archive;
     struct pass pass = {.plan = plan, .pairing = tf_pairing_new(archive)};
@@ -98,9 +98,10 @@ void tf_plan_make(struct tf_plan *plan)
     plan->firsts = tf_allocate(archive->locations.count, sizeof *plan->firsts);
     tf_events_read(archive, "planning", &(struct tf_visitor){&pass, on_begin, on_event, on_end});
     /* Before pairing, to which the ranks that were left out look like faults. */
-    tf_archive_warn(archive);
+    bool good = tf_archive_is_usable(archive);
     tf_pairing_finish(pass.pairing,
                       &(struct tf_partners){plan, on_message, keep_whole, on_team, on_lock});
+    return good;
 }
 
 void tf_plan_free(struct tf_plan *plan)

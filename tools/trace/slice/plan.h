@@ -15,8 +15,8 @@ struct tf_plan {
     uint64_t *firsts; /* by location: where its events begin in `kept` */
 };
 
-/* Fills in the last two fields. */
-void tf_plan_make(struct tf_plan *plan);
+/* Fills in the last two fields. False after saying which events cannot be read. */
+bool tf_plan_make(struct tf_plan *plan);
 bool tf_plan_keeps_location(const struct tf_plan *plan, uint32_t location);
 /* A call goes by the position of its Enter. */
 bool tf_plan_keeps_event(const struct tf_plan *plan, uint32_t location, uint64_t position);

@@ -103,9 +103,8 @@ static int slice(const struct request *request, struct tf_plan *plan)
     plan->from = archive->start + from;
     plan->to = archive->start + (to < archive->length ? to : archive->length);
     plan->min_duration = tf_archive_ticks(archive, request->min_duration);
-    tf_plan_make(plan);
-    if (archive->faults.counts[TF_FAULT_FILE])
-        return tf_fail("some events of %s cannot be read", request->trace);
+    if (!tf_plan_make(plan))
+        return TF_EXIT_FAILURE;
     const struct tf_range *ranks = plan->ranks.at;
     return write_slice(plan, request->directory,
                        from == 0 && to >= archive->length && request->min_duration == 0 &&
