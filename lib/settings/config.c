@@ -339,13 +339,3 @@ const struct tf_rule *tf_config_match(const struct tf_config *config, const char
     number = by_symbol > number ? by_symbol : number;
     return number ? &config->rules[number - 1] : NULL;
 }
-
-const struct tf_rule *tf_config_rule(const struct tf_config *config, const char *name,
-                                     const char *mangled, int64_t rank, int64_t thread)
-{
-    const struct tf_rule *rule = NULL;
-    do
-        rule = tf_config_match(config, name, mangled, rule);
-    while (rule && !tf_rule_covers(rule, rank, thread));
-    return rule;
-}

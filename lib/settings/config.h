@@ -28,8 +28,4 @@ void tf_config_free(struct tf_config *config);
 const struct tf_rule *tf_config_match(const struct tf_config *config, const char *name,
                                       const char *mangled, const struct tf_rule *before);
 
-/* The rule that applies, or null. */
-const struct tf_rule *tf_config_rule(const struct tf_config *config, const char *name,
-                                     const char *mangled, int64_t rank, int64_t thread);
-
 #endif

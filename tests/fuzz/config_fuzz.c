@@ -22,7 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require(rule->cycles > 1 || tf_rule_judge(rule, rule->last + 1).level == TF_NO_DETAIL);
     }
     char *name = strndup((const char *)data, size);
-    tf_config_rule(config, name, name, 1, 1);
+    for (const struct tf_rule *rule = NULL; (rule = tf_config_match(config, name, name, rule));)
+        tf_rule_covers(rule, 1, 1);
     free(name);
     tf_config_free(config);
     return 0;

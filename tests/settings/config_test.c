@@ -13,6 +13,16 @@ static struct tf_config *load(const char *path)
     return config;
 }
 
+static const struct tf_rule *rule_for(const struct tf_config *config, const char *name,
+                                      const char *mangled, int64_t rank, int64_t thread)
+{
+    const struct tf_rule *rule = NULL;
+    do
+        rule = tf_config_match(config, name, mangled, rule);
+    while (rule && !tf_rule_covers(rule, rank, thread));
+    return rule;
+}
+
 /* One letter for each invocation from 1: its level's first, or a dot. A comma follows the end of a
  * cycle, and an exclamation mark the end of the rule. */
 static const char *verdicts(const struct tf_rule *rule, uint64_t count)
@@ -32,22 +42,22 @@ START_TEST(the_golden_file)
 {
     struct tf_config *config = load(SAMPLES "/golden.ini");
     ck_assert_uint_eq(config->rule_count, 4);
-    ck_assert_str_eq(verdicts(tf_config_rule(config, "timestep(Grid&)", NULL, 3, 1), 14),
+    ck_assert_str_eq(verdicts(rule_for(config, "timestep(Grid&)", NULL, 3, 1), 14),
                      "bbbfb....fff!..");
 
-    const struct tf_rule *rule = tf_config_rule(config, "solve_x", NULL, 0, 0);
+    const struct tf_rule *rule = rule_for(config, "solve_x", NULL, 0, 0);
     ck_assert_uint_eq(rule->last, 1911);
     ck_assert_int_eq(rule->then, TF_DETAIL_OFF);
 
     const char *name = "Grid::operator[](char const*)";
-    ck_assert_ptr_null(tf_config_rule(config, "Grid::operator[](char const**)", NULL, 0, 0));
-    ck_assert_ptr_null(tf_config_rule(config, name, NULL, 3, 0));
-    ck_assert_ptr_null(tf_config_rule(config, name, NULL, 4, 1));
-    rule = tf_config_rule(config, name, NULL, 7, TF_ANY);
+    ck_assert_ptr_null(rule_for(config, "Grid::operator[](char const**)", NULL, 0, 0));
+    ck_assert_ptr_null(rule_for(config, name, NULL, 3, 0));
+    ck_assert_ptr_null(rule_for(config, name, NULL, 4, 1));
+    rule = rule_for(config, name, NULL, 7, TF_ANY);
     ck_assert_uint_eq(rule->from_ns, 90000000000);
     ck_assert_uint_eq(rule->to_ns, 28800000000000);
 
-    rule = tf_config_rule(config, "tune", NULL, 0, 0);
+    rule = rule_for(config, "tune", NULL, 0, 0);
     ck_assert(rule->snapshot && rule->reload && rule->pause_ns == TF_ENDLESS);
     ck_assert_uint_eq(rule->script_timeout_ns, 30000000000);
     ck_assert_str_eq(rule->script[0], "./tune.py");
@@ -111,13 +121,13 @@ START_TEST(the_last_rule_that_covers_the_caller_applies)
         load(file_of("[region *]\n[region step]\n[region step]\nranks = 1\n"
                      "[region _Z1gv]\n[region a[0-9]] # [x]\n"
                      "[region \"q\\\"] #\\x0a\"]\n[region v::operator[]]\n"));
-    ck_assert_uint_eq(tf_config_rule(config, "other", NULL, 0, 0)->line, 1);
-    ck_assert_uint_eq(tf_config_rule(config, "step", NULL, 0, 0)->line, 2);
-    ck_assert_uint_eq(tf_config_rule(config, "step", NULL, 1, 0)->line, 3);
-    ck_assert_uint_eq(tf_config_rule(config, "g()", "_Z1gv", 0, 0)->line, 5);
-    ck_assert_uint_eq(tf_config_rule(config, "a7", NULL, 0, 0)->line, 6);
-    ck_assert_uint_eq(tf_config_rule(config, "q\"] #\n", NULL, 0, 0)->line, 7);
-    ck_assert_uint_eq(tf_config_rule(config, "v::operator[](int)", NULL, 0, 0)->line, 8);
+    ck_assert_uint_eq(rule_for(config, "other", NULL, 0, 0)->line, 1);
+    ck_assert_uint_eq(rule_for(config, "step", NULL, 0, 0)->line, 2);
+    ck_assert_uint_eq(rule_for(config, "step", NULL, 1, 0)->line, 3);
+    ck_assert_uint_eq(rule_for(config, "g()", "_Z1gv", 0, 0)->line, 5);
+    ck_assert_uint_eq(rule_for(config, "a7", NULL, 0, 0)->line, 6);
+    ck_assert_uint_eq(rule_for(config, "q\"] #\n", NULL, 0, 0)->line, 7);
+    ck_assert_uint_eq(rule_for(config, "v::operator[](int)", NULL, 0, 0)->line, 8);
     tf_config_free(config);
 }
 END_TEST
