@@ -118,6 +118,7 @@ def test_unusable_binaries_and_empty_selections_are_named():
     assert "cannot read" in tracefit("select", "%%", HERE / "shapes.c", status=1).stderr
     pathlib.Path("half").write_bytes(shapes().read_bytes()[:9000])
     assert "half: it is cut short" in tracefit("select", "%%", "half", status=1).stderr
+    assert "loads no library" in tracefit("select", "--libraries", "libc", "%%", shapes()).stderr
     assert "no.query: No such file" in tracefit("select", "no.query", shapes(), status=1).stderr
     assert "selects nothing" in tracefit("select", 'by_name("x")', shapes()).stderr
     assert "system libraries" in tracefit("select", 'by_name("puts")', shapes()).stderr

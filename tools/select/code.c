@@ -24,6 +24,11 @@ static bool is_system(const char *path)
            tf_starts_with(path, "/usr/lib");
 }
 
+static bool is_named(const char *path, const char *glob)
+{
+    return glob && fnmatch(glob, basename(path), 0) == 0;
+}
+
 static bool open_library(struct tf_binary *binary, const char *path, const char *also)
 {
     const char *reason = "it was not found";
@@ -32,7 +37,7 @@ static bool open_library(struct tf_binary *binary, const char *path, const char 
         return false;
     }
     if (!is_system(path) || tf_binary_is_instrumented(binary) ||
-        (also && fnmatch(also, basename(path), 0) == 0))
+        is_named(path, also))
         return true;
     tf_binary_close(binary);
     return false;
@@ -67,8 +72,13 @@ bool tf_graph_read_code(struct tf_graph *graph, const char *program, const char 
     struct tf_binary *binaries = tf_allocate(libraries.count + 1, sizeof *binaries);
     size_t count = 0;
     binaries[count++] = first;
-    for (size_t i = 0; i < libraries.count; i++)
+    bool named = false;
+    for (size_t i = 0; i < libraries.count; i++) {
+        named |= is_named(libraries.at[i], also);
         count += open_library(&binaries[count], libraries.at[i], also);
+    }
+    if (also && !named)
+        tf_warn("--libraries: %s loads no library whose whole file name matches '%s'", program, also);
 
     bool ok = read_binaries(graph, binaries, count);
     for (size_t i = 0; i < count; i++)
