@@ -36,8 +36,7 @@ static bool open_library(struct tf_binary *binary, const char *path, const char 
         tf_warn("calls inside %s are left out: %s", path, reason);
         return false;
     }
-    if (!is_system(path) || tf_binary_is_instrumented(binary) ||
-        is_named(path, also))
+    if (!is_system(path) || tf_binary_is_instrumented(binary) || is_named(path, also))
         return true;
     tf_binary_close(binary);
     return false;
@@ -78,7 +77,8 @@ bool tf_graph_read_code(struct tf_graph *graph, const char *program, const char 
         count += open_library(&binaries[count], libraries.at[i], also);
     }
     if (also && !named)
-        tf_warn("--libraries: %s loads no library whose whole file name matches '%s'", program, also);
+        tf_warn("--libraries: %s loads no library whose whole file name matches '%s'", program,
+                also);
 
     bool ok = read_binaries(graph, binaries, count);
     for (size_t i = 0; i < count; i++)
