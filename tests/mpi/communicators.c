@@ -206,6 +206,38 @@ static void rivals(void)
     threads();
 }
 
+static void *send_and_stay(void *unused)
+{
+    MPI_Ssend(out, 8, MPI_BYTE, other, 5, WORLD);
+    return unused;
+}
+
+/* The second message with tag 5 is started, and done with, while the call of the first goes on. */
+static void overtaking(void)
+{
+    char buffer[8];
+    if (rank == 0) {
+        pthread_t thread;
+        MPI_Request request;
+        MPI_Send_init(out, 8, MPI_BYTE, other, 5, WORLD, &request);
+        pthread_create(&thread, NULL, send_and_stay, NULL);
+        MPI_Recv(buffer, 8, MPI_BYTE, other, 6, WORLD, MPI_STATUS_IGNORE);
+        MPI_Start(&request);
+        MPI_Send(out, 1, MPI_BYTE, other, 6, WORLD);
+        pthread_join(thread, NULL);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Start(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Request_free(&request);
+    } else {
+        MPI_Probe(other, 5, WORLD, MPI_STATUS_IGNORE);
+        MPI_Sendrecv(out, 1, MPI_BYTE, other, 6, buffer, 8, MPI_BYTE, other, 6, WORLD,
+                     MPI_STATUS_IGNORE);
+        for (int i = 0; i < 3; i++)
+            MPI_Recv(buffer, 8, MPI_BYTE, other, 5, WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
 static MPI_Comm parents[THREADS];
 
 /* Half of the time the threads share a parent, and half of the time a tag. */
@@ -257,16 +289,9 @@ int main(int argc, char **argv)
     {                                                                                              \
         #name, name, threads                                                                       \
     }
-    static const struct test_case cases[] = {CASE(collectives, 0),
-                                             CASE(constructors, 0),
-                                             CASE(churn, 0),
-                                             CASE(hoard, 0),
-                                             CASE(callbacks, 0),
-                                             CASE(windows_and_files, 0),
-                                             CASE(threads, 1),
-                                             CASE(rivals, 1),
-                                             CASE(handed_over, 1),
-                                             CASE(founders, 1),
-                                             {0}};
+    static const struct test_case cases[] = {
+        CASE(collectives, 0), CASE(constructors, 0),      CASE(churn, 0),    CASE(hoard, 0),
+        CASE(callbacks, 0),   CASE(windows_and_files, 0), CASE(threads, 1),  CASE(rivals, 1),
+        CASE(overtaking, 1),  CASE(handed_over, 1),       CASE(founders, 1), {0}};
     return run_case(argc, argv, cases);
 }

@@ -154,6 +154,12 @@ def test_threads_that_share_a_tag_get_no_wrong_arrow():
     assert len(arrows(trace)) <= trace.summary["mpi"]["messages"] == 6000
 
 
+@both
+def test_a_persistent_send_that_races_another_thread_gets_no_arrow(mpi):
+    trace = job("communicators", "overtaking", mpi=mpi)
+    assert [arrow.tag for arrow in arrows(trace)] == [6, 6, 5] and warns(trace, "thread")
+
+
 def test_threads_that_make_communicators_of_one_group_at_once():
     totals = job("communicators", "founders", 20).summary["mpi"]
     assert totals["collectives_kept"] == totals["collectives"] == 60

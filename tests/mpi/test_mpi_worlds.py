@@ -1,15 +1,22 @@
-"""Ranks without tracefit, spawned processes and sessions: no hang, and no silent gap."""
+"""Ranks without tracefit, spawned processes and sessions: nothing goes wrong silently."""
+import subprocess
+
 import pytest
-from harness import Trace, mpirun, record, run, tracefit
+from harness import Trace, environment, mpirun, record, run, tracefit
 from jobs import arrows, both, has_everything, job, program, traced, warns
 
 
 @both
-def test_a_rank_without_tracefit_ends_the_job_with_a_reason(mpi):
+def test_ranks_say_that_they_wait_for_one_without_tracefit(mpi):
     command = [program("worlds", mpi), "copying"]
-    result = run(*mpirun(1, mpi), *command, ":", "-n", 1, *traced(*command), status=None,
-                 internal_patience_ns=300_000_000)
-    assert result.returncode and "all ranks of a job have to be traced" in result.stderr
+    words = [*mpirun(1, mpi), *command, ":", "-n", 1, *traced(*command)]
+    with subprocess.Popen([str(word) for word in words], stdin=subprocess.DEVNULL, text=True,
+                          env=environment(internal_patience_ns=10_000_000),
+                          stderr=subprocess.PIPE) as launcher:
+        said = any("all ranks of a job have to be traced" in line for line in launcher.stderr)
+        launcher.terminate()
+        launcher.communicate(timeout=60)
+    assert said
 
 
 def test_rank_0_names_the_directory_for_all():

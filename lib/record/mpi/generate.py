@@ -178,6 +178,10 @@ def wrapper_of(function: Function) -> str:
             envelope = ", ".join(function.rule[key].split())
             claim += f"    unsigned {key} = tf_mpi_claim(TF_MPI_{direction}, comm, {envelope});\n"
             abandon += f"        tf_mpi_abandon({key});\n"
+    if "starts" in function.rule:
+        started = ", ".join(function.rule["starts"].split())
+        claim += f"    bool starts = tf_mpi.threaded && tf_mpi_claim_starts({started});\n"
+        abandon += f"        if (starts)\n            tf_mpi_abandon_starts({started});\n"
     return (f'{declaration("wrapper_" + name, count)} __asm__("MPI_{name}");\n'
             f"{declaration('wrapper_' + name, count)}\n{{\n"
             f"{typed}{claim}    struct tf_mpi_call call;\n"

@@ -12,8 +12,7 @@
 #include "runtime/job.h"
 #include "runtime/start.h"
 
-#define PATIENCE_NS UINT64_C(600000000000)
-#define EXIT_UNTRACED_RANK 2
+#define PATIENCE_NS UINT64_C(30000000000)
 
 static MPI_Comm ours;
 static bool all_record;
@@ -67,20 +66,16 @@ static void follow_messages(struct tf_header *header, unsigned channel_bits)
     TF_RELEASE(header->sections[TF_SECTION_MPI], (tf_ref)((char *)section - (char *)header));
 }
 
-/* A rank without this layer never comes, and a collective cannot be withdrawn. The job could then
- * only sit out its time limit. */
+/* A rank without this layer never comes, and a collective cannot be withdrawn. But it may also be
+ * one that a debugger holds, so whether to end the job is left to the user. */
 static void await_all_ranks(MPI_Request *request)
 {
     const char *shorter = getenv("TRACEFIT_INTERNAL_PATIENCE_NS");
-    uint64_t patience = shorter ? strtoull(shorter, NULL, 10) : PATIENCE_NS;
-    if (tf_mpi_await(request, TF_MPI_SPIN_NS, patience / 20))
+    if (tf_mpi_await(request, TF_MPI_SPIN_NS, shorter ? strtoull(shorter, NULL, 10) : PATIENCE_NS))
         return;
-    tf_say("still waiting for other ranks in MPI_Init; all ranks of a job have to be traced");
-    if (tf_mpi_await(request, TF_MPI_SPIN_NS, patience - patience / 20))
-        return;
-    tf_say("ending the job, since some rank is not traced. Put 'tracefit run' before each program "
-           "of the job, with '--level off' for those that are of no interest");
-    PMPI(Abort)(MPI_COMM_WORLD, EXIT_UNTRACED_RANK);
+    tf_say("still waiting for other ranks in MPI_Init; all ranks of a job have to be traced. Put "
+           "'tracefit run' before each program, with '--level off' for those of no interest");
+    tf_mpi_await(request, TF_MPI_SPIN_NS, TF_MPI_FOR_EVER);
 }
 
 /* That is allowed, but is mostly the doing of a launcher which kept the variables from other nodes,

@@ -232,16 +232,60 @@ void tf_mpi_prepared(struct tf_mpi_call *call, enum tf_mpi_kind kind, unsigned f
     tf_mpi_unlock();
 }
 
+static struct tf_mpi_end *find_prepared(MPI_Request request)
+{
+    return tf_mpi_find_end(TF_MPI_HANDLE(request), TF_MPI_PERSISTENT, UINT64_MAX);
+}
+
+bool tf_mpi_claim_starts(int count, const MPI_Request *requests)
+{
+    bool any = false;
+    for (int i = 0; requests && tf_mpi.section && i < count; i++) {
+        tf_mpi_lock();
+        struct tf_mpi_end *end = find_prepared(requests[i]);
+        /* One that has a claim is being started by an outer call. */
+        bool claims = end && end->comm && end->kind != TF_KIND_COLLECTIVE && !end->claim &&
+                      !(end->flags & TF_MPI_PARTITIONED);
+        tf_mpi_unlock();
+        if (claims)
+            end->claim = tf_mpi_claim(end->kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN,
+                                      end->comm->handle, end->peer, end->tag);
+        any |= claims;
+    }
+    return any;
+}
+
+/* True if it was contested. */
+static bool yield_start(struct tf_mpi_end *prepared)
+{
+    if (prepared->kind == TF_KIND_COLLECTIVE)
+        return false;
+    unsigned claim = (unsigned)prepared->claim;
+    prepared->claim = 0;
+    return tf_mpi_yield(claim);
+}
+
+void tf_mpi_abandon_starts(int count, const MPI_Request *requests)
+{
+    tf_mpi_lock();
+    for (int i = 0; i < count; i++) {
+        struct tf_mpi_end *prepared = find_prepared(requests[i]);
+        if (prepared)
+            yield_start(prepared);
+    }
+    tf_mpi_unlock();
+}
+
 void tf_mpi_started(struct tf_mpi_call *call, int result, int count, const MPI_Request *before,
                     const MPI_Request *requests)
 {
     tf_mpi_return(call);
     tf_mpi_lock();
-    for (int i = 0; result == MPI_SUCCESS && tf_mpi.section && i < count; i++) {
+    for (int i = 0; tf_mpi.section && i < count; i++) {
         uint64_t handle = TF_MPI_HANDLE(requests[i]);
-        struct tf_mpi_end *prepared =
-            tf_mpi_find_end(TF_MPI_HANDLE(before[i]), TF_MPI_PERSISTENT, UINT64_MAX);
-        if (!prepared)
+        struct tf_mpi_end *prepared = find_prepared(before[i]);
+        bool contested = prepared && yield_start(prepared);
+        if (!prepared || result != MPI_SUCCESS)
             continue;
         /* Open MPI swaps a send that it has not quite finished with for a new request. */
         if (before[i] != requests[i]) {
@@ -250,6 +294,10 @@ void tf_mpi_started(struct tf_mpi_call *call, int result, int count, const MPI_R
         }
         struct tf_mpi_end draft = *prepared;
         draft.flags &= (uint16_t)~TF_MPI_PERSISTENT;
+        if (contested) {
+            tf_mpi_count_loss(TF_MPI_LOSS_RACES);
+            draft.flags |= TF_MPI_SILENT;
+        }
         if (draft.kind == TF_KIND_SEND)
             post_send(call, &draft, requests[i]);
         else if (draft.kind == TF_KIND_RECEIVE)

@@ -85,6 +85,11 @@ void tf_mpi_both_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *
 void tf_mpi_prepared(struct tf_mpi_call *call, enum tf_mpi_kind kind, unsigned flags,
                      const struct tf_mpi_envelope *envelope, const MPI_Request *request);
 
+/* tf_mpi_claim and tf_mpi_abandon for the messages of persistent requests. False if there are none.
+ */
+bool tf_mpi_claim_starts(int count, const MPI_Request *requests);
+void tf_mpi_abandon_starts(int count, const MPI_Request *requests);
+
 /* MPI_Start and MPI_Startall, with the handles as they were `before`. */
 void tf_mpi_started(struct tf_mpi_call *call, int result, int count, const MPI_Request *before,
                     const MPI_Request *requests);

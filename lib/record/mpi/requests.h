@@ -33,7 +33,10 @@ struct tf_mpi_end {
     struct tf_mpi_comm *comm; /* null for a persistent send on one that is not followed */
     uint64_t posted, completed;
     uint64_t bytes;
-    uint64_t number;
+    union {
+        uint64_t number;
+        uint64_t claim; /* of a persistent message, while it is being started: see races.h */
+    };
     uint64_t mix;
     int peer, tag; /* as in the record; a receive's may be wildcards until it has matched */
     uint32_t world_rank;
