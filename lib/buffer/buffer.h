@@ -69,6 +69,12 @@ static inline struct tf_bin *tf_bin_at(uint32_t number)
     return (struct tf_bin *)(tf_buffer.bins + (size_t)(number - 1) * tf_buffer.bin_size);
 }
 
+/* From the start of the image. */
+static inline uint64_t tf_bin_offset(uint32_t number)
+{
+    return (uint64_t)((char *)tf_bin_at(number) - (char *)tf_buffer.header);
+}
+
 static inline bool tf_buffer_is_full(void)
 {
     return TF_LOAD(tf_buffer.header->cut.full_time) != 0;

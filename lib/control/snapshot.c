@@ -39,11 +39,6 @@ static struct tf_lock lock;
 static bool closed;
 static char last_name[TF_SNAPSHOT_NAME_SIZE];
 
-static uint64_t offset_of_bin(uint32_t number)
-{
-    return (uint64_t)((char *)tf_bin_at(number) - (char *)tf_buffer.header);
-}
-
 /* Regions and notes are added without a hook, but are whole before the header leads to them. */
 __attribute__((no_sanitize("thread"))) static void copy_tables(struct still *still)
 {
@@ -111,7 +106,7 @@ __attribute__((no_sanitize("thread"))) static void stream_chunk(struct still *st
     }
     tf_mask(SIG_SETMASK, mask);
     if (any)
-        tf_sink_put(&still->sink, offset_of_bin(first), still->chunk, size);
+        tf_sink_put(&still->sink, tf_bin_offset(first), still->chunk, size);
 }
 
 /* Threads have gone on in the bins that were open. */
@@ -152,7 +147,7 @@ static void stream(struct still *still)
 {
     const struct tf_header *header = still->header;
     uint32_t per_chunk = (uint32_t)(CHUNK_SIZE / header->bin_size);
-    tf_sink_put(&still->sink, offset_of_bin(header->bins_used + 1) - 1, "", 1);
+    tf_sink_put(&still->sink, tf_bin_offset(header->bins_used + 1) - 1, "", 1);
     for (uint32_t done = 0; done < header->bins_used && !still->sink.error; done += per_chunk) {
         uint32_t left = header->bins_used - done;
         stream_chunk(still, done + 1, left < per_chunk ? left : per_chunk);
@@ -160,7 +155,7 @@ static void stream(struct still *still)
     end_open_bins(still);
     for (uint32_t i = 0; i < still->lent_count; i++) {
         const struct tf_bin *bin = (struct tf_bin *)(still->lent + (size_t)i * header->bin_size);
-        tf_sink_put(&still->sink, offset_of_bin(bin->next), bin, header->bin_size);
+        tf_sink_put(&still->sink, tf_bin_offset(bin->next), bin, header->bin_size);
     }
     take_latest_cut(still);
     tf_sink_put(&still->sink, 0, header, header->tables_used);

@@ -35,11 +35,6 @@ static void copy(struct tf_sink *sink, uint64_t from, uint64_t to)
 #define PUT_FIELD(sink, field, value)                                                              \
     tf_sink_put(sink, offsetof(struct tf_header, field), &(value), sizeof tf_buffer.header->field)
 
-static uint64_t offset_of_bin(uint32_t number)
-{
-    return (uint64_t)((const char *)tf_bin_at(number) - (const char *)tf_buffer.header);
-}
-
 /* The last bin is left out, as it would give the file its full size. */
 static void copy_lent_bins(struct tf_sink *sink, uint32_t bins_used)
 {
@@ -48,7 +43,7 @@ static void copy_lent_bins(struct tf_sink *sink, uint32_t bins_used)
     for (uint32_t first = 1, end; first < bins_used; first = end + 1) {
         for (end = first; end < bins_used && tf_bin_at(end)->partition == TF_TABLE_PARTITION;)
             end++;
-        copy(sink, offset_of_bin(first), offset_of_bin(end));
+        copy(sink, tf_bin_offset(first), tf_bin_offset(end));
     }
 }
 
@@ -67,7 +62,7 @@ int tf_save_image(int file, const struct tf_ending *ending)
     PUT_FIELD(&sink, bins_used, bins_used);
     copy_lent_bins(&sink, bins_used);
 
-    uint64_t size = offset_of_bin(bins_used + 1);
+    uint64_t size = tf_bin_offset(bins_used + 1);
     copy(&sink, bins_used ? header->tables_size : size - 1, size);
     /* A thread that was too slow to be held may have closed a partition since. */
     PUT_FIELD(&sink, cut, header->cut);
