@@ -2,7 +2,8 @@ project('tracefit', 'c',
   version: '0.1.0',
   license: 'BSD-3-Clause',
   meson_version: '>=1.0.0',
-  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
+  # Meson's own libdir is lib64 on a Debian without dpkg-dev, where CMake and ld.so do not look.
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'libdir=lib'])
 
 cc = meson.get_compiler('c')
 python = find_program('/usr/bin/python3', 'python3')
