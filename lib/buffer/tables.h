@@ -10,6 +10,7 @@
 /* How much a request matters: the percentage of the table area beyond which it is refused. What
  * has the better fallback gives way first. */
 enum tf_need {
+    TF_NEED_SPEED = 25,
     TF_NEED_SAMPLE = 40,
     TF_NEED_PATH = 65,
     TF_NEED_HOOK = 80,

@@ -87,6 +87,10 @@ struct tf_local {
     uint32_t spare_count; /* entries left in the bin that it last took for tables */
     char *spare;
     struct {
+        char *start;
+        uint32_t left, size; /* in entries */
+    } run;                   /* of the tables, set aside for it */
+    struct {
         uintptr_t return_address, target;
         uint32_t unloads; /* as of then */
     } tail;

@@ -6,6 +6,8 @@
 #include "reduce/reduce.h"
 
 #define ENTRY_SIZE 64U
+#define SHORTEST_RUN 8U
+#define LONGEST_RUN 64U
 
 /* Deeper calls leave the last of the reserve to the outer ones, which end after them. */
 #define OUTER_LEVELS 32U
@@ -194,11 +196,32 @@ static void borrow_bin(struct tf_local *local)
     tf_unlock(&tf_buffer.lock);
 }
 
+/* A cache line each is not enough to keep threads apart: a core prefetches the neighbours of the
+ * lines that it uses. So while there is plenty of room, a thread takes its entries in runs. */
+static void *take_from_run(struct tf_local *local)
+{
+    if (!local->run.left) {
+        if (TF_LOAD(tf_buffer.header->thread_count) < 2)
+            return NULL;
+        uint32_t size = local->run.size ? 2 * local->run.size : SHORTEST_RUN;
+        size = size < LONGEST_RUN ? size : LONGEST_RUN;
+        local->run.start = tf_table_alloc((size_t)size * ENTRY_SIZE, TF_NEED_SPEED);
+        if (!local->run.start)
+            return NULL;
+        TF_IN_ORDER();
+        local->run.left = local->run.size = size;
+    }
+    return local->run.start + (size_t)--local->run.left * ENTRY_SIZE;
+}
+
 void *tf_entry_alloc(struct tf_local *local, enum tf_need need)
 {
+    uint64_t *entry = local ? take_from_run(local) : NULL;
+    if (entry)
+        return entry;
     /* Samples reach every function of every library, and must leave room for exact hooks. */
     bool sampled = local && local->stored.kind == TF_THREAD_SAMPLES;
-    uint64_t *entry = tf_table_alloc(ENTRY_SIZE, sampled ? TF_NEED_SAMPLE : need);
+    entry = tf_table_alloc(ENTRY_SIZE, sampled ? TF_NEED_SAMPLE : need);
     if (entry || !local || !may_borrow(need))
         return entry;
     if (!local->spare_count)

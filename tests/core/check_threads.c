@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "record/threads.h"
+#include "record/write.h"
 #include "recorder.h"
 #include "suite.h"
 
@@ -143,6 +144,26 @@ START_TEST(a_sleeping_threads_dead_bins_are_taken_back)
 }
 END_TEST
 
+START_TEST(threads_that_take_turns_get_their_entries_apart)
+{
+    enum { ENTRIES = 1000 };
+    start(32 << 20, "duration");
+    struct tf_local *locals[] = {tf_location_new(TF_THREAD_PROGRAM),
+                                 tf_location_new(TF_THREAD_PROGRAM)};
+    uint32_t used = tf_buffer.header->tables_used;
+    char *previous[] = {NULL, NULL};
+    unsigned neighbours = 0;
+    for (unsigned i = 0; i < ENTRIES; i++) {
+        char *entry = tf_entry_alloc(locals[i % 2], TF_NEED_PATH);
+        ck_assert_int_eq(entry[0]++, 0);
+        neighbours += entry + 64 == previous[i % 2];
+        previous[i % 2] = entry;
+    }
+    ck_assert_uint_gt(neighbours, ENTRIES * 9 / 10);
+    ck_assert_uint_lt(tf_buffer.header->tables_used - used, ENTRIES * 64 * 5 / 4);
+}
+END_TEST
+
 Suite *make_suite(void)
 {
     Suite *suite = suite_create("threads");
@@ -150,6 +171,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(cases, threads_reduce_each_others_bins, 0, 3);
     tcase_add_test(cases, nothing_changes_after_the_stop);
     tcase_add_test(cases, a_sleeping_threads_dead_bins_are_taken_back);
+    tcase_add_test(cases, threads_that_take_turns_get_their_entries_apart);
     suite_add_tcase(suite, cases);
     return suite;
 }
