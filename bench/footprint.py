@@ -34,12 +34,11 @@ def start_up() -> None:
 
 def peak_memory() -> None:
     command = [CLANG, str(BENCH / "overhead" / "short_calls.c"), "-g", "-lm"]
-    plain, traced = build("plain", *command), build("traced", TRACEFIT, "cc", *command)
+    traced = build("traced", TRACEFIT, "cc", *command)
     for steps in "1000", "10000":
-        usages = run_together([Variant([plain, steps]),
-                               Variant([traced, steps], {"overhead": "off"})])
-        report(f"peak memory beyond the plain program and the budget, {steps} steps",
-               (usages[1].peak_bytes - usages[0].peak_bytes) / MIB - 32, "MiB", at_most=24)
+        usage, = run_together([Variant([traced, steps], {"overhead": "off"})])
+        report(f"peak memory beyond the budget, the program's included, {steps} steps",
+               usage.peak_bytes / MIB - 32, "MiB", at_most=24)
 
 
 def bin_sizes() -> None:
@@ -50,7 +49,7 @@ def bin_sizes() -> None:
     print("bin size   time of a kept call / at 1024   calls kept by 8 threads in 1M, 4M, 32M")
     for size in sizes:
         kept = []
-        for budget, rounds in ("1M", "4"), ("4M", "4"), ("32M", "16"):
+        for budget, rounds in ("1M", "4"), ("4M", "4"), ("32M", "20"):
             output = f"{size}-{budget}"
             if int(size) * 128 > int(budget[:-1]) * MIB:
                 kept.append("-")

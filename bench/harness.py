@@ -80,7 +80,7 @@ def median_ratio(numerators: Sequence[float], denominators: Sequence[float]) -> 
 
 class Usage(NamedTuple):
     cpu_seconds: float
-    peak_bytes: int
+    peak_bytes: int  # never less than this script had when it forked
 
 
 def run_together(variants: Sequence[Variant]) -> list[Usage]:
