@@ -8,8 +8,8 @@ import statistics
 import sys
 from collections.abc import Sequence
 
-from harness import (BENCH, CLANG, CLANGXX, TRACEFIT, Variant, build, report, run_together,
-                     scratch_directory, summary)
+from harness import (BENCH, CLANG, CLANGXX, TRACEFIT, XRAY, Variant, build, report,
+                     run_together, scratch_directory, summary)
 
 REPEATS = 3
 
@@ -41,11 +41,18 @@ def check_estimate(plain: str, traced: str) -> None:
     shutil.rmtree("trace")
 
 
+def measure_sleds(plain: str, unlinked: str) -> None:
+    runs = [run_together([Variant([plain]), Variant([unlinked])]) for _ in range(REPEATS)]
+    report("    XRay's sleds without tracefit / plain",
+           statistics.median(b.cpu_seconds / a.cpu_seconds for a, b in runs), "x")
+
+
 def main() -> None:
     for compiler, source in (CLANG, "short_calls.c"), (CLANGXX, "templates.cpp"):
         command = [compiler, str(BENCH / "overhead" / source), "-lm"]
         plain, traced = build("plain", *command), build("traced", TRACEFIT, "cc", *command)
         measure(source, plain, traced)
+        measure_sleds(plain, build("unlinked", *command, *XRAY, "-fno-xray-link-deps"))
         check_estimate(plain, traced)
 
 
