@@ -23,9 +23,6 @@ struct tf_writer {
     _Alignas(32) struct tf_slot slots[];
 };
 
-/* The most that a long record takes. */
-#define TF_MAX_RECORD_SIZE (1 + 10 + 10 + 1 + 10 * TF_MAX_FIELDS)
-
 /* The bytes that a writer takes with its slots; a multiple of 64. */
 size_t tf_writer_size(void);
 

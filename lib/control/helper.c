@@ -18,6 +18,7 @@
 #include "record/module.h"
 #include "record/notes.h"
 #include "record/text.h"
+#include "settings/text.h"
 
 #define STACK_SIZE ((size_t)64 << 10)
 #define MAX_WORDS 1024U
@@ -66,11 +67,6 @@ static void find_tool(char path[TF_PATH_SIZE])
     memcpy(path, TF_TOOL, sizeof TF_TOOL);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* A script is not to be traced, least of all into the job's own output. */
 static void choose_variables(void)
 {
@@ -82,7 +78,7 @@ static void choose_variables(void)
         launch->variables[count++] = launch->config;
     }
     for (char **entry = environ; entry && *entry && count < MAX_VARIABLES; entry++)
-        if (!starts_with(*entry, "LD_PRELOAD=") && !starts_with(*entry, "TRACEFIT_"))
+        if (!tf_starts_with(*entry, "LD_PRELOAD=") && !tf_starts_with(*entry, "TRACEFIT_"))
             launch->variables[count++] = *entry;
     launch->variables[count] = NULL;
 }

@@ -10,18 +10,14 @@
 #include "record/notes.h"
 #include "record/text.h"
 #include "runtime/start.h"
+#include "settings/text.h"
 
 #define MAX_NAMED 5U
-
-static bool begins(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static const struct tf_loaded *find_library(const char *prefix)
 {
     const struct tf_loaded *loaded = tf_modules_first();
-    while (loaded && !begins(basename(loaded->path), prefix))
+    while (loaded && !tf_starts_with(basename(loaded->path), prefix))
         loaded = loaded->next;
     return loaded;
 }
@@ -64,7 +60,7 @@ static bool is_users_own(const char *path, uid_t builder)
     static const char *const packages[] = {"-packages/", "/lib-dynload/", "conda",
                                            "/spack/",    "/libpython",    "/libtracefit"};
     for (size_t i = 0; i < sizeof systems / sizeof *systems; i++)
-        if (begins(path, systems[i]))
+        if (tf_starts_with(path, systems[i]))
             return false;
     for (size_t i = 0; i < sizeof packages / sizeof *packages; i++)
         if (strstr(path, packages[i]))

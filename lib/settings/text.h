@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 /* Where a parser leaves the one line that says what is wrong. */
 struct tf_error {
@@ -27,6 +28,11 @@ static inline bool tf_is_blank(char c)
 static inline bool tf_is_digit(char c)
 {
     return c >= '0' && c <= '9';
+}
+
+static inline bool tf_starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
 const char *tf_skip_blanks(const char *text);

@@ -9,6 +9,7 @@
 #include "base/command.h"
 #include "base/memory.h"
 #include "base/words.h"
+#include "settings/text.h"
 
 /* That of the one output that is open, for when the tool gives up midway. */
 static char *draft;

@@ -65,11 +65,6 @@ void tf_words_free(struct tf_words *words)
     *words = (struct tf_words){0};
 }
 
-bool tf_starts_with(const char *word, const char *start)
-{
-    return strncmp(word, start, strlen(start)) == 0;
-}
-
 bool tf_is_one_of(const char *word, const char *list)
 {
     while (*list) {

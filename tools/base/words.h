@@ -24,8 +24,6 @@ void tf_words_print(const struct tf_words *words);
 
 void tf_words_free(struct tf_words *words);
 
-bool tf_starts_with(const char *word, const char *start);
-
 /* Whether `word` is in `list`, whose entries are separated by single blanks. */
 bool tf_is_one_of(const char *word, const char *list);
 

@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "cli/process.h"
 #include "cli/step.h"
+#include "settings/text.h"
 
 bool tf_is_compiler_launcher(const char *name)
 {

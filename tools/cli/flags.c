@@ -10,6 +10,7 @@
 #include "base/words.h"
 #include "settings/config.h"
 #include "settings/filter.h"
+#include "settings/text.h"
 #include "settings/units.h"
 #include "settings/value.h"
 

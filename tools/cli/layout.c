@@ -8,6 +8,7 @@
 
 #include "base/command.h"
 #include "cli/built.h"
+#include "settings/text.h"
 
 static struct {
     char libraries[PATH_MAX];

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/words.h"
 #include "cli/built.h"
+#include "settings/text.h"
 #include "settings/textfile.h"
 
 #define MAX_RESPONSE_FILES 2000 /* as GCC; a file may name itself */

@@ -10,6 +10,7 @@
 
 #include "base/command.h"
 #include "control/protocol.h"
+#include "settings/text.h"
 
 #define PATIENCE_S 30
 #define WORK_PATIENCE_S 3600

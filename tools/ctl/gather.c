@@ -10,10 +10,10 @@
 
 #include "base/command.h"
 #include "base/memory.h"
-#include "base/words.h"
 #include "control/protocol.h"
 #include "image/format.h"
 #include "recover/recover.h"
+#include "settings/text.h"
 
 #define NAP_NS 10000000U
 #define LONGEST_NAP_NS 500000000U

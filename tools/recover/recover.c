@@ -16,6 +16,7 @@
 #include "flush/directory.h"
 #include "flush/recover.h"
 #include "recover/images.h"
+#include "trace/archive/files.h"
 #include "trace/profile/profile.h"
 
 #define CLAIM_FILE ".tracefit-claimed"
@@ -28,24 +29,16 @@ struct job {
 
 enum contents { NO_TRACE, OTHER_TRACE, FEWER_RANKS, SAME_TRACE };
 
-static bool has_file(const char *directory, const char *name)
-{
-    char *path = tf_format("%s/%s", directory, name);
-    bool exists = access(path, F_OK) == 0;
-    free(path);
-    return exists;
-}
-
 /* The summary of a trace that can be opened, or null. */
 static json_t *summary_of_trace(const char *directory)
 {
-    return has_file(directory, "traces.otf2") ? tf_summary_read(directory, (struct tf_error){0})
-                                              : NULL;
+    return tf_has_file(directory, "traces.otf2") ? tf_summary_read(directory, (struct tf_error){0})
+                                                 : NULL;
 }
 
 static enum contents look_into(const char *directory, const struct job *job)
 {
-    if (!has_file(directory, TF_SUMMARY_FILE))
+    if (!tf_has_file(directory, TF_SUMMARY_FILE))
         return NO_TRACE;
     json_t *summary = summary_of_trace(directory);
     const char *id = json_string_value(json_object_get(summary, "job"));
@@ -142,7 +135,7 @@ static int without_images(const char *directory)
     json_t *summary = summary_of_trace(directory);
     if (!summary)
         return tf_fail("%s holds no images (*" TF_IMAGE_SUFFIX ")%s", directory,
-                       has_file(directory, TF_SUMMARY_FILE) ? ", and its trace is damaged" : "");
+                       tf_has_file(directory, TF_SUMMARY_FILE) ? ", and its trace is damaged" : "");
     json_decref(summary);
     tf_warn("nothing to do: the trace is %s/traces.otf2", directory);
     return TF_EXIT_OK;

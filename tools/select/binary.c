@@ -5,6 +5,7 @@
 
 #include "base/command.h"
 #include "base/words.h"
+#include "settings/text.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_file.h"
 #include "symbols/symbols.h"

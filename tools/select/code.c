@@ -8,6 +8,7 @@
 #include "cli/layer.h"
 #include "cli/program.h"
 #include "select/disassemble.h"
+#include "settings/text.h"
 
 /* On a cluster these lie anywhere. */
 static const char runtimes[] =

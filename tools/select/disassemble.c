@@ -8,6 +8,7 @@
 #include "base/command.h"
 #include "base/words.h"
 #include "select/loops.h"
+#include "settings/text.h"
 #include "symbols/demangle.h"
 
 #define XRAY_ENTRY_SLED "\xeb\x09" /* a jump over nine bytes of padding */

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -70,6 +69,14 @@ char *tf_find_anchor(const char *path)
 char *tf_beside_anchor(const char *anchor, const char *rest)
 {
     return tf_format("%.*s%s", (int)(strlen(anchor) - strlen(".otf2")), anchor, rest);
+}
+
+bool tf_has_file(const char *directory, const char *name)
+{
+    char *path = tf_format("%s/%s", directory, name);
+    bool exists = access(path, F_OK) == 0;
+    free(path);
+    return exists;
 }
 
 uint64_t tf_file_size(const char *path)

@@ -2,6 +2,7 @@
 #ifndef TF_TRACE_FILES_H
 #define TF_TRACE_FILES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The .otf2 file that `path` is or holds, to be freed. Gives null after saying why. */
@@ -9,6 +10,8 @@ char *tf_find_anchor(const char *path);
 
 /* The path of another file of the archive, to be freed: `rest` is such as ".def" or "/0.evt". */
 char *tf_beside_anchor(const char *anchor, const char *rest);
+
+bool tf_has_file(const char *directory, const char *name);
 
 /* 0 if there is no such file. */
 uint64_t tf_file_size(const char *path);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "trace/archive/files.h"
 #include "trace/profile/profile.h"
 
 #define DISAGREE(archive, ...) TF_FAULT(&(archive)->faults, SUMMARY, __VA_ARGS__)
@@ -93,10 +93,10 @@ static void compare(struct tf_archive *archive, const json_t *summary, const uin
 
 void tf_check_agreement(struct tf_archive *archive, const uint64_t *calls)
 {
-    char text[TF_CAUSE_SIZE], *path = tf_format("%s/summary.json", archive->directory);
+    char text[TF_CAUSE_SIZE];
     struct tf_error cause = {text, sizeof text};
     bool has_profile = tf_profile_is_stored(archive->directory);
-    if (has_profile || access(path, F_OK) == 0) {
+    if (has_profile || tf_has_file(archive->directory, "summary.json")) {
         json_t *summary = tf_summary_read(archive->directory, cause);
         if (summary)
             compare(archive, summary, calls);
@@ -104,5 +104,4 @@ void tf_check_agreement(struct tf_archive *archive, const uint64_t *calls)
             TF_FAULT(&archive->faults, FILE, "%s", text);
         json_decref(summary);
     }
-    free(path);
 }

@@ -3,10 +3,10 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/command.h"
 #include "flush/efficiency.h"
+#include "trace/archive/files.h"
 #include "trace/profile/sources.h"
 
 uint64_t tf_json_count(const json_t *object, const char *key)
@@ -23,10 +23,7 @@ const char *tf_json_text(const json_t *object, const char *key)
 
 bool tf_profile_is_stored(const char *directory)
 {
-    char *path = tf_format("%s/profile.jsonl", directory);
-    bool stored = access(path, F_OK) == 0;
-    free(path);
-    return stored;
+    return tf_has_file(directory, "profile.jsonl");
 }
 
 bool tf_profile_is_readable(const char *directory, struct tf_error cause)

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/words.h"
+#include "settings/text.h"
 #include "trace/archive/otf2_records.h"
 #include "trace/slice/copy.h"
 
