@@ -25,8 +25,8 @@ struct tf_team {
     uint16_t threads[]; /* tf_thread.index */
 };
 
-/* One thread's part in its latest team. A worker hears of the end of a parallel region only when
- * the next begins, so its master leaves word here. */
+/* One thread's part in its latest team. A worker hears of the end of a parallel region too early
+ * or only when the next begins, so its master leaves word here. */
 struct tf_seat {
     tf_ref next;
     tf_ref thread;

@@ -265,7 +265,7 @@ void tf_detail_hold_and_settle(uint64_t patience_ns)
         return;
     TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads) {
         struct tf_local *local = tf_local_of(thread);
-        if (local->thresholds && (all_held || !TF_ACQUIRE(local->busy)))
+        if (local->thresholds && tf_thread_is_still(local, all_held))
             tf_detail_settle(local);
     }
     tf_unlock(&lock);

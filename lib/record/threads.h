@@ -15,6 +15,13 @@ void tf_threads_release(void);
 /* Ends recording for good, and waits like tf_threads_hold. Signal-safe. */
 bool tf_threads_stop(uint64_t patience_ns);
 
+/* Whether another thread may change `local`, after a hold or a stop that returned `all_held`. A
+ * thread that is held looks busy each time it asks whether it may go on. */
+static inline bool tf_thread_is_still(const struct tf_local *local, bool all_held)
+{
+    return all_held || !TF_ACQUIRE(local->busy);
+}
+
 /* Takes back the open bins of closed partitions from threads that are not in a hook, if they may
  * be many. The caller holds the buffer's lock. */
 void tf_threads_sweep(struct tf_local *caller);

@@ -36,12 +36,12 @@ static bool finishing;
 static long exiting_tid;
 
 /* Writes what threads have put off, and returns a time after all their events. */
-static uint64_t settle_threads(const struct tf_header *header)
+static uint64_t settle_threads(const struct tf_header *header, bool all_stopped)
 {
     uint64_t end = tf_ticks();
     TF_FOR_EACH (struct tf_thread, thread, header->threads) {
         struct tf_local *local = tf_local_of(thread);
-        if (local->thresholds && !TF_ACQUIRE(local->busy)) {
+        if (local->thresholds && tf_thread_is_still(local, all_stopped)) {
             tf_polls_write(local);
             tf_unwind(local, 0);
             tf_detail_settle(local);
@@ -58,8 +58,7 @@ static void stop_recording(struct tf_header *header)
     tf_keeper_stop(PATIENCE_NS);
     tf_parts_finish();
     tf_descriptors_close_ours();
-    tf_threads_stop(PATIENCE_NS);
-    header->end_time = settle_threads(header);
+    header->end_time = settle_threads(header, tf_threads_stop(PATIENCE_NS));
     tf_calibrate(&header->clock);
     tf_modules_scan();
     tf_lifetime_read_names();

@@ -66,6 +66,16 @@ static void run_tasks(void)
     work();
 }
 
+/* Tasks that only the region's last barrier waits for. */
+static void leave_tasks(void)
+{
+#pragma omp parallel num_threads(2)
+    {
+#pragma omp task
+        work();
+    }
+}
+
 /* Even untraced, libomp can hang on a cancelled dynamic loop or parallel region. */
 static void cancel(void)
 {
@@ -103,6 +113,11 @@ static void run(const char *mode, int i)
         nest();
     } else if (strcmp(mode, "tasks") == 0) {
         run_tasks();
+    } else if (strcmp(mode, "loose") == 0) {
+        leave_tasks();
+    } else if (strcmp(mode, "loose-league") == 0) {
+        leave_tasks();
+        league();
     } else if (strcmp(mode, "cancel") == 0) {
         cancel();
     } else if (strcmp(mode, "league") == 0) {

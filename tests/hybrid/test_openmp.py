@@ -134,6 +134,22 @@ def test_a_league_of_teams():
     assert team_sizes(trace)[2] == 5
 
 
+def test_workers_that_end_before_their_master_stay_in_their_team():
+    trace = record(regions_program(), "loose", 1000)
+    assert team_sizes(trace) == {2: 1000}
+    ends = [[end for path, _, end in trace.calls(location)
+             if kind_of(path[-1]) == "omp implicit task"] for location in (0, 1 << 32)]
+    assert ends[0] == ends[1]
+
+
+def test_such_a_worker_leaves_its_team_before_it_joins_a_league():
+    trace = record(regions_program(), "loose-league", 50)
+    assert team_sizes(trace)[2] == 2 * 50
+    for path, _, _ in trace.calls(1 << 32):
+        kinds = [kind_of(name) for name in path]
+        assert "omp implicit barrier" not in kinds[:-1] or "omp task" in kinds, path
+
+
 def test_untied_and_yielding_tasks_nest_as_they_ran():
     trace = record(regions_program(), "tasks", 10)
     calls = calls_by_kind(trace)

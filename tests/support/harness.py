@@ -28,7 +28,7 @@ def environment(**settings):
                OMPI_MCA_btl="self,vader", OMPI_MCA_pml="ob1", OMPI_MCA_mpi_yield_when_idle="1",
                OMPI_MCA_rmaps_base_oversubscribe="1", OMPI_MCA_hwloc_base_binding_policy="none",
                OMPI_CC=CLANG, OMPI_CXX=CLANGXX, MPICH_CC=CLANG, MPICH_CXX=CLANGXX,
-               UCX_TLS="self,sm", OMP_WAIT_POLICY="passive")
+               UCX_TLS="self,sm")
     # With its default, Open MPI 4.1 now and then hangs in MPI_Dist_graph_create, untraced too.
     env["OMPI_MCA_topo"] = "basic"
     for name, value in settings.items():

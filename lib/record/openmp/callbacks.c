@@ -160,6 +160,14 @@ static bool catch_up(struct thread *self)
     return true;
 }
 
+/* Whether the current implicit task ends at a join on another thread. The runtime reports that end
+ * when the next region begins or, after tasks, even before the master knows of it. Either way it is
+ * left to catch_up: only then is the team known. */
+static bool ends_with_master(const struct thread *self)
+{
+    return self->is_worker && self->seat && find(self, TF_OMP_IMPLICIT_TASK) == 1;
+}
+
 static struct tf_fork *next_fork(struct thread *self, unsigned threads)
 {
     struct nested_fork **link = self->fork ? &self->fork->inner : &self->outermost;
@@ -273,8 +281,12 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
 {
     (void)task;
     struct thread *self = current();
-    if (!self || ((unsigned)flags & ompt_task_initial))
+    if (!self)
         return;
+    if ((unsigned)flags & ompt_task_initial) {
+        catch_up(self);
+        return;
+    }
     if (endpoint == ompt_scope_begin) {
         begin_implicit_task(self, parallel ? parallel->ptr : NULL, size, number);
         return;
@@ -282,7 +294,7 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
     uint32_t depth = find(self, TF_OMP_IMPLICIT_TASK);
     if (depth > 1 && self->open[depth - 2].kind == TF_OMP_PARALLEL) {
         leave_as_master(self, depth);
-    } else if (!catch_up(self)) {
+    } else if (!catch_up(self) && !ends_with_master(self)) {
         end_at(self, depth);
         self->is_worker &= self->depth > 0;
     }
@@ -294,8 +306,7 @@ static void on_scope(ompt_scope_endpoint_t endpoint, enum tf_construct kind, con
     if (!self)
         return;
     if (endpoint != ompt_scope_begin) {
-        if (kind != TF_OMP_IMPLICIT_BARRIER || !catch_up(self))
-            end(self, kind);
+        end(self, kind);
         return;
     }
     if (is_worksharing(kind) || kind == TF_OMP_BARRIER || kind == TF_OMP_IMPLICIT_BARRIER)
@@ -330,20 +341,30 @@ static void on_masked(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, omp
     on_scope(endpoint, TF_OMP_MASKED, address);
 }
 
+static void end_implicit_barrier(bool is_last)
+{
+    struct thread *self = current();
+    if (self && !catch_up(self) && !(is_last && ends_with_master(self)))
+        end(self, TF_OMP_IMPLICIT_BARRIER);
+}
+
 /* Tasks that run meanwhile are its children, so its exclusive time is all waiting. */
 static void on_wait(ompt_sync_region_t sync, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
                     ompt_data_t *task, const void *address)
 {
-    (void)parallel, (void)task;
+    (void)task;
     /* Only the first thread of a league is shown in it: the others would wait until the next. */
     if (sync == ompt_sync_region_barrier_teams && endpoint == ompt_scope_begin)
         return;
-    on_scope(endpoint,
-             sync == ompt_sync_region_barrier_explicit ? TF_OMP_BARRIER
-             : sync == ompt_sync_region_taskwait       ? TF_OMP_TASKWAIT
-             : sync == ompt_sync_region_taskgroup      ? TF_OMP_TASKGROUP_WAIT
-                                                       : TF_OMP_IMPLICIT_BARRIER,
-             address);
+    enum tf_construct kind = sync == ompt_sync_region_barrier_explicit ? TF_OMP_BARRIER
+                             : sync == ompt_sync_region_taskwait       ? TF_OMP_TASKWAIT
+                             : sync == ompt_sync_region_taskgroup      ? TF_OMP_TASKGROUP_WAIT
+                                                                       : TF_OMP_IMPLICIT_BARRIER;
+    /* At the end of a region's last barrier, OMPT names no region. */
+    if (kind == TF_OMP_IMPLICIT_BARRIER && endpoint != ompt_scope_begin)
+        end_implicit_barrier(!parallel);
+    else
+        on_scope(endpoint, kind, address);
 }
 
 static void on_task_create(ompt_data_t *creator, const ompt_frame_t *frame, ompt_data_t *task,

@@ -222,10 +222,10 @@ void tf_openmp_settle(void)
 {
     if (!section)
         return;
-    tf_threads_hold(PATIENCE_NS);
+    bool all_held = tf_threads_hold(PATIENCE_NS);
     TF_FOR_EACH (struct tf_seat, seat, section->seats) {
         struct tf_local *local = tf_local_of(tf_at(seat->thread));
-        if (!TF_ACQUIRE(local->busy) && seat->task && TF_ACQUIRE(seat->joined)) {
+        if (tf_thread_is_still(local, all_held) && seat->task && TF_ACQUIRE(seat->joined)) {
             end_late(local, seat);
             tf_detail_adopt(local, 0);
         }
