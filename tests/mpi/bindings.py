@@ -12,7 +12,9 @@ if len(sys.argv) > 1:
         request = world.isend("x" * size, other, tag=size)
         assert world.recv(source=other) == "x" * size
         request.wait()
-    print(world.allreduce(rank + 1))
+    sums = world.gather(world.allreduce(rank + 1))
+    if rank == 0:
+        print(sums)
     sys.exit()
 
 comm = world.Split(0, other)

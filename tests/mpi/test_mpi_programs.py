@@ -69,7 +69,7 @@ def test_linking_with_as_needed_keeps_mpi(mpi):
 
 def test_python():
     trace = record(*mpirun(2), *traced(*PYTHON, "alone"))
-    assert trace.result.stdout.split() == ["3", "3"]
+    assert trace.result.stdout == "[3, 3]\n"
     assert has_everything(trace) and counts(trace)["MPI_Mrecv"] >= 10
 
 
