@@ -105,6 +105,7 @@ struct tf_local {
         uintptr_t sp;
     } overflow;
     tf_ref carried[TF_MAX_CARRIED];
+    struct tf_seat *seat; /* in OpenMP teams, or null */
     struct tf_burst burst;
     struct tf_due due[TF_MAX_DUE];
 

@@ -91,6 +91,18 @@ def test_openmp(fault, metric, finding):
     assert re.search(finding, report()), report()
 
 
+def test_idle_workers_do_not_wait_in_the_intervals():
+    trace = record(build(SOURCE, "-fopenmp"), "serial", 4)
+    series = ranks_of(trace)[0]["series"]
+    serial = [(start, end) for path, start, end in trace.calls() if path[-1] == "other_work"]
+    begin = trace.definitions.clock_properties.global_offset
+    inside = [row for row in series["intervals"]
+              if any(start < begin + row[0] and begin + row[1] < end for start, end in serial[1:])]
+    assert inside and series["lanes"] == [0, 1, 2, 3]
+    waiting = sum(lane[2] for row in inside for lane in row[3])
+    assert waiting < sum(row[1] - row[0] for row in inside) / 2
+
+
 def test_growing_memory():
     record(build(SOURCE), "leak", 250, metric_period="10ms")
     assert "Growing memory: rank 0" in report()

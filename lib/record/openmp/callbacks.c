@@ -211,7 +211,7 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
     push(self, TF_OMP_PARALLEL, local ? region : NULL);
     if (!local)
         return;
-    self->seat = tf_seat_of(local, self->seat);
+    self->seat = tf_seat_of(local);
     tf_enter(local, (uintptr_t)region, sp, TF_BY_REGION);
     tf_team_fork(local, self->seat, fork, region);
     tf_close(local);
@@ -268,7 +268,7 @@ static void begin_implicit_task(struct thread *self, struct tf_fork *fork, unsig
     if (number)
         self->is_worker = local;
     if (local) {
-        self->seat = tf_seat_of(local, self->seat);
+        self->seat = tf_seat_of(local);
         tf_team_begin(local, self->seat, fork, number, size);
         tf_close(local);
     } else if (fork && number < fork->capacity) {

@@ -19,21 +19,18 @@ bool tf_teams_init(void)
     return section;
 }
 
-struct tf_seat *tf_seat_of(struct tf_local *local, struct tf_seat *last)
+struct tf_seat *tf_seat_of(struct tf_local *local)
 {
-    tf_ref thread = tf_ref_of(&local->stored);
-    if (TF_LIKELY(last && last->thread == thread))
-        return last;
-    TF_FOR_EACH (struct tf_seat, seat, section->seats)
-        if (seat->thread == thread)
-            return seat;
+    if (TF_LIKELY(local->seat))
+        return local->seat;
     struct tf_seat *seat = tf_entry_alloc(local, TF_NEED_REGION);
     if (!seat) {
         tf_count_limit(TF_LIMIT_TABLES, 1);
         return NULL;
     }
-    seat->thread = thread;
+    seat->thread = tf_ref_of(&local->stored);
     tf_table_publish(&section->seats, seat, &seat->next);
+    TF_RELEASE(local->seat, seat);
     return seat;
 }
 
@@ -67,7 +64,7 @@ void tf_team_begin(struct tf_local *local, struct tf_seat *seat, struct tf_fork 
         seat->serial = fork->serial;
         seat->band = fork->band;
         TF_IN_ORDER();
-        seat->task = entered ? tf_ref_of(fork->task) : 0;
+        TF_STORE(seat->task, entered ? tf_ref_of(fork->task) : 0);
     }
 }
 
@@ -168,7 +165,7 @@ static void advance_to(struct tf_local *local, uint64_t time)
 static void end_late(struct tf_local *local, struct tf_seat *seat)
 {
     tf_ref task = seat->task;
-    seat->task = 0;
+    TF_STORE(seat->task, 0);
     tf_unwind(local, 0);
     uint64_t inner = 0;
     const struct tf_frame *frame = local->stored.top;

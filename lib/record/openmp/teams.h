@@ -30,8 +30,8 @@ struct tf_fork {
 /* Before any of the rest. False if there is no room. */
 bool tf_teams_init(void);
 
-/* The seat of the thread's location, or null if there is no room. `last` is a guess, or null. */
-struct tf_seat *tf_seat_of(struct tf_local *local, struct tf_seat *last);
+/* The seat of the thread's location, or null if there is no room. */
+struct tf_seat *tf_seat_of(struct tf_local *local);
 
 /* The master has just entered `parallel`. */
 void tf_team_fork(struct tf_local *local, struct tf_seat *seat, struct tf_fork *fork,
