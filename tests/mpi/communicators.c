@@ -265,6 +265,19 @@ static void founders(void)
     in_threads(found);
 }
 
+/* Hiding one communicator on one rank puts the counters out of step, as a race would. */
+static void miscounted(void)
+{
+    MPI_Group all;
+    MPI_Comm first, second;
+    MPI_Comm_group(WORLD, &all);
+    (rank ? MPI_Comm_create_group : PMPI_Comm_create_group)(WORLD, all, 0, &first);
+    MPI_Comm_create_group(WORLD, all, 0, &second);
+    for (int i = 0; i < 3; i++)
+        MPI_Barrier(second);
+    MPI_Barrier(WORLD);
+}
+
 static void *wait_for(void *requests)
 {
     MPI_Status statuses[3];
@@ -289,9 +302,18 @@ int main(int argc, char **argv)
     {                                                                                              \
         #name, name, threads                                                                       \
     }
-    static const struct test_case cases[] = {
-        CASE(collectives, 0), CASE(constructors, 0),      CASE(churn, 0),    CASE(hoard, 0),
-        CASE(callbacks, 0),   CASE(windows_and_files, 0), CASE(threads, 1),  CASE(rivals, 1),
-        CASE(overtaking, 1),  CASE(handed_over, 1),       CASE(founders, 1), {0}};
+    static const struct test_case cases[] = {CASE(collectives, 0),
+                                             CASE(constructors, 0),
+                                             CASE(churn, 0),
+                                             CASE(hoard, 0),
+                                             CASE(callbacks, 0),
+                                             CASE(windows_and_files, 0),
+                                             CASE(threads, 1),
+                                             CASE(rivals, 1),
+                                             CASE(overtaking, 1),
+                                             CASE(handed_over, 1),
+                                             CASE(founders, 1),
+                                             CASE(miscounted, 0),
+                                             {0}};
     return run_case(argc, argv, cases);
 }

@@ -76,6 +76,13 @@ def test_full_tables_cost_arrows_but_no_totals():
     assert sent(trace) == {(0, 1): (1000, 3500)}
 
 
+def test_tags_that_share_a_counter_and_change_places_are_warned_of():
+    trace = job("messages", "reversed", 200, buffer_size="256K")
+    lost = 200 - len(arrows(trace))
+    [warning] = trace.summary["warnings"]
+    assert 0 < lost < 200 and warning.startswith(f"{lost} messages have no arrows: their ends")
+
+
 def test_cancelling_a_receive_that_found_no_room_shifts_no_arrow():
     trace = job("messages", "swamped", buffer_size="256K")
     assert len(arrows(trace)) in (0, 5) and warns(trace, "went unfollowed")

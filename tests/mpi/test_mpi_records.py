@@ -165,6 +165,11 @@ def test_threads_that_make_communicators_of_one_group_at_once():
     assert totals["collectives_kept"] == totals["collectives"] == 60
 
 
+def test_members_that_disagree_on_a_communicator_are_warned_of():
+    trace = job("communicators", "miscounted")
+    assert len(collectives(trace, 0)) == 1 and warns(trace, "3 collectives are calls only")
+
+
 @both
 def test_requests_that_another_thread_completes(mpi):
     trace = job("communicators", "handed_over", mpi=mpi)

@@ -156,21 +156,36 @@ static void each_ticket(void *pairing, tf_take_ticket *take, void *context)
     tf_release_image(((struct tf_pairing *)pairing)->flush);
 }
 
+static bool has_met(const struct tf_pairing *pairing, const struct end *end)
+{
+    return end->ordinal < pairing->count && tf_has_met(pairing->met, end->ordinal);
+}
+
 static struct tf_comm *comm_if_paired(struct tf_pairing *pairing, const struct end *end)
 {
-    bool met = end->ordinal < pairing->count && tf_has_met(pairing->met, end->ordinal);
-    return met || end->record.kind == TF_KIND_CANCELLED ? comm_if_writable(pairing, end) : NULL;
+    return has_met(pairing, end) || end->record.kind == TF_KIND_CANCELLED
+               ? comm_if_writable(pairing, end)
+               : NULL;
 }
 
 static void note_use(struct tf_pairing *pairing, const struct end *end, void *context)
 {
     (void)context;
-    struct tf_comm *comm = comm_if_paired(pairing, end);
-    if (!comm || end->record.kind == TF_KIND_CANCELLED)
+    struct tf_comm *comm = comm_if_writable(pairing, end);
+    unsigned kind = end->record.kind;
+    if (!comm || kind == TF_KIND_CANCELLED)
+        return;
+    bool led = kind == TF_KIND_COLLECTIVE && leads(pairing->flush, comm);
+    pairing->offered.sends += kind == TF_KIND_SEND;
+    pairing->offered.receives += kind == TF_KIND_RECEIVE;
+    pairing->offered.led += led;
+    if (kind == TF_KIND_COLLECTIVE)
+        pairing->offered.shares += (uint64_t)ticket_of(pairing->flush, comm, &end->record).share;
+    if (!has_met(pairing, end))
         return;
     comm->used = true;
-    pairing->messages += end->record.kind == TF_KIND_SEND;
-    pairing->collectives += end->record.kind == TF_KIND_COLLECTIVE && leads(pairing->flush, comm);
+    pairing->messages += kind == TF_KIND_SEND;
+    pairing->collectives += led;
 }
 
 static void limit_strays(struct tf_pairing *pairing, const struct census *census)

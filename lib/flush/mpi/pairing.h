@@ -5,6 +5,13 @@
 
 #include "flush/mpi/comms.h"
 
+/* The ends that could be written if their partners were found. */
+struct tf_offered {
+    uint64_t sends, receives;
+    uint64_t led;    /* collectives */
+    uint64_t shares; /* of collectives: 0 over all ranks if none lacks a member */
+};
+
 struct tf_pairing {
     struct tf_flush *flush;
     struct tf_comms comms;
@@ -16,6 +23,7 @@ struct tf_pairing {
     struct tf_bytes strays; /* of struct tf_record, in which both threads are set */
     uint64_t messages;      /* sent by this rank, and paired */
     uint64_t collectives;   /* led by this rank, and paired */
+    struct tf_offered offered;
 };
 
 /* Collective. */

@@ -128,6 +128,7 @@ static void gather(struct tf_flush *flush, void *state)
         return;
     mpi->totals.sums.messages_kept = mpi->pairing.messages;
     mpi->totals.sums.collectives_kept = mpi->pairing.collectives;
+    mpi->totals.sums.offered = mpi->pairing.offered;
     tf_mpi_totals_gather(&mpi->totals, flush);
 }
 

@@ -46,6 +46,24 @@ static void add_sums(void *into, const void *from)
         ((uint64_t *)into)[i] += ((const uint64_t *)from)[i];
 }
 
+/* If every end was stored, then those without a partner disagree with theirs. */
+static void warn_of_mismatches(struct tf_flush *flush, const struct tf_mpi_sums *sums)
+{
+    const struct tf_offered *offered = &sums->offered;
+    if (offered->sends == sums->messages && offered->receives == sums->messages &&
+        sums->messages_kept < sums->messages)
+        tf_flush_warn(flush,
+                      "%" PRIu64 " messages have no arrows: their ends disagree on the size, the "
+                      "communicator, or the order of tags that share a counter",
+                      sums->messages - sums->messages_kept);
+    if (offered->led == sums->collectives && !offered->shares &&
+        sums->collectives_kept < sums->collectives)
+        tf_flush_warn(flush,
+                      "%" PRIu64 " collectives are calls only: their members disagree on the "
+                      "communicator, as they can when threads make several at once",
+                      sums->collectives - sums->collectives_kept);
+}
+
 void tf_mpi_totals_gather(struct tf_mpi_totals *totals, struct tf_flush *flush)
 {
     read_section(totals, flush);
@@ -63,6 +81,7 @@ void tf_mpi_totals_gather(struct tf_mpi_totals *totals, struct tf_flush *flush)
             tf_flush_warn(flush, "%" PRIu64 " %s", sums->losses[i], meanings[i]);
         whole = whole && !sums->losses[i];
     }
+    warn_of_mismatches(flush, sums);
     tf_set_property(flush, "OTF2::MPI_COMMUNICATION_COMPLETE", whole ? "true" : "false");
 }
 

@@ -2,6 +2,7 @@
 #ifndef TF_FLUSH_MPI_TOTALS_H
 #define TF_FLUSH_MPI_TOTALS_H
 
+#include "flush/mpi/pairing.h"
 #include "flush/parts.h"
 #include "image/mpi.h"
 
@@ -11,11 +12,12 @@ struct tf_mpi_totals {
     struct tf_mpi_sums {
         uint64_t messages, bytes, collectives;
         uint64_t messages_kept, collectives_kept;
+        struct tf_offered offered;
         uint64_t losses[TF_MPI_LOSS_N];
     } sums;
 };
 
-/* Collective. The kept ones have been filled in. */
+/* Collective. The kept and the offered ones have been filled in. */
 void tf_mpi_totals_gather(struct tf_mpi_totals *totals, struct tf_flush *flush);
 
 void tf_mpi_totals_write(const struct tf_mpi_totals *totals, struct tf_json *json,
