@@ -61,6 +61,20 @@ def test_repeating_it_changes_nothing_and_more_images_get_a_new_folder():
     assert Trace(folder).summary["missing_ranks"] == []
 
 
+@pytest.mark.parametrize("name", ["traces/0.evt", "traces/0.def", "traces.def"])
+def test_a_trace_that_is_cut_short_is_made_again_beside_it(name):
+    image = rank_image(0, 1).save()
+    tracefit("recover", "trace")
+    os.truncate(f"trace/{name}", 10)
+    before = contents("trace")
+    tracefit("recover", "trace")
+    assert before.items() <= contents("trace").items()
+    folder, = pathlib.Path("trace").glob("job-*")
+    assert Trace(folder).summary["calls_kept"] == 401
+    image.unlink()
+    assert "its trace is damaged" in tracefit("recover", "trace", status=1).stderr
+
+
 def test_each_job_gets_a_folder():
     for job in 1, 2:
         rank_image(0, 1, job=job).save(name=f"{job}.image")

@@ -32,8 +32,9 @@ enum contents { NO_TRACE, OTHER_TRACE, FEWER_RANKS, SAME_TRACE };
 /* The summary of a trace that can be opened, or null. */
 static json_t *summary_of_trace(const char *directory)
 {
-    return tf_has_file(directory, "traces.otf2") ? tf_summary_read(directory, (struct tf_error){0})
-                                                 : NULL;
+    return tf_has_file(directory, "traces.otf2") && tf_archive_files_are_whole(directory)
+               ? tf_summary_read(directory, (struct tf_error){0})
+               : NULL;
 }
 
 static enum contents look_into(const char *directory, const struct job *job)

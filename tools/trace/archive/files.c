@@ -99,3 +99,25 @@ const char *tf_file_fault(const char *path)
     close(file);
     return is_whole ? NULL : "it is cut short";
 }
+
+bool tf_archive_files_are_whole(const char *directory)
+{
+    char *path = tf_format("%s/traces.def", directory), *folder = tf_format("%s/traces", directory);
+    DIR *listing = opendir(folder);
+    bool whole = listing && !tf_file_fault(path);
+    for (const struct dirent *entry; whole && (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        if (!ends_with(name, ".evt") && !ends_with(name, ".def"))
+            continue;
+        /* A location has both files, so each vouches for the other. */
+        free(path);
+        path = tf_format("%s/%.*s%s", folder, (int)(strlen(name) - strlen(".evt")), name,
+                         ends_with(name, ".evt") ? ".def" : ".evt");
+        whole = !tf_file_fault(path);
+    }
+    if (listing)
+        closedir(listing);
+    free(folder);
+    free(path);
+    return whole;
+}

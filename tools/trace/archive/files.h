@@ -20,4 +20,7 @@ uint64_t tf_file_size(const char *path);
  * where one ends, and goes on to decode whatever its memory holds. */
 const char *tf_file_fault(const char *path);
 
+/* Whether no such file of the archive in one of our output directories is cut short. */
+bool tf_archive_files_are_whole(const char *directory);
+
 #endif
