@@ -4,6 +4,7 @@ import os
 import pathlib
 import random
 import re
+import signal
 import tempfile
 
 import otf2
@@ -139,6 +140,13 @@ def test_a_linked_file_is_replaced_whole_or_not_at_all(command):
     tracefit(*command, "link", "--force", recursive_archive().write())
     assert "leaf" in file.read_text() and os.path.islink("link")
     assert sorted(os.listdir()) == ["cut", "link", "my file", "trace"]
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_a_fatal_signal_leaves_no_draft(command):
+    run("prlimit", "--fsize=1", "--core=0", TRACEFIT, *command, "out", recursive_archive().write(),
+        status=-signal.SIGXFSZ)
+    assert os.listdir() == ["trace"]
 
 
 def test_dev_stdout_is_appended_to():

@@ -1,6 +1,7 @@
 #include "base/output.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,14 +13,35 @@
 #include "settings/text.h"
 
 /* That of the one output that is open, for when the tool gives up midway. */
-static char *draft;
+static char *volatile draft;
 
 __attribute__((destructor)) static void remove_draft(void)
 {
+    char *name = draft;
+    if (name)
+        unlink(name);
+    draft = NULL;
+    free(name);
+}
+
+static void die_without_draft(int number)
+{
     if (draft)
         unlink(draft);
-    free(draft);
-    draft = NULL;
+    raise(number);
+}
+
+/* A signal that was ignored, as under nohup, stays so. */
+static void remove_draft_on_signals(void)
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM, SIGXCPU, SIGXFSZ};
+    const struct sigaction action = {.sa_handler = die_without_draft,
+                                     .sa_flags = (int)SA_RESETHAND};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        struct sigaction old;
+        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+            sigaction(numbers[i], &action, NULL);
+    }
 }
 
 /* The shell has opened it, and has emptied it if the user asked for that. */
@@ -54,6 +76,7 @@ bool tf_output_open(struct tf_output *output, const char *path, bool replace)
         output->file = fopen(path, "a");
     } else {
         char *name = tf_format("%s.%d.incomplete", output->path, getpid());
+        remove_draft_on_signals();
         if ((output->file = fopen(name, "wx")))
             draft = name;
         else
