@@ -125,6 +125,8 @@ static void describe_stacks(struct tf_text *reply)
         add_text(reply, name);
         add_text(reply, tf_detail_name(tf_detail_of(tf_local_of(thread))));
         tf_text_add(reply, "\n");
+        if (tf_thread_idle_since(tf_local_of(thread)))
+            continue;
         unsigned depth = 0;
         for (const struct tf_frame *frame = thread->top; frame->parent; frame = frame->parent)
             if (depth++ < MAX_CALLS_SHOWN)

@@ -1,6 +1,7 @@
 #include "record/threads.h"
 
 #include "buffer/tables.h"
+#include "image/openmp.h"
 
 #define FOR_EACH_THREAD(thread) TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads)
 
@@ -53,6 +54,12 @@ bool tf_threads_stop(uint64_t patience_ns)
 {
     TF_RELEASE(tf_process.recording, false);
     return wait_for_hooks(patience_ns);
+}
+
+uint64_t tf_thread_idle_since(const struct tf_local *local)
+{
+    const struct tf_seat *seat = TF_ACQUIRE(local->seat);
+    return seat && TF_LOAD(seat->task) ? TF_ACQUIRE(seat->joined) : 0;
 }
 
 void tf_threads_end_sweep(void)

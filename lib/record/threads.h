@@ -22,6 +22,10 @@ static inline bool tf_thread_is_still(const struct tf_local *local, bool all_hel
     return all_held || !TF_ACQUIRE(local->busy);
 }
 
+/* If the thread is an OpenMP worker between two regions, the time at which its open calls really
+ * ended. Otherwise 0. Needs no hold. */
+uint64_t tf_thread_idle_since(const struct tf_local *local);
+
 /* Takes back the open bins of closed partitions from threads that are not in a hook, if they may
  * be many. The caller holds the buffer's lock. */
 void tf_threads_sweep(struct tf_local *caller);

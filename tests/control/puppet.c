@@ -37,6 +37,14 @@ static KEEP void *spin(void *unused)
     return unused;
 }
 
+static UNTRACED void step_in_team(long leaves)
+{
+#ifdef _OPENMP
+#pragma omp parallel num_threads(2)
+#endif
+    step(leaves);
+}
+
 static UNTRACED void count_signal(int number)
 {
     (void)number;
@@ -104,6 +112,8 @@ static UNTRACED long obey(const char *verb, char *rest)
     long number = strtol(rest, NULL, 10);
     if (strcmp(verb, "step") == 0)
         step(number);
+    else if (strcmp(verb, "team") == 0)
+        step_in_team(number);
     else if (strcmp(verb, "spin") == 0)
         return pthread_create(&spinners[spinner_count++], NULL, spin, NULL);
     else if (strcmp(verb, "sum") == 0)

@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from controlled import BURST, config, eventually, leaves, levels, names, stderr
-from harness import tracefit
+from controlled import BURST, HERE, Puppet, config, eventually, leaves, levels, names, stderr
+from harness import build, tracefit
 
 
 def socket_name(pid):
@@ -28,6 +28,13 @@ def test_status_and_backtrace(puppet):
     assert re.search(r"#0 .* odd\\x09name\\\n +#1 .* serve  at .*puppet.c:\d+\n +#2 .* main", main)
     assert " spin " in other
     assert not pathlib.Path("trace").exists()
+
+
+def test_an_idle_openmp_worker_is_in_no_call(start):
+    program = Puppet(start(build(HERE / "puppet.c", "-fopenmp")))
+    assert program.do("team 3", "sum") == 6
+    main, worker = program.ctl("backtrace").stdout.split("thread ")[1:]
+    assert " serve " in main and "#0" not in worker
 
 
 def test_the_level_changes_while_it_runs(puppet):

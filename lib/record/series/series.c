@@ -3,10 +3,9 @@
 #include "arch/clock.h"
 #include "arch/system.h"
 #include "buffer/tables.h"
-#include "image/openmp.h"
 #include "record/series/rows.h"
 #include "record/starvation.h"
-#include "record/thread.h"
+#include "record/threads.h"
 
 #define SHORTEST_INTERVAL_NS 10000000U
 #define CALM_INTERVAL_NS 100000000U
@@ -61,14 +60,6 @@ static uint64_t growth(uint64_t *before, uint64_t now)
     return grown;
 }
 
-/* Until when a thread's open calls have run at `time`. An idle OpenMP worker's ended at the join. */
-static uint64_t open_until(struct tf_thread *thread, uint64_t time)
-{
-    const struct tf_seat *seat = TF_ACQUIRE(tf_local_of(thread)->seat);
-    uint64_t joined = seat && TF_LOAD(seat->task) ? TF_ACQUIRE(seat->joined) : 0;
-    return joined && joined < time ? joined : time;
-}
-
 /* The path that a thread has been on since its latest event, and its exclusive time up to `time`.
  * Null if events come so fast that there is nothing to add. */
 static const struct tf_path *current_path(const struct tf_thread *thread, uint64_t time,
@@ -87,8 +78,9 @@ static const struct tf_path *current_path(const struct tf_thread *thread, uint64
 static uint64_t read_thread(struct tf_thread *thread, uint64_t time, struct tf_interval *row)
 {
     uint64_t sums[TF_ACTIVITY_N] = {0}, current_exclusive = 0, count = 0;
+    uint64_t idle = tf_thread_idle_since(tf_local_of(thread));
     const struct tf_path *current =
-        current_path(thread, open_until(thread, time), &current_exclusive);
+        current_path(thread, idle && idle < time ? idle : time, &current_exclusive);
     bool worker = false;
     TF_FOR_EACH (struct tf_path, path, thread->paths) {
         uint64_t exclusive = path == current ? current_exclusive : TF_LOAD(path->exclusive);
