@@ -1,6 +1,8 @@
 #include "runtime/calibrate.h"
 
 #include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,17 +30,29 @@ static struct tf_clock_point take_point(void)
     return best;
 }
 
-/* Two hosts may have one name, but not one boot id. */
-static void name_domain(char *domain, size_t size)
+static bool read_first_line(const char *path, char *line, size_t size)
 {
-    int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? -1 : read(file, domain, size - 1);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = file < 0 ? -1 : read(file, line, size - 1);
     if (file >= 0)
         close(file);
-    if (length > 0)
-        domain[length - 1] = '\0';
-    else
-        gethostname(domain, size - 1);
+    line[length > 0 ? length : 0] = '\0';
+    line[strcspn(line, "\n")] = '\0';
+    return line[0];
+}
+
+/* Two hosts may have one name, but not one boot id. On one host, a container's time namespace may
+ * shift CLOCK_MONOTONIC: the first of its offsets. */
+static void name_domain(char *domain, size_t size)
+{
+    char host[38] = "", offset[64];
+    if (!read_first_line("/proc/sys/kernel/random/boot_id", host, sizeof host))
+        gethostname(host, sizeof host - 1);
+    read_first_line("/proc/self/timens_offsets", offset, sizeof offset);
+    uint32_t hash = 0;
+    for (const char *letter = offset; *letter; letter++)
+        hash = (hash ^ (uint8_t)*letter) * 0x01000193U;
+    snprintf(domain, size, "%s/%08x", host, hash);
 }
 
 void tf_calibrate_begin(struct tf_clock *clock, bool allow_tsc)

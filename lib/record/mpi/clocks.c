@@ -1,8 +1,6 @@
 #include "record/mpi/clocks.h"
 
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "arch/clock.h"
 #include "record/mpi/transport.h"
@@ -81,11 +79,6 @@ static int64_t hash_domain(const struct tf_clock *clock)
 
 void tf_mpi_clocks_start(MPI_Comm comm, struct tf_clock *clock)
 {
-    /* Lets a test play several hosts on one. */
-    const char *pretended = getenv("TRACEFIT_INTERNAL_CLOCK_DOMAIN");
-    if (pretended)
-        snprintf(clock->domain, sizeof clock->domain, "%s", pretended);
-
     int64_t hash = hash_domain(clock), least[] = {hash, -hash};
     TF_MPI_GENTLY(Iallreduce, MPI_IN_PLACE, least, 2, MPI_INT64_T, MPI_MIN, comm);
     one_clock = least[0] == -least[1];
