@@ -12,61 +12,90 @@ static bool one_clock;
 static MPI_Comm domain;  /* the ranks that read this clock */
 static MPI_Comm leaders; /* the first of each domain; null on the others */
 
-static void put(uint64_t time, int to)
+/* This leader's clock against its parent's, at the start and at the end. */
+static struct tf_clock_offset from_parent[2];
+
+static void put(const void *data, int size, int to)
 {
-    PMPI(Send)(&time, sizeof time, MPI_BYTE, to, 0, leaders);
+    PMPI(Send)(data, size, MPI_BYTE, to, 0, leaders);
 }
 
-static uint64_t get(int from)
+static void get(void *data, int size, int from)
 {
-    uint64_t time;
     MPI_Request request;
-    PMPI(Irecv)(&time, sizeof time, MPI_BYTE, from, 0, leaders, &request);
+    PMPI(Irecv)(data, size, MPI_BYTE, from, 0, leaders, &request);
     tf_mpi_await(&request, SPIN_NS, TF_MPI_FOR_EVER);
-    return time;
 }
 
-static void answer(int child, struct tf_clock_offset own)
+static void answer(int child, const struct tf_clock_offset own[2])
 {
     for (int i = 0; i < EXCHANGES; i++) {
-        get(child);
-        put(tf_monotonic_ns() + (uint64_t)own.offset_ns, child);
+        get(NULL, 0, child);
+        uint64_t now = tf_monotonic_ns();
+        put(&now, sizeof now, child);
     }
-    put(own.error_ns, child);
+    put(own, 2 * sizeof *own, child);
 }
 
 /* The parent read its clock at some time during the quickest exchange. */
-static struct tf_clock_offset ask(int parent)
+static struct tf_clock_offset compare(int parent)
 {
     struct tf_clock_offset best = {.error_ns = UINT64_MAX};
     for (int i = 0; i < EXCHANGES; i++) {
-        uint64_t before = tf_monotonic_ns();
-        put(0, parent);
-        uint64_t theirs = get(parent), half = (tf_monotonic_ns() - before + 1) / 2;
+        uint64_t before = tf_monotonic_ns(), theirs;
+        put(NULL, 0, parent);
+        get(&theirs, sizeof theirs, parent);
+        uint64_t half = (tf_monotonic_ns() - before + 1) / 2;
         if (half < best.error_ns)
             best = (struct tf_clock_offset){before + half, (int64_t)(theirs - before - half), half};
     }
-    best.error_ns += get(parent);
     return best;
 }
 
-static struct tf_clock_offset measure(void)
+/* Turns an offset from the parent into one from rank 0. The parent's own were measured earlier and
+ * have drifted since, which can be undone once there are two. */
+static struct tf_clock_offset chain(struct tf_clock_offset own,
+                                    const struct tf_clock_offset parent[2])
 {
-    struct tf_clock_offset offset = {tf_monotonic_ns(), 0, 0};
-    if (one_clock)
-        return offset;
-    if (leaders != MPI_COMM_NULL) {
+    double part = 0; /* of the way from the parent's first to its second */
+    if (parent[1].monotonic_ns > parent[0].monotonic_ns)
+        part = (double)(own.monotonic_ns + (uint64_t)own.offset_ns - parent[0].monotonic_ns) /
+               (double)(parent[1].monotonic_ns - parent[0].monotonic_ns);
+    own.offset_ns +=
+        parent[0].offset_ns + (int64_t)(part * (double)(parent[1].offset_ns - parent[0].offset_ns));
+    own.error_ns += (uint64_t)((part < 1 ? 1 - part : part - 1) * (double)parent[0].error_ns +
+                               part * (double)parent[1].error_ns);
+    return own;
+}
+
+static void ask(int parent, unsigned which, struct tf_clock_offset own[2])
+{
+    struct tf_clock_offset theirs[2];
+    from_parent[which] = compare(parent);
+    get(theirs, sizeof theirs, parent);
+    for (unsigned i = 0; i <= which; i++)
+        own[i] = chain(from_parent[i], theirs);
+}
+
+/* Sets offsets[which], and may improve the one before. */
+static void measure(struct tf_clock_offset offsets[2], unsigned which)
+{
+    struct tf_clock_offset own[2] = {offsets[0], offsets[1]};
+    own[which] = (struct tf_clock_offset){tf_monotonic_ns(), 0, 0};
+    if (!one_clock && leaders != MPI_COMM_NULL) {
         int rank, ranks;
         PMPI(Comm_rank)(leaders, &rank);
         PMPI(Comm_size)(leaders, &ranks);
         for (int step = 1; step < ranks; step *= 2)
             if (rank < step && rank + step < ranks)
-                answer(rank + step, offset);
+                answer(rank + step, own);
             else if (rank >= step && rank < 2 * step)
-                offset = ask(rank - step);
+                ask(rank - step, which, own);
     }
-    TF_MPI_GENTLY(Ibcast, &offset, sizeof offset, MPI_BYTE, 0, domain);
-    return offset;
+    if (!one_clock)
+        TF_MPI_GENTLY(Ibcast, own, sizeof own, MPI_BYTE, 0, domain);
+    offsets[0] = own[0];
+    offsets[1] = own[1];
 }
 
 static int64_t hash_domain(const struct tf_clock *clock)
@@ -92,12 +121,12 @@ void tf_mpi_clocks_start(MPI_Comm comm, struct tf_clock *clock)
         PMPI(Comm_rank)(domain, &rank);
         PMPI(Comm_split)(comm, rank == 0 ? 0 : MPI_UNDEFINED, 0, &leaders);
     }
-    clock->offsets[0] = measure();
+    measure(clock->offsets, 0);
 }
 
 void tf_mpi_clocks_finish(struct tf_clock *clock)
 {
-    clock->offsets[1] = measure();
+    measure(clock->offsets, 1);
     if (one_clock)
         return;
     PMPI(Comm_free)(&domain);
