@@ -131,6 +131,12 @@ def test_a_network_that_gets_slower():
     assert "falls from 95 % to 70 % between 480 s" in findings(write_run(ranks))
 
 
+def test_a_fall_in_efficiency_too_small_to_print_is_no_finding():
+    ranks = [[{"work": (share * 10e9, share * 1e6), "MPI_Wait": ((1 - share) * 10e9, share * 1e6)}
+              for share in [0.004] * 48 + [0.001] * 48]] * 2
+    assert "efficiency falls" not in findings(write_run(ranks))
+
+
 def test_efficiencies_leave_out_start_up():
     ranks = [[{"MPI_Init": (5e9, 1), "work": (work * 1e8, 1), "MPI_Wait": ((10 - work) * 1e8, 1)}]
              for work in (8, 6, 4, 2)]

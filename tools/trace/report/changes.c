@@ -16,6 +16,7 @@
 #define SAMPLING_MARGIN 5 /* a small loss is only a few samples */
 #define MOST_SLOWDOWNS 2
 #define EFFICIENCY_STEPS 48U
+#define LEAST_EFFICIENCY_DROP 0.01
 
 /* Sums over the stretch that stands out, and over the rest. */
 struct sides {
@@ -318,7 +319,8 @@ static void find_efficiency_drop(struct tf_findings *found, const struct tf_prof
         return;
     struct sides length = split(lengths, range, stretch);
     struct sides efficiency = divide(split(useful, range, stretch), length);
-    if (length.in < TF_LASTING_NS || efficiency.in * FACTOR_LASTING > efficiency.out)
+    if (length.in < TF_LASTING_NS || efficiency.in * FACTOR_LASTING > efficiency.out ||
+        efficiency.out - efficiency.in < LEAST_EFFICIENCY_DROP)
         return;
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_EFFICIENCY_DROP);
     finding->from = (double)stretch.first * step;
