@@ -107,7 +107,7 @@ def test_after_mpi_abort_and_with_a_rank_missing(tmp_path):
 
 def test_clocks_that_are_apart_and_drift():
     """The last rank is compared with the second, which drifts much even between their turns."""
-    shim = build(HERE / "skewed_clock.c", "-D_GNU_SOURCE", "-shared", "-fPIC", traced=False)
+    shim = build(HERE / "skewed_clock.c", "-shared", "-fPIC", traced=False)
     command = traced(program("messages"), "shuffled", 500)
     trace = record(*each_its_own(*[["env", f"LD_PRELOAD={shim}", f"SKEW={skew}", *command]
                                    for skew in (3, 300, 20, 20, 0)]), clock="monotonic")
