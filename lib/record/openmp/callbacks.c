@@ -26,7 +26,6 @@ struct thread {
     struct construct *open;
     uint32_t depth, capacity;
     bool is_worker; /* open[0] is its implicit task in another thread's team */
-    struct tf_seat *seat;
     struct nested_fork *fork, *outermost;
 };
 
@@ -153,7 +152,7 @@ static void end_worksharing(struct thread *self)
 /* Whether this is a worker whose region is over. It then is in no construct any more. */
 static bool catch_up(struct thread *self)
 {
-    if (!self->is_worker || !self->seat || !tf_team_catch_up(self->seat, TF_FRAME_ADDRESS()))
+    if (!self->is_worker || !tf_team_catch_up(TF_FRAME_ADDRESS()))
         return false;
     self->is_worker = false;
     self->depth = 0;
@@ -165,7 +164,7 @@ static bool catch_up(struct thread *self)
  * left to catch_up: only then is the team known. */
 static bool ends_with_master(const struct thread *self)
 {
-    return self->is_worker && self->seat && find(self, TF_OMP_IMPLICIT_TASK) == 1;
+    return self->is_worker && tf_self->seat && find(self, TF_OMP_IMPLICIT_TASK) == 1;
 }
 
 static struct tf_fork *next_fork(struct thread *self, unsigned threads)
@@ -211,9 +210,8 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
     push(self, TF_OMP_PARALLEL, local ? region : NULL);
     if (!local)
         return;
-    self->seat = tf_seat_of(local);
     tf_enter(local, (uintptr_t)region, sp, TF_BY_REGION);
-    tf_team_fork(local, self->seat, fork, region);
+    tf_team_fork(local, fork, region);
     tf_close(local);
     parallel->ptr = fork;
 }
@@ -268,8 +266,7 @@ static void begin_implicit_task(struct thread *self, struct tf_fork *fork, unsig
     if (number)
         self->is_worker = local;
     if (local) {
-        self->seat = tf_seat_of(local);
-        tf_team_begin(local, self->seat, fork, number, size);
+        tf_team_begin(local, fork, number, size);
         tf_close(local);
     } else if (fork && number < fork->capacity) {
         fork->members[number].seat = 0;

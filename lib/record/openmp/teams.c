@@ -19,7 +19,8 @@ bool tf_teams_init(void)
     return section;
 }
 
-struct tf_seat *tf_seat_of(struct tf_local *local)
+/* Null if there is no room. */
+static struct tf_seat *seat_of(struct tf_local *local)
 {
     if (TF_LIKELY(local->seat))
         return local->seat;
@@ -34,9 +35,9 @@ struct tf_seat *tf_seat_of(struct tf_local *local)
     return seat;
 }
 
-void tf_team_fork(struct tf_local *local, struct tf_seat *seat, struct tf_fork *fork,
-                  struct tf_region *parallel)
+void tf_team_fork(struct tf_local *local, struct tf_fork *fork, struct tf_region *parallel)
 {
+    struct tf_seat *seat = seat_of(local);
     /* Each construct counts for itself, or of two that take turns only one would be kept. */
     fork->band = tf_stream_band(local, TF_FETCH_ADD(parallel->sequence, 1));
     fork->serial = seat ? seat->forks++ : 0;
@@ -45,9 +46,9 @@ void tf_team_fork(struct tf_local *local, struct tf_seat *seat, struct tf_fork *
     fork->size = 0;
 }
 
-void tf_team_begin(struct tf_local *local, struct tf_seat *seat, struct tf_fork *fork,
-                   unsigned number, unsigned size)
+void tf_team_begin(struct tf_local *local, struct tf_fork *fork, unsigned number, unsigned size)
 {
+    struct tf_seat *seat = seat_of(local);
     if (number)
         tf_detail_adopt(local, fork->detail);
     bool entered = tf_enter(local, (uintptr_t)fork->task, local->busy, TF_BY_REGION);
@@ -201,9 +202,10 @@ static struct tf_local *open_in_the_past(uintptr_t sp)
     return tf_open(sp);
 }
 
-bool tf_team_catch_up(struct tf_seat *seat, uintptr_t sp)
+bool tf_team_catch_up(uintptr_t sp)
 {
-    if (!TF_ACQUIRE(seat->joined))
+    struct tf_seat *seat = tf_self->seat;
+    if (!seat || !TF_ACQUIRE(seat->joined))
         return false;
     struct tf_local *local = open_in_the_past(sp);
     if (local) {
@@ -222,7 +224,7 @@ void tf_openmp_settle(void)
     bool all_held = tf_threads_hold(PATIENCE_NS);
     TF_FOR_EACH (struct tf_seat, seat, section->seats) {
         struct tf_local *local = tf_local_of(tf_at(seat->thread));
-        if (tf_thread_is_still(local, all_held) && seat->task && TF_ACQUIRE(seat->joined)) {
+        if (tf_thread_is_still(local, all_held) && tf_thread_idle_since(local)) {
             end_late(local, seat);
             tf_detail_adopt(local, 0);
         }

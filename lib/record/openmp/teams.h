@@ -30,16 +30,11 @@ struct tf_fork {
 /* Before any of the rest. False if there is no room. */
 bool tf_teams_init(void);
 
-/* The seat of the thread's location, or null if there is no room. */
-struct tf_seat *tf_seat_of(struct tf_local *local);
-
 /* The master has just entered `parallel`. */
-void tf_team_fork(struct tf_local *local, struct tf_seat *seat, struct tf_fork *fork,
-                  struct tf_region *parallel);
+void tf_team_fork(struct tf_local *local, struct tf_fork *fork, struct tf_region *parallel);
 
 /* Enters the implicit task of the thread `number` of `size`. */
-void tf_team_begin(struct tf_local *local, struct tf_seat *seat, struct tf_fork *fork,
-                   unsigned number, unsigned size);
+void tf_team_begin(struct tf_local *local, struct tf_fork *fork, unsigned number, unsigned size);
 
 /* The master is about to leave its implicit task, and then the parallel region. Both times are
  * local->stored.now. */
@@ -48,6 +43,6 @@ void tf_team_join(struct tf_local *local, const struct tf_fork *fork);
 
 /* Ends a worker's implicit task at the time of the join. The calling thread's state is not open.
  * False if there has been no join. */
-bool tf_team_catch_up(struct tf_seat *seat, uintptr_t sp);
+bool tf_team_catch_up(uintptr_t sp);
 
 #endif
