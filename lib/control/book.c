@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arch/mask.h"
+#include "base/hash.h"
 #include "control/actions.h"
 #include "control/dormancy.h"
 #include "record/notes.h"
@@ -57,8 +58,7 @@ static uint64_t signature_of(const struct tf_rule *rule)
     uint64_t hash = 1;
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         hash = mix(hash, numbers[i]);
-    for (const char *letter = rule->pattern; *letter; letter++)
-        hash = mix(hash, (uint8_t)*letter);
+    hash = tf_hash_text(hash, rule->pattern);
     hash = mix_ranges(mix_ranges(hash, &rule->ranks), &rule->threads);
     for (unsigned level = 0; level < TF_DETAIL_N; level++)
         hash = mix_ranges(hash, &rule->invocations[level]);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "flush/text.h"
+#include "base/json_string.h"
 
 static void write_piece(void *context, const void *piece, size_t size)
 {
@@ -49,18 +49,8 @@ static void put_string(struct tf_json *json, const char *text)
 {
     put_word(json, "\"");
     while (*text) {
-        size_t length = tf_character_length(text);
-        unsigned byte = (uint8_t)*text;
-        char escape[8];
-        if (byte == '"' || byte == '\\')
-            put_word(json, "\\");
-        if (length && byte >= ' ') {
-            put(json, text, length);
-        } else {
-            snprintf(escape, sizeof escape, length ? "\\u%04x" : "\\\\x%02x", byte);
-            put_word(json, escape);
-        }
-        text += length ? length : 1;
+        char escaped[TF_JSON_ESCAPE_SIZE];
+        put(json, escaped, tf_json_escape(&text, escaped));
     }
     put_word(json, "\"");
 }

@@ -2,24 +2,7 @@
 
 #include <stdio.h>
 
-size_t tf_character_length(const char *text)
-{
-    static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)text;
-    if (bytes[0] < 0x80)
-        return 1;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return 0;
-    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    uint32_t code = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
-    bool surrogate = code >= 0xd800 && code < 0xe000;
-    return code >= lowest[length] && code <= 0x10ffff && !surrogate ? length : 0;
-}
+#include "base/utf8.h"
 
 const char *tf_clean_text(struct tf_bytes *clean, const char *text, bool one_line)
 {
@@ -29,7 +12,7 @@ const char *tf_clean_text(struct tf_bytes *clean, const char *text, bool one_lin
         while (text[run] >= ' ' && text[run] < 0x7f && clean->size + run < TF_MAX_TEXT)
             run++;
         if (!run && !(one_line && (uint8_t)*text < 0x80))
-            run = tf_character_length(text);
+            run = tf_utf8_length(text);
         if (run) {
             tf_bytes_add(clean, text, run);
             text += run;

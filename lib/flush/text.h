@@ -7,9 +7,6 @@
 /* A text has to fit in one chunk of OTF2's definitions. */
 #define TF_MAX_TEXT 200000U
 
-/* The length of the character at `text`, or 0 if none starts there. */
-size_t tf_character_length(const char *text);
-
 /* Replaces the contents of `clean` by `text` with stray bytes as \xNN, cut off at TF_MAX_TEXT. With
  * `one_line`, control characters are stray bytes too. Returns it, or "" if memory ran out. */
 const char *tf_clean_text(struct tf_bytes *clean, const char *text, bool one_line);

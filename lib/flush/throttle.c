@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/utf8.h"
 #include "flush/archive.h"
 #include "flush/json.h"
 #include "flush/parts.h"
@@ -174,7 +175,7 @@ static void write_markers(struct tf_flush *flush, void *data, OTF2_MarkerWriter 
         char text[MAX_MARKED_NAME + 1];
         int length = snprintf(text, sizeof text, "%s", name);
         /* Not in the middle of a character. */
-        for (int end = MAX_MARKED_NAME; length > end && (name[end] & 0xc0) == 0x80;)
+        for (int end = MAX_MARKED_NAME; length > end && tf_utf8_continues(name[end]);)
             text[--end] = '\0';
         tf_check(flush,
                  OTF2_MarkerWriter_WriteMarker(writer, flush->job.start_ns + throttled->first_ns,

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "arch/clock.h"
+#include "base/hash.h"
 
 #define TRIES 8
 #define SHORTEST_NS 200000U
@@ -49,10 +50,7 @@ static void name_domain(char *domain, size_t size)
     if (!read_first_line("/proc/sys/kernel/random/boot_id", host, sizeof host))
         gethostname(host, sizeof host - 1);
     read_first_line("/proc/self/timens_offsets", offset, sizeof offset);
-    uint32_t hash = 0;
-    for (const char *letter = offset; *letter; letter++)
-        hash = (hash ^ (uint8_t)*letter) * 0x01000193U;
-    snprintf(domain, size, "%s/%08x", host, hash);
+    snprintf(domain, size, "%s/%08x", host, tf_hash_text32(offset));
 }
 
 void tf_calibrate_begin(struct tf_clock *clock, bool allow_tsc)

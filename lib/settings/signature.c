@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "settings/text.h"
 
 /* What GCC and other demanglers write, and what ours does. None grows more than twofold. */
@@ -191,9 +192,7 @@ static struct type take_type(struct tf_span *list)
         while (is_letter(*word) && at < end && is_letter(*at))
             at++;
         size_t length = (size_t)(at - word);
-        uint64_t hash = 0;
-        for (size_t i = 0; i < length; i++)
-            hash = (hash ^ (uint8_t)word[i]) * UINT64_C(0x100000001b3) + (hash >> 29);
+        uint64_t hash = tf_hash_prefix(TF_HASH_SEED, word, length);
         depth += depth_change(*word);
         type.is_reference |= *word == '&' && !depth;
         if (*word == '*' || *word == '&' || *word == '>') {

@@ -1,9 +1,10 @@
 #include "symbols/demangle.h"
 
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/hash.h"
 
 /* From the C++ runtime, whose header is not for C. */
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *status);
@@ -17,9 +18,6 @@ char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *stat
  * "Kokkos::Impl::ParallelFor... #5c1f09aa". */
 static char *abridged_name(const char *symbol)
 {
-    uint32_t hash = 0;
-    for (const char *at = symbol; *at; at++)
-        hash = (hash ^ (uint8_t)*at) * 16777619U;
     const char *part = symbol + 2 + strspn(symbol + 2, "ZNLrVKRO");
     bool nested = memchr(symbol, 'N', (size_t)(part - symbol));
     char *name = malloc(2 * strlen(symbol)), *out = name, *digits_end;
@@ -37,7 +35,7 @@ static char *abridged_name(const char *symbol)
         part = digits_end + length;
     }
     if (out > name) {
-        sprintf(out - 2, "... #%08x", hash);
+        sprintf(out - 2, "... #%08x", tf_hash_text32(symbol));
         return name;
     }
     free(name);

@@ -4,9 +4,9 @@ import re
 from harness import ROOT
 
 # Each may include those before it.
-RECORDER = ["arch", "image", "buffer", "reduce", "settings", "record", "services", "throttle",
-            "control", "runtime", "record/mpi"]
-FLUSH = ["arch", "image", "symbols", "flush"]
+RECORDER = ["base", "arch", "image", "buffer", "reduce", "settings", "record", "services",
+            "throttle", "control", "runtime", "record/mpi"]
+FLUSH = ["base", "arch", "image", "symbols", "flush"]
 # All that the recorder knows of the library that it loads.
 PLUGIN = {"flush/flush.h", "flush/transport.h", "symbols/symbols.h"}
 

@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "arch/clock.h"
+#include "base/hash.h"
 #include "record/mpi/transport.h"
 
 #define EXCHANGES 32
@@ -100,9 +101,7 @@ static void measure(struct tf_clock_offset offsets[2], unsigned which)
 
 static int64_t hash_domain(const struct tf_clock *clock)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325) + clock->source;
-    for (const char *letter = clock->domain; *letter; letter++)
-        hash = (hash ^ (uint8_t)*letter) * UINT64_C(0x100000001b3);
+    uint64_t hash = tf_hash_text(TF_HASH_SEED + clock->source, clock->domain);
     return (int64_t)((hash ^ hash >> 32) >> 2);
 }
 
