@@ -29,7 +29,8 @@ def time_plain_write(name: str, data: bytes) -> float:
 
 
 def main() -> None:
-    program = build("soak", TRACEFIT, "cc", CLANG, "-pthread", BENCH.parent / "tests/harm/soak.c")
+    program = build("soak", TRACEFIT, "cc", CLANG, "-pthread",
+                    BENCH.parent / "tests/programs/cases/soak.c")
     deaths, writes = [], []
     for number in range(ROUNDS):
         seconds, size = time_death(program, f"trace{number}")

@@ -9,7 +9,8 @@ THREADS, STEPS = 4, 2_500_000
 
 
 def main() -> None:
-    program = build("soak", TRACEFIT, "cc", CLANG, "-pthread", BENCH.parent / "tests/harm/soak.c")
+    program = build("soak", TRACEFIT, "cc", CLANG, "-pthread",
+                    BENCH.parent / "tests/programs/cases/soak.c")
     settings = {"buffer_size": "4M", "overhead": "off", "output": "trace"}
     output = subprocess.check_output([program, str(THREADS), str(STEPS)], env=environment(settings))
     subprocess.run([TRACEFIT, "check", "trace"], check=True)

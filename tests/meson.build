@@ -3,20 +3,28 @@ if not check_dep.found()
   subdir_done()
 endif
 
-# One folder for each part. It holds the part's Check tests, its pytest files and their programs.
 unit_inc = include_directories('support')
 unit_main = files('support/main.c')
 pytest_env = {'TRACEFIT_BUILD_DIR': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
-pytest_parts = []
 
-foreach part : ['core', 'mpi', 'harm', 'settings', 'cli', 'flush', 'hybrid', 'trace', 'select', 'html', 'fuzz', 'control',
-    'random']
-  subdir(part)
-endforeach
+subdir('unit')
+subdir('fuzz')
+subdir('tools/analysis')
+subdir('tools/html')
 
-subdir('release')
+# Each folder of pytest files is one test, named after the folder. They start in this order, the
+# longest first, so that no core waits for a long one at the end.
+pytest_folders = mpi_layers.keys().length() > 0 ? ['integration/mpi'] : []
+pytest_folders += ['release', 'integration/crash', 'tools/report', 'integration/sampling',
+  'integration/flush', 'integration/interpose', 'integration/runtime', 'integration/hooks',
+  'tools/html', 'integration/record', 'integration/symbols', 'tools/cc', 'integration/openmp',
+  'integration/selective', 'integration/control', 'integration/throttle', 'integration/random',
+  'tools/check', 'tools/convert', 'tools/run', 'integration/metrics', 'tools/select', 'tools/read']
 
-foreach part : pytest_parts
-  test(part, python, args: ['-m', 'pytest', '-q', meson.current_source_dir() / part],
-    env: pytest_env, suite: 'integration', timeout: 600)
+priority = pytest_folders.length()
+foreach folder : pytest_folders
+  test(folder.split('/')[-1], python,
+    args: ['-m', 'pytest', '-q', meson.current_source_dir() / folder],
+    env: pytest_env, suite: 'integration', priority: priority, timeout: 600)
+  priority = priority - 1
 endforeach

@@ -1,6 +1,6 @@
 /* Flushes any bytes as the image of one process. Whatever has a header has to give a trace.
  *
- *     TMPDIR=/dev/shm image_fuzz -close_fd_mask=2 CORPUS tests/flush/golden */
+ *     TMPDIR=/dev/shm image_fuzz -close_fd_mask=2 CORPUS tests/integration/flush/golden */
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>

@@ -1,12 +1,12 @@
 # Each target is built to replay its samples, as a test. With clang, `ninja fuzzers` builds them
 # with libFuzzer and the sanitisers too.
 fuzz_targets = {
-  'settings': files('../settings/golden.ini'),
-  'config': files('../settings/golden.ini'),
-  'filter': files('../settings/golden.filter'),
-  'query': files('../select/everything.query'),
+  'settings': files('../unit/settings/golden.ini'),
+  'config': files('../unit/settings/golden.ini'),
+  'filter': files('../unit/settings/golden.filter'),
+  'query': files('../tools/select/everything.query'),
 }
-fuzz_inc = [inc, tool_inc, include_directories('../settings')]
+fuzz_inc = [inc, tool_inc, include_directories('../unit/settings')]
 fuzz_flags = ['-fsanitize=fuzzer,address,undefined', '-fno-sanitize-recover=all']
 fuzzers = []
 
@@ -26,7 +26,8 @@ foreach name, sample : fuzz_targets
   endif
 endforeach
 
-# Replaying would take a flush for each byte: tests/flush damages images at random instead.
+# Replaying would take a flush for each byte: tests/integration/flush damages images at random
+# instead.
 static_library('image_fuzz_target', 'image_fuzz.c', dependencies: flush)
 if cc.get_id() == 'clang'
   fuzzers += executable('image_fuzz', 'image_fuzz.c', flush_src, symbols_src, vocabulary_src,

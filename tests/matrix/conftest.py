@@ -9,7 +9,7 @@ import pytest
 from harness import ROOT
 from toolchains import COMPILERS, MPIS
 
-sys.path += [str(ROOT / "tests" / folder) for folder in ("mpi", "random")]
+sys.path += [str(ROOT / "tests" / "integration" / folder) for folder in ("mpi", "random")]
 pytest.register_assert_rewrite("conformance", "jobs", "trial")
 
 # conda-forge's wrappers would run conda-forge's compilers. The harness names those for C and C++.

@@ -10,7 +10,7 @@ import signal
 
 import pytest
 from conformance import PROGRAMS, RANKS, build_with, check_functions, check_ring
-from harness import BUILD, CLANG, ROOT, TRACEFIT, Trace, record, run, tracefit
+from harness import BUILD, CLANG, ROOT, SHARED, TRACEFIT, Trace, record, run, tracefit
 from jobs import arrows
 from otf2.events import Metric
 from toolchains import COMPILERS, MPIS, cached
@@ -78,7 +78,7 @@ def test_old_and_new_parts_go_together(released, upgraded, compiler, old):
     def tool(part):
         return [released if part == old else TRACEFIT, "cc", compiler]
 
-    project = ROOT / "tests" / "cli" / "project"
+    project = SHARED / "project"
     library = ["-fPIC", "-shared", project / "shared.c", "-o", "libpart.so"]
     run(*tool("program"), *library)
     run(*tool("object"), "-c", project / "archive.c")

@@ -5,7 +5,7 @@ import pathlib
 import shlex
 import shutil
 
-from harness import CLANG, ROOT, mpirun, record, run
+from harness import CLANG, ROOT, SHARED, mpirun, record, run
 
 HEAT = ROOT / "examples" / "heat.c"
 
@@ -57,6 +57,6 @@ def test_from_git_with_gcc_alone_and_without_the_tuned_path():
     prefix = install(clone(), "-Dportable=true", "-Dmpi=disabled", "-Dxray=disabled",
                      "-Dopenmp=disabled", "-Dlibunwind=disabled")
     run(prefix / "bin" / "tracefit", "cc", "gcc", "-O2",
-        ROOT / "tests" / "core" / "programs" / "steps.c", "-o", "steps")
+        SHARED / "steps.c", "-o", "steps")
     trace = record("./steps", 100000, buffer_size="256K")
     assert trace.functions["cell"]["calls"] == 400000 and trace.summary["resolution_ns"] > 0

@@ -12,6 +12,7 @@ import tempfile
 import otf2
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
+SHARED = ROOT / "tests" / "programs"  # the sources that several folders build
 BUILD = pathlib.Path(os.environ.get("TRACEFIT_BUILD_DIR", ROOT / "build")).resolve()
 TRACEFIT = BUILD / "tools" / "tracefit"
 CLANG, CLANGXX = "clang-22", "clang++-22"

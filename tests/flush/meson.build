@@ -1,9 +1,0 @@
-foreach name : ['order', 'tree', 'memory']
-  test('flush-' + name, executable(name + '_test', name + '_test.c', unit_main,
-      c_args: '-DGOLDEN="@0@"'.format(meson.current_source_dir() / 'golden'),
-      link_args: name == 'memory' ? ['-Wl,--wrap=calloc', '-Wl,--wrap=realloc'] : [],
-      include_directories: unit_inc, dependencies: [check_dep, flush]),
-    suite: 'unit', timeout: 300)
-endforeach
-
-pytest_parts += 'flush'

@@ -1,2 +1,0 @@
-executable('synthetic_job', 'synthetic_job.c', dependencies: otf2_dep)
-pytest_parts += 'html'

@@ -1,1 +1,0 @@
-pytest_parts += 'hybrid'

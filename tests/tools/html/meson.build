@@ -1,0 +1,1 @@
+executable('synthetic_job', 'synthetic_job.c', dependencies: otf2_dep)

@@ -1,0 +1,90 @@
+"""Traces that are too large for a page are reduced by the stated rule."""
+import base64
+
+from harness import BUILD, run
+from page import LEVEL, data_of, make_page, place, view_range
+
+LIMIT = 20_000_000
+
+
+def page_of(ranks, steps, kernels, name_bytes=1):
+    run(BUILD / "tests/tools/html/synthetic_job", "trace", ranks, steps, kernels, name_bytes)
+    file = make_page()
+    assert file.stat().st_size < LIMIT
+    return file
+
+
+def numbers(text):
+    value = shift = 0
+    for byte in base64.b64decode(text + "=="):
+        value |= (byte & 127) << shift
+        shift += 7
+        if byte < 128:
+            yield value
+            value = shift = 0
+
+
+def levels_of(data, lane):
+    """For each level, (start, end, name) of its calls."""
+    timeline, levels = data["timeline"], []
+    packed = numbers(timeline["lanes"][lane]["calls"])
+    for count in packed:
+        levels.append([])
+        end = 0
+        for _ in range(count):
+            start = end + next(packed) * timeline["unit"]
+            end = start + next(packed) * timeline["unit"]
+            levels[-1].append((start, end, data["regions"][next(packed)]["name"]))
+    return levels
+
+
+def test_512_ranks(browser):
+    file = page_of(ranks=512, steps=400, kernels=3)
+    data = data_of(file)
+    timeline = data["timeline"]
+    assert timeline["callsOnPage"] < timeline["callsInTrace"] == 512 * (1 + 400 * 7)
+    for _, _, band, in_trace, on_page in timeline["census"]:
+        assert on_page == in_trace or 2**band < timeline["resolution"]
+    senders = list(numbers(timeline["arrows"]))[2::7]
+    assert sorted(senders) == sorted(list(range(512)) * 100)
+
+    browser.open(file)
+    assert "every one of 32.8 µs or more" in browser.text("#timeline-note")
+    assert "51,200 of 204,800 messages" in browser.text("#timeline-note")
+    assert browser.text("#matrix-total") == "204,800 messages, 800 MiB"
+    assert "rank 170" in browser.text(".finding b")
+    title, rows = browser.hover(*place(browser, 0.1, 3 * LEVEL + 7 + 99.5))
+    assert title in ("rank 99", "rank 100", "rank 101")
+    assert rows["Computing"].endswith("mostly in solve")
+    browser.click(".finding button")
+    assert not view_range(browser).startswith("0 ")
+    assert browser.each("#timeline .search", "it.value") == ["solve"]
+    browser.type("#rank-filter", "170")
+    browser.each("#lanes", "it.focus()")
+    for _ in range(8):
+        browser.press("w")
+    assert browser.hover(*place(browser, 0.5, LEVEL + 8))[1]["On"] == "rank 170 (node1)"
+
+
+def test_steps_thin_out_evenly_and_keep_their_callers():
+    data = data_of(page_of(ranks=8, steps=60000, kernels=0))
+    _, steps, inner = levels_of(data, 0)
+    early = [start for start, _, _ in steps if start < data["duration"] / 4]
+    gaps = {round(later - start, -6) for start, later in zip(early, early[1:])}
+    assert 1000 < len(steps) < 60000 and len(gaps) == 1
+    callers = iter(steps)
+    caller = next(callers)
+    for start, end, _ in inner:
+        while caller[1] < end:
+            caller = next(callers)
+        assert caller[0] <= start
+
+
+def test_very_many_functions_with_long_names(browser):
+    browser.open(page_of(ranks=1, steps=2, kernels=12000, name_bytes=400))
+    assert "4,005 lightest paths" in browser.text("#tree-note")
+    browser.click("#show-functions")
+    browser.type("#tree .search", "(other")
+    assert browser.texts("#tree td")[3] == f"{2 * 6005:,}"
+    browser.type("#tree .search", "kernel")
+    assert browser.text("#tree td").endswith("000…")

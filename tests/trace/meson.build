@@ -1,6 +1,0 @@
-pytest_parts += 'trace'
-
-test('analysis', executable('analysis_test', 'analysis_test.c', unit_main, tool_base_src,
-    '../../lib/record/series/rows.c',
-    include_directories: [unit_inc, tool_inc], dependencies: [check_dep, settings, flush]),
-  suite: 'unit', timeout: 300)
