@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build-lint"
 SCRIPTS = ["tools/dev", ".ci/run"]
+PAGE = "tools/commands/report/html/page"
 
 Command = Sequence[str]
 
@@ -61,9 +62,8 @@ def commands(files: Sequence[str]) -> list[Command]:
                      [name for name in typed if os.path.dirname(name) == folder])
     result += on(["shellcheck"], ending(".sh", ".bash", *SCRIPTS))
     if ending(".js"):
-        result += [["tsc", "-p", "tools/html/page"],
-                   ["env", "NODE_PATH=/usr/share/nodejs", "eslint", "-f", "unix",
-                    "tools/html/page"]]
+        result += [["tsc", "-p", PAGE],
+                   ["env", "NODE_PATH=/usr/share/nodejs", "eslint", "-f", "unix", PAGE]]
     flags = compile_flags()
     return result + [["clang-tidy-22", "--quiet", str(ROOT / name), "--",
                       *(flags.get(name) or program_flags(name))] for name in ending(".c", ".cpp")]

@@ -59,7 +59,7 @@ static bool exists_beside_library(const char *way, char path[TF_PATH_SIZE])
 /* A build tree, an installation that may have been moved, or the place that it was made for. */
 static void find_tool(char path[TF_PATH_SIZE])
 {
-    if ((exists_beside_library("../tools/cli/includes.txt", path) &&
+    if ((exists_beside_library("../tools/launch/includes.txt", path) &&
          exists_beside_library("../tools/tracefit", path)) ||
         exists_beside_library("../bin/tracefit", path) ||
         exists_beside_library("../../bin/tracefit", path))

@@ -13,8 +13,8 @@ fuzzers = []
 foreach name, sample : fuzz_targets
   sources = files(name + '_fuzz.c')
   if name == 'query'
-    sources += query_src + files('../../tools/base/command.c', '../../tools/base/map.c',
-      '../../tools/base/memory.c')
+    sources += query_src + files('../../tools/common/command.c', '../../tools/common/map.c',
+      '../../tools/common/memory.c', '../../tools/analysis/callgraph/graph.c')
   endif
   test('fuzz-' + name, executable(name + '_replay', sources, 'replay.c',
       include_directories: fuzz_inc, dependencies: [settings, m_dep]),

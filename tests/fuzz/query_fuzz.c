@@ -1,6 +1,6 @@
 /* The input as a query, which is then put to a small graph with a cycle. */
+#include "commands/select/query.h"
 #include "fuzz.h"
-#include "select/query.h"
 
 static struct tf_graph make_graph(void)
 {

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/cmake.h"
 #include "cli/manual.h"
-#include "cli/process.h"
+#include "commands/cc/cmake.h"
+#include "common/process.h"
 #include "settings/text.h"
 
 static bool asks_for_help(const char *word)

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/words.h"
-#include "cli/flags.h"
+#include "common/setting_flags.h"
+#include "common/words.h"
 
 static const struct tf_setting *const table_end = tf_setting_table + TF_SETTING_N;
 

@@ -3,7 +3,7 @@
 #ifndef TF_CLI_MANUAL_H
 #define TF_CLI_MANUAL_H
 
-#include "base/command.h"
+#include "common/command.h"
 
 /* What `tracefit NAME --help` prints. */
 void tf_print_help(const struct tf_command *command);

@@ -1,10 +1,10 @@
 /* The arithmetic and the containers behind the analysis commands. */
 #include <stdlib.h>
 
-#include "base/bits.h"
-#include "base/memory.h"
-#include "base/sorter.h"
-#include "base/text.h"
+#include "common/bitset.h"
+#include "common/memory.h"
+#include "common/sorter.h"
+#include "common/text.h"
 #include "flush/efficiency.h"
 #include "record/series/rows.h"
 #include "suite.h"

@@ -1,0 +1,226 @@
+/* Findings that follow from the totals: uneven ranks, uneven threads, serial parts, and time in
+ * MPI that no imbalance explains. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/findings/detectors.h"
+
+#define POOR_BALANCE 0.9
+/* Between the most and the least busy, in a short run: two cores can differ by a third. */
+#define CLEAR_FACTOR 1.45
+#define POOR_SERIALISATION 0.8
+#define POOR_COMMUNICATION 0.6
+#define POOR_COMMUNICATION_LASTING 0.8
+
+static void add_times(double *times, const struct tf_profile *profile,
+                      const struct tf_profile_thread *thread, enum tf_activity activity,
+                      double weight)
+{
+    TF_EACH (path, thread->paths) {
+        const struct tf_profile_function *function = &profile->functions.at[path->function];
+        if (function->activity == activity && !function->is_setup && thread->counts)
+            times[path->function] += weight * (double)path->exclusive;
+    }
+}
+
+/* The function with the most time, if that is at least `least`. Frees `times`. */
+static uint32_t take_heaviest(double *times, const struct tf_profile *profile, double least)
+{
+    uint32_t heaviest = TF_NONE;
+    for (uint32_t i = 0; i < profile->functions.count; i++)
+        if (times[i] > least)
+            least = times[heaviest = i];
+    free(times);
+    return heaviest;
+}
+
+static double *new_times(const struct tf_profile *profile)
+{
+    return tf_allocate(profile->functions.count, sizeof(double));
+}
+
+/* Whether `most` exceeds `least` by more than noise would make it. */
+static bool is_uneven(double most, double least, double balance, double starved, double elapsed)
+{
+    return balance < POOR_BALANCE && most * (1 - balance) >= TF_NOTICEABLE_NS &&
+           (elapsed >= TF_LASTING_NS || most * (1 - starved) >= CLEAR_FACTOR * least);
+}
+
+static struct tf_phrase mostly_in(const struct tf_profile *profile, uint32_t function)
+{
+    return function == TF_NONE
+               ? (struct tf_phrase){""}
+               : tf_phrase(", mostly in %s", tf_function_phrase(profile, function).text);
+}
+
+static void find_uneven_ranks(struct tf_findings *found, const struct tf_profile *profile,
+                              const struct tf_efficiency *run, double elapsed)
+{
+    const struct tf_profile_rank *busiest = NULL;
+    double most = 0, least = INFINITY, ranks = 0;
+    TF_EACH (rank, profile->ranks) {
+        if (rank->missing)
+            continue;
+        struct tf_rank_time spent = tf_time_of_rank(profile, rank);
+        double work = tf_cpu_time_of(&spent).rank_outside_mpi;
+        ranks++;
+        least = fmin(least, work);
+        if (work > most)
+            most = work, busiest = rank;
+    }
+    if (!busiest ||
+        !is_uneven(most, least, run->mpi_load_balance, tf_starved_share(busiest), elapsed))
+        return;
+    double *excess = new_times(profile), loss = most * (1 - run->mpi_load_balance);
+    TF_EACH (rank, profile->ranks)
+        TF_EACH (thread, rank->threads)
+            add_times(excess, profile, thread, TF_ACTIVITY_USEFUL, (rank == busiest) - 1 / ranks);
+    struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_IMBALANCE);
+    finding->rank = (uint32_t)(busiest - profile->ranks.at);
+    finding->function = take_heaviest(excess, profile, loss / 5);
+    finding->loss = loss;
+    finding->headline = tf_format("Load imbalance: %s works %.0f %% longer than the mean%s.",
+                                  tf_rank_phrase(profile, finding->rank).text,
+                                  100 * (1 / run->mpi_load_balance - 1),
+                                  mostly_in(profile, finding->function).text);
+    finding->detail =
+        tf_format("MPI load balance is %.0f %%%s; even work would save about %s.",
+                  100 * run->mpi_load_balance,
+                  profile->hosts.texts.count > 1
+                      ? tf_phrase(" (%.0f %% between hosts)", 100 * run->mpi_between_nodes).text
+                      : "",
+                  tf_time(loss).text);
+}
+
+/* The useful time of a thread inside OpenMP constructs; in `serial`, by function, that outside. */
+static double parallel_work(const struct tf_profile *profile,
+                            const struct tf_profile_thread *thread, double *serial)
+{
+    bool *inside = tf_allocate(thread->paths.count, sizeof *inside);
+    double work = 0;
+    for (size_t i = 0; i < thread->paths.count; i++) {
+        const struct tf_profile_path *path = &thread->paths.at[i];
+        const struct tf_profile_function *function = &profile->functions.at[path->function];
+        inside[i] = function->class_ == TF_CLASS_OPENMP ||
+                    (path->parent != TF_NONE && inside[path->parent]);
+        if (function->activity != TF_ACTIVITY_USEFUL)
+            continue;
+        if (inside[i])
+            work += (double)path->exclusive;
+        else if (thread->index == 0 && serial)
+            serial[path->function] += (double)path->exclusive;
+    }
+    free(inside);
+    return work;
+}
+
+static void find_uneven_threads(struct tf_findings *found, const struct tf_profile *profile,
+                                double elapsed)
+{
+    const struct tf_profile_rank *worst = NULL;
+    double worst_loss = 0, worst_balance = 1;
+    uint32_t worst_thread = 0;
+    TF_EACH (rank, profile->ranks) {
+        double most = 0, least = INFINITY, sum = 0, threads = 0;
+        uint32_t busiest = 0;
+        TF_EACH (thread, rank->threads) {
+            double work =
+                thread->kind == TF_THREAD_PROGRAM ? parallel_work(profile, thread, NULL) : 0;
+            if (work <= 0)
+                continue;
+            threads++;
+            sum += work;
+            least = fmin(least, work);
+            if (work > most)
+                most = work, busiest = thread->index;
+        }
+        double loss = threads > 1 ? most - sum / threads : 0;
+        if (loss > fmax(worst_loss, 0.05 * elapsed) &&
+            is_uneven(most, least, sum / threads / most, tf_starved_share(rank), elapsed)) {
+            worst = rank;
+            worst_loss = loss;
+            worst_balance = sum / threads / most;
+            worst_thread = busiest;
+        }
+    }
+    if (!worst)
+        return;
+    double *waits = new_times(profile);
+    TF_EACH (thread, worst->threads)
+        add_times(waits, profile, thread, TF_ACTIVITY_OPENMP_WAIT, 1);
+    struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_THREAD_IMBALANCE);
+    finding->rank = (uint32_t)(worst - profile->ranks.at);
+    finding->loss = worst_loss;
+    finding->function = take_heaviest(waits, profile, 0);
+    finding->headline = tf_format(
+        "Thread imbalance: thread %u of %s works %.0f %% longer than the mean.", worst_thread,
+        tf_rank_phrase(profile, finding->rank).text, 100 * (1 / worst_balance - 1));
+    finding->detail =
+        tf_format("The others wait%s; even work would save about %s.",
+                  mostly_in(profile, finding->function).text, tf_time(worst_loss).text);
+}
+
+static void find_serial_part(struct tf_findings *found, const struct tf_profile *profile,
+                             const struct tf_efficiency *run, double elapsed)
+{
+    double *times = new_times(profile), serial = 0, ranks = 0;
+    TF_EACH (rank, profile->ranks) {
+        if (rank->workers == 0 || !rank->threads.at)
+            continue;
+        /* Workers also idle while their main thread is in MPI; that is another finding's matter. */
+        struct tf_rank_time spent = tf_time_of_rank(profile, rank);
+        serial += spent.main[TF_ACTIVITY_USEFUL] - parallel_work(profile, rank->threads.at, times);
+        ranks++;
+    }
+    uint32_t function = take_heaviest(times, profile, serial / 5);
+    serial /= fmax(ranks, 1);
+    if (run->openmp_serialisation >= POOR_SERIALISATION ||
+        serial < fmax(4 * TF_NOTICEABLE_NS, 0.2 * elapsed))
+        return;
+    struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_SERIAL);
+    finding->function = function;
+    finding->loss = elapsed * (1 - run->openmp_serialisation);
+    finding->headline =
+        tf_format("Serial part: for %.0f %% of the run only the main thread works%s.",
+                  100 * serial / elapsed, mostly_in(profile, function).text);
+    finding->detail =
+        tf_format("OpenMP serialisation efficiency is %.0f %%.", 100 * run->openmp_serialisation);
+}
+
+static void find_communication(struct tf_findings *found, const struct tf_profile *profile,
+                               const struct tf_efficiency *run, double elapsed, double starved)
+{
+    double loss = elapsed * (1 - run->mpi_communication);
+    if (loss < 4 * TF_NOTICEABLE_NS ||
+        (elapsed >= TF_LASTING_NS ? run->mpi_communication >= POOR_COMMUNICATION_LASTING
+                                  : run->mpi_communication + starved >= POOR_COMMUNICATION))
+        return;
+    double *times = new_times(profile);
+    TF_EACH (rank, profile->ranks)
+        TF_EACH (thread, rank->threads)
+            add_times(times, profile, thread, TF_ACTIVITY_MPI, 1);
+    struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_COMMUNICATION);
+    finding->function = take_heaviest(times, profile, 0);
+    finding->loss = loss;
+    finding->headline =
+        tf_format("Communication: even the busiest rank spends %.0f %% of the run in MPI%s.",
+                  100 * (1 - run->mpi_communication), mostly_in(profile, finding->function).text);
+    finding->detail =
+        tf_copy_text("That is transfer time, or ranks that wait for each other in turn.");
+}
+
+void tf_find_imbalance(struct tf_findings *found, const struct tf_profile *profile)
+{
+    struct tf_efficiency run = tf_rate_run(profile);
+    double elapsed = 0, starved = 0;
+    TF_EACH (rank, profile->ranks) {
+        struct tf_rank_time spent = tf_time_of_rank(profile, rank);
+        elapsed = fmax(elapsed, tf_cpu_time_of(&spent).elapsed);
+        starved += tf_starved_share(rank);
+    }
+    find_uneven_ranks(found, profile, &run, elapsed);
+    find_uneven_threads(found, profile, elapsed);
+    find_serial_part(found, profile, &run, elapsed);
+    /* Each rank's wait for a CPU can hold up all the others. */
+    find_communication(found, profile, &run, elapsed, starved);
+}

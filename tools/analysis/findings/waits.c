@@ -1,0 +1,190 @@
+/* Who keeps whom waiting: receives whose message was sent late, and collectives that a rank joined
+ * late. A thinned timeline has one in so many of them, so the sums are scaled up. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/findings/detectors.h"
+#include "common/sorter.h"
+#include "read/archive/matcher.h"
+
+/* Of the run: what one rank must wait in a short one, or all ranks on average in a long one. */
+#define CLEAR_SHARE 0.25
+#define LASTING_SHARE 0.05
+#define NOTICEABLE_SKEW_NS 1000000U
+
+enum { MESSAGES, COLLECTIVES, KIND_N };
+
+struct wait {
+    uint64_t call; /* with `location`: the call that waits */
+    uint64_t ns;
+    uint32_t location, region, culprit, kind;
+};
+
+struct sums {
+    double *by_culprit, *by_victim, *by_region, all;
+};
+
+struct tf_waits {
+    struct tf_archive *archive;
+    struct tf_pairing *pairing;
+    struct tf_sorter *sorter;
+    uint64_t skew; /* the most ns by which an effect precedes its cause, in another tool's trace */
+};
+
+static int by_call(const void *left, const void *right)
+{
+    const struct wait *a = left, *b = right;
+    TF_ORDER_BY(a->location, b->location);
+    TF_ORDER_BY(a->call, b->call);
+    TF_ORDER_BY(b->ns, a->ns);
+    return 0;
+}
+
+struct tf_waits *tf_waits_new(struct tf_archive *archive)
+{
+    struct tf_waits *waits = tf_allocate(1, sizeof *waits);
+    *waits = (struct tf_waits){archive, tf_pairing_new(archive),
+                               tf_sorter_new(sizeof(struct wait), by_call, TF_SORTER_MEMORY), 0};
+    return waits;
+}
+
+void tf_waits_add(struct tf_waits *waits, const struct tf_event *event)
+{
+    tf_pairing_add(waits->pairing, event);
+}
+
+void tf_waits_end_location(struct tf_waits *waits)
+{
+    tf_pairing_end_location(waits->pairing);
+}
+
+static void note(struct tf_waits *waits, const struct tf_end *waiting, const struct tf_end *late,
+                 uint32_t kind)
+{
+    const struct tf_archive *archive = waits->archive;
+    uint64_t until = late->first.time < waiting->last.time ? late->first.time : waiting->last.time;
+    uint64_t lead = archive->ours ? 0 : tf_archive_ns(archive, late->first.time - until);
+    waits->skew = lead > waits->skew ? lead : waits->skew;
+    if (until > waiting->entered && waiting->last.region != TF_NONE)
+        tf_sorter_add(waits->sorter,
+                      &(struct wait){waiting->last.call,
+                                     tf_archive_ns(archive, until - waiting->entered),
+                                     waiting->last.location, waiting->last.region,
+                                     archive->locations.at[late->self].rank, kind});
+}
+
+static void on_message(void *self, const struct tf_end *send, const struct tf_end *receive)
+{
+    note(self, receive, send, MESSAGES);
+}
+
+static void on_collective(void *self, const struct tf_end *members, size_t count)
+{
+    struct tf_waits *waits = self;
+    struct tf_dependence dependence = tf_collective_dependence(waits->archive, members, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct tf_end *awaited = tf_awaited(&dependence, &members[i]);
+        if (awaited)
+            note(waits, &members[i], awaited, COLLECTIVES);
+    }
+}
+
+static double thinning(const struct tf_profile *profile, enum tf_stream stream)
+{
+    const json_t *reductions = json_object_get(profile->summary, "reductions");
+    double one_in = 1;
+    for (size_t i = 0; i < json_array_size(reductions); i++) {
+        const json_t *step = json_array_get(reductions, i);
+        if (strcmp(tf_json_text(step, "stream"), tf_stream_name(stream)) == 0)
+            one_in = fmax(one_in, (double)tf_json_count(step, "one_in"));
+    }
+    return one_in;
+}
+
+static uint32_t largest(const double *values, size_t count)
+{
+    uint32_t best = 0;
+    for (uint32_t i = 1; i < count; i++)
+        best = values[i] > values[best] ? i : best;
+    return best;
+}
+
+static void judge(struct tf_findings *found, const struct tf_profile *profile,
+                  const struct tf_archive *archive, const struct sums *sums, uint32_t kind)
+{
+    if (sums->all <= 0)
+        return;
+    double ranks = archive->ranks, run = 0, in_mpi = 0;
+    TF_EACH (rank, profile->ranks) {
+        struct tf_rank_time spent = tf_time_of_rank(profile, rank);
+        run = fmax(run, tf_cpu_time_of(&spent).elapsed);
+        in_mpi += spent.main[TF_ACTIVITY_MPI] + spent.workers[TF_ACTIVITY_MPI];
+    }
+    double one_in = thinning(profile, kind == MESSAGES ? TF_STREAM_MESSAGE : TF_STREAM_COLLECTIVE);
+    double scale = fmin(one_in, fmax(1, in_mpi / sums->all));
+    uint32_t culprit = largest(sums->by_culprit, archive->ranks);
+    uint32_t victim = largest(sums->by_victim, archive->ranks);
+    double blame = sums->by_culprit[culprit] / sums->all, mean = scale * sums->all / ranks;
+    double longest = fmin(scale * sums->by_victim[victim], run);
+    /* Noise makes all ranks late in turn; a cause makes one. */
+    bool one_cause = blame >= (ranks > 2 ? 0.6 : 0.85) &&
+                     longest - tf_starved_share(&profile->ranks.at[culprit]) * run >=
+                         fmax(2 * TF_NOTICEABLE_NS, CLEAR_SHARE * run);
+    if (!one_cause && (run < TF_LASTING_NS || mean < LASTING_SHARE * run))
+        return;
+    struct tf_finding *finding = tf_add_finding(
+        found, profile, kind == MESSAGES ? TF_FINDING_LATE_SENDER : TF_FINDING_COLLECTIVE_WAIT);
+    uint32_t region = largest(sums->by_region, archive->regions.count);
+    finding->rank = culprit;
+    finding->function = region < profile->functions.count ? region : TF_NONE;
+    finding->loss = mean;
+    finding->headline =
+        tf_format("%s: %s causes %.0f %% of the waiting, which is mostly in %s.",
+                  kind == MESSAGES ? "Late sender" : "Wait at collectives",
+                  tf_rank_phrase(profile, culprit).text, 100 * blame,
+                  tf_short_name(archive->regions.at[region].name, TF_FINDING_NAME_WIDTH).text);
+    finding->detail =
+        tf_format("Ranks wait %s on average, %.0f %% of the run; the longest is %s%s.",
+                  tf_time(mean).text, 100 * mean / run, tf_time(longest).text,
+                  one_in > 1 ? tf_phrase(" (estimated from 1 in %.0f)", one_in).text : "");
+}
+
+void tf_find_waits(struct tf_findings *found, const struct tf_profile *profile,
+                   struct tf_waits *waits)
+{
+    const struct tf_archive *archive = waits->archive;
+    struct sums sums[KIND_N];
+    for (unsigned kind = 0; kind < KIND_N; kind++)
+        sums[kind] = (struct sums){tf_allocate(archive->ranks, sizeof(double)),
+                                   tf_allocate(archive->ranks, sizeof(double)),
+                                   tf_allocate(archive->regions.count, sizeof(double)), 0};
+    tf_pairing_finish(waits->pairing,
+                      &(struct tf_partners){waits, on_message, on_collective, NULL, NULL});
+    /* A call that completes several requests waits once, for the latest. */
+    struct wait previous = {.location = TF_NONE};
+    for (const struct wait *wait; (wait = tf_sorter_peek(waits->sorter));
+         previous = *wait, tf_sorter_pop(waits->sorter)) {
+        if ((wait->location == previous.location && wait->call == previous.call) ||
+            wait->ns <= waits->skew)
+            continue;
+        struct sums *sum = &sums[wait->kind];
+        sum->by_culprit[wait->culprit] += (double)wait->ns;
+        sum->by_victim[archive->locations.at[wait->location].rank] += (double)wait->ns;
+        sum->by_region[wait->region] += (double)wait->ns;
+        sum->all += (double)wait->ns;
+    }
+    for (unsigned kind = 0; kind < KIND_N; kind++) {
+        judge(found, profile, archive, &sums[kind], kind);
+        free(sums[kind].by_culprit);
+        free(sums[kind].by_victim);
+        free(sums[kind].by_region);
+    }
+    if (waits->skew >= NOTICEABLE_SKEW_NS)
+        *TF_APPEND(found->gaps) = (struct tf_gap){
+            tf_format("Clocks that agree: they are %s apart, so shorter waits are not counted.",
+                      tf_time((double)waits->skew).text),
+            tf_copy_text("")};
+    tf_sorter_free(waits->sorter);
+    free(waits);
+}

@@ -1,0 +1,22 @@
+/* The flags that make a compiler put hooks into host code, and into no code for a device. */
+#ifndef TF_CC_HOOK_FLAGS_H
+#define TF_CC_HOOK_FLAGS_H
+
+#include "commands/cc/command_line.h"
+#include "commands/cc/compiler.h"
+#include "commands/cc/invocation.h"
+
+enum tf_cc_hook { TF_CC_AUTO, TF_CC_XRAY, TF_CC_INSTRUMENT, TF_CC_NONE, TF_CC_HOOK_N };
+
+/* The value of --hook. Says what is allowed if it is none of them. */
+bool tf_hook_parse(const char *text, enum tf_cc_hook *hook);
+
+/* For a step that compiles. False after a message, if the compiler cannot have that hook. */
+bool tf_add_hook(struct tf_line *line, enum tf_cc_hook hook, const struct tf_compiler *compiler,
+                 const struct tf_step *step);
+
+/* For a step in which GCC links. It compiles for devices only then, from the code that it has
+ * instrumented for the host. `command` is the compiler and its arguments. */
+void tf_add_gcc_device_hooks(struct tf_line *line, char *const *command);
+
+#endif

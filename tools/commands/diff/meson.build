@@ -1,0 +1,1 @@
+tool_src += files('diff.c')

@@ -1,0 +1,104 @@
+/* The Callgrind format. Its readers take a function's inclusive time to be the sum of the calls to
+ * it. So recursive calls are written with their count and no time, and outermost calls get a
+ * caller of their own. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "commands/export/formats.h"
+
+struct edge {
+    uint32_t caller, callee;
+    uint64_t calls, inclusive;
+};
+
+struct writer {
+    FILE *file;
+    const struct tf_profile *profile;
+    const char *title;
+    struct tf_names names, files; /* those that have been written, for name compression */
+};
+
+static int by_caller(const void *left, const void *right)
+{
+    const struct edge *a = left, *b = right;
+    TF_ORDER_BY(a->caller, b->caller);
+    TF_ORDER_BY(a->callee, b->callee);
+    return 0;
+}
+
+static void put_name(FILE *file, const char *key, struct tf_names *known, const char *name)
+{
+    size_t count = known->texts.count;
+    uint32_t index = tf_names_add(known, *name ? name : "???");
+    fprintf(file, "%s=(%u)", key, index + 1);
+    if (index == count) {
+        fputc(' ', file);
+        tf_put_line_text(file, known->texts.at[index], "");
+    }
+    fputc('\n', file);
+}
+
+/* Returns its line. The two indexes after the last function are the made-up callers. */
+static uint32_t put_function(struct writer *writer, uint32_t index, bool called)
+{
+    size_t count = writer->profile->functions.count;
+    const struct tf_profile_function *function =
+        index < count ? &writer->profile->functions.at[index] : NULL;
+    put_name(writer->file, called ? "cfi" : "fl", &writer->files, function ? function->file : "");
+    put_name(writer->file, called ? "cfn" : "fn", &writer->names,
+             function         ? function->name
+             : index == count ? writer->title
+                              : TF_UNKNOWN_CALLERS);
+    return function ? function->line : 0;
+}
+
+static void put_calls(struct writer *writer, uint32_t line, const struct edge *edge)
+{
+    uint32_t callee_line = put_function(writer, edge->callee, true);
+    /* Readers would take the time of a call that is never made for the caller's own. */
+    fprintf(writer->file, "calls=%" PRIu64 " %u\n%u %" PRIu64 "\n", edge->calls ? edge->calls : 1,
+            callee_line, line, edge->inclusive);
+}
+
+void tf_write_callgrind(FILE *file, const struct tf_profile *profile,
+                        const struct tf_call_tree *tree, const char *title)
+{
+    struct writer writer = {.file = file, .profile = profile, .title = title};
+    uint32_t count = (uint32_t)profile->functions.count;
+    uint64_t *own = tf_allocate(count + 2, sizeof *own), total = 0;
+    struct edge *edges = tf_allocate(tree->nodes.count, sizeof *edges), *end = edges;
+    TF_EACH (node, tree->nodes) {
+        uint32_t caller = node->parent != TF_NONE ? tree->nodes.at[node->parent].function
+                                                  : count + !!(node->flags & TF_PATH_FLAT);
+        *end++ = (struct edge){caller, node->function, node->calls,
+                               node->flags & TF_PATH_RECURSIVE ? 0 : node->inclusive};
+        own[node->function] += node->exclusive;
+        total += node->exclusive;
+    }
+    tf_sort(edges, tree->nodes.count, sizeof *edges, by_caller);
+
+    fputs("# callgrind format\nversion: 1\ncreator: tracefit " TF_VERSION "\ncmd: ", file);
+    tf_put_line_text(file, profile->program, "");
+    fprintf(file, "\npositions: line\nevent: ns : Time in ns\nevents: ns\nsummary: %" PRIu64 "\n",
+            total);
+    struct edge *edge = edges;
+    for (uint32_t index = 0; index < count + 2; index++) {
+        if (own[index] == 0 && (edge == end || edge->caller != index))
+            continue;
+        fputc('\n', file);
+        uint32_t line = put_function(&writer, index, false);
+        fprintf(file, "%u %" PRIu64 "\n", line, own[index]);
+        for (; edge < end && edge->caller == index; edge++) {
+            if (edge + 1 < end && by_caller(edge, edge + 1) == 0) {
+                edge[1].calls += edge->calls;
+                edge[1].inclusive += edge->inclusive;
+            } else {
+                put_calls(&writer, line, edge);
+            }
+        }
+    }
+    tf_names_free(&writer.names);
+    tf_names_free(&writer.files);
+    free(edges);
+    free(own);
+}

@@ -1,0 +1,1 @@
+tool_src += files('callgrind.c', 'export.c', 'folded.c', 'perfetto.c')

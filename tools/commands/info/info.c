@@ -1,0 +1,75 @@
+/* tracefit info: what this build can do, and the settings that a program would start with. */
+#include <stdio.h>
+#include <string.h>
+
+#include "common/command.h"
+#include "common/setting_flags.h"
+#include "launch/built.h"
+#include "launch/installation.h"
+
+static void print_build(void)
+{
+    static const bool missing[TF_HOOK_N] = {
+        [TF_HOOK_XRAY] = !TF_HAVE_XRAY,
+        [TF_HOOK_MPI] = sizeof TF_MPI_LAYERS == 1,
+        [TF_HOOK_OPENMP] = !TF_HAVE_OPENMP,
+        [TF_HOOK_SAMPLE] = !TF_HAVE_LIBUNWIND,
+    };
+    puts("tracefit " TF_VERSION "\n");
+    for (int absent = 0; absent < 2; absent++) {
+        unsigned count = 0;
+        for (unsigned hook = 0; hook < TF_HOOK_N; hook++)
+            if (missing[hook] == absent)
+                printf("%s%s",
+                       count++  ? ", "
+                       : absent ? "left out   "
+                                : "hooks      ",
+                       tf_hook_name(hook));
+        if (count)
+            putchar('\n');
+    }
+    printf("MPI        %s\n", *TF_MPI_VERSIONS ? TF_MPI_VERSIONS : "none");
+    printf("libraries  %s\n", tf_library_directory());
+    printf("headers    %s\n\n", tf_include_directories()->at[0]);
+}
+
+static void print_setting(const struct tf_setting *setting, const struct tf_origin *origin,
+                          const struct tf_settings *settings, bool by_flag)
+{
+    bool is_path = setting->type == TF_TYPE_FILE || setting->type == TF_TYPE_DIRECTORY;
+    const char *text = is_path ? (const char *)settings + setting->offset : origin->text;
+    printf("%-25s %-12s ", setting->variable, *text ? text : "(unset)");
+    if (by_flag)
+        puts("flag");
+    else if (origin->kind == TF_ORIGIN_CONFIG)
+        printf("config file %s:%u\n", settings->config, origin->line);
+    else
+        puts(origin->kind == TF_ORIGIN_ENVIRONMENT ? "environment" : "default");
+}
+
+static int run_info(int argc, char **argv)
+{
+    (void)argc;
+    bool by_flag[TF_SETTING_N] = {false};
+    for (char **word = argv + 1; *word; word++) {
+        if (**word != '-')
+            return tf_usage("info takes only flags, not '%s'", *word);
+        const struct tf_setting *setting = tf_flag_take(&word);
+        if (!setting)
+            return TF_EXIT_USAGE;
+        by_flag[setting - tf_setting_table] = true;
+    }
+    struct tf_settings settings;
+    struct tf_origin origins[TF_SETTING_N];
+    if (!tf_flags_check(&settings, origins, true))
+        return TF_EXIT_FAILURE;
+    print_build();
+    for (size_t i = 0; i < TF_SETTING_N; i++)
+        print_setting(&tf_setting_table[i], &origins[i], &settings, by_flag[i]);
+    return TF_EXIT_OK;
+}
+
+TF_COMMAND(30, .name = "info", .arguments = "[SETTINGS]",
+           .summary = "Show the hooks built in, and every setting with its value and origin.",
+           .help = "It also checks the config and filter files, so run it before a long job.\n",
+           .run = run_info)

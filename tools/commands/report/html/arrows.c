@@ -1,0 +1,85 @@
+#include "commands/report/html/arrows.h"
+
+#include <stdlib.h>
+
+#include "commands/report/html/values.h"
+
+#define MOST_ARROWS 100000U
+#define MOST_BYTES 2000000U
+
+struct tf_arrows tf_arrows_new(const struct tf_lanes *lanes)
+{
+    return (struct tf_arrows){.lanes = lanes,
+                              .numbers = tf_allocate(lanes->count, sizeof(uint64_t))};
+}
+
+void tf_arrows_free(struct tf_arrows *arrows)
+{
+    free(arrows->numbers);
+    free(arrows->kept.at);
+}
+
+static void drop_every_other(struct tf_arrows *arrows)
+{
+    size_t left = 0;
+    arrows->cut++;
+    TF_EACH (arrow, arrows->kept)
+        if (arrow->band >= arrows->cut)
+            arrows->kept.at[left++] = *arrow;
+    arrows->kept.count = left;
+}
+
+void tf_arrows_add(struct tf_arrows *arrows, const struct tf_end *send,
+                   const struct tf_end *receive)
+{
+    const struct tf_lanes *lanes = arrows->lanes;
+    struct tf_arrow arrow = {.sent = tf_archive_since(lanes->archive, send->first.time),
+                             .received = tf_archive_since(lanes->archive, receive->last.time),
+                             .bytes = send->bytes,
+                             .sender = lanes->lanes[send->first.location],
+                             .receiver = lanes->lanes[receive->last.location],
+                             .tag = send->tag};
+    if (arrow.sender == TF_NONE || arrow.receiver == TF_NONE)
+        return;
+    arrow.band = (uint32_t)__builtin_ctzll(++arrows->numbers[arrow.sender]);
+    if (arrow.band >= arrows->cut)
+        *TF_APPEND(arrows->kept) = arrow;
+    while (arrows->kept.count > MOST_ARROWS)
+        drop_every_other(arrows);
+}
+
+static int by_sending(const void *left, const void *right)
+{
+    const struct tf_arrow *a = left, *b = right;
+    TF_ORDER_BY(a->sent, b->sent);
+    TF_ORDER_BY(a->sender, b->sender);
+    return 0;
+}
+
+static json_t *pack_kept(const struct tf_arrows *arrows, uint64_t unit)
+{
+    tf_packed packed = {0};
+    uint64_t time = 0;
+    TF_EACH (arrow, arrows->kept) {
+        tf_pack(&packed, arrow->sent / unit - time);
+        time = arrow->sent / unit;
+        tf_pack_signed(&packed, (int64_t)(arrow->received / unit - time));
+        tf_pack(&packed, arrow->sender);
+        tf_pack(&packed, arrow->receiver);
+        tf_pack(&packed, arrow->tag);
+        tf_pack(&packed, arrow->bytes);
+        tf_pack(&packed, arrow->band - arrows->cut);
+    }
+    return tf_packed_take(&packed);
+}
+
+json_t *tf_arrows_pack(struct tf_arrows *arrows, uint64_t unit)
+{
+    tf_sort(arrows->kept.at, arrows->kept.count, sizeof *arrows->kept.at, by_sending);
+    for (;; drop_every_other(arrows)) {
+        json_t *text = pack_kept(arrows, unit);
+        if (json_string_length(text) <= MOST_BYTES)
+            return text;
+        json_decref(text);
+    }
+}

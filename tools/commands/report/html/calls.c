@@ -1,0 +1,216 @@
+#include "commands/report/html/calls.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands/report/html/values.h"
+
+#define MOST_CALLS 1000000U
+#define LEVELS 64U
+#define OUTER_LEVELS 6U
+#define DURATION_BANDS 64U
+/* The shortest call that is sure to be kept is this many units long. */
+#define UNITS_PER_RESOLUTION 4096U
+
+struct call {
+    uint64_t start, end;
+    uint16_t lane, entry;
+    uint8_t level, class_;
+    uint8_t band; /* the number of bits in its weight */
+};
+
+typedef uint64_t census[LEVELS][TF_CLASS_N][DURATION_BANDS];
+
+struct tf_calls {
+    const struct tf_catalog *catalog;
+    const struct tf_lanes *lanes;
+    TF_ARRAY(struct call) kept;
+    unsigned cut; /* the lowest band that is kept */
+    uint64_t seen, too_deep;
+    census in_trace, on_page;
+
+    /* Of the current location. */
+    uint32_t lane;
+    bool sampled;
+    uint64_t *invocations;         /* by entry */
+    uint8_t handed_up[LEVELS + 1]; /* the highest band on a level since the one above last ended */
+};
+
+struct tf_calls *tf_calls_new(const struct tf_catalog *catalog, const struct tf_lanes *lanes)
+{
+    struct tf_calls *calls = tf_allocate(1, sizeof *calls);
+    calls->catalog = catalog;
+    calls->lanes = lanes;
+    calls->invocations = tf_allocate(catalog->others + 1, sizeof *calls->invocations);
+    return calls;
+}
+
+void tf_calls_free(struct tf_calls *calls)
+{
+    free(calls->invocations);
+    free(calls->kept.at);
+    free(calls);
+}
+
+static bool holds_samples(const struct tf_profile *profile,
+                          const struct tf_archive_location *location)
+{
+    if (location->rank < profile->ranks.count)
+        TF_EACH (thread, profile->ranks.at[location->rank].threads)
+            if (thread->index == location->id >> 32)
+                return thread->kind == TF_THREAD_SAMPLES;
+    return false;
+}
+
+static uint8_t class_of(const struct tf_calls *calls, uint32_t function)
+{
+    const struct tf_profile *profile = calls->catalog->profile;
+    if (calls->sampled)
+        return TF_CLASS_SAMPLE;
+    return function < profile->functions.count ? (uint8_t)profile->functions.at[function].class_
+                                               : TF_CLASS_FUNCTION;
+}
+
+void tf_calls_begin_location(struct tf_calls *calls, uint32_t location)
+{
+    calls->lane = calls->lanes->lanes[location];
+    calls->sampled =
+        holds_samples(calls->catalog->profile, &calls->lanes->archive->locations.at[location]);
+    memset(calls->invocations, 0, (calls->catalog->others + 1) * sizeof *calls->invocations);
+    memset(calls->handed_up, 0, sizeof calls->handed_up);
+}
+
+static unsigned bits_in(uint64_t value)
+{
+    return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
+}
+
+static void count(census cells, const struct call *call)
+{
+    cells[call->level][call->class_][bits_in((call->end - call->start) >> 1)]++;
+}
+
+static void drop_lowest_band(struct tf_calls *calls)
+{
+    size_t left = 0;
+    calls->cut++;
+    TF_EACH (call, calls->kept)
+        if (call->band >= calls->cut)
+            calls->kept.at[left++] = *call;
+    calls->kept.count = left;
+}
+
+static uint8_t band_of(struct tf_calls *calls, const struct call *call)
+{
+    unsigned band = bits_in(call->end - call->start);
+    uint8_t *handed_up = &calls->handed_up[call->level];
+    if (call->level < OUTER_LEVELS)
+        band += ((unsigned)__builtin_ctzll(++calls->invocations[call->entry]) + 1) / 2;
+    band = band > handed_up[1] ? band : handed_up[1];
+    handed_up[1] = 0;
+    handed_up[0] = band > handed_up[0] ? (uint8_t)band : handed_up[0];
+    return (uint8_t)band;
+}
+
+void tf_calls_add(struct tf_calls *calls, uint32_t function, size_t level, uint64_t start,
+                  uint64_t end)
+{
+    struct call call = {.start = start,
+                        .end = end,
+                        .lane = (uint16_t)calls->lane,
+                        .entry = (uint16_t)tf_catalog_entry(calls->catalog, function),
+                        .level = (uint8_t)(level < LEVELS ? level : LEVELS - 1),
+                        .class_ = class_of(calls, function)};
+    calls->seen++;
+    calls->too_deep += level >= LEVELS;
+    count(calls->in_trace, &call);
+    if (level >= LEVELS || calls->lane == TF_NONE)
+        return;
+    call.band = band_of(calls, &call);
+    if (call.band >= calls->cut)
+        *TF_APPEND(calls->kept) = call;
+    while (calls->kept.count > MOST_CALLS)
+        drop_lowest_band(calls);
+}
+
+static uint64_t resolution(const struct tf_calls *calls)
+{
+    return calls->cut == 0 ? 0 : UINT64_C(1) << (calls->cut < 64 ? calls->cut - 1 : 63);
+}
+
+uint64_t tf_calls_unit(const struct tf_calls *calls)
+{
+    uint64_t unit = resolution(calls) / UNITS_PER_RESOLUTION;
+    return unit ? unit : 1;
+}
+
+static int by_row(const void *left, const void *right)
+{
+    const struct call *a = left, *b = right;
+    TF_ORDER_BY(a->lane, b->lane);
+    TF_ORDER_BY(a->level, b->level);
+    TF_ORDER_BY(a->start, b->start);
+    TF_ORDER_BY(a->end, b->end);
+    return 0;
+}
+
+/* Packs the calls of one lane and level, from `first` on, and gives how many those are. */
+static size_t pack_row(const struct tf_calls *calls, size_t first, uint64_t unit, tf_packed *packed)
+{
+    const struct call *row = &calls->kept.at[first];
+    size_t length = 0;
+    while (first + length < calls->kept.count && row[length].lane == row->lane &&
+           row[length].level == row->level)
+        length++;
+    tf_pack(packed, length);
+    for (size_t i = 0; i < length; i++) {
+        tf_pack(packed, row[i].start / unit - (i ? row[i - 1].end / unit : 0));
+        tf_pack(packed, row[i].end / unit - row[i].start / unit);
+        tf_pack(packed, row[i].entry);
+    }
+    return length;
+}
+
+static size_t pack_lanes(const struct tf_calls *calls, json_t *lanes, uint64_t unit)
+{
+    size_t size = 0, next = 0;
+    for (uint32_t lane = 0; lane < calls->lanes->count; lane++) {
+        tf_packed packed = {0};
+        unsigned depth = 0;
+        for (; next < calls->kept.count && calls->kept.at[next].lane == lane; depth++)
+            next += pack_row(calls, next, unit, &packed);
+        json_t *text = tf_packed_take(&packed);
+        size += json_string_length(text);
+        tf_page_set(json_array_get(lanes, lane), "depth", json_integer(depth));
+        tf_page_set(json_array_get(lanes, lane), "calls", text);
+    }
+    return size;
+}
+
+static json_t *take_census(struct tf_calls *calls)
+{
+    json_t *cells = tf_page_pack("[]");
+    TF_EACH (call, calls->kept)
+        count(calls->on_page, call);
+    for (unsigned level = 0; level < LEVELS; level++)
+        for (unsigned class_ = 0; class_ < TF_CLASS_N; class_++)
+            for (unsigned band = 0; band < DURATION_BANDS; band++)
+                if (calls->in_trace[level][class_][band])
+                    tf_page_add(cells,
+                                tf_page_pack("[i s i o o]", level, tf_class_name(class_), band,
+                                             tf_page_count(calls->in_trace[level][class_][band]),
+                                             tf_page_count(calls->on_page[level][class_][band])));
+    return cells;
+}
+
+void tf_calls_write(struct tf_calls *calls, json_t *timeline, uint64_t unit, size_t room)
+{
+    tf_sort(calls->kept.at, calls->kept.count, sizeof *calls->kept.at, by_row);
+    while (pack_lanes(calls, json_object_get(timeline, "lanes"), unit) > room)
+        drop_lowest_band(calls);
+    tf_page_set(timeline, "resolution", tf_page_count(resolution(calls)));
+    tf_page_set(timeline, "callsInTrace", tf_page_count(calls->seen));
+    tf_page_set(timeline, "callsOnPage", tf_page_count(calls->kept.count));
+    tf_page_set(timeline, "tooDeep", tf_page_count(calls->too_deep));
+    tf_page_set(timeline, "census", take_census(calls));
+}

@@ -1,0 +1,60 @@
+#include "commands/report/html/lanes.h"
+
+#include <stdlib.h>
+
+#define MOST_LANES 4096U
+
+struct candidate {
+    uint32_t location, rank, thread;
+};
+
+/* Low threads first, and among those the ranks that a high power of two divides. */
+static int by_claim(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    TF_ORDER_BY(a->thread, b->thread);
+    TF_ORDER_BY((b->rank & -b->rank) - 1, (a->rank & -a->rank) - 1);
+    TF_ORDER_BY(a->location, b->location);
+    return 0;
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    TF_ORDER_BY(a->rank, b->rank);
+    TF_ORDER_BY(a->thread, b->thread);
+    TF_ORDER_BY(a->location, b->location);
+    return 0;
+}
+
+struct tf_lanes tf_lanes_new(const struct tf_archive *archive)
+{
+    size_t all = archive->locations.count;
+    struct candidate *candidates = tf_allocate(all, sizeof *candidates);
+    struct tf_lanes lanes = {.archive = archive,
+                             .locations = tf_allocate(all, sizeof(uint32_t)),
+                             .lanes = tf_allocate(all, sizeof(uint32_t))};
+    for (uint32_t i = 0; i < all; i++) {
+        const struct tf_archive_location *location = &archive->locations.at[i];
+        lanes.lanes[i] = TF_NONE;
+        /* A slice keeps all ranks, with one event each at least, and a call takes two. */
+        bool empty = location->events < 2 && archive->events > all;
+        if (location->type != OTF2_LOCATION_TYPE_METRIC && !empty)
+            candidates[lanes.threads++] = (struct candidate){i, location->rank, location->thread};
+    }
+    lanes.count = lanes.threads < MOST_LANES ? lanes.threads : MOST_LANES;
+    tf_sort(candidates, lanes.threads, sizeof *candidates, by_claim);
+    tf_sort(candidates, lanes.count, sizeof *candidates, by_place);
+    for (uint32_t lane = 0; lane < lanes.count; lane++) {
+        lanes.locations[lane] = candidates[lane].location;
+        lanes.lanes[candidates[lane].location] = lane;
+    }
+    free(candidates);
+    return lanes;
+}
+
+void tf_lanes_free(struct tf_lanes *lanes)
+{
+    free(lanes->locations);
+    free(lanes->lanes);
+}

@@ -1,0 +1,22 @@
+/* The page's communication matrix. With very many ranks, neighbours share a row and a column. */
+#ifndef TF_HTML_MATRIX_H
+#define TF_HTML_MATRIX_H
+
+#include "read/profile/profile.h"
+
+struct tf_matrix {
+    uint32_t size, block;
+    bool exact; /* it has the profile's totals, which count dropped messages too */
+    struct tf_traffic *cells;
+};
+
+struct tf_matrix tf_matrix_new(const struct tf_profile *profile);
+void tf_matrix_free(struct tf_matrix *matrix);
+/* Takes a message of the timeline, which counts unless the matrix is exact. */
+void tf_matrix_add(struct tf_matrix *matrix, uint32_t sender, uint32_t receiver, uint64_t bytes);
+
+/* The cells that are not empty are packed row by row: the distance from the one before, the
+ * messages and the bytes. */
+json_t *tf_matrix_pack(const struct tf_matrix *matrix);
+
+#endif

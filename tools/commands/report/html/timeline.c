@@ -1,0 +1,129 @@
+#include "commands/report/html/timeline.h"
+
+#include "commands/report/html/arrows.h"
+#include "commands/report/html/calls.h"
+#include "commands/report/html/counters.h"
+#include "commands/report/html/matrix.h"
+#include "commands/report/html/strip.h"
+
+struct pass {
+    const struct tf_archive *archive;
+    uint64_t duration;
+    struct tf_lanes lanes;
+    json_t *lane_list;
+    struct tf_calls *calls;
+    struct tf_strip strip;
+    struct tf_arrows arrows;
+    struct tf_matrix matrix;
+    struct tf_counters *counters;
+    struct tf_pairing *pairing;
+    uint64_t now; /* of the location's last Enter or Leave */
+};
+
+static bool on_begin(void *self, uint32_t location)
+{
+    tf_calls_begin_location(((struct pass *)self)->calls, location);
+    return true;
+}
+
+static void on_call(struct pass *pass, const struct tf_event *event)
+{
+    uint64_t time = tf_archive_since(pass->archive, event->time);
+    size_t depth_before = event->depth - (event->kind == TF_EVENT_ENTER);
+    if (depth_before)
+        tf_strip_add(&pass->strip, event->calls[depth_before - 1].region, pass->now, time);
+    if (event->kind == TF_EVENT_LEAVE) {
+        const struct tf_open_call *call = &event->calls[event->depth - 1];
+        tf_calls_add(pass->calls, call->region, event->depth - 1,
+                     tf_archive_since(pass->archive, call->start), time);
+    }
+    pass->now = time;
+    pass->duration = time > pass->duration ? time : pass->duration;
+}
+
+static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
+{
+    struct pass *pass = self;
+    if (event->kind == TF_EVENT_METRIC)
+        tf_counters_add(pass->counters, event);
+    else if (event->kind == TF_EVENT_ENTER || event->kind == TF_EVENT_LEAVE)
+        on_call(pass, event);
+    tf_pairing_add(pass->pairing, event);
+    return NULL;
+}
+
+static void on_end(void *self, uint32_t location, uint64_t time)
+{
+    (void)time;
+    struct pass *pass = self;
+    uint32_t lane = pass->lanes.lanes[location];
+    json_t *strip = tf_strip_take(&pass->strip);
+    if (lane == TF_NONE)
+        json_decref(strip);
+    else
+        tf_page_set(json_array_get(pass->lane_list, lane), "strip", strip);
+    tf_pairing_end_location(pass->pairing);
+}
+
+static void on_message(void *self, const struct tf_end *send, const struct tf_end *receive)
+{
+    struct pass *pass = self;
+    const struct tf_archive_location *locations = pass->archive->locations.at;
+    tf_arrows_add(&pass->arrows, send, receive);
+    tf_matrix_add(&pass->matrix, locations[send->first.location].rank,
+                  locations[receive->last.location].rank, send->bytes);
+}
+
+static json_t *list_lanes(const struct tf_lanes *lanes)
+{
+    json_t *list = tf_page_pack("[]");
+    for (uint32_t lane = 0; lane < lanes->count; lane++) {
+        const struct tf_archive_location *location =
+            &lanes->archive->locations.at[lanes->locations[lane]];
+        tf_page_add(list, tf_page_pack("{so so so so ss}", "rank", tf_page_count(location->rank),
+                                       "thread", tf_page_count(location->thread), "name",
+                                       tf_page_text(location->name, 40), "host",
+                                       tf_page_text(location->host, 40), "strip", ""));
+    }
+    return list;
+}
+
+void tf_page_timeline(json_t *page, struct tf_archive *archive, const struct tf_catalog *catalog,
+                      size_t size)
+{
+    uint64_t stated = tf_archive_ns(archive, archive->length);
+    stated += stated == 0;
+    struct pass pass = {.archive = archive,
+                        .duration = stated,
+                        .lanes = tf_lanes_new(archive),
+                        .matrix = tf_matrix_new(catalog->profile),
+                        .counters = tf_counters_new(archive, stated),
+                        .pairing = tf_pairing_new(archive)};
+    pass.lane_list = list_lanes(&pass.lanes);
+    pass.calls = tf_calls_new(catalog, &pass.lanes);
+    pass.strip = tf_strip_new(catalog, pass.lanes.count, stated);
+    pass.arrows = tf_arrows_new(&pass.lanes);
+    tf_events_read(archive, "drawing", &(struct tf_visitor){&pass, on_begin, on_event, on_end});
+    tf_pairing_finish(pass.pairing, &(struct tf_partners){&pass, .message = on_message});
+
+    uint64_t unit = tf_calls_unit(pass.calls);
+    json_t *timeline = tf_page_pack("{so}", "lanes", pass.lane_list);
+    tf_page_set(timeline, "duration", tf_page_count(pass.duration));
+    tf_page_set(timeline, "unit", tf_page_count(unit));
+    tf_page_set(timeline, "threads", tf_page_count(pass.lanes.threads));
+    tf_page_set(timeline, "cells", tf_page_count(pass.strip.cells));
+    tf_page_set(timeline, "stripLength", tf_page_count(stated));
+    tf_page_set(timeline, "arrows", tf_arrows_pack(&pass.arrows, unit));
+    tf_page_set(page, "timeline", timeline);
+    tf_page_set(page, "counters", tf_counters_list(pass.counters));
+    tf_page_set(page, "matrix", tf_matrix_pack(&pass.matrix));
+    size_t used = tf_page_dump(page, NULL);
+    tf_calls_write(pass.calls, timeline, unit, used < size ? size - used : 0);
+
+    tf_counters_free(pass.counters);
+    tf_matrix_free(&pass.matrix);
+    tf_arrows_free(&pass.arrows);
+    tf_strip_free(&pass.strip);
+    tf_calls_free(pass.calls);
+    tf_lanes_free(&pass.lanes);
+}

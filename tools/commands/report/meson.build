@@ -1,0 +1,2 @@
+tool_src += files('report.c', 'tables.c')
+subdir('html')

@@ -1,0 +1,121 @@
+#include "commands/slice/plan.h"
+
+#include <stdlib.h>
+
+#include "common/bitset.h"
+#include "read/archive/matcher.h"
+
+struct pass {
+    struct tf_plan *plan;
+    struct tf_pairing *pairing;
+    uint64_t next;        /* the first bit that no event has */
+    uint64_t first, last; /* Score-P's events can lie a little outside its range */
+};
+
+bool tf_plan_keeps_location(const struct tf_plan *plan, uint32_t location)
+{
+    return tf_ranges_contain(&plan->ranks, plan->archive->locations.at[location].rank);
+}
+
+bool tf_plan_keeps_event(const struct tf_plan *plan, uint32_t location, uint64_t position)
+{
+    return tf_bits_have(plan->kept, plan->firsts[location] + position);
+}
+
+static void keep(struct tf_plan *plan, uint32_t location, uint64_t position)
+{
+    tf_bits_add(plan->kept, plan->firsts[location] + position);
+}
+
+static bool on_begin(void *self, uint32_t location)
+{
+    struct pass *pass = self;
+    pass->plan->firsts[location] = pass->next;
+    return tf_plan_keeps_location(pass->plan, location);
+}
+
+static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
+{
+    struct pass *pass = self;
+    struct tf_plan *plan = pass->plan;
+    pass->first = event->time < pass->first ? event->time : pass->first;
+    pass->last = event->time > pass->last ? event->time : pass->last;
+    if (event->position)
+        pass->next = plan->firsts[event->location] + event->position + 1;
+    if (event->kind == TF_EVENT_LEAVE) {
+        const struct tf_open_call *call = &event->calls[event->depth - 1];
+        if (event->time - call->start >= plan->min_duration && call->start <= plan->to &&
+            event->time >= plan->from)
+            keep(plan, event->location, call->position);
+    }
+    tf_pairing_add(pass->pairing, event);
+    return NULL;
+}
+
+static void on_end(void *self, uint32_t location, uint64_t time)
+{
+    (void)location, (void)time;
+    tf_pairing_end_location(((struct pass *)self)->pairing);
+}
+
+static bool can_stay(const struct tf_plan *plan, const struct tf_mark *mark)
+{
+    return mark->position && mark->time >= plan->from && mark->time <= plan->to &&
+           (!mark->call || tf_plan_keeps_event(plan, mark->location, mark->call));
+}
+
+static void keep_whole(void *self, const struct tf_end *ends, size_t count)
+{
+    struct tf_plan *plan = self;
+    for (size_t i = 0; i < count; i++)
+        if (!can_stay(plan, &ends[i].first) || !can_stay(plan, &ends[i].last))
+            return;
+    for (size_t i = 0; i < count; i++) {
+        keep(plan, ends[i].first.location, ends[i].first.position);
+        keep(plan, ends[i].last.location, ends[i].last.position);
+    }
+}
+
+static void on_message(void *self, const struct tf_end *send, const struct tf_end *receive)
+{
+    keep_whole(self, (struct tf_end[]){*send, *receive}, 2);
+}
+
+static void on_team(void *self, const struct tf_end *ends, size_t count)
+{
+    const struct tf_end *whole = &ends[count - 1];
+    if (whole->last.time - whole->first.time >= ((struct tf_plan *)self)->min_duration)
+        keep_whole(self, ends, count);
+}
+
+static void on_lock(void *self, const struct tf_end *held)
+{
+    on_team(self, held, 1);
+}
+
+bool tf_plan_make(struct tf_plan *plan)
+{
+    struct tf_archive *archive = plan->archive;
+    struct pass pass = {.plan = plan,
+                        .pairing = tf_pairing_new(archive),
+                        .first = archive->start,
+                        .last = archive->start + archive->length};
+    plan->kept = tf_bits_new();
+    plan->firsts = tf_allocate(archive->locations.count, sizeof *plan->firsts);
+    tf_events_read(archive, "planning", &(struct tf_visitor){&pass, on_begin, on_event, on_end});
+    plan->from = plan->from ? plan->from : pass.first;
+    plan->to = plan->to != UINT64_MAX ? plan->to : pass.last;
+    /* Before pairing, to which the ranks that were left out look like faults. */
+    bool good = tf_archive_is_usable(archive);
+    tf_pairing_finish(pass.pairing,
+                      &(struct tf_partners){plan, on_message, keep_whole, on_team, on_lock});
+    return good;
+}
+
+void tf_plan_free(struct tf_plan *plan)
+{
+    if (plan->kept)
+        tf_bits_free(plan->kept);
+    free(plan->firsts);
+    tf_ranges_free(&plan->ranks);
+}

@@ -1,0 +1,51 @@
+#include "common/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/command.h"
+
+void *tf_need(void *memory)
+{
+    if (!memory)
+        exit(tf_fail("out of memory"));
+    return memory;
+}
+
+void *tf_allocate(size_t count, size_t size)
+{
+    return tf_need(calloc(count ? count : 1, size));
+}
+
+char *tf_copy_text(const char *text)
+{
+    return tf_need(strdup(text));
+}
+
+char *tf_format(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return tf_need(length < 0 ? NULL : text);
+}
+
+void *tf_make_room(void *items, size_t count, size_t *room, size_t size)
+{
+    if (count == *room) {
+        *room = count ? 2 * count : 4;
+        items = tf_need(reallocarray(items, *room, size));
+    }
+    memset((char *)items + count * size, 0, size);
+    return items;
+}
+
+void tf_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+    if (count > 1)
+        qsort(items, count, size, compare);
+}

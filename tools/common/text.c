@@ -1,0 +1,150 @@
+#include "common/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <string.h>
+
+struct tf_phrase tf_phrase(const char *format, ...)
+{
+    struct tf_phrase phrase;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
+    va_end(arguments);
+    return phrase;
+}
+
+static struct tf_phrase three_digits(double value, const char *unit)
+{
+    return tf_phrase("%.*f %s", fabs(value) < 9.995 ? 2 : fabs(value) < 99.95, value, unit);
+}
+
+struct tf_phrase tf_time(double ns)
+{
+    double size = fabs(ns);
+    if (size < 999.5)
+        return tf_phrase("%.0f ns", ns);
+    if (size < 999.5e3)
+        return three_digits(ns / 1e3, "us");
+    if (size < 999.5e6)
+        return three_digits(ns / 1e6, "ms");
+    if (size < 600e9)
+        return three_digits(ns / 1e9, "s");
+    if (size < 3600e9)
+        return three_digits(ns / 60e9, "min");
+    double minutes = round(size / 60e9);
+    return tf_phrase("%s%.0f h %02.0f min", ns < 0 ? "-" : "", floor(minutes / 60),
+                     fmod(minutes, 60));
+}
+
+struct tf_phrase tf_size(double bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    unsigned unit = 0;
+    for (; fabs(bytes) >= 1024 && unit < 4; unit++)
+        bytes /= 1024;
+    return bytes == floor(bytes) ? tf_phrase("%.0f %s", bytes, units[unit])
+                                 : three_digits(bytes, units[unit]);
+}
+
+struct tf_phrase tf_count(uint64_t count)
+{
+    return count < 1000 ? tf_phrase("%" PRIu64, count)
+                        : tf_phrase("%s,%03" PRIu64, tf_count(count / 1000).text, count % 1000);
+}
+
+struct tf_phrase tf_plural(uint64_t count, const char *noun)
+{
+    return tf_phrase("%s %s%s", tf_count(count).text, noun, count == 1 ? "" : "s");
+}
+
+static bool continues(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+/* The length of the printable character at `text`, or 0 if there is none. */
+static size_t character_length(const char *text)
+{
+    static const uint32_t least[] = {0, 0x20, 0xa0, 0x800, 0x10000};
+    uint32_t code = (unsigned char)*text;
+    if (code < 0x80)
+        return code >= least[1] && code != 0x7f;
+    if (code < 0xc0 || code >= 0xf8)
+        return 0;
+    size_t length = code < 0xe0 ? 2 : code < 0xf0 ? 3 : 4;
+    code &= 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if (!continues(text[i]))
+            return 0;
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    bool valid = code >= least[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
+    return valid ? length : 0;
+}
+
+/* The length of `name` without its last parenthesis and what follows that. */
+static size_t before_parameters(const char *name)
+{
+    const char *close = strrchr(name, ')');
+    size_t depth = 0;
+    if (close && !strstr(close, "::"))
+        for (const char *c = close; c > name; c--)
+            if ((depth += (size_t)(*c == ')') - (size_t)(*c == '(')) == 0)
+                return (size_t)(c - name);
+    return strlen(name);
+}
+
+struct tf_phrase tf_short_name(const char *name, size_t width)
+{
+    size_t length = strlen(name) > width ? before_parameters(name) : strlen(name);
+    struct tf_phrase phrase = tf_phrase("%.*s", (int)length, name);
+    if (length > width) {
+        size_t head = (width - 3) / 2, tail = length - (width - 3 - head);
+        while (head > 0 && continues(name[head]))
+            head--;
+        while (tail < length && continues(name[tail]))
+            tail++;
+        phrase = tf_phrase("%.*s...%.*s", (int)head, name, (int)(length - tail), name + tail);
+    }
+    for (char *c = phrase.text; *c;) {
+        size_t bytes = character_length(c);
+        if (bytes == 0)
+            *c++ = '?';
+        c += bytes;
+    }
+    return phrase;
+}
+
+void tf_put_line_text(FILE *file, const char *text, const char *reserved)
+{
+    while (*text) {
+        size_t length = character_length(text);
+        if (length == 0)
+            fprintf(file, "\\x%02x", (unsigned char)*text);
+        else if (strchr(reserved, *text))
+            fputc('_', file);
+        else
+            fwrite(text, 1, length, file);
+        text += length ? length : 1;
+    }
+}
+
+void tf_put_json_text(FILE *file, const char *text)
+{
+    fputc('"', file);
+    while (*text) {
+        unsigned char byte = (unsigned char)*text;
+        size_t length = character_length(text);
+        if (length == 0)
+            fprintf(file, byte < 0x80 ? "\\u%04x" : "\\\\x%02x", byte);
+        else if (byte == '"' || byte == '\\')
+            fprintf(file, "\\%c", byte);
+        else
+            fwrite(text, 1, length, file);
+        text += length ? length : 1;
+    }
+    fputc('"', file);
+}

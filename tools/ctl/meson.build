@@ -1,1 +1,0 @@
-tool_src += files('client.c', 'ctl.c', 'gather.c', 'script.c', 'show.c', '../../lib/record/text.c')

@@ -1,0 +1,251 @@
+#include "read/archive/archive.h"
+
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/command.h"
+#include "read/archive/definitions.h"
+#include "read/archive/files.h"
+#include "read/archive/foreign.h"
+#include "read/archive/recount.h"
+#include "settings/text.h"
+
+#define NS_PER_SECOND 1000000000U
+
+static struct {
+    char text[512];
+    bool fresh;
+} otf2_error;
+
+/* The library reports a failure once for each of its layers. The innermost knows the cause. */
+__attribute__((format(printf, 6, 0))) static OTF2_ErrorCode
+remember_error(void *data, const char *file, uint64_t line, const char *function,
+               OTF2_ErrorCode code, const char *format, va_list arguments)
+{
+    (void)data, (void)file, (void)line, (void)function;
+    if (!otf2_error.fresh && code > OTF2_SUCCESS) {
+        char detail[400] = "";
+        if (format)
+            vsnprintf(detail, sizeof detail, format, arguments);
+        snprintf(otf2_error.text, sizeof otf2_error.text, "%s (%s)",
+                 code == OTF2_ERROR_INVALID_DATA ? "it is damaged or cut short"
+                                                 : OTF2_Error_GetDescription(code),
+                 detail);
+        otf2_error.fresh = true;
+    }
+    return code;
+}
+
+const char *tf_otf2_error(void)
+{
+    bool fresh = otf2_error.fresh;
+    otf2_error.fresh = false;
+    return fresh ? otf2_error.text : "it is damaged or cut short";
+}
+
+bool tf_otf2_has_failed(void)
+{
+    return otf2_error.fresh;
+}
+
+OTF2_Reader *tf_archive_reader(const struct tf_archive *archive)
+{
+    OTF2_Error_RegisterCallback(remember_error, NULL);
+    OTF2_Reader *reader = OTF2_Reader_Open(archive->anchor);
+    if (reader && OTF2_Reader_SetSerialCollectiveCallbacks(reader) != OTF2_SUCCESS) {
+        OTF2_Reader_Close(reader);
+        return NULL;
+    }
+    return reader;
+}
+
+char *tf_archive_property(const struct tf_archive *archive, const char *name)
+{
+    char *value = NULL;
+    if (OTF2_Reader_GetProperty(archive->reader, name, &value) == OTF2_SUCCESS)
+        return value;
+    tf_otf2_error();
+    return NULL;
+}
+
+static bool is_by(const struct tf_archive *archive, const char *tool)
+{
+    char *creator = NULL;
+    OTF2_Reader_GetCreator(archive->reader, &creator);
+    bool matches = creator && tf_starts_with(creator, tool);
+    free(creator);
+    return matches;
+}
+
+/* Other tools may have stored their files in another way, so there the library alone decides. */
+static bool read_global_files(struct tf_archive *archive)
+{
+    char *definitions = tf_beside_anchor(archive->anchor, ".def");
+    char *markers = tf_beside_anchor(archive->anchor, ".marker");
+    const char *path = definitions, *fault = archive->ours ? tf_file_fault(path) : NULL;
+    if (!fault && !tf_definitions_read(archive))
+        fault = tf_otf2_error();
+    if (!fault && archive->ours && access(markers, F_OK) == 0)
+        fault = tf_file_fault(path = markers);
+    if (fault)
+        tf_fail("cannot read %s: %s", path, fault);
+    free(markers);
+    free(definitions);
+    return !fault;
+}
+
+struct tf_archive *tf_archive_open(const char *path, uint64_t listed)
+{
+    char *anchor = tf_find_anchor(path);
+    if (!anchor)
+        return NULL;
+    struct tf_archive *archive = tf_allocate(1, sizeof *archive);
+    char *copy = tf_copy_text(anchor);
+    archive->anchor = anchor;
+    archive->directory = tf_copy_text(dirname(copy));
+    free(copy);
+    archive->faults.listed = listed;
+    archive->reader = tf_archive_reader(archive);
+    if (!archive->reader)
+        tf_fail("cannot read %s: %s", anchor, tf_otf2_error());
+    else if (!(archive->ours = is_by(archive, "tracefit")))
+        tf_foreign_tolerate(archive);
+    if (!archive->reader || !read_global_files(archive)) {
+        tf_archive_close(archive);
+        return NULL;
+    }
+    if (!archive->ours)
+        tf_foreign_unify_regions(archive);
+    if (!archive->length || !(archive->ours || is_by(archive, "Score-P")))
+        tf_survey(archive);
+    char *error = tf_archive_property(archive, "TRACEFIT::CLOCK_ERROR_NS");
+    archive->clock_error = error ? tf_archive_ticks(archive, strtoull(error, NULL, 10)) : 0;
+    free(error);
+    return archive;
+}
+
+void tf_archive_close(struct tf_archive *archive)
+{
+    if (!archive)
+        return;
+    if (archive->reader)
+        OTF2_Reader_Close(archive->reader);
+    tf_definitions_free(archive);
+    free(archive->unreadable);
+    free(archive->anchor);
+    free(archive->directory);
+    free(archive);
+}
+
+bool tf_archive_is_usable(const struct tf_archive *archive)
+{
+    uint64_t faults = tf_fault_total(&archive->faults);
+    if (archive->unreadable)
+        tf_fail("cannot read %s", archive->unreadable);
+    else if (faults)
+        tf_warn("%s has %s; 'tracefit check' lists them", archive->anchor,
+                tf_plural(faults, "fault").text);
+    return !archive->unreadable;
+}
+
+static uint64_t scale(uint64_t value, uint64_t times, uint64_t over)
+{
+    if (times == over)
+        return value;
+    unsigned __int128 result = (unsigned __int128)value * times / over;
+    return result > UINT64_MAX ? UINT64_MAX : (uint64_t)result;
+}
+
+uint64_t tf_archive_ns(const struct tf_archive *archive, uint64_t ticks)
+{
+    return scale(ticks, NS_PER_SECOND, archive->ticks_per_second);
+}
+
+uint64_t tf_archive_ticks(const struct tf_archive *archive, uint64_t ns)
+{
+    return scale(ns, archive->ticks_per_second, NS_PER_SECOND);
+}
+
+uint64_t tf_archive_since(const struct tf_archive *archive, uint64_t time)
+{
+    return time > archive->start ? tf_archive_ns(archive, time - archive->start) : 0;
+}
+
+struct tf_phrase tf_archive_who(const struct tf_archive *archive, uint32_t location)
+{
+    const struct tf_archive_location *place = &archive->locations.at[location];
+    return place->thread ? tf_phrase("rank %u thread %u", place->rank, place->thread)
+                         : tf_phrase("rank %u", place->rank);
+}
+
+struct tf_phrase tf_archive_where(const struct tf_archive *archive, uint32_t location,
+                                  uint64_t time)
+{
+    bool early = time < archive->start;
+    uint64_t ns = tf_archive_ns(archive, early ? archive->start - time : time - archive->start);
+    return tf_phrase("%s at %s%" PRIu64 ".%09" PRIu64 " s", tf_archive_who(archive, location).text,
+                     early ? "-" : "", ns / NS_PER_SECOND, ns % NS_PER_SECOND);
+}
+
+const char *tf_archive_region_name(const struct tf_archive *archive, uint32_t region)
+{
+    return region == TF_NONE ? "(unknown)" : archive->regions.at[region].name;
+}
+
+static bool group_has(const struct tf_archive *archive, uint32_t group, uint32_t location)
+{
+    return group != TF_NONE &&
+           (archive->groups.at[group].type == OTF2_GROUP_TYPE_COMM_SELF ||
+            tf_map_get(&archive->memberships, tf_pair(group, location)) != TF_NONE);
+}
+
+bool tf_comm_has(const struct tf_archive *archive, uint32_t comm, uint32_t location)
+{
+    const uint32_t *groups = archive->comms.at[comm].groups;
+    return group_has(archive, groups[0], location) || group_has(archive, groups[1], location);
+}
+
+uint32_t tf_comm_peer(const struct tf_archive *archive, uint32_t comm, uint32_t location,
+                      uint32_t rank)
+{
+    const uint32_t *groups = archive->comms.at[comm].groups;
+    uint32_t index = groups[groups[1] != TF_NONE && group_has(archive, groups[0], location)];
+    if (index == TF_NONE)
+        return TF_NONE;
+    const struct tf_archive_group *group = &archive->groups.at[index];
+    if (group->type == OTF2_GROUP_TYPE_COMM_SELF)
+        return rank == 0 ? location : TF_NONE;
+    if (group->global_ranks && archive->worlds[group->paradigm] != TF_NONE)
+        group = &archive->groups.at[archive->worlds[group->paradigm]];
+    uint32_t peer = rank < group->size ? group->members[rank] : TF_NONE;
+    return !archive->groups.at[index].global_ranks || group_has(archive, index, peer) ? peer
+                                                                                      : TF_NONE;
+}
+
+uint32_t tf_comm_size(const struct tf_archive *archive, uint32_t comm)
+{
+    uint32_t size = 0;
+    for (unsigned side = 0; side < 2; side++) {
+        uint32_t index = archive->comms.at[comm].groups[side];
+        if (index == TF_NONE)
+            continue;
+        const struct tf_archive_group *group = &archive->groups.at[index];
+        size += group->type == OTF2_GROUP_TYPE_COMM_SELF ? 1 : group->size;
+    }
+    return size;
+}
+
+bool tf_comm_is_self(const struct tf_archive *archive, uint32_t comm)
+{
+    uint32_t group = archive->comms.at[comm].groups[0];
+    return group != TF_NONE && archive->groups.at[group].type == OTF2_GROUP_TYPE_COMM_SELF;
+}
+
+struct tf_phrase tf_comm_name(const struct tf_archive *archive, uint32_t comm)
+{
+    const struct tf_archive_comm *entry = &archive->comms.at[comm];
+    return *entry->name ? tf_short_name(entry->name, 60) : tf_phrase("communicator %u", entry->id);
+}

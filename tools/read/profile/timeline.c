@@ -1,0 +1,312 @@
+/* Makes a profile from the events of an archive, for slices and for traces from other tools. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "read/archive/events.h"
+#include "read/profile/sources.h"
+
+#define INTERVALS 64U
+#define MOST_PATHS 65536U /* of a thread */
+
+struct frame {
+    uint32_t path;
+    uint64_t start;
+};
+
+struct tally {
+    uint64_t exclusive, calls;
+};
+
+struct builder {
+    struct tf_profile *profile;
+    struct tf_archive *archive;
+    struct tf_profile_rank *rank;
+    struct tf_profile_thread thread;
+    TF_ARRAY(struct frame) frames;
+    TF_ARRAY(uint32_t) chain;
+    uint32_t *open;       /* by function: how many of its calls are */
+    struct tf_map paths;  /* (parent, function) -> path of this thread */
+    struct tf_map shares; /* (rank and interval, function) -> share */
+    /* What the functions did in the current interval; floats could not add it up event by event. */
+    struct tally *tallies;
+    TF_ARRAY(uint32_t) tallied;
+    uint32_t interval;
+    double times[INTERVALS][TF_ACTIVITY_N];
+    uint64_t now, first;
+    bool started;
+};
+
+static void describe(struct tf_profile_function *function, const struct tf_archive_region *region)
+{
+    OTF2_RegionRole role = region->role;
+    function->name = tf_copy_text(region->name);
+    function->mangled = tf_copy_text("");
+    function->file = tf_copy_text(region->file);
+    function->line = region->line;
+    function->class_ = region->paradigm == OTF2_PARADIGM_USER ? TF_CLASS_USER : TF_CLASS_FUNCTION;
+    function->sampled = region->paradigm == OTF2_PARADIGM_SAMPLING;
+    if (region->paradigm == OTF2_PARADIGM_MPI || strncmp(region->name, "MPI_", 4) == 0) {
+        bool collective =
+            role == OTF2_REGION_ROLE_BARRIER ||
+            (role >= OTF2_REGION_ROLE_COLL_ONE2ALL && role <= OTF2_REGION_ROLE_COLL_OTHER);
+        function->class_ = role == OTF2_REGION_ROLE_POINT2POINT ? TF_CLASS_MPI_P2P
+                           : collective                         ? TF_CLASS_MPI_COLLECTIVE
+                                                                : TF_CLASS_MPI_OTHER;
+        function->activity = TF_ACTIVITY_MPI;
+    } else if (region->paradigm == OTF2_PARADIGM_OPENMP) {
+        function->class_ = TF_CLASS_OPENMP;
+        if (role == OTF2_REGION_ROLE_BARRIER || role == OTF2_REGION_ROLE_IMPLICIT_BARRIER ||
+            role == OTF2_REGION_ROLE_TASK_WAIT || role == OTF2_REGION_ROLE_CRITICAL ||
+            role == OTF2_REGION_ROLE_ORDERED)
+            function->activity = TF_ACTIVITY_OPENMP_WAIT;
+        else if (role == OTF2_REGION_ROLE_TASK_CREATE || role == OTF2_REGION_ROLE_WRAPPER)
+            function->activity = TF_ACTIVITY_OPENMP_RUNTIME;
+    }
+}
+
+static uint64_t interval_length(const struct builder *builder)
+{
+    return builder->profile->duration / INTERVALS + 1;
+}
+
+static void hand_over_tallies(struct builder *builder)
+{
+    uint32_t rank = (uint32_t)(builder->rank - builder->profile->ranks.at);
+    struct tf_profile_interval *interval = &builder->rank->intervals.at[builder->interval];
+    TF_EACH (function, builder->tallied) {
+        uint64_t key = tf_pair(rank * INTERVALS + builder->interval, *function);
+        uint32_t share = tf_map_get(&builder->shares, key);
+        if (share == TF_NONE) {
+            share = (uint32_t)interval->shares.count;
+            TF_APPEND(interval->shares)->function = *function;
+            tf_map_put(&builder->shares, key, share);
+        }
+        interval->shares.at[share].exclusive += (float)builder->tallies[*function].exclusive;
+        interval->shares.at[share].calls += (float)builder->tallies[*function].calls;
+        builder->tallies[*function] = (struct tally){0};
+    }
+    builder->tallied.count = 0;
+}
+
+static struct tally *tally_at(struct builder *builder, uint64_t time, uint32_t function)
+{
+    uint64_t interval = time / interval_length(builder);
+    if (interval != builder->interval && interval < INTERVALS) {
+        hand_over_tallies(builder);
+        builder->interval = (uint32_t)interval;
+    }
+    struct tally *tally = &builder->tallies[function];
+    if (tally->exclusive == 0 && tally->calls == 0)
+        *TF_APPEND(builder->tallied) = function;
+    return tally;
+}
+
+/* Gives the time since the last event to the innermost open call. */
+static void advance(struct builder *builder, uint64_t time)
+{
+    struct tf_profile_thread *thread = &builder->thread;
+    struct tf_profile_path *path =
+        builder->frames.count
+            ? &thread->paths.at[builder->frames.at[builder->frames.count - 1].path]
+            : NULL;
+    *(path ? &path->exclusive : &thread->outside) += time - builder->now;
+    uint64_t length = interval_length(builder);
+    for (uint64_t from = builder->now; from < time && from / length < INTERVALS;) {
+        uint64_t boundary = (from / length + 1) * length, to = time < boundary ? time : boundary;
+        double *times = builder->times[from / length];
+        if (path) {
+            times[builder->profile->functions.at[path->function].activity] += (double)(to - from);
+            tally_at(builder, from, path->function)->exclusive += to - from;
+        } else if (thread->index == 0) {
+            times[TF_ACTIVITY_USEFUL] += (double)(to - from);
+        }
+        from = to;
+    }
+    builder->now = time;
+}
+
+/* Recursion can make a new path with nearly every call. Beyond a limit, calls on new paths are
+ * summed per function, as the recorder does when its table is full. */
+static uint32_t path_of_call(struct builder *builder, uint32_t function)
+{
+    struct tf_profile_thread *thread = &builder->thread;
+    struct tf_profile_path path = {
+        .parent =
+            builder->frames.count ? builder->frames.at[builder->frames.count - 1].path : TF_NONE,
+        .function = function,
+        .flags = builder->open[function] ? TF_PATH_RECURSIVE : 0};
+    uint64_t key = tf_pair(path.parent, function);
+    uint32_t index = tf_map_get(&builder->paths, key);
+    if (index == TF_NONE && thread->paths.count >= MOST_PATHS) {
+        path.parent = TF_NONE;
+        path.flags |= TF_PATH_FLAT;
+        key = tf_pair(TF_NONE - path.flags, function);
+        index = tf_map_get(&builder->paths, key);
+    }
+    if (index == TF_NONE) {
+        index = (uint32_t)thread->paths.count;
+        *TF_APPEND(thread->paths) = path;
+        tf_map_put(&builder->paths, key, index);
+    }
+    return index;
+}
+
+static void push(struct builder *builder, uint32_t function, bool is_call)
+{
+    struct tf_profile_thread *thread = &builder->thread;
+    uint32_t path = path_of_call(builder, function);
+    builder->open[function]++;
+    *TF_APPEND(builder->frames) = (struct frame){path, builder->now};
+    if (is_call) {
+        thread->paths.at[path].calls++;
+        builder->profile->functions.at[function].kept++;
+        tally_at(builder, builder->now, function)->calls++;
+    }
+}
+
+static void pop_to(struct builder *builder, size_t depth)
+{
+    while (builder->frames.count > depth) {
+        const struct frame *frame = &builder->frames.at[--builder->frames.count];
+        struct tf_profile_path *path = &builder->thread.paths.at[frame->path];
+        path->inclusive += builder->now - frame->start;
+        builder->open[path->function]--;
+    }
+}
+
+/* A calling context is a whole stack. It holds until the next event that has one. */
+static void move_to_context(struct builder *builder, const struct tf_event *event)
+{
+    const struct tf_archive_context *contexts = builder->archive->contexts.at;
+    uint32_t context = event->context;
+    builder->chain.count = 0;
+    if (event->kind == TF_EVENT_LEAVE)
+        context = contexts[context].parent;
+    for (; context != TF_NONE; context = contexts[context].parent)
+        if (contexts[context].region != TF_NONE)
+            *TF_APPEND(builder->chain) = contexts[context].region;
+    size_t depth = builder->chain.count, same = 0;
+    bool enters = event->kind == TF_EVENT_ENTER;
+    while (same + enters < depth && same < builder->frames.count &&
+           builder->thread.paths.at[builder->frames.at[same].path].function ==
+               builder->chain.at[depth - 1 - same])
+        same++;
+    pop_to(builder, same);
+    for (; same < depth; same++) {
+        uint32_t function = builder->chain.at[depth - 1 - same];
+        bool is_call = enters && same == depth - 1;
+        builder->profile->functions.at[function].sampled |= !is_call;
+        push(builder, function, is_call);
+    }
+}
+
+static bool on_begin(void *self, uint32_t index)
+{
+    struct builder *builder = self;
+    const struct tf_archive_location *location = &builder->archive->locations.at[index];
+    builder->rank = &builder->profile->ranks.at[location->rank];
+    if (!builder->rank->host)
+        builder->rank->host = tf_copy_text(location->host);
+    if (location->type == OTF2_LOCATION_TYPE_METRIC)
+        return false;
+    builder->thread =
+        (struct tf_profile_thread){.name = tf_copy_text(location->name), .index = location->thread};
+    builder->started = false;
+    memset(builder->times, 0, sizeof builder->times);
+    return true;
+}
+
+static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
+{
+    struct builder *builder = self;
+    /* The process's metrics go on while the thread that holds them is in no call. */
+    if (event->kind == TF_EVENT_METRIC)
+        return NULL;
+    uint64_t time = tf_archive_since(builder->archive, event->time);
+    if (!builder->started)
+        builder->first = builder->now = time;
+    builder->started = true;
+    advance(builder, time);
+    if (event->kind != TF_EVENT_ENTER && event->kind != TF_EVENT_LEAVE &&
+        event->kind != TF_EVENT_SAMPLE)
+        return NULL;
+    if (event->context != TF_NONE)
+        move_to_context(builder, event);
+    else if (event->kind == TF_EVENT_ENTER)
+        push(builder, event->ref, true);
+    else if (builder->frames.count)
+        pop_to(builder, builder->frames.count - 1);
+    return NULL;
+}
+
+static void on_end(void *self, uint32_t location, uint64_t time)
+{
+    (void)location, (void)time;
+    struct builder *builder = self;
+    struct tf_profile_rank *rank = builder->rank;
+    struct tf_profile_thread *thread = &builder->thread;
+    pop_to(builder, 0);
+    hand_over_tallies(builder);
+    tf_map_free(&builder->paths);
+    if (builder->archive->ours && thread->index && thread->paths.count &&
+        builder->profile->functions.at[thread->paths.at[0].function].sampled)
+        thread->kind = TF_THREAD_SAMPLES;
+    tf_profile_classify(builder->profile, thread);
+    for (unsigned i = 0; i < INTERVALS && (thread->is_worker || thread->index == 0); i++) {
+        struct tf_profile_interval *interval = &rank->intervals.at[i];
+        for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
+            (thread->is_worker ? interval->workers : interval->main)[activity] +=
+                builder->times[i][activity];
+    }
+    if (builder->started) {
+        rank->start = rank->missing || builder->first < rank->start ? builder->first : rank->start;
+        rank->end = builder->now > rank->end ? builder->now : rank->end;
+        rank->missing = false;
+    }
+    *TF_APPEND(rank->threads) = *thread;
+}
+
+static int by_index(const void *left, const void *right)
+{
+    const struct tf_profile_thread *a = left, *b = right;
+    TF_ORDER_BY(a->index, b->index);
+    return 0;
+}
+
+bool tf_profile_read_timeline(struct tf_profile *profile, const char *path)
+{
+    struct tf_archive *archive = tf_archive_open(path, 0);
+    if (!archive)
+        return false;
+    struct builder builder = {.profile = profile,
+                              .archive = archive,
+                              .open = tf_allocate(archive->regions.count, sizeof *builder.open),
+                              .tallies = tf_allocate(archive->regions.count, sizeof(struct tally))};
+    profile->program = tf_copy_text(path);
+    profile->duration = tf_archive_ns(archive, archive->length);
+    TF_EACH (region, archive->regions)
+        describe(TF_APPEND(profile->functions), region);
+    double length = (double)interval_length(&builder);
+    while (profile->ranks.count < archive->ranks) {
+        struct tf_profile_rank *rank = TF_APPEND(profile->ranks);
+        rank->missing = true;
+        for (unsigned i = 0; i < INTERVALS; i++)
+            *TF_APPEND(rank->intervals) =
+                (struct tf_profile_interval){.start = i * length, .end = (i + 1) * length};
+    }
+    tf_events_read(archive, "adding up",
+                   &(struct tf_visitor){&builder, on_begin, on_event, on_end});
+    TF_EACH (rank, profile->ranks) {
+        rank->host = rank->host ? rank->host : tf_copy_text("");
+        tf_sort(rank->threads.at, rank->threads.count, sizeof *rank->threads.at, by_index);
+    }
+    bool good = tf_archive_is_usable(archive);
+    tf_archive_close(archive);
+    tf_map_free(&builder.shares);
+    free(builder.frames.at);
+    free(builder.chain.at);
+    free(builder.tallied.at);
+    free(builder.tallies);
+    free(builder.open);
+    return good;
+}

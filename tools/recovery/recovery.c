@@ -1,0 +1,207 @@
+#include "recovery/recovery.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "commands/recover/await.h"
+#include "common/arguments.h"
+#include "common/command.h"
+#include "flush/directory.h"
+#include "flush/recover.h"
+#include "read/archive/files.h"
+#include "read/images/images.h"
+#include "read/profile/profile.h"
+
+struct job {
+    char id[17];
+    const char **paths; /* by rank */
+    uint32_t ranks, present;
+};
+
+enum contents { NO_TRACE, OTHER_TRACE, FEWER_RANKS, SAME_TRACE };
+
+/* The summary of a trace that can be opened, or null. */
+static json_t *summary_of_trace(const char *directory)
+{
+    return tf_has_file(directory, "traces.otf2") && tf_archive_files_are_whole(directory)
+               ? tf_summary_read(directory, (struct tf_error){0})
+               : NULL;
+}
+
+static enum contents look_into(const char *directory, const struct job *job)
+{
+    if (!tf_has_file(directory, TF_SUMMARY_FILE))
+        return NO_TRACE;
+    json_t *summary = summary_of_trace(directory);
+    const char *id = json_string_value(json_object_get(summary, "job"));
+    size_t missing = json_array_size(json_object_get(summary, "missing_ranks"));
+    enum contents contents = !id || strcmp(id, job->id) != 0       ? OTHER_TRACE
+                             : missing > job->ranks - job->present ? FEWER_RANKS
+                                                                   : SAME_TRACE;
+    json_decref(summary);
+    return contents;
+}
+
+/* A trace that is there stays: one from more images goes into a numbered folder beside it. */
+static int recover_job(const struct tf_recovery *recovery, const struct job *job, bool alone)
+{
+    const char *directory = recovery->directories[0];
+    char path[PATH_MAX];
+    for (unsigned attempt = !alone;; attempt++) {
+        int length = attempt == 0 ? snprintf(path, sizeof path, "%s", directory)
+                     : attempt == 1
+                         ? snprintf(path, sizeof path, "%s/job-%s", directory, job->id)
+                         : snprintf(path, sizeof path, "%s/job-%s-%u", directory, job->id, attempt);
+        if (length >= PATH_MAX)
+            return tf_fail("cannot write to %s: %s", directory, strerror(ENAMETOOLONG));
+        enum contents contents = look_into(path, job);
+        if (contents == SAME_TRACE) {
+            tf_warn("nothing to do: the trace is %s/traces.otf2", path);
+            return TF_EXIT_OK;
+        }
+        if (contents == NO_TRACE)
+            break;
+    }
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        return tf_fail("cannot make %s: %s", path, strerror(errno));
+    return tf_recover_images(job->paths, job->ranks, path, recovery->quiet) ? TF_EXIT_OK
+                                                                            : TF_EXIT_FAILURE;
+}
+
+/* What most images say, so that one with a damaged header does not decide. */
+static uint32_t count_ranks(const struct tf_found_image *images, size_t count)
+{
+    uint32_t ranks = 0;
+    for (size_t i = 0, lead = 0; i < count; i++) {
+        if (!lead)
+            ranks = images[i].ranks;
+        lead = images[i].ranks == ranks ? lead + 1 : lead - 1;
+    }
+    return ranks > images[count - 1].rank ? ranks : images[count - 1].rank + 1;
+}
+
+static int recover_images(const struct tf_recovery *recovery, const struct tf_found_image *images,
+                          size_t count, bool alone)
+{
+    struct job job = {.ranks = count_ranks(images, count)};
+    snprintf(job.id, sizeof job.id, "%016" PRIx64, images[0].job);
+    if (job.ranks > TF_MAX_RECOVERED_RANKS)
+        return tf_fail("%s is of a job with %u ranks, more than the %u that can be recovered",
+                       images[count - 1].path, job.ranks, TF_MAX_RECOVERED_RANKS);
+    job.paths = tf_allocate(job.ranks, sizeof *job.paths);
+    for (size_t i = 0; i < count; i++) {
+        if (job.paths[images[i].rank]) {
+            tf_warn("leaving out %s: %s is of the same rank", images[i].path,
+                    job.paths[images[i].rank]);
+        } else {
+            job.paths[images[i].rank] = images[i].path;
+            job.present++;
+        }
+    }
+    int status = recover_job(recovery, &job, alone);
+    free(job.paths);
+    return status;
+}
+
+static int recover_all(const struct tf_recovery *recovery, const struct tf_found_images *images)
+{
+    size_t jobs = 0;
+    for (size_t i = 0; i < images->found.count; i++)
+        jobs += i == 0 || images->found.at[i].job != images->found.at[i - 1].job;
+    if (jobs > 1)
+        tf_warn("the images are those of %zu jobs: each gets a folder of its own", jobs);
+    int status = TF_EXIT_OK;
+    for (size_t first = 0, end = 0; first < images->found.count; first = end) {
+        while (end < images->found.count &&
+               images->found.at[end].job == images->found.at[first].job)
+            end++;
+        if (recover_images(recovery, &images->found.at[first], end - first, jobs == 1) !=
+            TF_EXIT_OK)
+            status = TF_EXIT_FAILURE;
+    }
+    return status;
+}
+
+static int without_images(const char *directory)
+{
+    json_t *summary = summary_of_trace(directory);
+    if (!summary)
+        return tf_fail("%s holds no images (*" TF_IMAGE_SUFFIX ")%s", directory,
+                       tf_has_file(directory, TF_SUMMARY_FILE) ? ", and its trace is damaged" : "");
+    json_decref(summary);
+    tf_warn("nothing to do: the trace is %s/traces.otf2", directory);
+    return TF_EXIT_OK;
+}
+
+static int recover_locked(const struct tf_recovery *recovery, int fd)
+{
+    struct tf_found_images images = {0};
+    int status = TF_EXIT_OK;
+    for (size_t i = 0; i < recovery->directory_count && status == TF_EXIT_OK; i++) {
+        int error = tf_images_find(recovery->directories[i], &images);
+        if (error)
+            status = tf_fail("cannot read %s: %s", recovery->directories[i], strerror(error));
+    }
+    if (status != TF_EXIT_OK || (!images.found.count && images.unreadable))
+        status = TF_EXIT_FAILURE;
+    else if (images.found.count)
+        status = recover_all(recovery, &images);
+    else
+        status = without_images(recovery->directories[0]);
+
+    if (status == TF_EXIT_OK)
+        unlinkat(fd, TF_CLAIM_FILE, 0);
+    for (size_t i = 0; status == TF_EXIT_OK && recovery->remove_images && i < images.found.count;
+         i++)
+        unlink(images.found.at[i].path);
+    tf_images_free(&images);
+    return status;
+}
+
+int tf_recover(const struct tf_recovery *recovery)
+{
+    const char *output = recovery->directories[0];
+    int fd = open(output, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return tf_fail("cannot read %s: %s", output, strerror(errno));
+    /* Not every file system has locks; there, two at once are not caught. */
+    int status = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK
+                     ? tf_fail("another tracefit recover is at work in %s", output)
+                     : recover_locked(recovery, fd);
+    close(fd);
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    int count = tf_read_flags(argc, argv, (struct tf_flag[]){{0}});
+    if (count < 0)
+        return TF_EXIT_USAGE;
+    if (count == 0)
+        return tf_usage("recover needs the directory that holds the images");
+    for (int i = 1; i <= count; i++)
+        for (size_t length = strlen(argv[i]); length > 1 && argv[i][length - 1] == '/';)
+            argv[i][--length] = '\0';
+    struct tf_recovery recovery = {.directories = (const char *const *)argv + 1,
+                                   .directory_count = (size_t)count};
+    tf_await_images(&recovery);
+    return tf_recover(&recovery);
+}
+
+TF_COMMAND(50, .name = "recover", .arguments = "DIR [MORE_DIRS...]",
+           .summary = "Turn the images that a dead job left in DIR into the usual output",
+           .help =
+               "DIR is the job's output directory, or the one that TRACEFIT_PERSIST named. Images\n"
+               "are taken from all directories, and the output goes into the first. If there are\n"
+               "several jobs, each gets a folder job-ID. Missing ranks are named and left empty.\n"
+               "The images and earlier traces are not changed, so it is safe to repeat. Function\n"
+               "names come from the program's files: run it where those can be read.\n",
+           .run = run)
