@@ -3,22 +3,15 @@
 hook_src = []    # of libtracefit: runs inside hooks
 core_src = []    # the rest of the recorder that works without start-up, as in unit tests
 runtime_src = [] # all else
-stand_in_src = [] # replaces functions of libc, so unit tests with sanitisers leave it out
+flush_src = []   # of libtracefit-flush
+interpose_src = [] # replaces functions of libc, so unit tests with sanitisers leave it out
 runtime_args = []
 runtime_deps = [dl_dep, threads_dep, hwloc_dep.partial_dependency(compile_args: true, includes: true)]
 
-subdir('arch')
-subdir('image')
-subdir('buffer')
-subdir('reduce')
-subdir('record')
-subdir('services')
-subdir('throttle')
-subdir('control')
-subdir('runtime')
-subdir('settings')
-subdir('symbols')
-subdir('flush')
+foreach folder : ['arch', 'base', 'image', 'buffer', 'reduce', 'settings', 'symbols', 'flush', 'process',
+    'patch', 'record', 'loader', 'output', 'monitor', 'hooks', 'runtime', 'interpose']
+  subdir(folder)
+endforeach
 
 vocabulary = declare_dependency(include_directories: inc,
   link_with: static_library('vocabulary', vocabulary_src, include_directories: inc,
@@ -54,7 +47,7 @@ hook_objects = static_library('hooks', hook_src, assembly_src, include_directori
   c_args: hook_args + ['-DTF_ASSEMBLY=@0@'.format(tuned ? 1 : 0)], gnu_symbol_visibility: 'hidden')
 
 # -z now: binding a symbol at its first use would run the dynamic linker inside a hook.
-libtracefit = shared_library('tracefit', core_src, runtime_src, stand_in_src,
+libtracefit = shared_library('tracefit', core_src, runtime_src, interpose_src,
   link_whole: hook_objects,
   c_args: runtime_args, dependencies: [settings, runtime_deps], gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',
@@ -65,8 +58,8 @@ libtracefit_module = static_library('tracefit-module', anchor_src, include_direc
   c_args: '-fno-stack-protector',
   override_options: ['b_sanitize=none', 'b_lto=false', 'optimization=2'], install: true)
 
-# Not linked with MPI: see record/mpi/library.h.
-subdir('record/mpi')
+# Not linked with MPI: see mpi/library.h.
+subdir('mpi')
 mpi_layers = {}
 foreach name : mpi_order
   if name in mpi_found

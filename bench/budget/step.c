@@ -19,14 +19,14 @@ static uint64_t slowest_step(uint64_t budget)
     while (tf_buffer.header->step_count < STEPS) {
         enter_after(1, region);
         tf_fake_ticks += UINT64_C(1) << next_random(&seed) % 12;
-        struct tf_local *local = tf_open(1);
+        struct tf_thread_state *local = tf_hook_begin(1);
         tf_leave_begin(local, (uintptr_t)region, 1, TF_BY_REGION);
         uint32_t generation = tf_buffer.generation;
         uint64_t start = tf_buffer_room() ? 0 : tf_monotonic_ns();
         tf_leave_finish(local, padding, 6);
         uint64_t time = generation == tf_buffer.generation ? 0 : tf_monotonic_ns() - start;
         slowest = time > slowest ? time : slowest;
-        tf_close(local);
+        tf_hook_end(local);
     }
     return slowest;
 }

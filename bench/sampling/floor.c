@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "arch/system.h"
-#include "record/sample/timer.h"
+#include "base/system.h"
+#include "hooks/sample/timer.h"
 
 long tf_syscall6(long number, long a, long b, long c, long d, long e, long f)
 {

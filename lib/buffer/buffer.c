@@ -25,9 +25,9 @@ void tf_buffer_complete_plan(struct tf_buffer_plan *plan)
     plan->tables_size = (uint32_t)(clamp(tables, 96 * KIB, 2048 * MIB) & ~(4 * KIB - 1));
 
     /* The heads of the chains get at most a third of the tables. */
-    if (plan->axes.levels > 1) {
+    if (plan->axes.depths > 1) {
         uint64_t level_size = sizeof(struct tf_chain) * TF_BANDS * plan->axes.classes;
-        plan->axes.levels = (uint8_t)clamp(plan->tables_size / 3 / level_size, 2, TF_MAX_LEVELS);
+        plan->axes.depths = (uint8_t)clamp(plan->tables_size / 3 / level_size, 2, TF_MAX_DEPTHS);
     }
     /* They come on top, so that the tables hold as much under every strategy. */
     if (!is_given)
@@ -53,7 +53,7 @@ void tf_buffer_init(void *memory, const struct tf_buffer_plan *plan)
     header->bin_count = (uint32_t)((plan->budget - plan->tables_size) / plan->bin_size);
     header->size = plan->tables_size + (uint64_t)header->bin_count * plan->bin_size;
     header->axes = plan->axes;
-    header->cut.levels = plan->axes.levels;
+    header->cut.depths = plan->axes.depths;
     for (unsigned i = 0; i < sizeof header->magic; i++)
         header->magic[i] = TF_IMAGE_MAGIC[i];
 
@@ -138,7 +138,7 @@ void tf_buffer_cut(const struct tf_cut *cut)
 
     /* The image must say that a partition is closed before any of its bins is reused. */
     header->cut.band = cut->band;
-    header->cut.levels = cut->levels;
+    header->cut.depths = cut->depths;
     header->cut.closed_classes = cut->closed_classes;
     for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
         header->cut.stream_band[stream] = cut->stream_band[stream];

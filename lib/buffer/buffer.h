@@ -14,7 +14,7 @@
 
 #include <stddef.h>
 
-#include "arch/lock.h"
+#include "base/lock.h"
 #include "image/format.h"
 
 /* A weight that no cut drops. */
@@ -24,7 +24,7 @@
 
 /* Rows from here on hold no partitions and keep nothing. */
 #define TF_MUTED_ROW TF_MAX_ROWS
-#define TF_THRESHOLD_N (TF_MUTED_ROW + TF_MAX_LEVELS)
+#define TF_THRESHOLD_N (TF_MUTED_ROW + TF_MAX_DEPTHS)
 
 struct tf_chain {
     uint32_t head, tail, count;
@@ -62,7 +62,7 @@ extern TF_HIDDEN struct tf_buffer tf_buffer;
  * byte for each partition in the first few threads. */
 static inline uint32_t tf_axes_size(struct tf_axes axes)
 {
-    return (axes.classes * axes.levels - 1U) * TF_BANDS * ((uint32_t)sizeof(struct tf_chain) + 3);
+    return (axes.classes * axes.depths - 1U) * TF_BANDS * ((uint32_t)sizeof(struct tf_chain) + 3);
 }
 
 /* Fills in the sizes that are 0 and the number of levels; the axes come as 1 (folded) or not. */

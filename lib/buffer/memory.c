@@ -12,7 +12,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "arch/imports.h"
+#include "base/imports.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
 

@@ -48,7 +48,7 @@ struct timeline {
     bool off, full;
     uint8_t part_of_kind[TF_KIND_N];
     struct plain_call plain[PLAIN_CALLS];
-    uint64_t kept[TF_CLASS_N * TF_BANDS][TF_MAX_LEVELS];
+    uint64_t kept[TF_CLASS_N * TF_BANDS][TF_MAX_DEPTHS];
 };
 
 static size_t depth_of(const struct timeline *timeline)
@@ -162,7 +162,7 @@ static inline void count_call(struct timeline *timeline, struct tf_region_use *u
 {
     size_t level = (size_t)(caller - (const struct open_call *)timeline->stack.data);
     use->kept++;
-    timeline->kept[index][level < TF_MAX_LEVELS ? level : TF_MAX_LEVELS - 1]++;
+    timeline->kept[index][level < TF_MAX_DEPTHS ? level : TF_MAX_DEPTHS - 1]++;
 }
 
 static void add_attributes(struct tf_writer *writer, const struct tf_record *call)
@@ -194,8 +194,8 @@ static bool would_be_kept(const struct timeline *timeline, const struct tf_regio
     const struct tf_flush *flush = timeline->writer.flush;
     struct tf_axes axes = flush->image.header.axes;
     unsigned level =
-        depth_of(timeline) < TF_MAX_LEVELS ? (unsigned)depth_of(timeline) : TF_MAX_LEVELS;
-    return !timeline->full && tf_level_row(axes, level) < flush->cut.levels &&
+        depth_of(timeline) < TF_MAX_DEPTHS ? (unsigned)depth_of(timeline) : TF_MAX_DEPTHS;
+    return !timeline->full && tf_depth_row(axes, level) < flush->cut.depths &&
            !(flush->cut.closed_classes >> use->class_ & 1);
 }
 
@@ -430,7 +430,7 @@ static void store_counts(struct tf_flush *flush, const struct timeline *timeline
     for (uint32_t i = 0; i < flush->region_use_count; i++)
         if (flush->region_uses[i].kept)
             tf_totals_of(flush, flush->region_uses[i].index)->kept += flush->region_uses[i].kept;
-    for (uint8_t level = 0; level < (uint8_t)TF_MAX_LEVELS; level++) {
+    for (uint8_t level = 0; level < (uint8_t)TF_MAX_DEPTHS; level++) {
         for (uint8_t class_ = 0; class_ < (uint8_t)TF_CLASS_N; class_++) {
             for (uint8_t band = 0; band < (uint8_t)TF_BANDS; band++) {
                 struct tf_kept kept = {timeline->kept[class_ * TF_BANDS + band][level], level,

@@ -1,4 +1,4 @@
-flush_src = files(
+flush_src += files(
   '../image/decode.c',
   '../image/reader.c',
   'archive.c',
@@ -15,7 +15,6 @@ flush_src = files(
   'json.c',
   'levels.c',
   'marks.c',
-  'metrics.c',
   'mpi/causes.c',
   'mpi/channels.c',
   'mpi/comms.c',
@@ -36,13 +35,11 @@ flush_src = files(
   'region_definitions.c',
   'regions.c',
   'series.c',
-  'samples.c',
   'state.c',
   'summary.c',
   'suggest.c',
   'table.c',
   'throttle.c',
-  'teams.c',
   'text.c',
   'tree.c',
 )

@@ -11,7 +11,7 @@
 #define BYTES_PER_CALL 4.5
 #define MAX_ADVICE 1e18
 
-static bool is_sound(const struct tf_step *step)
+static bool is_sound(const struct tf_reduction_step *step)
 {
     return step->strategy < TF_STRATEGY_N && step->stream <= TF_STREAM_N && step->value <= TF_BANDS;
 }
@@ -51,7 +51,7 @@ void tf_reductions_gather(struct tf_flush *flush)
     const struct tf_header *header = &flush->image.header;
     struct tf_table all = {.value_size = sizeof(struct tf_reduction)};
     for (uint32_t i = 0; i < header->step_count; i++) {
-        const struct tf_step *step = &header->steps[i];
+        const struct tf_reduction_step *step = &header->steps[i];
         if (!is_sound(step))
             continue;
         bool by_duration = step->strategy == TF_STRATEGY_DURATION && step->stream == TF_STREAM_N;
@@ -91,7 +91,7 @@ void tf_reductions_advise(const struct tf_flush *flush, uint64_t calls_seen, uin
     /* What a step dropped is taken to have kept coming at the rate that it had until then. */
     double budget = (double)header->budget, last = 0, streams = 0;
     for (uint32_t i = 0; i < header->step_count; i++) {
-        const struct tf_step *step = &header->steps[i];
+        const struct tf_reduction_step *step = &header->steps[i];
         double growth = (double)(flush->time.end - flush->time.start + 1) /
                         (double)(tf_clamp_ticks(&flush->time, step->time) - flush->time.start + 1);
         last = step->strategy == TF_STRATEGY_OCCURRENCE

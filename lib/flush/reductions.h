@@ -9,7 +9,7 @@ struct tf_reduction {
     uint64_t first_ns, last_ns; /* from the job's start */
     uint64_t ranks, freed_bytes;
     uint64_t resolution_ns;
-    uint8_t strategy, stream, value; /* as in struct tf_step */
+    uint8_t strategy, stream, value; /* as in struct tf_reduction_step */
 };
 
 /* Collective. Rank 0 gets them in the order of time. */

@@ -194,8 +194,8 @@ static void write_rank(struct tf_flush *flush, struct tf_json *json)
     tf_json_uint(json, "budget_bytes", header->budget);
     tf_json_uint(json, "calls_seen", flush->outcome->own_seen);
     tf_json_uint(json, "calls_kept", flush->outcome->own_kept);
-    if (header->cut.levels < header->axes.levels)
-        tf_json_uint(json, "levels", header->cut.levels);
+    if (header->cut.depths < header->axes.depths)
+        tf_json_uint(json, "levels", header->cut.depths);
     else
         tf_json_null(json, "levels");
     tf_json_open(json, "dropped_classes", '[');

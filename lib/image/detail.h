@@ -11,7 +11,7 @@
 #define TF_BURST_NAME "(compute burst)"
 #define TF_BETWEEN_BURSTS_NAME "(between bursts)"
 
-/* The bits of tf_frame.duties that readers need. */
+/* The bits of tf_frame.exit_flags that readers need. */
 #define TF_FRAME_SHOWN 1U
 #define TF_FRAME_HIDDEN 8U
 
@@ -24,8 +24,8 @@ static inline bool tf_detail_is_off(unsigned detail)
 static inline bool tf_frame_is_shown(const struct tf_thread *thread, const struct tf_frame *frame,
                                      const struct tf_path *path)
 {
-    return path->row < TF_MAX_ROWS && !(frame->duties & TF_FRAME_HIDDEN) &&
-           (!thread->selective || (frame->duties & TF_FRAME_SHOWN));
+    return path->row < TF_MAX_ROWS && !(frame->exit_flags & TF_FRAME_HIDDEN) &&
+           (!thread->selective || (frame->exit_flags & TF_FRAME_SHOWN));
 }
 
 #endif

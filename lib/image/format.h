@@ -63,12 +63,12 @@ struct tf_clock {
 };
 
 /* One reduction. */
-struct tf_step {
+struct tf_reduction_step {
     uint64_t time;
     uint32_t bins; /* freed by it */
     uint8_t strategy;
     uint8_t stream; /* the stream it thinned, or TF_STREAM_N for calls */
-    uint8_t value;  /* the new cut.band, cut.stream_band or cut.levels, or the class closed */
+    uint8_t value;  /* the new cut.band, cut.stream_band or cut.depths, or the class closed */
     uint8_t reserved;
 };
 
@@ -125,7 +125,7 @@ struct tf_header {
 
     uint32_t step_count;
     uint32_t reserved[15];
-    struct tf_step steps[TF_MAX_STEPS];
+    struct tf_reduction_step steps[TF_MAX_STEPS];
 };
 
 /* A warning that was printed while recording, to be repeated in the summary. */
@@ -215,11 +215,11 @@ struct tf_frame {
     uint64_t match;  /* what its exit is known by */
     uint64_t weight; /* handed up by its children */
     struct tf_frame *child;
-    uint16_t level_row;
-    uint8_t ties[TF_TIED_STREAM_N];
-    uint8_t duties;
+    uint16_t depth_row;
+    uint8_t retained[TF_RETAINING_STREAM_N];
+    uint8_t exit_flags;
     uint8_t detail;
-    uint8_t level; /* up to 255 */
+    uint8_t depth; /* up to 255 */
 };
 
 enum tf_thread_kind {

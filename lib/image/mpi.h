@@ -2,7 +2,7 @@
  *
  * An end is one record, from the start of the call that posted it to the end of the call that
  * completed it. The ends of one message or collective carry the same communicator id and number, so
- * the flush can tell whether all of them survived. See record/mpi/channels.h for the numbers. */
+ * the flush can tell whether all of them survived. See mpi/channels.h for the numbers. */
 #ifndef TF_IMAGE_MPI_H
 #define TF_IMAGE_MPI_H
 

@@ -27,7 +27,7 @@ struct tf_team {
 
 /* One thread's part in its latest team. A worker hears of the end of a parallel region too early
  * or only when the next begins, so its master leaves word here. */
-struct tf_seat {
+struct tf_team_slot {
     tf_ref next;
     tf_ref thread;
     tf_ref task;     /* the region of the implicit task that it has open as a worker, or 0 */
@@ -48,6 +48,6 @@ struct tf_openmp {
     uint32_t reserved;
 };
 
-_Static_assert(sizeof(struct tf_seat) == 64, "a seat is one cache line");
+_Static_assert(sizeof(struct tf_team_slot) == 64, "a seat is one cache line");
 
 #endif

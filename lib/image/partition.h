@@ -4,7 +4,7 @@
  *
  *   0 .. TF_STREAM_N - 1   one for each stream
  *   TF_PINNED_ROW          calls that are never dropped, all in band 0
- *   TF_FIRST_CALL_ROW ..   one for each (class, level)
+ *   TF_FIRST_CALL_ROW ..   one for each (class, depth)
  *
  * An axis that no strategy of the policy drops along is folded, because every partition in use
  * costs each thread an open bin. Under `duration` alone, all calls share one row. */
@@ -17,16 +17,16 @@
 #include "image/vocabulary.h"
 
 #define TF_BANDS 64U
-#define TF_MAX_LEVELS 64U
+#define TF_MAX_DEPTHS 64U
 #define TF_PINNED_ROW 8U
 #define TF_FIRST_CALL_ROW 9U
 #define TF_PINNED_PARTITION (TF_PINNED_ROW * TF_BANDS)
 #define TF_TABLE_PARTITION 0xffffU /* marks a bin that holds table entries and no records */
-#define TF_MAX_ROWS (TF_FIRST_CALL_ROW + TF_CALL_CLASS_N * TF_MAX_LEVELS)
+#define TF_MAX_ROWS (TF_FIRST_CALL_ROW + TF_CALL_CLASS_N * TF_MAX_DEPTHS)
 
 struct tf_axes {
     uint8_t classes;   /* 1 if folded, else TF_CALL_CLASS_N */
-    uint8_t levels;    /* 1 to TF_MAX_LEVELS; deeper calls share the last */
+    uint8_t depths;    /* 1 to TF_MAX_DEPTHS; deeper calls share the last */
     uint8_t band_fold; /* ORed into a call's band: 0, or 7 if folded */
     uint8_t reserved;
 };
@@ -34,7 +34,7 @@ struct tf_axes {
 /* A cut only ever grows: a closed partition stays closed. */
 struct tf_cut {
     uint8_t band;           /* calls in lower bands are dropped */
-    uint8_t levels;         /* calls on this level and deeper are dropped; axes.levels at first */
+    uint8_t depths;         /* calls on this depth and deeper are dropped; axes.depths at first */
     uint8_t closed_classes; /* one bit for each enum tf_class */
     uint8_t reserved[5];
     uint8_t stream_band[8]; /* a stream's lower bands are dropped; TF_BANDS closes it */
@@ -43,19 +43,19 @@ struct tf_cut {
 
 static inline unsigned tf_row_count(struct tf_axes axes)
 {
-    return TF_FIRST_CALL_ROW + (unsigned)axes.classes * axes.levels;
+    return TF_FIRST_CALL_ROW + (unsigned)axes.classes * axes.depths;
 }
 
 /* A call's row is the sum of these two. */
 static inline unsigned tf_class_row(struct tf_axes axes, unsigned class_)
 {
     return TF_FIRST_CALL_ROW +
-           (axes.classes > 1 ? (class_ - TF_FIRST_CALL_CLASS) * axes.levels : 0);
+           (axes.classes > 1 ? (class_ - TF_FIRST_CALL_CLASS) * axes.depths : 0);
 }
 
-static inline unsigned tf_level_row(struct tf_axes axes, unsigned level)
+static inline unsigned tf_depth_row(struct tf_axes axes, unsigned depth)
 {
-    return level < axes.levels ? level : axes.levels - 1U;
+    return depth < axes.depths ? depth : axes.depths - 1U;
 }
 
 /* The lowest band of `row` that is open, or TF_BANDS. `row` is below tf_row_count(axes). */
@@ -66,9 +66,9 @@ static inline unsigned tf_lowest_open_band(struct tf_axes axes, const struct tf_
         return cut->stream_band[row];
     if (row == TF_PINNED_ROW)
         return 0;
-    unsigned class_ = TF_FIRST_CALL_CLASS + (row - TF_FIRST_CALL_ROW) / axes.levels;
-    unsigned level = (row - TF_FIRST_CALL_ROW) % axes.levels;
-    if (level >= cut->levels || (axes.classes > 1 && (cut->closed_classes >> class_ & 1)))
+    unsigned class_ = TF_FIRST_CALL_CLASS + (row - TF_FIRST_CALL_ROW) / axes.depths;
+    unsigned depth = (row - TF_FIRST_CALL_ROW) % axes.depths;
+    if (depth >= cut->depths || (axes.classes > 1 && (cut->closed_classes >> class_ & 1)))
         return TF_BANDS;
     return cut->band;
 }

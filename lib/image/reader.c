@@ -22,16 +22,16 @@ static bool bins_are_readable(const struct tf_header *header)
     return header->bin_size >= TF_MIN_BIN_SIZE && header->bin_size <= TF_MAX_BIN_SIZE &&
            header->bin_size % 8 == 0 && header->tables_size % 8 == 0 &&
            header->tables_size >= sizeof *header &&
-           (axes.classes == 1 || axes.classes == TF_CALL_CLASS_N) && axes.levels >= 1 &&
-           axes.levels <= TF_MAX_LEVELS && header->cut.band <= TF_BANDS;
+           (axes.classes == 1 || axes.classes == TF_CALL_CLASS_N) && axes.depths >= 1 &&
+           axes.depths <= TF_MAX_DEPTHS && header->cut.band <= TF_BANDS;
 }
 
 static void empty_timeline(struct tf_header *header)
 {
     header->bins_used = 0;
     header->bin_size = TF_MIN_BIN_SIZE;
-    header->axes = (struct tf_axes){.classes = 1, .levels = 1};
-    header->cut = (struct tf_cut){.levels = 1};
+    header->axes = (struct tf_axes){.classes = 1, .depths = 1};
+    header->cut = (struct tf_cut){.depths = 1};
 }
 
 const char *tf_image_open(struct tf_image *image, void *bytes, size_t size)

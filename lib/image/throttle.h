@@ -15,7 +15,7 @@ struct tf_throttle_table {
     tf_ref entries;
     uint64_t budget_ppm; /* TRACEFIT_OVERHEAD, or 0 */
     uint64_t waited_ns;  /* that the busiest thread was ready to run but had no CPU */
-    uint64_t upkeep_ns;  /* of the start-up and the keeper */
+    uint64_t upkeep_ns;  /* of the start-up and the monitor thread */
 };
 
 /* A function that is called often. tf_region.throttle leads here. */

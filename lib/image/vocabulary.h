@@ -103,7 +103,7 @@ enum tf_limit { TF_LIMITS(TF_ENUMERATOR) TF_LIMIT_N };
 #define TF_CALL_CLASS_N (TF_CLASS_N - TF_FIRST_CALL_CLASS)
 
 /* A record in one of the first streams keeps the calls around it: see tf_stream_write. */
-#define TF_TIED_STREAM_N 3
+#define TF_RETAINING_STREAM_N 3
 
 /* What a region does. Each has an OTF2 region role of the same name. */
 // clang-format off

@@ -2,7 +2,7 @@
 
 TF_REALIGNS_STACK void tf_finish_fast_leave(void)
 {
-    struct tf_local *local = tf_self;
-    tf_leave_finish(local, NULL, 0);
-    tf_close(local);
+    struct tf_thread_state *state = tf_self;
+    tf_leave_finish(state, NULL, 0);
+    tf_hook_end(state);
 }

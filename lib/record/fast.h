@@ -6,25 +6,25 @@
 
 #include "arch/registers.h"
 #include "record/call.h"
-#include "record/path.h"
+#include "record/core/path.h"
 
 /* `place` and `match` are what tf_enter would make of `sp` and `key`. */
 TF_INLINE bool tf_enter_fast(uint64_t key, uintptr_t sp, uintptr_t place, uint64_t match)
 {
-    struct tf_local *local = tf_self;
-    if (!tf_try_open(local, sp, 0))
+    struct tf_thread_state *state = tf_self;
+    if (!tf_try_claim(state, sp, 0))
         return false;
-    struct tf_frame *top = local->stored.top;
+    struct tf_frame *top = state->stored.top;
     struct tf_path *path = tf_path_find(top->path->context, key);
     uint64_t now = tf_fast_ticks();
     struct tf_frame *frame = top->child;
-    if (TF_UNLIKELY(!path || !frame || sp >= top->sp || now <= local->stored.now)) {
-        tf_close(local);
+    if (TF_UNLIKELY(!path || !frame || sp >= top->sp || now <= state->stored.now)) {
+        tf_hook_end(state);
         return false;
     }
-    tf_advance(local, top, now);
-    tf_push(local, frame, path, place, match);
-    tf_close(local);
+    tf_advance(state, top, now);
+    tf_push(state, frame, path, place, match);
+    tf_hook_end(state);
     return true;
 }
 
@@ -34,34 +34,34 @@ TF_KEEPS_REGISTERS void tf_finish_fast_leave(void);
 
 TF_INLINE bool tf_leave_fast(uintptr_t sp, uint64_t match)
 {
-    struct tf_local *local = tf_self;
-    if (!tf_try_open(local, sp, 0))
+    struct tf_thread_state *state = tf_self;
+    if (!tf_try_claim(state, sp, 0))
         return false;
-    struct tf_frame *frame = local->stored.top;
+    struct tf_frame *frame = state->stored.top;
     if (TF_UNLIKELY(frame->match != match))
         goto decline;
     uint64_t now = tf_fast_ticks();
-    if (TF_UNLIKELY(now <= local->stored.now))
+    if (TF_UNLIKELY(now <= state->stored.now))
         goto decline;
 
-    tf_advance(local, frame, now);
+    tf_advance(state, frame, now);
     const struct tf_path *path = frame->path;
     uint64_t span = now - frame->start;
     uint64_t weight = tf_weight(frame, span);
-    uint64_t row = (uint64_t)TF_LOAD(path->row) + frame->level_row;
-    if (weight >= TF_LOAD(local->thresholds[row])) {
-        struct tf_slot *slot = &local->slots[local->slot_of[row * TF_BANDS + tf_log2(weight)]];
+    uint64_t row = (uint64_t)TF_LOAD(path->row) + frame->depth_row;
+    if (weight >= TF_LOAD(state->thresholds[row])) {
+        struct tf_slot *slot = &state->slots[state->slot_of[row * TF_BANDS + tf_log2(weight)]];
         if (TF_UNLIKELY(!tf_append_short(slot, path->code, path->code_bits, now, span))) {
             tf_finish_fast_leave();
             return true;
         }
     }
-    tf_pop(local, frame, span, weight);
-    tf_close(local);
+    tf_pop(state, frame, span, weight);
+    tf_hook_end(state);
     return true;
 
 decline:
-    tf_close(local);
+    tf_hook_end(state);
     return false;
 }
 

@@ -4,25 +4,25 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
-#include "arch/mask.h"
+#include "base/mask.h"
+#include "base/strbuf.h"
 #include "buffer/tables.h"
+#include "process/signal_stack.h"
 #include "record/call.h"
-#include "record/detail.h"
-#include "record/signal_stack.h"
-#include "record/text.h"
+#include "record/selective/detail.h"
 
 static pthread_key_t end_key;
 static bool has_end_key;
 /* The values of the key: that the thread has had no event, or else the round of destructors. */
 static char no_event, first_round, second_round;
 
-static struct tf_local *reuse_location(void)
+static struct tf_thread_state *reuse_location(void)
 {
     TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads) {
         uint32_t unowned = 0;
-        if (!TF_LOAD(tf_local_of(thread)->owned) &&
-            TF_SWAP_IF(tf_local_of(thread)->owned, unowned, 1))
-            return tf_local_of(thread);
+        if (!TF_LOAD(tf_state_of(thread)->owned) &&
+            TF_SWAP_IF(tf_state_of(thread)->owned, unowned, 1))
+            return tf_state_of(thread);
     }
     return NULL;
 }
@@ -31,25 +31,25 @@ static void take_location(void)
 {
     /* A calloc of the program's may bring another first event meanwhile. */
     tf_thread_disable();
-    struct tf_local *local = reuse_location();
-    if (!local)
-        local = tf_location_new(TF_THREAD_PROGRAM);
-    if (!local) {
+    struct tf_thread_state *state = reuse_location();
+    if (!state)
+        state = tf_location_new(TF_THREAD_PROGRAM);
+    if (!state) {
         tf_count_limit(TF_LIMIT_THREADS, 1);
         return;
     }
-    TF_STORE(local->stored.tid, (uint32_t)TF_SYSCALL(SYS_gettid));
-    TF_STORE(local->stored.ended_time, 0);
-    local->stored.owners++;
-    TF_SYSCALL(SYS_prctl, PR_GET_NAME, local->stored.name);
+    TF_STORE(state->stored.tid, (uint32_t)TF_SYSCALL(SYS_gettid));
+    TF_STORE(state->stored.ended_time, 0);
+    state->stored.owners++;
+    TF_SYSCALL(SYS_prctl, PR_GET_NAME, state->stored.name);
     if (has_end_key)
         pthread_setspecific(end_key, &first_round);
     tf_signal_stack_provide();
     /* The time without an owner is nobody's. */
     uint64_t now = tf_ticks();
-    if (now > local->stored.now)
-        local->stored.now = now;
-    tf_self = local;
+    if (now > state->stored.now)
+        state->stored.now = now;
+    tf_self = state;
 }
 
 void tf_lifetime_begin(void *unused)
@@ -68,26 +68,26 @@ void tf_lifetime_begin(void *unused)
  * later, the thread gets a location again. */
 static void end_thread(void *round)
 {
-    struct tf_local *local = round == &no_event ? NULL : tf_open(TF_FRAME_ADDRESS());
-    if (!local) {
+    struct tf_thread_state *state = round == &no_event ? NULL : tf_hook_begin(TF_FRAME_ADDRESS());
+    if (!state) {
         tf_signal_stack_free();
         return;
     }
-    tf_unwind(local, INTPTR_MAX);
+    tf_unwind(state, INTPTR_MAX);
     if (round == &first_round) {
-        tf_close(local);
+        tf_hook_end(state);
         pthread_setspecific(end_key, &second_round);
         return;
     }
     tf_signal_stack_free();
-    tf_detail_retire(local);
-    tf_tick(local);
-    TF_STORE(local->stored.ended_time, local->stored.now);
-    TF_SYSCALL(SYS_prctl, PR_GET_NAME, local->stored.name);
+    tf_detail_retire(state);
+    tf_tick(state);
+    TF_STORE(state->stored.ended_time, state->stored.now);
+    TF_SYSCALL(SYS_prctl, PR_GET_NAME, state->stored.name);
     tf_thread_reset();
-    tf_close(local);
-    if (local->stored.index != 0)
-        TF_RELEASE(local->owned, 0);
+    tf_hook_end(state);
+    if (state->stored.index != 0)
+        TF_RELEASE(state->owned, 0);
 }
 
 void tf_lifetime_expect_end(void)
@@ -107,10 +107,10 @@ void tf_lifetime_read_names(void)
         if (thread->kind != TF_THREAD_PROGRAM || TF_LOAD(thread->ended_time))
             continue;
         char path[48];
-        struct tf_text text = tf_text_in(path, sizeof path);
-        tf_text_add(&text, "/proc/self/task/");
-        tf_text_add_number(&text, TF_LOAD(thread->tid));
-        tf_text_add(&text, "/comm");
+        struct tf_strbuf text = tf_strbuf_in(path, sizeof path);
+        tf_strbuf_add(&text, "/proc/self/task/");
+        tf_strbuf_add_number(&text, TF_LOAD(thread->tid));
+        tf_strbuf_add(&text, "/comm");
         long file = TF_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
         if (file < 0)
             continue;

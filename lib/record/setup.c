@@ -1,9 +1,9 @@
 #include "record/setup.h"
 
-#include "record/detail.h"
+#include "record/core/path.h"
+#include "record/core/region.h"
 #include "record/lifetime.h"
-#include "record/path.h"
-#include "record/region.h"
+#include "record/selective/detail.h"
 #include "reduce/reduce.h"
 
 void tf_record_setup(void *memory, const struct tf_buffer_plan *plan,

@@ -24,7 +24,7 @@ static uint64_t sealed_calls(void)
 
 /* Halves the rate of the stream that is furthest over its share, unless the calls are further over
  * theirs. So each gets its share when it needs it, and the others use it meanwhile. */
-static bool thin_a_stream(struct tf_cut *cut, struct tf_step *step)
+static bool thin_a_stream(struct tf_cut *cut, struct tf_reduction_step *step)
 {
     uint64_t most_bins = sealed_calls(), its_share = 100;
     for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
@@ -48,7 +48,7 @@ static bool thin_a_stream(struct tf_cut *cut, struct tf_step *step)
 }
 
 static bool by_occurrence(const struct tf_question *question, struct tf_cut *cut,
-                          struct tf_step *step)
+                          struct tf_reduction_step *step)
 {
     (void)step;
     cut->full_time = question->now;
@@ -64,7 +64,7 @@ static uint64_t sealed_of_class(unsigned class_)
 {
     struct tf_axes axes = tf_buffer.header->axes;
     uint64_t bins =
-        class_ >= TF_FIRST_CALL_CLASS ? sealed_in(tf_class_row(axes, class_), axes.levels) : 0;
+        class_ >= TF_FIRST_CALL_CLASS ? sealed_in(tf_class_row(axes, class_), axes.depths) : 0;
     for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
         bins += stream_class[stream] == class_ ? tf_buffer.sealed[stream] : 0;
     return bins;
@@ -72,7 +72,8 @@ static uint64_t sealed_of_class(unsigned class_)
 
 /* A class that has filled no bin is passed over: dropping it would gain nothing. The last class
  * that has is left to the next strategy, as the trace would else be empty. */
-static bool by_class(const struct tf_question *question, struct tf_cut *cut, struct tf_step *step)
+static bool by_class(const struct tf_question *question, struct tf_cut *cut,
+                     struct tf_reduction_step *step)
 {
     unsigned victim = TF_CLASS_N;
     bool another_remains = false;
@@ -96,20 +97,21 @@ static bool by_class(const struct tf_question *question, struct tf_cut *cut, str
 
 static void unfold_levels(struct tf_axes *axes)
 {
-    axes->levels = TF_MAX_LEVELS;
+    axes->depths = TF_MAX_DEPTHS;
 }
 
 /* Goes straight to the deepest level that has filled a bin. */
-static bool by_depth(const struct tf_question *question, struct tf_cut *cut, struct tf_step *step)
+static bool by_depth(const struct tf_question *question, struct tf_cut *cut,
+                     struct tf_reduction_step *step)
 {
     if (thin_a_stream(cut, step))
         return true;
     struct tf_axes axes = tf_buffer.header->axes;
     uint64_t least = question->bound ? question->bound : 1;
-    for (unsigned level = cut->levels; level-- > least;) {
+    for (unsigned level = cut->depths; level-- > least;) {
         for (unsigned class_ = TF_FIRST_CALL_CLASS; class_ < TF_CLASS_N; class_++) {
             if (tf_buffer.sealed[tf_class_row(axes, class_) + level]) {
-                step->value = cut->levels = (uint8_t)level;
+                step->value = cut->depths = (uint8_t)level;
                 return true;
             }
         }
@@ -123,7 +125,7 @@ static void unfold_bands(struct tf_axes *axes)
 }
 
 static bool by_duration(const struct tf_question *question, struct tf_cut *cut,
-                        struct tf_step *step)
+                        struct tf_reduction_step *step)
 {
     if (thin_a_stream(cut, step))
         return true;

@@ -18,7 +18,8 @@ struct tf_strategy_entry {
     void (*unfold)(struct tf_axes *axes);
     /* Widens `cut` by the least it can and notes that in step->stream and step->value. False if it
      * can drop no more. */
-    bool (*advance)(const struct tf_question *question, struct tf_cut *cut, struct tf_step *step);
+    bool (*advance)(const struct tf_question *question, struct tf_cut *cut,
+                    struct tf_reduction_step *step);
 };
 
 extern TF_HIDDEN const struct tf_strategy_entry tf_strategies[TF_STRATEGY_N];

@@ -3,7 +3,7 @@
 #ifndef TF_RUNTIME_ANCHOR_H
 #define TF_RUNTIME_ANCHOR_H
 
-#include "record/instrument/entry.h"
+#include "hooks/gcc/entry.h"
 
 /* `address` lies in the module. The other two bound its xray_instr_map, or are null. */
 TF_EXPORT void tracefit_module_loaded(const void *address, const void *sleds,

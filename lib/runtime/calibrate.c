@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "arch/clock.h"
+#include "base/clock.h"
 #include "base/hash.h"
 
 #define TRIES 8

@@ -5,29 +5,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "arch/mask.h"
+#include "base/descriptors.h"
+#include "base/mask.h"
 #include "flush/flush.h"
+#include "loader/flush_library.h"
+#include "output/directory.h"
+#include "process/children.h"
+#include "process/module.h"
+#include "process/warnings.h"
 #include "record/call.h"
-#include "record/children.h"
-#include "record/descriptors.h"
-#include "record/detail.h"
+#include "record/core/region.h"
+#include "record/core/threads.h"
 #include "record/lifetime.h"
-#include "record/module.h"
-#include "record/notes.h"
 #include "record/polls.h"
-#include "record/region.h"
-#include "record/threads.h"
+#include "record/selective/detail.h"
 #include "runtime/calibrate.h"
-#include "runtime/parts.h"
-#include "runtime/rescue.h"
-#include "runtime/shelter.h"
-#include "runtime/signals.h"
+#include "runtime/crash/dump.h"
+#include "runtime/crash/signals.h"
+#include "runtime/flush_guard.h"
 #include "runtime/silence.h"
 #include "runtime/start.h"
-#include "services/output.h"
-#include "services/plugin.h"
+#include "runtime/subsystems.h"
 
-#define PATIENCE_NS 5000000000U
+#define TIMEOUT_NS 5000000000U
 
 /* Not for ever: the thread that waits may hold a lock that the flush needs. */
 #define GIVE_WAY_NS UINT64_C(60000000000)
@@ -40,11 +40,11 @@ static uint64_t settle_threads(const struct tf_header *header, bool all_stopped)
 {
     uint64_t end = tf_ticks();
     TF_FOR_EACH (struct tf_thread, thread, header->threads) {
-        struct tf_local *local = tf_local_of(thread);
-        if (local->thresholds && tf_thread_is_still(local, all_stopped)) {
-            tf_polls_write(local);
-            tf_unwind(local, 0);
-            tf_detail_settle(local);
+        struct tf_thread_state *state = tf_state_of(thread);
+        if (state->thresholds && tf_thread_is_still(state, all_stopped)) {
+            tf_polls_write(state);
+            tf_unwind(state, 0);
+            tf_detail_settle(state);
         }
         if (thread->now >= end)
             end = thread->now + 1;
@@ -55,10 +55,10 @@ static uint64_t settle_threads(const struct tf_header *header, bool all_stopped)
 static void stop_recording(struct tf_header *header)
 {
     tf_thread_abandon_hook();
-    tf_keeper_stop(PATIENCE_NS);
-    tf_parts_finish();
+    tf_monitor_stop(TIMEOUT_NS);
+    tf_subsystems_finish();
     tf_descriptors_close_ours();
-    header->end_time = settle_threads(header, tf_threads_stop(PATIENCE_NS));
+    header->end_time = settle_threads(header, tf_threads_stop(TIMEOUT_NS));
     tf_calibrate(&header->clock);
     tf_modules_scan();
     tf_lifetime_read_names();
@@ -125,8 +125,8 @@ void tf_finish(struct tf_transport *transport)
     if (!tf_is_traced_process() || __atomic_exchange_n(&finishing, true, __ATOMIC_ACQ_REL))
         return;
     int saved = errno;
-    tf_rescue_give_way();
-    tf_rescue_after_flush(tf_shelter_call(stop_and_flush, transport));
+    tf_dump_give_way();
+    tf_dump_after_flush(tf_flush_guard_call(stop_and_flush, transport));
     errno = saved;
 }
 
@@ -150,7 +150,7 @@ void tf_finish_abruptly(const char *cause)
         tf_explain_silence();
     else if (!TF_LOAD(finishing) && tf_unsampled_children())
         tf_say_text(tf_unsampled_children());
-    tf_rescue_die(cause, 0);
+    tf_dump_die(cause, 0);
 }
 
 void tf_finish_at_exit(int status, void *unused)
@@ -159,7 +159,7 @@ void tf_finish_at_exit(int status, void *unused)
     if (!tf_is_traced_process())
         return;
     tf_finish_give_way();
-    tf_rescue_give_way();
+    tf_dump_give_way();
     long nobody = 0;
     if (TF_SWAP_IF(exiting_tid, nobody, TF_SYSCALL(SYS_gettid))) {
         /* A second exit, by another thread or a signal handler, must come here too. */
@@ -169,9 +169,9 @@ void tf_finish_at_exit(int status, void *unused)
         tf_signals_ignore_timers();
     }
     if (tf_buffer.header->ranks || __atomic_exchange_n(&finishing, true, __ATOMIC_ACQ_REL))
-        tf_rescue_die(TF_LOAD(finishing) ? "called exit before the trace was written"
-                                         : "ended without MPI_Finalize",
-                      0);
+        tf_dump_die(TF_LOAD(finishing) ? "called exit before the trace was written"
+                                       : "ended without MPI_Finalize",
+                    0);
     else
-        tf_rescue_after_flush(tf_shelter_call_at_exit(stop_and_flush, NULL));
+        tf_dump_after_flush(tf_flush_guard_call_at_exit(stop_and_flush, NULL));
 }

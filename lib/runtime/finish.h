@@ -12,7 +12,7 @@ TF_EXPORT void tf_finish(struct tf_transport *transport);
 /* For on_exit. */
 void tf_finish_at_exit(int status, void *unused);
 
-/* For a process that ends now and cannot flush: see tf_rescue_die. Signal-safe. It returns with all
+/* For a process that ends now and cannot flush: see tf_dump_die. Signal-safe. It returns with all
  * signals blocked. */
 void tf_finish_abruptly(const char *cause);
 

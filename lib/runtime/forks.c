@@ -5,11 +5,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "arch/next.h"
+#include "base/next.h"
 #include "buffer/memory.h"
 #include "buffer/tables.h"
-#include "record/children.h"
-#include "record/threads.h"
+#include "process/children.h"
+#include "record/core/threads.h"
 
 /* The header is not there for a child to ask. */
 static size_t buffer_size;
@@ -53,7 +53,7 @@ static void in_child(void)
         TF_SYSCALL(SYS_mremap, copy, buffer_size, buffer_size, MREMAP_MAYMOVE | MREMAP_FIXED,
                    tf_buffer.header);
         /* The hook still needs tf_self. The thread stops at its next event. */
-        __atomic_fetch_or(&tf_self->flags.remote, TF_REMOTE_NEWS, __ATOMIC_SEQ_CST);
+        __atomic_fetch_or(&tf_self->flags.remote, TF_REMOTE_CONFIG_CHANGED, __ATOMIC_SEQ_CST);
         tf_threads_end_sweep();
     } else {
         tf_thread_disable();

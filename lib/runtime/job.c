@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "buffer/tables.h"
-#include "record/module.h"
-#include "record/notes.h"
-#include "runtime/rescue.h"
-#include "services/output.h"
+#include "output/directory.h"
+#include "process/module.h"
+#include "process/warnings.h"
+#include "runtime/crash/dump.h"
 
 void tf_job_lead(struct tf_job *job)
 {
@@ -30,7 +30,7 @@ void tf_job_join(const struct tf_job *job, uint32_t rank, uint32_t ranks)
 
 void tf_job_leave(const char *cause)
 {
-    tf_rescue_die(cause, 0);
+    tf_dump_die(cause, 0);
 }
 
 static bool refused;

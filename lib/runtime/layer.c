@@ -5,14 +5,14 @@
 #include <stdlib.h>
 
 #include "buffer/tables.h"
-#include "record/notes.h"
+#include "process/warnings.h"
 #include "runtime/job.h"
 #include "runtime/mpi_library.h"
 #include "settings/settings.h"
 
 #define NOT_TRACED "MPI calls are not traced, and each rank is on its own: "
 
-/* Only a layer defines it: see record/mpi/exports.map. */
+/* Only a layer defines it: see mpi/exports.map. */
 #define LAYER_SYMBOL "TRACEFIT_MPI"
 
 static bool missed;
@@ -62,7 +62,7 @@ void tf_layer_load(void)
         warn_of_link(&library);
         return;
     }
-    /* Its constructor takes over the calls: see record/mpi/imports.h. */
+    /* Its constructor takes over the calls: see mpi/imports.h. */
     char path[TF_PATH_SIZE];
     snprintf(path, sizeof path, "%.*slibtracefit-%s.so.0",
              (int)(basename(self.info.dlpi_name) - self.info.dlpi_name), self.info.dlpi_name, kind);

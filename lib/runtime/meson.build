@@ -1,7 +1,6 @@
-runtime_src += files('calibrate.c', 'exclusions.c', 'exit_calls.c', 'finish.c', 'forks.c', 'job.c',
-  'layer.c', 'modules.c', 'parts.c', 'persist.c', 'raw_exit.c', 'refuge.c', 'rescue.c', 'saver.c',
-  'shelter.c', 'signal_calls.c', 'signal_frame.c', 'signals.c', 'silence.c', 'start.c', 'unseen.c')
-stand_in_src += files('process_calls.c', 'thread_calls.c')
+runtime_src += files('calibrate.c', 'finish.c', 'flush_guard.c', 'forks.c', 'job.c', 'layer.c',
+  'modules.c', 'persist.c', 'raw_exit.c', 'silence.c', 'start.c', 'subsystems.c', 'unseen.c',
+  'crash/dump.c', 'crash/fallback.c', 'crash/saver.c', 'crash/signal_frame.c', 'crash/signals.c')
 if host_machine.cpu_family() != 'x86_64'
   runtime_deps += m_dep
 endif

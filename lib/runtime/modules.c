@@ -2,25 +2,25 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "control/control.h"
-#include "control/dormancy.h"
+#include "loader/exclusions.h"
+#include "monitor/control/control.h"
+#include "monitor/control/unpatch.h"
+#include "monitor/throttle/throttle.h"
+#include "patch/muted.h"
+#include "patch/xray/sleds.h"
+#include "process/excluded.h"
+#include "process/module.h"
+#include "process/warnings.h"
 #include "record/call.h"
-#include "record/excluded.h"
-#include "record/instrument/muted.h"
-#include "record/module.h"
-#include "record/notes.h"
-#include "record/region.h"
-#include "record/xray/sleds.h"
+#include "record/core/region.h"
 #include "runtime/anchor.h"
-#include "runtime/exclusions.h"
 #include "runtime/start.h"
-#include "throttle/throttle.h"
 
 #if TF_XRAY
 static unsigned mutes(uintptr_t function)
 {
     return (tf_is_excluded(function) ? (unsigned)TF_MUTE_FILTER : 0U) |
-           (tf_dormancy_mutes(function) ? (unsigned)TF_MUTE_LEVEL : 0U);
+           (tf_unpatch_mutes(function) ? (unsigned)TF_MUTE_LEVEL : 0U);
 }
 #endif
 
@@ -39,7 +39,7 @@ static void take_in(struct tf_loaded *loaded, const void *sleds, const void *sle
     }
 #if TF_XRAY
     struct tf_patching patching = tf_sleds_add(sleds, sleds_end, mutes);
-    tf_dormancy_sync();
+    tf_unpatch_sync();
     tf_hook_is_active(TF_HOOK_XRAY);
     if (patching.left_alone)
         tf_warn("%zu of the functions of %s cannot take a hook safely, so their time counts as "

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "arch/dynamic.h"
+#include "base/dynamic.h"
 
 /* Every real MPI has it, and no layer of ours. */
 #define TF_MPI_LANDMARK "PMPI_Wtime"

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "image/format.h"
-#include "services/output.h"
+#include "output/directory.h"
 
 #define MAX_NAMESAKES 1000U
 

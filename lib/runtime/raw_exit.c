@@ -10,13 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "arch/next.h"
-#include "arch/segment.h"
-#include "arch/system.h"
-#include "record/notes.h"
+#include "base/next.h"
+#include "base/segment.h"
+#include "base/system.h"
+#include "monitor/monitor.h"
+#include "process/warnings.h"
+#include "runtime/crash/dump.h"
 #include "runtime/finish.h"
-#include "runtime/rescue.h"
-#include "services/keeper.h"
 
 #define PERIOD_NS 200000000U
 #define CAUSE "ended by a raw exit"
@@ -41,7 +41,7 @@ bool tf_raw_exit_start(const struct tf_settings *settings)
 /* The first thread stays listed when it has ended. */
 static bool has_other_threads(void)
 {
-    enum { LINKS = 4 }; /* ".", "..", the first thread and the keeper */
+    enum { LINKS = 4 }; /* ".", "..", the first thread and the monitor thread */
     struct stat threads;
     return stat("/proc/self/task", &threads) != 0 || threads.st_nlink > LINKS;
 }
@@ -69,8 +69,8 @@ uint64_t tf_raw_exit_task(void)
         return PERIOD_NS;
     int status = status_of_first_thread();
     /* libc calls exit when the last thread that it counts has ended. */
-    if (tf_keeper_is_counted() && !status) {
-        tf_keeper_stop(0);
+    if (tf_monitor_is_counted() && !status) {
+        tf_monitor_stop(0);
         return 0;
     }
     tf_finish_abruptly(CAUSE);
@@ -81,7 +81,7 @@ uint64_t tf_raw_exit_task(void)
 static bool is_only_thread(void)
 {
     return tf_is_traced_process() && TF_SYSCALL(SYS_gettid) == TF_SYSCALL(SYS_getpid) &&
-           tf_keeper_runs() && !has_other_threads();
+           tf_monitor_runs() && !has_other_threads();
 }
 
 TF_NEXT(syscall);

@@ -7,7 +7,7 @@
 /* Warns if the program is known to end where we cannot see it. */
 bool tf_raw_exit_start(const struct tf_settings *settings);
 
-/* A program may end by ending all its threads. The keeper must not keep it alive. */
+/* A program may end by ending all its threads. The monitor thread must not keep it alive. */
 uint64_t tf_raw_exit_task(void);
 
 #endif

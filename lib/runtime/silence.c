@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#include "record/children.h"
-#include "record/module.h"
-#include "record/notes.h"
-#include "record/text.h"
+#include "base/strbuf.h"
+#include "output/directory.h"
+#include "process/children.h"
+#include "process/module.h"
+#include "process/warnings.h"
 #include "runtime/layer.h"
 #include "runtime/start.h"
-#include "services/output.h"
 
 #define NOTHING "nothing was recorded, so no trace was written: "
 #define ADVICE "put 'tracefit run' directly before the program that does the work"
@@ -42,12 +42,12 @@ static void explain_wrapper(void)
     if (!speaks || tf_output_is_taken())
         return;
     char line[512];
-    struct tf_text text = tf_text_in(line, sizeof line);
-    tf_text_add(&text, "nothing was recorded in ");
-    tf_text_add(&text, program_invocation_short_name);
-    tf_text_add(&text,
-                " itself. Programs that it started have their own trace if they use MPI or "
-                "LLVM's OpenMP or were built with 'tracefit cc'; to sample another, " ADVICE);
+    struct tf_strbuf text = tf_strbuf_in(line, sizeof line);
+    tf_strbuf_add(&text, "nothing was recorded in ");
+    tf_strbuf_add(&text, program_invocation_short_name);
+    tf_strbuf_add(&text,
+                  " itself. Programs that it started have their own trace if they use MPI or "
+                  "LLVM's OpenMP or were built with 'tracefit cc'; to sample another, " ADVICE);
     tf_say_text(line);
 }
 

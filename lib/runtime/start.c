@@ -9,28 +9,28 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "arch/imports.h"
-#include "arch/mask.h"
+#include "base/imports.h"
+#include "base/mask.h"
 #include "buffer/memory.h"
-#include "control/control.h"
-#include "record/instrument/entry.h"
-#include "record/module.h"
-#include "record/notes.h"
+#include "hooks/gcc/entry.h"
+#include "loader/exclusions.h"
+#include "monitor/control/control.h"
+#include "output/directory.h"
+#include "output/launcher.h"
+#include "process/module.h"
+#include "process/warnings.h"
+#include "record/core/thread.h"
 #include "record/setup.h"
-#include "record/thread.h"
 #include "reduce/reduce.h"
 #include "runtime/calibrate.h"
-#include "runtime/exclusions.h"
+#include "runtime/crash/fallback.h"
+#include "runtime/crash/signals.h"
 #include "runtime/finish.h"
 #include "runtime/forks.h"
 #include "runtime/layer.h"
-#include "runtime/parts.h"
 #include "runtime/persist.h"
-#include "runtime/refuge.h"
-#include "runtime/signals.h"
 #include "runtime/silence.h"
-#include "services/launcher.h"
-#include "services/output.h"
+#include "runtime/subsystems.h"
 
 #define ERROR_SIZE 1024
 #define EXIT_BAD_SETTING 2
@@ -96,9 +96,9 @@ static struct tf_header *map_buffer(uint64_t size, char *place, size_t place_siz
 {
     bool persists = settings.persist[0];
     int file = persists ? tf_persist_create(settings.persist) : -1;
-    struct tf_muffle muffle = tf_muffle_begin();
+    struct tf_write_signals blocked = tf_block_write_signals();
     void *memory = persists && file < 0 ? NULL : tf_memory_map(size, file, place, place_size);
-    tf_muffle_end(muffle);
+    tf_unblock_write_signals(blocked);
     if (!memory && persists)
         snprintf(error, ERROR_SIZE,
                  "TRACEFIT_PERSIST: cannot keep a buffer of %llu bytes in '%.200s': %s",
@@ -149,13 +149,13 @@ static bool start(char error[ERROR_SIZE])
     static struct tf_settings again;
     tf_settings_load(&again, warn, error, ERROR_SIZE);
 
-    tf_refuge_prepare();
+    tf_fallback_prepare();
     tf_modules_scan();
     tf_silence_init();
     tf_forks_start();
     tf_signals_start(comes_before_libc);
-    tf_parts_start(&settings);
-    if (!tf_keeper_start(settings.config[0] != '\0'))
+    tf_subsystems_start(&settings);
+    if (!tf_monitor_start(settings.config[0] != '\0'))
         tf_warn("no thread could be started: throttling, metrics and live control are off");
     return true;
 }

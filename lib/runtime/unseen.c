@@ -6,9 +6,9 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "record/module.h"
-#include "record/notes.h"
-#include "record/text.h"
+#include "base/strbuf.h"
+#include "process/module.h"
+#include "process/warnings.h"
 #include "runtime/start.h"
 #include "settings/text.h"
 
@@ -100,20 +100,20 @@ static void warn_of_libraries(void)
         return;
 
     char names[1024];
-    struct tf_text text = tf_text_in(names, sizeof names);
+    struct tf_strbuf text = tf_strbuf_in(names, sizeof names);
     unsigned count = 0;
     for (loaded = tf_modules_first(); loaded; loaded = loaded->next) {
         if (loaded->module.is_program || !is_users_own(loaded->path, built.st_uid) ||
             comes_with_toolchain(loaded->path) || tf_module_is_instrumented(loaded) ||
             is_listed_again(loaded) || ++count > MAX_NAMED)
             continue;
-        tf_text_add(&text, count > 1 ? ", " : "");
-        tf_text_add(&text, basename(loaded->path));
+        tf_strbuf_add(&text, count > 1 ? ", " : "");
+        tf_strbuf_add(&text, basename(loaded->path));
     }
     if (count > MAX_NAMED) {
-        tf_text_add(&text, " and ");
-        tf_text_add_number(&text, count - MAX_NAMED);
-        tf_text_add(&text, " more");
+        tf_strbuf_add(&text, " and ");
+        tf_strbuf_add_number(&text, count - MAX_NAMED);
+        tf_strbuf_add(&text, " more");
     }
     if (count)
         tf_warn("not instrumented, so its time counts as its callers': %s; build with 'tracefit "

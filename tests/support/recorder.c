@@ -44,20 +44,20 @@ struct tf_region *define_region(const char *name, enum tf_class class_)
 void enter_after(uint64_t ticks, const struct tf_region *region)
 {
     tf_fake_ticks += ticks;
-    struct tf_local *local = tf_open(SP);
-    if (local) {
-        tf_enter(local, (uintptr_t)region, SP, TF_BY_REGION);
-        tf_close(local);
+    struct tf_thread_state *state = tf_hook_begin(SP);
+    if (state) {
+        tf_enter(state, (uintptr_t)region, SP, TF_BY_REGION);
+        tf_hook_end(state);
     }
 }
 
 void leave_after(uint64_t ticks, const struct tf_region *region)
 {
     tf_fake_ticks += ticks;
-    struct tf_local *local = tf_open(SP);
-    if (local) {
-        tf_leave(local, (uintptr_t)region, SP, TF_BY_REGION);
-        tf_close(local);
+    struct tf_thread_state *state = tf_hook_begin(SP);
+    if (state) {
+        tf_leave(state, (uintptr_t)region, SP, TF_BY_REGION);
+        tf_hook_end(state);
     }
 }
 
@@ -190,7 +190,7 @@ static const char *check_writers(uint8_t *places)
 {
     uint32_t all_open = 0;
     TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads) {
-        const struct tf_writer *writer = &tf_local_of(thread)->writer;
+        const struct tf_writer *writer = &tf_state_of(thread)->writer;
         unsigned open = 0;
         for (unsigned slot = 0; slot < writer->slot_count; slot++) {
             uint32_t number = writer->slots[slot].bin;

@@ -5,7 +5,7 @@
 
 #include "buffer/tables.h"
 #include "record/call.h"
-#include "record/region.h"
+#include "record/core/region.h"
 
 /* Starts afresh. `policy` is as in TRACEFIT_REDUCE; a tick is a nanosecond. */
 void start_recorder(uint64_t budget, const char *policy);

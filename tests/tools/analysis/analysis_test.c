@@ -6,7 +6,7 @@
 #include "common/sorter.h"
 #include "common/text.h"
 #include "flush/efficiency.h"
-#include "record/series/rows.h"
+#include "monitor/series/rows.h"
 #include "suite.h"
 
 #define ASSERT_CLOSE(a, b) ck_assert_double_eq_tol(a, b, 1e-12)

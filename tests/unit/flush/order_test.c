@@ -29,7 +29,7 @@ static void start_image(void)
                                       .tables_size = TABLES_SIZE,
                                       .bin_size = BIN_SIZE,
                                       .bin_count = MAX_BINS,
-                                      .axes = {.classes = 1, .levels = 1}};
+                                      .axes = {.classes = 1, .depths = 1}};
     memcpy(made.header->magic, TF_IMAGE_MAGIC, sizeof made.header->magic);
 }
 

@@ -1,8 +1,8 @@
 /* Which functions the throttle picks. */
 #include <stdint.h>
 
+#include "monitor/throttle/choose.h"
 #include "suite.h"
-#include "throttle/choose.h"
 
 /* Each candidate's `function` is its bit. */
 static uintptr_t choose(struct tf_candidate *candidates, size_t count, double excess)

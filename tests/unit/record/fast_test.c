@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "hooks/gcc/hooks.h"
 #include "record/fast.h"
-#include "record/instrument/hooks.h"
 #include "recorder.h"
 #include "suite.h"
 
@@ -18,9 +18,9 @@ static void enter(enum way way, uint64_t key, uintptr_t sp)
     if (way == FAST && tf_enter_fast(key, sp, sp + 8, key))
         return;
     declined++;
-    struct tf_local *local = tf_open(sp);
-    tf_enter(local, key, sp, TF_BY_FUNCTION);
-    tf_close(local);
+    struct tf_thread_state *state = tf_hook_begin(sp);
+    tf_enter(state, key, sp, TF_BY_FUNCTION);
+    tf_hook_end(state);
 }
 
 static void leave(enum way way, uint64_t key, uintptr_t sp)
@@ -28,9 +28,9 @@ static void leave(enum way way, uint64_t key, uintptr_t sp)
     if (way == FAST && tf_leave_fast(sp, key))
         return;
     declined++;
-    struct tf_local *local = tf_open(sp);
-    tf_leave(local, key, sp, TF_BY_FUNCTION);
-    tf_close(local);
+    struct tf_thread_state *state = tf_hook_begin(sp);
+    tf_leave(state, key, sp, TF_BY_FUNCTION);
+    tf_hook_end(state);
 }
 
 /* Sometimes none, so that events meet in one tick; sometimes too much for a short record. */

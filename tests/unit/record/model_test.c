@@ -100,7 +100,7 @@ static void check_timeline(void)
     for (const struct call *call = calls; call < calls + CALLS; call++) {
         bool dropped =
             class_is_dropped(call) ||
-            (header->cut.levels < header->axes.levels && call->level >= header->cut.levels) ||
+            (header->cut.depths < header->axes.depths && call->level >= header->cut.depths) ||
             (header->cut.full_time && call->start > header->cut.full_time);
         bool long_enough = call->end - call->start >= UINT64_C(1) << header->cut.band;
         if (dropped ? call->kept : long_enough && !call->kept)

@@ -1,5 +1,5 @@
 /* Long records read back as they were written, with numbers of every length and in full bins. */
-#include "record/write.h"
+#include "record/core/write.h"
 #include "recorder.h"
 #include "suite.h"
 
@@ -31,7 +31,7 @@ START_TEST(long_records_read_back)
 {
     uint64_t seed = 1 + (uint64_t)_i;
     start_recorder_with_bins(8 << 20, TF_MIN_BIN_SIZE << _i, "duration");
-    struct tf_local *local = tf_open(1);
+    struct tf_thread_state *state = tf_hook_begin(1);
     for (unsigned i = 0; i < RECORDS; i++) {
         struct tf_record *record = &written[i];
         *record = (struct tf_record){awkward_number(&seed, 64),
@@ -41,9 +41,9 @@ START_TEST(long_records_read_back)
                                      {i}};
         for (unsigned field = 1; field < record->count; field++)
             record->fields[field] = i % 3 ? awkward_number(&seed, 64) : UINT64_MAX;
-        ck_assert(tf_stream_write(local, TF_STREAM_METRIC, i % 2, record));
+        ck_assert(tf_stream_write(state, TF_STREAM_METRIC, i % 2, record));
     }
-    tf_close(local);
+    tf_hook_end(state);
     unsigned count = 0;
     each_record(compare, &count);
     ck_assert_uint_eq(count, RECORDS);

@@ -3,14 +3,14 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "record/threads.h"
-#include "record/write.h"
+#include "record/core/threads.h"
+#include "record/core/write.h"
 #include "recorder.h"
 #include "suite.h"
 
 #define THREADS 6
 #define STEPS 20000
-#define PATIENCE_NS 60000000000U
+#define TIMEOUT_NS 60000000000U
 
 static struct tf_region *step, *inner;
 static pthread_barrier_t barrier;
@@ -88,7 +88,7 @@ START_TEST(threads_reduce_each_others_bins)
     pthread_t threads[THREADS];
     start_threads(threads, THREADS, work);
     for (int i = 0; i < 50; i++) {
-        ck_assert(tf_threads_hold(PATIENCE_NS));
+        ck_assert(tf_threads_hold(TIMEOUT_NS));
         const char *fault = broken_invariant();
         tf_threads_release();
         ck_assert_pstr_eq(fault, NULL);
@@ -107,7 +107,7 @@ START_TEST(nothing_changes_after_the_stop)
     start(256 << 10, "duration");
     pthread_t threads[THREADS];
     start_threads(threads, THREADS, work);
-    ck_assert(tf_threads_stop(PATIENCE_NS));
+    ck_assert(tf_threads_stop(TIMEOUT_NS));
     uint64_t calls = calls_of(step);
     join_threads(threads, THREADS);
     ck_assert_uint_eq(calls_of(step), calls);
@@ -148,8 +148,8 @@ START_TEST(threads_that_take_turns_get_their_entries_apart)
 {
     enum { ENTRIES = 1000 };
     start(32 << 20, "duration");
-    struct tf_local *locals[] = {tf_location_new(TF_THREAD_PROGRAM),
-                                 tf_location_new(TF_THREAD_PROGRAM)};
+    struct tf_thread_state *locals[] = {tf_location_new(TF_THREAD_PROGRAM),
+                                        tf_location_new(TF_THREAD_PROGRAM)};
     uint32_t used = tf_buffer.header->tables_used;
     char *previous[] = {NULL, NULL};
     unsigned neighbours = 0;

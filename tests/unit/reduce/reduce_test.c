@@ -1,7 +1,7 @@
 /* What each strategy keeps of a run that is made to show it. */
 #include <stdlib.h>
 
-#include "record/write.h"
+#include "record/core/write.h"
 #include "recorder.h"
 #include "suite.h"
 
@@ -127,7 +127,7 @@ START_TEST(depth_keeps_the_outer_levels_whole)
     run_steps(5000, many_inner_calls_and_a_message);
     ck_assert_uint_eq(calls_of(step).count, 5000);
     ck_assert_uint_eq(calls_of(inner).count, 0);
-    ck_assert_uint_eq(tf_buffer.header->cut.levels, 2);
+    ck_assert_uint_eq(tf_buffer.header->cut.depths, 2);
 }
 END_TEST
 
@@ -159,7 +159,7 @@ START_TEST(past_its_bound_a_strategy_hands_over)
     run_steps(1000000, two_inner_calls);
     const struct tf_header *header = tf_buffer.header;
     ck_assert_uint_eq(header->cut.band, 4);
-    ck_assert_uint_eq(header->cut.levels, 2);
+    ck_assert_uint_eq(header->cut.depths, 2);
     ck_assert_uint_eq(header->steps[0].strategy, TF_STRATEGY_DURATION);
     ck_assert_uint_eq(header->steps[header->step_count - 2].strategy, TF_STRATEGY_DEPTH);
     ck_assert_uint_eq(header->steps[header->step_count - 1].strategy, TF_STRATEGY_OCCURRENCE);
@@ -170,10 +170,10 @@ static void send_a_message(unsigned number)
 {
     two_inner_calls(number);
     enter_after(1, message);
-    struct tf_local *local = tf_open(1);
-    struct tf_record record = {local->stored.now, 0, TF_KIND_FIRST_MPI, 2, {0, number}};
-    tf_stream_write(local, TF_STREAM_MESSAGE, tf_stream_band(local, number + 1), &record);
-    tf_close(local);
+    struct tf_thread_state *state = tf_hook_begin(1);
+    struct tf_record record = {state->stored.now, 0, TF_KIND_FIRST_MPI, 2, {0, number}};
+    tf_stream_write(state, TF_STREAM_MESSAGE, tf_stream_band(state, number + 1), &record);
+    tf_hook_end(state);
     leave_after(1, message);
 }
 

@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include "common/command.h"
-#include "control/protocol.h"
+#include "monitor/control/protocol.h"
 #include "settings/text.h"
 
-#define PATIENCE_S 30
-#define WORK_PATIENCE_S 3600
+#define TIMEOUT_S 30
+#define WORK_TIMEOUT_S 3600
 
 /* A process that has just started has no socket yet, and one may have closed it a moment ago. */
 #define TRIES 20
@@ -24,10 +24,10 @@ static int try_connecting(pid_t pid)
     struct sockaddr_un address;
     socklen_t size = tf_control_address((uint64_t)pid, &address);
     int file = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    struct timeval patience = {PATIENCE_S, 0};
+    struct timeval timeout = {TIMEOUT_S, 0};
     if (file < 0)
         return -1;
-    setsockopt(file, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    setsockopt(file, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
     if (connect(file, (struct sockaddr *)&address, size) == 0)
         return file;
     int error = errno;
@@ -126,9 +126,8 @@ bool tf_ask(pid_t pid, const char *request, struct tf_reply *reply)
     int file = reach(pid);
     if (file < 0)
         return false;
-    struct timeval patience = {tf_starts_with(request, "snapshot") ? WORK_PATIENCE_S : PATIENCE_S,
-                               0};
-    setsockopt(file, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    struct timeval timeout = {tf_starts_with(request, "snapshot") ? WORK_TIMEOUT_S : TIMEOUT_S, 0};
+    setsockopt(file, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     char line[TF_REQUEST_SIZE];
     snprintf(line, sizeof line, "%s\n", request);
     /* If this fails, reading tells why. */

@@ -1,4 +1,4 @@
-/* The tool's end of control/protocol.h. */
+/* The tool's end of monitor/control/protocol.h. */
 #ifndef TF_CTL_CLIENT_H
 #define TF_CTL_CLIENT_H
 

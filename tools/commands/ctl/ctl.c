@@ -13,11 +13,11 @@
 #include "commands/ctl/show.h"
 #include "common/arguments.h"
 #include "common/command.h"
-#include "control/protocol.h"
+#include "monitor/control/protocol.h"
 #include "settings/units.h"
 #include "settings/value.h"
 
-#define PATIENCE_NS (TF_GATHER_PATIENCE_S * UINT64_C(1000000000))
+#define TIMEOUT_NS (TF_GATHER_TIMEOUT_S * UINT64_C(1000000000))
 #define VERBS "status, backtrace, snapshot, reload, resume or level"
 
 static int ask(pid_t pid, const char *request, void (*show)(pid_t, const struct tf_reply *))
@@ -45,10 +45,10 @@ static bool make_next_directory(const char *output, char directory[PATH_MAX])
     return false;
 }
 
-static int snapshot(pid_t pid, bool own, uint64_t patience_ns)
+static int snapshot(pid_t pid, bool own, uint64_t timeout_ns)
 {
     char directory[PATH_MAX];
-    struct tf_gathering gathering = {directory, 1, patience_ns, !own, false};
+    struct tf_gathering gathering = {directory, 1, timeout_ns, !own, false};
     struct tf_reply status = {0};
     bool made = tf_ask(pid, "claim", &status) &&
                 make_next_directory(tf_reply_text(&status, "output"), directory);
@@ -108,7 +108,7 @@ static int follow_up(int argc, char **argv)
     if (argc < SCRIPT)
         return tf_usage(TF_FOLLOW_UP " is for the library's own use");
     unblock_signals();
-    struct tf_gathering gathering = {argv[DIRECTORY], strtoull(argv[IMAGES], NULL, 10), PATIENCE_NS,
+    struct tf_gathering gathering = {argv[DIRECTORY], strtoull(argv[IMAGES], NULL, 10), TIMEOUT_NS,
                                      strcmp(argv[ASK], "ask") == 0, true};
     bool has_snapshot = *gathering.directory;
     int status = has_snapshot && !tf_gather(&gathering) ? TF_FOLLOW_UP_FAILED : 0;
@@ -132,10 +132,10 @@ static int run(int argc, char **argv)
         return follow_up(argc, argv);
     bool own = false;
     const char *wait = NULL;
-    uint64_t patience_ns = PATIENCE_NS;
+    uint64_t timeout_ns = TIMEOUT_NS;
     const struct tf_flag flags[] = {{"--own", .given = &own}, {"--wait", .value = &wait}, {0}};
     int count = tf_read_flags(argc, argv, flags);
-    if (count < 0 || !tf_read_time("--wait", wait, &patience_ns))
+    if (count < 0 || !tf_read_time("--wait", wait, &timeout_ns))
         return TF_EXIT_USAGE;
     if (count < 2)
         return tf_usage("ctl takes a process id and one of " VERBS);
@@ -154,7 +154,7 @@ static int run(int argc, char **argv)
     if (count > 2)
         return tf_usage("%s takes no argument", verb);
     if (strcmp(verb, "snapshot") == 0)
-        return snapshot(pid, own, patience_ns);
+        return snapshot(pid, own, timeout_ns);
     return ask(pid, verb,
                strcmp(verb, "status") == 0      ? tf_show_status
                : strcmp(verb, "backtrace") == 0 ? tf_show_backtrace

@@ -10,8 +10,8 @@
 
 #include "common/command.h"
 #include "common/memory.h"
-#include "control/protocol.h"
 #include "image/format.h"
+#include "monitor/control/protocol.h"
 #include "recovery/recovery.h"
 #include "settings/text.h"
 
@@ -52,8 +52,8 @@ static void wait_for_images(const struct tf_gathering *gathering)
         if (now.images != before.images || now.progress != before.progress ||
             now.last_call != before.last_call)
             waited = 0;
-        if (now.images >= gathering->images || waited >= gathering->patience_ns ||
-            (now.last_call && waited >= TF_LAST_CALL_PATIENCE_S * UINT64_C(1000000000)))
+        if (now.images >= gathering->images || waited >= gathering->timeout_ns ||
+            (now.last_call && waited >= TF_LAST_CALL_TIMEOUT_S * UINT64_C(1000000000)))
             return;
         before = now;
         nap += nap < LONGEST_NAP_NS ? nap / 16 : 0;

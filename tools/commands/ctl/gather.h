@@ -8,7 +8,7 @@
 struct tf_gathering {
     const char *directory; /* inside the job's output directory */
     uint64_t images;       /* to wait for */
-    uint64_t patience_ns;  /* for each next one */
+    uint64_t timeout_ns;   /* for each next one */
     bool ask;              /* the other ranks do not know of it yet */
     bool quiet;
 };

@@ -1,2 +1,2 @@
 tool_src += files('client.c', 'ctl.c', 'gather.c', 'script.c', 'show.c',
-  '../../../lib/record/text.c')
+  '../../../lib/base/strbuf.c')

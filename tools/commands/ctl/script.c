@@ -9,7 +9,7 @@
 
 #include "common/command.h"
 #include "common/text.h"
-#include "control/protocol.h"
+#include "monitor/control/protocol.h"
 
 #define SECOND 1000000000U
 

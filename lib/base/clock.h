@@ -1,0 +1,63 @@
+/* The clock: the TSC where it is invariant, else CLOCK_MONOTONIC. A tick is 16 TSC cycles or 4 ns.
+ * That is less than an event costs, and keeps records small. */
+#ifndef TF_BASE_CLOCK_H
+#define TF_BASE_CLOCK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "arch/compiler.h"
+
+struct tf_clock_state {
+    bool tsc;
+    uint64_t tick_ps; /* picoseconds; good to 0.1 % from the start, for thresholds */
+};
+
+extern TF_EXPORT struct tf_clock_state tf_clock;
+
+TF_EXPORT uint64_t tf_monotonic_ns(void);
+
+#ifdef TF_FAKE_CLOCK
+/* Unit tests set the time themselves. */
+extern _Thread_local uint64_t tf_fake_ticks;
+#endif
+
+/* The clock that the fast path reads without asking: right only if tf_clock_is_fast(). */
+TF_INLINE uint64_t tf_fast_ticks(void)
+{
+#ifdef TF_FAKE_CLOCK
+    return tf_fake_ticks;
+#elif TF_TUNED
+    uint64_t low, high;
+    __asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
+    return high << 28 | low >> 4;
+#else
+    return tf_monotonic_ns() >> 2;
+#endif
+}
+
+TF_INLINE bool tf_clock_is_fast(void)
+{
+    return !TF_TUNED || tf_clock.tsc;
+}
+
+TF_INLINE uint64_t tf_ticks(void)
+{
+    return TF_LIKELY(tf_clock_is_fast()) ? tf_fast_ticks() : tf_monotonic_ns() >> 2;
+}
+
+/* Both hold for up to 200 days. */
+static inline uint64_t tf_ticks_to_ns(uint64_t ticks)
+{
+    return ticks * TF_LOAD(tf_clock.tick_ps) / 1000;
+}
+
+static inline uint64_t tf_ns_to_ticks(uint64_t ns)
+{
+    return ns * 1000 / TF_LOAD(tf_clock.tick_ps);
+}
+
+/* Whether this CPU's TSC runs at one rate on all cores, as far as it and the kernel know. */
+bool tf_tsc_is_invariant(void);
+
+#endif

@@ -1,0 +1,94 @@
+#include "base/descriptors.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/system.h"
+
+static struct tf_descriptor *all;
+
+static unsigned limit_below(unsigned most)
+{
+    struct rlimit limit = {0, 0};
+    TF_SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, 0, &limit);
+    return limit.rlim_cur < most ? (unsigned)limit.rlim_cur : most;
+}
+
+void tf_descriptor_hold(struct tf_descriptor *held, long file)
+{
+    if (file < 0)
+        return;
+    unsigned top = limit_below(FD_SETSIZE);
+    long high = TF_SYSCALL(SYS_fcntl, file, F_DUPFD_CLOEXEC, top - top / 8);
+    TF_SYSCALL(SYS_close, file);
+    struct stat status = {0};
+    if (high < 0 || TF_SYSCALL(SYS_fstat, high, &status) != 0)
+        return;
+    bool listed = held->number;
+    TF_STORE(held->number, (int)high);
+    TF_STORE(held->device, status.st_dev);
+    TF_STORE(held->inode, status.st_ino);
+    if (!listed) {
+        held->next = all;
+        TF_RELEASE(all, held);
+    }
+}
+
+bool tf_descriptor_is_open(const struct tf_descriptor *held)
+{
+    struct stat status = {0};
+    int number = TF_LOAD(held->number);
+    return number && TF_SYSCALL(SYS_fstat, number, &status) == 0 &&
+           status.st_dev == TF_LOAD(held->device) && status.st_ino == TF_LOAD(held->inode);
+}
+
+void tf_descriptor_close(const struct tf_descriptor *held)
+{
+    if (tf_descriptor_is_open(held))
+        TF_SYSCALL(SYS_close, TF_LOAD(held->number));
+}
+
+void tf_descriptors_close_ours(void)
+{
+    for (const struct tf_descriptor *held = TF_ACQUIRE(all); held; held = held->next)
+        tf_descriptor_close(held);
+}
+
+/* Returns as a system call does. */
+static long close_numbers(unsigned first, unsigned last, unsigned flags)
+{
+#ifdef SYS_close_range
+    return TF_SYSCALL(SYS_close_range, first, last, flags);
+#else
+    (void)first, (void)last, (void)flags;
+    return -1;
+#endif
+}
+
+static void close_between(unsigned first, unsigned end)
+{
+    if (first == end || close_numbers(first, end - 1, 0) == 0)
+        return;
+    for (end = limit_below(end < 1U << 20 ? end : 1U << 20); first < end; first++)
+        TF_SYSCALL(SYS_close, first);
+}
+
+void tf_descriptors_keep_apart(void)
+{
+    /* Containers often refuse the first, and old kernels lack the second. */
+    enum { UNSHARE = 2 };
+    if (TF_SYSCALL(SYS_unshare, CLONE_FILES) != 0 && close_numbers(INT_MAX, INT_MAX, UNSHARE) != 0)
+        return;
+    for (unsigned first = 0, end = 0; end < INT_MAX; first = end + 1) {
+        end = INT_MAX;
+        for (const struct tf_descriptor *held = TF_ACQUIRE(all); held; held = held->next) {
+            unsigned number = (unsigned)held->number;
+            if (number >= first && number < end && tf_descriptor_is_open(held))
+                end = number;
+        }
+        close_between(first, end);
+    }
+}

@@ -1,0 +1,33 @@
+/* The few descriptors that the library keeps open. They lie high above those that the program
+ * expects to get, and it may close them or put its own files there at any time. Nothing here needs
+ * libc, and all but tf_descriptor_hold is signal-safe. */
+#ifndef TF_BASE_DESCRIPTORS_H
+#define TF_BASE_DESCRIPTORS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Static, and zeros at first. */
+struct tf_descriptor {
+    int number;
+    dev_t device;
+    ino_t inode;
+    struct tf_descriptor *next;
+};
+
+/* Moves `file` up and closes it where it was; an error in its place is passed over. At start-up,
+ * or on the monitor thread. */
+void tf_descriptor_hold(struct tf_descriptor *held, long file);
+
+/* Whether its number still means our file to the calling thread. */
+bool tf_descriptor_is_open(const struct tf_descriptor *held);
+
+void tf_descriptor_close(const struct tf_descriptor *held);
+
+/* Makes room to write the trace or the image, when the program has taken every other number. */
+void tf_descriptors_close_ours(void);
+
+/* If the kernel allows, gives the calling thread a table of its own that holds only ours. */
+void tf_descriptors_keep_apart(void);
+
+#endif

@@ -1,0 +1,69 @@
+/* The dynamic symbols and relocations of the objects that are loaded. It reads them in place, so it
+ * runs no constructor and leaves dlerror alone. The MPI layer has a copy of its own. */
+#ifndef TF_BASE_DYNAMIC_H
+#define TF_BASE_DYNAMIC_H
+
+#include "base/segment.h"
+
+/* It is valid for as long as the object stays loaded. */
+struct tf_dynamic {
+    struct dl_phdr_info info;
+    const ElfW(Dyn) * dynamic;
+    ElfW(Sym) * symbols;
+    const char *strings;
+    const uint32_t *gnu_hash, *hash;
+};
+
+struct tf_dynamic tf_dynamic_of(const struct dl_phdr_info *info);
+
+/* An entry of the dynamic section, as a number or as an address; 0 if there is none. */
+uintptr_t tf_dynamic_value(const struct tf_dynamic *object, int64_t tag);
+void *tf_dynamic_table(const struct tf_dynamic *object, int64_t tag);
+
+/* In the order of loading, until `visit` returns true. That may not call dlopen or dlsym. */
+bool tf_each_dynamic(bool (*visit)(const struct tf_dynamic *object, void *context), void *context);
+
+bool tf_dynamic_at(uintptr_t address, struct tf_dynamic *found);
+
+/* The first object, other than `but` unless that is null, that defines `name`. */
+bool tf_dynamic_defining(const char *name, const struct tf_dynamic *but, struct tf_dynamic *found);
+
+/* The definition, in any version; or null. */
+ElfW(Sym) * tf_dynamic_symbol(const struct tf_dynamic *object, const char *name);
+
+static inline uintptr_t tf_dynamic_address(const struct tf_dynamic *object, const char *name)
+{
+    const ElfW(Sym) *symbol = tf_dynamic_symbol(object, name);
+    return symbol ? object->info.dlpi_addr + symbol->st_value : 0;
+}
+
+static inline bool tf_dynamic_is(const struct tf_dynamic *one, const struct tf_dynamic *other)
+{
+    return one->info.dlpi_phdr == other->info.dlpi_phdr;
+}
+
+static inline bool tf_dynamic_holds(const struct tf_dynamic *object, uintptr_t address)
+{
+    return tf_object_holds(&object->info, address);
+}
+
+/* Whether it names a library that begins with `prefix`. */
+bool tf_dynamic_needs(const struct tf_dynamic *object, const char *prefix);
+
+/* A word that the loader fills with the address of a symbol from another object. */
+struct tf_import {
+    const struct tf_dynamic *object;
+    const char *name;
+    uintptr_t *slot; /* until a lazy one is bound, it points into `object` */
+    bool is_weak;
+    bool is_call; /* of the PLT */
+};
+
+/* Until `visit` returns true. */
+bool tf_each_import(const struct tf_dynamic *object,
+                    bool (*visit)(const struct tf_import *import, void *context), void *context);
+
+/* Changes a slot or a symbol, even where that is read-only. It may be refused. */
+void tf_dynamic_write(const struct tf_dynamic *object, void *place, const void *data, size_t size);
+
+#endif

@@ -1,0 +1,26 @@
+#include "base/strbuf.h"
+
+struct tf_strbuf tf_strbuf_in(char *bytes, size_t size)
+{
+    bytes[0] = '\0';
+    return (struct tf_strbuf){bytes, 0, size, false};
+}
+
+void tf_strbuf_add(struct tf_strbuf *text, const char *more)
+{
+    while (*more && text->length + 1 < text->size)
+        text->bytes[text->length++] = *more++;
+    text->bytes[text->length] = '\0';
+    text->cut_off |= *more != '\0';
+}
+
+void tf_strbuf_add_number(struct tf_strbuf *text, uint64_t number)
+{
+    char digits[21];
+    char *first = digits + sizeof digits - 1;
+    *first = '\0';
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    tf_strbuf_add(text, first);
+}

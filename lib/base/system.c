@@ -1,0 +1,83 @@
+#include "base/system.h"
+
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+long tf_syscall6(long number, long a, long b, long c, long d, long e, long f)
+{
+#if TF_TUNED
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+#else
+    int saved = errno;
+    long result = syscall(number, a, b, c, d, e, f);
+    if (result == -1)
+        result = -errno;
+    errno = saved;
+    return result;
+#endif
+}
+
+/* The kernel reads the set before it finds that nothing is to be done with it. */
+bool tf_is_readable(uintptr_t address)
+{
+    return TF_SYSCALL(SYS_rt_sigprocmask, -1, address, 0, sizeof(uint64_t)) == -EINVAL;
+}
+
+void tf_sleep_ns(uint64_t ns)
+{
+    struct timespec time = {(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+    TF_SYSCALL(SYS_nanosleep, &time, 0);
+}
+
+uint64_t tf_thread_cpu_ns(void)
+{
+    struct timespec time = {0, 0};
+    TF_SYSCALL(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+bool tf_wait_a_little(unsigned *rounds)
+{
+    enum { SPINS = 200, YIELDS = SPINS + 50, SLEEPS = YIELDS + 30000 };
+    unsigned round = (*rounds)++;
+    if (round < SPINS) {
+#if TF_TUNED
+        __builtin_ia32_pause();
+#endif
+    } else if (round < YIELDS) {
+        TF_SYSCALL(SYS_sched_yield);
+    } else {
+        tf_sleep_ns(100000);
+    }
+    return round < SLEEPS;
+}
+
+void tf_fence_prepare(void)
+{
+    TF_SYSCALL(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+}
+
+void tf_fence_all_threads(void)
+{
+    /* Without membarrier, wait until every store that was under way has long arrived. */
+    if (TF_SYSCALL(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0)
+        tf_sleep_ns(1000000);
+}
+
+struct tf_signal_stack tf_signal_stack(void)
+{
+    stack_t stack = {.ss_flags = SS_DISABLE};
+    TF_SYSCALL(SYS_sigaltstack, 0, &stack);
+    uintptr_t low = (uintptr_t)stack.ss_sp;
+    return (struct tf_signal_stack){low, low + stack.ss_size, stack.ss_flags & SS_ONSTACK};
+}

@@ -1,0 +1,2 @@
+hook_src += files('hooks.c')
+runtime_src += files('entry.c')

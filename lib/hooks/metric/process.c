@@ -1,0 +1,102 @@
+#include "hooks/metric/process.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/proc_file.h"
+#include "image/samples.h"
+#include "record/call.h"
+#include "record/core/region.h"
+#include "record/core/write.h"
+
+static struct tf_descriptor memory, io;
+static struct tf_thread_state *location;
+static uint64_t period_ns, sequence, page_size;
+static uint64_t bytes_read; /* by us */
+
+static bool read_source(const struct tf_descriptor *source, char *text, size_t size)
+{
+    size_t length = tf_proc_file_read(source, text, size);
+    bytes_read += length;
+    return length > 0;
+}
+
+static uint64_t number_after(const char *text, const char *label)
+{
+    const char *digit = strstr(text, label);
+    uint64_t number = 0;
+    if (digit)
+        for (digit += strlen(label); *digit >= '0' && *digit <= '9'; digit++)
+            number = number * 10 + (uint64_t)(*digit - '0');
+    return number;
+}
+
+static uint64_t microseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec;
+}
+
+static void measure(uint64_t fields[TF_METRIC_N])
+{
+    struct rusage usage = {0};
+    if (TF_SYSCALL(SYS_getrusage, RUSAGE_SELF, &usage) == 0) {
+        fields[TF_METRIC_MINOR_FAULTS] = 1 + (uint64_t)usage.ru_minflt;
+        fields[TF_METRIC_MAJOR_FAULTS] = 1 + (uint64_t)usage.ru_majflt;
+        fields[TF_METRIC_WAITS] = 1 + (uint64_t)usage.ru_nvcsw;
+        fields[TF_METRIC_PREEMPTIONS] = 1 + (uint64_t)usage.ru_nivcsw;
+        fields[TF_METRIC_USER_TIME] = 1 + microseconds(usage.ru_utime);
+        fields[TF_METRIC_SYSTEM_TIME] = 1 + microseconds(usage.ru_stime);
+    }
+    char text[256] = "";
+    if (read_source(&memory, text, sizeof text) && number_after(text, " "))
+        fields[TF_METRIC_RESIDENT] = 1 + number_after(text, " ") * page_size / 1024;
+    uint64_t ours = bytes_read;
+    if (read_source(&io, text, sizeof text)) {
+        uint64_t all = number_after(text, "rchar: ");
+        fields[TF_METRIC_READ] = 1 + (all > ours ? all - ours : 0);
+        fields[TF_METRIC_WRITTEN] = 1 + number_after(text, "wchar: ");
+    }
+}
+
+static void record_as_number(uint64_t number)
+{
+    struct tf_record record = {.kind = TF_KIND_METRICS, .count = TF_METRIC_N};
+    measure(record.fields);
+    if (!tf_hook_begin_on(location))
+        return;
+    tf_tick(location);
+    record.end = location->stored.now;
+    if (tf_stream_write(location, TF_STREAM_METRIC, tf_stream_band(location, number), &record))
+        tf_hook_is_active(TF_HOOK_METRIC);
+    tf_hook_end(location);
+}
+
+bool tf_metrics_start(const struct tf_settings *settings)
+{
+    period_ns = settings->metric_period_ns;
+    if (!period_ns || !(location = tf_location_new(TF_THREAD_METRICS)))
+        return false;
+    page_size = (uint64_t)sysconf(_SC_PAGESIZE);
+    tf_proc_file_open(&memory, "/proc/self/statm");
+    tf_proc_file_open(&io, "/proc/self/io");
+    return true;
+}
+
+uint64_t tf_metrics_task(void)
+{
+    record_as_number(sequence);
+    /* It sleeps through the numbers that would be dropped. */
+    unsigned band = TF_LOAD(tf_buffer.header->cut.stream_band[TF_STREAM_METRIC]);
+    if (band >= TF_BANDS || tf_buffer_is_full())
+        return 0;
+    uint64_t steps = (sequence | ((UINT64_C(1) << band) - 1)) + 1 - sequence, delay;
+    sequence += steps;
+    return __builtin_mul_overflow(steps, period_ns, &delay) || delay > INT64_MAX ? 0 : delay;
+}
+
+/* The last values are kept as long as the first. */
+void tf_metrics_finish(void)
+{
+    record_as_number(0);
+}

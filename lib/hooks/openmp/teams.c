@@ -1,0 +1,234 @@
+#include "hooks/openmp/teams.h"
+
+#include "hooks/openmp/settle.h"
+#include "record/call.h"
+#include "record/core/threads.h"
+#include "record/core/write.h"
+#include "record/selective/detail.h"
+
+#define TIMEOUT_NS 1000000000U
+#define FEW_TEAMS 32U
+#define ENTRY_SIZE 64U
+
+static struct tf_openmp *section;
+
+bool tf_teams_init(void)
+{
+    if (!section && (section = tf_table_alloc(sizeof *section, TF_NEED_VITAL)))
+        TF_RELEASE(tf_buffer.header->sections[TF_SECTION_OPENMP], tf_ref_of(section));
+    return section;
+}
+
+/* Null if there is no room. */
+static struct tf_team_slot *seat_of(struct tf_thread_state *state)
+{
+    if (TF_LIKELY(state->seat))
+        return state->seat;
+    struct tf_team_slot *seat = tf_entry_alloc(state, TF_NEED_REGION);
+    if (!seat) {
+        tf_count_limit(TF_LIMIT_TABLES, 1);
+        return NULL;
+    }
+    seat->thread = tf_ref_of(&state->stored);
+    tf_table_publish(&section->seats, seat, &seat->next);
+    TF_RELEASE(state->seat, seat);
+    return seat;
+}
+
+void tf_team_fork(struct tf_thread_state *state, struct tf_fork *fork, struct tf_region *parallel)
+{
+    struct tf_team_slot *seat = seat_of(state);
+    /* Each construct counts for itself, or of two that take turns only one would be kept. */
+    fork->band = tf_stream_band(state, TF_FETCH_ADD(parallel->sequence, 1));
+    fork->serial = seat ? seat->forks++ : 0;
+    fork->detail = tf_detail_share(state);
+    fork->start = state->stored.now;
+    fork->size = 0;
+}
+
+void tf_team_begin(struct tf_thread_state *state, struct tf_fork *fork, unsigned number,
+                   unsigned size)
+{
+    struct tf_team_slot *seat = seat_of(state);
+    if (number)
+        tf_detail_adopt(state, fork->detail);
+    bool entered = tf_enter(state, (uintptr_t)fork->task, state->busy, TF_BY_REGION);
+    struct tf_member member = {tf_ref_of(seat), (uint16_t)state->stored.index};
+    /* Mostly it is there from the last run, and the cache line can stay shared. */
+    if (number < fork->capacity && fork->members[number].seat != member.seat)
+        fork->members[number] = member;
+    if (number == 0) {
+        fork->size = size <= fork->capacity ? size : 0;
+        fork->task_start = entered ? state->stored.now : 0;
+    } else if (seat) {
+        TF_STORE(seat->joined, 0);
+        seat->start = state->stored.now;
+        seat->serial = fork->serial;
+        seat->band = fork->band;
+        TF_IN_ORDER();
+        TF_STORE(seat->task, entered ? tf_ref_of(fork->task) : 0);
+    }
+}
+
+static bool is_team_of(const struct tf_team *team, const struct tf_fork *fork)
+{
+    if (team->size != fork->size)
+        return false;
+    for (unsigned i = 0; i < fork->size; i++)
+        if (team->threads[i] != fork->members[i].thread || !fork->members[i].seat)
+            return false;
+    return true;
+}
+
+/* Most programs have a few teams, which matter as much as regions do. Nesting can make thousands.
+ */
+static struct tf_team *allocate_team(struct tf_thread_state *state, uint32_t threads)
+{
+    uint32_t count = TF_LOAD(section->team_count);
+    size_t size = sizeof(struct tf_team) + threads * sizeof(uint16_t);
+    if (count >= TF_MAX_TEAMS)
+        return NULL;
+    struct tf_team *team = tf_table_alloc(size, count < FEW_TEAMS ? TF_NEED_REGION : TF_NEED_HOOK);
+    return team || size > ENTRY_SIZE ? team : tf_entry_alloc(state, TF_NEED_HOOK);
+}
+
+/* Only one thread at a time can be the master of a given team, so no two make the same. */
+static const struct tf_team *find_team(struct tf_thread_state *state, const struct tf_fork *fork)
+{
+    if (TF_LIKELY(fork->team && is_team_of(fork->team, fork)))
+        return fork->team;
+    for (unsigned i = 0; i < fork->size; i++)
+        if (!fork->members[i].seat)
+            return NULL;
+    TF_FOR_EACH (struct tf_team, team, section->teams)
+        if (is_team_of(team, fork))
+            return team;
+
+    struct tf_team *team = allocate_team(state, fork->size);
+    if (!team || (team->id = TF_FETCH_ADD(section->team_count, 1) + 1) >= TF_MAX_TEAMS) {
+        tf_count_limit(TF_LIMIT_TABLES, 1);
+        return NULL;
+    }
+    team->size = fork->size;
+    for (unsigned i = 0; i < fork->size; i++)
+        team->threads[i] = fork->members[i].thread;
+    tf_table_publish(&section->teams, team, &team->next);
+    return team;
+}
+
+/* A member has no `requested`. */
+static void write_part(struct tf_thread_state *state, unsigned band, uint64_t start, uint32_t team,
+                       uint64_t serial, uint32_t requested)
+{
+    struct tf_record record;
+    record.end = state->stored.now;
+    record.span = record.end - start;
+    record.kind = requested ? TF_KIND_FORK : TF_KIND_MEMBER;
+    record.count = requested ? 3 : 2;
+    record.fields[0] = team;
+    record.fields[1] = serial;
+    record.fields[2] = requested;
+    tf_stream_write(state, TF_STREAM_TEAM, band, &record);
+}
+
+void tf_team_end(struct tf_thread_state *state, struct tf_fork *fork)
+{
+    const struct tf_team *team = NULL;
+    if (fork->size && fork->task_start && tf_stream_keeps(state, TF_STREAM_TEAM, fork->band))
+        team = find_team(state, fork);
+    for (unsigned i = 1; i < fork->size; i++) {
+        struct tf_team_slot *seat = tf_at(fork->members[i].seat);
+        if (seat) {
+            seat->team = team ? team->id : 0;
+            /* Pairs with the loads in tf_team_catch_up and tf_openmp_settle. */
+            TF_RELEASE(seat->joined, state->stored.now);
+        }
+    }
+    if (team) {
+        fork->team = team;
+        write_part(state, fork->band, fork->task_start, team->id, fork->serial, 0);
+    } else {
+        fork->size = 0;
+    }
+}
+
+void tf_team_join(struct tf_thread_state *state, const struct tf_fork *fork)
+{
+    if (fork->size)
+        write_part(state, fork->band, fork->start, fork->team->id, fork->serial,
+                   fork->requested > fork->size ? fork->requested : fork->size);
+}
+
+static void advance_to(struct tf_thread_state *state, uint64_t time)
+{
+    tf_advance(state, state->stored.top, time > state->stored.now ? time : state->stored.now + 1);
+}
+
+static void end_late(struct tf_thread_state *state, struct tf_team_slot *seat)
+{
+    tf_ref task = seat->task;
+    TF_STORE(seat->task, 0);
+    tf_unwind(state, 0);
+    uint64_t inner = 0;
+    const struct tf_frame *frame = state->stored.top;
+    for (; frame->parent && frame->path->region != task; frame = frame->parent)
+        inner++;
+    if (!frame->parent)
+        return;
+    tf_set_own(state, TF_OWN_OVERFLOW, false);
+    for (; state->stored.top != frame; inner--) {
+        advance_to(state, seat->joined - inner);
+        tf_leave_finish(state, NULL, 0);
+    }
+    advance_to(state, seat->joined);
+    /* A signal handler may have had events since. Then the team would outlast its join. */
+    if (seat->team && state->stored.now == seat->joined)
+        write_part(state, seat->band, seat->start, seat->team, seat->serial, 0);
+    tf_leave_finish(state, NULL, 0);
+}
+
+/* Like tf_hook_begin, but it leaves news for the next event: following a new detail level would
+ * read the clock, and what is to be written happened before. */
+static struct tf_thread_state *open_in_the_past(uintptr_t sp)
+{
+    struct tf_thread_state *state = tf_self;
+    if (!TF_LOAD(state->busy)) {
+        TF_STORE(state->busy, sp);
+        TF_IN_ORDER();
+        if (!(TF_ACQUIRE(state->flags.remote) & ~TF_REMOTE_CONFIG_CHANGED) &&
+            TF_ACQUIRE(tf_process.recording) && !TF_ACQUIRE(tf_process.held))
+            return state;
+        tf_hook_end(state);
+    }
+    return tf_hook_begin(sp);
+}
+
+bool tf_team_catch_up(uintptr_t sp)
+{
+    struct tf_team_slot *seat = tf_self->seat;
+    if (!seat || !TF_ACQUIRE(seat->joined))
+        return false;
+    struct tf_thread_state *state = open_in_the_past(sp);
+    if (state) {
+        if (seat->task)
+            end_late(state, seat);
+        tf_detail_adopt(state, 0);
+        tf_hook_end(state);
+    }
+    return true;
+}
+
+void tf_openmp_settle(void)
+{
+    if (!section)
+        return;
+    bool all_held = tf_threads_hold(TIMEOUT_NS);
+    TF_FOR_EACH (struct tf_team_slot, seat, section->seats) {
+        struct tf_thread_state *state = tf_state_of(tf_at(seat->thread));
+        if (tf_thread_is_still(state, all_held) && tf_thread_idle_since(state)) {
+            end_late(state, seat);
+            tf_detail_adopt(state, 0);
+        }
+    }
+    tf_threads_release();
+}

@@ -1,0 +1,49 @@
+/* The runs of parallel regions: what a master tells its workers, and the records of both. See
+ * image/openmp.h. `state` is open throughout. */
+#ifndef TF_HOOKS_OPENMP_TEAMS_H
+#define TF_HOOKS_OPENMP_TEAMS_H
+
+#include "image/openmp.h"
+#include "record/core/thread.h"
+
+struct tf_member {
+    tf_ref seat; /* 0 if the thread does not record */
+    uint16_t thread;
+};
+
+/* The master's. Workers use it only as they begin, which is before the join. */
+struct tf_fork {
+    struct tf_region *task; /* the region of its implicit tasks */
+    uint64_t serial;
+    uint32_t band;
+    uint32_t capacity;
+    uint8_t detail;            /* for tf_detail_adopt */
+    struct tf_member *members; /* by thread number */
+
+    _Alignas(64) uint64_t start;
+    uint64_t task_start;
+    uint32_t requested;
+    uint32_t size;
+    const struct tf_team *team; /* of this run once its tasks have ended; else of the last one */
+};
+
+/* Before any of the rest. False if there is no room. */
+bool tf_teams_init(void);
+
+/* The master has just entered `parallel`. */
+void tf_team_fork(struct tf_thread_state *state, struct tf_fork *fork, struct tf_region *parallel);
+
+/* Enters the implicit task of the thread `number` of `size`. */
+void tf_team_begin(struct tf_thread_state *state, struct tf_fork *fork, unsigned number,
+                   unsigned size);
+
+/* The master is about to leave its implicit task, and then the parallel region. Both times are
+ * state->stored.now. */
+void tf_team_end(struct tf_thread_state *state, struct tf_fork *fork);
+void tf_team_join(struct tf_thread_state *state, const struct tf_fork *fork);
+
+/* Ends a worker's implicit task at the time of the join. The calling thread's state is not open.
+ * False if there has been no join. */
+bool tf_team_catch_up(uintptr_t sp);
+
+#endif

@@ -1,0 +1,132 @@
+/* Samples: their share of the totals, and the calls that they suggest. See image/samples.h.
+ *
+ * A sample is drawn over the time since the kept one before it, and neighbours share the calls that
+ * their stacks have in common. */
+#include "flush/events.h"
+#include "flush/json.h"
+#include "flush/parts.h"
+#include "flush/paths.h"
+#include "image/samples.h"
+
+#define MAX_DEPTH 1024U
+
+struct stack {
+    uint32_t depth;
+    OTF2_RegionRef regions[MAX_DEPTH]; /* the innermost first */
+};
+
+struct samples {
+    struct stack stacks[2];
+    unsigned shown;
+    uint64_t time, weight; /* of the latest sample */
+};
+
+static void sum_location(struct tf_flush *flush, const struct tf_location *location)
+{
+    struct tf_paths paths;
+    tf_paths_open(&paths, flush, location);
+    for (uint32_t i = 0; i < paths.count; i++) {
+        struct tf_path_totals path = tf_paths_get(&paths, i);
+        struct tf_totals *totals = tf_totals_of(flush, path.region->index);
+        totals->samples += path.calls;
+        /* What was measured needs no estimate. */
+        if (totals->calls)
+            continue;
+        totals->exclusive_ns += path.exclusive_ns;
+        if (!(path.flags & TF_PATH_RECURSIVE))
+            totals->inclusive_ns += path.inclusive_ns;
+    }
+    tf_paths_close(&paths);
+}
+
+static void prepare(struct tf_flush *flush, void *state)
+{
+    (void)state;
+    for (uint32_t i = 0; i < flush->location_count; i++)
+        if (flush->locations[i].kind == TF_THREAD_SAMPLES)
+            sum_location(flush, &flush->locations[i]);
+}
+
+static void read_stack(struct tf_flush *flush, uint64_t offset, struct stack *stack)
+{
+    stack->depth = 0;
+    while (stack->depth < MAX_DEPTH) {
+        const struct tf_path *path = TF_IMAGE_AT(&flush->image, offset, struct tf_path);
+        const struct tf_region_use *use = path ? tf_region_use_at(flush, path->region) : NULL;
+        if (!use)
+            return;
+        stack->regions[stack->depth++] = use->id;
+        offset = path->parent;
+    }
+}
+
+/* Goes from the stack that is shown to the other one. A sample reaches back from its record, so
+ * this cannot use the writer's time; nothing else is on its location. */
+static void change_stack(struct tf_writer *writer, struct samples *samples, uint64_t ticks)
+{
+    struct tf_flush *flush = writer->flush;
+    const struct stack *from = &samples->stacks[samples->shown];
+    const struct stack *to = &samples->stacks[samples->shown ^= 1];
+    uint32_t leaving = from->depth, entering = to->depth;
+    while (leaving && entering && from->regions[leaving - 1] == to->regions[entering - 1])
+        leaving--, entering--;
+    uint64_t time = tf_timestamp(&flush->time, ticks);
+    for (uint32_t i = 0; i < leaving; i++)
+        tf_check(flush, OTF2_EvtWriter_Leave(writer->events, NULL, time, from->regions[i]));
+    while (entering--)
+        tf_check(flush, OTF2_EvtWriter_Enter(writer->events, NULL, time, to->regions[entering]));
+}
+
+static void leave_all(struct tf_writer *writer, void *state)
+{
+    struct samples *samples = state;
+    samples->stacks[samples->shown ^ 1].depth = 0;
+    change_stack(writer, samples, samples->time);
+}
+
+static void begin_location(struct tf_writer *writer, void *state)
+{
+    struct samples *samples = state;
+    samples->time = writer->flush->time.start;
+    samples->weight = 0;
+}
+
+static void write_sample(struct tf_writer *writer, void *state, const struct tf_record *record,
+                         unsigned step)
+{
+    (void)step;
+    struct samples *samples = state;
+    if (writer->location->kind != TF_THREAD_SAMPLES)
+        return;
+    uint64_t weight = record->fields[1] * TF_SAMPLE_TIME_UNIT;
+    uint64_t running = weight - samples->weight, passed = writer->now - samples->time;
+    /* Nothing is known of where a thread was while it did not run. */
+    bool begins = !samples->stacks[samples->shown].depth;
+    if (running < (begins ? passed : passed / 3)) {
+        leave_all(writer, samples);
+        samples->time = writer->now - running;
+    }
+    read_stack(writer->flush, record->fields[0] * TF_SAMPLE_PATH_UNIT,
+               &samples->stacks[samples->shown ^ 1]);
+    change_stack(writer, samples, samples->time);
+    samples->time = writer->now;
+    samples->weight = weight;
+}
+
+static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
+                     enum tf_json_place place, uint32_t index)
+{
+    (void)state;
+    if (place == TF_IN_SUMMARY_FUNCTION && (flush->job.hooks >> TF_HOOK_SAMPLE & 1))
+        tf_json_bool(json, "sampled", tf_region_is_sampled(flush, index));
+}
+
+const struct tf_part tf_samples_part = {
+    .state_size = sizeof(struct samples),
+    .kinds = 1U << TF_KIND_SAMPLE,
+    .prepare = prepare,
+    .begin_location = begin_location,
+    .write = write_sample,
+    .end_location = leave_all,
+    .add_json = add_json,
+};

@@ -1,0 +1,140 @@
+#include "hooks/sample/sample.h"
+
+#include <sys/prctl.h>
+
+#include "image/samples.h"
+#include "record/call.h"
+#include "record/core/path.h"
+#include "record/core/write.h"
+#include "record/selective/detail.h"
+
+/* How many samples go by until the thread's name is read again. */
+#define NAME_INTERVAL 256U
+
+/* Puts a call of `region` on top of the sampled stack. False if the tables are full. */
+static bool push(struct tf_samples *samples, tf_ref region)
+{
+    struct tf_frame *caller = &samples->frames[samples->depth], *frame = caller + 1;
+    frame->path = tf_path_of_call(samples->location, caller, (uintptr_t)tf_at(region));
+    frame->parent = caller;
+    frame->depth = (uint8_t)(samples->depth < UINT8_MAX ? samples->depth : UINT8_MAX);
+    samples->depth += frame->path != NULL;
+    return frame->path;
+}
+
+/* Returns the innermost path. */
+static struct tf_path *add_to_profile(struct tf_samples *samples, uint64_t count, uint64_t weight)
+{
+    for (uint32_t level = 1; level <= samples->depth; level++)
+        samples->frames[level].path->inclusive += weight;
+    struct tf_path *path = samples->frames[samples->depth].path;
+    path->calls += count;
+    path->exclusive += weight;
+    return path;
+}
+
+static void keep_common_callers(struct tf_samples *samples)
+{
+    const struct tf_stack *stack = &samples->stack;
+    uint32_t common = 0;
+    while (common < samples->depth && common < stack->depth &&
+           samples->frames[common + 1].path->region == stack->regions[stack->depth - 1 - common])
+        common++;
+    samples->depth = common;
+}
+
+/* An exact timer that was late has fired in the kernel, where it sends no signal. The calls that
+ * were open before and after are all that is known of that time. */
+static uint64_t periods_in_kernel(const struct tf_interrupt *interrupt)
+{
+    uint64_t period = interrupt->period_ns;
+    return period && interrupt->cpu_ns > 2 * period - period / 4
+               ? (interrupt->cpu_ns - period / 2) / period
+               : 0;
+}
+
+static void write_record(struct tf_samples *samples, const struct tf_path *path, uint64_t weight)
+{
+    struct tf_thread_state *state = samples->location;
+    if (!(state->streams >> TF_STREAM_SAMPLE & 1))
+        return;
+    samples->weight += weight;
+    struct tf_record record;
+    record.end = state->stored.now;
+    record.span = 0;
+    record.kind = TF_KIND_SAMPLE;
+    record.count = 2;
+    record.fields[0] = tf_ref_of(path) / TF_SAMPLE_PATH_UNIT;
+    record.fields[1] = samples->weight / TF_SAMPLE_TIME_UNIT;
+    tf_stream_write(state, TF_STREAM_SAMPLE, tf_stream_band(state, samples->sequence++), &record);
+}
+
+static void take(struct tf_samples *samples, const struct tf_interrupt *interrupt)
+{
+    struct tf_thread_state *state = samples->location;
+    uint64_t now = tf_ticks(), weight = tf_ns_to_ticks(interrupt->cpu_ns);
+    if (now > state->stored.now)
+        state->stored.now = now;
+    tf_unwind_stack(state, interrupt->context, &samples->stack);
+    keep_common_callers(samples);
+
+    const struct tf_path *kernel = NULL;
+    uint64_t missed = periods_in_kernel(interrupt), own_weight = weight;
+    if (missed && push(samples, tf_sampled_name(state, "(kernel)"))) {
+        own_weight = tf_ns_to_ticks(interrupt->period_ns);
+        kernel = add_to_profile(samples, missed, weight - own_weight);
+        samples->depth--;
+    }
+    const struct tf_stack *stack = &samples->stack;
+    while (samples->depth < stack->depth) {
+        if (!push(samples, stack->regions[stack->depth - 1 - samples->depth])) {
+            tf_count_limit(TF_LIMIT_TABLES, 1);
+            break;
+        }
+    }
+    const struct tf_path *path = add_to_profile(samples, 1, own_weight);
+    write_record(samples, kernel && missed > 1 ? kernel : path, weight);
+}
+
+static void follow_thread(struct tf_samples *samples, int tid)
+{
+    struct tf_thread_state *state = samples->location;
+    if (samples->tid != tid) {
+        samples->tid = tid;
+        samples->depth = 0;
+        state->stored.tid = (uint32_t)tid;
+        state->stored.owners++;
+    }
+    if (!samples->depth || samples->sequence % NAME_INTERVAL == 1)
+        TF_SYSCALL(SYS_prctl, PR_GET_NAME, state->stored.name);
+    /* A thread that no hook has seen has only a stand-in. */
+    const struct tf_thread_state *sampled = tf_self->stored.top ? tf_self : NULL;
+    if (sampled)
+        state->stored.companion = tf_ref_of(&sampled->stored);
+    uint8_t share = sampled ? tf_detail_share(sampled) : 0;
+    if (share != state->adopted) {
+        state->adopted = share;
+        tf_detail_refresh(state);
+    }
+}
+
+void tf_sample(struct tf_samples *samples, const struct tf_interrupt *interrupt)
+{
+    /* A new path or record may need the lock, and its holder cannot go on before we return. */
+    if (TF_LOAD(tf_buffer.lock.owner) == tf_self || samples->refused)
+        return;
+    if (!samples->location) {
+        samples->location = tf_location_new(TF_THREAD_SAMPLES);
+        if ((samples->refused = !samples->location)) {
+            tf_count_limit(TF_LIMIT_THREADS, 1);
+            return;
+        }
+        samples->frames[0].path = samples->location->root.path;
+    }
+    if (!tf_hook_begin_on(samples->location))
+        return;
+    follow_thread(samples, interrupt->tid);
+    if (!(samples->location->flags.own & TF_OWN_OFF))
+        take(samples, interrupt);
+    tf_hook_end(samples->location);
+}

@@ -1,0 +1,464 @@
+#include "hooks/sample/sampler.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "arch/stack.h"
+#include "base/mask.h"
+#include "base/proc_file.h"
+#include "base/strbuf.h"
+#include "hooks/sample/sample.h"
+#include "hooks/sample/timer.h"
+#include "process/signal_stack.h"
+#include "process/warnings.h"
+#include "record/core/region.h"
+
+#define STACK_SIZE 65536U
+#define RESERVED (-1)
+
+/* With less, a thread would do little but take samples. */
+#define MIN_PERIOD_NS 50000U
+
+#define WATCH_PERIOD_NS 100000000U
+#define WATCHES_PER_SCAN 32U
+
+/* It lies above the stack that its samples are taken on, and passes from thread to thread. */
+struct sampler {
+    struct sampler *next;
+    int tid;         /* 0 if it is free, or RESERVED */
+    uint32_t starts; /* of threads that reserved it */
+    bool at_work;
+    struct tf_timer timer;
+    uint64_t cpu_ns;    /* the thread's CPU time that samples have accounted for */
+    uint64_t signalled; /* in ticks */
+    void *(*routine)(void *);
+    void *argument;
+    const ucontext_t *context;
+    struct tf_samples samples;
+};
+
+struct kernel_action {
+    void (*handler)(int);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+static int signal_number, lost_signal, blocked_signal, reload_signal;
+static uint64_t period_ns;
+static struct kernel_action found, installed;
+static pthread_key_t end_key;
+static struct tf_descriptor thread_list;
+
+/* Entries are added, taken and given back under the lock. The handler only reads. */
+static struct tf_lock lock;
+static struct sampler *samplers;
+static uint32_t without_timer, with_coarse_timer;
+
+static _Thread_local struct sampler *own __attribute__((tls_model("initial-exec")));
+
+static int own_tid(void)
+{
+    return (int)TF_SYSCALL(SYS_gettid);
+}
+
+int tf_sampler_signal(void)
+{
+    int number = TF_ACQUIRE(signal_number);
+    return number && TF_ACQUIRE(tf_process.recording) ? number : 0;
+}
+
+bool tf_sampler_is_at_work(void)
+{
+    return own && own->at_work;
+}
+
+static struct sampler *find(int tid)
+{
+    struct sampler *sampler = TF_ACQUIRE(samplers);
+    while (sampler && TF_ACQUIRE(sampler->tid) != tid)
+        sampler = sampler->next;
+    return sampler;
+}
+
+static void take_sample(void *argument)
+{
+    struct sampler *sampler = argument;
+    bool exact = TF_LOAD(sampler->timer.kind) == TF_TIMER_PERF;
+    struct tf_interrupt interrupt = {sampler->context, sampler->tid, period_ns,
+                                     exact ? period_ns : 0};
+    /* Asking the kernel costs as much as all the rest. A punctual signal says that one period of
+     * CPU time has passed. */
+    uint64_t now = tf_ticks();
+    if (!exact || now - sampler->signalled > tf_ns_to_ticks(period_ns + period_ns / 2)) {
+        uint64_t cpu_ns = tf_cpu_time_of(0);
+        interrupt.cpu_ns = cpu_ns > sampler->cpu_ns ? cpu_ns - sampler->cpu_ns : 0;
+    }
+    sampler->signalled = now;
+    sampler->cpu_ns += interrupt.cpu_ns;
+    tf_sample(&sampler->samples, &interrupt);
+}
+
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+    (void)signal;
+    if ((info->si_code != POLL_IN && info->si_code != SI_TIMER) || !tf_sampler_signal() ||
+        (!own && !(own = find(own_tid()))))
+        return;
+    int saved = errno;
+    own->context = context;
+    own->at_work = true;
+    tf_call_on_stack(own, take_sample, own);
+    own->at_work = false;
+    errno = saved;
+}
+
+/* The lock is held, here and in the next three. */
+static void detach(struct sampler *sampler)
+{
+    tf_timer_stop(&sampler->timer);
+    TF_RELEASE(sampler->tid, 0);
+}
+
+static void detach_the_gone(bool ending_only)
+{
+    for (struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
+        int tid = TF_LOAD(sampler->tid);
+        if (tid > 0 && !(ending_only && sampler->timer.kind != TF_TIMER_NONE) &&
+            TF_SYSCALL(SYS_tgkill, tf_buffer.header->pid, tid, 0) == -ESRCH)
+            detach(sampler);
+    }
+}
+
+static struct sampler *take_sampler(void)
+{
+    detach_the_gone(true);
+    struct sampler *sampler = find(0);
+    if (!sampler) {
+        char *stack = tf_stack_map(STACK_SIZE + sizeof *sampler);
+        if (!stack) {
+            TF_FETCH_ADD(without_timer, 1);
+            return NULL;
+        }
+        sampler = (struct sampler *)(stack + STACK_SIZE);
+        sampler->next = samplers;
+        TF_RELEASE(samplers, sampler);
+    }
+    TF_STORE(sampler->tid, RESERVED);
+    return sampler;
+}
+
+static void attach(struct sampler *sampler, int tid)
+{
+    int signal = tf_sampler_signal();
+    sampler->cpu_ns = tf_cpu_time_of(tid);
+    TF_RELEASE(sampler->tid, tid);
+    struct tf_timer timer = signal ? tf_timer_start(tid, signal, period_ns) : (struct tf_timer){0};
+    sampler->timer.handle = timer.handle;
+    TF_STORE(sampler->timer.kind, timer.kind);
+    /* A thread that has ended meanwhile has no clock. */
+    TF_FETCH_ADD(without_timer, signal && timer.kind == TF_TIMER_NONE && tf_cpu_time_of(tid));
+    TF_FETCH_ADD(with_coarse_timer, timer.kind == TF_TIMER_POSIX);
+}
+
+/* It keeps its sampler until it is gone, or the monitor thread would take it for a new thread. */
+static void end_thread(void *sampler)
+{
+    if (!tf_sampler_signal() || !tf_lock(&lock, &own))
+        return;
+    tf_timer_stop(&((struct sampler *)sampler)->timer);
+    tf_unlock(&lock);
+}
+
+static void begin_thread(struct sampler *sampler)
+{
+    int signal = tf_sampler_signal(), tid = own_tid();
+    if (!signal || !tf_lock(&lock, &own))
+        return;
+    /* An earlier thread may have had this id. */
+    struct sampler *earlier = find(tid);
+    if (earlier)
+        detach(earlier);
+    own = sampler;
+    attach(sampler, tid);
+    tf_unlock(&lock);
+    tf_mask(SIG_UNBLOCK, TF_SIGNAL_BIT(signal));
+}
+
+static struct sampler *reserve(void)
+{
+    if (!tf_sampler_signal() || !tf_lock(&lock, &own))
+        return NULL;
+    struct sampler *sampler = take_sampler();
+    tf_unlock(&lock);
+    return sampler;
+}
+
+static void *run_thread(void *reserved)
+{
+    struct sampler *sampler = reserved;
+    begin_thread(sampler);
+    TF_FETCH_ADD(sampler->starts, 1);
+    TF_SYSCALL(SYS_futex, &sampler->starts, FUTEX_WAKE_PRIVATE, 1);
+    pthread_setspecific(end_key, sampler);
+    return sampler->routine(sampler->argument);
+}
+
+int tf_sampler_create(__typeof__(pthread_create) *create, pthread_t *thread,
+                      const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)
+{
+    struct sampler *sampler = reserve();
+    if (!sampler)
+        return create(thread, attributes, routine, argument);
+    sampler->routine = routine;
+    sampler->argument = argument;
+    uint32_t starts = TF_LOAD(sampler->starts);
+    int error = create(thread, attributes, run_thread, sampler);
+    if (error) {
+        TF_RELEASE(sampler->tid, 0);
+        return error;
+    }
+    /* Its timer takes a descriptor for a moment, which the caller's next open may count on. */
+    struct timespec timeout = {1, 0};
+    while (TF_SYSCALL(SYS_futex, &sampler->starts, FUTEX_WAIT_PRIVATE, starts, &timeout) ==
+           -EINTR) {
+    }
+    return 0;
+}
+
+static void adopt_threads(int keeper)
+{
+    _Alignas(struct dirent64) char entries[4096];
+    long directory = thread_list.number;
+    if (!tf_descriptor_is_open(&thread_list) || TF_SYSCALL(SYS_lseek, directory, 0, SEEK_SET) != 0)
+        return;
+    for (long size; (size = TF_SYSCALL(SYS_getdents64, directory, entries, sizeof entries)) > 0;) {
+        const struct dirent64 *entry;
+        for (long at = 0; at < size; at += entry->d_reclen) {
+            entry = (const struct dirent64 *)(entries + at);
+            int tid = 0;
+            for (const char *digit = entry->d_name; *digit >= '0' && *digit <= '9'; digit++)
+                tid = tid * 10 + (*digit - '0');
+            struct sampler *sampler = tid && tid != keeper && !find(tid) ? take_sampler() : NULL;
+            if (sampler)
+                attach(sampler, tid);
+        }
+    }
+}
+
+static void watch_threads(void)
+{
+    static unsigned watches;
+    struct stat tasks = {0};
+    TF_SYSCALL(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0);
+    detach_the_gone(true);
+    nlink_t expected = 3; /* ".", ".." and the monitor thread */
+    for (const struct sampler *sampler = samplers; sampler; sampler = sampler->next)
+        expected += TF_LOAD(sampler->tid) != 0;
+    /* The count stays the same if one has ended and another has begun. */
+    if (++watches % WATCHES_PER_SCAN && tasks.st_nlink == expected)
+        return;
+    detach_the_gone(false);
+    /* A thread that is just starting sees to itself. */
+    if (!find(RESERVED))
+        adopt_threads(own_tid());
+}
+
+static void stop_timers(void)
+{
+    TF_RELEASE(signal_number, 0);
+    if (!tf_lock(&lock, &lock))
+        return;
+    for (struct sampler *sampler = samplers; sampler; sampler = sampler->next)
+        tf_timer_stop(&sampler->timer);
+    tf_unlock(&lock);
+}
+
+static struct kernel_action action_of(int signal)
+{
+    struct kernel_action action = {0};
+    TF_SYSCALL(SYS_rt_sigaction, signal, 0, &action, sizeof action.mask);
+    return action;
+}
+
+static bool is_unused(int signal)
+{
+    struct kernel_action action = action_of(signal);
+    return action.handler == SIG_DFL || action.handler == SIG_IGN;
+}
+
+static void set_action(int signal, const struct kernel_action *action)
+{
+    TF_SYSCALL(SYS_rt_sigaction, signal, action, 0, sizeof action->mask);
+}
+
+/* Ours would stay pending there. Nothing else tells another thread's mask. */
+static bool is_blocked_in(int tid, int signal)
+{
+    char bytes[4096];
+    struct tf_strbuf path = tf_strbuf_in(bytes, sizeof bytes);
+    tf_strbuf_add(&path, "/proc/self/task/");
+    tf_strbuf_add_number(&path, (uint64_t)tid);
+    tf_strbuf_add(&path, "/status");
+    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, bytes, O_RDONLY | O_CLOEXEC);
+    long size = TF_SYSCALL(SYS_read, file, bytes, sizeof bytes - 1);
+    TF_SYSCALL(SYS_close, file);
+    bytes[size > 0 ? size : 0] = '\0';
+    const char *field = strstr(bytes, "SigBlk:");
+    /* Our handler blocks all, with libc's own, which the program cannot. */
+    uint64_t mask = field ? strtoull(field + strlen("SigBlk:"), NULL, 16) : 0;
+    return (mask & TF_SIGNAL_BIT(signal)) && !(mask & TF_SIGNAL_BIT(__SIGRTMIN));
+}
+
+static int free_signal(int taken)
+{
+    static const int candidates[] = {SIGURG, SIGWINCH};
+    for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++)
+        if (candidates[i] != taken && candidates[i] != reload_signal && is_unused(candidates[i]))
+            return candidates[i];
+    return 0;
+}
+
+/* Then the program takes it by signalfd or sigwait. */
+static bool is_blocked_in_all(int signal)
+{
+    for (const struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
+        int tid = TF_LOAD(sampler->tid);
+        if (tid > 0 && !is_blocked_in(tid, signal))
+            return false;
+    }
+    return true;
+}
+
+/* Goes on with another signal, if there is one. With `restores`, ours gets its first action back,
+ * which also discards those that are on their way. The lock is held. */
+static void leave_signal(int signal, bool restores)
+{
+    int next = free_signal(signal);
+    if (next && is_blocked_in_all(next))
+        next = 0;
+    for (struct sampler *sampler = samplers; sampler; sampler = sampler->next)
+        tf_timer_stop(&sampler->timer);
+    if (restores)
+        set_action(signal, &found);
+    TF_RELEASE(signal_number, next);
+    if (!next) {
+        TF_STORE(lost_signal, signal);
+        return;
+    }
+    found = action_of(next);
+    set_action(next, &installed);
+    for (struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
+        int tid = TF_LOAD(sampler->tid);
+        if (tid > 0 && is_blocked_in(tid, next))
+            TF_STORE(blocked_signal, next);
+        else if (tid > 0)
+            attach(sampler, tid);
+    }
+}
+
+void tf_sampler_give_way(int signal, sighandler_t handler)
+{
+    if (!signal || signal != tf_sampler_signal() || handler == SIG_DFL || handler == SIG_IGN ||
+        handler == SIG_HOLD || handler == installed.handler ||
+        TF_SYSCALL(SYS_getpid) != tf_buffer.header->pid || !tf_lock(&lock, &own))
+        return;
+    int saved = errno;
+    if (signal == tf_sampler_signal())
+        leave_signal(signal, true);
+    errno = saved;
+    tf_unlock(&lock);
+}
+
+uint64_t tf_sampler_task(void)
+{
+    if (!tf_lock(&lock, &lock))
+        return WATCH_PERIOD_NS;
+    int signal = tf_sampler_signal();
+    /* Some programs reset all signals. One may also set a handler where we do not see it. */
+    if (signal && is_unused(signal))
+        set_action(signal, &installed);
+    if (signal && action_of(signal).handler != installed.handler)
+        leave_signal(signal, false);
+    bool goes_on = tf_sampler_signal();
+    if (goes_on)
+        watch_threads();
+    tf_unlock(&lock);
+    return goes_on ? WATCH_PERIOD_NS : 0;
+}
+
+/* Returns null, or why there can be no samples. */
+static const char *set_up(const struct tf_settings *settings)
+{
+    const char *failure = tf_unwind_load();
+    if (failure)
+        return failure;
+    reload_signal = settings->reload_signal;
+    int signal = free_signal(0);
+    if (!signal)
+        return "SIGURG and SIGWINCH are both in use";
+    struct sigaction action = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    /* With libc's own two, which sigfillset leaves out: no handler may run on our stack. */
+    memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
+    found = action_of(signal);
+    if (pthread_key_create(&end_key, end_thread) != 0 || sigaction(signal, &action, NULL) != 0)
+        return "no signal handler could be set";
+    installed = action_of(signal);
+    tf_proc_file_open(&thread_list, "/proc/self/task");
+    TF_RELEASE(signal_number, signal);
+    return NULL;
+}
+
+bool tf_sampler_start(const struct tf_settings *settings)
+{
+    if (!(period_ns = settings->sample_period_ns))
+        return false;
+    if (period_ns < MIN_PERIOD_NS) {
+        period_ns = MIN_PERIOD_NS;
+        tf_warn("TRACEFIT_SAMPLE_PERIOD is raised to %u us", MIN_PERIOD_NS / 1000);
+    }
+    const char *failure = set_up(settings);
+    if (failure) {
+        tf_warn("no samples are taken: %s", failure);
+        return false;
+    }
+    struct sampler *sampler = reserve();
+    if (sampler) {
+        begin_thread(sampler);
+        pthread_setspecific(end_key, sampler);
+    }
+    tf_hook_is_active(TF_HOOK_SAMPLE);
+    return true;
+}
+
+static const char *name_of(int signal)
+{
+    return signal == SIGURG ? "SIGURG" : "SIGWINCH";
+}
+
+void tf_sampler_finish(void)
+{
+    stop_timers();
+    struct timespec tick = {0, 0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    if (TF_LOAD(with_coarse_timer) && period_ns < (uint64_t)tick.tv_nsec)
+        tf_warn("samples came only every %ld us: the kernel refuses perf events "
+                "(see kernel.perf_event_paranoid), and its other timers are no finer",
+                tick.tv_nsec / 1000);
+    if (TF_LOAD(without_timer))
+        tf_warn("some threads were not sampled: the kernel gave them no timer");
+    if (TF_LOAD(lost_signal))
+        tf_warn("sampling stopped early: the program set a handler for %s, and %s is in use too",
+                name_of(lost_signal), name_of(SIGURG + SIGWINCH - lost_signal));
+    if (TF_LOAD(blocked_signal))
+        tf_warn("sampling of some threads stopped early: the program set a handler for %s, and "
+                "they block %s",
+                name_of(SIGURG + SIGWINCH - blocked_signal), name_of(blocked_signal));
+}

@@ -1,0 +1,43 @@
+/* Gives every thread a timer, and turns its signals into samples.
+ *
+ * The signal is SIGURG, or SIGWINCH if that is taken. Programs seldom use them, debuggers let them
+ * pass, and by default they are ignored, so one that is still on its way at an exec does no harm.
+ */
+#ifndef TF_HOOKS_SAMPLE_SAMPLER_H
+#define TF_HOOKS_SAMPLE_SAMPLER_H
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "settings/settings.h"
+
+/* These three are a tf_part. The task finds threads that pthread_create did not start. */
+bool tf_sampler_start(const struct tf_settings *settings);
+uint64_t tf_sampler_task(void);
+void tf_sampler_finish(void);
+
+/* The rest is for the stand-ins of libc's functions. */
+
+/* The signal that must stay unblocked, or 0 while nothing is sampled. */
+int tf_sampler_signal(void);
+
+/* The program is about to set `handler`. If that is for our signal, sampling moves to the other
+ * first, or ends. */
+#if TF_LIBUNWIND
+void tf_sampler_give_way(int signal, sighandler_t handler);
+#else
+#define tf_sampler_give_way(signal, handler) ((void)0)
+#endif
+
+/* Whether the calling thread is taking a sample. */
+bool tf_sampler_is_at_work(void);
+
+/* Starts a thread with `create`, and samples it from its first instruction. */
+#if TF_LIBUNWIND
+int tf_sampler_create(__typeof__(pthread_create) *create, pthread_t *thread,
+                      const pthread_attr_t *attributes, void *(*routine)(void *), void *argument);
+#else
+#define tf_sampler_create(create, ...) create(__VA_ARGS__)
+#endif
+
+#endif

@@ -1,0 +1,29 @@
+/* What patched XRay sleds call. These are not ordinary functions: they change no register but the
+ * flags, and find their arguments on the stack. */
+#ifndef TF_HOOKS_XRAY_HOOKS_H
+#define TF_HOOKS_XRAY_HOOKS_H
+
+#include <stdint.h>
+
+#include "arch/registers.h"
+
+/* A sled is a 5-byte call or jump and padding. */
+#define TF_SLED_SIZE 11
+#define TF_SLED_BRANCH_SIZE 5
+
+/* Before a conditional jump, a sled begins with one of its own: see encoding.c. */
+#define TF_SLED_GUARD_SIZE 2
+
+TF_KEEPS_REGISTERS void tf_xray_enter(void); /* called as a function's first instruction */
+TF_KEEPS_REGISTERS void tf_xray_leave(void); /* jumped to instead of returning */
+TF_KEEPS_REGISTERS void tf_xray_tail(void);  /* called before the jump of a tail call */
+
+/* The same before a conditional jump that will be taken. It keeps the flags too. */
+void tf_xray_conditional_tail(void);
+
+/* What arch/x86_64/hooks/entry.S turns to in any but the usual case. */
+TF_KEEPS_REGISTERS void tf_xray_enter_slowly(void);
+TF_KEEPS_REGISTERS void tf_xray_leave_slowly(void);
+TF_KEEPS_REGISTERS void tf_xray_take_branch(const uint8_t *const *return_address);
+
+#endif

@@ -1,0 +1,163 @@
+/* Stands in for the calls that end a program without exit's handlers: _exit, daemon and the exec
+ * family. They may be made in a signal handler, so they leave an image and no trace. */
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/next.h"
+#include "base/system.h"
+#include "process/warnings.h"
+#include "runtime/crash/dump.h"
+#include "runtime/finish.h"
+#include "runtime/persist.h"
+#include "runtime/silence.h"
+
+TF_NEXT(_exit);
+TF_NEXT(daemon);
+TF_NEXT(execve);
+TF_NEXT(execvpe);
+TF_NEXT(fexecve);
+
+TF_EXPORT void _exit(int status)
+{
+    tf_finish_abruptly("called _exit");
+    tf_next__exit()(status);
+    __builtin_unreachable();
+}
+
+TF_EXPORT void _Exit(int status)
+{
+    _exit(status);
+}
+
+/* The parent ends inside it, by an _exit that we do not see. */
+TF_EXPORT int daemon(int keeps_directory, int keeps_streams)
+{
+    tf_dump_in_case(0, 0);
+    tf_dump_announce("called daemon, and the child that goes on is not traced", 0);
+    if (tf_is_traced_process() && !tf_recorded_anything())
+        tf_say_text("the program called daemon, and the child that goes on is not traced");
+    int result = tf_next_daemon()(keeps_directory, keeps_streams);
+    tf_dump_discard();
+    return result;
+}
+
+static bool exists(const char *path)
+{
+    return TF_SYSCALL(SYS_faccessat, AT_FDCWD, path, F_OK) != -ENOENT;
+}
+
+static bool is_on_path(const char *file)
+{
+    const char *list = getenv("PATH");
+    if (!list || strchr(file, '/'))
+        return !list || exists(file);
+    for (;; list++) {
+        size_t length = strcspn(list, ":"), size = strlen(file) + 1;
+        char path[512];
+        if (length + 1 + size > sizeof path)
+            return true;
+        memcpy(path, list, length);
+        path[length] = '/';
+        memcpy(path + length + (length > 0), file, size);
+        if (exists(path))
+            return true;
+        if (!*(list += length))
+            return false;
+    }
+}
+
+/* Programs try one name after another: those that `may_exist` rules out cost no image. */
+static bool before_exec(bool (*may_exist)(const char *), const char *name)
+{
+    if (!tf_is_traced_process() || (may_exist && !may_exist(name)))
+        return false;
+    if (!tf_recorded_anything() || tf_only_briefly_sampled()) {
+        tf_persist_remove();
+        return false;
+    }
+    tf_dump_in_case(0, 0);
+    tf_dump_announce("called exec", 0);
+    return true;
+}
+
+static int after_exec(bool saved, int result)
+{
+    if (saved)
+        tf_dump_discard();
+    return result;
+}
+
+TF_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    bool saved = before_exec(exists, path);
+    return after_exec(saved, tf_next_execve()(path, arguments, environment));
+}
+
+TF_EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
+{
+    bool saved = before_exec(is_on_path, file);
+    return after_exec(saved, tf_next_execvpe()(file, arguments, environment));
+}
+
+TF_EXPORT int fexecve(int file, char *const arguments[], char *const environment[])
+{
+    bool saved = before_exec(NULL, NULL);
+    return after_exec(saved, tf_next_fexecve()(file, arguments, environment));
+}
+
+#if __GLIBC_PREREQ(2, 34)
+TF_NEXT(execveat);
+
+TF_EXPORT int execveat(int directory, const char *path, char *const arguments[],
+                       char *const environment[], int flags)
+{
+    bool saved = before_exec(NULL, NULL);
+    return after_exec(saved, tf_next_execveat()(directory, path, arguments, environment, flags));
+}
+#endif
+
+/* Inside libc, the rest call those above directly. */
+
+TF_EXPORT int execv(const char *path, char *const arguments[])
+{
+    return execve(path, arguments, __environ);
+}
+
+TF_EXPORT int execvp(const char *file, char *const arguments[])
+{
+    return execvpe(file, arguments, __environ);
+}
+
+static int exec_list(__typeof__(execve) *exec, const char *name, const char *first, va_list rest,
+                     bool has_environment)
+{
+    va_list counted;
+    va_copy(counted, rest);
+    size_t count = 1;
+    while (va_arg(counted, char *))
+        count++;
+    va_end(counted);
+
+    char *arguments[count + 1];
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        arguments[i] = va_arg(rest, char *);
+    return exec(name, arguments, has_environment ? va_arg(rest, char **) : __environ);
+}
+
+#define EXEC_WITH_LIST(name, exec, has_environment)                                                \
+    TF_EXPORT int name(const char *file, const char *first, ...)                                   \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int result = exec_list(exec, file, first, rest, has_environment);                          \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+EXEC_WITH_LIST(execl, execve, false)
+EXEC_WITH_LIST(execle, execve, true)
+EXEC_WITH_LIST(execlp, execvpe, false)

@@ -1,0 +1,27 @@
+/* Fibers: swapcontext and setcontext.
+ *
+ * A fiber's open calls end in the timeline when it is left, and begin again on whichever thread
+ * resumes it, without being counted again. In between they are kept on the fiber's own stack, so no
+ * table grows with the number of fibers. */
+#ifndef TF_INTERPOSE_FIBER_H
+#define TF_INTERPOSE_FIBER_H
+
+/* Of struct tf_fiber, which calls.S makes room for. */
+#define TF_FIBER_SIZE 800
+
+#ifndef __ASSEMBLER__
+#include <ucontext.h>
+
+struct tf_fiber;
+
+/* Returns libc's swapcontext. */
+__typeof__(swapcontext) *tf_fiber_suspend(struct tf_fiber *fiber);
+
+/* A context may be resumed more than once, and `fiber` then holds anything. */
+void tf_fiber_resume(struct tf_fiber *fiber);
+
+/* Where every context that swapcontext has saved goes on. */
+extern const char tf_fiber_resumed[] __attribute__((visibility("hidden")));
+#endif
+
+#endif

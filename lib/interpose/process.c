@@ -1,0 +1,49 @@
+/* Stands in for the calls of libc that would stumble over the monitor thread, or pass it by. */
+#include <errno.h>
+#include <grp.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "base/next.h"
+#include "monitor/monitor.h"
+#include "runtime/crash/dump.h"
+
+/* The kernel refuses some namespaces to a process with a second thread. */
+#define NEEDS_TO_BE_ALONE(name, parameters, ...)                                                   \
+    TF_NEXT(name);                                                                                 \
+    TF_EXPORT int name parameters                                                                  \
+    {                                                                                              \
+        int saved = errno, result = tf_next_##name()(__VA_ARGS__);                                 \
+        if (result == 0 || (errno != EINVAL && errno != EUSERS) || !tf_is_traced_process() ||      \
+            !tf_monitor_leave())                                                                   \
+            return result;                                                                         \
+        errno = saved;                                                                             \
+        result = tf_next_##name()(__VA_ARGS__);                                                    \
+        tf_monitor_return();                                                                       \
+        return result;                                                                             \
+    }
+
+NEEDS_TO_BE_ALONE(unshare, (int flags), flags)
+NEEDS_TO_BE_ALONE(setns, (int file, int type), file, type)
+
+/* libc changes the ids of the threads that it counts. A new keeper inherits them. */
+#define CHANGES_IDS(name, parameters, ...)                                                         \
+    TF_NEXT(name);                                                                                 \
+    TF_EXPORT int name parameters                                                                  \
+    {                                                                                              \
+        int result = tf_next_##name()(__VA_ARGS__);                                                \
+        if (result == 0 && tf_is_traced_process() && !tf_monitor_is_counted() &&                   \
+            tf_monitor_leave())                                                                    \
+            tf_monitor_return();                                                                   \
+        return result;                                                                             \
+    }
+
+CHANGES_IDS(setuid, (uid_t user), user)
+CHANGES_IDS(seteuid, (uid_t user), user)
+CHANGES_IDS(setreuid, (uid_t real, uid_t effective), real, effective)
+CHANGES_IDS(setresuid, (uid_t real, uid_t effective, uid_t saved), real, effective, saved)
+CHANGES_IDS(setgid, (gid_t group), group)
+CHANGES_IDS(setegid, (gid_t group), group)
+CHANGES_IDS(setregid, (gid_t real, gid_t effective), real, effective)
+CHANGES_IDS(setresgid, (gid_t real, gid_t effective, gid_t saved), real, effective, saved)
+CHANGES_IDS(setgroups, (size_t count, const gid_t *groups), count, groups)

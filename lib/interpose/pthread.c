@@ -1,0 +1,50 @@
+/* Stands in for pthread_create. A thread's stack may overflow before its first event, so it gets
+ * its signal stack at once, and its sampling timer too. */
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include "base/next.h"
+#include "base/system.h"
+#include "hooks/sample/sampler.h"
+#include "process/signal_stack.h"
+#include "record/core/thread.h"
+#include "record/lifetime.h"
+
+/* It travels at the bottom of the thread's signal stack. */
+struct start {
+    void *(*routine)(void *);
+    void *argument;
+};
+
+TF_NEXT(pthread_create);
+
+static void *run(void *signal_stack)
+{
+    struct start start = *(struct start *)signal_stack;
+    tf_signal_stack_adopt(signal_stack);
+    tf_lifetime_expect_end();
+    return start.routine(start.argument);
+}
+
+/* Under `ulimit -v`, a stack for each thread that never records would be missed by the program. */
+static bool has_addresses_to_spare(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    TF_SYSCALL(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit);
+    return limit.rlim_cur == RLIM_INFINITY;
+}
+
+TF_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                             void *(*routine)(void *), void *argument)
+{
+    __typeof__(pthread_create) *next = tf_next_pthread_create();
+    struct start *start =
+        TF_ACQUIRE(tf_process.recording) && has_addresses_to_spare() ? tf_signal_stack_map() : NULL;
+    if (!start)
+        return tf_sampler_create(next, thread, attributes, routine, argument);
+    *start = (struct start){routine, argument};
+    int error = tf_sampler_create(next, thread, attributes, run, start);
+    if (error)
+        tf_signal_stack_unmap(start);
+    return error;
+}

@@ -1,0 +1,129 @@
+/* Stands in for the calls of libc that read or set a signal's action or stack, and for abort. Each
+ * lets libc do the work, so the program reads back exactly what it would have. See
+ * runtime/crash/signals.h. */
+#include <stdlib.h>
+
+#include "base/next.h"
+#include "hooks/sample/sampler.h"
+#include "process/signal_stack.h"
+#include "runtime/crash/dump.h"
+#include "runtime/crash/signals.h"
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+/* libc's headers no longer declare these. */
+TF_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler);
+TF_EXPORT int __sigaction(int number, const struct sigaction *action, struct sigaction *before);
+
+TF_NEXT(sigaction);
+TF_NEXT(signal);
+TF_NEXT(__sysv_signal);
+TF_NEXT(sigset);
+TF_NEXT(siginterrupt);
+TF_NEXT(sigaltstack);
+TF_NEXT(abort);
+
+TF_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *before)
+{
+    __typeof__(sigaction) *next = tf_next_sigaction();
+    tf_sampler_give_way(number, action ? action->sa_handler : SIG_DFL);
+    struct tf_signal_change change;
+    tf_signal_change_begin(&change, number);
+    int result = next(number, action, before);
+    if (change.number && result == 0 && before && tf_is_our_handler(before->sa_handler))
+        *before = change.programs;
+    tf_signal_change_end(&change);
+    return result;
+}
+
+int __sigaction(int number, const struct sigaction *action, struct sigaction *before)
+{
+    return sigaction(number, action, before);
+}
+
+static sighandler_t hide(const struct tf_signal_change *change, sighandler_t before)
+{
+    return change->number && tf_is_our_handler(before) ? change->programs.sa_handler : before;
+}
+
+static sighandler_t set_handler(__typeof__(signal) *next, int number, sighandler_t handler)
+{
+    tf_sampler_give_way(number, handler);
+    struct tf_signal_change change;
+    tf_signal_change_begin(&change, number);
+    sighandler_t before = hide(&change, next(number, handler));
+    tf_signal_change_end(&change);
+    return before;
+}
+
+TF_EXPORT sighandler_t signal(int number, sighandler_t handler)
+{
+    return set_handler(tf_next_signal(), number, handler);
+}
+
+sighandler_t bsd_signal(int number, sighandler_t handler)
+{
+    return set_handler(tf_next_signal(), number, handler);
+}
+
+TF_EXPORT sighandler_t ssignal(int number, sighandler_t handler)
+{
+    return set_handler(tf_next_signal(), number, handler);
+}
+
+/* This is `signal` in a program that was compiled as strict ISO C. */
+TF_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
+{
+    return set_handler(tf_next___sysv_signal(), number, handler);
+}
+
+TF_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
+{
+    return set_handler(tf_next___sysv_signal(), number, handler);
+}
+
+/* It reads and changes the signal mask, so it cannot run inside a change. */
+TF_EXPORT sighandler_t sigset(int number, sighandler_t handler)
+{
+    tf_sampler_give_way(number, handler);
+    struct tf_signal_change change;
+    tf_signal_change_begin(&change, number);
+    tf_signal_change_end(&change);
+    sighandler_t before = hide(&change, tf_next_sigset()(number, handler));
+    tf_signal_change_begin(&change, number);
+    tf_signal_change_end(&change);
+    return before;
+}
+
+/* It edits the action that the kernel has, which must be the program's for that moment. */
+TF_EXPORT int siginterrupt(int number, int interrupts)
+{
+    __typeof__(siginterrupt) *next = tf_next_siginterrupt();
+    struct tf_signal_change change;
+    tf_signal_change_begin(&change, number);
+    if (change.number && tf_signal_is_ours(number))
+        tf_next_sigaction()(number, &change.programs, NULL);
+    int result = next(number, interrupts);
+    tf_signal_change_end(&change);
+    return result;
+}
+
+/* Not known to be noreturn, it ends in a jump and leaves no frame of ours in a backtrace. */
+TF_EXPORT void abort_for_program(void) __asm__("abort");
+
+void abort_for_program(void)
+{
+    tf_signals_expect_abort();
+    ((void (*)(void))(uintptr_t)tf_next_abort())();
+}
+
+TF_EXPORT int sigaltstack(const stack_t *stack, stack_t *before)
+{
+    bool disables = stack && (stack->ss_flags & SS_DISABLE);
+    int result = tf_next_sigaltstack()(stack, before);
+    if (result == 0 && before && tf_signal_stack_is_ours(before->ss_sp))
+        *before = (stack_t){.ss_flags = SS_DISABLE};
+    if (result == 0 && disables && tf_is_traced_process())
+        tf_signal_stack_restore();
+    return result;
+}

@@ -1,0 +1,120 @@
+#include "loader/exclusions.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "loader/functions.h"
+#include "process/excluded.h"
+#include "process/warnings.h"
+#include "settings/filter.h"
+
+struct gathering {
+    struct tf_excluded *ranges;
+    size_t capacity;
+    void *files; /* a search tree of struct judged_file */
+    bool saw_file, out_of_memory;
+};
+
+struct judged_file {
+    const char *path;
+    bool excluded;
+};
+
+static struct tf_filter *filter;
+
+bool tf_exclusions_load(const char *path, char *error, size_t error_size)
+{
+    if (path[0])
+        filter = tf_filter_load(path, (struct tf_error){error, error_size});
+    return !path[0] || filter;
+}
+
+static int by_path(const void *a, const void *b)
+{
+    return strcmp(((const struct judged_file *)a)->path, ((const struct judged_file *)b)->path);
+}
+
+/* Score-P's GCC plugin resolves symbolic links, and its other hooks do not. */
+static bool judge_file(const char *path)
+{
+    char *real = path[0] == '/' ? realpath(path, NULL) : NULL;
+    uint32_t rule = tf_filter_file_rule(filter, path),
+             real_rule = tf_filter_file_rule(filter, real);
+    free(real);
+    return tf_rule_excludes(real_rule > rule ? real_rule : rule);
+}
+
+/* Asks the file system once for each file. */
+static bool excludes_file(struct gathering *gathering, const char *path)
+{
+    struct judged_file **known =
+        tfind(&(struct judged_file){path, false}, &gathering->files, by_path);
+    if (known)
+        return (*known)->excluded;
+    bool excluded = judge_file(path);
+    size_t size = strlen(path) + 1;
+    struct judged_file *file = malloc(sizeof *file + size);
+    if (file)
+        *file = (struct judged_file){memcpy(file + 1, path, size), excluded};
+    if (file && !tsearch(file, &gathering->files, by_path))
+        free(file);
+    return excluded; // NOLINT(clang-analyzer-unix.Malloc): the tree owns it
+}
+
+static bool excludes_name(const struct tf_symbol *symbol)
+{
+    uint32_t last = tf_filter_name_rule(filter, symbol->name, symbol->mangled);
+    for (const struct tf_symbol_name *other = symbol->names;
+         other < symbol->names + symbol->name_count; other++) {
+        if (strcmp(other->mangled, symbol->mangled) == 0 && strcmp(other->name, symbol->name) == 0)
+            continue;
+        uint32_t rule = tf_filter_name_rule(filter, other->name, other->mangled);
+        last = rule > last ? rule : last;
+    }
+    return tf_rule_excludes(last);
+}
+
+static void gather(const struct tf_symbol *symbol, void *context)
+{
+    struct gathering *gathering = context;
+    gathering->saw_file |= symbol->file[0] != '\0';
+    if (!excludes_file(gathering, symbol->file) && !excludes_name(symbol))
+        return;
+    struct tf_excluded *ranges = gathering->ranges;
+    size_t count = ranges ? ranges->count : 0;
+    if (!ranges || count == gathering->capacity) {
+        size_t capacity = 2 * count + 64;
+        ranges = realloc(gathering->ranges, sizeof *ranges + capacity * sizeof *ranges->list);
+        if (!ranges) {
+            gathering->out_of_memory = true;
+            return;
+        }
+        gathering->ranges = ranges;
+        gathering->capacity = capacity;
+    }
+    ranges->list[count].low = symbol->start;
+    ranges->list[count].high = symbol->start + (symbol->size ? symbol->size : 1);
+    ranges->count = count + 1;
+}
+
+void tf_exclusions_add(struct tf_loaded *loaded)
+{
+    /* One that is opened again at the same place has been looked at. */
+    if (!filter || loaded->filtered)
+        return;
+    loaded->filtered = true;
+    if (tf_filter_warning(filter))
+        tf_warn("%s", tf_filter_warning(filter));
+    struct gathering gathering = {0};
+    bool with_files = tf_filter_needs_files(filter);
+    if (tf_functions_each(loaded, with_files, gather, &gathering) && with_files &&
+        !gathering.saw_file)
+        tf_warn("the filter's rules for files do not apply to %s: compile it with -g",
+                loaded->path);
+    tdestroy(gathering.files, free);
+    if (gathering.out_of_memory)
+        tf_warn("the filter applies only to a part of %s: out of memory", loaded->path);
+    if (gathering.ranges)
+        tf_excluded_add(loaded, gathering.ranges);
+}

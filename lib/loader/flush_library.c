@@ -1,0 +1,33 @@
+#include "loader/flush_library.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/imports.h"
+#include "flush/flush.h"
+#include "process/module.h"
+#include "process/warnings.h"
+#include "settings/settings.h"
+
+/* It lies beside this library. */
+static void *open_plugin(void)
+{
+    const struct tf_loaded *self = tf_loaded_at((uintptr_t)open_plugin);
+    const char *slash = self ? strrchr(self->path, '/') : NULL;
+    char path[TF_PATH_SIZE];
+    snprintf(path, sizeof path, "%.*s" TF_FLUSH_LIBRARY, slash ? (int)(slash + 1 - self->path) : 0,
+             slash ? self->path : "");
+    return tf_library_open(path, RTLD_LAZY);
+}
+
+void *tf_plugin_function(const char *name)
+{
+    static void *plugin;
+    if (!plugin)
+        plugin = open_plugin();
+    void *function = plugin ? dlsym(plugin, name) : NULL;
+    if (!function)
+        tf_say("%s", dlerror());
+    return function;
+}

@@ -1,0 +1,222 @@
+/* The part of module.h that asks the dynamic linker. */
+#include <elf.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/segment.h"
+#include "process/module.h"
+#include "record/core/path.h"
+#include "record/core/region.h"
+#include "record/core/threads.h"
+
+#define TIMEOUT_NS 1000000000U
+
+struct scan {
+    bool begun, unchanged;
+};
+
+/* dl_iterate_phdr holds the dynamic linker's lock, which also serialises the scans. */
+static unsigned long long changes_seen;
+
+static struct tf_module describe(const struct dl_phdr_info *info)
+{
+    struct tf_module module = {.bias = info->dlpi_addr, .low = UINT64_MAX};
+    module.is_program = (uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR);
+    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+         segment++) {
+        uint64_t low = info->dlpi_addr + segment->p_vaddr, high = low + segment->p_memsz;
+        if (segment->p_type == PT_LOAD && low < module.low)
+            module.low = low;
+        if (segment->p_type == PT_LOAD && high > module.high)
+            module.high = high;
+    }
+    size_t size;
+    const void *build_id = tf_object_note(info, "GNU", NT_GNU_BUILD_ID, &size);
+    if (build_id && size <= sizeof module.build_id) {
+        module.build_id_size = (uint8_t)size;
+        memcpy(module.build_id, build_id, size);
+    }
+    return module;
+}
+
+/* Absolute, since the program may change its directory. */
+static const char *locate(const struct dl_phdr_info *info, char path[PATH_MAX])
+{
+    const char *name = info->dlpi_name[0] ? info->dlpi_name : "/proc/self/exe";
+    return info->dlpi_name[0] == '/' || !realpath(name, path) ? name : path;
+}
+
+/* Without a build id, only the file's name tells two libraries of one size apart. */
+static bool is_same_file(const struct tf_loaded *loaded, const struct tf_module *module,
+                         const char *name)
+{
+    const struct tf_module *known = &loaded->module;
+    if (known->high - known->low != module->high - module->low ||
+        memcmp(known->build_id, module->build_id, sizeof known->build_id) != 0)
+        return false;
+    return module->build_id_size || strcmp(loaded->path, name) == 0 ||
+           (name[0] != '/' && (!loaded->name || strcmp(loaded->name, name) == 0));
+}
+
+void tf_module_retire(struct tf_loaded *loaded)
+{
+    TF_STORE(loaded->module.unloaded, 1);
+    struct tf_module *stored = tf_at(TF_ACQUIRE(loaded->stored));
+    if (stored) {
+        TF_STORE(stored->unloaded, 1);
+        tf_paths_forget(stored->low, stored->high);
+    }
+}
+
+static void place_at(struct tf_module *known, const struct tf_module *module)
+{
+    TF_STORE(known->bias, module->bias);
+    TF_STORE(known->low, module->low);
+    TF_STORE(known->high, module->high);
+    TF_RELEASE(known->unloaded, 0);
+}
+
+/* A library that is opened again gets its regions and paths back, wherever it is now. */
+static void revive(struct tf_loaded *loaded, const struct tf_module *module)
+{
+    uintptr_t shift = module->low - loaded->module.low;
+    tf_ref stored = TF_ACQUIRE(loaded->stored);
+    if (shift) {
+        tf_threads_hold(TIMEOUT_NS);
+        /* If it is retired already, its former addresses may be another's by now. */
+        if (!loaded->module.unloaded)
+            tf_module_retire(loaded);
+    }
+    if (stored) {
+        tf_paths_restore(stored, shift);
+        if (shift)
+            tf_regions_move(stored, shift);
+        place_at(tf_at(stored), module);
+    }
+    place_at(&loaded->module, module);
+    if (shift)
+        tf_threads_release();
+}
+
+/* The entry of the same file at the same place, if there is one. */
+static struct tf_loaded *find_or_make_way(const struct tf_module *module, const char *name)
+{
+    struct tf_loaded *earlier = NULL;
+    for (struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next) {
+        if (loaded->module.high <= module->low || loaded->module.low >= module->high)
+            continue;
+        bool same = loaded->module.low == module->low && is_same_file(loaded, module, name);
+        if (same && !loaded->module.unloaded)
+            return loaded;
+        if (same)
+            earlier = loaded;
+        else if (!loaded->module.unloaded)
+            tf_module_retire(loaded);
+    }
+    if (earlier)
+        revive(earlier, module);
+    return earlier;
+}
+
+/* The dynamic linker has one name for one library at a time, so that one is gone. */
+static bool take_over_namesake(const struct tf_module *module, const char *name, const char *path)
+{
+    for (struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next) {
+        if (loaded->name && strcmp(loaded->name, name) == 0 && strcmp(loaded->path, path) == 0 &&
+            is_same_file(loaded, module, name)) {
+            revive(loaded, module);
+            return true;
+        }
+    }
+    return false;
+}
+
+struct tf_loaded *tf_modules_notice(const struct dl_phdr_info *info)
+{
+    struct tf_module module = describe(info);
+    struct tf_loaded *loaded = find_or_make_way(&module, info->dlpi_name);
+    if (loaded)
+        return loaded;
+    size_t path_size = strlen(info->dlpi_name) + 1;
+    long area = TF_SYSCALL(SYS_mmap, 0, sizeof *loaded + path_size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (area < 0)
+        return NULL;
+    loaded = (struct tf_loaded *)area;
+    loaded->module = module;
+    memcpy(loaded->path, info->dlpi_name, path_size);
+    tf_modules_add(loaded);
+    return loaded;
+}
+
+/* A module that is gone stays current until another takes its addresses, so that late records still
+ * find theirs. */
+static int visit(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct scan *scan = data;
+    if (!scan->begun) {
+        scan->begun = true;
+        if ((scan->unchanged = changes_seen == info->dlpi_adds))
+            return 1;
+        changes_seen = info->dlpi_adds;
+    }
+
+    struct tf_module module = describe(info);
+    struct tf_loaded *known = find_or_make_way(&module, info->dlpi_name);
+    /* The entry serves a copy of its file now, so its name no longer tells that it is gone. */
+    if (known && known->name && strcmp(known->name, info->dlpi_name) != 0)
+        known->name = "";
+    if (known)
+        return 0;
+
+    char buffer[PATH_MAX];
+    const char *path = locate(info, buffer);
+    if (take_over_namesake(&module, info->dlpi_name, path))
+        return 0;
+    if (strstr(path, "/libtracefit-openmpi.") || strstr(path, "/libtracefit-mpich.")) {
+        TF_STORE(tf_wrappers.low, module.low);
+        TF_STORE(tf_wrappers.high, module.high);
+    }
+    size_t path_size = strlen(path) + 1, name_size = strlen(info->dlpi_name) + 1;
+    struct tf_loaded *loaded = calloc(1, sizeof *loaded + path_size + name_size);
+    if (loaded) {
+        loaded->module = module;
+        memcpy(loaded->path, path, path_size);
+        loaded->name = memcpy(loaded->path + path_size, info->dlpi_name, name_size);
+        tf_modules_add(loaded);
+    }
+    return 0;
+}
+
+void tf_modules_scan(void)
+{
+    struct tf_header *header = tf_image();
+    struct scan scan = {false, false};
+    if (!header)
+        return;
+    dl_iterate_phdr(visit, &scan);
+    if (scan.unchanged)
+        return;
+    TF_FOR_EACH (struct tf_region, region, header->regions)
+        if (region->address && !TF_LOAD(region->module))
+            TF_RELEASE(region->module, tf_module_at(region->address));
+}
+
+bool tf_module_is_instrumented(const struct tf_loaded *loaded)
+{
+    const struct tf_header *header = tf_buffer.header;
+    tf_ref stored = TF_ACQUIRE(loaded->stored);
+    if (loaded->module.hooks || !stored || !(TF_LOAD(header->hooks) >> TF_HOOK_INSTRUMENT & 1))
+        return loaded->module.hooks;
+    TF_FOR_EACH (struct tf_region, region, header->regions)
+        if (TF_LOAD(region->module) == stored && region->class_ == TF_CLASS_FUNCTION &&
+            !region->name && !(TF_LOAD(region->flags) & TF_REGION_SITE))
+            return true;
+    return false;
+}

@@ -1,0 +1,310 @@
+#include "monitor/control/actions.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "monitor/control/helper.h"
+#include "monitor/control/protocol.h"
+#include "monitor/control/reload.h"
+#include "monitor/control/snapshot.h"
+#include "monitor/monitor.h"
+#include "process/warnings.h"
+#include "record/selective/detail.h"
+#include "record/selective/rules.h"
+
+#define SECOND UINT64_C(1000000000)
+#define NAP_NS 2000000U
+
+/* What gathering and converting a snapshot may take, on top of the script's own limit. */
+#define CONVERSION_NS (600 * SECOND)
+#define OTHER_RANKS_NS (4 * TF_GATHER_TIMEOUT_S * SECOND)
+
+#define LABEL_SIZE 48U
+#define MAX_LABELS 64U
+
+static bool controllable;
+
+void tf_actions_start(const struct tf_settings *settings)
+{
+    controllable = settings->control;
+}
+
+/* The thread that takes actions. Others that reach a limit wait their turn. */
+static const void *actor;
+static bool finishing, paused;
+static uint32_t resumes;
+
+static uint64_t helper_deadline;
+static char helper_label[LABEL_SIZE];
+
+static uint64_t after(uint64_t time, uint64_t delay)
+{
+    return delay > UINT64_MAX - time ? UINT64_MAX : time + delay;
+}
+
+static bool goes_on(void)
+{
+    return !TF_ACQUIRE(finishing) && TF_ACQUIRE(tf_process.recording);
+}
+
+static bool begin_turn(void)
+{
+    for (const void *nobody = NULL; !TF_SWAP_IF(actor, nobody, &tf_self); nobody = NULL) {
+        /* A signal handler may have reached a limit while its thread takes actions. */
+        if (nobody == &tf_self || !goes_on())
+            return false;
+        tf_sleep_ns(NAP_NS);
+    }
+    return true;
+}
+
+static void end_turn(void)
+{
+    TF_RELEASE(actor, (const void *)NULL);
+}
+
+static void report(const char *label, const char *what, int error, bool print)
+{
+    char line[256];
+    struct tf_strbuf text = tf_strbuf_in(line, sizeof line);
+    tf_strbuf_add(&text, label[0] ? "the rule for " : "tracefit_snapshot");
+    tf_strbuf_add(&text, label);
+    tf_strbuf_add(&text, ": ");
+    tf_strbuf_add(&text, what);
+    if (error) {
+        tf_strbuf_add(&text, ": ");
+        tf_strbuf_add(&text, strerror(error));
+    }
+    if (print)
+        tf_say_text(line);
+    tf_note(line);
+}
+
+/* The tool has printed the details, if it ran. */
+static bool join_helper(void)
+{
+    int status = tf_helper_join(helper_deadline);
+    if (status == TF_HELPER_NOT_FOUND)
+        report(helper_label,
+               "the tracefit tool could not be started; run tracefit recover on the snapshot", 0,
+               true);
+    else if (status == TF_HELPER_STUCK)
+        report(helper_label, "gave up waiting for its snapshot", 0, true);
+    else if (status)
+        report(helper_label,
+               status == TF_SCRIPT_FAILED      ? "its script failed"
+               : status == TF_SCRIPT_TIMED_OUT ? "its script took too long and was ended"
+                                               : "its snapshot could not be converted",
+               0, false);
+    return !status;
+}
+
+static bool start_helper(const char *label, const char *directory, uint64_t images, bool ask,
+                         const struct tf_rule *rule)
+{
+    uint64_t timeout_ns = rule && rule->script ? rule->script_timeout_ns : 0;
+    char count[24], timeout[24];
+    struct tf_strbuf text = tf_strbuf_in(count, sizeof count);
+    tf_strbuf_add_number(&text, images);
+    text = tf_strbuf_in(timeout, sizeof timeout);
+    tf_strbuf_add_number(&text, timeout_ns);
+    const char *words[] = {TF_FOLLOW_UP,         "--",    directory, count,
+                           ask ? "ask" : "wait", timeout, NULL};
+    int error = tf_helper_start(words, rule ? rule->script : NULL);
+    if (error)
+        report(label, "cannot start a process", error, true);
+    helper_deadline = after(tf_monotonic_ns() + CONVERSION_NS, timeout_ns);
+    memcpy(helper_label, label, strlen(label) + 1);
+    return !error;
+}
+
+/* The pattern as part of a file name, and the rule's first rank unless that is 0. */
+static void make_label(const struct tf_rule *rule, char label[LABEL_SIZE])
+{
+    struct tf_strbuf text = tf_strbuf_in(label, LABEL_SIZE - 16);
+    for (const char *c = rule->pattern; *c; c++) {
+        bool plain = (*c >= 'a' && *c <= 'z') || (*c >= 'A' && *c <= 'Z') || tf_is_digit(*c);
+        tf_strbuf_add(&text, plain ? (char[]){*c, '\0'} : "_");
+    }
+    text.size = LABEL_SIZE;
+    if (tf_rule_first_rank(rule)) {
+        tf_strbuf_add(&text, "-rank");
+        tf_strbuf_add_number(&text, tf_rule_first_rank(rule));
+    }
+}
+
+/* Ranks count alike, and so agree on a snapshot's name without a word. */
+static void name_snapshot(const char *label, char name[TF_SNAPSHOT_NAME_SIZE])
+{
+    static struct {
+        char label[LABEL_SIZE];
+        uint64_t count;
+    } counts[MAX_LABELS];
+    size_t i = 0;
+    while (i + 1 < MAX_LABELS && counts[i].count && strcmp(counts[i].label, label) != 0)
+        i++;
+    memcpy(counts[i].label, label, strlen(label) + 1);
+    struct tf_strbuf text = tf_strbuf_in(name, TF_SNAPSHOT_NAME_SIZE);
+    tf_strbuf_add(&text, TF_SNAPSHOT_PREFIX);
+    tf_strbuf_add(&text, label);
+    tf_strbuf_add(&text, "-");
+    tf_strbuf_add_number(&text, ++counts[i].count);
+}
+
+static uint64_t ranks_covered(const struct tf_rule *rule, uint32_t ranks)
+{
+    uint64_t count = 0;
+    for (uint32_t rank = 0; rank < ranks; rank++)
+        count += tf_rule_covers(rule, rank, TF_ANY);
+    return count;
+}
+
+static void wait_for_first_rank(char directory[TF_PATH_SIZE], const struct tf_rule *rule)
+{
+    struct tf_strbuf text = {directory, strlen(directory), TF_PATH_SIZE, false};
+    tf_strbuf_add(&text, "/" TF_SNAPSHOT_DONE);
+    uint64_t deadline = after(tf_monotonic_ns() + OTHER_RANKS_NS, rule->script_timeout_ns);
+    for (uint64_t nap = NAP_NS; TF_SYSCALL(SYS_faccessat, AT_FDCWD, directory, F_OK) != 0 &&
+                                tf_monotonic_ns() < deadline && goes_on();) {
+        tf_sleep_ns(nap);
+        nap += nap < SECOND ? nap / 8 : 0;
+    }
+}
+
+/* All ranks that the rule covers write into one snapshot, and the first of them sees to the rest.
+ * The program waits for the script only if it is to read what that writes, or to pause anyway. */
+static void inspect(const struct tf_rule *rule, const char *label)
+{
+    static char directory[TF_PATH_SIZE];
+    const struct tf_header *header = tf_buffer.header;
+    uint64_t images = header->ranks && rule->snapshot ? ranks_covered(rule, header->ranks) : 1;
+    bool leads = images <= 1 || header->rank == tf_rule_first_rank(rule);
+    bool waits = rule->reload || rule->pause_ns;
+    directory[0] = '\0';
+    if (rule->snapshot) {
+        char name[TF_SNAPSHOT_NAME_SIZE];
+        name_snapshot(label, name);
+        int error = tf_snapshot_save(name);
+        if (error || !tf_snapshot_path(name, directory)) {
+            report(label, "cannot write its snapshot", error, true);
+            return;
+        }
+    }
+    if (leads) {
+        join_helper();
+        if (start_helper(label, directory, images, false, rule) && waits)
+            join_helper();
+    } else if (waits && rule->script) {
+        wait_for_first_rank(directory, rule);
+    }
+}
+
+static void announce_pause(const char *label)
+{
+    char line[256];
+    struct tf_strbuf text = tf_strbuf_in(line, sizeof line);
+    tf_strbuf_add(&text, "paused by the rule for ");
+    tf_strbuf_add(&text, label);
+    tf_strbuf_add(&text, controllable ? "; to go on: tracefit ctl " : "; to go on: kill -");
+    if (!controllable)
+        tf_strbuf_add_number(&text, (uint64_t)tf_reload_signal());
+    tf_strbuf_add(&text, controllable ? "" : " ");
+    tf_strbuf_add_number(&text, tf_buffer.header->pid);
+    tf_strbuf_add(&text, controllable ? " resume" : "");
+    tf_say_text(line);
+}
+
+static void pause_thread(const struct tf_rule *rule, const char *label, uint32_t resumes_before)
+{
+    bool endless = rule->pause_ns == TF_ENDLESS;
+    if (endless && !tf_reload_signal() && !(controllable && tf_monitor_runs())) {
+        report(label, "it does not pause, as neither a signal nor tracefit ctl could end that", 0,
+               true);
+        return;
+    }
+    TF_STORE(paused, true);
+    if (endless && TF_ACQUIRE(resumes) == resumes_before)
+        announce_pause(label);
+    uint64_t deadline = after(tf_monotonic_ns(), rule->pause_ns);
+    for (uint64_t now; TF_ACQUIRE(resumes) == resumes_before && goes_on() &&
+                       (now = tf_monotonic_ns()) < deadline;)
+        tf_sleep_ns(deadline - now < 5 * NAP_NS ? deadline - now : 5 * NAP_NS);
+    TF_STORE(paused, false);
+}
+
+void tf_actions_take(void *argument)
+{
+    const struct tf_due *due = argument;
+    const struct tf_rule *rule = due->rule;
+    if (begin_turn()) {
+        uint32_t resumes_before = TF_ACQUIRE(resumes);
+        char label[LABEL_SIZE];
+        make_label(rule, label);
+        if ((rule->snapshot || rule->script) && goes_on())
+            inspect(rule, label);
+        if (rule->pause_ns)
+            pause_thread(rule, label, resumes_before);
+        if (rule->reload && goes_on())
+            tf_reload_and_wait();
+        end_turn();
+    }
+    if (due->is_last && rule->then != TF_NO_DETAIL)
+        tf_detail_set_base(rule->then);
+}
+
+/* Making the directory settles who has the number. */
+static int make_next_directory(char name[TF_SNAPSHOT_NAME_SIZE], char directory[TF_PATH_SIZE])
+{
+    static uint64_t number;
+    int error = tf_snapshot_claim();
+    for (bool taken = !error; taken; taken = error == EEXIST) {
+        struct tf_strbuf text = tf_strbuf_in(name, TF_SNAPSHOT_NAME_SIZE);
+        tf_strbuf_add(&text, TF_SNAPSHOT_PREFIX);
+        tf_strbuf_add_number(&text, ++number);
+        error = tf_snapshot_path(name, directory)
+                    ? (int)-TF_SYSCALL(SYS_mkdirat, AT_FDCWD, directory, 0777)
+                    : ENAMETOOLONG;
+    }
+    return error;
+}
+
+int tf_actions_snapshot(char directory[TF_PATH_SIZE])
+{
+    if (tf_thread_is_nested() || !goes_on() || !begin_turn())
+        return EBUSY;
+    char name[TF_SNAPSHOT_NAME_SIZE];
+    int error = make_next_directory(name, directory);
+    if (!error)
+        error = tf_snapshot_save(name);
+    if (error) {
+        report("", "cannot write it", error, true);
+    } else {
+        uint32_t ranks = controllable ? tf_buffer.header->ranks : 0;
+        join_helper();
+        if (!start_helper("", directory, ranks ? ranks : 1, ranks > 1, NULL) || !join_helper())
+            error = EIO;
+    }
+    end_turn();
+    return error;
+}
+
+void tf_actions_resume(void)
+{
+    __atomic_fetch_add(&resumes, 1, __ATOMIC_RELEASE);
+}
+
+bool tf_actions_are_paused(void)
+{
+    return TF_LOAD(paused);
+}
+
+void tf_actions_finish(void)
+{
+    TF_RELEASE(finishing, true);
+    if (begin_turn()) {
+        join_helper();
+        end_turn();
+    }
+}

@@ -1,0 +1,23 @@
+/* What a rule does at its limit: snapshot, script, pause, reload, `then`. The thread that reached
+ * the limit does it all, wherever in the program it is, so this takes no lock of libc's. */
+#ifndef TF_MONITOR_CONTROL_ACTIONS_H
+#define TF_MONITOR_CONTROL_ACTIONS_H
+
+#include "settings/settings.h"
+
+void tf_actions_start(const struct tf_settings *settings);
+
+/* Takes a struct tf_due. */
+void tf_actions_take(void *due);
+
+/* Takes a snapshot of the whole job and waits until it can be read. Returns 0 or an errno. */
+int tf_actions_snapshot(char directory[TF_PATH_SIZE]);
+
+/* Ends a pause, also one that is about to begin. Signal-safe. */
+void tf_actions_resume(void);
+bool tf_actions_are_paused(void);
+
+/* Waits for a script that still runs. */
+void tf_actions_finish(void);
+
+#endif

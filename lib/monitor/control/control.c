@@ -1,0 +1,77 @@
+#include "monitor/control/control.h"
+
+#include <pthread.h>
+
+#include "monitor/control/actions.h"
+#include "monitor/control/helper.h"
+#include "monitor/control/listener.h"
+#include "monitor/control/reload.h"
+#include "monitor/control/rule_set.h"
+#include "monitor/control/snapshot.h"
+#include "monitor/control/unpatch.h"
+#include "monitor/throttle/throttle.h"
+#include "record/selective/detail.h"
+
+/* Nothing wakes the monitor thread for a request: it would have to sleep on a descriptor, which the
+ * program may close and reuse at any time. */
+#define PERIOD_NS 100000000U
+
+static bool listening;
+
+static void suspend_throttling(void *suspended)
+{
+    tf_throttle_suspend(suspended != NULL);
+}
+
+bool tf_control_load(const struct tf_settings *settings, char *error, size_t error_size)
+{
+    return tf_reload_prepare(settings, (struct tf_error){error, error_size});
+}
+
+static void leave_child(void)
+{
+    tf_listener_close();
+    tf_reload_release_signal();
+}
+
+bool tf_control_start(const struct tf_settings *settings)
+{
+    tf_detail_services = (struct tf_detail_services){suspend_throttling, tf_unpatch_wake};
+    tf_actions_start(settings);
+    tf_helper_prepare();
+    tf_reload_start();
+    tf_unpatch_sleep();
+    /* So that the trace has the first level even if no event comes before the next. */
+    struct tf_thread_state *state = tf_hook_begin(TF_FRAME_ADDRESS());
+    if (state)
+        tf_hook_end(state);
+    listening = settings->control;
+    if (listening)
+        tf_listener_open();
+    pthread_atfork(NULL, NULL, leave_child);
+    return true;
+}
+
+uint64_t tf_control_task(void)
+{
+    tf_reload_if_asked();
+    if (listening) {
+        tf_listener_serve();
+        tf_snapshot_watch_job();
+    }
+    uint64_t delay = tf_unpatch_step();
+    return delay < PERIOD_NS ? delay : PERIOD_NS;
+}
+
+void tf_control_finish(void)
+{
+    tf_listener_close();
+    tf_snapshot_close();
+    tf_actions_finish();
+    tf_rule_set_report_unmatched();
+}
+
+void tf_control_add_module(void)
+{
+    tf_rule_set_add_modules();
+}

@@ -1,0 +1,30 @@
+/* The config file: read at the start, and again on request or at the reload signal. */
+#ifndef TF_MONITOR_CONTROL_RELOAD_H
+#define TF_MONITOR_CONTROL_RELOAD_H
+
+#include "settings/settings.h"
+#include "settings/text.h"
+
+/* Reads the rules, before anything is recorded. */
+bool tf_reload_prepare(const struct tf_settings *settings, struct tf_error error);
+
+/* Puts them and the caps in force, and takes the reload signal if the program leaves it alone. */
+void tf_reload_start(void);
+
+/* For a child of fork. */
+void tf_reload_release_signal(void);
+
+/* The file's absolute path, or "". With one, the monitor thread may call libc. */
+const char *tf_reload_path(void);
+
+/* These two are for the monitor thread. If the first fails, all stays as it was. */
+bool tf_reload(struct tf_error error);
+void tf_reload_if_asked(void);
+
+/* Has the monitor thread reload, and waits for that. It makes system calls only. */
+void tf_reload_and_wait(void);
+
+/* The reload signal, or 0 if there is none or the program has taken it. */
+int tf_reload_signal(void);
+
+#endif

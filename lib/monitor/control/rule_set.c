@@ -1,0 +1,368 @@
+#include "monitor/control/rule_set.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/mask.h"
+#include "loader/functions.h"
+#include "monitor/control/actions.h"
+#include "monitor/control/unpatch.h"
+#include "monitor/throttle/throttle.h"
+#include "process/warnings.h"
+#include "record/core/threads.h"
+#include "record/selective/rules.h"
+
+#define HOLD_TIMEOUT_NS 1000000000U
+#define MAX_REPORTED 5U
+
+/* The config file, or one call of tracefit_rule. Several books may share it. */
+struct source {
+    struct tf_config *config;
+    bool is_file;
+    struct tf_live_rule rules[];
+};
+
+struct book {
+    struct tf_rule_set shared;
+    struct book *next_retired;
+    struct source *replaced; /* once it is retired: the source that later books lack */
+    size_t source_count;
+    struct source *sources[]; /* the first that has a rule for a region decides */
+};
+
+/* Among writers. It is not held against the dynamic linker's lock for good: see tf_lock. */
+static struct tf_lock lock;
+static struct book *current, *retired;
+static uint32_t rule_count;
+static int64_t rank;
+
+static uint64_t mix(uint64_t hash, uint64_t number)
+{
+    hash = (hash ^ number) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 29;
+}
+
+static uint64_t mix_ranges(uint64_t hash, const struct tf_ranges *ranges)
+{
+    for (size_t i = 0; i < ranges->count; i++)
+        hash = mix(mix(hash, ranges->at[i].first), ranges->at[i].last);
+    return mix(hash, ranges->count);
+}
+
+/* Covers what decides which invocations are selected. A new script alone restarts no count. */
+static uint64_t signature_of(const struct tf_rule *rule)
+{
+    const uint64_t numbers[] = {rule->from_ns, rule->to_ns, rule->level, rule->skip,
+                                rule->every,   rule->limit, rule->cycles};
+    uint64_t hash = 1;
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        hash = mix(hash, numbers[i]);
+    hash = tf_hash_text(hash, rule->pattern);
+    hash = mix_ranges(mix_ranges(hash, &rule->ranks), &rule->threads);
+    for (unsigned level = 0; level < TF_DETAIL_N; level++)
+        hash = mix_ranges(hash, &rule->invocations[level]);
+    return hash | 1;
+}
+
+static struct source *new_source(struct tf_config *config, bool is_file)
+{
+    struct source *source = calloc(1, sizeof *source + config->rule_count * sizeof *source->rules);
+    if (!source)
+        return NULL;
+    source->config = config;
+    source->is_file = is_file;
+    for (uint32_t i = 0; i < config->rule_count; i++) {
+        const struct tf_rule *rule = &config->rules[i];
+        source->rules[i] = (struct tf_live_rule){.rule = rule, .signature = signature_of(rule)};
+        for (unsigned level = 0; level < TF_DETAIL_N; level++)
+            source->rules[i].lists |= rule->invocations[level].count && !rule->from_ns;
+    }
+    return source;
+}
+
+/* Few rules have actions, so this is not quadratic in practice. */
+static void carry_progress(const struct source *from, struct source *to)
+{
+    for (uint32_t i = 0; i < from->config->rule_count; i++) {
+        uint64_t done = TF_LOAD(from->rules[i].cycles_done);
+        for (uint32_t j = 0; done && j < to->config->rule_count; j++)
+            if (to->rules[j].signature == from->rules[i].signature)
+                to->rules[j].cycles_done = done;
+    }
+}
+
+/* Walks the rules that match one name and cover this rank, from the one that decides first. */
+struct matches {
+    const struct book *book;
+    const char *name, *mangled;
+    size_t source;
+    const struct tf_rule *last;
+};
+
+static struct tf_live_rule *next_match(struct matches *walk)
+{
+    while (walk->source < walk->book->source_count) {
+        struct source *source = walk->book->sources[walk->source];
+        walk->last = tf_config_match(source->config, walk->name, walk->mangled, walk->last);
+        if (!walk->last)
+            walk->source++;
+        else if (tf_rule_covers(walk->last, rank, TF_ANY))
+            return &source->rules[walk->last - source->config->rules];
+    }
+    return NULL;
+}
+
+static void look_up(void *argument)
+{
+    struct tf_rule_question *question = argument;
+    struct matches walk = {(struct book *)question->book, question->name, NULL, 0, NULL};
+    for (struct tf_live_rule *rule; (rule = next_match(&walk));) {
+        TF_STORE(rule->matched, true);
+        if (!question->answer && tf_rule_covers(rule->rule, TF_ANY, question->thread))
+            question->answer = rule;
+    }
+}
+
+struct gathering {
+    const struct book *book;
+    struct tf_ruled_module *module;
+    size_t capacity;
+    bool out_of_memory;
+};
+
+static void add_function(struct gathering *gathering, struct tf_ruled_function function)
+{
+    struct tf_ruled_module *module = gathering->module;
+    if (module->count == gathering->capacity) {
+        size_t capacity = 2 * module->count + 16;
+        module = realloc(gathering->module, sizeof *module + capacity * sizeof *module->functions);
+        gathering->out_of_memory |= !module;
+        if (!module)
+            return;
+        gathering->module = module;
+        gathering->capacity = capacity;
+    }
+    module->functions[module->count++] = function;
+}
+
+static void gather(const struct tf_symbol *symbol, void *context)
+{
+    /* Hooks know a function by an address among its first bytes. */
+    enum { ENTRY_BYTES = 16 };
+    struct gathering *gathering = context;
+    uint64_t size = !symbol->size ? 1 : symbol->size < ENTRY_BYTES ? symbol->size : ENTRY_BYTES;
+    uint64_t start = symbol->start - gathering->module->loaded->module.bias;
+    struct matches walk = {gathering->book, symbol->name, symbol->mangled, 0, NULL};
+    bool decided = false;
+    for (struct tf_live_rule *rule; (rule = next_match(&walk));) {
+        TF_STORE(rule->matched, true);
+        if (!decided)
+            add_function(gathering, (struct tf_ruled_function){start, start + size, rule});
+        decided |= !rule->rule->threads.count;
+    }
+}
+
+static bool is_covered(const struct book *book, const struct tf_loaded *loaded)
+{
+    const struct tf_ruled_module *module = TF_ACQUIRE(book->shared.modules);
+    while (module && module->loaded != loaded)
+        module = module->next;
+    return module;
+}
+
+static void cover(struct book *book, const struct tf_loaded *loaded)
+{
+    struct gathering gathering = {book, calloc(1, sizeof *gathering.module), 0, false};
+    if (gathering.module) {
+        gathering.module->loaded = loaded;
+        tf_functions_each(loaded, false, gather, &gathering);
+    }
+    if (!gathering.module || gathering.out_of_memory)
+        tf_warn("the rules apply only to a part of %s: out of memory", loaded->path);
+    if (!gathering.module)
+        return;
+    gathering.module->next = TF_ACQUIRE(book->shared.modules);
+    while (!TF_SWAP_IF(book->shared.modules, gathering.module->next, gathering.module)) {
+    }
+}
+
+static bool has_rules(const struct book *book)
+{
+    return book->source_count > 1 || book->sources[0]->config->rule_count;
+}
+
+/* For all of them, since a module may have come back at another place. */
+static void set_hints(const struct book *book)
+{
+    for (const struct tf_ruled_module *module = TF_ACQUIRE(book->shared.modules); module;
+         module = module->next)
+        for (size_t i = 0; i < module->count; i++)
+            TF_STORE(*tf_rule_hint(module->loaded->module.bias + module->functions[i].low), true);
+}
+
+/* A program that was compiled with -finstrument-functions by hand does not announce itself. */
+static bool cover_new_modules(struct book *book)
+{
+    bool found = false;
+    for (const struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next) {
+        const struct tf_module *module = &loaded->module;
+        if (has_rules(book) && !module->unloaded && (module->hooks || module->is_program) &&
+            !is_covered(book, loaded)) {
+            cover(book, loaded);
+            found = true;
+        }
+    }
+    set_hints(book);
+    return found;
+}
+
+void tf_rule_set_add_modules(void)
+{
+    struct book *book = (struct book *)tf_rules_borrow();
+    if (book)
+        cover_new_modules(book);
+    tf_rules_return();
+}
+
+static void free_retired(void)
+{
+    while (retired && tf_rules_are_idle()) {
+        struct book *book = retired;
+        retired = book->next_retired;
+        for (struct tf_ruled_module *module = book->shared.modules, *next; module; module = next) {
+            next = module->next;
+            free(module);
+        }
+        if (book->replaced)
+            tf_config_free(book->replaced->config);
+        free(book->replaced);
+        free(book);
+    }
+}
+
+void tf_rule_set_collect(void)
+{
+    if (!TF_LOAD(lock.owner) && tf_lock(&lock, &retired)) {
+        free_retired();
+        tf_unlock(&lock);
+    }
+}
+
+/* False if a thread may still be reading the book that was in force. */
+static bool install(struct book *book)
+{
+    uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
+    bool all_held = tf_threads_hold(HOLD_TIMEOUT_NS);
+    tf_rules_install(&book->shared);
+    tf_threads_release();
+    tf_mask(SIG_SETMASK, mask);
+    return all_held;
+}
+
+static bool replaces(const struct source *source, const struct source *other)
+{
+    if (source->is_file || other->is_file)
+        return source->is_file == other->is_file;
+    return strcmp(source->config->rules->pattern, other->config->rules->pattern) == 0;
+}
+
+/* The file comes first, then the program's rules from the latest. */
+static struct book *next_edition(struct source *source, struct source **replaced)
+{
+    size_t before = current ? current->source_count : 0;
+    struct book *book = calloc(1, sizeof *book + (before + 1) * sizeof(struct source *));
+    if (!book)
+        return NULL;
+    book->shared = (struct tf_rule_set){NULL, current ? current->shared.edition + 1 : 1, look_up,
+                                        tf_actions_take};
+    size_t next = 0;
+    if (before && current->sources[0]->is_file && !source->is_file)
+        book->sources[book->source_count++] = current->sources[next++];
+    book->sources[book->source_count++] = source;
+    for (; next < before; next++) {
+        if (replaces(source, current->sources[next]))
+            *replaced = current->sources[next];
+        else
+            book->sources[book->source_count++] = current->sources[next];
+    }
+    return book;
+}
+
+static bool publish(struct source *source)
+{
+    struct source *replaced = NULL;
+    struct book *book = next_edition(source, &replaced);
+    if (!book)
+        return false;
+    if (!current)
+        rank = tf_launcher_rank();
+    cover_new_modules(book);
+    if (replaced)
+        carry_progress(replaced, source);
+    if (install(book) && current) {
+        current->replaced = replaced;
+        current->next_retired = retired;
+        retired = current;
+    }
+    current = book;
+    /* A module that announced itself meanwhile saw the old book. */
+    if (cover_new_modules(book))
+        install(book);
+    TF_STORE(rule_count, rule_count + source->config->rule_count -
+                             (replaced ? replaced->config->rule_count : 0));
+    tf_throttle_release_ruled();
+    tf_unpatch_sync();
+    free_retired();
+    return true;
+}
+
+static bool take_over(struct tf_config *config, bool is_file, struct tf_error error)
+{
+    struct source *source = new_source(config, is_file);
+    bool locked = source && tf_lock(&lock, config);
+    bool published = locked && publish(source);
+    if (locked)
+        tf_unlock(&lock);
+    if (published)
+        return true;
+    tf_error_set(error, source && !locked ? "another thread keeps changing the rules"
+                                          : "no memory for the rules");
+    free(source);
+    tf_config_free(config);
+    return false;
+}
+
+bool tf_rule_set_set_file(struct tf_config *config, struct tf_error error)
+{
+    return take_over(config, true, error);
+}
+
+bool tf_rule_set_add_rule(struct tf_config *config, struct tf_error error)
+{
+    return take_over(config, false, error);
+}
+
+uint32_t tf_rule_set_rule_count(void)
+{
+    return TF_LOAD(rule_count);
+}
+
+/* Ranks may run different code, so only the first that a rule covers speaks for it. */
+void tf_rule_set_report_unmatched(void)
+{
+    const struct book *book = (struct book *)tf_rules_borrow();
+    unsigned count = 0;
+    for (size_t i = 0; book && i < book->source_count; i++) {
+        const struct source *source = book->sources[i];
+        for (uint32_t j = 0; j < source->config->rule_count; j++) {
+            const struct tf_rule *rule = source->rules[j].rule;
+            if (!TF_LOAD(source->rules[j].matched) && tf_rule_first_rank(rule) == (uint64_t)rank &&
+                count++ < MAX_REPORTED)
+                tf_warn("the rule for '%.200s' matched no function or region", rule->pattern);
+        }
+    }
+    if (count > MAX_REPORTED)
+        tf_warn("%u more rules matched no function or region", count - MAX_REPORTED);
+    tf_rules_return();
+}

@@ -1,0 +1,43 @@
+/* The monitor thread: one thread that does the library's periodic work, so that hooks do none.
+ *
+ * It is an ordinary pthread. But once libc has started one, malloc, stdio and std::shared_ptr take
+ * their slower, locked ways. So in a program that has no threads, it is started by a second copy of
+ * libc, from dlmopen, and the program's copy does not count it. For that to be true of all that
+ * this copy guards, a task may use floating point, string functions and system calls, but no
+ * malloc, stdio, <ctype.h>, pthread function or dynamic linker. All signals are blocked on it.
+ *
+ * That thread also has a table of descriptors to itself, so what it opens never takes a number from
+ * the program. It holds only those of base/descriptors.h: a task reports with tf_note. */
+#ifndef TF_MONITOR_MONITOR_H
+#define TF_MONITOR_MONITOR_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Returns the nanoseconds until it is to run again, or 0 for never. It may run a third earlier. */
+typedef uint64_t (*tf_task)(void);
+
+/* Before tf_monitor_start. A task first runs at once. Tasks run late while nothing is recorded. */
+void tf_monitor_add(tf_task task);
+
+/* With `needs_libc` the program's libc starts it, and tasks may call anything. */
+bool tf_monitor_start(bool needs_libc);
+
+/* Returns once no task runs or will, or after `timeout_ns`. Signal-safe. */
+void tf_monitor_stop(uint64_t timeout_ns);
+
+/* Makes a task run soon, whatever it last returned. Signal-safe. */
+void tf_monitor_wake(tf_task task);
+
+/* Whether it has been started and will run tasks. */
+bool tf_monitor_runs(void);
+
+/* Whether the program's libc knows of it. */
+bool tf_monitor_is_counted(void);
+
+/* Ends the thread for a moment. If that has worked, the caller must start its successor with
+ * tf_monitor_return. Both keep errno. */
+bool tf_monitor_leave(void);
+void tf_monitor_return(void);
+
+#endif

@@ -1,0 +1,155 @@
+#include "monitor/series/series.h"
+
+#include "base/clock.h"
+#include "base/run_queue.h"
+#include "base/system.h"
+#include "buffer/tables.h"
+#include "monitor/series/rows.h"
+#include "record/core/threads.h"
+
+#define SHORTEST_INTERVAL_NS 10000000U
+#define CALM_INTERVAL_NS 100000000U
+/* Reading a path takes some tens of nanoseconds. This keeps all reading below 0.5 % of a CPU. */
+#define INTERVAL_NS_PER_PATH 10000U
+#define SHARE_OF_TABLES 12U
+/* Regions with higher ids count in their threads' lanes only. */
+#define WATCHED_REGIONS 65536U
+
+struct total {
+    uint64_t exclusive, calls;
+};
+
+/* The totals at the last reading. Only the pages for ids in use are ever touched. */
+static struct {
+    struct total before, now;
+} regions[WATCHED_REGIONS];
+static uint64_t threads[TF_MAX_THREADS + 1][TF_ACTIVITY_N];
+
+static struct tf_rows rows;
+static uint64_t last_time, last_starved_ns;
+static uint32_t main_tid;
+
+bool tf_series_start(const struct tf_settings *settings)
+{
+    (void)settings;
+    struct tf_header *header = tf_image();
+    size_t size;
+    struct tf_series plan = tf_rows_plan(header->tables_size / SHARE_OF_TABLES, &size);
+    struct tf_series *series = tf_table_alloc(size, TF_NEED_FRAME);
+    if (!series) {
+        tf_count_limit(TF_LIMIT_TABLES, 1);
+        return false;
+    }
+    *series = plan;
+    tf_rows_init(&rows, series);
+    main_tid = (uint32_t)TF_SYSCALL(SYS_gettid);
+    last_starved_ns = tf_run_queue_wait_ns(main_tid);
+    last_time = tf_ticks();
+    TF_FOR_EACH (struct tf_thread, thread, header->threads)
+        if (thread->index == 0)
+            last_time = thread->first_time;
+    TF_RELEASE(header->sections[TF_SECTION_SERIES], tf_ref_of(series));
+    return true;
+}
+
+/* A total that was read in the middle of an event can be ahead. It then waits to be overtaken. */
+static uint64_t growth(uint64_t *before, uint64_t now)
+{
+    uint64_t grown = now > *before ? now - *before : 0;
+    *before += grown;
+    return grown;
+}
+
+/* The path that a thread has been on since its latest event, and its exclusive time up to `time`.
+ * Null if events come so fast that there is nothing to add. */
+static const struct tf_path *current_path(const struct tf_thread *thread, uint64_t time,
+                                          uint64_t *exclusive)
+{
+    uint64_t since = TF_ACQUIRE(thread->now);
+    const struct tf_frame *top = TF_ACQUIRE(thread->top);
+    const struct tf_path *path = top ? TF_ACQUIRE(top->path) : NULL;
+    if (!path || since >= time || thread->kind != TF_THREAD_PROGRAM || TF_LOAD(thread->ended_time))
+        return NULL;
+    *exclusive = TF_ACQUIRE(path->exclusive) + (time - since);
+    return TF_ACQUIRE(thread->now) == since ? path : NULL;
+}
+
+/* Returns how many paths it read. */
+static uint64_t read_thread(struct tf_thread *thread, uint64_t time, struct tf_interval *row)
+{
+    uint64_t sums[TF_ACTIVITY_N] = {0}, current_exclusive = 0, count = 0;
+    uint64_t idle = tf_thread_idle_since(tf_state_of(thread));
+    const struct tf_path *current =
+        current_path(thread, idle && idle < time ? idle : time, &current_exclusive);
+    bool worker = false;
+    TF_FOR_EACH (struct tf_path, path, thread->paths) {
+        uint64_t exclusive = path == current ? current_exclusive : TF_LOAD(path->exclusive);
+        const struct tf_region *region = tf_at(path->region);
+        count++;
+        if (!region) {
+            sums[TF_ACTIVITY_USEFUL] += thread->index == 0 ? exclusive : 0;
+            continue;
+        }
+        sums[region->activity] += exclusive;
+        worker |= region->class_ == TF_CLASS_OPENMP || region->activity == TF_ACTIVITY_MPI;
+        if (region->id < WATCHED_REGIONS) {
+            regions[region->id].now.exclusive += exclusive;
+            regions[region->id].now.calls += TF_LOAD(path->calls);
+        }
+    }
+    if (thread->kind != TF_THREAD_PROGRAM)
+        return count;
+    uint32_t own_lanes = rows.series->lanes - TF_SERIES_SUM_LANES;
+    struct tf_lane *lane =
+        tf_lanes_of(row) + (thread->index < own_lanes ? thread->index : own_lanes + !worker);
+    for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
+        lane->time[activity] += (float)growth(&threads[thread->index][activity], sums[activity]);
+    return count;
+}
+
+static uint64_t record_interval(uint64_t time)
+{
+    struct tf_header *header = tf_image();
+    struct tf_interval *row = tf_rows_open(&rows);
+    row->start = last_time;
+    row->starved = (float)tf_ns_to_ticks(growth(&last_starved_ns, tf_run_queue_wait_ns(main_tid)));
+    /* Beside instrumentation, samples would count the same time again. */
+    bool sampled = !(TF_LOAD(header->hooks) & (1U << TF_HOOK_XRAY | 1U << TF_HOOK_INSTRUMENT));
+    uint64_t paths = 0;
+    TF_FOR_EACH (struct tf_thread, thread, header->threads)
+        if (thread->kind == TF_THREAD_PROGRAM || (thread->kind == TF_THREAD_SAMPLES && sampled))
+            paths += read_thread(thread, time, row);
+    uint32_t count = TF_ACQUIRE(header->region_count);
+    for (uint32_t id = 0; id < count && id < WATCHED_REGIONS; id++) {
+        struct total *before = &regions[id].before, *now = &regions[id].now;
+        tf_rows_offer(rows.series, row,
+                      (struct tf_share){id, (float)growth(&before->exclusive, now->exclusive),
+                                        (float)growth(&before->calls, now->calls)});
+        *now = (struct total){0};
+    }
+    tf_rows_publish(&rows, time);
+    last_time = time;
+    return paths;
+}
+
+uint64_t tf_series_tick(void)
+{
+    uint64_t time = tf_ticks();
+    if (time < last_time + tf_ns_to_ticks(SHORTEST_INTERVAL_NS / 2))
+        return SHORTEST_INTERVAL_NS;
+    uint64_t for_cost = record_interval(time) * INTERVAL_NS_PER_PATH;
+    uint64_t elapsed = tf_ticks_to_ns(time - tf_image()->clock.start.ticks);
+    uint64_t for_room = elapsed / rows.series->rows;
+    /* Waking a hundred times a second costs half a percent. */
+    uint64_t for_calm = elapsed / 50 < CALM_INTERVAL_NS ? elapsed / 50 : CALM_INTERVAL_NS;
+    uint64_t period = for_cost > for_room ? for_cost : for_room;
+    period = period > for_calm ? period : for_calm;
+    return period > SHORTEST_INTERVAL_NS ? period : SHORTEST_INTERVAL_NS;
+}
+
+void tf_series_finish(void)
+{
+    uint64_t time = tf_ticks();
+    if (time > last_time)
+        record_interval(time);
+}

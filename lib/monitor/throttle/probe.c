@@ -1,0 +1,139 @@
+#include "monitor/throttle/probe.h"
+
+#include <float.h>
+
+#include "monitor/throttle/switch.h"
+
+#define SAMPLE_NS 2e5
+#define SHORTEST_PAUSE_NS 2e7
+#define LONGEST_PROBE_NS 1e10
+#define FEWEST_CALLS 64U
+
+static bool running, sampled;
+static struct tf_usage start;
+static double probed_cost, next_time;
+
+bool tf_probe_is_running(void)
+{
+    return running;
+}
+
+void tf_probe_learn(const struct tf_throttle_table *table, struct tf_watched *function,
+                    double own_ns, double trust)
+{
+    double calls = (double)(function->now.calls - function->mark.calls);
+    function->rate += (float)(trust * (calls / own_ns - function->rate));
+    /* Half of the hooks' time lies between their two readings of the clock. */
+    double mean = tf_mean_ns(function) - table->call_ps[TF_CLASS_FUNCTION] / 2000.0;
+    if (calls > 0)
+        function->mean_ns += (float)(trust * ((mean > 1 ? mean : 1) - function->mean_ns));
+}
+
+void tf_probe_estimate(const struct tf_throttle_table *table, double own_ns)
+{
+    TF_FOR_EACH_WATCHED (function, table) {
+        if (function->state != TF_THROTTLED)
+            continue;
+        function->stored.missed_calls += (uint64_t)(function->rate * own_ns);
+        function->stored.missed_ns += (uint64_t)(function->rate * own_ns * function->mean_ns);
+    }
+}
+
+static bool begin(const struct tf_throttle_table *table, const struct tf_usage *usage)
+{
+    TF_FOR_EACH_WATCHED (function, table) {
+        if (function->state == TF_THROTTLED) {
+            tf_switch(function, TF_PROBED);
+            running = true;
+        }
+    }
+    start = *usage;
+    sampled = false;
+    probed_cost = 0;
+    return running;
+}
+
+static double budget_of(const struct tf_throttle_rules *rules)
+{
+    return rules->budget > 0 ? rules->budget : 0.02;
+}
+
+/* A program that works in phases calls a function in bursts, so being quiet for a moment proves
+ * little. The longer the run, the longer it must be. */
+static enum tf_watched_state judge(const struct tf_throttle_table *table,
+                                   const struct tf_throttle_rules *rules,
+                                   const struct tf_watched *function, const struct tf_usage *usage,
+                                   double *room)
+{
+    double age = usage->time - start.time;
+    uint64_t calls = function->now.calls - function->mark.calls;
+    bool by_rule = function->stored.by_rule,
+         is_proven = age > usage->time / 16 + 5e7 || age > LONGEST_PROBE_NS;
+    if (tf_mean_ns(function) >= (by_rule ? rules->below_ns : rules->long_ns))
+        return is_proven || calls >= FEWEST_CALLS ? TF_PATCHED : TF_PROBED;
+    if (by_rule)
+        return is_proven || calls >= FEWEST_CALLS ? TF_THROTTLED : TF_PROBED;
+
+    /* It must fit twice over, or it would soon be throttled again. */
+    double share = (double)calls * table->call_ps[TF_CLASS_FUNCTION] / 1000 * rules->surcharge *
+                   function->busiest_share / age;
+    if (calls >= FEWEST_CALLS && 2 * share > *room && share > rules->budget / 100)
+        return TF_THROTTLED;
+    *room -= 2 * share;
+    return is_proven ? TF_PATCHED : TF_PROBED;
+}
+
+/* Probes at a fixed pace could fall in step with the program. */
+static double jitter(void)
+{
+    static uint32_t state = 1;
+    state = state * 1664525 + 1013904223;
+    return 0.5 + state / 4294967296.0;
+}
+
+/* A probe costs its calls, the exits that find no call after it, and the monitor thread's turns. */
+static double pause_after(const struct tf_throttle_rules *rules, const struct tf_usage *usage)
+{
+    double cost =
+        probed_cost * rules->surcharge + SAMPLE_NS / 2 + 2 * (usage->upkeep - start.upkeep);
+    double pause = cost / (TF_PROBE_SHARE * budget_of(rules)) - (usage->time - start.time);
+    return (pause > SHORTEST_PAUSE_NS ? pause : SHORTEST_PAUSE_NS) * jitter();
+}
+
+double tf_probe_step(const struct tf_throttle_table *table, const struct tf_throttle_rules *rules,
+                     const struct tf_usage *usage, double room)
+{
+    if (!running && usage->time < next_time)
+        return next_time - usage->time;
+    if (!running)
+        return begin(table, usage) ? SAMPLE_NS : DBL_MAX;
+
+    double age = usage->time - start.time;
+    if (usage->cpu - start.cpu < SAMPLE_NS / 4 && age < SHORTEST_PAUSE_NS)
+        return age > SAMPLE_NS ? age : SAMPLE_NS;
+    running = false;
+    TF_FOR_EACH_WATCHED (function, table) {
+        if (function->state != TF_PROBED)
+            continue;
+        if (!sampled)
+            tf_probe_learn(table, function, tf_own_cpu(&start, usage), 0.25);
+        enum tf_watched_state state = judge(table, rules, function, usage, &room);
+        if (state == TF_THROTTLED)
+            probed_cost += (double)(function->now.calls - function->mark.calls) *
+                           function->busiest_share * table->call_ps[TF_CLASS_FUNCTION] / 1000;
+        if (state != TF_PROBED)
+            tf_switch(function, state);
+        running |= function->state == TF_PROBED;
+    }
+    sampled = true;
+    if (running)
+        return age;
+    next_time = usage->time + pause_after(rules, usage);
+    return next_time - usage->time;
+}
+
+void tf_probe_postpone(const struct tf_usage *usage)
+{
+    if (next_time < usage->time + 4 * SHORTEST_PAUSE_NS)
+        next_time = usage->time + 4 * SHORTEST_PAUSE_NS;
+}

@@ -1,0 +1,337 @@
+#include "monitor/throttle/throttle.h"
+
+#include "monitor/throttle/choose.h"
+#include "monitor/throttle/cost.h"
+#include "monitor/throttle/probe.h"
+#include "monitor/throttle/switch.h"
+#include "process/module.h"
+#include "record/selective/detail.h"
+
+/* A burst at the start says little about the run: it may spend the budget of this much time. */
+#define ADVANCE_NS 4e8
+/* After a decision, the next needs an excess worth the budget of this much time. */
+#define SLACK_NS 2e7
+/* Throttling aims a little lower than it must, since a program's pace varies. */
+#define AIM 0.8
+/* Unpatching a function that costs less than this share of the budget is not worth its loss,
+ * unless there are very many such. */
+#define TRIFLE 0.005
+
+/* Its four system calls cost about as much as recording this many calls. */
+#define CALLS_PER_UNPATCHING 200U
+
+#define DEFAULT_RULE_CALLS 100000U
+#define DEFAULT_RULE_BELOW_NS 10000U
+#define MAX_CANDIDATES 1024U
+#define SHORTEST_PERIOD_NS 1e6
+#define LONGEST_PERIOD_NS 1e8
+#define IDLE_PERIOD_NS 1e9 /* only to estimate the overhead */
+#define EXITS_PERIOD_NS 5e4
+
+static struct tf_throttle_table *table;
+static struct tf_throttle_rules rules;
+
+/* The monitor thread's turns and suspensions exclude each other. */
+static struct tf_lock lock;
+static unsigned suspensions;
+static uint64_t suspended_since, suspended_ns; /* the second since the last look */
+static bool was_idle;
+
+static struct tf_usage usage;
+static struct tf_usage mark; /* at the last decision */
+static uint64_t start_up_ns;
+static double credit; /* what functions may still cost */
+
+bool tf_throttle_start(const struct tf_settings *settings)
+{
+    table = tf_table_alloc(sizeof *table, TF_NEED_VITAL);
+    if (!table)
+        return false;
+    tf_cost_calibrate(table);
+    table->budget_ppm = (uint64_t)(settings->overhead * 1e6);
+    tf_image()->sections[TF_SECTION_THROTTLE] = tf_ref_of(table);
+
+    rules.budget = settings->overhead;
+    if (rules.budget > 0) {
+        /* Ten levels of such calls would just use the budget. */
+        double long_ns = 10 * (table->call_ps[TF_CLASS_FUNCTION] / 1000.0) / rules.budget;
+        rules.long_ns = long_ns < 1e4 ? 1e4 : long_ns > 1e5 ? 1e5 : long_ns;
+        credit = rules.budget * ADVANCE_NS;
+    }
+    if (settings->throttle_calls || settings->throttle_below_ns) {
+        rules.calls = settings->throttle_calls ? settings->throttle_calls : DEFAULT_RULE_CALLS;
+        rules.below_ns = (double)(settings->throttle_below_ns ? settings->throttle_below_ns
+                                                              : DEFAULT_RULE_BELOW_NS);
+    }
+    if (!table->call_ps[TF_CLASS_FUNCTION])
+        return false;
+    tf_watch_init(table, rules.budget > 0 || rules.calls ? rules.calls : UINT64_MAX);
+    /* The first is too much on a shared core, and the second in a program that loaded us late. */
+    uint64_t elapsed = tf_monotonic_ns() - tf_image()->clock.start.monotonic_ns;
+    uint64_t cpu = tf_thread_cpu_ns();
+    table->upkeep_ns = start_up_ns = elapsed < cpu ? elapsed : cpu;
+    return true;
+}
+
+/* What unpatching cannot remove comes off the budget, but functions always get half of it. */
+static double allowance_since(const struct tf_usage *then)
+{
+    double others = usage.other_cost - then->other_cost + usage.upkeep - then->upkeep;
+    double budget = rules.budget * tf_own_time(usage.time - then->time,
+                                               usage.function_cost - then->function_cost + others);
+    return budget - others > budget / 2 ? budget - others : budget / 2;
+}
+
+/* A kept call is written out at the end, which costs more than its hooks did. But no more is
+ * written than the buffer holds, so in a long run that is nothing. */
+static double surcharge(void)
+{
+    const struct tf_header *header = tf_image();
+    double calls = (double)(header->bin_count - TF_LOAD(header->bins_used)) * header->bin_size / 4;
+    double writing = calls * TF_FLUSH_COST_FACTOR * table->call_ps[TF_CLASS_FUNCTION] / 1000;
+    bool keeps = TF_LOAD(tf_process.detail) == TF_DETAIL_FULL &&
+                 TF_LOAD(tf_detail_caps[TF_CLASS_FUNCTION]) == TF_DETAIL_FULL;
+    return keeps && writing > rules.budget * usage.time / 2 ? 1 + TF_FLUSH_COST_FACTOR : 1;
+}
+
+static bool may_throttle(const struct tf_watched *function)
+{
+    return function->state == TF_PATCHED && !TF_LOAD(tf_watched_region(function)->rule);
+}
+
+static double busiest_share(void)
+{
+    double all = usage.all_threads_function_cost - mark.all_threads_function_cost;
+    return all > 0 ? (usage.function_cost - mark.function_cost) / all : 1;
+}
+
+static void throttle(struct tf_watched *function, bool by_rule)
+{
+    tf_probe_learn(table, function, tf_own_cpu(&mark, &usage), 1);
+    function->busiest_share = (float)busiest_share();
+    function->stored.by_rule = by_rule;
+    tf_switch(function, TF_THROTTLED);
+    tf_probe_postpone(&usage);
+}
+
+static void begin_new_span(void)
+{
+    mark = usage;
+    TF_FOR_EACH_WATCHED (function, table)
+        if (function->state == TF_PATCHED)
+            function->mark = function->now;
+}
+
+static void apply_fixed_rule(void)
+{
+    TF_FOR_EACH_WATCHED (function, table)
+        if (may_throttle(function) && function->now.calls - function->mark.calls >= rules.calls &&
+            tf_mean_ns(function) < rules.below_ns)
+            throttle(function, true);
+}
+
+/* What the calls of a function since its mark have cost the busiest thread, roughly. */
+static double cost_since_mark(const struct tf_watched *function)
+{
+    return (double)(function->now.calls - function->mark.calls) * busiest_share() *
+           table->call_ps[TF_CLASS_FUNCTION] / 1000 * rules.surcharge;
+}
+
+/* Probes have their own share. */
+static double allowance_of_patched_functions(void)
+{
+    return allowance_since(&mark) * (1 - TF_PROBE_SHARE);
+}
+
+/* A library's functions have to be unpatched again each time that it is opened. */
+static bool repays_unpatching(const struct tf_watched *function)
+{
+    tf_ref module = TF_LOAD(tf_watched_region(function)->module);
+    const struct tf_loaded *loaded = module ? tf_modules_first() : NULL;
+    while (loaded && TF_LOAD(loaded->stored) != module)
+        loaded = loaded->next;
+    uint64_t loads = loaded ? TF_LOAD(loaded->loads) : 0;
+    return loads < 2 || function->now.calls >= loads * CALLS_PER_UNPATCHING;
+}
+
+static bool is_candidate(const struct tf_watched *function)
+{
+    return may_throttle(function) && tf_mean_ns(function) < rules.long_ns &&
+           repays_unpatching(function);
+}
+
+/* True if it throttled something. */
+static bool apply_budget(double cost)
+{
+    double allowance = allowance_of_patched_functions();
+    if (credit > 0 || cost < allowance + rules.budget * SLACK_NS)
+        return false;
+
+    double trifles = 0, trifle = TRIFLE * allowance;
+    TF_FOR_EACH_WATCHED (function, table)
+        if (is_candidate(function) && cost_since_mark(function) <= trifle)
+            trifles += cost_since_mark(function);
+    if (trifles > allowance / 2)
+        trifle = 0;
+
+    static struct tf_candidate candidates[MAX_CANDIDATES];
+    size_t count = 0;
+    TF_FOR_EACH_WATCHED (function, table)
+        if (count < MAX_CANDIDATES && is_candidate(function) && cost_since_mark(function) > trifle)
+            candidates[count++] = (struct tf_candidate){cost_since_mark(function),
+                                                        tf_mean_ns(function), false, function};
+    tf_choose(candidates, count, cost - AIM * allowance);
+    for (size_t i = 0; i < count; i++)
+        if (candidates[i].chosen)
+            throttle(candidates[i].function, false);
+    begin_new_span();
+    return count > 0;
+}
+
+/* The calls of probes are paid for by the pauses between them, and no reason to throttle others. */
+static double cost_of_patched_functions(void)
+{
+    double patched = 0;
+    TF_FOR_EACH_WATCHED (function, table)
+        if (function->state == TF_PATCHED || function->state == TF_UNTOUCHABLE)
+            patched += cost_since_mark(function);
+    return patched;
+}
+
+/* Looks come at a share of the run so far, so a new phase costs little before it is seen. */
+static double period(void)
+{
+    double ns = usage.time / 16;
+    return ns < SHORTEST_PERIOD_NS  ? SHORTEST_PERIOD_NS
+           : ns > LONGEST_PERIOD_NS ? LONGEST_PERIOD_NS
+                                    : ns;
+}
+
+static double least(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static void look(double upkeep)
+{
+    struct tf_usage before = usage;
+    usage.upkeep = upkeep;
+    table->upkeep_ns = start_up_ns + (uint64_t)upkeep;
+    tf_watch_look(&usage);
+    rules.surcharge = surcharge();
+    /* At the level off, no call is missed for being throttled. And what selected invocations cost
+     * is no reason to throttle, unless they are too brief to matter. */
+    bool skip = was_idle || tf_detail_is_idle() || suspensions ||
+                (double)suspended_ns > (usage.time - before.time) / 4;
+    was_idle = tf_detail_is_idle();
+    suspended_ns = 0;
+    if (suspensions)
+        suspended_since = tf_monotonic_ns();
+    if (skip) {
+        begin_new_span();
+        return;
+    }
+    tf_probe_estimate(table, tf_own_cpu(&before, &usage));
+    credit +=
+        allowance_since(&before) - (usage.function_cost - before.function_cost) * rules.surcharge;
+}
+
+/* Exits that find no call are slow. One call that stays open must not make all others wait. */
+static double exits_delay(unsigned tried_in_vain)
+{
+    static double delay = EXITS_PERIOD_NS;
+    unsigned count = 0;
+    TF_FOR_EACH_WATCHED (function, table)
+        count += function->state == TF_THROTTLED && function->exits_patched;
+    delay = count > tried_in_vain ? EXITS_PERIOD_NS : least(2 * delay, LONGEST_PERIOD_NS);
+    return count ? delay : LONGEST_PERIOD_NS;
+}
+
+/* Returns the nanoseconds until the next turn. */
+static double take_turn(void)
+{
+    if (rules.budget <= 0 && !rules.calls)
+        return IDLE_PERIOD_NS;
+    if (suspensions)
+        return period();
+
+    double delay = period();
+    unsigned exits_remain = 0;
+    TF_FOR_EACH_WATCHED (function, table)
+        exits_remain += function->state == TF_THROTTLED && !tf_switch_off_exits(function);
+
+    if (rules.calls)
+        apply_fixed_rule();
+    double cost = cost_of_patched_functions(), span = usage.time - mark.time;
+    double room = span > 0 ? (AIM * allowance_of_patched_functions() - cost) / span : 0;
+    if (rules.budget > 0 && apply_budget(cost))
+        delay = least(delay, 4 * SHORTEST_PERIOD_NS);
+    delay = least(delay, tf_probe_step(table, &rules, &usage, room));
+
+    return least(delay, exits_delay(exits_remain));
+}
+
+uint64_t tf_throttle_task(void)
+{
+    if (!tf_lock(&lock, &lock))
+        return (uint64_t)LONGEST_PERIOD_NS;
+    uint64_t start = tf_thread_cpu_ns();
+    look((double)start);
+    double look_ns = (double)(tf_thread_cpu_ns() - start), delay = take_turn();
+    /* With very many paths, a look is slow. */
+    if (delay > SHORTEST_PERIOD_NS && delay < 100 * look_ns && !tf_probe_is_running())
+        delay = 100 * look_ns;
+    tf_unlock(&lock);
+    return (uint64_t)delay + 1;
+}
+
+void tf_throttle_finish(void)
+{
+    if (tf_lock(&lock, &lock)) {
+        look(usage.upkeep);
+        tf_unlock(&lock);
+    }
+}
+
+void tf_throttle_suspend(bool suspended)
+{
+    if (!table || !tf_lock(&lock, &suspended))
+        return;
+    bool changes = suspensions == (suspended ? 0 : 1);
+    if (suspended)
+        suspensions++;
+    else if (suspensions)
+        suspensions--;
+    if (changes && suspended)
+        suspended_since = tf_monotonic_ns();
+    else if (changes)
+        suspended_ns += tf_monotonic_ns() - suspended_since;
+    TF_FOR_EACH_WATCHED (function, table)
+        if (changes && function->state == TF_THROTTLED && tf_switch_hooks(function, !suspended))
+            tf_switch_off_exits(function);
+    tf_unlock(&lock);
+}
+
+void tf_throttle_add_module(uintptr_t low, uintptr_t high)
+{
+    if (!table || !tf_lock(&lock, &low))
+        return;
+    TF_FOR_EACH_WATCHED (function, table)
+        if (!suspensions && function->state == TF_THROTTLED &&
+            tf_watched_region(function)->address - low < high - low &&
+            tf_switch_hooks(function, true))
+            tf_switch_off_exits(function);
+    tf_unlock(&lock);
+}
+
+void tf_throttle_release_ruled(void)
+{
+    int owner = 0;
+    if (!table || !tf_lock(&lock, &owner))
+        return;
+    TF_FOR_EACH_WATCHED (function, table)
+        if ((function->state == TF_THROTTLED || function->state == TF_PROBED) &&
+            TF_LOAD(tf_watched_region(function)->rule))
+            tf_switch(function, TF_PATCHED);
+    tf_unlock(&lock);
+}

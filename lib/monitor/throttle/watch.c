@@ -1,0 +1,189 @@
+#include "monitor/throttle/watch.h"
+
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/run_queue.h"
+
+/* Threads whose indexes differ by this count as one. */
+#define THREAD_SLOTS 1024U
+
+/* A path that has cost less than this share of the run so far is not worth an entry. */
+#define NOTICEABLE 5e-6
+#define FEWEST_CALLS 256U
+
+/* Totals are read while their threads add to them. One that is a call behind does no harm. */
+#define RACY __attribute__((no_sanitize("thread")))
+
+struct cost {
+    double functions, others;
+};
+
+struct thread_times {
+    uint64_t cpu, waited; /* 0 if unknown */
+};
+
+/* The thread whose time counts: the busiest of the latest look that had one. */
+static struct {
+    uint32_t tid;
+    struct thread_times times;
+    uint64_t carried;
+} followed;
+
+static struct tf_throttle_table *table;
+static uint64_t enough_calls;
+
+/* Set aside at the start: a program with many functions fills the tables before it gets hot. */
+static struct tf_watched *spare;
+static size_t spare_count;
+
+static struct cost costs[THREAD_SLOTS], earlier_costs[THREAD_SLOTS];
+static uint64_t last_look_ns;
+
+static void start_watching(struct tf_region *region)
+{
+    struct tf_watched *function = spare && spare_count
+                                      ? &spare[--spare_count]
+                                      : tf_table_alloc(sizeof *function, TF_NEED_REGION);
+    if (!function) {
+        if (!tf_image()->limits[TF_LIMIT_TABLES])
+            tf_count_limit(TF_LIMIT_TABLES, 1);
+        return;
+    }
+    const struct tf_module *module = tf_at(TF_ACQUIRE(region->module));
+    function->stored.unpatched = module && (module->hooks >> TF_HOOK_XRAY & 1);
+    function->stored.region = tf_ref_of(region);
+    tf_table_publish(&table->entries, function, &function->stored.next);
+    region->throttle = tf_ref_of(function);
+}
+
+/* True if it found a function to watch, whose paths before this one it has then missed. */
+RACY static bool add_up(const struct tf_thread *thread, uint64_t noticeable, struct cost *cost)
+{
+    bool found = false;
+    TF_FOR_EACH (struct tf_path, path, thread->paths) {
+        struct tf_region *region = tf_at(path->region);
+        if (!region)
+            continue;
+        uint64_t calls = path->calls;
+        double ns = (double)calls * table->call_ps[region->class_] / 1000;
+        if (region->class_ != TF_CLASS_FUNCTION) {
+            cost->others += ns;
+            continue;
+        }
+        cost->functions += ns;
+        if (!region->throttle && calls >= noticeable && region->address) {
+            start_watching(region);
+            found |= region->throttle != 0;
+        }
+        struct tf_watched *function = tf_at(region->throttle);
+        if (function) {
+            bool recursive = path->flags & TF_PATH_RECURSIVE;
+            function->recursive |= recursive;
+            function->now.calls += calls;
+            function->now.ticks += recursive ? 0 : path->inclusive;
+            function->now.own_ticks += path->exclusive;
+        }
+    }
+    return found;
+}
+
+static struct thread_times times_of(uint32_t tid)
+{
+    enum { PER_THREAD_SCHED_CLOCK = 6 };
+    struct timespec cpu = {0, 0};
+    TF_SYSCALL(SYS_clock_gettime, (int)(~tid << 3 | PER_THREAD_SCHED_CLOCK), &cpu);
+    return (struct thread_times){(uint64_t)cpu.tv_sec * 1000000000 + (uint64_t)cpu.tv_nsec,
+                                 tf_run_queue_wait_ns(tid)};
+}
+
+/* On a shared core the program's time is not the wall clock's. The kernel adds a wait when it is
+ * over, which may be several looks after it began: what does not fit is carried on. */
+static void add_time(struct tf_usage *usage, uint32_t busiest_tid)
+{
+    uint64_t now = tf_monotonic_ns(), elapsed = now - last_look_ns;
+    last_look_ns = now;
+    struct thread_times times = times_of(followed.tid);
+    uint64_t cpu = times.cpu ? times.cpu - followed.times.cpu : elapsed;
+    followed.carried +=
+        times.waited > followed.times.waited ? times.waited - followed.times.waited : 0;
+    followed.times = times;
+    if (busiest_tid && busiest_tid != followed.tid)
+        followed.times = times_of(followed.tid = busiest_tid);
+
+    uint64_t idle = cpu < elapsed ? elapsed - cpu : 0;
+    idle = followed.carried < idle ? followed.carried : idle;
+    followed.carried -= idle;
+    table->waited_ns += idle;
+    usage->time += (double)(elapsed - idle);
+    usage->cpu += (double)cpu;
+}
+
+void tf_watch_init(struct tf_throttle_table *shared, uint64_t calls)
+{
+    table = shared;
+    enough_calls = calls;
+    spare_count = calls == UINT64_MAX ? 0 : tf_image()->tables_size / 32 / sizeof *spare;
+    if (spare_count > 4096)
+        spare_count = 4096;
+    spare = tf_table_alloc(spare_count * sizeof *spare, TF_NEED_VITAL);
+    followed.times = times_of(followed.tid = (uint32_t)TF_SYSCALL(SYS_gettid));
+    last_look_ns = tf_monotonic_ns();
+}
+
+static bool add_up_threads(uint64_t noticeable, uint32_t tids[THREAD_SLOTS], unsigned slot_count)
+{
+    TF_FOR_EACH_WATCHED (function, table)
+        function->now = (struct tf_totals){0, 0, 0};
+    for (unsigned slot = 0; slot < slot_count; slot++)
+        costs[slot] = (struct cost){0, 0};
+    bool found = false;
+    TF_FOR_EACH (struct tf_thread, thread, tf_image()->threads) {
+        unsigned slot = thread->index % THREAD_SLOTS;
+        if (thread->kind == TF_THREAD_PROGRAM && slot < slot_count) {
+            found |= add_up(thread, noticeable, &costs[slot]);
+            tids[slot] = TF_LOAD(thread->tid);
+        }
+    }
+    return found;
+}
+
+void tf_watch_look(struct tf_usage *usage)
+{
+    double calls = usage->time * NOTICEABLE * 1000 / table->call_ps[TF_CLASS_FUNCTION];
+    uint64_t noticeable = calls > FEWEST_CALLS ? (uint64_t)calls : FEWEST_CALLS;
+    if (enough_calls && (enough_calls < noticeable || enough_calls == UINT64_MAX))
+        noticeable = enough_calls;
+
+    static uint32_t tids[THREAD_SLOTS];
+    unsigned slot_count = TF_LOAD(tf_image()->thread_count);
+    if (slot_count > THREAD_SLOTS)
+        slot_count = THREAD_SLOTS;
+    if (add_up_threads(noticeable, tids, slot_count))
+        add_up_threads(UINT64_MAX, tids, slot_count);
+
+    struct cost most = {0, 0};
+    uint32_t busiest = 0;
+    for (unsigned slot = 0; slot < slot_count; slot++) {
+        struct cost added = {costs[slot].functions - earlier_costs[slot].functions,
+                             costs[slot].others - earlier_costs[slot].others};
+        earlier_costs[slot] = costs[slot];
+        usage->all_threads_function_cost += added.functions;
+        if (added.functions + added.others > most.functions + most.others) {
+            most = added;
+            busiest = tids[slot];
+        }
+    }
+    usage->function_cost += most.functions;
+    usage->other_cost += most.others;
+    add_time(usage, busiest);
+}
+
+RACY bool tf_watch_is_open(const struct tf_watched *function)
+{
+    TF_FOR_EACH (struct tf_thread, thread, tf_image()->threads)
+        for (const struct tf_frame *frame = thread->top; frame->parent; frame = frame->parent)
+            if (frame->path && frame->path->region == function->stored.region)
+                return true;
+    return false;
+}

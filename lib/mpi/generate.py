@@ -1,0 +1,234 @@
+"""Writes the wrappers of one MPI library, from functions.ini and that library's own mpi.h.
+
+usage: generate.py TABLE DIRECTORY NAME COMPILER [FLAG...]
+
+NAME is openmpi or mpich. Three files appear in DIRECTORY:
+
+  functions.h  a number for each function
+  stubs.c      their descriptions, and the symbols that need no MPI type (see entry.h)
+  wrappers.c   the functions that the table gives code for (see call.h)
+
+It has to run on Python 3.6, which RHEL 8 has.
+"""
+import configparser
+import fnmatch
+import pathlib
+import re
+import subprocess
+import sys
+from typing import Dict, List
+
+BANNER = "/* Written by lib/mpi/generate.py. */\n"
+PROTOTYPE = re.compile(r"\bint\s+MPI_([A-Z][a-z0-9_]+)\s*\(([^()]*)\)")
+MIN_WORDS = 6  # TF_MPI_MIN_WORDS
+MAX_WORDS = 18  # TF_MPI_MAX_WORDS
+SYMBOL_SIZE = 54  # of struct tf_mpi_procedure
+
+# The procedures of Fortran 2008 that stand for one C function, and for its large-count form. MPICH
+# 4.0 has the names with "large". Those with "ts" exist only where there is a buffer of any type.
+F08_SUFFIXES = ["_f08_", "_f08ts_"]
+F08_LARGE_SUFFIXES = {"openmpi": ["_c_f08_", "_c_f08ts_"],
+                      "mpich": ["_c_f08_", "_c_f08ts_", "_f08_large_", "_f08ts_large_"]}
+F08_PROFILING_PREFIX = {"openmpi": "pmpi_", "mpich": "pmpir_"}
+
+
+class Function:
+    def __init__(self, name: str, types: List[str]) -> None:
+        self.name = name
+        self.types = types
+        self.rule: Dict[str, str] = {}
+
+    @property
+    def base(self) -> str:
+        return re.sub("_c$", "", self.name)
+
+    @property
+    def has_code(self) -> bool:
+        return "parameters" in self.rule
+
+    def says(self, key: str) -> bool:
+        return self.rule.get(key) == "yes"
+
+
+def parameter_type(declaration: str) -> str:
+    """`const int counts[]` gives `const int *`. Both libraries name nearly all parameters."""
+    plain, bracket, _ = declaration.strip().partition("[")
+    named = re.fullmatch(r"(.*[\w*][\s*]+|.*\*)\w+\s*", plain)
+    return (named.group(1) if named else plain).strip() + (" *" if bracket else "")
+
+
+def declared_functions(compiler: List[str]) -> Dict[str, Function]:
+    header = subprocess.run([*compiler, "-E", "-P", "-x", "c", "-"], input="#include <mpi.h>\n",
+                            stdout=subprocess.PIPE, universal_newlines=True,
+                            check=True).stdout
+    functions = {}
+    for name, parameters in PROTOTYPE.findall(header):
+        types = [parameter_type(one) for one in parameters.split(",")]
+        functions[name] = Function(name, [] if types == ["void"] else types)
+    return functions
+
+
+def collective_rules(name: str, rule: Dict[str, str]) -> Dict[str, Dict[str, str]]:
+    """The blocking, non-blocking and persistent forms of one collective."""
+    parameters, operation = rule["parameters"], rule["collective"]
+    root = "root" if "root" in parameters.split() else "0"
+    describe = ("struct tf_mpi_collective c;\n"
+                f"if (tf_mpi_collective(&c, result, TF_MPI_OP_{operation}, comm, {root})) {{\n"
+                f"{indented(rule.get('bytes', ''))}}}\n")
+    forms = {name: ("", "tf_mpi_collective_done(&call, &c)"),
+             "I" + name.lower():
+                 (" request", "tf_mpi_collective_posted(&call, &c, request)"),
+             name + "_init":
+                 (" _ request", "tf_mpi_collective_prepared(&call, &c, request)")}
+    return {form: {**rule, "class": "COLLECTIVE", "parameters": parameters + more,
+                   "after": describe + last} for form, (more, last) in forms.items()}
+
+
+def read_rules(path: str) -> Dict[str, Dict[str, str]]:
+    table = configparser.ConfigParser(interpolation=None, delimiters=("=",))
+    table.read_string(pathlib.Path(path).read_text(encoding="utf-8"))
+    rules: Dict[str, Dict[str, str]] = {}
+    for section in table.sections():
+        rule = dict(table[section])
+        for pattern in (section + " " + rule.pop("also", "")).split():
+            forms = collective_rules(pattern, rule) if "collective" in rule else {pattern: rule}
+            for form, form_rule in forms.items():
+                rules.setdefault(form, {}).update(form_rule)
+    return rules
+
+
+def wrapped_functions(table: str, compiler: List[str]) -> List[Function]:
+    rules = read_rules(table)
+    functions = declared_functions(compiler)
+    for function in functions.values():
+        for pattern, rule in rules.items():
+            if fnmatch.fnmatchcase(function.base, pattern):
+                function.rule.update(rule)
+        if "after" in function.rule:
+            function.rule.setdefault("parameters", "_ " * len(function.types))
+        if function.has_code and len(function.rule["parameters"].split()) != len(function.types):
+            sys.exit(f"{table}: MPI_{function.name} has {len(function.types)} parameters")
+    return [functions[name] for name in sorted(functions)]
+
+
+def words(count: int, prefix: str = "") -> str:
+    return ", ".join(f"{prefix}a{i}" for i in range(count))
+
+
+def declaration(c_name: str, count: int) -> str:
+    return f"TF_EXPORT tf_word {c_name}({words(count, 'tf_word ') or 'void'})"
+
+
+def forward(c_name: str, count: int, callee: str, subject: str) -> str:
+    size = MIN_WORDS if count <= MIN_WORDS else MAX_WORDS
+    return (f"{declaration(c_name, count)}\n{{\n"
+            f"    return {callee}({subject}, TF_MPI_SITE, {count}, "
+            f"(const tf_word[{size}]){{{words(count) or '0'}}});\n}}\n")
+
+
+def fortran_names(function: Function, mpi: str) -> List[List[str]]:
+    """For each Fortran procedure, the symbols that compilers may give it."""
+    if function.rule.get("fortran") == "no":
+        return []
+    stem, is_large = function.base.lower(), function.name != function.base
+    has_buffer = any("void" in one for one in function.types)
+    names = [[prefix + stem + suffix] for prefix in ("mpi_", F08_PROFILING_PREFIX[mpi])
+             for suffix in (F08_LARGE_SUFFIXES[mpi] if is_large else F08_SUFFIXES)
+             if has_buffer or "ts" not in suffix]
+    ends = [] if is_large else ["", "_cptr"] if function.rule.get("fortran") == "cptr" else [""]
+    stems = [prefix + stem + end for prefix in ("mpi_", "pmpi_") for end in ends]
+    return names + [[one + "_", one + "__", one, one.upper()] for one in stems]
+
+
+def stubs_of(function: Function, mpi: str) -> str:
+    name, count = function.name, len(function.types)
+    text = forward(f"PMPI_{name}", count, "tf_mpi_call_profiling", f"TF_MPI_{name}")
+    if not function.has_code:
+        text += forward(f"MPI_{name}", count, "tf_mpi_call_plain", f"TF_MPI_{name}")
+
+    # Fortran adds the error code, and the length of each string.
+    count += 1 + sum("char" in one for one in function.types)
+    assert count <= MAX_WORDS
+    for first, *others in fortran_names(function, mpi):
+        assert len(first) < SYMBOL_SIZE
+        text += (f"static struct tf_mpi_procedure procedure_{first} = "
+                 f'{{0, TF_MPI_{name}, "{first}"}};\n')
+        text += forward(f"fortran_{first}", count, "tf_mpi_call_fortran", f"&procedure_{first}")
+        # Before binutils 2.35, a symbol can have only one versioned name.
+        text += "".join(f'{declaration("fortran_" + one, count)} '
+                        f'__attribute__((alias("fortran_{first}")));\n' for one in others)
+        text += "".join(f'TF_MPI_UNLINKABLE(fortran_{one}, "{one}");\n' for one in [first, *others])
+    return text
+
+
+def description(function: Function) -> str:
+    flags = [f"TF_MPI_{key.upper()}" for key in ("polls", "calls_back") if function.says(key)]
+    flags += ["TF_MPI_HAS_CODE"] if function.has_code else []
+    wrapper = f"wrapper_{function.name}" if function.has_code else "0"
+    return (f'    {{"PMPI_{function.name}", {wrapper}, TF_CLASS_MPI_{function.rule["class"]}, '
+            f'TF_ROLE_{function.rule["role"]}, {" | ".join(flags) or 0}}},\n')
+
+
+def indented(code: str) -> str:
+    return "".join(f"    {line}\n" for line in (code.strip() + ";").splitlines()) if code else ""
+
+
+def wrapper_of(function: Function) -> str:
+    name, count = function.name, len(function.types)
+    names = function.rule["parameters"].split()
+    typed = "".join(f"    {type_} {one} = ({type_})a{i};\n"
+                    for i, (type_, one) in enumerate(zip(function.types, names)) if one != "_")
+    arguments = ", ".join(f"a{i}" if one == "_" else f"(tf_word){one}"
+                          for i, one in enumerate(names))
+    target = f"((tf_word (*)({', '.join(['tf_word'] * count) or 'void'}))call.target)"
+    claim = abandon = ""
+    for key, direction in ("sends", "OUT"), ("receives", "IN"):
+        if key in function.rule:
+            envelope = ", ".join(function.rule[key].split())
+            claim += f"    unsigned {key} = tf_mpi_claim(TF_MPI_{direction}, comm, {envelope});\n"
+            abandon += f"        tf_mpi_abandon({key});\n"
+    if "starts" in function.rule:
+        started = ", ".join(function.rule["starts"].split())
+        claim += f"    bool starts = tf_mpi.threaded && tf_mpi_claim_starts({started});\n"
+        abandon += f"        if (starts)\n            tf_mpi_abandon_starts({started});\n"
+    return (f'{declaration("wrapper_" + name, count)} __asm__("MPI_{name}");\n'
+            f"{declaration('wrapper_' + name, count)}\n{{\n"
+            f"{typed}{claim}    struct tf_mpi_call call;\n"
+            f"    if (!tf_mpi_begin(&call, TF_MPI_{name}, TF_MPI_SITE, "
+            f"{int(function.says('polls'))})) {{\n"
+            f"{abandon}        return {target}({words(count)});\n    }}\n"
+            f"{indented(function.rule.get('before', ''))}"
+            f"    int result = (int){target}({arguments});\n"
+            f"{indented(function.rule.get('after', 'tf_mpi_return(&call)'))}"
+            "    tf_mpi_end(&call);\n"
+            "    return (tf_word)result;\n}\n")
+
+
+def main() -> None:
+    table, directory, mpi, *compiler = sys.argv[1:]
+    functions = wrapped_functions(table, compiler)
+    wrapped = [one for one in functions if not one.says("skip")]
+    coded = [one for one in wrapped if one.has_code]
+    skipped = [pattern for pattern, rule in read_rules(table).items() if rule.get("skip") == "yes"]
+    files = {
+        "functions.h":
+            "#pragma once\nenum tf_mpi_id {\n" +
+            "".join(f"    TF_MPI_{one.name},\n" for one in wrapped) + "    TF_MPI_N\n};\n",
+        "stubs.c":
+            '#include "mpi/entry.h"\n\n' +
+            "".join(f'void wrapper_{one.name}(void) __asm__("MPI_{one.name}");\n'
+                    for one in coded) +
+            "\nconst struct tf_mpi_description tf_mpi_descriptions[TF_MPI_N] = {\n" +
+            "".join(map(description, wrapped)) + "};\n\n" +
+            "const char *const tf_mpi_skipped[] = {" +
+            "".join(f'"{one}", ' for one in skipped) + "0};\n\n" +
+            "\n".join(stubs_of(one, mpi) for one in wrapped),
+        "wrappers.c":
+            '#include "mpi/wrappers.h"\n\n' + "\n".join(map(wrapper_of, coded)),
+    }
+    for name, text in files.items():
+        (pathlib.Path(directory) / name).write_text(BANNER + text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+/* The output directory: named and tried at the start, but made only when it is needed. */
+#ifndef TF_OUTPUT_DIRECTORY_H
+#define TF_OUTPUT_DIRECTORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Makes `wish`, or a name from `program` and the time if that is empty, absolute, and tries whether
+ * it could be written; in a job, only rank 0 does. It leaves nothing behind. False with one line in
+ * `error`. */
+bool tf_output_prepare(const char *wish, const char *program, char *error, size_t error_size);
+
+/* The rest is signal-safe. */
+
+const char *tf_output_path(void);
+
+/* Makes the directory, or its first numbered sibling that holds nothing, and marks it as taken.
+ * Later calls make it again if it is gone. Returns 0 or an errno. */
+int tf_output_claim(void);
+
+/* For a rank that is told to end before it has joined its job: whether the reason is that rank 0
+ * found the directory bad. If not, the directory is claimed. */
+bool tf_output_was_refused(void);
+
+/* Uses the directory that another rank has claimed. */
+void tf_output_share(const char *path);
+
+/* Takes the mark away, now that the directory holds something. True for the first rank that does.
+ */
+bool tf_output_release(void);
+
+/* Whether the directory holds anything. */
+bool tf_output_is_taken(void);
+
+/* Makes every directory that has a slash after it in `directory`, which is changed meanwhile. */
+void tf_make_parents(char *directory);
+
+#endif

@@ -1,0 +1,1 @@
+runtime_src += files('directory.c', 'save.c')

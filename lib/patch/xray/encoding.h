@@ -1,0 +1,41 @@
+/* The bytes of one XRay sled on x86-64: as clang leaves them, patched, and unpatched. */
+#ifndef TF_PATCH_XRAY_ENCODING_H
+#define TF_PATCH_XRAY_ENCODING_H
+
+#include "patch/xray/stubs.h"
+
+#define TF_SLED_VERSION 2
+
+/* Those after these are for custom events, and stay as they are. */
+enum tf_sled_kind { TF_SLED_ENTRY, TF_SLED_EXIT, TF_SLED_TAIL, TF_SLED_ENTRY_WITH_ARGUMENTS };
+
+/* An entry of xray_instr_map. Each address is relative to its own field. */
+struct tf_sled {
+    int64_t address;
+    int64_t function;
+    uint8_t kind, always, version, padding[13];
+};
+
+static inline uint8_t *tf_sled_code(const struct tf_sled *sled)
+{
+    return (uint8_t *)((uintptr_t)&sled->address + (uintptr_t)sled->address);
+}
+
+static inline uintptr_t tf_sled_function(const struct tf_sled *sled)
+{
+    return (uintptr_t)&sled->function + (uintptr_t)sled->function;
+}
+
+static inline bool tf_sled_is_entry(const struct tf_sled *sled)
+{
+    return sled->kind == TF_SLED_ENTRY || sled->kind == TF_SLED_ENTRY_WITH_ARGUMENTS;
+}
+
+/* Whether a sled that was never written, and what it precedes, are of a form that we know. A return
+ * thunk is not, nor a return that pops arguments. */
+bool tf_sled_is_known(const struct tf_sled *sled);
+
+/* Its page is writable. Other threads may be running it. */
+void tf_sled_write(const struct tf_sled *sled, const struct tf_stubs *stubs, bool patched);
+
+#endif

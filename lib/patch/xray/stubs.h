@@ -1,0 +1,16 @@
+/* A sled's branch reaches 2 GiB. Code that is further from our hooks goes through a page of jumps
+ * that is mapped near it. */
+#ifndef TF_PATCH_XRAY_STUBS_H
+#define TF_PATCH_XRAY_STUBS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct tf_stubs {
+    uintptr_t enter, leave, tail, conditional_tail;
+};
+
+/* Finds branch targets for code from `low` to `high`. One caller at a time. */
+bool tf_stubs_near(uintptr_t low, uintptr_t high, struct tf_stubs *stubs);
+
+#endif

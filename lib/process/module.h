@@ -1,0 +1,59 @@
+/* The executable and the shared libraries: which of them holds an address. A module goes into the
+ * image when a region first needs it. */
+#ifndef TF_PROCESS_MODULE_H
+#define TF_PROCESS_MODULE_H
+
+#include "buffer/tables.h"
+
+/* A module that is loaded, or was at some scan. Entries are never freed. */
+struct tf_loaded {
+    struct tf_loaded *next;
+    struct tf_module module; /* its `unloaded` and `hooks` are current */
+    tf_ref stored;
+    uint32_t loads; /* how often it has announced itself */
+    bool filtered;
+    bool untraceable; /* in part or whole, and the user has been told why */
+    const char *name; /* as the dynamic linker has it, or null if it was not asked */
+    char path[];
+};
+
+/* Catches up with dlopen and dlclose, and gives regions that lack a module theirs. Cheap if nothing
+ * has changed. It calls libc and the dynamic linker: not for hooks or signal handlers. */
+TF_EXPORT void tf_modules_scan(void);
+
+/* The rest is as of the last scan, and safe anywhere. */
+
+struct tf_loaded *tf_modules_first(void);
+
+/* Null if no module holds `address`. */
+struct tf_loaded *tf_loaded_at(uintptr_t address);
+
+/* The entry in the image, made if need be; or 0. */
+tf_ref tf_module_at(uintptr_t address);
+
+/* The addresses of tracefit's MPI library, if that is loaded. */
+struct tf_wrappers {
+    uintptr_t low, high;
+};
+
+extern TF_HIDDEN struct tf_wrappers tf_wrappers;
+
+TF_INLINE bool tf_is_wrapper(uintptr_t address)
+{
+    return address >= TF_LOAD(tf_wrappers.low) && address < TF_LOAD(tf_wrappers.high);
+}
+
+/* The entry of a module that is loaded now, even if no scan has seen it; or null. */
+struct dl_phdr_info;
+struct tf_loaded *tf_modules_notice(const struct dl_phdr_info *info);
+
+/* The module is gone, and its addresses mean nothing any more. */
+void tf_module_retire(struct tf_loaded *loaded);
+
+/* Whether it has reported calls. One that got -finstrument-functions by hand has no `hooks`. */
+bool tf_module_is_instrumented(const struct tf_loaded *loaded);
+
+/* Adds to the list, for the scan. */
+void tf_modules_add(struct tf_loaded *loaded);
+
+#endif

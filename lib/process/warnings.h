@@ -1,0 +1,31 @@
+/* What the library tells the user. Not for hooks: they count with tf_count_limit. */
+#ifndef TF_PROCESS_WARNINGS_H
+#define TF_PROCESS_WARNINGS_H
+
+#include <stdbool.h>
+
+#include "arch/compiler.h"
+
+/* Notes which file standard error is. Nothing is printed into one that the program puts there. */
+void tf_notes_init(void);
+bool tf_stderr_is_for_messages(void);
+
+/* Prints one line to standard error. Signal-safe. */
+void tf_say_text(const char *text);
+
+/* The same with a format; not signal-safe. */
+TF_EXPORT __attribute__((format(printf, 1, 2))) void tf_say(const char *format, ...);
+
+/* Keeps a warning for the summary, once for each text. The first rank also prints it at once. */
+TF_EXPORT __attribute__((format(printf, 1, 2))) void tf_warn(const char *format, ...);
+
+/* Keeps it without printing it. Signal-safe. */
+void tf_note(const char *text);
+
+/* False if the program has put a file of its own in the place of standard error. */
+bool tf_stderr_is_for_messages(void);
+
+/* The rank that the launcher gave this process, known before MPI_Init; 0 without a launcher. */
+unsigned tf_launcher_rank(void);
+
+#endif

@@ -1,0 +1,68 @@
+/* Call paths: the profile. One hash table for all threads finds a path by its parent and key. Each
+ * path is one thread's, and only that thread adds to its totals. */
+#ifndef TF_RECORD_CORE_PATH_H
+#define TF_RECORD_CORE_PATH_H
+
+#include "record/core/thread.h"
+
+/* Bits of a key that no address has. The fast path finds no entry that has one. */
+#define TF_KEY_FLAT (UINT64_C(1) << 62)
+#define TF_KEY_RECURSIVE (UINT64_C(1) << 61)
+#define TF_KEY_TALLY (UINT64_C(1) << 60)
+#define TF_KEY_GUARDED                                                                             \
+    (UINT64_C(1) << 59) /* a rule or a cap has a say in each call; not hashed                      \
+                         */
+
+struct tf_path_table {
+    tf_ref *buckets;
+    uint64_t mask;
+};
+
+extern TF_HIDDEN struct tf_path_table tf_paths;
+
+void tf_paths_init(void);
+
+TF_INLINE tf_ref *tf_path_bucket(tf_ref parent, uint64_t key)
+{
+    uint64_t hash = (key + ((uint64_t)parent << 20)) * UINT64_C(0x9e3779b97f4a7c15) >> 40;
+    return &tf_paths.buckets[hash & tf_paths.mask];
+}
+
+/* Null if there is none yet. A chain ends at the header, whose magic is no key. */
+TF_INLINE struct tf_path *tf_path_find(tf_ref parent, uint64_t key)
+{
+    tf_ref ref = TF_ACQUIRE(*tf_path_bucket(parent, key));
+    for (;;) {
+        struct tf_path *path = (struct tf_path *)((char *)tf_buffer.header + ref);
+        if (TF_LIKELY(TF_LOAD(path->key) == key && path->parent == parent))
+            return path;
+        if (!ref)
+            return NULL;
+        ref = path->chain;
+    }
+}
+
+static inline uint64_t tf_path_key(const struct tf_path *path)
+{
+    return TF_LOAD(path->key) & ~TF_KEY_GUARDED;
+}
+
+/* As tf_path_find, but it finds guarded paths too. */
+struct tf_path *tf_path_find_any(tf_ref parent, uint64_t key);
+
+/* Sets the row of a path, and whether it is guarded, from its region's rule and its hook's cap. */
+void tf_path_classify(struct tf_path *path);
+
+/* The path of a call of `key` from `caller`, made if need be. If there is no room it is the
+ * thread's flat path for that region, and failing that, null. */
+struct tf_path *tf_path_of_call(struct tf_thread_state *state, const struct tf_frame *caller,
+                                uint64_t key);
+
+/* Makes sure that no key in this range of addresses finds its old path again. */
+void tf_paths_forget(uintptr_t low, uintptr_t high);
+
+/* Undoes that for a module that is back, `shift` bytes from where its regions still say. Unless
+ * that is 0, all threads are held. */
+void tf_paths_restore(tf_ref module, uintptr_t shift);
+
+#endif

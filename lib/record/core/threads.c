@@ -1,0 +1,102 @@
+#include "record/core/threads.h"
+
+#include "buffer/tables.h"
+#include "image/openmp.h"
+
+#define FOR_EACH_THREAD(thread) TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads)
+
+static void set_remote(struct tf_thread_state *state, uint16_t flag)
+{
+    __atomic_fetch_or(&state->flags.remote, flag, __ATOMIC_SEQ_CST);
+}
+
+void tf_threads_notify(void)
+{
+    /* A read-modify-write of the list's head: a thread that joins the list after it sees the news,
+     * and one that joined before is told below. */
+    __atomic_fetch_add(&tf_buffer.header->threads, 0, __ATOMIC_SEQ_CST);
+    FOR_EACH_THREAD (thread)
+        set_remote(tf_state_of(thread), TF_REMOTE_CONFIG_CHANGED);
+}
+
+static bool wait_for_hooks(uint64_t timeout_ns)
+{
+    tf_threads_notify();
+    tf_fence_all_threads();
+    uint64_t deadline = tf_monotonic_ns() + timeout_ns;
+    bool all_idle = true;
+    FOR_EACH_THREAD (thread) {
+        struct tf_thread_state *state = tf_state_of(thread);
+        unsigned rounds = 0;
+        while (state != tf_self && TF_ACQUIRE(state->busy)) {
+            if (tf_monotonic_ns() > deadline) {
+                all_idle = false;
+                break;
+            }
+            tf_wait_a_little(&rounds);
+        }
+    }
+    return all_idle;
+}
+
+bool tf_threads_hold(uint64_t timeout_ns)
+{
+    __atomic_fetch_add(&tf_process.held, 1, __ATOMIC_SEQ_CST);
+    return wait_for_hooks(timeout_ns);
+}
+
+void tf_threads_release(void)
+{
+    __atomic_fetch_sub(&tf_process.held, 1, __ATOMIC_SEQ_CST);
+}
+
+bool tf_threads_stop(uint64_t timeout_ns)
+{
+    TF_RELEASE(tf_process.recording, false);
+    return wait_for_hooks(timeout_ns);
+}
+
+uint64_t tf_thread_idle_since(const struct tf_thread_state *state)
+{
+    const struct tf_team_slot *seat = TF_ACQUIRE(state->seat);
+    return seat && TF_LOAD(seat->task) ? TF_ACQUIRE(seat->joined) : 0;
+}
+
+void tf_threads_end_sweep(void)
+{
+    FOR_EACH_THREAD (thread) {
+        struct tf_thread_state *state = tf_state_of(thread);
+        if (TF_LOAD(state->flags.remote) & TF_REMOTE_SWEEP)
+            __atomic_fetch_and(&state->flags.remote, (uint16_t)~TF_REMOTE_SWEEP, __ATOMIC_SEQ_CST);
+    }
+}
+
+static bool may_hold_dead_bins(const struct tf_thread_state *state)
+{
+    return state->writer.open_count && state->writer.generation != tf_buffer.generation;
+}
+
+void tf_threads_sweep(struct tf_thread_state *caller)
+{
+    /* The fence costs microseconds: not worth it for a few bins. */
+    uint32_t few = tf_buffer.header->bin_count / 32;
+    if (tf_buffer.open_count - caller->writer.open_count <= few)
+        return;
+    uint32_t suspects = 0;
+    FOR_EACH_THREAD (thread)
+        if (may_hold_dead_bins(tf_state_of(thread)))
+            suspects += tf_state_of(thread)->writer.open_count;
+    if (suspects <= few)
+        return;
+
+    FOR_EACH_THREAD (thread)
+        if (may_hold_dead_bins(tf_state_of(thread)))
+            set_remote(tf_state_of(thread), TF_REMOTE_SWEEP);
+    tf_fence_all_threads();
+    FOR_EACH_THREAD (thread) {
+        struct tf_thread_state *state = tf_state_of(thread);
+        if ((TF_LOAD(state->flags.remote) & TF_REMOTE_SWEEP) && !TF_ACQUIRE(state->busy))
+            tf_writer_sweep(&state->writer);
+    }
+    tf_threads_end_sweep();
+}

@@ -1,0 +1,66 @@
+/* Writes records, and gets the bins for them. `state` is open throughout. */
+#ifndef TF_RECORD_CORE_WRITE_H
+#define TF_RECORD_CORE_WRITE_H
+
+#include "buffer/tables.h"
+#include "record/core/thread.h"
+
+/* The band of a stream's records that belong to a selected invocation: never thinned out. */
+#define TF_SELECTED_BAND 62U
+
+/* The band of the record with this sequence number: every second is in band 1 or higher, every
+ * fourth in 2 or higher, and so on. */
+static inline unsigned tf_stream_band(const struct tf_thread_state *state, uint64_t sequence)
+{
+    return state->floor ? TF_SELECTED_BAND
+                        : (unsigned)__builtin_ctzll(sequence | UINT64_C(1) << 47);
+}
+
+/* Whether a record would be written now. Ask before filling one in. */
+static inline bool tf_stream_keeps(const struct tf_thread_state *state, enum tf_stream stream,
+                                   unsigned band)
+{
+    return (state->streams >> stream & 1) &&
+           UINT64_C(1) << band >= TF_LOAD(state->end_thresholds[stream]);
+}
+
+TF_INLINE struct tf_slot *tf_slot_for(struct tf_thread_state *state, unsigned partition)
+{
+    return &state->writer.slots[state->slot_of[partition]];
+}
+
+/* Writes `record` if its band is kept, and in the first TF_RETAINING_STREAM_N streams does
+ * tf_retain_callers. Its end is normally state->stored.now; one that is written late reaches back
+ * with its span. */
+TF_EXPORT bool tf_stream_write(struct tf_thread_state *state, enum tf_stream stream, unsigned band,
+                               const struct tf_record *record);
+
+/* Keeps the open calls for as long as this band of the stream is kept, whatever their durations:
+ * each is written to the stream as well when it ends. */
+TF_EXPORT void tf_retain_callers(struct tf_thread_state *state, enum tf_stream stream,
+                                 unsigned band);
+
+/* Writes a record that no reduction drops. For rare ones only. */
+void tf_write_pinned(struct tf_thread_state *state, const struct tf_record *record);
+
+struct tf_call {
+    const struct tf_path *path;
+    uint64_t end, span;
+    const uint64_t *attributes; /* pairs of enum tf_attribute and value */
+    unsigned attribute_count;   /* of pairs: 6 at most */
+    unsigned depth;
+};
+
+/* Writes a call to the partition of `row` and `weight`. */
+void tf_write_call(struct tf_thread_state *state, unsigned row, uint64_t weight,
+                   const struct tf_call *call);
+
+/* Writes a call to a stream, because of tf_retain_callers. */
+void tf_write_retained_call(struct tf_thread_state *state, enum tf_stream stream, unsigned band,
+                            const struct tf_call *call);
+
+/* A cache line of zeros for a table entry. When the table area is full it comes from a bin, if
+ * `state` is not null and tables have not had their share of the bins. */
+void *tf_entry_alloc(struct tf_thread_state *state, enum tf_need need);
+
+#endif

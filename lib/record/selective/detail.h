@@ -1,0 +1,96 @@
+/* The detail level: how much a thread records.
+ *
+ * A thread's level is the highest of the process's base level, what its open calls have asked for,
+ * and what it has adopted from the master of its OpenMP team. It takes effect through a few fields
+ * of tf_thread_state that the hooks read anyway, so no event pays for levels:
+ *
+ *   off, forceoff   TF_OWN_OFF: calls get no frame
+ *   below full      `thresholds` keeps nothing; a call that is to be shown has TF_EXIT_SHOWN
+ *   selected        `floor` is TF_PINNED
+ *
+ * A hook's cap works on the paths of its classes instead: see tf_path_classify. */
+#ifndef TF_RECORD_SELECTIVE_DETAIL_H
+#define TF_RECORD_SELECTIVE_DETAIL_H
+
+#include "image/detail.h"
+#include "record/core/thread.h"
+
+/* A wish is a level, and these. */
+#define TF_REQUEST_LEVEL 7U
+#define TF_REQUEST_PINNED 8U /* beneath an invocation that a rule selected for `full` */
+#define TF_REQUEST_TEAM 16U  /* never 0 from tf_detail_share */
+
+/* What the recorder needs of the layers above it. Each is called through tf_call_preserving. */
+struct tf_detail_services {
+    /* A thread begins (non-null argument) or ends (null) a call selected for `full`. */
+    void (*suspend_throttling)(void *suspended);
+    /* tf_detail_needs_functions() is true while tf_process.dormant is. */
+    void (*wake_functions)(void *unused);
+};
+
+extern TF_HIDDEN struct tf_detail_services tf_detail_services;
+
+/* By class, the highest level of its hook. Never `forceoff`. */
+extern TF_HIDDEN uint8_t tf_detail_caps[TF_CLASS_N];
+
+void tf_detail_init(enum tf_detail base);
+
+/* These two are safe anywhere. Each thread follows at its next event. */
+void tf_detail_set_base(enum tf_detail base);
+
+/* Turns recording off for the whole process, or back to its level. */
+TF_EXPORT void tf_detail_pause(bool paused);
+
+/* Whether any thread may record a function that has no rule. */
+bool tf_detail_needs_functions(void);
+
+/* Whether nothing at all is recorded, and has not been for a while. */
+bool tf_detail_is_idle(void);
+
+/* From now on, selected calls thin out like others. The caller holds the buffer's lock. */
+void tf_detail_stop_pinning(void);
+
+/* The level that a thread has from its next event on. */
+enum tf_detail tf_detail_of(const struct tf_thread_state *state);
+
+static inline bool tf_region_has_rule(const struct tf_region *region)
+{
+    return TF_LOAD(region->rule);
+}
+
+/* tf_threads_hold, and then tf_detail_settle for each thread. tf_threads_release follows it. The
+ * caller is in no hook, and has its signals blocked. */
+void tf_detail_hold_and_settle(uint64_t timeout_ns);
+
+/* A thread whose functions are unpatched has no next event: this tells it of the base level. */
+void tf_detail_catch_up(void);
+
+/* For the rest, `state` is open, or its thread is held. */
+
+/* Brings the thread in line with tf_process. */
+void tf_detail_refresh(struct tf_thread_state *state);
+
+/* Raises the thread's level for a call that is about to begin. The result is for
+ * tf_detail_restore, which follows the end of the call. */
+uint8_t tf_detail_raise(struct tf_thread_state *state, enum tf_detail level);
+void tf_detail_restore(struct tf_thread_state *state, uint8_t wish);
+
+/* What the calls that are open on a master have asked for, to be handed to its team. */
+static inline uint8_t tf_detail_share(const struct tf_thread_state *state)
+{
+    unsigned own = state->wish & TF_REQUEST_LEVEL, adopted = state->adopted & TF_REQUEST_LEVEL;
+    return (uint8_t)((own > adopted ? own : adopted) |
+                     ((state->wish | state->adopted) & TF_REQUEST_PINNED) | TF_REQUEST_TEAM);
+}
+
+/* A worker calls it with its master's tf_detail_share before it enters an implicit task, and with
+ * 0 after it has left it. The time in between is no compute phase of `burst`. */
+TF_EXPORT void tf_detail_adopt(struct tf_thread_state *state, uint8_t share);
+
+/* Writes what the thread has put off, before its image is read. */
+void tf_detail_settle(struct tf_thread_state *state);
+
+/* The thread ends, with no call open. Its location may get another. */
+void tf_detail_retire(struct tf_thread_state *state);
+
+#endif

@@ -1,0 +1,273 @@
+#include "runtime/crash/dump.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/mask.h"
+#include "base/strbuf.h"
+#include "buffer/tables.h"
+#include "monitor/monitor.h"
+#include "output/directory.h"
+#include "process/children.h"
+#include "process/warnings.h"
+#include "record/core/threads.h"
+#include "record/lifetime.h"
+#include "runtime/calibrate.h"
+#include "runtime/crash/fallback.h"
+#include "runtime/crash/saver.h"
+#include "runtime/persist.h"
+#include "runtime/silence.h"
+
+#define MILLISECOND UINT64_C(1000000)
+
+/* For threads that are in a hook. The image can be read at any instant, so this may be short. */
+#define TIMEOUT_NS (30 * MILLISECOND)
+
+/* Open MPI kills all ranks up to a second after SIGTERM, but at once when one has ended. */
+#define LINGER_NS (900 * MILLISECOND)
+
+/* What a thread that has saved the image gets to end the process, before another may. */
+#define HEAD_START_NS (3000 * MILLISECOND)
+
+/* Thread ids. Whoever is `saver` has all signals blocked, and owns the rest and runtime/refuge. */
+static uint32_t saver, ender;
+static uint64_t ender_is_late; /* from this time on; 0 while it saves */
+static bool settled;           /* the trace or the last image is written */
+static uint64_t saved_at, saving_took;
+
+static uint32_t own_tid(void)
+{
+    return (uint32_t)TF_SYSCALL(SYS_gettid);
+}
+
+bool tf_is_traced_process(void)
+{
+    const struct tf_header *header = tf_image();
+    return header && header->pid == (uint32_t)TF_SYSCALL(SYS_getpid);
+}
+
+bool tf_recorded_anything(void)
+{
+    const struct tf_header *header = tf_buffer.header;
+    if (tf_unsampled_children() && tf_only_briefly_sampled())
+        return false;
+    TF_FOR_EACH (struct tf_region, region, header->regions)
+        if (region->class_ != TF_CLASS_METRIC || (header->hooks >> TF_HOOK_USER & 1))
+            return true;
+    return header->ranks;
+}
+
+struct turn {
+    uint64_t mask;
+    int error_number;
+};
+
+static struct turn take_turn(void)
+{
+    struct turn turn = {tf_mask(SIG_BLOCK, TF_ALL_SIGNALS), errno};
+    for (uint32_t nobody = 0; !TF_SWAP_IF(saver, nobody, own_tid()); nobody = 0)
+        tf_sleep_ns(MILLISECOND);
+    return turn;
+}
+
+static void end_turn(struct turn turn)
+{
+    TF_RELEASE(saver, 0);
+    errno = turn.error_number;
+    tf_mask(SIG_SETMASK, turn.mask);
+}
+
+struct cause {
+    const char *text; /* or null */
+    int signal;
+};
+
+static void add_signal(struct tf_strbuf *text, int signal)
+{
+#define NAME(signal) [signal] = #signal
+    static const char *const names[] = {
+        NAME(SIGHUP),  NAME(SIGINT),  NAME(SIGQUIT), NAME(SIGILL),  NAME(SIGTRAP), NAME(SIGABRT),
+        NAME(SIGBUS),  NAME(SIGFPE),  NAME(SIGUSR1), NAME(SIGSEGV), NAME(SIGUSR2), NAME(SIGPIPE),
+        NAME(SIGALRM), NAME(SIGTERM), NAME(SIGXCPU), NAME(SIGXFSZ), NAME(SIGSYS)};
+    tf_strbuf_add(text, "got ");
+    tf_strbuf_add(text, (size_t)signal < sizeof names / sizeof *names && names[signal]
+                            ? names[signal]
+                            : "a signal");
+}
+
+static void announce(void *context)
+{
+    const struct cause *how = context;
+    const struct tf_header *header = tf_buffer.header;
+    char event[96];
+    struct tf_strbuf text = tf_strbuf_in(event, sizeof event);
+    tf_strbuf_add(&text, header->ranks ? "rank " : "the program");
+    if (header->ranks)
+        tf_strbuf_add_number(&text, header->rank);
+    tf_strbuf_add(&text, " ");
+    if (how->text)
+        tf_strbuf_add(&text, how->text);
+    else
+        add_signal(&text, how->signal);
+    tf_fallback_announce(event);
+}
+
+static struct tf_ending ending_now(int signal)
+{
+    const struct tf_header *header = tf_buffer.header;
+    if (TF_ACQUIRE(header->state) == TF_IMAGE_FINISHED)
+        return (struct tf_ending){TF_IMAGE_FINISHED, 0, header->end_time};
+    tf_lifetime_read_names();
+    tf_children_count();
+    return (struct tf_ending){TF_IMAGE_DIED, (uint32_t)signal, tf_time_after_events()};
+}
+
+static void save_and_announce(void *cause)
+{
+    const struct tf_header *header = tf_buffer.header;
+    tf_fallback_save(&(struct tf_ending){header->state, header->signal, header->end_time}, true);
+    announce(cause);
+}
+
+static void save_for_now(void *ending)
+{
+    tf_fallback_save(ending, false);
+}
+
+static void save_for_good(const char *cause, int signal)
+{
+    struct tf_header *header = tf_buffer.header;
+    struct tf_ending ending = ending_now(signal);
+    /* Also for the file of TRACEFIT_PERSIST. */
+    header->end_time = ending.time;
+    header->signal = ending.signal;
+    TF_RELEASE(header->state, ending.state);
+    tf_saver_call_detached(save_and_announce, &(struct cause){cause, signal});
+}
+
+void tf_dump_give_way(void)
+{
+    uint32_t tid = TF_ACQUIRE(ender);
+    if (!tid || tid == own_tid() || !tf_is_traced_process())
+        return;
+    while (!TF_ACQUIRE(ender_is_late) || tf_monotonic_ns() < TF_ACQUIRE(ender_is_late))
+        tf_sleep_ns(10 * MILLISECOND);
+}
+
+static void stop_recording(int signal)
+{
+    tf_thread_abandon_hook();
+    tf_monitor_stop(0);
+    /* A signal would have stopped all threads on the spot. */
+    if (signal)
+        tf_threads_hold(TIMEOUT_NS);
+    else
+        tf_threads_stop(TIMEOUT_NS);
+    tf_thread_disable();
+    tf_monitor_stop(TIMEOUT_NS);
+    tf_calibrate(&tf_buffer.header->clock);
+}
+
+static void stop_and_save(void *context)
+{
+    const struct cause *how = context;
+    if (!tf_recorded_anything() || (how->signal == SIGTERM && tf_output_was_refused())) {
+        tf_persist_remove();
+        return;
+    }
+    uint64_t leave_at = tf_monotonic_ns() + LINGER_NS;
+    stop_recording(how->signal);
+    save_for_good(how->text, how->signal);
+    for (uint64_t now; tf_buffer.header->ranks > 1 && (now = tf_monotonic_ns()) < leave_at;)
+        tf_sleep_ns(leave_at - now);
+}
+
+void tf_dump_die(const char *cause, int signal)
+{
+    if (!tf_is_traced_process())
+        return;
+    struct turn turn = take_turn();
+    uint32_t nobody = 0;
+    if (!TF_SWAP_IF(ender, nobody, own_tid())) {
+        TF_RELEASE(saver, 0);
+        tf_dump_give_way();
+        tf_mask(SIG_SETMASK, turn.mask);
+        return;
+    }
+    if (!settled)
+        tf_saver_call(stop_and_save, &(struct cause){cause, signal});
+    settled = true;
+    TF_RELEASE(ender_is_late, tf_monotonic_ns() + HEAD_START_NS);
+    end_turn(turn);
+}
+
+void tf_die_with_image(void)
+{
+    tf_dump_die("called MPI_Abort", 0);
+}
+
+/* Saving takes a twentieth of the time at most. */
+static bool is_due(uint64_t interval_ns)
+{
+    uint64_t last = TF_LOAD(saved_at), age = tf_monotonic_ns() - last;
+    return !last || !interval_ns || (age >= interval_ns && age >= 20 * TF_LOAD(saving_took));
+}
+
+static void save_and_go_on(void *context)
+{
+    const struct cause *how = context;
+    if (!tf_recorded_anything())
+        return;
+    uint64_t start = tf_monotonic_ns();
+    tf_threads_hold(TIMEOUT_NS);
+    struct tf_ending ending = ending_now(how->signal);
+    tf_saver_call_detached(save_for_now, &ending);
+    tf_threads_release();
+    TF_STORE(saved_at, tf_monotonic_ns());
+    TF_STORE(saving_took, saved_at - start);
+}
+
+void tf_dump_in_case(int signal, uint64_t interval_ns)
+{
+    if (!is_due(interval_ns) || !tf_is_traced_process())
+        return;
+    struct turn turn = take_turn();
+    if (!settled && is_due(interval_ns))
+        tf_saver_call(save_and_go_on, &(struct cause){NULL, signal});
+    end_turn(turn);
+}
+
+void tf_dump_announce(const char *cause, int signal)
+{
+    if (!tf_is_traced_process())
+        return;
+    struct turn turn = take_turn();
+    if (!settled && tf_fallback_has_image())
+        tf_saver_call(announce, &(struct cause){cause, signal});
+    end_turn(turn);
+}
+
+void tf_dump_discard(void)
+{
+    if (!tf_is_traced_process())
+        return;
+    struct turn turn = take_turn();
+    if (!settled)
+        tf_fallback_discard();
+    TF_STORE(saved_at, 0);
+    end_turn(turn);
+}
+
+void tf_dump_after_flush(bool written)
+{
+    struct turn turn = take_turn();
+    if (!settled && written) {
+        tf_fallback_discard();
+        tf_output_release();
+        tf_persist_remove();
+    } else if (!settled) {
+        save_for_good("has ended, but the trace could not be written", 0);
+    }
+    settled = true;
+    end_turn(turn);
+}

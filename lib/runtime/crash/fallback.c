@@ -1,0 +1,237 @@
+#include "runtime/crash/fallback.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/descriptors.h"
+#include "base/strbuf.h"
+#include "buffer/tables.h"
+#include "output/directory.h"
+#include "process/warnings.h"
+#include "settings/settings.h"
+
+/* Buffers are static: a handler may have little stack. */
+static char working_directory[TF_PATH_SIZE], temporary_directory[TF_PATH_SIZE];
+
+/* The first is the most likely to be shared by all nodes and to outlast the job. */
+static const char *const places[] = {working_directory, temporary_directory, "/var/tmp", "/tmp"};
+
+static struct {
+    char directory[TF_PATH_SIZE], file[TF_PATH_SIZE]; /* empty if there is no image */
+    bool elsewhere, whole;
+    bool made_directory, announced;
+} saved;
+
+static int output_error;
+static bool is_later_rank;
+
+void tf_fallback_prepare(void)
+{
+    is_later_rank = tf_launcher_rank() != 0;
+    if (!getcwd(working_directory, sizeof working_directory))
+        working_directory[0] = '\0';
+    const char *temporary = getenv("TMPDIR");
+    struct tf_strbuf text = tf_strbuf_in(temporary_directory, sizeof temporary_directory);
+    tf_strbuf_add(&text, temporary && temporary[0] == '/' ? temporary : "");
+}
+
+static void remove_file(const char *name)
+{
+    TF_SYSCALL(SYS_unlinkat, AT_FDCWD, name, 0);
+}
+
+bool tf_fallback_has_image(void)
+{
+    return saved.file[0];
+}
+
+void tf_fallback_discard(void)
+{
+    if (saved.file[0])
+        remove_file(saved.file);
+    if (saved.file[0] && strcmp(saved.directory, tf_output_path()) != 0)
+        TF_SYSCALL(SYS_unlinkat, AT_FDCWD, saved.directory, AT_REMOVEDIR);
+    saved.file[0] = '\0';
+}
+
+static int write_file(const char *name, const struct tf_ending *ending, bool *made)
+{
+    long file =
+        TF_SYSCALL(SYS_openat, AT_FDCWD, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    *made = file >= 0;
+    if (file < 0)
+        return (int)-file;
+    /* `tracefit recover` waits for it. */
+    TF_SYSCALL(SYS_flock, file, LOCK_EX | LOCK_NB);
+    int error = tf_save_image((int)file, ending);
+    struct stat status;
+    bool useless = error && (fstat((int)file, &status) != 0 ||
+                             status.st_size < (off_t)sizeof(struct tf_header));
+    /* A file server may report a quota only now. */
+    int late_error = (int)-TF_SYSCALL(SYS_close, file);
+    if (useless) {
+        remove_file(name);
+        *made = false;
+    }
+    return error ? error : late_error;
+}
+
+static int save_in(const char *directory, bool elsewhere, const struct tf_ending *ending, bool last)
+{
+    static char name[TF_PATH_SIZE], draft[TF_PATH_SIZE];
+    struct tf_strbuf text = tf_strbuf_in(name, sizeof name);
+    tf_strbuf_add(&text, directory);
+    tf_strbuf_add(&text, "/rank-");
+    tf_strbuf_add_number(&text, tf_buffer.header->rank);
+    tf_strbuf_add(&text, TF_IMAGE_SUFFIX);
+
+    /* An earlier image stays until this one is whole. */
+    bool replaces = strcmp(name, saved.file) == 0;
+    text = tf_strbuf_in(draft, sizeof draft);
+    tf_strbuf_add(&text, name);
+    tf_strbuf_add(&text, replaces ? ".new" : "");
+    if (text.cut_off)
+        return ENAMETOOLONG;
+
+    bool made;
+    int error = write_file(draft, ending, &made);
+    if (!error && replaces)
+        error = (int)-TF_SYSCALL(SYS_renameat2, AT_FDCWD, draft, AT_FDCWD, name, 0);
+    if (error && !(made && last && !saved.file[0])) {
+        if (made)
+            remove_file(draft);
+        return error;
+    }
+    if (!replaces)
+        tf_fallback_discard();
+    memcpy(saved.file, name, sizeof name);
+    text = tf_strbuf_in(saved.directory, sizeof saved.directory);
+    tf_strbuf_add(&text, directory);
+    saved.elsewhere = elsewhere;
+    saved.whole = !error;
+    return error;
+}
+
+/* The ranks of a job that see the same place meet in one directory. */
+static bool save_elsewhere(const char *place, const struct tf_ending *ending, bool last)
+{
+    static char directory[TF_PATH_SIZE];
+    struct tf_strbuf text = tf_strbuf_in(directory, sizeof directory);
+    tf_strbuf_add(&text, place);
+    tf_strbuf_add(&text, "/tracefit-images-");
+    tf_strbuf_add_number(&text, tf_buffer.header->job);
+    if (!place[0] || text.cut_off)
+        return false;
+    bool made = mkdir(directory, 0700) == 0;
+    struct stat status;
+    if (lstat(directory, &status) != 0 || !S_ISDIR(status.st_mode) ||
+        (!made && status.st_uid != geteuid()))
+        return false;
+    int error = save_in(directory, true, ending, last);
+    if (made && strcmp(saved.directory, directory) == 0)
+        saved.made_directory = true;
+    else if (made)
+        rmdir(directory);
+    return !error;
+}
+
+static void make_room(void)
+{
+    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC);
+    if (file == -EMFILE)
+        tf_descriptors_close_ours();
+    else if (file >= 0)
+        TF_SYSCALL(SYS_close, file);
+}
+
+void tf_fallback_save(const struct tf_ending *ending, bool last)
+{
+    make_room();
+    /* MPI_Init may yet come, and the directory's name is for rank 0 to claim then. */
+    bool stays_out = !last && is_later_rank && !tf_buffer.header->ranks;
+    output_error = stays_out ? 0 : tf_output_claim();
+    if (!stays_out && !output_error)
+        output_error = save_in(tf_output_path(), false, ending, last);
+    for (size_t i = 0; (stays_out || output_error) && i < sizeof places / sizeof *places; i++)
+        if (save_elsewhere(places[i], ending, last))
+            break;
+}
+
+/* As a shell reads it, and on one line whatever the bytes are. */
+static void add_quoted(struct tf_strbuf *text, const char *word)
+{
+    bool plain = true, printable = true;
+    for (const unsigned char *byte = (const unsigned char *)word; *byte; byte++) {
+        unsigned char letter = *byte | 0x20;
+        plain &= (letter >= 'a' && letter <= 'z') || strchr("0123456789+,-./:@_", *byte);
+        printable &= *byte >= ' ' && *byte != 0x7f;
+    }
+    tf_strbuf_add(text, plain ? "" : printable ? "'" : "$'");
+    for (const unsigned char *byte = (const unsigned char *)word; *byte; byte++) {
+        char literal[] = {(char)*byte, '\0'};
+        char octal[] = {'\\', (char)('0' + *byte / 64), (char)('0' + *byte / 8 % 8),
+                        (char)('0' + *byte % 8), '\0'};
+        if (printable)
+            tf_strbuf_add(text, *byte == '\'' ? "'\\''" : literal);
+        else
+            tf_strbuf_add(text,
+                          *byte < ' ' || *byte >= 0x7f || strchr("'\\", *byte) ? octal : literal);
+    }
+    tf_strbuf_add(text, plain ? "" : "'");
+}
+
+/* strerror is not signal-safe. */
+static void add_error(struct tf_strbuf *text, int error)
+{
+    const char *meaning = error == ENOSPC                       ? "no space left on device"
+                          : error == EDQUOT                     ? "disk quota exceeded"
+                          : error == EFBIG                      ? "file size limit exceeded"
+                          : error == EACCES || error == EPERM   ? "permission denied"
+                          : error == EROFS                      ? "read-only file system"
+                          : error == EMFILE                     ? "too many open files"
+                          : error == ENOENT || error == ENOTDIR ? "no such directory"
+                                                                : NULL;
+    tf_strbuf_add(text, meaning ? meaning : "error ");
+    if (!meaning)
+        tf_strbuf_add_number(text, (uint64_t)error);
+}
+
+/* One rank speaks for a directory. A rank that has lost anything speaks for itself. */
+static bool is_ours_to_tell(void)
+{
+    bool first = tf_output_release();
+    if (!saved.file[0] || !saved.whole)
+        return true;
+    return saved.elsewhere ? saved.made_directory : first || tf_buffer.header->ranks <= 1;
+}
+
+void tf_fallback_announce(const char *event)
+{
+    if (!is_ours_to_tell() || saved.announced)
+        return;
+    saved.announced = true;
+    static char line[8 * TF_PATH_SIZE + 512];
+    struct tf_strbuf text = tf_strbuf_in(line, sizeof line);
+    tf_strbuf_add(&text, event);
+    if (output_error) {
+        tf_strbuf_add(&text, "; cannot save its image in ");
+        add_quoted(&text, tf_output_path());
+        tf_strbuf_add(&text, " (");
+        add_error(&text, output_error);
+        tf_strbuf_add(&text, !saved.file[0] ? ") or anywhere else"
+                             : saved.whole  ? "), so it is elsewhere, on "
+                                            : "), so only a part of it is kept, on ");
+        if (saved.file[0])
+            tf_strbuf_add(&text, tf_at(tf_buffer.header->host));
+    }
+    if (saved.file[0]) {
+        tf_strbuf_add(&text, "; to get the trace, run: tracefit recover ");
+        add_quoted(&text, saved.directory);
+    }
+    tf_say_text(line);
+}

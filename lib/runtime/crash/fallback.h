@@ -1,0 +1,25 @@
+/* Where the image goes: into the output directory, or the first other place that takes it.
+ * All but tf_fallback_prepare is signal-safe, for one thread at a time. */
+#ifndef TF_RUNTIME_CRASH_FALLBACK_H
+#define TF_RUNTIME_CRASH_FALLBACK_H
+
+#include <stdbool.h>
+
+#include "output/save.h"
+
+/* Notes the other places, before the program can change its directory or environment. */
+void tf_fallback_prepare(void);
+
+/* Replaces the image that was saved before, if any. If no place takes it all and this is the `last`
+ * chance, a truncated one stays. */
+void tf_fallback_save(const struct tf_ending *ending, bool last);
+
+bool tf_fallback_has_image(void);
+
+/* Says that `event` happened and how to recover, unless another rank has; or why there is no
+ * image. */
+void tf_fallback_announce(const char *event);
+
+void tf_fallback_discard(void);
+
+#endif

@@ -1,0 +1,273 @@
+#include "runtime/crash/signals.h"
+
+#include <string.h>
+#include <ucontext.h>
+
+#include "base/clock.h"
+#include "base/mask.h"
+#include "base/next.h"
+#include "buffer/tables.h"
+#include "process/module.h"
+#include "runtime/crash/dump.h"
+#include "runtime/crash/signal_frame.h"
+#include "runtime/finish.h"
+#include "runtime/flush_guard.h"
+#include "runtime/forks.h"
+
+#define BIT TF_SIGNAL_BIT
+#define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGILL))
+#define WARNINGS (BIT(SIGTERM) | BIT(SIGINT) | BIT(SIGXCPU)) /* SIGKILL may follow */
+#define CRASHES (FAULTS | BIT(SIGABRT))
+
+/* Programs that look for a free signal look among these, so they are taken only if we can hide. */
+#define OTHERS                                                                                     \
+    (BIT(SIGHUP) | BIT(SIGQUIT) | BIT(SIGTRAP) | BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGPIPE) |      \
+     BIT(SIGALRM) | BIT(SIGXFSZ) | BIT(SIGSYS))
+
+#define SIGNAL_N 32
+#define SECOND UINT64_C(1000000000)
+#define OUTLIVED_NS (3 * SECOND)
+
+TF_NEXT(sigaction);
+
+static uint64_t watched;
+static bool sees_changes;
+static struct sigaction programs[SIGNAL_N];
+static bool changing;
+
+static void handle(int number, siginfo_t *info, void *context);
+
+bool tf_is_our_handler(sighandler_t handler)
+{
+    return (uintptr_t)handler == (uintptr_t)handle;
+}
+
+bool tf_signal_is_ours(int number)
+{
+    struct sigaction action;
+    return tf_next_sigaction()(number, NULL, &action) == 0 && tf_is_our_handler(action.sa_handler);
+}
+
+/* A JVM has faults as a matter of course, and aborts after one that is fatal. If it has loaded us,
+ * it would also find our handler in the place of its own. */
+static bool is_for_jvm(int number, sighandler_t handler)
+{
+    const struct tf_loaded *owner = tf_loaded_at((uintptr_t)handler);
+    return (BIT(number) & FAULTS) && !sees_changes && owner &&
+           strcmp(basename(owner->path), "libjvm.so") == 0;
+}
+
+/* Takes the action that the kernel has as the program's, and puts ours in its place. SIG_IGN leaves
+ * the earlier one noted: system sets that, and then puts our handler back, both unseen. */
+static void adopt(int number)
+{
+    struct sigaction action;
+    if (tf_next_sigaction()(number, NULL, &action) != 0 || tf_is_our_handler(action.sa_handler) ||
+        action.sa_handler == SIG_IGN || is_for_jvm(number, action.sa_handler))
+        return;
+    programs[number] = action;
+    if (action.sa_handler == SIG_DFL) {
+        sigfillset(&action.sa_mask);
+        action.sa_flags = SA_ONSTACK | SA_RESTART;
+    }
+    action.sa_flags &= (int)~SA_RESETHAND;
+    action.sa_flags |= SA_SIGINFO | (number == SIGSEGV ? SA_ONSTACK : 0);
+    action.sa_sigaction = handle;
+    tf_next_sigaction()(number, &action, NULL);
+}
+
+void tf_signal_change_begin(struct tf_signal_change *change, int number)
+{
+    bool ours = number > 0 && number < SIGNAL_N && (TF_ACQUIRE(watched) & BIT(number));
+    change->number = ours ? number : 0;
+    if (!ours)
+        return;
+    /* A child keeps our handlers until it sets its own. One of vfork shares our memory. */
+    change->in_child = !tf_is_traced_process();
+    if (!change->in_child) {
+        change->mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
+        for (unsigned rounds = 0; __atomic_exchange_n(&changing, true, __ATOMIC_ACQUIRE);)
+            tf_wait_a_little(&rounds);
+    }
+    change->programs = programs[number];
+}
+
+void tf_signal_change_end(const struct tf_signal_change *change)
+{
+    if (!change->number || change->in_child)
+        return;
+    int saved = errno;
+    adopt(change->number);
+    errno = saved;
+    TF_RELEASE(changing, false);
+    tf_mask(SIG_SETMASK, change->mask);
+}
+
+void tf_signals_start(bool interposed)
+{
+    sees_changes = interposed;
+    TF_RELEASE(watched, CRASHES | WARNINGS | (interposed ? OTHERS : 0));
+    for (int number = 1; number < SIGNAL_N; number++) {
+        struct tf_signal_change change;
+        tf_signal_change_begin(&change, number);
+        tf_signal_change_end(&change);
+    }
+}
+
+void tf_signals_ignore_timers(void)
+{
+    static const struct sigaction ignore = {.sa_handler = SIG_IGN};
+    uint64_t timers =
+        BIT(SIGALRM) | BIT(SIGVTALRM) | BIT(SIGPROF) | BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGIO);
+    for (int number = 1; number <= SIGRTMAX; number++)
+        if (number >= SIGRTMIN || (timers & BIT(number)))
+            tf_next_sigaction()(number, &ignore, NULL);
+}
+
+/* As the kernel does for SA_RESETHAND. */
+__attribute__((noinline)) static void reset_to_default(int number)
+{
+    struct tf_signal_change change;
+    tf_signal_change_begin(&change, number);
+    change.programs.sa_handler = SIG_DFL;
+    tf_next_sigaction()(number, &change.programs, NULL);
+    tf_signal_change_end(&change);
+}
+
+static void save_and_step_aside(int number)
+{
+    tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
+    tf_dump_die(NULL, number);
+    static const struct sigaction fatal = {.sa_handler = SIG_DFL};
+    tf_next_sigaction()(number, &fatal, NULL);
+}
+
+void tf_signals_expect_abort(void)
+{
+    if (!tf_signal_stack().in_use || !tf_is_traced_process() || !tf_signal_is_ours(SIGABRT) ||
+        TF_LOAD(programs[SIGABRT].sa_handler) != SIG_DFL)
+        return;
+    tf_flush_guard_escape();
+    tf_finish_give_way();
+    save_and_step_aside(SIGABRT);
+}
+
+/* The signal comes again when our handler returns, so a core shows the place where it struck. */
+static void die(int number, siginfo_t *info, ucontext_t *context)
+{
+    save_and_step_aside(number);
+    long pid = TF_SYSCALL(SYS_getpid), tid = TF_SYSCALL(SYS_gettid);
+    if (!info || TF_SYSCALL(SYS_rt_tgsigqueueinfo, pid, tid, number, info) != 0)
+        TF_SYSCALL(SYS_tgkill, pid, tid, number);
+    if (!context) {
+        tf_mask(SIG_UNBLOCK, BIT(number));
+        return;
+    }
+    /* No other signal may overtake it. */
+    uint64_t mask = ~BIT(number);
+    __builtin_memcpy(&context->uc_sigmask, &mask, sizeof mask);
+}
+
+static bool is_fault(int number, const siginfo_t *info)
+{
+    return (BIT(number) & (FAULTS | BIT(SIGTRAP) | BIT(SIGSYS))) && info->si_code > 0;
+}
+
+static bool is_own_crash(int number, const siginfo_t *info)
+{
+    return is_fault(number, info) || ((BIT(number) & CRASHES) && info->si_code == SI_TKILL &&
+                                      info->si_pid == TF_SYSCALL(SYS_getpid));
+}
+
+static void act_by_default(int number, siginfo_t *info, ucontext_t *context)
+{
+    /* The first process of a container ignores what it has no handler for. */
+    if (TF_SYSCALL(SYS_getpid) == 1 && !is_fault(number, info)) {
+        if (BIT(number) & (CRASHES | WARNINGS))
+            tf_dump_in_case(number, SECOND);
+        return;
+    }
+    if (is_own_crash(number, info) || number == SIGPIPE)
+        tf_finish_give_way();
+    die(number, info, context);
+}
+
+/* A handler that came after ours, unseen, calls the one that it found. Its arguments may be
+ * anything. After a crash the default is what it would have turned to. */
+static void act_when_chained(int number)
+{
+    if (BIT(number) & CRASHES)
+        die(number, NULL, NULL);
+}
+
+/* The program's handler may be the last thing that runs: it may hang, crash with the signal
+ * blocked, or take longer than the launcher allows. But a program that has outlived a fault has
+ * them on purpose, and the image of that one would only mislead. */
+static void save_in_case(int number)
+{
+    static uint64_t first_fault;
+    static int saved_for;
+    uint64_t now = tf_monotonic_ns(), first = 0;
+    if ((BIT(number) & FAULTS) && !TF_SWAP_IF(first_fault, first, now) &&
+        now > first + OUTLIVED_NS) {
+        int last = __atomic_exchange_n(&saved_for, 0, __ATOMIC_RELAXED);
+        if (last && (BIT(last) & FAULTS))
+            tf_dump_discard();
+    } else if (BIT(number) & (CRASHES | WARNINGS)) {
+        TF_STORE(saved_for, number);
+        tf_dump_in_case(number, BIT(number) & FAULTS ? OUTLIVED_NS : SECOND);
+    }
+}
+
+/* When a crash's handler has returned. abort goes on to end the process, and a handler may have put
+ * the default back past our stand-in. */
+static bool ends_unseen(int number)
+{
+    struct sigaction action;
+    return number == SIGABRT ||
+           (tf_next_sigaction()(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL);
+}
+
+static void handle(int number, siginfo_t *info, void *context)
+{
+    if (number <= 0 || number >= SIGNAL_N)
+        return;
+    int saved = errno;
+    bool chained = !sees_changes && !tf_signal_is_ours(number);
+    if (!chained) {
+        if (number == SIGSEGV && info->si_code > 0 && tf_forks_mend(info->si_addr))
+            return;
+        if (is_own_crash(number, info) || (number == SIGBUS && info->si_code == SI_TIMER))
+            tf_flush_guard_escape();
+    }
+
+    tf_handler handler = TF_LOAD(programs[number].sa_sigaction);
+    int flags = TF_LOAD(programs[number].sa_flags);
+    if ((uintptr_t)handler == (uintptr_t)SIG_DFL) {
+        if (chained)
+            act_when_chained(number);
+        else
+            act_by_default(number, info, context);
+        errno = saved;
+        return;
+    }
+
+    /* Only for our sake is this on a signal stack. Without room on the thread's own, the kernel
+     * would have ended the process. */
+    bool may_be_overflow = number == SIGSEGV && !chained;
+    bool moves = may_be_overflow && tf_frame_is_displaced(context, flags);
+    if (moves ? !tf_frame_fits(context) : may_be_overflow && tf_frame_needed_our_stack(context)) {
+        die(number, info, context);
+        return;
+    }
+    if (((unsigned)flags & SA_RESETHAND) && !chained)
+        reset_to_default(number);
+    save_in_case(number);
+    errno = saved;
+    if (moves)
+        tf_frame_move_and_call(handler, number, info, context);
+    bool is_crash = !chained && is_own_crash(number, info);
+    handler(number, info, context);
+    if (is_crash && ends_unseen(number))
+        tf_dump_announce(NULL, number);
+}

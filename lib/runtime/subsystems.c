@@ -1,0 +1,60 @@
+#include "runtime/subsystems.h"
+
+#include "base/run_queue.h"
+#include "buffer/tables.h"
+#include "hooks/metric/process.h"
+#include "hooks/openmp/settle.h"
+#include "hooks/sample/sampler.h"
+#include "monitor/control/control.h"
+#include "monitor/series/series.h"
+#include "monitor/throttle/throttle.h"
+#include "runtime/calibrate.h"
+#include "runtime/layer.h"
+#include "runtime/raw_exit.h"
+#include "runtime/unseen.h"
+
+/* So that the image of a killed process has a calibration that is nearly as good as a final one. */
+static uint64_t recalibrate(void)
+{
+    struct tf_clock *clock = &tf_image()->clock;
+    tf_calibrate(clock);
+    return 50000000 + (clock->later[clock->latest].monotonic_ns - clock->start.monotonic_ns) / 4;
+}
+
+static const struct tf_subsystem subsystems[] = {
+    {.task = recalibrate},
+    {.start = tf_raw_exit_start, .task = tf_raw_exit_task},
+#if TF_LIBUNWIND
+    {tf_sampler_start, tf_sampler_task, tf_sampler_finish},
+#endif
+#if TF_OPENMP
+    {.finish = tf_openmp_settle},
+#endif
+    {tf_metrics_start, tf_metrics_task, tf_metrics_finish},
+    {.finish = tf_layer_check},
+    {.finish = tf_warn_of_unseen},
+    {tf_throttle_start, tf_throttle_task, tf_throttle_finish},
+    {tf_control_start, tf_control_task, tf_control_finish},
+    {.start = tf_series_start, .task = tf_series_tick, .finish = tf_series_finish},
+};
+
+#define SUBSYSTEM_COUNT (sizeof subsystems / sizeof *subsystems)
+
+static bool started[SUBSYSTEM_COUNT];
+
+void tf_subsystems_start(const struct tf_settings *settings)
+{
+    tf_run_queue_init();
+    for (size_t i = 0; i < SUBSYSTEM_COUNT; i++) {
+        started[i] = !subsystems[i].start || subsystems[i].start(settings);
+        if (started[i] && subsystems[i].task)
+            tf_monitor_add(subsystems[i].task);
+    }
+}
+
+void tf_subsystems_finish(void)
+{
+    for (size_t i = 0; i < SUBSYSTEM_COUNT; i++)
+        if (started[i] && subsystems[i].finish)
+            subsystems[i].finish();
+}
