@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "flush/bytes.h"
-#include "flush/directory.h"
+#include "flush/containers/bytes.h"
 #include "flush/flush.h"
+#include "flush/state/directory.h"
 
 #define DIRECTORY "replay"
 

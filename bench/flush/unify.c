@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "flush/ranks.h"
-#include "flush/tree.h"
+#include "flush/collective/ranks.h"
+#include "flush/collective/tree.h"
 
 /* Each rank has the common names, and some of the rare ones. */
 #define COMMON_NAMES 40U

@@ -8,17 +8,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "flush/definitions.h"
-#include "flush/directory.h"
-#include "flush/events.h"
-#include "flush/job.h"
-#include "flush/outcome.h"
-#include "flush/parts.h"
-#include "flush/profile.h"
-#include "flush/ranks.h"
-#include "flush/regions.h"
+#include "flush/collective/ranks.h"
+#include "flush/job/job.h"
+#include "flush/job/outcome.h"
+#include "flush/job/regions.h"
+#include "flush/json/profile.h"
+#include "flush/json/summary.h"
+#include "flush/otf2/definitions.h"
+#include "flush/otf2/events.h"
+#include "flush/state/directory.h"
+#include "flush/state/part.h"
 #include "flush/suggest.h"
-#include "flush/summary.h"
 
 static void begin(struct tf_flush *flush)
 {

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "flush/transport.h"
+#include "flush/collective/transport.h"
 
 #define TF_FLUSH_LIBRARY "libtracefit-flush.so.0"
 

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "flush/ranks.h"
-#include "flush/regions.h"
+#include "flush/collective/ranks.h"
+#include "flush/job/regions.h"
 
 struct recovery {
     const char *const *paths;

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "flush/directory.h"
-#include "flush/regions.h"
+#include "flush/job/regions.h"
+#include "flush/state/directory.h"
 
 /* At 30 ns a call, shorter ones cost more than 1 % of their own time, and more frequent ones more
  * than 0.03 % of the run. */

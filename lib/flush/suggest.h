@@ -2,7 +2,7 @@
 #ifndef TF_FLUSH_SUGGEST_H
 #define TF_FLUSH_SUGGEST_H
 
-#include "flush/state.h"
+#include "flush/state/state.h"
 
 /* On rank 0, writes them as a filter file and, after a run with -finstrument-functions, as a flag
  * for GCC. */

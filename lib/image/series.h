@@ -30,7 +30,7 @@ struct tf_interval {
 };
 
 /* Lane i is the thread with index i, except for the last two. They sum up the threads beyond:
- * first the workers (see flush/efficiency.h), then the others. */
+ * first the workers (see flush/job/efficiency.h), then the others. */
 #define TF_SERIES_SUM_LANES 2U
 
 struct tf_lane {

@@ -9,7 +9,8 @@
  * two pairs of one channel are received in another order than they were sent, but never bends one,
  * and the ends fall into step again afterwards.
  *
- * All that holds if both ends see every message. The flush checks it: see flush/mpi/channels.h. */
+ * All that holds if both ends see every message. The flush checks it: see
+ * flush/parts/mpi/channels.h. */
 #ifndef TF_MPI_CHANNELS_H
 #define TF_MPI_CHANNELS_H
 

@@ -6,7 +6,7 @@
 #ifndef TF_MPI_TRANSPORT_H
 #define TF_MPI_TRANSPORT_H
 
-#include "flush/transport.h"
+#include "flush/collective/transport.h"
 #include "mpi/library.h"
 
 /* Whether the library can revoke. If not, an error of ours is fatal: others would wait for ever. */

@@ -3,7 +3,7 @@
 #define TF_RUNTIME_FINISH_H
 
 #include "arch/compiler.h"
-#include "flush/transport.h"
+#include "flush/collective/transport.h"
 #include "image/format.h"
 
 /* Only the first call does anything. With a transport, all ranks call it. */

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "flush/directory.h"
 #include "flush/flush.h"
+#include "flush/state/directory.h"
 #include "fuzz.h"
 
 static char directory[PATH_MAX];

@@ -8,7 +8,7 @@ RECORDER = ["base", "arch", "image", "buffer", "reduce", "settings", "record", "
             "throttle", "control", "runtime", "record/mpi"]
 FLUSH = ["base", "arch", "image", "symbols", "flush"]
 # All that the recorder knows of the library that it loads.
-PLUGIN = {"flush/flush.h", "flush/transport.h", "symbols/symbols.h"}
+PLUGIN = {"flush/flush.h", "flush/collective/transport.h", "symbols/symbols.h"}
 
 
 def layer_of(path):

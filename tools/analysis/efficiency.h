@@ -2,7 +2,7 @@
 #ifndef TF_ANALYSIS_EFFICIENCY_H
 #define TF_ANALYSIS_EFFICIENCY_H
 
-#include "flush/efficiency.h"
+#include "flush/job/efficiency.h"
 #include "read/profile/profile.h"
 
 /* How a rank spent the run, without MPI_Init and MPI_Finalize. */

@@ -1,7 +1,7 @@
 /* The process's metrics, each as an OTF2 metric class of one member: see image/samples.h. */
-#include "flush/events.h"
-#include "flush/parts.h"
-#include "flush/process_metric.h"
+#include "flush/otf2/events.h"
+#include "flush/otf2/process_metric.h"
+#include "flush/state/part.h"
 #include "image/samples.h"
 
 #define DESCRIBE(id, ...) {__VA_ARGS__},

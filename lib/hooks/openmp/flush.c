@@ -6,10 +6,10 @@
  * runs are whole. A whole run is lost only if each of its counters also has a broken one. */
 #include <stdlib.h>
 
-#include "flush/definitions.h"
-#include "flush/events.h"
-#include "flush/parts.h"
-#include "flush/regions.h"
+#include "flush/job/regions.h"
+#include "flush/otf2/definitions.h"
+#include "flush/otf2/events.h"
+#include "flush/state/part.h"
 #include "image/openmp.h"
 
 #define COUNTERS_PER_RUN 3U

@@ -2,10 +2,10 @@
  *
  * A sample is drawn over the time since the kept one before it, and neighbours share the calls that
  * their stacks have in common. */
-#include "flush/events.h"
-#include "flush/json.h"
-#include "flush/parts.h"
-#include "flush/paths.h"
+#include "flush/job/paths.h"
+#include "flush/json/json.h"
+#include "flush/otf2/events.h"
+#include "flush/state/part.h"
 #include "image/samples.h"
 
 #define MAX_DEPTH 1024U

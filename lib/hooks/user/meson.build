@@ -1,1 +1,2 @@
 core_src += files('api.c')
+flush_src += files('flush.c')

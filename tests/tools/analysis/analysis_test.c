@@ -5,7 +5,7 @@
 #include "common/memory.h"
 #include "common/sorter.h"
 #include "common/text.h"
-#include "flush/efficiency.h"
+#include "flush/job/efficiency.h"
 #include "monitor/series/rows.h"
 #include "suite.h"
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "flush/directory.h"
-#include "flush/ranks.h"
+#include "flush/collective/ranks.h"
+#include "flush/state/directory.h"
 #include "suite.h"
 
 #define RANKS 3U

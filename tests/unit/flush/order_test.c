@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "flush/order.h"
+#include "flush/otf2/order.h"
 #include "suite.h"
 
 #define BIN_SIZE 256U

@@ -1,8 +1,8 @@
 /* The collective operations, on every number of ranks up to a few rounds, with sends that block. */
 #include <string.h>
 
-#include "flush/ranks.h"
-#include "flush/tree.h"
+#include "flush/collective/ranks.h"
+#include "flush/collective/tree.h"
 #include "suite.h"
 
 #define MAX_RANKS 35

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "common/command.h"
-#include "flush/state.h"
+#include "flush/state/state.h"
 
 static bool is_whole(const struct tf_header *header, const struct stat *file)
 {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/command.h"
-#include "flush/efficiency.h"
+#include "flush/job/efficiency.h"
 #include "read/archive/files.h"
 #include "read/profile/sources.h"
 

@@ -3,7 +3,7 @@
 #define TF_HTML_TOTALS_H
 
 #include "commands/report/html/catalog.h"
-#include "flush/efficiency.h"
+#include "flush/job/efficiency.h"
 
 /* Which efficiencies mean something for a run. */
 struct tf_paradigms {

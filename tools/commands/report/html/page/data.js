@@ -1,7 +1,7 @@
 /* What the tool wrote into the page. Times are nanoseconds from the start of the run. */
 import {find} from "./dom.js";
 
-/** By the names of flush/efficiency.h. One that does not apply is absent.
+/** By the names of flush/job/efficiency.h. One that does not apply is absent.
  * @typedef {Record<string, number | undefined>} Efficiency */
 
 /** Sums over ranks and threads.

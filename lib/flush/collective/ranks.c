@@ -1,0 +1,145 @@
+#include "flush/collective/ranks.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+/* AddressSanitizer has to be told of each change of stack. */
+__attribute__((weak)) void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom,
+                                                          size_t size);
+__attribute__((weak)) void __sanitizer_finish_switch_fiber(void *fake_stack, const void **bottom,
+                                                           size_t *size);
+
+enum waiting { NOT_WAITING, SENDING, RECEIVING };
+
+struct rank {
+    struct tf_transport transport;
+    struct world *world;
+    struct rank *next_ready;
+    enum waiting waiting;
+    uint32_t peer;
+    void *data;
+    size_t size;
+    ucontext_t context;
+};
+
+struct world {
+    struct rank *ranks;
+    struct rank *ready; /* a stack: going depth first keeps few ranks' data alive at once */
+    uint32_t finished;
+    tf_rank_body *body;
+    void *argument;
+    ucontext_t scheduler;
+    const void *scheduler_stack;
+    size_t scheduler_stack_size;
+};
+
+/* makecontext passes no pointers. */
+static _Thread_local struct rank *running;
+
+static void leave_stack(void **fake_stack, const void *bottom, size_t size)
+{
+    if (__sanitizer_start_switch_fiber)
+        __sanitizer_start_switch_fiber(fake_stack, bottom, size);
+}
+
+static void arrive_on_stack(void *fake_stack, const void **bottom, size_t *size)
+{
+    if (__sanitizer_finish_switch_fiber)
+        __sanitizer_finish_switch_fiber(fake_stack, bottom, size);
+}
+
+static void make_ready(struct rank *rank)
+{
+    rank->waiting = NOT_WAITING;
+    rank->next_ready = rank->world->ready;
+    rank->world->ready = rank;
+}
+
+static void meet(struct rank *self, enum waiting action, uint32_t peer, void *data, size_t size)
+{
+    struct world *world = self->world;
+    struct rank *other = &world->ranks[peer];
+    if (other->waiting == (action == SENDING ? RECEIVING : SENDING) &&
+        other->peer == self->transport.rank && other->size == size) {
+        if (size)
+            memcpy(action == SENDING ? other->data : data, action == SENDING ? data : other->data,
+                   size);
+        make_ready(other);
+        return;
+    }
+    self->waiting = action;
+    self->peer = peer;
+    self->data = data;
+    self->size = size;
+    void *fake_stack = NULL;
+    leave_stack(&fake_stack, world->scheduler_stack, world->scheduler_stack_size);
+    swapcontext(&self->context, &world->scheduler);
+    arrive_on_stack(fake_stack, NULL, NULL);
+}
+
+static void send_to(struct tf_transport *self, uint32_t to, const void *data, size_t size)
+{
+    meet((struct rank *)self, SENDING, to, (void *)data, size);
+}
+
+static void receive_from(struct tf_transport *self, uint32_t from, void *data, size_t size)
+{
+    meet((struct rank *)self, RECEIVING, from, data, size);
+}
+
+static void run_body(void)
+{
+    struct rank *self = running;
+    struct world *world = self->world;
+    arrive_on_stack(NULL, &world->scheduler_stack, &world->scheduler_stack_size);
+    world->body(&self->transport, world->argument);
+    world->finished++;
+    leave_stack(NULL, world->scheduler_stack, world->scheduler_stack_size);
+}
+
+/* These two call functions that may return twice, which must not clobber their caller's loop. */
+__attribute__((noinline)) static void prepare(struct rank *rank, void *stack, size_t stack_size)
+{
+    getcontext(&rank->context);
+    rank->context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = stack_size};
+    rank->context.uc_link = &rank->world->scheduler;
+    makecontext(&rank->context, run_body, 0);
+    make_ready(rank);
+}
+
+__attribute__((noinline)) static void resume(struct rank *rank, void *stack, size_t stack_size)
+{
+    void *fake_stack = NULL;
+    running = rank;
+    leave_stack(&fake_stack, stack, stack_size);
+    swapcontext(&rank->world->scheduler, &rank->context);
+    arrive_on_stack(fake_stack, NULL, NULL);
+}
+
+bool tf_run_ranks(uint32_t ranks, size_t stack_size, tf_rank_body *body, void *context)
+{
+    struct world world = {.body = body, .argument = context};
+    /* One mapping without guard pages: the kernel allows too few mappings for one a rank. */
+    char *stacks = mmap(NULL, ranks * stack_size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (stacks == MAP_FAILED)
+        return false;
+    madvise(stacks, ranks * stack_size, MADV_NOHUGEPAGE);
+    world.ranks = calloc(ranks, sizeof *world.ranks);
+    for (uint32_t i = world.ranks ? ranks : 0; i--;) {
+        world.ranks[i].transport = (struct tf_transport){i, ranks, send_to, receive_from, false};
+        world.ranks[i].world = &world;
+        prepare(&world.ranks[i], stacks + i * stack_size, stack_size);
+    }
+    while (world.ready) {
+        struct rank *rank = world.ready;
+        world.ready = rank->next_ready;
+        resume(rank, stacks + rank->transport.rank * stack_size, stack_size);
+    }
+    running = NULL;
+    free(world.ranks);
+    munmap(stacks, ranks * stack_size);
+    return world.finished == ranks;
+}

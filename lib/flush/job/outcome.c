@@ -1,0 +1,243 @@
+#include "flush/job/outcome.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "flush/job/reductions.h"
+#include "flush/job/regions.h"
+#include "flush/otf2/archive.h"
+#include "flush/state/directory.h"
+#include "flush/state/part.h"
+
+#define MAX_PRINTED_WARNINGS 10U
+#define MAX_NAMED_RANKS 16U
+
+static void combine_totals(void *into, const void *from)
+{
+    struct tf_totals *totals = &((struct tf_region_value *)into)->totals;
+    const struct tf_totals *other = &((const struct tf_region_value *)from)->totals;
+    totals->calls += other->calls;
+    totals->kept += other->kept;
+    totals->samples += other->samples;
+    totals->inclusive_ns += other->inclusive_ns;
+    totals->exclusive_ns += other->exclusive_ns;
+    totals->missed_calls += other->missed_calls;
+    totals->missed_ns += other->missed_ns;
+    totals->throttled |= other->throttled;
+}
+
+static void combine_sums(void *into, const void *from)
+{
+    struct tf_sums *sums = into;
+    const struct tf_sums *other = from;
+    for (unsigned i = 0; i < TF_CLASS_N; i++) {
+        sums->seen[i] += other->seen[i];
+        sums->kept[i] += other->kept[i];
+    }
+    for (unsigned i = 0; i < TF_LIMIT_N; i++)
+        sums->limits[i] += other->limits[i];
+    tf_combine_max(&sums->keep_more, &other->keep_more);
+    tf_combine_max(&sums->keep_all, &other->keep_all);
+    sums->damaged += other->damaged;
+}
+
+static void add_notes(struct tf_flush *flush)
+{
+    struct tf_list notes = TF_LIST(flush, flush->image.header.notes, struct tf_note);
+    for (uint32_t i = 0; i < notes.count; i++) {
+        const char *text =
+            tf_image_text(&flush->image, notes.refs[i] + (tf_ref)offsetof(struct tf_note, text));
+        if (!text[0])
+            continue;
+        struct tf_warning *warning =
+            tf_table_value(&flush->warnings, tf_table_add(&flush->warnings, text, strlen(text)));
+        /* The recorder prints those of rank 0 only. */
+        warning->printed = flush->request->live && flush->tree.rank == 0;
+    }
+    free(notes.refs);
+}
+
+static void sum_up(struct tf_flush *flush)
+{
+    struct tf_outcome *outcome = flush->outcome;
+    struct tf_sums *sums = &outcome->sums;
+    for (uint32_t i = 0; i < flush->regions.count; i++) {
+        const struct tf_totals *totals = tf_totals_of(flush, i);
+        sums->seen[tf_region_key(flush, i)->class_] += totals->calls;
+        sums->kept[tf_region_key(flush, i)->class_] += totals->kept;
+        outcome->own_seen += totals->calls;
+        outcome->own_kept += totals->kept;
+    }
+    memcpy(sums->limits, flush->image.header.limits, sizeof sums->limits);
+    tf_reductions_advise(flush, outcome->own_seen, outcome->own_kept, &sums->keep_more,
+                         &sums->keep_all);
+    sums->damaged = flush->image.damage != NULL;
+    tf_allreduce(&flush->tree, sums, sizeof *sums, combine_sums);
+    flush->job.damaged = sums->damaged > 0;
+    for (unsigned i = 0; i < TF_CLASS_N; i++) {
+        outcome->calls_seen += sums->seen[i];
+        outcome->calls_kept += sums->kept[i];
+    }
+}
+
+/* A rank adds its texts only if no lower rank has an image, so they are the first three. */
+static void gather_texts(struct tf_flush *flush)
+{
+    struct tf_outcome *outcome = flush->outcome;
+    const struct tf_header *header = &flush->image.header;
+    uint64_t own = flush->tree.ranks - flush->tree.rank, first = flush->missing ? 0 : own;
+    tf_allreduce(&flush->tree, &first, sizeof first, tf_combine_max);
+    const tf_ref refs[] = {header->program, header->command, header->policy};
+    for (uint8_t i = 0; first == own && i < 3; i++) {
+        const char *text = tf_image_text(&flush->image, refs[i]);
+        flush->scratch.size = 0;
+        tf_bytes_add(&flush->scratch, &i, 1); /* keeps equal texts apart */
+        if (tf_bytes_add(&flush->scratch, text, strnlen(text, PATH_MAX)))
+            tf_table_add(&outcome->texts, flush->scratch.data, flush->scratch.size);
+    }
+    tf_merge(&flush->tree, &outcome->texts, NULL);
+    outcome->program = (const char *)tf_table_key(&outcome->texts, 0) + 1;
+    outcome->command = (const char *)tf_table_key(&outcome->texts, 1) + 1;
+    outcome->policy = (const char *)tf_table_key(&outcome->texts, 2) + 1;
+}
+
+static void add_missing(void *missing, const void *rank, size_t size)
+{
+    tf_bytes_add(missing, rank, size);
+}
+
+static void gather_missing(struct tf_flush *flush)
+{
+    struct tf_bytes *missing = &flush->outcome->missing;
+    struct tf_funnel funnel = {&flush->tree, add_missing, missing, {0}};
+    if (flush->missing)
+        tf_funnel_put(&funnel, &flush->tree.rank, sizeof flush->tree.rank);
+    tf_funnel_close(&funnel);
+    flush->tree.failed |= missing->failed;
+
+    const uint32_t *ranks = (const uint32_t *)missing->data;
+    size_t count = missing->size / sizeof *ranks, at = 0;
+    char list[MAX_NAMED_RANKS * 24] = "", *end = list;
+    for (unsigned named = 0; at < count && named < MAX_NAMED_RANKS; named++, at++) {
+        size_t first = at;
+        while (at + 1 < count && ranks[at + 1] == ranks[at] + 1)
+            at++;
+        end += sprintf(end, "%s%u", named ? ", " : "", ranks[first]);
+        if (at > first)
+            end += sprintf(end, "-%u", ranks[at]);
+    }
+    if (count)
+        tf_flush_warn(flush, "%s %s%s of %u %s missing: no image was left",
+                      count > 1 ? "ranks" : "rank", list, at < count ? " and more" : "",
+                      flush->tree.ranks, count > 1 ? "are" : "is");
+}
+
+void tf_outcome_gather(struct tf_flush *flush)
+{
+    add_notes(flush);
+    gather_texts(flush);
+    gather_missing(flush);
+    if (flush->image.damage)
+        tf_flush_warn(flush, "the image of rank %u is damaged, so some of it is lost: %s",
+                      flush->tree.rank, flush->image.damage);
+    sum_up(flush);
+    for (unsigned i = 0; flush->tree.rank == 0 && i < TF_LIMIT_N; i++)
+        if (flush->outcome->sums.limits[i])
+            tf_flush_warn(flush, "%" PRIu64 " %s", flush->outcome->sums.limits[i],
+                          tf_limit_meaning(i));
+    tf_merge(&flush->tree, &flush->warnings, NULL);
+    tf_merge(&flush->tree, &flush->regions, combine_totals);
+    tf_reductions_gather(flush);
+}
+
+/* As TRACEFIT_BUFFER_SIZE takes it. */
+static const char *describe_size(uint64_t bytes, char text[24])
+{
+    unsigned unit = 0;
+    for (; bytes && bytes % 1024 == 0 && unit < 4; unit++)
+        bytes /= 1024;
+    snprintf(text, 24, "%" PRIu64 "%.*s", bytes, unit > 0, &" KMGT"[unit]);
+    return text;
+}
+
+/* Of each strategy and stream only the last step, but every class that was dropped. */
+static bool is_final(const struct tf_table *reductions, uint32_t index)
+{
+    const struct tf_reduction *step = tf_table_value(reductions, index);
+    for (uint32_t i = 0; i < reductions->count; i++) {
+        const struct tf_reduction *other = tf_table_value(reductions, i);
+        bool further = step->stream < TF_STREAM_N          ? other->value > step->value
+                       : other->strategy != step->strategy ? false
+                       : step->strategy == TF_STRATEGY_DEPTH
+                           ? other->value < step->value
+                           : step->strategy == TF_STRATEGY_DURATION && other->value > step->value;
+        if (other->stream == step->stream && further)
+            return false;
+    }
+    return true;
+}
+
+static void print_reductions(const struct tf_flush *flush)
+{
+    const struct tf_sums *sums = &flush->outcome->sums;
+    char line[1024] = "", text[TF_DESCRIPTION_SIZE], budget[24], more[24], all[24];
+    for (uint32_t i = 0; i < flush->reductions.count; i++) {
+        size_t used = strlen(line);
+        if (is_final(&flush->reductions, i))
+            snprintf(line + used, sizeof line - used, "%s%s", used ? "; " : "",
+                     tf_reduction_describe(tf_table_value(&flush->reductions, i), text));
+    }
+    tf_flush_say("to fit in %s: %s", describe_size(flush->job.budget, budget), line);
+    describe_size(sums->keep_more, more);
+    if (sums->keep_more == sums->keep_all)
+        tf_flush_say("TRACEFIT_BUFFER_SIZE=%s should keep everything", more);
+    else
+        tf_flush_say("TRACEFIT_BUFFER_SIZE=%s should keep more, and %s everything", more,
+                     describe_size(sums->keep_all, all));
+}
+
+static void print_closing_lines(const struct tf_flush *flush)
+{
+    const struct tf_outcome *outcome = flush->outcome;
+    const struct tf_job *job = &flush->job;
+    tf_flush_say("the trace is %s/" TF_ARCHIVE_NAME ".otf2", flush->request->directory);
+    if (job->signal)
+        tf_flush_say("it is incomplete: the program died of signal %u (%s)", job->signal,
+                     strsignal((int)(job->signal & INT_MAX)));
+    else if (job->state == TF_IMAGE_DIED || job->state == TF_IMAGE_RECORDING)
+        tf_flush_say("it is incomplete: the program %s",
+                     job->state == TF_IMAGE_DIED ? "ended early" : "was killed");
+    if (outcome->calls_kept >= outcome->calls_seen)
+        tf_flush_say("kept all %" PRIu64 " calls", outcome->calls_seen);
+    else
+        tf_flush_say("kept %" PRIu64 " of %" PRIu64 " calls; the profile counts them all",
+                     outcome->calls_kept, outcome->calls_seen);
+    if (flush->reductions.count)
+        print_reductions(flush);
+    TF_CALL_PARTS(flush, say, flush);
+}
+
+void tf_outcome_print(const struct tf_flush *flush)
+{
+    if (!flush->request->quiet)
+        print_closing_lines(flush);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < flush->warnings.count; i++) {
+        const struct tf_warning *warning = tf_table_value(&flush->warnings, i);
+        if (!warning->printed && count++ < MAX_PRINTED_WARNINGS)
+            tf_flush_say("warning: %s", (const char *)tf_table_key(&flush->warnings, i));
+    }
+    if (count > MAX_PRINTED_WARNINGS)
+        tf_flush_say("%u more warnings: see " TF_SUMMARY_FILE, count - MAX_PRINTED_WARNINGS);
+}
+
+void tf_outcome_free(struct tf_outcome *outcome)
+{
+    if (!outcome)
+        return;
+    tf_bytes_free(&outcome->missing);
+    tf_table_free(&outcome->texts);
+    free(outcome);
+}

@@ -1,0 +1,34 @@
+/* What the run saw and kept, summed over the ranks, and the closing lines that tell the user. */
+#ifndef TF_FLUSH_OUTCOME_H
+#define TF_FLUSH_OUTCOME_H
+
+#include "flush/state/state.h"
+
+#define TF_MAX_WARNINGS 200U /* in the summary; the rest are counted */
+
+struct tf_sums {
+    uint64_t seen[TF_CLASS_N], kept[TF_CLASS_N];
+    uint64_t limits[TF_LIMIT_N];
+    uint64_t keep_more, keep_all; /* the largest of any rank */
+    uint64_t damaged;             /* images */
+};
+
+struct tf_outcome {
+    uint64_t own_seen, own_kept; /* this rank's calls */
+    /* The rest is for rank 0. */
+    uint64_t calls_seen, calls_kept;
+    struct tf_sums sums;
+    struct tf_bytes missing; /* ranks, as uint32_t */
+    const char *program, *command, *policy;
+    struct tf_table texts; /* holds those three, from the lowest rank that has an image */
+};
+
+/* Collective, after the events. It also brings totals, warnings and reductions to rank 0. */
+void tf_outcome_gather(struct tf_flush *flush);
+
+/* On rank 0, once the trace is in place. */
+void tf_outcome_print(const struct tf_flush *flush);
+
+void tf_outcome_free(struct tf_outcome *outcome);
+
+#endif

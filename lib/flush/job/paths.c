@@ -1,0 +1,128 @@
+#include "flush/job/paths.h"
+
+#include <stdlib.h>
+
+/* How far up a path is searched for a namesake: see is_inside_namesake. */
+#define MAX_SEARCH 256U
+
+static const struct tf_path *path_at(const struct tf_paths *paths, uint32_t position)
+{
+    return (const struct tf_path *)(paths->flush->image.bytes + paths->refs[position]);
+}
+
+static int by_ref(const void *a, const void *b, void *refs)
+{
+    tf_ref x = ((const tf_ref *)refs)[*(const uint32_t *)a];
+    tf_ref y = ((const tf_ref *)refs)[*(const uint32_t *)b];
+    return (x > y) - (x < y);
+}
+
+static void list_paths(struct tf_paths *paths, const struct tf_thread *thread)
+{
+    struct tf_flush *flush = paths->flush;
+    struct tf_list list = TF_LIST(flush, thread->paths, struct tf_path);
+    paths->refs = list.refs;
+    paths->by_ref = tf_flush_alloc(flush, list.count, sizeof *paths->by_ref);
+    bool sorted = true;
+    for (uint32_t i = 0; paths->by_ref && i < list.count; i++) {
+        const struct tf_path *path = path_at(paths, i);
+        if (!path->region) {
+            paths->outside_ns += tf_duration_ns(&flush->time, path->exclusive);
+        } else if (tf_region_use_at(flush, path->region)) {
+            sorted &= !paths->count || paths->refs[paths->count - 1] < list.refs[i];
+            paths->by_ref[paths->count] = paths->count;
+            paths->refs[paths->count++] = list.refs[i];
+        }
+    }
+    if (!sorted)
+        qsort_r(paths->by_ref, paths->count, sizeof *paths->by_ref, by_ref, paths->refs);
+}
+
+void tf_paths_open(struct tf_paths *paths, struct tf_flush *flush,
+                   const struct tf_location *location)
+{
+    const struct tf_thread *thread = location->thread;
+    *paths = (struct tf_paths){.flush = flush, .open = {.value_size = sizeof(uint64_t)}};
+    list_paths(paths, thread);
+    if (location->kind != TF_THREAD_PROGRAM)
+        return;
+
+    uint64_t now = thread->now > location->start ? thread->now : location->start;
+    paths->last_ticks = location->end > now ? location->end - now : 0;
+    TF_FOR_EACH_FRAME(frame, &flush->image, thread)
+    {
+        uint64_t offset = tf_image_offset(&flush->image, frame->path);
+        uint64_t start = tf_clamp_ticks(&flush->time, frame->start);
+        uint32_t index = tf_table_add(&paths->open, &offset, sizeof offset);
+        *(uint64_t *)tf_table_value(&paths->open, index) +=
+            location->end > start ? location->end - start : 0;
+        if (!paths->top)
+            paths->top = offset;
+    }
+    if (!paths->top)
+        paths->outside_ns += tf_duration_ns(&flush->time, paths->last_ticks);
+    flush->tree.failed |= paths->open.failed;
+}
+
+void tf_paths_close(struct tf_paths *paths)
+{
+    free(paths->refs);
+    free(paths->by_ref);
+    tf_table_free(&paths->open);
+}
+
+uint32_t tf_paths_find(const struct tf_paths *paths, uint64_t offset)
+{
+    for (uint32_t low = 0, high = paths->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2, position = paths->by_ref[middle];
+        if (paths->refs[position] == offset)
+            return position;
+        if (paths->refs[position] < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return TF_NONE;
+}
+
+static uint32_t parent_of(const struct tf_paths *paths, uint32_t position)
+{
+    const struct tf_path *path = path_at(paths, position);
+    uint32_t parent = path->flags & TF_PATH_FLAT ? TF_NONE : tf_paths_find(paths, path->parent);
+    return parent < position ? parent : TF_NONE;
+}
+
+/* Two functions can be one region, and one can call the other: a deleting destructor does. To the
+ * user, that is recursion. */
+static bool is_inside_namesake(const struct tf_paths *paths, uint32_t parent, uint32_t index)
+{
+    for (unsigned i = 0; i < MAX_SEARCH && parent != TF_NONE; i++) {
+        if (tf_region_use_at(paths->flush, path_at(paths, parent)->region)->index == index)
+            return true;
+        parent = parent_of(paths, parent);
+    }
+    return false;
+}
+
+struct tf_path_totals tf_paths_get(const struct tf_paths *paths, uint32_t position)
+{
+    const struct tf_timebase *time = &paths->flush->time;
+    const struct tf_path *path = path_at(paths, position);
+    uint64_t offset = paths->refs[position];
+    uint32_t open = tf_table_find(&paths->open, &offset, sizeof offset);
+    uint64_t open_ticks =
+        open == TF_NONE ? 0 : *(const uint64_t *)tf_table_value(&paths->open, open);
+    struct tf_path_totals totals = {
+        .region = tf_region_use_at(paths->flush, path->region),
+        .parent = parent_of(paths, position),
+        .flags = (path->flags & (TF_PATH_RECURSIVE | TF_PATH_FLAT)) |
+                 (open == TF_NONE ? 0 : TF_PATH_OPEN),
+        .calls = path->calls,
+        .inclusive_ns = tf_duration_ns(time, path->inclusive + open_ticks),
+        .exclusive_ns =
+            tf_duration_ns(time, path->exclusive + (offset == paths->top ? paths->last_ticks : 0)),
+    };
+    if (totals.region->shared && is_inside_namesake(paths, totals.parent, totals.region->index))
+        totals.flags |= TF_PATH_RECURSIVE;
+    return totals;
+}

@@ -1,0 +1,37 @@
+/* The call paths of one thread, checked, and with the calls that are still open added in. */
+#ifndef TF_FLUSH_PATHS_H
+#define TF_FLUSH_PATHS_H
+
+#include "flush/job/regions.h"
+
+#define TF_PATH_OPEN 4U /* beside enum tf_path_flags: a call on it was open at the end */
+
+struct tf_paths {
+    struct tf_flush *flush;
+    tf_ref *refs; /* parents before their children; without the root */
+    uint32_t count;
+    uint32_t *by_ref;     /* positions, in the order of their refs */
+    struct tf_table open; /* from a ref to the ticks of its open calls */
+    uint64_t top;         /* the path that the thread was on at the end */
+    uint64_t last_ticks;  /* from its last event to the end */
+    uint64_t outside_ns;
+};
+
+struct tf_path_totals {
+    const struct tf_region_use *region;
+    uint32_t parent; /* an earlier position, or TF_NONE */
+    uint32_t flags;
+    uint64_t calls, inclusive_ns, exclusive_ns;
+};
+
+void tf_paths_open(struct tf_paths *paths, struct tf_flush *flush,
+                   const struct tf_location *location);
+void tf_paths_close(struct tf_paths *paths);
+
+/* `position` is below `count`. It is also the path's position in the profile. */
+struct tf_path_totals tf_paths_get(const struct tf_paths *paths, uint32_t position);
+
+/* The position of the path at this offset in the image, or TF_NONE. */
+uint32_t tf_paths_find(const struct tf_paths *paths, uint64_t offset);
+
+#endif

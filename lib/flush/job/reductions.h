@@ -1,0 +1,31 @@
+/* The reductions of all ranks, as one list that does not grow with their number. */
+#ifndef TF_FLUSH_REDUCTIONS_H
+#define TF_FLUSH_REDUCTIONS_H
+
+#include "flush/state/state.h"
+
+/* The values of tf_flush.reductions: the same step on all ranks that took it. */
+struct tf_reduction {
+    uint64_t first_ns, last_ns; /* from the job's start */
+    uint64_t ranks, freed_bytes;
+    uint64_t resolution_ns;
+    uint8_t strategy, stream, value; /* as in struct tf_reduction_step */
+};
+
+/* Collective. Rank 0 gets them in the order of time. */
+void tf_reductions_gather(struct tf_flush *flush);
+
+/* Estimates of the budgets with which this rank would have been spared its last reduction, and all
+ * of them; 0 if it had none. */
+void tf_reductions_advise(const struct tf_flush *flush, uint64_t calls_seen, uint64_t calls_kept,
+                          uint64_t *more, uint64_t *all);
+
+/* Of a stream's records, one in so many is left; or none if 0. */
+uint64_t tf_reduction_one_in(const struct tf_reduction *reduction);
+
+/* These return `text`. */
+#define TF_DESCRIPTION_SIZE 96
+const char *tf_reduction_describe(const struct tf_reduction *reduction, char *text);
+const char *tf_describe_ns(uint64_t ns, char *text);
+
+#endif

@@ -1,0 +1,39 @@
+/* Writes JSON as a stream, since a profile can be far larger than the memory that the flush may
+ * use. Every rank writes its share of one file, and the shares follow each other in rank order.
+ *
+ * `key` is null inside an array. Commas are placed as needed. */
+#ifndef TF_FLUSH_JSON_H
+#define TF_FLUSH_JSON_H
+
+#include <stdio.h>
+
+#include "flush/collective/tree.h"
+
+struct tf_json {
+    struct tf_funnel funnel;
+    FILE *file; /* on rank 0 */
+    int error;  /* the first errno */
+    bool comma; /* a value came before */
+    /* Up to this depth, each value has a line of its own. */
+    unsigned line_depth;
+    unsigned depth;
+    size_t used;
+    char buffer[1024];
+};
+
+/* Both are collective. tf_json_finish returns 0, or on rank 0 an errno. */
+void tf_json_start(struct tf_json *json, struct tf_tree *tree, const char *path);
+int tf_json_finish(struct tf_json *json);
+
+/* `bracket` is one of { [ and of } ]. Closing the outermost ends the line. */
+void tf_json_open(struct tf_json *json, const char *key, char bracket);
+void tf_json_close(struct tf_json *json, char bracket);
+
+void tf_json_string(struct tf_json *json, const char *key, const char *text);
+void tf_json_uint(struct tf_json *json, const char *key, uint64_t value);
+void tf_json_int(struct tf_json *json, const char *key, int64_t value);
+void tf_json_real(struct tf_json *json, const char *key, double value);
+void tf_json_bool(struct tf_json *json, const char *key, bool value);
+void tf_json_null(struct tf_json *json, const char *key);
+
+#endif

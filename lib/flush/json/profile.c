@@ -1,0 +1,173 @@
+#include "flush/json/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "flush/job/job.h"
+#include "flush/job/outcome.h"
+#include "flush/job/paths.h"
+#include "flush/json/json.h"
+#include "flush/json/summary.h"
+#include "flush/otf2/events.h"
+#include "flush/state/directory.h"
+#include "flush/state/part.h"
+
+static void sum_location(struct tf_flush *flush, struct tf_location *location)
+{
+    struct tf_paths paths;
+    tf_paths_open(&paths, flush, location);
+    location->outside_ns = paths.outside_ns;
+    for (uint32_t i = 0; i < paths.count; i++) {
+        struct tf_path_totals path = tf_paths_get(&paths, i);
+        struct tf_totals *totals = tf_totals_of(flush, path.region->index);
+        const struct tf_region_value *value = tf_table_value(&flush->regions, path.region->index);
+        totals->calls += path.calls;
+        totals->exclusive_ns += path.exclusive_ns;
+        if (!(path.flags & TF_PATH_RECURSIVE))
+            totals->inclusive_ns += path.inclusive_ns;
+        if (path.region->mpi_setup)
+            location->mpi_setup_ns += path.exclusive_ns;
+        else
+            location->activity_ns[value->activity] += path.exclusive_ns;
+        location->uses_openmp |= path.region->class_ == TF_CLASS_OPENMP;
+    }
+    tf_paths_close(&paths);
+}
+
+void tf_profile_sum(struct tf_flush *flush)
+{
+    for (uint32_t i = 0; i < flush->location_count; i++)
+        if (flush->locations[i].kind == TF_THREAD_PROGRAM)
+            sum_location(flush, &flush->locations[i]);
+    tf_release_image(flush);
+}
+
+static void write_header(struct tf_flush *flush, struct tf_json *json)
+{
+    tf_json_open(json, NULL, '{');
+    tf_json_uint(json, "format", TF_OUTPUT_FORMAT);
+    tf_json_string(json, "kind", "tracefit-profile");
+    tf_json_string(json, "program", flush->outcome->program);
+    tf_json_uint(json, "ranks", flush->tree.ranks);
+    tf_json_bool(json, "complete", tf_job_is_complete(&flush->job));
+    tf_json_uint(json, "duration_ns", flush->job.end_ns - flush->job.start_ns);
+    TF_CALL_PARTS(flush, add_json, flush, json, TF_IN_PROFILE_HEADER, 0);
+    tf_json_close(json, '}');
+}
+
+static void write_regions(struct tf_flush *flush, struct tf_json *json)
+{
+    static const char *const activities[TF_ACTIVITY_N] = {"useful", "mpi", "openmp-wait",
+                                                          "openmp-runtime"};
+    tf_json_open(json, NULL, '{');
+    tf_json_open(json, "regions", '[');
+    for (uint32_t id = 0; id < flush->regions.count; id++) {
+        const struct tf_region_value *value = tf_table_value(&flush->regions, id);
+        tf_json_open(json, NULL, '{');
+        tf_summary_describe_region(flush, json, id);
+        tf_json_string(json, "activity", activities[value->activity]);
+        TF_CALL_PARTS(flush, add_json, flush, json, TF_IN_PROFILE_REGION, id);
+        tf_json_close(json, '}');
+    }
+    tf_json_close(json, ']');
+    tf_json_close(json, '}');
+}
+
+static void write_thread(struct tf_flush *flush, struct tf_json *json, uint32_t index)
+{
+    static const char *const kinds[] = {"program", "samples", "metrics"};
+    const struct tf_location *location = &flush->locations[index];
+    struct tf_paths paths;
+    tf_paths_open(&paths, flush, location);
+    tf_json_open(json, NULL, '{');
+    tf_json_uint(json, "index", location->index);
+    tf_json_uint(json, "location",
+                 tf_is_in_archive(location) ? location->id : flush->locations->id);
+    tf_json_string(json, "name", tf_table_key(&flush->strings, location->name));
+    tf_json_string(json, "kind", kinds[location->kind]);
+    tf_json_uint(json, "start_ns", tf_job_ns(flush, location->start));
+    tf_json_uint(json, "end_ns", tf_job_ns(flush, location->end));
+    tf_json_uint(json, "outside_ns", paths.outside_ns);
+    tf_json_open(json, "paths", '[');
+    for (uint32_t i = 0; i < paths.count; i++) {
+        struct tf_path_totals path = tf_paths_get(&paths, i);
+        tf_json_open(json, NULL, '[');
+        tf_json_int(json, NULL, path.parent == TF_NONE ? -1 : (int64_t)path.parent);
+        tf_json_uint(json, NULL, path.region->id);
+        tf_json_uint(json, NULL, path.calls);
+        tf_json_uint(json, NULL, path.inclusive_ns);
+        tf_json_uint(json, NULL, path.exclusive_ns);
+        tf_json_uint(json, NULL, path.flags);
+        tf_json_close(json, ']');
+    }
+    tf_json_close(json, ']');
+    tf_paths_close(&paths);
+    TF_CALL_PARTS(flush, add_json, flush, json, TF_IN_PROFILE_THREAD, index);
+    tf_json_close(json, '}');
+}
+
+static void write_untimed(struct tf_flush *flush, struct tf_json *json)
+{
+    struct tf_list regions = TF_LIST(flush, flush->image.header.regions, struct tf_region);
+    tf_json_open(json, "untimed", '[');
+    for (uint32_t i = 0; i < regions.count; i++) {
+        const struct tf_region *region =
+            TF_IMAGE_AT(&flush->image, regions.refs[i], struct tf_region);
+        const struct tf_region_use *use = region->untimed ? tf_region_use(flush, region->id) : NULL;
+        if (!use)
+            continue;
+        tf_json_open(json, NULL, '[');
+        tf_json_uint(json, NULL, use->id);
+        tf_json_uint(json, NULL, region->untimed);
+        tf_json_close(json, ']');
+    }
+    tf_json_close(json, ']');
+    free(regions.refs);
+}
+
+static void write_kept(const struct tf_flush *flush, struct tf_json *json)
+{
+    const struct tf_kept *kept = (const struct tf_kept *)flush->kept.data;
+    tf_json_open(json, "kept", '[');
+    for (size_t i = 0; i < flush->kept.size / sizeof *kept; i++) {
+        tf_json_open(json, NULL, '[');
+        tf_json_uint(json, NULL, kept[i].level);
+        tf_json_string(json, NULL, tf_class_name(kept[i].class_));
+        tf_json_uint(json, NULL, kept[i].band);
+        tf_json_uint(json, NULL, kept[i].calls);
+        tf_json_close(json, ']');
+    }
+    tf_json_close(json, ']');
+}
+
+static void write_rank(struct tf_flush *flush, struct tf_json *json)
+{
+    tf_json_open(json, NULL, '{');
+    tf_summary_describe_rank(flush, json);
+    tf_json_uint(json, "start_ns", tf_job_ns(flush, flush->time.start));
+    tf_json_uint(json, "end_ns", tf_job_ns(flush, flush->time.end));
+    tf_json_open(json, "threads", '[');
+    for (uint32_t i = 0; i < flush->location_count; i++)
+        write_thread(flush, json, i);
+    tf_json_close(json, ']');
+    write_untimed(flush, json);
+    write_kept(flush, json);
+    TF_CALL_PARTS(flush, add_json, flush, json, TF_IN_PROFILE_RANK, 0);
+    tf_json_close(json, '}');
+}
+
+void tf_profile_write(struct tf_flush *flush)
+{
+    char path[PATH_MAX];
+    struct tf_json json;
+    tf_json_start(&json, &flush->tree, tf_staging_path(flush, TF_PROFILE_FILE, path) ? path : "");
+    if (flush->tree.rank == 0) {
+        write_header(flush, &json);
+        write_regions(flush, &json);
+    }
+    write_rank(flush, &json);
+    tf_release_image(flush);
+    int error = tf_json_finish(&json);
+    if (error)
+        tf_flush_fail(flush, "%s", strerror(error));
+}

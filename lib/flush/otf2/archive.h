@@ -1,0 +1,27 @@
+/* Opens and closes the OTF2 archive, and gives OTF2 what it needs: memory, one chunk at a time;
+ * collective operations; and a place for its errors other than standard error. */
+#ifndef TF_FLUSH_ARCHIVE_H
+#define TF_FLUSH_ARCHIVE_H
+
+#include "flush/state/state.h"
+
+#define TF_ARCHIVE_NAME "traces"
+
+/* Collective; each is followed by tf_agree. */
+void tf_otf2_open(struct tf_flush *flush);
+void tf_otf2_connect(struct tf_flush *flush);
+void tf_otf2_write_locations(struct tf_flush *flush);
+void tf_otf2_close(struct tf_flush *flush);
+
+/* Lets go of an archive that tf_otf2_close was not reached for. */
+void tf_otf2_abandon(struct tf_flush *flush);
+
+/* Every result of OTF2 goes through one of these. They fail the flush if it is an error or null,
+ * and also if OTF2 met an error that it did not return. */
+void tf_check(struct tf_flush *flush, OTF2_ErrorCode result);
+void *tf_check_handle(struct tf_flush *flush, void *handle);
+
+/* On rank 0. It replaces an earlier value. */
+void tf_set_property(struct tf_flush *flush, const char *name, const char *value);
+
+#endif

@@ -1,0 +1,40 @@
+/* Writes the timeline: one location after another, each as one pass over its records by start. */
+#ifndef TF_FLUSH_EVENTS_H
+#define TF_FLUSH_EVENTS_H
+
+#include "flush/otf2/archive.h"
+
+/* The archive's first attributes are those of enum tf_attribute, and then this one. */
+#define TF_ATTRIBUTE_CUT_OFF TF_ATTRIBUTE_N
+
+/* What a part's callbacks get for the location that is being written. */
+struct tf_writer {
+    struct tf_flush *flush;
+    const struct tf_location *location;
+    OTF2_EvtWriter *events;
+    OTF2_AttributeList *attributes; /* for the next TF_EVENT */
+    uint64_t now;                   /* in ticks; it never falls */
+};
+
+/* Writes an event at `now`: TF_EVENT(writer, MpiSend, receiver, communicator, tag, bytes). */
+#define TF_EVENT(writer, Name, ...)                                                                \
+    tf_check((writer)->flush,                                                                      \
+             OTF2_EvtWriter_##Name((writer)->events, (writer)->attributes,                         \
+                                   tf_timestamp(&(writer)->flush->time, (writer)->now),            \
+                                   ##__VA_ARGS__))
+
+/* Has the `write` of the record's kind called at `ticks`, or now if that has passed. A part can
+ * make up records of its kinds, so as to put events of its own into the timeline. */
+void tf_write_later(struct tf_writer *writer, const struct tf_record *record, uint64_t ticks,
+                    unsigned step);
+
+/* The calls of this rank's timeline with one level, class and log2 of their nanoseconds. */
+struct tf_kept {
+    uint64_t calls;
+    uint8_t level, class_, band;
+};
+
+/* Writes this rank's events and counts them. It does not communicate. */
+void tf_events_write(struct tf_flush *flush);
+
+#endif

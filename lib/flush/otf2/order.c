@@ -1,0 +1,281 @@
+#include "flush/otf2/order.h"
+
+#include <stdlib.h>
+
+#include "flush/containers/heap.h"
+#include "image/decode.h"
+
+#define BATCH_ITEMS 2048U    /* so that a batch is sorted within the second-level cache */
+#define CROWDED_ITEMS 32768U /* from here on, a bin's later records wait outside the pool */
+#define MAX_DIGIT_BITS 11U
+#define INDEX_MASK ((1U << TF_KEY_INDEX_BITS) - 1)
+
+/* A sorted run of `left` bins, or with `left` at 0 the records of one bin that start at or after
+ * its base. Nothing in it starts before `priority.time`. */
+struct source {
+    struct tf_priority priority;
+    uint32_t bin;
+    uint32_t left;
+};
+
+struct bin_key {
+    uint64_t start;
+    uint32_t serial;
+    uint32_t bin;
+};
+
+static inline uint64_t min(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void prefetch_bin(const struct tf_image *image, uint32_t index)
+{
+    const char *bin = (const char *)tf_image_bin(image, index);
+    for (size_t at = 0; at < min(image->header.bin_size, 512); at += 64)
+        __builtin_prefetch(bin + at);
+}
+
+/* The copy lets the cursor of the caller's loop stay in registers. */
+static inline bool decode_any(struct tf_image *image, struct tf_cursor *cursor,
+                              struct tf_record *record)
+{
+    struct tf_cursor copy = *cursor;
+    bool found = tf_decode(image, &copy, record);
+    *cursor = copy;
+    return found;
+}
+
+static uint64_t earliest_start(struct tf_image *image, const struct tf_bin *bin)
+{
+    struct tf_cursor cursor = tf_cursor_of(image, bin);
+    struct tf_record record;
+    uint64_t earliest = UINT64_MAX, span;
+    for (uint32_t region;;) {
+        while (tf_decode_short(&cursor, &region, &span))
+            earliest = min(earliest, cursor.end - span);
+        if (!decode_any(image, &cursor, &record))
+            return earliest;
+        earliest = min(earliest, record.end - record.span);
+    }
+}
+
+static int by_start_and_serial(const void *a, const void *b)
+{
+    const struct bin_key *x = a, *y = b;
+    if (x->start != y->start)
+        return x->start < y->start ? -1 : 1;
+    return (x->serial > y->serial) - (x->serial < y->serial);
+}
+
+void tf_order_start(struct tf_order *order, struct tf_image *image, struct tf_bin_list bins,
+                    uint32_t run_length)
+{
+    *order = (struct tf_order){.image = image, .earliest = UINT64_MAX};
+    struct bin_key *keys = calloc(min(bins.count, run_length) + 1, sizeof *keys);
+    order->failed = !keys;
+    while (keys && bins.count) {
+        uint32_t count = (uint32_t)min(bins.count, run_length);
+        for (uint32_t i = 0; i < count; i++) {
+            const struct tf_bin *bin = tf_image_bin(image, bins.first);
+            prefetch_bin(image, bin->next);
+            keys[i] = (struct bin_key){earliest_start(image, bin), bin->serial, bins.first};
+            bins.first = bin->next;
+        }
+        bins.count -= count;
+        qsort(keys, count, sizeof *keys, by_start_and_serial);
+        for (uint32_t i = 0; i + 1 < count; i++)
+            tf_image_bin(image, keys[i].bin)->next = keys[i + 1].bin;
+        struct source run = {{.time = keys[0].start}, keys[0].bin, count};
+        tf_heap_push(&order->sources, &run, sizeof run);
+    }
+    free(keys);
+}
+
+void tf_order_add(struct tf_order *order, struct tf_item item)
+{
+    tf_bytes_add(&order->pool, &item, sizeof item);
+    order->earliest = min(order->earliest, item.start);
+}
+
+/* `items` has room for one item a byte. Returns their end. */
+static struct tf_item *decode_bin(struct tf_image *image, uint32_t index, struct tf_item *items,
+                                  uint64_t *earliest_out)
+{
+    const struct tf_bin *bin = tf_image_bin(image, index);
+    struct tf_cursor cursor = tf_cursor_of(image, bin);
+    struct tf_record record;
+    uint64_t earliest = UINT64_MAX, span;
+    for (uint32_t region;;) {
+        while (tf_decode_short(&cursor, &region, &span)) {
+            earliest = min(earliest, cursor.end - span);
+            *items++ = (struct tf_item){cursor.end - span, cursor.end, index, region};
+        }
+        uint32_t what = TF_ITEM_LONG | (uint32_t)(cursor.at - (const uint8_t *)bin);
+        if (!decode_any(image, &cursor, &record))
+            break;
+        if (record.kind == TF_KIND_CALL && record.count == 1 && record.fields[0] < TF_MAX_REGIONS)
+            what = (uint32_t)record.fields[0];
+        earliest = min(earliest, record.end - record.span);
+        *items++ = (struct tf_item){record.end - record.span, record.end, index, what};
+    }
+    *earliest_out = earliest;
+    return items;
+}
+
+/* Keeps the items on one side of `time`, and finds the earliest start on the other. */
+static struct tf_item *keep_side(struct tf_item *items, const struct tf_item *end, uint64_t time,
+                                 bool early, uint64_t *earliest_other)
+{
+    struct tf_item *kept = items;
+    for (*earliest_other = UINT64_MAX; items < end; items++) {
+        if ((items->start < time) == early)
+            *kept++ = *items;
+        else
+            *earliest_other = min(*earliest_other, items->start);
+    }
+    return kept;
+}
+
+static void load_next_bin(struct tf_order *order)
+{
+    struct source source;
+    tf_heap_pop(&order->sources, &source, sizeof source);
+    if (!tf_bytes_reserve(&order->pool, order->image->header.bin_size * sizeof(struct tf_item)))
+        return;
+    const struct tf_bin *bin = tf_image_bin(order->image, source.bin);
+    if (source.left > 1)
+        prefetch_bin(order->image, bin->next);
+    uint64_t earliest, other;
+    struct tf_item *first = (struct tf_item *)(order->pool.data + order->pool.size);
+    struct tf_item *end = decode_bin(order->image, source.bin, first, &earliest);
+
+    if (!source.left) {
+        end = keep_side(first, end, bin->base, false, &other);
+        earliest = source.priority.time;
+    } else if (order->pool.size > CROWDED_ITEMS * sizeof *first) {
+        /* In deep recursion, each open call can bring a bin of far later records with it. */
+        end = keep_side(first, end, bin->base, true, &other);
+        struct source rest = {{.time = other}, source.bin, 0};
+        if (other != UINT64_MAX)
+            tf_heap_push(&order->sources, &rest, sizeof rest);
+    }
+    order->pool.size += (size_t)(end - first) * sizeof *first;
+    if (end > first)
+        order->earliest = min(order->earliest, earliest);
+    if (source.left > 1) {
+        source = (struct source){{.time = earliest}, bin->next, source.left - 1};
+        tf_heap_push(&order->sources, &source, sizeof source);
+    }
+}
+
+/* Sorts by the `bits` bits above the index. Returns whichever of the two arrays has the result. */
+static const uint64_t *radix_sort(uint64_t *keys, uint64_t *spare, size_t count, unsigned bits)
+{
+    unsigned passes = (bits + MAX_DIGIT_BITS - 1) / MAX_DIGIT_BITS;
+    unsigned digit_bits = (bits + passes - 1) / passes;
+    size_t mask = ((size_t)1 << digit_bits) - 1;
+    uint32_t counts[1U << MAX_DIGIT_BITS], places[1U << MAX_DIGIT_BITS];
+    memset(counts, 0, (mask + 1) * sizeof *counts);
+    for (size_t i = 0; i < count; i++)
+        counts[keys[i] >> TF_KEY_INDEX_BITS & mask]++;
+    for (unsigned pass = 0; pass < passes; pass++) {
+        for (uint32_t digit = 0, sum = 0; digit <= mask; digit++) {
+            places[digit] = sum;
+            sum += counts[digit];
+            counts[digit] = 0;
+        }
+        /* Each pass shifts its digit out, and counts the next. */
+        for (size_t i = 0; i < count; i++) {
+            uint64_t rest = keys[i] >> TF_KEY_INDEX_BITS, higher = rest >> digit_bits;
+            spare[places[rest & mask]++] = higher << TF_KEY_INDEX_BITS | (keys[i] & INDEX_MASK);
+            if (pass + 1 < passes)
+                counts[higher & mask]++;
+        }
+        uint64_t *sorted = spare;
+        spare = keys;
+        keys = sorted;
+    }
+    return keys;
+}
+
+/* Moves what starts before `horizon` from the pool to a batch, or as much as keys can tell apart.
+ */
+static bool take_batch(struct tf_order *order, uint64_t horizon, struct tf_batch *batch)
+{
+    struct tf_bytes taken = order->pool;
+    const struct tf_item *items = (const struct tf_item *)taken.data;
+    size_t pooled = taken.size / sizeof *items;
+    uint64_t earliest = order->earliest;
+    order->ready.size = 0;
+    if (earliest >= horizon || !tf_bytes_reserve(&order->ready, taken.size) ||
+        !tf_bytes_reserve(&order->keys, 2 * pooled * sizeof(uint64_t)))
+        return false;
+
+    /* Most items go, so it is those that stay which are copied. */
+    uint64_t range = min(horizon - earliest, UINT64_C(1) << (64 - TF_KEY_INDEX_BITS));
+    struct tf_item *staying = (struct tf_item *)order->ready.data;
+    uint64_t *keys = (uint64_t *)order->keys.data, used_bits = 1, next_earliest = UINT64_MAX;
+    size_t count = 0;
+    for (size_t i = 0; i < pooled; i++) {
+        uint64_t distance = items[i].start - earliest;
+        if (distance < range) {
+            used_bits |= distance;
+            keys[count++] = distance << TF_KEY_INDEX_BITS | i;
+        } else {
+            next_earliest = min(next_earliest, items[i].start);
+            *staying++ = items[i];
+        }
+    }
+    order->pool = order->ready;
+    order->pool.size = (pooled - count) * sizeof *items;
+    order->ready = taken;
+    order->earliest = next_earliest;
+    unsigned bits = 64U - (unsigned)__builtin_clzll(used_bits);
+    *batch = (struct tf_batch){items, radix_sort(keys, keys + count, count, bits), count};
+    return true;
+}
+
+bool tf_order_next(struct tf_order *order, struct tf_batch *batch)
+{
+    do {
+        /* What stays in the pool is looked at again, so a fuller pool takes in more at a time. */
+        size_t target = order->pool.size * 5 / 4 + BATCH_ITEMS * sizeof(struct tf_item);
+        while (order->sources.size && order->pool.size < target)
+            load_next_bin(order);
+        /* Only the overlapping records of a damaged image can pile up so. */
+        if (order->pool.size / sizeof(struct tf_item) >> TF_KEY_INDEX_BITS) {
+            tf_image_damaged(order->image, "too many records overlap");
+            return false;
+        }
+        bool taken = take_batch(order, tf_heap_time(&order->sources), batch);
+        order->failed |= order->sources.failed || order->pool.failed || order->ready.failed ||
+                         order->keys.failed;
+        if (taken)
+            return !order->failed;
+    } while (order->sources.size && !order->failed);
+    return false;
+}
+
+void tf_order_free(struct tf_order *order)
+{
+    tf_bytes_free(&order->sources);
+    tf_bytes_free(&order->pool);
+    tf_bytes_free(&order->ready);
+    tf_bytes_free(&order->keys);
+}
+
+void tf_item_record(struct tf_image *image, const struct tf_item *item, struct tf_record *record)
+{
+    *record = (struct tf_record){.kind = TF_KIND_CALL, .count = 1};
+    record->fields[0] = item->what & TF_ITEM_VALUE;
+    if (item->what & TF_ITEM_LONG) {
+        const struct tf_bin *bin = tf_image_bin(image, item->bin);
+        struct tf_cursor cursor = tf_cursor_of(image, bin);
+        cursor.at = (const uint8_t *)bin + (item->what & TF_ITEM_VALUE);
+        record->fields[0] = 0;
+        tf_decode(image, &cursor, record);
+    }
+    record->end = item->end;
+    record->span = item->end - item->start;
+}

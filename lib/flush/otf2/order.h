@@ -1,0 +1,70 @@
+/* Gives one thread's records by rising start, in memory that does not grow with their number.
+ *
+ * A bin holds calls in the order of their ends, and any record may have started long before its
+ * neighbours. So the bins are sorted by the earliest start in each, and decoded in that order into
+ * a pool. Whatever in the pool starts before the next bin does is complete: it is sorted and given
+ * out. The pool keeps only the records of bins that reach across that time. */
+#ifndef TF_FLUSH_ORDER_H
+#define TF_FLUSH_ORDER_H
+
+#include "flush/containers/bytes.h"
+#include "image/reader.h"
+
+enum tf_item_flags {
+    TF_ITEM_VALUE = TF_MAX_REGIONS - 1, /* a region id, or with TF_ITEM_LONG an offset in the bin */
+    TF_ITEM_LONG = TF_MAX_REGIONS,      /* tf_item_record has the rest */
+    TF_ITEM_OPEN = TF_MAX_REGIONS << 1, /* a call that is on the stack, not in a bin */
+};
+
+struct tf_item {
+    uint64_t start;
+    uint64_t end;
+    uint32_t bin;
+    uint32_t what; /* enum tf_item_flags */
+};
+
+/* The bins of one thread, linked through tf_bin.next. */
+struct tf_bin_list {
+    uint32_t first;
+    uint32_t count;
+};
+
+struct tf_order {
+    struct tf_image *image;
+    struct tf_bytes sources; /* a heap of the bins to decode next */
+    struct tf_bytes pool, ready, keys;
+    uint64_t earliest; /* start in the pool */
+    bool failed;       /* memory ran out */
+};
+
+/* The low bits of each key are the position of an item. */
+struct tf_batch {
+    const struct tf_item *items;
+    const uint64_t *keys;
+    size_t count;
+};
+
+#define TF_KEY_INDEX_BITS 24U
+
+static inline const struct tf_item *tf_batch_item(const struct tf_batch *batch, size_t position)
+{
+    return &batch->items[batch->keys[position] & ((1U << TF_KEY_INDEX_BITS) - 1)];
+}
+
+/* Relinks the bins. It sorts `run_length` of them at a time. */
+void tf_order_start(struct tf_order *order, struct tf_image *image, struct tf_bin_list bins,
+                    uint32_t run_length);
+#define TF_RUN_LENGTH (1U << 17)
+
+/* Adds an item that is in no bin, before the first batch is taken. */
+void tf_order_add(struct tf_order *order, struct tf_item item);
+
+/* False at the end. Items with the same start are in one batch, those of one bin as written. */
+bool tf_order_next(struct tf_order *order, struct tf_batch *batch);
+
+void tf_order_free(struct tf_order *order);
+
+/* The record that an item stands for. Fields beyond its count are zero. */
+void tf_item_record(struct tf_image *image, const struct tf_item *item, struct tf_record *record);
+
+#endif

@@ -1,0 +1,331 @@
+#include "flush/parts/mpi/channels.h"
+
+#include <string.h>
+
+/* A clock read is not ordered with the loads and stores around it. */
+#define CLOCK_READ_MARGIN_NS 1000U
+
+/* Between hosts, the error of the measurements does not cover a drift that changes. */
+#define DRIFT_DIVISOR 10000U
+
+#define ANY_NUMBER (UINT64_C(1) << 40)
+
+struct counter {
+    uint64_t count, sent; /* the latter is the sender's count, where this rank receives */
+    uint32_t sum, sent_sum;
+    bool slipped;
+};
+
+/* What a rank tells those that it has channels with. */
+struct peer {
+    uint32_t rank;
+    bool has_answered;
+    bool closed;
+    bool is_full;       /* it had no room for the counters of some channels */
+    uint64_t timebase;  /* the same where times compare exactly */
+    uint64_t until_ns;  /* it has counted the sends that began before this, */
+    uint64_t uncounted; /* but for so many at most */
+};
+
+struct letter {
+    uint32_t key; /* as the addressee has it */
+    uint32_t sum;
+    uint64_t count;
+};
+
+static const struct tf_mpi_section *read_section(struct tf_channels *channels,
+                                                 struct tf_image *image)
+{
+    const struct tf_mpi_section *section =
+        TF_IMAGE_AT(image, image->header.sections[TF_SECTION_MPI], struct tf_mpi_section);
+    const struct tf_mpi_counts *counts =
+        section ? TF_IMAGE_AT(image, section->counts, struct tf_mpi_counts) : NULL;
+    if (counts && counts->channel_bits > TF_MPI_MAX_CHANNEL_BITS)
+        tf_image_damaged(image, "the table of MPI channels is broken");
+    else
+        channels->counts = counts;
+    channels->bits = channels->counts ? counts->channel_bits : 0;
+    return section;
+}
+
+static struct counter *add_counter(struct tf_channels *channels, uint32_t key)
+{
+    return tf_table_value(&channels->counters, tf_table_add(&channels->counters, &key, sizeof key));
+}
+
+static struct counter *find_counter(const struct tf_channels *channels, enum tf_mpi_counter which,
+                                    uint32_t peer, uint32_t group)
+{
+    uint32_t key = tf_mpi_channel_key(which, peer, group, channels->bits);
+    uint32_t index = tf_table_find(&channels->counters, &key, sizeof key);
+    return index == TF_NONE ? NULL : tf_table_value(&channels->counters, index);
+}
+
+static uint64_t count_of(const struct tf_channels *channels, enum tf_mpi_counter which,
+                         uint32_t peer, uint32_t group)
+{
+    const struct counter *counter = find_counter(channels, which, peer, group);
+    return counter ? counter->count : 0;
+}
+
+static uint32_t key_at(const struct tf_table *table, uint32_t index)
+{
+    return *(const uint32_t *)tf_table_key(table, index);
+}
+
+/* Null unless it has counts to compare. */
+static const struct peer *find_peer(const struct tf_channels *channels, uint32_t rank)
+{
+    uint32_t index = tf_table_find(&channels->peers, &rank, sizeof rank);
+    const struct peer *peer = index == TF_NONE ? NULL : tf_table_value(&channels->peers, index);
+    return peer && peer->has_answered ? peer : NULL;
+}
+
+static void read_counters(struct tf_channels *channels, struct tf_flush *flush)
+{
+    const struct tf_mpi_counts *counts = channels->counts;
+    const struct tf_mpi_channel *slots =
+        tf_image_at(&flush->image, counts->channels, counts->channel_slots * sizeof *slots,
+                    _Alignof(struct tf_mpi_channel));
+    if (!slots)
+        channels->counts = NULL;
+    for (uint32_t i = 0; slots && i < counts->channel_slots; i++) {
+        uint32_t peer = tf_mpi_key_peer(slots[i].key, channels->bits);
+        if (peer < flush->tree.ranks)
+            tf_table_add(&channels->peers, &peer, sizeof peer);
+        else if (tf_mpi_key_counter(slots[i].key, channels->bits) != TF_MPI_UNCOUNTED)
+            continue;
+        *add_counter(channels, slots[i].key) =
+            (struct counter){.count = slots[i].count, .sum = slots[i].sum};
+    }
+}
+
+/* A send is counted when its call returns. A thread that is in no MPI call as far as its stack
+ * shows may be in one that is not being recorded. */
+static uint64_t sends_under_way(struct tf_image *image, const struct tf_thread *thread)
+{
+    uint64_t sends = 0;
+    bool is_in_mpi = false;
+    TF_FOR_EACH_FRAME(frame, image, thread)
+    {
+        const struct tf_path *path =
+            TF_IMAGE_AT(image, tf_image_offset(image, frame->path), struct tf_path);
+        const struct tf_region *region =
+            path ? TF_IMAGE_AT(image, path->region, struct tf_region) : NULL;
+        if (!region || region->activity != TF_ACTIVITY_MPI)
+            continue;
+        const char *name = tf_image_text(image, region->name);
+        if (strncmp(name, "MPI_", 4) != 0 || strcmp(name, "MPI_Startall") == 0)
+            return ANY_NUMBER;
+        is_in_mpi = true;
+        sends += strcasestr(name, "send") || strcmp(name, "MPI_Start") == 0;
+    }
+    return is_in_mpi ? sends : 1;
+}
+
+static uint64_t timebase_of(const struct tf_timebase *time)
+{
+    return tf_mpi_hash(tf_mpi_hash(time->origin.ticks, time->origin.monotonic_ns),
+                       (uint64_t)time->tick_length);
+}
+
+static struct peer describe_self(const struct tf_channels *channels, struct tf_flush *flush,
+                                 const struct tf_mpi_section *section)
+{
+    struct peer self = {.rank = flush->tree.rank,
+                        .has_answered = true,
+                        .closed = channels->counts->closed,
+                        .is_full = section->losses[TF_MPI_LOSS_CHANNELS],
+                        .timebase = timebase_of(&flush->time),
+                        .until_ns = UINT64_MAX};
+    if (self.closed)
+        return self;
+    /* The end of a snapshot is read after its tables were copied. */
+    uint64_t until = flush->image.header.state == TF_IMAGE_SNAPSHOT ? 0 : flush->time.end;
+    for (uint32_t i = 0; i < flush->location_count; i++) {
+        const struct tf_thread *thread = flush->locations[i].thread;
+        if (thread->kind != TF_THREAD_PROGRAM || thread->ended_time)
+            continue;
+        self.uncounted += sends_under_way(&flush->image, thread);
+        until = thread->now > until ? thread->now : until;
+    }
+    self.until_ns = tf_job_ns(flush, until);
+    return self;
+}
+
+static void take_greeting(void *context, const void *letter, size_t size)
+{
+    struct tf_table *peers = &((struct tf_channels *)context)->peers;
+    const struct peer *peer = letter;
+    memcpy(tf_table_value(peers, tf_table_add(peers, &peer->rank, sizeof peer->rank)), peer, size);
+}
+
+/* Only one of two ranks may know of their channel, so each answers those that it had not met. */
+static void greet(struct tf_channels *channels, struct tf_flush *flush, const struct peer *self)
+{
+    uint32_t greeted = 0;
+    for (int round = 0; round < 2; round++) {
+        struct tf_bytes outbox = {0};
+        for (; channels->counts && greeted < channels->peers.count; greeted++)
+            tf_post(&outbox, key_at(&channels->peers, greeted), self, sizeof *self);
+        tf_deliver(&flush->tree, &outbox, take_greeting, channels);
+    }
+}
+
+/* Sends the counters of one direction, or only those that have slipped, to their other ends. */
+static void tell_peers(struct tf_channels *channels, struct tf_flush *flush,
+                       enum tf_mpi_counter which, bool only_slipped, tf_consume *take)
+{
+    enum tf_mpi_counter other = which == TF_MPI_SENT ? TF_MPI_RECEIVED : TF_MPI_SENT;
+    unsigned bits = channels->bits;
+    struct tf_bytes outbox = {0};
+    for (uint32_t i = 0; i < channels->counters.count; i++) {
+        uint32_t key = key_at(&channels->counters, i), peer = tf_mpi_key_peer(key, bits);
+        const struct counter *counter = tf_table_value(&channels->counters, i);
+        if (tf_mpi_key_counter(key, bits) != which || (only_slipped && !counter->slipped) ||
+            !find_peer(channels, peer))
+            continue;
+        struct letter letter = {
+            tf_mpi_channel_key(other, flush->tree.rank, tf_mpi_key_group(key, bits), bits),
+            counter->sum, counter->count};
+        tf_post(&outbox, peer, &letter, sizeof letter);
+    }
+    tf_deliver(&flush->tree, &outbox, take, channels);
+    if (channels->counters.failed || channels->peers.failed)
+        tf_flush_fail(flush, "out of memory");
+}
+
+static void take_count(void *channels, const void *data, size_t size)
+{
+    (void)size;
+    const struct letter *letter = data;
+    struct counter *counter = add_counter(channels, letter->key);
+    counter->sent = letter->count;
+    counter->sent_sum = letter->sum;
+}
+
+static void note_slip(struct tf_channels *channels, const struct tf_flush *flush,
+                      struct counter *counter, uint32_t sender, enum tf_slip_sign sign)
+{
+    if (counter->slipped || sign == TF_SLIP_NONE)
+        return;
+    counter->slipped = true;
+    channels->concerns |= TF_MPI_RECEIVES | TF_MPI_COMPLETES;
+    if (!channels->slipped++)
+        channels->example =
+            (struct tf_slip){sign, sender, flush->tree.rank, counter->sent, counter->count};
+}
+
+static enum tf_slip_sign judge(const struct tf_channels *channels, const struct peer *self,
+                               const struct peer *sender, uint32_t group,
+                               const struct counter *counter)
+{
+    const struct tf_mpi_counts *counts = channels->counts;
+    uint64_t sent = counter->sent, received = counter->count;
+    if ((!sent && sender->is_full) || (!received && self->is_full))
+        return TF_SLIP_NONE;
+    /* Messages that are in flight cannot be told from those that were received unseen. */
+    if (sent > received && (counts->missed & TF_MPI_RECEIVES))
+        return TF_SLIP_COUNTS;
+    if (!self->closed || !sender->closed || (!received && counts->has_leftovers))
+        return TF_SLIP_NONE;
+    uint64_t fewer = counts->unmatched + count_of(channels, TF_MPI_UNMATCHED, sender->rank, group);
+    uint64_t more = counts->uncounted + count_of(channels, TF_MPI_UNCOUNTED, sender->rank, group) +
+                    count_of(channels, TF_MPI_UNCOUNTED, TF_MPI_ANY_PEER, group);
+    if (sent + fewer < received || sent > received + more)
+        return TF_SLIP_COUNTS;
+    /* With as many receives as sends, the same messages, unless one of each is left over. */
+    return sent == received && !(fewer && more) && counter->sent_sum != counter->sum ? TF_SLIP_TAGS
+                                                                                     : TF_SLIP_NONE;
+}
+
+void tf_channels_compare(struct tf_channels *channels, struct tf_flush *flush)
+{
+    channels->counters.value_size = sizeof(struct counter);
+    channels->peers.value_size = sizeof(struct peer);
+    const struct tf_mpi_section *section = read_section(channels, &flush->image);
+    if (channels->counts)
+        read_counters(channels, flush);
+    struct peer self =
+        channels->counts ? describe_self(channels, flush, section) : (struct peer){0};
+    tf_release_image(flush);
+    greet(channels, flush, &self);
+    tell_peers(channels, flush, TF_MPI_SENT, false, take_count);
+
+    for (uint32_t i = 0; channels->counts && i < channels->counters.count; i++) {
+        uint32_t key = key_at(&channels->counters, i);
+        struct counter *counter = tf_table_value(&channels->counters, i);
+        const struct peer *sender = find_peer(channels, tf_mpi_key_peer(key, channels->bits));
+        if (!sender || tf_mpi_key_counter(key, channels->bits) != TF_MPI_RECEIVED)
+            continue;
+        note_slip(channels, flush, counter, sender->rank,
+                  judge(channels, &self, sender, tf_mpi_key_group(key, channels->bits), counter));
+        channels->awaits_sends |= !counter->slipped && counter->count > counter->sent;
+    }
+}
+
+uint64_t tf_clock_margin_ns(const struct tf_channels *channels, const struct tf_flush *flush,
+                            uint32_t peer)
+{
+    const struct tf_job *job = &flush->job;
+    const struct peer *known = job->clock_error_ns ? find_peer(channels, peer) : NULL;
+    if (!job->clock_error_ns || (known && known->timebase == timebase_of(&flush->time)))
+        return CLOCK_READ_MARGIN_NS;
+    return CLOCK_READ_MARGIN_NS + job->clock_error_ns +
+           (job->end_ns - job->start_ns) / DRIFT_DIVISOR;
+}
+
+static struct counter *counter_of(const struct tf_channels *channels, const struct tf_comm *comm,
+                                  const struct tf_record *end)
+{
+    return find_counter(
+        channels, end->kind == TF_KIND_SEND ? TF_MPI_SENT : TF_MPI_RECEIVED, tf_peer_of(comm, end),
+        tf_mpi_tag_group(comm->id, (uint32_t)end->fields[TF_END_TAG], channels->bits));
+}
+
+void tf_channels_judge_receive(struct tf_channels *channels, const struct tf_flush *flush,
+                               const struct tf_comm *comm, const struct tf_record *end,
+                               bool conflict)
+{
+    const struct peer *sender = find_peer(channels, tf_peer_of(comm, end));
+    struct counter *counter = sender && channels->counts ? counter_of(channels, comm, end) : NULL;
+    if (!counter || (!counter->sent && sender->is_full))
+        return;
+    if (conflict && !(end->fields[TF_END_FLAGS] & TF_END_INEXACT))
+        note_slip(channels, flush, counter, sender->rank, TF_SLIP_CONFLICT);
+    /* Where tags share the channel, those with lower numbers need not have been sent yet. */
+    if (!end->fields[TF_END_MIX] &&
+        end->fields[TF_END_NUMBER] > counter->sent + sender->uncounted &&
+        tf_job_ns(flush, end->end) + tf_clock_margin_ns(channels, flush, sender->rank) <
+            sender->until_ns)
+        note_slip(channels, flush, counter, sender->rank, TF_SLIP_COUNTS);
+}
+
+static void take_verdict(void *context, const void *letter, size_t size)
+{
+    (void)size;
+    struct tf_channels *channels = context;
+    add_counter(channels, ((const struct letter *)letter)->key)->slipped = true;
+    channels->concerns |= TF_MPI_SENDS | TF_MPI_COMPLETES;
+}
+
+void tf_channels_agree(struct tf_channels *channels, struct tf_flush *flush)
+{
+    tell_peers(channels, flush, TF_MPI_RECEIVED, true, take_verdict);
+    tf_table_free(&channels->peers);
+    if (!channels->concerns)
+        tf_table_free(&channels->counters);
+}
+
+bool tf_channel_has_slipped(const struct tf_channels *channels, const struct tf_comm *comm,
+                            const struct tf_record *end)
+{
+    const struct counter *counter = channels->concerns ? counter_of(channels, comm, end) : NULL;
+    return counter && counter->slipped;
+}
+
+void tf_channels_free(struct tf_channels *channels)
+{
+    tf_table_free(&channels->counters);
+    tf_table_free(&channels->peers);
+}

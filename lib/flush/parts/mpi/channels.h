@@ -1,0 +1,56 @@
+/* Finds the channels whose ends numbered the messages differently, because one passed the layer
+ * unseen or a call failed. Nobody can say where in the run that began, so they get no arrows.
+ *
+ * The receiver judges. After MPI_Finalize the two counts have to agree. A job that was cut off has
+ * messages in flight, and only a receive whose send cannot have begun gives a channel away. In both
+ * cases, so does a message whose ends conflict (rendezvous.h). */
+#ifndef TF_FLUSH_MPI_CHANNELS_H
+#define TF_FLUSH_MPI_CHANNELS_H
+
+#include "flush/parts/mpi/comms.h"
+
+enum tf_slip_sign {
+    TF_SLIP_NONE,
+    TF_SLIP_COUNTS,
+    TF_SLIP_TAGS,     /* as many messages, but not with the same communicators and tags */
+    TF_SLIP_CONFLICT, /* one was received before it was sent, or with another size */
+};
+
+struct tf_slip {
+    uint32_t sign;
+    uint32_t sender, receiver;
+    uint64_t sent, received;
+};
+
+struct tf_channels {
+    const struct tf_mpi_counts *counts; /* null if the image has none: nothing is judged */
+    unsigned bits;
+    struct tf_table counters; /* by tf_mpi_channel_key */
+    struct tf_table peers;    /* by rank */
+    bool awaits_sends;        /* some channel that has not slipped has more receives than sends */
+    unsigned concerns;        /* how this rank takes part in those that have: enum tf_mpi_concern */
+    uint64_t slipped;         /* of those that it receives on */
+    struct tf_slip example;
+};
+
+/* Collective. */
+void tf_channels_compare(struct tf_channels *channels, struct tf_flush *flush);
+
+/* By how much the times of a peer, or of TF_MPI_ANY_PEER, may be off against this rank's. */
+uint64_t tf_clock_margin_ns(const struct tf_channels *channels, const struct tf_flush *flush,
+                            uint32_t peer);
+
+void tf_channels_judge_receive(struct tf_channels *channels, const struct tf_flush *flush,
+                               const struct tf_comm *comm, const struct tf_record *end,
+                               bool conflict);
+
+/* Collective. Tells the senders. */
+void tf_channels_agree(struct tf_channels *channels, struct tf_flush *flush);
+
+/* That of a send or a receive. */
+bool tf_channel_has_slipped(const struct tf_channels *channels, const struct tf_comm *comm,
+                            const struct tf_record *end);
+
+void tf_channels_free(struct tf_channels *channels);
+
+#endif

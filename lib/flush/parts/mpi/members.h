@@ -1,0 +1,39 @@
+/* Finds the communicators whose members numbered differently: the collectives on them, or the
+ * communicators that were made from them, whose ids then mean one here and another there.
+ *
+ * After MPI_Finalize the checksums of struct tf_mpi_counts tell. A job that was cut off has only
+ * the collectives whose ends conflict (rendezvous.h). Both give the verdict by checksum, so a sound
+ * communicator that shares those with unsound ones goes with them. */
+#ifndef TF_FLUSH_MPI_MEMBERS_H
+#define TF_FLUSH_MPI_MEMBERS_H
+
+#include "flush/parts/mpi/comms.h"
+
+struct tf_members {
+    bool has_checksums; /* of all ranks, and whole */
+    /* One bit for each checksum. */
+    struct tf_slipped_sums {
+        uint64_t collectives[TF_MPI_COLLECTIVE_SUMS / 64];
+        uint64_t children;
+    } slipped;
+};
+
+/* Collective. `counts` may be null. */
+void tf_members_compare(struct tf_members *members, struct tf_flush *flush,
+                        const struct tf_mpi_counts *counts);
+
+void tf_members_note_collectives(struct tf_members *members, const struct tf_comm *comm);
+void tf_members_note_children(struct tf_members *members, const struct tf_comm *comm);
+
+/* Collective. All learn what each has noted. */
+void tf_members_agree(struct tf_members *members, struct tf_flush *flush);
+
+bool tf_collectives_have_slipped(const struct tf_members *members, const struct tf_comm *comm);
+bool tf_any_collectives_have_slipped(const struct tf_members *members);
+
+static inline bool tf_id_has_slipped(const struct tf_members *members, const struct tf_comm *comm)
+{
+    return comm->lineage & members->slipped.children;
+}
+
+#endif

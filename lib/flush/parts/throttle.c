@@ -1,0 +1,272 @@
+/* What tracing cost, and what was throttled when. */
+#include "image/throttle.h"
+
+#include <stdlib.h>
+
+#include "base/utf8.h"
+#include "flush/job/paths.h"
+#include "flush/json/json.h"
+#include "flush/otf2/archive.h"
+#include "flush/state/part.h"
+
+#define MAX_MARKED_NAME 1000
+
+/* The values of `throttled`, whose keys are region ids. Times are the job's. */
+struct throttled {
+    uint64_t first_ns, last_ns; /* from the first throttling to the end of the last */
+    uint64_t ranks, times;
+    bool restored; /* it was patched at the end on all those ranks */
+    bool by_rule;
+};
+
+/* Shares of the time that the program would have taken, on the rank where they are largest. */
+struct overhead {
+    double all, unremovable, budget;
+    uint64_t call_ps;
+};
+
+/* Of one thread, in nanoseconds. */
+struct cost {
+    double all, functions;
+};
+
+struct state {
+    struct tf_table throttled;
+    struct tf_table callers; /* keys are two region ids: the throttled function's, its caller's */
+    struct overhead overhead;
+    double muted_ns; /* in the hooks of functions that can be muted but not unpatched */
+};
+
+static void add_entry(struct tf_flush *flush, struct state *state,
+                      const struct tf_throttle_table *table, const struct tf_throttle *entry)
+{
+    const struct tf_region_use *use = tf_region_use_at(flush, entry->region);
+    if (!use || !entry->period_count)
+        return;
+    struct tf_totals *totals = tf_totals_of(flush, use->index);
+    totals->missed_calls += entry->missed_calls;
+    totals->missed_ns += entry->missed_ns;
+    if (!entry->unpatched)
+        state->muted_ns += (double)entry->missed_calls * table->muted_ps / 1000;
+
+    unsigned last = entry->period_count < TF_THROTTLE_PERIODS ? entry->period_count - 1
+                                                              : TF_THROTTLE_PERIODS - 1;
+    uint64_t to = entry->periods[last].to;
+    *(struct throttled *)tf_table_value(&state->throttled,
+                                        tf_table_add(&state->throttled, &use->id, sizeof use->id)) =
+        (struct throttled){tf_job_ns(flush, entry->periods[0].from),
+                           tf_job_ns(flush, to ? to : flush->time.end),
+                           1,
+                           entry->period_count,
+                           to != 0,
+                           entry->by_rule != 0};
+}
+
+/* Returns the thread's cost in functions and in all, and notes who calls throttled functions. */
+static struct cost add_thread(struct tf_flush *flush, struct state *state,
+                              const struct tf_throttle_table *table,
+                              const struct tf_location *location)
+{
+    struct cost ns = {0};
+    struct tf_paths paths;
+    tf_paths_open(&paths, flush, location);
+    for (uint32_t i = 0; i < paths.count; i++) {
+        struct tf_path_totals path = tf_paths_get(&paths, i);
+        double cost = (double)path.calls * table->call_ps[path.region->class_] / 1000;
+        ns.all += cost;
+        ns.functions += path.region->class_ == TF_CLASS_FUNCTION ? cost : 0;
+        uint32_t key[] = {path.region->id, 0};
+        if (path.parent != TF_NONE &&
+            tf_table_find(&state->throttled, key, sizeof *key) != TF_NONE) {
+            key[1] = tf_paths_get(&paths, path.parent).region->id;
+            tf_table_add(&state->callers, key, sizeof key);
+        }
+    }
+    tf_paths_close(&paths);
+    return ns;
+}
+
+/* The run takes as much longer as its busiest thread does. */
+static void estimate(struct tf_flush *flush, struct state *state,
+                     const struct tf_throttle_table *table)
+{
+    struct cost most = {0};
+    double functions_on_all_threads = 0;
+    for (uint32_t i = 0; i < flush->location_count; i++) {
+        if (flush->locations[i].kind != TF_THREAD_PROGRAM)
+            continue;
+        struct cost ns = add_thread(flush, state, table, &flush->locations[i]);
+        functions_on_all_threads += ns.functions;
+        if (ns.all > most.all)
+            most = ns;
+    }
+    double muted =
+        most.functions > 0 ? state->muted_ns * most.functions / functions_on_all_threads : 0;
+    double cost = most.all + muted + (double)table->upkeep_ns, writing = 0;
+    for (uint32_t i = 0; i < flush->region_use_count; i++)
+        writing += (double)flush->region_uses[i].kept * TF_FLUSH_COST_FACTOR *
+                   table->call_ps[TF_CLASS_FUNCTION] / 1000;
+    double time = (double)tf_duration_ns(&flush->time, flush->time.end - flush->time.start) -
+                  (double)table->waited_ns;
+    double own = tf_own_time(time > 1 ? time : 1, cost);
+    state->overhead =
+        (struct overhead){(cost + writing) / own, (most.all - most.functions + muted) / own,
+                          (double)table->budget_ppm / 1e6, table->call_ps[TF_CLASS_FUNCTION]};
+}
+
+static void read_image(struct tf_flush *flush, struct state *state)
+{
+    state->throttled.value_size = sizeof(struct throttled);
+    const struct tf_throttle_table *table = TF_IMAGE_AT(
+        &flush->image, flush->image.header.sections[TF_SECTION_THROTTLE], struct tf_throttle_table);
+    if (!table)
+        return;
+    struct tf_list entries = TF_LIST(flush, table->entries, struct tf_throttle);
+    for (uint32_t i = 0; i < entries.count; i++)
+        add_entry(flush, state, table,
+                  TF_IMAGE_AT(&flush->image, entries.refs[i], struct tf_throttle));
+    free(entries.refs);
+    estimate(flush, state, table);
+}
+
+static void combine_throttled(void *into, const void *from)
+{
+    struct throttled *sum = into;
+    const struct throttled *other = from;
+    if (!sum->ranks || other->first_ns < sum->first_ns)
+        sum->first_ns = other->first_ns;
+    tf_combine_max(&sum->last_ns, &other->last_ns);
+    sum->restored = (sum->restored || !sum->ranks) && other->restored;
+    sum->by_rule |= other->by_rule;
+    sum->ranks += other->ranks;
+    sum->times += other->times;
+}
+
+static void combine_overhead(void *into, const void *from)
+{
+    if (((const struct overhead *)from)->all > ((struct overhead *)into)->all)
+        *(struct overhead *)into = *(const struct overhead *)from;
+}
+
+static void gather(struct tf_flush *flush, void *data)
+{
+    struct state *state = data;
+    read_image(flush, state);
+    tf_merge(&flush->tree, &state->throttled, combine_throttled);
+    tf_merge(&flush->tree, &state->callers, NULL);
+    tf_tree_reduce(&flush->tree, &state->overhead, sizeof state->overhead, combine_overhead);
+}
+
+static uint32_t region_at(const struct tf_table *table, uint32_t index, unsigned field)
+{
+    return ((const uint32_t *)tf_table_key(table, index))[field];
+}
+
+static void write_markers(struct tf_flush *flush, void *data, OTF2_MarkerWriter *writer,
+                          OTF2_MarkerRef *next)
+{
+    const struct state *state = data;
+    OTF2_MarkerRef kind = (*next)++;
+    tf_check(flush, OTF2_MarkerWriter_WriteDefMarker(writer, kind, "tracefit", "throttled",
+                                                     OTF2_SEVERITY_LOW));
+    for (uint32_t i = 0; i < state->throttled.count; i++) {
+        const struct throttled *throttled = tf_table_value(&state->throttled, i);
+        const char *name = tf_region_name(flush, region_at(&state->throttled, i, 0));
+        char text[MAX_MARKED_NAME + 1];
+        int length = snprintf(text, sizeof text, "%s", name);
+        /* Not in the middle of a character. */
+        for (int end = MAX_MARKED_NAME; length > end && tf_utf8_continues(name[end]);)
+            text[--end] = '\0';
+        tf_check(flush,
+                 OTF2_MarkerWriter_WriteMarker(writer, flush->job.start_ns + throttled->first_ns,
+                                               throttled->last_ns - throttled->first_ns, kind,
+                                               OTF2_MARKER_SCOPE_GLOBAL, 0, text));
+    }
+}
+
+static void write_throttled(struct tf_flush *flush, const struct state *state, struct tf_json *json,
+                            uint32_t index)
+{
+    const struct throttled *throttled = tf_table_value(&state->throttled, index);
+    uint32_t region = region_at(&state->throttled, index, 0);
+    const struct tf_totals *totals = tf_totals_of(flush, region);
+    tf_json_open(json, NULL, '{');
+    tf_json_string(json, "name", tf_region_name(flush, region));
+    tf_json_uint(json, "region", region);
+    tf_json_string(json, "reason", throttled->by_rule ? "rule" : "budget");
+    tf_json_uint(json, "from_ns", throttled->first_ns);
+    tf_json_uint(json, "to_ns", throttled->last_ns);
+    tf_json_bool(json, "restored", throttled->restored);
+    tf_json_uint(json, "ranks", throttled->ranks);
+    tf_json_uint(json, "times", throttled->times);
+    tf_json_uint(json, "missed_calls", totals->missed_calls);
+    tf_json_uint(json, "missed_ns", totals->missed_ns);
+    tf_json_open(json, "callers", '[');
+    for (uint32_t i = 0; i < state->callers.count; i++)
+        if (region_at(&state->callers, i, 0) == region &&
+            region_at(&state->callers, i, 1) != region)
+            tf_json_string(json, NULL, tf_region_name(flush, region_at(&state->callers, i, 1)));
+    tf_json_close(json, ']');
+    tf_json_close(json, '}');
+}
+
+static void write_summary(struct tf_flush *flush, const struct state *state, struct tf_json *json)
+{
+    tf_json_open(json, "overhead", '{');
+    tf_json_real(json, "budget", state->overhead.budget);
+    tf_json_real(json, "estimated", state->overhead.all);
+    tf_json_real(json, "unremovable", state->overhead.unremovable);
+    tf_json_real(json, "call_ns", (double)state->overhead.call_ps / 1000);
+    tf_json_close(json, '}');
+    tf_json_open(json, "throttled", '[');
+    for (uint32_t i = 0; i < state->throttled.count; i++)
+        write_throttled(flush, state, json, i);
+    tf_json_close(json, ']');
+}
+
+static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
+                     enum tf_json_place place, uint32_t index)
+{
+    if (place == TF_IN_SUMMARY)
+        write_summary(flush, state, json);
+    if (place == TF_IN_PROFILE_REGION && tf_totals_of(flush, index)->missed_calls) {
+        tf_json_uint(json, "missed_calls", tf_totals_of(flush, index)->missed_calls);
+        tf_json_uint(json, "missed_ns", tf_totals_of(flush, index)->missed_ns);
+    }
+}
+
+static void say(const struct tf_flush *flush, void *data)
+{
+    const struct state *state = data;
+    const struct overhead *overhead = &state->overhead;
+    uint32_t count = state->throttled.count;
+    if (count)
+        tf_flush_say("throttled %u short function%s, whose time now counts as the callers'; "
+                     "TRACEFIT_OVERHEAD=off records all",
+                     count, count > 1 ? "s" : "");
+    double unremovable = overhead->unremovable;
+    /* In a shorter run, it is mostly the start-up. */
+    if (flush->job.end_ns - flush->job.start_ns < 1000000000)
+        return;
+    if (overhead->budget > 0 && unremovable > overhead->budget)
+        tf_flush_say("tracing cost about %.1f %%, %.1f %% of it in hooks that cannot be unpatched",
+                     100 * overhead->all, 100 * unremovable);
+    else if (count || overhead->all >= 0.005)
+        tf_flush_say("tracing cost about %.1f %%", 100 * overhead->all);
+}
+
+static void release(void *data)
+{
+    struct state *state = data;
+    tf_table_free(&state->throttled);
+    tf_table_free(&state->callers);
+}
+
+const struct tf_part tf_throttle_part = {
+    .state_size = sizeof(struct state),
+    .gather = gather,
+    .write_markers = write_markers,
+    .add_json = add_json,
+    .say = say,
+    .release = release,
+};

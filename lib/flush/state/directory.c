@@ -1,0 +1,117 @@
+#include "flush/state/directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "flush/otf2/archive.h"
+
+#define STAGING "incomplete"
+
+/* In the order in which they appear. Readers go by the last two. */
+static const char *const files[] = {
+    TF_ARCHIVE_NAME,   TF_ARCHIVE_NAME ".def", TF_ARCHIVE_NAME ".marker", TF_FILTER_FILE,
+    TF_GCC_FLAGS_FILE, TF_PROFILE_FILE,        TF_ARCHIVE_NAME ".otf2",   TF_SUMMARY_FILE,
+};
+#define FILE_COUNT (sizeof files / sizeof *files)
+
+static bool join(char path[PATH_MAX], const char *directory, const char *folder, const char *name)
+{
+    return snprintf(path, PATH_MAX, "%s%s%s%s", directory, folder, name[0] ? "/" : "", name) <
+           PATH_MAX;
+}
+
+bool tf_staging_path(struct tf_flush *flush, const char *name, char path[PATH_MAX])
+{
+    if (join(path, flush->request->directory, "/" STAGING, name))
+        return true;
+    tf_flush_fail(flush, "%s", strerror(ENAMETOOLONG));
+    return false;
+}
+
+static void remove_location_files(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder) {
+        if (fd >= 0)
+            close(fd);
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const char *suffix = entry->d_name + strspn(entry->d_name, "0123456789");
+        if (strcmp(suffix, ".evt") == 0 || strcmp(suffix, ".def") == 0)
+            unlinkat(fd, entry->d_name, 0);
+    }
+    closedir(folder);
+    rmdir(path);
+}
+
+void tf_remove_trace(const char *directory)
+{
+    char path[PATH_MAX];
+    for (size_t i = FILE_COUNT; --i;)
+        if (join(path, directory, "", files[i]))
+            unlink(path);
+    if (join(path, directory, "", TF_ARCHIVE_NAME))
+        remove_location_files(path);
+}
+
+void tf_staging_remove(struct tf_flush *flush)
+{
+    char path[PATH_MAX];
+    if (flush->tree.rank == 0 && tf_staging_path(flush, "", path)) {
+        tf_remove_trace(path);
+        rmdir(path);
+    }
+}
+
+static bool has_file(const char *directory, const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    return join(path, directory, folder, name) && access(path, F_OK) == 0;
+}
+
+void tf_staging_create(struct tf_flush *flush)
+{
+    const char *directory = flush->request->directory;
+    char path[PATH_MAX];
+    if (flush->tree.rank != 0 || !tf_staging_path(flush, "", path))
+        return;
+    /* A summary that was never moved shows that what is in place is from a flush that died. */
+    if (has_file(directory, "/" STAGING, TF_SUMMARY_FILE) &&
+        !has_file(directory, "", TF_SUMMARY_FILE))
+        tf_remove_trace(directory);
+    for (size_t i = FILE_COUNT; i--;) {
+        if (has_file(directory, "", files[i])) {
+            tf_flush_fail(flush, "it holds %s already", files[i]);
+            return;
+        }
+    }
+    tf_staging_remove(flush);
+    if (mkdir(path, 0777) != 0)
+        tf_flush_fail(flush, "%s", strerror(errno));
+}
+
+void tf_staging_commit(struct tf_flush *flush)
+{
+    char from[PATH_MAX], to[PATH_MAX];
+    if (flush->tree.rank != 0)
+        return;
+    for (size_t i = 0; i < FILE_COUNT; i++) {
+        if (strcmp(files[i], TF_GCC_FLAGS_FILE) == 0 &&
+            !(flush->job.hooks >> TF_HOOK_INSTRUMENT & 1))
+            continue;
+        if (!tf_staging_path(flush, files[i], from) ||
+            !join(to, flush->request->directory, "", files[i]) || rename(from, to) != 0) {
+            tf_flush_fail(flush, "%s", strerror(errno));
+            tf_remove_trace(flush->request->directory);
+            return;
+        }
+    }
+    tf_staging_remove(flush);
+}

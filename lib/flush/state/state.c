@@ -1,0 +1,145 @@
+#include "flush/state/state.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "flush/state/text.h"
+#include "image/decode.h"
+
+#define LINE_SIZE 4608
+
+void tf_flush_fail(struct tf_flush *flush, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!flush->error[0])
+        vsnprintf(flush->error, sizeof flush->error, format, arguments);
+    va_end(arguments);
+}
+
+bool tf_agree(struct tf_flush *flush)
+{
+    if (flush->tree.failed || flush->scratch.failed || flush->strings.failed)
+        tf_flush_fail(flush, "out of memory");
+    uint64_t own = flush->tree.ranks - flush->tree.rank, first = flush->error[0] ? own : 0;
+    tf_allreduce(&flush->tree, &first, sizeof first, tf_combine_max);
+    if (flush->tree.transport && flush->tree.transport->broken)
+        return false;
+    if (first == own && flush->tree.ranks > 1)
+        tf_flush_say("rank %u cannot write the trace to %s: %s", flush->tree.rank,
+                     flush->request->directory, flush->error);
+    else if (first == own)
+        tf_flush_say("cannot write the trace to %s: %s", flush->request->directory, flush->error);
+    return !first;
+}
+
+void *tf_flush_alloc(struct tf_flush *flush, size_t count, size_t size)
+{
+    void *memory = calloc(count ? count : 1, size ? size : 1);
+    if (!memory)
+        tf_flush_fail(flush, "out of memory");
+    return memory;
+}
+
+struct tf_list tf_flush_list(struct tf_flush *flush, struct tf_list list)
+{
+    if (!list.refs)
+        tf_flush_fail(flush, "out of memory");
+    return list;
+}
+
+void tf_flush_warn(struct tf_flush *flush, const char *format, ...)
+{
+    char text[LINE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    tf_table_add(&flush->warnings, text, strlen(text));
+}
+
+bool tf_flush_is_mute;
+
+/* One write, so that lines do not mix; and not through the program's stdio. */
+void tf_flush_say(const char *format, ...)
+{
+    char text[LINE_SIZE] = "tracefit: ";
+    size_t prefix = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + prefix, sizeof text - prefix, format, arguments);
+    va_end(arguments);
+    struct tf_bytes line = {0};
+    tf_clean_text(&line, text, true);
+    if (!tf_flush_is_mute && tf_bytes_add(&line, "\n", 1))
+        TEMP_FAILURE_RETRY(write(STDERR_FILENO, line.data, line.size));
+    tf_bytes_free(&line);
+}
+
+uint32_t tf_string(struct tf_flush *flush, const char *text)
+{
+    text = tf_clean_text(&flush->scratch, text, false);
+    return tf_table_add(&flush->strings, text, strlen(text));
+}
+
+OTF2_StringRef tf_string_id(const struct tf_flush *flush, uint32_t index)
+{
+    return tf_table_id(&flush->strings, index);
+}
+
+uint32_t tf_reserve_ids(struct tf_flush *flush, enum tf_id_kind kind, uint32_t count)
+{
+    flush->id_counts[kind] += count;
+    return flush->id_counts[kind] - count;
+}
+
+static int compare_index(const void *index, const void *location)
+{
+    uint32_t x = *(const uint32_t *)index, y = ((const struct tf_location *)location)->index;
+    return (x > y) - (x < y);
+}
+
+struct tf_location *tf_location_of(const struct tf_flush *flush, uint32_t index)
+{
+    if (index < flush->location_count && flush->locations[index].index == index)
+        return &flush->locations[index];
+    return flush->locations ? bsearch(&index, flush->locations, flush->location_count,
+                                      sizeof *flush->locations, compare_index)
+                            : NULL;
+}
+
+void tf_each_record(struct tf_flush *flush, unsigned row, tf_visit *visit, void *context)
+{
+    struct tf_image *image = &flush->image;
+    for (uint32_t i = 0; i < image->header.bins_used; i++) {
+        const struct tf_bin *bin = tf_image_bin(image, i);
+        if (bin->partition / TF_BANDS != row || !tf_image_bin_is_kept(image, bin, &flush->cut))
+            continue;
+        const struct tf_location *location = tf_location_of(flush, bin->thread);
+        struct tf_cursor cursor = tf_cursor_of(image, bin);
+        for (struct tf_record record = {0}; location && tf_decode(image, &cursor, &record);
+             record = (struct tf_record){0})
+            if (tf_record_counts(flush, record.end - record.span, record.end))
+                visit(context, location, bin->partition % TF_BANDS, &record);
+    }
+    tf_release_image(flush);
+}
+
+void tf_release_image(struct tf_flush *flush)
+{
+    if (flush->modules && flush->image.size)
+        madvise(flush->image.bytes, flush->image.size, MADV_DONTNEED);
+}
+
+const char *tf_state_name(unsigned state)
+{
+    return state == TF_IMAGE_FINISHED   ? "finished"
+           : state == TF_IMAGE_SNAPSHOT ? "snapshot"
+           : state == TF_IMAGE_DIED     ? "died"
+                                        : "killed";
+}

@@ -1,0 +1,165 @@
+/* What one rank knows during a flush, and the services that all its steps and parts share.
+ *
+ * No step returns an error. It calls tf_flush_fail and goes on as far as it safely can, through all
+ * its collective operations; the flush stops on all ranks at the next tf_agree. */
+#ifndef TF_FLUSH_STATE_H
+#define TF_FLUSH_STATE_H
+
+#include <otf2/otf2.h>
+
+#include "flush/collective/tree.h"
+#include "flush/flush.h"
+#include "flush/job/clock.h"
+#include "flush/otf2/order.h"
+#include "image/reader.h"
+
+#define TF_MAX_PARTS 16U
+#define TF_OUTPUT_FORMAT 1U
+
+/* A thread of the image. Every rank has one with index 0, and they are sorted by index. */
+struct tf_location {
+    const struct tf_thread *thread;
+    OTF2_LocationRef id;
+    uint32_t index;
+    enum tf_thread_kind kind;
+    uint32_t name;       /* in tf_flush.strings */
+    uint64_t start, end; /* in ticks */
+    struct tf_bin_list bins;
+    uint64_t events;
+    /* Its exclusive time: in no region, in those of each activity, and in MPI's start and end. */
+    uint64_t outside_ns;
+    uint64_t activity_ns[TF_ACTIVITY_N];
+    uint64_t mpi_setup_ns;
+    bool uses_openmp;
+};
+
+/* The process's metrics are written on its first thread: Scalasca refuses any other location. */
+static inline bool tf_is_in_archive(const struct tf_location *location)
+{
+    return location->kind != TF_THREAD_METRICS || location->index == 0;
+}
+
+/* What all ranks know of the whole job. */
+struct tf_job {
+    uint64_t id;
+    uint64_t start_ns, end_ns; /* on rank 0's clock */
+    uint64_t clock_error_ns;
+    uint64_t resolution_ns;
+    uint64_t budget;
+    uint64_t locations;
+    uint32_t present, missing; /* ranks */
+    uint32_t state;            /* the worst enum tf_image_state */
+    uint32_t signal;
+    uint32_t hooks;
+    bool damaged;
+    bool uses_mpi;
+};
+
+/* The kinds of OTF2 definitions whose ids several parts draw on. */
+enum tf_id_kind {
+    TF_ID_GROUP,
+    TF_ID_COMMUNICATOR,
+    TF_ID_METRIC_MEMBER,
+    TF_ID_METRIC,
+    TF_ID_PARAMETER,
+    TF_ID_ATTRIBUTE,
+    TF_ID_KIND_N
+};
+
+struct tf_flush {
+    const struct tf_flush_request *request;
+    struct tf_table *modules; /* null unless the image is mapped from a file */
+    struct tf_tree tree;
+    struct tf_image image;
+    bool missing; /* this rank has no image; `image` is an empty one */
+    struct tf_job job;
+    struct tf_timebase time;
+    struct tf_cut cut; /* the image's, at the resolution that is written */
+
+    struct tf_location *locations;
+    uint32_t location_count;
+
+    struct tf_table strings;
+    struct tf_table nodes;   /* of the system tree */
+    uint32_t node;           /* this process's */
+    struct tf_table regions; /* see regions.h */
+    struct tf_region_use *region_uses;
+    uint32_t region_use_count;
+    struct tf_bytes kept; /* of struct tf_kept: see events.h */
+    struct tf_table warnings;
+    struct tf_table reductions;
+    struct tf_outcome *outcome; /* see outcome.h */
+
+    void *parts[TF_MAX_PARTS];
+    uint32_t id_counts[TF_ID_KIND_N];
+    OTF2_Archive *archive;
+    bool connected;                    /* the archive has its collective operations */
+    OTF2_GlobalDefWriter *definitions; /* see TF_DEFINE */
+
+    struct tf_bytes scratch;
+    char *demangled; /* see tf_region_name */
+    char error[160]; /* the first, or empty */
+};
+
+__attribute__((format(printf, 2, 3))) void tf_flush_fail(struct tf_flush *flush, const char *format,
+                                                         ...);
+
+/* Collective. True if no rank has failed. Else the lowest that has prints why. */
+bool tf_agree(struct tf_flush *flush);
+
+/* Zeroed memory. If it returns null, the flush has failed. */
+void *tf_flush_alloc(struct tf_flush *flush, size_t count, size_t size);
+
+/* The entries of one of the image's lists. If memory runs out it is empty, and the flush fails. */
+struct tf_list tf_flush_list(struct tf_flush *flush, struct tf_list list);
+#define TF_LIST(flush, head, type) tf_flush_list(flush, TF_IMAGE_LIST(&(flush)->image, head, type))
+
+/* A line for the summary and standard error. The same text from many ranks appears once. */
+__attribute__((format(printf, 2, 3))) void tf_flush_warn(struct tf_flush *flush, const char *format,
+                                                         ...);
+
+/* The value of an entry of tf_flush.warnings. */
+struct tf_warning {
+    bool printed;
+};
+
+/* Prints one line to standard error, unless tf_flush_is_mute. */
+extern bool tf_flush_is_mute;
+__attribute__((format(printf, 1, 2))) void tf_flush_say(const char *format, ...);
+
+/* Adds a string of the archive and returns its index. Any rank may add strings until the names are
+ * unified, and get their ids afterwards. Rank 0 may add more up to the definitions, and there an
+ * index is an id. */
+uint32_t tf_string(struct tf_flush *flush, const char *text);
+OTF2_StringRef tf_string_id(const struct tf_flush *flush, uint32_t index);
+
+/* The first of `count` new ids. All ranks ask for the same ones in the same order. */
+uint32_t tf_reserve_ids(struct tf_flush *flush, enum tf_id_kind kind, uint32_t count);
+
+/* The location of the thread with this index, or null. */
+struct tf_location *tf_location_of(const struct tf_flush *flush, uint32_t index);
+
+/* Visits the kept records of one row (an enum tf_stream, or TF_PINNED_ROW), in no useful order.
+ * They are those that the timeline will get, if their kind has a part. */
+typedef void tf_visit(void *context, const struct tf_location *location, unsigned band,
+                      const struct tf_record *record);
+void tf_each_record(struct tf_flush *flush, unsigned row, tf_visit *visit, void *context);
+
+/* Whether a record with this start and end belongs to the run. */
+static inline bool tf_record_counts(const struct tf_flush *flush, uint64_t start, uint64_t end)
+{
+    return start <= end && end <= flush->time.end;
+}
+
+/* When many images are read in one process, only one at a time should take up memory. */
+void tf_release_image(struct tf_flush *flush);
+
+static inline bool tf_job_is_complete(const struct tf_job *job)
+{
+    return job->state == TF_IMAGE_FINISHED && !job->missing && !job->damaged;
+}
+
+/* "finished", "snapshot", "died" or "killed". */
+const char *tf_state_name(unsigned state);
+
+#endif
