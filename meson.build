@@ -18,6 +18,7 @@ endif
 # The tuned path is x86-64 only; -Dportable=true builds what every other CPU gets.
 tuned = host_machine.cpu_family() == 'x86_64' and not get_option('portable')
 add_project_arguments('-DTF_TUNED=@0@'.format(tuned ? 1 : 0), language: 'c')
+add_project_arguments('-DTF_ASSERTIONS=@0@'.format(get_option('assertions') ? 1 : 0), language: 'c')
 
 inc = include_directories('include', 'lib')
 

@@ -67,7 +67,7 @@ foreach name : mpi_order
     mpi_layers += {name: shared_library('tracefit-' + name, mpi_layer_src, mpi['generated'],
       c_args: [mpi['args'], '-fno-plt'],
       include_directories: [inc, mpi['include']], link_with: libtracefit,
-      dependencies: [dl_dep, threads_dep], gnu_symbol_visibility: 'hidden',
+      dependencies: [vocabulary, dl_dep, threads_dep], gnu_symbol_visibility: 'hidden',
       link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',
         '-Wl,--version-script=' + mpi_export_map],
       link_depends: mpi_export_map, install_rpath: '$ORIGIN', version: meson.project_version(),

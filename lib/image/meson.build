@@ -1,1 +1,1 @@
-vocabulary_src = files('vocabulary.c')
+vocabulary_src = files('vocabulary.c', '../base/assert.c')
