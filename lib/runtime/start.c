@@ -31,6 +31,7 @@
 #include "runtime/persist.h"
 #include "runtime/silence.h"
 #include "runtime/subsystems.h"
+#include "settings/load.h"
 
 #define ERROR_SIZE 1024
 #define EXIT_BAD_SETTING 2

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "settings/glob.h"
+#include "base/array.h"
 #include "settings/ini.h"
 #include "settings/textfile.h"
 #include "settings/units.h"
@@ -11,7 +11,7 @@
 
 #define DEFAULT_SCRIPT_TIMEOUT_NS 60000000000ULL
 
-/* X(identifier, name, what is allowed). Each level's name is a key too. */
+/* X(identifier, name, what is allowed). The name of each detail level is a key too. */
 #define KEYS(X)                                                                                    \
     X(LEVEL, "level", TF_LEVEL_WORDS)                                                              \
     X(THEN, "then", TF_LEVEL_WORDS)                                                                \
@@ -41,18 +41,16 @@ static const struct {
 struct parser {
     struct tf_config *config;
     struct tf_ini ini;
-    struct tf_rule *rule; /* the one being read, or null */
-    unsigned key_lines[KEY_N];
+    struct tf_rule *rule;      /* the one being read, or null */
+    unsigned key_lines[KEY_N]; /* where that rule sets each key, or 0 */
 };
 
 #define FAIL(parser, line, ...)                                                                    \
     tf_error_at((parser)->ini.error, (parser)->ini.file, line, __VA_ARGS__)
 
-static int hex_value(char c)
+static bool is_hex_digit(char c)
 {
-    const char *digits = "0123456789abcdef";
-    const char *found = c ? strchr(digits, c | 0x20) : NULL;
-    return found ? (int)(found - digits) : -1;
+    return c && strchr("0123456789abcdefABCDEF", c);
 }
 
 /* In place. Takes \", \\ and \xNN. */
@@ -67,8 +65,8 @@ static bool unquote_name(char *name)
             *out++ = *in;
         } else if (in[1] == '"' || in[1] == '\\') {
             *out++ = *++in;
-        } else if (in[1] == 'x' && hex_value(in[2]) >= 0 && hex_value(in[3]) >= 0) {
-            if (!(*out++ = (char)(hex_value(in[2]) * 16 + hex_value(in[3]))))
+        } else if (in[1] == 'x' && is_hex_digit(in[2]) && is_hex_digit(in[3])) {
+            if (!(*out++ = (char)strtol((char[]){in[2], in[3], '\0'}, NULL, 16)))
                 return false;
             in += 3;
         } else {
@@ -107,7 +105,7 @@ static bool begin_rule(struct parser *parser)
                                      .script_timeout_ns = DEFAULT_SCRIPT_TIMEOUT_NS,
                                      .then = TF_NO_DETAIL};
     memset(parser->key_lines, 0, sizeof parser->key_lines);
-    struct tf_pattern pattern = {name, config->rule_count, quoted || tf_glob_make_literal(name)};
+    struct tf_pattern pattern = {name, config->rule_count, quoted || tf_pattern_make_literal(name)};
     return tf_patterns_add(&config->patterns, pattern) ||
            FAIL(parser, line, "no memory for this rule");
 }
@@ -117,7 +115,7 @@ static bool parse_script(char *text, char ***script)
     *script = calloc(strlen(text) / 2 + 2, sizeof **script);
     for (size_t i = 0; *script && ((*script)[i] = tf_next_word(&text)); i++)
         ;
-    return *script && **script && ***script;
+    return *script && (*script)[0] && (*script)[0][0] != '\0';
 }
 
 static bool parse_positive(const char *text, uint64_t *count)
@@ -125,12 +123,14 @@ static bool parse_positive(const char *text, uint64_t *count)
     return tf_parse_count(text, count) && *count;
 }
 
-/* A time, or 0 for "off". */
-static bool parse_time_or_off(const char *text, uint64_t *ns)
+/* A time of 0 is the same as "off", and both give `off_ns`. */
+static bool parse_time_or_off(const char *text, uint64_t off_ns, uint64_t *ns)
 {
     bool on = true;
     *ns = 0;
-    return (tf_parse_switch(text, &on) && !on) || tf_parse_time(text, ns);
+    bool valid = (tf_parse_switch(text, &on) && !on) || tf_parse_time(text, ns);
+    *ns = *ns ? *ns : off_ns;
+    return valid;
 }
 
 static bool parse_value(struct tf_rule *rule, enum key key, char *text)
@@ -162,13 +162,10 @@ static bool parse_value(struct tf_rule *rule, enum key key, char *text)
     case KEY_SCRIPT:
         return parse_script(text, &rule->script);
     case KEY_SCRIPT_TIMEOUT:
-        if (!parse_time_or_off(text, &rule->script_timeout_ns))
-            return false;
-        rule->script_timeout_ns = rule->script_timeout_ns ? rule->script_timeout_ns : TF_ENDLESS;
-        return true;
+        return parse_time_or_off(text, TF_ENDLESS, &rule->script_timeout_ns);
     case KEY_PAUSE:
         rule->pause_ns = TF_ENDLESS;
-        return tf_same_word(text, "signal") || parse_time_or_off(text, &rule->pause_ns);
+        return tf_same_word(text, "signal") || parse_time_or_off(text, 0, &rule->pause_ns);
     case KEY_RELOAD:
         return tf_parse_switch(text, &rule->reload);
     case KEY_N:
@@ -251,6 +248,7 @@ static bool end_rule(struct parser *parser)
     return true;
 }
 
+/* Refuses a rule that hides an earlier one. Sorting has put equal patterns side by side. */
 static bool check_repeats(const struct parser *parser)
 {
     const struct tf_config *config = parser->config;
@@ -279,7 +277,7 @@ static bool parse(struct parser *parser)
     }
     if (ini->failed || !end_rule(parser))
         return false;
-    tf_patterns_seal(&parser->config->patterns);
+    tf_patterns_sort(&parser->config->patterns);
     return check_repeats(parser);
 }
 
@@ -330,8 +328,8 @@ const struct tf_rule *tf_config_match(const struct tf_config *config, const char
     struct tf_name_forms forms = tf_name_forms(name);
     uint32_t number = tf_patterns_find(&config->patterns, &forms, end);
 
-    /* A symbol counts only when it is named in full: "*init*" is not about the letters that
-     * mangling happens to give. */
+    /* A symbol counts only when it is named in full: "*init*" must not match letters that
+     * only the mangled name has. */
     struct tf_patterns literals = config->patterns;
     literals.count = literals.literal_count;
     forms = tf_name_whole(mangled);

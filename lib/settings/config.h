@@ -24,7 +24,7 @@ void tf_config_free(struct tf_config *config);
 
 /* Of the rules that match a region's name or symbol, the last one that covers the rank and thread
  * applies. This gives the last that matches, or with `before` the last one before that rule; null
- * if there is none. `mangled` may be null. Allocates nothing and changes nothing. */
+ * if there is none. `mangled` may be null. Hooks may call it: see tf_patterns_find. */
 const struct tf_rule *tf_config_match(const struct tf_config *config, const char *name,
                                       const char *mangled, const struct tf_rule *before);
 

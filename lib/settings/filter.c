@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "settings/glob.h"
+#include "base/array.h"
 #include "settings/patterns.h"
 #include "settings/signature.h"
 #include "settings/textfile.h"
@@ -14,16 +14,16 @@ struct signature_rule {
     uint32_t number;
 };
 
-/* A pattern's number is twice its position, plus 1 if it excludes. */
+/* The lists of a filter. The last two hold the function names of `signatures`. */
+enum list { FILES, NAMES, SYMBOLS, SIGNATURE_NAMES, TEMPLATE_NAMES, LIST_N };
+
+/* In the first three lists a pattern's number is twice its position in the file, plus 1 if it
+ * excludes. In the other two it is 1 + the index in `signatures`. */
 struct tf_filter {
     char *text;
-    struct tf_patterns files;
-    struct tf_patterns names;
-    struct tf_patterns mangled;
-    /* Those of `names` that are signatures. Their names are in two lists, numbered by index + 1. */
-    struct signature_rule *signatures;
+    struct tf_patterns lists[LIST_N];
+    struct signature_rule *signatures; /* the patterns of NAMES that are C++ declarations */
     uint32_t signature_count;
-    struct tf_patterns signature_names, template_names;
     char warning[400];
 };
 
@@ -53,10 +53,10 @@ struct parser {
     const char *file;
     struct tf_error error;
     unsigned line;
-    enum keyword block; /* the word that opened it */
-    enum keyword rule;
+    enum keyword block; /* the keyword that opened it, whose successor in the enum closes it */
+    enum keyword rule;  /* INCLUDE, EXCLUDE or NO_KEYWORD */
     bool mangled;
-    bool any_case; /* Score-P would have refused a keyword so far */
+    bool any_case; /* Score-P would have refused the file by now, so its rule on case is moot */
     uint32_t count;
 };
 
@@ -73,7 +73,7 @@ static char *next_token(char **line)
     return *token ? token : NULL;
 }
 
-/* Only the first is kept. */
+/* Only the first warning is kept. */
 #define WARN(parser, ...)                                                                          \
     (void)((parser)->filter->warning[0] ||                                                         \
            tf_error_at(                                                                            \
@@ -111,16 +111,16 @@ static enum keyword keyword_of(struct parser *parser, const char *token, enum pl
 static void simplify_path(char *path)
 {
     char *out = path + (*path == '/'), *root = out;
-    for (const char *part = out; *part;) {
-        size_t length = strcspn(part, "/"), size = length + (part[length] == '/');
+    for (const char *component = out; *component;) {
+        size_t length = strcspn(component, "/"), size = length + (component[length] == '/');
         char *parent = out > root ? memrchr(root, '/', (size_t)(out - root - 1)) : NULL;
         parent = parent ? parent + 1 : root;
-        if (length == 2 && tf_starts_with(part, "..") && out > root &&
+        if (length == 2 && tf_starts_with(component, "..") && out > root &&
             !tf_starts_with(parent, "../"))
             out = memchr(parent, '*', (size_t)(out - parent)) ? out : parent;
-        else if (length && !(length == 1 && *part == '.' && out > path))
-            out = (char *)memmove(out, part, size) + size;
-        part += size;
+        else if (length && !(length == 1 && *component == '.' && out > path))
+            out = (char *)memmove(out, component, size) + size;
+        component += size;
     }
     *out = '\0';
 }
@@ -174,13 +174,12 @@ static bool add_signature(struct parser *parser, const char *token, uint32_t num
     }
     filter->signatures = grown;
     grown[filter->signature_count++] = (struct signature_rule){signature, number};
-    bool literal = tf_glob_make_literal(signature.name);
+    bool literal = tf_pattern_make_literal(signature.name);
     if (signature.has_return_type && token[0] != '*' && !literal &&
         !strstr(signature.name, "operator"))
         WARN(parser, "symbols have no return type, so '%.100s' matches whatever a function returns",
              token);
-    return tf_patterns_add(signature.is_template ? &filter->template_names
-                                                 : &filter->signature_names,
+    return tf_patterns_add(&filter->lists[signature.is_template ? TEMPLATE_NAMES : SIGNATURE_NAMES],
                            (struct tf_pattern){signature.name, filter->signature_count, literal});
 }
 
@@ -192,15 +191,13 @@ static bool read_pattern(struct parser *parser, char *token)
     if (++parser->count > TF_MAX_PATTERNS)
         return tf_error_at(parser->error, parser->file, parser->line,
                            "more than the limit of %d patterns", TF_MAX_PATTERNS);
-    struct tf_patterns *list = parser->mangled ? &filter->mangled : &filter->names;
-    if (parser->block == FILES_BEGIN) {
-        list = &filter->files;
+    enum list list = parser->block == FILES_BEGIN ? FILES : parser->mangled ? SYMBOLS : NAMES;
+    if (list == FILES)
         simplify_path(token);
-    }
     uint32_t number = 2 * parser->count + (parser->rule == EXCLUDE);
-    return ((list != &filter->names || add_signature(parser, token, number)) &&
-            tf_patterns_add(list,
-                            (struct tf_pattern){token, number, tf_glob_make_literal(token)})) ||
+    return ((list != NAMES || add_signature(parser, token, number)) &&
+            tf_patterns_add(&filter->lists[list],
+                            (struct tf_pattern){token, number, tf_pattern_make_literal(token)})) ||
            tf_error_set(parser->error, "no memory to read %s", parser->file);
 }
 
@@ -234,11 +231,8 @@ struct tf_filter *tf_filter_load(const char *path, struct tf_error error)
         tf_filter_free(filter);
         return NULL;
     }
-    tf_patterns_seal(&filter->files);
-    tf_patterns_seal(&filter->names);
-    tf_patterns_seal(&filter->mangled);
-    tf_patterns_seal(&filter->signature_names);
-    tf_patterns_seal(&filter->template_names);
+    for (unsigned list = 0; list < LIST_N; list++)
+        tf_patterns_sort(&filter->lists[list]);
     return filter;
 }
 
@@ -246,11 +240,8 @@ void tf_filter_free(struct tf_filter *filter)
 {
     if (!filter)
         return;
-    tf_patterns_free(&filter->files);
-    tf_patterns_free(&filter->names);
-    tf_patterns_free(&filter->mangled);
-    tf_patterns_free(&filter->signature_names);
-    tf_patterns_free(&filter->template_names);
+    for (unsigned list = 0; list < LIST_N; list++)
+        tf_patterns_free(&filter->lists[list]);
     for (uint32_t i = 0; i < filter->signature_count; i++)
         free(filter->signatures[i].signature.name);
     free(filter->signatures);
@@ -265,10 +256,12 @@ const char *tf_filter_warning(const struct tf_filter *filter)
 
 bool tf_filter_needs_files(const struct tf_filter *filter)
 {
-    return filter->files.count != 0;
+    return filter->lists[FILES].count != 0;
 }
 
-static uint32_t later(uint32_t number, const struct tf_patterns *list, struct tf_name_forms forms)
+/* The higher of `number` and that of the last pattern in the list that matches. */
+static uint32_t last_match(uint32_t number, const struct tf_patterns *list,
+                           struct tf_name_forms forms)
 {
     uint32_t found = tf_patterns_find(list, &forms, UINT32_MAX);
     return found > number ? found : number;
@@ -278,14 +271,14 @@ uint32_t tf_filter_file_rule(const struct tf_filter *filter, const char *file)
 {
     char path[PATH_MAX];
     if (!file || strlen(file) >= sizeof path)
-        return later(0, &filter->files, tf_name_whole(file));
+        return last_match(0, &filter->lists[FILES], tf_name_whole(file));
     simplify_path(memcpy(path, file, strlen(file) + 1));
-    return later(0, &filter->files, tf_name_whole(path));
+    return last_match(0, &filter->lists[FILES], tf_name_whole(path));
 }
 
-static uint32_t later_signature(uint32_t number, const struct tf_filter *filter,
-                                const struct tf_patterns *list, struct tf_span name,
-                                const struct tf_demangled *function)
+static uint32_t last_signature(uint32_t number, const struct tf_filter *filter,
+                               const struct tf_patterns *list, struct tf_span name,
+                               const struct tf_demangled *function)
 {
     struct tf_name_forms forms = {1, {name}};
     for (uint32_t found = UINT32_MAX; (found = tf_patterns_find(list, &forms, found));) {
@@ -299,17 +292,17 @@ static uint32_t later_signature(uint32_t number, const struct tf_filter *filter,
 uint32_t tf_filter_name_rule(const struct tf_filter *filter, const char *name, const char *mangled)
 {
     bool has_symbol = mangled && *mangled;
-    uint32_t last = later(0, &filter->names, tf_name_forms(name));
-    last = later(last, &filter->mangled, tf_name_whole(has_symbol ? mangled : name));
+    uint32_t last = last_match(0, &filter->lists[NAMES], tf_name_forms(name));
+    last = last_match(last, &filter->lists[SYMBOLS], tf_name_whole(has_symbol ? mangled : name));
     /* Filters written for Score-P often name Fortran procedures by their symbols. */
     if (has_symbol && strncmp(mangled, "_Z", 2) != 0)
-        last = later(last, &filter->names, tf_name_whole(mangled));
+        last = last_match(last, &filter->lists[NAMES], tf_name_whole(mangled));
     if (!filter->signature_count || !name || !*name)
         return last;
     struct tf_demangled function = tf_demangled_of(name);
     char plain[1024];
     struct tf_span template_name = {
         plain, tf_without_template_arguments(function.name, plain, sizeof plain)};
-    last = later_signature(last, filter, &filter->signature_names, function.name, &function);
-    return later_signature(last, filter, &filter->template_names, template_name, &function);
+    last = last_signature(last, filter, &filter->lists[SIGNATURE_NAMES], function.name, &function);
+    return last_signature(last, filter, &filter->lists[TEMPLATE_NAMES], template_name, &function);
 }

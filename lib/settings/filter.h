@@ -26,6 +26,7 @@ bool tf_filter_needs_files(const struct tf_filter *filter);
 uint32_t tf_filter_file_rule(const struct tf_filter *filter, const char *file);
 uint32_t tf_filter_name_rule(const struct tf_filter *filter, const char *name, const char *mangled);
 
+/* Whether the rule with that number is an EXCLUDE. */
 static inline bool tf_rule_excludes(uint32_t rule)
 {
     return rule % 2;

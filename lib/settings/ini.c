@@ -14,8 +14,8 @@ static bool is_quote(char c)
     return c == '"' || c == '\'';
 }
 
-/* The bracket that ends a head is the first one with at most a comment after it. */
-static char *find_head_end(char *text)
+/* The bracket that ends a section header is the first one with at most a comment after it. */
+static char *find_header_end(char *text)
 {
     for (bool quoted = false; *text; text++) {
         if (*text == '\\' && text[1]) {
@@ -31,9 +31,9 @@ static char *find_head_end(char *text)
     return NULL;
 }
 
-static bool read_head(struct tf_ini *ini, char *line)
+static bool read_header(struct tf_ini *ini, char *line)
 {
-    char *end = find_head_end(line);
+    char *end = find_header_end(line);
     if (!end)
         return tf_error_at(ini->error, ini->file, ini->line,
                            "'%.60s' lacks its closing bracket or quote", line);
@@ -105,7 +105,7 @@ bool tf_ini_next(struct tf_ini *ini)
         ini->line++;
         if (!*line || starts_comment(*line))
             continue;
-        if (!(*line == '[' ? read_head(ini, line) : read_key(ini, line)))
+        if (!(*line == '[' ? read_header(ini, line) : read_key(ini, line)))
             ini->failed = true;
         else if (ini->key && ini->section == TF_INI_TOP)
             ini->failed = !read_top_key(ini);

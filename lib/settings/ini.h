@@ -21,12 +21,13 @@ struct tf_ini {
     bool failed;
     unsigned line;
     enum tf_ini_section section;
-    char *region; /* what follows "region" in the section's head */
-    char *key;    /* null at a section's head */
+    char *region; /* what follows "region" in the section header */
+    char *key;    /* null at a section header */
     char *value;  /* without a comment; quotes are left on */
 };
 
-/* Moves to the next head or key. False at the end, and after an error, which sets `failed`. */
+/* Moves to the next section header or key. False at the end, and after an error, which sets
+ * `failed`. */
 bool tf_ini_next(struct tf_ini *ini);
 
 /* Takes off the quotes around a whole value, in place. */

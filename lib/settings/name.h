@@ -6,12 +6,15 @@
 
 #define TF_MAX_NAME_FORMS 4
 
+/* A piece of a string: no zero need follow it. */
+struct tf_span {
+    const char *text;
+    size_t length;
+};
+
 struct tf_name_forms {
     unsigned count;
-    struct tf_span {
-        const char *text;
-        size_t length;
-    } at[TF_MAX_NAME_FORMS];
+    struct tf_span at[TF_MAX_NAME_FORMS];
 };
 
 /* The whole name comes first. A C++ signature such as "int n::f<int>(char) const" adds

@@ -1,15 +1,27 @@
 #include "settings/patterns.h"
 
+#include <fnmatch.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "settings/glob.h"
+#include "base/array.h"
 
-void *tf_grow(void *array, size_t count, size_t item_size)
+static bool is_escape(const char *at)
 {
-    if (count & (count - 1))
-        return array;
-    return reallocarray(array, count ? 2 * count : 1, item_size);
+    return at[0] == '\\' && at[1];
+}
+
+bool tf_pattern_make_literal(char *pattern)
+{
+    for (const char *in = pattern; *in; in += 1 + is_escape(in))
+        if (*in == '*' || *in == '?' || *in == '[')
+            return false;
+    char *out = pattern;
+    for (const char *in = pattern; *in; *out++ = *in++)
+        in += is_escape(in);
+    *out = '\0';
+    return true;
 }
 
 bool tf_patterns_add(struct tf_patterns *patterns, struct tf_pattern pattern)
@@ -33,7 +45,7 @@ static int compare(const void *left, const void *right)
     return order ? order : (a->number > b->number) - (a->number < b->number);
 }
 
-void tf_patterns_seal(struct tf_patterns *patterns)
+void tf_patterns_sort(struct tf_patterns *patterns)
 {
     if (patterns->count)
         qsort(patterns->at, patterns->count, sizeof *patterns->at, compare);
@@ -62,6 +74,32 @@ static uint32_t find_literal(const struct tf_patterns *patterns, struct tf_span 
     return 0;
 }
 
+/* The highest number between `best` and `before` of a glob that matches, or else `best`. */
+static uint32_t find_glob(const struct tf_patterns *patterns, struct tf_span form, uint32_t best,
+                          uint32_t before)
+{
+    /* A form may be the front of a longer string, and fnmatch needs a whole one. */
+    char small[1024];
+    char *name = form.length < sizeof small ? small : malloc(form.length + 1);
+    if (!name)
+        return best;
+    *(char *)mempcpy(name, form.text, form.length) = '\0';
+    /* glibc has a static object for the C locale, so this neither allocates nor fails. */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), previous = uselocale(plain);
+    for (uint32_t i = patterns->literal_count; i < patterns->count; i++) {
+        const struct tf_pattern *glob = &patterns->at[i];
+        /* A name pasted from a report matches itself, whatever brackets it holds. */
+        if (glob->number > best && glob->number < before &&
+            (fnmatch(glob->text, name, 0) == 0 || strcmp(glob->text, name) == 0))
+            best = glob->number;
+    }
+    uselocale(previous);
+    freelocale(plain);
+    if (name != small)
+        free(name);
+    return best;
+}
+
 uint32_t tf_patterns_find(const struct tf_patterns *patterns, const struct tf_name_forms *forms,
                           uint32_t before)
 {
@@ -69,14 +107,8 @@ uint32_t tf_patterns_find(const struct tf_patterns *patterns, const struct tf_na
     for (const struct tf_span *form = forms->at; form < forms->at + forms->count; form++) {
         uint32_t number = find_literal(patterns, *form, before);
         best = number > best ? number : best;
-        for (uint32_t i = patterns->literal_count; i < patterns->count; i++) {
-            const struct tf_pattern *glob = &patterns->at[i];
-            /* A name pasted from a report matches itself, whatever brackets it holds. */
-            if (glob->number > best && glob->number < before &&
-                (tf_glob_match(glob->text, form->text, form->length) ||
-                 compare_text(glob->text, *form) == 0))
-                best = glob->number;
-        }
+        if (patterns->literal_count < patterns->count)
+            best = find_glob(patterns, *form, best, before);
     }
     return best;
 }

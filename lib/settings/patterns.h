@@ -1,5 +1,6 @@
-/* A list of patterns in which the last one that matches is wanted. Generated files name thousands
- * of functions literally; those are found by bisection, so only true globs cost time. */
+/* A list of shell patterns in which the last one that matches is wanted. They mean what fnmatch
+ * makes of them in the C locale, whichever locale the program has set. Generated files name
+ * thousands of functions literally; those are found by bisection, so only true globs cost time. */
 #ifndef TF_SETTINGS_PATTERNS_H
 #define TF_SETTINGS_PATTERNS_H
 
@@ -13,27 +14,27 @@
 struct tf_pattern {
     const char *text;
     uint32_t number; /* from 1, rising with each one added */
-    bool literal;
+    bool literal;    /* compared as it is, not as a glob */
 };
 
 /* Starts zeroed. It borrows the texts. */
 struct tf_patterns {
     struct tf_pattern *at;
     uint32_t count;
-    uint32_t literal_count; /* once sealed, these come first */
+    uint32_t literal_count; /* once sorted, these come first */
 };
 
-/* Makes room for one more item in an array of `count` that only this function has sized. Returns
- * the array, or null, which leaves the old one as it was. */
-void *tf_grow(void *array, size_t count, size_t item_size);
+/* If the pattern matches one text only, turns it into that text and returns true. */
+bool tf_pattern_make_literal(char *pattern);
 
 /* False without memory. */
 bool tf_patterns_add(struct tf_patterns *patterns, struct tf_pattern pattern);
 
 /* Call it after the last addition. Sorts equal patterns next to each other, by number. */
-void tf_patterns_seal(struct tf_patterns *patterns);
+void tf_patterns_sort(struct tf_patterns *patterns);
 
-/* The highest number below `before` of a pattern that matches one of the forms, or 0. */
+/* The highest number below `before` of a pattern that matches one of the forms, or 0.
+ * Hooks get here, so it takes no lock, and allocates only for a name of more than 1 KiB. */
 uint32_t tf_patterns_find(const struct tf_patterns *patterns, const struct tf_name_forms *forms,
                           uint32_t before);
 

@@ -3,20 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "settings/patterns.h"
+#include "base/array.h"
 #include "settings/text.h"
 
 #define MAX_DIGITS 18
 
 static const char *scan_whole(const char *text, uint64_t *number)
 {
-    size_t digits = 0;
-    for (*number = 0; tf_is_digit(text[digits]); digits++) {
-        if (digits == MAX_DIGITS)
-            return NULL;
-        *number = *number * 10 + (uint64_t)(text[digits] - '0');
-    }
-    return digits ? tf_skip_blanks(text + digits) : NULL;
+    size_t digits = strspn(text, "0123456789");
+    if (!digits || digits > MAX_DIGITS)
+        return NULL;
+    *number = strtoull(text, NULL, 10);
+    return tf_skip_blanks(text + digits);
 }
 
 static const char *scan_range(const char *text, uint64_t lowest, struct tf_range *range)
@@ -27,7 +25,7 @@ static const char *scan_range(const char *text, uint64_t lowest, struct tf_range
         return tf_skip_blanks(rest);
     if (!(text = scan_whole(text, &range->first)) || range->first < lowest)
         return NULL;
-    rest = *text == '-' ? text + 1 : tf_after_word(text, "\u2013");
+    rest = *text == '-' ? text + 1 : tf_after_word(text, "\u2013"); /* an en dash */
     if (!rest) {
         range->last = range->first;
         return text;

@@ -19,7 +19,7 @@ struct tf_ranges {
 /* Adds to the set. False if the text is malformed or names a number below `lowest`. */
 bool tf_ranges_parse(struct tf_ranges *ranges, const char *text, uint64_t lowest);
 
-/* Inline, so that hooks get it in general registers. */
+/* Inline, so that a hook has it compiled with its own flags: general registers only. */
 static inline bool tf_ranges_contain(const struct tf_ranges *ranges, uint64_t number)
 {
     size_t low = 0;

@@ -1,6 +1,6 @@
 #include "settings/rule.h"
 
-static enum tf_detail level_of(const struct tf_rule *rule, uint64_t invocation)
+static enum tf_detail detail_level_of(const struct tf_rule *rule, uint64_t invocation)
 {
     if (invocation <= rule->skip || (invocation - rule->skip - 1) % rule->every)
         return TF_NO_DETAIL;
@@ -22,7 +22,7 @@ struct tf_verdict tf_rule_judge(const struct tf_rule *rule, uint64_t invocation)
     }
     if (cycle >= rule->cycles)
         return verdict;
-    verdict.level = level_of(rule, invocation);
+    verdict.level = detail_level_of(rule, invocation);
     verdict.ends_cycle = invocation == rule->last;
     verdict.ends_rule = verdict.ends_cycle && cycle + 1 == rule->cycles;
     return verdict;
@@ -56,18 +56,20 @@ static bool next_listed(const struct tf_rule *rule, size_t cursors[TF_DETAIL_N],
     return taken != NULL;
 }
 
-/* How many of the invocations up to this one pass the rate. */
+/* How many of the invocations up to this one pass `skip` and `every`. */
 static uint64_t passed(const struct tf_rule *rule, uint64_t invocation)
 {
     return invocation <= rule->skip ? 0 : (invocation - rule->skip - 1) / rule->every + 1;
 }
 
+/* Walks the listed ranges in order, or one endless range if `level` covers every invocation, until
+ * `limit` invocations are selected. */
 uint64_t tf_rule_last(const struct tf_rule *rule)
 {
     size_t cursors[TF_DETAIL_N] = {0};
     struct tf_range range = {1, TF_ENDLESS};
     uint64_t wanted = rule->limit;
-    uint64_t covered = 0;
+    uint64_t covered = 0; /* the end of the ranges so far, which may overlap */
     uint64_t last = 0;
     while (wanted && (rule->level != TF_NO_DETAIL || next_listed(rule, cursors, &range))) {
         if (range.last == TF_ENDLESS && rule->limit == TF_ENDLESS)

@@ -8,11 +8,11 @@
 #include "image/vocabulary.h"
 #include "settings/ranges.h"
 
-/* In place of a level: none is asked for. */
+/* In place of a detail level: none is asked for. */
 #define TF_NO_DETAIL TF_DETAIL_N
 
-/* An invocation is selected if it passes the rate and has a level. Invocations count from 1, and
- * only those that start inside the window of time count. */
+/* An invocation is selected if it passes `skip` and `every` and has a detail level. Invocations
+ * count from 1, and only those that start inside the window of time count. */
 struct tf_rule {
     const char *pattern;
     unsigned line;
@@ -23,11 +23,12 @@ struct tf_rule {
     uint64_t from_ns;
     uint64_t to_ns; /* TF_ENDLESS if not set */
 
-    /* The highest level that lists an invocation, or else `level`, which may be TF_NO_DETAIL. */
+    /* An invocation gets the highest detail level that lists it, or else `level`, which may be
+     * TF_NO_DETAIL. */
     struct tf_ranges invocations[TF_DETAIL_N];
     enum tf_detail level;
 
-    /* The rate: pass over `skip`, take the next, and then one in `every`. */
+    /* Pass over `skip`, take the next, and then one in `every`. */
     uint64_t skip;
     uint64_t every;
 
@@ -45,7 +46,7 @@ struct tf_rule {
     uint64_t pause_ns;          /* 0: none; TF_ENDLESS: until signalled */
     bool reload;
 
-    /* The base level after the last cycle, or TF_NO_DETAIL. */
+    /* The base detail level after the last cycle, or TF_NO_DETAIL. */
     enum tf_detail then;
 };
 
@@ -55,10 +56,10 @@ struct tf_verdict {
     bool ends_rule;       /* so does `then`; no later invocation is selected */
 };
 
-/* `invocation` counts on across cycles. Pure, and calls nothing outside tracefit. */
+/* `invocation` counts on across cycles. Async-signal-safe, and calls no libc. */
 struct tf_verdict tf_rule_judge(const struct tf_rule *rule, uint64_t invocation);
 
-/* TF_ANY for a rank or thread that is not to be asked about. */
+/* Whether the rule applies to this rank and thread. TF_ANY skips the test of either. */
 #define TF_ANY (-1)
 bool tf_rule_covers(const struct tf_rule *rule, int64_t rank, int64_t thread);
 

@@ -1,4 +1,4 @@
-/* Every setting, read from the config file and the environment. */
+/* The value of every setting. load.h fills them in. */
 #ifndef TF_SETTINGS_SETTINGS_H
 #define TF_SETTINGS_SETTINGS_H
 
@@ -40,14 +40,5 @@ struct tf_settings {
     enum tf_clock_choice clock;
     bool quiet;
 };
-
-/* Fills `settings` from the defaults, TRACEFIT_CONFIG's [settings] and the environment. Unknown
- * names go to `warn`, unless it is null. A bad value gives false, and one line in `error`. */
-bool tf_settings_load(struct tf_settings *settings, void (*warn)(const char *text), char *error,
-                      size_t error_size);
-
-/* The same with the file `config`, since the program may have left the directory it started in. */
-bool tf_settings_reload(struct tf_settings *settings, const char *config, char *error,
-                        size_t error_size);
 
 #endif

@@ -7,7 +7,8 @@
 #include "base/hash.h"
 #include "settings/text.h"
 
-/* What GCC and other demanglers write, and what ours does. None grows more than twofold. */
+/* What GCC and other demanglers write, and what ours does. None grows more than twofold. The last
+ * keeps its ">>" from being spaced out like the end of nested templates. */
 static const char *const spellings[][2] = {
     {"{anonymous}", "(anonymous namespace)"},
     {"std::basic_ostream<char, std::char_traits<char> >", "std::ostream"},
@@ -168,7 +169,7 @@ struct tf_demangled tf_demangled_of(const char *name)
 
 /* A parameter's type, whatever the order of its words. */
 struct type {
-    uint64_t words; /* a sum of hashes */
+    uint64_t words; /* a sum of the words' hashes */
     bool is_named;  /* it has a word that is no keyword */
     bool is_reference;
 };
@@ -181,7 +182,7 @@ static bool is_among(const char *word, size_t length, const char *list)
     return false;
 }
 
-/* Takes one parameter off the list. A const that only the function's body sees is in no symbol. */
+/* Takes one parameter off the list. A top-level const, as in "const int n", is in no symbol. */
 static struct type take_type(struct tf_span *list)
 {
     const char *at = list->text, *end = at + list->length;

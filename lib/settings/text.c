@@ -6,8 +6,8 @@
 
 #define LONGEST_COMPARED 64
 
-__attribute__((format(printf, 3, 0))) static void finish(struct tf_error error, size_t used,
-                                                         const char *format, va_list arguments)
+__attribute__((format(printf, 3, 0))) static void
+append_message(struct tf_error error, size_t used, const char *format, va_list arguments)
 {
     if (used < error.size)
         vsnprintf(error.text + used, error.size - used, format, arguments);
@@ -20,7 +20,7 @@ bool tf_error_set(struct tf_error error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    finish(error, 0, format, arguments);
+    append_message(error, 0, format, arguments);
     va_end(arguments);
     return false;
 }
@@ -30,7 +30,7 @@ bool tf_error_at(struct tf_error error, const char *file, unsigned line, const c
     int used = snprintf(error.text, error.size, "%s:%u: ", file, line);
     va_list arguments;
     va_start(arguments, format);
-    finish(error, used < 0 ? 0 : (size_t)used, format, arguments);
+    append_message(error, used < 0 ? 0 : (size_t)used, format, arguments);
     va_end(arguments);
     return false;
 }
@@ -101,6 +101,7 @@ static size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
+/* Levenshtein's, with one row of the matrix. */
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t a_length = strnlen(a, LONGEST_COMPARED);
@@ -121,7 +122,7 @@ static size_t edit_distance(const char *a, const char *b)
 
 void tf_nearest_offer(struct tf_nearest *nearest, const char *candidate)
 {
-    /* A word cut short or drawn out ("buffer", "output_dir") is nearer than its edits say. */
+    /* Favours a candidate that the word begins ("buffer") or begins with ("output_dir"). */
     size_t distance = edit_distance(nearest->word, candidate);
     if (!tf_after_word(candidate, nearest->word) && !tf_after_word(nearest->word, candidate))
         distance *= 4;

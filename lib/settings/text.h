@@ -12,7 +12,7 @@ struct tf_error {
     size_t size;
 };
 
-/* Sets the line, with control characters made visible. Returns false, for the caller to return. */
+/* Sets the line, with '?' for each control character. Returns false, for the caller to return. */
 __attribute__((format(printf, 2, 3))) bool tf_error_set(struct tf_error error, const char *format,
                                                         ...);
 
@@ -40,7 +40,7 @@ const char *tf_skip_blanks(const char *text);
 /* Cuts the blanks off both ends, in place. */
 char *tf_trim(char *text);
 
-/* Cuts the next word off `*text`, in place, or returns null. Blanks part words; quotes and
+/* Cuts the next word off `*text`, in place, or returns null. Blanks separate words; quotes and
  * backslashes protect them. */
 char *tf_next_word(char **text);
 

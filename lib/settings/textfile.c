@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,44 +56,40 @@ char *tf_file_read(const char *path, size_t *size, struct tf_error error)
     return NULL;
 }
 
-static char *put_utf8(char *out, uint32_t code)
+/* Writes at most 3 bytes for every 2, and sets `*size` to their count. iconv loads a module of the
+ * C library into the process, so no other encoding comes here. False if it cannot. */
+static bool from_utf16(const char *bytes, size_t *size, char *text)
 {
-    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (char)(lead[more] | code >> 6 * more);
-    while (more--)
-        *out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-    return out;
-}
-
-/* By hand, since iconv would load its modules into the traced process. */
-static size_t from_utf16(const uint8_t *bytes, size_t size, char *text)
-{
-    size_t high = bytes[0] == 0xff;
-    char *out = text;
-    for (size_t i = 2; i + 1 < size; i += 2) {
-        uint32_t code = (uint32_t)bytes[i + high] << 8 | bytes[i + 1 - high];
-        if (code >> 10 == 0x36 && i + 3 < size) {
-            i += 2;
-            code = 0x10000 +
-                   ((code & 0x3ff) << 10 | (bytes[i + high] & 3U) << 8 | bytes[i + 1 - high]);
-        }
-        out = put_utf8(out, code);
-    }
-    return (size_t)(out - text);
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return false;
+    /* An odd last byte is what `echo >> FILE` leaves. */
+    size_t left = *size / 2 * 2, room = *size / 2 * 3;
+    char *in = (char *)bytes, *out = text;
+    /* It stops only at half a surrogate pair, which reads as the replacement character. */
+    for (; iconv(converter, &in, &left, &out, &room) == (size_t)-1; in += 2, left -= 2, room -= 3)
+        out = stpcpy(out, "\ufffd");
+    iconv_close(converter);
+    *size = (size_t)(out - text);
+    return true;
 }
 
 char *tf_text_clean(const char *bytes, size_t size, const char *name, struct tf_error error)
 {
-    bool wide = size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
-    char *text = calloc(size + (wide ? size / 2 : 0) + 1, 1);
+    bool is_utf16 = size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
+    char *text = calloc(size + (is_utf16 ? size / 2 : 0) + 1, 1);
     if (!text) {
         tf_error_set(error, "no memory to read %s", name);
         return NULL;
     }
-    if (wide)
-        size = from_utf16((const uint8_t *)bytes, size, text);
-    else if (size)
+    if (is_utf16 && !from_utf16(bytes, &size, text)) {
+        tf_error_set(error,
+                     "%s is UTF-16, and iconv cannot load its module for that; save it as UTF-8",
+                     name);
+        free(text);
+        return NULL;
+    }
+    if (!is_utf16 && size)
         memcpy(text, bytes, size);
 
     size_t length = 0;
@@ -103,17 +100,17 @@ char *tf_text_clean(const char *bytes, size_t size, const char *name, struct tf_
             free(text);
             return NULL;
         }
-        /* Files that were joined have their marks in the middle. */
+        /* Files that were joined have byte-order marks in the middle. */
         if (strncmp(text + i, "\xef\xbb\xbf", 3) == 0) {
             i += 2;
-        } else if (strncmp(text + i, "\u00a0", 2) == 0) {
+        } else if (strncmp(text + i, "\u00a0", 2) == 0) { /* a no-break space */
             text[length++] = ' ';
             i++;
         } else if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n')) {
             text[length++] = '\n';
             line++;
         } else if (text[i] != '\r' && !(text[i] == '\x1a' && i + 1 == size)) {
-            text[length++] = text[i];
+            text[length++] = text[i]; /* all but the Ctrl-Z that ends a DOS file */
         }
     }
     text[length] = '\0';

@@ -1,11 +1,11 @@
 #include "settings/units.h"
 
-#include <stddef.h>
+#include <errno.h>
+#include <float.h>
+#include <locale.h>
+#include <stdlib.h>
 
 #include "settings/text.h"
-
-#define MAX_EXPONENT 99
-#define MAX_DIGITS 64
 
 struct unit {
     const char *names[6];
@@ -30,43 +30,21 @@ static const struct unit time_units[] = {
     {{NULL}, 0},
 };
 
-static const char *scan_exponent(const char *text, int *exponent)
-{
-    if (*text != 'e' && *text != 'E')
-        return text;
-    const char *digit = text + 1 + (text[1] == '-' || text[1] == '+');
-    if (!tf_is_digit(*digit))
-        return text;
-    int value = 0;
-    for (; tf_is_digit(*digit); digit++)
-        if ((value = value * 10 + (*digit - '0')) > MAX_EXPONENT)
-            return NULL;
-    *exponent += text[1] == '-' ? -value : value;
-    return digit;
-}
-
 const char *tf_scan_number(const char *text, long double *number)
 {
-    long double value = 0;
-    int digits = 0;
-    int exponent = 0;
-    for (bool fraction = false; tf_is_digit(*text) || (*text == '.' && !fraction); text++) {
-        if (*text == '.') {
-            fraction = true;
-            continue;
-        }
-        if (++digits > MAX_DIGITS)
-            return NULL;
-        value = value * 10 + (*text - '0');
-        exponent -= fraction;
-    }
-    if (!digits || !(text = scan_exponent(text, &exponent)))
+    /* strtold would also take a sign, "inf", "nan" and hexadecimal. */
+    if (!tf_is_digit(text[*text == '.']))
         return NULL;
-    long double scale = 1;
-    for (int i = 0; i < exponent || i < -exponent; i++)
-        scale *= 10;
-    *number = exponent < 0 ? value / scale : value * scale;
-    return text;
+    *number = 0;
+    if (tf_after_word(text, "0x"))
+        return text + 1;
+    char *end;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL); /* static in glibc: it cannot fail */
+    errno = 0;
+    *number = strtold_l(text, &end, plain);
+    bool in_range = errno == 0 && *number <= DBL_MAX;
+    freelocale(plain);
+    return in_range ? end : NULL;
 }
 
 /* Also the no-break spaces that text pasted from a document has between number and unit. */
@@ -78,6 +56,7 @@ static const char *skip_space(const char *text)
     return tf_skip_blanks(rest ? rest : text);
 }
 
+/* Whether `text` holds `word` and nothing else but blanks. */
 static bool is_only(const char *text, const char *word)
 {
     const char *rest = tf_after_word(skip_space(text), word);
@@ -89,7 +68,7 @@ static bool to_whole(long double value, uint64_t *whole)
     if (value >= 0x1p63L)
         return false;
     *whole = (uint64_t)(value + 0.5L);
-    return *whole != 0 || value == 0; /* 0 often means "off" */
+    return *whole != 0 || value == 0; /* rounding must not give 0, which often means "off" */
 }
 
 static bool parse_with_unit(const char *text, const struct unit *units, uint64_t *result)

@@ -1,6 +1,7 @@
 /* The input as a config file, and as the value of every setting. */
 #include "files.h"
 #include "fuzz.h"
+#include "settings/load.h"
 #include "settings/value.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -6,6 +6,7 @@
 
 #include "record/setup.h"
 #include "reduce/reduce.h"
+#include "settings/load.h"
 #include "settings/settings.h"
 
 void start_recorder_with_bins(uint64_t budget, uint32_t bin_size, const char *policy)

@@ -2,7 +2,7 @@
 #ifndef TF_COMMON_SETTING_FLAGS_H
 #define TF_COMMON_SETTING_FLAGS_H
 
-#include "settings/origin.h"
+#include "settings/load.h"
 
 #define TF_FLAG_SIZE 40
 

@@ -15,6 +15,7 @@
 #include "process/warnings.h"
 #include "record/selective/burst.h"
 #include "record/selective/detail.h"
+#include "settings/load.h"
 
 #define ERROR_SIZE 1024
 #define TIMEOUT_NS 60000000000U

@@ -1,10 +1,11 @@
 /* Filter files, and the patterns that they share with config files. */
 #include <fnmatch.h>
+#include <locale.h>
 
 #include "files.h"
 #include "settings/filter.h"
-#include "settings/glob.h"
 #include "settings/name.h"
+#include "settings/patterns.h"
 #include "suite.h"
 
 static char text[512];
@@ -205,6 +206,37 @@ static void draw(char *out, const char *const *parts, unsigned count, unsigned *
         out = stpcpy(out, parts[(unsigned)rand_r(seed) % count]);
 }
 
+static bool glob_matches(const char *pattern, const char *name)
+{
+    char *copy = strdup(pattern);
+    struct tf_pattern only = {copy, 1, tf_pattern_make_literal(copy)};
+    struct tf_name_forms forms = {1, {{name, strlen(name)}}};
+    bool matches = tf_patterns_find(&(struct tf_patterns){&only, 1, only.literal}, &forms, 2);
+    free(copy);
+    return matches;
+}
+
+START_TEST(globs_ignore_the_locale_and_leave_it_alone)
+{
+    ck_assert_ptr_nonnull(setlocale(LC_ALL, "C.UTF-8"));
+    ck_assert(glob_matches("a??", "a\u00e9") && !glob_matches("a?", "a\u00e9"));
+    ck_assert(uselocale(NULL) == LC_GLOBAL_LOCALE);
+}
+END_TEST
+
+START_TEST(a_glob_matches_a_long_name_without_its_parameters)
+{
+    struct tf_filter *filter =
+        tf_filter_load(file_of("SCOREP_REGION_NAMES_BEGIN EXCLUDE 0*7"), error);
+    for (int length = 1020; length < 1030; length++) {
+        char name[1040];
+        snprintf(name, sizeof name, "%0*d(int)", length, 7);
+        ck_assert(excludes(filter, NULL, name, NULL));
+    }
+    tf_filter_free(filter);
+}
+END_TEST
+
 START_TEST(globs_match_as_fnmatch_does)
 {
     static const char *const elements[] = {"a",    "b",     "*",    "*",   "?",   "[ab]",
@@ -218,8 +250,8 @@ START_TEST(globs_match_as_fnmatch_does)
         char name[8];
         draw(pattern, elements, sizeof elements / sizeof *elements, &seed);
         draw(name, letters, sizeof letters / sizeof *letters, &seed);
-        bool expected = fnmatch(pattern, name, 0) == 0;
-        if (tf_glob_match(pattern, name, strlen(name)) != expected)
+        bool expected = fnmatch(pattern, name, 0) == 0 || strcmp(pattern, name) == 0;
+        if (glob_matches(pattern, name) != expected)
             ck_abort_msg("%s against %s", pattern, name);
         matches += expected;
     }
@@ -240,6 +272,8 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, a_signature_has_a_short_form, 0,
                         sizeof short_names / sizeof *short_names);
     tcase_add_test(tests, globs_match_as_fnmatch_does);
+    tcase_add_test(tests, globs_ignore_the_locale_and_leave_it_alone);
+    tcase_add_test(tests, a_glob_matches_a_long_name_without_its_parameters);
     Suite *suite = suite_create("filter");
     suite_add_tcase(suite, tests);
     return suite;

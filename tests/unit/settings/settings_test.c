@@ -1,8 +1,9 @@
 /* Units, the table, and the order in which origins beat each other. */
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "files.h"
-#include "settings/origin.h"
+#include "settings/load.h"
 #include "settings/textfile.h"
 #include "settings/units.h"
 #include "suite.h"
@@ -74,6 +75,8 @@ static const char *const refused[][2] = {
     {"BUFFER_SIZE", "64M 32M"},
     {"BUFFER_SIZE", "99999999999999999999T"},
     {"BUFFER_SIZE", "nan"},
+    {"BUFFER_SIZE", "0x100000"},
+    {"BURST_THRESHOLD", "1e-9999s"},
     {"BUFFER_SIZE", "1.2.3M"},
     {"BIN_SIZE", "1000"},
     {"BIN_SIZE", "128"},
@@ -234,6 +237,44 @@ START_TEST(files_read_however_they_were_saved)
 }
 END_TEST
 
+static const struct {
+    const char *bytes;
+    size_t size;
+    const char *text;
+} utf16[] = {
+#define DECODES(bytes, text) {bytes, sizeof(bytes) - 1, text}
+    DECODES("\xff\xfe", ""),
+    DECODES("\xff\xfe\xe9\0\x2d\x4e\x3d\xd8\0\xde", "\u00e9\u4e2d\U0001f600"),
+    DECODES("\xfe\xff\xd8\x3d\xde\0\xfe\xff\0z", "\U0001f600z"),
+    DECODES("\xff\xfez\0\n", "z"),
+    DECODES("\xff\xfe\0\xdez\0\x3d\xd8z\0\x3d\xd8", "\ufffdz\ufffdz\ufffd"),
+    DECODES("\xfe\xff\xde\0\0z", "\ufffdz"),
+};
+
+START_TEST(utf16_becomes_utf8)
+{
+    char *text = tf_text_clean(utf16[_i].bytes, utf16[_i].size, "file", (struct tf_error){0});
+    ck_assert_str_eq(text, utf16[_i].text);
+    free(text);
+}
+END_TEST
+
+/* Without a free descriptor, iconv cannot load its module. */
+START_TEST(only_utf16_needs_iconv)
+{
+    struct rlimit before;
+    getrlimit(RLIMIT_NOFILE, &before);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max});
+    char *wide = tf_text_clean("\xff\xfez\0", 4, "file", (struct tf_error){error, sizeof error});
+    char *plain = tf_text_clean("\xef\xbb\xbfz", 4, "file", (struct tf_error){0});
+    setrlimit(RLIMIT_NOFILE, &before);
+    ck_assert_ptr_null(wide);
+    ck_assert_ptr_nonnull(strstr(error, "file is UTF-16, and iconv cannot load"));
+    ck_assert_str_eq(plain, "z");
+    free(plain);
+}
+END_TEST
+
 static const char *const broken[][2] = {
     {"[settings]\r\nbufer_size = 1M",
      ":2: unknown setting 'bufer_size'; did you mean buffer_size?"},
@@ -284,6 +325,8 @@ Suite *make_suite(void)
     tcase_add_test(tests, internal_names_get_no_warning);
     tcase_add_test(tests, environment_beats_config_beats_default);
     tcase_add_loop_test(tests, files_read_however_they_were_saved, 0, COUNT(saved));
+    tcase_add_loop_test(tests, utf16_becomes_utf8, 0, COUNT(utf16));
+    tcase_add_test(tests, only_utf16_needs_iconv);
     tcase_add_loop_test(tests, config_errors_name_the_line, 0, COUNT(broken));
     tcase_add_test(tests, what_is_no_config_file_is_refused);
     Suite *suite = suite_create("settings");

@@ -1,4 +1,4 @@
-#include "settings/settings.h"
+#include "settings/load.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "settings/ini.h"
-#include "settings/origin.h"
 #include "settings/textfile.h"
 #include "settings/value.h"
 
@@ -108,8 +107,8 @@ static void warn_of_unknown_variables(const struct loader *loader)
     }
 }
 
-/* What no single value decides. */
-static bool reconcile(const struct loader *loader)
+/* Checks and defaults that depend on more than one setting. */
+static bool relate_settings(const struct loader *loader)
 {
     struct tf_settings *settings = loader->settings;
     if (settings->bin_size * MIN_BINS > settings->buffer_size) {
@@ -146,7 +145,7 @@ static bool load(struct tf_settings *settings, struct tf_origin origins[TF_SETTI
     for (size_t i = 0; i < TF_SETTING_N; i++)
         if (!read_variable(&loader, &tf_setting_table[i]))
             return false;
-    return reconcile(&loader);
+    return relate_settings(&loader);
 }
 
 bool tf_settings_load_origins(struct tf_settings *settings, struct tf_origin origins[TF_SETTING_N],
@@ -166,5 +165,5 @@ bool tf_settings_load(struct tf_settings *settings, void (*warn)(const char *tex
                       size_t error_size)
 {
     struct tf_origin origins[TF_SETTING_N];
-    return tf_settings_load_origins(settings, origins, warn, (struct tf_error){error, error_size});
+    return load(settings, origins, warn, NULL, (struct tf_error){error, error_size});
 }
