@@ -18,6 +18,7 @@ flush_src += files(
   'json/profile.c',
   'json/summary.c',
   'otf2/archive.c',
+  'otf2/chunks.c',
   'otf2/definitions.c',
   'otf2/events.c',
   'otf2/order.c',

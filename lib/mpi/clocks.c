@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "base/binomial.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "mpi/transport.h"
@@ -85,11 +86,10 @@ static void measure(struct tf_clock_offset offsets[2], unsigned which)
         int rank, ranks;
         PMPI(Comm_rank)(leaders, &rank);
         PMPI(Comm_size)(leaders, &ranks);
-        for (int step = 1; step < ranks; step *= 2)
-            if (rank < step && rank + step < ranks)
-                answer(rank + step, own);
-            else if (rank >= step && rank < 2 * step)
-                ask(rank - step, which, own);
+        if (rank)
+            ask((int)tf_binomial_parent((uint32_t)rank), which, own);
+        for (unsigned child = tf_binomial_children((uint32_t)rank, (uint32_t)ranks); child--;)
+            answer((int)tf_binomial_child((uint32_t)rank, child), own);
     }
     if (!one_clock)
         TF_MPI_GENTLY(Ibcast, own, sizeof own, MPI_BYTE, 0, domain);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/binomial.h"
 #include "base/descriptors.h"
 #include "base/mask.h"
 #include "flush/flush.h"
@@ -73,20 +74,18 @@ static void stop_recording(struct tf_header *header)
 static bool all_ready(struct tf_transport *transport, bool ready)
 {
     uint32_t rank = transport->rank;
-    uint64_t step = 1;
-    for (; step < transport->ranks && !(rank & step); step *= 2) {
+    unsigned children = tf_binomial_children(rank, transport->ranks);
+    for (unsigned child = 0; child < children; child++) {
         bool theirs = true;
-        if (rank + step < transport->ranks)
-            transport->receive(transport, (uint32_t)(rank + step), &theirs, sizeof theirs);
+        transport->receive(transport, tf_binomial_child(rank, child), &theirs, sizeof theirs);
         ready &= theirs;
     }
     if (rank) {
-        transport->send(transport, (uint32_t)(rank - step), &ready, sizeof ready);
-        transport->receive(transport, (uint32_t)(rank - step), &ready, sizeof ready);
+        transport->send(transport, tf_binomial_parent(rank), &ready, sizeof ready);
+        transport->receive(transport, tf_binomial_parent(rank), &ready, sizeof ready);
     }
-    while (step /= 2)
-        if (rank + step < transport->ranks)
-            transport->send(transport, (uint32_t)(rank + step), &ready, sizeof ready);
+    while (children--)
+        transport->send(transport, tf_binomial_child(rank, children), &ready, sizeof ready);
     return ready;
 }
 

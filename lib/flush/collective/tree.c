@@ -3,33 +3,15 @@
 #include <assert.h>
 #include <string.h>
 
+#include "base/binomial.h"
+
 #define PIECE_SIZE 65536U
-#define MAX_CHILDREN 32U
 
 /* What precedes each item in a message. */
 struct label {
     uint32_t size;
     uint32_t to;
 };
-
-static uint32_t parent_of(const struct tf_tree *tree)
-{
-    return tree->rank & (tree->rank - 1);
-}
-
-static uint32_t child_of(const struct tf_tree *tree, unsigned child)
-{
-    return tree->rank + (1U << child);
-}
-
-static unsigned child_count(const struct tf_tree *tree)
-{
-    unsigned count = 0;
-    while (count < MAX_CHILDREN - 1 && !(tree->rank >> count & 1) &&
-           1U << count < tree->ranks - tree->rank)
-        count++;
-    return count;
-}
 
 static size_t piece_at(size_t at, size_t size)
 {
@@ -103,20 +85,22 @@ void tf_tree_reduce(struct tf_tree *tree, void *value, size_t size, tf_combine *
 {
     uint64_t other[TF_MAX_VALUE_SIZE / sizeof(uint64_t)];
     assert(size <= sizeof other);
-    for (unsigned child = 0, count = child_count(tree); child < count; child++) {
-        tree->transport->receive(tree->transport, child_of(tree, child), other, size);
+    for (unsigned child = 0, count = tf_binomial_children(tree->rank, tree->ranks); child < count;
+         child++) {
+        tree->transport->receive(tree->transport, tf_binomial_child(tree->rank, child), other,
+                                 size);
         combine(value, other);
     }
     if (tree->rank)
-        tree->transport->send(tree->transport, parent_of(tree), value, size);
+        tree->transport->send(tree->transport, tf_binomial_parent(tree->rank), value, size);
 }
 
 void tf_broadcast(struct tf_tree *tree, void *data, size_t size)
 {
     if (tree->rank)
-        tree->transport->receive(tree->transport, parent_of(tree), data, size);
-    for (unsigned child = child_count(tree); child--;)
-        tree->transport->send(tree->transport, child_of(tree, child), data, size);
+        tree->transport->receive(tree->transport, tf_binomial_parent(tree->rank), data, size);
+    for (unsigned child = tf_binomial_children(tree->rank, tree->ranks); child--;)
+        tree->transport->send(tree->transport, tf_binomial_child(tree->rank, child), data, size);
 }
 
 void tf_allreduce(struct tf_tree *tree, void *value, size_t size, tf_combine *combine)
@@ -155,19 +139,21 @@ static void send_table(struct tf_tree *tree, const struct tf_table *table)
         tf_post(&message, 0, tf_table_key(table, i), tf_table_key_size(table, i));
         tf_post(&message, 0, tf_table_value(table, i), table->value_size);
         if (!message.failed && (message.size >= PIECE_SIZE / 2 || i == table->count - 1)) {
-            send_bytes(tree, parent_of(tree), &message);
+            send_bytes(tree, tf_binomial_parent(tree->rank), &message);
             message.size = 0;
         }
     }
-    send_bytes(tree, parent_of(tree), &message);
+    send_bytes(tree, tf_binomial_parent(tree->rank), &message);
     tf_bytes_free(&message);
 }
 
 static void merge(struct tf_tree *tree, struct tf_table *table, tf_combine *combine,
                   struct tf_bytes *indexes)
 {
-    for (unsigned child = 0, count = child_count(tree); child < count; child++)
-        merge_child(tree, child_of(tree, child), table, combine, indexes ? &indexes[child] : NULL);
+    for (unsigned child = 0, count = tf_binomial_children(tree->rank, tree->ranks); child < count;
+         child++)
+        merge_child(tree, tf_binomial_child(tree->rank, child), table, combine,
+                    indexes ? &indexes[child] : NULL);
     tree->failed |= table->failed;
     table->total = table->count;
     if (tree->rank)
@@ -184,7 +170,7 @@ static void learn_ids(struct tf_tree *tree, struct tf_table *table)
 {
     struct tf_bytes message = {0};
     size_t stride = sizeof(uint32_t) + table->value_size;
-    receive_bytes(tree, parent_of(tree), &message);
+    receive_bytes(tree, tf_binomial_parent(tree->rank), &message);
     if (message.size == sizeof table->total + table->count * stride) {
         memcpy(&table->total, message.data, sizeof table->total);
         for (uint32_t i = 0, id; i < table->count; i++) {
@@ -201,11 +187,11 @@ static void learn_ids(struct tf_tree *tree, struct tf_table *table)
 
 void tf_unify(struct tf_tree *tree, struct tf_table *table, tf_combine *combine)
 {
-    struct tf_bytes indexes[MAX_CHILDREN] = {0};
+    struct tf_bytes indexes[TF_MAX_CHILDREN] = {0};
     merge(tree, table, combine, indexes);
     if (tree->rank)
         learn_ids(tree, table);
-    for (unsigned child = child_count(tree); child--;) {
+    for (unsigned child = tf_binomial_children(tree->rank, tree->ranks); child--;) {
         struct tf_bytes message = {0};
         const uint32_t *index = (const uint32_t *)indexes[child].data;
         tf_bytes_add(&message, &table->total, sizeof table->total);
@@ -214,7 +200,7 @@ void tf_unify(struct tf_tree *tree, struct tf_table *table, tf_combine *combine)
             tf_bytes_add(&message, &id, sizeof id);
             tf_bytes_add(&message, tf_table_value(table, index[i]), table->value_size);
         }
-        send_bytes(tree, child_of(tree, child), &message);
+        send_bytes(tree, tf_binomial_child(tree->rank, child), &message);
         tf_bytes_free(&message);
         tf_bytes_free(&indexes[child]);
     }
@@ -226,7 +212,7 @@ static void pass_on(struct tf_funnel *funnel)
     funnel->tree->failed |= funnel->batch.failed;
     funnel->batch.failed = false;
     if (funnel->batch.size)
-        send_bytes(funnel->tree, parent_of(funnel->tree), &funnel->batch);
+        send_bytes(funnel->tree, tf_binomial_parent(funnel->tree->rank), &funnel->batch);
     funnel->batch.size = 0;
 }
 
@@ -245,8 +231,10 @@ void tf_funnel_close(struct tf_funnel *funnel)
 {
     struct tf_tree *tree = funnel->tree;
     struct tf_bytes message = {0};
-    for (unsigned child = 0, count = child_count(tree); child < count; child++) {
-        for (; receive_bytes(tree, child_of(tree, child), &message); message.size = 0) {
+    for (unsigned child = 0, count = tf_binomial_children(tree->rank, tree->ranks); child < count;
+         child++) {
+        for (; receive_bytes(tree, tf_binomial_child(tree->rank, child), &message);
+             message.size = 0) {
             size_t at = 0;
             for (const struct label *item; (item = take(&message, &at));)
                 tf_funnel_put(funnel, item + 1, item->size);
@@ -255,7 +243,7 @@ void tf_funnel_close(struct tf_funnel *funnel)
     tf_bytes_free(&message);
     if (tree->rank) {
         pass_on(funnel);
-        send_bytes(tree, parent_of(tree), &funnel->batch);
+        send_bytes(tree, tf_binomial_parent(tree->rank), &funnel->batch);
     }
     tf_bytes_free(&funnel->batch);
 }

@@ -1,7 +1,6 @@
 /* Collective operations over a tf_transport, each in log2(ranks) rounds. All ranks call each.
  *
- * The tree is binomial with rank 0 at the root: rank r has the children r + 1, r + 2, r + 4 ...
- * below its own lowest bit, so every subtree is a run of ranks and data combines in rank order.
+ * They run along the tree of base/binomial.h, so data combines in rank order.
  *
  * A rank that runs out of memory still sends and receives all that the others wait for. It sets
  * `failed`, and the flush stops at its next tf_agree. */

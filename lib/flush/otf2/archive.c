@@ -1,9 +1,9 @@
 #include "flush/otf2/archive.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "flush/otf2/chunks.h"
 #include "flush/otf2/events.h"
 #include "flush/state/directory.h"
 
@@ -48,29 +48,6 @@ void *tf_check_handle(struct tf_flush *flush, void *handle)
 {
     tf_check(flush, handle ? OTF2_SUCCESS : OTF2_ERROR_MEM_ALLOC_FAILED);
     return handle;
-}
-
-/* Refusing a second chunk makes OTF2 write the first and ask again. */
-static void *allocate_chunk(void *unused, OTF2_FileType type, OTF2_LocationRef location,
-                            void **chunk, uint64_t size)
-{
-    (void)unused, (void)type, (void)location;
-    return *chunk ? NULL : (*chunk = malloc(size));
-}
-
-static void free_chunk(void *unused, OTF2_FileType type, OTF2_LocationRef location, void **chunk,
-                       bool final)
-{
-    (void)unused, (void)type, (void)location, (void) final;
-    free(*chunk);
-    *chunk = NULL;
-}
-
-static OTF2_FlushType before_writing(void *context, OTF2_FileType type, OTF2_LocationRef location,
-                                     void *caller, bool final)
-{
-    (void)type, (void)location, (void)caller, (void) final;
-    return ((const struct tf_flush *)context)->error[0] ? OTF2_NO_FLUSH : OTF2_FLUSH;
 }
 
 static size_t size_of(OTF2_Type type, uint32_t count)
@@ -142,8 +119,6 @@ static OTF2_CallbackCode refuse_scatterv(void *tree, OTF2_CollectiveContext *unu
 
 void tf_otf2_open(struct tf_flush *flush)
 {
-    static const OTF2_FlushCallbacks flushing = {before_writing, NULL};
-    static const OTF2_MemoryCallbacks memory = {allocate_chunk, free_chunk};
     char path[PATH_MAX];
     if (!tf_staging_path(flush, "", path))
         return;
@@ -157,12 +132,10 @@ void tf_otf2_open(struct tf_flush *flush)
     flush->archive = tf_check_handle(
         flush, OTF2_Archive_Open(path, TF_ARCHIVE_NAME, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
                                  definition_size, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE));
-    if (flush->archive) {
-        tf_check(flush, OTF2_Archive_SetFlushCallbacks(flush->archive, &flushing, flush));
-        tf_check(flush, OTF2_Archive_SetMemoryCallbacks(flush->archive, &memory, NULL));
-    } else if (--errors.users == 0) {
+    if (flush->archive)
+        tf_check(flush, tf_otf2_write_by_chunks(flush->archive, flush->error));
+    else if (--errors.users == 0)
         OTF2_Error_RegisterCallback(errors.previous, NULL);
-    }
 }
 
 void tf_otf2_connect(struct tf_flush *flush)

@@ -10,34 +10,12 @@
 #include "common/arguments.h"
 #include "common/cleanup.h"
 #include "common/command.h"
+#include "flush/otf2/chunks.h"
 
 struct request {
     const char *trace, *directory;
     uint64_t from, to, min_duration; /* ns */
 };
-
-static OTF2_FlushType always_flush(void *data, OTF2_FileType type, OTF2_LocationRef location,
-                                   void *caller, bool final)
-{
-    (void)data, (void)type, (void)location, (void)caller, (void) final;
-    return OTF2_FLUSH;
-}
-
-/* Refusing a second chunk makes the library write out the first, not hold the whole stream. */
-static void *lend_chunk(void *data, OTF2_FileType type, OTF2_LocationRef location, void **chunk,
-                        uint64_t size)
-{
-    (void)data, (void)type, (void)location;
-    return *chunk ? NULL : (*chunk = tf_need(malloc(size)));
-}
-
-static void take_chunk_back(void *data, OTF2_FileType type, OTF2_LocationRef location, void **chunk,
-                            bool final)
-{
-    (void)data, (void)type, (void)location, (void) final;
-    free(*chunk);
-    *chunk = NULL;
-}
 
 /* OTF2 makes the directories that do not exist. */
 static void draft_directories(const char *directory)
@@ -73,8 +51,6 @@ static void draft_files(const struct tf_archive *archive, const char *directory)
 
 static bool write_archive(struct tf_copy *copy, const char *directory)
 {
-    static const OTF2_FlushCallbacks flush = {always_flush, NULL};
-    static const OTF2_MemoryCallbacks memory = {lend_chunk, take_chunk_back};
     uint64_t event_chunk, definition_chunk;
     OTF2_Reader_GetChunkSize(copy->plan->archive->reader, &event_chunk, &definition_chunk);
     tf_otf2_error();
@@ -82,9 +58,7 @@ static bool write_archive(struct tf_copy *copy, const char *directory)
     copy->target = OTF2_Archive_Open(directory, "traces", OTF2_FILEMODE_WRITE, event_chunk,
                                      definition_chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     /* The last step fails if another command has begun an archive there. */
-    if (!copy->target ||
-        OTF2_Archive_SetFlushCallbacks(copy->target, &flush, NULL) != OTF2_SUCCESS ||
-        OTF2_Archive_SetMemoryCallbacks(copy->target, &memory, NULL) != OTF2_SUCCESS ||
+    if (!copy->target || tf_otf2_write_by_chunks(copy->target, NULL) != OTF2_SUCCESS ||
         OTF2_Archive_SetSerialCollectiveCallbacks(copy->target) != OTF2_SUCCESS)
         return false;
     draft_files(copy->plan->archive, directory);
