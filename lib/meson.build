@@ -58,7 +58,7 @@ libtracefit_module = static_library('tracefit-module', anchor_src, include_direc
   c_args: '-fno-stack-protector',
   override_options: ['b_sanitize=none', 'b_lto=false', 'optimization=2'], install: true)
 
-# Not linked with MPI: see mpi/library.h.
+# Not linked with MPI: see mpi/library/library.h.
 subdir('mpi')
 mpi_layers = {}
 foreach name : mpi_order

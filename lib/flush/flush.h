@@ -11,8 +11,8 @@
 #define TF_FLUSH_LIBRARY "libtracefit-flush.so.0"
 
 struct tf_flush_request {
-    /* Nobody records into it any more. The flush overwrites tf_bin.next and TF_END_PAIRED. With
-     * a size of 0, this rank is missing. */
+    /* Nobody records into it any more. The flush overwrites tf_bin.next and TF_ENDPOINT_PAIRED.
+     * With a size of 0, this rank is missing. */
     void *image;
     size_t size;
     const char *directory;          /* exists, and is the same on all ranks */

@@ -1,8 +1,11 @@
-/* What the MPI layer keeps in an image: totals, groups, and the ends of messages and collectives.
+/* What the MPI layer keeps in an image: totals, groups, and the endpoints of messages and
+ * collectives.
  *
- * An end is one record, from the start of the call that posted it to the end of the call that
- * completed it. The ends of one message or collective carry the same communicator id and number, so
- * the flush can tell whether all of them survived. See mpi/channels.h for the numbers. */
+ * An endpoint is one rank's share in one operation: a send, a receive, or its part in a collective.
+ * It is one record, from the start of the call that posted it to the end of the call that completed
+ * it. The endpoints of one message or collective carry the same communicator id and sequence
+ * number, so the flush can tell whether all of them survived. mpi/tables/channels.h says how
+ * messages are numbered. */
 #ifndef TF_IMAGE_MPI_H
 #define TF_IMAGE_MPI_H
 
@@ -14,42 +17,44 @@ enum tf_mpi_kind {
     TF_KIND_SEND = TF_KIND_FIRST_MPI,
     TF_KIND_RECEIVE,
     TF_KIND_COLLECTIVE,
-    TF_KIND_CANCELLED, /* a receive; it has no other end */
+    TF_KIND_CANCELLED, /* a receive; it has no partner */
     TF_KIND_COMMUNICATOR,
 };
 
-/* The fields of an end. Zeros at the end are left out. */
-enum tf_end_field {
-    TF_END_FLAGS,
-    TF_END_COMM,   /* its serial; 0 is MPI_COMM_WORLD */
-    TF_END_PEER,   /* a rank in the communicator. A collective: enum tf_mpi_root. */
-    TF_END_TAG,    /* a collective: enum tf_mpi_operation */
-    TF_END_BYTES,  /* a collective: those sent */
-    TF_END_NUMBER, /* in its channel; a collective: in its communicator */
-    TF_END_MIX,    /* the other half of a message's number. A collective: the bytes received. */
-    TF_END_POSTER, /* 1 + the index of the thread, if that is not the one whose bin this is */
-    TF_END_COMPLETER,
-    TF_END_PERSISTENT, /* which persistent collective of its communicator, from 1 */
-    TF_END_STARTS,     /* a checksum of the persistent collectives that were started on it so far */
-    TF_END_OWN_BYTES,  /* the block that an MPI_Alltoallv or w in place keeps */
-    TF_END_FIELD_N
+/* The fields of an endpoint. Trailing zeros are left out. */
+enum tf_endpoint_field {
+    TF_ENDPOINT_FLAGS,
+    TF_ENDPOINT_COMM,     /* its serial; 0 is MPI_COMM_WORLD */
+    TF_ENDPOINT_PEER,     /* a rank in the communicator. A collective: enum tf_mpi_root. */
+    TF_ENDPOINT_TAG,      /* a collective: enum tf_mpi_operation */
+    TF_ENDPOINT_BYTES,    /* a collective: those sent */
+    TF_ENDPOINT_NUMBER,   /* the sequence number in its channel; a collective: its communicator */
+    TF_ENDPOINT_CHECKSUM, /* of its channel's messages so far. A collective: the bytes received. */
+    TF_ENDPOINT_POSTER,   /* 1 + the thread's index, unless that is the one whose bin this is */
+    TF_ENDPOINT_COMPLETER,
+    TF_ENDPOINT_PERSISTENT, /* which persistent collective of its communicator, from 1 */
+    TF_ENDPOINT_STARTS,     /* a checksum of the persistent collectives started on it so far */
+    TF_ENDPOINT_OWN_BYTES,  /* the block that an MPI_Alltoallv or w in place keeps */
+    TF_ENDPOINT_FIELD_N
 };
 
-enum tf_end_flags {
-    TF_END_PAIRED = 1,  /* the flush's verdict, which it stores here just before it writes */
-    TF_END_REQUEST = 2, /* it is non-blocking */
-    /* A receive whose band was unknown when it was posted. That call is tied to band 0 only. */
-    TF_END_LOOSE = 4,
-    /* It completed before a loose receive that was posted earlier and has the same channel. */
-    TF_END_EARLY = 8,
-    TF_END_INEXACT = 16,  /* a receive whose bytes may differ from those sent, as if truncated */
-    TF_END_IN_PLACE = 16, /* a collective with MPI_IN_PLACE */
+enum tf_endpoint_flags {
+    TF_ENDPOINT_PAIRED = 1,  /* all its partners survived; only the flush sets it */
+    TF_ENDPOINT_REQUEST = 2, /* it is non-blocking */
+    /* A receive that could not be numbered when it was posted, as a wildcard cannot. Its band was
+     * unknown then, so the posting call is retained in band 0 only. */
+    TF_ENDPOINT_DEFERRED = 4,
+    /* It completed before a deferred receive that was posted earlier and has the same channel. */
+    TF_ENDPOINT_OVERTOOK = 8,
+    TF_ENDPOINT_INEXACT =
+        16, /* a receive whose bytes may differ from those sent, as if truncated */
+    TF_ENDPOINT_IN_PLACE = 16, /* a collective with MPI_IN_PLACE */
 };
 
 /* Above its flags, a collective has the low bits of the number of communicators that had been made
- * from its own. */
-#define TF_END_CHILDREN_SHIFT 5U
-#define TF_END_CHILDREN_MASK 0x1ffU
+ * from its communicator, so that the flush notices a constructor that some member did not count. */
+#define TF_ENDPOINT_CHILDREN_SHIFT 5U
+#define TF_ENDPOINT_CHILDREN_MASK 0x1ffU
 
 enum tf_mpi_root { TF_ROOT_IN_OWN_GROUP, TF_ROOT_SELF, TF_ROOT_RANK /* plus the rank */ };
 
@@ -82,8 +87,9 @@ static inline int tf_mpi_has_root(uint64_t operation)
     return operation >= TF_MPI_OP_BCAST && operation <= TF_MPI_OP_REDUCE;
 }
 
-/* A communicator is defined by a record in each stream that has ends of it, in the highest band
- * that those have. So it lasts as long as they do, and needs no table entry once it is freed. */
+/* A communicator is defined by a record in each stream that has endpoints on it, in the highest
+ * band that those have. So it lasts as long as they do, and needs no table entry once it is freed.
+ */
 enum tf_communicator_field {
     TF_COMM_SERIAL,
     TF_COMM_ID,     /* the same on all its members */
@@ -144,8 +150,8 @@ struct tf_mpi_peer {
     uint64_t bytes;
 };
 
-/* A channel is the messages of one sender and receiver whose communicator and tag fall in one group
- * of 2^bits. Each end has counters for it. */
+/* A channel is the messages of one sender and receiver whose communicator and tag hash to the same
+ * one of 2^bits buckets. Sender and receiver each have counters for it. */
 enum tf_mpi_counter {
     TF_MPI_SENT,
     TF_MPI_RECEIVED,
@@ -163,19 +169,19 @@ struct tf_mpi_channel {
     uint64_t count;
 };
 
-/* Tags that are close, or multiples of a round number, get different groups. */
-static inline uint32_t tf_mpi_tag_group(uint64_t comm_id, uint32_t tag, unsigned bits)
+/* Tags that are close, or multiples of a round number, get different buckets. */
+static inline uint32_t tf_mpi_tag_bucket(uint64_t comm_id, uint32_t tag, unsigned bits)
 {
     return (tag + (tag >> bits) + (tag >> 2 * bits) + (uint32_t)comm_id) & ((1U << bits) - 1);
 }
 
 static inline uint32_t tf_mpi_channel_key(enum tf_mpi_counter counter, uint32_t world_rank,
-                                          uint32_t group, unsigned bits)
+                                          uint32_t bucket, unsigned bits)
 {
-    return (4 * world_rank + 4 + counter) << bits | group;
+    return (4 * world_rank + 4 + counter) << bits | bucket;
 }
 
-static inline uint32_t tf_mpi_key_group(uint32_t key, unsigned bits)
+static inline uint32_t tf_mpi_key_bucket(uint32_t key, unsigned bits)
 {
     return key & ((1U << bits) - 1);
 }
@@ -190,7 +196,8 @@ static inline uint32_t tf_mpi_key_peer(uint32_t key, unsigned bits)
     return (key >> bits >> 2) - 1;
 }
 
-/* Which counts a call that went unseen, or failed, can have put out of step. */
+/* What a function does, and so which counts a call of it can put out of step between ranks, by
+ * bypassing the layer or by failing. */
 enum tf_mpi_concern {
     TF_MPI_SENDS = 1,
     TF_MPI_RECEIVES = 2,
@@ -199,21 +206,22 @@ enum tf_mpi_concern {
     TF_MPI_CONSTRUCTS = 16,
 };
 
-/* A function to name if they are. */
+/* A function that the flush names as a possible cause if it finds those counts out of step. */
 struct tf_mpi_suspect {
     tf_ref next;
     uint8_t concerns;
-    uint8_t failed; /* a call of it returned an error; else its calls may pass unseen */
+    uint8_t failed; /* a call of it returned an error; else its calls may bypass the layer */
     char name[46];
 };
 
 /* Communicators come and go without bound, so their counts are folded into checksums. Each member
- * adds a hash of its count times its share, and the shares of a communicator add up to 0. So does a
- * checksum, over all ranks, if the members agree. The first of each kind is MPI_COMM_WORLD's. */
+ * adds a hash of its count times a coefficient, and the coefficients of a communicator's members
+ * add up to 0. So a checksum adds up to 0 over all ranks if the members agree. The first of each
+ * kind is MPI_COMM_WORLD's alone. */
 #define TF_MPI_COLLECTIVE_SUMS 128U
 #define TF_MPI_CHILDREN_SUMS 64U
 
-/* A communicator's collectives go into two, `which` being 0 and 1. */
+/* A communicator's collectives go into two checksums, `which` being 0 and 1. */
 static inline unsigned tf_mpi_collective_sum(uint64_t comm_id, unsigned which)
 {
     return comm_id ? 1 + (uint16_t)(comm_id >> (32 + 16 * which)) % (TF_MPI_COLLECTIVE_SUMS - 1)
@@ -231,11 +239,11 @@ struct tf_mpi_counts {
     uint32_t channel_slots;
     uint32_t channel_bits;
     tf_ref suspects;
-    uint32_t missed; /* the concerns of all functions whose calls may pass unseen */
-    /* In MPI_Finalize, all ranks had stopped, and what was still under way was accounted for. Only
-     * then are `collectives`, and what is unmatched or uncounted, whole. */
-    uint16_t closed;
-    uint16_t has_leftovers;        /* messages had come that nobody received */
+    uint32_t bypassed; /* the concerns of all functions whose calls may bypass the layer */
+    /* MPI_Finalize was reached on all ranks, and what was still pending was accounted for. Only
+     * then are `collectives`, `unmatched` and `uncounted` complete. */
+    uint16_t finalized;
+    uint16_t has_unreceived;       /* messages had come that nobody received */
     uint64_t unmatched, uncounted; /* as the counters of those names, but in any channel */
     uint32_t collectives[TF_MPI_COLLECTIVE_SUMS];
     uint32_t children[TF_MPI_CHILDREN_SUMS];
@@ -250,7 +258,8 @@ struct tf_mpi_counts {
     X(FOREIGN, "communicators have no arrows or collectives: they reach outside MPI_COMM_WORLD")   \
     X(COUNTERS, "communicators have no arrows from some point on: a receive was freed or went "    \
                 "unfollowed before its sender was known, or a send was cancelled")                 \
-    X(RACES, "message ends have no arrows: two threads used their peer and tag at the same time")  \
+    X(CONCURRENT,                                                                                  \
+      "message ends have no arrows: two threads used their peer and tag at the same time")         \
     X(PEERS, "messages are missing from the totals per pair: the table of peers is full")          \
     X(FREED, "messages have no arrows: their receives were freed instead of waited for")           \
     X(UNKNOWN, "ranks used communicators that have no arrows or collectives: those came from "     \
@@ -258,8 +267,8 @@ struct tf_mpi_counts {
                "see")                                                                              \
     X(NEIGHBOURS, "neighbourhood collectives are calls only: their data is in no arrow or total")  \
     X(PARTITIONED, "partitioned send requests are in the totals, but have no arrows")              \
-    X(UNSEEN_WAITS, "messages have no arrows: tracefit did not see the calls that completed "      \
-                    "their receives")
+    X(BYPASSED_WAITS, "messages have no arrows: tracefit did not see the calls that completed "    \
+                      "their receives")
 
 #define TF_ENUMERATOR(id, ...) TF_MPI_LOSS_##id,
 enum tf_mpi_loss { TF_MPI_LOSSES(TF_ENUMERATOR) TF_MPI_LOSS_N };

@@ -25,29 +25,30 @@ struct tf_team {
     uint16_t threads[]; /* tf_thread.index */
 };
 
-/* One thread's part in its latest team. A worker hears of the end of a parallel region too early
- * or only when the next begins, so its master leaves word here. */
+/* One thread's place in its latest team. OMPT tells a worker of the end of a parallel region too
+ * early, or only when the next begins, so the master stores the time of the join here. */
 struct tf_team_slot {
     tf_ref next;
     tf_ref thread;
     tf_ref task;     /* the region of the implicit task that it has open as a worker, or 0 */
     uint32_t team;   /* the id, or 0 */
     uint64_t joined; /* when that task and the calls open in it really ended, or 0 if not yet */
-    uint64_t start;  /* the recorder's, as is the rest */
-    uint64_t serial;
-    uint64_t forks;
-    uint32_t band;
+    /* The flush reads none of the rest. */
+    uint64_t start;  /* of that task */
+    uint64_t serial; /* of its run */
+    uint64_t forks;  /* the runs that this thread was the master of: its next serial */
+    uint32_t band;   /* of its run */
     uint32_t reserved[3];
 };
 
 /* TF_SECTION_OPENMP. */
 struct tf_openmp {
     tf_ref teams;
-    tf_ref seats;
+    tf_ref slots;
     uint32_t team_count;
     uint32_t reserved;
 };
 
-_Static_assert(sizeof(struct tf_team_slot) == 64, "a seat is one cache line");
+_Static_assert(sizeof(struct tf_team_slot) == 64, "a team slot is one cache line");
 
 #endif

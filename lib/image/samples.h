@@ -2,8 +2,8 @@
  *
  * A location of the kind TF_THREAD_SAMPLES has paths but no frames. There, tf_path.calls counts the
  * samples whose innermost function is the path's, and the times are sums of the samples' weights:
- * the CPU time that each stands for. Its regions have the class TF_CLASS_SAMPLE, and are functions
- * to the user. */
+ * the CPU time that each stands for. Its regions have the class TF_CLASS_SAMPLE, and the user
+ * sees them as functions. */
 #ifndef TF_IMAGE_SAMPLES_H
 #define TF_IMAGE_SAMPLES_H
 

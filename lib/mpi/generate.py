@@ -215,7 +215,7 @@ def main() -> None:
             "#pragma once\nenum tf_mpi_id {\n" +
             "".join(f"    TF_MPI_{one.name},\n" for one in wrapped) + "    TF_MPI_N\n};\n",
         "stubs.c":
-            '#include "mpi/entry.h"\n\n' +
+            '#include "mpi/wrappers/stubs.h"\n\n' +
             "".join(f'void wrapper_{one.name}(void) __asm__("MPI_{one.name}");\n'
                     for one in coded) +
             "\nconst struct tf_mpi_description tf_mpi_descriptions[TF_MPI_N] = {\n" +
@@ -224,7 +224,7 @@ def main() -> None:
             "".join(f'"{one}", ' for one in skipped) + "0};\n\n" +
             "\n".join(stubs_of(one, mpi) for one in wrapped),
         "wrappers.c":
-            '#include "mpi/wrappers.h"\n\n' + "\n".join(map(wrapper_of, coded)),
+            '#include "mpi/wrappers/wrappers.h"\n\n' + "\n".join(map(wrapper_of, coded)),
     }
     for name, text in files.items():
         (pathlib.Path(directory) / name).write_text(BANNER + text, encoding="utf-8")

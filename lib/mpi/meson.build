@@ -1,8 +1,18 @@
-mpi_layer_src = files('call.c', 'channels.c', 'clocks.c', 'closing.c', 'collectives.c', 'comms.c',
-  'datatypes.c', 'entry.c', 'groups.c', 'imports.c', 'job.c', 'library.c', 'members.c',
-  'messages.c', 'races.c', 'receives.c', 'requests.c', 'tables.c', 'transport.c', 'unseen.c',
-  'waits.c', '../base/dynamic.c', '../base/segment.c')
-mpi_roll_src = {'openmpi': files('roll_pmix.c'), 'mpich': files('roll_pmi.c')}
+# The MPI layer. Each folder may use those before it:
+#   library/   finds the program's MPI library, and sees to it that calls lead through the layer
+#   call/      one MPI call as a region
+#   tables/    communicators, requests and channels: what numbers messages and collectives
+#   job/       what the ranks do together in MPI_Init and MPI_Finalize
+#   wrappers/  the bodies of the exported functions, which generate.py makes from functions.ini
+mpi_layer_src = files('library/imports.c', 'library/library.c', 'call/call.c',
+  'tables/channels.c', 'tables/claims.c', 'tables/comms.c', 'tables/datatypes.c',
+  'tables/groups.c', 'tables/memory.c', 'tables/receives.c', 'tables/requests.c',
+  'tables/suspects.c',
+  'job/clocks.c', 'job/job.c', 'job/members.c', 'job/pending.c', 'job/transport.c',
+  'wrappers/collectives.c', 'wrappers/messages.c', 'wrappers/stubs.c', 'wrappers/waits.c',
+  '../base/dynamic.c', '../base/segment.c')
+mpi_discovery_src = {'openmpi': files('job/discovery_pmix.c'),
+  'mpich': files('job/discovery_pmi.c')}
 mpi_export_map = meson.current_source_dir() / 'exports.map'
 mpi_generator = [python, files('generate.py'), files('functions.ini'), '@OUTDIR@']
 
@@ -53,7 +63,7 @@ foreach name : get_option('mpi').allowed() ? mpi_order : []
   args += ['-DOMPI_OMIT_MPI1_COMPAT_DECLS=0', '-DTF_MPI_LIBDIR="@0@"'.format(libdir)]
   mpi_generate = [mpi_generator, name, cc.cmd_array(), args]
   subdir(name)
-  mpi_found += {name: {'args': args, 'generated': [mpi_generated, mpi_roll_src[name]],
+  mpi_found += {name: {'args': args, 'generated': [mpi_generated, mpi_discovery_src[name]],
     'include': include_directories(name)}}
 endforeach
 if get_option('mpi').enabled() and mpi_found.keys().length() == 0

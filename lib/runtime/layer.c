@@ -62,7 +62,7 @@ void tf_layer_load(void)
         warn_of_link(&library);
         return;
     }
-    /* Its constructor takes over the calls: see mpi/imports.h. */
+    /* Its constructor takes over the calls: see mpi/library/imports.h. */
     char path[TF_PATH_SIZE];
     snprintf(path, sizeof path, "%.*slibtracefit-%s.so.0",
              (int)(basename(self.info.dlpi_name) - self.info.dlpi_name), self.info.dlpi_name, kind);

@@ -28,7 +28,7 @@ def library(mpi, name):
 
 @on("mpich-3")
 def test_the_layer_calls_only_what_the_oldest_library_has(mpi):
-    source = "".join(path.read_text() for path in (ROOT / "lib/mpi").glob("*.[ch]"))
+    source = "".join(path.read_text() for path in (ROOT / "lib/mpi").rglob("*.[ch]"))
     called = set(re.findall(r"\b(?:PMPI\(|GENTLY\(|SPINNING\(\w+, )([A-Z]\w+)", source))
     asked_for = set(re.findall(r"tf_mpi_has\(TF_MPI_(\w+)", source))
     defined = symbols(library(mpi, "libmpi.so"), "--defined-only")
@@ -41,10 +41,10 @@ def test_the_layer_compiles_against_each_header(mpi):
     kind, folder = mpi.name.split("-")[0], ROOT / "lib/mpi"
     compiler = ["gcc", "-isystem", library(mpi, "../include"), "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0"]
     run("/usr/bin/python3", folder / "generate.py", folder / "functions.ini", ".", kind, *compiler)
-    others = {"fast.c", "roll_pmi.c" if kind == "openmpi" else "roll_pmix.c"}
+    others = {"discovery_pmi.c" if kind == "openmpi" else "discovery_pmix.c"}
     run(*compiler, *"-fsyntax-only -Wall -Wextra -Wconversion -Werror -D_GNU_SOURCE -DTF_TUNED=1 "
         "-DTF_MPI_LIBDIR=\"\" -I.".split(), f"-I{ROOT}/lib", f"-I{ROOT}/include", "stubs.c",
-        "wrappers.c", *(path for path in folder.glob("*.c") if path.name not in others))
+        "wrappers.c", *(path for path in folder.rglob("*.c") if path.name not in others))
 
 
 @on("openmpi-5", "mpich-5")

@@ -165,7 +165,7 @@ static bool catch_up(struct thread *self)
  * left to catch_up: only then is the team known. */
 static bool ends_with_master(const struct thread *self)
 {
-    return self->is_worker && tf_self->seat && find(self, TF_OMP_IMPLICIT_TASK) == 1;
+    return self->is_worker && tf_self->team_slot && find(self, TF_OMP_IMPLICIT_TASK) == 1;
 }
 
 static struct tf_fork *next_fork(struct thread *self, unsigned threads)
@@ -270,7 +270,7 @@ static void begin_implicit_task(struct thread *self, struct tf_fork *fork, unsig
         tf_team_begin(state, fork, number, size);
         tf_hook_end(state);
     } else if (fork && number < fork->capacity) {
-        fork->members[number].seat = 0;
+        fork->members[number].slot = 0;
     }
 }
 

@@ -69,17 +69,17 @@ static void end_idle_workers(struct tf_flush *flush, void *state)
     const struct tf_openmp *section = section_of(flush);
     if (!section)
         return;
-    struct tf_list seats = TF_LIST(flush, section->seats, struct tf_team_slot);
-    for (uint32_t i = 0; i < seats.count; i++) {
-        const struct tf_team_slot *seat =
-            TF_IMAGE_AT(&flush->image, seats.refs[i], struct tf_team_slot);
-        const struct tf_thread *thread = TF_IMAGE_AT(&flush->image, seat->thread, struct tf_thread);
+    struct tf_list slots = TF_LIST(flush, section->slots, struct tf_team_slot);
+    for (uint32_t i = 0; i < slots.count; i++) {
+        const struct tf_team_slot *slot =
+            TF_IMAGE_AT(&flush->image, slots.refs[i], struct tf_team_slot);
+        const struct tf_thread *thread = TF_IMAGE_AT(&flush->image, slot->thread, struct tf_thread);
         struct tf_location *location = thread ? tf_location_of(flush, thread->index) : NULL;
-        if (location && seat->task && seat->joined >= thread->now &&
-            seat->joined > location->start && seat->joined < location->end)
-            location->end = seat->joined;
+        if (location && slot->task && slot->joined >= thread->now &&
+            slot->joined > location->start && slot->joined < location->end)
+            location->end = slot->joined;
     }
-    free(seats.refs);
+    free(slots.refs);
 }
 
 static void add_team(struct teams *teams, tf_ref ref)

@@ -20,27 +20,27 @@ bool tf_teams_init(void)
 }
 
 /* Null if there is no room. */
-static struct tf_team_slot *seat_of(struct tf_thread_state *state)
+static struct tf_team_slot *slot_of(struct tf_thread_state *state)
 {
-    if (TF_LIKELY(state->seat))
-        return state->seat;
-    struct tf_team_slot *seat = tf_entry_alloc(state, TF_NEED_REGION);
-    if (!seat) {
+    if (TF_LIKELY(state->team_slot))
+        return state->team_slot;
+    struct tf_team_slot *slot = tf_entry_alloc(state, TF_NEED_REGION);
+    if (!slot) {
         tf_count_limit(TF_LIMIT_TABLES, 1);
         return NULL;
     }
-    seat->thread = tf_ref_of(&state->stored);
-    tf_table_publish(&section->seats, seat, &seat->next);
-    TF_RELEASE(state->seat, seat);
-    return seat;
+    slot->thread = tf_ref_of(&state->stored);
+    tf_table_publish(&section->slots, slot, &slot->next);
+    TF_RELEASE(state->team_slot, slot);
+    return slot;
 }
 
 void tf_team_fork(struct tf_thread_state *state, struct tf_fork *fork, struct tf_region *parallel)
 {
-    struct tf_team_slot *seat = seat_of(state);
+    struct tf_team_slot *slot = slot_of(state);
     /* Each construct counts for itself, or of two that take turns only one would be kept. */
     fork->band = tf_stream_band(state, TF_FETCH_ADD(parallel->sequence, 1));
-    fork->serial = seat ? seat->forks++ : 0;
+    fork->serial = slot ? slot->forks++ : 0;
     fork->detail = tf_detail_share(state);
     fork->start = state->stored.now;
     fork->size = 0;
@@ -49,24 +49,24 @@ void tf_team_fork(struct tf_thread_state *state, struct tf_fork *fork, struct tf
 void tf_team_begin(struct tf_thread_state *state, struct tf_fork *fork, unsigned number,
                    unsigned size)
 {
-    struct tf_team_slot *seat = seat_of(state);
+    struct tf_team_slot *slot = slot_of(state);
     if (number)
         tf_detail_adopt(state, fork->detail);
     bool entered = tf_enter(state, (uintptr_t)fork->task, state->busy, TF_BY_REGION);
-    struct tf_member member = {tf_ref_of(seat), (uint16_t)state->stored.index};
+    struct tf_member member = {tf_ref_of(slot), (uint16_t)state->stored.index};
     /* Mostly it is there from the last run, and the cache line can stay shared. */
-    if (number < fork->capacity && fork->members[number].seat != member.seat)
+    if (number < fork->capacity && fork->members[number].slot != member.slot)
         fork->members[number] = member;
     if (number == 0) {
         fork->size = size <= fork->capacity ? size : 0;
         fork->task_start = entered ? state->stored.now : 0;
-    } else if (seat) {
-        TF_STORE(seat->joined, 0);
-        seat->start = state->stored.now;
-        seat->serial = fork->serial;
-        seat->band = fork->band;
+    } else if (slot) {
+        TF_STORE(slot->joined, 0);
+        slot->start = state->stored.now;
+        slot->serial = fork->serial;
+        slot->band = fork->band;
         TF_IN_ORDER();
-        TF_STORE(seat->task, entered ? tf_ref_of(fork->task) : 0);
+        TF_STORE(slot->task, entered ? tf_ref_of(fork->task) : 0);
     }
 }
 
@@ -75,7 +75,7 @@ static bool is_team_of(const struct tf_team *team, const struct tf_fork *fork)
     if (team->size != fork->size)
         return false;
     for (unsigned i = 0; i < fork->size; i++)
-        if (team->threads[i] != fork->members[i].thread || !fork->members[i].seat)
+        if (team->threads[i] != fork->members[i].thread || !fork->members[i].slot)
             return false;
     return true;
 }
@@ -98,7 +98,7 @@ static const struct tf_team *find_team(struct tf_thread_state *state, const stru
     if (TF_LIKELY(fork->team && is_team_of(fork->team, fork)))
         return fork->team;
     for (unsigned i = 0; i < fork->size; i++)
-        if (!fork->members[i].seat)
+        if (!fork->members[i].slot)
             return NULL;
     TF_FOR_EACH (struct tf_team, team, section->teams)
         if (is_team_of(team, fork))
@@ -137,11 +137,11 @@ void tf_team_end(struct tf_thread_state *state, struct tf_fork *fork)
     if (fork->size && fork->task_start && tf_stream_keeps(state, TF_STREAM_TEAM, fork->band))
         team = find_team(state, fork);
     for (unsigned i = 1; i < fork->size; i++) {
-        struct tf_team_slot *seat = tf_at(fork->members[i].seat);
-        if (seat) {
-            seat->team = team ? team->id : 0;
+        struct tf_team_slot *slot = tf_at(fork->members[i].slot);
+        if (slot) {
+            slot->team = team ? team->id : 0;
             /* Pairs with the loads in tf_team_catch_up and tf_openmp_settle. */
-            TF_RELEASE(seat->joined, state->stored.now);
+            TF_RELEASE(slot->joined, state->stored.now);
         }
     }
     if (team) {
@@ -164,10 +164,10 @@ static void advance_to(struct tf_thread_state *state, uint64_t time)
     tf_advance(state, state->stored.top, time > state->stored.now ? time : state->stored.now + 1);
 }
 
-static void end_late(struct tf_thread_state *state, struct tf_team_slot *seat)
+static void end_late(struct tf_thread_state *state, struct tf_team_slot *slot)
 {
-    tf_ref task = seat->task;
-    TF_STORE(seat->task, 0);
+    tf_ref task = slot->task;
+    TF_STORE(slot->task, 0);
     tf_unwind(state, 0);
     uint64_t inner = 0;
     const struct tf_frame *frame = state->stored.top;
@@ -177,13 +177,13 @@ static void end_late(struct tf_thread_state *state, struct tf_team_slot *seat)
         return;
     tf_set_own(state, TF_OWN_OVERFLOW, false);
     for (; state->stored.top != frame; inner--) {
-        advance_to(state, seat->joined - inner);
+        advance_to(state, slot->joined - inner);
         tf_leave_finish(state, NULL, 0);
     }
-    advance_to(state, seat->joined);
+    advance_to(state, slot->joined);
     /* A signal handler may have had events since. Then the team would outlast its join. */
-    if (seat->team && state->stored.now == seat->joined)
-        write_part(state, seat->band, seat->start, seat->team, seat->serial, 0);
+    if (slot->team && state->stored.now == slot->joined)
+        write_part(state, slot->band, slot->start, slot->team, slot->serial, 0);
     tf_leave_finish(state, NULL, 0);
 }
 
@@ -205,13 +205,13 @@ static struct tf_thread_state *open_in_the_past(uintptr_t sp)
 
 bool tf_team_catch_up(uintptr_t sp)
 {
-    struct tf_team_slot *seat = tf_self->seat;
-    if (!seat || !TF_ACQUIRE(seat->joined))
+    struct tf_team_slot *slot = tf_self->team_slot;
+    if (!slot || !TF_ACQUIRE(slot->joined))
         return false;
     struct tf_thread_state *state = open_in_the_past(sp);
     if (state) {
-        if (seat->task)
-            end_late(state, seat);
+        if (slot->task)
+            end_late(state, slot);
         tf_detail_adopt(state, 0);
         tf_hook_end(state);
     }
@@ -223,10 +223,10 @@ void tf_openmp_settle(void)
     if (!section)
         return;
     bool all_held = tf_threads_hold(TIMEOUT_NS);
-    TF_FOR_EACH (struct tf_team_slot, seat, section->seats) {
-        struct tf_thread_state *state = tf_state_of(tf_at(seat->thread));
+    TF_FOR_EACH (struct tf_team_slot, slot, section->slots) {
+        struct tf_thread_state *state = tf_state_of(tf_at(slot->thread));
         if (tf_thread_is_still(state, all_held) && tf_thread_idle_since(state)) {
-            end_late(state, seat);
+            end_late(state, slot);
             tf_detail_adopt(state, 0);
         }
     }

@@ -7,7 +7,7 @@
 #include "record/core/thread.h"
 
 struct tf_member {
-    tf_ref seat; /* 0 if the thread does not record */
+    tf_ref slot; /* 0 if the thread does not record */
     uint16_t thread;
 };
 

@@ -105,7 +105,7 @@ struct tf_thread_state {
         uintptr_t sp;
     } overflow;
     tf_ref carried[TF_MAX_CARRIED];
-    struct tf_team_slot *seat; /* in OpenMP teams, or null */
+    struct tf_team_slot *team_slot; /* in OpenMP teams, or null */
     struct tf_burst burst;
     struct tf_due due[TF_MAX_DUE];
 

@@ -58,8 +58,8 @@ bool tf_threads_stop(uint64_t timeout_ns)
 
 uint64_t tf_thread_idle_since(const struct tf_thread_state *state)
 {
-    const struct tf_team_slot *seat = TF_ACQUIRE(state->seat);
-    return seat && TF_LOAD(seat->task) ? TF_ACQUIRE(seat->joined) : 0;
+    const struct tf_team_slot *slot = TF_ACQUIRE(state->team_slot);
+    return slot && TF_LOAD(slot->task) ? TF_ACQUIRE(slot->joined) : 0;
 }
 
 void tf_threads_end_sweep(void)

@@ -134,7 +134,7 @@ static struct peer describe_self(const struct tf_channels *channels, struct tf_f
 {
     struct peer self = {.rank = flush->tree.rank,
                         .has_answered = true,
-                        .closed = channels->counts->closed,
+                        .closed = channels->counts->finalized,
                         .is_full = section->losses[TF_MPI_LOSS_CHANNELS],
                         .timebase = timebase_of(&flush->time),
                         .until_ns = UINT64_MAX};
@@ -186,7 +186,7 @@ static void tell_peers(struct tf_channels *channels, struct tf_flush *flush,
             !find_peer(channels, peer))
             continue;
         struct letter letter = {
-            tf_mpi_channel_key(other, flush->tree.rank, tf_mpi_key_group(key, bits), bits),
+            tf_mpi_channel_key(other, flush->tree.rank, tf_mpi_key_bucket(key, bits), bits),
             counter->sum, counter->count};
         tf_post(&outbox, peer, &letter, sizeof letter);
     }
@@ -225,9 +225,9 @@ static enum tf_slip_sign judge(const struct tf_channels *channels, const struct 
     if ((!sent && sender->is_full) || (!received && self->is_full))
         return TF_SLIP_NONE;
     /* Messages that are in flight cannot be told from those that were received unseen. */
-    if (sent > received && (counts->missed & TF_MPI_RECEIVES))
+    if (sent > received && (counts->bypassed & TF_MPI_RECEIVES))
         return TF_SLIP_COUNTS;
-    if (!self->closed || !sender->closed || (!received && counts->has_leftovers))
+    if (!self->closed || !sender->closed || (!received && counts->has_unreceived))
         return TF_SLIP_NONE;
     uint64_t fewer = counts->unmatched + count_of(channels, TF_MPI_UNMATCHED, sender->rank, group);
     uint64_t more = counts->uncounted + count_of(channels, TF_MPI_UNCOUNTED, sender->rank, group) +
@@ -259,7 +259,7 @@ void tf_channels_compare(struct tf_channels *channels, struct tf_flush *flush)
         if (!sender || tf_mpi_key_counter(key, channels->bits) != TF_MPI_RECEIVED)
             continue;
         note_slip(channels, flush, counter, sender->rank,
-                  judge(channels, &self, sender, tf_mpi_key_group(key, channels->bits), counter));
+                  judge(channels, &self, sender, tf_mpi_key_bucket(key, channels->bits), counter));
         channels->awaits_sends |= !counter->slipped && counter->count > counter->sent;
     }
 }
@@ -280,7 +280,7 @@ static struct counter *counter_of(const struct tf_channels *channels, const stru
 {
     return find_counter(
         channels, end->kind == TF_KIND_SEND ? TF_MPI_SENT : TF_MPI_RECEIVED, tf_peer_of(comm, end),
-        tf_mpi_tag_group(comm->id, (uint32_t)end->fields[TF_END_TAG], channels->bits));
+        tf_mpi_tag_bucket(comm->id, (uint32_t)end->fields[TF_ENDPOINT_TAG], channels->bits));
 }
 
 void tf_channels_judge_receive(struct tf_channels *channels, const struct tf_flush *flush,
@@ -291,11 +291,11 @@ void tf_channels_judge_receive(struct tf_channels *channels, const struct tf_flu
     struct counter *counter = sender && channels->counts ? counter_of(channels, comm, end) : NULL;
     if (!counter || (!counter->sent && sender->is_full))
         return;
-    if (conflict && !(end->fields[TF_END_FLAGS] & TF_END_INEXACT))
+    if (conflict && !(end->fields[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_INEXACT))
         note_slip(channels, flush, counter, sender->rank, TF_SLIP_CONFLICT);
     /* Where tags share the channel, those with lower numbers need not have been sent yet. */
-    if (!end->fields[TF_END_MIX] &&
-        end->fields[TF_END_NUMBER] > counter->sent + sender->uncounted &&
+    if (!end->fields[TF_ENDPOINT_CHECKSUM] &&
+        end->fields[TF_ENDPOINT_NUMBER] > counter->sent + sender->uncounted &&
         tf_job_ns(flush, end->end) + tf_clock_margin_ns(channels, flush, sender->rank) <
             sender->until_ns)
         note_slip(channels, flush, counter, sender->rank, TF_SLIP_COUNTS);

@@ -41,7 +41,7 @@ struct tf_comm *tf_comms_find(struct tf_comms *comms, uint64_t serial);
 /* The world rank at the other end of a send or a receive. */
 static inline uint32_t tf_peer_of(const struct tf_comm *comm, const struct tf_record *end)
 {
-    return tf_mpi_member(comm->peers, (uint32_t)end->fields[TF_END_PEER]);
+    return tf_mpi_member(comm->peers, (uint32_t)end->fields[TF_ENDPOINT_PEER]);
 }
 
 /* Collective. */

@@ -27,7 +27,7 @@ static uint64_t find_slipped(struct tf_tree *tree, const uint32_t *own)
 void tf_members_compare(struct tf_members *members, struct tf_flush *flush,
                         const struct tf_mpi_counts *counts)
 {
-    uint64_t any_open = !counts || !counts->closed;
+    uint64_t any_open = !counts || !counts->finalized;
     tf_allreduce(&flush->tree, &any_open, sizeof any_open, tf_combine_max);
     members->has_checksums = !any_open;
     if (any_open || !counts)

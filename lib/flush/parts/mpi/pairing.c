@@ -22,7 +22,7 @@ typedef void visitor(struct tf_pairing *pairing, const struct end *end, void *co
 static bool has_second_ticket(const struct tf_pairing *pairing, const struct end *end)
 {
     return !pairing->members.has_checksums && pairing->channels.counts &&
-           end->record.kind == TF_KIND_COLLECTIVE && !end->record.fields[TF_END_PERSISTENT];
+           end->record.kind == TF_KIND_COLLECTIVE && !end->record.fields[TF_ENDPOINT_PERSISTENT];
 }
 
 /* Visits the records that are no calls, in the same order each time. */
@@ -45,7 +45,7 @@ static void scan(struct tf_pairing *pairing, visitor *visit, void *context)
             if (record->kind < TF_KIND_SEND || record->kind > TF_KIND_COMMUNICATOR ||
                 !record->count)
                 continue;
-            for (unsigned field = record->count; field < TF_END_FIELD_N; field++)
+            for (unsigned field = record->count; field < TF_ENDPOINT_FIELD_N; field++)
                 record->fields[field] = 0;
             visit(pairing, &end, context);
             end.ordinal += 1U + has_second_ticket(pairing, &end);
@@ -55,7 +55,7 @@ static void scan(struct tf_pairing *pairing, visitor *visit, void *context)
 
 static bool is_stray(const struct tf_record *end)
 {
-    return end->fields[TF_END_POSTER] || end->fields[TF_END_COMPLETER];
+    return end->fields[TF_ENDPOINT_POSTER] || end->fields[TF_ENDPOINT_COMPLETER];
 }
 
 struct census {
@@ -80,7 +80,8 @@ static void add_definition(struct tf_pairing *pairing, const struct end *end, vo
 
 bool tf_post_is_lost(const struct tf_flush *flush, const struct tf_record *end)
 {
-    return (end->fields[TF_END_FLAGS] & TF_END_LOOSE) && flush->cut.stream_band[TF_STREAM_MESSAGE];
+    return (end->fields[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_DEFERRED) &&
+           flush->cut.stream_band[TF_STREAM_MESSAGE];
 }
 
 static bool has_thread(const struct tf_flush *flush, uint64_t field)
@@ -98,18 +99,19 @@ static struct tf_comm *comm_if_writable(struct tf_pairing *pairing, const struct
         !tf_record_counts(flush, record->end - record->span, record->end))
         return NULL;
     if (is_stray(record) &&
-        (end->band < pairing->lowest_stray_band || !has_thread(flush, field[TF_END_POSTER]) ||
-         !has_thread(flush, field[TF_END_COMPLETER])))
+        (end->band < pairing->lowest_stray_band || !has_thread(flush, field[TF_ENDPOINT_POSTER]) ||
+         !has_thread(flush, field[TF_ENDPOINT_COMPLETER])))
         return NULL;
     /* Without their posts, readers take receives in the order of the calls that complete them. */
     if (tf_post_is_lost(flush, record) &&
-        ((field[TF_END_FLAGS] & TF_END_EARLY) || is_stray(record)))
+        ((field[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_OVERTOOK) || is_stray(record)))
         return NULL;
 
-    struct tf_comm *comm = tf_comms_find(&pairing->comms, field[TF_END_COMM]);
+    struct tf_comm *comm = tf_comms_find(&pairing->comms, field[TF_ENDPOINT_COMM]);
     bool is_collective = record->kind == TF_KIND_COLLECTIVE;
-    if (!comm || field[TF_END_PEER] >= comm->peers->size + (is_collective ? TF_ROOT_RANK : 0) ||
-        field[TF_END_TAG] >= (is_collective ? TF_MPI_OP_N : UINT32_MAX))
+    if (!comm ||
+        field[TF_ENDPOINT_PEER] >= comm->peers->size + (is_collective ? TF_ROOT_RANK : 0) ||
+        field[TF_ENDPOINT_TAG] >= (is_collective ? TF_MPI_OP_N : UINT32_MAX))
         return NULL;
     return comm;
 }
@@ -149,11 +151,12 @@ static struct tf_ticket message_ticket(const struct tf_pairing *pairing, const s
     const uint64_t *field = end->fields;
     uint64_t self = pairing->flush->tree.rank, peer = tf_peer_of(comm, end);
     bool sends = end->kind == TF_KIND_SEND;
-    uint64_t key = tf_mpi_hash(comm->id, field[TF_END_NUMBER]);
+    uint64_t key = tf_mpi_hash(comm->id, field[TF_ENDPOINT_NUMBER]);
     key = tf_mpi_hash(key, sends ? self << 32 | peer : peer << 32 | self);
-    struct tf_ticket ticket = {.key = tf_mpi_hash(key, field[TF_END_MIX] << 32 | field[TF_END_TAG]),
-                               .share = sends ? 1 : -1,
-                               .terms = field[TF_END_BYTES]};
+    struct tf_ticket ticket = {
+        .key = tf_mpi_hash(key, field[TF_ENDPOINT_CHECKSUM] << 32 | field[TF_ENDPOINT_TAG]),
+        .share = sends ? 1 : -1,
+        .terms = field[TF_ENDPOINT_BYTES]};
     set_times(pairing, &ticket, end, (uint32_t)peer, sends, !sends);
     return ticket;
 }
@@ -171,20 +174,22 @@ static struct tf_ticket collective_ticket(const struct tf_pairing *pairing,
                                           const struct tf_comm *comm, const struct tf_record *end)
 {
     const uint64_t *field = end->fields;
-    uint64_t operation = field[TF_END_TAG];
-    uint64_t key = tf_mpi_hash(comm->id, field[TF_END_NUMBER]);
+    uint64_t operation = field[TF_ENDPOINT_TAG];
+    uint64_t key = tf_mpi_hash(comm->id, field[TF_ENDPOINT_NUMBER]);
     struct tf_ticket ticket = {
-        .key = tf_mpi_hash(~key, field[TF_END_PERSISTENT] << 32 | field[TF_END_STARTS]),
+        .key = tf_mpi_hash(~key, field[TF_ENDPOINT_PERSISTENT] << 32 | field[TF_ENDPOINT_STARTS]),
         .share = leads(pairing->flush, comm) ? 1 - (int64_t)(members_of(comm) & 0x3fffff) : 1,
-        .terms = operation << 8 | (field[TF_END_FLAGS] & TF_END_REQUEST),
+        .terms = operation << 8 | (field[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_REQUEST),
         .to = UINT32_MAX};
     if (comm->peers != comm->group)
         return ticket;
-    ticket.terms = tf_mpi_hash(ticket.terms, operation == TF_MPI_OP_ALLREDUCE ? field[TF_END_BYTES]
-                                                                              : field[TF_END_PEER]);
+    ticket.terms =
+        tf_mpi_hash(ticket.terms, operation == TF_MPI_OP_ALLREDUCE ? field[TF_ENDPOINT_BYTES]
+                                                                   : field[TF_ENDPOINT_PEER]);
     bool barrier = operation == TF_MPI_OP_BARRIER, ordered = needs_all_senders(operation);
-    set_times(pairing, &ticket, end, TF_MPI_ANY_PEER, barrier || (ordered && field[TF_END_BYTES]),
-              barrier || (ordered && field[TF_END_MIX]));
+    set_times(pairing, &ticket, end, TF_MPI_ANY_PEER,
+              barrier || (ordered && field[TF_ENDPOINT_BYTES]),
+              barrier || (ordered && field[TF_ENDPOINT_CHECKSUM]));
     return ticket;
 }
 
@@ -209,8 +214,8 @@ static void issue_ticket(struct tf_pairing *pairing, const struct end *end, void
         taker->take(taker->context, (struct tf_ticket){.key = tf_mpi_hash(ticket.key, ticket.terms),
                                                        .ordinal = (end->ordinal + 1) & 0xffffffffff,
                                                        .share = 1,
-                                                       .terms = record->fields[TF_END_FLAGS] >>
-                                                                TF_END_CHILDREN_SHIFT});
+                                                       .terms = record->fields[TF_ENDPOINT_FLAGS] >>
+                                                                TF_ENDPOINT_CHILDREN_SHIFT});
 }
 
 static void each_ticket(void *pairing, tf_take_ticket *take, void *context)
@@ -339,12 +344,13 @@ static void mark(struct tf_pairing *pairing, const struct end *end, void *contex
     const struct tf_comm *comm = comm_if_writable(pairing, end);
     bool paired = comm && is_paired(pairing, comm, end), stray = is_stray(&end->record);
     uint8_t *flags = flags_of(end);
-    *flags = (uint8_t)((*flags & ~TF_END_PAIRED) | (paired && !stray ? TF_END_PAIRED : 0));
+    *flags =
+        (uint8_t)((*flags & ~TF_ENDPOINT_PAIRED) | (paired && !stray ? TF_ENDPOINT_PAIRED : 0));
     if (!paired || !stray)
         return;
     struct tf_record copy = end->record;
-    copy.fields[TF_END_FLAGS] |= TF_END_PAIRED;
-    for (unsigned field = TF_END_POSTER; field <= TF_END_COMPLETER; field++)
+    copy.fields[TF_ENDPOINT_FLAGS] |= TF_ENDPOINT_PAIRED;
+    for (unsigned field = TF_ENDPOINT_POSTER; field <= TF_ENDPOINT_COMPLETER; field++)
         copy.fields[field] = copy.fields[field] ? copy.fields[field] : end->thread + 1;
     if (!tf_bytes_add(&pairing->strays, &copy, sizeof copy))
         tf_flush_fail(pairing->flush, "out of memory");

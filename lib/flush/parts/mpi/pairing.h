@@ -33,8 +33,8 @@ struct tf_pairing {
 /* Collective. */
 void tf_pairing_run(struct tf_pairing *pairing, struct tf_flush *flush);
 
-/* Sets TF_END_PAIRED in the image for all but the strays, and lists those. Recovery may drop the
- * pages of an image that it is not writing, so this comes last. */
+/* Sets TF_ENDPOINT_PAIRED in the image for all but the strays, and lists those. Recovery may drop
+ * the pages of an image that it is not writing, so this comes last. */
 void tf_pairing_mark(struct tf_pairing *pairing);
 
 /* Whether the call that posted this receive may be missing. It then appears as a blocking one. */

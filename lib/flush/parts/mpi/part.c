@@ -5,7 +5,7 @@
 #include "flush/parts/mpi/volume.h"
 
 /* A field of the copies that are made here. */
-#define REQUEST_ID TF_END_FIELD_N
+#define REQUEST_ID TF_ENDPOINT_FIELD_N
 
 enum step { POST_AND_COMPLETE, POST, COMPLETE };
 
@@ -33,9 +33,9 @@ static void begin_location(struct tf_writer *writer, void *state)
             end->count = REQUEST_ID + 1;
             end->fields[REQUEST_ID] = ++mpi->requests;
         }
-        if (end->fields[TF_END_POSTER] == writer->location->index + 1)
+        if (end->fields[TF_ENDPOINT_POSTER] == writer->location->index + 1)
             tf_write_later(writer, end, end->end - end->span, POST);
-        if (end->fields[TF_END_COMPLETER] == writer->location->index + 1)
+        if (end->fields[TF_ENDPOINT_COMPLETER] == writer->location->index + 1)
             tf_write_later(writer, end, end->end, COMPLETE);
     }
 }
@@ -44,18 +44,18 @@ static void begin_location(struct tf_writer *writer, void *state)
 static uint64_t order(const struct tf_record *record, unsigned step)
 {
     (void)step;
-    return record->fields[TF_END_NUMBER];
+    return record->fields[TF_ENDPOINT_NUMBER];
 }
 
 static void write_post(struct tf_writer *writer, const struct tf_record *end, OTF2_CommRef comm,
                        bool has_request)
 {
     const uint64_t *field = end->fields;
-    uint32_t peer = (uint32_t)field[TF_END_PEER], tag = (uint32_t)field[TF_END_TAG];
+    uint32_t peer = (uint32_t)field[TF_ENDPOINT_PEER], tag = (uint32_t)field[TF_ENDPOINT_TAG];
     if (end->kind == TF_KIND_SEND && has_request)
-        TF_EVENT(writer, MpiIsend, peer, comm, tag, field[TF_END_BYTES], field[REQUEST_ID]);
+        TF_EVENT(writer, MpiIsend, peer, comm, tag, field[TF_ENDPOINT_BYTES], field[REQUEST_ID]);
     else if (end->kind == TF_KIND_SEND)
-        TF_EVENT(writer, MpiSend, peer, comm, tag, field[TF_END_BYTES]);
+        TF_EVENT(writer, MpiSend, peer, comm, tag, field[TF_ENDPOINT_BYTES]);
     else if (end->kind == TF_KIND_COLLECTIVE && has_request)
         TF_EVENT(writer, NonBlockingCollectiveRequest, field[REQUEST_ID]);
     else if (end->kind == TF_KIND_COLLECTIVE)
@@ -69,12 +69,12 @@ static void complete_collective(struct tf_writer *writer, const uint64_t *field,
 {
 #define OPERATION(id) OTF2_COLLECTIVE_OP_##id,
     static const OTF2_CollectiveOp operations[] = {TF_MPI_OPERATIONS(OPERATION)};
-    OTF2_CollectiveOp operation = operations[field[TF_END_TAG] % TF_MPI_OP_N];
-    uint64_t stored = field[TF_END_PEER];
-    uint32_t root = !tf_mpi_has_root(field[TF_END_TAG]) ? OTF2_COLLECTIVE_ROOT_NONE
-                    : stored == TF_ROOT_SELF            ? OTF2_COLLECTIVE_ROOT_SELF
-                    : stored == TF_ROOT_IN_OWN_GROUP    ? OTF2_COLLECTIVE_ROOT_THIS_GROUP
-                                                        : (uint32_t)stored - TF_ROOT_RANK;
+    OTF2_CollectiveOp operation = operations[field[TF_ENDPOINT_TAG] % TF_MPI_OP_N];
+    uint64_t stored = field[TF_ENDPOINT_PEER];
+    uint32_t root = !tf_mpi_has_root(field[TF_ENDPOINT_TAG]) ? OTF2_COLLECTIVE_ROOT_NONE
+                    : stored == TF_ROOT_SELF                 ? OTF2_COLLECTIVE_ROOT_SELF
+                    : stored == TF_ROOT_IN_OWN_GROUP         ? OTF2_COLLECTIVE_ROOT_THIS_GROUP
+                                                             : (uint32_t)stored - TF_ROOT_RANK;
     struct tf_volume volume = tf_collective_volume(comm, field);
     if (has_request)
         TF_EVENT(writer, NonBlockingCollectiveComplete, operation, comm->archive, root, volume.sent,
@@ -88,14 +88,14 @@ static void write_completion(struct tf_writer *writer, const struct tf_record *e
                              const struct tf_comm *comm, bool has_request)
 {
     const uint64_t *field = end->fields;
-    uint32_t peer = (uint32_t)field[TF_END_PEER], tag = (uint32_t)field[TF_END_TAG];
+    uint32_t peer = (uint32_t)field[TF_ENDPOINT_PEER], tag = (uint32_t)field[TF_ENDPOINT_TAG];
     if (end->kind == TF_KIND_COLLECTIVE)
         complete_collective(writer, field, comm, has_request);
     else if (end->kind == TF_KIND_RECEIVE && has_request)
-        TF_EVENT(writer, MpiIrecv, peer, comm->archive, tag, field[TF_END_BYTES],
+        TF_EVENT(writer, MpiIrecv, peer, comm->archive, tag, field[TF_ENDPOINT_BYTES],
                  field[REQUEST_ID]);
     else if (end->kind == TF_KIND_RECEIVE)
-        TF_EVENT(writer, MpiRecv, peer, comm->archive, tag, field[TF_END_BYTES]);
+        TF_EVENT(writer, MpiRecv, peer, comm->archive, tag, field[TF_ENDPOINT_BYTES]);
     else if (end->kind == TF_KIND_SEND && has_request)
         TF_EVENT(writer, MpiIsendComplete, field[REQUEST_ID]);
     else if (has_request)
@@ -106,13 +106,14 @@ static void write_end(struct tf_writer *writer, void *state, const struct tf_rec
                       unsigned step)
 {
     struct mpi *mpi = state;
-    uint64_t flags = record->fields[TF_END_FLAGS];
+    uint64_t flags = record->fields[TF_ENDPOINT_FLAGS];
     const struct tf_comm *comm =
-        flags & TF_END_PAIRED ? tf_comms_find(&mpi->pairing.comms, record->fields[TF_END_COMM])
-                              : NULL;
+        flags & TF_ENDPOINT_PAIRED
+            ? tf_comms_find(&mpi->pairing.comms, record->fields[TF_ENDPOINT_COMM])
+            : NULL;
     if (!comm)
         return;
-    bool has_request = (flags & TF_END_REQUEST) && !tf_post_is_lost(writer->flush, record);
+    bool has_request = (flags & TF_ENDPOINT_REQUEST) && !tf_post_is_lost(writer->flush, record);
     struct tf_record end = *record;
     if (step == POST_AND_COMPLETE && has_request)
         end.fields[REQUEST_ID] = ++mpi->requests;

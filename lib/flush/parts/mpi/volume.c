@@ -2,11 +2,12 @@
 
 struct tf_volume tf_collective_volume(const struct tf_comm *comm, const uint64_t *field)
 {
-    uint64_t out = field[TF_END_BYTES], in = field[TF_END_MIX], own = field[TF_END_OWN_BYTES];
+    uint64_t out = field[TF_ENDPOINT_BYTES], in = field[TF_ENDPOINT_CHECKSUM],
+             own = field[TF_ENDPOINT_OWN_BYTES];
     bool inter = comm->peers != comm->group;
-    uint64_t in_place = !inter && (field[TF_END_FLAGS] & TF_END_IN_PLACE);
+    uint64_t in_place = !inter && (field[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_IN_PLACE);
     uint64_t partners = comm->peers->size - in_place, later = comm->group->size - comm->rank;
-    switch (field[TF_END_TAG]) {
+    switch (field[TF_ENDPOINT_TAG]) {
     case TF_MPI_OP_BCAST:
         return (struct tf_volume){partners * out, inter ? in : in + out};
     case TF_MPI_OP_REDUCE:

@@ -12,7 +12,7 @@ struct tf_volume {
     uint64_t sent, received;
 };
 
-/* `field` is by enum tf_end_field. */
+/* `field` is by enum tf_endpoint_field. */
 struct tf_volume tf_collective_volume(const struct tf_comm *comm, const uint64_t *field);
 
 #endif

@@ -1,0 +1,124 @@
+/* The roll under Open MPI, in PMIx. Which libpmix that uses is not known until it calls it, so we
+ * stand in for the fence that collects the addresses, and sign just before. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "mpi/job/discovery.h"
+#include "mpi/library/library.h"
+#include "runtime/mpi_library.h"
+
+#define KEY "tracefit.layer"
+
+/* Of the PMIx standard's ABI, which pmix.h would only be needed for. */
+#define RANK_WILDCARD (UINT32_MAX - 1)
+enum { TYPE_UNDEF = 0, TYPE_BOOL = 1, SCOPE_GLOBAL = 3 };
+
+struct process {
+    char job[256];
+    uint32_t rank;
+};
+
+struct value {
+    uint16_t type;
+    union {
+        bool flag;
+        uint64_t largest[3];
+    };
+};
+
+struct info {
+    char key[512];
+    uint32_t flags;
+    struct value value;
+};
+
+typedef int fence_function(const struct process *, size_t, const struct info *, size_t, void *,
+                           void *);
+typedef int put_function(uint8_t, const char *, struct value *);
+typedef int commit_function(void);
+typedef int get_function(const struct process *, const char *, const struct info *, size_t,
+                         struct value **);
+
+static bool is_expected;  /* MPI is being started through the layer */
+static get_function *get; /* once we have signed */
+static struct process peer;
+
+static bool is_whole_job(const struct process *processes, size_t count)
+{
+    return !processes || !count || (count == 1 && processes->rank == RANK_WILDCARD);
+}
+
+static bool collects(const struct info *infos, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(infos[i].key, "pmix.collect") == 0)
+            return infos[i].value.type == TYPE_UNDEF || infos[i].value.flag;
+    return false;
+}
+
+/* A rank that signs has to come to the layer's MPI_Init. A session that we cannot see may be first.
+ */
+static bool will_join(void)
+{
+    struct tf_dynamic mpi;
+    return tf_find_mpi_library(&mpi) &&
+           (is_expected || (MPI_VERSION < 4 && tf_dynamic_symbol(&mpi, "PMPI_Session_init"))) &&
+           tf_mpi_library_fits();
+}
+
+static void sign(tf_code *fence)
+{
+    const char *job = getenv("PMIX_NAMESPACE");
+    struct tf_dynamic pmix;
+    if (!job || !will_join() || !tf_dynamic_at((uintptr_t)fence, &pmix))
+        return;
+    put_function *put = (put_function *)tf_dynamic_address(&pmix, "PMIx_Put");
+    commit_function *commit = (commit_function *)tf_dynamic_address(&pmix, "PMIx_Commit");
+    snprintf(peer.job, sizeof peer.job, "%s", job);
+    if (put && commit &&
+        put(SCOPE_GLOBAL, KEY, &(struct value){.type = TYPE_BOOL, .flag = true}) == 0 &&
+        commit() == 0)
+        get = (get_function *)tf_dynamic_address(&pmix, "PMIx_Get");
+}
+
+TF_EXPORT fence_function stand_in_fence;
+TF_MPI_UNLINKABLE(stand_in_fence, "PMIx_Fence_nb");
+
+int stand_in_fence(const struct process *processes, size_t count, const struct info *infos,
+                   size_t info_count, void *callback, void *context)
+{
+    static tf_code *next;
+    if (!TF_ACQUIRE(next))
+        TF_RELEASE(next, tf_mpi_find_next("PMIx_Fence_nb"));
+    if (!get && is_whole_job(processes, count) && collects(infos, info_count))
+        sign(next);
+    return ((fence_function *)next)(processes, count, infos, info_count, callback, context);
+}
+
+/* Open MPI 4 is about to load the part that calls PMIx, which has to find us even if we came with a
+ * plugin of the program. */
+void tf_mpi_roll_sign(void)
+{
+    is_expected = true;
+    struct tf_dynamic self;
+    if (tf_dynamic_at((uintptr_t)&peer, &self))
+        dlopen(self.info.dlpi_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
+bool tf_mpi_roll_exists(void)
+{
+    return get;
+}
+
+bool tf_mpi_roll_has(int rank)
+{
+    /* The local server has all that the fence collected, and is not to wait for more. */
+    static const struct info immediate = {"pmix.immediate", 0, {.type = TYPE_BOOL, .flag = true}};
+    struct value *value = NULL;
+    peer.rank = (uint32_t)rank;
+    bool found = get(&peer, KEY, &immediate, 1, &value) == 0;
+    free(value);
+    return found;
+}

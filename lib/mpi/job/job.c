@@ -1,0 +1,202 @@
+#include "mpi/job/job.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "mpi/job/clocks.h"
+#include "mpi/job/members.h"
+#include "mpi/job/pending.h"
+#include "mpi/job/transport.h"
+#include "mpi/library/imports.h"
+#include "mpi/tables/requests.h"
+#include "process/warnings.h"
+#include "record/selective/detail.h"
+#include "runtime/finish.h"
+#include "runtime/job.h"
+#include "runtime/start.h"
+
+static MPI_Comm ours;
+static bool all_record;
+
+/* At the end, and in a child of fork, which has no tables. */
+static void stop_following(void)
+{
+    tf_mpi.section = NULL;
+}
+
+/* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the oldest last. So this runs
+ * after the program's own callbacks, which may communicate, and while MPI still works. */
+static int finish(MPI_Comm self, int key, void *value, void *context)
+{
+    (void)self, (void)key, (void)value, (void)context;
+    int saved = errno;
+    tf_mpi_warn_of_bypasses();
+    stop_following();
+    if (all_record)
+        TF_MPI_GENTLY(Ibarrier, ours);
+    if (all_record && !tf_mpi_is_broken()) {
+        tf_mpi_close_counts();
+        tf_mpi_clocks_finish(&tf_image()->clock);
+    }
+    if (tf_mpi_is_broken()) {
+        tf_job_leave("cannot write its trace together with ranks that have failed");
+    } else if (all_record) {
+        struct tf_mpi_transport transport = tf_mpi_transport(ours);
+        tf_finish(&transport.base);
+    } else {
+        tf_job_leave("cannot write its trace together with ranks that do not record");
+    }
+    tf_mpi_free_kept();
+    errno = saved;
+    return MPI_SUCCESS;
+}
+
+static int copy_nothing(MPI_Comm comm, int key, void *context, void *value, void *copy, int *copied)
+{
+    (void)comm, (void)key, (void)context, (void)value, (void)copy;
+    *copied = 0;
+    return MPI_SUCCESS;
+}
+
+static void follow_messages(struct tf_header *header, unsigned channel_bits)
+{
+    struct tf_mpi_section *section = tf_mpi.section = tf_mpi_alloc(sizeof *section);
+    if (!section || !tf_mpi_comms_start() || !tf_mpi_requests_start() ||
+        !tf_mpi_channels_start(section, header->ranks, channel_bits)) {
+        stop_following();
+        tf_warn("there are no MPI messages in the trace: the tables were full before MPI_Init");
+        return;
+    }
+    int level = MPI_THREAD_SINGLE;
+    PMPI(Query_thread)(&level);
+    tf_mpi.threaded = level == MPI_THREAD_MULTIPLE;
+    pthread_atfork(NULL, NULL, stop_following);
+    TF_RELEASE(header->sections[TF_SECTION_MPI], (tf_ref)((char *)section - (char *)header));
+}
+
+/* That is allowed, but is mostly the doing of a launcher which kept the variables from other nodes,
+ * and is better learnt before the run than after it. */
+static void compare_settings(bool speaks)
+{
+    const struct tf_settings *own = tf_settings();
+    const struct {
+        const char *name;
+        uint64_t value;
+    } settings[] = {{"BUFFER_SIZE", own->buffer_size},
+                    {"OVERHEAD", (uint64_t)(own->overhead * 1e6)},
+                    {"REDUCE", tf_mpi_hash_text(own->policy_text)},
+                    {"SAMPLE_PERIOD", own->sample_period_ns},
+                    {"LEVEL", own->level},
+                    {"LEVEL_MPI", own->level_mpi},
+                    {"FILTER", !own->filter[0]},
+                    {"PERSIST", !own->persist[0]},
+                    {"CONFIG", !own->config[0]}};
+    enum { COUNT = sizeof settings / sizeof *settings };
+    int64_t least[COUNT][2];
+    for (size_t i = 0; i < COUNT; i++) {
+        least[i][0] = (int64_t)settings[i].value;
+        least[i][1] = ~least[i][0];
+    }
+    TF_MPI_GENTLY(Iallreduce, MPI_IN_PLACE, least, 2 * COUNT, MPI_INT64_T, MPI_MIN, ours);
+    for (size_t i = 0; speaks && !tf_mpi_is_broken() && i < COUNT; i++)
+        if (least[i][0] != ~least[i][1])
+            tf_warn("TRACEFIT_%s is not the same on all ranks. If it should be: Open MPI passes a "
+                    "variable to other nodes only with 'mpirun -x TRACEFIT_%s'",
+                    settings[i].name, settings[i].name);
+}
+
+static void warn_of_silent_rank(unsigned rank, bool has_layer)
+{
+    char text[256];
+    snprintf(text, sizeof text,
+             "rank %u %s, so the others will leave images for 'tracefit recover'%s", rank,
+             has_layer ? "does not record" : "runs without tracefit's MPI layer",
+             has_layer ? "" : "; to trace it, put 'tracefit run' before its program");
+    tf_warn("%s", text);
+    if (tf_image()->rank)
+        tf_say("%s", text);
+}
+
+/* False if a rank failed before this one knew the job. */
+static bool join(void)
+{
+    int first_absent;
+    tf_mpi_keep(ours = tf_mpi_find_members(&first_absent));
+    if (tf_mpi_is_broken())
+        return false;
+    struct tf_transport world = tf_mpi_transport(MPI_COMM_WORLD).base;
+    struct tf_transport members = tf_mpi_transport(ours).base;
+
+    struct tf_header *header = tf_image();
+    struct {
+        int64_t leader, first_silent, channel_bits;
+    } least = {header ? members.rank : members.ranks, header ? first_absent : (int)world.rank,
+               header ? tf_mpi_channel_bits(world.ranks) : INT64_MAX};
+    /* An untraced rank may have taken part in the copying with an MPI_Comm_dup of its own. */
+    MPI_Request request;
+    if (!tf_mpi_await_all_ranks(
+            PMPI(Iallreduce)(MPI_IN_PLACE, &least, 3, MPI_INT64_T, MPI_MIN, ours, &request),
+            &request))
+        return false;
+    all_record = least.first_silent == world.ranks;
+
+    static struct tf_job job;
+    if (least.leader == members.rank)
+        tf_job_lead(&job);
+    if (least.leader < members.ranks)
+        TF_MPI_GENTLY(Ibcast, &job, sizeof job, MPI_BYTE, (int)least.leader, ours);
+    if (tf_mpi_is_broken() && least.leader != members.rank)
+        return false;
+    if (header) {
+        tf_job_join(&job, world.rank, world.ranks);
+        follow_messages(header, (unsigned)least.channel_bits);
+        tf_mpi_warn_of_bypasses();
+    }
+    if (!all_record && least.leader == members.rank)
+        warn_of_silent_rank((unsigned)least.first_silent, least.first_silent != first_absent);
+    if (all_record)
+        compare_settings(world.rank == 0);
+    static struct tf_clock unused;
+    tf_mpi_clocks_start(ours, header ? &header->clock : &unused);
+
+    int key;
+    PMPI(Comm_create_keyval)(copy_nothing, finish, &key, NULL);
+    PMPI(Comm_set_attr)(MPI_COMM_SELF, key, NULL);
+    PMPI(Comm_free_keyval)(&key);
+    return true;
+}
+
+/* The program has had no chance yet to say that it survives the loss of a rank. */
+static void join_without_abort(void)
+{
+    MPI_Errhandler handler;
+    bool swaps = TF_MPI_HANDLER_RESTORES && tf_mpi_tolerates_faults();
+    PMPI(Comm_get_errhandler)(MPI_COMM_WORLD, &handler);
+    if (swaps)
+        PMPI(Comm_set_errhandler)(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    if (!join())
+        tf_job_refuse("MPI messages are not traced, and each rank is on its own: a rank failed "
+                      "during MPI_Init");
+    if (swaps)
+        PMPI(Comm_set_errhandler)(MPI_COMM_WORLD, handler);
+    PMPI(Errhandler_free)(&handler);
+}
+
+void tf_mpi_initialized(struct tf_mpi_call *call, int result)
+{
+    static bool joined;
+    int saved = errno;
+    if (result == MPI_SUCCESS && !joined) {
+        joined = true;
+        join_without_abort();
+    }
+    errno = saved;
+    tf_mpi_return(call);
+}
+
+void tf_mpi_control(int level)
+{
+    /* Some tools give negative levels a meaning of their own. */
+    if (level >= 0)
+        tf_detail_pause(level == 0);
+}

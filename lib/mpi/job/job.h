@@ -1,0 +1,14 @@
+/* The start and the end of an MPI job. */
+#ifndef TF_MPI_JOB_JOB_H
+#define TF_MPI_JOB_JOB_H
+
+#include "mpi/call/call.h"
+#include "mpi/job/discovery.h"
+
+/* After MPI_Init. It also arranges for the trace to be written inside MPI_Finalize. */
+void tf_mpi_initialized(struct tf_mpi_call *call, int result);
+
+/* MPI_Pcontrol. */
+void tf_mpi_control(int level);
+
+#endif

@@ -1,0 +1,69 @@
+#include "mpi/job/pending.h"
+
+#include "mpi/tables/receives.h"
+
+/* A probe shows a message but not how many lie behind it. Taking them out would, but a library that
+ * outlives the trace could still be waiting for one. */
+#define UNKNOWN_NUMBER (UINT64_C(1) << 40)
+
+static bool find_leftover(const struct tf_mpi_comm *comm, int peer, int tag)
+{
+    int found = 0;
+    MPI_Status status;
+    if (PMPI(Iprobe)(peer, tag, comm->handle, &found, &status) != MPI_SUCCESS || !found)
+        return false;
+    tf_mpi.counts->has_unreceived = true;
+    tf_mpi_count_doubt(TF_MPI_UNCOUNTED, tf_mpi_member(comm->peers, (uint32_t)status.MPI_SOURCE),
+                       tf_mpi_group_of_tag(comm, (uint32_t)status.MPI_TAG), UNKNOWN_NUMBER);
+    return true;
+}
+
+/* No tags are stored, so it asks for the lowest of each channel that has had a receive. */
+static void find_leftovers_from(const struct tf_mpi_comm *comm, uint32_t peer)
+{
+    unsigned bits = tf_mpi_channels.bits;
+    for (uint32_t i = 0; i <= tf_mpi_channels.mask; i++) {
+        uint32_t key = tf_mpi_channels.slots[i].key;
+        if (tf_mpi_key_counter(key, bits) == TF_MPI_RECEIVED &&
+            tf_mpi_key_peer(key, bits) == tf_mpi_member(comm->peers, peer))
+            find_leftover(comm, (int)peer, (int)tf_mpi_key_bucket(key - (uint32_t)comm->id, bits));
+    }
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI gives the type
+static void ignore_error(MPI_Comm *comm, int *error, ...)
+{
+    (void)comm, (void)error;
+}
+
+/* A probe fails where a communicator is revoked or a member has died. */
+static void close_comm(struct tf_mpi_comm *comm, void *quiet)
+{
+    tf_mpi_sum_collectives(comm);
+    if (comm->may_be_unready)
+        return;
+    MPI_Errhandler programs;
+    PMPI(Comm_get_errhandler)(comm->handle, &programs);
+    PMPI(Comm_set_errhandler)(comm->handle, *(MPI_Errhandler *)quiet);
+    /* A probe that finds nothing makes progress, and the next may find what that brought in. */
+    bool any = false;
+    for (int i = 0; i < 2 && !any; i++)
+        any = find_leftover(comm, MPI_ANY_SOURCE, MPI_ANY_TAG);
+    for (uint32_t peer = 0; any && peer < comm->peers->size; peer++)
+        if (find_leftover(comm, (int)peer, MPI_ANY_TAG))
+            find_leftovers_from(comm, peer);
+    PMPI(Comm_set_errhandler)(comm->handle, programs);
+    PMPI(Errhandler_free)(&programs);
+}
+
+void tf_mpi_close_counts(void)
+{
+    if (!tf_mpi.counts)
+        return;
+    tf_mpi_count_open_receives();
+    MPI_Errhandler quiet;
+    PMPI(Comm_create_errhandler)(ignore_error, &quiet);
+    tf_mpi_each_comm(close_comm, &quiet);
+    PMPI(Errhandler_free)(&quiet);
+    TF_RELEASE(tf_mpi.counts->finalized, 1);
+}

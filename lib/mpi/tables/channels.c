@@ -1,0 +1,102 @@
+#include "mpi/tables/channels.h"
+
+/* Of the table area, an eighth at most goes to channels and a twelfth to peers. */
+#define CHANNEL_SHARE 8U
+#define PEER_SHARE 12U
+
+/* There is room for this many peers to use all their channels, and for more who use fewer. */
+#define BUSY_PEERS 32U
+#define MIN_BITS 4U
+
+/* Ranks far apart can fall on one slot only where there are fewer slots than ranks. */
+#define MAX_PEER_PROBES 32U
+
+struct tf_mpi_channels tf_mpi_channels;
+
+static uint32_t channel_slots(void)
+{
+    return tf_mpi_slots(sizeof(struct tf_mpi_channel), CHANNEL_SHARE, UINT32_MAX);
+}
+
+unsigned tf_mpi_channel_bits(uint32_t ranks)
+{
+    uint32_t peers = ranks > BUSY_PEERS ? BUSY_PEERS : ranks > 1 ? ranks - 1 : 1;
+    unsigned bits = tf_log2(channel_slots() / 4 / peers | 1U << MIN_BITS);
+    unsigned most = 29 - tf_log2(ranks); /* that a key has room for */
+    most = most < TF_MPI_MAX_CHANNEL_BITS ? most : TF_MPI_MAX_CHANNEL_BITS;
+    return bits < most ? bits : most;
+}
+
+bool tf_mpi_channels_start(struct tf_mpi_section *section, uint32_t ranks, unsigned bits)
+{
+    uint32_t slots = channel_slots();
+    uint32_t peers = tf_mpi_slots(sizeof(struct tf_mpi_peer), PEER_SHARE, ranks);
+    tf_mpi_channels =
+        (struct tf_mpi_channels){.slots = tf_mpi_alloc(slots * sizeof(struct tf_mpi_channel)),
+                                 .mask = slots - 1,
+                                 .room = slots - slots / 8,
+                                 .bits = bits,
+                                 .peer_mask = peers - 1,
+                                 .peers = tf_mpi_alloc(peers * sizeof(struct tf_mpi_peer))};
+    struct tf_mpi_counts *counts = tf_mpi.counts = tf_mpi_alloc(sizeof *counts);
+    if (!tf_mpi_channels.slots || !tf_mpi_channels.peers || !counts)
+        return false;
+    counts->channels = tf_mpi_ref_of(tf_mpi_channels.slots);
+    counts->channel_slots = slots;
+    counts->channel_bits = bits;
+    section->counts = tf_mpi_ref_of(counts);
+    section->peers = tf_mpi_ref_of(tf_mpi_channels.peers);
+    section->peer_slots = peers;
+    return true;
+}
+
+/* No slot is ever freed, so a channel has one from its first message on, or never. */
+static struct tf_mpi_channel *find_or_add(uint32_t key)
+{
+    struct tf_mpi_channels *table = &tf_mpi_channels;
+    uint32_t slot = tf_mpi_slot_of(key, table->mask);
+    while (table->slots[slot].key && table->slots[slot].key != key)
+        slot = (slot + 1) & table->mask;
+    if (!table->slots[slot].key && !table->room)
+        return NULL;
+    table->room -= !table->slots[slot].key;
+    table->slots[slot].key = key;
+    return &table->slots[slot];
+}
+
+struct tf_mpi_channel *tf_mpi_find_channel_slowly(uint32_t key)
+{
+    struct tf_mpi_channel *channel = find_or_add(key);
+    if (!channel)
+        tf_mpi_count_loss(TF_MPI_LOSS_CHANNELS);
+    return channel;
+}
+
+void tf_mpi_count_doubt(enum tf_mpi_counter counter, uint32_t world_rank, uint32_t group,
+                        uint64_t count)
+{
+    struct tf_mpi_channel *channel =
+        find_or_add(tf_mpi_channel_key(counter, world_rank, group, tf_mpi_channels.bits));
+    if (channel)
+        channel->count += count;
+    else if (counter == TF_MPI_UNMATCHED)
+        tf_mpi.counts->unmatched += count;
+    else
+        tf_mpi.counts->uncounted += count;
+}
+
+struct tf_mpi_peer *tf_mpi_find_peer_slowly(uint32_t world_rank)
+{
+    if (world_rank == TF_MPI_NO_RANK)
+        return &tf_mpi.section->others;
+    for (uint32_t i = 0; i < MAX_PEER_PROBES; i++) {
+        struct tf_mpi_peer *peer =
+            &tf_mpi_channels.peers[(world_rank + i * (i + 1) / 2) & tf_mpi_channels.peer_mask];
+        if (!peer->rank)
+            peer->rank = world_rank + 1;
+        if (peer->rank == world_rank + 1)
+            return peer;
+    }
+    tf_mpi_count_loss(TF_MPI_LOSS_PEERS);
+    return &tf_mpi.section->others;
+}

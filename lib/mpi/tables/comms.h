@@ -1,0 +1,95 @@
+/* The communicators that are alive. All members of one work out the same id for it without talking:
+ * from its members, its parent, and how many were made from that before. The flush checks that
+ * they counted alike: see struct tf_mpi_counts. */
+#ifndef TF_MPI_TABLES_COMMS_H
+#define TF_MPI_TABLES_COMMS_H
+
+#include "mpi/call/call.h"
+#include "mpi/tables/memory.h"
+
+enum tf_mpi_direction { TF_MPI_OUT = TF_MPI_SENT, TF_MPI_IN = TF_MPI_RECEIVED };
+
+struct tf_mpi_comm {
+    struct tf_mpi_comm *chain;
+    MPI_Comm handle;
+    uint64_t id; /* 0 for MPI_COMM_WORLD */
+    uint64_t serial;
+    const struct tf_mpi_group *group;
+    const struct tf_mpi_group *peers; /* `group`, unless it is an intercommunicator */
+    struct tf_mpi_comm *parent;       /* or null */
+    uint64_t lineage;                 /* see TF_COMM_LINEAGE */
+    uint64_t children;
+    uint64_t collectives;
+    uint32_t operations; /* a checksum of the collectives that are not persistent, in their order */
+    uint32_t starts;     /* see TF_ENDPOINT_STARTS */
+    uint32_t persistent_collectives;
+    uint32_t rank;
+    uint32_t holders; /* the table of handles, its requests and its children */
+    tf_ref name;
+    uint8_t defined[2]; /* by stream: 1 + the band of its definition */
+    bool lost[2];       /* by direction: its messages can no longer be numbered */
+    uint8_t ancestors;  /* that it holds */
+    bool is_being_freed;
+    bool may_be_unready; /* it is from MPI_Comm_idup, and the program has not used it yet */
+};
+
+extern TF_HIDDEN struct tf_mpi_comm *tf_mpi_world;
+
+/* False if there is no room. */
+bool tf_mpi_comms_start(void);
+
+/* These need the lock. A communicator that is not followed gives null, and a warning. */
+struct tf_mpi_comm *tf_mpi_find_other_comm(MPI_Comm handle);
+
+TF_INLINE struct tf_mpi_comm *tf_mpi_find_comm(MPI_Comm handle)
+{
+    if (TF_UNLIKELY(!tf_mpi.section))
+        return NULL;
+    return handle == MPI_COMM_WORLD ? tf_mpi_world : tf_mpi_find_other_comm(handle);
+}
+
+void tf_mpi_release_comm(struct tf_mpi_comm *comm);
+void tf_mpi_lose_count(struct tf_mpi_comm *comm, enum tf_mpi_direction direction);
+void tf_mpi_lose_all_counts(enum tf_mpi_direction direction);
+
+/* Whether this is the one member that speaks for all. */
+static inline bool tf_mpi_leads(const struct tf_mpi_comm *comm)
+{
+    return comm->rank == 0 && comm->group->runs->first <= comm->peers->runs->first;
+}
+
+/* Visits those that have a handle. */
+void tf_mpi_each_comm(void (*visit)(struct tf_mpi_comm *comm, void *context), void *context);
+
+/* Once, when it has had its last collective. */
+void tf_mpi_sum_collectives(const struct tf_mpi_comm *comm);
+
+/* Sees to it that `comm` is defined for as long as this band of the stream is kept. */
+bool tf_mpi_define_comm(struct tf_thread_state *state, struct tf_mpi_comm *comm,
+                        enum tf_stream stream, unsigned band);
+
+/* The rest must not have the lock. */
+
+/* The world rank of a peer on a communicator that is not followed, or TF_MPI_NO_RANK. */
+uint32_t tf_mpi_ask_world_rank(MPI_Comm handle, int peer);
+
+/* After a call that all of `parent` makes; one that copies it; and one that only the members of the
+ * new communicator make, whose `parent` may be null. */
+void tf_mpi_comm_derived(struct tf_mpi_call *call, int result, MPI_Comm parent,
+                         const MPI_Comm *made);
+void tf_mpi_comm_copied(struct tf_mpi_call *call, int result, MPI_Comm parent, const MPI_Comm *made,
+                        bool is_ready);
+void tf_mpi_comm_founded(struct tf_mpi_call *call, int result, MPI_Comm parent, uint64_t tag,
+                         const MPI_Comm *made);
+
+/* After MPI_Intercomm_create. */
+void tf_mpi_comm_bridged(struct tf_mpi_call *call, int result, MPI_Comm state, int leader,
+                         MPI_Comm bridge, int tag, const MPI_Comm *made);
+
+void tf_mpi_comm_named(struct tf_mpi_call *call, int result, MPI_Comm handle, const char *name);
+
+/* Before and after it is freed. Its handle may have a new owner by then. */
+struct tf_mpi_comm *tf_mpi_hold_comm(const MPI_Comm *handle);
+void tf_mpi_comm_freed(struct tf_mpi_call *call, int result, struct tf_mpi_comm *comm);
+
+#endif

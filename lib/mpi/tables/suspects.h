@@ -1,0 +1,23 @@
+/* The calls that can put the two ends' numbers out of step: those that pass the layer unseen, and
+ * those that fail. They are noted here so that the flush, if it finds the numbers out of step, can
+ * name them. The caller does not have the lock. */
+#ifndef TF_MPI_TABLES_SUSPECTS_H
+#define TF_MPI_TABLES_SUSPECTS_H
+
+#include <stdbool.h>
+
+/* The program is bound to this function, given by its C name, in a way that passes the layer by. */
+void tf_mpi_may_miss(const char *function);
+
+enum tf_mpi_failure {
+    TF_MPI_REFUSED,   /* for its arguments: it has done nothing */
+    TF_MPI_TRUNCATED, /* it has taken its message all the same */
+    TF_MPI_BROKEN,    /* somewhere on its way */
+};
+
+enum tf_mpi_failure tf_mpi_classify(int error);
+
+/* The same, for the error that the current call returns. */
+__attribute__((cold)) enum tf_mpi_failure tf_mpi_note_failure(int error);
+
+#endif

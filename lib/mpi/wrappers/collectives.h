@@ -1,0 +1,49 @@
+/* Collective operations. They are numbered in the order in which they start on a communicator. */
+#ifndef TF_MPI_WRAPPERS_COLLECTIVES_H
+#define TF_MPI_WRAPPERS_COLLECTIVES_H
+
+#include "mpi/wrappers/messages.h"
+
+/* MPI ignores some arguments on some ranks, and those may be anything. The `bytes` of functions.ini
+ * go by `is_root` and `is_leaf`: on an intracommunicator the root is both, on an intercommunicator
+ * the others of its group are neither. */
+struct tf_mpi_collective {
+    struct tf_mpi_comm *comm; /* null if the call was refused or the communicator is not followed */
+    enum tf_mpi_operation operation;
+    int root; /* enum tf_mpi_root */
+    int rank;
+    int members; /* of its own group */
+    int peers;   /* of the group that it exchanges data with */
+    bool is_root, is_leaf;
+    bool failed;   /* it counts, as it does on the members where it worked, but has no record */
+    bool in_place; /* this rank gave MPI_IN_PLACE */
+    uint64_t own;  /* see TF_ENDPOINT_OWN_BYTES */
+    uint64_t sent, received; /* the data in its send and receive buffers */
+};
+
+/* False if there are no bytes to fill in. */
+bool tf_mpi_collective(struct tf_mpi_collective *collective, int result,
+                       enum tf_mpi_operation operation, MPI_Comm comm, int root);
+
+/* After the blocking, the non-blocking and the persistent form. */
+void tf_mpi_collective_done(struct tf_mpi_call *call, const struct tf_mpi_collective *collective);
+void tf_mpi_collective_posted(struct tf_mpi_call *call, const struct tf_mpi_collective *collective,
+                              const MPI_Request *request);
+void tf_mpi_collective_prepared(struct tf_mpi_call *call,
+                                const struct tf_mpi_collective *collective,
+                                const MPI_Request *request);
+
+/* With the lock. */
+void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_end *draft,
+                            MPI_Request request);
+
+/* Counts are ints or MPI_Counts. `term` may use `i`. */
+#define TF_MPI_SUM(count, term)                                                                    \
+    ({                                                                                             \
+        MPI_Count sum_ = 0;                                                                        \
+        for (int i = 0; i < (count); i++)                                                          \
+            sum_ += (MPI_Count)(term);                                                             \
+        sum_;                                                                                      \
+    })
+
+#endif

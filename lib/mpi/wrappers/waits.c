@@ -1,0 +1,266 @@
+#include "mpi/wrappers/waits.h"
+
+#include <stdlib.h>
+
+/* Receives that complete unseen would shift the numbers of all later ones. */
+static void lose_queued_receives(void)
+{
+    tf_mpi_lock();
+    tf_mpi_count_loss(TF_MPI_LOSS_REQUESTS);
+    for (uint32_t i = 0; i <= tf_mpi_requests.mask; i++) {
+        for (struct tf_mpi_end *end = tf_mpi_requests.chains[i]; end; end = end->chain) {
+            if (end->kind == TF_KIND_RECEIVE && !(end->flags & TF_MPI_PERSISTENT))
+                tf_mpi_note_status(end, NULL);
+        }
+    }
+    tf_mpi_unlock();
+}
+
+MPI_Status *tf_mpi_wait_begin(struct tf_mpi_wait *wait, int count, const MPI_Request *requests,
+                              MPI_Status *statuses, bool each)
+{
+    wait->count = 0;
+    wait->flags = 0;
+    wait->memory = NULL;
+    if (TF_UNLIKELY(count <= 0 || !requests || !tf_mpi.section))
+        return statuses;
+    bool ignored = statuses == MPI_STATUS_IGNORE;
+    wait->before = wait->few_before;
+    wait->statuses = ignored ? wait->few_statuses : statuses;
+    if (TF_UNLIKELY(count > TF_MPI_FEW_REQUESTS)) {
+        size_t own_statuses = ignored && each ? (size_t)count : 0;
+        wait->memory =
+            malloc(own_statuses * sizeof(MPI_Status) + (size_t)count * sizeof(MPI_Request));
+        if (!wait->memory) {
+            lose_queued_receives();
+            return statuses;
+        }
+        wait->statuses = own_statuses ? wait->memory : wait->statuses;
+        wait->before = (MPI_Request *)((MPI_Status *)wait->memory + own_statuses);
+    }
+    wait->count = count;
+    wait->requests = requests;
+    wait->serial = TF_LOAD(tf_mpi_requests.serial);
+    for (int i = 0; i < count; i++)
+        wait->before[i] = requests[i];
+    return wait->statuses;
+}
+
+/* What a call says it waited for: its receives, or if it has none its sends. */
+struct partners {
+    unsigned kind; /* 0 for none */
+    uint32_t world_rank;
+    int tag;
+    uint64_t bytes;
+};
+
+static void add_partner(struct partners *partners, const struct tf_mpi_end *end)
+{
+    if (end->kind != TF_KIND_SEND && end->kind != TF_KIND_RECEIVE)
+        return;
+    if (end->kind > partners->kind) {
+        *partners = (struct partners){end->kind, end->world_rank, end->tag, end->bytes};
+    } else if (end->kind == partners->kind) {
+        partners->bytes += end->bytes;
+        if (partners->world_rank != end->world_rank)
+            partners->world_rank = TF_MPI_NO_RANK;
+        if (partners->tag != end->tag)
+            partners->tag = MPI_ANY_TAG;
+    }
+}
+
+static void complete(const struct tf_mpi_call *call, struct tf_mpi_end *end,
+                     const MPI_Status *status, unsigned flags, struct partners *partners)
+{
+    if (end->kind == TF_KIND_RECEIVE || end->kind == TF_KIND_CANCELLED) {
+        if (TF_UNLIKELY(flags & TF_MPI_SILENT))
+            tf_mpi_give_up_receive(end);
+        else
+            tf_mpi_note_status(end, status);
+        end->flags |= (uint16_t)flags;
+        add_partner(partners, end);
+        tf_mpi_complete_receive(call, end);
+        return;
+    }
+    if ((end->flags & TF_MPI_CANCELLING) && end->kind == TF_KIND_SEND) {
+        bool cancelled = status && tf_mpi_status_cancelled(status);
+        if (cancelled)
+            tf_mpi_count_sent(end->world_rank, -1, end->bytes);
+        if (cancelled || !status)
+            tf_mpi_lose_count(end->comm, TF_MPI_OUT);
+    }
+    end->flags |= (uint16_t)(flags & TF_MPI_SILENT);
+    add_partner(partners, end);
+    tf_mpi_note_completion(call, end);
+    tf_mpi_write_end(call, end);
+    tf_mpi_free_end(end);
+}
+
+/* A call that fails may have completed some of its requests. */
+static bool is_complete_despite(int result, const struct tf_mpi_wait *wait, int index,
+                                const MPI_Status *status)
+{
+    return wait->requests[index] != wait->before[index] ||
+           (result == MPI_ERR_IN_STATUS ? status && status->MPI_ERROR != MPI_ERR_PENDING
+                                        : result == MPI_ERR_TRUNCATE);
+}
+
+/* What the error of a call does to a request that it completed. It lets go of the lock meanwhile.
+ */
+static unsigned flags_after(int result, const MPI_Status *status)
+{
+    int error = result == MPI_ERR_IN_STATUS && status ? status->MPI_ERROR : result;
+    if (error == MPI_SUCCESS)
+        return 0;
+    tf_mpi_unlock();
+    enum tf_mpi_failure failure = tf_mpi_note_failure(error);
+    tf_mpi_lock();
+    return failure == TF_MPI_TRUNCATED ? TF_ENDPOINT_INEXACT : TF_MPI_SILENT;
+}
+
+/* The first `count` statuses belong to the requests at `indexes`, or without those to all. */
+static void finish_wait(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result, int count,
+                        const int *indexes)
+{
+    if (TF_UNLIKELY(result != MPI_SUCCESS))
+        PMPI(Error_class)(result, &result);
+    tf_mpi_return(call);
+    if (count > 0 && count <= wait->count) {
+        struct partners partners = {0};
+        tf_mpi_lock();
+        for (int i = 0; i < count; i++) {
+            int index = indexes ? indexes[i] : i;
+            const MPI_Status *status = wait->statuses ? &wait->statuses[i] : NULL;
+            if (index < 0 || index >= wait->count ||
+                (result != MPI_SUCCESS && !is_complete_despite(result, wait, index, status)))
+                continue;
+            unsigned flags =
+                TF_LIKELY(result == MPI_SUCCESS) ? wait->flags : flags_after(result, status);
+            struct tf_mpi_end *end =
+                tf_mpi_find_end(TF_MPI_HANDLE(wait->before[index]), 0, wait->serial);
+            if (end) {
+                tf_mpi_unlist_end(end);
+                complete(call, end, status, flags, &partners);
+            }
+        }
+        if (tf_mpi_oldest_queued)
+            tf_mpi_settle_receives(call, result == MPI_SUCCESS);
+        tf_mpi_unlock();
+        if (partners.kind)
+            tf_mpi_describe(call, partners.world_rank, partners.tag, partners.bytes);
+    }
+    if (TF_UNLIKELY(wait->memory))
+        free(wait->memory);
+}
+
+void tf_mpi_waited_all(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result,
+                       const int *flag)
+{
+    call->found_nothing = result == MPI_SUCCESS && flag && !*flag;
+    finish_wait(call, wait, result, call->found_nothing ? 0 : wait->count, NULL);
+}
+
+void tf_mpi_waited_any(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result,
+                       const int *index, const int *flag)
+{
+    bool found = index && *index != MPI_UNDEFINED;
+    call->found_nothing = result == MPI_SUCCESS && flag && !(found && *flag);
+    finish_wait(call, wait, result, found && !call->found_nothing, index);
+}
+
+void tf_mpi_waited_some(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result,
+                        const int *count, const int *indexes)
+{
+    int found = count && indexes ? *count : 0;
+    call->found_nothing = result == MPI_SUCCESS && call->polls && found <= 0;
+    finish_wait(call, wait, result, found, indexes);
+}
+
+void tf_mpi_wait_started(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result)
+{
+    tf_mpi_started(call, result, wait->count, wait->before, wait->requests);
+    free(wait->memory);
+}
+
+/* Also returns its flags, since another thread may free it. */
+static unsigned flags_of(const MPI_Request *request, bool cancel)
+{
+    if (!request || !tf_mpi.section)
+        return 0;
+    tf_mpi_lock();
+    struct tf_mpi_end *end = tf_mpi_find_end(TF_MPI_HANDLE(*request), 0, UINT64_MAX);
+    if (end && cancel)
+        tf_mpi_note_cancel(end);
+    /* It may be a receive that has a number but found no room, on any communicator. */
+    if (!end && cancel && tf_mpi.section->losses[TF_MPI_LOSS_REQUESTS])
+        tf_mpi_lose_all_counts(TF_MPI_IN);
+    unsigned flags = end ? end->flags : 0;
+    tf_mpi_unlock();
+    return flags;
+}
+
+void tf_mpi_cancelling(const MPI_Request *request)
+{
+    flags_of(request, true);
+}
+
+/* This is the last chance to learn what has become of it. Where asking could raise an error that
+ * the program would never have seen, only a cancellation is worth it. */
+void tf_mpi_free_begin(struct tf_mpi_wait *wait, const MPI_Request *request)
+{
+    int done = 0;
+    tf_mpi_wait_begin(wait, 1, request, MPI_STATUS_IGNORE, false);
+    unsigned worth =
+        TF_MPI_CANCELLING | (TF_MPI_ASKING_RAISES ? 0 : TF_MPI_NUMBERED | TF_MPI_QUEUED);
+    if (flags_of(request, false) & worth)
+        PMPI(Request_get_status)(*request, &done, wait->statuses);
+    wait->flags = TF_ENDPOINT_INEXACT;
+    if (!done)
+        wait->statuses = NULL;
+}
+
+void tf_mpi_freed(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result)
+{
+    bool freed = result == MPI_SUCCESS && wait->count;
+    finish_wait(call, wait, MPI_SUCCESS, freed, NULL);
+    if (!freed)
+        return;
+    tf_mpi_lock();
+    struct tf_mpi_end *prepared =
+        tf_mpi_find_end(TF_MPI_HANDLE(*wait->before), TF_MPI_PERSISTENT, wait->serial);
+    if (prepared) {
+        tf_mpi_unlist_end(prepared);
+        tf_mpi_free_end(prepared);
+    }
+    tf_mpi_unlock();
+}
+
+struct tf_mpi_end *tf_mpi_find_probed(const MPI_Message *message)
+{
+    if (!message || !tf_mpi.section)
+        return NULL;
+    tf_mpi_lock();
+    struct tf_mpi_end *end = tf_mpi_find_end(TF_MPI_HANDLE(*message), TF_MPI_PROBED, UINT64_MAX);
+    tf_mpi_unlock();
+    return end;
+}
+
+void tf_mpi_probed_received(struct tf_mpi_call *call, int result, struct tf_mpi_end *end,
+                            const MPI_Request *request)
+{
+    bool taken = result == MPI_SUCCESS || tf_mpi_note_failure(result) == TF_MPI_TRUNCATED;
+    tf_mpi_return(call);
+    if (!end || !taken)
+        return;
+    tf_mpi_lock();
+    tf_mpi_describe(call, end->world_rank, end->tag, end->bytes);
+    tf_mpi_unlist_end(end);
+    end->flags &= (uint16_t)~TF_MPI_PROBED;
+    if (request) {
+        tf_mpi_list_end(end, TF_MPI_HANDLE(*request));
+    } else {
+        tf_mpi_complete_receive(call, end);
+        tf_mpi_settle_receives(call, true);
+    }
+    tf_mpi_unlock();
+}

@@ -1,0 +1,54 @@
+/* All that the code in functions.ini may use. */
+#ifndef TF_MPI_WRAPPERS_WRAPPERS_H
+#define TF_MPI_WRAPPERS_WRAPPERS_H
+
+#include "mpi/job/job.h"
+#include "mpi/job/pending.h"
+#include "mpi/wrappers/blocking.h"
+#include "mpi/wrappers/collectives.h"
+#include "mpi/wrappers/waits.h"
+#include "runtime/crash/dump.h"
+
+/* Short names for the table's columns of code. */
+#define BYTES(count, type) tf_mpi_bytes(count, type)
+#define SUM(count, term) TF_MPI_SUM(count, term)
+#define IN_PLACE(buffer) ((buffer) == MPI_IN_PLACE)
+
+/* For a call that moves data but has no record of its own. */
+TF_INLINE void tf_mpi_moved(struct tf_mpi_call *call, uint64_t bytes)
+{
+    tf_mpi_return(call);
+    tf_mpi_describe(call, TF_MPI_NO_RANK, MPI_ANY_TAG, bytes);
+}
+
+/* For a call whose communication gets no record, so that the summary says so. */
+TF_INLINE void tf_mpi_unrecorded(int result, enum tf_mpi_loss loss)
+{
+    tf_mpi_lock();
+    if (result == MPI_SUCCESS && tf_mpi.section)
+        tf_mpi_count_loss(loss);
+    tf_mpi_unlock();
+}
+
+/* For a test that has no more to say. */
+TF_INLINE void tf_mpi_polled(struct tf_mpi_call *call, int result, const int *flag)
+{
+    call->found_nothing = result == MPI_SUCCESS && !*flag;
+    tf_mpi_return(call);
+}
+
+/* After MPI_Iprobe and MPI_Improbe. */
+TF_INLINE void tf_mpi_probe_polled(struct tf_mpi_call *call, int result, const int *flag,
+                                   const MPI_Status *status, MPI_Comm comm, unsigned claim,
+                                   const MPI_Message *message)
+{
+    if (result == MPI_SUCCESS && *flag) {
+        struct tf_mpi_envelope in = tf_mpi_received(result, status, comm, claim);
+        tf_mpi_probed(call, &in, message);
+    } else {
+        tf_mpi_abandon(claim);
+        tf_mpi_polled(call, result, flag);
+    }
+}
+
+#endif
