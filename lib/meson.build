@@ -54,7 +54,7 @@ libtracefit = shared_library('tracefit', core_src, runtime_src, interpose_src,
     '-Wl,--version-script=' + export_map],
   link_depends: export_map, version: meson.project_version(), install: true)
 
-libtracefit_module = static_library('tracefit-module', anchor_src, include_directories: inc,
+libtracefit_module = static_library('tracefit-module', module_stub_src, include_directories: inc,
   c_args: '-fno-stack-protector',
   override_options: ['b_sanitize=none', 'b_lto=false', 'optimization=2'], install: true)
 

@@ -25,6 +25,12 @@ uint64_t tf_monotonic_ns(void)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
+void tf_sleep_until(uint64_t deadline)
+{
+    for (uint64_t now; (now = tf_monotonic_ns()) < deadline;)
+        tf_sleep_ns(deadline - now);
+}
+
 #if TF_TUNED
 /* The kernel takes "tsc" off this list when it finds that the cores disagree. */
 static bool kernel_distrusts_tsc(void)

@@ -8,6 +8,9 @@
 
 #include "arch/compiler.h"
 
+#define TF_MILLISECOND UINT64_C(1000000) /* in nanoseconds */
+#define TF_SECOND (1000 * TF_MILLISECOND)
+
 struct tf_clock_state {
     bool tsc;
     uint64_t tick_ps; /* picoseconds; good to 0.1 % from the start, for thresholds */
@@ -16,6 +19,9 @@ struct tf_clock_state {
 extern TF_EXPORT struct tf_clock_state tf_clock;
 
 TF_EXPORT uint64_t tf_monotonic_ns(void);
+
+/* Until tf_monotonic_ns has reached `deadline`, whatever signals come. Async-signal-safe. */
+void tf_sleep_until(uint64_t deadline);
 
 #ifdef TF_FAKE_CLOCK
 /* Unit tests set the time themselves. */

@@ -67,11 +67,9 @@ void tf_fence_prepare(void)
     TF_SYSCALL(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
 }
 
-void tf_fence_all_threads(void)
+bool tf_fence_all_threads(void)
 {
-    /* Without membarrier, wait until every store that was under way has long arrived. */
-    if (TF_SYSCALL(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0)
-        tf_sleep_ns(1000000);
+    return TF_SYSCALL(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0;
 }
 
 struct tf_signal_stack tf_signal_stack(void)

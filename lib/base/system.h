@@ -31,8 +31,10 @@ TF_EXPORT bool tf_wait_a_little(unsigned *rounds);
 /* Call once, before tf_fence_all_threads. */
 void tf_fence_prepare(void);
 
-/* A memory barrier on every thread of the process, so that their fast paths need none. */
-void tf_fence_all_threads(void);
+/* A memory barrier on every thread of the process, so that their fast paths need none. False if
+ * the kernel lacks membarrier or a seccomp filter refuses it. Changing a page's protection is no
+ * substitute: it interrupts the other cores only where the CPU cannot invalidate their TLBs. */
+bool tf_fence_all_threads(void);
 
 struct tf_signal_stack {
     uintptr_t low, high; /* equal if the thread has none */

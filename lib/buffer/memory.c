@@ -128,7 +128,7 @@ static void *map_file(size_t size, int file)
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (memory == MAP_FAILED)
         return NULL;
-    /* A shared mapping cannot be wiped, and a child must not write to it: see runtime/forks.h. */
+    /* A shared mapping cannot be wiped, and a child must not write to it: see record/forks.h. */
     madvise(memory, size, MADV_DONTFORK);
     return memory;
 }

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include "base/next.h"
-#include "process/module.h"
+#include "loader/scan.h"
 #include "record/core/thread.h"
 
 uint64_t tf_unloads;

@@ -8,11 +8,11 @@
 
 #include "base/next.h"
 #include "base/system.h"
+#include "output/persist.h"
+#include "process/self.h"
 #include "process/warnings.h"
+#include "runtime/abrupt_exit.h"
 #include "runtime/crash/dump.h"
-#include "runtime/finish.h"
-#include "runtime/persist.h"
-#include "runtime/silence.h"
 
 TF_NEXT(_exit);
 TF_NEXT(daemon);
@@ -35,7 +35,7 @@ TF_EXPORT void _Exit(int status)
 /* The parent ends inside it, by an _exit that we do not see. */
 TF_EXPORT int daemon(int keeps_directory, int keeps_streams)
 {
-    tf_dump_in_case(0, 0);
+    tf_dump_provisional(0, 0);
     tf_dump_announce("called daemon, and the child that goes on is not traced", 0);
     if (tf_is_traced_process() && !tf_recorded_anything())
         tf_say_text("the program called daemon, and the child that goes on is not traced");
@@ -78,7 +78,7 @@ static bool before_exec(bool (*may_exist)(const char *), const char *name)
         tf_persist_remove();
         return false;
     }
-    tf_dump_in_case(0, 0);
+    tf_dump_provisional(0, 0);
     tf_dump_announce("called exec", 0);
     return true;
 }

@@ -6,7 +6,7 @@
 
 #include "base/next.h"
 #include "monitor/monitor.h"
-#include "runtime/crash/dump.h"
+#include "process/self.h"
 
 /* The kernel refuses some namespaces to a process with a second thread. */
 #define NEEDS_TO_BE_ALONE(name, parameters, ...)                                                   \

@@ -5,8 +5,8 @@
 
 #include "base/next.h"
 #include "hooks/sample/sampler.h"
+#include "process/self.h"
 #include "process/signal_stack.h"
-#include "runtime/crash/dump.h"
 #include "runtime/crash/signals.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"

@@ -11,9 +11,9 @@
 #include "settings/settings.h"
 
 /* It lies beside this library. */
-static void *open_plugin(void)
+static void *open_library(void)
 {
-    const struct tf_loaded *self = tf_loaded_at((uintptr_t)open_plugin);
+    const struct tf_loaded *self = tf_loaded_at((uintptr_t)open_library);
     const char *slash = self ? strrchr(self->path, '/') : NULL;
     char path[TF_PATH_SIZE];
     snprintf(path, sizeof path, "%.*s" TF_FLUSH_LIBRARY, slash ? (int)(slash + 1 - self->path) : 0,
@@ -21,11 +21,11 @@ static void *open_plugin(void)
     return tf_library_open(path, RTLD_LAZY);
 }
 
-void *tf_plugin_function(const char *name)
+void *tf_flush_library_symbol(const char *name)
 {
     static void *plugin;
     if (!plugin)
-        plugin = open_plugin();
+        plugin = open_library();
     void *function = plugin ? dlsym(plugin, name) : NULL;
     if (!function)
         tf_say("%s", dlerror());

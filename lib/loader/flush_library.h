@@ -4,8 +4,8 @@
 #define TF_LOADER_FLUSH_LIBRARY_H
 
 /* The address of `name` in it. Null, after saying why, if it cannot be had. */
-void *tf_plugin_function(const char *name);
+void *tf_flush_library_symbol(const char *name);
 
-#define TF_PLUGIN(function) ((__typeof__(function) *)tf_plugin_function(#function))
+#define TF_FLUSH_FUNCTION(function) ((__typeof__(function) *)tf_flush_library_symbol(#function))
 
 #endif

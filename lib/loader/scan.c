@@ -1,7 +1,7 @@
-/* The part of module.h that asks the dynamic linker. */
+#include "loader/scan.h"
+
 #include <elf.h>
 #include <limits.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/segment.h"
-#include "process/module.h"
 #include "record/core/path.h"
 #include "record/core/region.h"
 #include "record/core/threads.h"
@@ -206,17 +205,4 @@ void tf_modules_scan(void)
     TF_FOR_EACH (struct tf_region, region, header->regions)
         if (region->address && !TF_LOAD(region->module))
             TF_RELEASE(region->module, tf_module_at(region->address));
-}
-
-bool tf_module_is_instrumented(const struct tf_loaded *loaded)
-{
-    const struct tf_header *header = tf_buffer.header;
-    tf_ref stored = TF_ACQUIRE(loaded->stored);
-    if (loaded->module.hooks || !stored || !(TF_LOAD(header->hooks) >> TF_HOOK_INSTRUMENT & 1))
-        return loaded->module.hooks;
-    TF_FOR_EACH (struct tf_region, region, header->regions)
-        if (TF_LOAD(region->module) == stored && region->class_ == TF_CLASS_FUNCTION &&
-            !region->name && !(TF_LOAD(region->flags) & TF_REGION_SITE))
-            return true;
-    return false;
 }

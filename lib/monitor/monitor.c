@@ -199,8 +199,9 @@ void tf_monitor_return(void)
 {
     int saved = errno;
     if (!start_thread())
-        tf_note("throttling, metrics and live control ended early: the program changed its "
-                "namespaces or ids, and no thread could be started then");
+        tf_warn_in_summary(
+            "throttling, metrics and live control ended early: the program changed its "
+            "namespaces or ids, and no thread could be started then");
     tf_unlock(&absence);
     errno = saved;
 }

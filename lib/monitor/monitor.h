@@ -7,7 +7,8 @@
  * malloc, stdio, <ctype.h>, pthread function or dynamic linker. All signals are blocked on it.
  *
  * That thread also has a table of descriptors to itself, so what it opens never takes a number from
- * the program. It holds only those of base/descriptors.h: a task reports with tf_note. */
+ * the program. It holds only those of base/descriptors.h: a task reports with tf_warn_in_summary.
+ */
 #ifndef TF_MONITOR_MONITOR_H
 #define TF_MONITOR_MONITOR_H
 

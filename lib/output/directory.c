@@ -12,7 +12,7 @@
 #include "base/mask.h"
 #include "base/strbuf.h"
 #include "buffer/tables.h"
-#include "output/launcher.h"
+#include "process/launcher.h"
 #include "process/warnings.h"
 #include "settings/settings.h"
 

@@ -1,1 +1,1 @@
-runtime_src += files('directory.c', 'save.c')
+runtime_src += files('directory.c', 'persist.c', 'save.c')

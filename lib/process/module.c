@@ -47,3 +47,16 @@ tf_ref tf_module_at(uintptr_t address)
     tf_table_publish(&tf_buffer.header->modules, module, &module->next);
     return tf_ref_of(module);
 }
+
+bool tf_module_is_instrumented(const struct tf_loaded *loaded)
+{
+    const struct tf_header *header = tf_buffer.header;
+    tf_ref stored = TF_ACQUIRE(loaded->stored);
+    if (loaded->module.hooks || !stored || !(TF_LOAD(header->hooks) >> TF_HOOK_INSTRUMENT & 1))
+        return loaded->module.hooks;
+    TF_FOR_EACH (struct tf_region, region, header->regions)
+        if (TF_LOAD(region->module) == stored && region->class_ == TF_CLASS_FUNCTION &&
+            !region->name && !(TF_LOAD(region->flags) & TF_REGION_SITE))
+            return true;
+    return false;
+}

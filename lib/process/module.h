@@ -1,5 +1,6 @@
 /* The executable and the shared libraries: which of them holds an address. A module goes into the
- * image when a region first needs it. */
+ * image when a region first needs it. The table is as of the last scan (loader/scan.h), and may be
+ * read in hooks and signal handlers. */
 #ifndef TF_PROCESS_MODULE_H
 #define TF_PROCESS_MODULE_H
 
@@ -16,12 +17,6 @@ struct tf_loaded {
     const char *name; /* as the dynamic linker has it, or null if it was not asked */
     char path[];
 };
-
-/* Catches up with dlopen and dlclose, and gives regions that lack a module theirs. Cheap if nothing
- * has changed. It calls libc and the dynamic linker: not for hooks or signal handlers. */
-TF_EXPORT void tf_modules_scan(void);
-
-/* The rest is as of the last scan, and safe anywhere. */
 
 struct tf_loaded *tf_modules_first(void);
 
@@ -42,13 +37,6 @@ TF_INLINE bool tf_is_wrapper(uintptr_t address)
 {
     return address >= TF_LOAD(tf_wrappers.low) && address < TF_LOAD(tf_wrappers.high);
 }
-
-/* The entry of a module that is loaded now, even if no scan has seen it; or null. */
-struct dl_phdr_info;
-struct tf_loaded *tf_modules_notice(const struct dl_phdr_info *info);
-
-/* The module is gone, and its addresses mean nothing any more. */
-void tf_module_retire(struct tf_loaded *loaded);
 
 /* Whether it has reported calls. One that got -finstrument-functions by hand has no `hooks`. */
 bool tf_module_is_instrumented(const struct tf_loaded *loaded);

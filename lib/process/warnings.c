@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -12,6 +11,7 @@
 
 #include "base/mask.h"
 #include "buffer/tables.h"
+#include "process/launcher.h"
 
 #define LINE_SIZE 4608
 #define PREFIX "tracefit: "
@@ -22,7 +22,7 @@ static struct {
     struct stat status;
 } first_stderr;
 
-void tf_notes_init(void)
+void tf_warnings_init(void)
 {
     first_stderr.open = fstat(STDERR_FILENO, &first_stderr.status) == 0;
     first_stderr.noted = true;
@@ -69,18 +69,6 @@ void tf_say(const char *format, ...)
     tf_say_text(text);
 }
 
-unsigned tf_launcher_rank(void)
-{
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                        "SLURM_PROCID"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *value = getenv(names[i]);
-        if (value)
-            return (unsigned)strtoul(value, NULL, 10);
-    }
-    return 0;
-}
-
 /* False if the text is there already. */
 static bool keep(struct tf_header *header, const char *text)
 {
@@ -98,7 +86,7 @@ static bool keep(struct tf_header *header, const char *text)
     return true;
 }
 
-void tf_note(const char *text)
+void tf_warn_in_summary(const char *text)
 {
     struct tf_header *header = tf_image();
     if (header)

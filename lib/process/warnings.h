@@ -7,7 +7,7 @@
 #include "arch/compiler.h"
 
 /* Notes which file standard error is. Nothing is printed into one that the program puts there. */
-void tf_notes_init(void);
+void tf_warnings_init(void);
 bool tf_stderr_is_for_messages(void);
 
 /* Prints one line to standard error. Signal-safe. */
@@ -20,12 +20,6 @@ TF_EXPORT __attribute__((format(printf, 1, 2))) void tf_say(const char *format, 
 TF_EXPORT __attribute__((format(printf, 1, 2))) void tf_warn(const char *format, ...);
 
 /* Keeps it without printing it. Signal-safe. */
-void tf_note(const char *text);
-
-/* False if the program has put a file of its own in the place of standard error. */
-bool tf_stderr_is_for_messages(void);
-
-/* The rank that the launcher gave this process, known before MPI_Init; 0 without a launcher. */
-unsigned tf_launcher_rank(void);
+void tf_warn_in_summary(const char *text);
 
 #endif

@@ -185,7 +185,7 @@ void tf_count_untimed(uint64_t key)
     if (tf_thread_is_nested() && !(tf_self->flags.own & TF_OWN_OFF))
         count_untimed(NULL, key, TF_LIMIT_NESTED);
     else
-        tf_children_note_call();
+        tf_children_count_call();
 }
 
 /* A call that gets no frame is counted, as are all beneath it. */

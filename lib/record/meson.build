@@ -3,3 +3,4 @@ hook_src += files('core/path.c', 'core/region.c', 'core/thread.c', 'core/threads
   'selective/burst.c', 'selective/detail.c', 'selective/rules.c',
   'call.c', 'enter_fast.c', 'fast.c', 'polls.c')
 core_src += files('lifetime.c', 'setup.c')
+runtime_src += files('forks.c')

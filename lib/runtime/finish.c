@@ -7,12 +7,13 @@
 
 #include "base/binomial.h"
 #include "base/descriptors.h"
-#include "base/mask.h"
 #include "flush/flush.h"
 #include "loader/flush_library.h"
+#include "loader/scan.h"
 #include "output/directory.h"
+#include "process/calibrate.h"
 #include "process/children.h"
-#include "process/module.h"
+#include "process/self.h"
 #include "process/warnings.h"
 #include "record/call.h"
 #include "record/core/region.h"
@@ -20,21 +21,14 @@
 #include "record/lifetime.h"
 #include "record/polls.h"
 #include "record/selective/detail.h"
-#include "runtime/calibrate.h"
+#include "runtime/coverage.h"
 #include "runtime/crash/dump.h"
+#include "runtime/crash/exit_race.h"
+#include "runtime/crash/flush_guard.h"
 #include "runtime/crash/signals.h"
-#include "runtime/flush_guard.h"
-#include "runtime/silence.h"
-#include "runtime/start.h"
 #include "runtime/subsystems.h"
 
-#define TIMEOUT_NS 5000000000U
-
-/* Not for ever: the thread that waits may hold a lock that the flush needs. */
-#define GIVE_WAY_NS UINT64_C(60000000000)
-
-static bool finishing;
-static long exiting_tid;
+#define TIMEOUT_NS (5 * TF_SECOND)
 
 /* Writes what threads have put off, and returns a time after all their events. */
 static uint64_t settle_threads(const struct tf_header *header, bool all_stopped)
@@ -103,10 +97,10 @@ static bool stop_and_flush(void *transport)
     struct tf_header *header = tf_buffer.header;
     stop_recording(header);
     if (!transport && !tf_recorded_anything()) {
-        tf_explain_silence();
+        tf_coverage_explain_empty();
         return true;
     }
-    __typeof__(tf_flush) *flush = make_directory(transport) ? TF_PLUGIN(tf_flush) : NULL;
+    __typeof__(tf_flush) *flush = make_directory(transport) ? TF_FLUSH_FUNCTION(tf_flush) : NULL;
     if ((transport && !all_ready(transport, flush)) || !flush)
         return false;
     struct tf_flush_request request = {.image = header,
@@ -121,35 +115,12 @@ static bool stop_and_flush(void *transport)
 
 void tf_finish(struct tf_transport *transport)
 {
-    if (!tf_is_traced_process() || __atomic_exchange_n(&finishing, true, __ATOMIC_ACQ_REL))
+    if (!tf_is_traced_process() || !tf_claim_flush())
         return;
     int saved = errno;
-    tf_dump_give_way();
+    tf_wait_for_dumping_thread();
     tf_dump_after_flush(tf_flush_guard_call(stop_and_flush, transport));
     errno = saved;
-}
-
-void tf_finish_give_way(void)
-{
-    long tid = TF_ACQUIRE(exiting_tid);
-    if (!tid || tid == TF_SYSCALL(SYS_gettid) || !tf_is_traced_process())
-        return;
-    for (uint64_t deadline = tf_monotonic_ns() + GIVE_WAY_NS; tf_monotonic_ns() < deadline;)
-        tf_sleep_ns(GIVE_WAY_NS);
-}
-
-void tf_finish_abruptly(const char *cause)
-{
-    if (!tf_is_traced_process())
-        return;
-    tf_finish_give_way();
-    /* The process would be gone by the time that another signal came. */
-    tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
-    if (!TF_LOAD(finishing) && !tf_recorded_anything())
-        tf_explain_silence();
-    else if (!TF_LOAD(finishing) && tf_unsampled_children())
-        tf_say_text(tf_unsampled_children());
-    tf_dump_die(cause, 0);
 }
 
 void tf_finish_at_exit(int status, void *unused)
@@ -157,20 +128,20 @@ void tf_finish_at_exit(int status, void *unused)
     (void)status, (void)unused;
     if (!tf_is_traced_process())
         return;
-    tf_finish_give_way();
-    tf_dump_give_way();
-    long nobody = 0;
-    if (TF_SWAP_IF(exiting_tid, nobody, TF_SYSCALL(SYS_gettid))) {
+    tf_wait_for_exiting_thread();
+    tf_wait_for_dumping_thread();
+    if (tf_claim_exit()) {
         /* A second exit, by another thread or a signal handler, must come here too. */
         on_exit(tf_finish_at_exit, NULL);
         /* What exit does next. The program's output must not depend on our getting done. */
         fcloseall();
         tf_signals_ignore_timers();
     }
-    if (tf_buffer.header->ranks || __atomic_exchange_n(&finishing, true, __ATOMIC_ACQ_REL))
-        tf_dump_die(TF_LOAD(finishing) ? "called exit before the trace was written"
-                                       : "ended without MPI_Finalize",
-                    0);
+    if (tf_buffer.header->ranks || !tf_claim_flush())
+        tf_dump_final(tf_flush_is_claimed() ? "called exit before the trace was written"
+                                            : "ended without MPI_Finalize",
+                      0);
     else
-        tf_dump_after_flush(tf_flush_guard_call_at_exit(stop_and_flush, NULL));
+        tf_dump_after_flush(
+            tf_flush_guard_call_at_exit(stop_and_flush, NULL, tf_signal_is_ours(SIGBUS)));
 }

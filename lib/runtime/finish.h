@@ -12,12 +12,4 @@ TF_EXPORT void tf_finish(struct tf_transport *transport);
 /* For on_exit. */
 void tf_finish_at_exit(int status, void *unused);
 
-/* For a process that ends now and cannot flush: see tf_dump_die. Signal-safe. It returns with all
- * signals blocked. */
-void tf_finish_abruptly(const char *cause);
-
-/* Waits while another thread is in exit. Without the flush the process would be gone by now, so
- * what this thread runs into must not change how it ends. Signal-safe. */
-void tf_finish_give_way(void);
-
 #endif

@@ -4,12 +4,11 @@
 #include <string.h>
 
 #include "buffer/tables.h"
+#include "loader/scan.h"
 #include "output/directory.h"
-#include "process/module.h"
 #include "process/warnings.h"
-#include "runtime/crash/dump.h"
 
-void tf_job_lead(struct tf_job *job)
+void tf_job_lead(struct tf_job_identity *job)
 {
     int error = tf_output_claim();
     if (error)
@@ -18,7 +17,7 @@ void tf_job_lead(struct tf_job *job)
     snprintf(job->output, sizeof job->output, "%s", tf_output_path());
 }
 
-void tf_job_join(const struct tf_job *job, uint32_t rank, uint32_t ranks)
+void tf_job_join(const struct tf_job_identity *job, uint32_t rank, uint32_t ranks)
 {
     struct tf_header *header = tf_image();
     header->job = job->id;
@@ -26,11 +25,6 @@ void tf_job_join(const struct tf_job *job, uint32_t rank, uint32_t ranks)
     header->ranks = ranks;
     tf_output_share(job->output);
     tf_modules_scan();
-}
-
-void tf_job_leave(const char *cause)
-{
-    tf_dump_die(cause, 0);
 }
 
 static bool refused;

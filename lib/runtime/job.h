@@ -5,20 +5,16 @@
 #include "arch/compiler.h"
 #include "settings/settings.h"
 
-struct tf_job {
+struct tf_job_identity {
     uint64_t id;
     char output[TF_PATH_SIZE];
 };
 
 /* On the first rank that records: claims the output directory, and fills in `job` for all ranks. */
-TF_EXPORT void tf_job_lead(struct tf_job *job);
+TF_EXPORT void tf_job_lead(struct tf_job_identity *job);
 
 /* On every rank. The trace is then written by tf_finish with a transport, not at exit. */
-TF_EXPORT void tf_job_join(const struct tf_job *job, uint32_t rank, uint32_t ranks);
-
-/* In place of that tf_finish, if some rank cannot take part: leaves an image for recovery. `cause`
- * goes on from "rank 3". */
-TF_EXPORT void tf_job_leave(const char *cause);
+TF_EXPORT void tf_job_join(const struct tf_job_identity *job, uint32_t rank, uint32_t ranks);
 
 /* In place of all that: warns that the process will be in no job, and why. */
 TF_EXPORT void tf_job_refuse(const char *warning);

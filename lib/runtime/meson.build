@@ -1,6 +1,6 @@
-runtime_src += files('calibrate.c', 'finish.c', 'flush_guard.c', 'forks.c', 'job.c', 'layer.c',
-  'modules.c', 'persist.c', 'raw_exit.c', 'silence.c', 'start.c', 'subsystems.c', 'unseen.c',
-  'crash/dump.c', 'crash/fallback.c', 'crash/saver.c', 'crash/signal_frame.c', 'crash/signals.c')
+runtime_src += files('abrupt_exit.c', 'coverage.c', 'finish.c', 'job.c', 'modules.c', 'mpi_loader.c',
+  'raw_exit.c', 'start.c', 'subsystems.c', 'crash/dump.c', 'crash/exit_race.c', 'crash/fallback.c',
+  'crash/flush_guard.c', 'crash/signal_frame.c', 'crash/signals.c')
 if host_machine.cpu_family() != 'x86_64'
   runtime_deps += m_dep
 endif
@@ -10,5 +10,5 @@ endif
 if have_openmp
   runtime_src += files('ompt.c')
 endif
-anchor_src = files('anchor.c')
+module_stub_src = files('module_stub.c')
 export_map = meson.current_source_dir() / 'libtracefit.map'

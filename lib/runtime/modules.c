@@ -1,19 +1,19 @@
-/* Takes in instrumented modules as they announce themselves. */
+#include "runtime/modules.h"
+
 #include <errno.h>
 #include <inttypes.h>
 
 #include "loader/exclusions.h"
+#include "loader/scan.h"
 #include "monitor/control/control.h"
 #include "monitor/control/unpatch.h"
 #include "monitor/throttle/throttle.h"
 #include "patch/muted.h"
 #include "patch/xray/sleds.h"
 #include "process/excluded.h"
-#include "process/module.h"
 #include "process/warnings.h"
 #include "record/call.h"
 #include "record/core/region.h"
-#include "runtime/anchor.h"
 #include "runtime/start.h"
 
 #if TF_XRAY

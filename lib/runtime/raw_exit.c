@@ -14,9 +14,9 @@
 #include "base/segment.h"
 #include "base/system.h"
 #include "monitor/monitor.h"
+#include "process/self.h"
 #include "process/warnings.h"
-#include "runtime/crash/dump.h"
-#include "runtime/finish.h"
+#include "runtime/abrupt_exit.h"
 
 #define PERIOD_NS 200000000U
 #define CAUSE "ended by a raw exit"

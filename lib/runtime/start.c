@@ -14,35 +14,31 @@
 #include "buffer/memory.h"
 #include "hooks/gcc/entry.h"
 #include "loader/exclusions.h"
+#include "loader/scan.h"
 #include "monitor/control/control.h"
 #include "output/directory.h"
-#include "output/launcher.h"
-#include "process/module.h"
+#include "output/persist.h"
+#include "process/calibrate.h"
+#include "process/launcher.h"
 #include "process/warnings.h"
 #include "record/core/thread.h"
+#include "record/forks.h"
 #include "record/setup.h"
 #include "reduce/reduce.h"
-#include "runtime/calibrate.h"
+#include "runtime/abrupt_exit.h"
+#include "runtime/coverage.h"
 #include "runtime/crash/fallback.h"
 #include "runtime/crash/signals.h"
 #include "runtime/finish.h"
-#include "runtime/forks.h"
-#include "runtime/layer.h"
-#include "runtime/persist.h"
-#include "runtime/silence.h"
+#include "runtime/mpi_loader.h"
 #include "runtime/subsystems.h"
 #include "settings/load.h"
 
 #define ERROR_SIZE 1024
 #define EXIT_BAD_SETTING 2
 
-static struct tf_settings settings;
+static struct tf_settings *const settings = &tf_loaded_settings;
 static bool constructed, program_runs, opened_later, comes_before_libc;
-
-const struct tf_settings *tf_settings(void)
-{
-    return &settings;
-}
 
 static void warn(const char *text)
 {
@@ -70,23 +66,23 @@ static void describe_process(struct tf_header *header, const char *place)
     if (getrandom(&header->job, sizeof header->job, GRND_NONBLOCK) < 0)
         header->job = header->clock.start_realtime_ns ^ (uint64_t)getpid() << 40;
     header->pid = (uint32_t)getpid();
-    header->own_resolution = settings.own_resolution;
+    header->own_resolution = settings->own_resolution;
     header->host = tf_table_text(host, TF_NEED_VITAL);
     header->program = tf_table_text(program_invocation_short_name, TF_NEED_VITAL);
     header->command = store_command_line();
     header->output = tf_table_text(tf_output_path(), TF_NEED_VITAL);
-    header->policy = tf_table_text(settings.policy_text, TF_NEED_VITAL);
+    header->policy = tf_table_text(settings->policy_text, TF_NEED_VITAL);
     header->place = tf_table_text(place, TF_NEED_VITAL);
 }
 
 static struct tf_buffer_plan plan_buffer(void)
 {
-    double tables = settings.table_share * (double)settings.buffer_size;
+    double tables = settings->table_share * (double)settings->buffer_size;
     struct tf_buffer_plan plan = {
-        .budget = settings.buffer_size,
-        .bin_size = (uint32_t)settings.bin_size,
+        .budget = settings->buffer_size,
+        .bin_size = (uint32_t)settings->bin_size,
         .tables_size = tables < UINT32_MAX ? (uint32_t)tables : UINT32_MAX,
-        .axes = tf_reduce_axes(&settings.policy),
+        .axes = tf_reduce_axes(&settings->policy),
     };
     tf_buffer_complete_plan(&plan);
     return plan;
@@ -95,15 +91,15 @@ static struct tf_buffer_plan plan_buffer(void)
 static struct tf_header *map_buffer(uint64_t size, char *place, size_t place_size,
                                     char error[ERROR_SIZE])
 {
-    bool persists = settings.persist[0];
-    int file = persists ? tf_persist_create(settings.persist) : -1;
+    bool persists = settings->persist[0];
+    int file = persists ? tf_persist_create(settings->persist) : -1;
     struct tf_write_signals blocked = tf_block_write_signals();
     void *memory = persists && file < 0 ? NULL : tf_memory_map(size, file, place, place_size);
     tf_unblock_write_signals(blocked);
     if (!memory && persists)
         snprintf(error, ERROR_SIZE,
                  "TRACEFIT_PERSIST: cannot keep a buffer of %llu bytes in '%.200s': %s",
-                 (unsigned long long)size, settings.persist, strerror(errno));
+                 (unsigned long long)size, settings->persist, strerror(errno));
     else if (!memory)
         snprintf(error, ERROR_SIZE, "TRACEFIT_BUFFER_SIZE: cannot get %llu bytes: %s",
                  (unsigned long long)size, strerror(errno));
@@ -117,18 +113,18 @@ static struct tf_header *map_buffer(uint64_t size, char *place, size_t place_siz
 static bool set_up_buffer(char error[ERROR_SIZE])
 {
     struct tf_clock clock = {0};
-    tf_calibrate_begin(&clock, settings.clock == TF_CLOCK_CHOICE_AUTO);
+    tf_calibrate_begin(&clock, settings->clock == TF_CLOCK_CHOICE_AUTO);
     struct tf_buffer_plan plan = plan_buffer();
     char place[64];
     struct tf_header *header = map_buffer(plan.budget, place, sizeof place, error);
     if (!header)
         return false;
     /* A run that starts with recording off may well never use it. */
-    if (settings.level != TF_DETAIL_OFF || settings.config[0])
+    if (settings->level != TF_DETAIL_OFF || settings->config[0])
         tf_memory_touch(header, plan.budget);
     tf_calibrate(&clock);
     header->clock = clock;
-    tf_record_setup(header, &plan, &settings.policy, settings.level);
+    tf_record_setup(header, &plan, &settings->policy, settings->level);
     describe_process(header, place);
     return true;
 }
@@ -140,10 +136,10 @@ static void finish_at_quick_exit(void)
 
 static bool start(char error[ERROR_SIZE])
 {
-    if (!tf_settings_load(&settings, NULL, error, ERROR_SIZE) ||
-        !tf_exclusions_load(settings.filter, error, ERROR_SIZE) ||
-        !tf_control_load(&settings, error, ERROR_SIZE) ||
-        !tf_output_prepare(settings.output, program_invocation_short_name, error, ERROR_SIZE) ||
+    if (!tf_settings_load(settings, NULL, error, ERROR_SIZE) ||
+        !tf_exclusions_load(settings->filter, error, ERROR_SIZE) ||
+        !tf_control_load(settings, error, ERROR_SIZE) ||
+        !tf_output_prepare(settings->output, program_invocation_short_name, error, ERROR_SIZE) ||
         !set_up_buffer(error))
         return false;
     /* Again, now that warnings can be kept for the summary. */
@@ -152,11 +148,11 @@ static bool start(char error[ERROR_SIZE])
 
     tf_fallback_prepare();
     tf_modules_scan();
-    tf_silence_init();
+    tf_coverage_init();
     tf_forks_start();
     tf_signals_start(comes_before_libc);
-    tf_subsystems_start(&settings);
-    if (!tf_monitor_start(settings.config[0] != '\0'))
+    tf_subsystems_start(settings);
+    if (!tf_monitor_start(settings->config[0] != '\0'))
         tf_warn("no thread could be started: throttling, metrics and live control are off");
     return true;
 }
@@ -170,7 +166,7 @@ bool tf_start(void)
     if (__atomic_exchange_n(&tried, true, __ATOMIC_ACQ_REL))
         return tf_image();
     int saved = errno;
-    tf_notes_init();
+    tf_warnings_init();
     char error[ERROR_SIZE];
     bool started = start(error);
     if (!started) {
@@ -213,7 +209,7 @@ __attribute__((constructor)) static void load(void)
     if (!inherited)
         tf_start();
     if (!opened_later)
-        tf_layer_load();
+        tf_mpi_wrappers_load();
 }
 
 /* The library is never unloaded, so this is part of exit. What is registered now runs next. */

@@ -8,10 +8,10 @@
 #include "monitor/control/control.h"
 #include "monitor/series/series.h"
 #include "monitor/throttle/throttle.h"
-#include "runtime/calibrate.h"
-#include "runtime/layer.h"
+#include "process/calibrate.h"
+#include "runtime/coverage.h"
+#include "runtime/mpi_loader.h"
 #include "runtime/raw_exit.h"
-#include "runtime/unseen.h"
 
 /* So that the image of a killed process has a calibration that is nearly as good as a final one. */
 static uint64_t recalibrate(void)
@@ -31,8 +31,8 @@ static const struct tf_subsystem subsystems[] = {
     {.finish = tf_openmp_settle},
 #endif
     {tf_metrics_start, tf_metrics_task, tf_metrics_finish},
-    {.finish = tf_layer_check},
-    {.finish = tf_warn_of_unseen},
+    {.finish = tf_mpi_wrappers_check},
+    {.finish = tf_coverage_warn},
     {tf_throttle_start, tf_throttle_task, tf_throttle_finish},
     {tf_control_start, tf_control_task, tf_control_finish},
     {.start = tf_series_start, .task = tf_series_tick, .finish = tf_series_finish},

@@ -2,7 +2,7 @@
  * no anchor, and can be loaded by a program that has no XRay. */
 #include <stdint.h>
 
-#include "runtime/anchor.h"
+#include "runtime/modules.h"
 
 #define MAX_LIBRARIES 4096
 

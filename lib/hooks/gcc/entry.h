@@ -11,7 +11,7 @@ struct tracefit_hooks;
 typedef void tf_function_hook(void *function, void *call_site);
 typedef void tf_module_hook(void *function, void *call_site, const struct tracefit_hooks *hooks);
 
-/* In each module, so the layout never changes: see runtime/anchor.c. */
+/* In each module, so the layout never changes: see runtime/module_stub.c. */
 struct tracefit_hooks {
     tf_module_hook *enter, *exit; /* what the module calls */
     /* What the hooks' names mean in it, or null if it was linked without --wrap. */

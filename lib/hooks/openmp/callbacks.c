@@ -5,7 +5,7 @@
 #include "hooks/openmp/constructs.h"
 #include "hooks/openmp/teams.h"
 #include "interpose/dlclose.h"
-#include "process/module.h"
+#include "loader/scan.h"
 #include "process/warnings.h"
 #include "record/call.h"
 #include "record/core/region.h"

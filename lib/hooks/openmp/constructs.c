@@ -1,7 +1,7 @@
 #include "hooks/openmp/constructs.h"
 
-#include "process/memo.h"
-#include "process/module.h"
+#include "loader/scan.h"
+#include "process/address_cache.h"
 #include "record/core/region.h"
 
 #define SET_COUNT 2048U
@@ -13,7 +13,7 @@
      .activity = TF_ACTIVITY_##activity_},
 static const struct tf_region_spec specs[] = {TF_CONSTRUCTS(SPEC)};
 
-static struct tf_memo_set known[SET_COUNT];
+static struct tf_address_cache_set known[SET_COUNT];
 
 __attribute__((noinline)) static struct tf_region *define(enum tf_construct construct,
                                                           uintptr_t site, uint64_t key)
@@ -27,13 +27,13 @@ __attribute__((noinline)) static struct tf_region *define(enum tf_construct cons
         return NULL;
     struct tf_region *region = tf_region_define(state, &spec);
     tf_hook_end(state);
-    tf_memo_add(known, SET_COUNT, key, (uintptr_t)region);
+    tf_address_cache_add(known, SET_COUNT, key, (uintptr_t)region);
     return region;
 }
 
 struct tf_region *tf_construct_region(enum tf_construct construct, uintptr_t site)
 {
-    uint64_t key = tf_memo_key(site, construct + 1U);
-    uint64_t found = tf_memo_find(known, SET_COUNT, key);
+    uint64_t key = tf_address_cache_key(site, construct + 1U);
+    uint64_t found = tf_address_cache_find(known, SET_COUNT, key);
     return TF_LIKELY(found) ? (struct tf_region *)found : define(construct, site, key);
 }

@@ -6,13 +6,14 @@
 #include <link.h>
 #include <string.h>
 
-#include "process/memo.h"
+#include "loader/scan.h"
+#include "process/address_cache.h"
 
 #define SET_COUNT 64U
 #define NO_TABLE 1U
 
 /* By a tf_loaded that is known to be still there, its table. */
-static struct tf_memo_set tables[SET_COUNT];
+static struct tf_address_cache_set tables[SET_COUNT];
 
 /* The latest mapping that turned out to be no module. Two threads may mix theirs up: then some
  * addresses go without a name. */
@@ -131,7 +132,8 @@ struct tf_code tf_code_at(uintptr_t address)
 {
     struct tf_code code = {tf_loaded_at(address), 0};
     if (code.loaded)
-        code.table = tf_memo_find(tables, SET_COUNT, tf_memo_key((uintptr_t)code.loaded, 0));
+        code.table = tf_address_cache_find(tables, SET_COUNT,
+                                           tf_address_cache_key((uintptr_t)code.loaded, 0));
     if (!code.table) {
         struct dl_phdr_info info;
         /* The program stays, though it may have moved its code to huge pages of no file. */
@@ -139,8 +141,8 @@ struct tf_code tf_code_at(uintptr_t address)
             !read_headers(code.loaded->module.low, &info, &code.table))
             code = ask_kernel(address);
         if (code.loaded)
-            tf_memo_add(tables, SET_COUNT, tf_memo_key((uintptr_t)code.loaded, 0),
-                        code.table ? code.table : NO_TABLE);
+            tf_address_cache_add(tables, SET_COUNT, tf_address_cache_key((uintptr_t)code.loaded, 0),
+                                 code.table ? code.table : NO_TABLE);
     }
     if (code.table == NO_TABLE)
         code.table = 0;

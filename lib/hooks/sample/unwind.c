@@ -7,7 +7,7 @@
 
 #include "base/imports.h"
 #include "hooks/sample/code.h"
-#include "process/memo.h"
+#include "process/address_cache.h"
 #include "record/core/region.h"
 
 #define LIBRARY "libunwind-x86_64.so.8"
@@ -66,7 +66,7 @@ static struct {
 
 static unw_addr_space_t space;
 static uintptr_t vdso;
-static struct tf_memo_set rules[SET_COUNT];
+static struct tf_address_cache_set rules[SET_COUNT];
 
 /* After UNW_ENOINFO libunwind would guess, so every failure is another error. */
 static int find_proc_info(unw_addr_space_t unused, unw_word_t ip, unw_proc_info_t *info,
@@ -233,11 +233,11 @@ void tf_unwind_stack(struct tf_thread_state *state, const ucontext_t *context,
     struct tf_pages pages = {0};
     stack->depth = 0;
     for (unsigned frames = 0; frames < TF_MAX_SAMPLED_DEPTH - 2; frames++) {
-        uint64_t key = tf_memo_key(registers.ip, 1);
-        union rule rule = {.word = tf_memo_find(rules, SET_COUNT, key)};
+        uint64_t key = tf_address_cache_key(registers.ip, 1);
+        union rule rule = {.word = tf_address_cache_find(rules, SET_COUNT, key)};
         if (TF_UNLIKELY(!rule.word)) {
             rule = learn(state, &pages, registers.ip);
-            tf_memo_add(rules, SET_COUNT, key, rule.word);
+            tf_address_cache_add(rules, SET_COUNT, key, rule.word);
         }
         /* Our wrappers are no part of the program's call paths. */
         if (!rule.ours || !stack->depth)

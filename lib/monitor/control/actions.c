@@ -79,7 +79,7 @@ static void report(const char *label, const char *what, int error, bool print)
     }
     if (print)
         tf_say_text(line);
-    tf_note(line);
+    tf_warn_in_summary(line);
 }
 
 /* The tool has printed the details, if it ran. */

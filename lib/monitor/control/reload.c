@@ -154,7 +154,7 @@ void tf_reload_if_asked(void)
         char line[ERROR_SIZE + 64];
         snprintf(line, sizeof line, "the old settings stay in force: %s", reason);
         tf_say_text(line);
-        tf_note(line);
+        tf_warn_in_summary(line);
     } else if (!first->quiet && tf_image()->rank == 0) {
         tf_say("reloaded %s", path);
     }

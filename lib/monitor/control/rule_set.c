@@ -9,6 +9,7 @@
 #include "monitor/control/actions.h"
 #include "monitor/control/unpatch.h"
 #include "monitor/throttle/throttle.h"
+#include "process/launcher.h"
 #include "process/warnings.h"
 #include "record/core/threads.h"
 #include "record/selective/rules.h"

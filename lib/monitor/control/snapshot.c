@@ -289,7 +289,7 @@ static void answer_request(void)
         return;
     memcpy(answered, name, sizeof answered);
     if (tf_snapshot_save(name) != 0)
-        tf_note("a rank could not write its part of a snapshot");
+        tf_warn_in_summary("a rank could not write its part of a snapshot");
 }
 
 void tf_snapshot_watch_job(void)

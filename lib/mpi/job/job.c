@@ -11,6 +11,7 @@
 #include "mpi/tables/requests.h"
 #include "process/warnings.h"
 #include "record/selective/detail.h"
+#include "runtime/crash/dump.h"
 #include "runtime/finish.h"
 #include "runtime/job.h"
 #include "runtime/start.h"
@@ -39,12 +40,12 @@ static int finish(MPI_Comm self, int key, void *value, void *context)
         tf_mpi_clocks_finish(&tf_image()->clock);
     }
     if (tf_mpi_is_broken()) {
-        tf_job_leave("cannot write its trace together with ranks that have failed");
+        tf_dump_final("cannot write its trace together with ranks that have failed", 0);
     } else if (all_record) {
         struct tf_mpi_transport transport = tf_mpi_transport(ours);
         tf_finish(&transport.base);
     } else {
-        tf_job_leave("cannot write its trace together with ranks that do not record");
+        tf_dump_final("cannot write its trace together with ranks that do not record", 0);
     }
     tf_mpi_free_kept();
     errno = saved;
@@ -140,7 +141,7 @@ static bool join(void)
         return false;
     all_record = least.first_silent == world.ranks;
 
-    static struct tf_job job;
+    static struct tf_job_identity job;
     if (least.leader == members.rank)
         tf_job_lead(&job);
     if (least.leader < members.ranks)

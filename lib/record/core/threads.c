@@ -22,7 +22,9 @@ void tf_threads_notify(void)
 static bool wait_for_hooks(uint64_t timeout_ns)
 {
     tf_threads_notify();
-    tf_fence_all_threads();
+    /* Without the fence, wait until every store that was under way has long arrived. */
+    if (!tf_fence_all_threads())
+        tf_sleep_until(tf_monotonic_ns() + TF_MILLISECOND);
     uint64_t deadline = tf_monotonic_ns() + timeout_ns;
     bool all_idle = true;
     FOR_EACH_THREAD (thread) {
@@ -92,10 +94,12 @@ void tf_threads_sweep(struct tf_thread_state *caller)
     FOR_EACH_THREAD (thread)
         if (may_hold_dead_bins(tf_state_of(thread)))
             set_remote(tf_state_of(thread), TF_REMOTE_SWEEP);
-    tf_fence_all_threads();
+    /* Without the fence a thread that looks idle may not be, and the lock forbids waiting. Each
+     * then keeps its dead bins until it next writes. */
+    bool fenced = tf_fence_all_threads();
     FOR_EACH_THREAD (thread) {
         struct tf_thread_state *state = tf_state_of(thread);
-        if ((TF_LOAD(state->flags.remote) & TF_REMOTE_SWEEP) && !TF_ACQUIRE(state->busy))
+        if (fenced && (TF_LOAD(state->flags.remote) & TF_REMOTE_SWEEP) && !TF_ACQUIRE(state->busy))
             tf_writer_sweep(&state->writer);
     }
     tf_threads_end_sweep();

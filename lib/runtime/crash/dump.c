@@ -1,60 +1,42 @@
 #include "runtime/crash/dump.h"
 
 #include <errno.h>
-#include <string.h>
+#include <sched.h>
+#include <sys/wait.h>
 
+#include "arch/stack.h"
 #include "base/mask.h"
 #include "base/strbuf.h"
 #include "buffer/tables.h"
 #include "monitor/monitor.h"
 #include "output/directory.h"
+#include "output/persist.h"
+#include "process/calibrate.h"
 #include "process/children.h"
+#include "process/self.h"
 #include "process/warnings.h"
 #include "record/core/threads.h"
 #include "record/lifetime.h"
-#include "runtime/calibrate.h"
+#include "runtime/crash/exit_race.h"
 #include "runtime/crash/fallback.h"
-#include "runtime/crash/saver.h"
-#include "runtime/persist.h"
-#include "runtime/silence.h"
-
-#define MILLISECOND UINT64_C(1000000)
 
 /* For threads that are in a hook. The image can be read at any instant, so this may be short. */
-#define TIMEOUT_NS (30 * MILLISECOND)
+#define TIMEOUT_NS (30 * TF_MILLISECOND)
 
 /* Open MPI kills all ranks up to a second after SIGTERM, but at once when one has ended. */
-#define LINGER_NS (900 * MILLISECOND)
+#define LINGER_NS (900 * TF_MILLISECOND)
 
-/* What a thread that has saved the image gets to end the process, before another may. */
-#define HEAD_START_NS (3000 * MILLISECOND)
+#define STACK_SIZE 65536U
 
-/* Thread ids. Whoever is `saver` has all signals blocked, and owns the rest and runtime/refuge. */
-static uint32_t saver, ender;
-static uint64_t ender_is_late; /* from this time on; 0 while it saves */
-static bool settled;           /* the trace or the last image is written */
+/* Its holder has all signals blocked, and owns what follows and the state of fallback.c. */
+static uint32_t lock_holder;
+static bool settled; /* the trace or the final dump is written */
 static uint64_t saved_at, saving_took;
+static _Alignas(64) char stacks[2][STACK_SIZE];
 
 static uint32_t own_tid(void)
 {
     return (uint32_t)TF_SYSCALL(SYS_gettid);
-}
-
-bool tf_is_traced_process(void)
-{
-    const struct tf_header *header = tf_image();
-    return header && header->pid == (uint32_t)TF_SYSCALL(SYS_getpid);
-}
-
-bool tf_recorded_anything(void)
-{
-    const struct tf_header *header = tf_buffer.header;
-    if (tf_unsampled_children() && tf_only_briefly_sampled())
-        return false;
-    TF_FOR_EACH (struct tf_region, region, header->regions)
-        if (region->class_ != TF_CLASS_METRIC || (header->hooks >> TF_HOOK_USER & 1))
-            return true;
-    return header->ranks;
 }
 
 struct turn {
@@ -65,16 +47,53 @@ struct turn {
 static struct turn take_turn(void)
 {
     struct turn turn = {tf_mask(SIG_BLOCK, TF_ALL_SIGNALS), errno};
-    for (uint32_t nobody = 0; !TF_SWAP_IF(saver, nobody, own_tid()); nobody = 0)
-        tf_sleep_ns(MILLISECOND);
+    for (uint32_t nobody = 0; !TF_SWAP_IF(lock_holder, nobody, own_tid()); nobody = 0)
+        tf_sleep_ns(TF_MILLISECOND);
     return turn;
 }
 
 static void end_turn(struct turn turn)
 {
-    TF_RELEASE(saver, 0);
+    TF_RELEASE(lock_holder, 0);
     errno = turn.error_number;
     tf_mask(SIG_SETMASK, turn.mask);
+}
+
+struct task {
+    void (*work)(void *);
+    void *argument;
+    bool done;
+};
+
+/* A handler of the program's may have left little room on the stack. */
+static void call_on_own_stack(void (*work)(void *), void *argument)
+{
+    tf_call_on_stack(argument, work, stacks[0] + STACK_SIZE);
+}
+
+static int work_alone(void *context)
+{
+    struct task *task = context;
+    /* Valgrind makes it a child of fork, which has no buffer. */
+    if (!tf_image())
+        return 0;
+    TF_SYSCALL(SYS_setpgid, 0, 0);
+    task->work(task->argument);
+    task->done = true;
+    return 0;
+}
+
+static void call_detached(void (*work)(void *), void *argument)
+{
+    struct task task = {work, argument, false};
+    /* As posix_spawn starts its child, but with no signal at its end. */
+    int child = tf_buffer.header->ranks > 1
+                    ? clone(work_alone, stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK, &task)
+                    : -1;
+    if (child > 0)
+        TF_SYSCALL(SYS_wait4, child, 0, __WCLONE, 0);
+    if (!task.done)
+        work(argument);
 }
 
 struct cause {
@@ -142,16 +161,7 @@ static void save_for_good(const char *cause, int signal)
     header->end_time = ending.time;
     header->signal = ending.signal;
     TF_RELEASE(header->state, ending.state);
-    tf_saver_call_detached(save_and_announce, &(struct cause){cause, signal});
-}
-
-void tf_dump_give_way(void)
-{
-    uint32_t tid = TF_ACQUIRE(ender);
-    if (!tid || tid == own_tid() || !tf_is_traced_process())
-        return;
-    while (!TF_ACQUIRE(ender_is_late) || tf_monotonic_ns() < TF_ACQUIRE(ender_is_late))
-        tf_sleep_ns(10 * MILLISECOND);
+    call_detached(save_and_announce, &(struct cause){cause, signal});
 }
 
 static void stop_recording(int signal)
@@ -178,32 +188,26 @@ static void stop_and_save(void *context)
     uint64_t leave_at = tf_monotonic_ns() + LINGER_NS;
     stop_recording(how->signal);
     save_for_good(how->text, how->signal);
-    for (uint64_t now; tf_buffer.header->ranks > 1 && (now = tf_monotonic_ns()) < leave_at;)
-        tf_sleep_ns(leave_at - now);
+    if (tf_buffer.header->ranks > 1)
+        tf_sleep_until(leave_at);
 }
 
-void tf_dump_die(const char *cause, int signal)
+void tf_dump_final(const char *cause, int signal)
 {
     if (!tf_is_traced_process())
         return;
     struct turn turn = take_turn();
-    uint32_t nobody = 0;
-    if (!TF_SWAP_IF(ender, nobody, own_tid())) {
-        TF_RELEASE(saver, 0);
-        tf_dump_give_way();
+    if (!tf_claim_final_dump()) {
+        TF_RELEASE(lock_holder, 0);
+        tf_wait_for_dumping_thread();
         tf_mask(SIG_SETMASK, turn.mask);
         return;
     }
     if (!settled)
-        tf_saver_call(stop_and_save, &(struct cause){cause, signal});
+        call_on_own_stack(stop_and_save, &(struct cause){cause, signal});
     settled = true;
-    TF_RELEASE(ender_is_late, tf_monotonic_ns() + HEAD_START_NS);
+    tf_final_dump_done();
     end_turn(turn);
-}
-
-void tf_die_with_image(void)
-{
-    tf_dump_die("called MPI_Abort", 0);
 }
 
 /* Saving takes a twentieth of the time at most. */
@@ -221,19 +225,19 @@ static void save_and_go_on(void *context)
     uint64_t start = tf_monotonic_ns();
     tf_threads_hold(TIMEOUT_NS);
     struct tf_ending ending = ending_now(how->signal);
-    tf_saver_call_detached(save_for_now, &ending);
+    call_detached(save_for_now, &ending);
     tf_threads_release();
     TF_STORE(saved_at, tf_monotonic_ns());
     TF_STORE(saving_took, saved_at - start);
 }
 
-void tf_dump_in_case(int signal, uint64_t interval_ns)
+void tf_dump_provisional(int signal, uint64_t interval_ns)
 {
     if (!is_due(interval_ns) || !tf_is_traced_process())
         return;
     struct turn turn = take_turn();
     if (!settled && is_due(interval_ns))
-        tf_saver_call(save_and_go_on, &(struct cause){NULL, signal});
+        call_on_own_stack(save_and_go_on, &(struct cause){NULL, signal});
     end_turn(turn);
 }
 
@@ -243,7 +247,7 @@ void tf_dump_announce(const char *cause, int signal)
         return;
     struct turn turn = take_turn();
     if (!settled && tf_fallback_has_image())
-        tf_saver_call(announce, &(struct cause){cause, signal});
+        call_on_own_stack(announce, &(struct cause){cause, signal});
     end_turn(turn);
 }
 

@@ -1,7 +1,12 @@
-/* Leaves an image when the process is about to end without a trace, and says how to recover it.
- * It also settles which thread ends the process, when several try.
+/* The crash dump: saves the image when the process is about to end without a trace, and says how to
+ * recover it.
  *
- * All of it is signal-safe, keeps errno, and does nothing in a child process. */
+ * A launcher's SIGKILL follows its SIGTERM sooner than a busy node can write all its buffers, and
+ * SIGKILL ends every thread. So in a job of several ranks a helper process writes the dump. It
+ * shares our memory, since a fork would find the buffer wiped, and leaves the process group that
+ * the launcher kills. The caller waits for it; if the caller is killed, it goes on.
+ *
+ * All of it is async-signal-safe, keeps errno, and does nothing in a child process. */
 #ifndef TF_RUNTIME_CRASH_DUMP_H
 #define TF_RUNTIME_CRASH_DUMP_H
 
@@ -10,34 +15,22 @@
 
 #include "arch/compiler.h"
 
-/* Whether this is the process that records, and no child of fork or vfork. */
-bool tf_is_traced_process(void);
-
-/* Whether there is anything that a trace would show. */
-bool tf_recorded_anything(void);
-
-/* For MPI_Abort: ends recording, saves the image, lingers so that other ranks can save theirs, and
- * returns. The caller then ends the process. */
-TF_EXPORT void tf_die_with_image(void);
-
-/* The same with `cause`, which goes on from "the program" or "rank 3", or else with a signal. For a
- * signal, other threads stop at their next event. */
-void tf_dump_die(const char *cause, int signal);
+/* Ends recording, saves the image, lingers so that other ranks can save theirs, and returns. The
+ * caller then ends the process. `cause` completes a sentence that begins "the program" or "rank 3";
+ * if it is null, `signal` is the cause, and other threads stop at their next event. */
+TF_EXPORT void tf_dump_final(const char *cause, int signal);
 
 /* Saves the image while recording goes on, in case the process ends where we cannot see it. It is
  * skipped if the last was saved less than `interval_ns` ago. */
-void tf_dump_in_case(int signal, uint64_t interval_ns);
+void tf_dump_provisional(int signal, uint64_t interval_ns);
 
-/* Prints the recover command for that image, if there is one. */
+/* Prints the recover command for the provisional dump, if there is one. */
 void tf_dump_announce(const char *cause, int signal);
 
-/* Removes that image. */
+/* Removes the provisional dump. */
 void tf_dump_discard(void);
 
-/* The flush is over. Unless the trace is `written`, the image is saved for good. */
+/* The flush is over. Unless the trace is `written`, the final dump is saved in its place. */
 void tf_dump_after_flush(bool written);
-
-/* If another thread is ending the process, gives it the time to. */
-void tf_dump_give_way(void);
 
 #endif

@@ -12,6 +12,7 @@
 #include "base/strbuf.h"
 #include "buffer/tables.h"
 #include "output/directory.h"
+#include "process/launcher.h"
 #include "process/warnings.h"
 #include "settings/settings.h"
 

@@ -8,11 +8,12 @@
 #include "base/next.h"
 #include "buffer/tables.h"
 #include "process/module.h"
+#include "process/self.h"
+#include "record/forks.h"
 #include "runtime/crash/dump.h"
+#include "runtime/crash/exit_race.h"
+#include "runtime/crash/flush_guard.h"
 #include "runtime/crash/signal_frame.h"
-#include "runtime/finish.h"
-#include "runtime/flush_guard.h"
-#include "runtime/forks.h"
 
 #define BIT TF_SIGNAL_BIT
 #define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGILL))
@@ -137,7 +138,7 @@ __attribute__((noinline)) static void reset_to_default(int number)
 static void save_and_step_aside(int number)
 {
     tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
-    tf_dump_die(NULL, number);
+    tf_dump_final(NULL, number);
     static const struct sigaction fatal = {.sa_handler = SIG_DFL};
     tf_next_sigaction()(number, &fatal, NULL);
 }
@@ -148,7 +149,7 @@ void tf_signals_expect_abort(void)
         TF_LOAD(programs[SIGABRT].sa_handler) != SIG_DFL)
         return;
     tf_flush_guard_escape();
-    tf_finish_give_way();
+    tf_wait_for_exiting_thread();
     save_and_step_aside(SIGABRT);
 }
 
@@ -184,11 +185,11 @@ static void act_by_default(int number, siginfo_t *info, ucontext_t *context)
     /* The first process of a container ignores what it has no handler for. */
     if (TF_SYSCALL(SYS_getpid) == 1 && !is_fault(number, info)) {
         if (BIT(number) & (CRASHES | WARNINGS))
-            tf_dump_in_case(number, SECOND);
+            tf_dump_provisional(number, SECOND);
         return;
     }
     if (is_own_crash(number, info) || number == SIGPIPE)
-        tf_finish_give_way();
+        tf_wait_for_exiting_thread();
     die(number, info, context);
 }
 
@@ -215,7 +216,7 @@ static void save_in_case(int number)
             tf_dump_discard();
     } else if (BIT(number) & (CRASHES | WARNINGS)) {
         TF_STORE(saved_for, number);
-        tf_dump_in_case(number, BIT(number) & FAULTS ? OUTLIVED_NS : SECOND);
+        tf_dump_provisional(number, BIT(number) & FAULTS ? OUTLIVED_NS : SECOND);
     }
 }
 
@@ -235,7 +236,7 @@ static void handle(int number, siginfo_t *info, void *context)
     int saved = errno;
     bool chained = !sees_changes && !tf_signal_is_ours(number);
     if (!chained) {
-        if (number == SIGSEGV && info->si_code > 0 && tf_forks_mend(info->si_addr))
+        if (number == SIGSEGV && info->si_code > 0 && tf_forks_handle_fault(info->si_addr))
             return;
         if (is_own_crash(number, info) || (number == SIGBUS && info->si_code == SI_TIMER))
             tf_flush_guard_escape();

@@ -1,4 +1,4 @@
-#include "runtime/layer.h"
+#include "runtime/mpi_loader.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -17,7 +17,7 @@
 
 static bool missed;
 
-bool tf_layer_was_missed(void)
+bool tf_mpi_wrappers_were_missed(void)
 {
     return missed;
 }
@@ -50,12 +50,12 @@ static void warn_of_link(const struct tf_dynamic *library)
                 basename(library->info.dlpi_name));
 }
 
-void tf_layer_load(void)
+void tf_mpi_wrappers_load(void)
 {
     struct tf_dynamic library, layer, self;
     if (is_unwanted() || !tf_find_mpi_library(&library) ||
         tf_dynamic_defining(LAYER_SYMBOL, NULL, &layer) ||
-        !tf_dynamic_at((uintptr_t)tf_layer_load, &self))
+        !tf_dynamic_at((uintptr_t)tf_mpi_wrappers_load, &self))
         return;
     const char *kind = tf_kind_of_mpi(&library);
     if (!kind || tf_each_dynamic(names_both, &library) || tf_was_initialized(&library)) {
@@ -71,7 +71,7 @@ void tf_layer_load(void)
         tf_warn(NOT_TRACED "%s; build tracefit with this MPI", dlerror());
 }
 
-void tf_layer_check(void)
+void tf_mpi_wrappers_check(void)
 {
     struct tf_dynamic library, layer;
     if (missed || tf_image()->ranks || is_unwanted() || !tf_find_mpi_library(&library) ||

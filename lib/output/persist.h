@@ -1,7 +1,7 @@
 /* TRACEFIT_PERSIST: the buffer is a mapped file, which outlives SIGKILL. The process holds a lock
  * on it (flock) for as long as it lives. */
-#ifndef TF_RUNTIME_PERSIST_H
-#define TF_RUNTIME_PERSIST_H
+#ifndef TF_OUTPUT_PERSIST_H
+#define TF_OUTPUT_PERSIST_H
 
 /* Makes `directory` if need be, and an empty file of a new name in it. Returns the open file, or -1
  * with errno. It may be closed once it is mapped. */

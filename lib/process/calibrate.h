@@ -1,6 +1,6 @@
 /* Ties ticks to CLOCK_MONOTONIC. The CPU's word on its frequency cannot be had everywhere. */
-#ifndef TF_RUNTIME_CALIBRATE_H
-#define TF_RUNTIME_CALIBRATE_H
+#ifndef TF_PROCESS_CALIBRATE_H
+#define TF_PROCESS_CALIBRATE_H
 
 #include <stdbool.h>
 

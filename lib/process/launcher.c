@@ -1,9 +1,6 @@
-/* How one rank's refusal to start ends a whole job. */
-#ifndef TF_OUTPUT_LAUNCHER_H
-#define TF_OUTPUT_LAUNCHER_H
+#include "process/launcher.h"
 
 #include <dlfcn.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -11,7 +8,7 @@
 
 /* The connection to a launcher that speaks PMI, or -1. A rank's children inherit it, and their
  * failure is not the job's. */
-static inline int tf_launcher_socket(void)
+static int pmi_socket(void)
 {
     const char *text = getenv("PMI_FD");
     int launcher = text ? (int)strtol(text, NULL, 10) : -1;
@@ -23,28 +20,39 @@ static inline int tf_launcher_socket(void)
                : -1;
 }
 
-/* Open MPI's mpirun ends it when a rank fails, but a script around the rank may hide that: the
- * process that mpirun started leads its group. One that speaks PMI has to be told. */
-static inline bool tf_launcher_ends_job(void)
+/* Open MPI's mpirun ends the job when a rank fails, but a script around the rank may hide that: the
+ * process that mpirun started leads its group. A launcher that speaks PMI ends it when told to. */
+bool tf_launcher_ends_job(void)
 {
-    return (getenv("OMPI_COMM_WORLD_RANK") && getpgrp() == getpid()) || tf_launcher_socket() >= 0;
+    return (getenv("OMPI_COMM_WORLD_RANK") && getpgrp() == getpid()) || pmi_socket() >= 0;
 }
 
-static inline bool tf_launcher_has_other_ranks(void)
+/* The value of the first of these variables that is set, or 0. */
+static unsigned first_number(const char *const *names)
 {
-    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *size = getenv(names[i]);
-        if (size)
-            return strtol(size, NULL, 10) > 1;
-    }
-    return false;
+    const char *value = NULL;
+    while (*names && !value)
+        value = getenv(*names++);
+    return value ? (unsigned)strtoul(value, NULL, 10) : 0;
 }
 
-static inline void tf_launcher_abort_by_pmi(int status)
+unsigned tf_launcher_rank(void)
+{
+    return first_number(
+        (const char *[]){"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID", NULL});
+}
+
+bool tf_launcher_has_other_ranks(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS",
+                                        NULL};
+    return first_number(names) > 1;
+}
+
+static void abort_by_pmi(int status)
 {
     static const char greeting[] = "cmd=init pmi_version=1 pmi_subversion=1\n";
-    int launcher = tf_launcher_socket();
+    int launcher = pmi_socket();
     char line[256];
     if (launcher < 0 || send(launcher, greeting, sizeof greeting - 1, MSG_NOSIGNAL) < 0 ||
         recv(launcher, line, sizeof line, 0) <= 0)
@@ -54,7 +62,7 @@ static inline void tf_launcher_abort_by_pmi(int status)
 }
 
 /* For a task of srun. Its libpmix may lie where we do not find it. */
-static inline void tf_launcher_abort_by_pmix(int status)
+static void abort_by_pmix(int status)
 {
     const char *task = getenv("SLURM_TASK_PID");
     bool is_task = task && strtol(task, NULL, 10) == getpid() && getenv("PMIX_NAMESPACE");
@@ -65,11 +73,8 @@ static inline void tf_launcher_abort_by_pmix(int status)
         end_job(status, "tracefit cannot start", NULL, 0);
 }
 
-/* Just before a process exits that has not reached MPI_Init, where the others would wait for it. */
-static inline void tf_launcher_abort(int status)
+void tf_launcher_abort(int status)
 {
-    tf_launcher_abort_by_pmi(status);
-    tf_launcher_abort_by_pmix(status);
+    abort_by_pmi(status);
+    abort_by_pmix(status);
 }
-
-#endif

@@ -1,7 +1,7 @@
 /* How an instrumented executable or library announces itself. anchor.c is linked into each, so
  * programs that were built long ago call these: they never change. */
-#ifndef TF_RUNTIME_ANCHOR_H
-#define TF_RUNTIME_ANCHOR_H
+#ifndef TF_RUNTIME_MODULES_H
+#define TF_RUNTIME_MODULES_H
 
 #include "hooks/gcc/entry.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/flush_guard.h"
+#include "runtime/crash/flush_guard.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -8,7 +8,6 @@
 #include "base/mask.h"
 #include "base/next.h"
 #include "process/signal_stack.h"
-#include "runtime/crash/signals.h"
 
 #define STACK_SIZE ((size_t)8 << 20)
 #define MALLOC_TIMEOUT_S 2
@@ -31,7 +30,7 @@ TF_NEXT(setcontext);
 static struct {
     bool (*work)(void *);
     void *argument;
-    bool result, on_signal_stack;
+    bool result, on_signal_stack, catches_sigbus;
     long tid; /* while it runs */
     int timer;
     ucontext_t inside, outside;
@@ -56,7 +55,7 @@ static void try_malloc(void)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGBUS};
     event._sigev_un._tid = (pid_t)call.tid;
     struct itimerspec timeout = {.it_value = {MALLOC_TIMEOUT_S, 0}};
-    if (tf_signal_is_ours(SIGBUS) &&
+    if (call.catches_sigbus &&
         TF_SYSCALL(SYS_timer_create, CLOCK_MONOTONIC, &event, &call.timer) == 0)
         TF_SYSCALL(SYS_timer_settime, call.timer, 0, &timeout, 0);
     /* Too large for the thread's cache, which takes no lock. */
@@ -78,13 +77,14 @@ static void run_inside(void)
     call.result = tf_flush_guard_call(call.work, call.argument);
 }
 
-bool tf_flush_guard_call_at_exit(bool (*work)(void *), void *argument)
+bool tf_flush_guard_call_at_exit(bool (*work)(void *), void *argument, bool catches_sigbus)
 {
     char *stack = tf_stack_map(STACK_SIZE);
     if (!stack || getcontext(&call.inside) != 0)
         return tf_flush_guard_call(work, argument);
     call.work = work;
     call.argument = argument;
+    call.catches_sigbus = catches_sigbus;
     call.timer = -1;
     call.on_signal_stack = tf_signal_stack().in_use;
     call.inside.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE};

@@ -1,4 +1,4 @@
-#include "runtime/calibrate.h"
+#include "process/calibrate.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* All of libtracefit-module.a. The linker takes it in for -u tracefit_module, and with --wrap sends
  * the module's calls of the -finstrument-functions hooks here. */
-#include "runtime/anchor.h"
+#include "runtime/modules.h"
 
 extern const char __start_xray_instr_map[] __attribute__((weak)) TF_HIDDEN;
 extern const char __stop_xray_instr_map[] __attribute__((weak)) TF_HIDDEN;

@@ -1,4 +1,4 @@
-#include "runtime/persist.h"
+#include "output/persist.h"
 
 #include <errno.h>
 #include <fcntl.h>

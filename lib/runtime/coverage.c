@@ -1,18 +1,84 @@
-#include "runtime/unseen.h"
+#include "runtime/coverage.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #include "base/strbuf.h"
+#include "loader/scan.h"
+#include "output/directory.h"
+#include "process/children.h"
+#include "process/launcher.h"
 #include "process/module.h"
+#include "process/self.h"
 #include "process/warnings.h"
-#include "runtime/start.h"
+#include "runtime/mpi_loader.h"
 #include "settings/text.h"
 
 #define MAX_NAMED 5U
+#define NOTHING "nothing was recorded, so no trace was written: "
+
+static bool is_first_rank;
+
+void tf_coverage_init(void)
+{
+    is_first_rank = tf_launcher_rank() == 0;
+}
+
+static void explain_wrapper(void)
+{
+    if (!is_first_rank || tf_output_is_taken())
+        return;
+    char line[512];
+    struct tf_strbuf text = tf_strbuf_in(line, sizeof line);
+    tf_strbuf_add(&text, "nothing was recorded in ");
+    tf_strbuf_add(&text, program_invocation_short_name);
+    tf_strbuf_add(
+        &text, " itself. Programs that it started have their own trace if they use MPI or "
+               "LLVM's OpenMP or were built with 'tracefit cc'; to sample another, " TF_RUN_ADVICE);
+    tf_say_text(line);
+}
+
+void tf_coverage_explain_empty(void)
+{
+    if (tf_mpi_wrappers_were_missed()) {
+        if (is_first_rank)
+            tf_say_text("nothing else was recorded, so no trace was written");
+        return;
+    }
+    const struct tf_settings *settings = tf_settings();
+    bool instrumented = false, explained = false;
+    for (const struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next) {
+        instrumented |= loaded->module.hooks != 0;
+        explained |= loaded->untraceable;
+    }
+    if (explained)
+        return;
+    if (tf_children_count()) {
+        tf_say_text(NOTHING
+                    "instrumented functions ran only in children of fork, which are not "
+                    "traced; start workers with exec, as Python's start method 'spawn' does");
+        return;
+    }
+    if (!instrumented && tf_children_cpu_us()) {
+        explain_wrapper();
+        return;
+    }
+    tf_say_text(settings->level == TF_DETAIL_OFF || settings->level == TF_DETAIL_FORCEOFF ? NOTHING
+                    "TRACEFIT_LEVEL turns recording off"
+                : instrumented && settings->filter[0] ? NOTHING
+                    "TRACEFIT_FILTER excludes every function that ran"
+                : instrumented ? NOTHING
+                    "no instrumented function ran; compile, not only link, with 'tracefit cc'"
+                : settings->sample_period_ns ? NOTHING "the program ended before its first sample"
+                                             : NOTHING
+                    "the program has no instrumented functions and made no MPI, OpenMP or "
+                    "tracefit call; build it with 'tracefit cc', or set "
+                    "TRACEFIT_SAMPLE_PERIOD=1ms");
+}
 
 static const struct tf_loaded *find_library(const char *prefix)
 {
@@ -121,7 +187,7 @@ static void warn_of_libraries(void)
                 names);
 }
 
-void tf_warn_of_unseen(void)
+void tf_coverage_warn(void)
 {
     const struct tf_header *header = tf_image();
     tf_modules_scan();

@@ -1,4 +1,4 @@
-#include "runtime/forks.h"
+#include "record/forks.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -71,7 +71,7 @@ void tf_forks_start(void)
     pthread_atfork(before_fork, in_parent, in_child);
 }
 
-bool tf_forks_mend(const void *address)
+bool tf_forks_handle_fault(const void *address)
 {
     if ((uintptr_t)address - (uintptr_t)tf_buffer.header >= buffer_size ||
         TF_SYSCALL(SYS_getpid) == parent)

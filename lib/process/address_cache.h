@@ -1,33 +1,34 @@
 /* Remembers a word for each address in the program's code, for all threads and without a lock.
  * It may forget anything, and does forget all once a library has been closed. */
-#ifndef TF_PROCESS_MEMO_H
-#define TF_PROCESS_MEMO_H
+#ifndef TF_PROCESS_ADDRESS_CACHE_H
+#define TF_PROCESS_ADDRESS_CACHE_H
 
 #include <stddef.h>
 
 #include "interpose/dlclose.h"
 
-#define TF_MEMO_WAYS 4U
+#define TF_ADDRESS_CACHE_WAYS 4U
 
 /* `check` is the key XOR the value, so the halves of two entries written at once match no key. */
-struct tf_memo_set {
+struct tf_address_cache_set {
     _Alignas(64) struct {
         uint64_t check, value;
-    } ways[TF_MEMO_WAYS];
+    } ways[TF_ADDRESS_CACHE_WAYS];
 };
 
 /* `detail` is below 256. */
-static inline uint64_t tf_memo_key(uintptr_t address, unsigned detail)
+static inline uint64_t tf_address_cache_key(uintptr_t address, unsigned detail)
 {
     return (address + ((uint64_t)detail << 56)) * UINT64_C(0x9e3779b97f4a7c15) +
            tf_unload_count() * UINT64_C(0xd6e8feb86659fd93);
 }
 
 /* `count` is a power of two. Returns 0 if the key is unknown. */
-static inline uint64_t tf_memo_find(const struct tf_memo_set *sets, size_t count, uint64_t key)
+static inline uint64_t tf_address_cache_find(const struct tf_address_cache_set *sets, size_t count,
+                                             uint64_t key)
 {
-    const struct tf_memo_set *set = &sets[key >> 40 & (count - 1)];
-    for (unsigned way = 0; way < TF_MEMO_WAYS; way++) {
+    const struct tf_address_cache_set *set = &sets[key >> 40 & (count - 1)];
+    for (unsigned way = 0; way < TF_ADDRESS_CACHE_WAYS; way++) {
         uint64_t value = TF_ACQUIRE(set->ways[way].value);
         if ((TF_LOAD(set->ways[way].check) ^ value) == key)
             return value;
@@ -36,10 +37,11 @@ static inline uint64_t tf_memo_find(const struct tf_memo_set *sets, size_t count
 }
 
 /* The oldest entry of the set makes way. */
-static inline void tf_memo_add(struct tf_memo_set *sets, size_t count, uint64_t key, uint64_t value)
+static inline void tf_address_cache_add(struct tf_address_cache_set *sets, size_t count,
+                                        uint64_t key, uint64_t value)
 {
-    struct tf_memo_set *set = &sets[key >> 40 & (count - 1)];
-    for (unsigned way = TF_MEMO_WAYS; --way > 0;) {
+    struct tf_address_cache_set *set = &sets[key >> 40 & (count - 1)];
+    for (unsigned way = TF_ADDRESS_CACHE_WAYS; --way > 0;) {
         TF_STORE(set->ways[way].check, TF_LOAD(set->ways[way - 1].check));
         TF_RELEASE(set->ways[way].value, TF_ACQUIRE(set->ways[way - 1].value));
     }

@@ -1,7 +1,7 @@
 /* A child of fork is not traced. It finds zeros where the buffer was, which every hook takes as
  * "do nothing", and it never writes to its parent's buffer or output. */
-#ifndef TF_RUNTIME_FORKS_H
-#define TF_RUNTIME_FORKS_H
+#ifndef TF_RECORD_FORKS_H
+#define TF_RECORD_FORKS_H
 
 #include <stdbool.h>
 
@@ -10,6 +10,6 @@ void tf_forks_start(void);
 
 /* For the handler of SIGSEGV. A buffer in a file is missing from a child that libc did not make.
  * True if `address` lay in that hole, which now holds zeros. */
-bool tf_forks_mend(const void *address);
+bool tf_forks_handle_fault(const void *address);
 
 #endif
