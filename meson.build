@@ -15,12 +15,11 @@ if cc.get_id() != 'gcc' or cc.version().version_compare('>=10')
   add_project_arguments('-Wconversion', language: 'c')
 endif
 
-# The tuned path is x86-64 only; -Dportable=true builds what every other CPU gets.
+# The tuned hooks, clock and system calls are for x86-64; -Dportable=true takes the generic ones.
 tuned = host_machine.cpu_family() == 'x86_64' and not get_option('portable')
-add_project_arguments('-DTF_TUNED=@0@'.format(tuned ? 1 : 0), language: 'c')
-add_project_arguments('-DTF_ASSERTIONS=@0@'.format(get_option('assertions') ? 1 : 0), language: 'c')
+hook_cpu = tuned ? 'x86_64' : 'generic'
 
-inc = include_directories('include', 'lib')
+inc = include_directories('include', 'lib', 'lib/arch' / hook_cpu)
 
 dl_dep = cc.find_library('dl', required: false)
 m_dep = cc.find_library('m', required: false)

@@ -1,9 +1,13 @@
-/* For signal handlers, which may find themselves on a small stack of the program's. */
+/* Runs a function on another stack, for code that may find itself on a small one of the program's.
+ * Async-signal-safe. */
 #ifndef TF_ARCH_STACK_H
 #define TF_ARCH_STACK_H
 
-/* Calls `function(argument)` with the stack pointer at `top`; on other CPUs than x86-64, where it
- * is. All signals are blocked: the kernel would take the signal stack for free. */
-void tf_call_on_stack(void *argument, void (*function)(void *), void *top);
+#include <stddef.h>
+
+/* Calls `function(argument)` on the `size` bytes at `stack`, whose end is aligned to 16. A caller
+ * on the signal stack must block signals or disable that stack: the kernel would take it for
+ * unused, and put the next signal's frame over the caller's. */
+void tf_call_on_stack(void *argument, void (*function)(void *), char *stack, size_t size);
 
 #endif

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "arch/compiler.h"
+#include "cpu.h"
 
 #define TF_MILLISECOND UINT64_C(1000000) /* in nanoseconds */
 #define TF_SECOND (1000 * TF_MILLISECOND)
@@ -33,18 +33,14 @@ TF_INLINE uint64_t tf_fast_ticks(void)
 {
 #ifdef TF_FAKE_CLOCK
     return tf_fake_ticks;
-#elif TF_TUNED
-    uint64_t low, high;
-    __asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
-    return high << 28 | low >> 4;
 #else
-    return tf_monotonic_ns() >> 2;
+    return TF_HAS_TSC ? tf_tsc_ticks() : tf_monotonic_ns() >> 2;
 #endif
 }
 
 TF_INLINE bool tf_clock_is_fast(void)
 {
-    return !TF_TUNED || tf_clock.tsc;
+    return !TF_HAS_TSC || tf_clock.tsc;
 }
 
 TF_INLINE uint64_t tf_ticks(void)
@@ -62,8 +58,5 @@ static inline uint64_t tf_ns_to_ticks(uint64_t ns)
 {
     return ns * 1000 / TF_LOAD(tf_clock.tick_ps);
 }
-
-/* Whether this CPU's TSC runs at one rate on all cores, as far as it and the kernel know. */
-bool tf_tsc_is_invariant(void);
 
 #endif

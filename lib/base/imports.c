@@ -4,20 +4,8 @@
 #include <gnu/libc-version.h>
 #include <string.h>
 
+#include "arch/abi.h"
 #include "base/dynamic.h"
-
-#if defined(__x86_64__)
-#define HOLDS_ADDRESS(type)                                                                        \
-    ((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || (type) == R_X86_64_64)
-#define IS_VARIABLE(type) ((type) == R_X86_64_64)
-#elif defined(__aarch64__)
-#define HOLDS_ADDRESS(type)                                                                        \
-    ((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT || (type) == R_AARCH64_ABS64)
-#define IS_VARIABLE(type) ((type) == R_AARCH64_ABS64)
-#else
-#define HOLDS_ADDRESS(type) ((void)(type), false)
-#define IS_VARIABLE(type) ((void)(type), false)
-#endif
 
 #define VERSION_INDEX 0x7fffU
 
@@ -87,16 +75,16 @@ static void rebind_table(struct object *object, const ElfW(Rela) * table, size_t
     for (size_t i = first; table && i < size / sizeof *table; i++) {
         size_t index = ELF64_R_SYM(table[i].r_info);
         unsigned kind = ELF64_ST_TYPE(object->tables.symbols[index].st_info);
-        if (!index || !HOLDS_ADDRESS(ELF64_R_TYPE(table[i].r_info)) || table[i].r_addend ||
-            (kind != STT_FUNC && kind != STT_GNU_IFUNC))
+        size_t type = ELF64_R_TYPE(table[i].r_info);
+        if (!index || !(TF_RELOCATES_GOT(type) || TF_RELOCATES_VARIABLE(type)) ||
+            table[i].r_addend || (kind != STT_FUNC && kind != STT_GNU_IFUNC))
             continue;
         const char *name = object->tables.strings + object->tables.symbols[index].st_name;
         const char *version = version_needed(object, index);
         void *function = resolve(name, version, context);
         uintptr_t place = object->info->dlpi_addr + table[i].r_offset;
         if (function && place % sizeof function == 0 && TF_LOAD(*(void **)place) != function &&
-            (!IS_VARIABLE(ELF64_R_TYPE(table[i].r_info)) ||
-             is_as_loaded(TF_LOAD(*(void **)place), name, version)) &&
+            (TF_RELOCATES_GOT(type) || is_as_loaded(TF_LOAD(*(void **)place), name, version)) &&
             make_writable(object, place))
             TF_STORE(*(void **)place, function);
     }

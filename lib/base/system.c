@@ -4,28 +4,8 @@
 #include <linux/membarrier.h>
 #include <signal.h>
 #include <time.h>
-#include <unistd.h>
 
-long tf_syscall6(long number, long a, long b, long c, long d, long e, long f)
-{
-#if TF_TUNED
-    register long r10 __asm__("r10") = d;
-    register long r8 __asm__("r8") = e;
-    register long r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-#else
-    int saved = errno;
-    long result = syscall(number, a, b, c, d, e, f);
-    if (result == -1)
-        result = -errno;
-    errno = saved;
-    return result;
-#endif
-}
+#include "cpu.h"
 
 /* The kernel reads the set before it finds that nothing is to be done with it. */
 bool tf_is_readable(uintptr_t address)
@@ -51,9 +31,7 @@ bool tf_wait_a_little(unsigned *rounds)
     enum { SPINS = 200, YIELDS = SPINS + 50, SLEEPS = YIELDS + 30000 };
     unsigned round = (*rounds)++;
     if (round < SPINS) {
-#if TF_TUNED
-        __builtin_ia32_pause();
-#endif
+        tf_cpu_relax();
     } else if (round < YIELDS) {
         TF_SYSCALL(SYS_sched_yield);
     } else {

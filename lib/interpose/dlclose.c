@@ -1,19 +1,10 @@
-#include "interpose/dlclose.h"
-
+/* Interposes dlclose, to learn when the addresses of a library lose their meaning. */
 #include <dlfcn.h>
 
 #include "base/next.h"
 #include "loader/scan.h"
+#include "process/unloads.h"
 #include "record/core/thread.h"
-
-uint64_t tf_unloads;
-
-static _Thread_local unsigned depth __attribute__((tls_model("initial-exec")));
-
-bool tf_is_unloading(void)
-{
-    return depth;
-}
 
 /* The hooks know a function by its address. If its library does not announce itself, nor may the
  * next at that address, and no scan would come between their calls. */
@@ -33,9 +24,9 @@ TF_EXPORT int dlclose(void *handle)
     /* The last chance to learn which file its regions are in. */
     if (TF_ACQUIRE(tf_process.recording))
         tf_modules_scan();
-    depth++;
+    tf_unload_depth++;
     int result = tf_next_dlclose()(handle);
-    depth--;
+    tf_unload_depth--;
     TF_FETCH_ADD(tf_unloads, 1);
     if (TF_ACQUIRE(tf_process.recording) &&
         (TF_LOAD(tf_buffer.header->hooks) >> TF_HOOK_INSTRUMENT & 1))

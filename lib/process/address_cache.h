@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "interpose/dlclose.h"
+#include "process/unloads.h"
 
 #define TF_ADDRESS_CACHE_WAYS 4U
 

@@ -1,9 +1,6 @@
 runtime_src += files('abrupt_exit.c', 'coverage.c', 'finish.c', 'job.c', 'modules.c', 'mpi_loader.c',
   'raw_exit.c', 'start.c', 'subsystems.c', 'crash/dump.c', 'crash/exit_race.c', 'crash/fallback.c',
-  'crash/flush_guard.c', 'crash/signal_frame.c', 'crash/signals.c')
-if host_machine.cpu_family() != 'x86_64'
-  runtime_deps += m_dep
-endif
+  'crash/flush_guard.c', 'crash/signals.c')
 if have_xray
   runtime_src += files('xray_dso.c')
 endif

@@ -13,6 +13,7 @@
 #include "base/next.h"
 #include "base/segment.h"
 #include "base/system.h"
+#include "cpu.h"
 #include "monitor/monitor.h"
 #include "process/self.h"
 #include "process/warnings.h"
@@ -116,7 +117,7 @@ TF_EXPORT long syscall(long number, ...)
         words[i] = va_arg(rest, long);
     va_end(rest);
     /* The portable TF_SYSCALL comes through here. */
-    if (TF_TUNED && !TF_ACQUIRE(is_constructed))
+    if (TF_HAS_RAW_SYSCALL && !TF_ACQUIRE(is_constructed))
         return early_syscall(number, words);
     if (number == SYS_exit && is_only_thread())
         number = SYS_exit_group;

@@ -42,9 +42,10 @@ def test_the_layer_compiles_against_each_header(mpi):
     compiler = ["gcc", "-isystem", library(mpi, "../include"), "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0"]
     run("/usr/bin/python3", folder / "generate.py", folder / "functions.ini", ".", kind, *compiler)
     others = {"discovery_pmi.c" if kind == "openmpi" else "discovery_pmix.c"}
-    run(*compiler, *"-fsyntax-only -Wall -Wextra -Wconversion -Werror -D_GNU_SOURCE -DTF_TUNED=1 "
-        "-DTF_MPI_LIBDIR=\"\" -I.".split(), f"-I{ROOT}/lib", f"-I{ROOT}/include", "stubs.c",
-        "wrappers.c", *(path for path in folder.rglob("*.c") if path.name not in others))
+    run(*compiler, *"-fsyntax-only -Wall -Wextra -Wconversion -Werror -D_GNU_SOURCE "
+        "-DTF_MPI_LIBDIR=\"\" -I.".split(), f"-I{ROOT}/lib", f"-I{ROOT}/include",
+        f"-I{ROOT}/lib/arch/x86_64", "stubs.c", "wrappers.c",
+        *(path for path in folder.rglob("*.c") if path.name not in others))
 
 
 @on("openmpi-5", "mpich-5")

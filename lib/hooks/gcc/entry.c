@@ -3,15 +3,10 @@
 #include <dlfcn.h>
 #include <stddef.h>
 
+#include "arch/abi.h"
 #include "base/imports.h"
 #include "base/segment.h"
 #include "hooks/gcc/hooks.h"
-
-#if defined(__x86_64__)
-#define LIBC_VERSION "GLIBC_2.2.5"
-#else
-#define LIBC_VERSION "GLIBC_2.17"
-#endif
 
 #define ENTER "__cyg_profile_func_enter"
 #define EXIT "__cyg_profile_func_exit"
@@ -80,8 +75,8 @@ EXPORTED_HOOK(__cyg_profile_func_exit, tf_instrument_leave, exit_both)
  * by libc's version. */
 EXPORTED_HOOK(tf_enter_as_libc, tf_instrument_enter, enter_both)
 EXPORTED_HOOK(tf_exit_as_libc, tf_instrument_leave, exit_both)
-__asm__(".symver tf_enter_as_libc, " ENTER "@" LIBC_VERSION);
-__asm__(".symver tf_exit_as_libc, " EXIT "@" LIBC_VERSION);
+__asm__(".symver tf_enter_as_libc, " ENTER "@" TF_FIRST_LIBC_VERSION);
+__asm__(".symver tf_exit_as_libc, " EXIT "@" TF_FIRST_LIBC_VERSION);
 
 static bool is_together(const void *a, const void *b)
 {

@@ -4,8 +4,8 @@
 
 #include "hooks/openmp/constructs.h"
 #include "hooks/openmp/teams.h"
-#include "interpose/dlclose.h"
 #include "loader/scan.h"
+#include "process/unloads.h"
 #include "process/warnings.h"
 #include "record/call.h"
 #include "record/core/region.h"

@@ -114,7 +114,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     int saved = errno;
     own->context = context;
     own->at_work = true;
-    tf_call_on_stack(own, take_sample, own);
+    tf_call_on_stack(own, take_sample, (char *)own - STACK_SIZE, STACK_SIZE);
     own->at_work = false;
     errno = saved;
 }

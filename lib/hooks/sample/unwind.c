@@ -1,16 +1,15 @@
 #include "hooks/sample/unwind.h"
 
 #include <dlfcn.h>
-#include <libunwind.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #include "base/imports.h"
 #include "hooks/sample/code.h"
+#include "hooks/sample/context.h"
 #include "process/address_cache.h"
 #include "record/core/region.h"
 
-#define LIBRARY "libunwind-x86_64.so.8"
 #define SET_COUNT 8192U
 
 /* To learn a rule, libunwind steps from registers with these values, which no address has. A load
@@ -42,7 +41,7 @@ union rule {
 
 struct registers {
     uintptr_t ip, sp, bp;
-    const greg_t *others; /* known in the innermost frame only */
+    const ucontext_t *others; /* known in the innermost frame only */
 };
 
 /* What the accessors work with. */
@@ -120,16 +119,13 @@ static int access_reg(unw_addr_space_t unused, unw_regnum_t number, unw_word_t *
                       void *argument)
 {
     (void)unused;
-    static const uint8_t place[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
-                                    REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                    REG_R12, REG_R13, REG_R14, REG_R15};
     const struct registers *registers = &((const struct stepping *)argument)->registers;
-    bool known = registers->others && (size_t)number < sizeof place;
-    *value = number == UNW_X86_64_RIP   ? registers->ip
-             : number == UNW_X86_64_RSP ? registers->sp
-             : number == UNW_X86_64_RBP ? registers->bp
-             : known                    ? (unw_word_t)registers->others[place[number]]
-                                        : SYMBOLIC_OTHER;
+    bool known = registers->others && (size_t)number < TF_REGISTER_N;
+    *value = number == TF_IP   ? registers->ip
+             : number == TF_SP ? registers->sp
+             : number == TF_BP ? registers->bp
+             : known           ? tf_context_register(registers->others, number)
+                               : SYMBOLIC_OTHER;
     return write ? -UNW_EREADONLYREG : 0;
 }
 
@@ -140,9 +136,9 @@ static int step(struct stepping *stepping, struct registers *caller, bool *inter
     int result = unw.init_remote(&cursor, space, stepping);
     if (result == 0)
         result = unw.step(&cursor);
-    if (result > 0 && (unw.get_reg(&cursor, UNW_X86_64_RIP, &caller->ip) ||
-                       unw.get_reg(&cursor, UNW_X86_64_RSP, &caller->sp) ||
-                       unw.get_reg(&cursor, UNW_X86_64_RBP, &caller->bp)))
+    if (result > 0 &&
+        (unw.get_reg(&cursor, TF_IP, &caller->ip) || unw.get_reg(&cursor, TF_SP, &caller->sp) ||
+         unw.get_reg(&cursor, TF_BP, &caller->bp)))
         return -UNW_EBADREG;
     *interrupted = result > 0 && unw.is_signal_frame(&cursor) > 0;
     return result;
@@ -227,9 +223,9 @@ static bool follow(union rule rule, struct tf_pages *pages, struct registers *re
 void tf_unwind_stack(struct tf_thread_state *state, const ucontext_t *context,
                      struct tf_stack *stack)
 {
-    const greg_t *saved = context->uc_mcontext.gregs;
-    struct registers registers = {(uintptr_t)saved[REG_RIP], (uintptr_t)saved[REG_RSP],
-                                  (uintptr_t)saved[REG_RBP], saved};
+    struct registers registers = {tf_context_register(context, TF_IP),
+                                  tf_context_register(context, TF_SP),
+                                  tf_context_register(context, TF_BP), context};
     struct tf_pages pages = {0};
     stack->depth = 0;
     for (unsigned frames = 0; frames < TF_MAX_SAMPLED_DEPTH - 2; frames++) {
@@ -253,12 +249,13 @@ void tf_unwind_stack(struct tf_thread_state *state, const ucontext_t *context,
     stack->regions[stack->depth++] = tf_sampled_name(state, "(unknown callers)");
 }
 
-#define LOAD(library, name) (unw.name = (__typeof__(unw.name))dlsym(library, "_Ux86_64_" #name))
+#define LOAD(library, name)                                                                        \
+    (unw.name = (__typeof__(unw.name))dlsym(library, TF_UNWIND_PREFIX #name))
 
 const char *tf_unwind_load(void)
 {
     /* In the program's scope, its _Unwind_ functions would replace those of libgcc. */
-    void *library = tf_library_open(LIBRARY, RTLD_NOW);
+    void *library = tf_library_open(TF_UNWIND_LIBRARY, RTLD_NOW);
     if (!library || !LOAD(library, create_addr_space) || !LOAD(library, set_caching_policy) ||
         !LOAD(library, init_remote) || !LOAD(library, step) || !LOAD(library, get_reg) ||
         !LOAD(library, is_signal_frame) || !LOAD(library, dwarf_search_unwind_table))
@@ -277,5 +274,6 @@ const char *tf_unwind_load(void)
     struct tf_pages pages = {0};
     uintptr_t ip = (uintptr_t)tf_unwind_load;
     struct stepping stepping = {{ip, SYMBOLIC_SP, SYMBOLIC_BP, NULL}, tf_code_at(ip), &pages, 0};
-    return learn_way(&stepping).way == FROM_SP ? NULL : LIBRARY " cannot read an unwind table";
+    return learn_way(&stepping).way == FROM_SP ? NULL
+                                               : TF_UNWIND_LIBRARY " cannot read an unwind table";
 }

@@ -5,7 +5,7 @@
 #include "base/lock.h"
 #include "base/segment.h"
 #include "hooks/xray/hooks.h"
-#include "patch/xray/encoding.h"
+#include "patch/encoding.h"
 #include "process/module.h"
 
 struct function {

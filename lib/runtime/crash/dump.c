@@ -68,7 +68,7 @@ struct task {
 /* A handler of the program's may have left little room on the stack. */
 static void call_on_own_stack(void (*work)(void *), void *argument)
 {
-    tf_call_on_stack(argument, work, stacks[0] + STACK_SIZE);
+    tf_call_on_stack(argument, work, stacks[0], STACK_SIZE);
 }
 
 static int work_alone(void *context)

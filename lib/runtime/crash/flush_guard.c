@@ -5,6 +5,7 @@
 #include <ucontext.h>
 
 #include "arch/fp_environment.h"
+#include "arch/stack.h"
 #include "base/mask.h"
 #include "base/next.h"
 #include "process/signal_stack.h"
@@ -23,17 +24,16 @@ bool tf_flush_guard_call(bool (*work)(void *), void *argument)
     return result;
 }
 
-/* Not our stand-ins: this is no fiber of the program's. */
-TF_NEXT(swapcontext);
+/* Not our interposer: this is no fiber of the program's. */
 TF_NEXT(setcontext);
 
 static struct {
     bool (*work)(void *);
     void *argument;
-    bool result, on_signal_stack, catches_sigbus;
+    bool started, result, on_signal_stack, catches_sigbus;
     long tid; /* while it runs */
     int timer;
-    ucontext_t inside, outside;
+    ucontext_t outside;
 } call;
 
 void tf_flush_guard_escape(void)
@@ -64,8 +64,10 @@ static void try_malloc(void)
     stop_timer();
 }
 
-static void run_inside(void)
+static void run_inside(void *unused)
 {
+    (void)unused;
+    call.started = true;
     /* If exit was called on the signal stack, the next signal would overwrite its frames. */
     stack_t none = {.ss_flags = SS_DISABLE};
     if (call.on_signal_stack)
@@ -75,22 +77,23 @@ static void run_inside(void)
                              TF_SIGNAL_BIT(SIGILL));
     try_malloc();
     call.result = tf_flush_guard_call(call.work, call.argument);
+    tf_flush_guard_escape();
 }
 
 bool tf_flush_guard_call_at_exit(bool (*work)(void *), void *argument, bool catches_sigbus)
 {
     char *stack = tf_stack_map(STACK_SIZE);
-    if (!stack || getcontext(&call.inside) != 0)
+    if (!stack)
         return tf_flush_guard_call(work, argument);
     call.work = work;
     call.argument = argument;
     call.catches_sigbus = catches_sigbus;
     call.timer = -1;
     call.on_signal_stack = tf_signal_stack().in_use;
-    call.inside.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE};
-    call.inside.uc_link = &call.outside;
-    makecontext(&call.inside, run_inside, 0);
-    tf_next_swapcontext()(&call.outside, &call.inside);
+    /* Every way out of run_inside comes back here, with the signal mask as it is now. */
+    getcontext(&call.outside);
+    if (!call.started)
+        tf_call_on_stack(NULL, run_inside, stack, STACK_SIZE);
     stop_timer();
     TF_RELEASE(call.tid, 0);
     return call.result;

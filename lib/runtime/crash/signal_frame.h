@@ -1,29 +1,34 @@
-/* Our handler for SIGSEGV runs on the signal stack, to see a stack overflow. A handler of the
- * program's that would not have run there gets the kernel's frame moved to where it expects it:
- * it may need a large stack, or look at which it is on. Signal-safe. */
+/* Our handler for SIGSEGV runs on the signal stack, to see a stack overflow. If the program's own
+ * handler did not ask for that stack, the kernel's signal frame is moved to the interrupted stack,
+ * and the handler runs there as it would without us. Async-signal-safe.
+ *
+ * That depends on the kernel's layout of the frame. The plainer ways fail:
+ * - Calling the handler on the signal stack, as we do on CPUs other than x86-64: it may need a
+ *   larger stack, or scan the one that it is on, as a garbage collector does.
+ * - Switching stacks and leaving the frame behind: the kernel takes the signal stack for unused,
+ * and the next signal overwrites the frame. SS_AUTODISARM would prevent that, but leaves the thread
+ *   without a signal stack after a handler that ends in siglongjmp.
+ * - Doing without SA_ONSTACK once the program has a handler: an overflow would leave no image. Open
+ *   MPI and gfortran both set such a handler. */
 #ifndef TF_RUNTIME_CRASH_SIGNAL_FRAME_H
 #define TF_RUNTIME_CRASH_SIGNAL_FRAME_H
 
 #include <signal.h>
-#include <stdbool.h>
 #include <ucontext.h>
 
 typedef void (*tf_handler)(int number, siginfo_t *info, void *context);
 
-/* Whether the kernel has changed stacks, and would not have for the program's handler with these
- * flags. Always false on CPUs other than x86-64, where the handler runs on the signal stack. */
-bool tf_frame_is_displaced(const ucontext_t *context, int flags);
+enum tf_signal_frame_plan {
+    TF_SIGNAL_FRAME_STAYS,
+    TF_SIGNAL_FRAME_MOVES,
+    TF_SIGNAL_FRAME_NO_ROOM, /* without us, the kernel would have ended the process */
+};
 
-/* For a handler that did ask for a signal stack: whether the thread has only ours, and its own
- * stack has overflowed. Otherwise that handler runs on ours, which a runtime such as Go's has
- * adopted. */
-bool tf_frame_needed_our_stack(const ucontext_t *context);
+/* `flags` are the sa_flags of the program's handler. */
+enum tf_signal_frame_plan tf_signal_frame_plan(const ucontext_t *context, int flags);
 
-/* Whether the interrupted stack has room for the frame. */
-bool tf_frame_fits(const ucontext_t *context);
-
-/* When `handler` returns, the interrupted code goes on. */
-_Noreturn void tf_frame_move_and_call(tf_handler handler, int number, siginfo_t *info,
-                                      ucontext_t *context);
+/* Moves the frame and jumps to `handler`. When that returns, the interrupted code goes on. */
+_Noreturn void tf_signal_frame_move(tf_handler handler, int number, siginfo_t *info,
+                                    ucontext_t *context);
 
 #endif

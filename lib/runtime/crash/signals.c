@@ -253,11 +253,11 @@ static void handle(int number, siginfo_t *info, void *context)
         return;
     }
 
-    /* Only for our sake is this on a signal stack. Without room on the thread's own, the kernel
-     * would have ended the process. */
-    bool may_be_overflow = number == SIGSEGV && !chained;
-    bool moves = may_be_overflow && tf_frame_is_displaced(context, flags);
-    if (moves ? !tf_frame_fits(context) : may_be_overflow && tf_frame_needed_our_stack(context)) {
+    /* SIGSEGV alone comes on a signal stack that the program did not ask for. */
+    enum tf_signal_frame_plan plan = number == SIGSEGV && !chained
+                                         ? tf_signal_frame_plan(context, flags)
+                                         : TF_SIGNAL_FRAME_STAYS;
+    if (plan == TF_SIGNAL_FRAME_NO_ROOM) {
         die(number, info, context);
         return;
     }
@@ -265,8 +265,8 @@ static void handle(int number, siginfo_t *info, void *context)
         reset_to_default(number);
     save_in_case(number);
     errno = saved;
-    if (moves)
-        tf_frame_move_and_call(handler, number, info, context);
+    if (plan == TF_SIGNAL_FRAME_MOVES)
+        tf_signal_frame_move(handler, number, info, context);
     bool is_crash = !chained && is_own_crash(number, info);
     handler(number, info, context);
     if (is_crash && ends_unseen(number))

@@ -1,7 +1,7 @@
 /* A sled's branch reaches 2 GiB. Code that is further from our hooks goes through a page of jumps
  * that is mapped near it. */
-#ifndef TF_PATCH_XRAY_STUBS_H
-#define TF_PATCH_XRAY_STUBS_H
+#ifndef TF_ARCH_X86_64_PATCH_STUBS_H
+#define TF_ARCH_X86_64_PATCH_STUBS_H
 
 #include <stdbool.h>
 #include <stdint.h>

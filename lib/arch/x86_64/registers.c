@@ -1,9 +1,7 @@
 #include "arch/registers.h"
 
+#include <cpuid.h>
 #include <errno.h>
-#include <stdint.h>
-
-#include "arch/compiler.h"
 
 static void call_keeping_errno(void (*function)(void *), void *argument)
 {
@@ -11,9 +9,6 @@ static void call_keeping_errno(void (*function)(void *), void *argument)
     function(argument);
     errno = saved;
 }
-
-#if TF_TUNED
-#include <cpuid.h>
 
 /* x87, SSE, AVX, and the three parts of AVX-512. libc does not touch the AMX tiles. */
 #define COMPONENTS 0xe7U
@@ -53,10 +48,3 @@ TF_REALIGNS_STACK void tf_call_preserving(void (*function)(void *), void *argume
     call_keeping_errno(function, argument);
     __asm__ volatile("xrstor64 (%0)" : : "r"(area), "a"(COMPONENTS), "d"(0) : "memory");
 }
-#else
-/* Every portable hook is an ordinary call, so the compiler has saved the registers. */
-void tf_call_preserving(void (*function)(void *), void *argument)
-{
-    call_keeping_errno(function, argument);
-}
-#endif

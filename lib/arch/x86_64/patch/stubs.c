@@ -1,4 +1,4 @@
-#include "patch/xray/stubs.h"
+#include "patch/stubs.h"
 
 #include <stddef.h>
 #include <string.h>

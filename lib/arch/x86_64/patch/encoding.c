@@ -9,7 +9,7 @@
  * The test costs less than clang's jump, but changes the flags. Up to version 18, clang may put a
  * sled between a comparison and the conditional jump of a tail call. If that jump is not taken the
  * function goes on, with its flags and its red zone, so the hook is called only if it will be. */
-#include "patch/xray/encoding.h"
+#include "patch/encoding.h"
 
 #include "arch/compiler.h"
 #include "hooks/xray/hooks.h"

@@ -1,8 +1,8 @@
 /* The bytes of one XRay sled on x86-64: as clang leaves them, patched, and unpatched. */
-#ifndef TF_PATCH_XRAY_ENCODING_H
-#define TF_PATCH_XRAY_ENCODING_H
+#ifndef TF_ARCH_X86_64_PATCH_ENCODING_H
+#define TF_ARCH_X86_64_PATCH_ENCODING_H
 
-#include "patch/xray/stubs.h"
+#include "patch/stubs.h"
 
 #define TF_SLED_VERSION 2
 
