@@ -11,19 +11,39 @@
 #include "flush/collective/ranks.h"
 #include "flush/job/job.h"
 #include "flush/job/outcome.h"
+#include "flush/job/paths.h"
 #include "flush/job/regions.h"
 #include "flush/json/profile.h"
 #include "flush/json/summary.h"
 #include "flush/otf2/definitions.h"
 #include "flush/otf2/events.h"
+#include "flush/part_list.h"
 #include "flush/state/directory.h"
-#include "flush/state/part.h"
 #include "flush/suggest.h"
+
+static void create_parts(struct tf_flush *flush)
+{
+    flush->parts = tf_flush_alloc(flush, tf_flush_part_count, sizeof *flush->parts);
+    flush->part_count = flush->parts ? tf_flush_part_count : 0;
+    for (unsigned i = 0; i < flush->part_count; i++)
+        flush->parts[i] = (struct tf_part_instance){
+            tf_flush_parts[i], tf_flush_alloc(flush, 1, tf_flush_parts[i]->state_size)};
+}
+
+static void release_parts(struct tf_flush *flush)
+{
+    for (unsigned i = 0; i < flush->part_count; i++) {
+        if (flush->parts[i].state && flush->parts[i].part->release)
+            flush->parts[i].part->release(flush->parts[i].state);
+        free(flush->parts[i].state);
+    }
+    free(flush->parts);
+}
 
 static void begin(struct tf_flush *flush)
 {
     flush->outcome = tf_flush_alloc(flush, 1, sizeof *flush->outcome);
-    tf_parts_create(flush);
+    create_parts(flush);
     tf_reserve_ids(flush, TF_ID_ATTRIBUTE, TF_ATTRIBUTE_CUT_OFF + 1);
     tf_string(flush, "");
     tf_job_open(flush);
@@ -39,8 +59,14 @@ static void unify_names(struct tf_flush *flush)
 
 static void prepare(struct tf_flush *flush)
 {
-    tf_profile_sum(flush);
+    tf_paths_sum(flush);
     TF_CALL_PARTS(flush, prepare, flush);
+}
+
+static void write_locations(struct tf_flush *flush)
+{
+    tf_events_write(flush);
+    tf_otf2_write_clock_offsets(flush);
 }
 
 static void gather(struct tf_flush *flush)
@@ -60,15 +86,9 @@ static void write_json(struct tf_flush *flush)
 static bool run_steps(struct tf_flush *flush)
 {
     static void (*const steps[])(struct tf_flush *) = {
-        unify_names,
-        prepare,
-        tf_otf2_open,
-        tf_otf2_connect,
-        tf_otf2_write_locations,
-        gather,
-        tf_definitions_write,
-        tf_otf2_close,
-        write_json,
+        unify_names,          prepare,         tf_otf2_open,
+        tf_otf2_connect,      write_locations, gather,
+        tf_definitions_write, tf_otf2_close,   write_json,
         tf_staging_commit,
     };
     begin(flush);
@@ -82,6 +102,8 @@ static bool run_steps(struct tf_flush *flush)
     if (ok)
         return true;
     tf_otf2_abandon(flush);
+    /* A barrier in two halves: all have closed their files before rank 0 removes them, and none
+     * goes on to save its image before that has made room. */
     uint64_t all_closed = 0;
     tf_tree_reduce(&flush->tree, &all_closed, sizeof all_closed, tf_combine_max);
     if (staged)
@@ -105,7 +127,7 @@ static bool flush_rank(const struct tf_flush_request *request, struct tf_table *
     if (ok && flush.tree.rank == 0)
         tf_outcome_print(&flush);
 
-    tf_parts_release(&flush);
+    release_parts(&flush);
     tf_outcome_free(flush.outcome);
     tf_table_free(&flush.strings);
     tf_table_free(&flush.nodes);
@@ -142,14 +164,16 @@ static bool flush_on_ample_stack(const struct tf_flush_request *request)
     return rank.ran ? rank.ok : flush_rank(request, NULL);
 }
 
-/* Ranks that share a thread enter and leave tf_flush in any order. */
+/* The flush runs in the C locale, for the sake of its numbers, and cannot be cancelled. This is
+ * what the program had set. It is counted, since ranks that share a thread come and go in any
+ * order. */
 static _Thread_local struct {
     unsigned users;
     locale_t plain_locale, locale;
     int cancel_state;
 } program;
 
-static void set_program_aside(void)
+static void isolate_from_program(void)
 {
     if (program.users++)
         return;
@@ -173,7 +197,7 @@ bool tf_flush_mapped(const struct tf_flush_request *request, struct tf_table *mo
 {
     int saved_errno = errno;
     tf_flush_is_mute = request->mute;
-    set_program_aside();
+    isolate_from_program();
     /* A limit on file size, or a closed standard error, must not end the program. */
     sigset_t fatal, blocked;
     sigemptyset(&fatal);

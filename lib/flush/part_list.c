@@ -1,23 +1,12 @@
-#include "flush/state/part.h"
+#include "flush/part_list.h"
 
-#include <stdlib.h>
+/* X(name) stands for tf_name_flush_part. */
+#define HOOK_PARTS(X) X(openmp) X(sample) X(metric) X(user)
+#define PARTS(X) X(throttle) X(detail) HOOK_PARTS(X) X(mpi) X(series) X(efficiency)
 
-_Static_assert(TF_PART_N <= TF_MAX_PARTS, "each part needs a place for its state");
+#define DECLARE(name) extern const struct tf_flush_part tf_##name##_flush_part;
+PARTS(DECLARE)
 
-#define TF_PART_ADDRESS(name) &tf_##name##_part,
-const struct tf_part *const tf_parts[TF_PART_N] = {TF_PARTS(TF_PART_ADDRESS)};
-
-void tf_parts_create(struct tf_flush *flush)
-{
-    for (unsigned i = 0; i < TF_PART_N; i++)
-        flush->parts[i] = tf_flush_alloc(flush, 1, tf_parts[i]->state_size);
-}
-
-void tf_parts_release(struct tf_flush *flush)
-{
-    for (unsigned i = 0; i < TF_PART_N; i++) {
-        if (flush->parts[i] && tf_parts[i]->release)
-            tf_parts[i]->release(flush->parts[i]);
-        free(flush->parts[i]);
-    }
-}
+#define ADDRESS(name) &tf_##name##_flush_part,
+const struct tf_flush_part *const tf_flush_parts[] = {PARTS(ADDRESS)};
+const unsigned tf_flush_part_count = sizeof tf_flush_parts / sizeof tf_flush_parts[0];

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "flush/collective/ranks.h"
+#include "flush/flush.h"
 #include "flush/job/regions.h"
 
 struct recovery {

@@ -9,8 +9,8 @@
 #include "flush/job/regions.h"
 #include "flush/state/directory.h"
 
-/* At 30 ns a call, shorter ones cost more than 1 % of their own time, and more frequent ones more
- * than 0.03 % of the run. */
+/* Recording a call costs about 30 ns. That is more than 1 % of a call shorter than SHORT_NS, and
+ * more than 0.03 % of the run if one comes more often than every FREQUENT_EVERY_NS. */
 #define SHORT_NS 3000U
 #define FREQUENT_EVERY_NS 100000U
 #define FEWEST_CALLS 1000U
@@ -30,7 +30,7 @@ static const char *mangled_name(const struct tf_flush *flush, uint32_t region)
 
 static bool is_suggested(const struct tf_flush *flush, uint32_t region)
 {
-    const struct tf_totals *totals = tf_totals_of(flush, region);
+    const struct tf_region_totals *totals = tf_totals_of(flush, region);
     uint64_t calls = totals->calls + totals->missed_calls;
     uint64_t run_ns = flush->job.end_ns - flush->job.start_ns;
     return tf_region_key(flush, region)->class_ == TF_CLASS_FUNCTION &&
@@ -47,7 +47,7 @@ static void write_filter(struct tf_flush *flush, FILE *file)
     for (uint32_t region = 0; region < flush->regions.count; region++) {
         if (!is_suggested(flush, region))
             continue;
-        const struct tf_totals *totals = tf_totals_of(flush, region);
+        const struct tf_region_totals *totals = tf_totals_of(flush, region);
         fprintf(file, "  # %" PRIu64 " calls: ", totals->calls + totals->missed_calls);
         const char *name = tf_region_name(flush, region);
         for (size_t i = 0; name[i] && i < MAX_NAME; i++)
@@ -85,8 +85,8 @@ static void own_name(const char *name, char word[MAX_NAME])
     word[strstr(name, "operator") ? 0 : length] = '\0';
 }
 
-/* GCC excludes every function whose name contains a word. The value of one says that it would hit a
- * function that is wanted. */
+/* GCC excludes every function whose name contains a word. This sets the value of each word that
+ * would also exclude a function that is not suggested. */
 static void mark_unsafe_words(struct tf_flush *flush, const struct tf_table *words)
 {
     for (uint32_t region = 0; words->count && region < flush->regions.count; region++) {

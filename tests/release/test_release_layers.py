@@ -16,7 +16,7 @@ def stacked(top, names, below=()):
 COMMON = stacked("lib", "arch base image")
 FLUSH = stacked("lib", "symbols flush", COMMON)
 # All that the recorder knows of the library that it loads for the flush.
-FLUSH_INTERFACE = ["lib/flush/flush", "lib/flush/transport", "lib/symbols/symbols"]
+FLUSH_INTERFACE = ["lib/flush/flush", "lib/flush/collective/transport", "lib/symbols/symbols"]
 RECORDER = stacked("lib", "buffer reduce settings process patch record", COMMON)
 RUNTIME = stacked("lib", "loader output monitor hooks runtime interpose mpi",
                   [*COMMON, *RECORDER, *FLUSH_INTERFACE])

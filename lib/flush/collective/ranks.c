@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include "base/assert.h"
+
 /* AddressSanitizer has to be told of each change of stack. */
 __attribute__((weak)) void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom,
                                                           size_t size);
@@ -57,8 +59,10 @@ static void make_ready(struct rank *rank)
     rank->world->ready = rank;
 }
 
+/* A synchronous send or receive: whichever of the two ranks comes second copies the data. */
 static void meet(struct rank *self, enum waiting action, uint32_t peer, void *data, size_t size)
 {
+    TF_ASSERT(peer < self->transport.ranks && peer != self->transport.rank);
     struct world *world = self->world;
     struct rank *other = &world->ranks[peer];
     if (other->waiting == (action == SENDING ? RECEIVING : SENDING) &&

@@ -1,7 +1,7 @@
 /* Runs many ranks in one thread, as coroutines that take turns where one waits for another. A rank
  * that does not communicate runs alone, so what it holds meanwhile is needed only once. */
-#ifndef TF_FLUSH_RANKS_H
-#define TF_FLUSH_RANKS_H
+#ifndef TF_FLUSH_COLLECTIVE_RANKS_H
+#define TF_FLUSH_COLLECTIVE_RANKS_H
 
 #include <stdbool.h>
 

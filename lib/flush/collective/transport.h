@@ -1,7 +1,7 @@
 /* How the ranks of one flush talk. MPI provides it at the normal end; recovery runs all ranks in
  * one process and provides its own. */
-#ifndef TF_FLUSH_TRANSPORT_H
-#define TF_FLUSH_TRANSPORT_H
+#ifndef TF_FLUSH_COLLECTIVE_TRANSPORT_H
+#define TF_FLUSH_COLLECTIVE_TRANSPORT_H
 
 #include <stdbool.h>
 #include <stddef.h>

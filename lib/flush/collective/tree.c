@@ -1,8 +1,8 @@
 #include "flush/collective/tree.h"
 
-#include <assert.h>
 #include <string.h>
 
+#include "base/assert.h"
 #include "base/binomial.h"
 
 #define PIECE_SIZE 65536U
@@ -28,7 +28,8 @@ static void send_bytes(struct tf_tree *tree, uint32_t to, const struct tf_bytes 
         tree->transport->send(tree->transport, to, data + at, piece_at(at, size));
 }
 
-/* Appends to `bytes`. Returns the size that was sent, even if there was no room for it. */
+/* Appends to `bytes`. Without room, it still takes the message off the sender and returns its size.
+ */
 static size_t receive_bytes(struct tf_tree *tree, uint32_t from, struct tf_bytes *bytes)
 {
     static uint8_t drain[PIECE_SIZE];
@@ -50,13 +51,13 @@ static size_t padded(size_t size)
     return (size + 7) / 8 * 8;
 }
 
-void tf_post(struct tf_bytes *outbox, uint32_t to, const void *letter, size_t size)
+void tf_post(struct tf_bytes *outbox, uint32_t to, const void *packet, size_t size)
 {
     struct label label = {(uint32_t)size, to};
     if (!tf_bytes_reserve(outbox, sizeof label + padded(size)))
         return;
     tf_bytes_add(outbox, &label, sizeof label);
-    tf_bytes_add(outbox, letter, size);
+    tf_bytes_add(outbox, packet, size);
     tf_bytes_add(outbox, NULL, padded(size) - size);
 }
 
@@ -84,7 +85,7 @@ void tf_combine_sum(void *into, const void *from)
 void tf_tree_reduce(struct tf_tree *tree, void *value, size_t size, tf_combine *combine)
 {
     uint64_t other[TF_MAX_VALUE_SIZE / sizeof(uint64_t)];
-    assert(size <= sizeof other);
+    TF_ASSERT(size <= sizeof other);
     for (unsigned child = 0, count = tf_binomial_children(tree->rank, tree->ranks); child < count;
          child++) {
         tree->transport->receive(tree->transport, tf_binomial_child(tree->rank, child), other,
@@ -206,7 +207,7 @@ void tf_unify(struct tf_tree *tree, struct tf_table *table, tf_combine *combine)
     }
 }
 
-/* An empty message would end the stream. */
+/* Sends nothing for an empty batch, which to the parent would mean the end. */
 static void pass_on(struct tf_funnel *funnel)
 {
     funnel->tree->failed |= funnel->batch.failed;
@@ -248,19 +249,21 @@ void tf_funnel_close(struct tf_funnel *funnel)
     tf_bytes_free(&funnel->batch);
 }
 
-/* In the round of each bit, a letter that has that bit in its remaining distance goes that far. */
+/* Bruck's algorithm: in the round of each bit, a packet that has that bit set in its remaining
+ * distance moves that many ranks up. */
 void tf_deliver(struct tf_tree *tree, struct tf_bytes *outbox, tf_consume *consume, void *context)
 {
     uint64_t rank = tree->rank, ranks = tree->ranks;
     for (uint64_t step = 1; step < ranks; step *= 2) {
         struct tf_bytes staying = {0}, leaving = {0};
         size_t at = 0;
-        for (const struct label *letter; (letter = take(outbox, &at));)
-            tf_post((letter->to + ranks - rank) % ranks & step ? &leaving : &staying, letter->to,
-                    letter + 1, letter->size);
+        for (const struct label *packet; (packet = take(outbox, &at));)
+            tf_post((packet->to + ranks - rank) % ranks & step ? &leaving : &staying, packet->to,
+                    packet + 1, packet->size);
         tree->failed |= outbox->failed;
         tf_bytes_free(outbox);
-        /* Every ring of ranks has some of either kind, so blocking sends cannot deadlock. */
+        /* Every ring of ranks has some that send first and some that receive first, so blocking
+         * sends cannot deadlock. */
         bool receive_first = rank & step;
         uint32_t from = (uint32_t)((rank + ranks - step) % ranks);
         if (receive_first)
@@ -272,9 +275,9 @@ void tf_deliver(struct tf_tree *tree, struct tf_bytes *outbox, tf_consume *consu
         *outbox = staying;
     }
     size_t at = 0;
-    for (const struct label *letter; (letter = take(outbox, &at));)
-        if (letter->to == rank)
-            consume(context, letter + 1, letter->size);
+    for (const struct label *packet; (packet = take(outbox, &at));)
+        if (packet->to == rank)
+            consume(context, packet + 1, packet->size);
     tree->failed |= outbox->failed;
     tf_bytes_free(outbox);
 }

@@ -4,8 +4,8 @@
  *
  * A rank that runs out of memory still sends and receives all that the others wait for. It sets
  * `failed`, and the flush stops at its next tf_agree. */
-#ifndef TF_FLUSH_TREE_H
-#define TF_FLUSH_TREE_H
+#ifndef TF_FLUSH_COLLECTIVE_TREE_H
+#define TF_FLUSH_COLLECTIVE_TREE_H
 
 #include "flush/collective/transport.h"
 #include "flush/containers/table.h"
@@ -39,8 +39,9 @@ void tf_unify(struct tf_tree *tree, struct tf_table *table, tf_combine *combine)
 /* Items are aligned to 8. */
 typedef void tf_consume(void *context, const void *item, size_t size);
 
-/* Streams items to rank 0, which consumes them in rank order. No rank holds more than a few at a
- * time. Start with the first three fields set; do nothing else collective before closing it. */
+/* A streaming gather: it sends items to rank 0, which consumes them in rank order. No rank holds
+ * more than a few at a time. Start with the first three fields set; do nothing else collective
+ * before closing it. */
 struct tf_funnel {
     struct tf_tree *tree;
     tf_consume *consume;
@@ -50,11 +51,10 @@ struct tf_funnel {
 void tf_funnel_put(struct tf_funnel *funnel, const void *item, size_t size);
 void tf_funnel_close(struct tf_funnel *funnel);
 
-/* Letters from any rank to any other, when the receivers do not know who writes. tf_post adds one
- * to `outbox`, which starts zeroed; tf_deliver consumes each on its rank and frees `outbox`.
- * Letters from one rank to another keep their order. A letter that needs its sender has to name it.
- */
-void tf_post(struct tf_bytes *outbox, uint32_t to, const void *letter, size_t size);
+/* A sparse all-to-all, whose receivers do not know who sends. tf_post adds a packet to `outbox`,
+ * which starts zeroed; tf_deliver consumes each on its rank and frees `outbox`. Packets from one
+ * rank to another keep their order. A packet does not say who sent it, unless its contents do. */
+void tf_post(struct tf_bytes *outbox, uint32_t to, const void *packet, size_t size);
 void tf_deliver(struct tf_tree *tree, struct tf_bytes *outbox, tf_consume *consume, void *context);
 
 #endif

@@ -1,7 +1,7 @@
 /* A block of memory that grows. A zeroed one is empty. Running out of memory is remembered, so
  * that a caller can add many things and look once. */
-#ifndef TF_FLUSH_BYTES_H
-#define TF_FLUSH_BYTES_H
+#ifndef TF_FLUSH_CONTAINERS_BYTES_H
+#define TF_FLUSH_CONTAINERS_BYTES_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/assert.h"
+
 static bool before(const void *a, const void *b)
 {
     const struct tf_priority *x = a, *y = b;
@@ -23,6 +25,7 @@ void tf_heap_push(struct tf_bytes *heap, const void *item, size_t size)
 
 void tf_heap_pop(struct tf_bytes *heap, void *item, size_t size)
 {
+    TF_ASSERT(heap->size >= size && heap->size % size == 0);
     memcpy(item, heap->data, size);
     heap->size -= size;
     const uint8_t *last = heap->data + heap->size;

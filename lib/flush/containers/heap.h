@@ -1,6 +1,6 @@
 /* A priority queue in a tf_bytes. Its items all have one size and start with a tf_priority. */
-#ifndef TF_FLUSH_HEAP_H
-#define TF_FLUSH_HEAP_H
+#ifndef TF_FLUSH_CONTAINERS_HEAP_H
+#define TF_FLUSH_CONTAINERS_HEAP_H
 
 #include "flush/containers/bytes.h"
 

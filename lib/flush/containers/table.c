@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/assert.h"
+
 struct entry {
     uint32_t offset; /* of its key, in units of 8 bytes */
     uint32_t size;
@@ -20,6 +22,7 @@ static const uint8_t *key_of(const struct tf_table *table, const struct entry *e
     return table->keys.data + 8 * (size_t)entry->offset;
 }
 
+/* The key and the value of TF_NONE. A caller may have written to it. */
 static void *nothing(void)
 {
     static uint64_t zeros[TF_MAX_VALUE_SIZE / sizeof(uint64_t)];
@@ -83,6 +86,7 @@ uint32_t tf_table_find(const struct tf_table *table, const void *key, size_t siz
 
 uint32_t tf_table_add(struct tf_table *table, const void *key, size_t size)
 {
+    TF_ASSERT(table->value_size <= TF_MAX_VALUE_SIZE);
     uint32_t hash = hash_of(key, size);
     uint32_t index = table->slots ? *slot_of(table, key, size, hash) - 1 : TF_NONE;
     if (index != TF_NONE)
@@ -127,6 +131,7 @@ uint32_t tf_table_id(const struct tf_table *table, uint32_t index)
 
 void tf_table_set_id(struct tf_table *table, uint32_t index, uint32_t id)
 {
+    TF_ASSERT(index < table->count);
     entry_of(table, index)->id = id;
 }
 

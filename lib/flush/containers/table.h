@@ -1,15 +1,16 @@
-/* A set of keys of any length, numbered in the order of their arrival, each with a value of a fixed
- * size. It is what ranks unify: see tree.h. Start with `{.value_size = ...}`.
+/* A hash table of keys of any length, numbered in the order of their arrival, each with a value of
+ * a fixed size. It is what ranks unify: see collective/tree.h. Start with `{.value_size = ...}`.
  *
  * When memory runs out, tf_table_add returns TF_NONE, which reads as an entry of zeros. Unifying
- * the table then fails the flush, so callers need not check. */
-#ifndef TF_FLUSH_TABLE_H
-#define TF_FLUSH_TABLE_H
+ * the table then fails the flush, so callers need not check. That is why it is not a library's:
+ * those end the process then, which here is the traced program. */
+#ifndef TF_FLUSH_CONTAINERS_TABLE_H
+#define TF_FLUSH_CONTAINERS_TABLE_H
 
 #include "flush/containers/bytes.h"
 
 #define TF_NONE UINT32_MAX
-#define TF_MAX_VALUE_SIZE 512U
+#define TF_MAX_VALUE_SIZE 1024U
 
 struct tf_table {
     uint32_t value_size;

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "flush/state/state.h"
-
 /* Bounds that only a damaged image passes. Within them, no sum overflows. */
 #define MAX_TIME (UINT64_C(1) << 61)
 #define MAX_RUN_TICKS (UINT64_C(1) << 56)
@@ -16,6 +14,7 @@
 /* What time synchronisation in a cluster can be trusted with. */
 #define REALTIME_ERROR_NS 10000000U
 
+/* A clock domain is the processes that read the same counter. */
 struct domain_key {
     char name[sizeof((struct tf_clock *)0)->domain];
     uint32_t source;
@@ -27,7 +26,7 @@ struct domain {
     int64_t realtime_offset;
 };
 
-/* The domain of the lowest rank that left an image. */
+/* The clock domain of the lowest rank that left an image. */
 struct reference {
     char name[sizeof((struct tf_clock *)0)->domain];
     int64_t realtime_offset;

@@ -4,8 +4,8 @@
  * A rank's CPUs are its main thread and its workers, the other threads that run OpenMP constructs
  * or call MPI. A worker is idle while it is in no region. A rank that takes less time than the
  * longest counts as waiting in MPI for the difference. */
-#ifndef TF_FLUSH_EFFICIENCY_H
-#define TF_FLUSH_EFFICIENCY_H
+#ifndef TF_FLUSH_JOB_EFFICIENCY_H
+#define TF_FLUSH_JOB_EFFICIENCY_H
 
 #include <stdbool.h>
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "flush/job/clock.h"
+
 #define MAX_PLACE 512
 
 static int by_index(const void *a, const void *b)
@@ -54,6 +56,7 @@ uint64_t tf_band_ns(const struct tf_flush *flush, unsigned band)
     return tf_duration_ns(&flush->time, band < TF_BANDS ? UINT64_C(1) << band : UINT64_MAX) + 1;
 }
 
+/* Brings this rank to the coarsest resolution of any rank, unless it is to keep its own. */
 static void choose_cut(struct tf_flush *flush)
 {
     const struct tf_header *header = &flush->image.header;
@@ -83,8 +86,8 @@ static unsigned badness_of_signal(unsigned signal)
 
 static void combine_jobs(void *into, const void *from)
 {
-    struct tf_job *job = into;
-    const struct tf_job *other = from;
+    struct tf_flush_job *job = into;
+    const struct tf_flush_job *other = from;
     if (!job->present)
         job->id = other->id;
     if (other->start_ns < job->start_ns)
@@ -115,7 +118,7 @@ void tf_job_open(struct tf_flush *flush)
     tf_clock_unify(flush);
     choose_cut(flush);
 
-    flush->job = (struct tf_job){
+    flush->job = (struct tf_flush_job){
         .id = header->job,
         .start_ns = fault ? UINT64_MAX : tf_corrected_ns(&flush->time, flush->time.start),
         .end_ns = fault ? 0 : tf_corrected_ns(&flush->time, flush->time.end),

@@ -1,7 +1,7 @@
 /* The first step of a flush: opens the image, and agrees with the other ranks on what the job was
  * and at which resolution it is written. */
-#ifndef TF_FLUSH_JOB_H
-#define TF_FLUSH_JOB_H
+#ifndef TF_FLUSH_JOB_JOB_H
+#define TF_FLUSH_JOB_JOB_H
 
 #include "flush/state/state.h"
 

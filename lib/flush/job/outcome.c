@@ -7,7 +7,6 @@
 
 #include "flush/job/reductions.h"
 #include "flush/job/regions.h"
-#include "flush/otf2/archive.h"
 #include "flush/state/directory.h"
 #include "flush/state/part.h"
 
@@ -16,8 +15,8 @@
 
 static void combine_totals(void *into, const void *from)
 {
-    struct tf_totals *totals = &((struct tf_region_value *)into)->totals;
-    const struct tf_totals *other = &((const struct tf_region_value *)from)->totals;
+    struct tf_region_totals *totals = &((struct tf_region_value *)into)->totals;
+    const struct tf_region_totals *other = &((const struct tf_region_value *)from)->totals;
     totals->calls += other->calls;
     totals->kept += other->kept;
     totals->samples += other->samples;
@@ -27,6 +26,8 @@ static void combine_totals(void *into, const void *from)
     totals->missed_ns += other->missed_ns;
     totals->throttled |= other->throttled;
 }
+
+_Static_assert(sizeof(struct tf_sums) <= TF_MAX_VALUE_SIZE, "tf_allreduce has no room for more");
 
 static void combine_sums(void *into, const void *from)
 {
@@ -64,7 +65,7 @@ static void sum_up(struct tf_flush *flush)
     struct tf_outcome *outcome = flush->outcome;
     struct tf_sums *sums = &outcome->sums;
     for (uint32_t i = 0; i < flush->regions.count; i++) {
-        const struct tf_totals *totals = tf_totals_of(flush, i);
+        const struct tf_region_totals *totals = tf_totals_of(flush, i);
         sums->seen[tf_region_key(flush, i)->class_] += totals->calls;
         sums->kept[tf_region_key(flush, i)->class_] += totals->kept;
         outcome->own_seen += totals->calls;
@@ -82,7 +83,8 @@ static void sum_up(struct tf_flush *flush)
     }
 }
 
-/* A rank adds its texts only if no lower rank has an image, so they are the first three. */
+/* Brings the program, command and policy of the lowest rank that has an image to rank 0. No other
+ * rank adds to the table, so they are its first three keys. */
 static void gather_texts(struct tf_flush *flush)
 {
     struct tf_outcome *outcome = flush->outcome;
@@ -162,7 +164,8 @@ static const char *describe_size(uint64_t bytes, char text[24])
     return text;
 }
 
-/* Of each strategy and stream only the last step, but every class that was dropped. */
+/* Whether the closing lines name this step: of each strategy and stream only the one that went
+ * furthest, but every class that was dropped. */
 static bool is_final(const struct tf_table *reductions, uint32_t index)
 {
     const struct tf_reduction *step = tf_table_value(reductions, index);
@@ -201,7 +204,7 @@ static void print_reductions(const struct tf_flush *flush)
 static void print_closing_lines(const struct tf_flush *flush)
 {
     const struct tf_outcome *outcome = flush->outcome;
-    const struct tf_job *job = &flush->job;
+    const struct tf_flush_job *job = &flush->job;
     tf_flush_say("the trace is %s/" TF_ARCHIVE_NAME ".otf2", flush->request->directory);
     if (job->signal)
         tf_flush_say("it is incomplete: the program died of signal %u (%s)", job->signal,

@@ -1,6 +1,6 @@
 /* What the run saw and kept, summed over the ranks, and the closing lines that tell the user. */
-#ifndef TF_FLUSH_OUTCOME_H
-#define TF_FLUSH_OUTCOME_H
+#ifndef TF_FLUSH_JOB_OUTCOME_H
+#define TF_FLUSH_JOB_OUTCOME_H
 
 #include "flush/state/state.h"
 

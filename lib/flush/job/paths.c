@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
-/* How far up a path is searched for a namesake: see is_inside_namesake. */
+#include "base/assert.h"
+
+/* How far up a path is searched by is_inside_same_region. */
 #define MAX_SEARCH 256U
 
 static const struct tf_path *path_at(const struct tf_paths *paths, uint32_t position)
@@ -94,7 +96,7 @@ static uint32_t parent_of(const struct tf_paths *paths, uint32_t position)
 
 /* Two functions can be one region, and one can call the other: a deleting destructor does. To the
  * user, that is recursion. */
-static bool is_inside_namesake(const struct tf_paths *paths, uint32_t parent, uint32_t index)
+static bool is_inside_same_region(const struct tf_paths *paths, uint32_t parent, uint32_t index)
 {
     for (unsigned i = 0; i < MAX_SEARCH && parent != TF_NONE; i++) {
         if (tf_region_use_at(paths->flush, path_at(paths, parent)->region)->index == index)
@@ -106,6 +108,7 @@ static bool is_inside_namesake(const struct tf_paths *paths, uint32_t parent, ui
 
 struct tf_path_totals tf_paths_get(const struct tf_paths *paths, uint32_t position)
 {
+    TF_ASSERT(position < paths->count);
     const struct tf_timebase *time = &paths->flush->time;
     const struct tf_path *path = path_at(paths, position);
     uint64_t offset = paths->refs[position];
@@ -122,7 +125,37 @@ struct tf_path_totals tf_paths_get(const struct tf_paths *paths, uint32_t positi
         .exclusive_ns =
             tf_duration_ns(time, path->exclusive + (offset == paths->top ? paths->last_ticks : 0)),
     };
-    if (totals.region->shared && is_inside_namesake(paths, totals.parent, totals.region->index))
+    if (totals.region->shared && is_inside_same_region(paths, totals.parent, totals.region->index))
         totals.flags |= TF_PATH_RECURSIVE;
     return totals;
+}
+
+static void sum_location(struct tf_flush *flush, struct tf_location *location)
+{
+    struct tf_paths paths;
+    tf_paths_open(&paths, flush, location);
+    location->outside_ns = paths.outside_ns;
+    for (uint32_t i = 0; i < paths.count; i++) {
+        struct tf_path_totals path = tf_paths_get(&paths, i);
+        struct tf_region_totals *totals = tf_totals_of(flush, path.region->index);
+        const struct tf_region_value *value = tf_table_value(&flush->regions, path.region->index);
+        totals->calls += path.calls;
+        totals->exclusive_ns += path.exclusive_ns;
+        if (!(path.flags & TF_PATH_RECURSIVE))
+            totals->inclusive_ns += path.inclusive_ns;
+        if (path.region->mpi_setup)
+            location->mpi_setup_ns += path.exclusive_ns;
+        else
+            location->activity_ns[value->activity] += path.exclusive_ns;
+        location->uses_openmp |= path.region->class_ == TF_CLASS_OPENMP;
+    }
+    tf_paths_close(&paths);
+}
+
+void tf_paths_sum(struct tf_flush *flush)
+{
+    for (uint32_t i = 0; i < flush->location_count; i++)
+        if (flush->locations[i].kind == TF_THREAD_PROGRAM)
+            sum_location(flush, &flush->locations[i]);
+    tf_release_image(flush);
 }

@@ -1,6 +1,6 @@
 /* The call paths of one thread, checked, and with the calls that are still open added in. */
-#ifndef TF_FLUSH_PATHS_H
-#define TF_FLUSH_PATHS_H
+#ifndef TF_FLUSH_JOB_PATHS_H
+#define TF_FLUSH_JOB_PATHS_H
 
 #include "flush/job/regions.h"
 
@@ -14,7 +14,7 @@ struct tf_paths {
     struct tf_table open; /* from a ref to the ticks of its open calls */
     uint64_t top;         /* the path that the thread was on at the end */
     uint64_t last_ticks;  /* from its last event to the end */
-    uint64_t outside_ns;
+    uint64_t outside_ns;  /* in no region */
 };
 
 struct tf_path_totals {
@@ -33,5 +33,8 @@ struct tf_path_totals tf_paths_get(const struct tf_paths *paths, uint32_t positi
 
 /* The position of the path at this offset in the image, or TF_NONE. */
 uint32_t tf_paths_find(const struct tf_paths *paths, uint64_t offset);
+
+/* Adds the paths of the program's threads to the regions' totals and to their locations. */
+void tf_paths_sum(struct tf_flush *flush);
 
 #endif

@@ -5,9 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "flush/job/clock.h"
 #include "flush/job/job.h"
 
-/* A short call in a bin, as a guide for the calls that were dropped. */
+/* The size of a typical short record, from which that of the dropped calls is estimated. */
 #define BYTES_PER_CALL 4.5
 #define MAX_ADVICE 1e18
 

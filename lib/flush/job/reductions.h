@@ -1,6 +1,6 @@
 /* The reductions of all ranks, as one list that does not grow with their number. */
-#ifndef TF_FLUSH_REDUCTIONS_H
-#define TF_FLUSH_REDUCTIONS_H
+#ifndef TF_FLUSH_JOB_REDUCTIONS_H
+#define TF_FLUSH_JOB_REDUCTIONS_H
 
 #include "flush/state/state.h"
 

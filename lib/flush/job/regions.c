@@ -14,10 +14,10 @@
 /* Ids that no entry has are few, so one far beyond the count of entries is damage. */
 #define MAX_UNUSED_IDS 65536U
 
-/* Naming so many leaves megabytes of holes in the heap. */
+/* Naming this many regions leaves megabytes of free holes in the heap, which are worth a trim. */
 #define MANY_REGIONS 10000U
 
-/* Of one file's debug information, inside the traced process. */
+/* The most debug information of one file that is unpacked inside the traced process. */
 #define MAX_UNCOMPRESSED (12U << 20)
 
 /* A region of the image while it gets its name. Texts are indexes of strings. */
@@ -110,7 +110,7 @@ static char *name_by_offset(struct tf_flush *flush, const struct module *module,
         tf_flush_warn(flush, "cannot read %s, so its functions are named by their offsets: %s",
                       module->path, module->file.error);
     else if (symbols && tf_symbols_stripped(symbols) && region->class_ == TF_CLASS_SAMPLE &&
-             strstr(basename(module->path), ".so")) /* samples reach dozens of the system's */
+             strstr(basename(module->path), ".so")) /* one warning for dozens of system libraries */
         tf_flush_warn(flush, "some sampled libraries are stripped, so some of their functions are "
                              "named by their offsets");
     else if (symbols && tf_symbols_stripped(symbols))
@@ -269,7 +269,7 @@ static void start_totals(struct tf_flush *flush, const struct named *all, uint32
     }
     for (uint32_t i = 0; users && i < count; i++) {
         struct tf_region_use *use = &flush->region_uses[all[i].image_id];
-        struct tf_totals *totals = tf_totals_of(flush, use->index);
+        struct tf_region_totals *totals = tf_totals_of(flush, use->index);
         use->id = tf_table_id(&flush->regions, use->index);
         use->shared = use->index != TF_NONE && users[use->index] > 1;
         totals->calls += all[i].region->untimed;

@@ -2,13 +2,13 @@
  *
  * A region has three numbers: its id in the image, its index in this rank's tf_flush.regions,
  * and its id in the archive. On rank 0 the last two are the same. */
-#ifndef TF_FLUSH_REGIONS_H
-#define TF_FLUSH_REGIONS_H
+#ifndef TF_FLUSH_JOB_REGIONS_H
+#define TF_FLUSH_JOB_REGIONS_H
 
 #include "flush/state/state.h"
 
-/* Rank 0 has the sums of all ranks once the outcome is gathered. */
-struct tf_totals {
+/* Of one region. Rank 0 has the sums of all ranks once the outcome is gathered. */
+struct tf_region_totals {
     uint64_t calls, kept, samples;
     uint64_t inclusive_ns, exclusive_ns;
     uint64_t throttled;
@@ -25,16 +25,16 @@ struct tf_region_key {
 };
 
 struct tf_region_value {
-    struct tf_totals totals;
+    struct tf_region_totals totals;
     uint32_t mangled, last_line;
     uint8_t role, activity;
 };
 
-/* By the id in the image. */
+/* What a region of the image stands for: an entry of tf_flush.region_uses, by its id there. */
 struct tf_region_use {
-    uint64_t kept;
-    OTF2_RegionRef id; /* TF_NONE if the image has no such region */
-    uint32_t index;
+    uint64_t kept;     /* its calls in the timeline */
+    OTF2_RegionRef id; /* in the archive; TF_NONE if the image has no such region */
+    uint32_t index;    /* in tf_flush.regions */
     uint8_t class_;
     bool shared;    /* it is not the only region of this image with its index */
     bool mpi_setup; /* MPI_Init, MPI_Init_thread or MPI_Finalize */
@@ -64,7 +64,7 @@ static inline const struct tf_region_key *tf_region_key(const struct tf_flush *f
 /* On rank 0. The text lasts until the next call. */
 const char *tf_region_name(struct tf_flush *flush, uint32_t id);
 
-static inline struct tf_totals *tf_totals_of(const struct tf_flush *flush, uint32_t index)
+static inline struct tf_region_totals *tf_totals_of(const struct tf_flush *flush, uint32_t index)
 {
     return &((struct tf_region_value *)tf_table_value(&flush->regions, index))->totals;
 }
@@ -72,7 +72,7 @@ static inline struct tf_totals *tf_totals_of(const struct tf_flush *flush, uint3
 /* Whether all that is known of the region comes from samples. */
 static inline bool tf_region_is_sampled(const struct tf_flush *flush, uint32_t index)
 {
-    const struct tf_totals *totals = tf_totals_of(flush, index);
+    const struct tf_region_totals *totals = tf_totals_of(flush, index);
     return !totals->calls && (totals->samples || totals->inclusive_ns);
 }
 

@@ -4,7 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/assert.h"
 #include "base/json_string.h"
+#include "flush/state/directory.h"
 
 static void write_piece(void *context, const void *piece, size_t size)
 {
@@ -13,25 +15,29 @@ static void write_piece(void *context, const void *piece, size_t size)
         json->error = errno ? errno : EIO;
 }
 
-void tf_json_start(struct tf_json *json, struct tf_tree *tree, const char *path)
+void tf_json_start(struct tf_json *json, struct tf_flush *flush, const char *name)
 {
-    *json = (struct tf_json){.funnel = {.tree = tree, .consume = write_piece, .context = json}};
-    if (tree->rank == 0 && !(json->file = fopen(path, "ae")))
+    char path[PATH_MAX];
+    *json = (struct tf_json){.funnel = {&flush->tree, write_piece, json, {0}}};
+    if (!tf_staging_path(flush, name, path))
+        json->error = ENAMETOOLONG;
+    else if (flush->tree.rank == 0 && !(json->file = fopen(path, "ae")))
         json->error = errno;
 }
 
-int tf_json_finish(struct tf_json *json)
+void tf_json_finish(struct tf_json *json, struct tf_flush *flush)
 {
     tf_funnel_put(&json->funnel, json->buffer, json->used);
     tf_funnel_close(&json->funnel);
     if (json->file && fclose(json->file) != 0 && !json->error)
         json->error = errno;
-    return json->error;
+    if (json->error)
+        tf_flush_fail(flush, "%s", strerror(json->error));
 }
 
-/* `size` is a few bytes. */
 static void put(struct tf_json *json, const char *bytes, size_t size)
 {
+    TF_ASSERT(size <= sizeof json->buffer);
     if (size > sizeof json->buffer - json->used) {
         tf_funnel_put(&json->funnel, json->buffer, json->used);
         json->used = 0;
@@ -87,6 +93,7 @@ void tf_json_open(struct tf_json *json, const char *key, char bracket)
 
 void tf_json_close(struct tf_json *json, char bracket)
 {
+    TF_ASSERT(json->depth > 0);
     if (json->depth-- <= json->line_depth && json->comma)
         new_line(json);
     put(json, &bracket, 1);

@@ -1,13 +1,14 @@
 /* Writes JSON as a stream, since a profile can be far larger than the memory that the flush may
- * use. Every rank writes its share of one file, and the shares follow each other in rank order.
+ * use, and a JSON library would build it there. Every rank writes its share of one file, and the
+ * shares follow each other in rank order.
  *
  * `key` is null inside an array. Commas are placed as needed. */
-#ifndef TF_FLUSH_JSON_H
-#define TF_FLUSH_JSON_H
+#ifndef TF_FLUSH_JSON_JSON_H
+#define TF_FLUSH_JSON_JSON_H
 
 #include <stdio.h>
 
-#include "flush/collective/tree.h"
+#include "flush/state/state.h"
 
 struct tf_json {
     struct tf_funnel funnel;
@@ -21,9 +22,9 @@ struct tf_json {
     char buffer[1024];
 };
 
-/* Both are collective. tf_json_finish returns 0, or on rank 0 an errno. */
-void tf_json_start(struct tf_json *json, struct tf_tree *tree, const char *path);
-int tf_json_finish(struct tf_json *json);
+/* Both are collective. `name` is that of a file in the output directory. */
+void tf_json_start(struct tf_json *json, struct tf_flush *flush, const char *name);
+void tf_json_finish(struct tf_json *json, struct tf_flush *flush);
 
 /* `bracket` is one of { [ and of } ]. Closing the outermost ends the line. */
 void tf_json_open(struct tf_json *json, const char *key, char bracket);

@@ -1,46 +1,15 @@
 #include "flush/json/profile.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#include "flush/job/clock.h"
 #include "flush/job/job.h"
 #include "flush/job/outcome.h"
 #include "flush/job/paths.h"
 #include "flush/json/json.h"
 #include "flush/json/summary.h"
-#include "flush/otf2/events.h"
 #include "flush/state/directory.h"
 #include "flush/state/part.h"
-
-static void sum_location(struct tf_flush *flush, struct tf_location *location)
-{
-    struct tf_paths paths;
-    tf_paths_open(&paths, flush, location);
-    location->outside_ns = paths.outside_ns;
-    for (uint32_t i = 0; i < paths.count; i++) {
-        struct tf_path_totals path = tf_paths_get(&paths, i);
-        struct tf_totals *totals = tf_totals_of(flush, path.region->index);
-        const struct tf_region_value *value = tf_table_value(&flush->regions, path.region->index);
-        totals->calls += path.calls;
-        totals->exclusive_ns += path.exclusive_ns;
-        if (!(path.flags & TF_PATH_RECURSIVE))
-            totals->inclusive_ns += path.inclusive_ns;
-        if (path.region->mpi_setup)
-            location->mpi_setup_ns += path.exclusive_ns;
-        else
-            location->activity_ns[value->activity] += path.exclusive_ns;
-        location->uses_openmp |= path.region->class_ == TF_CLASS_OPENMP;
-    }
-    tf_paths_close(&paths);
-}
-
-void tf_profile_sum(struct tf_flush *flush)
-{
-    for (uint32_t i = 0; i < flush->location_count; i++)
-        if (flush->locations[i].kind == TF_THREAD_PROGRAM)
-            sum_location(flush, &flush->locations[i]);
-    tf_release_image(flush);
-}
 
 static void write_header(struct tf_flush *flush, struct tf_json *json)
 {
@@ -131,7 +100,7 @@ static void write_kept(const struct tf_flush *flush, struct tf_json *json)
     tf_json_open(json, "kept", '[');
     for (size_t i = 0; i < flush->kept.size / sizeof *kept; i++) {
         tf_json_open(json, NULL, '[');
-        tf_json_uint(json, NULL, kept[i].level);
+        tf_json_uint(json, NULL, kept[i].depth);
         tf_json_string(json, NULL, tf_class_name(kept[i].class_));
         tf_json_uint(json, NULL, kept[i].band);
         tf_json_uint(json, NULL, kept[i].calls);
@@ -158,16 +127,13 @@ static void write_rank(struct tf_flush *flush, struct tf_json *json)
 
 void tf_profile_write(struct tf_flush *flush)
 {
-    char path[PATH_MAX];
     struct tf_json json;
-    tf_json_start(&json, &flush->tree, tf_staging_path(flush, TF_PROFILE_FILE, path) ? path : "");
+    tf_json_start(&json, flush, TF_PROFILE_FILE);
     if (flush->tree.rank == 0) {
         write_header(flush, &json);
         write_regions(flush, &json);
     }
     write_rank(flush, &json);
     tf_release_image(flush);
-    int error = tf_json_finish(&json);
-    if (error)
-        tf_flush_fail(flush, "%s", strerror(error));
+    tf_json_finish(&json, flush);
 }

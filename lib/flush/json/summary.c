@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "flush/job/clock.h"
 #include "flush/job/job.h"
 #include "flush/job/outcome.h"
 #include "flush/job/reductions.h"
@@ -34,7 +35,7 @@ void tf_summary_describe_rank(struct tf_flush *flush, struct tf_json *json)
 
 static void write_job(const struct tf_flush *flush, struct tf_json *json)
 {
-    const struct tf_job *job = &flush->job;
+    const struct tf_flush_job *job = &flush->job;
     const struct tf_outcome *outcome = flush->outcome;
     char id[17];
     snprintf(id, sizeof id, "%016" PRIx64, job->id);
@@ -156,14 +157,14 @@ static void write_functions(struct tf_flush *flush, struct tf_json *json)
     if (!ids)
         return;
     for (uint32_t id = 0; id < flush->regions.count; id++) {
-        const struct tf_totals *totals = tf_totals_of(flush, id);
+        const struct tf_region_totals *totals = tf_totals_of(flush, id);
         if (totals->calls || totals->kept || totals->samples || totals->inclusive_ns)
             ids[count++] = id;
     }
     qsort_r(ids, count, sizeof *ids, by_exclusive_time, flush);
     tf_json_open(json, "functions", '[');
     for (uint32_t i = 0; i < count; i++) {
-        const struct tf_totals *totals = tf_totals_of(flush, ids[i]);
+        const struct tf_region_totals *totals = tf_totals_of(flush, ids[i]);
         tf_json_open(json, NULL, '{');
         tf_summary_describe_region(flush, json, ids[i]);
         tf_json_uint(json, "region", ids[i]);
@@ -213,9 +214,8 @@ static void write_rank(struct tf_flush *flush, struct tf_json *json)
 
 void tf_summary_write(struct tf_flush *flush)
 {
-    char path[PATH_MAX];
     struct tf_json json;
-    tf_json_start(&json, &flush->tree, tf_staging_path(flush, TF_SUMMARY_FILE, path) ? path : "");
+    tf_json_start(&json, flush, TF_SUMMARY_FILE);
     json.line_depth = 2;
     if (flush->tree.rank == 0) {
         tf_json_open(&json, NULL, '{');
@@ -236,7 +236,5 @@ void tf_summary_write(struct tf_flush *flush)
         tf_json_close(&json, ']');
         tf_json_close(&json, '}');
     }
-    int error = tf_json_finish(&json);
-    if (error)
-        tf_flush_fail(flush, "%s", strerror(error));
+    tf_json_finish(&json, flush);
 }

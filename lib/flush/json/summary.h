@@ -1,6 +1,6 @@
 /* Writes summary.json. */
-#ifndef TF_FLUSH_SUMMARY_H
-#define TF_FLUSH_SUMMARY_H
+#ifndef TF_FLUSH_JSON_SUMMARY_H
+#define TF_FLUSH_JSON_SUMMARY_H
 
 #include "flush/json/json.h"
 #include "flush/state/state.h"

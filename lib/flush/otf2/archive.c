@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "flush/otf2/chunks.h"
-#include "flush/otf2/events.h"
 #include "flush/state/directory.h"
 
 /* A group has to fit in one chunk of definitions, and each member takes up to this much. */
@@ -170,23 +169,13 @@ static void write_offsets(struct tf_flush *flush, const struct tf_location *loca
     tf_check(flush, OTF2_Archive_CloseDefWriter(flush->archive, writer));
 }
 
-void tf_otf2_write_locations(struct tf_flush *flush)
+void tf_otf2_write_clock_offsets(struct tf_flush *flush)
 {
-    tf_check(flush, OTF2_Archive_OpenEvtFiles(flush->archive));
-    if (!flush->error[0])
-        tf_events_write(flush);
-    tf_check(flush, OTF2_Archive_CloseEvtFiles(flush->archive));
-
     tf_check(flush, OTF2_Archive_OpenDefFiles(flush->archive));
     for (uint32_t i = 0; i < flush->location_count && !flush->error[0]; i++)
         if (tf_is_in_archive(&flush->locations[i]))
             write_offsets(flush, &flush->locations[i]);
     tf_check(flush, OTF2_Archive_CloseDefFiles(flush->archive));
-
-    tf_set_property(flush, "OTF2::MPI_COMMUNICATION_COMPLETE", "false");
-    tf_set_property(flush, "OTF2::THREAD_FORK_JOIN_EVENT_COMPLETE", "false");
-    tf_set_property(flush, "OTF2::THREAD_CREATE_WAIT_EVENT_COMPLETE", "false");
-    tf_set_property(flush, "OTF2::THREAD_LOCK_EVENT_COMPLETE", "false");
 }
 
 void tf_otf2_close(struct tf_flush *flush)

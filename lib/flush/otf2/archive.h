@@ -1,16 +1,15 @@
 /* Opens and closes the OTF2 archive, and gives OTF2 what it needs: memory, one chunk at a time;
  * collective operations; and a place for its errors other than standard error. */
-#ifndef TF_FLUSH_ARCHIVE_H
-#define TF_FLUSH_ARCHIVE_H
+#ifndef TF_FLUSH_OTF2_ARCHIVE_H
+#define TF_FLUSH_OTF2_ARCHIVE_H
 
 #include "flush/state/state.h"
 
-#define TF_ARCHIVE_NAME "traces"
-
-/* Collective; each is followed by tf_agree. */
+/* Collective. Connecting gives the archive its collective operations, and makes its directory. It
+ * is a step of its own, so that no rank waits in it for one that could not open the archive. */
 void tf_otf2_open(struct tf_flush *flush);
 void tf_otf2_connect(struct tf_flush *flush);
-void tf_otf2_write_locations(struct tf_flush *flush);
+void tf_otf2_write_clock_offsets(struct tf_flush *flush);
 void tf_otf2_close(struct tf_flush *flush);
 
 /* Lets go of an archive that tf_otf2_close was not reached for. */

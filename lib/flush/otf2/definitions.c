@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "flush/job/clock.h"
 #include "flush/job/job.h"
 #include "flush/job/outcome.h"
 #include "flush/job/reductions.h"
@@ -33,7 +34,8 @@ struct defining {
     uint32_t first_process_name;
 };
 
-/* The strings of the table come first, then the names of the processes, and then these. */
+/* The strings of the table come first, then the names of the processes, and then those of the
+ * regions that are demangled as they are written. */
 static OTF2_StringRef first_region_name(const struct tf_flush *flush)
 {
     return flush->strings.count + flush->tree.ranks;
@@ -237,7 +239,7 @@ static void set_properties(struct tf_flush *flush)
 static void begin_on_root(struct defining *defining)
 {
     struct tf_flush *flush = defining->flush;
-    const struct tf_job *job = &flush->job;
+    const struct tf_flush_job *job = &flush->job;
     define_before_processes(flush);
     define_after_locations(flush);
 

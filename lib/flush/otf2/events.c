@@ -1,10 +1,11 @@
 #include "flush/otf2/events.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/assert.h"
 #include "flush/containers/heap.h"
 #include "flush/job/regions.h"
+#include "flush/otf2/order.h"
 #include "flush/state/part.h"
 #include "image/detail.h"
 
@@ -13,7 +14,7 @@
 /* No record has this kind: it stands for the moment at which the buffer was full. */
 #define KIND_FULL 0U
 
-/* The place among the records of one tick of those that follow its Leave. */
+/* The tf_priority.order of a record that follows the Leave of its tick. */
 #define AFTER_LEAVE (UINT64_MAX - 1)
 
 #define PLAIN_CALLS 128U
@@ -24,6 +25,7 @@ struct open_call {
     bool cut_off;
 };
 
+/* A call without attributes, ready to be written: see look_up_plain_calls. */
 struct plain_call {
     struct open_call open;
     uint64_t start, start_ns;
@@ -38,17 +40,18 @@ struct pending {
 };
 
 struct timeline {
-    struct tf_writer writer;
+    struct tf_event_writer writer;
     struct tf_bytes stack; /* of open calls, on top of one that never ends */
     struct open_call *top;
     struct open_call *last;  /* that the stack has room for */
     struct tf_bytes pending; /* a heap of records that are not calls */
-    uint64_t pending_time;
-    uint64_t serial;
-    bool off, full;
-    uint8_t part_of_kind[TF_KIND_N];
+    uint64_t pending_time;   /* of the first of them */
+    uint64_t serial; /* keeps those of one tick and order in the sequence of their arrival */
+    bool off;        /* the latest MeasurementOnOff, or the detail level, is "off" */
+    bool full;       /* `occurrence` has ended the timeline */
+    const struct tf_part_instance *owners[TF_KIND_N]; /* null for a kind that has no flush part */
     struct plain_call plain[PLAIN_CALLS];
-    uint64_t kept[TF_CLASS_N * TF_BANDS][TF_MAX_DEPTHS];
+    uint64_t kept[TF_CLASS_N * TF_BANDS][TF_MAX_DEPTHS]; /* calls, by kept_index and depth */
 };
 
 static size_t depth_of(const struct timeline *timeline)
@@ -72,23 +75,30 @@ static bool grow_stack(struct timeline *timeline)
     return true;
 }
 
-static bool is_outer(const struct timeline *timeline, const struct tf_record *record)
+static const struct tf_part_instance *owner_of(const struct timeline *timeline,
+                                               const struct tf_record *record)
 {
-    unsigned kind = record->kind % TF_KIND_N, part = timeline->part_of_kind[kind];
-    return part < TF_PART_N && tf_parts[part]->outer_kinds >> kind & 1;
+    TF_ASSERT(record->kind < TF_KIND_N);
+    return timeline->owners[record->kind];
 }
 
-void tf_write_later(struct tf_writer *writer, const struct tf_record *record, uint64_t ticks,
+static bool is_outer(const struct timeline *timeline, const struct tf_record *record)
+{
+    const struct tf_part_instance *owner = owner_of(timeline, record);
+    return owner && owner->part->outer_kinds >> record->kind & 1;
+}
+
+void tf_write_later(struct tf_event_writer *writer, const struct tf_record *record, uint64_t ticks,
                     unsigned step)
 {
     struct timeline *timeline = (struct timeline *)writer;
-    unsigned part = timeline->part_of_kind[record->kind % TF_KIND_N];
+    const struct tf_part_instance *owner = owner_of(timeline, record);
     ticks = tf_clamp_ticks(&writer->flush->time, ticks > writer->now ? ticks : writer->now);
     struct pending pending = {{ticks, 0, timeline->serial++}, *record, step};
     if (is_outer(timeline, record))
         pending.priority.order = AFTER_LEAVE;
-    else if (part < TF_PART_N && tf_parts[part]->order)
-        pending.priority.order = tf_parts[part]->order(record, step);
+    else if (owner && owner->part->order)
+        pending.priority.order = owner->part->order(record, step);
     else if (record->kind == KIND_FULL)
         pending.priority.order = UINT64_MAX;
     tf_heap_push(&timeline->pending, &pending, sizeof pending);
@@ -105,7 +115,7 @@ static void switch_measurement(struct timeline *timeline, bool off)
 
 static void write_pending(struct timeline *timeline)
 {
-    struct tf_writer *writer = &timeline->writer;
+    struct tf_event_writer *writer = &timeline->writer;
     struct pending pending;
     tf_heap_pop(&timeline->pending, &pending, sizeof pending);
     timeline->pending_time = tf_heap_time(&timeline->pending);
@@ -119,9 +129,9 @@ static void write_pending(struct timeline *timeline)
     } else if (record->kind == TF_KIND_DETAIL) {
         switch_measurement(timeline, tf_detail_is_off((unsigned)record->fields[0]));
     }
-    unsigned part = timeline->part_of_kind[record->kind % TF_KIND_N];
-    if (part < TF_PART_N && !writer->flush->error[0])
-        tf_parts[part]->write(writer, writer->flush->parts[part], record, pending.step);
+    const struct tf_part_instance *owner = owner_of(timeline, record);
+    if (owner && !writer->flush->error[0])
+        owner->part->write(writer, owner->state, record, pending.step);
 }
 
 static bool pending_precedes(const struct timeline *timeline, const struct open_call *call)
@@ -134,7 +144,7 @@ static bool pending_precedes(const struct timeline *timeline, const struct open_
 /* Writes every leave and pending record before `ticks`. */
 static void advance(struct timeline *timeline, uint64_t ticks)
 {
-    struct tf_writer *writer = &timeline->writer;
+    struct tf_event_writer *writer = &timeline->writer;
     while (!writer->flush->error[0]) {
         const struct open_call *call = timeline->top;
         if (timeline->pending_time < ticks && pending_precedes(timeline, call)) {
@@ -160,12 +170,12 @@ static inline uint32_t kept_index(const struct tf_region_use *use, uint64_t ns)
 static inline void count_call(struct timeline *timeline, struct tf_region_use *use,
                               const struct open_call *caller, uint32_t index)
 {
-    size_t level = (size_t)(caller - (const struct open_call *)timeline->stack.data);
+    size_t depth = (size_t)(caller - (const struct open_call *)timeline->stack.data);
     use->kept++;
-    timeline->kept[index][level < TF_MAX_DEPTHS ? level : TF_MAX_DEPTHS - 1]++;
+    timeline->kept[index][depth < TF_MAX_DEPTHS ? depth : TF_MAX_DEPTHS - 1]++;
 }
 
-static void add_attributes(struct tf_writer *writer, const struct tf_record *call)
+static void add_attributes(struct tf_event_writer *writer, const struct tf_record *call)
 {
     struct tf_flush *flush = writer->flush;
     for (uint32_t i = 1; i + 1 < call->count; i += 2) {
@@ -193,15 +203,15 @@ static bool would_be_kept(const struct timeline *timeline, const struct tf_regio
 {
     const struct tf_flush *flush = timeline->writer.flush;
     struct tf_axes axes = flush->image.header.axes;
-    unsigned level =
+    unsigned depth =
         depth_of(timeline) < TF_MAX_DEPTHS ? (unsigned)depth_of(timeline) : TF_MAX_DEPTHS;
-    return !timeline->full && tf_depth_row(axes, level) < flush->cut.depths &&
+    return !timeline->full && tf_depth_row(axes, depth) < flush->cut.depths &&
            !(flush->cut.closed_classes >> use->class_ & 1);
 }
 
 static void enter(struct timeline *timeline, const struct tf_record *call, bool open)
 {
-    struct tf_writer *writer = &timeline->writer;
+    struct tf_event_writer *writer = &timeline->writer;
     struct tf_flush *flush = writer->flush;
     uint64_t start = call->end - call->span, end = call->end;
     if (start > flush->time.end)
@@ -231,18 +241,19 @@ static void enter(struct timeline *timeline, const struct tf_record *call, bool 
 
 static void start_record(struct timeline *timeline, const struct tf_record *record, uint64_t start)
 {
-    struct tf_writer *writer = &timeline->writer;
+    struct tf_event_writer *writer = &timeline->writer;
     if (!is_outer(timeline, record)) {
         tf_write_later(writer, record, start, 0);
         return;
     }
-    unsigned part = timeline->part_of_kind[record->kind % TF_KIND_N];
+    const struct tf_part_instance *owner = owner_of(timeline, record);
     writer->now = start > writer->now ? start : writer->now;
-    tf_parts[part]->write(writer, writer->flush->parts[part], record, 0);
+    owner->part->write(writer, owner->state, record, 0);
 }
 
 /* Writes all items that start with the one at `position`, and returns the position after them. A
- * thread starts one call at a tick, so the calls among them are copies: the fullest is taken. */
+ * thread starts one call at a tick, so the calls among them are copies of one. That with the most
+ * attributes is taken, and any record rather than the frame of an open call. */
 static size_t write_tick(struct timeline *timeline, const struct tf_batch *batch, size_t position)
 {
     struct tf_flush *flush = timeline->writer.flush;
@@ -313,7 +324,7 @@ write_plain_calls(struct timeline *timeline, const struct plain_call *calls, siz
     const struct plain_call *call = calls;
     OTF2_ErrorCode error = OTF2_SUCCESS;
     for (; call < calls + count && LIKELY(!error); call++) {
-        /* None of these is cut off: such calls last to the end. */
+        /* No Leave here needs the attribute cut_off: such calls last to the end of the run. */
         for (; top->end < call->start && LIKELY(!error); top--)
             error = OTF2_EvtWriter_Leave(events, NULL, top->end_ns, top->region);
         if (!LIKELY(!error && call->open.end <= top->end))
@@ -358,7 +369,7 @@ static void add_open_calls(struct tf_flush *flush, const struct tf_location *loc
 
 static void write_records(struct timeline *timeline)
 {
-    struct tf_writer *writer = &timeline->writer;
+    struct tf_event_writer *writer = &timeline->writer;
     struct tf_flush *flush = writer->flush;
     struct tf_order order;
     tf_order_start(&order, &flush->image, writer->location->bins, TF_RUN_LENGTH);
@@ -371,6 +382,7 @@ static void write_records(struct timeline *timeline)
     for (struct tf_batch batch; !flush->error[0] && tf_order_next(&order, &batch);)
         write_batch(timeline, &batch);
     advance(timeline, UINT64_MAX);
+    TF_ASSERT(flush->error[0] || (depth_of(timeline) == 0 && !timeline->pending.size));
     if (order.failed || timeline->pending.failed)
         tf_flush_fail(flush, "out of memory");
     if (!flush->error[0])
@@ -380,7 +392,7 @@ static void write_records(struct timeline *timeline)
 
 static void write_location(struct timeline *timeline, struct tf_location *location)
 {
-    struct tf_writer *writer = &timeline->writer;
+    struct tf_event_writer *writer = &timeline->writer;
     struct tf_flush *flush = writer->flush;
     writer->location = location;
     writer->now = flush->time.start;
@@ -430,10 +442,10 @@ static void store_counts(struct tf_flush *flush, const struct timeline *timeline
     for (uint32_t i = 0; i < flush->region_use_count; i++)
         if (flush->region_uses[i].kept)
             tf_totals_of(flush, flush->region_uses[i].index)->kept += flush->region_uses[i].kept;
-    for (uint8_t level = 0; level < (uint8_t)TF_MAX_DEPTHS; level++) {
+    for (uint8_t depth = 0; depth < (uint8_t)TF_MAX_DEPTHS; depth++) {
         for (uint8_t class_ = 0; class_ < (uint8_t)TF_CLASS_N; class_++) {
             for (uint8_t band = 0; band < (uint8_t)TF_BANDS; band++) {
-                struct tf_kept kept = {timeline->kept[class_ * TF_BANDS + band][level], level,
+                struct tf_kept kept = {timeline->kept[class_ * TF_BANDS + band][depth], depth,
                                        class_, band};
                 if (kept.calls && !tf_bytes_add(&flush->kept, &kept, sizeof kept))
                     tf_flush_fail(flush, "out of memory");
@@ -442,19 +454,28 @@ static void store_counts(struct tf_flush *flush, const struct timeline *timeline
     }
 }
 
-void tf_events_write(struct tf_flush *flush)
+static void find_owners(struct timeline *timeline, const struct tf_flush *flush)
+{
+    for (unsigned i = 0; i < flush->part_count; i++) {
+        const struct tf_flush_part *part = flush->parts[i].part;
+        TF_ASSERT(!(part->outer_kinds & ~part->kinds) && (part->write || !part->kinds));
+        for (unsigned kind = 0; kind < TF_KIND_N; kind++) {
+            if (!(part->kinds >> kind & 1))
+                continue;
+            TF_ASSERT(!timeline->owners[kind]);
+            timeline->owners[kind] = &flush->parts[i];
+        }
+    }
+}
+
+static void write_locations(struct tf_flush *flush)
 {
     struct timeline *timeline = tf_flush_alloc(flush, 1, sizeof *timeline);
     if (!timeline)
         return;
     timeline->writer.flush = flush;
     timeline->writer.attributes = tf_check_handle(flush, OTF2_AttributeList_New());
-    memset(timeline->part_of_kind, TF_PART_N, sizeof timeline->part_of_kind);
-    for (unsigned part = 0; part < TF_PART_N; part++)
-        for (unsigned kind = 0; kind < TF_KIND_N; kind++)
-            if (tf_parts[part]->kinds >> kind & 1)
-                timeline->part_of_kind[kind] = (uint8_t)part;
-
+    find_owners(timeline, flush);
     link_bins(flush);
     if (grow_stack(timeline))
         for (uint32_t i = 0; i < flush->location_count && !flush->error[0]; i++)
@@ -467,4 +488,18 @@ void tf_events_write(struct tf_flush *flush)
     tf_bytes_free(&timeline->pending);
     free(timeline);
     tf_release_image(flush);
+}
+
+void tf_events_write(struct tf_flush *flush)
+{
+    tf_check(flush, OTF2_Archive_OpenEvtFiles(flush->archive));
+    if (!flush->error[0])
+        write_locations(flush);
+    tf_check(flush, OTF2_Archive_CloseEvtFiles(flush->archive));
+
+    /* A flush part that knows its events to be complete overrides its property. */
+    tf_set_property(flush, "OTF2::MPI_COMMUNICATION_COMPLETE", "false");
+    tf_set_property(flush, "OTF2::THREAD_FORK_JOIN_EVENT_COMPLETE", "false");
+    tf_set_property(flush, "OTF2::THREAD_CREATE_WAIT_EVENT_COMPLETE", "false");
+    tf_set_property(flush, "OTF2::THREAD_LOCK_EVENT_COMPLETE", "false");
 }

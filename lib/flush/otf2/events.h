@@ -1,14 +1,14 @@
 /* Writes the timeline: one location after another, each as one pass over its records by start. */
-#ifndef TF_FLUSH_EVENTS_H
-#define TF_FLUSH_EVENTS_H
+#ifndef TF_FLUSH_OTF2_EVENTS_H
+#define TF_FLUSH_OTF2_EVENTS_H
 
 #include "flush/otf2/archive.h"
 
 /* The archive's first attributes are those of enum tf_attribute, and then this one. */
 #define TF_ATTRIBUTE_CUT_OFF TF_ATTRIBUTE_N
 
-/* What a part's callbacks get for the location that is being written. */
-struct tf_writer {
+/* What a flush part's callbacks get for the location that is being written. */
+struct tf_event_writer {
     struct tf_flush *flush;
     const struct tf_location *location;
     OTF2_EvtWriter *events;
@@ -23,18 +23,12 @@ struct tf_writer {
                                    tf_timestamp(&(writer)->flush->time, (writer)->now),            \
                                    ##__VA_ARGS__))
 
-/* Has the `write` of the record's kind called at `ticks`, or now if that has passed. A part can
- * make up records of its kinds, so as to put events of its own into the timeline. */
-void tf_write_later(struct tf_writer *writer, const struct tf_record *record, uint64_t ticks,
+/* Has the `write` of the record's kind called at `ticks`, or now if that has passed. A flush part
+ * can make up records of its kinds, so as to put events of its own into the timeline. */
+void tf_write_later(struct tf_event_writer *writer, const struct tf_record *record, uint64_t ticks,
                     unsigned step);
 
-/* The calls of this rank's timeline with one level, class and log2 of their nanoseconds. */
-struct tf_kept {
-    uint64_t calls;
-    uint8_t level, class_, band;
-};
-
-/* Writes this rank's events and counts them. It does not communicate. */
+/* Collective. Writes this rank's events and counts them. */
 void tf_events_write(struct tf_flush *flush);
 
 #endif

@@ -199,8 +199,8 @@ static const uint64_t *radix_sort(uint64_t *keys, uint64_t *spare, size_t count,
     return keys;
 }
 
-/* Moves what starts before `horizon` from the pool to a batch, or as much as keys can tell apart.
- */
+/* Moves what starts before `horizon` from the pool to a batch. If a key has too few bits for that
+ * stretch of time, it moves the earlier part. */
 static bool take_batch(struct tf_order *order, uint64_t horizon, struct tf_batch *batch)
 {
     struct tf_bytes taken = order->pool;

@@ -3,12 +3,14 @@
  * A bin holds calls in the order of their ends, and any record may have started long before its
  * neighbours. So the bins are sorted by the earliest start in each, and decoded in that order into
  * a pool. Whatever in the pool starts before the next bin does is complete: it is sorted and given
- * out. The pool keeps only the records of bins that reach across that time. */
-#ifndef TF_FLUSH_ORDER_H
-#define TF_FLUSH_ORDER_H
+ * out. The pool keeps only the records of bins that reach across that time.
+ *
+ * The order of the bins is kept in tf_bin.next, which no reader trusts: an array would grow with
+ * the buffer. That is the only field of an image that the flush writes. */
+#ifndef TF_FLUSH_OTF2_ORDER_H
+#define TF_FLUSH_OTF2_ORDER_H
 
-#include "flush/containers/bytes.h"
-#include "image/reader.h"
+#include "flush/state/state.h"
 
 enum tf_item_flags {
     TF_ITEM_VALUE = TF_MAX_REGIONS - 1, /* a region id, or with TF_ITEM_LONG an offset in the bin */
@@ -23,12 +25,6 @@ struct tf_item {
     uint32_t what; /* enum tf_item_flags */
 };
 
-/* The bins of one thread, linked through tf_bin.next. */
-struct tf_bin_list {
-    uint32_t first;
-    uint32_t count;
-};
-
 struct tf_order {
     struct tf_image *image;
     struct tf_bytes sources; /* a heap of the bins to decode next */
@@ -37,7 +33,7 @@ struct tf_order {
     bool failed;       /* memory ran out */
 };
 
-/* The low bits of each key are the position of an item. */
+/* The keys are sorted, and the low bits of each are the position of an item. */
 struct tf_batch {
     const struct tf_item *items;
     const uint64_t *keys;
@@ -51,7 +47,7 @@ static inline const struct tf_item *tf_batch_item(const struct tf_batch *batch, 
     return &batch->items[batch->keys[position] & ((1U << TF_KEY_INDEX_BITS) - 1)];
 }
 
-/* Relinks the bins. It sorts `run_length` of them at a time. */
+/* Relinks the bins into sorted runs of `run_length`, which are merged as they are read. */
 void tf_order_start(struct tf_order *order, struct tf_image *image, struct tf_bin_list bins,
                     uint32_t run_length);
 #define TF_RUN_LENGTH (1U << 17)

@@ -1,7 +1,7 @@
 /* A metric of whole processes, as Score-P defines one: an abstract class, and an instance of it for
  * each rank, which the rank's first thread records. */
-#ifndef TF_FLUSH_PROCESS_METRIC_H
-#define TF_FLUSH_PROCESS_METRIC_H
+#ifndef TF_FLUSH_OTF2_PROCESS_METRIC_H
+#define TF_FLUSH_OTF2_PROCESS_METRIC_H
 
 #include "flush/otf2/definitions.h"
 

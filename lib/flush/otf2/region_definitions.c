@@ -24,7 +24,8 @@ static OTF2_Paradigm paradigm_of(unsigned class_)
     }
 }
 
-/* To Score-P, "parallel" is what each thread of a team does. It has no region around the fork. */
+/* Our names and Score-P's, where they differ. To Score-P, "parallel" is what each thread of a team
+ * does. It has no region around the fork. */
 static const char *const constructs[][2] = {
     {"omp implicit task", "omp parallel"},
     {"omp parallel", "omp fork and join"},

@@ -1,7 +1,7 @@
 /* Defines the regions in the archive as Score-P does, since readers go by that: Scalasca knows an
  * MPI function by the source file "MPI", and an OpenMP construct by its canonical name. */
-#ifndef TF_FLUSH_REGION_DEFINITIONS_H
-#define TF_FLUSH_REGION_DEFINITIONS_H
+#ifndef TF_FLUSH_OTF2_REGION_DEFINITIONS_H
+#define TF_FLUSH_OTF2_REGION_DEFINITIONS_H
 
 #include "flush/state/state.h"
 

@@ -4,61 +4,53 @@
 #include "flush/otf2/events.h"
 #include "flush/state/part.h"
 
-struct levels {
-    struct tf_table parameters; /* has its one entry if any thread's level ever changed */
+struct details {
+    bool changed;              /* on any thread of this rank */
+    uint64_t changed_anywhere; /* only then is the parameter defined */
     uint32_t names[TF_DETAIL_N];
     uint32_t parameter;
 };
 
 static void add_names(struct tf_flush *flush, void *state)
 {
-    struct levels *levels = state;
-    bool changed = false;
+    struct details *details = state;
     for (uint32_t i = 0; i < flush->location_count; i++)
-        changed |= flush->locations[i].thread && flush->locations[i].thread->changed_level;
-    if (!changed)
-        return;
-    for (unsigned level = 0; level < TF_DETAIL_N; level++)
-        levels->names[level] = tf_string(flush, tf_detail_name(level));
-    tf_table_add(&levels->parameters, &changed, sizeof changed);
+        details->changed |= flush->locations[i].thread->changed_level != 0;
+    for (unsigned detail = 0; details->changed && detail < TF_DETAIL_N; detail++)
+        details->names[detail] = tf_string(flush, tf_detail_name(detail));
 }
 
 static void prepare(struct tf_flush *flush, void *state)
 {
-    struct levels *levels = state;
-    tf_unify(&flush->tree, &levels->parameters, NULL);
-    levels->parameter = tf_reserve_ids(flush, TF_ID_PARAMETER, levels->parameters.total);
+    struct details *details = state;
+    details->changed_anywhere = details->changed;
+    tf_allreduce(&flush->tree, &details->changed_anywhere, sizeof(uint64_t), tf_combine_max);
+    details->parameter = tf_reserve_ids(flush, TF_ID_PARAMETER, details->changed_anywhere != 0);
 }
 
-static void write_level(struct tf_writer *writer, void *state, const struct tf_record *record,
-                        unsigned step)
+static void write_detail(struct tf_event_writer *writer, void *state,
+                         const struct tf_record *record, unsigned step)
 {
     (void)step;
-    const struct levels *levels = state;
-    if (levels->parameters.count && levels->names[0] && record->fields[0] < TF_DETAIL_N)
-        TF_EVENT(writer, ParameterString, levels->parameter,
-                 tf_string_id(writer->flush, levels->names[record->fields[0]]));
+    const struct details *details = state;
+    if (details->changed && record->fields[0] < TF_DETAIL_N)
+        TF_EVENT(writer, ParameterString, details->parameter,
+                 tf_string_id(writer->flush, details->names[record->fields[0]]));
 }
 
 static void define(struct tf_flush *flush, void *state, enum tf_definitions which)
 {
-    const struct levels *levels = state;
-    if (which == TF_DEFINE_PARAMETERS && levels->parameters.total)
-        TF_DEFINE(flush, Parameter, levels->parameter, tf_string(flush, "detail level"),
+    const struct details *details = state;
+    if (which == TF_DEFINE_PARAMETERS && details->changed_anywhere)
+        TF_DEFINE(flush, Parameter, details->parameter, tf_string(flush, "detail level"),
                   OTF2_PARAMETER_TYPE_STRING);
 }
 
-static void release(void *state)
-{
-    tf_table_free(&((struct levels *)state)->parameters);
-}
-
-const struct tf_part tf_levels_part = {
-    .state_size = sizeof(struct levels),
+const struct tf_flush_part tf_detail_flush_part = {
+    .state_size = sizeof(struct details),
     .kinds = 1U << TF_KIND_DETAIL,
     .add_names = add_names,
     .prepare = prepare,
-    .write = write_level,
+    .write = write_detail,
     .define = define,
-    .release = release,
 };

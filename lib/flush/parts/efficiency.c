@@ -51,7 +51,7 @@ static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
     tf_json_close(json, '}');
 }
 
-const struct tf_part tf_efficiency_part = {
+const struct tf_flush_part tf_efficiency_flush_part = {
     .state_size = sizeof(struct tf_cpu_time),
     .gather = gather,
     .add_json = add_json,

@@ -2,6 +2,7 @@
  * process's other metrics. */
 #include <stdlib.h>
 
+#include "flush/job/clock.h"
 #include "flush/job/regions.h"
 #include "flush/json/json.h"
 #include "flush/otf2/events.h"
@@ -95,7 +96,7 @@ static uint64_t whole(float value)
     return value > 0 && value < 1e18F ? (uint64_t)value : 0;
 }
 
-static void begin_location(struct tf_writer *writer, void *state)
+static void begin_location(struct tf_event_writer *writer, void *state)
 {
     const struct series *series = state;
     uint64_t full = writer->flush->cut.full_time;
@@ -106,7 +107,7 @@ static void begin_location(struct tf_writer *writer, void *state)
                        i + 1);
 }
 
-static void write_sums(struct tf_writer *writer, void *state, const struct tf_record *record,
+static void write_sums(struct tf_event_writer *writer, void *state, const struct tf_record *record,
                        unsigned step)
 {
     (void)record;
@@ -223,7 +224,7 @@ static void release(void *state)
     free(((struct series *)state)->rows);
 }
 
-const struct tf_part tf_series_part = {
+const struct tf_flush_part tf_series_flush_part = {
     .state_size = sizeof(struct series),
     .kinds = 1U << TF_KIND_SERIES,
     .prepare = prepare,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "flush/job/clock.h"
 #include "flush/job/paths.h"
 #include "flush/json/json.h"
 #include "flush/otf2/archive.h"
@@ -43,7 +44,7 @@ static void add_entry(struct tf_flush *flush, struct state *state,
     const struct tf_region_use *use = tf_region_use_at(flush, entry->region);
     if (!use || !entry->period_count)
         return;
-    struct tf_totals *totals = tf_totals_of(flush, use->index);
+    struct tf_region_totals *totals = tf_totals_of(flush, use->index);
     totals->missed_calls += entry->missed_calls;
     totals->missed_ns += entry->missed_ns;
     if (!entry->unpatched)
@@ -189,7 +190,7 @@ static void write_throttled(struct tf_flush *flush, const struct state *state, s
 {
     const struct throttled *throttled = tf_table_value(&state->throttled, index);
     uint32_t region = region_at(&state->throttled, index, 0);
-    const struct tf_totals *totals = tf_totals_of(flush, region);
+    const struct tf_region_totals *totals = tf_totals_of(flush, region);
     tf_json_open(json, NULL, '{');
     tf_json_string(json, "name", tf_region_name(flush, region));
     tf_json_uint(json, "region", region);
@@ -262,7 +263,7 @@ static void release(void *data)
     tf_table_free(&state->callers);
 }
 
-const struct tf_part tf_throttle_part = {
+const struct tf_flush_part tf_throttle_flush_part = {
     .state_size = sizeof(struct state),
     .gather = gather,
     .write_markers = write_markers,

@@ -8,11 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "flush/otf2/archive.h"
-
 #define STAGING "incomplete"
 
-/* In the order in which they appear. Readers go by the last two. */
+/* In the order in which they are moved into place. Readers take the last two for a whole trace. */
 static const char *const files[] = {
     TF_ARCHIVE_NAME,   TF_ARCHIVE_NAME ".def", TF_ARCHIVE_NAME ".marker", TF_FILTER_FILE,
     TF_GCC_FLAGS_FILE, TF_PROFILE_FILE,        TF_ARCHIVE_NAME ".otf2",   TF_SUMMARY_FILE,

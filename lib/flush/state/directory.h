@@ -1,12 +1,13 @@
 /* The output directory. Everything is written into a folder inside it, and moved into place only
  * when it is whole, so that half an archive is never taken for one. */
-#ifndef TF_FLUSH_DIRECTORY_H
-#define TF_FLUSH_DIRECTORY_H
+#ifndef TF_FLUSH_STATE_DIRECTORY_H
+#define TF_FLUSH_STATE_DIRECTORY_H
 
 #include <limits.h>
 
 #include "flush/state/state.h"
 
+#define TF_ARCHIVE_NAME "traces"
 #define TF_SUMMARY_FILE "summary.json"
 #define TF_PROFILE_FILE "profile.jsonl"
 #define TF_FILTER_FILE "suggested.filter"

@@ -1,30 +1,26 @@
-/* How a hook or feature gets its tables and records into the output.
+/* The plug-in interface of the flush: how a hook or a feature gets tables and records of its own
+ * into the output. Regions and calls of any class need none of this.
  *
- * A part is one `const struct tf_part` in a file of its own, and one line in TF_PARTS. Every
- * callback is optional. They are called in the order in which they are listed here, and each for
- * all parts in the order of TF_PARTS. `state` is `state_size` zeroed bytes for each rank; a part
- * has no global variables, since recovery runs all ranks in one process.
+ * A flush part is one `const struct tf_flush_part`, and one entry in flush/part_list.c. It uses the
+ * writers, and they call it back. They know it only as an entry of tf_flush.parts, which the driver
+ * fills in; no flush part knows another. hooks/metric/flush.c is a small example.
  *
- * A callback that is collective runs on all ranks, whatever their image holds: a missing rank has
- * an empty one. Read the image through image/reader.h only. marks.c is a small example. */
-#ifndef TF_FLUSH_PARTS_H
-#define TF_FLUSH_PARTS_H
+ * Every callback is optional. They are called in the order in which they are declared here, and
+ * each for all flush parts before the next: a flush part may rely on that, but not on its place in
+ * the list. That place is the same for every callback and on every rank, so collective operations
+ * match, and ids are defined in the order in which they were reserved. Beyond that it only decides
+ * which ids a flush part gets, and where its JSON fields, warnings and closing lines stand.
+ *
+ * `state` is `state_size` zeroed bytes for each rank. A flush part has no global variables, since
+ * recovery runs all ranks in one process. A collective callback runs on all ranks, whatever their
+ * image holds: a missing rank has an empty one. Read the image through image/reader.h only. */
+#ifndef TF_FLUSH_STATE_PART_H
+#define TF_FLUSH_STATE_PART_H
 
 #include "flush/state/state.h"
 
-#define TF_PARTS(X)                                                                                \
-    X(throttle)                                                                                    \
-    X(levels)                                                                                      \
-    X(teams)                                                                                       \
-    X(samples)                                                                                     \
-    X(metrics)                                                                                     \
-    X(mpi)                                                                                         \
-    X(marks)                                                                                       \
-    X(series)                                                                                      \
-    X(efficiency)
-
 struct tf_json;
-struct tf_writer;
+struct tf_event_writer;
 
 /* Definitions follow those of the regions in this order. */
 enum tf_definitions {
@@ -38,7 +34,7 @@ enum tf_definitions {
     TF_DEFINITIONS_N
 };
 
-/* The objects of the summary and the profile that a part can add fields to. */
+/* The objects of the summary and the profile that a flush part can add fields to. */
 enum tf_json_place {
     TF_IN_SUMMARY,          /* on rank 0 */
     TF_IN_SUMMARY_FUNCTION, /* on rank 0; `index` is the region's */
@@ -49,36 +45,37 @@ enum tf_json_place {
     TF_IN_PROFILE_THREAD,   /* on each rank; `index` is into tf_flush.locations */
 };
 
-struct tf_part {
+struct tf_flush_part {
     size_t state_size;
-    uint32_t kinds;       /* one bit for each enum tf_kind that `write` takes */
+    uint32_t kinds; /* one bit for each enum tf_kind that `write` takes; no two parts share one */
     uint32_t outer_kinds; /* those that enclose a call with the same start and end: see `write` */
 
-    /* Collective. Adds with tf_string what events and unified tables will refer to. */
+    /* Collective. Adds with tf_string what events and unified tables will refer to. Nothing
+     * is summed up yet, so it may also correct the start and end of a location. */
     void (*add_names)(struct tf_flush *flush, void *state);
 
     /* Collective. Regions have ids and totals, and no event is written yet. The place to look at
-     * records (tf_each_record), talk to other ranks (tree.h) and call tf_reserve_ids. */
+     * records (tf_each_record), talk to other ranks (collective/tree.h) and call tf_reserve_ids. */
     void (*prepare)(struct tf_flush *flush, void *state);
 
-    /* For each location in turn; none of the four may communicate. See events.h.
+    /* For each location in turn; none of the four may communicate. See otf2/events.h.
      *
      * `write` gets each record at its start, with `step` 0, and at whichever later times it or
      * `begin_location` asks for with tf_write_later. At one tick, it comes after an Enter and
      * before a Leave; for `outer_kinds` it is the other way round. Among themselves, the records of
      * one tick go by rising `order`, which is 0 without that callback, and then as they were
      * written. */
-    void (*begin_location)(struct tf_writer *writer, void *state);
+    void (*begin_location)(struct tf_event_writer *writer, void *state);
     uint64_t (*order)(const struct tf_record *record, unsigned step);
-    void (*write)(struct tf_writer *writer, void *state, const struct tf_record *record,
+    void (*write)(struct tf_event_writer *writer, void *state, const struct tf_record *record,
                   unsigned step);
-    void (*end_location)(struct tf_writer *writer, void *state);
+    void (*end_location)(struct tf_event_writer *writer, void *state);
 
     /* Collective, after the events. Brings to rank 0 what it needs. Warnings and totals may still
-     * be added to, and rank 0 may set properties (archive.h). */
+     * be added to, and rank 0 may set properties (otf2/archive.h). */
     void (*gather)(struct tf_flush *flush, void *state);
 
-    /* On rank 0, with TF_DEFINE (definitions.h) and by rising id. It is called twice for each
+    /* On rank 0, with TF_DEFINE (otf2/definitions.h) and by rising id. It is called twice for each
      * `which`, and has to do the same both times. */
     void (*define)(struct tf_flush *flush, void *state, enum tf_definitions which);
 
@@ -86,7 +83,7 @@ struct tf_part {
     void (*write_markers)(struct tf_flush *flush, void *state, OTF2_MarkerWriter *writer,
                           OTF2_MarkerRef *next);
 
-    /* Adds fields to an open object (json.h). It may not communicate. */
+    /* Adds fields to an open object (json/json.h). It may not communicate. */
     void (*add_json)(struct tf_flush *flush, void *state, struct tf_json *json,
                      enum tf_json_place place, uint32_t index);
 
@@ -97,25 +94,17 @@ struct tf_part {
     void (*release)(void *state);
 };
 
-#define TF_DECLARE_PART(name) extern const struct tf_part tf_##name##_part;
-TF_PARTS(TF_DECLARE_PART)
-#undef TF_DECLARE_PART
+struct tf_part_instance {
+    const struct tf_flush_part *part;
+    void *state;
+};
 
-#define TF_ENUMERATOR(name) TF_PART_##name,
-enum { TF_PARTS(TF_ENUMERATOR) TF_PART_N };
-#undef TF_ENUMERATOR
-
-extern const struct tf_part *const tf_parts[TF_PART_N];
-
-/* Calls `callback(first, state, ...)` of each part that has it. */
+/* Calls `callback(first, state, ...)` of each flush part that has it. */
 #define TF_CALL_PARTS(flush, callback, first, ...)                                                 \
     do {                                                                                           \
-        for (unsigned part_ = 0; part_ < TF_PART_N; part_++)                                       \
-            if (tf_parts[part_]->callback)                                                         \
-                tf_parts[part_]->callback(first, (flush)->parts[part_], ##__VA_ARGS__);            \
+        for (unsigned i_ = 0; i_ < (flush)->part_count; i_++)                                      \
+            if ((flush)->parts[i_].part->callback)                                                 \
+                (flush)->parts[i_].part->callback(first, (flush)->parts[i_].state, ##__VA_ARGS__); \
     } while (0)
-
-void tf_parts_create(struct tf_flush *flush);
-void tf_parts_release(struct tf_flush *flush);
 
 #endif

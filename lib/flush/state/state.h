@@ -1,20 +1,24 @@
-/* What one rank knows during a flush, and the services that all its steps and parts share.
+/* What one rank knows during a flush, and the services that all its steps and flush parts share.
  *
  * No step returns an error. It calls tf_flush_fail and goes on as far as it safely can, through all
  * its collective operations; the flush stops on all ranks at the next tf_agree. */
-#ifndef TF_FLUSH_STATE_H
-#define TF_FLUSH_STATE_H
+#ifndef TF_FLUSH_STATE_STATE_H
+#define TF_FLUSH_STATE_STATE_H
 
 #include <otf2/otf2.h>
 
 #include "flush/collective/tree.h"
-#include "flush/flush.h"
-#include "flush/job/clock.h"
-#include "flush/otf2/order.h"
+#include "flush/state/request.h"
+#include "flush/state/timebase.h"
 #include "image/reader.h"
 
-#define TF_MAX_PARTS 16U
 #define TF_OUTPUT_FORMAT 1U
+
+/* The bins of one thread, linked through tf_bin.next. */
+struct tf_bin_list {
+    uint32_t first;
+    uint32_t count;
+};
 
 /* A thread of the image. Every rank has one with index 0, and they are sorted by index. */
 struct tf_location {
@@ -40,22 +44,28 @@ static inline bool tf_is_in_archive(const struct tf_location *location)
 }
 
 /* What all ranks know of the whole job. */
-struct tf_job {
+struct tf_flush_job {
     uint64_t id;
     uint64_t start_ns, end_ns; /* on rank 0's clock */
     uint64_t clock_error_ns;
     uint64_t resolution_ns;
     uint64_t budget;
-    uint64_t locations;
+    uint64_t locations;        /* how many */
     uint32_t present, missing; /* ranks */
     uint32_t state;            /* the worst enum tf_image_state */
     uint32_t signal;
-    uint32_t hooks;
-    bool damaged;
+    uint32_t hooks; /* one bit for each enum tf_hook that was active on any rank */
+    bool damaged;   /* any image is; known once the outcome is gathered */
     bool uses_mpi;
 };
 
-/* The kinds of OTF2 definitions whose ids several parts draw on. */
+/* The calls of this rank's timeline with one depth, class and log2 of their nanoseconds. */
+struct tf_kept {
+    uint64_t calls;
+    uint8_t depth, class_, band;
+};
+
+/* The kinds of OTF2 definitions whose ids several flush parts draw on. */
 enum tf_id_kind {
     TF_ID_GROUP,
     TF_ID_COMMUNICATOR,
@@ -72,7 +82,7 @@ struct tf_flush {
     struct tf_tree tree;
     struct tf_image image;
     bool missing; /* this rank has no image; `image` is an empty one */
-    struct tf_job job;
+    struct tf_flush_job job;
     struct tf_timebase time;
     struct tf_cut cut; /* the image's, at the resolution that is written */
 
@@ -82,23 +92,24 @@ struct tf_flush {
     struct tf_table strings;
     struct tf_table nodes;   /* of the system tree */
     uint32_t node;           /* this process's */
-    struct tf_table regions; /* see regions.h */
+    struct tf_table regions; /* see job/regions.h */
     struct tf_region_use *region_uses;
     uint32_t region_use_count;
-    struct tf_bytes kept; /* of struct tf_kept: see events.h */
+    struct tf_bytes kept; /* of struct tf_kept */
     struct tf_table warnings;
     struct tf_table reductions;
-    struct tf_outcome *outcome; /* see outcome.h */
+    struct tf_outcome *outcome; /* see job/outcome.h */
 
-    void *parts[TF_MAX_PARTS];
+    struct tf_part_instance *parts; /* see part.h; the driver fills it in */
+    unsigned part_count;
     uint32_t id_counts[TF_ID_KIND_N];
     OTF2_Archive *archive;
     bool connected;                    /* the archive has its collective operations */
     OTF2_GlobalDefWriter *definitions; /* see TF_DEFINE */
 
-    struct tf_bytes scratch;
-    char *demangled; /* see tf_region_name */
-    char error[160]; /* the first, or empty */
+    struct tf_bytes scratch; /* for one text at a time: tf_string overwrites it */
+    char *demangled;         /* see tf_region_name */
+    char error[160];         /* the first, or empty */
 };
 
 __attribute__((format(printf, 2, 3))) void tf_flush_fail(struct tf_flush *flush, const char *format,
@@ -127,9 +138,9 @@ struct tf_warning {
 extern bool tf_flush_is_mute;
 __attribute__((format(printf, 1, 2))) void tf_flush_say(const char *format, ...);
 
-/* Adds a string of the archive and returns its index. Any rank may add strings until the names are
- * unified, and get their ids afterwards. Rank 0 may add more up to the definitions, and there an
- * index is an id. */
+/* Adds a string of the archive and returns its index in this rank's table. Any rank may add strings
+ * until the names are unified, and tf_string_id gives their ids in the archive afterwards. On rank
+ * 0 an index is the id, and it may go on adding strings until the definitions are written. */
 uint32_t tf_string(struct tf_flush *flush, const char *text);
 OTF2_StringRef tf_string_id(const struct tf_flush *flush, uint32_t index);
 
@@ -151,10 +162,11 @@ static inline bool tf_record_counts(const struct tf_flush *flush, uint64_t start
     return start <= end && end <= flush->time.end;
 }
 
-/* When many images are read in one process, only one at a time should take up memory. */
+/* Gives back the pages of an image that is mapped from a file, so that of many ranks in one process
+ * only one at a time takes up memory. Pointers into it stay valid, but tf_bin.next is reset. */
 void tf_release_image(struct tf_flush *flush);
 
-static inline bool tf_job_is_complete(const struct tf_job *job)
+static inline bool tf_job_is_complete(const struct tf_flush_job *job)
 {
     return job->state == TF_IMAGE_FINISHED && !job->missing && !job->damaged;
 }

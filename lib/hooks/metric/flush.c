@@ -24,8 +24,8 @@ static void prepare(struct tf_flush *flush, void *state)
     metrics->first_metric = tf_reserve_process_metrics(flush, metrics->count);
 }
 
-static void write_values(struct tf_writer *writer, void *state, const struct tf_record *record,
-                         unsigned step)
+static void write_values(struct tf_event_writer *writer, void *state,
+                         const struct tf_record *record, unsigned step)
 {
     (void)step;
     const struct metrics *metrics = state;
@@ -54,7 +54,7 @@ static void define(struct tf_flush *flush, void *state, enum tf_definitions whic
     }
 }
 
-const struct tf_part tf_metrics_part = {
+const struct tf_flush_part tf_metric_flush_part = {
     .state_size = sizeof(struct metrics),
     .kinds = 1U << TF_KIND_METRICS,
     .prepare = prepare,

@@ -195,7 +195,7 @@ static void prepare(struct tf_flush *flush, void *state)
     teams->first_communicator = tf_reserve_ids(flush, TF_ID_COMMUNICATOR, count);
 }
 
-static void write_part(struct tf_writer *writer, void *state, const struct tf_record *record,
+static void write_part(struct tf_event_writer *writer, void *state, const struct tf_record *record,
                        unsigned step)
 {
     struct teams *teams = state;
@@ -296,7 +296,7 @@ static void release(void *state)
     tf_table_free(&teams->locations);
 }
 
-const struct tf_part tf_teams_part = {
+const struct tf_flush_part tf_openmp_flush_part = {
     .state_size = sizeof(struct teams),
     .kinds = 1U << TF_KIND_FORK | 1U << TF_KIND_MEMBER,
     .outer_kinds = 1U << TF_KIND_MEMBER,

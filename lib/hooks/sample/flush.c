@@ -27,7 +27,7 @@ static void sum_location(struct tf_flush *flush, const struct tf_location *locat
     tf_paths_open(&paths, flush, location);
     for (uint32_t i = 0; i < paths.count; i++) {
         struct tf_path_totals path = tf_paths_get(&paths, i);
-        struct tf_totals *totals = tf_totals_of(flush, path.region->index);
+        struct tf_region_totals *totals = tf_totals_of(flush, path.region->index);
         totals->samples += path.calls;
         /* What was measured needs no estimate. */
         if (totals->calls)
@@ -62,7 +62,7 @@ static void read_stack(struct tf_flush *flush, uint64_t offset, struct stack *st
 
 /* Goes from the stack that is shown to the other one. A sample reaches back from its record, so
  * this cannot use the writer's time; nothing else is on its location. */
-static void change_stack(struct tf_writer *writer, struct samples *samples, uint64_t ticks)
+static void change_stack(struct tf_event_writer *writer, struct samples *samples, uint64_t ticks)
 {
     struct tf_flush *flush = writer->flush;
     const struct stack *from = &samples->stacks[samples->shown];
@@ -77,22 +77,22 @@ static void change_stack(struct tf_writer *writer, struct samples *samples, uint
         tf_check(flush, OTF2_EvtWriter_Enter(writer->events, NULL, time, to->regions[entering]));
 }
 
-static void leave_all(struct tf_writer *writer, void *state)
+static void leave_all(struct tf_event_writer *writer, void *state)
 {
     struct samples *samples = state;
     samples->stacks[samples->shown ^ 1].depth = 0;
     change_stack(writer, samples, samples->time);
 }
 
-static void begin_location(struct tf_writer *writer, void *state)
+static void begin_location(struct tf_event_writer *writer, void *state)
 {
     struct samples *samples = state;
     samples->time = writer->flush->time.start;
     samples->weight = 0;
 }
 
-static void write_sample(struct tf_writer *writer, void *state, const struct tf_record *record,
-                         unsigned step)
+static void write_sample(struct tf_event_writer *writer, void *state,
+                         const struct tf_record *record, unsigned step)
 {
     (void)step;
     struct samples *samples = state;
@@ -121,7 +121,7 @@ static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
         tf_json_bool(json, "sampled", tf_region_is_sampled(flush, index));
 }
 
-const struct tf_part tf_samples_part = {
+const struct tf_flush_part tf_sample_flush_part = {
     .state_size = sizeof(struct samples),
     .kinds = 1U << TF_KIND_SAMPLE,
     .prepare = prepare,

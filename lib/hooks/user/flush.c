@@ -49,7 +49,7 @@ static void prepare(struct tf_flush *flush, void *state)
     marks->first_metric = tf_reserve_ids(flush, TF_ID_METRIC, marks->counters.total);
 }
 
-static void write_mark(struct tf_writer *writer, void *state, const struct tf_record *record,
+static void write_mark(struct tf_event_writer *writer, void *state, const struct tf_record *record,
                        unsigned step)
 {
     (void)step;
@@ -102,7 +102,7 @@ static void release(void *state)
     tf_table_free(&marks->counters);
 }
 
-const struct tf_part tf_marks_part = {
+const struct tf_flush_part tf_user_flush_part = {
     .state_size = sizeof(struct marks),
     .kinds = 1U << TF_KIND_MARKER | 1U << TF_KIND_COUNTER,
     .prepare = prepare,

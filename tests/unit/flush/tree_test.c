@@ -70,14 +70,14 @@ START_TEST(a_funnel_keeps_the_order_of_ranks)
 }
 END_TEST
 
-struct letter {
+struct packet {
     uint32_t from, number;
 };
 
 static void read_letter(void *counts, const void *item, size_t size)
 {
-    const struct letter *letter = item;
-    if (size != sizeof *letter || letter->number != ((uint32_t *)counts)[letter->from]++)
+    const struct packet *packet = item;
+    if (size != sizeof *packet || packet->number != ((uint32_t *)counts)[packet->from]++)
         ck_abort();
 }
 
@@ -89,7 +89,7 @@ static void write_to_all(struct tf_transport *transport, void *unused)
     uint32_t counts[MAX_RANKS] = {0}, expected[MAX_RANKS] = {0};
     for (uint32_t other = 0; other < tree.ranks; other++) {
         for (uint32_t i = 0; i < (tree.rank + 2 * other) % 4; i++)
-            tf_post(&outbox, other, &(struct letter){tree.rank, i}, sizeof(struct letter));
+            tf_post(&outbox, other, &(struct packet){tree.rank, i}, sizeof(struct packet));
         expected[other] = (other + 2 * tree.rank) % 4;
     }
     tf_deliver(&tree, &outbox, read_letter, counts);

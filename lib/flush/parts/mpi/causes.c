@@ -35,7 +35,7 @@ static void add_name(struct tf_table *names, const char *name, size_t most)
         tf_table_add(names, name, strnlen(name, most));
 }
 
-static void name_comms(struct tf_pairing *pairing, struct tf_table *names)
+static void name_comms(struct tf_mpi_pairing *pairing, struct tf_table *names)
 {
     struct tf_comms *comms = &pairing->comms;
     if (tf_collectives_have_slipped(&pairing->members, &comms->world))
@@ -47,7 +47,7 @@ static void name_comms(struct tf_pairing *pairing, struct tf_table *names)
     }
 }
 
-static void name_suspects(struct tf_pairing *pairing, struct names *names)
+static void name_suspects(struct tf_mpi_pairing *pairing, struct names *names)
 {
     struct tf_flush *flush = pairing->flush;
     const struct tf_mpi_counts *counts = pairing->channels.counts;
@@ -111,8 +111,8 @@ static void tell_causes(FILE *text, const struct slips *slips, const struct name
         fputs(" Or the members gave MPI_Intercomm_create different tags.", text);
 }
 
-static void warn(struct tf_pairing *pairing, const struct slips *slips, const struct names *names,
-                 bool hit_limits)
+static void warn(struct tf_mpi_pairing *pairing, const struct slips *slips,
+                 const struct names *names, bool hit_limits)
 {
     char line[2048] = "";
     FILE *text = fmemopen(line, sizeof line - 1, "w");
@@ -136,7 +136,7 @@ static void warn(struct tf_pairing *pairing, const struct slips *slips, const st
     tf_flush_warn(pairing->flush, "%s", line);
 }
 
-bool tf_warn_of_slips(struct tf_pairing *pairing, bool hit_limits)
+bool tf_warn_of_slips(struct tf_mpi_pairing *pairing, bool hit_limits)
 {
     struct tf_flush *flush = pairing->flush;
     struct slips slips = {pairing->channels.slipped, pairing->channels.example,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "flush/job/clock.h"
+
 /* A clock read is not ordered with the loads and stores around it. */
 #define CLOCK_READ_MARGIN_NS 1000U
 
@@ -27,7 +29,7 @@ struct peer {
     uint64_t uncounted; /* but for so many at most */
 };
 
-struct letter {
+struct packet {
     uint32_t key; /* as the addressee has it */
     uint32_t sum;
     uint64_t count;
@@ -153,10 +155,10 @@ static struct peer describe_self(const struct tf_channels *channels, struct tf_f
     return self;
 }
 
-static void take_greeting(void *context, const void *letter, size_t size)
+static void take_greeting(void *context, const void *packet, size_t size)
 {
     struct tf_table *peers = &((struct tf_channels *)context)->peers;
-    const struct peer *peer = letter;
+    const struct peer *peer = packet;
     memcpy(tf_table_value(peers, tf_table_add(peers, &peer->rank, sizeof peer->rank)), peer, size);
 }
 
@@ -185,10 +187,10 @@ static void tell_peers(struct tf_channels *channels, struct tf_flush *flush,
         if (tf_mpi_key_counter(key, bits) != which || (only_slipped && !counter->slipped) ||
             !find_peer(channels, peer))
             continue;
-        struct letter letter = {
+        struct packet packet = {
             tf_mpi_channel_key(other, flush->tree.rank, tf_mpi_key_bucket(key, bits), bits),
             counter->sum, counter->count};
-        tf_post(&outbox, peer, &letter, sizeof letter);
+        tf_post(&outbox, peer, &packet, sizeof packet);
     }
     tf_deliver(&flush->tree, &outbox, take, channels);
     if (channels->counters.failed || channels->peers.failed)
@@ -198,10 +200,10 @@ static void tell_peers(struct tf_channels *channels, struct tf_flush *flush,
 static void take_count(void *channels, const void *data, size_t size)
 {
     (void)size;
-    const struct letter *letter = data;
-    struct counter *counter = add_counter(channels, letter->key);
-    counter->sent = letter->count;
-    counter->sent_sum = letter->sum;
+    const struct packet *packet = data;
+    struct counter *counter = add_counter(channels, packet->key);
+    counter->sent = packet->count;
+    counter->sent_sum = packet->sum;
 }
 
 static void note_slip(struct tf_channels *channels, const struct tf_flush *flush,
@@ -267,7 +269,7 @@ void tf_channels_compare(struct tf_channels *channels, struct tf_flush *flush)
 uint64_t tf_clock_margin_ns(const struct tf_channels *channels, const struct tf_flush *flush,
                             uint32_t peer)
 {
-    const struct tf_job *job = &flush->job;
+    const struct tf_flush_job *job = &flush->job;
     const struct peer *known = job->clock_error_ns ? find_peer(channels, peer) : NULL;
     if (!job->clock_error_ns || (known && known->timebase == timebase_of(&flush->time)))
         return CLOCK_READ_MARGIN_NS;
@@ -301,11 +303,11 @@ void tf_channels_judge_receive(struct tf_channels *channels, const struct tf_flu
         note_slip(channels, flush, counter, sender->rank, TF_SLIP_COUNTS);
 }
 
-static void take_verdict(void *context, const void *letter, size_t size)
+static void take_verdict(void *context, const void *packet, size_t size)
 {
     (void)size;
     struct tf_channels *channels = context;
-    add_counter(channels, ((const struct letter *)letter)->key)->slipped = true;
+    add_counter(channels, ((const struct packet *)packet)->key)->slipped = true;
     channels->concerns |= TF_MPI_SENDS | TF_MPI_COMPLETES;
 }
 

@@ -4,8 +4,8 @@
  * The receiver judges. After MPI_Finalize the two counts have to agree. A job that was cut off has
  * messages in flight, and only a receive whose send cannot have begun gives a channel away. In both
  * cases, so does a message whose ends conflict (rendezvous.h). */
-#ifndef TF_FLUSH_MPI_CHANNELS_H
-#define TF_FLUSH_MPI_CHANNELS_H
+#ifndef TF_FLUSH_PARTS_MPI_CHANNELS_H
+#define TF_FLUSH_PARTS_MPI_CHANNELS_H
 
 #include "flush/parts/mpi/comms.h"
 

@@ -1,6 +1,6 @@
 /* The communicators of one image, and their definitions in the archive. */
-#ifndef TF_FLUSH_MPI_COMMS_H
-#define TF_FLUSH_MPI_COMMS_H
+#ifndef TF_FLUSH_PARTS_MPI_COMMS_H
+#define TF_FLUSH_PARTS_MPI_COMMS_H
 
 #include "flush/state/part.h"
 #include "image/mpi.h"

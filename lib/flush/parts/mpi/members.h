@@ -4,8 +4,8 @@
  * After MPI_Finalize the checksums of struct tf_mpi_counts tell. A job that was cut off has only
  * the collectives whose ends conflict (rendezvous.h). Both give the verdict by checksum, so a sound
  * communicator that shares those with unsound ones goes with them. */
-#ifndef TF_FLUSH_MPI_MEMBERS_H
-#define TF_FLUSH_MPI_MEMBERS_H
+#ifndef TF_FLUSH_PARTS_MPI_MEMBERS_H
+#define TF_FLUSH_PARTS_MPI_MEMBERS_H
 
 #include "flush/parts/mpi/comms.h"
 

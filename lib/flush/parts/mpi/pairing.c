@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "flush/job/clock.h"
 #include "flush/parts/mpi/rendezvous.h"
 #include "image/decode.h"
 
@@ -16,17 +17,17 @@ struct end {
     const uint8_t *bytes; /* where it starts in the image */
 };
 
-typedef void visitor(struct tf_pairing *pairing, const struct end *end, void *context);
+typedef void visitor(struct tf_mpi_pairing *pairing, const struct end *end, void *context);
 
 /* Without checksums, a second ticket shows whether the members had made as many communicators. */
-static bool has_second_ticket(const struct tf_pairing *pairing, const struct end *end)
+static bool has_second_ticket(const struct tf_mpi_pairing *pairing, const struct end *end)
 {
     return !pairing->members.has_checksums && pairing->channels.counts &&
            end->record.kind == TF_KIND_COLLECTIVE && !end->record.fields[TF_ENDPOINT_PERSISTENT];
 }
 
 /* Visits the records that are no calls, in the same order each time. */
-static void scan(struct tf_pairing *pairing, visitor *visit, void *context)
+static void scan(struct tf_mpi_pairing *pairing, visitor *visit, void *context)
 {
     struct tf_flush *flush = pairing->flush;
     struct tf_image *image = &flush->image;
@@ -63,7 +64,7 @@ struct census {
     uint64_t strays[TF_BANDS];
 };
 
-static void take_census(struct tf_pairing *pairing, const struct end *end, void *context)
+static void take_census(struct tf_mpi_pairing *pairing, const struct end *end, void *context)
 {
     struct census *census = context;
     pairing->count += 1U + has_second_ticket(pairing, end);
@@ -71,7 +72,7 @@ static void take_census(struct tf_pairing *pairing, const struct end *end, void 
     census->strays[end->band] += is_stray(&end->record);
 }
 
-static void add_definition(struct tf_pairing *pairing, const struct end *end, void *context)
+static void add_definition(struct tf_mpi_pairing *pairing, const struct end *end, void *context)
 {
     (void)context;
     if (end->record.kind == TF_KIND_COMMUNICATOR)
@@ -90,7 +91,7 @@ static bool has_thread(const struct tf_flush *flush, uint64_t field)
 }
 
 /* Its communicator, if the end can be written as far as this rank knows. */
-static struct tf_comm *comm_if_writable(struct tf_pairing *pairing, const struct end *end)
+static struct tf_comm *comm_if_writable(struct tf_mpi_pairing *pairing, const struct end *end)
 {
     const struct tf_flush *flush = pairing->flush;
     const struct tf_record *record = &end->record;
@@ -127,14 +128,15 @@ static uint32_t members_of(const struct tf_comm *comm)
     return comm->group->size + (comm->peers != comm->group ? comm->peers->size : 0);
 }
 
-static uint32_t ticket_time(const struct tf_pairing *pairing, uint64_t ticks, uint64_t margin_ns)
+static uint32_t ticket_time(const struct tf_mpi_pairing *pairing, uint64_t ticks,
+                            uint64_t margin_ns)
 {
     uint64_t time = (tf_job_ns(pairing->flush, ticks) + margin_ns) / pairing->time_unit_ns;
     return time < UINT32_MAX ? (uint32_t)time : UINT32_MAX;
 }
 
 /* An end that `gives` begins before any that `needs` it is over. */
-static void set_times(const struct tf_pairing *pairing, struct tf_ticket *ticket,
+static void set_times(const struct tf_mpi_pairing *pairing, struct tf_ticket *ticket,
                       const struct tf_record *end, uint32_t peer, bool gives, bool needs)
 {
     bool checks = pairing->channels.counts;
@@ -145,8 +147,8 @@ static void set_times(const struct tf_pairing *pairing, struct tf_ticket *ticket
                      : UINT32_MAX;
 }
 
-static struct tf_ticket message_ticket(const struct tf_pairing *pairing, const struct tf_comm *comm,
-                                       const struct tf_record *end)
+static struct tf_ticket message_ticket(const struct tf_mpi_pairing *pairing,
+                                       const struct tf_comm *comm, const struct tf_record *end)
 {
     const uint64_t *field = end->fields;
     uint64_t self = pairing->flush->tree.rank, peer = tf_peer_of(comm, end);
@@ -170,7 +172,7 @@ static bool needs_all_senders(uint64_t operation)
            operation == TF_MPI_OP_REDUCE_SCATTER_BLOCK;
 }
 
-static struct tf_ticket collective_ticket(const struct tf_pairing *pairing,
+static struct tf_ticket collective_ticket(const struct tf_mpi_pairing *pairing,
                                           const struct tf_comm *comm, const struct tf_record *end)
 {
     const uint64_t *field = end->fields;
@@ -198,7 +200,7 @@ struct taker {
     void *context;
 };
 
-static void issue_ticket(struct tf_pairing *pairing, const struct end *end, void *context)
+static void issue_ticket(struct tf_mpi_pairing *pairing, const struct end *end, void *context)
 {
     const struct taker *taker = context;
     const struct tf_record *record = &end->record;
@@ -221,15 +223,15 @@ static void issue_ticket(struct tf_pairing *pairing, const struct end *end, void
 static void each_ticket(void *pairing, tf_take_ticket *take, void *context)
 {
     scan(pairing, issue_ticket, &(struct taker){take, context});
-    tf_release_image(((struct tf_pairing *)pairing)->flush);
+    tf_release_image(((struct tf_mpi_pairing *)pairing)->flush);
 }
 
-static bool has_conflict(const struct tf_pairing *pairing, uint64_t ordinal)
+static bool has_conflict(const struct tf_mpi_pairing *pairing, uint64_t ordinal)
 {
     return ordinal < pairing->count && tf_has_conflict(pairing->met, ordinal);
 }
 
-static void look_for_slip(struct tf_pairing *pairing, const struct end *end, void *context)
+static void look_for_slip(struct tf_mpi_pairing *pairing, const struct end *end, void *context)
 {
     (void)context;
     const struct tf_comm *comm = comm_if_writable(pairing, end);
@@ -245,7 +247,7 @@ static void look_for_slip(struct tf_pairing *pairing, const struct end *end, voi
 }
 
 /* Collective. */
-static void find_slips(struct tf_pairing *pairing)
+static void find_slips(struct tf_mpi_pairing *pairing)
 {
     bool judges = pairing->met && pairing->channels.counts, worth = pairing->channels.awaits_sends;
     for (uint64_t ordinal = 0; judges && !worth && ordinal < pairing->count; ordinal++)
@@ -258,7 +260,7 @@ static void find_slips(struct tf_pairing *pairing)
 }
 
 /* For an end that can be written. */
-static bool is_paired(const struct tf_pairing *pairing, const struct tf_comm *comm,
+static bool is_paired(const struct tf_mpi_pairing *pairing, const struct tf_comm *comm,
                       const struct end *end)
 {
     if (end->record.kind == TF_KIND_CANCELLED)
@@ -271,7 +273,7 @@ static bool is_paired(const struct tf_pairing *pairing, const struct tf_comm *co
                : !tf_channel_has_slipped(&pairing->channels, comm, &end->record);
 }
 
-static void note_use(struct tf_pairing *pairing, const struct end *end, void *context)
+static void note_use(struct tf_mpi_pairing *pairing, const struct end *end, void *context)
 {
     (void)context;
     struct tf_comm *comm = comm_if_writable(pairing, end);
@@ -291,7 +293,7 @@ static void note_use(struct tf_pairing *pairing, const struct end *end, void *co
     pairing->collectives += led;
 }
 
-static void limit_strays(struct tf_pairing *pairing, const struct census *census)
+static void limit_strays(struct tf_mpi_pairing *pairing, const struct census *census)
 {
     uint64_t strays = 0;
     for (unsigned band = TF_BANDS; band-- && !pairing->lowest_stray_band;)
@@ -304,7 +306,7 @@ static void limit_strays(struct tf_pairing *pairing, const struct census *census
                       MAX_STRAYS);
 }
 
-void tf_pairing_run(struct tf_pairing *pairing, struct tf_flush *flush)
+void tf_pairing_run(struct tf_mpi_pairing *pairing, struct tf_flush *flush)
 {
     pairing->flush = flush;
     pairing->time_unit_ns = (flush->job.end_ns - flush->job.start_ns) / UINT32_MAX + 1;
@@ -336,7 +338,7 @@ static uint8_t *flags_of(const struct end *end)
     return (uint8_t *)at;
 }
 
-static void mark(struct tf_pairing *pairing, const struct end *end, void *context)
+static void mark(struct tf_mpi_pairing *pairing, const struct end *end, void *context)
 {
     (void)context;
     if (end->record.kind == TF_KIND_COMMUNICATOR)
@@ -356,7 +358,7 @@ static void mark(struct tf_pairing *pairing, const struct end *end, void *contex
         tf_flush_fail(pairing->flush, "out of memory");
 }
 
-void tf_pairing_mark(struct tf_pairing *pairing)
+void tf_pairing_mark(struct tf_mpi_pairing *pairing)
 {
     if (pairing->met)
         scan(pairing, mark, NULL);
@@ -364,7 +366,7 @@ void tf_pairing_mark(struct tf_pairing *pairing)
     pairing->met = NULL;
 }
 
-void tf_pairing_free(struct tf_pairing *pairing)
+void tf_pairing_free(struct tf_mpi_pairing *pairing)
 {
     tf_comms_free(&pairing->comms);
     tf_channels_free(&pairing->channels);

@@ -1,7 +1,7 @@
 /* Decides which ends of messages and collectives go into the archive: those whose partners all do,
  * and that a reader, who pairs by order, will pair as they were paired in the run. */
-#ifndef TF_FLUSH_MPI_PAIRING_H
-#define TF_FLUSH_MPI_PAIRING_H
+#ifndef TF_FLUSH_PARTS_MPI_PAIRING_H
+#define TF_FLUSH_PARTS_MPI_PAIRING_H
 
 #include "flush/parts/mpi/channels.h"
 #include "flush/parts/mpi/members.h"
@@ -13,7 +13,7 @@ struct tf_offered {
     uint64_t shares; /* of collectives: 0 over all ranks if none lacks a member */
 };
 
-struct tf_pairing {
+struct tf_mpi_pairing {
     struct tf_flush *flush;
     struct tf_comms comms;
     struct tf_channels channels;
@@ -31,15 +31,15 @@ struct tf_pairing {
 };
 
 /* Collective. */
-void tf_pairing_run(struct tf_pairing *pairing, struct tf_flush *flush);
+void tf_pairing_run(struct tf_mpi_pairing *pairing, struct tf_flush *flush);
 
 /* Sets TF_ENDPOINT_PAIRED in the image for all but the strays, and lists those. Recovery may drop
  * the pages of an image that it is not writing, so this comes last. */
-void tf_pairing_mark(struct tf_pairing *pairing);
+void tf_pairing_mark(struct tf_mpi_pairing *pairing);
 
 /* Whether the call that posted this receive may be missing. It then appears as a blocking one. */
 bool tf_post_is_lost(const struct tf_flush *flush, const struct tf_record *end);
 
-void tf_pairing_free(struct tf_pairing *pairing);
+void tf_pairing_free(struct tf_mpi_pairing *pairing);
 
 #endif

@@ -10,7 +10,7 @@
 enum step { POST_AND_COMPLETE, POST, COMPLETE };
 
 struct mpi {
-    struct tf_pairing pairing;
+    struct tf_mpi_pairing pairing;
     struct tf_mpi_totals totals;
     uint64_t requests;
 };
@@ -22,7 +22,7 @@ static void prepare(struct tf_flush *flush, void *state)
         tf_pairing_run(&mpi->pairing, flush);
 }
 
-static void begin_location(struct tf_writer *writer, void *state)
+static void begin_location(struct tf_event_writer *writer, void *state)
 {
     struct mpi *mpi = state;
     tf_pairing_mark(&mpi->pairing);
@@ -47,8 +47,8 @@ static uint64_t order(const struct tf_record *record, unsigned step)
     return record->fields[TF_ENDPOINT_NUMBER];
 }
 
-static void write_post(struct tf_writer *writer, const struct tf_record *end, OTF2_CommRef comm,
-                       bool has_request)
+static void write_post(struct tf_event_writer *writer, const struct tf_record *end,
+                       OTF2_CommRef comm, bool has_request)
 {
     const uint64_t *field = end->fields;
     uint32_t peer = (uint32_t)field[TF_ENDPOINT_PEER], tag = (uint32_t)field[TF_ENDPOINT_TAG];
@@ -64,7 +64,7 @@ static void write_post(struct tf_writer *writer, const struct tf_record *end, OT
         TF_EVENT(writer, MpiIrecvRequest, field[REQUEST_ID]);
 }
 
-static void complete_collective(struct tf_writer *writer, const uint64_t *field,
+static void complete_collective(struct tf_event_writer *writer, const uint64_t *field,
                                 const struct tf_comm *comm, bool has_request)
 {
 #define OPERATION(id) OTF2_COLLECTIVE_OP_##id,
@@ -84,7 +84,7 @@ static void complete_collective(struct tf_writer *writer, const uint64_t *field,
                  volume.received);
 }
 
-static void write_completion(struct tf_writer *writer, const struct tf_record *end,
+static void write_completion(struct tf_event_writer *writer, const struct tf_record *end,
                              const struct tf_comm *comm, bool has_request)
 {
     const uint64_t *field = end->fields;
@@ -102,7 +102,7 @@ static void write_completion(struct tf_writer *writer, const struct tf_record *e
         TF_EVENT(writer, MpiRequestCancelled, field[REQUEST_ID]);
 }
 
-static void write_end(struct tf_writer *writer, void *state, const struct tf_record *record,
+static void write_end(struct tf_event_writer *writer, void *state, const struct tf_record *record,
                       unsigned step)
 {
     struct mpi *mpi = state;
@@ -155,7 +155,7 @@ static void release(void *state)
     tf_bytes_free(&mpi->totals.peers);
 }
 
-const struct tf_part tf_mpi_part = {
+const struct tf_flush_part tf_mpi_flush_part = {
     .state_size = sizeof(struct mpi),
     .kinds = 1U << TF_KIND_SEND | 1U << TF_KIND_RECEIVE | 1U << TF_KIND_COLLECTIVE |
              1U << TF_KIND_CANCELLED,

@@ -14,7 +14,7 @@
 #define DEALING_TICKETS (1U << 16)
 #define MIN_HAND 8U
 
-struct letter {
+struct packet {
     struct tf_ticket ticket;
     uint64_t from;
 };
@@ -112,7 +112,7 @@ static void post_ticket(void *taker, struct tf_ticket ticket)
     struct meeting *meeting = taker;
     if (slice_of(meeting, ticket) == meeting->round)
         tf_post(&meeting->outbox, (uint32_t)ticket.key % meeting->tree->ranks,
-                &(struct letter){ticket, meeting->tree->rank}, sizeof(struct letter));
+                &(struct packet){ticket, meeting->tree->rank}, sizeof(struct packet));
 }
 
 static bool post_from_file(struct meeting *meeting)
@@ -131,9 +131,9 @@ static bool post_from_file(struct meeting *meeting)
     return whole;
 }
 
-static void take_arrival(void *context, const void *letter, size_t size)
+static void take_arrival(void *context, const void *packet, size_t size)
 {
-    tf_bytes_add(&((struct meeting *)context)->arrivals, letter, size);
+    tf_bytes_add(&((struct meeting *)context)->arrivals, packet, size);
 }
 
 struct tally {
@@ -165,29 +165,29 @@ static void add_ticket(struct tally *tally, const struct tf_ticket *ticket)
 
 static void answer_arrivals(struct meeting *meeting)
 {
-    const struct letter *letters = (const struct letter *)meeting->arrivals.data;
-    size_t count = meeting->arrivals.size / sizeof *letters, slots = 2;
+    const struct packet *packets = (const struct packet *)meeting->arrivals.data;
+    size_t count = meeting->arrivals.size / sizeof *packets, slots = 2;
     while (slots < count + count / 4 + 1)
         slots *= 2;
     struct tally *tallies = tf_flush_alloc(meeting->plan->flush, slots, sizeof *tallies);
     for (size_t i = 0; tallies && i < count; i++)
-        add_ticket(tally_of(tallies, slots - 1, &letters[i].ticket), &letters[i].ticket);
+        add_ticket(tally_of(tallies, slots - 1, &packets[i].ticket), &packets[i].ticket);
     for (size_t i = 0; tallies && i < count; i++) {
-        const struct tally *tally = tally_of(tallies, slots - 1, &letters[i].ticket);
-        uint64_t bit = 2 * (uint64_t)letters[i].ticket.ordinal + tally->conflict;
+        const struct tally *tally = tally_of(tallies, slots - 1, &packets[i].ticket);
+        uint64_t bit = 2 * (uint64_t)packets[i].ticket.ordinal + tally->conflict;
         if (tally->conflict || tally->sum == 0)
-            tf_post(&meeting->outbox, (uint32_t)letters[i].from, &bit, sizeof bit);
+            tf_post(&meeting->outbox, (uint32_t)packets[i].from, &bit, sizeof bit);
     }
     free(tallies);
     meeting->tree->failed |= meeting->arrivals.failed;
     tf_bytes_free(&meeting->arrivals);
 }
 
-static void take_answer(void *context, const void *letter, size_t size)
+static void take_answer(void *context, const void *packet, size_t size)
 {
     (void)size;
     struct meeting *meeting = context;
-    uint64_t bit = *(const uint64_t *)letter;
+    uint64_t bit = *(const uint64_t *)packet;
     if (meeting->met && bit / 2 < meeting->plan->count)
         meeting->met[bit / 8] |= (uint8_t)(1U << bit % 8);
 }

@@ -9,8 +9,8 @@
  *
  * It goes in rounds, each for one slice of the keys, so that memory does not grow with the ends.
  * For more than a few rounds, they are first dealt into the slices of a scratch file. */
-#ifndef TF_FLUSH_MPI_RENDEZVOUS_H
-#define TF_FLUSH_MPI_RENDEZVOUS_H
+#ifndef TF_FLUSH_PARTS_MPI_RENDEZVOUS_H
+#define TF_FLUSH_PARTS_MPI_RENDEZVOUS_H
 
 #include "flush/state/state.h"
 

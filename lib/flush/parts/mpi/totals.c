@@ -65,7 +65,7 @@ static void warn_of_mismatches(struct tf_flush *flush, const struct tf_mpi_sums 
                       sums->collectives - sums->collectives_kept);
 }
 
-void tf_mpi_totals_gather(struct tf_mpi_totals *totals, struct tf_pairing *pairing)
+void tf_mpi_totals_gather(struct tf_mpi_totals *totals, struct tf_mpi_pairing *pairing)
 {
     struct tf_flush *flush = pairing->flush;
     read_section(totals, flush);

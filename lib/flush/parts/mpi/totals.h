@@ -1,6 +1,6 @@
 /* The exact totals of the MPI layer, for the profile and the summary. */
-#ifndef TF_FLUSH_MPI_TOTALS_H
-#define TF_FLUSH_MPI_TOTALS_H
+#ifndef TF_FLUSH_PARTS_MPI_TOTALS_H
+#define TF_FLUSH_PARTS_MPI_TOTALS_H
 
 #include "flush/parts/mpi/pairing.h"
 #include "flush/state/part.h"
@@ -18,7 +18,7 @@ struct tf_mpi_totals {
 };
 
 /* Collective. */
-void tf_mpi_totals_gather(struct tf_mpi_totals *totals, struct tf_pairing *pairing);
+void tf_mpi_totals_gather(struct tf_mpi_totals *totals, struct tf_mpi_pairing *pairing);
 
 void tf_mpi_totals_write(const struct tf_mpi_totals *totals, struct tf_json *json,
                          enum tf_json_place place);

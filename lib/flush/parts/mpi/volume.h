@@ -3,8 +3,8 @@
  * The image has the data in a rank's buffers. The archive has what Score-P writes: the bytes of the
  * messages that would do the same work if each rank sent straight to each other, and also to itself
  * unless it gave MPI_IN_PLACE. */
-#ifndef TF_FLUSH_MPI_VOLUME_H
-#define TF_FLUSH_MPI_VOLUME_H
+#ifndef TF_FLUSH_PARTS_MPI_VOLUME_H
+#define TF_FLUSH_PARTS_MPI_VOLUME_H
 
 #include "flush/parts/mpi/comms.h"
 

@@ -1,0 +1,22 @@
+/* What one rank is asked to flush. */
+#ifndef TF_FLUSH_STATE_REQUEST_H
+#define TF_FLUSH_STATE_REQUEST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "flush/collective/transport.h"
+
+struct tf_flush_request {
+    /* Nobody records into it any more. The flush overwrites tf_bin.next and TF_ENDPOINT_PAIRED.
+     * With a size of 0, this rank is missing. */
+    void *image;
+    size_t size;
+    const char *directory;          /* exists, and is the same on all ranks */
+    struct tf_transport *transport; /* null for a single process */
+    bool quiet;                     /* leave out the closing lines, but not warnings */
+    bool live;                      /* the image is this process's: /proc/self/exe is its program */
+    bool mute;                      /* print nothing: the program has closed standard error */
+};
+
+#endif
