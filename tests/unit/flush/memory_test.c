@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "flush/collective/ranks.h"
+#include "flush/flush.h"
 #include "flush/state/directory.h"
 #include "suite.h"
 
