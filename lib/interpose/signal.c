@@ -26,7 +26,7 @@ TF_NEXT(abort);
 TF_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *before)
 {
     __typeof__(sigaction) *next = tf_next_sigaction();
-    tf_sampler_give_way(number, action ? action->sa_handler : SIG_DFL);
+    tf_sampler_yield_signal(number, action ? action->sa_handler : SIG_DFL);
     struct tf_signal_change change;
     tf_signal_change_begin(&change, number);
     int result = next(number, action, before);
@@ -48,7 +48,7 @@ static sighandler_t hide(const struct tf_signal_change *change, sighandler_t bef
 
 static sighandler_t set_handler(__typeof__(signal) *next, int number, sighandler_t handler)
 {
-    tf_sampler_give_way(number, handler);
+    tf_sampler_yield_signal(number, handler);
     struct tf_signal_change change;
     tf_signal_change_begin(&change, number);
     sighandler_t before = hide(&change, next(number, handler));
@@ -85,7 +85,7 @@ TF_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
 /* It reads and changes the signal mask, so it cannot run inside a change. */
 TF_EXPORT sighandler_t sigset(int number, sighandler_t handler)
 {
-    tf_sampler_give_way(number, handler);
+    tf_sampler_yield_signal(number, handler);
     struct tf_signal_change change;
     tf_signal_change_begin(&change, number);
     tf_signal_change_end(&change);

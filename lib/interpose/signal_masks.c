@@ -15,7 +15,7 @@ TF_NEXT(sigprocmask);
 static int change_mask(mask_function *next, int how, const sigset_t *set, sigset_t *old)
 {
     /* libunwind blocks all signals around its locks. In our handler they are blocked already. */
-    if (tf_sampler_is_at_work())
+    if (tf_sampler_in_handler())
         return 0;
     int signal = tf_sampler_signal();
     if (!signal || !set || how == SIG_UNBLOCK)

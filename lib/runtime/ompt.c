@@ -1,7 +1,7 @@
 /* How an OpenMP runtime finds the library. */
 #include <errno.h>
 
-#include "hooks/openmp/callbacks.h"
+#include "hooks/openmp/tool.h"
 #include "runtime/start.h"
 
 TF_EXPORT ompt_start_tool_result_t *ompt_start_tool(unsigned int omp_version,

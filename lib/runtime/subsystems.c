@@ -3,7 +3,7 @@
 #include "base/run_queue.h"
 #include "buffer/tables.h"
 #include "hooks/metric/process.h"
-#include "hooks/openmp/settle.h"
+#include "hooks/openmp/teams.h"
 #include "hooks/sample/sampler.h"
 #include "monitor/control/control.h"
 #include "monitor/series/series.h"
@@ -28,7 +28,7 @@ static const struct tf_subsystem subsystems[] = {
     {tf_sampler_start, tf_sampler_task, tf_sampler_finish},
 #endif
 #if TF_OPENMP
-    {.finish = tf_openmp_settle},
+    {.finish = tf_teams_finish},
 #endif
     {tf_metrics_start, tf_metrics_task, tf_metrics_finish},
     {.finish = tf_mpi_wrappers_check},

@@ -1,5 +1,6 @@
 #include "hooks/metric/process.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@
 static struct tf_descriptor memory, io;
 static struct tf_thread_state *location;
 static uint64_t period_ns, sequence, page_size;
-static uint64_t bytes_read; /* by us */
+static uint64_t bytes_read; /* by these readings, which io_read_bytes leaves out */
 
 static bool read_source(const struct tf_descriptor *source, char *text, size_t size)
 {
@@ -24,12 +25,8 @@ static bool read_source(const struct tf_descriptor *source, char *text, size_t s
 
 static uint64_t number_after(const char *text, const char *label)
 {
-    const char *digit = strstr(text, label);
-    uint64_t number = 0;
-    if (digit)
-        for (digit += strlen(label); *digit >= '0' && *digit <= '9'; digit++)
-            number = number * 10 + (uint64_t)(*digit - '0');
-    return number;
+    const char *found = strstr(text, label);
+    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
 }
 
 static uint64_t microseconds(struct timeval time)
@@ -86,7 +83,7 @@ bool tf_metrics_start(const struct tf_settings *settings)
 uint64_t tf_metrics_task(void)
 {
     record_as_number(sequence);
-    /* It sleeps through the numbers that would be dropped. */
+    /* It sleeps until the next sequence number whose band is still kept. */
     unsigned band = TF_LOAD(tf_buffer.header->cut.stream_band[TF_STREAM_METRIC]);
     if (band >= TF_BANDS || tf_buffer_is_full())
         return 0;
@@ -95,7 +92,7 @@ uint64_t tf_metrics_task(void)
     return __builtin_mul_overflow(steps, period_ns, &delay) || delay > INT64_MAX ? 0 : delay;
 }
 
-/* The last values are kept as long as the first. */
+/* Sequence number 0 has the highest band, so the last values are kept as long as the first. */
 void tf_metrics_finish(void)
 {
     record_as_number(0);

@@ -4,7 +4,7 @@
 
 #include "settings/settings.h"
 
-/* These three are a tf_part. */
+/* These three are a tf_subsystem. */
 bool tf_metrics_start(const struct tf_settings *settings);
 uint64_t tf_metrics_task(void);
 void tf_metrics_finish(void);

@@ -1,141 +1,8 @@
 #include "hooks/openmp/callbacks.h"
 
-#include <stdlib.h>
-
-#include "hooks/openmp/constructs.h"
-#include "hooks/openmp/teams.h"
-#include "loader/scan.h"
-#include "process/unloads.h"
+#include "hooks/openmp/parallel.h"
+#include "hooks/openmp/stack.h"
 #include "process/warnings.h"
-#include "record/call.h"
-#include "record/core/region.h"
-
-/* An end says little of what it ends, and some never come. So each thread lists what it is in. */
-struct construct {
-    struct tf_region *region; /* null if it was not entered */
-    enum tf_construct kind;
-    const ompt_data_t *task, *resumes; /* of an explicit task: its own, and the one it suspended */
-};
-
-/* One for each depth of nesting, kept for the next region. */
-struct nested_fork {
-    struct tf_fork fork;
-    struct nested_fork *outer, *inner;
-};
-
-struct thread {
-    struct construct *open;
-    uint32_t depth, capacity;
-    bool is_worker; /* open[0] is its implicit task in another thread's team */
-    struct nested_fork *fork, *outermost;
-};
-
-static _Thread_local struct thread *this_thread __attribute__((tls_model("initial-exec")));
-
-/* The OpenMP library's own addresses. */
-static uintptr_t runtime_low, runtime_size;
-
-/* Null if nothing is to be recorded. Otherwise there is room for one more construct. */
-static struct thread *current(void)
-{
-    if (TF_UNLIKELY(!TF_ACQUIRE(tf_process.recording)))
-        return NULL;
-    struct thread *self = this_thread;
-    if (TF_LIKELY(self && self->depth < self->capacity))
-        return self;
-    if (!self && !(self = this_thread = calloc(1, sizeof *self)))
-        return NULL;
-    uint32_t capacity = 2 * self->capacity + 16;
-    struct construct *open = realloc(self->open, capacity * sizeof *open);
-    if (!open) {
-        tf_count_limit(TF_LIMIT_RECORDS, 1);
-        return NULL;
-    }
-    self->open = open;
-    self->capacity = capacity;
-    return self;
-}
-
-/* The runtime gives no address for some constructs, and its own for others. They take that of the
- * construct around them. */
-static uintptr_t site_of(const struct thread *self, const void *address)
-{
-    if (TF_LIKELY(address && (uintptr_t)address - runtime_low >= runtime_size))
-        return (uintptr_t)address;
-    const struct tf_region *around = self->depth ? self->open[self->depth - 1].region : NULL;
-    return around ? around->address : 0;
-}
-
-static struct construct *push(struct thread *self, enum tf_construct kind, struct tf_region *region)
-{
-    struct construct *construct = &self->open[self->depth++];
-    construct->region = region;
-    construct->kind = kind;
-    return construct;
-}
-
-TF_INLINE struct construct *enter(struct thread *self, enum tf_construct kind,
-                                  struct tf_region *region)
-{
-    uintptr_t sp = TF_FRAME_ADDRESS();
-    struct tf_thread_state *state = region ? tf_hook_begin(sp) : NULL;
-    if (state) {
-        tf_enter(state, (uintptr_t)region, sp, TF_BY_REGION);
-        tf_hook_end(state);
-    }
-    return push(self, kind, state ? region : NULL);
-}
-
-TF_INLINE void begin(struct thread *self, enum tf_construct kind, const void *address)
-{
-    enter(self, kind, tf_construct_region(kind, site_of(self, address)));
-}
-
-/* Leaves the innermost construct. If its end was not reported, functions that were called in it may
- * still run: it then ends with its caller. */
-static void leave(struct thread *self, bool reported)
-{
-    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the depth never exceeds the capacity
-    struct tf_region *region = self->open[--self->depth].region;
-    uintptr_t sp = TF_FRAME_ADDRESS();
-    struct tf_thread_state *state = region ? tf_hook_begin(sp) : NULL;
-    if (!state)
-        return;
-    if (reported || state->stored.top->path->region == tf_ref_of(region))
-        tf_leave(state, (uintptr_t)region, sp, TF_BY_REGION);
-    tf_hook_end(state);
-}
-
-/* The depth of the innermost construct of this kind in the current implicit task, or 0. */
-static uint32_t find(const struct thread *self, enum tf_construct kind)
-{
-    for (uint32_t depth = self->depth; depth; depth--) {
-        if (self->open[depth - 1].kind == kind)
-            return depth;
-        if (self->open[depth - 1].kind == TF_OMP_IMPLICIT_TASK)
-            break;
-    }
-    return 0;
-}
-
-static void leave_down_to(struct thread *self, uint32_t depth)
-{
-    while (self->depth > depth)
-        leave(self, false);
-}
-
-static void end_at(struct thread *self, uint32_t depth)
-{
-    if (depth) {
-        leave_down_to(self, depth);
-        leave(self, true);
-    }
-}
-
-static void end(struct thread *self, enum tf_construct kind)
-{
-    end_at(self, find(self, kind));
-}
 
 static bool is_worksharing(enum tf_construct kind)
 {
@@ -144,172 +11,24 @@ static bool is_worksharing(enum tf_construct kind)
 
 /* Neither a barrier nor worksharing can lie in worksharing, so that is over: a `single` from gcc,
  * which has no end, or a loop that was cancelled. */
-static void end_worksharing(struct thread *self)
+static void end_worksharing(struct tf_omp_thread *self)
 {
     while (self->depth && is_worksharing(self->open[self->depth - 1].kind))
-        leave(self, false);
-}
-
-/* Whether this is a worker whose region is over. It then is in no construct any more. */
-static bool catch_up(struct thread *self)
-{
-    if (!self->is_worker || !tf_team_catch_up(TF_FRAME_ADDRESS()))
-        return false;
-    self->is_worker = false;
-    self->depth = 0;
-    return true;
-}
-
-/* Whether the current implicit task ends at a join on another thread. The runtime reports that end
- * when the next region begins or, after tasks, even before the master knows of it. Either way it is
- * left to catch_up: only then is the team known. */
-static bool ends_with_master(const struct thread *self)
-{
-    return self->is_worker && tf_self->team_slot && find(self, TF_OMP_IMPLICIT_TASK) == 1;
-}
-
-static struct tf_fork *next_fork(struct thread *self, unsigned threads)
-{
-    struct nested_fork **link = self->fork ? &self->fork->inner : &self->outermost;
-    if (!*link && (*link = aligned_alloc(_Alignof(struct nested_fork), sizeof **link)))
-        **link = (struct nested_fork){.outer = self->fork};
-    if (!*link)
-        return NULL;
-    self->fork = *link;
-    struct tf_fork *fork = &self->fork->fork;
-    fork->requested = threads;
-    fork->size = 0;
-    if (threads > TF_MAX_THREADS)
-        threads = TF_MAX_THREADS;
-    if (threads > fork->capacity) {
-        free(fork->members);
-        fork->members = calloc(threads, sizeof *fork->members);
-        fork->capacity = fork->members ? threads : 0;
-    }
-    return fork;
-}
-
-static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *parallel,
-                              unsigned threads, int flags, const void *address)
-{
-    (void)task, (void)frame;
-    struct thread *self = current();
-    parallel->ptr = NULL;
-    if (!self)
-        return;
-    if ((unsigned)flags & ompt_parallel_league) {
-        begin(self, TF_OMP_TEAMS, address);
-        return;
-    }
-    struct tf_fork *fork = next_fork(self, threads ? threads : 1);
-    if (!fork)
-        return;
-    uintptr_t site = site_of(self, address), sp = TF_FRAME_ADDRESS();
-    struct tf_region *region = tf_construct_region(TF_OMP_PARALLEL, site);
-    fork->task = tf_construct_region(TF_OMP_IMPLICIT_TASK, site);
-    struct tf_thread_state *state = region && fork->task ? tf_hook_begin(sp) : NULL;
-    push(self, TF_OMP_PARALLEL, state ? region : NULL);
-    if (!state)
-        return;
-    tf_enter(state, (uintptr_t)region, sp, TF_BY_REGION);
-    tf_team_fork(state, fork, region);
-    tf_hook_end(state);
-    parallel->ptr = fork;
-}
-
-/* Leaves the master's implicit task or its parallel region, with the team's records for it. */
-static void leave_as_master(struct thread *self, uint32_t depth)
-{
-    leave_down_to(self, depth);
-    const struct construct *construct = &self->open[--self->depth];
-    struct tf_fork *fork = &self->fork->fork;
-    uintptr_t sp = TF_FRAME_ADDRESS();
-    struct tf_thread_state *state = construct->region ? tf_hook_begin(sp) : NULL;
-    if (!state) {
-        fork->size = 0;
-        return;
-    }
-    bool framed = tf_leave_begin(state, (uintptr_t)construct->region, sp, TF_BY_REGION);
-    if (construct->kind == TF_OMP_IMPLICIT_TASK) {
-        if (!framed) {
-            tf_tick(state);
-            fork->task_start = 0;
-        }
-        tf_team_end(state, fork);
-    } else if (framed) {
-        tf_team_join(state, fork);
-    }
-    if (framed)
-        tf_leave_finish(state, NULL, 0);
-    tf_hook_end(state);
-}
-
-static void on_parallel_end(ompt_data_t *parallel, ompt_data_t *task, int flags,
-                            const void *address)
-{
-    (void)parallel, (void)task, (void)address;
-    struct thread *self = current();
-    if (self && ((unsigned)flags & ompt_parallel_league)) {
-        end(self, TF_OMP_TEAMS);
-    } else if (self && find(self, TF_OMP_PARALLEL)) {
-        leave_as_master(self, find(self, TF_OMP_PARALLEL));
-        self->fork = self->fork->outer;
-    }
-}
-
-static void begin_implicit_task(struct thread *self, struct tf_fork *fork, unsigned size,
-                                unsigned number)
-{
-    if (number && !catch_up(self))
-        leave_down_to(self, 0);
-    struct tf_thread_state *state = fork ? tf_hook_begin(TF_FRAME_ADDRESS()) : NULL;
-    push(self, TF_OMP_IMPLICIT_TASK, state ? fork->task : NULL);
-    if (number)
-        self->is_worker = state;
-    if (state) {
-        tf_team_begin(state, fork, number, size);
-        tf_hook_end(state);
-    } else if (fork && number < fork->capacity) {
-        fork->members[number].slot = 0;
-    }
-}
-
-static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
-                             ompt_data_t *task, unsigned size, unsigned number, int flags)
-{
-    (void)task;
-    struct thread *self = current();
-    if (!self)
-        return;
-    if ((unsigned)flags & ompt_task_initial) {
-        catch_up(self);
-        return;
-    }
-    if (endpoint == ompt_scope_begin) {
-        begin_implicit_task(self, parallel ? parallel->ptr : NULL, size, number);
-        return;
-    }
-    uint32_t depth = find(self, TF_OMP_IMPLICIT_TASK);
-    if (depth > 1 && self->open[depth - 2].kind == TF_OMP_PARALLEL) {
-        leave_as_master(self, depth);
-    } else if (!catch_up(self) && !ends_with_master(self)) {
-        end_at(self, depth);
-        self->is_worker &= self->depth > 0;
-    }
+        tf_omp_leave(self, false);
 }
 
 static void on_scope(ompt_scope_endpoint_t endpoint, enum tf_construct kind, const void *address)
 {
-    struct thread *self = current();
+    struct tf_omp_thread *self = tf_omp_current();
     if (!self)
         return;
     if (endpoint != ompt_scope_begin) {
-        end(self, kind);
+        tf_omp_end(self, kind);
         return;
     }
     if (is_worksharing(kind) || kind == TF_OMP_BARRIER || kind == TF_OMP_IMPLICIT_BARRIER)
         end_worksharing(self);
-    begin(self, kind, address);
+    tf_omp_begin(self, kind, address);
 }
 
 static void on_work(ompt_work_t work, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
@@ -317,7 +36,7 @@ static void on_work(ompt_work_t work, ompt_scope_endpoint_t endpoint, ompt_data_
 {
     (void)parallel, (void)task, (void)count;
     if (work == ompt_work_single_other || work == ompt_work_scope) {
-        struct thread *self = endpoint == ompt_scope_begin ? current() : NULL;
+        struct tf_omp_thread *self = endpoint == ompt_scope_begin ? tf_omp_current() : NULL;
         if (self)
             end_worksharing(self);
         return;
@@ -339,13 +58,6 @@ static void on_masked(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, omp
     on_scope(endpoint, TF_OMP_MASKED, address);
 }
 
-static void end_implicit_barrier(bool is_last)
-{
-    struct thread *self = current();
-    if (self && !catch_up(self) && !(is_last && ends_with_master(self)))
-        end(self, TF_OMP_IMPLICIT_BARRIER);
-}
-
 /* Tasks that run meanwhile are its children, so its exclusive time is all waiting. */
 static void on_wait(ompt_sync_region_t sync, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
                     ompt_data_t *task, const void *address)
@@ -360,7 +72,7 @@ static void on_wait(ompt_sync_region_t sync, ompt_scope_endpoint_t endpoint, omp
                                                                        : TF_OMP_IMPLICIT_BARRIER;
     /* At the end of a region's last barrier, OMPT names no region. */
     if (kind == TF_OMP_IMPLICIT_BARRIER && endpoint != ompt_scope_begin)
-        end_implicit_barrier(!parallel);
+        tf_omp_end_implicit_barrier(!parallel);
     else
         on_scope(endpoint, kind, address);
 }
@@ -369,15 +81,15 @@ static void on_task_create(ompt_data_t *creator, const ompt_frame_t *frame, ompt
                            int flags, int has_dependences, const void *address)
 {
     (void)creator, (void)frame, (void)has_dependences;
-    struct thread *self = current();
+    struct tf_omp_thread *self = tf_omp_current();
     if (self && ((unsigned)flags & ompt_task_taskwait))
-        begin(self, TF_OMP_TASKWAIT, address);
+        tf_omp_begin(self, TF_OMP_TASKWAIT, address);
     else if (self && ((unsigned)flags & (ompt_task_explicit | ompt_task_target)))
-        task->ptr = tf_construct_region(TF_OMP_TASK, site_of(self, address));
+        task->ptr = tf_construct_region(TF_OMP_TASK, tf_omp_site_of(self, address));
 }
 
 /* The depth of an explicit task that runs or is suspended on this thread, or 0. */
-static uint32_t find_task(const struct thread *self, const ompt_data_t *task)
+static uint32_t find_task(const struct tf_omp_thread *self, const ompt_data_t *task)
 {
     for (uint32_t depth = self->depth; depth && task->ptr; depth--)
         if (self->open[depth - 1].kind == TF_OMP_TASK && self->open[depth - 1].task == task)
@@ -389,24 +101,25 @@ static uint32_t find_task(const struct thread *self, const ompt_data_t *task)
  * each scheduling point, and every such part is a call of its own. */
 static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t *next)
 {
-    struct thread *self = current();
+    struct tf_omp_thread *self = tf_omp_current();
     if (!self || status == ompt_task_early_fulfill || status == ompt_task_late_fulfill)
         return;
     if (status == ompt_taskwait_complete) {
-        end(self, TF_OMP_TASKWAIT);
+        tf_omp_end(self, TF_OMP_TASKWAIT);
         return;
     }
     uint32_t depth = prior ? find_task(self, prior) : 0;
     bool switches = status == ompt_task_switch || status == ompt_task_yield;
     if (!switches || (depth && self->open[depth - 1].resumes == next)) {
-        end_at(self, depth);
+        tf_omp_end_at(self, depth);
         return;
     }
-    /* The last part of an untied task may end without a word, if another thread completes it. */
-    for (uint32_t stale; (stale = find(self, TF_OMP_TASK)) > depth;)
-        end_at(self, stale);
+    /* The last part of an untied task may end without a callback, if another thread completes it.
+     */
+    for (uint32_t stale; (stale = tf_omp_find(self, TF_OMP_TASK)) > depth;)
+        tf_omp_end_at(self, stale);
     if (next && next->ptr) {
-        struct construct *construct = enter(self, TF_OMP_TASK, next->ptr);
+        struct tf_omp_open *construct = tf_omp_enter(self, TF_OMP_TASK, next->ptr);
         construct->task = next;
         construct->resumes = prior;
     }
@@ -424,25 +137,26 @@ static void on_mutex_acquire(ompt_mutex_t mutex, unsigned hint, unsigned impleme
                              ompt_wait_id_t id, const void *address)
 {
     (void)hint, (void)implementation, (void)id;
-    struct thread *self = current();
+    struct tf_omp_thread *self = tf_omp_current();
     if (!self || mutex == ompt_mutex_test_lock || mutex == ompt_mutex_test_nest_lock)
         return;
     /* Older runtimes report a test as a wait, which has no end if it fails. */
     if (self->depth && self->open[self->depth - 1].kind == TF_OMP_LOCK_WAIT)
-        leave(self, false);
-    begin(self, wait_for(mutex), address);
+        tf_omp_leave(self, false);
+    tf_omp_begin(self, wait_for(mutex), address);
 }
 
 /* Holding a lock is no region: locks need not be given back in order. */
 static void on_mutex_acquired(ompt_mutex_t mutex, ompt_wait_id_t id, const void *address)
 {
     (void)id;
-    struct thread *self = current();
+    struct tf_omp_thread *self = tf_omp_current();
     if (!self)
         return;
-    end(self, wait_for(mutex));
+    tf_omp_end(self, wait_for(mutex));
     if (mutex == ompt_mutex_critical || mutex == ompt_mutex_ordered)
-        begin(self, mutex == ompt_mutex_critical ? TF_OMP_CRITICAL : TF_OMP_ORDERED, address);
+        tf_omp_begin(self, mutex == ompt_mutex_critical ? TF_OMP_CRITICAL : TF_OMP_ORDERED,
+                     address);
 }
 
 static void on_mutex_released(ompt_mutex_t mutex, ompt_wait_id_t id, const void *address)
@@ -460,48 +174,20 @@ static void on_nest_lock(ompt_scope_endpoint_t endpoint, ompt_wait_id_t id, cons
         on_mutex_acquired(ompt_mutex_nest_lock, id, address);
 }
 
-static void on_thread_end(ompt_data_t *data)
-{
-    (void)data;
-    struct thread *self = this_thread;
-    if (!self)
-        return;
-    if (TF_ACQUIRE(tf_process.recording))
-        catch_up(self);
-    this_thread = NULL;
-    /* If it exits from inside a region, workers may be yet to read their fork. */
-    for (struct nested_fork *fork = self->fork ? NULL : self->outermost, *inner; fork;
-         fork = inner) {
-        inner = fork->inner;
-        free(fork->fork.members);
-        free(fork);
-    }
-    free(self->open);
-    free(self);
-}
-
+/* The compound literal checks the function's type. */
 #define CALLBACK(event, type, function)                                                            \
     {ompt_callback_##event, (ompt_callback_t)(ompt_callback_##type##_t){function}, #event}
 
-static bool exiting;
-
-/* As a destructor or through atexit, it runs before the runtime's destructor. */
-__attribute__((destructor)) static void note_exit(void)
+void tf_omp_set_callbacks(ompt_set_callback_t set)
 {
-    TF_STORE(exiting, true);
-}
-
-static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *data)
-{
-    (void)device, (void)data;
     const struct {
         ompt_callbacks_t event;
         ompt_callback_t function;
         const char *name;
     } callbacks[] = {
-        CALLBACK(parallel_begin, parallel_begin, on_parallel_begin),
-        CALLBACK(parallel_end, parallel_end, on_parallel_end),
-        CALLBACK(implicit_task, implicit_task, on_implicit_task),
+        CALLBACK(parallel_begin, parallel_begin, tf_omp_on_parallel_begin),
+        CALLBACK(parallel_end, parallel_end, tf_omp_on_parallel_end),
+        CALLBACK(implicit_task, implicit_task, tf_omp_on_implicit_task),
         CALLBACK(work, work, on_work),
         CALLBACK(masked, masked, on_masked),
         CALLBACK(sync_region_wait, sync_region, on_wait),
@@ -511,39 +197,9 @@ static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *da
         CALLBACK(mutex_acquired, mutex, on_mutex_acquired),
         CALLBACK(mutex_released, mutex, on_mutex_released),
         CALLBACK(nest_lock, nest_lock, on_nest_lock),
-        CALLBACK(thread_end, thread_end, on_thread_end),
+        CALLBACK(thread_end, thread_end, tf_omp_on_thread_end),
     };
-    ompt_set_callback_t set = (ompt_set_callback_t)lookup("ompt_set_callback");
-    if (!set || !tf_teams_init()) {
-        tf_warn("OpenMP constructs are not traced: %s",
-                set ? "the tables are full" : "the runtime takes no callbacks");
-        return 0;
-    }
-    tf_modules_scan();
-    const struct tf_loaded *runtime = tf_loaded_at((uintptr_t)lookup);
-    if (runtime && !runtime->module.is_program) {
-        runtime_low = runtime->module.low;
-        runtime_size = runtime->module.high - runtime_low;
-    }
     for (size_t i = 0; i < sizeof callbacks / sizeof *callbacks; i++)
         if (set(callbacks[i].event, callbacks[i].function) < ompt_set_impossible)
             tf_warn("the OpenMP runtime does not report '%s' events", callbacks[i].name);
-    atexit(note_exit);
-    tf_hook_is_active(TF_HOOK_OPENMP);
-    return 1;
-}
-
-/* The runtime starts again after a hard pause, but without its tool. */
-static void finalize(ompt_data_t *data)
-{
-    (void)data;
-    if (!TF_LOAD(exiting) && !tf_is_unloading() && TF_ACQUIRE(tf_process.recording))
-        tf_warn("OpenMP constructs are not traced from where the program shut the runtime down, "
-                "which then reports to no tool; pause it with omp_pause_soft, not omp_pause_hard");
-}
-
-ompt_start_tool_result_t *tf_openmp_tool(void)
-{
-    static ompt_start_tool_result_t tool = {initialize, finalize, {0}};
-    return &tool;
 }

@@ -1,10 +1,10 @@
-/* Translates the OpenMP runtime's OMPT callbacks into enter and leave. */
+/* OMPT's callbacks for worksharing, synchronisation, explicit tasks and locks. */
 #ifndef TF_HOOKS_OPENMP_CALLBACKS_H
 #define TF_HOOKS_OPENMP_CALLBACKS_H
 
 #include <omp-tools.h>
 
-/* What ompt_start_tool returns, in a process that records. */
-ompt_start_tool_result_t *tf_openmp_tool(void);
+/* Registers these, and those of parallel.h. */
+void tf_omp_set_callbacks(ompt_set_callback_t set);
 
 #endif

@@ -32,8 +32,8 @@
 enum tf_construct { TF_CONSTRUCTS(TF_ENUMERATOR) TF_OMP_N };
 #undef TF_ENUMERATOR
 
-/* `site` is a return address, or 0. The thread's state must not be open: the first time, this asks
- * the dynamic linker. Null if the thread does not record. */
+/* `site` is a return address, or 0. Not inside a hook: the first time, this asks the dynamic
+ * linker. Null if the thread does not record. */
 struct tf_region *tf_construct_region(enum tf_construct construct, uintptr_t site);
 
 #endif

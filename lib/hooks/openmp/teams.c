@@ -1,6 +1,6 @@
 #include "hooks/openmp/teams.h"
 
-#include "hooks/openmp/settle.h"
+#include "base/assert.h"
 #include "record/call.h"
 #include "record/core/threads.h"
 #include "record/core/write.h"
@@ -38,7 +38,8 @@ static struct tf_team_slot *slot_of(struct tf_thread_state *state)
 void tf_team_fork(struct tf_thread_state *state, struct tf_fork *fork, struct tf_region *parallel)
 {
     struct tf_team_slot *slot = slot_of(state);
-    /* Each construct counts for itself, or of two that take turns only one would be kept. */
+    /* Each construct numbers its own runs: with one sequence, of two that alternate only one would
+     * survive thinning. */
     fork->band = tf_stream_band(state, TF_FETCH_ADD(parallel->sequence, 1));
     fork->serial = slot ? slot->forks++ : 0;
     fork->detail = tf_detail_share(state);
@@ -54,7 +55,7 @@ void tf_team_begin(struct tf_thread_state *state, struct tf_fork *fork, unsigned
         tf_detail_adopt(state, fork->detail);
     bool entered = tf_enter(state, (uintptr_t)fork->task, state->busy, TF_BY_REGION);
     struct tf_member member = {tf_ref_of(slot), (uint16_t)state->stored.index};
-    /* Mostly it is there from the last run, and the cache line can stay shared. */
+    /* It is mostly the same as in the last run. Not storing it keeps the cache line shared. */
     if (number < fork->capacity && fork->members[number].slot != member.slot)
         fork->members[number] = member;
     if (number == 0) {
@@ -116,9 +117,9 @@ static const struct tf_team *find_team(struct tf_thread_state *state, const stru
     return team;
 }
 
-/* A member has no `requested`. */
-static void write_part(struct tf_thread_state *state, unsigned band, uint64_t start, uint32_t team,
-                       uint64_t serial, uint32_t requested)
+/* TF_KIND_FORK, or TF_KIND_MEMBER if `requested` is 0. */
+static void write_record(struct tf_thread_state *state, unsigned band, uint64_t start,
+                         uint32_t team, uint64_t serial, uint32_t requested)
 {
     struct tf_record record;
     record.end = state->stored.now;
@@ -133,20 +134,22 @@ static void write_part(struct tf_thread_state *state, unsigned band, uint64_t st
 
 void tf_team_end(struct tf_thread_state *state, struct tf_fork *fork)
 {
+    TF_ASSERT(fork->size <= fork->capacity);
     const struct tf_team *team = NULL;
     if (fork->size && fork->task_start && tf_stream_keeps(state, TF_STREAM_TEAM, fork->band))
         team = find_team(state, fork);
     for (unsigned i = 1; i < fork->size; i++) {
         struct tf_team_slot *slot = tf_at(fork->members[i].slot);
         if (slot) {
+            TF_ASSERT(((struct tf_thread *)tf_at(slot->thread))->index == fork->members[i].thread);
             slot->team = team ? team->id : 0;
-            /* Pairs with the loads in tf_team_catch_up and tf_openmp_settle. */
+            /* Pairs with the loads in tf_team_catch_up and tf_teams_finish. */
             TF_RELEASE(slot->joined, state->stored.now);
         }
     }
     if (team) {
         fork->team = team;
-        write_part(state, fork->band, fork->task_start, team->id, fork->serial, 0);
+        write_record(state, fork->band, fork->task_start, team->id, fork->serial, 0);
     } else {
         fork->size = 0;
     }
@@ -155,8 +158,8 @@ void tf_team_end(struct tf_thread_state *state, struct tf_fork *fork)
 void tf_team_join(struct tf_thread_state *state, const struct tf_fork *fork)
 {
     if (fork->size)
-        write_part(state, fork->band, fork->start, fork->team->id, fork->serial,
-                   fork->requested > fork->size ? fork->requested : fork->size);
+        write_record(state, fork->band, fork->start, fork->team->id, fork->serial,
+                     fork->requested > fork->size ? fork->requested : fork->size);
 }
 
 static void advance_to(struct tf_thread_state *state, uint64_t time)
@@ -164,8 +167,11 @@ static void advance_to(struct tf_thread_state *state, uint64_t time)
     tf_advance(state, state->stored.top, time > state->stored.now ? time : state->stored.now + 1);
 }
 
-static void end_late(struct tf_thread_state *state, struct tf_team_slot *slot)
+/* Leaves a worker's implicit task at `slot->joined`, and the calls in it a tick apart before that.
+ */
+static void end_at_join(struct tf_thread_state *state, struct tf_team_slot *slot)
 {
+    TF_ASSERT(slot->thread == tf_ref_of(&state->stored));
     tf_ref task = slot->task;
     TF_STORE(slot->task, 0);
     tf_unwind(state, 0);
@@ -183,13 +189,13 @@ static void end_late(struct tf_thread_state *state, struct tf_team_slot *slot)
     advance_to(state, slot->joined);
     /* A signal handler may have had events since. Then the team would outlast its join. */
     if (slot->team && state->stored.now == slot->joined)
-        write_part(state, slot->band, slot->start, slot->team, slot->serial, 0);
+        write_record(state, slot->band, slot->start, slot->team, slot->serial, 0);
     tf_leave_finish(state, NULL, 0);
 }
 
-/* Like tf_hook_begin, but it leaves news for the next event: following a new detail level would
- * read the clock, and what is to be written happened before. */
-static struct tf_thread_state *open_in_the_past(uintptr_t sp)
+/* Like tf_hook_begin, but it leaves a changed configuration to the next event: following a new
+ * detail level would read the clock, and what is to be written happened earlier. */
+static struct tf_thread_state *begin_hook_in_the_past(uintptr_t sp)
 {
     struct tf_thread_state *state = tf_self;
     if (!TF_LOAD(state->busy)) {
@@ -208,17 +214,17 @@ bool tf_team_catch_up(uintptr_t sp)
     struct tf_team_slot *slot = tf_self->team_slot;
     if (!slot || !TF_ACQUIRE(slot->joined))
         return false;
-    struct tf_thread_state *state = open_in_the_past(sp);
+    struct tf_thread_state *state = begin_hook_in_the_past(sp);
     if (state) {
         if (slot->task)
-            end_late(state, slot);
+            end_at_join(state, slot);
         tf_detail_adopt(state, 0);
         tf_hook_end(state);
     }
     return true;
 }
 
-void tf_openmp_settle(void)
+void tf_teams_finish(void)
 {
     if (!section)
         return;
@@ -226,7 +232,7 @@ void tf_openmp_settle(void)
     TF_FOR_EACH (struct tf_team_slot, slot, section->slots) {
         struct tf_thread_state *state = tf_state_of(tf_at(slot->thread));
         if (tf_thread_is_still(state, all_held) && tf_thread_idle_since(state)) {
-            end_late(state, slot);
+            end_at_join(state, slot);
             tf_detail_adopt(state, 0);
         }
     }

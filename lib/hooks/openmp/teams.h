@@ -1,5 +1,5 @@
 /* The runs of parallel regions: what a master tells its workers, and the records of both. See
- * image/openmp.h. `state` is open throughout. */
+ * image/openmp.h. The functions that take `state` run inside a hook. */
 #ifndef TF_HOOKS_OPENMP_TEAMS_H
 #define TF_HOOKS_OPENMP_TEAMS_H
 
@@ -7,11 +7,12 @@
 #include "record/core/thread.h"
 
 struct tf_member {
-    tf_ref slot; /* 0 if the thread does not record */
+    tf_ref slot; /* its tf_team_slot, or 0 if the thread does not record */
     uint16_t thread;
 };
 
-/* The master's. Workers use it only as they begin, which is before the join. */
+/* One run of a parallel region. It belongs to the master. Workers use only its first cache line,
+ * and only as they begin, which is before the join. */
 struct tf_fork {
     struct tf_region *task; /* the region of its implicit tasks */
     uint64_t serial;
@@ -23,8 +24,9 @@ struct tf_fork {
     _Alignas(64) uint64_t start;
     uint64_t task_start;
     uint32_t requested;
-    uint32_t size;
-    const struct tf_team *team; /* of this run once its tasks have ended; else of the last one */
+    uint32_t size;                 /* 0 if the run gets no team records */
+    const struct tf_team *team;    /* of this run once its tasks have ended; else of the last one */
+    struct tf_fork *outer, *inner; /* this thread's at the next depths of nesting */
 };
 
 /* Before any of the rest. False if there is no room. */
@@ -42,8 +44,11 @@ void tf_team_begin(struct tf_thread_state *state, struct tf_fork *fork, unsigned
 void tf_team_end(struct tf_thread_state *state, struct tf_fork *fork);
 void tf_team_join(struct tf_thread_state *state, const struct tf_fork *fork);
 
-/* Ends a worker's implicit task at the time of the join. The calling thread's state is not open.
- * False if there has been no join. */
+/* Ends a worker's implicit task at the time of the join. Not inside a hook. False if there has
+ * been no join. */
 bool tf_team_catch_up(uintptr_t sp);
+
+/* At a normal end, the same for all idle workers: they are still in their region's last barrier. */
+void tf_teams_finish(void);
 
 #endif

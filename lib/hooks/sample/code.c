@@ -12,7 +12,7 @@
 #define SET_COUNT 64U
 #define NO_TABLE 1U
 
-/* By a tf_loaded that is known to be still there, its table. */
+/* From a tf_loaded that is known to be mapped still, to its unwind table or NO_TABLE. */
 static struct tf_address_cache_set tables[SET_COUNT];
 
 /* The latest mapping that turned out to be no module. Two threads may mix theirs up: then some
@@ -136,7 +136,8 @@ struct tf_code tf_code_at(uintptr_t address)
                                            tf_address_cache_key((uintptr_t)code.loaded, 0));
     if (!code.table) {
         struct dl_phdr_info info;
-        /* The program stays, though it may have moved its code to huge pages of no file. */
+        /* The executable is never unmapped. The kernel may not name it, if it has moved its code to
+         * anonymous huge pages. */
         if (!code.loaded || !code.loaded->module.is_program ||
             !read_headers(code.loaded->module.low, &info, &code.table))
             code = ask_kernel(address);

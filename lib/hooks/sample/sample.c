@@ -25,8 +25,8 @@ static bool push(struct tf_samples *samples, tf_ref region)
 /* Returns the innermost path. */
 static struct tf_path *add_to_profile(struct tf_samples *samples, uint64_t count, uint64_t weight)
 {
-    for (uint32_t level = 1; level <= samples->depth; level++)
-        samples->frames[level].path->inclusive += weight;
+    for (uint32_t depth = 1; depth <= samples->depth; depth++)
+        samples->frames[depth].path->inclusive += weight;
     struct tf_path *path = samples->frames[samples->depth].path;
     path->calls += count;
     path->exclusive += weight;
@@ -43,8 +43,8 @@ static void keep_common_callers(struct tf_samples *samples)
     samples->depth = common;
 }
 
-/* An exact timer that was late has fired in the kernel, where it sends no signal. The calls that
- * were open before and after are all that is known of that time. */
+/* A perf event that expires in the kernel sends no signal, so one that comes late has missed
+ * periods there. The calls that were open before and after are all that is known of that time. */
 static uint64_t periods_in_kernel(const struct tf_interrupt *interrupt)
 {
     uint64_t period = interrupt->period_ns;
@@ -107,7 +107,7 @@ static void follow_thread(struct tf_samples *samples, int tid)
     }
     if (!samples->depth || samples->sequence % NAME_INTERVAL == 1)
         TF_SYSCALL(SYS_prctl, PR_GET_NAME, state->stored.name);
-    /* A thread that no hook has seen has only a stand-in. */
+    /* A thread that no hook has seen has a placeholder state, without frames. */
     const struct tf_thread_state *sampled = tf_self->stored.top ? tf_self : NULL;
     if (sampled)
         state->stored.companion = tf_ref_of(&sampled->stored);
@@ -120,7 +120,7 @@ static void follow_thread(struct tf_samples *samples, int tid)
 
 void tf_sample(struct tf_samples *samples, const struct tf_interrupt *interrupt)
 {
-    /* A new path or record may need the lock, and its holder cannot go on before we return. */
+    /* A new path or record may need the buffer's lock, which the interrupted code may hold. */
     if (TF_LOAD(tf_buffer.lock.owner) == tf_self || samples->refused)
         return;
     if (!samples->location) {

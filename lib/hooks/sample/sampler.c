@@ -28,12 +28,13 @@
 #define WATCH_PERIOD_NS 100000000U
 #define WATCHES_PER_SCAN 32U
 
-/* It lies above the stack that its samples are taken on, and passes from thread to thread. */
+/* One thread's timer and samples. It lies at the top of the stack that the samples are taken on,
+ * and is reused for a later thread. */
 struct sampler {
     struct sampler *next;
-    int tid;         /* 0 if it is free, or RESERVED */
-    uint32_t starts; /* of threads that reserved it */
-    bool at_work;
+    int tid;         /* 0 if it is free; RESERVED if it is for a thread that is starting */
+    uint32_t starts; /* a futex: counts the new threads that have attached it */
+    bool in_handler;
     struct tf_timer timer;
     uint64_t cpu_ns;    /* the thread's CPU time that samples have accounted for */
     uint64_t signalled; /* in ticks */
@@ -43,6 +44,7 @@ struct sampler {
     struct tf_samples samples;
 };
 
+/* As rt_sigaction has it. The system call gets past our own interposer of sigaction. */
 struct kernel_action {
     void (*handler)(int);
     unsigned long flags;
@@ -50,9 +52,11 @@ struct kernel_action {
     uint64_t mask;
 };
 
-static int signal_number, lost_signal, blocked_signal, reload_signal;
+static int signal_number;               /* 0 while nothing is sampled */
+static int lost_signal, blocked_signal; /* for the warnings at the end */
+static int reload_signal;
 static uint64_t period_ns;
-static struct kernel_action found, installed;
+static struct kernel_action original, installed;
 static pthread_key_t end_key;
 static struct tf_descriptor thread_list;
 
@@ -74,9 +78,9 @@ int tf_sampler_signal(void)
     return number && TF_ACQUIRE(tf_process.recording) ? number : 0;
 }
 
-bool tf_sampler_is_at_work(void)
+bool tf_sampler_in_handler(void)
 {
-    return own && own->at_work;
+    return own && own->in_handler;
 }
 
 static struct sampler *find(int tid)
@@ -97,7 +101,7 @@ static void take_sample(void *argument)
      * CPU time has passed. */
     uint64_t now = tf_ticks();
     if (!exact || now - sampler->signalled > tf_ns_to_ticks(period_ns + period_ns / 2)) {
-        uint64_t cpu_ns = tf_cpu_time_of(0);
+        uint64_t cpu_ns = tf_cpu_ns_of_thread(0);
         interrupt.cpu_ns = cpu_ns > sampler->cpu_ns ? cpu_ns - sampler->cpu_ns : 0;
     }
     sampler->signalled = now;
@@ -113,9 +117,9 @@ static void on_signal(int signal, siginfo_t *info, void *context)
         return;
     int saved = errno;
     own->context = context;
-    own->at_work = true;
+    own->in_handler = true;
     tf_call_on_stack(own, take_sample, (char *)own - STACK_SIZE, STACK_SIZE);
-    own->at_work = false;
+    own->in_handler = false;
     errno = saved;
 }
 
@@ -126,11 +130,12 @@ static void detach(struct sampler *sampler)
     TF_RELEASE(sampler->tid, 0);
 }
 
-static void detach_the_gone(bool ending_only)
+/* `stopped_only` looks just at those without a timer, as after end_thread. */
+static void detach_exited(bool stopped_only)
 {
     for (struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
         int tid = TF_LOAD(sampler->tid);
-        if (tid > 0 && !(ending_only && sampler->timer.kind != TF_TIMER_NONE) &&
+        if (tid > 0 && !(stopped_only && sampler->timer.kind != TF_TIMER_NONE) &&
             TF_SYSCALL(SYS_tgkill, tf_buffer.header->pid, tid, 0) == -ESRCH)
             detach(sampler);
     }
@@ -138,7 +143,7 @@ static void detach_the_gone(bool ending_only)
 
 static struct sampler *take_sampler(void)
 {
-    detach_the_gone(true);
+    detach_exited(true);
     struct sampler *sampler = find(0);
     if (!sampler) {
         char *stack = tf_stack_map(STACK_SIZE + sizeof *sampler);
@@ -157,13 +162,13 @@ static struct sampler *take_sampler(void)
 static void attach(struct sampler *sampler, int tid)
 {
     int signal = tf_sampler_signal();
-    sampler->cpu_ns = tf_cpu_time_of(tid);
+    sampler->cpu_ns = tf_cpu_ns_of_thread(tid);
     TF_RELEASE(sampler->tid, tid);
     struct tf_timer timer = signal ? tf_timer_start(tid, signal, period_ns) : (struct tf_timer){0};
     sampler->timer.handle = timer.handle;
     TF_STORE(sampler->timer.kind, timer.kind);
     /* A thread that has ended meanwhile has no clock. */
-    TF_FETCH_ADD(without_timer, signal && timer.kind == TF_TIMER_NONE && tf_cpu_time_of(tid));
+    TF_FETCH_ADD(without_timer, signal && timer.kind == TF_TIMER_NONE && tf_cpu_ns_of_thread(tid));
     TF_FETCH_ADD(with_coarse_timer, timer.kind == TF_TIMER_POSIX);
 }
 
@@ -224,7 +229,8 @@ int tf_sampler_create(__typeof__(pthread_create) *create, pthread_t *thread,
         TF_RELEASE(sampler->tid, 0);
         return error;
     }
-    /* Its timer takes a descriptor for a moment, which the caller's next open may count on. */
+    /* Wait for its timer. Starting that takes a descriptor for a moment, and the caller's next open
+     * may count on getting the lowest number. */
     struct timespec timeout = {1, 0};
     while (TF_SYSCALL(SYS_futex, &sampler->starts, FUTEX_WAIT_PRIVATE, starts, &timeout) ==
            -EINTR) {
@@ -232,7 +238,7 @@ int tf_sampler_create(__typeof__(pthread_create) *create, pthread_t *thread,
     return 0;
 }
 
-static void adopt_threads(int keeper)
+static void adopt_threads(int monitor_tid)
 {
     _Alignas(struct dirent64) char entries[4096];
     long directory = thread_list.number;
@@ -242,10 +248,9 @@ static void adopt_threads(int keeper)
         const struct dirent64 *entry;
         for (long at = 0; at < size; at += entry->d_reclen) {
             entry = (const struct dirent64 *)(entries + at);
-            int tid = 0;
-            for (const char *digit = entry->d_name; *digit >= '0' && *digit <= '9'; digit++)
-                tid = tid * 10 + (*digit - '0');
-            struct sampler *sampler = tid && tid != keeper && !find(tid) ? take_sampler() : NULL;
+            int tid = (int)strtol(entry->d_name, NULL, 10);
+            struct sampler *sampler =
+                tid && tid != monitor_tid && !find(tid) ? take_sampler() : NULL;
             if (sampler)
                 attach(sampler, tid);
         }
@@ -257,15 +262,15 @@ static void watch_threads(void)
     static unsigned watches;
     struct stat tasks = {0};
     TF_SYSCALL(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0);
-    detach_the_gone(true);
+    detach_exited(true);
     nlink_t expected = 3; /* ".", ".." and the monitor thread */
     for (const struct sampler *sampler = samplers; sampler; sampler = sampler->next)
         expected += TF_LOAD(sampler->tid) != 0;
     /* The count stays the same if one has ended and another has begun. */
     if (++watches % WATCHES_PER_SCAN && tasks.st_nlink == expected)
         return;
-    detach_the_gone(false);
-    /* A thread that is just starting sees to itself. */
+    detach_exited(false);
+    /* A thread that is just starting attaches itself, and must not be adopted meanwhile. */
     if (!find(RESERVED))
         adopt_threads(own_tid());
 }
@@ -298,7 +303,7 @@ static void set_action(int signal, const struct kernel_action *action)
     TF_SYSCALL(SYS_rt_sigaction, signal, action, 0, sizeof action->mask);
 }
 
-/* Ours would stay pending there. Nothing else tells another thread's mask. */
+/* A signal that is blocked would stay pending. Only /proc tells another thread's mask. */
 static bool is_blocked_in(int tid, int signal)
 {
     char bytes[4096];
@@ -311,12 +316,13 @@ static bool is_blocked_in(int tid, int signal)
     TF_SYSCALL(SYS_close, file);
     bytes[size > 0 ? size : 0] = '\0';
     const char *field = strstr(bytes, "SigBlk:");
-    /* Our handler blocks all, with libc's own, which the program cannot. */
+    /* If libc's internal signals are blocked too, which the program cannot do, the thread is only
+     * in our handler. */
     uint64_t mask = field ? strtoull(field + strlen("SigBlk:"), NULL, 16) : 0;
     return (mask & TF_SIGNAL_BIT(signal)) && !(mask & TF_SIGNAL_BIT(__SIGRTMIN));
 }
 
-static int free_signal(int taken)
+static int unused_signal(int taken)
 {
     static const int candidates[] = {SIGURG, SIGWINCH};
     for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++)
@@ -325,7 +331,7 @@ static int free_signal(int taken)
     return 0;
 }
 
-/* Then the program takes it by signalfd or sigwait. */
+/* If so, the program probably takes it by signalfd or sigwait. */
 static bool is_blocked_in_all(int signal)
 {
     for (const struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
@@ -336,23 +342,23 @@ static bool is_blocked_in_all(int signal)
     return true;
 }
 
-/* Goes on with another signal, if there is one. With `restores`, ours gets its first action back,
- * which also discards those that are on their way. The lock is held. */
-static void leave_signal(int signal, bool restores)
+/* Goes on with another signal, if there is one. With `restores`, `signal` gets its original
+ * action back, which also discards those that are pending. The lock is held. */
+static void switch_signal(int signal, bool restores)
 {
-    int next = free_signal(signal);
+    int next = unused_signal(signal);
     if (next && is_blocked_in_all(next))
         next = 0;
     for (struct sampler *sampler = samplers; sampler; sampler = sampler->next)
         tf_timer_stop(&sampler->timer);
     if (restores)
-        set_action(signal, &found);
+        set_action(signal, &original);
     TF_RELEASE(signal_number, next);
     if (!next) {
         TF_STORE(lost_signal, signal);
         return;
     }
-    found = action_of(next);
+    original = action_of(next);
     set_action(next, &installed);
     for (struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
         int tid = TF_LOAD(sampler->tid);
@@ -363,7 +369,7 @@ static void leave_signal(int signal, bool restores)
     }
 }
 
-void tf_sampler_give_way(int signal, sighandler_t handler)
+void tf_sampler_yield_signal(int signal, sighandler_t handler)
 {
     if (!signal || signal != tf_sampler_signal() || handler == SIG_DFL || handler == SIG_IGN ||
         handler == SIG_HOLD || handler == installed.handler ||
@@ -371,7 +377,7 @@ void tf_sampler_give_way(int signal, sighandler_t handler)
         return;
     int saved = errno;
     if (signal == tf_sampler_signal())
-        leave_signal(signal, true);
+        switch_signal(signal, true);
     errno = saved;
     tf_unlock(&lock);
 }
@@ -385,7 +391,7 @@ uint64_t tf_sampler_task(void)
     if (signal && is_unused(signal))
         set_action(signal, &installed);
     if (signal && action_of(signal).handler != installed.handler)
-        leave_signal(signal, false);
+        switch_signal(signal, false);
     bool goes_on = tf_sampler_signal();
     if (goes_on)
         watch_threads();
@@ -400,14 +406,15 @@ static const char *set_up(const struct tf_settings *settings)
     if (failure)
         return failure;
     reload_signal = settings->reload_signal;
-    int signal = free_signal(0);
+    int signal = unused_signal(0);
     if (!signal)
         return "SIGURG and SIGWINCH are both in use";
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
-    /* With libc's own two, which sigfillset leaves out: no handler may run on our stack. */
+    /* All, even libc's two internal ones that sigfillset leaves out: no handler may run on our
+     * stack. */
     memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
-    found = action_of(signal);
+    original = action_of(signal);
     if (pthread_key_create(&end_key, end_thread) != 0 || sigaction(signal, &action, NULL) != 0)
         return "no signal handler could be set";
     installed = action_of(signal);

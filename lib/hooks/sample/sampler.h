@@ -11,12 +11,12 @@
 
 #include "settings/settings.h"
 
-/* These three are a tf_part. The task finds threads that pthread_create did not start. */
+/* These three are a tf_subsystem. The task finds threads that pthread_create did not start. */
 bool tf_sampler_start(const struct tf_settings *settings);
 uint64_t tf_sampler_task(void);
 void tf_sampler_finish(void);
 
-/* The rest is for the stand-ins of libc's functions. */
+/* The rest is for lib/interpose. */
 
 /* The signal that must stay unblocked, or 0 while nothing is sampled. */
 int tf_sampler_signal(void);
@@ -24,13 +24,13 @@ int tf_sampler_signal(void);
 /* The program is about to set `handler`. If that is for our signal, sampling moves to the other
  * first, or ends. */
 #if TF_LIBUNWIND
-void tf_sampler_give_way(int signal, sighandler_t handler);
+void tf_sampler_yield_signal(int signal, sighandler_t handler);
 #else
-#define tf_sampler_give_way(signal, handler) ((void)0)
+#define tf_sampler_yield_signal(signal, handler) ((void)0)
 #endif
 
 /* Whether the calling thread is taking a sample. */
-bool tf_sampler_is_at_work(void);
+bool tf_sampler_in_handler(void);
 
 /* Starts a thread with `create`, and samples it from its first instruction. */
 #if TF_LIBUNWIND

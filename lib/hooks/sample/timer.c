@@ -19,7 +19,7 @@ static int clock_of(int tid, unsigned which)
     return (int)(~(unsigned)tid << 3 | which);
 }
 
-uint64_t tf_cpu_time_of(int tid)
+uint64_t tf_cpu_ns_of_thread(int tid)
 {
     struct timespec time = {0, 0};
     TF_SYSCALL(SYS_clock_gettime, clock_of(tid, ALL_TIME), &time);

@@ -2,8 +2,8 @@
  *
  * Both kinds of timer fire only while the thread runs its own code, so that the signal is delivered
  * on the spot: it never is pending when a system call begins, and never interrupts one. Neither
- * takes a file descriptor, or outlives exec or reaches a child. All of this suits the monitor
- * thread. */
+ * takes a file descriptor, or outlives exec or reaches a child. The monitor thread may call all of
+ * this. */
 #ifndef TF_HOOKS_SAMPLE_TIMER_H
 #define TF_HOOKS_SAMPLE_TIMER_H
 
@@ -25,6 +25,6 @@ struct tf_timer tf_timer_start(int tid, int signal, uint64_t period_ns);
 void tf_timer_stop(struct tf_timer *timer);
 
 /* The CPU time of a thread of this process; 0 stands for the caller. */
-uint64_t tf_cpu_time_of(int tid);
+uint64_t tf_cpu_ns_of_thread(int tid);
 
 #endif

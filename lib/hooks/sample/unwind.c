@@ -20,20 +20,22 @@
 #define IS_SYMBOLIC(value) ((value) >> 55 != 0 && (value) >> 63 == 0)
 #define LOADED (UINT64_C(1) << 62)
 
-enum way {
+/* How to get from a frame to its caller's. */
+enum method {
     FROM_SP = 1, /* the caller's stack pointer is `size` words above this register */
     FROM_BP,
-    INTRICATE, /* libunwind has to step each time: a realigned stack, or a signal's frame */
+    COMPLEX, /* libunwind has to step each time: a realigned stack, or a signal's frame */
     OUTERMOST,
-    UNDESCRIBED,
+    NO_UNWIND_INFO,
 };
 
+/* All that is cached for one address. */
 union rule {
     uint64_t word;
     struct {
         tf_ref region;
-        uint32_t way : 3;
-        uint32_t ours : 1;
+        uint32_t method : 3;
+        uint32_t ours : 1;     /* the code is tracefit's */
         uint32_t saved_bp : 6; /* in words below the caller's stack pointer, or 0 if it is kept */
         uint32_t size : 22;
     };
@@ -144,20 +146,20 @@ static int step(struct stepping *stepping, struct registers *caller, bool *inter
     return result;
 }
 
-static union rule learn_way(struct stepping *stepping)
+static union rule derive_rule(struct stepping *stepping)
 {
     struct registers caller = {0};
     bool interrupted;
     int result = step(stepping, &caller, &interrupted);
     if (!stepping->function || result == 0)
-        return (union rule){.way = stepping->function ? OUTERMOST : UNDESCRIBED};
+        return (union rule){.method = stepping->function ? OUTERMOST : NO_UNWIND_INFO};
     bool from_bp = caller.sp >= SYMBOLIC_BP;
     uint64_t size = caller.sp - (from_bp ? SYMBOLIC_BP : SYMBOLIC_SP);
     uint64_t saved_bp = caller.bp == SYMBOLIC_BP ? 0 : (caller.sp | LOADED) - caller.bp;
     if (result < 0 || interrupted || caller.ip != ((caller.sp - 8) | LOADED) ||
         (size | saved_bp) % 8 || size / 8 >> 22 || saved_bp / 8 >> 6)
-        return (union rule){.way = INTRICATE};
-    return (union rule){.way = from_bp ? FROM_BP : FROM_SP,
+        return (union rule){.method = COMPLEX};
+    return (union rule){.method = from_bp ? FROM_BP : FROM_SP,
                         .saved_bp = saved_bp / 8 & 63,
                         .size = size / 8 & 0x3fffff};
 }
@@ -181,7 +183,7 @@ __attribute__((noinline)) static union rule learn(struct tf_thread_state *state,
 {
     struct stepping stepping = {{ip, SYMBOLIC_SP, SYMBOLIC_BP, NULL}, tf_code_at(ip), pages, 0};
     const struct tf_loaded *loaded = stepping.code.loaded;
-    union rule rule = learn_way(&stepping);
+    union rule rule = derive_rule(&stepping);
     rule.ours = loaded && strncmp(basename(loaded->path), "libtracefit", 11) == 0;
     rule.region = !loaded     ? tf_sampled_name(state, "(code of no file)")
                   : rule.ours ? tf_sampled_name(state, "(tracefit)")
@@ -191,8 +193,8 @@ __attribute__((noinline)) static union rule learn(struct tf_thread_state *state,
     return rule;
 }
 
-__attribute__((noinline)) static bool step_intricately(struct tf_pages *pages,
-                                                       struct registers *registers)
+__attribute__((noinline)) static bool step_with_libunwind(struct tf_pages *pages,
+                                                          struct registers *registers)
 {
     struct stepping stepping = {*registers, tf_code_at(registers->ip), pages, 0};
     bool interrupted;
@@ -203,13 +205,13 @@ __attribute__((noinline)) static bool step_intricately(struct tf_pages *pages,
 }
 
 /* Makes `registers` the caller's, with an `ip` inside its call instruction. */
-static bool follow(union rule rule, struct tf_pages *pages, struct registers *registers)
+static bool apply_rule(union rule rule, struct tf_pages *pages, struct registers *registers)
 {
-    if (rule.way == INTRICATE)
-        return step_intricately(pages, registers);
+    if (rule.method == COMPLEX)
+        return step_with_libunwind(pages, registers);
     /* Innermost code without a table is mostly a stub that has not touched the stack. */
-    bool guessed = rule.way == UNDESCRIBED;
-    uintptr_t base = rule.way == FROM_BP ? registers->bp : registers->sp;
+    bool guessed = rule.method == NO_UNWIND_INFO;
+    uintptr_t base = rule.method == FROM_BP ? registers->bp : registers->sp;
     uintptr_t sp = base + 8 * (guessed ? 1 : (uintptr_t)rule.size);
     if ((guessed && !registers->others) || sp < registers->sp ||
         !tf_read_word(pages, sp - 8, &registers->ip) ||
@@ -238,9 +240,9 @@ void tf_unwind_stack(struct tf_thread_state *state, const ucontext_t *context,
         /* Our wrappers are no part of the program's call paths. */
         if (!rule.ours || !stack->depth)
             stack->regions[stack->depth++] = rule.region;
-        if (rule.way == OUTERMOST)
+        if (rule.method == OUTERMOST)
             return;
-        if (!follow(rule, &pages, &registers))
+        if (!apply_rule(rule, &pages, &registers))
             break;
         registers.others = NULL;
         if (registers.ip == UINTPTR_MAX) /* a null return address: the start of a fiber */
@@ -274,6 +276,7 @@ const char *tf_unwind_load(void)
     struct tf_pages pages = {0};
     uintptr_t ip = (uintptr_t)tf_unwind_load;
     struct stepping stepping = {{ip, SYMBOLIC_SP, SYMBOLIC_BP, NULL}, tf_code_at(ip), &pages, 0};
-    return learn_way(&stepping).way == FROM_SP ? NULL
-                                               : TF_UNWIND_LIBRARY " cannot read an unwind table";
+    return derive_rule(&stepping).method == FROM_SP ? NULL
+                                                    : TF_UNWIND_LIBRARY
+               " cannot read an unwind table";
 }

@@ -3,7 +3,10 @@
  * libunwind reads the unwind tables, but through accessors of ours, as if for another process: its
  * local mode calls the dynamic linker and malloc, which the signal may have interrupted. It takes
  * microseconds for a frame, so it is asked once for each address, and the rule that it followed is
- * remembered. Every read of the stack is checked first. */
+ * cached. Every read of the stack is checked first.
+ *
+ * There is no plainer way: backtrace() and libgcc's unwinder may take locks and crash on a bad
+ * frame, libdw allocates, and frame pointers are missing from most optimised code. */
 #ifndef TF_HOOKS_SAMPLE_UNWIND_H
 #define TF_HOOKS_SAMPLE_UNWIND_H
 
@@ -21,8 +24,8 @@ struct tf_stack {
 /* Loads libunwind, out of the program's sight. Returns null, or why it could not. */
 const char *tf_unwind_load(void);
 
-/* All signals are blocked, and `state` is open. The stack gets one entry at least, and fewer than
- * it has room for. Takes up to 32 KiB of stack. */
+/* Inside a hook on `state`, with all signals blocked. It gives one entry at least, and leaves room
+ * for one more. Takes up to 32 KiB of stack. */
 void tf_unwind_stack(struct tf_thread_state *state, const ucontext_t *context,
                      struct tf_stack *stack);
 
