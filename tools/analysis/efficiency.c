@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-static void add_own_time(const struct tf_profile *profile, const struct tf_profile_path *path,
-                         double sums[TF_ACTIVITY_N])
+void tf_add_path_time(const struct tf_profile *profile, const struct tf_profile_path *path,
+                      double sums[TF_ACTIVITY_N])
 {
     const struct tf_profile_function *function = &profile->functions.at[path->function];
     if (!function->is_setup)
@@ -20,17 +20,22 @@ struct tf_rank_time tf_time_of_rank(const struct tf_profile *profile,
             time.main[TF_ACTIVITY_USEFUL] += (double)thread->outside;
         if (thread->index == 0 || thread->is_worker)
             TF_EACH (path, thread->paths)
-                add_own_time(profile, path, thread->is_worker ? time.workers : time.main);
+                tf_add_path_time(profile, path, thread->is_worker ? time.workers : time.main);
     }
     return time;
+}
+
+double tf_overlap(const struct tf_profile_interval *interval, double from, double to)
+{
+    return (fmin(to, interval->end) - fmax(from, interval->start)) /
+           (interval->end - interval->start);
 }
 
 struct tf_rank_time tf_time_between(const struct tf_profile_rank *rank, double from, double to)
 {
     struct tf_rank_time time = {.worker_count = rank->workers};
     TF_EACH (interval, rank->intervals) {
-        double part = (fmin(to, interval->end) - fmax(from, interval->start)) /
-                      (interval->end - interval->start);
+        double part = tf_overlap(interval, from, to);
         for (unsigned activity = 0; part > 0 && activity < TF_ACTIVITY_N; activity++) {
             time.main[activity] += part * interval->main[activity];
             time.workers[activity] += part * interval->workers[activity];
@@ -40,7 +45,8 @@ struct tf_rank_time tf_time_between(const struct tf_profile_rank *rank, double f
 }
 
 /* The whole run if `to` is 0. */
-static struct tf_efficiency rate(const struct tf_profile *profile, double from, double to)
+static struct tf_efficiency efficiency_of_ranks(const struct tf_profile *profile, double from,
+                                                double to)
 {
     struct tf_cpu_time all = {0}, *nodes = tf_allocate(profile->hosts.texts.count, sizeof *nodes);
     TF_EACH (rank, profile->ranks) {
@@ -59,129 +65,32 @@ static struct tf_efficiency rate(const struct tf_profile *profile, double from, 
     return tf_efficiency_of(&all, busiest);
 }
 
-struct tf_efficiency tf_rate_run(const struct tf_profile *profile)
+struct tf_efficiency tf_run_efficiency(const struct tf_profile *profile)
 {
-    return rate(profile, 0, 0);
+    return efficiency_of_ranks(profile, 0, 0);
 }
 
-struct tf_efficiency tf_rate_between(const struct tf_profile *profile, double from, double to)
+struct tf_efficiency tf_efficiency_between(const struct tf_profile *profile, double from, double to)
 {
-    return rate(profile, from, to);
+    return efficiency_of_ranks(profile, from, to);
 }
 
-struct merging {
-    const struct tf_profile *profile;
-    struct tf_call_tree tree;
-    struct tf_map children; /* (parent, function) -> node */
-    /* By function, for one rank: `workers` has the workers' time beneath it where it is their
-     * outermost region, and main[0] the main thread's time in it. */
-    struct tf_rank_time *outermost;
-};
-
-/* Returns the node of each path, to be freed. */
-static uint32_t *merge_thread(struct merging *merging, const struct tf_profile_thread *thread)
+double tf_run_queue_share(const struct tf_profile_rank *rank)
 {
-    uint32_t *nodes = tf_allocate(thread->paths.count, sizeof *nodes);
-    for (size_t i = 0; i < thread->paths.count; i++) {
-        const struct tf_profile_path *path = &thread->paths.at[i];
-        uint32_t parent = path->parent == TF_NONE ? TF_NONE : nodes[path->parent];
-        uint32_t flags = path->flags & (TF_PATH_RECURSIVE | TF_PATH_FLAT);
-        uint64_t key = tf_pair(parent, path->function << 2 | flags);
-        if ((nodes[i] = tf_map_get(&merging->children, key)) >= merging->tree.nodes.count) {
-            nodes[i] = (uint32_t)merging->tree.nodes.count;
-            *TF_APPEND(merging->tree.nodes) =
-                (struct tf_call_node){.parent = parent, .function = path->function, .flags = flags};
-            tf_map_put(&merging->children, key, nodes[i]);
-        }
-        struct tf_call_node *node = &merging->tree.nodes.at[nodes[i]];
-        node->calls += path->calls;
-        node->inclusive += path->inclusive;
-        node->exclusive += path->exclusive;
+    double run_queue_wait = 0, all = 0;
+    TF_EACH (interval, rank->intervals) {
+        run_queue_wait += interval->run_queue_wait;
+        all += interval->end - interval->start;
     }
-    return nodes;
+    return run_queue_wait < all ? run_queue_wait / all : all > 0;
 }
 
-static void gather_worker(struct merging *merging, const struct tf_profile_thread *thread)
+double tf_longest_rank_time(const struct tf_profile *profile)
 {
-    uint32_t *tops = tf_allocate(thread->paths.count, sizeof *tops);
-    for (size_t i = 0; i < thread->paths.count; i++) {
-        const struct tf_profile_path *path = &thread->paths.at[i];
-        tops[i] = path->parent == TF_NONE ? path->function : tops[path->parent];
-        add_own_time(merging->profile, path, merging->outermost[tops[i]].workers);
-    }
-    free(tops);
-}
-
-static void add_rank_time(struct tf_rank_time *sum, const struct tf_rank_time *time)
-{
-    sum->worker_count = time->worker_count;
-    for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++) {
-        sum->main[activity] += time->main[activity];
-        sum->workers[activity] += time->workers[activity];
-    }
-}
-
-static void merge_rank_time(struct tf_cpu_time *all, const struct tf_rank_time *rank)
-{
-    struct tf_cpu_time time = tf_cpu_time_of(rank);
-    if (time.elapsed > 0)
-        tf_cpu_time_merge(all, &time);
-}
-
-/* A worker's paths begin at a parallel region, whoever started it. Its time there goes to the main
- * thread's paths to that region, in proportion to their own. */
-static void rate_paths(struct merging *merging, const struct tf_profile_rank *rank,
-                       const uint32_t *nodes)
-{
-    const struct tf_profile_thread *thread = rank->threads.at;
-    struct tf_rank_time *times = tf_allocate(thread->paths.count, sizeof *times);
-    struct tf_rank_time *functions = tf_allocate(merging->profile->functions.count, sizeof *times);
-    struct tf_rank_time *outermost = merging->outermost;
-    TF_EACH (path, thread->paths)
-        outermost[path->function].main[0] += (double)path->inclusive;
-    for (size_t i = thread->paths.count; i-- > 0;) {
-        const struct tf_profile_path *path = &thread->paths.at[i];
-        const struct tf_rank_time *region = &outermost[path->function];
-        double part = region->main[0] > 0 ? (double)path->inclusive / region->main[0] : 0;
-        add_own_time(merging->profile, path, times[i].main);
-        times[i].worker_count = rank->workers;
-        for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
-            times[i].workers[activity] += part * region->workers[activity];
-        if (path->parent != TF_NONE)
-            add_rank_time(&times[path->parent], &times[i]);
-        if (!(path->flags & TF_PATH_RECURSIVE))
-            add_rank_time(&functions[path->function], &times[i]);
-        merge_rank_time(&merging->tree.nodes.at[nodes[i]].time, &times[i]);
-    }
-    for (size_t i = 0; i < merging->profile->functions.count; i++)
-        merge_rank_time(&merging->tree.functions[i], &functions[i]);
-    free(functions);
-    free(times);
-}
-
-struct tf_call_tree tf_merge_paths(const struct tf_profile *profile)
-{
-    struct merging merging = {.profile = profile};
-    merging.tree.functions = tf_allocate(profile->functions.count, sizeof(struct tf_cpu_time));
+    double elapsed = 0;
     TF_EACH (rank, profile->ranks) {
-        merging.outermost = tf_allocate(profile->functions.count, sizeof *merging.outermost);
-        TF_EACH (thread, rank->threads)
-            if (thread->is_worker)
-                gather_worker(&merging, thread);
-        TF_EACH (thread, rank->threads) {
-            uint32_t *nodes = thread->counts ? merge_thread(&merging, thread) : NULL;
-            if (nodes && thread == rank->threads.at && thread->index == 0)
-                rate_paths(&merging, rank, nodes);
-            free(nodes);
-        }
-        free(merging.outermost);
+        struct tf_rank_time spent = tf_time_of_rank(profile, rank);
+        elapsed = fmax(elapsed, tf_cpu_time_of(&spent).elapsed);
     }
-    tf_map_free(&merging.children);
-    return merging.tree;
-}
-
-void tf_call_tree_free(struct tf_call_tree *tree)
-{
-    free(tree->nodes.at);
-    free(tree->functions);
+    return elapsed;
 }

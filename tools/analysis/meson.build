@@ -1,7 +1,8 @@
-tool_src += files('agreement.c', 'efficiency.c')
+tool_src += files('agreement.c', 'analysis.c', 'call_tree.c', 'collectives.c', 'compare.c',
+  'efficiency.c', 'overview.c', 'reductions.c', 'series.c', 'validate.c')
 tool_src += files('callgraph/binary.c', 'callgraph/code.c', 'callgraph/disassemble.c',
   'callgraph/graph.c', 'callgraph/loops.c', 'callgraph/measured.c')
 tool_src += files('findings/changepoint.c', 'findings/findings.c', 'findings/gaps.c',
-  'findings/imbalance.c', 'findings/memory_growth.c', 'findings/rank_series.c',
+  'findings/imbalance.c', 'findings/memory_growth.c', 'findings/rank_series.c', 'findings/search.c',
   'findings/slowdown.c', 'findings/waits.c')
 tool_deps += dependency('capstone', version: '>=4.0', include_type: 'system')

@@ -58,7 +58,7 @@ static int dispatch(int argc, char **argv)
         return tf_usage("no command given; 'tracefit --help' lists them");
     struct tf_words intended = tf_cmake_intended_command(argv + 1);
     if (intended.count) {
-        int status = tf_become(intended.at);
+        int status = tf_exec(intended.at);
         tf_words_free(&intended);
         return status;
     }

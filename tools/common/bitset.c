@@ -9,54 +9,54 @@
 #define PAGE_BYTES 1024U
 #define PAGES 1021U /* a prime, so that equally long locations do not evict each other */
 
-struct tf_bits {
+struct tf_bitset {
     int file;
     struct page {
-        uint64_t turn; /* it holds page number turn * PAGES + its own index */
+        uint64_t tag; /* this cache slot holds page number tag * PAGES + its own index */
         bool changed;
         uint8_t bytes[PAGE_BYTES];
     } pages[PAGES];
 };
 
-struct tf_bits *tf_bits_new(void)
+struct tf_bitset *tf_bitset_new(void)
 {
-    struct tf_bits *bits = tf_allocate(1, sizeof *bits);
-    bits->file = -1;
-    return bits;
+    struct tf_bitset *set = tf_allocate(1, sizeof *set);
+    set->file = -1;
+    return set;
 }
 
-static struct page *page_of(struct tf_bits *bits, uint64_t number)
+static struct page *page_of(struct tf_bitset *set, uint64_t number)
 {
     uint64_t wanted = number / 8 / PAGE_BYTES, index = wanted % PAGES;
-    struct page *page = &bits->pages[index];
-    if (page->turn == wanted / PAGES)
+    struct page *page = &set->pages[index];
+    if (page->tag == wanted / PAGES)
         return page;
-    if (bits->file < 0)
-        bits->file = tf_scratch_open();
+    if (set->file < 0)
+        set->file = tf_scratch_open();
     if (page->changed)
-        tf_scratch_write(bits->file, page->bytes, PAGE_BYTES,
-                         (page->turn * PAGES + index) * PAGE_BYTES);
-    tf_scratch_read(bits->file, page->bytes, PAGE_BYTES, wanted * PAGE_BYTES);
-    page->turn = wanted / PAGES;
+        tf_scratch_write(set->file, page->bytes, PAGE_BYTES,
+                         (page->tag * PAGES + index) * PAGE_BYTES);
+    tf_scratch_read(set->file, page->bytes, PAGE_BYTES, wanted * PAGE_BYTES);
+    page->tag = wanted / PAGES;
     page->changed = false;
     return page;
 }
 
-void tf_bits_add(struct tf_bits *bits, uint64_t number)
+void tf_bitset_add(struct tf_bitset *set, uint64_t number)
 {
-    struct page *page = page_of(bits, number);
+    struct page *page = page_of(set, number);
     page->bytes[number / 8 % PAGE_BYTES] |= (uint8_t)(1U << number % 8);
     page->changed = true;
 }
 
-bool tf_bits_have(struct tf_bits *bits, uint64_t number)
+bool tf_bitset_has(struct tf_bitset *set, uint64_t number)
 {
-    return page_of(bits, number)->bytes[number / 8 % PAGE_BYTES] >> number % 8 & 1;
+    return page_of(set, number)->bytes[number / 8 % PAGE_BYTES] >> number % 8 & 1;
 }
 
-void tf_bits_free(struct tf_bits *bits)
+void tf_bitset_free(struct tf_bitset *set)
 {
-    if (bits->file >= 0)
-        close(bits->file);
-    free(bits);
+    if (set->file >= 0)
+        close(set->file);
+    free(set);
 }

@@ -5,11 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct tf_bits;
+struct tf_bitset;
 
-struct tf_bits *tf_bits_new(void);
-void tf_bits_add(struct tf_bits *bits, uint64_t number);
-bool tf_bits_have(struct tf_bits *bits, uint64_t number);
-void tf_bits_free(struct tf_bits *bits);
+struct tf_bitset *tf_bitset_new(void);
+void tf_bitset_add(struct tf_bitset *set, uint64_t number);
+bool tf_bitset_has(struct tf_bitset *set, uint64_t number);
+void tf_bitset_free(struct tf_bitset *set);
 
 #endif

@@ -8,22 +8,22 @@
 
 #include "common/memory.h"
 
-struct draft {
-    struct draft *earlier;
+struct entry {
+    struct entry *earlier;
     char path[];
 };
 
-static struct draft *_Atomic latest;
+static struct entry *_Atomic latest;
 
 /* Async-signal-safe. */
 static void remove_all(void)
 {
-    for (const struct draft *draft = latest; draft; draft = draft->earlier)
-        if (unlink(draft->path) != 0)
-            rmdir(draft->path);
+    for (const struct entry *entry = latest; entry; entry = entry->earlier)
+        if (unlink(entry->path) != 0)
+            rmdir(entry->path);
 }
 
-static void die_without_drafts(int number)
+static void clean_up_and_die(int number)
 {
     remove_all();
     signal(number, SIG_DFL);
@@ -35,33 +35,33 @@ static void catch_signals(void)
 {
     static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGUSR1, SIGUSR2,
                                   SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ};
-    struct sigaction action = {.sa_handler = die_without_drafts}, old;
+    struct sigaction action = {.sa_handler = clean_up_and_die}, old;
     sigfillset(&action.sa_mask);
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
             sigaction(numbers[i], &action, NULL);
 }
 
-void tf_draft_add(const char *path)
+void tf_cleanup_add(const char *path)
 {
     size_t size = strlen(path) + 1;
-    struct draft *draft = tf_allocate(1, sizeof *draft + size);
-    memcpy(draft->path, path, size);
-    if (!(draft->earlier = latest))
+    struct entry *entry = tf_allocate(1, sizeof *entry + size);
+    memcpy(entry->path, path, size);
+    if (!(entry->earlier = latest))
         catch_signals();
-    latest = draft;
+    latest = entry;
 }
 
-void tf_drafts_keep(void)
+void tf_cleanup_cancel(void)
 {
-    for (struct draft *draft = atomic_exchange(&latest, NULL), *earlier; draft; draft = earlier) {
-        earlier = draft->earlier;
-        free(draft);
+    for (struct entry *entry = atomic_exchange(&latest, NULL), *earlier; entry; entry = earlier) {
+        earlier = entry->earlier;
+        free(entry);
     }
 }
 
-__attribute__((destructor)) void tf_drafts_remove(void)
+__attribute__((destructor)) void tf_cleanup_run(void)
 {
     remove_all();
-    tf_drafts_keep();
+    tf_cleanup_cancel();
 }

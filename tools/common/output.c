@@ -43,14 +43,14 @@ bool tf_output_open(struct tf_output *output, const char *path, bool replace)
     } else if (lstat(output->path, &status) == 0 && !S_ISREG(status.st_mode)) {
         output->file = fopen(path, "a");
     } else {
-        output->draft = tf_format("%s.%d.incomplete", output->path, getpid());
-        if ((output->file = fopen(output->draft, "wx")))
-            tf_draft_add(output->draft);
+        output->temporary = tf_format("%s.%d.incomplete", output->path, getpid());
+        if ((output->file = fopen(output->temporary, "wx")))
+            tf_cleanup_add(output->temporary);
     }
     if (output->file)
         return true;
     tf_fail("cannot write %s: %s", path, strerror(errno));
-    free(output->draft);
+    free(output->temporary);
     free(output->path);
     return false;
 }
@@ -61,12 +61,13 @@ bool tf_output_close(struct tf_output *output, bool keep)
     if (output->file != stdout)
         good &= fclose(output->file) == 0;
     /* Another may have taken the name meanwhile. */
-    if (good && keep && output->draft && (keep = tf_output_check(output->path, output->replace)))
-        good = rename(output->draft, output->path) == 0;
+    if (good && keep && output->temporary &&
+        (keep = tf_output_check(output->path, output->replace)))
+        good = rename(output->temporary, output->path) == 0;
     if (!good && keep)
         tf_fail("cannot write %s: %s", output->path, strerror(errno));
-    tf_drafts_remove();
-    free(output->draft);
+    tf_cleanup_run();
+    free(output->temporary);
     free(output->path);
     return good && keep;
 }

@@ -9,7 +9,7 @@
 struct tf_output {
     FILE *file;
     char *path;
-    char *draft; /* its name until it is whole, or null */
+    char *temporary; /* its name until it is whole, or null */
     bool replace;
 };
 

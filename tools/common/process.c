@@ -72,7 +72,7 @@ char *tf_capture(char *const *command, int *status)
     return text;
 }
 
-int tf_become(char *const *command)
+int tf_exec(char *const *command)
 {
     fflush(NULL);
     execvp(command[0], command);

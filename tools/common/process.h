@@ -12,6 +12,6 @@ bool tf_find_program(const char *name, char path[PATH_MAX]);
 char *tf_capture(char *const *command, int *status);
 
 /* Becomes the command. Where that fails, says why and returns the status that a shell would. */
-int tf_become(char *const *command);
+int tf_exec(char *const *command);
 
 #endif

@@ -13,7 +13,7 @@
 static struct {
     char libraries[PATH_MAX];
     struct tf_words includes;
-} layout;
+} installation;
 
 static void resolve(const char *base, const char *relative, char path[PATH_MAX])
 {
@@ -24,9 +24,9 @@ static void resolve(const char *base, const char *relative, char path[PATH_MAX])
         memcpy(path, joined, sizeof joined);
 }
 
-static void find_layout(void)
+static void find_installation(void)
 {
-    if (*layout.libraries)
+    if (*installation.libraries)
         return;
     char tool[PATH_MAX];
     if (!realpath("/proc/self/exe", tool))
@@ -37,27 +37,27 @@ static void find_layout(void)
     char path[PATH_MAX];
     resolve(home, "launch/includes.txt", path);
     FILE *list = fopen(path, "re");
-    resolve(home, list ? "../lib" : TF_BIN_TO_LIB, layout.libraries);
+    resolve(home, list ? "../lib" : TF_BIN_TO_LIB, installation.libraries);
     if (!list) {
         resolve(home, TF_BIN_TO_INCLUDE, path);
-        tf_words_add(&layout.includes, path);
+        tf_words_add(&installation.includes, path);
         return;
     }
     while (fgets(path, sizeof path, list))
-        tf_words_addf(&layout.includes, "%.*s", (int)strcspn(path, "\n"), path);
+        tf_words_addf(&installation.includes, "%.*s", (int)strcspn(path, "\n"), path);
     fclose(list);
 }
 
 const char *tf_library_directory(void)
 {
-    find_layout();
-    return layout.libraries;
+    find_installation();
+    return installation.libraries;
 }
 
 const struct tf_words *tf_include_directories(void)
 {
-    find_layout();
-    return &layout.includes;
+    find_installation();
+    return &installation.includes;
 }
 
 bool tf_libraries_are_system(void)

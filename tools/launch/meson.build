@@ -52,7 +52,7 @@ xray_nowhere = '-Wp,-fxray-function-groups=2,-fxray-selected-function-group=2'
 built = configuration_data()
 built.set_quoted('TF_BIN_TO_LIB', ways['bindir-libdir'])
 built.set_quoted('TF_BIN_TO_INCLUDE', ways['bindir-includedir'])
-built.set_quoted('TF_MPI_LAYERS', ' '.join(mpi_names))
+built.set_quoted('TF_MPI_NAMES', ' '.join(mpi_names))
 built.set_quoted('TF_MPI_VERSIONS', ', '.join(mpi_versions))
 built.set_quoted('TF_MODULE_FLAGS', ' '.join(module_flags))
 built.set_quoted('TF_GCC_HOOK_FLAGS', ' '.join(gcc_hook_flags))

@@ -54,12 +54,12 @@ enum tf_mpi tf_mpi_of_environment(void)
 
 enum tf_mpi tf_mpi_default(void)
 {
-    if (tf_starts_with(TF_MPI_LAYERS, names[TF_MPI_OPENMPI]))
+    if (tf_starts_with(TF_MPI_NAMES, names[TF_MPI_OPENMPI]))
         return TF_MPI_OPENMPI;
-    return *TF_MPI_LAYERS ? TF_MPI_MPICH : TF_MPI_NONE;
+    return *TF_MPI_NAMES ? TF_MPI_MPICH : TF_MPI_NONE;
 }
 
-bool tf_find_layer(enum tf_mpi mpi, char path[PATH_MAX])
+bool tf_find_mpi_wrappers(enum tf_mpi mpi, char path[PATH_MAX])
 {
     if (mpi == TF_MPI_SOME) {
         mpi = tf_mpi_default();

@@ -1,4 +1,4 @@
-/* Which MPI a program uses, and the layer of tracefit that is built for it. */
+/* Which MPI a program uses, and the library of MPI wrappers (libtracefit-MPI.so) built for it. */
 #ifndef TF_LAUNCH_MPI_H
 #define TF_LAUNCH_MPI_H
 
@@ -25,7 +25,7 @@ enum tf_mpi tf_mpi_of_environment(void);
 /* TF_MPI_NONE if tracefit was built without MPI. */
 enum tf_mpi tf_mpi_default(void);
 
-/* Sets `path` to the layer's library. Warns and returns false if there is none for this MPI. */
-bool tf_find_layer(enum tf_mpi mpi, char path[PATH_MAX]);
+/* Sets `path` to the library of wrappers. Warns and returns false if there is none for this MPI. */
+bool tf_find_mpi_wrappers(enum tf_mpi mpi, char path[PATH_MAX]);
 
 #endif

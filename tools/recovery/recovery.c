@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,14 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "commands/recover/await.h"
-#include "common/arguments.h"
 #include "common/command.h"
 #include "flush/recover.h"
 #include "flush/state/directory.h"
 #include "read/archive/files.h"
 #include "read/images/images.h"
-#include "read/profile/profile.h"
+#include "read/summary/summary.h"
 
 struct job {
     char id[17];
@@ -29,7 +26,7 @@ struct job {
 enum contents { NO_TRACE, OTHER_TRACE, FEWER_RANKS, SAME_TRACE };
 
 /* The summary of a trace that can be opened, or null. */
-static json_t *summary_of_trace(const char *directory)
+static struct tf_summary *summary_of_trace(const char *directory)
 {
     return tf_has_file(directory, "traces.otf2") && tf_archive_files_are_whole(directory)
                ? tf_summary_read(directory, (struct tf_error){0})
@@ -40,13 +37,11 @@ static enum contents look_into(const char *directory, const struct job *job)
 {
     if (!tf_has_file(directory, TF_SUMMARY_FILE))
         return NO_TRACE;
-    json_t *summary = summary_of_trace(directory);
-    const char *id = json_string_value(json_object_get(summary, "job"));
-    size_t missing = json_array_size(json_object_get(summary, "missing_ranks"));
-    enum contents contents = !id || strcmp(id, job->id) != 0       ? OTHER_TRACE
-                             : missing > job->ranks - job->present ? FEWER_RANKS
-                                                                   : SAME_TRACE;
-    json_decref(summary);
+    struct tf_summary *summary = summary_of_trace(directory);
+    enum contents contents = !summary || strcmp(summary->job, job->id) != 0       ? OTHER_TRACE
+                             : summary->missing_ranks > job->ranks - job->present ? FEWER_RANKS
+                                                                                  : SAME_TRACE;
+    tf_summary_free(summary);
     return contents;
 }
 
@@ -132,11 +127,11 @@ static int recover_all(const struct tf_recovery *recovery, const struct tf_found
 
 static int without_images(const char *directory)
 {
-    json_t *summary = summary_of_trace(directory);
+    struct tf_summary *summary = summary_of_trace(directory);
     if (!summary)
         return tf_fail("%s holds no images (*" TF_IMAGE_SUFFIX ")%s", directory,
                        tf_has_file(directory, TF_SUMMARY_FILE) ? ", and its trace is damaged" : "");
-    json_decref(summary);
+    tf_summary_free(summary);
     tf_warn("nothing to do: the trace is %s/traces.otf2", directory);
     return TF_EXIT_OK;
 }
@@ -179,29 +174,3 @@ int tf_recover(const struct tf_recovery *recovery)
     close(fd);
     return status;
 }
-
-static int run(int argc, char **argv)
-{
-    int count = tf_read_flags(argc, argv, (struct tf_flag[]){{0}});
-    if (count < 0)
-        return TF_EXIT_USAGE;
-    if (count == 0)
-        return tf_usage("recover needs the directory that holds the images");
-    for (int i = 1; i <= count; i++)
-        for (size_t length = strlen(argv[i]); length > 1 && argv[i][length - 1] == '/';)
-            argv[i][--length] = '\0';
-    struct tf_recovery recovery = {.directories = (const char *const *)argv + 1,
-                                   .directory_count = (size_t)count};
-    tf_await_images(&recovery);
-    return tf_recover(&recovery);
-}
-
-TF_COMMAND(50, .name = "recover", .arguments = "DIR [MORE_DIRS...]",
-           .summary = "Turn the images that a dead job left in DIR into the usual output",
-           .help =
-               "DIR is the job's output directory, or the one that TRACEFIT_PERSIST named. Images\n"
-               "are taken from all directories, and the output goes into the first. If there are\n"
-               "several jobs, each gets a folder job-ID. Missing ranks are named and left empty.\n"
-               "The images and earlier traces are not changed, so it is safe to repeat. Function\n"
-               "names come from the program's files: run it where those can be read.\n",
-           .run = run)

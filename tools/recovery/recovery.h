@@ -1,4 +1,5 @@
-/* tracefit recover: the usual output from the images that a dead job or a snapshot left. */
+/* Writes the usual output from the images that a dead job or a snapshot left. It serves both
+ * `tracefit recover` and `tracefit ctl snapshot`. */
 #ifndef TF_RECOVERY_RECOVERY_H
 #define TF_RECOVERY_RECOVERY_H
 

@@ -127,12 +127,12 @@ START_TEST(sorter_sorts)
 
 START_TEST(bits_outlast_their_cache)
 {
-    struct tf_bits *bits = tf_bits_new();
+    struct tf_bitset *bits = tf_bitset_new();
     for (uint64_t i = 0; i < 5000; i++)
-        tf_bits_add(bits, i * 9973);
+        tf_bitset_add(bits, i * 9973);
     for (uint64_t i = 0; i < 5000; i++)
-        ck_assert(tf_bits_have(bits, i * 9973) && !tf_bits_have(bits, i * 9973 + 1));
-    tf_bits_free(bits);
+        ck_assert(tf_bitset_has(bits, i * 9973) && !tf_bitset_has(bits, i * 9973 + 1));
+    tf_bitset_free(bits);
 }
 
 static void assert_phrase(struct tf_phrase phrase, const char *expected)

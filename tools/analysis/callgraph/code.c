@@ -10,7 +10,7 @@
 #include "launch/program.h"
 #include "settings/text.h"
 
-/* On a cluster these lie anywhere. */
+/* System libraries by name, since on a cluster their directory does not tell. */
 static const char runtimes[] =
     "libc libm libstdc++ libc++ libc++abi libgcc_s libgfortran "
     "libquadmath libgomp libomp libopen-pal libopen-rte libpmix libhwloc "

@@ -85,7 +85,7 @@ static struct target import_target(const struct reader *reader, uint32_t index)
     return (struct target){TF_NONE, index == TF_NONE ? NULL : reader->binary->imports.at[index]};
 }
 
-/* A PLT entry is a jump through a GOT slot, perhaps after a landing mark. */
+/* A PLT entry is a jump through a GOT slot, perhaps after an endbr64. */
 static uint32_t import_of_stub(struct reader *reader, uint64_t start)
 {
     uint32_t import = tf_map_get(&reader->slot_of_stub, start);

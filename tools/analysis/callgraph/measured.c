@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/efficiency.h"
+#include "analysis/call_tree.h"
 #include "common/command.h"
+#include "read/profile/load.h"
 
 struct merger {
     struct tf_graph *graph;

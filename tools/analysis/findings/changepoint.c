@@ -33,8 +33,8 @@ static double scatter(const struct sum *sums, size_t first, size_t end, size_t b
     return squares;
 }
 
-bool tf_find_stretch(const double *lengths, const double *amounts, struct tf_stretch range,
-                     int sign, struct tf_stretch *stretch)
+bool tf_find_step_change(const double *lengths, const double *amounts, struct tf_segment range,
+                         int sign, struct tf_segment *segment)
 {
     if (range.end < range.first + 3 * LEAST_INTERVALS)
         return false;
@@ -44,7 +44,7 @@ bool tf_find_stretch(const double *lengths, const double *amounts, struct tf_str
         sums[i + 1] = (struct sum){sums[i].length + lengths[range.first + i],
                                    sums[i].amount + amounts[range.first + i]};
     struct sum all = sums[count];
-    struct tf_stretch best = {0};
+    struct tf_segment best = {0};
     double explained = 0, inside = 0, outside = 0;
     for (size_t first = LEAST_INTERVALS; first < count; first++) {
         if (sums[first].length < WARM_UP * all.length)
@@ -56,7 +56,7 @@ bool tf_find_stretch(const double *lengths, const double *amounts, struct tf_str
             double squares = (in - out) * (in - out) * part.length * rest / all.length;
             if (sign * (in - out) > 0 && squares > explained &&
                 part.length >= LEAST_SHARE * all.length) {
-                best = (struct tf_stretch){first, end};
+                best = (struct tf_segment){first, end};
                 explained = squares, inside = in, outside = out;
             }
         }
@@ -66,6 +66,6 @@ bool tf_find_stretch(const double *lengths, const double *amounts, struct tf_str
                   scatter(sums, best.first, best.end, block, inside) +
                   scatter(sums, best.end, count, block, outside);
     free(sums);
-    *stretch = (struct tf_stretch){range.first + best.first, range.first + best.end};
+    *segment = (struct tf_segment){range.first + best.first, range.first + best.end};
     return explained > 0 && explained >= EXPLAINED * (explained + left);
 }

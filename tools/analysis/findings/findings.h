@@ -1,4 +1,4 @@
-/* What is worth saying about a run, as data. The text report and the HTML page both show it.
+/* What is worth saying about a run, as data for a printer to format.
  *
  * A finding has to stand out from what a busy machine does to a steady program. So time that a rank
  * spent waiting for a CPU is taken off, and what is left must be large. Whatever goes on for
@@ -6,7 +6,8 @@
 #ifndef TF_FINDINGS_FINDINGS_H
 #define TF_FINDINGS_FINDINGS_H
 
-#include "analysis/efficiency.h"
+#include "common/text.h"
+#include "read/profile/profile.h"
 
 #define TF_LASTING_NS 30e9
 /* A loss of less is never a finding. */
@@ -28,15 +29,17 @@ enum tf_finding_kind {
 
 struct tf_finding {
     enum tf_finding_kind kind;
-    char *headline, *detail; /* a sentence or two each, on one line */
-    uint32_t rank, function; /* where to look, or TF_NONE */
-    double from, to;         /* when, in ns */
-    double loss;             /* about how many ns it cost; 0 for memory */
+    uint32_t function;        /* where to look, or TF_NONE */
+    TF_ARRAY(uint32_t) ranks; /* where it was found, the worst first; none if it is about all */
+    double from, to;          /* when, in ns */
+    double cost;              /* about how many ns were lost; 0 for memory */
+    char *headline, *detail;  /* a sentence or two each, on one line */
+    const char *advice;       /* what to do about it, or "" */
 };
 
 /* Something that the trace does not have, and how to get it ("" if there is no way). */
 struct tf_gap {
-    char *lack, *remedy;
+    char *lack, *advice;
 };
 
 struct tf_findings {
@@ -44,9 +47,15 @@ struct tf_findings {
     TF_ARRAY(struct tf_gap) gaps;
 };
 
-/* `path` is what the profile was loaded from; its timeline is read once. False after saying why
- * that failed. */
-bool tf_find(struct tf_findings *found, const struct tf_profile *profile, const char *path);
+/* Adds a finding about the whole run, for the caller to fill in. */
+struct tf_finding *tf_add_finding(struct tf_findings *found, const struct tf_profile *profile,
+                                  enum tf_finding_kind kind);
+/* Takes over `lack`, and copies `advice`. */
+void tf_add_gap(struct tf_findings *found, char *lack, const char *advice);
 void tf_findings_free(struct tf_findings *found);
+
+/* "rank 3 on node17" */
+struct tf_phrase tf_rank_phrase(const struct tf_profile *profile, uint32_t rank);
+struct tf_phrase tf_function_phrase(const struct tf_profile *profile, uint32_t function);
 
 #endif

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/findings/detectors.h"
+#include "analysis/efficiency.h"
+#include "analysis/findings/detector.h"
 
 #define POOR_BALANCE 0.9
 /* Between the most and the least busy, in a short run: two cores can differ by a third. */
@@ -40,10 +41,11 @@ static double *new_times(const struct tf_profile *profile)
 }
 
 /* Whether `most` exceeds `least` by more than noise would make it. */
-static bool is_uneven(double most, double least, double balance, double starved, double elapsed)
+static bool is_uneven(double most, double least, double balance, double run_queue_wait,
+                      double elapsed)
 {
     return balance < POOR_BALANCE && most * (1 - balance) >= TF_NOTICEABLE_NS &&
-           (elapsed >= TF_LASTING_NS || most * (1 - starved) >= CLEAR_FACTOR * least);
+           (elapsed >= TF_LASTING_NS || most * (1 - run_queue_wait) >= CLEAR_FACTOR * least);
 }
 
 static struct tf_phrase mostly_in(const struct tf_profile *profile, uint32_t function)
@@ -69,18 +71,18 @@ static void find_uneven_ranks(struct tf_findings *found, const struct tf_profile
             most = work, busiest = rank;
     }
     if (!busiest ||
-        !is_uneven(most, least, run->mpi_load_balance, tf_starved_share(busiest), elapsed))
+        !is_uneven(most, least, run->mpi_load_balance, tf_run_queue_share(busiest), elapsed))
         return;
     double *excess = new_times(profile), loss = most * (1 - run->mpi_load_balance);
     TF_EACH (rank, profile->ranks)
         TF_EACH (thread, rank->threads)
             add_times(excess, profile, thread, TF_ACTIVITY_USEFUL, (rank == busiest) - 1 / ranks);
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_IMBALANCE);
-    finding->rank = (uint32_t)(busiest - profile->ranks.at);
+    *TF_APPEND(finding->ranks) = (uint32_t)(busiest - profile->ranks.at);
     finding->function = take_heaviest(excess, profile, loss / 5);
-    finding->loss = loss;
+    finding->cost = loss;
     finding->headline = tf_format("Load imbalance: %s works %.0f %% longer than the mean%s.",
-                                  tf_rank_phrase(profile, finding->rank).text,
+                                  tf_rank_phrase(profile, finding->ranks.at[0]).text,
                                   100 * (1 / run->mpi_load_balance - 1),
                                   mostly_in(profile, finding->function).text);
     finding->detail =
@@ -136,7 +138,7 @@ static void find_uneven_threads(struct tf_findings *found, const struct tf_profi
         }
         double loss = threads > 1 ? most - sum / threads : 0;
         if (loss > fmax(worst_loss, 0.05 * elapsed) &&
-            is_uneven(most, least, sum / threads / most, tf_starved_share(rank), elapsed)) {
+            is_uneven(most, least, sum / threads / most, tf_run_queue_share(rank), elapsed)) {
             worst = rank;
             worst_loss = loss;
             worst_balance = sum / threads / most;
@@ -149,12 +151,12 @@ static void find_uneven_threads(struct tf_findings *found, const struct tf_profi
     TF_EACH (thread, worst->threads)
         add_times(waits, profile, thread, TF_ACTIVITY_OPENMP_WAIT, 1);
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_THREAD_IMBALANCE);
-    finding->rank = (uint32_t)(worst - profile->ranks.at);
-    finding->loss = worst_loss;
+    *TF_APPEND(finding->ranks) = (uint32_t)(worst - profile->ranks.at);
+    finding->cost = worst_loss;
     finding->function = take_heaviest(waits, profile, 0);
     finding->headline = tf_format(
         "Thread imbalance: thread %u of %s works %.0f %% longer than the mean.", worst_thread,
-        tf_rank_phrase(profile, finding->rank).text, 100 * (1 / worst_balance - 1));
+        tf_rank_phrase(profile, finding->ranks.at[0]).text, 100 * (1 / worst_balance - 1));
     finding->detail =
         tf_format("The others wait%s; even work would save about %s.",
                   mostly_in(profile, finding->function).text, tf_time(worst_loss).text);
@@ -179,7 +181,7 @@ static void find_serial_part(struct tf_findings *found, const struct tf_profile 
         return;
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_SERIAL);
     finding->function = function;
-    finding->loss = elapsed * (1 - run->openmp_serialisation);
+    finding->cost = elapsed * (1 - run->openmp_serialisation);
     finding->headline =
         tf_format("Serial part: for %.0f %% of the run only the main thread works%s.",
                   100 * serial / elapsed, mostly_in(profile, function).text);
@@ -188,12 +190,13 @@ static void find_serial_part(struct tf_findings *found, const struct tf_profile 
 }
 
 static void find_communication(struct tf_findings *found, const struct tf_profile *profile,
-                               const struct tf_efficiency *run, double elapsed, double starved)
+                               const struct tf_efficiency *run, double elapsed,
+                               double run_queue_wait)
 {
     double loss = elapsed * (1 - run->mpi_communication);
     if (loss < 4 * TF_NOTICEABLE_NS ||
         (elapsed >= TF_LASTING_NS ? run->mpi_communication >= POOR_COMMUNICATION_LASTING
-                                  : run->mpi_communication + starved >= POOR_COMMUNICATION))
+                                  : run->mpi_communication + run_queue_wait >= POOR_COMMUNICATION))
         return;
     double *times = new_times(profile);
     TF_EACH (rank, profile->ranks)
@@ -201,7 +204,7 @@ static void find_communication(struct tf_findings *found, const struct tf_profil
             add_times(times, profile, thread, TF_ACTIVITY_MPI, 1);
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_COMMUNICATION);
     finding->function = take_heaviest(times, profile, 0);
-    finding->loss = loss;
+    finding->cost = loss;
     finding->headline =
         tf_format("Communication: even the busiest rank spends %.0f %% of the run in MPI%s.",
                   100 * (1 - run->mpi_communication), mostly_in(profile, finding->function).text);
@@ -209,18 +212,18 @@ static void find_communication(struct tf_findings *found, const struct tf_profil
         tf_copy_text("That is transfer time, or ranks that wait for each other in turn.");
 }
 
-void tf_find_imbalance(struct tf_findings *found, const struct tf_profile *profile)
+static void finish(void *state, const struct tf_profile *profile, struct tf_findings *found)
 {
-    struct tf_efficiency run = tf_rate_run(profile);
-    double elapsed = 0, starved = 0;
-    TF_EACH (rank, profile->ranks) {
-        struct tf_rank_time spent = tf_time_of_rank(profile, rank);
-        elapsed = fmax(elapsed, tf_cpu_time_of(&spent).elapsed);
-        starved += tf_starved_share(rank);
-    }
+    (void)state;
+    struct tf_efficiency run = tf_run_efficiency(profile);
+    double elapsed = tf_longest_rank_time(profile), run_queue_wait = 0;
+    TF_EACH (rank, profile->ranks)
+        run_queue_wait += tf_run_queue_share(rank);
     find_uneven_ranks(found, profile, &run, elapsed);
     find_uneven_threads(found, profile, elapsed);
     find_serial_part(found, profile, &run, elapsed);
     /* Each rank's wait for a CPU can hold up all the others. */
-    find_communication(found, profile, &run, elapsed, starved);
+    find_communication(found, profile, &run, elapsed, run_queue_wait);
 }
+
+const struct tf_detector tf_imbalance_detector = {.finish = finish};

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/findings/detectors.h"
+#include "analysis/findings/detector.h"
 
 #define PARTS 6U
 #define LEAST_BYTES (16.0 * 1024 * 1024)
@@ -13,29 +13,31 @@
 /* In a shorter run, starting up takes more than the first part. */
 #define LEAST_RUN_NS 0.5e9
 
+/* The least memory in a part of the run, and when that was. */
 struct floor {
     double bytes, ns; /* 0 bytes: no value */
 };
 
-struct tf_growth {
+struct growth {
     const struct tf_archive *archive;
     uint32_t member;
     struct floor (*floors)[PARTS]; /* by rank */
 };
 
-struct tf_growth *tf_growth_new(const struct tf_archive *archive)
+static void *start(struct tf_archive *archive)
 {
-    struct tf_growth *growth = tf_allocate(1, sizeof *growth);
+    struct growth *growth = tf_allocate(1, sizeof *growth);
     *growth =
-        (struct tf_growth){archive, TF_NONE, tf_allocate(archive->ranks, sizeof *growth->floors)};
+        (struct growth){archive, TF_NONE, tf_allocate(archive->ranks, sizeof *growth->floors)};
     for (uint32_t i = 0; i < archive->members.count; i++)
         if (strcmp(archive->members.at[i].name, "resident_memory") == 0)
             growth->member = i;
     return growth;
 }
 
-void tf_growth_add(struct tf_growth *growth, const struct tf_event *event)
+static void on_event(void *state, const struct tf_event *event)
 {
+    struct growth *growth = state;
     const struct tf_archive *archive = growth->archive;
     const struct tf_archive_metric *metric = &archive->metrics.at[event->ref];
     for (uint32_t i = 0; i < metric->count && growth->member != TF_NONE; i++) {
@@ -68,14 +70,13 @@ static const struct floor *peak_of_growth(const struct floor floors[PARTS])
                : NULL;
 }
 
-void tf_find_growth(struct tf_findings *found, const struct tf_profile *profile,
-                    struct tf_growth *growth)
+static void finish(void *state, const struct tf_profile *profile, struct tf_findings *found)
 {
+    struct growth *growth = state;
     const struct floor *base = NULL, *peak = NULL;
-    uint32_t worst = 0, ranks = 0;
+    uint32_t worst = 0;
     for (uint32_t rank = 0; rank < growth->archive->ranks; rank++) {
         const struct floor *floors = growth->floors[rank], *top = peak_of_growth(floors);
-        ranks += top != NULL;
         if (top && (!peak || top->bytes - floors[1].bytes > peak->bytes - base->bytes))
             base = &floors[1], peak = top, worst = rank;
     }
@@ -83,16 +84,24 @@ void tf_find_growth(struct tf_findings *found, const struct tf_profile *profile,
         struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_MEMORY);
         double rate = (peak->bytes - base->bytes) / (peak->ns - base->ns) * 1e9;
         bool hourly = peak->ns > 3600e9;
-        finding->rank = worst;
+        *TF_APPEND(finding->ranks) = worst;
+        for (uint32_t rank = 0; rank < growth->archive->ranks; rank++)
+            if (rank != worst && peak_of_growth(growth->floors[rank]))
+                *TF_APPEND(finding->ranks) = rank;
         finding->from = base->ns;
         finding->headline =
             tf_format("Growing memory: %s goes from %s at %s to %s at %s.",
                       tf_rank_phrase(profile, worst).text, tf_size(base->bytes).text,
                       tf_time(base->ns).text, tf_size(peak->bytes).text, tf_time(peak->ns).text);
-        finding->detail = tf_format("That is %s %s; it keeps growing on %s.",
-                                    tf_size(hourly ? 3600 * rate : rate).text,
-                                    hourly ? "an hour" : "a second", tf_plural(ranks, "rank").text);
+        finding->detail = tf_format(
+            "That is %s %s; it keeps growing on %s.", tf_size(hourly ? 3600 * rate : rate).text,
+            hourly ? "an hour" : "a second", tf_plural(finding->ranks.count, "rank").text);
     }
     free(growth->floors);
     free(growth);
 }
+
+const struct tf_detector tf_memory_growth_detector = {.event_kinds = TF_EVENT_BIT(TF_EVENT_METRIC),
+                                                      .start = start,
+                                                      .event = on_event,
+                                                      .finish = finish};

@@ -1,4 +1,4 @@
-/* A rank's intervals, turned into one time series for each function. */
+/* A rank's intervals, turned into one row of values for each function. */
 #ifndef TF_FINDINGS_RANK_SERIES_H
 #define TF_FINDINGS_RANK_SERIES_H
 
@@ -9,7 +9,7 @@
 #define TF_LEAST_CALLS 5
 
 /* One function on one rank, by interval. */
-struct tf_track {
+struct tf_function_series {
     uint32_t function;
     double *time, *calls;
 };
@@ -17,9 +17,9 @@ struct tf_track {
 struct tf_rank_series {
     const struct tf_profile *profile;
     const struct tf_profile_rank *rank;
-    double *lengths, *starved;
-    struct tf_stretch running; /* after MPI_Init and before MPI_Finalize */
-    TF_ARRAY(struct tf_track) tracks;
+    double *lengths, *run_queue_wait;
+    struct tf_segment running; /* after MPI_Init and before MPI_Finalize */
+    TF_ARRAY(struct tf_function_series) functions;
 };
 
 struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,

@@ -1,44 +1,46 @@
-/* Changes over time. A function has slowed down if it takes more time for the same progress of the
- * program. Progress shows in call rates: its own, or if it is just called more often, those of the
- * rank's other functions. */
+/* Slowdowns. A function has slowed down if it takes more time for the same progress of the
+ * program. Progress shows in call rates: the function's own, or, if it is only called more
+ * often, those of the rank's other functions. */
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/findings/detectors.h"
+#include "analysis/efficiency.h"
+#include "analysis/findings/detector.h"
 #include "analysis/findings/rank_series.h"
 
-#define LEAST_LOSS 0.08 /* of the slow stretch */
-/* By how much a function must slow down: against the rank's other functions; with nothing to
- * compare it to, where a neighbour on the same core can do nearly as much; and if it lasts. */
+#define LEAST_LOSS 0.08 /* of the slow segment */
+/* By how much a function must slow down if the rank's other functions do not. */
 #define FACTOR_ALONE 1.5
+/* If there are none to compare it to. Another program on the same core can do nearly as much. */
 #define FACTOR_UNCOMPARED 1.85
+/* If it goes on for TF_LASTING_NS. */
 #define FACTOR_LASTING 1.2
-#define SAMPLING_MARGIN 5 /* a small loss is only a few samples */
+#define SAMPLING_MARGIN 5 /* times the least loss, since a small one is only a few samples */
 #define MOST_SLOWDOWNS 2
 #define EFFICIENCY_STEPS 48U
 #define LEAST_EFFICIENCY_DROP 0.01
 
-/* Sums over the stretch that stands out, and over the rest. */
+/* Sums over the segment that stands out, and over the rest. */
 struct sides {
     double in, out;
 };
 
 struct slowdown {
     uint32_t rank, function;
-    uint32_t caller; /* whose time holds that of throttled callees, or TF_NONE */
+    uint32_t caller; /* the function that was timed, if it calls throttled ones; else TF_NONE */
     double from, to;
     bool to_the_end, whole_rank;
     double factor, loss; /* the factor is infinite for a function that is new */
-    struct sides per_call, share, starved;
+    struct sides per_call, share, run_queue_wait;
 };
 
 typedef TF_ARRAY(struct slowdown) slowdown_list;
 
-static struct sides split(const double *values, struct tf_stretch range, struct tf_stretch stretch)
+static struct sides split(const double *values, struct tf_segment range, struct tf_segment segment)
 {
     struct sides sides = {0};
     for (size_t i = range.first; i < range.end; i++)
-        *(i >= stretch.first && i < stretch.end ? &sides.in : &sides.out) += values[i];
+        *(i >= segment.first && i < segment.end ? &sides.in : &sides.out) += values[i];
     return sides;
 }
 
@@ -53,28 +55,28 @@ static int by_value(const void *left, const void *right)
     return 0;
 }
 
-/* How the rank's other functions fared in the stretch. */
+/* How the rank's other functions fared in the segment. */
 struct others {
     double pace;     /* the median change of their call rates; infinite if there are none */
-    double time;     /* theirs outside the stretch */
+    double time;     /* theirs outside the segment */
     double useful;   /* the useful part of it */
     double slowdown; /* of their useful calls */
 };
 
 static struct others compare_others(const struct tf_rank_series *series,
-                                    const struct tf_track *track, struct tf_stretch range,
-                                    struct tf_stretch stretch)
+                                    const struct tf_function_series *row, struct tf_segment range,
+                                    struct tf_segment segment)
 {
     struct others others = {0};
-    struct sides length = split(series->lengths, range, stretch);
+    struct sides length = split(series->lengths, range, segment);
     TF_ARRAY(double) paces = {0};
     double taken = 0, expected = 0;
-    TF_EACH (other, series->tracks) {
-        struct sides calls = split(other->calls, range, stretch);
-        if (other == track || series->profile->functions.at[other->function].throttled ||
+    TF_EACH (other, series->functions) {
+        struct sides calls = split(other->calls, range, segment);
+        if (other == row || series->profile->functions.at[other->function].throttled ||
             calls.in < TF_LEAST_CALLS || calls.out < TF_LEAST_CALLS)
             continue;
-        struct sides time = split(other->time, range, stretch), rate = divide(calls, length);
+        struct sides time = split(other->time, range, segment), rate = divide(calls, length);
         *TF_APPEND(paces) = rate.in / rate.out;
         others.time += time.out;
         if (series->profile->functions.at[other->function].activity == TF_ACTIVITY_USEFUL) {
@@ -103,49 +105,49 @@ static bool calls_throttled(const struct tf_rank_series *series, uint32_t caller
 
 /* A function that was unpatched has no time of its own any more: its caller has it. But it is
  * patched for a moment now and then, and those calls tell whether it is what got slower. */
-static void blame_throttled_callee(const struct tf_rank_series *series, struct tf_stretch stretch,
+static void blame_throttled_callee(const struct tf_rank_series *series, struct tf_segment segment,
                                    struct slowdown *slowdown)
 {
-    const struct tf_stretch all = {0, series->rank->intervals.count};
+    const struct tf_segment all = {0, series->rank->intervals.count};
     double most = 0;
     slowdown->caller = slowdown->function;
-    TF_EACH (track, series->tracks) {
-        const struct tf_profile_function *callee = &series->profile->functions.at[track->function];
-        if (!callee->throttled || !calls_throttled(series, slowdown->caller, track->function))
+    TF_EACH (row, series->functions) {
+        const struct tf_profile_function *callee = &series->profile->functions.at[row->function];
+        if (!callee->throttled || !calls_throttled(series, slowdown->caller, row->function))
             continue;
-        struct sides calls = split(track->calls, all, stretch);
-        struct sides per_call = divide(split(track->time, all, stretch), calls);
+        struct sides calls = split(row->calls, all, segment);
+        struct sides per_call = divide(split(row->time, all, segment), calls);
         if (calls.in < TF_LEAST_CALLS || calls.out < TF_LEAST_CALLS)
             continue;
         double factor = per_call.in / per_call.out,
                added = (factor - 1) * (double)callee->inclusive;
         if (factor >= fmax(FACTOR_ALONE, sqrt(slowdown->factor)) && added > most) {
             most = added;
-            slowdown->function = track->function;
+            slowdown->function = row->function;
             slowdown->per_call = per_call;
         }
     }
 }
 
-static bool judge(const struct tf_rank_series *series, const struct tf_track *track,
-                  struct tf_stretch range, struct tf_stretch stretch, struct slowdown *slowdown)
+static bool judge(const struct tf_rank_series *series, const struct tf_function_series *row,
+                  struct tf_segment range, struct tf_segment segment, struct slowdown *slowdown)
 {
-    struct sides length = split(series->lengths, range, stretch);
-    struct sides time = split(track->time, range, stretch);
-    struct sides calls = split(track->calls, range, stretch);
+    struct sides length = split(series->lengths, range, segment);
+    struct sides time = split(row->time, range, segment);
+    struct sides calls = split(row->calls, range, segment);
     struct sides share = divide(time, length), rate = divide(calls, length);
-    struct sides starved = divide(split(series->starved, range, stretch), length);
-    struct others others = compare_others(series, track, range, stretch);
+    struct sides run_queue_wait = divide(split(series->run_queue_wait, range, segment), length);
+    struct others others = compare_others(series, row, range, segment);
     bool counted = calls.in >= TF_LEAST_CALLS && calls.out >= TF_LEAST_CALLS;
-    bool sampled = series->profile->functions.at[track->function].sampled;
+    bool sampled = series->profile->functions.at[row->function].sampled;
 
     double pace = counted ? rate.in / rate.out : INFINITY;
     /* If little of what ran before goes on, this is another phase of the program. */
     if (share.in > share.out && (sampled || others.time + time.out >= length.out / 2))
         pace = fmin(pace, others.pace);
     /* Throttling moves time between a function and its caller, but never slows the program. */
-    bool absorbs = calls_throttled(series, track->function, TF_NONE);
-    bool throttled = series->profile->functions.at[track->function].throttled;
+    bool absorbs = calls_throttled(series, row->function, TF_NONE);
+    bool throttled = series->profile->functions.at[row->function].throttled;
     if (isinf(pace) || (absorbs && pace * FACTOR_LASTING > 1) ||
         (throttled && others.pace * FACTOR_LASTING > 1))
         return false;
@@ -153,58 +155,59 @@ static bool judge(const struct tf_rank_series *series, const struct tf_track *tr
     double loss = (share.in - share.out * pace) * length.in / (1 + series->rank->workers);
     bool compared = others.useful >= fmax(TF_NOTICEABLE_NS, 0.05 * length.out);
     bool alone = compared && factor >= FACTOR_ALONE * fmax(1, others.slowdown);
-    double fed = fmin(1, fmax(0, 1 - starved.in) / fmax(0.01, 1 - starved.out));
+    double cpu_share_kept =
+        fmin(1, fmax(0, 1 - run_queue_wait.in) / fmax(0.01, 1 - run_queue_wait.out));
     bool stands_out = length.in >= TF_LASTING_NS
                           ? factor >= FACTOR_LASTING
-                          : factor * fed >= (alone ? FACTOR_ALONE : FACTOR_UNCOMPARED);
+                          : factor * cpu_share_kept >= (alone ? FACTOR_ALONE : FACTOR_UNCOMPARED);
     const struct tf_profile_interval *intervals = series->rank->intervals.at;
     *slowdown = (struct slowdown){
         .rank = (uint32_t)(series->rank - series->profile->ranks.at),
-        .function = track->function,
+        .function = row->function,
         .caller = TF_NONE,
-        .from = intervals[stretch.first].start,
-        .to = intervals[stretch.end - 1].end,
-        .to_the_end = stretch.end + 2 >= range.end,
+        .from = intervals[segment.first].start,
+        .to = intervals[segment.end - 1].end,
+        .to_the_end = segment.end + 2 >= range.end,
         .whole_rank = compared && others.slowdown >= fmax(FACTOR_LASTING, sqrt(factor)),
         .factor = factor > FACTOR_ALONE * 10 && calls.out < calls.in / 10 ? INFINITY : factor,
         .loss = loss,
         .per_call = counted ? divide(time, calls) : (struct sides){0},
         .share = share,
-        .starved = starved};
+        .run_queue_wait = run_queue_wait};
     if (absorbs)
-        blame_throttled_callee(series, stretch, slowdown);
+        blame_throttled_callee(series, segment, slowdown);
     return stands_out &&
            loss >= fmax((sampled ? SAMPLING_MARGIN : 1) * TF_NOTICEABLE_NS, LEAST_LOSS * length.in);
 }
 
-static bool search_range(const struct tf_rank_series *series, const struct tf_track *track,
-                         struct tf_stretch range, struct slowdown *slowdown)
+static bool search_range(const struct tf_rank_series *series, const struct tf_function_series *row,
+                         struct tf_segment range, struct slowdown *slowdown)
 {
-    struct tf_stretch stretch;
-    return (tf_find_stretch(series->lengths, track->time, range, 1, &stretch) &&
-            judge(series, track, range, stretch, slowdown)) ||
-           (tf_find_stretch(series->lengths, track->calls, range, -1, &stretch) &&
-            judge(series, track, range, stretch, slowdown));
+    struct tf_segment segment;
+    return (tf_find_step_change(series->lengths, row->time, range, 1, &segment) &&
+            judge(series, row, range, segment, slowdown)) ||
+           (tf_find_step_change(series->lengths, row->calls, range, -1, &segment) &&
+            judge(series, row, range, segment, slowdown));
 }
 
 /* First over the time in which the function runs, then over all, in case it is new. */
-static bool search_track(const struct tf_rank_series *series, const struct tf_track *track,
-                         struct slowdown *slowdown)
+static bool search_function(const struct tf_rank_series *series,
+                            const struct tf_function_series *row, struct slowdown *slowdown)
 {
-    struct tf_stretch range = series->running;
+    struct tf_segment range = series->running;
     bool heavy = false;
     for (size_t i = range.first; i < range.end; i++)
-        heavy |= track->time[i] >= LEAST_LOSS * series->lengths[i];
-    if (!heavy || series->profile->functions.at[track->function].activity != TF_ACTIVITY_USEFUL)
+        heavy |= row->time[i] >= LEAST_LOSS * series->lengths[i];
+    if (!heavy || series->profile->functions.at[row->function].activity != TF_ACTIVITY_USEFUL)
         return false;
-    while (track->time[range.first] <= 0)
+    while (row->time[range.first] <= 0)
         range.first++;
-    while (track->time[range.end - 1] <= 0)
+    while (row->time[range.end - 1] <= 0)
         range.end--;
-    return search_range(series, track, (struct tf_stretch){range.first + 1, range.end - 1},
+    return search_range(series, row, (struct tf_segment){range.first + 1, range.end - 1},
                         slowdown) ||
            (range.first > series->running.first + 1 &&
-            search_range(series, track, series->running, slowdown));
+            search_range(series, row, series->running, slowdown));
 }
 
 static void search_rank(const struct tf_profile *profile, const struct tf_profile_rank *rank,
@@ -212,8 +215,8 @@ static void search_rank(const struct tf_profile *profile, const struct tf_profil
 {
     struct tf_rank_series series = tf_rank_series_of(profile, rank);
     struct slowdown worst = {0}, slowdown;
-    TF_EACH (track, series.tracks)
-        if (search_track(&series, track, &slowdown) && slowdown.loss > worst.loss)
+    TF_EACH (row, series.functions)
+        if (search_function(&series, row, &slowdown) && slowdown.loss > worst.loss)
             worst = slowdown;
     if (worst.loss > 0)
         *TF_APPEND(*slowdowns) = worst;
@@ -231,9 +234,9 @@ static char *explain(const struct tf_profile *profile, const struct slowdown *sl
             : tf_phrase("Its share of the rank's time went from %.0f %% to %.0f %%",
                         100 * share->out / cpus, 100 * share->in / cpus);
     struct tf_phrase why = {""};
-    if (slowdown->starved.in > slowdown->starved.out + 0.1)
+    if (slowdown->run_queue_wait.in > slowdown->run_queue_wait.out + 0.1)
         why = tf_phrase(" The rank waited for a CPU %.0f %% of that time.",
-                        100 * slowdown->starved.in);
+                        100 * slowdown->run_queue_wait.in);
     else if (slowdown->caller == slowdown->function)
         why = tf_phrase(" That includes the throttled functions that it calls.");
     else if (slowdown->caller != TF_NONE)
@@ -261,21 +264,24 @@ static bool is_same_event(const struct tf_profile *profile, const struct slowdow
     return a->function == b->function && fabs(a->from - b->from) < 0.1 * (double)profile->duration;
 }
 
-/* Reports the first of `slowdowns` together with those like it on other ranks, and removes them. */
-static void report_worst(struct tf_findings *found, const struct tf_profile *profile,
-                         slowdown_list *slowdowns)
+/* Adds a finding for the first of `slowdowns` together with those like it on other ranks, and
+ * removes them. */
+static void add_worst(struct tf_findings *found, const struct tf_profile *profile,
+                      slowdown_list *slowdowns)
 {
     struct slowdown worst = slowdowns->at[0];
-    size_t left = 0, ranks = 0, on_its_host = 0;
+    struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_SLOWDOWN);
+    size_t left = 0, on_its_host = 0;
     TF_EACH (slowdown, *slowdowns) {
         if (!is_same_event(profile, &worst, slowdown)) {
             slowdowns->at[left++] = *slowdown;
             continue;
         }
-        ranks++;
+        *TF_APPEND(finding->ranks) = slowdown->rank;
         on_its_host += profile->ranks.at[slowdown->rank].node == profile->ranks.at[worst.rank].node;
     }
     slowdowns->count = left;
+    size_t ranks = finding->ranks.count;
     struct tf_phrase company = {""}, until = {""};
     if (ranks > 1)
         company = ranks == profile->ranks.count
@@ -284,12 +290,10 @@ static void report_worst(struct tf_findings *found, const struct tf_profile *pro
                                   on_its_host == ranks ? " of that host" : "");
     if (!worst.to_the_end)
         until = tf_phrase(" to %s", tf_time(worst.to).text);
-    struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_SLOWDOWN);
-    finding->rank = worst.rank;
     finding->function = worst.function;
     finding->from = worst.from;
     finding->to = worst.to;
-    finding->loss = worst.loss;
+    finding->cost = worst.loss;
     finding->headline = tf_format("Slowdown from %s%s, %s: %s %s%s.", tf_time(worst.from).text,
                                   until.text, tf_rank_phrase(profile, worst.rank).text,
                                   tf_function_phrase(profile, worst.function).text,
@@ -312,21 +316,21 @@ static void find_efficiency_drop(struct tf_findings *found, const struct tf_prof
     double step = (double)profile->duration / EFFICIENCY_STEPS;
     for (unsigned i = 0; i < EFFICIENCY_STEPS; i++) {
         lengths[i] = step;
-        useful[i] = step * tf_rate_between(profile, i * step, (i + 1) * step).parallel;
+        useful[i] = step * tf_efficiency_between(profile, i * step, (i + 1) * step).parallel;
     }
-    struct tf_stretch range = {1, EFFICIENCY_STEPS - 1}, stretch;
-    if (!tf_find_stretch(lengths, useful, range, -1, &stretch))
+    struct tf_segment range = {1, EFFICIENCY_STEPS - 1}, segment;
+    if (!tf_find_step_change(lengths, useful, range, -1, &segment))
         return;
-    struct sides length = split(lengths, range, stretch);
-    struct sides efficiency = divide(split(useful, range, stretch), length);
+    struct sides length = split(lengths, range, segment);
+    struct sides efficiency = divide(split(useful, range, segment), length);
     if (length.in < TF_LASTING_NS || efficiency.in * FACTOR_LASTING > efficiency.out ||
         efficiency.out - efficiency.in < LEAST_EFFICIENCY_DROP)
         return;
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_EFFICIENCY_DROP);
-    finding->from = (double)stretch.first * step;
-    finding->to = (double)stretch.end * step;
-    finding->loss = length.in * (1 - efficiency.in / efficiency.out);
-    struct tf_efficiency during = tf_rate_between(profile, finding->from, finding->to);
+    finding->from = (double)segment.first * step;
+    finding->to = (double)segment.end * step;
+    finding->cost = length.in * (1 - efficiency.in / efficiency.out);
+    struct tf_efficiency during = tf_efficiency_between(profile, finding->from, finding->to);
     finding->headline =
         tf_format("Parallel efficiency falls from %.0f %% to %.0f %% between %s and %s.",
                   100 * efficiency.out, 100 * efficiency.in, tf_time(finding->from).text,
@@ -338,8 +342,9 @@ static void find_efficiency_drop(struct tf_findings *found, const struct tf_prof
         100 * during.openmp_parallel);
 }
 
-void tf_find_changes(struct tf_findings *found, const struct tf_profile *profile)
+static void finish(void *state, const struct tf_profile *profile, struct tf_findings *found)
 {
+    (void)state;
     slowdown_list slowdowns = {0};
     TF_EACH (rank, profile->ranks)
         search_rank(profile, rank, &slowdowns);
@@ -347,6 +352,8 @@ void tf_find_changes(struct tf_findings *found, const struct tf_profile *profile
     if (slowdowns.count == 0 && (double)profile->duration >= TF_LASTING_NS)
         find_efficiency_drop(found, profile);
     for (unsigned i = 0; i < MOST_SLOWDOWNS && slowdowns.count; i++)
-        report_worst(found, profile, &slowdowns);
+        add_worst(found, profile, &slowdowns);
     free(slowdowns.at);
 }
+
+const struct tf_detector tf_slowdown_detector = {.finish = finish};

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/findings/detectors.h"
+#include "analysis/collectives.h"
+#include "analysis/efficiency.h"
+#include "analysis/findings/detector.h"
 #include "common/sorter.h"
 #include "read/archive/matcher.h"
 
@@ -12,6 +14,9 @@
 #define CLEAR_SHARE 0.25
 #define LASTING_SHARE 0.05
 #define NOTICEABLE_SKEW_NS 1000000U
+
+/* The kinds from TF_EVENT_SEND to TF_EVENT_COLLECTIVE_END. */
+#define MPI_EVENTS (TF_EVENT_BIT(TF_EVENT_COLLECTIVE_END + 1) - TF_EVENT_BIT(TF_EVENT_SEND))
 
 enum { MESSAGES, COLLECTIVES, KIND_N };
 
@@ -25,9 +30,9 @@ struct sums {
     double *by_culprit, *by_victim, *by_region, all;
 };
 
-struct tf_waits {
+struct waits {
     struct tf_archive *archive;
-    struct tf_pairing *pairing;
+    struct tf_matcher *matcher;
     struct tf_sorter *sorter;
     uint64_t skew; /* the most ns by which an effect precedes its cause, in another tool's trace */
 };
@@ -41,26 +46,28 @@ static int by_call(const void *left, const void *right)
     return 0;
 }
 
-struct tf_waits *tf_waits_new(struct tf_archive *archive)
+static void *start(struct tf_archive *archive)
 {
-    struct tf_waits *waits = tf_allocate(1, sizeof *waits);
-    *waits = (struct tf_waits){archive, tf_pairing_new(archive),
-                               tf_sorter_new(sizeof(struct wait), by_call, TF_SORTER_MEMORY), 0};
+    struct waits *waits = tf_allocate(1, sizeof *waits);
+    *waits = (struct waits){archive, tf_matcher_new(archive),
+                            tf_sorter_new(sizeof(struct wait), by_call, TF_SORTER_MEMORY), 0};
     return waits;
 }
 
-void tf_waits_add(struct tf_waits *waits, const struct tf_event *event)
+static void on_event(void *state, const struct tf_event *event)
 {
-    tf_pairing_add(waits->pairing, event);
+    struct waits *waits = state;
+    tf_matcher_add(waits->matcher, event);
 }
 
-void tf_waits_end_location(struct tf_waits *waits)
+static void end_location(void *state)
 {
-    tf_pairing_end_location(waits->pairing);
+    struct waits *waits = state;
+    tf_matcher_end_location(waits->matcher);
 }
 
-static void note(struct tf_waits *waits, const struct tf_end *waiting, const struct tf_end *late,
-                 uint32_t kind)
+static void note(struct waits *waits, const struct tf_participant *waiting,
+                 const struct tf_participant *late, uint32_t kind)
 {
     const struct tf_archive *archive = waits->archive;
     uint64_t until = late->first.time < waiting->last.time ? late->first.time : waiting->last.time;
@@ -74,17 +81,18 @@ static void note(struct tf_waits *waits, const struct tf_end *waiting, const str
                                      archive->locations.at[late->self].rank, kind});
 }
 
-static void on_message(void *self, const struct tf_end *send, const struct tf_end *receive)
+static void on_message(void *self, const struct tf_participant *send,
+                       const struct tf_participant *receive)
 {
     note(self, receive, send, MESSAGES);
 }
 
-static void on_collective(void *self, const struct tf_end *members, size_t count)
+static void on_collective(void *self, const struct tf_participant *members, size_t count)
 {
-    struct tf_waits *waits = self;
+    struct waits *waits = self;
     struct tf_dependence dependence = tf_collective_dependence(waits->archive, members, count);
     for (size_t i = 0; i < count; i++) {
-        const struct tf_end *awaited = tf_awaited(&dependence, &members[i]);
+        const struct tf_participant *awaited = tf_awaited(&dependence, &members[i]);
         if (awaited)
             note(waits, &members[i], awaited, COLLECTIVES);
     }
@@ -92,13 +100,13 @@ static void on_collective(void *self, const struct tf_end *members, size_t count
 
 static double thinning(const struct tf_profile *profile, enum tf_stream stream)
 {
-    const json_t *reductions = json_object_get(profile->summary, "reductions");
     double one_in = 1;
-    for (size_t i = 0; i < json_array_size(reductions); i++) {
-        const json_t *step = json_array_get(reductions, i);
-        if (strcmp(tf_json_text(step, "stream"), tf_stream_name(stream)) == 0)
-            one_in = fmax(one_in, (double)tf_json_count(step, "one_in"));
-    }
+    if (!profile->summary)
+        return one_in;
+    TF_EACH (reduction, profile->summary->reductions)
+        if (reduction->dropped == TF_DROPPED_FROM_STREAM &&
+            strcmp(reduction->name, tf_stream_name(stream)) == 0)
+            one_in = fmax(one_in, (double)reduction->amount);
     return one_in;
 }
 
@@ -115,10 +123,9 @@ static void judge(struct tf_findings *found, const struct tf_profile *profile,
 {
     if (sums->all <= 0)
         return;
-    double ranks = archive->ranks, run = 0, in_mpi = 0;
+    double ranks = archive->ranks, run = tf_longest_rank_time(profile), in_mpi = 0;
     TF_EACH (rank, profile->ranks) {
         struct tf_rank_time spent = tf_time_of_rank(profile, rank);
-        run = fmax(run, tf_cpu_time_of(&spent).elapsed);
         in_mpi += spent.main[TF_ACTIVITY_MPI] + spent.workers[TF_ACTIVITY_MPI];
     }
     double one_in = thinning(profile, kind == MESSAGES ? TF_STREAM_MESSAGE : TF_STREAM_COLLECTIVE);
@@ -129,16 +136,16 @@ static void judge(struct tf_findings *found, const struct tf_profile *profile,
     double longest = fmin(scale * sums->by_victim[victim], run);
     /* Noise makes all ranks late in turn; a cause makes one. */
     bool one_cause = blame >= (ranks > 2 ? 0.6 : 0.85) &&
-                     longest - tf_starved_share(&profile->ranks.at[culprit]) * run >=
+                     longest - tf_run_queue_share(&profile->ranks.at[culprit]) * run >=
                          fmax(2 * TF_NOTICEABLE_NS, CLEAR_SHARE * run);
     if (!one_cause && (run < TF_LASTING_NS || mean < LASTING_SHARE * run))
         return;
     struct tf_finding *finding = tf_add_finding(
         found, profile, kind == MESSAGES ? TF_FINDING_LATE_SENDER : TF_FINDING_COLLECTIVE_WAIT);
     uint32_t region = largest(sums->by_region, archive->regions.count);
-    finding->rank = culprit;
+    *TF_APPEND(finding->ranks) = culprit;
     finding->function = region < profile->functions.count ? region : TF_NONE;
-    finding->loss = mean;
+    finding->cost = mean;
     finding->headline =
         tf_format("%s: %s causes %.0f %% of the waiting, which is mostly in %s.",
                   kind == MESSAGES ? "Late sender" : "Wait at collectives",
@@ -150,17 +157,17 @@ static void judge(struct tf_findings *found, const struct tf_profile *profile,
                   one_in > 1 ? tf_phrase(" (estimated from 1 in %.0f)", one_in).text : "");
 }
 
-void tf_find_waits(struct tf_findings *found, const struct tf_profile *profile,
-                   struct tf_waits *waits)
+static void finish(void *state, const struct tf_profile *profile, struct tf_findings *found)
 {
+    struct waits *waits = state;
     const struct tf_archive *archive = waits->archive;
     struct sums sums[KIND_N];
     for (unsigned kind = 0; kind < KIND_N; kind++)
         sums[kind] = (struct sums){tf_allocate(archive->ranks, sizeof(double)),
                                    tf_allocate(archive->ranks, sizeof(double)),
                                    tf_allocate(archive->regions.count, sizeof(double)), 0};
-    tf_pairing_finish(waits->pairing,
-                      &(struct tf_partners){waits, on_message, on_collective, NULL, NULL});
+    tf_matcher_finish(waits->matcher,
+                      &(struct tf_match_visitor){waits, on_message, on_collective, NULL, NULL});
     /* A call that completes several requests waits once, for the latest. */
     struct wait previous = {.location = TF_NONE};
     for (const struct wait *wait; (wait = tf_sorter_peek(waits->sorter));
@@ -181,10 +188,17 @@ void tf_find_waits(struct tf_findings *found, const struct tf_profile *profile,
         free(sums[kind].by_region);
     }
     if (waits->skew >= NOTICEABLE_SKEW_NS)
-        *TF_APPEND(found->gaps) = (struct tf_gap){
+        tf_add_gap(
+            found,
             tf_format("Clocks that agree: they are %s apart, so shorter waits are not counted.",
                       tf_time((double)waits->skew).text),
-            tf_copy_text("")};
+            "");
     tf_sorter_free(waits->sorter);
     free(waits);
 }
+
+const struct tf_detector tf_waits_detector = {.event_kinds = MPI_EVENTS,
+                                              .start = start,
+                                              .event = on_event,
+                                              .end_location = end_location,
+                                              .finish = finish};

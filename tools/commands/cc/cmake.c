@@ -14,7 +14,7 @@
 #define SCRIPT_SIZE (PATH_MAX + 64)
 
 /* The language whose compiler CMake is identifying in the working directory, or "". */
-static const char *language_on_trial(char directory[PATH_MAX])
+static const char *language_being_identified(char directory[PATH_MAX])
 {
     if (!getcwd(directory, PATH_MAX) || fnmatch("*/CMakeFiles/*/CompilerId*", directory, 0) != 0)
         return "";
@@ -53,7 +53,7 @@ bool tf_cmake_leave_scripts(char *const *arguments, char *const *name,
 {
     char directory[PATH_MAX];
     char path[SCRIPT_SIZE];
-    const char *language = language_on_trial(directory);
+    const char *language = language_being_identified(directory);
     if (!tf_is_one_of(language, compiler->is_nvcc ? "CUDA" : "C CXX"))
         return true;
     snprintf(path, sizeof path, "../../%.4s-by-tracefit", language);
@@ -97,7 +97,7 @@ struct tf_words tf_cmake_intended_command(char *const *arguments)
     if (!*arguments || **arguments != '-')
         return words;
     char directory[PATH_MAX];
-    const char *language = language_on_trial(directory);
+    const char *language = language_being_identified(directory);
     const char *variable = getenv("CUDACXX");
     if (strcmp(language, "CUDA") == 0 || has_word(arguments, "__cmake_determine_cuda")) {
         /* These questions come before the script is there. */

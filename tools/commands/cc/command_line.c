@@ -8,13 +8,13 @@
 #include "common/memory.h"
 
 /* nvcc splits the value at commas outside double quotes, and hands the parts to a shell. */
-static void add_for_nvcc(struct tf_line *line, const char *option, const char *value)
+static void add_for_nvcc(struct tf_command_line *line, const char *option, const char *value)
 {
     tf_words_add(&line->words, option);
     tf_words_addf(&line->words, "\"%s\"", value);
 }
 
-void tf_line_flag(struct tf_line *line, const char *format, ...)
+void tf_add_flag(struct tf_command_line *line, const char *format, ...)
 {
     char *flag;
     va_list arguments;
@@ -29,30 +29,30 @@ void tf_line_flag(struct tf_line *line, const char *format, ...)
     free(flag);
 }
 
-void tf_line_flags(struct tf_line *line, const char *flags)
+void tf_add_flags(struct tf_command_line *line, const char *flags)
 {
     struct tf_words each = {0};
     tf_words_split(&each, flags);
     for (size_t i = 0; i < each.count; i++)
-        tf_line_flag(line, "%s", each.at[i]);
+        tf_add_flag(line, "%s", each.at[i]);
     tf_words_free(&each);
 }
 
 /* nvcc puts the flags for its host compiler before the inputs, and those for the linker after. */
-void tf_line_link_first(struct tf_line *line, const char *word)
+void tf_add_linker_word_first(struct tf_command_line *line, const char *word)
 {
     if (strchr(word, ',')) {
-        tf_line_flag(line, "-Xlinker");
-        tf_line_flag(line, "%s", word);
+        tf_add_flag(line, "-Xlinker");
+        tf_add_flag(line, "%s", word);
     } else {
-        tf_line_flag(line, "-Wl,%s", word);
+        tf_add_flag(line, "-Wl,%s", word);
     }
 }
 
-void tf_line_link_last(struct tf_line *line, const char *word)
+void tf_add_linker_word_last(struct tf_command_line *line, const char *word)
 {
     if (line->is_nvcc)
         add_for_nvcc(line, "-Xlinker", word);
     else
-        tf_line_link_first(line, word);
+        tf_add_linker_word_first(line, word);
 }

@@ -107,11 +107,11 @@ static struct tf_compiler identify_host(char *const *command)
                                     .offloads = tf_starts_with(name, "hipcc")};
 
     char **inner = shown.at + (shown.count > 1 && tf_is_compiler_launcher(shown.at[0]));
-    struct tf_step step = tf_step_read(inner + 1, false);
+    struct tf_invocation invocation = tf_invocation_read(inner + 1, false);
     struct tf_compiler compiler = {.family = family_of(inner[0]),
-                                   .offloads = step.offloads || strstr(inner[0], "hipcc"),
-                                   .mpi = is_openmpi ? TF_MPI_OPENMPI : step.mpi};
-    tf_step_free(&step);
+                                   .offloads = invocation.offloads || strstr(inner[0], "hipcc"),
+                                   .mpi = is_openmpi ? TF_MPI_OPENMPI : invocation.mpi};
+    tf_invocation_free(&invocation);
     if (!compiler.mpi)
         compiler.mpi = TF_MPI_SOME;
     tf_words_free(&shown);
@@ -130,14 +130,14 @@ static struct tf_compiler identify_nvcc(char *const *command)
     while (*++command)
         tf_words_add(&words, *command);
     tf_words_split(&words, after ? after : "");
-    struct tf_step step = tf_step_read(words.at, true);
+    struct tf_invocation invocation = tf_invocation_read(words.at, true);
     tf_words_free(&words);
 
     /* It may name a directory. */
     char host[PATH_MAX];
-    if (!tf_find_program(step.host_compiler, host))
-        snprintf(host, sizeof host, "%s/g++", step.host_compiler);
-    tf_step_free(&step);
+    if (!tf_find_program(invocation.host_compiler, host))
+        snprintf(host, sizeof host, "%s/g++", invocation.host_compiler);
+    tf_invocation_free(&invocation);
     struct tf_compiler compiler = identify_host((char *[]){host, NULL});
     memcpy(compiler.host, host, sizeof host);
     compiler.is_nvcc = true;

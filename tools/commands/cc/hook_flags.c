@@ -20,52 +20,54 @@ bool tf_hook_parse(const char *text, enum tf_cc_hook *hook)
     return false;
 }
 
-static void add_xray(struct tf_line *line, const struct tf_step *step)
+static void add_xray(struct tf_command_line *line, const struct tf_invocation *invocation)
 {
     /* Through -Xclang the driver never hears of XRay, and so no version of it links the XRay
      * runtime, which tracefit does not use. */
-    tf_line_flags(line, "-Xclang -fxray-instrument");
-    if (!step->sets_threshold)
-        tf_line_flags(line, "-Xclang -fxray-instruction-threshold=1");
+    tf_add_flags(line, "-Xclang -fxray-instrument");
+    if (!invocation->sets_threshold)
+        tf_add_flags(line, "-Xclang -fxray-instruction-threshold=1");
 }
 
 /* -Xclang reaches the compilers for devices too, and clang 18 and older ignore XRay's flags after
  * -Xarch_host. So those compilers get a flag that deselects every function. */
-static void take_xray_from_devices(struct tf_line *line, const struct tf_step *step)
+static void take_xray_from_devices(struct tf_command_line *line,
+                                   const struct tf_invocation *invocation)
 {
-    tf_line_flags(line, "-Xarch_device " TF_XRAY_NOWHERE);
+    tf_add_flags(line, "-Xarch_device " TF_XRAY_NOWHERE);
     /* For OpenMP, clang 15 and older ignore -Xarch_device. */
-    for (size_t i = 0; i < step->openmp_targets.count; i++) {
-        tf_line_flag(line, "-Xopenmp-target=%s", step->openmp_targets.at[i]);
-        tf_line_flag(line, TF_XRAY_NOWHERE);
+    for (size_t i = 0; i < invocation->openmp_targets.count; i++) {
+        tf_add_flag(line, "-Xopenmp-target=%s", invocation->openmp_targets.at[i]);
+        tf_add_flag(line, TF_XRAY_NOWHERE);
     }
 }
 
-static void add_for_clang(struct tf_line *line, bool xray, bool offloads,
-                          const struct tf_step *step)
+static void add_for_clang(struct tf_command_line *line, bool xray, bool offloads,
+                          const struct tf_invocation *invocation)
 {
     if (xray)
-        add_xray(line, step);
+        add_xray(line, invocation);
     else if (!offloads)
-        tf_line_flag(line, "-finstrument-functions-after-inlining");
+        tf_add_flag(line, "-finstrument-functions-after-inlining");
     if (!offloads)
         return;
-    /* A step may compile for one side only. */
-    tf_line_flag(line, "--start-no-unused-arguments");
+    /* An invocation may compile for one side only. */
+    tf_add_flag(line, "--start-no-unused-arguments");
     if (xray)
-        take_xray_from_devices(line, step);
+        take_xray_from_devices(line, invocation);
     else
-        tf_line_flags(line, "-Xarch_host -finstrument-functions-after-inlining");
-    tf_line_flag(line, "--end-no-unused-arguments");
+        tf_add_flags(line, "-Xarch_host -finstrument-functions-after-inlining");
+    tf_add_flag(line, "--end-no-unused-arguments");
 }
 
-bool tf_add_hook(struct tf_line *line, enum tf_cc_hook hook, const struct tf_compiler *compiler,
-                 const struct tf_step *step)
+bool tf_add_hook(struct tf_command_line *line, enum tf_cc_hook hook,
+                 const struct tf_compiler *compiler, const struct tf_invocation *invocation)
 {
     bool is_clang = compiler->family == TF_FAMILY_CLANG;
-    bool offloads = !compiler->is_nvcc && (step->offloads || compiler->offloads);
-    /* A flag that comes by -Wp, misses a compiler that does not preprocess. */
-    bool has_xray = TF_HAVE_XRAY && is_clang && !(offloads && step->preprocesses_apart);
+    bool offloads = !compiler->is_nvcc && (invocation->offloads || compiler->offloads);
+    /* TF_XRAY_NOWHERE is passed with -Wp, so it does not reach a device compiler that gets
+     * preprocessed input. */
+    bool has_xray = TF_HAVE_XRAY && is_clang && !(offloads && invocation->preprocesses_apart);
     if (hook == TF_CC_XRAY && !has_xray) {
         tf_warn("--hook=xray%s", !TF_HAVE_XRAY ? ": this tracefit was built without XRay"
                                  : is_clang    ? " does not go with both offloading and -save-temps"
@@ -75,14 +77,14 @@ bool tf_add_hook(struct tf_line *line, enum tf_cc_hook hook, const struct tf_com
     if (hook == TF_CC_NONE)
         return true;
     if (is_clang)
-        add_for_clang(line, has_xray && hook != TF_CC_INSTRUMENT, offloads, step);
+        add_for_clang(line, has_xray && hook != TF_CC_INSTRUMENT, offloads, invocation);
     else if (compiler->family == TF_FAMILY_GNU)
-        tf_line_flags(line, TF_GCC_HOOK_FLAGS);
+        tf_add_flags(line, TF_GCC_HOOK_FLAGS);
     else if (compiler->family == TF_FAMILY_FLANG && offloads)
         tf_warn("this file's procedures will not be traced: flang would put hooks into device code "
                 "too; set TRACEFIT_SAMPLE_PERIOD to see them, and --hook none to silence this");
     else
-        tf_line_flag(line, "-finstrument-functions");
+        tf_add_flag(line, "-finstrument-functions");
     return true;
 }
 
@@ -100,7 +102,7 @@ static int file_in_memory(char path[PATH_MAX])
 
 /* The compiler for a device gets empty hooks, which it inlines away. They must come from the same
  * GCC. It never reads them for a program that offloads nothing, so a failure is left to it. */
-void tf_add_gcc_device_hooks(struct tf_line *line, char *const *command)
+void tf_add_gcc_device_hooks(struct tf_command_line *line, char *const *command)
 {
     char source[PATH_MAX];
     char object[PATH_MAX];
@@ -119,5 +121,5 @@ void tf_add_gcc_device_hooks(struct tf_line *line, char *const *command)
     tf_words_free(&compile);
     close(file);
     if (status == 0)
-        tf_line_flag(line, "-foffload=-xlto %s", object);
+        tf_add_flag(line, "-foffload=-xlto %s", object);
 }

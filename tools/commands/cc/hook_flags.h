@@ -11,12 +11,12 @@ enum tf_cc_hook { TF_CC_AUTO, TF_CC_XRAY, TF_CC_INSTRUMENT, TF_CC_NONE, TF_CC_HO
 /* The value of --hook. Says what is allowed if it is none of them. */
 bool tf_hook_parse(const char *text, enum tf_cc_hook *hook);
 
-/* For a step that compiles. False after a message, if the compiler cannot have that hook. */
-bool tf_add_hook(struct tf_line *line, enum tf_cc_hook hook, const struct tf_compiler *compiler,
-                 const struct tf_step *step);
+/* For an invocation that compiles. False after a message, if the compiler cannot have that hook. */
+bool tf_add_hook(struct tf_command_line *line, enum tf_cc_hook hook,
+                 const struct tf_compiler *compiler, const struct tf_invocation *invocation);
 
-/* For a step in which GCC links. It compiles for devices only then, from the code that it has
- * instrumented for the host. `command` is the compiler and its arguments. */
-void tf_add_gcc_device_hooks(struct tf_line *line, char *const *command);
+/* For an invocation in which GCC links. It compiles for devices only then, from the code that it
+ * has instrumented for the host. `command` is the compiler and its arguments. */
+void tf_add_gcc_device_hooks(struct tf_command_line *line, char *const *command);
 
 #endif

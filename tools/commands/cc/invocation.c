@@ -97,7 +97,8 @@ static enum tf_mpi mpi_of_option(const struct tf_words *words, const char *name)
     return mpi;
 }
 
-/* Of a program that is instrumented without us too. */
+/* The static library, if any, in which a program that uses -finstrument-functions itself defines
+ * the hooks. */
 static char *find_archive_of_hooks(const struct tf_words *words)
 {
     bool instruments = false;
@@ -116,7 +117,7 @@ static char *find_archive_of_hooks(const struct tf_words *words)
 }
 
 struct reading {
-    struct tf_step step;
+    struct tf_invocation invocation;
     bool is_nvcc;
     const char *language; /* from -x, or null */
     bool has_link_input;
@@ -124,14 +125,15 @@ struct reading {
     bool stops_before_link;
 };
 
-static void note_mpi(struct tf_step *step, enum tf_mpi mpi, const char *flag, const char *name)
+static void note_mpi(struct tf_invocation *invocation, enum tf_mpi mpi, const char *flag,
+                     const char *name)
 {
     if (!mpi)
         return;
-    if (step->mpi == TF_MPI_UNKNOWN || step->mpi == TF_MPI_SOME)
-        step->mpi = mpi;
-    step->has_static_mpi |= fnmatch("*.a", name, 0) == 0;
-    tf_words_addf(&step->mpi_libraries, "%s%s", flag, name);
+    if (invocation->mpi == TF_MPI_UNKNOWN || invocation->mpi == TF_MPI_SOME)
+        invocation->mpi = mpi;
+    invocation->has_static_mpi |= fnmatch("*.a", name, 0) == 0;
+    tf_words_addf(&invocation->mpi_libraries, "%s%s", flag, name);
 }
 
 static void read_input(struct reading *reading, const char *path)
@@ -142,36 +144,36 @@ static void read_input(struct reading *reading, const char *path)
                            : suffix && tf_is_one_of(suffix, header_suffixes);
     bool source = language ? !tf_starts_with(language, "assembler") && strcmp(language, "ir") != 0
                            : suffix && tf_is_one_of(suffix, source_suffixes);
-    reading->step.has_source |= header || source;
-    reading->step.offloads |=
+    reading->invocation.has_source |= header || source;
+    reading->invocation.offloads |=
         language ? tf_starts_with(language, "cuda") || tf_starts_with(language, "hip")
                  : suffix && tf_is_one_of(suffix, ".cu .cui .hip .hipi");
-    reading->step.preprocesses_apart |= language
-                                            ? strstr(language, "cpp-output") != NULL
-                                            : suffix && tf_is_one_of(suffix, ".i .ii .cui .hipi");
+    reading->invocation.preprocesses_apart |=
+        language ? strstr(language, "cpp-output") != NULL
+                 : suffix && tf_is_one_of(suffix, ".i .ii .cui .hipi");
     reading->has_link_input |= !header;
-    reading->step.is_probe |= is_probe_path(path) || is_conftest(path);
-    note_mpi(&reading->step, tf_mpi_of_library(path), "", path);
+    reading->invocation.is_probe |= is_probe_path(path) || is_conftest(path);
+    note_mpi(&reading->invocation, tf_mpi_of_library(path), "", path);
 }
 
 /* False if the option has nothing to do with offloading. */
-static bool read_offload_option(struct tf_step *step, const char *option)
+static bool read_offload_option(struct tf_invocation *invocation, const char *option)
 {
     if (tf_starts_with(option, "-fopenmp-targets=")) {
         char *copy = tf_copy_text(strchr(option, '=') + 1);
         for (char *rest = copy, *target; (target = strsep(&rest, ","));)
             if (*target)
-                tf_words_add(&step->openmp_targets, target);
+                tf_words_add(&invocation->openmp_targets, target);
         free(copy);
-        return step->offloads = true;
+        return invocation->offloads = true;
     }
     if (tf_starts_with(option, "--offload-") || tf_starts_with(option, "-fsycl"))
-        return step->offloads = true;
+        return invocation->offloads = true;
     if (tf_starts_with(option, "-save-temps") || tf_starts_with(option, "--save-temps") ||
         strcmp(option, "-no-integrated-cpp") == 0)
-        return step->preprocesses_apart = true;
+        return invocation->preprocesses_apart = true;
     if (tf_is_one_of(option, "-fopenmp -fopenacc"))
-        return step->may_offload = true;
+        return invocation->may_offload = true;
     return false;
 }
 
@@ -180,8 +182,8 @@ static bool read_nvcc_option(struct reading *reading, const char *option, const 
 {
     if (tf_starts_with(option, "-ccbin") || tf_starts_with(option, "--compiler-bindir")) {
         const char *equals = strchr(option, '=');
-        free(reading->step.host_compiler);
-        reading->step.host_compiler = tf_copy_text(equals ? equals + 1 : value);
+        free(reading->invocation.host_compiler);
+        reading->invocation.host_compiler = tf_copy_text(equals ? equals + 1 : value);
         return true;
     }
     /* The first few give no code for the host. */
@@ -198,8 +200,8 @@ static bool read_nvcc_option(struct reading *reading, const char *option, const 
 static void read_option(struct reading *reading, const struct tf_words *words, const char *option,
                         const char *value)
 {
-    struct tf_step *step = &reading->step;
-    if (read_offload_option(step, option) ||
+    struct tf_invocation *invocation = &reading->invocation;
+    if (read_offload_option(invocation, option) ||
         (reading->is_nvcc && read_nvcc_option(reading, option, value)))
         return;
     if (tf_is_one_of(option, "-E -M -MM -fsyntax-only --analyze --preprocess --version --help "
@@ -210,21 +212,21 @@ static void read_option(struct reading *reading, const struct tf_words *words, c
     } else if (tf_is_one_of(option, "-c -S -r -Wl,-r --compile --precompile -emit-ast")) {
         reading->stops_before_link = true;
     } else if (tf_is_one_of(option, "-static --static -static-pie")) {
-        step->is_static = true;
+        invocation->is_static = true;
     } else if (tf_starts_with(option, "-fxray-") || tf_starts_with(option, "-fno-xray-")) {
-        step->asks_for_xray = true;
-        step->sets_threshold |= tf_starts_with(option, "-fxray-instruction-threshold");
+        invocation->asks_for_xray = true;
+        invocation->sets_threshold |= tf_starts_with(option, "-fxray-instruction-threshold");
     } else if (tf_starts_with(option, "-x")) {
         reading->language = strcmp(value, "none") == 0 ? NULL : value;
     } else if (tf_starts_with(option, "-l")) {
-        note_mpi(step, mpi_of_option(words, value), "-l", value);
+        note_mpi(invocation, mpi_of_option(words, value), "-l", value);
     } else if (tf_starts_with(option, "-Wl,")) {
         char *copy = tf_copy_text(option);
         for (char *rest = copy, *part; (part = strsep(&rest, ","));) {
             if (tf_starts_with(part, "-l"))
-                note_mpi(step, mpi_of_option(words, part + 2), "", part);
+                note_mpi(invocation, mpi_of_option(words, part + 2), "", part);
             else if (*part != '-' && access(part, F_OK) == 0)
-                note_mpi(step, tf_mpi_of_library(part), "", part);
+                note_mpi(invocation, tf_mpi_of_library(part), "", part);
             reading->has_link_input |= *part != '-' && fnmatch("*.[ao]", part, 0) == 0;
         }
         free(copy);
@@ -237,7 +239,7 @@ static bool has_next_word(const char *option, bool is_nvcc)
            (is_nvcc && tf_is_one_of(option, takes_next_word_in_nvcc));
 }
 
-struct tf_step tf_step_read(char *const *arguments, bool is_nvcc)
+struct tf_invocation tf_invocation_read(char *const *arguments, bool is_nvcc)
 {
     struct tf_words words = expand(arguments, is_nvcc);
     struct reading reading = {.is_nvcc = is_nvcc};
@@ -255,23 +257,24 @@ struct tf_step tf_step_read(char *const *arguments, bool is_nvcc)
             read_option(&reading, &words, word, word + 2);
     }
     if (words.count)
-        reading.step.archive_of_hooks = find_archive_of_hooks(&words);
+        reading.invocation.archive_of_hooks = find_archive_of_hooks(&words);
     tf_words_free(&words);
 
     /* A program may come from libraries alone; "cc -lm -Wl,--version" is only a question. */
     reading.has_link_input |= names_library && names_output;
     char directory[PATH_MAX];
-    struct tf_step step = reading.step;
-    step.is_probe |= getcwd(directory, sizeof directory) && is_probe_path(directory);
-    step.compiles = step.has_source && !reading.stops_before_code;
-    step.links = reading.has_link_input && !reading.stops_before_code && !reading.stops_before_link;
-    return step;
+    struct tf_invocation invocation = reading.invocation;
+    invocation.is_probe |= getcwd(directory, sizeof directory) && is_probe_path(directory);
+    invocation.compiles = invocation.has_source && !reading.stops_before_code;
+    invocation.links =
+        reading.has_link_input && !reading.stops_before_code && !reading.stops_before_link;
+    return invocation;
 }
 
-void tf_step_free(struct tf_step *step)
+void tf_invocation_free(struct tf_invocation *invocation)
 {
-    tf_words_free(&step->mpi_libraries);
-    tf_words_free(&step->openmp_targets);
-    free(step->host_compiler);
-    free(step->archive_of_hooks);
+    tf_words_free(&invocation->mpi_libraries);
+    tf_words_free(&invocation->openmp_targets);
+    free(invocation->host_compiler);
+    free(invocation->archive_of_hooks);
 }

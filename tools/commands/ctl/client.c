@@ -91,7 +91,7 @@ static bool is_last(const struct tf_words *line)
     return tf_is_one_of(tf_field(line, 0), "ok errno error");
 }
 
-static bool judge(pid_t pid, const char *request, const struct tf_words *last)
+static bool is_success(pid_t pid, const char *request, const struct tf_words *last)
 {
     int verb = (int)strcspn(request, " ");
     if (strcmp(last->at[0], "ok") == 0)
@@ -111,7 +111,7 @@ static bool read_reply(FILE *stream, pid_t pid, const char *request, struct tf_r
         *TF_APPEND(reply->lines) = line;
         line = (struct tf_words){0};
     }
-    bool done = line.count && judge(pid, request, &line);
+    bool done = line.count && is_success(pid, request, &line);
     if (!line.count && ferror(stream) && errno == EAGAIN)
         tf_fail("process %d does not answer; is it stopped?", pid);
     else if (!line.count)

@@ -30,7 +30,7 @@ static int ask(pid_t pid, const char *request, void (*show)(pid_t, const struct 
     return done ? TF_EXIT_OK : TF_EXIT_FAILURE;
 }
 
-/* Making it settles who has the number. */
+/* mkdir is atomic, so two commands at once get different numbers. */
 static bool make_next_directory(const char *output, char directory[PATH_MAX])
 {
     errno = EEXIST;

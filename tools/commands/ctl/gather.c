@@ -15,53 +15,54 @@
 #include "recovery/recovery.h"
 #include "settings/text.h"
 
-#define NAP_NS 10000000U
-#define LONGEST_NAP_NS 500000000U
+#define FIRST_DELAY_NS 10000000U
+#define LONGEST_DELAY_NS 500000000U
 
-struct census {
+struct progress {
     uint64_t images;
-    uint64_t progress; /* changes for as long as some rank writes */
+    uint64_t blocks; /* on disk, of the images that are still being written */
     bool last_call;
 };
 
-static struct census take_census(const char *directory)
+static struct progress read_progress(const char *directory)
 {
-    struct census census = {0};
+    struct progress progress = {0};
     DIR *listing = opendir(directory);
     int file = listing ? dirfd(listing) : -1;
     for (const struct dirent *entry; file >= 0 && (entry = readdir(listing));) {
         struct stat status;
-        census.last_call |= strcmp(entry->d_name, TF_SNAPSHOT_LAST_CALL) == 0;
+        progress.last_call |= strcmp(entry->d_name, TF_SNAPSHOT_LAST_CALL) == 0;
         if (!tf_starts_with(entry->d_name, "rank-"))
             continue;
         if (strstr(entry->d_name, TF_IMAGE_SUFFIX))
-            census.images++;
+            progress.images++;
         else if (fstatat(file, entry->d_name, &status, 0) == 0)
-            census.progress += (uint64_t)status.st_blocks;
+            progress.blocks += (uint64_t)status.st_blocks;
     }
     if (listing)
         closedir(listing);
-    return census;
+    return progress;
 }
 
 static void wait_for_images(const struct tf_gathering *gathering)
 {
-    struct census before = {0};
-    for (uint64_t waited = 0, nap = NAP_NS;; waited += nap) {
-        struct census now = take_census(gathering->directory);
-        if (now.images != before.images || now.progress != before.progress ||
+    struct progress before = {0};
+    for (uint64_t waited = 0, delay = FIRST_DELAY_NS;; waited += delay) {
+        struct progress now = read_progress(gathering->directory);
+        if (now.images != before.images || now.blocks != before.blocks ||
             now.last_call != before.last_call)
             waited = 0;
         if (now.images >= gathering->images || waited >= gathering->timeout_ns ||
             (now.last_call && waited >= TF_LAST_CALL_TIMEOUT_S * UINT64_C(1000000000)))
             return;
         before = now;
-        nap += nap < LONGEST_NAP_NS ? nap / 16 : 0;
-        usleep((useconds_t)(nap / 1000));
+        delay += delay < LONGEST_DELAY_NS ? delay / 16 : 0;
+        usleep((useconds_t)(delay / 1000));
     }
 }
 
-/* There is one link, so those who ask take turns, where the file system has locks. */
+/* The other ranks watch for one symbolic link in the output directory. So commands that ask take
+ * turns, where the file system has locks. */
 static void ask_and_wait(const struct tf_gathering *gathering)
 {
     const char *slash = strrchr(gathering->directory, '/');

@@ -20,7 +20,7 @@ static uint64_t monotonic_ns(void)
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 
-/* In a process group of its own, and with none of the program's ways with signals. */
+/* In a process group of its own, with no signal blocked or ignored. */
 static int start(char *const *words, pid_t *child)
 {
     sigset_t none, all;

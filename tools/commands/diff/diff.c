@@ -1,34 +1,16 @@
-/* tracefit diff. Functions go by name, since files and lines move between two versions. Figures are
- * means per rank, so that runs of different sizes compare. */
+/* tracefit diff. */
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/compare.h"
 #include "analysis/efficiency.h"
 #include "common/arguments.h"
 #include "common/command.h"
 #include "common/text.h"
+#include "read/profile/load.h"
 
 #define SHOWN_BY_DEFAULT 15
 #define NAME_WIDTH 44
-
-struct change {
-    const char *name;
-    double time[2], calls[2];
-    bool estimated;
-};
-
-static double difference(const struct change *change)
-{
-    return change->time[1] - change->time[0];
-}
-
-static int by_difference(const void *left, const void *right)
-{
-    const struct change *a = left, *b = right;
-    TF_ORDER_BY(fabs(difference(b)), fabs(difference(a)));
-    TF_ORDER_BY(fabs(b->calls[1] - b->calls[0]), fabs(a->calls[1] - a->calls[0]));
-    return 0;
-}
 
 static struct tf_phrase relative(double before, double after)
 {
@@ -50,7 +32,7 @@ static void print_share(const char *label, double before, double after)
 
 static void print_totals(struct tf_profile *const runs[2])
 {
-    struct tf_efficiency a = tf_rate_run(runs[0]), b = tf_rate_run(runs[1]);
+    struct tf_efficiency a = tf_run_efficiency(runs[0]), b = tf_run_efficiency(runs[1]);
     double before = (double)runs[0]->duration, after = (double)runs[1]->duration;
     printf("\n%-22s %12s %12s\n", "", "before", "after");
     printf("%-22s %12s %12s  %s\n", "duration", tf_time(before).text, tf_time(after).text,
@@ -62,12 +44,9 @@ static void print_totals(struct tf_profile *const runs[2])
     print_share("OpenMP efficiency", a.openmp_parallel, b.openmp_parallel);
 }
 
-static void print_changes(const struct change *changes, size_t count, size_t shown)
+static void print_changes(const struct tf_change *changes, size_t count, size_t shown)
 {
     bool estimated = false;
-    while (count && difference(&changes[count - 1]) == 0 &&
-           changes[count - 1].calls[0] == changes[count - 1].calls[1])
-        count--;
     if (count == 0) {
         puts("\nNo function's time or calls differ.");
         return;
@@ -75,11 +54,11 @@ static void print_changes(const struct change *changes, size_t count, size_t sho
     printf(
         "\nExclusive time per rank, the largest change first\n%10s %10s %11s %8s %8s  function\n",
         "before", "after", "difference", "time", "calls");
-    for (const struct change *change = changes; change < changes + count && shown;
+    for (const struct tf_change *change = changes; change < changes + count && shown;
          change++, shown--) {
-        struct tf_phrase step =
-            tf_phrase("%s%s%s", change->estimated ? "~" : "", difference(change) > 0 ? "+" : "",
-                      tf_time(difference(change)).text);
+        struct tf_phrase step = tf_phrase("%s%s%s", change->estimated ? "~" : "",
+                                          tf_time_difference(change) > 0 ? "+" : "",
+                                          tf_time(tf_time_difference(change)).text);
         printf("%10s %10s %11s %8s %8s  %s\n", tf_time(change->time[0]).text,
                tf_time(change->time[1]).text, step.text,
                relative(change->time[0], change->time[1]).text,
@@ -93,35 +72,12 @@ static void print_changes(const struct change *changes, size_t count, size_t sho
         puts("~ an estimate: the function was throttled or sampled");
 }
 
-static void compare_functions(struct tf_profile *const runs[2], size_t shown)
-{
-    struct tf_names names = {0};
-    struct change *changes =
-        tf_allocate(runs[0]->functions.count + runs[1]->functions.count, sizeof *changes);
-    for (unsigned run = 0; run < 2; run++) {
-        double ranks = 0;
-        TF_EACH (rank, runs[run]->ranks)
-            ranks += !rank->missing;
-        TF_EACH (function, runs[run]->functions) {
-            struct change *change = &changes[tf_names_add(&names, function->name)];
-            change->name = function->name;
-            change->time[run] += (double)function->exclusive / fmax(ranks, 1);
-            change->calls[run] += (double)function->calls / fmax(ranks, 1);
-            change->estimated |= function->throttled || function->sampled;
-        }
-    }
-    tf_sort(changes, names.texts.count, sizeof *changes, by_difference);
-    print_changes(changes, names.texts.count, shown);
-    tf_names_free(&names);
-    free(changes);
-}
-
 static void print_run(const char *label, const char *path, const struct tf_profile *profile)
 {
     printf("%-7s %s%s\n", label, path,
-           !profile->summary ? " (only the calls in its timeline)"
-           : json_is_true(json_object_get(profile->summary, "complete")) ? ""
-                                                                         : " (not a complete run)");
+           !profile->summary            ? " (only the calls in its timeline)"
+           : profile->summary->complete ? ""
+                                        : " (not a complete run)");
 }
 
 static int run(int argc, char **argv)
@@ -139,7 +95,9 @@ static int run(int argc, char **argv)
     print_run("before:", paths[0], runs[0]);
     print_run("after:", paths[1], runs[1]);
     print_totals(runs);
-    compare_functions(runs, all ? SIZE_MAX : SHOWN_BY_DEFAULT);
+    tf_changes changes = tf_compare_functions(runs);
+    print_changes(changes.at, changes.count, all ? SIZE_MAX : SHOWN_BY_DEFAULT);
+    free(changes.at);
     tf_profile_free(runs[0]);
     tf_profile_free(runs[1]);
     return TF_EXIT_OK;

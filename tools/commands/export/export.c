@@ -6,6 +6,8 @@
 #include "common/arguments.h"
 #include "common/command.h"
 #include "common/output.h"
+#include "read/archive/open.h"
+#include "read/profile/load.h"
 
 enum format { CALLGRIND, FOLDED, PERFETTO, FORMAT_N };
 
@@ -19,7 +21,7 @@ struct request {
 static bool export_timeline(const struct request *request)
 {
     struct tf_output output;
-    struct tf_archive *archive = tf_archive_open(request->trace, 0);
+    struct tf_archive *archive = tf_archive_open(request->trace, NULL);
     bool good = archive && tf_ranks_exist(&request->ranks, archive->ranks) &&
                 tf_output_open(&output, request->file, request->force);
     if (good)

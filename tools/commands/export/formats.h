@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "analysis/efficiency.h"
+#include "analysis/call_tree.h"
 #include "read/archive/archive.h"
 #include "settings/ranges.h"
 

@@ -7,13 +7,14 @@
 
 #include "commands/export/formats.h"
 #include "common/command.h"
+#include "read/archive/events.h"
 #include "read/archive/matcher.h"
 
 struct writer {
     FILE *file;
     struct tf_archive *archive;
     const struct tf_ranges *ranks;
-    struct tf_pairing *pairing;
+    struct tf_matcher *matcher;
     char **names; /* by region: as JSON, once it has been used */
     bool *named;  /* by rank */
     const char *separator;
@@ -166,7 +167,7 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
         put_instant(writer, event, ns);
         break;
     default:
-        tf_pairing_add(writer->pairing, event);
+        tf_matcher_add(writer->matcher, event);
     }
     return NULL;
 }
@@ -174,13 +175,14 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 static void on_end(void *self, uint32_t location, uint64_t time)
 {
     (void)location, (void)time;
-    tf_pairing_end_location(((struct writer *)self)->pairing);
+    tf_matcher_end_location(((struct writer *)self)->matcher);
 }
 
 /* An arrow is tied to the calls that are open at its two times. A receive is often recorded at the
  * very time of its Leave, so the arrow ends a nanosecond before; and the viewer takes no arrow that
  * points backwards, as clock errors can make it. */
-static void on_message(void *self, const struct tf_end *send, const struct tf_end *receive)
+static void on_message(void *self, const struct tf_participant *send,
+                       const struct tf_participant *receive)
 {
     struct writer *writer = self;
     uint64_t sent = tf_archive_since(writer->archive, send->first.time);
@@ -202,7 +204,7 @@ bool tf_write_perfetto(FILE *file, struct tf_archive *archive, const struct tf_r
     struct writer writer = {.file = file,
                             .archive = archive,
                             .ranks = ranks,
-                            .pairing = tf_pairing_new(archive),
+                            .matcher = tf_matcher_new(archive),
                             .names = tf_allocate(archive->regions.count, sizeof *writer.names),
                             .named = tf_allocate(archive->ranks, sizeof *writer.named),
                             .separator = "\n"};
@@ -211,7 +213,7 @@ bool tf_write_perfetto(FILE *file, struct tf_archive *archive, const struct tf_r
     tf_events_read(archive, "exporting", &(struct tf_visitor){&writer, on_begin, on_event, on_end});
     /* Before pairing, to which the ranks that were left out look like faults. */
     bool good = tf_archive_is_usable(archive);
-    tf_pairing_finish(writer.pairing, &(struct tf_partners){&writer, .message = on_message});
+    tf_matcher_finish(writer.matcher, &(struct tf_match_visitor){&writer, .message = on_message});
     fputs("\n]}\n", file);
     for (size_t i = 0; i < archive->regions.count; i++)
         free(writer.names[i]);

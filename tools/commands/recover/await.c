@@ -6,24 +6,23 @@
 #include "common/command.h"
 #include "read/archive/files.h"
 #include "read/images/images.h"
-#include "read/profile/profile.h"
 
-#define LOOKS_PER_SECOND 10U
+#define POLLS_PER_SECOND 10U
 
 /* A process that has just got its signal has yet to make the directory. */
-#define DIRECTORY_LOOKS (LOOKS_PER_SECOND / 2)
+#define DIRECTORY_POLLS (POLLS_PER_SECOND / 2)
 
 /* Open MPI's ranks end a second after they have lost their launcher. */
-#define QUIET_LOOKS (2 * LOOKS_PER_SECOND)
+#define QUIET_POLLS (2 * POLLS_PER_SECOND)
 
 /* For a process that holds the lock on its image and does not get on with it. */
-#define STUCK_LOOKS (60 * LOOKS_PER_SECOND)
+#define STUCK_POLLS (60 * POLLS_PER_SECOND)
 
 #define RECENT_S 10
 
-struct outlook {
+struct state {
     uint64_t progress; /* changes with any image */
-    unsigned patience; /* in looks without progress */
+    unsigned timeout;  /* in polls without progress */
 };
 
 static bool lacks_ranks(const struct tf_found_images *images)
@@ -38,7 +37,7 @@ static bool lacks_ranks(const struct tf_found_images *images)
     return expected || images->unreadable;
 }
 
-static struct outlook look(const struct tf_recovery *recovery)
+static struct state poll_images(const struct tf_recovery *recovery)
 {
     const char *output = recovery->directories[0];
     struct tf_found_images images = {.quiet = true};
@@ -47,28 +46,27 @@ static struct outlook look(const struct tf_recovery *recovery)
     bool none = !images.found.count && !images.unreadable;
     bool more_may_come = none ? tf_has_file(output, TF_CLAIM_FILE)
                               : lacks_ranks(&images) && time(NULL) - images.modified < RECENT_S;
-    struct outlook outlook = {images.bytes + images.found.count + images.unreadable,
-                              images.being_saved         ? STUCK_LOOKS
-                              : more_may_come            ? QUIET_LOOKS
-                              : access(output, F_OK) < 0 ? DIRECTORY_LOOKS
-                                                         : 0};
+    struct state state = {images.bytes + images.found.count + images.unreadable,
+                          images.being_saved         ? STUCK_POLLS
+                          : more_may_come            ? QUIET_POLLS
+                          : access(output, F_OK) < 0 ? DIRECTORY_POLLS
+                                                     : 0};
     tf_images_free(&images);
-    return outlook;
+    return state;
 }
 
 void tf_await_images(const struct tf_recovery *recovery)
 {
     bool said = false;
-    struct outlook outlook = look(recovery);
-    for (unsigned idle = 0; idle < outlook.patience;) {
-        if (outlook.patience == STUCK_LOOKS && !said) {
+    struct state state = poll_images(recovery);
+    for (unsigned idle = 0; idle < state.timeout;) {
+        if (state.timeout == STUCK_POLLS && !said) {
             tf_warn("waiting for ranks that are still saving their images");
             said = true;
         }
-        usleep(1000000 / LOOKS_PER_SECOND);
-        struct outlook before = outlook;
-        outlook = look(recovery);
-        idle = outlook.progress == before.progress && outlook.patience == before.patience ? idle + 1
-                                                                                          : 0;
+        usleep(1000000 / POLLS_PER_SECOND);
+        struct state before = state;
+        state = poll_images(recovery);
+        idle = state.progress == before.progress && state.timeout == before.timeout ? idle + 1 : 0;
     }
 }

@@ -1,4 +1,5 @@
-/* A launcher that is killed, as by `timeout`, is gone before its ranks have saved their images. */
+/* Waits for images that are still to come: a launcher that is killed, as by `timeout`, is gone
+ * before its ranks have saved theirs. */
 #ifndef TF_RECOVER_AWAIT_H
 #define TF_RECOVER_AWAIT_H
 

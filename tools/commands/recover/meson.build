@@ -1,1 +1,1 @@
-tool_src += files('await.c')
+tool_src += files('await.c', 'recover.c')

@@ -1,2 +1,2 @@
-tool_src += files('report.c', 'tables.c')
+tool_src += files('report.c', 'text.c')
 subdir('html')

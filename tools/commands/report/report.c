@@ -1,101 +1,48 @@
 /* tracefit report. */
-#include <string.h>
-
-#include "analysis/findings/findings.h"
 #include "commands/report/html/html.h"
-#include "commands/report/tables.h"
+#include "commands/report/text.h"
 #include "common/arguments.h"
 #include "common/command.h"
-#include "common/text.h"
+#include "common/output.h"
 
-/* So that it all fits on one screen. */
-#define MOST_FINDINGS 5
-#define MOST_FUNCTIONS 8
-#define MOST_GAPS 4
-
-static void print_line(const char *start, const char *text)
+static bool print_text(const char *path, struct tf_text_sections sections)
 {
-    fputs(start, stdout);
-    tf_put_line_text(stdout, text, "");
-    putchar('\n');
+    struct tf_analysis analysis;
+    if (!tf_analyse(&analysis, path))
+        return false;
+    tf_print_report(&analysis, sections);
+    tf_analysis_free(&analysis);
+    return true;
 }
 
-static void print_run(const struct tf_profile *profile)
+static bool write_page(const char *path, const char *file, bool replace)
 {
-    uint64_t threads = 0, calls = 0, kept = 0;
-    TF_EACH (rank, profile->ranks)
-        TF_EACH (thread, rank->threads)
-            threads += thread->kind == TF_THREAD_PROGRAM;
-    TF_EACH (function, profile->functions) {
-        calls += function->calls;
-        kept += function->kept;
-    }
-    printf("%s: %s, %s, %s, %s; %s, %s in the timeline\n", tf_short_name(profile->program, 40).text,
-           tf_time((double)profile->duration).text, tf_plural(profile->ranks.count, "rank").text,
-           tf_plural(threads, "thread").text, tf_plural(profile->hosts.texts.count, "host").text,
-           tf_plural(calls, "call").text, kept == calls ? "all" : tf_count(kept).text);
-}
-
-static void print_rest(size_t count, size_t shown)
-{
-    if (count > shown)
-        printf("  and %zu more; --all lists them\n", count - shown);
-}
-
-static void print_findings(const struct tf_findings *found, size_t most)
-{
-    puts(found->findings.count ? "\nFindings" : "\nFindings\n  None: nothing stands out.");
-    for (size_t i = 0; i < found->findings.count && i < most; i++) {
-        print_line(tf_phrase("%3zu. ", i + 1).text, found->findings.at[i].headline);
-        print_line("     ", found->findings.at[i].detail);
-    }
-    print_rest(found->findings.count, most);
-}
-
-static void print_gaps(const struct tf_findings *found, size_t most)
-{
-    puts(found->gaps.count ? "\nWhat the trace lacks"
-                           : "\nWhat the trace lacks\n  Nothing: every call is in the timeline.");
-    for (size_t i = 0; i < found->gaps.count && i < most; i++) {
-        print_line("  - ", found->gaps.at[i].lack);
-        if (*found->gaps.at[i].remedy)
-            print_line("    ", found->gaps.at[i].remedy);
-    }
-    print_rest(found->gaps.count, most);
+    struct tf_output output;
+    struct tf_analysis analysis;
+    if (!tf_output_open(&output, file, replace))
+        return false;
+    if (!tf_analyse(&analysis, path))
+        return tf_output_close(&output, false);
+    bool written = tf_html_write(&analysis, path, output.file);
+    tf_analysis_free(&analysis);
+    return tf_output_close(&output, written);
 }
 
 static int run(int argc, char **argv)
 {
     const char *path, *html = NULL;
-    bool all = false, force = false, paths = false, intervals = false;
-    const struct tf_flag flags[] = {{"--all", .given = &all},
-                                    {"--paths", .given = &paths},
-                                    {"--intervals", .given = &intervals},
+    struct tf_text_sections sections = {0};
+    bool force = false;
+    const struct tf_flag flags[] = {{"--all", .given = &sections.all},
+                                    {"--paths", .given = &sections.paths},
+                                    {"--intervals", .given = &sections.intervals},
                                     {"--html", .value = &html},
                                     {"--force", .given = &force},
                                     {0}};
     if (!tf_read_arguments(argc, argv, flags, &path, 1, "a trace"))
         return TF_EXIT_USAGE;
-    if (html)
-        return tf_html_write(path, html, force);
-    struct tf_findings found;
-    struct tf_profile *profile = tf_profile_load(path);
-    if (!profile || !tf_find(&found, profile, path)) {
-        tf_profile_free(profile);
-        return TF_EXIT_FAILURE;
-    }
-    print_run(profile);
-    print_findings(&found, all ? SIZE_MAX : MOST_FINDINGS);
-    tf_print_efficiency(profile);
-    tf_print_functions(profile, all ? SIZE_MAX : MOST_FUNCTIONS);
-    if (paths)
-        tf_print_call_paths(profile);
-    if (intervals)
-        tf_print_intervals(profile);
-    print_gaps(&found, all ? SIZE_MAX : MOST_GAPS);
-    tf_findings_free(&found);
-    tf_profile_free(profile);
-    return TF_EXIT_OK;
+    bool good = html ? write_page(path, html, force) : print_text(path, sections);
+    return good ? TF_EXIT_OK : TF_EXIT_FAILURE;
 }
 
 TF_COMMAND(60, "report", "[--all] [--paths] [--intervals] [--html FILE [--force]] DIR",

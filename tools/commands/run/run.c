@@ -94,9 +94,9 @@ static bool preload(char *path)
     return true;
 }
 
-static bool preload_layer(enum tf_mpi mpi, const struct tf_words *libraries)
+static bool preload_mpi_wrappers(enum tf_mpi mpi, const struct tf_words *libraries)
 {
-    /* Or the library would load a layer by itself. */
+    /* Otherwise libtracefit.so would load the MPI wrappers by itself. */
     if (mpi == TF_MPI_NONE)
         setenv("TRACEFIT_INTERNAL_NO_MPI", "1", 1);
     for (size_t i = 0; !mpi && i < libraries->count; i++)
@@ -107,7 +107,7 @@ static bool preload_layer(enum tf_mpi mpi, const struct tf_words *libraries)
     if (!mpi)
         mpi = tf_mpi_default();
     char path[PATH_MAX];
-    return !tf_find_layer(mpi, path) || preload(path);
+    return !tf_find_mpi_wrappers(mpi, path) || preload(path);
 }
 
 static int preload_all(const struct request *request, const struct tf_words *libraries)
@@ -117,7 +117,7 @@ static int preload_all(const struct request *request, const struct tf_words *lib
     for (size_t i = 0; i < libraries->count; i++)
         if (tf_starts_with(basename(libraries->at[i]), "libasan.") && !preload(libraries->at[i]))
             return TF_EXIT_FAILURE;
-    if (!preload_layer(request->mpi, libraries))
+    if (!preload_mpi_wrappers(request->mpi, libraries))
         return TF_EXIT_FAILURE;
     if (!tf_find_library("libtracefit.so", path))
         return tf_fail("%s is missing", path);
@@ -193,7 +193,7 @@ static int run_program(int argc, char **argv)
     char pid[24];
     snprintf(pid, sizeof pid, "%d", (int)getpid());
     setenv("TRACEFIT_INTERNAL_RUN_PID", pid, 1);
-    return tf_become(command);
+    return tf_exec(command);
 }
 
 TF_COMMAND(20, .name = "run", .arguments = "[FLAGS] [SETTINGS] -- PROGRAM ARGS...",

@@ -17,7 +17,8 @@ struct request {
     bool as_list;
 };
 
-/* No query is also the name of a file that exists, or looks like one. */
+/* Whether the operand is a path and not the text of a query: the file exists, or it has a dot or
+ * a slash and none of the signs of the query language. */
 static bool names_file(const char *query)
 {
     return access(query, F_OK) == 0 || strcmp(query, "-") == 0 ||

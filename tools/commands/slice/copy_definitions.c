@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "commands/slice/copy.h"
+#include "read/archive/otf2_errors.h"
 #include "read/archive/otf2_records.h"
 #include "settings/text.h"
 

@@ -2,6 +2,7 @@
 
 #include "commands/slice/copy.h"
 #include "read/archive/events.h"
+#include "read/archive/otf2_errors.h"
 
 enum phase { BEFORE, INSIDE, AFTER };
 

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 
 #include "common/bitset.h"
+#include "read/archive/events.h"
 #include "read/archive/matcher.h"
 
 struct pass {
     struct tf_plan *plan;
-    struct tf_pairing *pairing;
+    struct tf_matcher *matcher;
     uint64_t next;        /* the first bit that no event has */
     uint64_t first, last; /* Score-P's events can lie a little outside its range */
 };
@@ -19,12 +20,12 @@ bool tf_plan_keeps_location(const struct tf_plan *plan, uint32_t location)
 
 bool tf_plan_keeps_event(const struct tf_plan *plan, uint32_t location, uint64_t position)
 {
-    return tf_bits_have(plan->kept, plan->firsts[location] + position);
+    return tf_bitset_has(plan->kept, plan->firsts[location] + position);
 }
 
 static void keep(struct tf_plan *plan, uint32_t location, uint64_t position)
 {
-    tf_bits_add(plan->kept, plan->firsts[location] + position);
+    tf_bitset_add(plan->kept, plan->firsts[location] + position);
 }
 
 static bool on_begin(void *self, uint32_t location)
@@ -48,47 +49,48 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
             event->time >= plan->from)
             keep(plan, event->location, call->position);
     }
-    tf_pairing_add(pass->pairing, event);
+    tf_matcher_add(pass->matcher, event);
     return NULL;
 }
 
 static void on_end(void *self, uint32_t location, uint64_t time)
 {
     (void)location, (void)time;
-    tf_pairing_end_location(((struct pass *)self)->pairing);
+    tf_matcher_end_location(((struct pass *)self)->matcher);
 }
 
-static bool can_stay(const struct tf_plan *plan, const struct tf_mark *mark)
+static bool can_stay(const struct tf_plan *plan, const struct tf_event_ref *ref)
 {
-    return mark->position && mark->time >= plan->from && mark->time <= plan->to &&
-           (!mark->call || tf_plan_keeps_event(plan, mark->location, mark->call));
+    return ref->position && ref->time >= plan->from && ref->time <= plan->to &&
+           (!ref->call || tf_plan_keeps_event(plan, ref->location, ref->call));
 }
 
-static void keep_whole(void *self, const struct tf_end *ends, size_t count)
+static void keep_whole(void *self, const struct tf_participant *members, size_t count)
 {
     struct tf_plan *plan = self;
     for (size_t i = 0; i < count; i++)
-        if (!can_stay(plan, &ends[i].first) || !can_stay(plan, &ends[i].last))
+        if (!can_stay(plan, &members[i].first) || !can_stay(plan, &members[i].last))
             return;
     for (size_t i = 0; i < count; i++) {
-        keep(plan, ends[i].first.location, ends[i].first.position);
-        keep(plan, ends[i].last.location, ends[i].last.position);
+        keep(plan, members[i].first.location, members[i].first.position);
+        keep(plan, members[i].last.location, members[i].last.position);
     }
 }
 
-static void on_message(void *self, const struct tf_end *send, const struct tf_end *receive)
+static void on_message(void *self, const struct tf_participant *send,
+                       const struct tf_participant *receive)
 {
-    keep_whole(self, (struct tf_end[]){*send, *receive}, 2);
+    keep_whole(self, (struct tf_participant[]){*send, *receive}, 2);
 }
 
-static void on_team(void *self, const struct tf_end *ends, size_t count)
+static void on_team(void *self, const struct tf_participant *members, size_t count)
 {
-    const struct tf_end *whole = &ends[count - 1];
+    const struct tf_participant *whole = &members[count - 1];
     if (whole->last.time - whole->first.time >= ((struct tf_plan *)self)->min_duration)
-        keep_whole(self, ends, count);
+        keep_whole(self, members, count);
 }
 
-static void on_lock(void *self, const struct tf_end *held)
+static void on_lock(void *self, const struct tf_participant *held)
 {
     on_team(self, held, 1);
 }
@@ -97,25 +99,25 @@ bool tf_plan_make(struct tf_plan *plan)
 {
     struct tf_archive *archive = plan->archive;
     struct pass pass = {.plan = plan,
-                        .pairing = tf_pairing_new(archive),
+                        .matcher = tf_matcher_new(archive),
                         .first = archive->start,
                         .last = archive->start + archive->length};
-    plan->kept = tf_bits_new();
+    plan->kept = tf_bitset_new();
     plan->firsts = tf_allocate(archive->locations.count, sizeof *plan->firsts);
     tf_events_read(archive, "planning", &(struct tf_visitor){&pass, on_begin, on_event, on_end});
     plan->from = plan->from ? plan->from : pass.first;
     plan->to = plan->to != UINT64_MAX ? plan->to : pass.last;
     /* Before pairing, to which the ranks that were left out look like faults. */
     bool good = tf_archive_is_usable(archive);
-    tf_pairing_finish(pass.pairing,
-                      &(struct tf_partners){plan, on_message, keep_whole, on_team, on_lock});
+    tf_matcher_finish(pass.matcher,
+                      &(struct tf_match_visitor){plan, on_message, keep_whole, on_team, on_lock});
     return good;
 }
 
 void tf_plan_free(struct tf_plan *plan)
 {
     if (plan->kept)
-        tf_bits_free(plan->kept);
+        tf_bitset_free(plan->kept);
     free(plan->firsts);
     tf_ranges_free(&plan->ranks);
 }

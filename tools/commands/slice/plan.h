@@ -12,7 +12,7 @@ struct tf_plan {
     struct tf_ranges ranks;
     bool no_metrics;
 
-    struct tf_bits *kept;
+    struct tf_bitset *kept;
     uint64_t *firsts; /* by location: where its events begin in `kept` */
 };
 

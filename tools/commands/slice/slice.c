@@ -11,6 +11,8 @@
 #include "common/cleanup.h"
 #include "common/command.h"
 #include "flush/otf2/chunks.h"
+#include "read/archive/open.h"
+#include "read/archive/otf2_errors.h"
 
 struct request {
     const char *trace, *directory;
@@ -18,35 +20,35 @@ struct request {
 };
 
 /* OTF2 makes the directories that do not exist. */
-static void draft_directories(const char *directory)
+static void add_directories_to_cleanup(const char *directory)
 {
     char *path = tf_format("%s/traces/", directory);
     for (char *end = path; (end = strchr(end + 1, '/'));) {
         struct stat status;
         *end = '\0';
         if (lstat(path, &status) != 0)
-            tf_draft_add(path);
+            tf_cleanup_add(path);
         *end = '/';
     }
     free(path);
 }
 
-static void draft_file(const char *directory, const char *name)
+static void add_file_to_cleanup(const char *directory, const char *name)
 {
     char *path = tf_format("%s/%s", directory, name);
-    tf_draft_add(path);
+    tf_cleanup_add(path);
     free(path);
 }
 
-static void draft_files(const struct tf_archive *archive, const char *directory)
+static void add_files_to_cleanup(const struct tf_archive *archive, const char *directory)
 {
     TF_EACH (location, archive->locations) {
-        draft_file(directory, tf_phrase("traces/%" PRIu64 ".def", location->id).text);
-        draft_file(directory, tf_phrase("traces/%" PRIu64 ".evt", location->id).text);
+        add_file_to_cleanup(directory, tf_phrase("traces/%" PRIu64 ".def", location->id).text);
+        add_file_to_cleanup(directory, tf_phrase("traces/%" PRIu64 ".evt", location->id).text);
     }
-    draft_file(directory, "traces.def");
-    draft_file(directory, "traces.marker");
-    draft_file(directory, "traces.otf2");
+    add_file_to_cleanup(directory, "traces.def");
+    add_file_to_cleanup(directory, "traces.marker");
+    add_file_to_cleanup(directory, "traces.otf2");
 }
 
 static bool write_archive(struct tf_copy *copy, const char *directory)
@@ -54,14 +56,14 @@ static bool write_archive(struct tf_copy *copy, const char *directory)
     uint64_t event_chunk, definition_chunk;
     OTF2_Reader_GetChunkSize(copy->plan->archive->reader, &event_chunk, &definition_chunk);
     tf_otf2_error();
-    draft_directories(directory);
+    add_directories_to_cleanup(directory);
     copy->target = OTF2_Archive_Open(directory, "traces", OTF2_FILEMODE_WRITE, event_chunk,
                                      definition_chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     /* The last step fails if another command has begun an archive there. */
     if (!copy->target || tf_otf2_write_by_chunks(copy->target, NULL) != OTF2_SUCCESS ||
         OTF2_Archive_SetSerialCollectiveCallbacks(copy->target) != OTF2_SUCCESS)
         return false;
-    draft_files(copy->plan->archive, directory);
+    add_files_to_cleanup(copy->plan->archive, directory);
     /* After a failed write the library's state is not fit to be closed. */
     return tf_copy_events(copy) && tf_copy_definitions(copy) &&
            OTF2_Archive_Close(copy->target) == OTF2_SUCCESS && !tf_otf2_has_failed();
@@ -79,10 +81,10 @@ static int write_slice(const struct tf_plan *plan, const char *directory, bool w
         events += copy.counts[i];
     free(copy.counts);
     if (!good) {
-        tf_drafts_remove();
+        tf_cleanup_run();
         return tf_fail("cannot write %s: %s", directory, tf_otf2_error());
     }
-    tf_drafts_keep();
+    tf_cleanup_cancel();
     if (copy.not_copied)
         tf_warn("%s of tasks, one-sided communication, I/O and the like were left out",
                 tf_plural(copy.not_copied, "record").text);
@@ -158,7 +160,7 @@ static int run(int argc, char **argv)
     if (!tf_read_ranks(ranks, &plan.ranks))
         return TF_EXIT_USAGE;
     int status = TF_EXIT_FAILURE;
-    if (is_free(request.directory) && (plan.archive = tf_archive_open(request.trace, 0)))
+    if (is_free(request.directory) && (plan.archive = tf_archive_open(request.trace, NULL)))
         status = slice(&request, &plan);
     tf_archive_close(plan.archive);
     tf_plan_free(&plan);

@@ -1,59 +1,15 @@
 #include "read/archive/archive.h"
 
 #include <inttypes.h>
-#include <libgen.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "common/command.h"
-#include "read/archive/definitions.h"
-#include "read/archive/files.h"
-#include "read/archive/foreign.h"
-#include "read/archive/recount.h"
-#include "settings/text.h"
+#include "read/archive/otf2_errors.h"
 
 #define NS_PER_SECOND 1000000000U
 
-static struct {
-    char text[512];
-    bool fresh;
-} otf2_error;
-
-/* The library reports a failure once for each of its layers. The innermost knows the cause. */
-__attribute__((format(printf, 6, 0))) static OTF2_ErrorCode
-remember_error(void *data, const char *file, uint64_t line, const char *function,
-               OTF2_ErrorCode code, const char *format, va_list arguments)
-{
-    (void)data, (void)file, (void)line, (void)function;
-    if (!otf2_error.fresh && code > OTF2_SUCCESS) {
-        char detail[400] = "";
-        if (format)
-            vsnprintf(detail, sizeof detail, format, arguments);
-        snprintf(otf2_error.text, sizeof otf2_error.text, "%s (%s)",
-                 code == OTF2_ERROR_INVALID_DATA ? "it is damaged or cut short"
-                                                 : OTF2_Error_GetDescription(code),
-                 detail);
-        otf2_error.fresh = true;
-    }
-    return code;
-}
-
-const char *tf_otf2_error(void)
-{
-    bool fresh = otf2_error.fresh;
-    otf2_error.fresh = false;
-    return fresh ? otf2_error.text : "it is damaged or cut short";
-}
-
-bool tf_otf2_has_failed(void)
-{
-    return otf2_error.fresh;
-}
-
 OTF2_Reader *tf_archive_reader(const struct tf_archive *archive)
 {
-    OTF2_Error_RegisterCallback(remember_error, NULL);
+    tf_otf2_catch_errors();
     OTF2_Reader *reader = OTF2_Reader_Open(archive->anchor);
     if (reader && OTF2_Reader_SetSerialCollectiveCallbacks(reader) != OTF2_SUCCESS) {
         OTF2_Reader_Close(reader);
@@ -71,75 +27,6 @@ char *tf_archive_property(const struct tf_archive *archive, const char *name)
     return NULL;
 }
 
-static bool is_by(const struct tf_archive *archive, const char *tool)
-{
-    char *creator = NULL;
-    OTF2_Reader_GetCreator(archive->reader, &creator);
-    bool matches = creator && tf_starts_with(creator, tool);
-    free(creator);
-    return matches;
-}
-
-/* Other tools may have stored their files in another way, so there the library alone decides. */
-static bool read_global_files(struct tf_archive *archive)
-{
-    char *definitions = tf_beside_anchor(archive->anchor, ".def");
-    char *markers = tf_beside_anchor(archive->anchor, ".marker");
-    const char *path = definitions, *fault = archive->ours ? tf_file_fault(path) : NULL;
-    if (!fault && !tf_definitions_read(archive))
-        fault = tf_otf2_error();
-    if (!fault && archive->ours && access(markers, F_OK) == 0)
-        fault = tf_file_fault(path = markers);
-    if (fault)
-        tf_fail("cannot read %s: %s", path, fault);
-    free(markers);
-    free(definitions);
-    return !fault;
-}
-
-struct tf_archive *tf_archive_open(const char *path, uint64_t listed)
-{
-    char *anchor = tf_find_anchor(path);
-    if (!anchor)
-        return NULL;
-    struct tf_archive *archive = tf_allocate(1, sizeof *archive);
-    char *copy = tf_copy_text(anchor);
-    archive->anchor = anchor;
-    archive->directory = tf_copy_text(dirname(copy));
-    free(copy);
-    archive->faults.listed = listed;
-    archive->reader = tf_archive_reader(archive);
-    if (!archive->reader)
-        tf_fail("cannot read %s: %s", anchor, tf_otf2_error());
-    else if (!(archive->ours = is_by(archive, "tracefit")))
-        tf_foreign_tolerate(archive);
-    if (!archive->reader || !read_global_files(archive)) {
-        tf_archive_close(archive);
-        return NULL;
-    }
-    if (!archive->ours)
-        tf_foreign_unify_regions(archive);
-    if (!archive->length || !(archive->ours || is_by(archive, "Score-P")))
-        tf_survey(archive);
-    char *error = tf_archive_property(archive, "TRACEFIT::CLOCK_ERROR_NS");
-    archive->clock_error = error ? tf_archive_ticks(archive, strtoull(error, NULL, 10)) : 0;
-    free(error);
-    return archive;
-}
-
-void tf_archive_close(struct tf_archive *archive)
-{
-    if (!archive)
-        return;
-    if (archive->reader)
-        OTF2_Reader_Close(archive->reader);
-    tf_definitions_free(archive);
-    free(archive->unreadable);
-    free(archive->anchor);
-    free(archive->directory);
-    free(archive);
-}
-
 bool tf_archive_is_usable(const struct tf_archive *archive)
 {
     uint64_t faults = tf_fault_total(&archive->faults);
@@ -149,6 +36,13 @@ bool tf_archive_is_usable(const struct tf_archive *archive)
         tf_warn("%s has %s; 'tracefit check' lists them", archive->anchor,
                 tf_plural(faults, "fault").text);
     return !archive->unreadable;
+}
+
+const char *tf_definition_name(enum tf_definition kind)
+{
+#define NAME(id, name) name,
+    static const char *const names[] = {TF_DEFINITIONS(NAME)};
+    return names[kind];
 }
 
 static uint64_t scale(uint64_t value, uint64_t times, uint64_t over)

@@ -116,21 +116,12 @@ struct tf_archive {
     bool has_plain_calls, has_contexts;
 };
 
-/* Opens a directory or an anchor file. Up to `listed` faults of each kind are printed, now and
- * while events are read. Gives null, after saying why, if there is no archive to read. */
-struct tf_archive *tf_archive_open(const char *path, uint64_t listed);
-void tf_archive_close(struct tf_archive *archive);
-
 /* After the events were read. False, after saying which, if a file could not be. Other faults get a
  * warning. */
 bool tf_archive_is_usable(const struct tf_archive *archive);
 
 /* A new OTF2 reader of the anchor file, or null. */
 OTF2_Reader *tf_archive_reader(const struct tf_archive *archive);
-/* Why the OTF2 library first failed since the last call. */
-const char *tf_otf2_error(void);
-/* Whether it has. A write that fails while a file is being closed shows in no return value. */
-bool tf_otf2_has_failed(void);
 
 /* The value of an archive property, to be freed, or null. */
 char *tf_archive_property(const struct tf_archive *archive, const char *name);

@@ -1,5 +1,5 @@
-/* One callback for each OTF2 event: it fills in a tf_event, delivers it, and copies the record if
- * the visitor asks for that. */
+#include "read/archive/decode.h"
+
 #include "read/archive/otf2_records.h"
 #include "read/archive/stream.h"
 
@@ -168,7 +168,7 @@ static void context(struct tf_stream_state *stream, OTF2_CallingContextRef id)
 KNOWN_EVENTS(DECODE)
 TF_OPAQUE_EVENTS(DECODE_OPAQUE)
 
-OTF2_EvtReaderCallbacks *tf_stream_callbacks(void)
+OTF2_EvtReaderCallbacks *tf_decode_callbacks(void)
 {
     OTF2_EvtReaderCallbacks *callbacks = OTF2_EvtReaderCallbacks_New();
 #define SET(record, ...) OTF2_EvtReaderCallbacks_Set##record##Callback(callbacks, on_##record);

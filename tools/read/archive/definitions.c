@@ -32,13 +32,6 @@ struct reading {
     struct tf_phrase current; /* the definition being read */
 };
 
-const char *tf_definition_name(enum tf_definition kind)
-{
-#define NAME(id, name) name,
-    static const char *const names[] = {TF_DEFINITIONS(NAME)};
-    return names[kind];
-}
-
 static void check_order(struct reading *reading, enum tf_definition kind)
 {
     /* Score-P's metric members alternate with its metrics; the last kinds have no fixed place. */

@@ -6,141 +6,15 @@
 
 #include "common/command.h"
 #include "common/progress.h"
+#include "read/archive/decode.h"
 #include "read/archive/files.h"
+#include "read/archive/otf2_errors.h"
 #include "read/archive/stream.h"
 
 #define EVENTS_AT_ONCE 16384
 
-#define FAULT(stream, kind, format, ...)                                                           \
-    TF_FAULT(                                                                                      \
-        &(stream)->archive->faults, kind, "%s: " format,                                           \
-        tf_archive_where((stream)->archive, (stream)->event.location, (stream)->event.time).text,  \
-        ##__VA_ARGS__)
-
-/* Calls nest within a task, and a task can be left for another in the midst of one. */
-#define NESTING_FAULT(stream, ...)                                                                 \
-    ((stream)->has_tasks ? FAULT(stream, TASK_NESTING, __VA_ARGS__)                                \
-                         : FAULT(stream, NESTING, __VA_ARGS__))
-
-uint32_t tf_stream_refer(struct tf_stream_state *stream, enum tf_definition kind, uint64_t id)
-{
-    uint32_t index = tf_archive_index(stream->archive, kind, id);
-    if (index == TF_NONE) {
-        stream->broken = true;
-        FAULT(stream, REFERENCE, "%s %" PRIu64 " is not defined", tf_definition_name(kind), id);
-    }
-    return index;
-}
-
-static void check_attributes(struct tf_stream_state *stream, const OTF2_AttributeList *attributes)
-{
-    OTF2_AttributeRef id;
-    OTF2_Type type;
-    OTF2_AttributeValue value;
-    for (uint32_t i = 0; i < OTF2_AttributeList_GetNumberOfElements(attributes); i++) {
-        OTF2_AttributeList_GetAttributeByIndex(attributes, i, &id, &type, &value);
-        tf_stream_refer(stream, TF_DEF_ATTRIBUTE, id);
-        if (type == OTF2_TYPE_STRING && value.stringRef != OTF2_UNDEFINED_STRING)
-            tf_stream_refer(stream, TF_DEF_STRING, value.stringRef);
-        if (type == OTF2_TYPE_REGION && value.regionRef != OTF2_UNDEFINED_REGION)
-            tf_stream_refer(stream, TF_DEF_REGION, value.regionRef);
-    }
-}
-
-void tf_stream_start(struct tf_stream_state *stream, enum tf_event_kind kind, uint64_t time,
-                     uint64_t position, const OTF2_AttributeList *attributes)
-{
-    const struct tf_archive *archive = stream->archive;
-    struct tf_event *event = &stream->event;
-    event->kind = kind;
-    event->previous_time = event->time;
-    event->time = time;
-    event->position = position;
-    event->attributes = NULL;
-    stream->broken = false;
-    if (archive->has_clock && (time < archive->start || time - archive->start > archive->length))
-        FAULT(stream, RANGE, "the event lies outside the trace's range, which is %.9f s long",
-              (double)tf_archive_ns(archive, archive->length) / 1e9);
-    if (time < event->previous_time) {
-        FAULT(stream, TIME, "time runs backwards");
-        event->time = event->previous_time;
-    }
-    if (attributes && OTF2_AttributeList_GetNumberOfElements(attributes)) {
-        event->attributes = attributes;
-        check_attributes(stream, attributes);
-    }
-}
-
-static OTF2_EvtWriter *visit(struct tf_stream_state *stream, struct tf_event *event)
-{
-    event->calls = stream->calls.at;
-    event->depth = stream->calls.count;
-    return stream->visitor->event(stream->visitor->self, event);
-}
-
-/* Ends the calls beyond `depth`, whose Leave is missing. */
-static void unwind(struct tf_stream_state *stream, size_t depth)
-{
-    for (; stream->calls.count > depth; stream->calls.count--) {
-        const struct tf_open_call *call = &stream->calls.at[stream->calls.count - 1];
-        struct tf_event leave = {.kind = TF_EVENT_LEAVE,
-                                 .location = stream->event.location,
-                                 .time = stream->event.time,
-                                 .previous_time = stream->event.previous_time,
-                                 .ref = call->region,
-                                 .context = call->context};
-        visit(stream, &leave);
-    }
-}
-
-static OTF2_EvtWriter *leave(struct tf_stream_state *stream)
-{
-    const struct tf_archive *archive = stream->archive;
-    uint32_t region = stream->event.ref;
-    size_t depth = stream->calls.count;
-    while (depth > 0 && stream->calls.at[depth - 1].region != region)
-        depth--;
-    if (depth == 0) {
-        NESTING_FAULT(stream, "leaves '%s', which is not open",
-                      tf_archive_region_name(archive, region));
-        return NULL;
-    }
-    if (depth < stream->calls.count) {
-        NESTING_FAULT(
-            stream, "leaves '%s' while '%s' is still open", tf_archive_region_name(archive, region),
-            tf_archive_region_name(archive, stream->calls.at[stream->calls.count - 1].region));
-        unwind(stream, depth);
-    }
-    OTF2_EvtWriter *copy = visit(stream, &stream->event);
-    stream->calls.count--;
-    return copy;
-}
-
-OTF2_EvtWriter *tf_stream_deliver(struct tf_stream_state *stream)
-{
-    struct tf_event *event = &stream->event;
-    if (stream->broken)
-        return NULL;
-    if (event->kind == TF_EVENT_LEAVE)
-        return leave(stream);
-    if (event->kind == TF_EVENT_ENTER)
-        *TF_APPEND(stream->calls) = (struct tf_open_call){event->time, event->position, event->ref,
-                                                          event->tag, event->context};
-    return visit(stream, event);
-}
-
-double tf_event_value(const struct tf_archive *archive, const struct tf_event *event,
-                      uint32_t member)
-{
-    uint32_t index = archive->metric_members.at[archive->metrics.at[event->ref].first + member];
-    OTF2_MetricValue value = event->values[member];
-    double number = event->types[member] == OTF2_TYPE_DOUBLE  ? value.floating_point
-                    : event->types[member] == OTF2_TYPE_INT64 ? (double)value.signed_int
-                                                              : (double)value.unsigned_int;
-    return index == TF_NONE ? number : number * archive->members.at[index].scale;
-}
-
-/* They hold the mapping tables and clock offsets, which the library then applies by itself. */
+/* Local definitions hold the mapping tables and clock offsets, which the library then applies by
+ * itself. */
 static bool read_local_definitions(OTF2_Reader *reader, uint64_t id, uint64_t size)
 {
     OTF2_DefReader *definitions = OTF2_Reader_GetDefReader(reader, id);
@@ -230,15 +104,8 @@ static void read_location(struct tf_stream_state *stream, OTF2_Reader *reader,
     free(path);
     if (stream->copy_failed)
         return;
-    uint64_t end = stream->event.time;
     location->events_read = fault ? UINT64_MAX : count;
-    TF_EACH (call, stream->calls) {
-        stream->event.time = call->start;
-        NESTING_FAULT(stream, "enters '%s' and never leaves it",
-                      tf_archive_region_name(archive, call->region));
-    }
-    stream->event.time = end;
-    unwind(stream, 0);
+    tf_stream_end_location(stream);
 }
 
 /* The library searches its list of locations for each one, so a reader gets only so many. */
@@ -276,7 +143,7 @@ static void read_batch(struct tf_stream_state *stream, const OTF2_EvtReaderCallb
 bool tf_events_read(struct tf_archive *archive, const char *work, const struct tf_visitor *visitor)
 {
     struct tf_stream_state stream = {.archive = archive, .visitor = visitor};
-    OTF2_EvtReaderCallbacks *callbacks = tf_stream_callbacks();
+    OTF2_EvtReaderCallbacks *callbacks = tf_decode_callbacks();
     tf_progress_start(work, archive->events);
     for (uint32_t first = 0; first < archive->locations.count && !stream.copy_failed;
          first += LOCATIONS_AT_ONCE)

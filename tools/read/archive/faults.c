@@ -3,9 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "common/progress.h"
-#include "common/text.h"
-
 const char *tf_fault_name(enum tf_fault kind)
 {
 #define NAME(id, name, harmless) name,
@@ -21,20 +18,17 @@ void tf_faults_tolerate_harmless(struct tf_faults *faults)
 
 bool tf_fault_count(struct tf_faults *faults, enum tf_fault kind)
 {
-    return faults->counts[kind]++ < faults->listed;
+    return faults->counts[kind]++ < (faults->listener ? faults->listener->most : 0);
 }
 
-void tf_fault_print(const struct tf_faults *faults, enum tf_fault kind, const char *format, ...)
+void tf_fault_describe(const struct tf_faults *faults, enum tf_fault kind, const char *format, ...)
 {
     char text[1024];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    tf_progress_clear();
-    printf("%s%s: ", faults->tolerated[kind] ? "warning: " : "", tf_fault_name(kind));
-    tf_put_line_text(stdout, text, "");
-    putchar('\n');
+    faults->listener->found(faults, kind, text);
 }
 
 uint64_t tf_fault_total(const struct tf_faults *faults)

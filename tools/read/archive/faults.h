@@ -36,10 +36,18 @@
 enum tf_fault { TF_FAULTS(TF_ENUMERATOR) TF_FAULT_N };
 #undef TF_ENUMERATOR
 
+struct tf_faults;
+
+/* Gets the description of the first `most` faults of each kind, as they are found. */
+struct tf_fault_listener {
+    uint64_t most;
+    void (*found)(const struct tf_faults *faults, enum tf_fault kind, const char *text);
+};
+
 struct tf_faults {
     uint64_t counts[TF_FAULT_N];
-    bool tolerated[TF_FAULT_N]; /* a warning only */
-    uint64_t listed;            /* how many of each kind are printed to standard output */
+    bool tolerated[TF_FAULT_N];               /* a warning only */
+    const struct tf_fault_listener *listener; /* or null */
 };
 
 const char *tf_fault_name(enum tf_fault kind);
@@ -47,15 +55,15 @@ const char *tf_fault_name(enum tf_fault kind);
 /* Makes warnings of the kinds that readers cope with. */
 void tf_faults_tolerate_harmless(struct tf_faults *faults);
 
-/* Counts a fault, and says whether it is one of those to print. */
+/* Counts a fault, and says whether the listener is to hear of it. */
 bool tf_fault_count(struct tf_faults *faults, enum tf_fault kind);
 __attribute__((format(printf, 3, 4))) void
-tf_fault_print(const struct tf_faults *faults, enum tf_fault kind, const char *format, ...);
+tf_fault_describe(const struct tf_faults *faults, enum tf_fault kind, const char *format, ...);
 
-/* The arguments are evaluated only if the fault is printed. */
+/* The arguments are evaluated only if the listener is to hear of the fault. */
 #define TF_FAULT(faults, kind, ...)                                                                \
     (tf_fault_count(faults, TF_FAULT_##kind)                                                       \
-         ? tf_fault_print(faults, TF_FAULT_##kind, __VA_ARGS__)                                    \
+         ? tf_fault_describe(faults, TF_FAULT_##kind, __VA_ARGS__)                                 \
          : (void)0)
 
 /* Without those that are tolerated. */

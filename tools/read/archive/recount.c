@@ -2,25 +2,25 @@
 
 #include "read/archive/events.h"
 
-struct survey {
+struct range {
     uint64_t first, last;
 };
 
 static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 {
-    struct survey *survey = self;
-    survey->first = event->time < survey->first ? event->time : survey->first;
-    survey->last = event->time > survey->last ? event->time : survey->last;
+    struct range *range = self;
+    range->first = event->time < range->first ? event->time : range->first;
+    range->last = event->time > range->last ? event->time : range->last;
     return NULL;
 }
 
-void tf_survey(struct tf_archive *archive)
+void tf_archive_recount(struct tf_archive *archive)
 {
     struct tf_faults faults = archive->faults;
-    struct survey survey = {.first = archive->has_clock ? archive->start : UINT64_MAX,
-                            .last = archive->start + archive->length};
-    archive->faults.listed = 0;
-    tf_events_read(archive, "counting", &(struct tf_visitor){.self = &survey, .event = on_event});
+    struct range range = {.first = archive->has_clock ? archive->start : UINT64_MAX,
+                          .last = archive->start + archive->length};
+    archive->faults.listener = NULL;
+    tf_events_read(archive, "counting", &(struct tf_visitor){.self = &range, .event = on_event});
     archive->faults = faults;
 
     archive->events = 0;
@@ -28,15 +28,14 @@ void tf_survey(struct tf_archive *archive)
         tf_check_event_count(archive, i);
         archive->events += archive->locations.at[i].events;
     }
-    if (survey.first > survey.last || survey.last - survey.first == archive->length)
+    if (range.first > range.last || range.last - range.first == archive->length)
         return;
     if (archive->has_clock)
-        TF_FAULT(
-            &archive->faults, RANGE, "events lie outside the trace's range, by %s",
-            tf_time((double)tf_archive_ns(archive, survey.last - survey.first - archive->length))
-                .text);
+        TF_FAULT(&archive->faults, RANGE, "events lie outside the trace's range, by %s",
+                 tf_time((double)tf_archive_ns(archive, range.last - range.first - archive->length))
+                     .text);
     if (archive->has_clock && archive->realtime != OTF2_UNDEFINED_TIMESTAMP)
-        archive->realtime -= tf_archive_ns(archive, archive->start - survey.first);
-    archive->start = survey.first;
-    archive->length = survey.last - survey.first;
+        archive->realtime -= tf_archive_ns(archive, archive->start - range.first);
+    archive->start = range.first;
+    archive->length = range.last - range.first;
 }

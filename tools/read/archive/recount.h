@@ -7,6 +7,6 @@
 
 /* Reads all events and corrects the archive. Of the faults it meets, it counts only those that it
  * corrects. */
-void tf_survey(struct tf_archive *archive);
+void tf_archive_recount(struct tf_archive *archive);
 
 #endif

@@ -1,11 +1,12 @@
-/* The sorted ends, between collecting them (pairing.c) and matching them (ends.c). */
+/* The second half of matching: sorts the participants that matcher.c has collected so that partners
+ * lie side by side, and merges them. */
 #ifndef TF_ARCHIVE_SORT_MATCH_H
 #define TF_ARCHIVE_SORT_MATCH_H
 
 #include "common/sorter.h"
-#include "read/archive/matcher.h"
+#include "read/archive/participant.h"
 
-struct tf_ends {
+struct tf_sort_match {
     struct tf_archive *archive;
     struct tf_sorter *requests; /* halves, each with only its `first` or `last` */
     struct tf_sorter *sends, *receives;
@@ -14,10 +15,10 @@ struct tf_ends {
     uint64_t count;
 };
 
-void tf_ends_init(struct tf_ends *ends, struct tf_archive *archive);
-/* Takes an end or half of one, by its kind. */
-void tf_ends_add(struct tf_ends *ends, const struct tf_end *end);
+void tf_sort_match_init(struct tf_sort_match *sorted, struct tf_archive *archive);
+/* Takes a participant or half of one, by its kind. */
+void tf_sort_match_add(struct tf_sort_match *sorted, const struct tf_participant *participant);
 /* Matches them all, and frees the sorters. */
-void tf_ends_match(struct tf_ends *ends, const struct tf_partners *partners);
+void tf_sort_match_finish(struct tf_sort_match *sorted, const struct tf_match_visitor *visitor);
 
 #endif

@@ -1,9 +1,9 @@
-/* Between the callbacks that decode OTF2 records (decode.c) and the code that checks, repairs and
- * delivers the events (events.c). */
+/* Checks and repairs the events of one location as they are decoded, and hands them to the visitor.
+ */
 #ifndef TF_ARCHIVE_STREAM_H
 #define TF_ARCHIVE_STREAM_H
 
-#include "read/archive/events.h"
+#include "read/archive/event.h"
 
 struct tf_stream_state {
     struct tf_archive *archive;
@@ -23,7 +23,7 @@ uint32_t tf_stream_refer(struct tf_stream_state *stream, enum tf_definition kind
 /* Hands it to the visitor, and gives the writer for its copy or null. */
 OTF2_EvtWriter *tf_stream_deliver(struct tf_stream_state *stream);
 
-/* Their user data is a struct tf_stream_state. */
-OTF2_EvtReaderCallbacks *tf_stream_callbacks(void);
+/* After a location's last event: ends the calls that are still open. */
+void tf_stream_end_location(struct tf_stream_state *stream);
 
 #endif

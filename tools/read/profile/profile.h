@@ -4,13 +4,11 @@
 #ifndef TF_PROFILE_PROFILE_H
 #define TF_PROFILE_PROFILE_H
 
-#include <jansson.h>
-#include <limits.h>
 #include <stdbool.h>
 
 #include "common/map.h"
 #include "image/format.h"
-#include "settings/text.h"
+#include "read/summary/summary.h"
 
 struct tf_profile_function {
     char *name, *mangled, *file;
@@ -18,12 +16,12 @@ struct tf_profile_function {
     enum tf_class class_;
     enum tf_activity activity;
     bool is_setup; /* see tf_is_mpi_setup */
-    /* Its figures are estimates if either is set. */
     bool throttled, sampled;
     /* Over all ranks and threads. Recursive calls count once in `inclusive`. */
     uint64_t calls, kept, inclusive, exclusive;
-    /* The estimated part of `inclusive`. It is on no path: its callers have the time. */
-    uint64_t missed;
+    /* The parts of `calls` and `inclusive` that throttling missed, which are estimates. They are on
+     * no path: the callers have the time. */
+    uint64_t missed_calls, missed_time;
 };
 
 struct tf_profile_path {
@@ -50,7 +48,7 @@ struct tf_profile_share {
 
 struct tf_profile_interval {
     double start, end;
-    double starved; /* for how long the main thread waited for a CPU */
+    double run_queue_wait; /* for how long the main thread was runnable but had no CPU */
     double main[TF_ACTIVITY_N], workers[TF_ACTIVITY_N];
     TF_ARRAY(struct tf_profile_share) shares; /* the heaviest functions */
 };
@@ -76,30 +74,21 @@ struct tf_profile_rank {
 struct tf_profile {
     char *program;
     uint64_t duration;
-    json_t *summary; /* null if the totals come from the timeline */
+    struct tf_summary *summary; /* null if the totals come from the timeline */
     struct tf_names hosts;
     TF_ARRAY(struct tf_profile_function) functions; /* by the index of their region */
     TF_ARRAY(struct tf_profile_rank) ranks;
 };
 
-/* Room for the cause of a failure. */
-#define TF_CAUSE_SIZE (PATH_MAX + 256)
+/* Its times are estimates. Its count of calls is one only if it was throttled. */
+static inline bool tf_is_estimated(const struct tf_profile_function *function)
+{
+    return function->throttled || function->sampled;
+}
 
-/* Takes an output directory or an .otf2 file. Gives null after saying why. */
-struct tf_profile *tf_profile_load(const char *path);
+/* Sets `is_worker` from the thread's paths. */
+void tf_profile_classify(const struct tf_profile *profile, struct tf_profile_thread *thread);
+
 void tf_profile_free(struct tf_profile *profile);
-
-/* Whether `directory` has the stored totals. */
-bool tf_profile_is_stored(const char *directory);
-
-/* Whether they can be read, with the summary. If not, `cause` says why. */
-bool tf_profile_is_readable(const char *directory, struct tf_error cause);
-
-/* A directory's summary.json, or null with the `cause`. */
-json_t *tf_summary_read(const char *directory, struct tf_error cause);
-
-/* A count or a text in the summary or one of its objects; 0 or "" if there is none. */
-uint64_t tf_json_count(const json_t *object, const char *key);
-const char *tf_json_text(const json_t *object, const char *key);
 
 #endif

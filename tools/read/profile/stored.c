@@ -1,16 +1,11 @@
-/* Reads profile.jsonl, a line at a time, and summary.json. See docs/formats.md. */
+#include "read/profile/stored.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/progress.h"
-#include "read/profile/sources.h"
-
-#define OTHER_FORMAT "its format is not 1, the one that this tracefit reads"
-
-#define EACH_ITEM(item, array)                                                                     \
-    for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++)           \
-        for (const json_t *(item) = json_array_get(array, item##_index); (item); (item) = NULL)
+#include "read/summary/json.h"
 
 static json_int_t field(const json_t *array, size_t index)
 {
@@ -39,8 +34,8 @@ static void read_function(struct tf_profile *profile, const json_t *region)
     function->file = tf_copy_text(tf_json_text(region, "file"));
     function->line = (uint32_t)tf_json_count(region, "line");
     function->throttled = json_is_true(json_object_get(region, "throttled"));
-    function->calls = tf_json_count(region, "missed_calls");
-    function->inclusive = function->missed = tf_json_count(region, "missed_ns");
+    function->calls = function->missed_calls = tf_json_count(region, "missed_calls");
+    function->inclusive = function->missed_time = tf_json_count(region, "missed_ns");
     function->activity = find_word(tf_json_text(region, "activity"), activities, TF_ACTIVITY_N);
     function->class_ = TF_CLASS_FUNCTION;
     for (unsigned class_ = 0; class_ < TF_CLASS_N; class_++)
@@ -56,7 +51,7 @@ static bool read_thread(const struct tf_profile *profile, struct tf_profile_thre
     thread->index = (uint32_t)tf_json_count(source, "index");
     thread->kind = find_word(tf_json_text(source, "kind"), kinds, sizeof kinds / sizeof *kinds);
     thread->outside = tf_json_count(source, "outside_ns");
-    EACH_ITEM (path, json_object_get(source, "paths")) {
+    TF_EACH_ITEM (path, json_object_get(source, "paths")) {
         json_int_t parent = field(path, 0);
         if (json_array_size(path) < 6 || parent >= (json_int_t)thread->paths.count ||
             amount(path, 1) >= profile->functions.count)
@@ -93,13 +88,13 @@ static bool read_interval(const struct tf_profile *profile, struct tf_profile_ra
     struct tf_profile_interval *interval = TF_APPEND(rank->intervals);
     interval->start = (double)amount(source, 0);
     interval->end = (double)amount(source, 1);
-    interval->starved = (double)amount(source, 2);
-    EACH_ITEM (times, json_array_get(source, 3)) {
+    interval->run_queue_wait = (double)amount(source, 2);
+    TF_EACH_ITEM (times, json_array_get(source, 3)) {
         double *sums = lane_sums(rank, json_array_get(lanes, times_index), interval);
         for (unsigned activity = 0; sums && activity < TF_ACTIVITY_N; activity++)
             sums[activity] += (double)amount(times, activity);
     }
-    EACH_ITEM (share, json_array_get(source, 4)) {
+    TF_EACH_ITEM (share, json_array_get(source, 4)) {
         if (amount(share, 0) >= profile->functions.count)
             return false;
         *TF_APPEND(interval->shares) = (struct tf_profile_share){
@@ -117,18 +112,18 @@ static bool read_rank(struct tf_profile *profile, const json_t *source)
     rank->missing = strcmp(tf_json_text(source, "state"), "missing") == 0;
     rank->start = tf_json_count(source, "start_ns");
     rank->end = tf_json_count(source, "end_ns");
-    EACH_ITEM (thread, json_object_get(source, "threads"))
+    TF_EACH_ITEM (thread, json_object_get(source, "threads"))
         if (!read_thread(profile, TF_APPEND(rank->threads), thread))
             return false;
-    EACH_ITEM (untimed, json_object_get(source, "untimed"))
+    TF_EACH_ITEM (untimed, json_object_get(source, "untimed"))
         if (amount(untimed, 0) < profile->functions.count)
             profile->functions.at[amount(untimed, 0)].calls += amount(untimed, 1);
-    EACH_ITEM (sent, json_object_get(source, "sent"))
+    TF_EACH_ITEM (sent, json_object_get(source, "sent"))
         *TF_APPEND(rank->sent) = (struct tf_profile_traffic){(uint32_t)amount(sent, 0),
                                                              amount(sent, 1), amount(sent, 2)};
     const json_t *series = json_object_get(source, "series");
     rank->share_limit = (uint32_t)tf_json_count(series, "most_functions");
-    EACH_ITEM (interval, json_object_get(series, "intervals"))
+    TF_EACH_ITEM (interval, json_object_get(series, "intervals"))
         if (!read_interval(profile, rank, json_object_get(series, "lanes"), interval))
             return false;
     tf_progress_add(1);
@@ -142,33 +137,18 @@ static const char *read_line(struct tf_profile *profile, const json_t *line, uin
         if (strcmp(tf_json_text(line, "kind"), "tracefit-profile") != 0)
             return "this is not a tracefit profile";
         if (tf_json_count(line, "format") != 1)
-            return OTHER_FORMAT;
+            return TF_OTHER_FORMAT;
         profile->program = tf_copy_text(tf_json_text(line, "program"));
         profile->duration = tf_json_count(line, "duration_ns");
         *ranks = tf_json_count(line, "ranks");
         tf_progress_start("reading the profile", *ranks);
     } else if (json_object_get(line, "regions")) {
-        EACH_ITEM (region, json_object_get(line, "regions"))
+        TF_EACH_ITEM (region, json_object_get(line, "regions"))
             read_function(profile, region);
     } else if (json_object_get(line, "rank") && !read_rank(profile, line)) {
         return "a rank, path or interval is out of place";
     }
     return NULL;
-}
-
-static const char *after_byte_order_mark(const char *text)
-{
-    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
-}
-
-/* Gives null, with the cause in `error`, if `text` is no JSON. */
-static json_t *parse(const char *text, json_error_t *error)
-{
-    json_t *value = json_loads(text, 0, error);
-    if (!value && json_error_code(error) != json_error_end_of_input_expected &&
-        (size_t)error->position >= strlen(text))
-        snprintf(error->text, sizeof error->text, "it is cut short");
-    return value;
 }
 
 static bool read_lines(struct tf_profile *profile, const char *path, FILE *file,
@@ -180,11 +160,10 @@ static bool read_lines(struct tf_profile *profile, const char *path, FILE *file,
     json_error_t error;
     const char *problem = NULL;
     while (!problem && getline(&buffer, &room, file) > 0) {
-        const char *text = after_byte_order_mark(buffer);
         number++;
-        if (!text[strspn(text, " \t\r\n")])
+        if (tf_json_is_blank(buffer))
             continue;
-        json_t *line = parse(text, &error);
+        json_t *line = tf_json_parse(buffer, &error);
         problem = line ? read_line(profile, line, &ranks) : error.text;
         json_decref(line);
     }
@@ -195,41 +174,13 @@ static bool read_lines(struct tf_profile *profile, const char *path, FILE *file,
     return !problem || tf_error_at(cause, path, (unsigned)number, "%s", problem);
 }
 
-json_t *tf_summary_read(const char *directory, struct tf_error cause)
-{
-    char *path = tf_format("%s/summary.json", directory), *text = NULL;
-    size_t room = 0;
-    FILE *file = fopen(path, "r");
-    json_error_t error;
-    json_t *summary = NULL;
-    const char *problem = NULL;
-    errno = file ? 0 : errno;
-    if (!file || getdelim(&text, &room, '\0', file) <= 0)
-        problem = errno ? strerror(errno) : "it is empty";
-    else if (!(summary = parse(after_byte_order_mark(text), &error)))
-        problem = error.text;
-    else if (tf_json_count(summary, "format") != 1)
-        problem = OTHER_FORMAT;
-    if (problem) {
-        tf_error_set(cause, "cannot read %s: %s", path, problem);
-        json_decref(summary);
-    }
-    if (file)
-        fclose(file);
-    free(text);
-    free(path);
-    return problem ? NULL : summary;
-}
-
 static bool read_summary(struct tf_profile *profile, const char *directory, struct tf_error cause)
 {
     if (!(profile->summary = tf_summary_read(directory, cause)))
         return false;
-    EACH_ITEM (function, json_object_get(profile->summary, "functions")) {
-        uint64_t region = tf_json_count(function, "region");
-        if (region < profile->functions.count)
-            profile->functions.at[region].kept = tf_json_count(function, "kept");
-    }
+    TF_EACH (function, profile->summary->functions)
+        if (function->region < profile->functions.count)
+            profile->functions.at[function->region].kept = function->kept;
     return true;
 }
 

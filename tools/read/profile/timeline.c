@@ -1,9 +1,10 @@
-/* Makes a profile from the events of an archive, for slices and for traces from other tools. */
+#include "read/profile/timeline.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "read/archive/events.h"
-#include "read/profile/sources.h"
+#include "read/archive/open.h"
 
 #define INTERVALS 64U
 #define MOST_PATHS 65536U /* of a thread */
@@ -275,7 +276,7 @@ static int by_index(const void *left, const void *right)
 
 bool tf_profile_read_timeline(struct tf_profile *profile, const char *path)
 {
-    struct tf_archive *archive = tf_archive_open(path, 0);
+    struct tf_archive *archive = tf_archive_open(path, NULL);
     if (!archive)
         return false;
     struct builder builder = {.profile = profile,

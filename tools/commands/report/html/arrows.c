@@ -29,8 +29,8 @@ static void drop_every_other(struct tf_arrows *arrows)
     arrows->kept.count = left;
 }
 
-void tf_arrows_add(struct tf_arrows *arrows, const struct tf_end *send,
-                   const struct tf_end *receive)
+void tf_arrows_add(struct tf_arrows *arrows, const struct tf_participant *send,
+                   const struct tf_participant *receive)
 {
     const struct tf_lanes *lanes = arrows->lanes;
     struct tf_arrow arrow = {.sent = tf_archive_since(lanes->archive, send->first.time),
@@ -56,28 +56,28 @@ static int by_sending(const void *left, const void *right)
     return 0;
 }
 
-static json_t *pack_kept(const struct tf_arrows *arrows, uint64_t unit)
+static json_t *encode_kept(const struct tf_arrows *arrows, uint64_t unit)
 {
-    tf_packed packed = {0};
+    tf_varints varints = {0};
     uint64_t time = 0;
     TF_EACH (arrow, arrows->kept) {
-        tf_pack(&packed, arrow->sent / unit - time);
+        tf_varints_add(&varints, arrow->sent / unit - time);
         time = arrow->sent / unit;
-        tf_pack_signed(&packed, (int64_t)(arrow->received / unit - time));
-        tf_pack(&packed, arrow->sender);
-        tf_pack(&packed, arrow->receiver);
-        tf_pack(&packed, arrow->tag);
-        tf_pack(&packed, arrow->bytes);
-        tf_pack(&packed, arrow->band - arrows->cut);
+        tf_varints_add_signed(&varints, (int64_t)(arrow->received / unit - time));
+        tf_varints_add(&varints, arrow->sender);
+        tf_varints_add(&varints, arrow->receiver);
+        tf_varints_add(&varints, arrow->tag);
+        tf_varints_add(&varints, arrow->bytes);
+        tf_varints_add(&varints, arrow->band - arrows->cut);
     }
-    return tf_packed_take(&packed);
+    return tf_varints_take(&varints);
 }
 
-json_t *tf_arrows_pack(struct tf_arrows *arrows, uint64_t unit)
+json_t *tf_arrows_encode(struct tf_arrows *arrows, uint64_t unit)
 {
     tf_sort(arrows->kept.at, arrows->kept.count, sizeof *arrows->kept.at, by_sending);
     for (;; drop_every_other(arrows)) {
-        json_t *text = pack_kept(arrows, unit);
+        json_t *text = encode_kept(arrows, unit);
         if (json_string_length(text) <= MOST_BYTES)
             return text;
         json_decref(text);

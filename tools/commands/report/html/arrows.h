@@ -23,11 +23,11 @@ struct tf_arrows {
 
 struct tf_arrows tf_arrows_new(const struct tf_lanes *lanes);
 void tf_arrows_free(struct tf_arrows *arrows);
-void tf_arrows_add(struct tf_arrows *arrows, const struct tf_end *send,
-                   const struct tf_end *receive);
+void tf_arrows_add(struct tf_arrows *arrows, const struct tf_participant *send,
+                   const struct tf_participant *receive);
 
-/* Packs them by the time of sending: the time since the one before, the signed time on the way,
+/* Encodes them by the time of sending: the time since the one before, the signed time on the way,
  * the two lanes, the tag, the bytes and the band. */
-json_t *tf_arrows_pack(struct tf_arrows *arrows, uint64_t unit);
+json_t *tf_arrows_encode(struct tf_arrows *arrows, uint64_t unit);
 
 #endif

@@ -6,8 +6,8 @@
 #include "commands/report/html/values.h"
 
 #define MOST_CALLS 1000000U
-#define LEVELS 64U
-#define OUTER_LEVELS 6U
+#define MOST_DEPTH 64U
+#define OUTER_DEPTH 6U
 #define DURATION_BANDS 64U
 /* The shortest call that is sure to be kept is this many units long. */
 #define UNITS_PER_RESOLUTION 4096U
@@ -15,11 +15,11 @@
 struct call {
     uint64_t start, end;
     uint16_t lane, entry;
-    uint8_t level, class_;
-    uint8_t band; /* the number of bits in its weight */
+    uint8_t depth, class_;
+    uint8_t band; /* the number of bits in its duration, or more: see band_of */
 };
 
-typedef uint64_t census[LEVELS][TF_CLASS_N][DURATION_BANDS];
+typedef uint64_t histogram[MOST_DEPTH][TF_CLASS_N][DURATION_BANDS];
 
 struct tf_calls {
     const struct tf_catalog *catalog;
@@ -27,13 +27,13 @@ struct tf_calls {
     TF_ARRAY(struct call) kept;
     unsigned cut; /* the lowest band that is kept */
     uint64_t seen, too_deep;
-    census in_trace, on_page;
+    histogram in_trace, on_page;
 
     /* Of the current location. */
     uint32_t lane;
     bool sampled;
-    uint64_t *invocations;         /* by entry */
-    uint8_t handed_up[LEVELS + 1]; /* the highest band on a level since the one above last ended */
+    uint64_t *invocations;                /* by entry */
+    uint8_t highest_band[MOST_DEPTH + 1]; /* at each depth, since the call around it began */
 };
 
 struct tf_calls *tf_calls_new(const struct tf_catalog *catalog, const struct tf_lanes *lanes)
@@ -77,7 +77,7 @@ void tf_calls_begin_location(struct tf_calls *calls, uint32_t location)
     calls->sampled =
         holds_samples(calls->catalog->profile, &calls->lanes->archive->locations.at[location]);
     memset(calls->invocations, 0, (calls->catalog->others + 1) * sizeof *calls->invocations);
-    memset(calls->handed_up, 0, sizeof calls->handed_up);
+    memset(calls->highest_band, 0, sizeof calls->highest_band);
 }
 
 static unsigned bits_in(uint64_t value)
@@ -85,9 +85,9 @@ static unsigned bits_in(uint64_t value)
     return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
 }
 
-static void count(census cells, const struct call *call)
+static void count(histogram cells, const struct call *call)
 {
-    cells[call->level][call->class_][bits_in((call->end - call->start) >> 1)]++;
+    cells[call->depth][call->class_][bits_in((call->end - call->start) >> 1)]++;
 }
 
 static void drop_lowest_band(struct tf_calls *calls)
@@ -100,31 +100,33 @@ static void drop_lowest_band(struct tf_calls *calls)
     calls->kept.count = left;
 }
 
+/* Near the root, every 2nd, 8th, 32nd ... call of a function gets a band more, so that time steps
+ * thin out evenly. A caller's band is never below a callee's, so no call loses its callers. */
 static uint8_t band_of(struct tf_calls *calls, const struct call *call)
 {
     unsigned band = bits_in(call->end - call->start);
-    uint8_t *handed_up = &calls->handed_up[call->level];
-    if (call->level < OUTER_LEVELS)
+    uint8_t *highest_band = &calls->highest_band[call->depth];
+    if (call->depth < OUTER_DEPTH)
         band += ((unsigned)__builtin_ctzll(++calls->invocations[call->entry]) + 1) / 2;
-    band = band > handed_up[1] ? band : handed_up[1];
-    handed_up[1] = 0;
-    handed_up[0] = band > handed_up[0] ? (uint8_t)band : handed_up[0];
+    band = band > highest_band[1] ? band : highest_band[1];
+    highest_band[1] = 0;
+    highest_band[0] = band > highest_band[0] ? (uint8_t)band : highest_band[0];
     return (uint8_t)band;
 }
 
-void tf_calls_add(struct tf_calls *calls, uint32_t function, size_t level, uint64_t start,
+void tf_calls_add(struct tf_calls *calls, uint32_t function, size_t depth, uint64_t start,
                   uint64_t end)
 {
     struct call call = {.start = start,
                         .end = end,
                         .lane = (uint16_t)calls->lane,
                         .entry = (uint16_t)tf_catalog_entry(calls->catalog, function),
-                        .level = (uint8_t)(level < LEVELS ? level : LEVELS - 1),
+                        .depth = (uint8_t)(depth < MOST_DEPTH ? depth : MOST_DEPTH - 1),
                         .class_ = class_of(calls, function)};
     calls->seen++;
-    calls->too_deep += level >= LEVELS;
+    calls->too_deep += depth >= MOST_DEPTH;
     count(calls->in_trace, &call);
-    if (level >= LEVELS || calls->lane == TF_NONE)
+    if (depth >= MOST_DEPTH || calls->lane == TF_NONE)
         return;
     call.band = band_of(calls, &call);
     if (call.band >= calls->cut)
@@ -148,69 +150,70 @@ static int by_row(const void *left, const void *right)
 {
     const struct call *a = left, *b = right;
     TF_ORDER_BY(a->lane, b->lane);
-    TF_ORDER_BY(a->level, b->level);
+    TF_ORDER_BY(a->depth, b->depth);
     TF_ORDER_BY(a->start, b->start);
     TF_ORDER_BY(a->end, b->end);
     return 0;
 }
 
-/* Packs the calls of one lane and level, from `first` on, and gives how many those are. */
-static size_t pack_row(const struct tf_calls *calls, size_t first, uint64_t unit, tf_packed *packed)
+/* Encodes the calls of one lane and depth, from `first` on, and gives how many those are. */
+static size_t encode_row(const struct tf_calls *calls, size_t first, uint64_t unit,
+                         tf_varints *varints)
 {
     const struct call *row = &calls->kept.at[first];
     size_t length = 0;
     while (first + length < calls->kept.count && row[length].lane == row->lane &&
-           row[length].level == row->level)
+           row[length].depth == row->depth)
         length++;
-    tf_pack(packed, length);
+    tf_varints_add(varints, length);
     for (size_t i = 0; i < length; i++) {
-        tf_pack(packed, row[i].start / unit - (i ? row[i - 1].end / unit : 0));
-        tf_pack(packed, row[i].end / unit - row[i].start / unit);
-        tf_pack(packed, row[i].entry);
+        tf_varints_add(varints, row[i].start / unit - (i ? row[i - 1].end / unit : 0));
+        tf_varints_add(varints, row[i].end / unit - row[i].start / unit);
+        tf_varints_add(varints, row[i].entry);
     }
     return length;
 }
 
-static size_t pack_lanes(const struct tf_calls *calls, json_t *lanes, uint64_t unit)
+static size_t encode_lanes(const struct tf_calls *calls, json_t *lanes, uint64_t unit)
 {
     size_t size = 0, next = 0;
     for (uint32_t lane = 0; lane < calls->lanes->count; lane++) {
-        tf_packed packed = {0};
-        unsigned depth = 0;
-        for (; next < calls->kept.count && calls->kept.at[next].lane == lane; depth++)
-            next += pack_row(calls, next, unit, &packed);
-        json_t *text = tf_packed_take(&packed);
+        tf_varints varints = {0};
+        unsigned rows = 0;
+        for (; next < calls->kept.count && calls->kept.at[next].lane == lane; rows++)
+            next += encode_row(calls, next, unit, &varints);
+        json_t *text = tf_varints_take(&varints);
         size += json_string_length(text);
-        tf_page_set(json_array_get(lanes, lane), "depth", json_integer(depth));
+        tf_page_set(json_array_get(lanes, lane), "depth", json_integer(rows));
         tf_page_set(json_array_get(lanes, lane), "calls", text);
     }
     return size;
 }
 
-static json_t *take_census(struct tf_calls *calls)
+static json_t *list_histogram(struct tf_calls *calls)
 {
     json_t *cells = tf_page_pack("[]");
     TF_EACH (call, calls->kept)
         count(calls->on_page, call);
-    for (unsigned level = 0; level < LEVELS; level++)
+    for (unsigned depth = 0; depth < MOST_DEPTH; depth++)
         for (unsigned class_ = 0; class_ < TF_CLASS_N; class_++)
             for (unsigned band = 0; band < DURATION_BANDS; band++)
-                if (calls->in_trace[level][class_][band])
+                if (calls->in_trace[depth][class_][band])
                     tf_page_add(cells,
-                                tf_page_pack("[i s i o o]", level, tf_class_name(class_), band,
-                                             tf_page_count(calls->in_trace[level][class_][band]),
-                                             tf_page_count(calls->on_page[level][class_][band])));
+                                tf_page_pack("[i s i o o]", depth, tf_class_name(class_), band,
+                                             tf_page_count(calls->in_trace[depth][class_][band]),
+                                             tf_page_count(calls->on_page[depth][class_][band])));
     return cells;
 }
 
 void tf_calls_write(struct tf_calls *calls, json_t *timeline, uint64_t unit, size_t room)
 {
     tf_sort(calls->kept.at, calls->kept.count, sizeof *calls->kept.at, by_row);
-    while (pack_lanes(calls, json_object_get(timeline, "lanes"), unit) > room)
+    while (encode_lanes(calls, json_object_get(timeline, "lanes"), unit) > room)
         drop_lowest_band(calls);
     tf_page_set(timeline, "resolution", tf_page_count(resolution(calls)));
     tf_page_set(timeline, "callsInTrace", tf_page_count(calls->seen));
     tf_page_set(timeline, "callsOnPage", tf_page_count(calls->kept.count));
     tf_page_set(timeline, "tooDeep", tf_page_count(calls->too_deep));
-    tf_page_set(timeline, "census", take_census(calls));
+    tf_page_set(timeline, "histogram", list_histogram(calls));
 }

@@ -14,7 +14,7 @@ void tf_calls_free(struct tf_calls *calls);
 
 /* Takes each call of a location as it ends, with times in nanoseconds. */
 void tf_calls_begin_location(struct tf_calls *calls, uint32_t location);
-void tf_calls_add(struct tf_calls *calls, uint32_t function, size_t level, uint64_t start,
+void tf_calls_add(struct tf_calls *calls, uint32_t function, size_t depth, uint64_t start,
                   uint64_t end);
 
 /* The step, in nanoseconds, to which times may be rounded at the present resolution. */
@@ -22,8 +22,8 @@ uint64_t tf_calls_unit(const struct tf_calls *calls);
 
 /* Drops more until the calls take at most `room` bytes of the page. Then sets `depth` and `calls`
  * in each of `timeline.lanes`, and `resolution`, `callsInTrace`, `callsOnPage`, `tooDeep` and
- * `census` in `timeline`. A lane's calls are packed level by level: their count, and for each the
- * gap before it, its duration and its region. */
+ * `histogram` in `timeline`. A lane's calls are encoded depth by depth: their count, and for each
+ * the gap before it, its duration and its region. */
 void tf_calls_write(struct tf_calls *calls, json_t *timeline, uint64_t unit, size_t room);
 
 #endif

@@ -14,8 +14,8 @@ struct candidate {
     uint64_t time;
 };
 
-/* MPI and OpenMP come first: among the others they would count as useful. */
-static int by_claim(const void *left, const void *right)
+/* MPI and OpenMP come first, since the shared entry counts as useful time. */
+static int by_priority(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
     TF_ORDER_BY(b->waits, a->waits);
@@ -33,7 +33,7 @@ struct tf_catalog tf_catalog_new(const struct tf_profile *profile)
         candidates[i] = (struct candidate){
             i, function->calls && function->activity != TF_ACTIVITY_USEFUL, function->inclusive};
     }
-    tf_sort(candidates, count, sizeof *candidates, by_claim);
+    tf_sort(candidates, count, sizeof *candidates, by_priority);
     struct tf_catalog catalog = {.profile = profile,
                                  .entries = tf_allocate(count, sizeof(uint32_t)),
                                  .functions = tf_allocate(count, sizeof(uint32_t)),

@@ -2,10 +2,10 @@
 #ifndef TF_HTML_HEADLINE_H
 #define TF_HTML_HEADLINE_H
 
-#include "analysis/findings/findings.h"
+#include "analysis/analysis.h"
 #include "commands/report/html/catalog.h"
 
 /* Gives a new page with those. */
-json_t *tf_page_headline(const struct tf_catalog *catalog, const struct tf_findings *found);
+json_t *tf_page_headline(const struct tf_catalog *catalog, const struct tf_analysis *analysis);
 
 #endif

@@ -3,9 +3,12 @@
 #ifndef TF_HTML_HTML_H
 #define TF_HTML_HTML_H
 
-#include <stdbool.h>
+#include <stdio.h>
 
-/* `directory` may also be an .otf2 file. Returns the exit status, having explained a failure. */
-int tf_html_write(const char *directory, const char *file, bool replace);
+#include "analysis/analysis.h"
+
+/* `path` is what was analysed; its timeline is read once more. False after saying why that failed.
+ */
+bool tf_html_write(const struct tf_analysis *analysis, const char *path, FILE *file);
 
 #endif

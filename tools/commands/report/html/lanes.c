@@ -8,8 +8,9 @@ struct candidate {
     uint32_t location, rank, thread;
 };
 
-/* Low threads first, and among those the ranks that a high power of two divides. */
-static int by_claim(const void *left, const void *right)
+/* Low threads first. Among those come the ranks that a high power of two divides, so that any
+ * number of lanes spreads evenly over the job. */
+static int by_priority(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
     TF_ORDER_BY(a->thread, b->thread);
@@ -43,7 +44,7 @@ struct tf_lanes tf_lanes_new(const struct tf_archive *archive)
             candidates[lanes.threads++] = (struct candidate){i, location->rank, location->thread};
     }
     lanes.count = lanes.threads < MOST_LANES ? lanes.threads : MOST_LANES;
-    tf_sort(candidates, lanes.threads, sizeof *candidates, by_claim);
+    tf_sort(candidates, lanes.threads, sizeof *candidates, by_priority);
     tf_sort(candidates, lanes.count, sizeof *candidates, by_place);
     for (uint32_t lane = 0; lane < lanes.count; lane++) {
         lanes.locations[lane] = candidates[lane].location;

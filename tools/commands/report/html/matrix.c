@@ -45,17 +45,17 @@ void tf_matrix_add(struct tf_matrix *matrix, uint32_t sender, uint32_t receiver,
         add(matrix, sender, (struct tf_profile_traffic){receiver, 1, bytes});
 }
 
-json_t *tf_matrix_pack(const struct tf_matrix *matrix)
+json_t *tf_matrix_encode(const struct tf_matrix *matrix)
 {
-    tf_packed packed = {0};
+    tf_varints varints = {0};
     for (uint32_t cell = 0, last = 0; cell < matrix->size * matrix->size; cell++) {
         if (matrix->cells[cell].messages == 0)
             continue;
-        tf_pack(&packed, cell - last);
-        tf_pack(&packed, matrix->cells[cell].messages);
-        tf_pack(&packed, matrix->cells[cell].bytes);
+        tf_varints_add(&varints, cell - last);
+        tf_varints_add(&varints, matrix->cells[cell].messages);
+        tf_varints_add(&varints, matrix->cells[cell].bytes);
         last = cell;
     }
     return tf_page_pack("{si si sb so}", "size", (int)matrix->size, "block", (int)matrix->block,
-                        "exact", matrix->exact, "cells", tf_packed_take(&packed));
+                        "exact", matrix->exact, "cells", tf_varints_take(&varints));
 }

@@ -15,8 +15,8 @@ void tf_matrix_free(struct tf_matrix *matrix);
 /* Takes a message of the timeline, which counts unless the matrix is exact. */
 void tf_matrix_add(struct tf_matrix *matrix, uint32_t sender, uint32_t receiver, uint64_t bytes);
 
-/* The cells that are not empty are packed row by row: the distance from the one before, the
+/* The cells that are not empty are encoded row by row: the distance from the one before, the
  * messages and the bytes. */
-json_t *tf_matrix_pack(const struct tf_matrix *matrix);
+json_t *tf_matrix_encode(const struct tf_matrix *matrix);
 
 #endif

@@ -19,7 +19,7 @@ void tf_strip_free(struct tf_strip *strip)
 {
     free(strip->times);
     free(strip->touched.at);
-    free(strip->packed.at);
+    free(strip->varints.at);
 }
 
 static void finish_cell(struct tf_strip *strip)
@@ -38,8 +38,8 @@ static void finish_cell(struct tf_strip *strip)
         strip->times[*entry] = 0;
     }
     for (unsigned i = 0; i < 2; i++) {
-        tf_pack(&strip->packed, (uint64_t)lround(100 * parts[i].sum / strip->cell_length));
-        tf_pack(&strip->packed, parts[i].leader);
+        tf_varints_add(&strip->varints, (uint64_t)lround(100 * parts[i].sum / strip->cell_length));
+        tf_varints_add(&strip->varints, parts[i].leader);
     }
     strip->touched.count = 0;
     strip->cell++;
@@ -66,5 +66,5 @@ json_t *tf_strip_take(struct tf_strip *strip)
     while (strip->cell < strip->cells)
         finish_cell(strip);
     strip->cell = 0;
-    return tf_packed_take(&strip->packed);
+    return tf_varints_take(&strip->varints);
 }

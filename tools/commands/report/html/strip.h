@@ -1,8 +1,8 @@
 /* A lane's strip: the run in equal cells, each with what the thread mostly did then. It counts all
  * calls of the trace, so the view from afar is true however many the page drops.
  *
- * A cell is packed as the percentage of useful time, the region with most of that, and the same two
- * for time in MPI and OpenMP. */
+ * A cell is encoded as the percentage of useful time, the region with most of that, and the same
+ * two for time in MPI and OpenMP. */
 #ifndef TF_HTML_STRIP_H
 #define TF_HTML_STRIP_H
 
@@ -17,7 +17,7 @@ struct tf_strip {
     uint32_t cell; /* the one being added up */
     double *times; /* in it, by entry */
     TF_ARRAY(uint32_t) touched;
-    tf_packed packed;
+    tf_varints varints;
 };
 
 /* The more lanes there are, the fewer cells each has. */

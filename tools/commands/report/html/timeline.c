@@ -5,6 +5,7 @@
 #include "commands/report/html/counters.h"
 #include "commands/report/html/matrix.h"
 #include "commands/report/html/strip.h"
+#include "read/archive/events.h"
 
 struct pass {
     const struct tf_archive *archive;
@@ -16,7 +17,7 @@ struct pass {
     struct tf_arrows arrows;
     struct tf_matrix matrix;
     struct tf_counters *counters;
-    struct tf_pairing *pairing;
+    struct tf_matcher *matcher;
     uint64_t now; /* of the location's last Enter or Leave */
 };
 
@@ -48,7 +49,7 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
         tf_counters_add(pass->counters, event);
     else if (event->kind == TF_EVENT_ENTER || event->kind == TF_EVENT_LEAVE)
         on_call(pass, event);
-    tf_pairing_add(pass->pairing, event);
+    tf_matcher_add(pass->matcher, event);
     return NULL;
 }
 
@@ -62,10 +63,11 @@ static void on_end(void *self, uint32_t location, uint64_t time)
         json_decref(strip);
     else
         tf_page_set(json_array_get(pass->lane_list, lane), "strip", strip);
-    tf_pairing_end_location(pass->pairing);
+    tf_matcher_end_location(pass->matcher);
 }
 
-static void on_message(void *self, const struct tf_end *send, const struct tf_end *receive)
+static void on_message(void *self, const struct tf_participant *send,
+                       const struct tf_participant *receive)
 {
     struct pass *pass = self;
     const struct tf_archive_location *locations = pass->archive->locations.at;
@@ -98,13 +100,13 @@ void tf_page_timeline(json_t *page, struct tf_archive *archive, const struct tf_
                         .lanes = tf_lanes_new(archive),
                         .matrix = tf_matrix_new(catalog->profile),
                         .counters = tf_counters_new(archive, stated),
-                        .pairing = tf_pairing_new(archive)};
+                        .matcher = tf_matcher_new(archive)};
     pass.lane_list = list_lanes(&pass.lanes);
     pass.calls = tf_calls_new(catalog, &pass.lanes);
     pass.strip = tf_strip_new(catalog, pass.lanes.count, stated);
     pass.arrows = tf_arrows_new(&pass.lanes);
     tf_events_read(archive, "drawing", &(struct tf_visitor){&pass, on_begin, on_event, on_end});
-    tf_pairing_finish(pass.pairing, &(struct tf_partners){&pass, .message = on_message});
+    tf_matcher_finish(pass.matcher, &(struct tf_match_visitor){&pass, .message = on_message});
 
     uint64_t unit = tf_calls_unit(pass.calls);
     json_t *timeline = tf_page_pack("{so}", "lanes", pass.lane_list);
@@ -113,10 +115,10 @@ void tf_page_timeline(json_t *page, struct tf_archive *archive, const struct tf_
     tf_page_set(timeline, "threads", tf_page_count(pass.lanes.threads));
     tf_page_set(timeline, "cells", tf_page_count(pass.strip.cells));
     tf_page_set(timeline, "stripLength", tf_page_count(stated));
-    tf_page_set(timeline, "arrows", tf_arrows_pack(&pass.arrows, unit));
+    tf_page_set(timeline, "arrows", tf_arrows_encode(&pass.arrows, unit));
     tf_page_set(page, "timeline", timeline);
     tf_page_set(page, "counters", tf_counters_list(pass.counters));
-    tf_page_set(page, "matrix", tf_matrix_pack(&pass.matrix));
+    tf_page_set(page, "matrix", tf_matrix_encode(&pass.matrix));
     size_t used = tf_page_dump(page, NULL);
     tf_calls_write(pass.calls, timeline, unit, used < size ? size - used : 0);
 

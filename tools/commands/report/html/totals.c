@@ -3,48 +3,36 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/efficiency.h"
+#include "analysis/call_tree.h"
 #include "commands/report/html/values.h"
 #include "common/text.h"
 
 #define MOST_PATHS 8000U
-#define LEVELS 64U
+#define MOST_DEPTH 64U
 
-struct tf_paradigms tf_paradigms_of(const struct tf_profile *profile)
-{
-    struct tf_paradigms paradigms = {0};
-    TF_EACH (function, profile->functions) {
-        paradigms.mpi |= function->calls && function->activity == TF_ACTIVITY_MPI;
-        paradigms.openmp |= function->calls && function->class_ == TF_CLASS_OPENMP;
-    }
-    return paradigms;
-}
-
-json_t *tf_page_efficiency(struct tf_efficiency efficiency, struct tf_paradigms paradigms)
+json_t *tf_page_efficiency(struct tf_efficiency efficiency, struct tf_parallelism parallelism)
 {
     json_t *object = tf_page_pack("{}");
-    if (paradigms.mpi || paradigms.openmp)
+    if (parallelism.ranks || parallelism.threads)
         tf_page_set(object, "parallel", tf_page_real(efficiency.parallel));
-    if (paradigms.mpi) {
+    if (parallelism.ranks) {
         tf_page_set(object, "mpi_load_balance", tf_page_real(efficiency.mpi_load_balance));
         tf_page_set(object, "mpi_communication", tf_page_real(efficiency.mpi_communication));
     }
-    if (paradigms.openmp)
+    if (parallelism.threads)
         tf_page_set(object, "openmp_parallel", tf_page_real(efficiency.openmp_parallel));
     return object;
 }
 
-/* An MPI call or a barrier is all waiting by definition, so it is not rated. */
 static json_t *describe(const struct tf_call_node *node, const struct tf_profile_function *function,
-                        struct tf_paradigms paradigms)
+                        struct tf_parallelism parallelism)
 {
-    if (function->activity == TF_ACTIVITY_MPI || function->activity == TF_ACTIVITY_OPENMP_WAIT ||
-        node->time.ranks == 0)
-        paradigms = (struct tf_paradigms){0};
+    if (!tf_is_rated(function, &node->time))
+        parallelism = (struct tf_parallelism){0};
     return tf_page_pack("{so so so so}", "calls", tf_page_count(node->calls), "total",
                         tf_page_count(node->inclusive), "self", tf_page_count(node->exclusive),
                         "efficiency",
-                        tf_page_efficiency(tf_efficiency_of(&node->time, 0), paradigms));
+                        tf_page_efficiency(tf_efficiency_of(&node->time, 0), parallelism));
 }
 
 static json_t *source_of(const struct tf_profile_function *function)
@@ -68,7 +56,7 @@ static struct tf_profile_function sum_of_others(const struct tf_catalog *catalog
 }
 
 static json_t *list_regions(const struct tf_catalog *catalog, const struct tf_call_tree *tree,
-                            struct tf_paradigms paradigms)
+                            struct tf_parallelism parallelism)
 {
     static const char *const activities[TF_ACTIVITY_N] = {"useful", "mpi", "openmp-wait",
                                                           "openmp-runtime"};
@@ -85,12 +73,13 @@ static json_t *list_regions(const struct tf_catalog *catalog, const struct tf_ca
         totals.calls = function->calls;
         totals.inclusive = function->inclusive;
         totals.exclusive = function->exclusive;
-        json_t *region = describe(&totals, function, paradigms);
+        json_t *region = describe(&totals, function, parallelism);
         tf_page_set(region, "name", tf_page_text(function->name, limit));
         tf_page_set(region, "source", source_of(function));
         tf_page_set(region, "class", json_string(tf_class_name(function->class_)));
         tf_page_set(region, "activity", json_string(activities[function->activity]));
-        tf_page_set(region, "estimated", json_boolean(function->throttled || function->sampled));
+        tf_page_set(region, "estimated", json_boolean(tf_is_estimated(function)));
+        tf_page_set(region, "throttled", json_boolean(function->throttled));
         tf_page_add(regions, region);
     }
     return regions;
@@ -110,7 +99,7 @@ static int by_weight(const void *left, const void *right)
 }
 
 static json_t *list_paths(const struct tf_catalog *catalog, const struct tf_call_tree *tree,
-                          struct tf_paradigms paradigms)
+                          struct tf_parallelism parallelism)
 {
     size_t count = tree->nodes.count;
     struct weighed *order = tf_allocate(count, sizeof *order);
@@ -126,7 +115,7 @@ static json_t *list_paths(const struct tf_catalog *catalog, const struct tf_call
     for (uint32_t place = 0; place < count && place < MOST_PATHS; place++) {
         const struct tf_call_node *node = &tree->nodes.at[order[place].node];
         uint32_t entry = tf_catalog_entry(catalog, node->function);
-        json_t *path = describe(node, &catalog->profile->functions.at[node->function], paradigms);
+        json_t *path = describe(node, &catalog->profile->functions.at[node->function], parallelism);
         places[order[place].node] = place;
         tf_page_set(path, "parent",
                     json_integer(node->parent == TF_NONE ? -1 : (json_int_t)places[node->parent]));
@@ -139,37 +128,38 @@ static json_t *list_paths(const struct tf_catalog *catalog, const struct tf_call
     return paths;
 }
 
-/* Empty if it cannot be known: a folded or flat path does not tell the level of its calls. */
-static json_t *count_by_level(const struct tf_catalog *catalog, const struct tf_call_tree *tree)
+/* Empty if it cannot be known: a folded or flat path does not tell the depth of its calls. */
+static json_t *count_by_depth(const struct tf_catalog *catalog, const struct tf_call_tree *tree)
 {
-    uint64_t calls[LEVELS] = {0};
-    uint32_t *levels = tf_allocate(tree->nodes.count, sizeof *levels), depth = 0;
+    uint64_t calls[MOST_DEPTH] = {0};
+    uint32_t *depths = tf_allocate(tree->nodes.count, sizeof *depths), used = 0;
     bool known = true;
     for (size_t i = 0; i < tree->nodes.count; i++) {
         const struct tf_call_node *node = &tree->nodes.at[i];
         if (node->parent != TF_NONE)
-            levels[i] = levels[node->parent] + (levels[node->parent] < LEVELS - 1);
+            depths[i] = depths[node->parent] + (depths[node->parent] < MOST_DEPTH - 1);
         if (!catalog->profile->functions.at[node->function].sampled)
-            calls[levels[i]] += node->calls;
-        depth = levels[i] < depth ? depth : levels[i] + 1;
+            calls[depths[i]] += node->calls;
+        used = depths[i] < used ? used : depths[i] + 1;
         known &= !(node->flags & (TF_PATH_RECURSIVE | TF_PATH_FLAT));
     }
     json_t *counts = tf_page_pack("[]");
-    for (uint32_t level = 0; known && level < depth; level++)
-        tf_page_add(counts, tf_page_count(calls[level]));
-    free(levels);
+    for (uint32_t depth = 0; known && depth < used; depth++)
+        tf_page_add(counts, tf_page_count(calls[depth]));
+    free(depths);
     return counts;
 }
 
-void tf_page_totals(json_t *page, const struct tf_catalog *catalog)
+void tf_page_totals(json_t *page, const struct tf_catalog *catalog,
+                    const struct tf_overview *overview)
 {
-    struct tf_paradigms paradigms = tf_paradigms_of(catalog->profile);
+    struct tf_parallelism parallelism = overview->parallelism;
     struct tf_call_tree tree = tf_merge_paths(catalog->profile);
-    json_t *paths = list_paths(catalog, &tree, paradigms);
-    tf_page_set(page, "efficiency", tf_page_efficiency(tf_rate_run(catalog->profile), paradigms));
-    tf_page_set(page, "regions", list_regions(catalog, &tree, paradigms));
+    json_t *paths = list_paths(catalog, &tree, parallelism);
+    tf_page_set(page, "efficiency", tf_page_efficiency(overview->efficiency, parallelism));
+    tf_page_set(page, "regions", list_regions(catalog, &tree, parallelism));
     tf_page_set(page, "pathsLeftOut", tf_page_count(tree.nodes.count - json_array_size(paths)));
     tf_page_set(page, "paths", paths);
-    tf_page_set(page, "seenByLevel", count_by_level(catalog, &tree));
+    tf_page_set(page, "seenByDepth", count_by_depth(catalog, &tree));
     tf_call_tree_free(&tree);
 }

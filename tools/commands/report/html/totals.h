@@ -2,18 +2,14 @@
 #ifndef TF_HTML_TOTALS_H
 #define TF_HTML_TOTALS_H
 
+#include "analysis/overview.h"
 #include "commands/report/html/catalog.h"
-#include "flush/job/efficiency.h"
 
-/* Which efficiencies mean something for a run. */
-struct tf_paradigms {
-    bool mpi, openmp;
-};
+/* Those that mean something for the run. */
+json_t *tf_page_efficiency(struct tf_efficiency efficiency, struct tf_parallelism parallelism);
 
-struct tf_paradigms tf_paradigms_of(const struct tf_profile *profile);
-json_t *tf_page_efficiency(struct tf_efficiency efficiency, struct tf_paradigms paradigms);
-
-/* Sets `efficiency`, `regions`, `paths`, `pathsLeftOut` and `seenByLevel`. */
-void tf_page_totals(json_t *page, const struct tf_catalog *catalog);
+/* Sets `efficiency`, `regions`, `paths`, `pathsLeftOut` and `seenByDepth`. */
+void tf_page_totals(json_t *page, const struct tf_catalog *catalog,
+                    const struct tf_overview *overview);
 
 #endif

@@ -9,25 +9,25 @@
 
 #define ESCAPED_ANGLE "\\u003c"
 
-void tf_pack(tf_packed *packed, uint64_t number)
+void tf_varints_add(tf_varints *varints, uint64_t number)
 {
     for (; number >= 128; number >>= 7)
-        *TF_APPEND(*packed) = (uint8_t)(number | 128);
-    *TF_APPEND(*packed) = (uint8_t)number;
+        *TF_APPEND(*varints) = (uint8_t)(number | 128);
+    *TF_APPEND(*varints) = (uint8_t)number;
 }
 
-void tf_pack_signed(tf_packed *packed, int64_t number)
+void tf_varints_add_signed(tf_varints *varints, int64_t number)
 {
-    tf_pack(packed, number < 0 ? ~((uint64_t)number << 1) : (uint64_t)number << 1);
+    tf_varints_add(varints, number < 0 ? ~((uint64_t)number << 1) : (uint64_t)number << 1);
 }
 
-json_t *tf_packed_take(tf_packed *packed)
+json_t *tf_varints_take(tf_varints *varints)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    char *text = tf_allocate(packed->count / 3 + 1, 4);
+    char *text = tf_allocate(varints->count / 3 + 1, 4);
     size_t length = 0;
     unsigned bits = 0, held = 0;
-    TF_EACH (byte, *packed) {
+    TF_EACH (byte, *varints) {
         bits = bits << 8 | *byte;
         for (held += 8; held >= 6; held -= 6)
             text[length++] = digits[bits >> (held - 6) & 63];
@@ -36,8 +36,8 @@ json_t *tf_packed_take(tf_packed *packed)
         text[length++] = digits[bits << (6 - held) & 63];
     json_t *value = tf_need(json_stringn_nocheck(text, length));
     free(text);
-    free(packed->at);
-    *packed = (tf_packed){0};
+    free(varints->at);
+    *varints = (tf_varints){0};
     return value;
 }
 

@@ -1,4 +1,4 @@
-/* Values as the page takes them. page/data.js has their types, and reads packed numbers back. */
+/* Values as the page takes them. page/data.js has their types, and reads varints back. */
 #ifndef TF_HTML_VALUES_H
 #define TF_HTML_VALUES_H
 
@@ -7,13 +7,13 @@
 
 #include "common/memory.h"
 
-/* Numbers of seven bits a byte, the lowest first. */
-typedef TF_ARRAY(uint8_t) tf_packed;
+/* Unsigned LEB128 varints. Signed numbers are zigzag-encoded first. */
+typedef TF_ARRAY(uint8_t) tf_varints;
 
-void tf_pack(tf_packed *packed, uint64_t number);
-void tf_pack_signed(tf_packed *packed, int64_t number);
-/* Gives them as a Base64 string, and empties `packed`. */
-json_t *tf_packed_take(tf_packed *packed);
+void tf_varints_add(tf_varints *varints, uint64_t number);
+void tf_varints_add_signed(tf_varints *varints, int64_t number);
+/* Gives them as a Base64 string, and empties `varints`. */
+json_t *tf_varints_take(tf_varints *varints);
 
 /* Any bytes as valid text, which takes about `limit` bytes of the page at most. */
 json_t *tf_page_text(const char *text, size_t limit);

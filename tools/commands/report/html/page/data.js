@@ -8,19 +8,19 @@ import {find} from "./dom.js";
  * @typedef {{calls: number, total: number, self: number, efficiency: Efficiency}} Totals */
 
 /** @typedef {Totals & {name: string, source: string, class: string, activity: string,
- *                      estimated: boolean}} Region */
+ *                      estimated: boolean, throttled: boolean}} Region */
 
 /** `parent` is an earlier path, or -1. `beneath` is the time of all paths below, left out or not.
  * @typedef {Totals & {parent: number, region: number, beneath: number}} Path */
 
-/** `calls` and `strip` are packed: see calls.h and strip.h.
+/** `calls` and `strip` are encoded: see calls.h and strip.h.
  * @typedef {{rank: number, thread: number, name: string, host: string, depth: number,
  *            calls: string, strip: string}} LaneData */
 
 /**
  * @typedef {object} Timeline
  * @property {number} duration
- * @property {number} unit Packed times are multiples of it.
+ * @property {number} unit Encoded times are multiples of it.
  * @property {number} resolution No call this long was dropped from the page.
  * @property {number} callsInTrace
  * @property {number} callsOnPage
@@ -29,9 +29,9 @@ import {find} from "./dom.js";
  * @property {number} cells In each strip.
  * @property {number} stripLength Less than `duration` only if the archive misstates its length.
  * @property {LaneData[]} lanes
- * @property {string} arrows Packed: see arrows.h.
- * @property {[number, string, number, number, number][]} census For a level, a class and a band
- *   of duration: the calls in the trace, and on the page.
+ * @property {string} arrows Encoded: see arrows.h.
+ * @property {[number, string, number, number, number][]} histogram For a depth, a class and a
+ *   band of duration: the calls in the trace, and on the page.
  */
 
 /** A value for each of equally long intervals; null where nothing was measured.
@@ -48,15 +48,15 @@ import {find} from "./dom.js";
 
 /** @typedef {{name: string, unit: string, mean: Values, most: Values}} Counter */
 
-/** `cells` is packed: see matrix.h.
+/** `cells` is encoded: see matrix.h.
  * @typedef {{size: number, block: number, exact: boolean, cells: string}} Matrix */
 
-/** @typedef {{headline: string, detail: string, from: number, to: number, rank: number | null,
- *             region: number | null}} Finding */
+/** @typedef {{headline: string, detail: string, advice: string, from: number, to: number,
+ *             rank: number | null, region: number | null}} Finding */
 
 /** Fields of summary.json.
  * @typedef {{command: string, state: string, complete: boolean, budget_bytes: number,
- *            resolution_ns: number, calls_seen: number, calls_kept: number, overhead: number,
+ *            resolution_ns: number, overhead: number,
  *            classes: {name: string, seen: number}[]}} Summary */
 
 /**
@@ -69,16 +69,18 @@ import {find} from "./dom.js";
  * @property {number} hostCount
  * @property {string[]} hosts The first few.
  * @property {number} faults
- * @property {number} starved The share of their time in which ranks waited for a CPU.
+ * @property {number} calls That were counted.
+ * @property {number} callsKept Of those, in the trace.
+ * @property {string} busyMachine A sentence, or "".
  * @property {Summary | null} summary
  * @property {Efficiency} efficiency
  * @property {Finding[]} findings
- * @property {{lack: string, remedy: string}[]} lacks
+ * @property {{lack: string, advice: string}[]} lacks
  * @property {{time: number, text: string}[]} marks
  * @property {Region[]} regions
  * @property {Path[]} paths
  * @property {number} pathsLeftOut
- * @property {number[]} seenByLevel Empty if that is not known.
+ * @property {number[]} seenByDepth Empty if that is not known.
  * @property {Timeline} timeline
  * @property {Series} series
  * @property {Counter[]} counters
@@ -89,8 +91,8 @@ import {find} from "./dom.js";
 export const data = JSON.parse(find("#data").textContent || "");
 data.marks.sort((a, b) => a.time - b.time);
 
-/** Reads what pack.h wrote: numbers of seven bits a byte, in Base64. */
-export class Unpacker {
+/** Reads what values.h wrote: varints, in Base64. */
+export class VarintReader {
   /** @param {string} text */
   constructor(text) {
     this.bytes = atob(text);

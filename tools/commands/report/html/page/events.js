@@ -5,13 +5,13 @@ import {count, percent, plural, roughly, time} from "./format.js";
 import {explain} from "./tooltip.js";
 
 /** @typedef {{name: string, onPage: number, inTrace: number, seen: number}} Bar */
-/** @typedef {typeof census[0]} Cell */
+/** @typedef {typeof cells[0]} Cell */
 
 const MOST_LEVELS = 16;
 const {summary} = data;
-const census = data.timeline.census.map(([level, kind, band, inTrace, onPage]) =>
+const cells = data.timeline.histogram.map(([level, kind, band, inTrace, onPage]) =>
   ({level, class: kind, band, inTrace, onPage}));
-const dropped = summary ? Math.max(0, summary.calls_seen - summary.calls_kept) : 0;
+const dropped = data.calls - data.callsKept;
 const PARTS = [
   {name: "on this page", color: "#4a6fe3"},
   {name: "in the trace only", color: "#9dc0e8"},
@@ -21,9 +21,9 @@ const PARTS = [
 /** @param {string} name @param {(cell: Cell) => boolean} belongs @param {number} seen
  * @returns {Bar} */
 function barOf(name, belongs, seen) {
-  const cells = census.filter(belongs);
-  const inTrace = cells.reduce((sum, cell) => sum + cell.inTrace, 0);
-  return {name, inTrace, onPage: cells.reduce((sum, cell) => sum + cell.onPage, 0),
+  const own = cells.filter(belongs);
+  const inTrace = own.reduce((sum, cell) => sum + cell.inTrace, 0);
+  return {name, inTrace, onPage: own.reduce((sum, cell) => sum + cell.onPage, 0),
     seen: dropped ? Math.max(seen, inTrace) : inTrace};
 }
 
@@ -33,19 +33,19 @@ function droppedBar() {
 }
 
 function byLevel() {
-  const known = dropped ? data.seenByLevel.length : 0;
-  const levels = Math.max(known, ...census.map(({level}) => level + 1));
+  const known = dropped ? data.seenByDepth.length : 0;
+  const levels = Math.max(known, ...cells.map(({level}) => level + 1));
   const bars = Array.from({length: Math.min(levels, MOST_LEVELS)}, (_, first) => {
     const last = first === MOST_LEVELS - 1 ? Infinity : first;
     return barOf(`level ${first}${last > first && levels > MOST_LEVELS ? "+" : ""}`,
       (cell) => cell.level >= first && cell.level <= last && cell.class !== "sample",
-      data.seenByLevel.slice(first, last + 1).reduce((a, b) => a + b, 0));
+      data.seenByDepth.slice(first, last + 1).reduce((a, b) => a + b, 0));
   });
   return known ? bars : [...droppedBar(), ...bars];
 }
 
 function byClass() {
-  const seen = new Map(census.map((cell) => [cell.class, 0]));
+  const seen = new Map(cells.map((cell) => [cell.class, 0]));
   for (const entry of summary ? summary.classes : []) seen.set(entry.name, entry.seen);
   return [...seen].map(([name, calls]) => barOf(name, (cell) => cell.class === name, calls))
     .sort((a, b) => b.seen - a.seen);
@@ -53,7 +53,7 @@ function byClass() {
 
 /** Band b holds the calls from 2^b ns on. A dropped call leaves no duration behind. */
 function byDuration() {
-  const bands = census.map(({band}) => band);
+  const bands = cells.map(({band}) => band);
   const [low, high] = [Math.min(...bands), Math.max(...bands)];
   const step = Math.max(1, Math.ceil((high - low + 1) / MOST_LEVELS));
   const bars = droppedBar();
@@ -102,7 +102,7 @@ export function showEvents() {
     histogram("By duration", byDuration()));
   find("#events-legend").append(...legend(PARTS),
     make("span", "Lengths are logarithmic."));
-  addList("What the trace lacks", data.lacks.map(({lack, remedy}) => `${lack} ${remedy}`));
+  addList("What the trace lacks", data.lacks.map(({lack, advice}) => `${lack} ${advice}`));
   addList(plural(data.marks.length, "step") + " to keep within the budgets",
     data.marks.map((mark) => `At ${time(mark.time)}: ${mark.text}`));
 }

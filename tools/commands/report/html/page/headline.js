@@ -5,7 +5,6 @@ import {grade, percent, plural, roughly, size, time} from "./format.js";
 import {seek} from "./search.js";
 import {hasTimeline, reveal} from "./timeline.js";
 
-const NOTABLE_STARVATION = 0.1;
 const {summary, timeline} = data;
 
 /** @type {Record<string, string>} */
@@ -38,10 +37,10 @@ function showFigures() {
     figures.appendChild(figure(name, percent(value), meter(value, grade(value)))).title = meaning;
   }
   if (!summary) {
-    figures.append(figure("Calls", roughly(timeline.callsInTrace), "in the trace"));
+    figures.append(figure("Calls", roughly(data.calls), "in the trace"));
     return;
   }
-  const {calls_seen: seen, calls_kept: kept, resolution_ns: resolution} = summary;
+  const {calls: seen, callsKept: kept} = data, resolution = summary.resolution_ns;
   figures.append(
     figure("Calls counted", roughly(seen), kept < seen ? `${roughly(kept)} kept` : "all kept"),
     figure("Resolution", resolution ? time(resolution) : kept < seen ? "partial" : "full",
@@ -49,9 +48,9 @@ function showFigures() {
 }
 
 /** @param {import("./data.js").Finding} finding @param {number} index */
-function showFinding({headline, detail, from, to, rank, region}, index) {
+function showFinding({headline, detail, advice, from, to, rank, region}, index) {
   const row = make("div.finding", make("i.poor", String(index + 1)),
-    make("p", make("b", headline), " ", make("span", detail)));
+    make("p", make("b", headline), " ", make("span", `${detail} ${advice}`.trim())));
   if (hasTimeline) {
     row.appendChild(make("button", "Show")).addEventListener("click", () => {
       // With some of the time before and after it, to compare with.
@@ -85,8 +84,8 @@ export function showHeadline() {
     find("#findings").append(make("div.finding", make("i.good", "✓"),
       make("p", make("b", "No findings:"), " nothing stands out in this run.")));
   }
-  if (data.starved >= NOTABLE_STARVATION) {
-    find("#findings").append(make("div.finding", make("i.fair", "!"), make("p", make("span",
-      `The machine was busy: ranks waited for a CPU ${percent(data.starved)} of the time.`))));
+  if (data.busyMachine) {
+    find("#findings").append(make("div.finding", make("i.fair", "!"),
+      make("p", make("span", data.busyMachine))));
   }
 }

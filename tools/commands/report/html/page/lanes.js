@@ -1,5 +1,5 @@
-/* The calls of the timeline, unpacked on first use, and the ways to look them up by time. */
-import {data, Unpacker} from "./data.js";
+/* The calls of the timeline, decoded on first use, and the ways to look them up by time. */
+import {data, VarintReader} from "./data.js";
 
 /** Stretches of time that are in order and do not overlap.
  * @typedef {{start: Float64Array, end: Float64Array, region: Uint16Array}} Row */
@@ -115,7 +115,7 @@ export class Lane {
     this.source = source;
     this.open = false;
     /** @private @type {{levels?: Row[], innermost?: Row, strip?: Uint16Array}} */
-    this.unpacked = {};
+    this.decoded = {};
   }
 
   get label() {
@@ -131,32 +131,32 @@ export class Lane {
 
   /** The calls of each stack level. */
   get levels() {
-    if (!this.unpacked.levels) {
-      const packed = new Unpacker(this.source.calls);
-      this.unpacked.levels = Array.from({length: this.source.depth}, () => {
-        const row = newRow(packed.next());
+    if (!this.decoded.levels) {
+      const encoded = new VarintReader(this.source.calls);
+      this.decoded.levels = Array.from({length: this.source.depth}, () => {
+        const row = newRow(encoded.next());
         for (let index = 0, time = 0; index < row.start.length; index++) {
-          row.start[index] = time += packed.next() * timeline.unit;
-          row.end[index] = time += packed.next() * timeline.unit;
-          row.region[index] = packed.next();
+          row.start[index] = time += encoded.next() * timeline.unit;
+          row.end[index] = time += encoded.next() * timeline.unit;
+          row.region[index] = encoded.next();
         }
         return row;
       });
     }
-    return this.unpacked.levels;
+    return this.decoded.levels;
   }
 
   get innermost() {
-    return this.unpacked.innermost || (this.unpacked.innermost = flatten(this.levels));
+    return this.decoded.innermost || (this.decoded.innermost = flatten(this.levels));
   }
 
   /** For each cell: the share of useful time, its region, and the same for waiting. */
   get strip() {
-    if (!this.unpacked.strip) {
-      const packed = new Unpacker(this.source.strip);
-      this.unpacked.strip = new Uint16Array(4 * timeline.cells).map(() => packed.next());
+    if (!this.decoded.strip) {
+      const encoded = new VarintReader(this.source.strip);
+      this.decoded.strip = new Uint16Array(4 * timeline.cells).map(() => encoded.next());
     }
-    return this.unpacked.strip;
+    return this.decoded.strip;
   }
 
   /** Fills `columns` for a stretch of time.
@@ -201,13 +201,13 @@ const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
 /** The messages, by the time of sending. Their `lot` is evenly spread from 0 to 1. */
 export const arrows = (() => {
-  const packed = new Unpacker(timeline.arrows);
+  const encoded = new VarintReader(timeline.arrows);
   const all = [];
-  for (let sent = 0; !packed.done;) {
-    sent += packed.next() * timeline.unit;
-    all.push({sent, received: sent + packed.nextSigned() * timeline.unit,
-      sender: packed.next(), receiver: packed.next(), tag: packed.next(), bytes: packed.next(),
-      band: packed.next(), lot: all.length * GOLDEN_RATIO % 1});
+  for (let sent = 0; !encoded.done;) {
+    sent += encoded.next() * timeline.unit;
+    all.push({sent, received: sent + encoded.nextSigned() * timeline.unit,
+      sender: encoded.next(), receiver: encoded.next(), tag: encoded.next(), bytes: encoded.next(),
+      band: encoded.next(), lot: all.length * GOLDEN_RATIO % 1});
   }
   return all;
 })();

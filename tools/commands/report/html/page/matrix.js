@@ -1,6 +1,6 @@
 /* The communication matrix, and the pairs of ranks that exchange most. */
 import {HEAT, heat, pixel, theme} from "./colors.js";
-import {data, Unpacker} from "./data.js";
+import {data, VarintReader} from "./data.js";
 import {choice, find, findCanvas, make, meter, painter, sayEmpty, stretch, styled, surface}
   from "./dom.js";
 import {count, plural, rankRange, size} from "./format.js";
@@ -17,10 +17,10 @@ let measure = "bytes";
 /** By sender * side + receiver.
  * @type {Map<number, Pair>} */
 const pairs = new Map();
-for (let packed = new Unpacker(data.matrix.cells), cell = 0; !packed.done;) {
-  cell += packed.next();
+for (let encoded = new VarintReader(data.matrix.cells), cell = 0; !encoded.done;) {
+  cell += encoded.next();
   pairs.set(cell, {sender: Math.floor(cell / side), receiver: cell % side,
-    messages: packed.next(), bytes: packed.next()});
+    messages: encoded.next(), bytes: encoded.next()});
 }
 
 /** @param {"bytes" | "messages"} key */

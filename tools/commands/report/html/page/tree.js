@@ -24,10 +24,11 @@ const alphabetical = new Map(data.regions.map((_, region) => region)
   .sort((a, b) => alphabet.compare(data.regions[a].name, data.regions[b].name))
   .map((region, place) => [region, place]));
 
-/** @param {TreeNode} node */
-const about = (node) => data.regions[node.region].estimated ? "≈ " : "";
+/** @param {boolean} estimated */
+const about = (estimated) => estimated ? "≈ " : "";
 /** @type {Column["show"]} */
-const showTime = (value, node) => [about(node) + time(value), meter(value / wholeTime, "share")];
+const showTime = (value, {region}) =>
+  [about(data.regions[region].estimated) + time(value), meter(value / wholeTime, "share")];
 
 /** @param {string} title @param {string} key @returns {Column[]} */
 function efficiencyColumn(title, key) {
@@ -42,7 +43,7 @@ const columns = [
   {title: "Total", value: ({total}) => total, show: showTime},
   {title: "Self", value: ({self}) => self, show: showTime},
   {title: "Calls", value: ({calls}) => calls || undefined,
-    show: (value, node) => [about(node) + count(value)]},
+    show: (value, {region}) => [about(data.regions[region].throttled) + count(value)]},
   {title: "Per call", value: ({calls, total}) => calls ? total / calls : undefined,
     show: (value) => [time(value)]},
   ...efficiencyColumn("Parallel", "parallel"),

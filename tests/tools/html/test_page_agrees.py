@@ -1,0 +1,123 @@
+"""The text report and the page show one analysis."""
+import json
+import pathlib
+import re
+
+import pytest
+
+from archives import Archive, write_run
+from harness import ROOT, build, record, tracefit
+from page import data_of, figures, make_page, table
+
+S = 10**9
+EFFICIENCIES = {"parallel": r"Parallel efficiency (\d+)",
+                "mpi_load_balance": r"MPI \d+ %: .* load balance (\d+)",
+                "mpi_communication": r"MPI \d+ %: communication (\d+)",
+                "openmp_parallel": r"  OpenMP (\d+) %:"}
+
+
+def slowdown_on_a_busy_machine():
+    def interval(rank, i):
+        work = 6 * S if rank == 1 and i >= 20 else 2 * S
+        steps = 100 if i < 20 else 50
+        return {"work": (work * steps / 100, steps), "MPI_Wait": (4 * S - work * steps / 100, steps),
+                "starved": S}
+
+    return write_run([[interval(rank, i) for i in range(40)] for rank in range(3)], complete=False,
+                     state="died", signal=11, warnings=["something else"],
+                     reductions=[{"strategy": "depth", "levels": 3, "ranks": 2, "time_ns": S}])
+
+
+def ranks_without_mpi_calls():
+    return write_run([[{"work": (time * S, 1)}] for time in (1, 4)])
+
+
+def one_rank_on_a_busy_machine():
+    return write_run([[{"work": (S, 1), "MPI_Wait": (S, 1), "starved": S}]])
+
+
+def throttled():
+    profile = pathlib.Path(write_run([[{"tiny": (S, 1000)}]], throttled=["tiny"])) / "profile.jsonl"
+    header, regions, rank = map(json.loads, profile.read_text().splitlines())
+    regions["regions"][1].update(missed_calls=5000, missed_ns=S)
+    profile.write_text("\n".join(map(json.dumps, (header, regions, rank))))
+    return "trace"
+
+
+def another_tools_trace():
+    return Archive(2).call(0, "work", 0, 4 * S).call(1, "work", 0, S).write()
+
+
+def real_run_with_threads():
+    record(build(ROOT / "tests/tools/html/team.c", "-fopenmp"), buffer_size="256K")
+    return "trace"
+
+
+def section(text, title):
+    """Its lines, without their bullets and numbers."""
+    lines = text.split(f"\n{title}\n")[1].split("\n\n")[0].splitlines()
+    return [re.sub(r"^ *(\d+\. |- )?", "", line) for line in lines
+            if not line.startswith(("  None:", "  Nothing:"))]
+
+
+@pytest.mark.parametrize("make_trace", [
+    slowdown_on_a_busy_machine, ranks_without_mpi_calls, one_rank_on_a_busy_machine, throttled,
+    another_tools_trace, real_run_with_threads])
+def test_figures_and_findings_agree(make_trace):
+    trace = make_trace()
+    text, page = tracefit("report", "--all", trace).stdout, data_of(make_page(trace))
+
+    counts = re.search(r", (\S+) ranks?, (\S+) threads?, (\S+) hosts?; (\S+) calls?, (\S+) in", text)
+    assert list(counts.groups()) == [
+        *(f"{page[key]:,}" for key in ("ranks", "threads", "hostCount", "calls")),
+        "all" if page["callsKept"] == page["calls"] else f"{page['callsKept']:,}"]
+
+    printed = {key: int(found[1]) / 100 for key, pattern in EFFICIENCIES.items()
+               if (found := re.search(pattern, text))}
+    assert printed == pytest.approx(page["efficiency"], abs=0.0051)
+    assert "".join(re.findall("The machine was busy.*", text)) == page["busyMachine"]
+
+    assert section(text, "Findings") == [
+        finding[key] for finding in page["findings"] for key in ("headline", "detail", "advice")
+        if finding[key]]
+    assert section(text, "What the trace lacks") == [
+        gap[key] for gap in page["lacks"] for key in ("lack", "advice") if gap[key]]
+
+
+def test_the_page_shows_what_the_text_says(browser):
+    text = tracefit("report", slowdown_on_a_busy_machine()).stdout
+    browser.open(make_page())
+    shown = browser.texts(".finding p")
+    assert shown[0] == " ".join(section(text, "Findings")[:2]) and "Slowdown" in shown[0]
+    assert shown[-1] in text and "waited for a CPU 25 %" in shown[-1]
+    assert "Parallel efficiency " + figures(browser)["Parallel efficiency"][:-1] in text
+
+
+def test_calls_are_those_of_the_summary():
+    summary = json.loads(pathlib.Path(real_run_with_threads(), "summary.json").read_text())
+    page = data_of(make_page())
+    assert (page["calls"], page["callsKept"]) == (summary["calls_seen"], summary["calls_kept"])
+    assert page["callsKept"] < page["calls"]
+
+
+def test_calls_that_throttling_missed_are_not_counted():
+    assert "; 1,001 calls, " in tracefit("report", throttled()).stdout
+
+
+def test_neither_rates_an_mpi_call(browser):
+    text = tracefit("report", "--paths", slowdown_on_a_busy_machine()).stdout
+    assert re.search(r"s +- +- +- +- +MPI_Wait\n", text)
+    browser.open(make_page())
+    assert [row[5:] for row in table(browser) if row[0] == "MPI_Wait"] == [["", "", ""]]
+
+
+def test_neither_rates_an_interval_that_was_not_measured():
+    profile = pathlib.Path(write_run([[{"work": (S, 1)}] * 20] * 2)) / "profile.jsonl"
+    lines = [json.loads(line) for line in profile.read_text().splitlines()]
+    for rank in lines[2:]:
+        rank["series"]["intervals"][0][3] = [[0, 0, 0, 0]]
+    profile.write_text("\n".join(map(json.dumps, lines)))
+    rows = section(tracefit("report", "--intervals", "trace").stdout, "Over time")[1:]
+    expected = [False] + [True] * 19
+    assert ["%" in row for row in rows] == expected
+    assert [bool(entry) for entry in data_of(make_page())["series"]["efficiency"]] == expected

@@ -1,0 +1,21 @@
+/* A search for one family of findings. Each has a file of its own and a line in search.c. */
+#ifndef TF_FINDINGS_DETECTOR_H
+#define TF_FINDINGS_DETECTOR_H
+
+#include "analysis/findings/findings.h"
+#include "read/archive/event.h"
+
+#define TF_EVENT_BIT(kind) (UINT32_C(1) << (kind))
+
+/* One that needs only the profile has only `finish`. All others share one pass over the timeline.
+ */
+struct tf_detector {
+    uint32_t event_kinds;                       /* those that `event` gets, as TF_EVENT_BITs */
+    void *(*start)(struct tf_archive *archive); /* returns the state for the other three */
+    void (*event)(void *state, const struct tf_event *event);
+    void (*end_location)(void *state); /* may be null */
+    /* Adds what it has found, and frees the state. */
+    void (*finish)(void *state, const struct tf_profile *profile, struct tf_findings *found);
+};
+
+#endif

@@ -1,0 +1,46 @@
+#include "analysis/overview.h"
+
+#define NOTABLE_RUN_QUEUE_SHARE 0.1
+
+struct tf_overview tf_overview_of(const struct tf_profile *profile)
+{
+    struct tf_overview overview = {.parallelism.ranks = profile->ranks.count > 1,
+                                   .efficiency = tf_run_efficiency(profile)};
+    double waited = 0;
+    TF_EACH (rank, profile->ranks) {
+        overview.parallelism.threads |= rank->workers > 0;
+        waited += tf_run_queue_share(rank) / (double)profile->ranks.count;
+        TF_EACH (thread, rank->threads)
+            overview.threads += thread->kind == TF_THREAD_PROGRAM;
+    }
+    TF_EACH (function, profile->functions) {
+        overview.calls += function->calls - function->missed_calls;
+        overview.kept += function->kept;
+    }
+    /* A profile from a timeline also has the samples, which are drawn as calls, among the kept. */
+    if (overview.kept > overview.calls)
+        overview.kept = overview.calls;
+    if (waited >= NOTABLE_RUN_QUEUE_SHARE)
+        overview.busy_machine = tf_phrase(
+            "The machine was busy: ranks waited for a CPU %.0f %% of the time.", 100 * waited);
+    return overview;
+}
+
+static int by_exclusive(const void *left, const void *right)
+{
+    const struct tf_profile_function *a = *(const struct tf_profile_function *const *)left;
+    const struct tf_profile_function *b = *(const struct tf_profile_function *const *)right;
+    TF_ORDER_BY(b->exclusive + b->missed_time, a->exclusive + a->missed_time);
+    TF_ORDER_BY(b->calls, a->calls);
+    return 0;
+}
+
+tf_function_list tf_top_functions(const struct tf_profile *profile)
+{
+    tf_function_list functions = {0};
+    TF_EACH (function, profile->functions)
+        if (function->exclusive || function->calls)
+            *TF_APPEND(functions) = function;
+    tf_sort((void *)functions.at, functions.count, sizeof *functions.at, by_exclusive);
+    return functions;
+}

@@ -1,0 +1,30 @@
+/* The figures that describe a run as a whole. */
+#ifndef TF_ANALYSIS_OVERVIEW_H
+#define TF_ANALYSIS_OVERVIEW_H
+
+#include "analysis/efficiency.h"
+#include "common/text.h"
+
+/* Which efficiencies mean something: those of MPI take several ranks, those of OpenMP several
+ * threads of a rank, and the parallel efficiency either. */
+struct tf_parallelism {
+    bool ranks, threads;
+};
+
+struct tf_overview {
+    uint64_t threads; /* of the program, on all ranks */
+    uint64_t calls;   /* that were counted; what throttling missed is only estimated */
+    uint64_t kept;    /* of those, in the timeline */
+    struct tf_parallelism parallelism;
+    struct tf_efficiency efficiency;
+    struct tf_phrase busy_machine; /* a sentence if ranks often waited for a CPU, or "" */
+};
+
+struct tf_overview tf_overview_of(const struct tf_profile *profile);
+
+typedef TF_ARRAY(const struct tf_profile_function *) tf_function_list;
+
+/* The functions that were called or sampled, by falling exclusive time. Free `at`. */
+tf_function_list tf_top_functions(const struct tf_profile *profile);
+
+#endif

@@ -1,0 +1,187 @@
+#include "commands/report/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/call_tree.h"
+#include "analysis/series.h"
+
+#define NAME_WIDTH 46
+#define LEAST_PATH_SHARE 0.01
+#define MOST_INDENT 20
+#define INTERVALS 20
+
+/* So that it all fits on one screen. */
+#define MOST_FINDINGS 5
+#define MOST_FUNCTIONS 8
+#define MOST_GAPS 4
+
+static void print_line(const char *start, const char *text)
+{
+    fputs(start, stdout);
+    tf_put_line_text(stdout, text, "");
+    putchar('\n');
+}
+
+static void print_run(const struct tf_profile *profile, const struct tf_overview *overview)
+{
+    printf("%s: %s, %s, %s, %s; %s, %s in the timeline\n", tf_short_name(profile->program, 40).text,
+           tf_time((double)profile->duration).text, tf_plural(profile->ranks.count, "rank").text,
+           tf_plural(overview->threads, "thread").text,
+           tf_plural(profile->hosts.texts.count, "host").text,
+           tf_plural(overview->calls, "call").text,
+           overview->kept == overview->calls ? "all" : tf_count(overview->kept).text);
+}
+
+static void print_rest(size_t count, size_t shown)
+{
+    if (count > shown)
+        printf("  and %zu more; --all lists them\n", count - shown);
+}
+
+static void print_findings(const struct tf_findings *found, size_t most)
+{
+    puts(found->findings.count ? "\nFindings" : "\nFindings\n  None: nothing stands out.");
+    for (size_t i = 0; i < found->findings.count && i < most; i++) {
+        print_line(tf_phrase("%3zu. ", i + 1).text, found->findings.at[i].headline);
+        print_line("     ", found->findings.at[i].detail);
+        if (*found->findings.at[i].advice)
+            print_line("     ", found->findings.at[i].advice);
+    }
+    print_rest(found->findings.count, most);
+}
+
+static void print_gaps(const struct tf_findings *found, size_t most)
+{
+    puts(found->gaps.count ? "\nWhat the trace lacks"
+                           : "\nWhat the trace lacks\n  Nothing: every call is in the timeline.");
+    for (size_t i = 0; i < found->gaps.count && i < most; i++) {
+        print_line("  - ", found->gaps.at[i].lack);
+        if (*found->gaps.at[i].advice)
+            print_line("    ", found->gaps.at[i].advice);
+    }
+    print_rest(found->gaps.count, most);
+}
+
+static void print_efficiency(const struct tf_profile *profile, const struct tf_overview *overview)
+{
+    struct tf_efficiency run = overview->efficiency;
+    bool parallel = overview->parallelism.ranks || overview->parallelism.threads;
+    if (parallel)
+        printf("\nParallel efficiency %.0f %%\n", 100 * run.parallel);
+    if (overview->parallelism.ranks) {
+        printf("  MPI %.0f %%: communication %.0f %%, load balance %.0f %%", 100 * run.mpi_parallel,
+               100 * run.mpi_communication, 100 * run.mpi_load_balance);
+        if (profile->hosts.texts.count > 1)
+            printf(" (in a host %.0f %%, between hosts %.0f %%)", 100 * run.mpi_in_node,
+                   100 * run.mpi_between_nodes);
+        putchar('\n');
+    }
+    if (overview->parallelism.threads)
+        printf(
+            "  OpenMP %.0f %%: serialisation %.0f %%, load balance %.0f %%, scheduling %.0f %%\n",
+            100 * run.openmp_parallel, 100 * run.openmp_serialisation,
+            100 * run.openmp_load_balance, 100 * run.openmp_scheduling);
+    if (*overview->busy_machine.text)
+        print_line(parallel ? "  " : "\n", overview->busy_machine.text);
+}
+
+static struct tf_phrase marked(bool estimate, struct tf_phrase figure)
+{
+    return tf_phrase("%s%s", estimate ? "~" : "", figure.text);
+}
+
+static void print_functions(const struct tf_profile *profile, size_t most)
+{
+    tf_function_list sorted = tf_top_functions(profile);
+    double all = 0;
+    bool any_estimate = false;
+    if (sorted.count == 0)
+        return;
+    TF_EACH (function, profile->functions)
+        all += (double)function->exclusive;
+    printf("\nTop functions, summed over ranks and threads\n%11s %7s %11s %15s %6s  function\n",
+           "exclusive", "share", "inclusive", "calls", "kept");
+    for (size_t i = 0; i < sorted.count && i < most; i++) {
+        const struct tf_profile_function *function = sorted.at[i];
+        bool estimate = tf_is_estimated(function);
+        double kept = 100 * (double)function->kept / fmax(1, (double)function->calls);
+        any_estimate |= estimate;
+        printf("%11s %5.1f %% %11s %15s %6s  %s\n",
+               marked(estimate, tf_time((double)function->exclusive)).text,
+               100 * (double)function->exclusive / fmax(all, 1),
+               marked(estimate, tf_time((double)function->inclusive)).text,
+               function->calls ? marked(function->throttled, tf_count(function->calls)).text : "-",
+               function->calls == 0   ? "-"
+               : kept > 0 && kept < 1 ? "<1 %"
+                                      : tf_phrase("%.0f %%", floor(fmin(kept, 100))).text,
+               tf_short_name(function->name, NAME_WIDTH).text);
+    }
+    if (any_estimate)
+        puts("  ~ an estimate: sampled, or throttled and since then part of its callers' exclusive "
+             "time");
+    free((void *)sorted.at);
+}
+
+#define COLUMNS " %9s %9s %9s %9s"
+#define COLUMN_NAMES "parallel", "balance", "comm.", "OpenMP"
+
+/* `efficiency` is null if there is none. */
+static void print_row(double time, const struct tf_efficiency *efficiency, int indent,
+                      const char *name)
+{
+    printf("%11s", tf_time(time).text);
+    if (efficiency)
+        printf(" %7.0f %% %7.0f %% %7.0f %% %7.0f %%", 100 * efficiency->parallel,
+               100 * efficiency->mpi_load_balance, 100 * efficiency->mpi_communication,
+               100 * efficiency->openmp_parallel);
+    else
+        printf(COLUMNS, "-", "-", "-", "-");
+    printf("  %*s%s\n", indent, "", tf_short_name(name, NAME_WIDTH).text);
+}
+
+static void print_call_paths(const struct tf_profile *profile)
+{
+    struct tf_call_tree tree = tf_merge_paths(profile);
+    tf_tree_rows rows =
+        tf_heavy_paths(&tree, fmax(1, LEAST_PATH_SHARE * (double)profile->duration));
+    printf("\nCall paths of 1 %% of the run or more, on their slowest rank\n%11s" COLUMNS
+           "  path\n",
+           "inclusive", COLUMN_NAMES);
+    TF_EACH (row, rows) {
+        const struct tf_profile_function *function = &profile->functions.at[row->node->function];
+        const struct tf_cpu_time *time = &row->node->time;
+        struct tf_efficiency efficiency = tf_efficiency_of(time, 0);
+        print_row(time->elapsed, tf_is_rated(function, time) ? &efficiency : NULL,
+                  row->depth < MOST_INDENT ? row->depth : MOST_INDENT, function->name);
+    }
+    free(rows.at);
+    tf_call_tree_free(&tree);
+}
+
+static void print_intervals(const struct tf_profile *profile)
+{
+    struct tf_grid grid = tf_grid_of(profile, INTERVALS);
+    printf("\nOver time\n%11s" COLUMNS "  heaviest function\n", "from", COLUMN_NAMES);
+    for (unsigned i = 0; i < grid.count && grid.length > 0; i++) {
+        struct tf_efficiency efficiency;
+        bool measured = tf_interval_efficiency(profile, grid, i, &efficiency);
+        uint32_t heaviest = tf_heaviest_function(profile, grid, i);
+        print_row(i * grid.length, measured ? &efficiency : NULL, 0,
+                  heaviest == TF_NONE ? "" : profile->functions.at[heaviest].name);
+    }
+}
+
+void tf_print_report(const struct tf_analysis *analysis, struct tf_text_sections sections)
+{
+    const struct tf_profile *profile = analysis->profile;
+    print_run(profile, &analysis->overview);
+    print_findings(&analysis->found, sections.all ? SIZE_MAX : MOST_FINDINGS);
+    print_efficiency(profile, &analysis->overview);
+    print_functions(profile, sections.all ? SIZE_MAX : MOST_FUNCTIONS);
+    if (sections.paths)
+        print_call_paths(profile);
+    if (sections.intervals)
+        print_intervals(profile);
+    print_gaps(&analysis->found, sections.all ? SIZE_MAX : MOST_GAPS);
+}

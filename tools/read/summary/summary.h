@@ -1,0 +1,70 @@
+/* What the commands use of summary.json. docs/formats.md describes the fields. One that is absent
+ * is zero or empty, and no text is null. */
+#ifndef TF_SUMMARY_SUMMARY_H
+#define TF_SUMMARY_SUMMARY_H
+
+#include <jansson.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/memory.h"
+#include "settings/text.h"
+
+/* Room for the cause of a failure. */
+#define TF_CAUSE_SIZE (PATH_MAX + 256)
+
+/* One step that made room in the buffer, on all ranks that took it. */
+struct tf_summary_reduction {
+    enum tf_dropped {
+        TF_DROPPED_SHORT_CALLS, /* amount: the resolution in ns */
+        TF_DROPPED_DEEP_CALLS,  /* amount: the depth that was left */
+        TF_DROPPED_LATER_CALLS, /* the timeline ends at `time` */
+        TF_DROPPED_CLASS,       /* name: the class */
+        TF_DROPPED_FROM_STREAM, /* name: the stream; amount: one in so many was left, or none if 0
+                                 */
+    } dropped;
+    const char *name;
+    uint64_t amount, time, ranks;
+};
+
+struct tf_summary_throttled {
+    const char *name;
+    uint64_t from, ranks;
+};
+
+struct tf_summary_class {
+    const char *name;
+    uint64_t seen;
+};
+
+struct tf_summary_function {
+    const char *name;
+    uint64_t region, calls, kept;
+    bool has_samples;
+};
+
+typedef TF_ARRAY(const char *) tf_texts;
+
+struct tf_summary {
+    json_t *json; /* the whole file, which owns the texts */
+    const char *job, *command, *state;
+    bool complete;
+    uint64_t signal, ranks, missing_ranks;
+    uint64_t budget_bytes, keep_more_bytes, keep_all_bytes;
+    uint64_t resolution, calls_seen, calls_kept;
+    double overhead;                  /* estimated, as a share of the run */
+    tf_texts hooks, warnings, limits; /* limits: the names of those that were reached */
+    TF_ARRAY(struct tf_summary_reduction) reductions;
+    TF_ARRAY(struct tf_summary_throttled) throttled;
+    TF_ARRAY(struct tf_summary_class) classes;
+    TF_ARRAY(struct tf_summary_function) functions;
+};
+
+/* That of an output directory, or null with the `cause`. */
+struct tf_summary *tf_summary_read(const char *directory, struct tf_error cause);
+void tf_summary_free(struct tf_summary *summary);
+
+bool tf_texts_have(const tf_texts *texts, const char *text);
+
+#endif
