@@ -2,11 +2,9 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <time.h>
 
 #include "arch/fp_environment.h"
 #include "base/clock.h"
@@ -15,6 +13,7 @@
 #include "base/lock.h"
 #include "base/mask.h"
 #include "base/segment.h"
+#include "process/wakeup.h"
 #include "process/warnings.h"
 #include "record/selective/detail.h"
 
@@ -26,13 +25,12 @@
 static struct {
     tf_task run;
     uint64_t earliest, due;
-    bool woken;
 } tasks[MAX_TASKS];
 static unsigned task_count;
+static tf_task wakeup_task;
 
 static uint32_t stopping, running;
-static uint32_t calls; /* the monitor thread sleeps on it */
-static long tid;       /* 0 until it has set itself up */
+static long tid; /* 0 until it has set itself up */
 static bool asked_to_leave;
 static struct tf_lock absence;
 
@@ -47,17 +45,9 @@ void tf_monitor_add(tf_task task)
         tasks[task_count++].run = task;
 }
 
-static void call_monitor(void)
+void tf_monitor_run_at_wakeup(tf_task task)
 {
-    __atomic_fetch_add(&calls, 1, __ATOMIC_RELEASE);
-    TF_SYSCALL(SYS_futex, &calls, FUTEX_WAKE_PRIVATE, 1);
-}
-
-void tf_monitor_wake(tf_task task)
-{
-    for (unsigned i = 0; i < task_count; i++)
-        if (tasks[i].run == task && !__atomic_exchange_n(&tasks[i].woken, true, __ATOMIC_ACQ_REL))
-            call_monitor();
+    wakeup_task = task;
 }
 
 bool tf_monitor_runs(void)
@@ -71,12 +61,11 @@ bool tf_monitor_is_counted(void)
 }
 
 /* Tasks that are nearly due run along, as each wake-up takes the core from the program. */
-static uint64_t run_due_tasks(void)
+static uint64_t run_due_tasks(bool woken)
 {
     uint64_t next = NEVER;
     for (unsigned i = 0; i < task_count && !TF_ACQUIRE(stopping); i++) {
-        bool woken = __atomic_exchange_n(&tasks[i].woken, false, __ATOMIC_ACQ_REL);
-        if (woken || tasks[i].earliest <= tf_monotonic_ns()) {
+        if ((woken && tasks[i].run == wakeup_task) || tasks[i].earliest <= tf_monotonic_ns()) {
             uint64_t delay = tasks[i].run();
             tasks[i].due = delay ? tf_monotonic_ns() + delay : NEVER;
             tasks[i].earliest = tasks[i].due - delay / 3;
@@ -97,20 +86,18 @@ static void *keep(void *unused)
         tf_descriptors_keep_apart();
     TF_RELEASE(tid, TF_SYSCALL(SYS_gettid));
     TF_SYSCALL(SYS_prctl, PR_SET_NAME, "tracefit");
-    for (;;) {
-        uint32_t seen = TF_ACQUIRE(calls);
+    /* Its predecessor may have taken a wake-up with it: see tf_monitor_leave. */
+    for (bool woken = true;;) {
         if (__atomic_exchange_n(&asked_to_leave, false, __ATOMIC_ACQ_REL))
             return NULL;
-        uint64_t due = run_due_tasks();
+        uint64_t due = run_due_tasks(woken);
         if (TF_ACQUIRE(stopping))
             break;
         /* At the level off, its wake-ups would be all that tracing costs. */
         uint64_t rested = tf_monotonic_ns() + IDLE_PERIOD_NS;
         if (due < rested && tf_detail_is_idle())
             due = rested;
-        struct timespec time = {(time_t)(due / 1000000000), (long)(due % 1000000000)};
-        TF_SYSCALL(SYS_futex, &calls, FUTEX_WAIT_BITSET_PRIVATE, seen, due == NEVER ? NULL : &time,
-                   0, FUTEX_BITSET_MATCH_ANY);
+        woken = tf_wakeup_wait(due);
     }
     TF_STORE(tid, 0);
     TF_RELEASE(running, 0);
@@ -181,7 +168,7 @@ bool tf_monitor_leave(void)
         return false;
     long process = TF_SYSCALL(SYS_getpid), leaver = TF_LOAD(tid);
     TF_RELEASE(asked_to_leave, true);
-    call_monitor();
+    tf_wakeup_post();
     for (unsigned rounds = 0;
          TF_SYSCALL(SYS_tgkill, process, leaver, 0) == 0 && tf_wait_a_little(&rounds);)
         continue;
@@ -209,7 +196,7 @@ void tf_monitor_return(void)
 void tf_monitor_stop(uint64_t timeout_ns)
 {
     TF_RELEASE(stopping, 1);
-    call_monitor();
+    tf_wakeup_post();
     if (TF_SYSCALL(SYS_gettid) == TF_LOAD(tid))
         return;
     uint64_t deadline = tf_monotonic_ns() + timeout_ns;

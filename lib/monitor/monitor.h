@@ -27,8 +27,8 @@ bool tf_monitor_start(bool needs_libc);
 /* Returns once no task runs or will, or after `timeout_ns`. Signal-safe. */
 void tf_monitor_stop(uint64_t timeout_ns);
 
-/* Makes a task run soon, whatever it last returned. Signal-safe. */
-void tf_monitor_wake(tf_task task);
+/* Names the one task that also runs after each tf_wakeup_post, whatever it last returned. */
+void tf_monitor_run_at_wakeup(tf_task task);
 
 /* Whether it has been started and will run tasks. */
 bool tf_monitor_runs(void);

@@ -1,4 +1,5 @@
 hook_src += files('muted.c')
+runtime_src += files('patch.c')
 
 have_xray = get_option('xray').require(tuned,
   error_message: 'XRay hooks need x86-64 and -Dportable=false').allowed()

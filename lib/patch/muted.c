@@ -2,17 +2,17 @@
 
 uintptr_t tf_muted[TF_MUTED_MASK / 16 + 1][2];
 
-bool tf_instrument_mute(uintptr_t function, bool muted)
+bool tf_set_muted(uintptr_t function, bool muted)
 {
-    uintptr_t *places = tf_muted[(function & TF_MUTED_MASK) / 16];
+    uintptr_t *ways = tf_muted[(function & TF_MUTED_MASK) / 16];
     for (unsigned i = 0; i < 2 && tf_is_muted(function) != muted; i++) {
         uintptr_t expected = muted ? 0 : function;
-        TF_SWAP_IF(places[i], expected, muted ? function : 0);
+        TF_SWAP_IF(ways[i], expected, muted ? function : 0);
     }
     return tf_is_muted(function) == muted;
 }
 
-void tf_instrument_forget(uintptr_t low, uintptr_t high)
+void tf_unmute_range(uintptr_t low, uintptr_t high)
 {
     for (unsigned set = 0; set <= TF_MUTED_MASK / 16; set++)
         for (unsigned i = 0; i < 2; i++)

@@ -1,9 +1,10 @@
-/* The -finstrument-functions hooks cannot be unpatched, so those of a throttled or excluded
- * function return as early as they can: when they find it in this table. */
+/* The calls of -finstrument-functions cannot be unpatched. A function that is throttled or excluded
+ * is *muted* instead: its hooks return as soon as they find it in this table, a two-way
+ * set-associative cache of addresses. */
 #ifndef TF_PATCH_MUTED_H
 #define TF_PATCH_MUTED_H
 
-/* These bits of a function's address are the offset of its two places in the table. */
+/* These bits of a function's address are the byte offset of its set. */
 #define TF_MUTED_MASK 0xfff0
 
 #ifndef __ASSEMBLER__
@@ -16,15 +17,15 @@ extern TF_HIDDEN uintptr_t tf_muted[TF_MUTED_MASK / 16 + 1][2];
 
 TF_INLINE bool tf_is_muted(uintptr_t function)
 {
-    const uintptr_t *places = tf_muted[(function & TF_MUTED_MASK) / 16];
-    return TF_LOAD(places[0]) == function || TF_LOAD(places[1]) == function;
+    const uintptr_t *ways = tf_muted[(function & TF_MUTED_MASK) / 16];
+    return TF_LOAD(ways[0]) == function || TF_LOAD(ways[1]) == function;
 }
 
-/* False if both places are taken. Calls that are open still end. */
-bool tf_instrument_mute(uintptr_t function, bool muted);
+/* False if its set is full. Calls that are open still end. */
+bool tf_set_muted(uintptr_t function, bool muted);
 
-/* Unmutes a range of addresses that now holds other code. */
-void tf_instrument_forget(uintptr_t low, uintptr_t high);
+/* For a range of addresses that now holds other code. */
+void tf_unmute_range(uintptr_t low, uintptr_t high);
 #endif
 
 #endif

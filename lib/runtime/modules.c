@@ -3,26 +3,16 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "hooks/xray/hooks.h"
 #include "loader/exclusions.h"
 #include "loader/scan.h"
 #include "monitor/control/control.h"
-#include "monitor/control/unpatch.h"
-#include "monitor/throttle/throttle.h"
-#include "patch/muted.h"
-#include "patch/xray/sleds.h"
-#include "process/excluded.h"
+#include "patch/patch.h"
 #include "process/warnings.h"
 #include "record/call.h"
 #include "record/core/region.h"
+#include "record/selective/rules.h"
 #include "runtime/start.h"
-
-#if TF_XRAY
-static unsigned mutes(uintptr_t function)
-{
-    return (tf_is_excluded(function) ? (unsigned)TF_MUTE_FILTER : 0U) |
-           (tf_unpatch_mutes(function) ? (unsigned)TF_MUTE_LEVEL : 0U);
-}
-#endif
 
 static void take_in(struct tf_loaded *loaded, const void *sleds, const void *sleds_end)
 {
@@ -33,27 +23,21 @@ static void take_in(struct tf_loaded *loaded, const void *sleds, const void *sle
     tf_module_at(loaded->module.low);
     tf_exclusions_add(loaded);
     tf_control_add_module();
-    if (hook == TF_HOOK_INSTRUMENT) {
-        tf_instrument_forget(loaded->module.low, loaded->module.high);
+    tf_rules_borrow();
+    struct tf_patching patching = tf_patch_add_module(
+        loaded, sleds, sleds_end, TF_XRAY ? &tf_xray_hooks : NULL, tf_rules_cover);
+    tf_rules_return();
+    if (hook == TF_HOOK_INSTRUMENT)
         return;
-    }
-#if TF_XRAY
-    struct tf_patching patching = tf_sleds_add(sleds, sleds_end, mutes);
-    tf_unpatch_sync();
-    tf_hook_is_active(TF_HOOK_XRAY);
+    if (TF_XRAY)
+        tf_hook_is_active(TF_HOOK_XRAY);
     if (patching.left_alone)
         tf_warn("%zu of the functions of %s cannot take a hook safely, so their time counts as "
                 "their callers'; the first is at %#" PRIx64 " in that file",
                 patching.left_alone, loaded->path, patching.example - loaded->module.bias);
-    loaded->untraceable = patching.left_alone;
-    const char *failure = patching.failure;
-#else
-    const char *failure = "this tracefit was built without XRay";
-#endif
-    if (failure) {
-        loaded->untraceable = true;
-        tf_warn("functions of %s are not traced: %s", loaded->path, failure);
-    }
+    loaded->untraceable = patching.left_alone || patching.failure;
+    if (patching.failure)
+        tf_warn("functions of %s are not traced: %s", loaded->path, patching.failure);
 }
 
 void tracefit_module_loaded(const void *address, const void *sleds, const void *sleds_end)
@@ -62,10 +46,8 @@ void tracefit_module_loaded(const void *address, const void *sleds, const void *
     if (tf_start()) {
         tf_modules_scan();
         struct tf_loaded *loaded = tf_loaded_at((uintptr_t)address);
-        if (loaded) {
+        if (loaded)
             take_in(loaded, sleds, sleds_end);
-            tf_throttle_add_module(loaded->module.low, loaded->module.high);
-        }
     }
     errno = saved;
 }
@@ -90,11 +72,7 @@ void tracefit_module_connect(struct tracefit_hooks *hooks, int has_sleds)
 
 void tracefit_module_unloading(const void *sleds)
 {
-#if TF_XRAY
     tf_tail_calls_expire();
     if (sleds && tf_image())
-        tf_sleds_remove(sleds);
-#else
-    (void)sleds;
-#endif
+        tf_patch_remove_module(sleds);
 }

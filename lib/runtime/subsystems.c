@@ -2,6 +2,7 @@
 
 #include "base/run_queue.h"
 #include "buffer/tables.h"
+#include "hooks/gcc/cost.h"
 #include "hooks/metric/process.h"
 #include "hooks/openmp/teams.h"
 #include "hooks/sample/sampler.h"
@@ -21,6 +22,11 @@ static uint64_t recalibrate(void)
     return 50000000 + (clock->later[clock->latest].monotonic_ns - clock->start.monotonic_ns) / 4;
 }
 
+static bool start_throttle(const struct tf_settings *settings)
+{
+    return tf_throttle_start(settings, tf_instrument_call_ps());
+}
+
 static const struct tf_subsystem subsystems[] = {
     {.task = recalibrate},
     {.start = tf_raw_exit_start, .task = tf_raw_exit_task},
@@ -33,7 +39,7 @@ static const struct tf_subsystem subsystems[] = {
     {tf_metrics_start, tf_metrics_task, tf_metrics_finish},
     {.finish = tf_mpi_wrappers_check},
     {.finish = tf_coverage_warn},
-    {tf_throttle_start, tf_throttle_task, tf_throttle_finish},
+    {start_throttle, tf_throttle_task, tf_throttle_finish},
     {tf_control_start, tf_control_task, tf_control_finish},
     {.start = tf_series_start, .task = tf_series_tick, .finish = tf_series_finish},
 };

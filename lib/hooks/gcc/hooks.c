@@ -20,7 +20,7 @@ TF_INLINE bool is_ignored(uintptr_t function, uintptr_t sp)
 __attribute__((noinline)) static void enter(uintptr_t function, uintptr_t sp)
 {
     if (tf_is_excluded(function)) {
-        tf_instrument_mute(function, true);
+        tf_set_muted(function, true);
         return;
     }
     struct tf_thread_state *state = tf_hook_begin(sp);

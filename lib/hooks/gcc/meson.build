@@ -1,2 +1,2 @@
 hook_src += files('hooks.c')
-runtime_src += files('entry.c')
+runtime_src += files('cost.c', 'entry.c')

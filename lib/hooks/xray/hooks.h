@@ -7,19 +7,15 @@
 
 #include "arch/registers.h"
 
-/* A sled is a 5-byte call or jump and padding. */
-#define TF_SLED_SIZE 11
-#define TF_SLED_BRANCH_SIZE 5
-
-/* Before a conditional jump, a sled begins with one of its own: see encoding.c. */
-#define TF_SLED_GUARD_SIZE 2
-
 TF_KEEPS_REGISTERS void tf_xray_enter(void); /* called as a function's first instruction */
 TF_KEEPS_REGISTERS void tf_xray_leave(void); /* jumped to instead of returning */
 TF_KEEPS_REGISTERS void tf_xray_tail(void);  /* called before the jump of a tail call */
 
 /* The same before a conditional jump that will be taken. It keeps the flags too. */
 void tf_xray_conditional_tail(void);
+
+/* The addresses of these four, for lib/patch. */
+extern const struct tf_stubs tf_xray_hooks;
 
 /* What arch/x86_64/hooks/entry.S turns to in any but the usual case. */
 TF_KEEPS_REGISTERS void tf_xray_enter_slowly(void);

@@ -10,6 +10,7 @@
 #include "monitor/control/unpatch.h"
 #include "output/directory.h"
 #include "output/save.h"
+#include "patch/patch.h"
 #include "record/core/threads.h"
 #include "record/lifetime.h"
 #include "record/selective/detail.h"
@@ -84,7 +85,7 @@ static void describe_status(struct tf_strbuf *reply)
     text_line(reply, "mpi", tf_detail_name(TF_LOAD(tf_detail_caps[TF_CLASS_MPI_P2P])));
     text_line(reply, "openmp", tf_detail_name(TF_LOAD(tf_detail_caps[TF_CLASS_OPENMP])));
     number_line(reply, "unpatched",
-                TF_LOAD(tf_process.dormant) && (TF_LOAD(header->hooks) >> TF_HOOK_XRAY & 1));
+                tf_patch_is_off() && (TF_LOAD(header->hooks) >> TF_HOOK_XRAY & 1));
     number_line(reply, "pcontrol", TF_LOAD(tf_process.pauses));
     number_line(reply, "paused", tf_actions_are_paused());
     number_line(reply, "full", tf_buffer_is_full());
@@ -142,7 +143,7 @@ static bool set_level(const char *name)
     for (unsigned level = 0; level < TF_DETAIL_N; level++) {
         if (strcmp(name, tf_detail_name(level)) == 0) {
             tf_detail_set_base(level);
-            tf_unpatch_sleep();
+            tf_unpatch_if_off();
             return true;
         }
     }

@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "buffer/tables.h"
 #include "monitor/control/actions.h"
-#include "monitor/control/control.h"
 #include "monitor/control/rule_set.h"
-#include "monitor/monitor.h"
+#include "process/wakeup.h"
 #include "process/warnings.h"
 #include "record/selective/detail.h"
 
@@ -34,7 +34,7 @@ tracefit_level tracefit_set_level(tracefit_level level)
     if ((unsigned)level < TF_DETAIL_N && level != before) {
         tf_detail_set_base((enum tf_detail)level);
         if (tf_detail_is_off(level) && (TF_LOAD(tf_image()->hooks) >> TF_HOOK_XRAY & 1))
-            tf_monitor_wake(tf_control_task);
+            tf_wakeup_post();
     }
     return before;
 }

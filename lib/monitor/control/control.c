@@ -9,19 +9,14 @@
 #include "monitor/control/rule_set.h"
 #include "monitor/control/snapshot.h"
 #include "monitor/control/unpatch.h"
-#include "monitor/throttle/throttle.h"
-#include "record/selective/detail.h"
+#include "monitor/monitor.h"
+#include "record/core/thread.h"
 
 /* Nothing wakes the monitor thread for a request: it would have to sleep on a descriptor, which the
  * program may close and reuse at any time. */
 #define PERIOD_NS 100000000U
 
 static bool listening;
-
-static void suspend_throttling(void *suspended)
-{
-    tf_throttle_suspend(suspended != NULL);
-}
 
 bool tf_control_load(const struct tf_settings *settings, char *error, size_t error_size)
 {
@@ -36,11 +31,11 @@ static void leave_child(void)
 
 bool tf_control_start(const struct tf_settings *settings)
 {
-    tf_detail_services = (struct tf_detail_services){suspend_throttling, tf_unpatch_wake};
+    tf_monitor_run_at_wakeup(tf_control_task);
     tf_actions_start(settings);
     tf_helper_prepare();
     tf_reload_start();
-    tf_unpatch_sleep();
+    tf_unpatch_if_off();
     /* So that the trace has the first level even if no event comes before the next. */
     struct tf_thread_state *state = tf_hook_begin(TF_FRAME_ADDRESS());
     if (state)

@@ -7,11 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "buffer/tables.h"
 #include "monitor/control/actions.h"
-#include "monitor/control/control.h"
 #include "monitor/control/rule_set.h"
 #include "monitor/control/unpatch.h"
 #include "monitor/monitor.h"
+#include "process/wakeup.h"
 #include "process/warnings.h"
 #include "record/selective/burst.h"
 #include "record/selective/detail.h"
@@ -61,7 +62,7 @@ static void set_caps(const struct tf_settings *settings)
 static uint32_t ask(void)
 {
     uint32_t ticket = __atomic_add_fetch(&asked, 1, __ATOMIC_SEQ_CST);
-    tf_monitor_wake(tf_control_task);
+    tf_wakeup_post();
     return ticket;
 }
 
@@ -133,7 +134,7 @@ bool tf_reload(struct tf_error error)
     }
     in_force = settings;
     tf_detail_set_base(settings.level);
-    tf_unpatch_sleep();
+    tf_unpatch_if_off();
     if (changes_fixed_settings(&settings))
         tf_warn("a reload changes levels, burst_threshold and rules; the other changes in %s are "
                 "ignored",

@@ -7,8 +7,8 @@
 #include "base/mask.h"
 #include "loader/functions.h"
 #include "monitor/control/actions.h"
-#include "monitor/control/unpatch.h"
 #include "monitor/throttle/throttle.h"
+#include "patch/patch.h"
 #include "process/launcher.h"
 #include "process/warnings.h"
 #include "record/core/threads.h"
@@ -313,7 +313,8 @@ static bool publish(struct source *source)
     TF_STORE(rule_count, rule_count + source->config->rule_count -
                              (replaced ? replaced->config->rule_count : 0));
     tf_throttle_release_ruled();
-    tf_unpatch_sync();
+    /* Only the holder of our lock frees a rule set, so this need not borrow it. */
+    tf_patch_follow_rules(tf_rules_cover);
     free_retired();
     return true;
 }

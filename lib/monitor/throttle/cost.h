@@ -1,10 +1,10 @@
-/* Measures what a call costs on this CPU. */
+/* What recording a call of each class costs. */
 #ifndef TF_MONITOR_THROTTLE_COST_H
 #define TF_MONITOR_THROTTLE_COST_H
 
 #include "image/throttle.h"
 
-/* Runs the real hooks, on a stand-in for the thread, for about 50 us. */
-void tf_cost_calibrate(struct tf_throttle_table *table);
+/* `call` is the measured cost for a function, in picoseconds. */
+void tf_cost_set(struct tf_throttle_table *table, uint64_t call);
 
 #endif

@@ -52,7 +52,7 @@ static inline double tf_mean_ns(const struct tf_watched *function)
     uint64_t calls = function->now.calls - function->mark.calls;
     uint64_t ticks = function->now.ticks - function->mark.ticks;
     uint64_t own_ticks = function->now.own_ticks - function->mark.own_ticks;
-    double ps = (double)(function->recursive && own_ticks > ticks ? own_ticks : ticks) *
+    double ps = (double)(function->site.recursive && own_ticks > ticks ? own_ticks : ticks) *
                 (double)TF_LOAD(tf_clock.tick_ps);
     return calls ? ps / 1000 / (double)calls : 0;
 }

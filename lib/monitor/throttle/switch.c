@@ -1,30 +1,6 @@
 #include "monitor/throttle/switch.h"
 
 #include "base/clock.h"
-#include "patch/muted.h"
-#include "patch/xray/sleds.h"
-
-bool tf_switch_hooks(struct tf_watched *function, bool muted)
-{
-    /* Its address may be another function's by now. */
-    const struct tf_region *region = tf_watched_region(function);
-    const struct tf_module *module = tf_at(TF_ACQUIRE(region->module));
-    if (module && TF_LOAD(module->unloaded))
-        return false;
-#if TF_XRAY
-    enum tf_sled_outcome outcome = function->stored.unpatched
-                                       ? tf_sleds_mute(region->address, TF_MUTE_THROTTLE, muted)
-                                       : TF_SLED_MISSING;
-    /* A library that is closed catches up in tf_throttle_add_module. */
-    if (outcome != TF_SLED_MISSING) {
-        function->exits_patched = muted && outcome == TF_SLED_CHANGED;
-        return outcome != TF_SLED_FAILED;
-    }
-#endif
-    /* One module can hold objects of both kinds. */
-    function->stored.unpatched = false;
-    return tf_instrument_mute(region->address, muted);
-}
 
 static void log_change(struct tf_throttle *stored, bool throttled)
 {
@@ -39,8 +15,9 @@ static void log_change(struct tf_throttle *stored, bool throttled)
 
 void tf_switch(struct tf_watched *function, enum tf_watched_state state)
 {
-    if (!tf_switch_hooks(function, state == TF_THROTTLED))
+    if (!tf_patch_throttle(&function->site, state == TF_THROTTLED))
         state = TF_UNTOUCHABLE;
+    function->stored.unpatched = TF_LOAD(function->site.has_sleds);
     bool was_throttled = function->state == TF_THROTTLED || function->state == TF_PROBED;
     bool is_throttled = state == TF_THROTTLED || state == TF_PROBED;
     if (was_throttled != is_throttled)
@@ -50,19 +27,4 @@ void tf_switch(struct tf_watched *function, enum tf_watched_state state)
                           __ATOMIC_RELAXED);
     function->state = (uint8_t)state;
     function->mark = function->now;
-}
-
-bool tf_switch_off_exits(struct tf_watched *function)
-{
-    if (!function->exits_patched)
-        return true;
-    /* The outermost call of a recursion may last for hours, with every inner exit paying for it.
-     * Its frame then ends when the stack pointer is seen to have passed it. */
-    if (!function->recursive && tf_watch_is_open(function))
-        return false;
-#if TF_XRAY
-    tf_sleds_retire(tf_watched_region(function)->address);
-#endif
-    function->exits_patched = false;
-    return true;
 }

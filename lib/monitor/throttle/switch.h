@@ -7,10 +7,4 @@
 /* Also sets its mark. One that cannot be unpatched becomes TF_UNTOUCHABLE. */
 void tf_switch(struct tf_watched *function, enum tf_watched_state state);
 
-/* Patches or unpatches it without a change of state. */
-bool tf_switch_hooks(struct tf_watched *function, bool muted);
-
-/* Unpatches the exits of a throttled function once no call needs them. False until then. */
-bool tf_switch_off_exits(struct tf_watched *function);
-
 #endif

@@ -31,10 +31,9 @@
 static struct tf_throttle_table *table;
 static struct tf_throttle_rules rules;
 
-/* The monitor thread's turns and suspensions exclude each other. */
+/* Between the monitor thread and a thread that changes the rules or finishes. No hook takes it. */
 static struct tf_lock lock;
-static unsigned suspensions;
-static uint64_t suspended_since, suspended_ns; /* the second since the last look */
+static struct tf_suspension suspension; /* at the latest look */
 static bool was_idle;
 
 static struct tf_usage usage;
@@ -42,12 +41,12 @@ static struct tf_usage mark; /* at the last decision */
 static uint64_t start_up_ns;
 static double credit; /* what functions may still cost */
 
-bool tf_throttle_start(const struct tf_settings *settings)
+bool tf_throttle_start(const struct tf_settings *settings, uint64_t call_ps)
 {
     table = tf_table_alloc(sizeof *table, TF_NEED_VITAL);
     if (!table)
         return false;
-    tf_cost_calibrate(table);
+    tf_cost_set(table, call_ps);
     table->budget_ppm = (uint64_t)(settings->overhead * 1e6);
     tf_image()->sections[TF_SECTION_THROTTLE] = tf_ref_of(table);
 
@@ -219,14 +218,13 @@ static void look(double upkeep)
     table->upkeep_ns = start_up_ns + (uint64_t)upkeep;
     tf_watch_look(&usage);
     rules.surcharge = surcharge();
+    uint64_t suspended_before = suspension.total_ns;
+    suspension = tf_patch_suspension();
     /* At the level off, no call is missed for being throttled. And what selected invocations cost
      * is no reason to throttle, unless they are too brief to matter. */
-    bool skip = was_idle || tf_detail_is_idle() || suspensions ||
-                (double)suspended_ns > (usage.time - before.time) / 4;
+    bool skip = was_idle || tf_detail_is_idle() || suspension.active ||
+                (double)(suspension.total_ns - suspended_before) > (usage.time - before.time) / 4;
     was_idle = tf_detail_is_idle();
-    suspended_ns = 0;
-    if (suspensions)
-        suspended_since = tf_monotonic_ns();
     if (skip) {
         begin_new_span();
         return;
@@ -242,7 +240,7 @@ static double exits_delay(unsigned tried_in_vain)
     static double delay = EXITS_PERIOD_NS;
     unsigned count = 0;
     TF_FOR_EACH_WATCHED (function, table)
-        count += function->state == TF_THROTTLED && function->exits_patched;
+        count += TF_LOAD(function->site.exits_remain);
     delay = count > tried_in_vain ? EXITS_PERIOD_NS : least(2 * delay, LONGEST_PERIOD_NS);
     return count ? delay : LONGEST_PERIOD_NS;
 }
@@ -252,13 +250,13 @@ static double take_turn(void)
 {
     if (rules.budget <= 0 && !rules.calls)
         return IDLE_PERIOD_NS;
-    if (suspensions)
+    if (suspension.active)
         return period();
 
     double delay = period();
     unsigned exits_remain = 0;
     TF_FOR_EACH_WATCHED (function, table)
-        exits_remain += function->state == TF_THROTTLED && !tf_switch_off_exits(function);
+        exits_remain += !tf_patch_remove_exits(&function->site);
 
     if (rules.calls)
         apply_fixed_rule();
@@ -291,37 +289,6 @@ void tf_throttle_finish(void)
         look(usage.upkeep);
         tf_unlock(&lock);
     }
-}
-
-void tf_throttle_suspend(bool suspended)
-{
-    if (!table || !tf_lock(&lock, &suspended))
-        return;
-    bool changes = suspensions == (suspended ? 0 : 1);
-    if (suspended)
-        suspensions++;
-    else if (suspensions)
-        suspensions--;
-    if (changes && suspended)
-        suspended_since = tf_monotonic_ns();
-    else if (changes)
-        suspended_ns += tf_monotonic_ns() - suspended_since;
-    TF_FOR_EACH_WATCHED (function, table)
-        if (changes && function->state == TF_THROTTLED && tf_switch_hooks(function, !suspended))
-            tf_switch_off_exits(function);
-    tf_unlock(&lock);
-}
-
-void tf_throttle_add_module(uintptr_t low, uintptr_t high)
-{
-    if (!table || !tf_lock(&lock, &low))
-        return;
-    TF_FOR_EACH_WATCHED (function, table)
-        if (!suspensions && function->state == TF_THROTTLED &&
-            tf_watched_region(function)->address - low < high - low &&
-            tf_switch_hooks(function, true))
-            tf_switch_off_exits(function);
-    tf_unlock(&lock);
 }
 
 void tf_throttle_release_ruled(void)

@@ -5,17 +5,10 @@
 
 #include "settings/settings.h"
 
-/* These make a struct tf_part. */
-bool tf_throttle_start(const struct tf_settings *settings);
+/* The three steps of a subsystem. `call_ps` is what recording one call of a function costs. */
+bool tf_throttle_start(const struct tf_settings *settings, uint64_t call_ps);
 uint64_t tf_throttle_task(void);
 void tf_throttle_finish(void);
-
-/* While more calls have passed true than false, nothing is throttled: every function is patched
- * again before this returns. A hook calls it through tf_call_preserving. */
-void tf_throttle_suspend(bool suspended);
-
-/* Throttles again what was throttled when the module at these addresses was last open. */
-void tf_throttle_add_module(uintptr_t low, uintptr_t high);
 
 /* Ends the throttling of functions that have got a rule since. */
 void tf_throttle_release_ruled(void);

@@ -51,8 +51,9 @@ static void start_watching(struct tf_region *region)
         return;
     }
     const struct tf_module *module = tf_at(TF_ACQUIRE(region->module));
-    function->stored.unpatched = module && (module->hooks >> TF_HOOK_XRAY & 1);
-    function->stored.region = tf_ref_of(region);
+    function->site.has_sleds = module && (module->hooks >> TF_HOOK_XRAY & 1);
+    function->stored.unpatched = function->site.has_sleds;
+    function->stored.region = function->site.region = tf_ref_of(region);
     tf_table_publish(&table->entries, function, &function->stored.next);
     region->throttle = tf_ref_of(function);
 }
@@ -79,7 +80,8 @@ RACY static bool add_up(const struct tf_thread *thread, uint64_t noticeable, str
         struct tf_watched *function = tf_at(region->throttle);
         if (function) {
             bool recursive = path->flags & TF_PATH_RECURSIVE;
-            function->recursive |= recursive;
+            if (recursive)
+                TF_STORE(function->site.recursive, true);
             function->now.calls += calls;
             function->now.ticks += recursive ? 0 : path->inclusive;
             function->now.own_ticks += path->exclusive;
@@ -177,13 +179,4 @@ void tf_watch_look(struct tf_usage *usage)
     usage->function_cost += most.functions;
     usage->other_cost += most.others;
     add_time(usage, busiest);
-}
-
-RACY bool tf_watch_is_open(const struct tf_watched *function)
-{
-    TF_FOR_EACH (struct tf_thread, thread, tf_image()->threads)
-        for (const struct tf_frame *frame = thread->top; frame->parent; frame = frame->parent)
-            if (frame->path && frame->path->region == function->stored.region)
-                return true;
-    return false;
 }

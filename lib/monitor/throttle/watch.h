@@ -4,6 +4,7 @@
 
 #include "buffer/tables.h"
 #include "image/throttle.h"
+#include "patch/patch.h"
 
 struct tf_totals {
     uint64_t calls;
@@ -15,14 +16,13 @@ enum tf_watched_state { TF_PATCHED, TF_THROTTLED, TF_PROBED, TF_UNTOUCHABLE };
 
 struct tf_watched {
     struct tf_throttle stored;
+    struct tf_patch_site site;
     struct tf_totals now;  /* on all threads, at the latest look */
     struct tf_totals mark; /* when its state last changed, or a decision was last made */
     float rate;            /* while throttled: calls per nanosecond of the program's own time */
     float mean_ns;
     float busiest_share; /* of all threads' cost, when it was throttled */
     uint8_t state;
-    bool recursive;
-    bool exits_patched; /* though its entry is not */
 };
 
 /* Since the start. Times are nanoseconds. */
@@ -41,9 +41,6 @@ void tf_watch_init(struct tf_throttle_table *table, uint64_t enough_calls);
 
 /* Brings `usage`, and `now` of every watched function, up to date. */
 void tf_watch_look(struct tf_usage *usage);
-
-/* Whether some thread is in a call of it. */
-bool tf_watch_is_open(const struct tf_watched *function);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `function` is declared
 #define TF_FOR_EACH_WATCHED(function, table)                                                       \

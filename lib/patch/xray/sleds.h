@@ -1,20 +1,17 @@
-/* Patches the sleds that clang's -fxray-instrument leaves at each function's entry and exits.
+/* Patches the sleds that clang's -fxray-instrument leaves at each function's entry and exits. Each
+ * function has a set of reasons, whose bits patch/patch.c defines; with none it is patched.
  *
  * XRay's own runtime is not used. It can only be driven from the executable, is limited to 256
- * libraries, crashes on one that was closed, and its trampolines cost more than our whole hook. */
+ * libraries, crashes on one that was closed, and its trampolines cost more than our whole hook.
+ *
+ * Other threads run the code while it is patched. Stopping them would take a signal, which the
+ * program would notice, so each sled is switched by one aligned store: see encoding.c. */
 #ifndef TF_PATCH_XRAY_SLEDS_H
 #define TF_PATCH_XRAY_SLEDS_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-/* Why a function's entry is not patched. */
-enum tf_mute {
-    TF_MUTE_FILTER = 1,
-    TF_MUTE_THROTTLE = 2,
-    TF_MUTE_LEVEL = 4,
-};
 
 enum tf_sled_outcome {
     TF_SLED_CHANGED,
@@ -29,26 +26,40 @@ struct tf_patching {
     uintptr_t example;   /* the first of those */
 };
 
-/* Takes over a module's section xray_instr_map. `mutes` gives a function's enum tf_mute bits; one
- * with none is patched. It calls libc. */
-struct tf_patching tf_sleds_add(const void *map, const void *map_end, unsigned (*mutes)(uintptr_t));
+struct tf_sled_table;
+struct tf_stubs; /* the addresses that patched sleds branch to */
 
-/* The module is about to go. Its sleds stay as they are, since at exit its code may still run. */
+/* Reads a module's section xray_instr_map into a list of tables. It calls libc. */
+struct tf_sled_table *tf_sleds_read(const void *map, const void *map_end,
+                                    struct tf_patching *result);
+
+/* Frees a list that was not installed, and the tables of modules that were removed. */
+void tf_sleds_free(struct tf_sled_table *list);
+
+/* For the rest, the caller holds the lock of patch/patch.c. */
+
+bool tf_sleds_are_installed(const void *map);
+
+/* Gives each function its `reasons`, and makes those without any call `hooks`. What cannot be
+ * installed stays in `*list`. */
+void tf_sleds_install(struct tf_sled_table **list, const struct tf_stubs *hooks,
+                      unsigned (*reasons)(uintptr_t, void *), void *context,
+                      struct tf_patching *result);
+
 void tf_sleds_remove(const void *map);
 
-/* The rest may be called on the monitor thread. */
+/* Sets or clears one reason of the function whose entry sled holds `address`. Setting one unpatches
+ * only the entry. */
+enum tf_sled_outcome tf_sleds_set_reason(uintptr_t address, unsigned reason, bool set);
 
-/* Sets or clears one reason for the function whose entry sled holds `address`. Muting unpatches
- * only the entry, so that open calls still end. */
-enum tf_sled_outcome tf_sleds_mute(uintptr_t address, enum tf_mute reason, bool muted);
+/* The same for all functions. With `set`, it clears the reason of those that are `spared`. */
+void tf_sleds_set_reason_of_all(unsigned reason, bool set, bool (*spared)(uintptr_t));
 
-/* Unpatches the exits of a muted function too. No call of it may be open. */
-void tf_sleds_retire(uintptr_t address);
+/* Unpatches the exits of a function whose entry is unpatched. */
+void tf_sleds_remove_exits(uintptr_t address);
 
-/* Sets or clears one reason for every function, as `muted` says. */
-void tf_sleds_mute_each(enum tf_mute reason, bool (*muted)(uintptr_t));
-
-/* tf_sleds_retire for every function that is muted for `reason`, unless it `is_open`. */
-void tf_sleds_retire_each(enum tf_mute reason, bool (*is_open)(uintptr_t));
+/* The same for all that have `reason`, but for those marked as open since the last call. */
+void tf_sleds_mark_open(uintptr_t address);
+void tf_sleds_remove_exits_of_all(unsigned reason);
 
 #endif

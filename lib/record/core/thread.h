@@ -121,8 +121,7 @@ struct tf_process {
     bool recording;
     uint8_t held;   /* by so many */
     uint8_t detail; /* the base level */
-    bool dormant;   /* functions without a rule are unpatched */
-    bool needed;    /* they were needed since the monitor thread last looked */
+    bool needed;    /* functions were needed since the monitor thread last looked */
     uint32_t pauses;
 };
 

@@ -1,6 +1,7 @@
 #include "record/selective/detail.h"
 
 #include "arch/registers.h"
+#include "patch/patch.h"
 #include "record/call.h"
 #include "record/core/threads.h"
 #include "record/core/write.h"
@@ -12,7 +13,6 @@
 
 #define BIT(number) (1U << (number))
 
-struct tf_detail_services tf_detail_services;
 uint8_t tf_detail_caps[TF_CLASS_N];
 
 static uint64_t keep_nothing[TF_THRESHOLD_N];
@@ -154,26 +154,26 @@ bool tf_detail_needs_functions(void)
 
 bool tf_detail_is_idle(void)
 {
-    return TF_LOAD(tf_process.dormant) && !TF_LOAD(raised_threads) &&
+    return tf_patch_is_off() && !TF_LOAD(raised_threads) &&
            (tf_detail_is_off(TF_LOAD(tf_process.detail)) || TF_LOAD(tf_process.pauses));
 }
 
-/* Whoever unpatches sets `dormant` and then asks what is needed; we do the reverse. */
-static void wake_functions(void)
+/* The need comes first and then tf_patch_is_off: see tf_patch_switch_off. */
+static void patch_if_needed(void)
 {
     if (!tf_detail_needs_functions())
         return;
     if (!TF_LOAD(tf_process.needed))
         TF_STORE(tf_process.needed, true);
-    if (__atomic_load_n(&tf_process.dormant, __ATOMIC_SEQ_CST))
-        tf_call_preserving(tf_detail_services.wake_functions, NULL);
+    if (tf_patch_is_off())
+        tf_call_preserving(tf_patch_switch_on, NULL);
 }
 
 static void announce(void)
 {
     TF_RELEASE(changed_at, tf_ticks());
     tf_threads_notify();
-    wake_functions();
+    patch_if_needed();
 }
 
 void tf_detail_set_base(enum tf_detail base)
@@ -208,11 +208,12 @@ static void change_wish(struct tf_thread_state *state, unsigned wish)
     bool was_raised = !tf_detail_is_off(before & TF_REQUEST_LEVEL);
     if (was_raised == tf_detail_is_off(wish & TF_REQUEST_LEVEL)) {
         __atomic_fetch_add(&raised_threads, was_raised ? UINT32_MAX : 1, __ATOMIC_SEQ_CST);
-        wake_functions();
+        patch_if_needed();
     }
-    if ((wish ^ before) & TF_REQUEST_PINNED && tf_detail_services.suspend_throttling)
-        tf_call_preserving(tf_detail_services.suspend_throttling,
-                           wish & TF_REQUEST_PINNED ? state : NULL);
+    if ((wish ^ before) & TF_REQUEST_PINNED)
+        tf_call_preserving(wish & TF_REQUEST_PINNED ? tf_patch_suspend_throttling
+                                                    : tf_patch_resume_throttling,
+                           NULL);
     apply_now(state);
 }
 

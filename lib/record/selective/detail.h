@@ -20,16 +20,6 @@
 #define TF_REQUEST_PINNED 8U /* beneath an invocation that a rule selected for `full` */
 #define TF_REQUEST_TEAM 16U  /* never 0 from tf_detail_share */
 
-/* What the recorder needs of the layers above it. Each is called through tf_call_preserving. */
-struct tf_detail_services {
-    /* A thread begins (non-null argument) or ends (null) a call selected for `full`. */
-    void (*suspend_throttling)(void *suspended);
-    /* tf_detail_needs_functions() is true while tf_process.dormant is. */
-    void (*wake_functions)(void *unused);
-};
-
-extern TF_HIDDEN struct tf_detail_services tf_detail_services;
-
 /* By class, the highest level of its hook. Never `forceoff`. */
 extern TF_HIDDEN uint8_t tf_detail_caps[TF_CLASS_N];
 

@@ -12,7 +12,6 @@
 #include "patch/encoding.h"
 
 #include "arch/compiler.h"
-#include "hooks/xray/hooks.h"
 
 #define HEAD_SIZE 2
 #define SKIP (TF_SLED_SIZE - HEAD_SIZE)

@@ -6,6 +6,13 @@
 
 #define TF_SLED_VERSION 2
 
+/* A sled is a 5-byte call or jump and padding. */
+#define TF_SLED_SIZE 11
+#define TF_SLED_BRANCH_SIZE 5
+
+/* Before a conditional jump, a sled begins with one of its own: see encoding.c. */
+#define TF_SLED_GUARD_SIZE 2
+
 /* Those after these are for custom events, and stay as they are. */
 enum tf_sled_kind { TF_SLED_ENTRY, TF_SLED_EXIT, TF_SLED_TAIL, TF_SLED_ENTRY_WITH_ARGUMENTS };
 

@@ -4,8 +4,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "hooks/xray/hooks.h"
-
 #define PAGE_SIZE ((uintptr_t)4096)
 #define REACH ((uintptr_t)INT32_MAX - (64 << 20)) /* less the size of anything that we aim at */
 
@@ -51,7 +49,7 @@ static struct jump jump_to(uintptr_t target)
     return (struct jump){{0xff, 0x25, 0x02, 0x00, 0x00, 0x00, 0xcc, 0xcc}, target};
 }
 
-static const struct page *page_near(uintptr_t low, uintptr_t high)
+static const struct page *page_near(uintptr_t low, uintptr_t high, const struct tf_stubs *hooks)
 {
     for (const struct page *page = pages; page; page = page->next)
         if (in_reach((uintptr_t)page, low, high))
@@ -59,9 +57,8 @@ static const struct page *page_near(uintptr_t low, uintptr_t high)
     struct page *page = map_near(low, high);
     if (!page)
         return NULL;
-    *page = (struct page){jump_to((uintptr_t)tf_xray_enter), jump_to((uintptr_t)tf_xray_leave),
-                          jump_to((uintptr_t)tf_xray_tail),
-                          jump_to((uintptr_t)tf_xray_conditional_tail), pages};
+    *page = (struct page){jump_to(hooks->enter), jump_to(hooks->leave), jump_to(hooks->tail),
+                          jump_to(hooks->conditional_tail), pages};
     if (mprotect(page, PAGE_SIZE, PROT_READ | PROT_EXEC) != 0) {
         munmap(page, PAGE_SIZE);
         return NULL;
@@ -69,14 +66,14 @@ static const struct page *page_near(uintptr_t low, uintptr_t high)
     return pages = page;
 }
 
-bool tf_stubs_near(uintptr_t low, uintptr_t high, struct tf_stubs *stubs)
+bool tf_stubs_near(uintptr_t low, uintptr_t high, const struct tf_stubs *hooks,
+                   struct tf_stubs *stubs)
 {
-    if (in_reach((uintptr_t)tf_xray_enter, low, high)) {
-        *stubs = (struct tf_stubs){(uintptr_t)tf_xray_enter, (uintptr_t)tf_xray_leave,
-                                   (uintptr_t)tf_xray_tail, (uintptr_t)tf_xray_conditional_tail};
+    if (in_reach(hooks->enter, low, high)) {
+        *stubs = *hooks;
         return true;
     }
-    const struct page *page = page_near(low, high);
+    const struct page *page = page_near(low, high, hooks);
     if (page)
         *stubs = (struct tf_stubs){(uintptr_t)&page->enter, (uintptr_t)&page->leave,
                                    (uintptr_t)&page->tail, (uintptr_t)&page->conditional_tail};

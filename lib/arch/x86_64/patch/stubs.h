@@ -10,7 +10,9 @@ struct tf_stubs {
     uintptr_t enter, leave, tail, conditional_tail;
 };
 
-/* Finds branch targets for code from `low` to `high`. One caller at a time. */
-bool tf_stubs_near(uintptr_t low, uintptr_t high, struct tf_stubs *stubs);
+/* Finds branch targets that lead from code between `low` and `high` to `hooks`, which are the same
+ * in each call. One caller at a time. */
+bool tf_stubs_near(uintptr_t low, uintptr_t high, const struct tf_stubs *hooks,
+                   struct tf_stubs *stubs);
 
 #endif
