@@ -18,21 +18,21 @@ char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *stat
  * "Kokkos::Impl::ParallelFor... #5c1f09aa". */
 static char *abridged_name(const char *symbol)
 {
-    const char *part = symbol + 2 + strspn(symbol + 2, "ZNLrVKRO");
-    bool nested = memchr(symbol, 'N', (size_t)(part - symbol));
+    const char *at = symbol + 2 + strspn(symbol + 2, "ZNLrVKRO");
+    bool nested = memchr(symbol, 'N', (size_t)(at - symbol));
     char *name = malloc(2 * strlen(symbol)), *out = name, *digits_end;
     if (!name)
         return NULL;
-    if (strncmp(part, "St", 2) == 0) {
+    if (strncmp(at, "St", 2) == 0) {
         out = stpcpy(out, "std::");
-        part += 2;
+        at += 2;
     }
-    for (bool first = true; *part >= '1' && *part <= '9' && (first || nested); first = false) {
-        size_t length = strtoul(part, &digits_end, 10);
+    for (bool first = true; *at >= '1' && *at <= '9' && (first || nested); first = false) {
+        size_t length = strtoul(at, &digits_end, 10);
         if (strnlen(digits_end, length) < length)
             break;
         out = stpcpy(mempcpy(out, digits_end, length), "::");
-        part = digits_end + length;
+        at = digits_end + length;
     }
     if (out > name) {
         sprintf(out - 2, "... #%08x", tf_hash_text32(symbol));
@@ -54,8 +54,9 @@ static char *gfortran_name(const char *symbol)
     return name;
 }
 
-/* _Q, then parts that are each a capital and a name in lower case: M for a module, S a submodule,
- * F a host procedure, B a block and, last, P the procedure. The main program has no name. */
+/* _Q, then components that are each a capital and a name in lower case: M for a module, S a
+ * submodule, F a host procedure, B a block and, last, P the procedure. The main program has no
+ * name. */
 static char *flang_name(const char *symbol)
 {
     if (strcmp(symbol, "_QQmain") == 0)
@@ -64,18 +65,18 @@ static char *flang_name(const char *symbol)
     if (!name)
         return NULL;
     char *out = name;
-    for (const char *part = symbol + 2; *part && strchr("MSFBP", *part);) {
-        char tag = *part++;
-        size_t length = strspn(part, FORTRAN_LETTERS);
+    for (const char *at = symbol + 2; *at && strchr("MSFBP", *at);) {
+        char tag = *at++;
+        size_t length = strspn(at, FORTRAN_LETTERS);
         if (tag == 'P') {
-            memcpy(out, part, strlen(part) + 1);
+            memcpy(out, at, strlen(at) + 1);
             if (length)
                 return name;
             break;
         }
         if (length && tag != 'B')
-            out = stpcpy(mempcpy(out, part, length), "::");
-        part += length;
+            out = stpcpy(mempcpy(out, at, length), "::");
+        at += length;
     }
     free(name);
     return NULL;

@@ -4,17 +4,11 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
-
-#define DEBUG_ROOT "/usr/lib/debug"
-#define MAX_BUILD_ID 64
 
 /* Linkers put the section headers last. libelf takes a file that lacks them for a stripped one. */
 static bool is_cut_short(Elf *elf)
@@ -76,70 +70,6 @@ Elf_Scn *tf_elf_section(Elf *elf, uint32_t type, const char *name)
     return NULL;
 }
 
-/* What a debug file must have to belong to a module: its build id, or else this checksum. */
-struct identity {
-    const uint8_t *build_id;
-    ssize_t size;
-    GElf_Word crc;
-};
-
-static Elf *open_matching(const char *path, const struct identity *identity)
-{
-    const char *error;
-    Elf *elf = tf_elf_open(path, &error);
-    if (!elf)
-        return NULL;
-    bool matches;
-    if (identity->size > 0) {
-        matches = tf_elf_has_build_id(elf, identity->build_id, (size_t)identity->size);
-    } else {
-        size_t size;
-        const char *bytes = elf_rawfile(elf, &size);
-        matches = bytes && crc32_z(0, (const Bytef *)bytes, size) == identity->crc;
-        tf_elf_release_pages(elf);
-    }
-    /* A debug link can have the name of the stripped file itself. */
-    if (matches &&
-        (tf_elf_section(elf, SHT_SYMTAB, NULL) || tf_elf_section(elf, SHT_PROGBITS, ".debug_info")))
-        return elf;
-    elf_end(elf);
-    return NULL;
-}
-
-static Elf *open_by_build_id(const struct identity *identity)
-{
-    if (identity->size < 2 || identity->size > MAX_BUILD_ID)
-        return NULL;
-    char hex[2 * MAX_BUILD_ID + 1];
-    for (ssize_t i = 0; i < identity->size; i++)
-        snprintf(hex + 2 * i, 3, "%02x", identity->build_id[i]);
-    char path[sizeof hex + 64];
-    snprintf(path, sizeof path, DEBUG_ROOT "/.build-id/%.2s/%s.debug", hex, hex + 2);
-    return open_matching(path, identity);
-}
-
-Elf *tf_elf_open_debug_file(Elf *elf, const char *path)
-{
-    struct identity identity = {0};
-    identity.size = dwelf_elf_gnu_build_id(elf, (const void **)&identity.build_id);
-    Elf *debug = open_by_build_id(&identity);
-    const char *link = dwelf_elf_gnu_debuglink(elf, &identity.crc);
-    char *directory = debug || !link ? NULL : realpath(path, NULL);
-    if (!directory)
-        return debug;
-    *strrchr(directory, '/') = '\0';
-
-    static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {DEBUG_ROOT, ""}};
-    for (size_t i = 0; !debug && i < sizeof places / sizeof *places; i++) {
-        char candidate[PATH_MAX];
-        if (snprintf(candidate, sizeof candidate, "%s%s%s/%s", places[i][0], directory,
-                     places[i][1], link) < PATH_MAX)
-            debug = open_matching(candidate, &identity);
-    }
-    free(directory);
-    return debug;
-}
-
 uint64_t tf_elf_uncompressed_size(Elf *elf)
 {
     uint64_t size = 0;
@@ -150,7 +80,8 @@ uint64_t tf_elf_uncompressed_size(Elf *elf)
     return size;
 }
 
-/* .eh_frame_hdr, in the only encoding that linkers use. Addresses count from its start. */
+/* .eh_frame_hdr, in the only encoding that linkers use. Addresses count from its start. libdw reads
+ * it too, but has no call that says where a function starts. */
 struct unwind_index {
     uint8_t version, frames_encoding, count_encoding, entry_encoding;
     int32_t frames;

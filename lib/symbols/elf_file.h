@@ -1,4 +1,4 @@
-/* Opens ELF files, and finds the separate debug file of one on this machine. */
+/* Maps an ELF file, and reads what libelf has no single call for. */
 #ifndef TF_SYMBOLS_ELF_FILE_H
 #define TF_SYMBOLS_ELF_FILE_H
 
@@ -16,13 +16,10 @@ bool tf_elf_has_build_id(Elf *elf, const uint8_t *build_id, size_t size);
 /* The first section of this type, and of this name unless that is null. */
 Elf_Scn *tf_elf_section(Elf *elf, uint32_t type, const char *name);
 
-/* Looks where gdb does. `path` is that of `elf`. Returns null if there is none that matches. */
-Elf *tf_elf_open_debug_file(Elf *elf, const char *path);
-
 /* The bytes that its compressed sections take once they are read. */
 uint64_t tf_elf_uncompressed_size(Elf *elf);
 
-/* The start of the function around `address` by the unwinder's index, which stripping leaves in
+/* The start of the function around `address` by .eh_frame_hdr, which stripping leaves in
  * place; or `address` if there is none. */
 uint64_t tf_elf_function_start(Elf *elf, uint64_t address);
 

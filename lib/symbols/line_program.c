@@ -167,7 +167,7 @@ char *tf_line_program_file(const struct tf_line_program *program, uint64_t index
     return asprintf(&name, "%s/%s", directory, file.path) < 0 ? NULL : name;
 }
 
-/* These two return whether the instruction makes a row. */
+/* This and run_instruction return whether the instruction completes a row. */
 static bool run_extended(struct reader *reader, struct tf_line_row *row)
 {
     uint64_t size = take_leb128(reader), opcode = take_bytes(reader, 1);

@@ -1,5 +1,11 @@
-/* Reads a DWARF line program in place. libdw would decode all of it into memory, which for one unit
- * of template-heavy C++ takes more than a flush may use. */
+/* Reads a DWARF line program in place: the file table in its header, and its rows one at a time.
+ * The rest of DWARF, and unpacking compressed sections, is left to libdw.
+ *
+ * libdw cannot do this within the 24 MiB that a flush may use. It decodes all rows of a unit at
+ * once, at about 110 bytes each, and in elfutils 0.188 does so even to name a file
+ * (dwarf_decl_file, dwarf_getsrcfiles, dwarf_next_lines). That is 5 MiB for a short file that uses
+ * <regex>, and 21 MiB for the unit of 50,000 functions in bench/footprint.py. Working a unit at a
+ * time does not help, since one unit is too much. */
 #ifndef TF_SYMBOLS_LINE_PROGRAM_H
 #define TF_SYMBOLS_LINE_PROGRAM_H
 

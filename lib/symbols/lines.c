@@ -7,17 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "symbols/elf_file.h"
 #include "symbols/line_program.h"
 
 /* libdw keeps all that it has read. It is started afresh after so many bytes of units. */
 #define MAX_READ_BYTES (1U << 20)
 #define MAX_NESTING 64
-#define ENTRIES_BETWEEN_RELEASES 16384U
+#define DIES_BETWEEN_RELEASES 16384U
 #define ROWS_IN_PIECE 64U
 
-/* Code from `low` to `high` that the entry at `offset` describes, or the piece of the line table
- * with that index. */
+/* The code from `low` up to `high`. `offset` is that of the DIE which describes it, or for a piece
+ * of the line table its index in `first_rows`. */
 struct range {
     uint64_t low, high;
     Dwarf_Off offset;
@@ -25,38 +26,39 @@ struct range {
 
 struct ranges {
     struct range *items;
-    size_t count, capacity;
+    size_t count;
 };
 
 struct tf_lines {
     Elf *elf;
     Dwarf *dwarf;
     struct tf_line_sections sections;
-    size_t read_bytes;
+    size_t read_bytes; /* of the units that `dwarf` has read */
+    size_t dies_read;
     struct ranges units; /* clang leaves out .debug_aranges, so libdw cannot find them */
+
+    /* The current unit: that of the latest lookup. */
     Dwarf_Off unit_offset;
-    struct ranges functions; /* of that unit */
-    size_t entries_read;
-    struct tf_line_program program; /* of that unit, once `has_pieces` */
+    struct ranges functions;
+    /* An index of its line table, built when first needed. A piece is ROWS_IN_PIECE rows or the end
+     * of a sequence. Only its first row is kept, and decoding resumes from there. */
     bool has_pieces;
+    struct tf_line_program program;
     struct ranges pieces;
-    struct tf_line_row *first_rows; /* of each piece */
-    struct ranges inlined;          /* the calls in one function */
-    void *files;                    /* a search tree of the names handed out */
+    struct tf_line_row *first_rows;
+
+    struct ranges inlined; /* the calls inlined into one function, for tf_lines_last */
+    void *files;           /* a search tree of the names handed out */
 };
 
 static const struct tf_source unknown = {"", 0};
 
 static bool add_range(struct ranges *ranges, struct range range)
 {
-    if (ranges->count == ranges->capacity) {
-        size_t capacity = 2 * ranges->capacity + 64;
-        struct range *items = reallocarray(ranges->items, capacity, sizeof *items);
-        if (!items)
-            return false;
-        ranges->items = items;
-        ranges->capacity = capacity;
-    }
+    struct range *grown = tf_grow(ranges->items, ranges->count, sizeof range);
+    if (!grown)
+        return false;
+    ranges->items = grown;
     ranges->items[ranges->count++] = range;
     return true;
 }
@@ -101,7 +103,7 @@ static void add_functions(struct tf_lines *lines, Dwarf_Die *parent, unsigned ne
     if (nesting > MAX_NESTING || dwarf_child(parent, &die) != 0)
         return;
     do {
-        if (++lines->entries_read % ENTRIES_BETWEEN_RELEASES == 0)
+        if (++lines->dies_read % DIES_BETWEEN_RELEASES == 0)
             tf_elf_release_pages(lines->elf);
         switch (dwarf_tag(&die)) {
         case DW_TAG_subprogram:
@@ -164,7 +166,8 @@ void tf_lines_close(struct tf_lines *lines)
     free(lines);
 }
 
-static bool enter_unit(struct tf_lines *lines, uint64_t address, Dwarf_Die *unit)
+/* Makes the unit that holds `address` the current one. */
+static bool select_unit(struct tf_lines *lines, uint64_t address, Dwarf_Die *unit)
 {
     const struct range *range = find_range(&lines->units, address);
     if (!range)
@@ -196,6 +199,7 @@ static int by_text(const void *a, const void *b)
     return strcmp(a, b);
 }
 
+/* Makes the path absolute, and interns it: equal paths are one pointer. */
 static struct tf_source make_source(struct tf_lines *lines, Dwarf_Die *unit, const char *file,
                                     int line)
 {
@@ -204,7 +208,7 @@ static struct tf_source make_source(struct tf_lines *lines, Dwarf_Die *unit, con
     Dwarf_Attribute attribute;
     const char *directory =
         file[0] == '/' ? NULL : dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    if (directory && directory[0] != '/') /* a relative one is in front already, or of no use */
+    if (directory && directory[0] != '/') /* the file has a relative one in front already */
         directory = NULL;
     while (directory && strncmp(file, "./", 2) == 0)
         file += 2;
@@ -238,21 +242,13 @@ static struct tf_source source_at(struct tf_lines *lines, Dwarf_Die *unit,
 
 static bool add_piece(struct tf_lines *lines, const struct tf_line_row *first, uint64_t high)
 {
-    size_t count = lines->pieces.count, capacity = lines->pieces.capacity;
-    if (!add_range(&lines->pieces, (struct range){first->address, high, count}))
+    size_t index = lines->pieces.count;
+    struct tf_line_row *grown = tf_grow(lines->first_rows, index, sizeof *grown);
+    if (!grown)
         return false;
-    if (lines->pieces.capacity != capacity) {
-        struct tf_line_row *rows =
-            reallocarray(lines->first_rows, lines->pieces.capacity, sizeof *rows);
-        if (!rows) {
-            lines->pieces.count = count;
-            lines->pieces.capacity = capacity;
-            return false;
-        }
-        lines->first_rows = rows;
-    }
-    lines->first_rows[count] = *first;
-    return true;
+    lines->first_rows = grown;
+    grown[index] = *first;
+    return add_range(&lines->pieces, (struct range){first->address, high, index});
 }
 
 /* Cuts the unit's line table into pieces, each of which can be decoded on its own. */
@@ -267,7 +263,7 @@ static void index_rows(struct tf_lines *lines, Dwarf_Die *unit)
     struct tf_line_row row = tf_line_program_start(&lines->program), first = row;
     bool discarded = false;
     for (unsigned count = 0; tf_line_program_step(&lines->program, &row); count++) {
-        if (first.ends_sequence)
+        if (first.ends_sequence) /* linkers move the code that they discard to 0, -1 or -2 */
             discarded = row.address == 0 || row.address >= UINT64_MAX - 1;
         else if (!row.ends_sequence && count < ROWS_IN_PIECE)
             continue;
@@ -285,6 +281,7 @@ struct statement {
     struct tf_line_row row, next;
 };
 
+/* Moves on to the row that covers `address`. False if the sequence ends first. */
 static bool step_to(const struct tf_lines *lines, struct statement *statement, uint64_t address)
 {
     while (statement->next.address <= address) {
@@ -310,7 +307,7 @@ struct tf_source tf_lines_statement(struct tf_lines *lines, uint64_t address)
 {
     Dwarf_Die unit;
     struct statement statement;
-    if (!enter_unit(lines, address, &unit))
+    if (!select_unit(lines, address, &unit))
         return unknown;
     index_rows(lines, &unit);
     return find_statement(lines, address, &statement)
@@ -319,7 +316,7 @@ struct tf_source tf_lines_statement(struct tf_lines *lines, uint64_t address)
                : unknown;
 }
 
-static struct tf_source declaration(struct tf_lines *lines, Dwarf_Die *function)
+static struct tf_source declared_at(struct tf_lines *lines, Dwarf_Die *function)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word index;
@@ -339,7 +336,7 @@ static bool find_function(struct tf_lines *lines, uint64_t address, Dwarf_Die *u
                           Dwarf_Die *function)
 {
     const struct range *range =
-        enter_unit(lines, address, unit) ? find_range(&lines->functions, address) : NULL;
+        select_unit(lines, address, unit) ? find_range(&lines->functions, address) : NULL;
     return range && dwarf_offdie(lines->dwarf, range->offset, function);
 }
 
@@ -347,8 +344,8 @@ struct tf_source tf_lines_definition(struct tf_lines *lines, uint64_t address)
 {
     Dwarf_Die unit, function;
     struct tf_source source =
-        find_function(lines, address, &unit, &function) ? declaration(lines, &function) : unknown;
-    /* With line tables only, or split DWARF, functions have no entries. */
+        find_function(lines, address, &unit, &function) ? declared_at(lines, &function) : unknown;
+    /* With line tables only, or split DWARF, functions have no DIEs. */
     return source.line ? source : tf_lines_statement(lines, address);
 }
 
@@ -364,16 +361,17 @@ struct extent {
     Dwarf_Die unit;
     const char *file;
     uint32_t last;
-    uint64_t known_file; /* the latest number that was looked up, */
+    uint64_t known_file; /* the latest file number that was looked up, */
     bool is_own_file;    /* and whether it stands for `file` */
 };
 
+/* Takes `line` as the last so far, if it is later and in the function's own file. */
 static void extend(struct extent *extent, uint64_t file, uint64_t line)
 {
     struct tf_lines *lines = extent->lines;
     if (line <= extent->last)
         return;
-    if (file != extent->known_file) /* equal names are one text */
+    if (file != extent->known_file) /* paths are interned */
         extent->is_own_file =
             source_at(lines, &extent->unit, &lines->program, file, 0).file == extent->file;
     extent->known_file = file;

@@ -21,7 +21,8 @@ void tf_lines_close(struct tf_lines *lines);
 /* The name that the source gives the function at `address`, or null. */
 const char *tf_lines_function_name(struct tf_lines *lines, uint64_t address);
 
-/* The last line with code of that function, whose definition is given; or 0. */
+/* The last line with code of the function at `address`, or 0. `definition` is what
+ * tf_lines_definition gave for it. */
 uint32_t tf_lines_last(struct tf_lines *lines, uint64_t address, struct tf_source definition);
 
 /* Where the function that starts at `address` is defined. */

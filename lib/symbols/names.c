@@ -39,7 +39,8 @@ static bool is_variant_digit(char *symbol, char *digit, const char *name)
 }
 
 /* The C++ ABI has C1 and C2 for a constructor, and D0, D1 and D2 for a destructor. GCC adds C4 and
- * D4. Which of them a program has depends on its compiler. The last is the function's own. */
+ * D4. Which of them a program has depends on its compiler. The search runs backwards, since an
+ * earlier match belongs to an enclosing function. */
 static void add_variants(struct tf_name_list *list, char *symbol, const char *name)
 {
     for (char *digit = symbol + strlen(symbol); --digit > symbol + 2;) {

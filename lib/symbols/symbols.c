@@ -4,13 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
+#include "symbols/debug_file.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_file.h"
 #include "symbols/lines.h"
 #include "symbols/names.h"
 #include "symbols/plt.h"
 
-/* The kernel maps 64 KiB around each page of the file that is touched. */
+/* Pages of the mapped file count as resident memory, and the kernel maps 64 KiB around each one
+ * that is touched. So they are released at intervals. */
 #define LOOKUPS_BETWEEN_RELEASES 128U
 #define SYMBOLS_BETWEEN_RELEASES 8192U
 
@@ -18,7 +21,7 @@ enum kind {
     CODE,
     IFUNC,        /* its address is that of its resolver */
     ADDRESS_STUB, /* what the program takes for the function's address */
-    CALL_STUB,
+    CALL_STUB,    /* only calls go through it: "f@plt" */
 };
 
 struct function {
@@ -26,11 +29,12 @@ struct function {
     const char *mangled;
     uint32_t size;
     uint8_t kind;
-    uint8_t rank;          /* among the names of one address and kind, the lowest is shown */
-    struct answer *answer; /* once it has been asked for */
+    uint8_t order;       /* among the names of one address and kind, the lowest is shown */
+    struct cache *cache; /* null until the function is looked up */
 };
 
-struct answer {
+/* What has been worked out about a function so far. */
+struct cache {
     char *name;                  /* null if it is the mangled one */
     struct tf_source definition; /* its file is null until it has been looked up */
     uint32_t last_line;
@@ -39,7 +43,7 @@ struct answer {
 
 struct functions {
     struct function *at;
-    size_t count, capacity;
+    size_t count;
 };
 
 struct tf_symbols {
@@ -49,28 +53,24 @@ struct tf_symbols {
     bool tried_lines;
     bool stripped;
     bool has_fortran;
-    bool forgets; /* tf_symbols_find keeps no answer */
+    bool limits_memory; /* tf_symbols_find keeps a cache only until the next lookup */
     bool out_of_memory;
     struct functions functions; /* by address */
     struct functions aliases;   /* the further names of those addresses */
     struct functions resolvers; /* those that compilers write for target_clones */
-    struct function *latest;    /* whose answer goes at the next lookup */
+    struct function *transient; /* its cache is freed at the next lookup */
     struct tf_name_list names;
     size_t lookups;
 };
 
 static void add(struct tf_symbols *symbols, struct functions *list, struct function function)
 {
-    if (list->count == list->capacity) {
-        size_t capacity = 2 * list->capacity + 64;
-        struct function *grown = reallocarray(list->at, capacity, sizeof *grown);
-        if (!grown) {
-            symbols->out_of_memory = true;
-            return;
-        }
-        list->at = grown;
-        list->capacity = capacity;
+    struct function *grown = tf_grow(list->at, list->count, sizeof function);
+    if (!grown) {
+        symbols->out_of_memory = true;
+        return;
     }
+    list->at = grown;
     list->at[list->count++] = function;
 }
 
@@ -88,26 +88,26 @@ static size_t count_up_to(const struct functions *list, uint64_t address)
     return low;
 }
 
-static int by_start_and_rank(const void *a, const void *b)
+static int by_start_and_order(const void *a, const void *b)
 {
     const struct function *x = a, *y = b;
     if (x->start != y->start)
         return x->start < y->start ? -1 : 1;
     if (x->kind != y->kind)
         return x->kind < y->kind ? -1 : 1;
-    if (x->rank != y->rank)
-        return x->rank < y->rank ? -1 : 1;
+    if (x->order != y->order)
+        return x->order < y->order ? -1 : 1;
     return strcmp(x->mangled, y->mangled);
 }
 
 static void sort(struct functions *list)
 {
     if (list->count)
-        qsort(list->at, list->count, sizeof *list->at, by_start_and_rank);
+        qsort(list->at, list->count, sizeof *list->at, by_start_and_order);
 }
 
 /* Prefers "read" to "__read", and "f" to "f.localalias". */
-static uint8_t rank_of(const GElf_Sym *entry, const char *name)
+static uint8_t order_of(const GElf_Sym *entry, const char *name)
 {
     return (uint8_t)((entry->st_size == 0) * 8 + (GELF_ST_BIND(entry->st_info) == STB_LOCAL) * 4 +
                      (name[0] == '_') * 2 + (GELF_ST_BIND(entry->st_info) == STB_WEAK));
@@ -143,8 +143,8 @@ static void read_table(struct tf_symbols *symbols, Elf *elf, Elf_Scn *section)
         symbols->has_fortran |= is_fortran_runtime(name);
         /* An undefined function with an address is a stub that stands for it in this program. */
         uint8_t kind = entry.st_shndx == SHN_UNDEF ? ADDRESS_STUB : type == STT_FUNC ? CODE : IFUNC;
-        struct function function = {entry.st_value,        name, (uint32_t)entry.st_size, kind,
-                                    rank_of(&entry, name), NULL};
+        struct function function = {entry.st_value,         name, (uint32_t)entry.st_size, kind,
+                                    order_of(&entry, name), NULL};
         if (entry.st_value)
             add(symbols, &symbols->functions, function);
         if (entry.st_value && is_with_suffix(name, name, strcspn(name, "."), ".resolver"))
@@ -159,6 +159,7 @@ struct stub_search {
     struct functions stubs;
 };
 
+/* The stub of an ifunc in this file has no symbol, and takes the names of that ifunc. */
 static void add_stub(void *context, const struct tf_stub *stub)
 {
     struct stub_search *search = context;
@@ -172,7 +173,7 @@ static void add_stub(void *context, const struct tf_stub *stub)
          i--) {
         const struct function *resolver = &all->at[i - 1];
         function.mangled = resolver->mangled;
-        function.rank = resolver->rank;
+        function.order = resolver->order;
         if (resolver->kind == IFUNC)
             add(search->symbols, &search->stubs, function);
     }
@@ -188,8 +189,9 @@ static void add_stubs(struct tf_symbols *symbols)
     sort(&symbols->functions);
 }
 
-/* Leaves one function at each address. An ifunc's name is none of its resolver's. */
-static void set_aliases_aside(struct tf_symbols *symbols)
+/* Leaves one function at each address, and moves its other names to `aliases`. An ifunc has the
+ * address of its resolver, but is no alias of it. */
+static void separate_aliases(struct tf_symbols *symbols)
 {
     struct functions *list = &symbols->functions;
     size_t count = 0;
@@ -212,7 +214,7 @@ static bool read_functions(struct tf_symbols *symbols)
         table = tf_elf_section(elf = symbols->elf, SHT_DYNSYM, NULL);
     read_table(symbols, elf, table);
     add_stubs(symbols);
-    set_aliases_aside(symbols);
+    separate_aliases(symbols);
     return !symbols->out_of_memory;
 }
 
@@ -235,20 +237,20 @@ struct tf_symbols *tf_symbols_open(const char *path, const uint8_t *build_id, si
     }
     symbols->elf = elf;
     if (!tf_elf_section(elf, SHT_PROGBITS, ".debug_info"))
-        symbols->debug = tf_elf_open_debug_file(elf, path);
+        symbols->debug = tf_debug_file_open(elf, path);
     if (read_functions(symbols))
         return symbols;
     tf_symbols_close(symbols);
     return NULL;
 }
 
-static void forget(struct function *function)
+static void free_cache(struct function *function)
 {
-    if (!function || !function->answer)
+    if (!function || !function->cache)
         return;
-    free(function->answer->name);
-    free(function->answer);
-    function->answer = NULL;
+    free(function->cache->name);
+    free(function->cache);
+    function->cache = NULL;
 }
 
 void tf_symbols_close(struct tf_symbols *symbols)
@@ -256,7 +258,7 @@ void tf_symbols_close(struct tf_symbols *symbols)
     if (!symbols)
         return;
     for (size_t i = 0; i < symbols->functions.count; i++)
-        forget(&symbols->functions.at[i]);
+        free_cache(&symbols->functions.at[i]);
     free(symbols->functions.at);
     free(symbols->aliases.at);
     free(symbols->resolvers.at);
@@ -271,7 +273,7 @@ bool tf_symbols_limit_memory(struct tf_symbols *symbols, uint64_t bytes)
 {
     bool fits = tf_elf_uncompressed_size(symbols->debug ? symbols->debug : symbols->elf) <= bytes;
     symbols->tried_lines |= !fits;
-    symbols->forgets = true;
+    symbols->limits_memory = true;
     return fits;
 }
 
@@ -327,7 +329,7 @@ static uint64_t code_of(const struct tf_symbols *symbols, const struct function 
 
 static struct tf_source definition_of(struct tf_symbols *symbols, const struct function *function)
 {
-    struct tf_source *source = &function->answer->definition;
+    struct tf_source *source = &function->cache->definition;
     if (!source->file)
         *source = lines_of(symbols)
                       ? tf_lines_definition(symbols->lines, code_of(symbols, function))
@@ -337,12 +339,12 @@ static struct tf_source definition_of(struct tf_symbols *symbols, const struct f
 
 static uint32_t last_line_of(struct tf_symbols *symbols, const struct function *function)
 {
-    struct answer *answer = function->answer;
-    if (!answer->has_last_line && lines_of(symbols))
-        answer->last_line = tf_lines_last(symbols->lines, code_of(symbols, function),
-                                          definition_of(symbols, function));
-    answer->has_last_line = true;
-    return answer->last_line;
+    struct cache *cache = function->cache;
+    if (!cache->has_last_line && lines_of(symbols))
+        cache->last_line = tf_lines_last(symbols->lines, code_of(symbols, function),
+                                         definition_of(symbols, function));
+    cache->has_last_line = true;
+    return cache->last_line;
 }
 
 /* By the source file's suffix (.f, .F90, .for), or else by the module's runtime library. */
@@ -374,10 +376,10 @@ static char *name_of(struct tf_symbols *symbols, const struct function *function
 }
 
 static void describe(struct tf_symbols *symbols, struct function *function,
-                     enum tf_symbols_detail detail, bool keep, struct tf_symbol *symbol)
+                     enum tf_symbols_query query, bool keep, struct tf_symbol *symbol)
 {
-    forget(symbols->latest);
-    symbols->latest = keep || function->answer ? NULL : function;
+    free_cache(symbols->transient);
+    symbols->transient = keep || function->cache ? NULL : function;
     if (!keep && ++symbols->lookups % LOOKUPS_BETWEEN_RELEASES == 0) {
         tf_elf_release_pages(symbols->elf);
         tf_elf_release_pages(symbols->debug);
@@ -388,19 +390,19 @@ static void describe(struct tf_symbols *symbols, struct function *function,
                                  .start = function->start,
                                  .size = function->size,
                                  .is_stub = function->kind >= ADDRESS_STUB};
-    if (!function->answer) {
-        if (!(function->answer = calloc(1, sizeof *function->answer)))
+    if (!function->cache) {
+        if (!(function->cache = calloc(1, sizeof *function->cache)))
             return;
-        function->answer->name = name_of(symbols, function);
+        function->cache->name = name_of(symbols, function);
     }
-    if (function->answer->name)
-        symbol->name = function->answer->name;
-    if (detail == TF_SYMBOLS_DEFINITION || detail == TF_SYMBOLS_EXTENT) {
+    if (function->cache->name)
+        symbol->name = function->cache->name;
+    if (query == TF_SYMBOLS_DEFINITION || query == TF_SYMBOLS_EXTENT) {
         struct tf_source source = definition_of(symbols, function);
         symbol->file = source.file;
         symbol->line = source.line;
     }
-    if (detail == TF_SYMBOLS_EXTENT)
+    if (query == TF_SYMBOLS_EXTENT)
         symbol->last_line = last_line_of(symbols, function);
 }
 
@@ -423,19 +425,19 @@ static void list_names(struct tf_symbols *symbols, const struct function *functi
         tf_names_add_one(&symbols->names, name, symbol);
 }
 
-void tf_symbols_get(struct tf_symbols *symbols, size_t index, enum tf_symbols_detail detail,
+void tf_symbols_get(struct tf_symbols *symbols, size_t index, enum tf_symbols_query query,
                     struct tf_symbol *symbol)
 {
     struct function *function = &symbols->functions.at[index];
-    describe(symbols, function, detail, false, symbol);
+    describe(symbols, function, query, false, symbol);
     tf_names_clear(&symbols->names);
-    if (function->answer && function->kind != CALL_STUB)
+    if (function->cache && function->kind != CALL_STUB)
         list_names(symbols, function);
     symbol->names = symbols->names.at;
     symbol->name_count = symbols->names.count;
 }
 
-bool tf_symbols_find(struct tf_symbols *symbols, uint64_t address, enum tf_symbols_detail detail,
+bool tf_symbols_find(struct tf_symbols *symbols, uint64_t address, enum tf_symbols_query query,
                      struct tf_symbol *symbol)
 {
     size_t after = count_up_to(&symbols->functions, address);
@@ -444,8 +446,8 @@ bool tf_symbols_find(struct tf_symbols *symbols, uint64_t address, enum tf_symbo
     struct function *function = &symbols->functions.at[after - 1];
     if (address != function->start && address - function->start >= function->size)
         return false;
-    describe(symbols, function, detail, !symbols->forgets, symbol);
-    if (detail == TF_SYMBOLS_STATEMENT && lines_of(symbols)) {
+    describe(symbols, function, query, !symbols->limits_memory, symbol);
+    if (query == TF_SYMBOLS_STATEMENT && lines_of(symbols)) {
         struct tf_source source = tf_lines_statement(symbols->lines, address);
         symbol->file = source.file;
         symbol->line = source.line;

@@ -24,16 +24,17 @@ struct tf_symbol {
     const char *mangled; /* as in the symbol table */
     const char *file;    /* "" if unknown */
     uint32_t line;       /* 0 if unknown */
-    uint32_t last_line;  /* the same */
+    uint32_t last_line;  /* 0 if unknown */
     uint64_t start;
     uint64_t size;
     bool is_stub; /* it only jumps to the function of that name */
-    /* From tf_symbols_get: all that a filter may call it. */
+    /* From tf_symbols_get: every name by which a filter may mean it. */
     const struct tf_symbol_name *names;
     size_t name_count;
 };
 
-enum tf_symbols_detail {
+/* How much a lookup fills in. */
+enum tf_symbols_query {
     TF_SYMBOLS_NAME,       /* no file or line: much faster in a large program */
     TF_SYMBOLS_DEFINITION, /* where the function is defined */
     TF_SYMBOLS_EXTENT,     /* that, and its last line */
@@ -48,7 +49,7 @@ struct tf_symbols *tf_symbols_open(const char *path, const uint8_t *build_id, si
                                    const char **error);
 void tf_symbols_close(struct tf_symbols *symbols);
 
-/* After this, tf_symbols_find no longer remembers its answers. Compressed debug information has to
+/* After this, tf_symbols_find caches nothing. Compressed debug information has to
  * be in memory as a whole. If that would take more than `bytes`, this returns false and files and
  * lines stay unknown. To be called before any lookup. */
 bool tf_symbols_limit_memory(struct tf_symbols *symbols, uint64_t bytes);
@@ -57,7 +58,7 @@ bool tf_symbols_limit_memory(struct tf_symbols *symbols, uint64_t bytes);
 bool tf_symbols_stripped(const struct tf_symbols *symbols);
 
 /* The function that holds `address`. False if there is none. */
-bool tf_symbols_find(struct tf_symbols *symbols, uint64_t address, enum tf_symbols_detail detail,
+bool tf_symbols_find(struct tf_symbols *symbols, uint64_t address, enum tf_symbols_query query,
                      struct tf_symbol *symbol);
 
 /* Where the function around `address` starts, even if it has no name; or else `address`. */
@@ -65,7 +66,7 @@ uint64_t tf_symbols_start(const struct tf_symbols *symbols, uint64_t address);
 
 /* The functions by rising address, one name for each address. `index` is below the count. */
 size_t tf_symbols_count(const struct tf_symbols *symbols);
-void tf_symbols_get(struct tf_symbols *symbols, size_t index, enum tf_symbols_detail detail,
+void tf_symbols_get(struct tf_symbols *symbols, size_t index, enum tf_symbols_query query,
                     struct tf_symbol *symbol);
 
 #pragma GCC visibility pop

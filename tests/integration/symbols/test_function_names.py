@@ -1,7 +1,9 @@
 """Names, files and lines of the functions of real programs."""
+import os
 import pathlib
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -11,6 +13,9 @@ HERE = pathlib.Path(__file__).parent
 SOURCE = HERE / "names.cpp"
 NAMES = {"operator": "physics::grid::operator<<(int)", "twice": "int physics::twice<int>(int)",
          "plain": "plain_"}
+# A child's peak starts at its parent's, so a small process has to start it. In KiB.
+PRINT_PEAK = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+              "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
 
 
 def assert_named(trace):
@@ -49,6 +54,40 @@ def test_a_stripped_program_has_offsets_unless_its_debug_file_is_there(flag):
     assert f"app+0x{address}" in trace.functions
     assert "app is stripped" in trace.summary["warnings"][0]
     assert "app is stripped" in trace.result.stderr
+
+
+def split_off_debug_file(build_id="sha1", padding=0):
+    shutil.copy(build(SOURCE, f"-Wl,--build-id={build_id}", compiler=CLANGXX), "app")
+    run("objcopy", "--only-keep-debug", "app", "app.debug")
+    os.truncate("app.debug", os.path.getsize("app.debug") + padding)
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app")
+
+
+def test_checking_a_large_debug_file_does_not_make_it_resident():
+    """Without a build id, all of it is read for its checksum."""
+    split_off_debug_file("none", padding=256 << 20)
+    trace = record(sys.executable, "-c", PRINT_PEAK, "./app")
+    assert_named(trace)
+    assert int(trace.result.stdout.split()[-1]) < 128 << 10
+
+
+def test_a_stale_debug_file_does_not_hide_the_right_one():
+    split_off_debug_file()
+    pathlib.Path(".debug").mkdir()
+    shutil.move("app.debug", ".debug")
+    run("objcopy", "--only-keep-debug", build(SOURCE, compiler="g++"), "app.debug")
+    assert_named(record("./app"))
+
+
+def test_debuginfod_is_not_asked():
+    """Its client reads a folder as it would a server."""
+    split_off_debug_file()
+    here = pathlib.Path.cwd()
+    build_id, = re.findall(r"Build ID: (\w+)", run("readelf", "--notes", "app").stdout)
+    (here / "buildid" / build_id).mkdir(parents=True)
+    shutil.move("app.debug", here / "buildid" / build_id / "debuginfo")
+    trace = record("./app", DEBUGINFOD_URLS=here.as_uri(), DEBUGINFOD_CACHE_PATH=here / "cache")
+    assert "app is stripped" in trace.summary["warnings"][0] and not (here / "cache").exists()
 
 
 def test_a_program_that_is_rebuilt_while_it_runs_keeps_its_names():

@@ -35,7 +35,8 @@ static size_t jump_end(const uint8_t *start, const uint8_t *end)
     return skip(&code, end, "\xff\x25", 4) ? (size_t)(code - start) : 0;
 }
 
-/* Stubs take 8 or 16 bytes, and not every linker says which. */
+/* Stubs take 8 or 16 bytes, and not every linker says which in sh_entsize. A short jump that is
+ * followed by a push (0x68) is a stub for lazy binding, which takes 16. */
 static void add_jumps(struct jumps *jumps, Elf_Scn *section)
 {
     GElf_Shdr header;
