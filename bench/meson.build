@@ -31,7 +31,7 @@ if have_libunwind
       '../lib/hooks/sample/timer.c', include_directories: inc, gnu_symbol_visibility: 'hidden'))
 endif
 
-foreach name : ['soak', 'image', 'keeper']
+foreach name : ['soak', 'image', 'monitor']
   benchmark(name, python, args: files(name + '.py'), env: pytest_env, timeout: 900, verbose: true)
 endforeach
 if mpi_layers.keys().length() > 0

@@ -37,7 +37,7 @@ def measure_steady_cost() -> None:
            median_ratio(times["floor"], times["plain"]), "x")
     report("    sampled / empty handler", median_ratio(times["sampled"], times["floor"]), "x")
 
-    # The keeper's other work is the same in both, and the program only sleeps.
+    # The monitor thread's other work is the same in both, and the program only sleeps.
     traced = build("traced", TRACEFIT, "cc", CLANG, BENCH / "sampling" / "steady.c")
     runs = run_together([Variant([traced, "10"], {"metric_period": period, "output": period})
                          for period in ("10ms", "off")])

@@ -15,11 +15,11 @@
     {                                                                                              \
         int saved = errno, result = tf_next_##name()(__VA_ARGS__);                                 \
         if (result == 0 || (errno != EINVAL && errno != EUSERS) || !tf_is_traced_process() ||      \
-            !tf_monitor_leave())                                                                   \
+            !tf_monitor_end_thread())                                                              \
             return result;                                                                         \
         errno = saved;                                                                             \
         result = tf_next_##name()(__VA_ARGS__);                                                    \
-        tf_monitor_return();                                                                       \
+        tf_monitor_restart_thread();                                                               \
         return result;                                                                             \
     }
 
@@ -32,9 +32,9 @@ NEEDS_TO_BE_ALONE(setns, (int file, int type), file, type)
     TF_EXPORT int name parameters                                                                  \
     {                                                                                              \
         int result = tf_next_##name()(__VA_ARGS__);                                                \
-        if (result == 0 && tf_is_traced_process() && !tf_monitor_is_counted() &&                   \
-            tf_monitor_leave())                                                                    \
-            tf_monitor_return();                                                                   \
+        if (result == 0 && tf_is_traced_process() && !tf_monitor_is_known_to_libc() &&             \
+            tf_monitor_end_thread())                                                               \
+            tf_monitor_restart_thread();                                                           \
         return result;                                                                             \
     }
 

@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 
 #include "arch/fp_environment.h"
+#include "base/assert.h"
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/imports.h"
@@ -31,8 +32,8 @@ static tf_task wakeup_task;
 
 static uint32_t stopping, running;
 static long tid; /* 0 until it has set itself up */
-static bool asked_to_leave;
-static struct tf_lock absence;
+static bool asked_to_end;
+static struct tf_lock restart_lock; /* held while there is no thread */
 
 static pthread_t thread;
 static pthread_attr_t attributes;
@@ -41,6 +42,7 @@ static __typeof__(pthread_join) *join; /* null unless the two are those of a sec
 
 void tf_monitor_add(tf_task task)
 {
+    TF_ASSERT(task_count < MAX_TASKS && !running);
     if (task_count < MAX_TASKS)
         tasks[task_count++].run = task;
 }
@@ -55,12 +57,12 @@ bool tf_monitor_runs(void)
     return TF_ACQUIRE(running) && !TF_ACQUIRE(stopping);
 }
 
-bool tf_monitor_is_counted(void)
+bool tf_monitor_is_known_to_libc(void)
 {
     return !join;
 }
 
-/* Tasks that are nearly due run along, as each wake-up takes the core from the program. */
+/* Tasks that are nearly due run as well, as each wake-up takes the core from the program. */
 static uint64_t run_due_tasks(bool woken)
 {
     uint64_t next = NEVER;
@@ -76,27 +78,27 @@ static uint64_t run_due_tasks(bool woken)
     return next;
 }
 
-static void *keep(void *unused)
+static void *run_monitor(void *unused)
 {
     (void)unused;
     tf_thread_disable();
     tf_traps_disable();
     /* A thread that libc counts may be the last, and then runs exit with the program's files. */
-    if (!tf_monitor_is_counted())
+    if (!tf_monitor_is_known_to_libc())
         tf_descriptors_keep_apart();
     TF_RELEASE(tid, TF_SYSCALL(SYS_gettid));
     TF_SYSCALL(SYS_prctl, PR_SET_NAME, "tracefit");
-    /* Its predecessor may have taken a wake-up with it: see tf_monitor_leave. */
+    /* A thread that tf_monitor_end_thread ended may have consumed a wake-up. */
     for (bool woken = true;;) {
-        if (__atomic_exchange_n(&asked_to_leave, false, __ATOMIC_ACQ_REL))
+        if (__atomic_exchange_n(&asked_to_end, false, __ATOMIC_ACQ_REL))
             return NULL;
         uint64_t due = run_due_tasks(woken);
         if (TF_ACQUIRE(stopping))
             break;
-        /* At the level off, its wake-ups would be all that tracing costs. */
-        uint64_t rested = tf_monotonic_ns() + IDLE_PERIOD_NS;
-        if (due < rested && tf_detail_is_idle())
-            due = rested;
+        /* At the detail level off, its wake-ups would be all that tracing costs. */
+        uint64_t idle_until = tf_monotonic_ns() + IDLE_PERIOD_NS;
+        if (due < idle_until && tf_detail_is_idle())
+            due = idle_until;
         woken = tf_wakeup_wait(due);
     }
     TF_STORE(tid, 0);
@@ -133,7 +135,7 @@ static bool start_thread(void)
     /* libc lets in two signals of its own, by which it changes the ids of all threads. */
     tf_mask(SIG_UNBLOCK, TF_SIGNAL_BIT(__SIGRTMIN) | TF_SIGNAL_BIT(__SIGRTMIN + 1));
     TF_STORE(tid, 0);
-    bool started = create(&thread, &attributes, keep, NULL) == 0;
+    bool started = create(&thread, &attributes, run_monitor, NULL) == 0;
     tf_mask(SIG_SETMASK, mask);
     if (!started)
         TF_RELEASE(running, 0);
@@ -146,7 +148,7 @@ static bool start_thread(void)
 bool tf_monitor_start(bool needs_libc)
 {
     void *libc = needs_libc ? NULL : open_second_libc();
-    /* By name we would get our own stand-in, and pass by a sanitiser's that comes before it. */
+    /* A call by name would reach our own interposer, and bypass a sanitiser's that comes first. */
     create = (__typeof__(create))dlsym(libc ? libc : RTLD_DEFAULT, "pthread_create");
     join = libc ? (__typeof__(join))dlsym(libc, "pthread_join") : NULL;
 
@@ -162,19 +164,19 @@ bool tf_monitor_start(bool needs_libc)
     return start_thread();
 }
 
-bool tf_monitor_leave(void)
+bool tf_monitor_end_thread(void)
 {
-    if (!tf_monitor_runs() || !tf_lock(&absence, &absence))
+    if (!tf_monitor_runs() || !tf_lock(&restart_lock, &restart_lock))
         return false;
-    long process = TF_SYSCALL(SYS_getpid), leaver = TF_LOAD(tid);
-    TF_RELEASE(asked_to_leave, true);
+    long process = TF_SYSCALL(SYS_getpid), old_tid = TF_LOAD(tid);
+    TF_RELEASE(asked_to_end, true);
     tf_wakeup_post();
     for (unsigned rounds = 0;
-         TF_SYSCALL(SYS_tgkill, process, leaver, 0) == 0 && tf_wait_a_little(&rounds);)
+         TF_SYSCALL(SYS_tgkill, process, old_tid, 0) == 0 && tf_wait_a_little(&rounds);)
         continue;
     /* If it has not taken the request, it is busy or has stopped for good. */
-    if (__atomic_exchange_n(&asked_to_leave, false, __ATOMIC_ACQ_REL)) {
-        tf_unlock(&absence);
+    if (__atomic_exchange_n(&asked_to_end, false, __ATOMIC_ACQ_REL)) {
+        tf_unlock(&restart_lock);
         return false;
     }
     if (join)
@@ -182,14 +184,14 @@ bool tf_monitor_leave(void)
     return true;
 }
 
-void tf_monitor_return(void)
+void tf_monitor_restart_thread(void)
 {
     int saved = errno;
     if (!start_thread())
         tf_warn_in_summary(
             "throttling, metrics and live control ended early: the program changed its "
             "namespaces or ids, and no thread could be started then");
-    tf_unlock(&absence);
+    tf_unlock(&restart_lock);
     errno = saved;
 }
 

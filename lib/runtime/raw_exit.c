@@ -70,7 +70,7 @@ uint64_t tf_raw_exit_task(void)
         return PERIOD_NS;
     int status = status_of_first_thread();
     /* libc calls exit when the last thread that it counts has ended. */
-    if (tf_monitor_is_counted() && !status) {
+    if (tf_monitor_is_known_to_libc() && !status) {
         tf_monitor_stop(0);
         return 0;
     }

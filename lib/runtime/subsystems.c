@@ -41,7 +41,7 @@ static const struct tf_subsystem subsystems[] = {
     {.finish = tf_coverage_warn},
     {start_throttle, tf_throttle_task, tf_throttle_finish},
     {tf_control_start, tf_control_task, tf_control_finish},
-    {.start = tf_series_start, .task = tf_series_tick, .finish = tf_series_finish},
+    {.start = tf_series_start, .task = tf_series_task, .finish = tf_series_finish},
 };
 
 #define SUBSYSTEM_COUNT (sizeof subsystems / sizeof *subsystems)

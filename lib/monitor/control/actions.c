@@ -5,17 +5,18 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "monitor/control/helper.h"
 #include "monitor/control/protocol.h"
 #include "monitor/control/reload.h"
 #include "monitor/control/snapshot.h"
+#include "monitor/control/subprocess.h"
 #include "monitor/monitor.h"
+#include "process/self.h"
 #include "process/warnings.h"
 #include "record/selective/detail.h"
 #include "record/selective/rules.h"
 
 #define SECOND UINT64_C(1000000000)
-#define NAP_NS 2000000U
+#define POLL_NS 2000000U
 
 /* What gathering and converting a snapshot may take, on top of the script's own limit. */
 #define CONVERSION_NS (600 * SECOND)
@@ -24,45 +25,38 @@
 #define LABEL_SIZE 48U
 #define MAX_LABELS 64U
 
-static bool controllable;
-
-void tf_actions_start(const struct tf_settings *settings)
-{
-    controllable = settings->control;
-}
-
-/* The thread that takes actions. Others that reach a limit wait their turn. */
-static const void *actor;
+/* The thread that takes actions. Others that reach a limit wait for it, for as long as it takes. */
+static const void *owner;
 static bool finishing, paused;
 static uint32_t resumes;
 
-static uint64_t helper_deadline;
-static char helper_label[LABEL_SIZE];
+static uint64_t tool_deadline;
+static char tool_label[LABEL_SIZE];
 
 static uint64_t after(uint64_t time, uint64_t delay)
 {
     return delay > UINT64_MAX - time ? UINT64_MAX : time + delay;
 }
 
-static bool goes_on(void)
+static bool is_recording(void)
 {
     return !TF_ACQUIRE(finishing) && TF_ACQUIRE(tf_process.recording);
 }
 
-static bool begin_turn(void)
+static bool lock_actions(void)
 {
-    for (const void *nobody = NULL; !TF_SWAP_IF(actor, nobody, &tf_self); nobody = NULL) {
+    for (const void *nobody = NULL; !TF_SWAP_IF(owner, nobody, &tf_self); nobody = NULL) {
         /* A signal handler may have reached a limit while its thread takes actions. */
-        if (nobody == &tf_self || !goes_on())
+        if (nobody == &tf_self || !is_recording())
             return false;
-        tf_sleep_ns(NAP_NS);
+        tf_sleep_ns(POLL_NS);
     }
     return true;
 }
 
-static void end_turn(void)
+static void unlock_actions(void)
 {
-    TF_RELEASE(actor, (const void *)NULL);
+    TF_RELEASE(owner, (const void *)NULL);
 }
 
 static void report(const char *label, const char *what, int error, bool print)
@@ -83,17 +77,17 @@ static void report(const char *label, const char *what, int error, bool print)
 }
 
 /* The tool has printed the details, if it ran. */
-static bool join_helper(void)
+static bool wait_for_tool(void)
 {
-    int status = tf_helper_join(helper_deadline);
-    if (status == TF_HELPER_NOT_FOUND)
-        report(helper_label,
+    int status = tf_subprocess_wait(tool_deadline);
+    if (status == TF_SUBPROCESS_NOT_FOUND)
+        report(tool_label,
                "the tracefit tool could not be started; run tracefit recover on the snapshot", 0,
                true);
-    else if (status == TF_HELPER_STUCK)
-        report(helper_label, "gave up waiting for its snapshot", 0, true);
+    else if (status == TF_SUBPROCESS_STUCK)
+        report(tool_label, "gave up waiting for its snapshot", 0, true);
     else if (status)
-        report(helper_label,
+        report(tool_label,
                status == TF_SCRIPT_FAILED      ? "its script failed"
                : status == TF_SCRIPT_TIMED_OUT ? "its script took too long and was ended"
                                                : "its snapshot could not be converted",
@@ -101,8 +95,8 @@ static bool join_helper(void)
     return !status;
 }
 
-static bool start_helper(const char *label, const char *directory, uint64_t images, bool ask,
-                         const struct tf_rule *rule)
+static bool start_tool(const char *label, const char *directory, uint64_t images, bool ask,
+                       const struct tf_rule *rule)
 {
     uint64_t timeout_ns = rule && rule->script ? rule->script_timeout_ns : 0;
     char count[24], timeout[24];
@@ -110,13 +104,13 @@ static bool start_helper(const char *label, const char *directory, uint64_t imag
     tf_strbuf_add_number(&text, images);
     text = tf_strbuf_in(timeout, sizeof timeout);
     tf_strbuf_add_number(&text, timeout_ns);
-    const char *words[] = {TF_FOLLOW_UP,         "--",    directory, count,
-                           ask ? "ask" : "wait", timeout, NULL};
-    int error = tf_helper_start(words, rule ? rule->script : NULL);
+    const char *arguments[] = {TF_FOLLOW_UP,         "--",    directory, count,
+                               ask ? "ask" : "wait", timeout, NULL};
+    int error = tf_subprocess_start(arguments, rule ? rule->script : NULL);
     if (error)
         report(label, "cannot start a process", error, true);
-    helper_deadline = after(tf_monotonic_ns() + CONVERSION_NS, timeout_ns);
-    memcpy(helper_label, label, strlen(label) + 1);
+    tool_deadline = after(tf_monotonic_ns() + CONVERSION_NS, timeout_ns);
+    memcpy(tool_label, label, strlen(label) + 1);
     return !error;
 }
 
@@ -135,7 +129,7 @@ static void make_label(const struct tf_rule *rule, char label[LABEL_SIZE])
     }
 }
 
-/* Ranks count alike, and so agree on a snapshot's name without a word. */
+/* All ranks count alike, and so agree on a snapshot's name without communicating. */
 static void name_snapshot(const char *label, char name[TF_SNAPSHOT_NAME_SIZE])
 {
     static struct {
@@ -166,16 +160,16 @@ static void wait_for_first_rank(char directory[TF_PATH_SIZE], const struct tf_ru
     struct tf_strbuf text = {directory, strlen(directory), TF_PATH_SIZE, false};
     tf_strbuf_add(&text, "/" TF_SNAPSHOT_DONE);
     uint64_t deadline = after(tf_monotonic_ns() + OTHER_RANKS_NS, rule->script_timeout_ns);
-    for (uint64_t nap = NAP_NS; TF_SYSCALL(SYS_faccessat, AT_FDCWD, directory, F_OK) != 0 &&
-                                tf_monotonic_ns() < deadline && goes_on();) {
-        tf_sleep_ns(nap);
-        nap += nap < SECOND ? nap / 8 : 0;
+    for (uint64_t delay = POLL_NS; TF_SYSCALL(SYS_faccessat, AT_FDCWD, directory, F_OK) != 0 &&
+                                   tf_monotonic_ns() < deadline && is_recording();) {
+        tf_sleep_ns(delay);
+        delay += delay < SECOND ? delay / 8 : 0;
     }
 }
 
 /* All ranks that the rule covers write into one snapshot, and the first of them sees to the rest.
  * The program waits for the script only if it is to read what that writes, or to pause anyway. */
-static void inspect(const struct tf_rule *rule, const char *label)
+static void snapshot_and_script(const struct tf_rule *rule, const char *label)
 {
     static char directory[TF_PATH_SIZE];
     const struct tf_header *header = tf_buffer.header;
@@ -193,9 +187,9 @@ static void inspect(const struct tf_rule *rule, const char *label)
         }
     }
     if (leads) {
-        join_helper();
-        if (start_helper(label, directory, images, false, rule) && waits)
-            join_helper();
+        wait_for_tool();
+        if (start_tool(label, directory, images, false, rule) && waits)
+            wait_for_tool();
     } else if (waits && rule->script) {
         wait_for_first_rank(directory, rule);
     }
@@ -207,30 +201,40 @@ static void announce_pause(const char *label)
     struct tf_strbuf text = tf_strbuf_in(line, sizeof line);
     tf_strbuf_add(&text, "paused by the rule for ");
     tf_strbuf_add(&text, label);
-    tf_strbuf_add(&text, controllable ? "; to go on: tracefit ctl " : "; to go on: kill -");
-    if (!controllable)
+    if (tf_settings()->control) {
+        tf_strbuf_add(&text, "; to go on: tracefit ctl ");
+        tf_strbuf_add_number(&text, tf_buffer.header->pid);
+        tf_strbuf_add(&text, " resume");
+    } else {
+        tf_strbuf_add(&text, "; to go on: kill -");
         tf_strbuf_add_number(&text, (uint64_t)tf_reload_signal());
-    tf_strbuf_add(&text, controllable ? "" : " ");
-    tf_strbuf_add_number(&text, tf_buffer.header->pid);
-    tf_strbuf_add(&text, controllable ? " resume" : "");
+        tf_strbuf_add(&text, " ");
+        tf_strbuf_add_number(&text, tf_buffer.header->pid);
+    }
     tf_say_text(line);
+}
+
+/* A pause ends when this changes. */
+static uint32_t resume_count(void)
+{
+    return TF_ACQUIRE(resumes) + tf_reload_signal_count();
 }
 
 static void pause_thread(const struct tf_rule *rule, const char *label, uint32_t resumes_before)
 {
     bool endless = rule->pause_ns == TF_ENDLESS;
-    if (endless && !tf_reload_signal() && !(controllable && tf_monitor_runs())) {
+    if (endless && !tf_reload_signal() && !(tf_settings()->control && tf_monitor_runs())) {
         report(label, "it does not pause, as neither a signal nor tracefit ctl could end that", 0,
                true);
         return;
     }
     TF_STORE(paused, true);
-    if (endless && TF_ACQUIRE(resumes) == resumes_before)
+    if (endless && resume_count() == resumes_before)
         announce_pause(label);
     uint64_t deadline = after(tf_monotonic_ns(), rule->pause_ns);
-    for (uint64_t now; TF_ACQUIRE(resumes) == resumes_before && goes_on() &&
+    for (uint64_t now; resume_count() == resumes_before && is_recording() &&
                        (now = tf_monotonic_ns()) < deadline;)
-        tf_sleep_ns(deadline - now < 5 * NAP_NS ? deadline - now : 5 * NAP_NS);
+        tf_sleep_ns(deadline - now < 5 * POLL_NS ? deadline - now : 5 * POLL_NS);
     TF_STORE(paused, false);
 }
 
@@ -238,23 +242,23 @@ void tf_actions_take(void *argument)
 {
     const struct tf_due *due = argument;
     const struct tf_rule *rule = due->rule;
-    if (begin_turn()) {
-        uint32_t resumes_before = TF_ACQUIRE(resumes);
+    if (lock_actions()) {
+        uint32_t resumes_before = resume_count();
         char label[LABEL_SIZE];
         make_label(rule, label);
-        if ((rule->snapshot || rule->script) && goes_on())
-            inspect(rule, label);
+        if ((rule->snapshot || rule->script) && is_recording())
+            snapshot_and_script(rule, label);
         if (rule->pause_ns)
             pause_thread(rule, label, resumes_before);
-        if (rule->reload && goes_on())
+        if (rule->reload && is_recording())
             tf_reload_and_wait();
-        end_turn();
+        unlock_actions();
     }
     if (due->is_last && rule->then != TF_NO_DETAIL)
         tf_detail_set_base(rule->then);
 }
 
-/* Making the directory settles who has the number. */
+/* Whoever makes the directory has the number: `tracefit ctl` may be taking snapshots too. */
 static int make_next_directory(char name[TF_SNAPSHOT_NAME_SIZE], char directory[TF_PATH_SIZE])
 {
     static uint64_t number;
@@ -272,7 +276,7 @@ static int make_next_directory(char name[TF_SNAPSHOT_NAME_SIZE], char directory[
 
 int tf_actions_snapshot(char directory[TF_PATH_SIZE])
 {
-    if (tf_thread_is_nested() || !goes_on() || !begin_turn())
+    if (tf_thread_is_nested() || !is_recording() || !lock_actions())
         return EBUSY;
     char name[TF_SNAPSHOT_NAME_SIZE];
     int error = make_next_directory(name, directory);
@@ -281,12 +285,12 @@ int tf_actions_snapshot(char directory[TF_PATH_SIZE])
     if (error) {
         report("", "cannot write it", error, true);
     } else {
-        uint32_t ranks = controllable ? tf_buffer.header->ranks : 0;
-        join_helper();
-        if (!start_helper("", directory, ranks ? ranks : 1, ranks > 1, NULL) || !join_helper())
+        uint32_t ranks = tf_settings()->control ? tf_buffer.header->ranks : 0;
+        wait_for_tool();
+        if (!start_tool("", directory, ranks ? ranks : 1, ranks > 1, NULL) || !wait_for_tool())
             error = EIO;
     }
-    end_turn();
+    unlock_actions();
     return error;
 }
 
@@ -303,8 +307,8 @@ bool tf_actions_are_paused(void)
 void tf_actions_finish(void)
 {
     TF_RELEASE(finishing, true);
-    if (begin_turn()) {
-        join_helper();
-        end_turn();
+    if (lock_actions()) {
+        wait_for_tool();
+        unlock_actions();
     }
 }

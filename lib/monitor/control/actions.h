@@ -5,15 +5,13 @@
 
 #include "settings/settings.h"
 
-void tf_actions_start(const struct tf_settings *settings);
-
 /* Takes a struct tf_due. */
 void tf_actions_take(void *due);
 
 /* Takes a snapshot of the whole job and waits until it can be read. Returns 0 or an errno. */
 int tf_actions_snapshot(char directory[TF_PATH_SIZE]);
 
-/* Ends a pause, also one that is about to begin. Signal-safe. */
+/* Ends a pause, also one that is about to begin. Async-signal-safe. */
 void tf_actions_resume(void);
 bool tf_actions_are_paused(void);
 

@@ -3,27 +3,26 @@
 #include <pthread.h>
 
 #include "monitor/control/actions.h"
-#include "monitor/control/helper.h"
 #include "monitor/control/listener.h"
 #include "monitor/control/reload.h"
 #include "monitor/control/rule_set.h"
 #include "monitor/control/snapshot.h"
+#include "monitor/control/subprocess.h"
 #include "monitor/control/unpatch.h"
 #include "monitor/monitor.h"
+#include "process/self.h"
 #include "record/core/thread.h"
 
-/* Nothing wakes the monitor thread for a request: it would have to sleep on a descriptor, which the
+/* The socket is polled. Otherwise the monitor thread would have to sleep on a descriptor, which the
  * program may close and reuse at any time. */
 #define PERIOD_NS 100000000U
-
-static bool listening;
 
 bool tf_control_load(const struct tf_settings *settings, char *error, size_t error_size)
 {
     return tf_reload_prepare(settings, (struct tf_error){error, error_size});
 }
 
-static void leave_child(void)
+static void release_in_child(void)
 {
     tf_listener_close();
     tf_reload_release_signal();
@@ -32,27 +31,25 @@ static void leave_child(void)
 bool tf_control_start(const struct tf_settings *settings)
 {
     tf_monitor_run_at_wakeup(tf_control_task);
-    tf_actions_start(settings);
-    tf_helper_prepare();
+    tf_subprocess_prepare();
     tf_reload_start();
     tf_unpatch_if_off();
-    /* So that the trace has the first level even if no event comes before the next. */
+    /* So that the trace has the first detail level even if no event comes before the next. */
     struct tf_thread_state *state = tf_hook_begin(TF_FRAME_ADDRESS());
     if (state)
         tf_hook_end(state);
-    listening = settings->control;
-    if (listening)
+    if (settings->control)
         tf_listener_open();
-    pthread_atfork(NULL, NULL, leave_child);
+    pthread_atfork(NULL, NULL, release_in_child);
     return true;
 }
 
 uint64_t tf_control_task(void)
 {
-    tf_reload_if_asked();
-    if (listening) {
+    tf_reload_if_requested();
+    if (tf_settings()->control) {
         tf_listener_serve();
-        tf_snapshot_watch_job();
+        tf_snapshot_poll_request();
     }
     uint64_t delay = tf_unpatch_step();
     return delay < PERIOD_NS ? delay : PERIOD_NS;

@@ -8,7 +8,7 @@
 /* Reads the config file's rules, before anything is recorded. False with one line in `error`. */
 bool tf_control_load(const struct tf_settings *settings, char *error, size_t error_size);
 
-/* These make a struct tf_part. */
+/* The three steps of a subsystem. */
 bool tf_control_start(const struct tf_settings *settings);
 uint64_t tf_control_task(void);
 void tf_control_finish(void);

@@ -7,8 +7,8 @@
 
 #include "base/descriptors.h"
 #include "base/system.h"
-#include "monitor/control/answers.h"
 #include "monitor/control/protocol.h"
+#include "monitor/control/requests.h"
 
 #define BACKLOG 16
 #define REPLY_SIZE ((size_t)64 << 20)
@@ -61,7 +61,7 @@ static bool read_request(int connection, char request[TF_REQUEST_SIZE])
     return end;
 }
 
-static void converse(int connection)
+static void serve_connection(int connection)
 {
     /* A client that stalls must not keep the monitor thread from its other work. */
     struct timeval timeout = {1, 0};
@@ -75,14 +75,14 @@ static void converse(int connection)
     if (area < 0)
         return;
     struct tf_strbuf reply = tf_strbuf_in((char *)area, REPLY_SIZE);
-    tf_answer(request, &reply);
+    tf_request_handle(request, &reply);
     send_all(connection, reply.bytes, reply.length, 0);
     TF_SYSCALL(SYS_munmap, area, REPLY_SIZE);
 }
 
 /* accept reserves the lowest free descriptor for a moment even if nobody is there, and a program
  * may count on getting that number. */
-static bool has_caller(void)
+static bool has_connection(void)
 {
     struct pollfd wanted = {listener.number, POLLIN, 0};
     struct timespec no_time = {0, 0};
@@ -100,13 +100,13 @@ void tf_listener_serve(void)
             tf_listener_open();
         failures = tf_descriptor_is_open(&listener) ? 0 : failures + 1;
     }
-    for (unsigned i = 0; i < BACKLOG && has_caller() && tf_descriptor_is_open(&listener); i++) {
+    for (unsigned i = 0; i < BACKLOG && has_connection() && tf_descriptor_is_open(&listener); i++) {
         tf_descriptor_hold(&connection,
                            TF_SYSCALL(SYS_accept4, listener.number, 0, 0, SOCK_CLOEXEC));
         if (!tf_descriptor_is_open(&connection))
             return;
         if (is_owner(connection.number))
-            converse(connection.number);
+            serve_connection(connection.number);
         else
             send_all(connection.number, refusal, sizeof refusal - 1, MSG_DONTWAIT);
         /* A child of fork may have a copy. */

@@ -1,8 +1,8 @@
 /* How a traced process and `tracefit ctl` talk. Both are of one release.
  *
  * The process listens on an abstract Unix socket, which leaves no file. Each side checks the
- * other's credentials. A request is one line. The reply is lines of fields parted by tabs, in which
- * a backslash, tab or newline is written \\, \t or \n. Its last line is "ok", "errno" and a
+ * other's credentials. A request is one line. The reply is lines of fields separated by tabs, in
+ * which a backslash, tab or newline is written \\, \t or \n. Its last line is "ok", "errno" and a
  * number, or "error" and a reason.
  *
  *   status          NAME VALUE, for several names
@@ -13,8 +13,7 @@
  *   level LEVEL, reload, resume
  *
  * To reach all ranks of a job on any host, the tool makes OUTPUT/TF_REQUEST_LINK a symbolic link
- * to NAME. Every rank looks at it now and then and when it ends, and answers it as
- * `snapshot NAME`. */
+ * to NAME. Every rank polls it, also when it ends, and takes it as `snapshot NAME`. */
 #ifndef TF_MONITOR_CONTROL_PROTOCOL_H
 #define TF_MONITOR_CONTROL_PROTOCOL_H
 

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/assert.h"
 #include "buffer/tables.h"
-#include "monitor/control/actions.h"
 #include "monitor/control/rule_set.h"
 #include "monitor/control/unpatch.h"
 #include "monitor/monitor.h"
@@ -21,10 +21,11 @@
 #define ERROR_SIZE 1024
 #define TIMEOUT_NS 60000000000U
 
-static const struct tf_settings *first;
-static struct tf_config *first_rules;
+static const struct tf_settings *initial;
+static struct tf_config *initial_rules;
 static char path[TF_PATH_SIZE];
-static uint32_t asked, answered;
+static uint32_t requested, handled; /* counts of reloads */
+static uint32_t signals;
 
 const char *tf_reload_path(void)
 {
@@ -34,7 +35,7 @@ const char *tf_reload_path(void)
 /* Links stay unresolved: pointing one at another file is a way to change the config. */
 bool tf_reload_prepare(const struct tf_settings *settings, struct tf_error error)
 {
-    first = settings;
+    initial = settings;
     if (!settings->config[0])
         return true;
     char directory[PATH_MAX] = "";
@@ -42,7 +43,7 @@ bool tf_reload_prepare(const struct tf_settings *settings, struct tf_error error
     if (snprintf(path, sizeof path, "%s%s%s", relative ? directory : "", relative ? "/" : "",
                  settings->config) >= (int)sizeof path)
         memcpy(path, settings->config, sizeof path);
-    return (first_rules = tf_config_load(settings->config, error));
+    return (initial_rules = tf_config_load(settings->config, error));
 }
 
 static void set_cap(enum tf_class class_, enum tf_detail cap)
@@ -59,70 +60,75 @@ static void set_caps(const struct tf_settings *settings)
     tf_burst_set_threshold(settings->burst_threshold_ns);
 }
 
-static uint32_t ask(void)
+static uint32_t request_reload(void)
 {
-    uint32_t ticket = __atomic_add_fetch(&asked, 1, __ATOMIC_SEQ_CST);
+    uint32_t request = __atomic_add_fetch(&requested, 1, __ATOMIC_SEQ_CST);
     tf_wakeup_post();
-    return ticket;
+    return request;
 }
 
 static void on_signal(int number)
 {
     (void)number;
-    ask();
-    tf_actions_resume();
+    request_reload();
+    __atomic_fetch_add(&signals, 1, __ATOMIC_RELEASE);
+}
+
+uint32_t tf_reload_signal_count(void)
+{
+    return TF_ACQUIRE(signals);
 }
 
 static bool handler_is(void (*handler)(int))
 {
     struct sigaction action;
-    return path[0] && first->reload_signal && sigaction(first->reload_signal, NULL, &action) == 0 &&
-           action.sa_handler == handler;
+    return path[0] && initial->reload_signal &&
+           sigaction(initial->reload_signal, NULL, &action) == 0 && action.sa_handler == handler;
 }
 
 int tf_reload_signal(void)
 {
-    return handler_is(on_signal) ? first->reload_signal : 0;
+    return handler_is(on_signal) ? initial->reload_signal : 0;
 }
 
 /* A handler that the program installs later simply takes the place of ours. */
 void tf_reload_start(void)
 {
-    set_caps(first);
+    set_caps(initial);
     char reason[ERROR_SIZE];
-    if (first_rules && !tf_rule_set_set_file(first_rules, (struct tf_error){reason, sizeof reason}))
+    if (initial_rules &&
+        !tf_rule_set_set_file(initial_rules, (struct tf_error){reason, sizeof reason}))
         tf_warn("the rules of %s do not apply: %s", path, reason);
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     if (handler_is(SIG_DFL))
-        sigaction(first->reload_signal, &action, NULL);
+        sigaction(initial->reload_signal, &action, NULL);
 }
 
 void tf_reload_release_signal(void)
 {
     struct sigaction action = {.sa_handler = SIG_DFL};
     if (tf_reload_signal())
-        sigaction(first->reload_signal, &action, NULL);
+        sigaction(initial->reload_signal, &action, NULL);
 }
 
 static bool changes_fixed_settings(struct tf_settings *settings)
 {
-    settings->level = first->level;
-    settings->level_functions = first->level_functions;
-    settings->level_mpi = first->level_mpi;
-    settings->level_openmp = first->level_openmp;
-    settings->burst_threshold_ns = first->burst_threshold_ns;
-    memcpy(settings->config, first->config, sizeof settings->config);
+    settings->level = initial->level;
+    settings->level_functions = initial->level_functions;
+    settings->level_mpi = initial->level_mpi;
+    settings->level_openmp = initial->level_openmp;
+    settings->burst_threshold_ns = initial->burst_threshold_ns;
+    memcpy(settings->config, initial->config, sizeof settings->config);
     // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the loader zeroes the padding
-    return memcmp(settings, first, sizeof *settings) != 0;
+    return memcmp(settings, initial, sizeof *settings) != 0;
 }
 
 bool tf_reload(struct tf_error error)
 {
     static struct tf_settings in_force, settings;
-    if (!path[0])
-        return tf_error_set(error, "it was started without TRACEFIT_CONFIG");
+    TF_ASSERT(path[0]);
     if (!in_force.buffer_size)
-        in_force = *first;
+        in_force = *initial;
     struct tf_config *rules = NULL;
     if (!tf_settings_reload(&settings, path, error.text, error.size) ||
         !(rules = tf_config_load(path, error)))
@@ -142,13 +148,13 @@ bool tf_reload(struct tf_error error)
     return true;
 }
 
-void tf_reload_if_asked(void)
+void tf_reload_if_requested(void)
 {
     if (!path[0])
         return;
     tf_rule_set_collect();
-    uint32_t ticket = TF_ACQUIRE(asked);
-    if (ticket == answered)
+    uint32_t request = TF_ACQUIRE(requested);
+    if (request == handled)
         return;
     char reason[ERROR_SIZE];
     if (!tf_reload((struct tf_error){reason, sizeof reason})) {
@@ -156,19 +162,19 @@ void tf_reload_if_asked(void)
         snprintf(line, sizeof line, "the old settings stay in force: %s", reason);
         tf_say_text(line);
         tf_warn_in_summary(line);
-    } else if (!first->quiet && tf_image()->rank == 0) {
+    } else if (!initial->quiet && tf_image()->rank == 0) {
         tf_say("reloaded %s", path);
     }
-    TF_RELEASE(answered, ticket);
+    TF_RELEASE(handled, request);
 }
 
 void tf_reload_and_wait(void)
 {
     if (!path[0])
         return;
-    uint32_t ticket = ask();
+    uint32_t request = request_reload();
     uint64_t deadline = tf_monotonic_ns() + TIMEOUT_NS;
-    while ((int32_t)(TF_ACQUIRE(answered) - ticket) < 0 && tf_monitor_runs() &&
+    while ((int32_t)(TF_ACQUIRE(handled) - request) < 0 && tf_monitor_runs() &&
            tf_monotonic_ns() < deadline)
         tf_sleep_ns(200000);
 }

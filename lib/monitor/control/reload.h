@@ -17,14 +17,17 @@ void tf_reload_release_signal(void);
 /* The file's absolute path, or "". With one, the monitor thread may call libc. */
 const char *tf_reload_path(void);
 
-/* These two are for the monitor thread. If the first fails, all stays as it was. */
+/* For the monitor thread. The first needs a file, and if it fails all stays as it was. */
 bool tf_reload(struct tf_error error);
-void tf_reload_if_asked(void);
+void tf_reload_if_requested(void);
 
 /* Has the monitor thread reload, and waits for that. It makes system calls only. */
 void tf_reload_and_wait(void);
 
 /* The reload signal, or 0 if there is none or the program has taken it. */
 int tf_reload_signal(void);
+
+/* How often it has arrived. */
+uint32_t tf_reload_signal_count(void);
 
 #endif

@@ -1,5 +1,5 @@
-/* Turns the rules of the config file and of tracefit_rule into the book that hooks read. All of it
- * calls libc. */
+/* Turns the rules of the config file and of tracefit_rule into the rule set that hooks read. All
+ * of it calls libc. */
 #ifndef TF_MONITOR_CONTROL_RULE_SET_H
 #define TF_MONITOR_CONTROL_RULE_SET_H
 
@@ -11,10 +11,10 @@
 bool tf_rule_set_set_file(struct tf_config *config, struct tf_error error);
 bool tf_rule_set_add_rule(struct tf_config *config, struct tf_error error);
 
-/* Covers the instrumented modules that are new. */
+/* Matches the functions of new instrumented modules against the rules. */
 void tf_rule_set_add_modules(void);
 
-/* Frees books that are no longer in force, if nobody reads them. */
+/* Frees rule sets that are no longer in force, if nobody reads them. */
 void tf_rule_set_collect(void);
 
 /* Warns of rules that no region has matched: most likely a name is misspelt. */

@@ -10,6 +10,7 @@
 #include "monitor/control/protocol.h"
 #include "output/directory.h"
 #include "output/save.h"
+#include "process/self.h"
 #include "process/warnings.h"
 #include "record/core/threads.h"
 #include "record/lifetime.h"
@@ -18,115 +19,117 @@
 #define HOLD_TIMEOUT_NS 500000000U
 #define CHUNK_SIZE ((size_t)4 * TF_MAX_BIN_SIZE)
 
-/* All ranks together look for a request at most 500 times a second, but each every 5 s. */
-#define WATCH_NS_PER_RANK 2000000U
-#define SHORTEST_WATCH_NS 400000000U
-#define LONGEST_WATCH_NS 5000000000U
+/* All ranks together poll for a request at most 500 times a second, but each at least every 5 s. */
+#define POLL_NS_PER_RANK 2000000U
+#define SHORTEST_POLL_NS 400000000U
+#define LONGEST_POLL_NS 5000000000U
 
-/* What was so when the threads were held. Only the pages that are written take memory. */
-struct still {
+/* A snapshot under way, with what was copied while the threads were held. Only the pages that are
+ * written take memory. */
+struct snapshot {
     struct tf_sink sink;
     uint32_t lent_count;
     struct tf_header *header; /* with the tables after it */
     uint8_t *lent;            /* the bins that hold tables; each one's `next` is its number */
     struct {
-        const struct tf_writer *then, *now;
+        const struct tf_writer *then, *now; /* the copy, and the live one */
     } writers[TF_MAX_THREADS + 1];
     _Alignas(64) uint8_t chunk[CHUNK_SIZE];
 };
 
 static struct tf_lock lock;
-static bool closed, watching;
+static bool closed;
 static char last_name[TF_SNAPSHOT_NAME_SIZE];
 
 /* Regions and notes are added without a hook, but are whole before the header leads to them. */
-__attribute__((no_sanitize("thread"))) static void copy_tables(struct still *still)
+__attribute__((no_sanitize("thread"))) static void copy_tables(struct snapshot *snapshot)
 {
     const struct tf_header *live = tf_buffer.header;
-    memcpy(still->header, live, sizeof *live);
+    memcpy(snapshot->header, live, sizeof *live);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    still->header->region_count = TF_LOAD(live->region_count);
-    still->header->thread_count = TF_LOAD(live->thread_count);
-    still->header->tables_used = TF_LOAD(live->tables_used);
-    memcpy(still->header + 1, live + 1, still->header->tables_used - sizeof *live);
+    snapshot->header->region_count = TF_LOAD(live->region_count);
+    snapshot->header->thread_count = TF_LOAD(live->thread_count);
+    snapshot->header->tables_used = TF_LOAD(live->tables_used);
+    memcpy(snapshot->header + 1, live + 1, snapshot->header->tables_used - sizeof *live);
     for (uint32_t bin = tf_buffer.lent_head; bin; bin = tf_bin_at(bin)->next) {
-        uint8_t *copy = still->lent + (size_t)still->lent_count++ * tf_buffer.bin_size;
+        uint8_t *copy = snapshot->lent + (size_t)snapshot->lent_count++ * tf_buffer.bin_size;
         memcpy(copy, tf_bin_at(bin), tf_buffer.bin_size);
         ((struct tf_bin *)copy)->next = bin;
     }
 }
 
-static void hold_still(struct still *still)
+static void copy_while_held(struct snapshot *snapshot)
 {
     tf_lifetime_read_names();
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     tf_detail_hold_and_settle(HOLD_TIMEOUT_NS);
-    copy_tables(still);
-    still->header->end_time = tf_time_after_events();
+    copy_tables(snapshot);
+    snapshot->header->end_time = tf_time_after_events();
     tf_threads_release();
     tf_mask(SIG_SETMASK, mask);
 
-    still->header->state = TF_IMAGE_SNAPSHOT;
-    TF_FOR_EACH (struct tf_thread, thread, still->header->threads) {
+    snapshot->header->state = TF_IMAGE_SNAPSHOT;
+    TF_FOR_EACH (struct tf_thread, thread, snapshot->header->threads) {
         const struct tf_writer *writer = &tf_state_of(thread)->writer;
-        still->writers[thread->index].now = writer;
-        still->writers[thread->index].then =
-            (const struct tf_writer *)((char *)still->header + tf_ref_of(writer));
+        snapshot->writers[thread->index].now = writer;
+        snapshot->writers[thread->index].then =
+            (const struct tf_writer *)((char *)snapshot->header + tf_ref_of(writer));
     }
 }
 
 /* Whether the bin has held the same records since the hold. The buffer's lock is held. */
-static bool is_unchanged(const struct still *still, const struct tf_bin *bin)
+static bool is_unchanged(const struct snapshot *snapshot, const struct tf_bin *bin)
 {
     if (bin->partition == TF_TABLE_PARTITION || !tf_buffer_keeps(bin->partition))
         return false;
-    const struct tf_writer *then = still->writers[bin->thread].then;
+    const struct tf_writer *then = snapshot->writers[bin->thread].then;
     return then &&
-           bin->serial - then->serial >= still->writers[bin->thread].now->serial - then->serial;
+           bin->serial - then->serial >= snapshot->writers[bin->thread].now->serial - then->serial;
 }
 
 /* Each bin is judged after it was copied, so one that changed under the copy is left out. */
-__attribute__((no_sanitize("thread"))) static void stream_chunk(struct still *still, uint32_t first,
-                                                                uint32_t count)
+__attribute__((no_sanitize("thread"))) static void stream_chunk(struct snapshot *snapshot,
+                                                                uint32_t first, uint32_t count)
 {
     size_t size = (size_t)count * tf_buffer.bin_size;
-    memcpy(still->chunk, tf_bin_at(first), size);
+    memcpy(snapshot->chunk, tf_bin_at(first), size);
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     bool any = false;
-    if (tf_lock(&tf_buffer.lock, still)) {
+    if (tf_lock(&tf_buffer.lock, snapshot)) {
         for (uint32_t i = 0; i < count; i++) {
-            bool unchanged = is_unchanged(still, tf_bin_at(first + i));
+            bool unchanged = is_unchanged(snapshot, tf_bin_at(first + i));
             if (!unchanged)
-                memset(still->chunk + (size_t)i * tf_buffer.bin_size, 0, TF_BIN_HEADER + 1);
+                memset(snapshot->chunk + (size_t)i * tf_buffer.bin_size, 0, TF_BIN_HEADER + 1);
             any |= unchanged;
         }
         tf_unlock(&tf_buffer.lock);
     } else {
-        still->sink.error = EBUSY;
+        snapshot->sink.error = EBUSY;
     }
     tf_mask(SIG_SETMASK, mask);
     if (any)
-        tf_sink_put(&still->sink, tf_bin_offset(first), still->chunk, size);
+        tf_sink_put(&snapshot->sink, tf_bin_offset(first), snapshot->chunk, size);
 }
 
-/* Threads have gone on in the bins that were open. */
-static void end_open_bins(struct still *still)
+/* Threads have gone on writing to the bins that were open: ends each where it was at the hold. */
+static void end_open_bins(struct snapshot *snapshot)
 {
-    for (uint32_t thread = 0; thread < still->header->thread_count; thread++) {
-        const struct tf_writer *writer = still->writers[thread].then;
+    for (uint32_t thread = 0; thread < snapshot->header->thread_count; thread++) {
+        const struct tf_writer *writer = snapshot->writers[thread].then;
         for (unsigned i = 0; writer && i < writer->slot_count; i++)
             if (writer->slots[i].bin)
-                tf_sink_put(&still->sink, (uintptr_t)writer->slots[i].cursor - still->header->base,
-                            "", 1);
+                tf_sink_put(&snapshot->sink,
+                            (uintptr_t)writer->slots[i].cursor - snapshot->header->base, "", 1);
     }
 }
 
-static void take_latest_cut(struct still *still)
+/* What a reduction has dropped since the hold is missing from the snapshot too. */
+static void take_latest_cut(struct snapshot *snapshot)
 {
-    struct tf_header *header = still->header;
+    struct tf_header *header = snapshot->header;
     const struct tf_header *live = tf_buffer.header;
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
-    if (tf_lock(&tf_buffer.lock, still)) {
+    if (tf_lock(&tf_buffer.lock, snapshot)) {
         uint64_t full_time = header->cut.full_time;
         header->cut = live->cut;
         header->cut.full_time = full_time;
@@ -138,27 +141,27 @@ static void take_latest_cut(struct still *still)
         }
         tf_unlock(&tf_buffer.lock);
     } else {
-        still->sink.error = EBUSY;
+        snapshot->sink.error = EBUSY;
     }
     tf_mask(SIG_SETMASK, mask);
 }
 
-static void stream(struct still *still)
+static void stream(struct snapshot *snapshot)
 {
-    const struct tf_header *header = still->header;
+    const struct tf_header *header = snapshot->header;
     uint32_t per_chunk = (uint32_t)(CHUNK_SIZE / header->bin_size);
-    tf_sink_put(&still->sink, tf_bin_offset(header->bins_used + 1) - 1, "", 1);
-    for (uint32_t done = 0; done < header->bins_used && !still->sink.error; done += per_chunk) {
+    tf_sink_put(&snapshot->sink, tf_bin_offset(header->bins_used + 1) - 1, "", 1);
+    for (uint32_t done = 0; done < header->bins_used && !snapshot->sink.error; done += per_chunk) {
         uint32_t left = header->bins_used - done;
-        stream_chunk(still, done + 1, left < per_chunk ? left : per_chunk);
+        stream_chunk(snapshot, done + 1, left < per_chunk ? left : per_chunk);
     }
-    end_open_bins(still);
-    for (uint32_t i = 0; i < still->lent_count; i++) {
-        const struct tf_bin *bin = (struct tf_bin *)(still->lent + (size_t)i * header->bin_size);
-        tf_sink_put(&still->sink, tf_bin_offset(bin->next), bin, header->bin_size);
+    end_open_bins(snapshot);
+    for (uint32_t i = 0; i < snapshot->lent_count; i++) {
+        const struct tf_bin *bin = (struct tf_bin *)(snapshot->lent + (size_t)i * header->bin_size);
+        tf_sink_put(&snapshot->sink, tf_bin_offset(bin->next), bin, header->bin_size);
     }
-    take_latest_cut(still);
-    tf_sink_put(&still->sink, 0, header, header->tables_used);
+    take_latest_cut(snapshot);
+    tf_sink_put(&snapshot->sink, 0, header, header->tables_used);
 }
 
 static int write_image(int file)
@@ -167,20 +170,20 @@ static int write_image(int file)
      * span. Each thread may have been about to take one more. */
     const struct tf_header *live = tf_buffer.header;
     size_t lent_size = live->size <= UINT32_MAX ? live->size - live->tables_size : 0;
-    size_t size = sizeof(struct still) + live->tables_size + lent_size;
+    size_t size = sizeof(struct snapshot) + live->tables_size + lent_size;
     long area = TF_SYSCALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (area < 0)
         return (int)-area;
-    struct still *still = (struct still *)area;
-    still->sink.file = file;
-    still->header = (struct tf_header *)(still + 1);
-    still->lent = (uint8_t *)still->header + live->tables_size;
-    hold_still(still);
+    struct snapshot *snapshot = (struct snapshot *)area;
+    snapshot->sink.file = file;
+    snapshot->header = (struct tf_header *)(snapshot + 1);
+    snapshot->lent = (uint8_t *)snapshot->header + live->tables_size;
+    copy_while_held(snapshot);
     struct tf_write_signals blocked = tf_block_write_signals();
-    stream(still);
+    stream(snapshot);
     tf_unblock_write_signals(blocked);
-    int error = still->sink.error;
+    int error = snapshot->sink.error;
     TF_SYSCALL(SYS_munmap, area, size);
     return error;
 }
@@ -234,7 +237,7 @@ static bool is_name(const char *name)
            strlen(name) < sizeof last_name && !strchr(name, '/');
 }
 
-static bool begin(const void *owner)
+static bool lock_if_open(const void *owner)
 {
     if (!tf_lock(&lock, owner))
         return false;
@@ -247,7 +250,7 @@ static bool begin(const void *owner)
 int tf_snapshot_claim(void)
 {
     int error = EBUSY;
-    if (begin(&error)) {
+    if (lock_if_open(&error)) {
         error = tf_output_claim();
         tf_unlock(&lock);
     }
@@ -258,7 +261,7 @@ int tf_snapshot_save(const char *name)
 {
     if (!is_name(name))
         return EINVAL;
-    if (!begin(&name))
+    if (!lock_if_open(&name))
         return EBUSY;
     int error = strcmp(name, last_name) == 0 ? 0 : save(name);
     if (!error)
@@ -281,31 +284,30 @@ static bool read_request(char name[TF_SNAPSHOT_NAME_SIZE])
     return is_name(name);
 }
 
-static void answer_request(void)
+static void handle_request(void)
 {
-    static char answered[TF_SNAPSHOT_NAME_SIZE];
+    static char handled[TF_SNAPSHOT_NAME_SIZE];
     char name[TF_SNAPSHOT_NAME_SIZE];
-    if (!read_request(name) || strcmp(name, answered) == 0)
+    if (!read_request(name) || strcmp(name, handled) == 0)
         return;
-    memcpy(answered, name, sizeof answered);
+    memcpy(handled, name, sizeof handled);
     if (tf_snapshot_save(name) != 0)
         tf_warn_in_summary("a rank could not write its part of a snapshot");
 }
 
-void tf_snapshot_watch_job(void)
+void tf_snapshot_poll_request(void)
 {
     static uint64_t next_time;
     uint64_t ranks = TF_LOAD(tf_buffer.header->ranks), now = tf_monotonic_ns();
-    TF_STORE(watching, true);
     if (ranks < 2 || now < next_time)
         return;
-    uint64_t period = SHORTEST_WATCH_NS + ranks * WATCH_NS_PER_RANK;
-    next_time = now + (period < LONGEST_WATCH_NS ? period : LONGEST_WATCH_NS);
-    answer_request();
+    uint64_t period = SHORTEST_POLL_NS + ranks * POLL_NS_PER_RANK;
+    next_time = now + (period < LONGEST_POLL_NS ? period : LONGEST_POLL_NS);
+    handle_request();
 }
 
 /* All ranks are in MPI_Finalize by now, so one that has not begun its image never will. */
-static void make_last_call(void)
+static void mark_last_call(void)
 {
     static char path[TF_PATH_SIZE];
     if (!last_name[0] || !tf_snapshot_path(last_name, path))
@@ -324,12 +326,12 @@ static void make_last_call(void)
 void tf_snapshot_close(void)
 {
     bool has_peers = tf_buffer.header->ranks > 1;
-    if (has_peers && TF_LOAD(watching))
-        answer_request();
+    if (has_peers && tf_settings()->control)
+        handle_request();
     bool locked = tf_lock(&lock, &closed);
     closed = true;
     if (has_peers)
-        make_last_call();
+        mark_last_call();
     if (locked)
         tf_unlock(&lock);
 }

@@ -18,11 +18,12 @@ bool tf_snapshot_path(const char *name, char path[TF_PATH_SIZE]);
  * only when it is whole. Returns 0 or an errno. */
 int tf_snapshot_save(const char *name);
 
-/* For the monitor thread: answers a request to all ranks, if there is a new one. See protocol.h. */
-void tf_snapshot_watch_job(void);
+/* For the monitor thread: carries out a request to all ranks, if there is a new one. See
+ * protocol.h. */
+void tf_snapshot_poll_request(void);
 
-/* Recording is about to end: answers a request that is still open, and tells whoever gathers the
- * last snapshot not to wait for more. No snapshot begins from then on. */
+/* Recording is about to end: carries out a request that is still open, and tells whoever gathers
+ * the last snapshot not to wait for more. No snapshot begins from then on. */
 void tf_snapshot_close(void);
 
 #endif

@@ -4,7 +4,7 @@
 #include "record/selective/detail.h"
 #include "record/selective/rules.h"
 
-/* A quiet stretch must be this long, and this many times as long as patching takes. */
+/* Functions must have gone unneeded for this long, plus this many times what unpatching takes. */
 #define SHORTEST_QUIET_NS 2000000U
 #define QUIET_PER_PATCH 40U
 
@@ -37,7 +37,7 @@ uint64_t tf_unpatch_step(void)
         last_need = now;
     else if (now - last_need >= quiet)
         tf_unpatch_if_off();
-    /* A selected invocation may last for hours. */
+    /* Back off: a selected call may last for hours. */
     static uint64_t busy_since;
     if (!needed)
         busy_since = now;

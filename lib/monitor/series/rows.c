@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "arch/compiler.h"
+#include "base/assert.h"
 
 struct tf_series tf_rows_plan(size_t room, size_t *size)
 {
@@ -29,6 +29,7 @@ void tf_rows_init(struct tf_rows *rows, struct tf_series *series)
 
 static struct tf_interval *row_at(const struct tf_rows *rows, uint32_t place)
 {
+    TF_ASSERT(place < rows->series->rows);
     return (struct tf_interval *)((char *)(rows->series + 1) +
                                   rows->order[place] * tf_series_row_size(rows->series));
 }

@@ -1,6 +1,5 @@
-/* The table of image/series.h as its one writer sees it. When it is full, the two neighbours that
- * are shortest together become one interval, so all stay about equally long however long the run.
- */
+/* Writes the table of image/series.h. When it is full, the two neighbours that are shortest
+ * together become one interval, so all stay about equally long however long the run. */
 #ifndef TF_MONITOR_SERIES_ROWS_H
 #define TF_MONITOR_SERIES_ROWS_H
 
@@ -12,7 +11,7 @@ struct tf_rows {
     uint8_t order[TF_SERIES_MAX_ROWS]; /* the rows in use by time, and then the free ones */
 };
 
-/* The table that suits `room` bytes, and what it really takes. */
+/* The shape of a table for `room` bytes. `*size` is what it takes, which may be more. */
 struct tf_series tf_rows_plan(size_t room, size_t *size);
 /* `series` is a planned table, followed by zeros. */
 void tf_rows_init(struct tf_rows *rows, struct tf_series *series);
@@ -21,7 +20,7 @@ void tf_rows_init(struct tf_rows *rows, struct tf_series *series);
 struct tf_interval *tf_rows_open(struct tf_rows *rows);
 void tf_rows_publish(struct tf_rows *rows, uint64_t end);
 
-/* Gives `share` a place in `row` if it is among the heaviest so far. */
+/* Gives `share` a place in `row` if its exclusive time is among the highest so far. */
 void tf_rows_offer(const struct tf_series *series, struct tf_interval *row, struct tf_share share);
 
 #endif

@@ -8,12 +8,12 @@
 #include "record/core/threads.h"
 
 #define SHORTEST_INTERVAL_NS 10000000U
-#define CALM_INTERVAL_NS 100000000U
+#define CHEAP_INTERVAL_NS 100000000U
 /* Reading a path takes some tens of nanoseconds. This keeps all reading below 0.5 % of a CPU. */
 #define INTERVAL_NS_PER_PATH 10000U
 #define SHARE_OF_TABLES 12U
 /* Regions with higher ids count in their threads' lanes only. */
-#define WATCHED_REGIONS 65536U
+#define MAX_REGIONS 65536U
 
 struct total {
     uint64_t exclusive, calls;
@@ -22,11 +22,11 @@ struct total {
 /* The totals at the last reading. Only the pages for ids in use are ever touched. */
 static struct {
     struct total before, now;
-} regions[WATCHED_REGIONS];
+} regions[MAX_REGIONS];
 static uint64_t threads[TF_MAX_THREADS + 1][TF_ACTIVITY_N];
 
 static struct tf_rows rows;
-static uint64_t last_time, last_starved_ns;
+static uint64_t last_time, last_run_queue_wait_ns;
 static uint32_t main_tid;
 
 bool tf_series_start(const struct tf_settings *settings)
@@ -43,7 +43,7 @@ bool tf_series_start(const struct tf_settings *settings)
     *series = plan;
     tf_rows_init(&rows, series);
     main_tid = (uint32_t)TF_SYSCALL(SYS_gettid);
-    last_starved_ns = tf_run_queue_wait_ns(main_tid);
+    last_run_queue_wait_ns = tf_run_queue_wait_ns(main_tid);
     last_time = tf_ticks();
     TF_FOR_EACH (struct tf_thread, thread, header->threads)
         if (thread->index == 0)
@@ -52,7 +52,8 @@ bool tf_series_start(const struct tf_settings *settings)
     return true;
 }
 
-/* A total that was read in the middle of an event can be ahead. It then waits to be overtaken. */
+/* A total that was read in the middle of an event can be too high. It then shows no growth until
+ * the true total has passed it. */
 static uint64_t growth(uint64_t *before, uint64_t now)
 {
     uint64_t grown = now > *before ? now - *before : 0;
@@ -81,7 +82,7 @@ static uint64_t read_thread(struct tf_thread *thread, uint64_t time, struct tf_i
     uint64_t idle = tf_thread_idle_since(tf_state_of(thread));
     const struct tf_path *current =
         current_path(thread, idle && idle < time ? idle : time, &current_exclusive);
-    bool worker = false;
+    bool worker = false; /* which of the two lanes for sums it belongs in: see image/series.h */
     TF_FOR_EACH (struct tf_path, path, thread->paths) {
         uint64_t exclusive = path == current ? current_exclusive : TF_LOAD(path->exclusive);
         const struct tf_region *region = tf_at(path->region);
@@ -92,7 +93,7 @@ static uint64_t read_thread(struct tf_thread *thread, uint64_t time, struct tf_i
         }
         sums[region->activity] += exclusive;
         worker |= region->class_ == TF_CLASS_OPENMP || region->activity == TF_ACTIVITY_MPI;
-        if (region->id < WATCHED_REGIONS) {
+        if (region->id < MAX_REGIONS) {
             regions[region->id].now.exclusive += exclusive;
             regions[region->id].now.calls += TF_LOAD(path->calls);
         }
@@ -112,7 +113,8 @@ static uint64_t record_interval(uint64_t time)
     struct tf_header *header = tf_image();
     struct tf_interval *row = tf_rows_open(&rows);
     row->start = last_time;
-    row->starved = (float)tf_ns_to_ticks(growth(&last_starved_ns, tf_run_queue_wait_ns(main_tid)));
+    row->starved =
+        (float)tf_ns_to_ticks(growth(&last_run_queue_wait_ns, tf_run_queue_wait_ns(main_tid)));
     /* Beside instrumentation, samples would count the same time again. */
     bool sampled = !(TF_LOAD(header->hooks) & (1U << TF_HOOK_XRAY | 1U << TF_HOOK_INSTRUMENT));
     uint64_t paths = 0;
@@ -120,7 +122,7 @@ static uint64_t record_interval(uint64_t time)
         if (thread->kind == TF_THREAD_PROGRAM || (thread->kind == TF_THREAD_SAMPLES && sampled))
             paths += read_thread(thread, time, row);
     uint32_t count = TF_ACQUIRE(header->region_count);
-    for (uint32_t id = 0; id < count && id < WATCHED_REGIONS; id++) {
+    for (uint32_t id = 0; id < count && id < MAX_REGIONS; id++) {
         struct total *before = &regions[id].before, *now = &regions[id].now;
         tf_rows_offer(rows.series, row,
                       (struct tf_share){id, (float)growth(&before->exclusive, now->exclusive),
@@ -132,7 +134,7 @@ static uint64_t record_interval(uint64_t time)
     return paths;
 }
 
-uint64_t tf_series_tick(void)
+uint64_t tf_series_task(void)
 {
     uint64_t time = tf_ticks();
     if (time < last_time + tf_ns_to_ticks(SHORTEST_INTERVAL_NS / 2))
@@ -141,9 +143,9 @@ uint64_t tf_series_tick(void)
     uint64_t elapsed = tf_ticks_to_ns(time - tf_image()->clock.start.ticks);
     uint64_t for_room = elapsed / rows.series->rows;
     /* Waking a hundred times a second costs half a percent. */
-    uint64_t for_calm = elapsed / 50 < CALM_INTERVAL_NS ? elapsed / 50 : CALM_INTERVAL_NS;
+    uint64_t for_wakeups = elapsed / 50 < CHEAP_INTERVAL_NS ? elapsed / 50 : CHEAP_INTERVAL_NS;
     uint64_t period = for_cost > for_room ? for_cost : for_room;
-    period = period > for_calm ? period : for_calm;
+    period = period > for_wakeups ? period : for_wakeups;
     return period > SHORTEST_INTERVAL_NS ? period : SHORTEST_INTERVAL_NS;
 }
 

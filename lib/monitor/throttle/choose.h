@@ -9,7 +9,7 @@ struct tf_candidate {
     double saving;  /* what unpatching it would have saved */
     double mean_ns; /* of its calls: the shorter, the less one of them tells */
     bool chosen;
-    void *function;
+    void *function; /* the caller's */
 };
 
 /* Chooses candidates that together save `excess`, or all if they cannot. It prefers those that save

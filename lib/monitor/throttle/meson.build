@@ -1,1 +1,1 @@
-runtime_src += files('choose.c', 'cost.c', 'probe.c', 'switch.c', 'throttle.c', 'watch.c')
+runtime_src += files('choose.c', 'hot.c', 'probe.c', 'throttle.c', 'usage.c')

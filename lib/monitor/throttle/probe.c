@@ -2,36 +2,35 @@
 
 #include <float.h>
 
-#include "monitor/throttle/switch.h"
-
 #define SAMPLE_NS 2e5
 #define SHORTEST_PAUSE_NS 2e7
 #define LONGEST_PROBE_NS 1e10
 #define FEWEST_CALLS 64U
 
 static bool running, sampled;
-static struct tf_usage start;
-static double probed_cost, next_time;
+static struct tf_usage start; /* of the latest probe */
+static double probed_cost;    /* of its calls */
+static double next_time;      /* of the next probe, as tf_usage.time */
 
 bool tf_probe_is_running(void)
 {
     return running;
 }
 
-void tf_probe_learn(const struct tf_throttle_table *table, struct tf_watched *function,
-                    double own_ns, double trust)
+void tf_probe_learn(const struct tf_throttle_table *table, struct tf_hot *function, double own_ns,
+                    double weight)
 {
-    double calls = (double)(function->now.calls - function->mark.calls);
-    function->rate += (float)(trust * (calls / own_ns - function->rate));
+    double calls = (double)tf_hot_calls(function);
+    function->rate += (float)(weight * (calls / own_ns - function->rate));
     /* Half of the hooks' time lies between their two readings of the clock. */
-    double mean = tf_mean_ns(function) - table->call_ps[TF_CLASS_FUNCTION] / 2000.0;
+    double mean = tf_hot_mean_ns(function) - table->call_ps[TF_CLASS_FUNCTION] / 2000.0;
     if (calls > 0)
-        function->mean_ns += (float)(trust * ((mean > 1 ? mean : 1) - function->mean_ns));
+        function->mean_ns += (float)(weight * ((mean > 1 ? mean : 1) - function->mean_ns));
 }
 
 void tf_probe_estimate(const struct tf_throttle_table *table, double own_ns)
 {
-    TF_FOR_EACH_WATCHED (function, table) {
+    TF_FOR_EACH_HOT (function, table) {
         if (function->state != TF_THROTTLED)
             continue;
         function->stored.missed_calls += (uint64_t)(function->rate * own_ns);
@@ -41,9 +40,9 @@ void tf_probe_estimate(const struct tf_throttle_table *table, double own_ns)
 
 static bool begin(const struct tf_throttle_table *table, const struct tf_usage *usage)
 {
-    TF_FOR_EACH_WATCHED (function, table) {
+    TF_FOR_EACH_HOT (function, table) {
         if (function->state == TF_THROTTLED) {
-            tf_switch(function, TF_PROBED);
+            tf_hot_set_state(function, TF_PROBED);
             running = true;
         }
     }
@@ -53,31 +52,31 @@ static bool begin(const struct tf_throttle_table *table, const struct tf_usage *
     return running;
 }
 
-static double budget_of(const struct tf_throttle_rules *rules)
+static double budget_of(const struct tf_throttle_limits *limits)
 {
-    return rules->budget > 0 ? rules->budget : 0.02;
+    return limits->budget > 0 ? limits->budget : 0.02;
 }
 
-/* A program that works in phases calls a function in bursts, so being quiet for a moment proves
- * little. The longer the run, the longer it must be. */
-static enum tf_watched_state judge(const struct tf_throttle_table *table,
-                                   const struct tf_throttle_rules *rules,
-                                   const struct tf_watched *function, const struct tf_usage *usage,
-                                   double *room)
+/* The next state of a probed function. A program that works in phases calls it in bursts, so being
+ * quiet for a moment proves little: the longer the run, the longer the probe must have lasted. */
+static enum tf_hot_state judge(const struct tf_throttle_table *table,
+                               const struct tf_throttle_limits *limits,
+                               const struct tf_hot *function, const struct tf_usage *usage,
+                               double *room)
 {
     double age = usage->time - start.time;
-    uint64_t calls = function->now.calls - function->mark.calls;
+    uint64_t calls = tf_hot_calls(function);
     bool by_rule = function->stored.by_rule,
          is_proven = age > usage->time / 16 + 5e7 || age > LONGEST_PROBE_NS;
-    if (tf_mean_ns(function) >= (by_rule ? rules->below_ns : rules->long_ns))
+    if (tf_hot_mean_ns(function) >= (by_rule ? limits->below_ns : limits->long_ns))
         return is_proven || calls >= FEWEST_CALLS ? TF_PATCHED : TF_PROBED;
     if (by_rule)
         return is_proven || calls >= FEWEST_CALLS ? TF_THROTTLED : TF_PROBED;
 
     /* It must fit twice over, or it would soon be throttled again. */
-    double share = (double)calls * table->call_ps[TF_CLASS_FUNCTION] / 1000 * rules->surcharge *
+    double share = (double)calls * table->call_ps[TF_CLASS_FUNCTION] / 1000 * limits->cost_factor *
                    function->busiest_share / age;
-    if (calls >= FEWEST_CALLS && 2 * share > *room && share > rules->budget / 100)
+    if (calls >= FEWEST_CALLS && 2 * share > *room && share > limits->budget / 100)
         return TF_THROTTLED;
     *room -= 2 * share;
     return is_proven ? TF_PATCHED : TF_PROBED;
@@ -91,16 +90,16 @@ static double jitter(void)
     return 0.5 + state / 4294967296.0;
 }
 
-/* A probe costs its calls, the exits that find no call after it, and the monitor thread's turns. */
-static double pause_after(const struct tf_throttle_rules *rules, const struct tf_usage *usage)
+/* A probe costs its calls, the exits that find no call after it, and the monitor thread's time. */
+static double pause_after(const struct tf_throttle_limits *limits, const struct tf_usage *usage)
 {
-    double cost =
-        probed_cost * rules->surcharge + SAMPLE_NS / 2 + 2 * (usage->upkeep - start.upkeep);
-    double pause = cost / (TF_PROBE_SHARE * budget_of(rules)) - (usage->time - start.time);
+    double cost = probed_cost * limits->cost_factor + SAMPLE_NS / 2 +
+                  2 * (usage->monitor_cpu - start.monitor_cpu);
+    double pause = cost / (TF_PROBE_SHARE * budget_of(limits)) - (usage->time - start.time);
     return (pause > SHORTEST_PAUSE_NS ? pause : SHORTEST_PAUSE_NS) * jitter();
 }
 
-double tf_probe_step(const struct tf_throttle_table *table, const struct tf_throttle_rules *rules,
+double tf_probe_step(const struct tf_throttle_table *table, const struct tf_throttle_limits *limits,
                      const struct tf_usage *usage, double room)
 {
     if (!running && usage->time < next_time)
@@ -112,23 +111,23 @@ double tf_probe_step(const struct tf_throttle_table *table, const struct tf_thro
     if (usage->cpu - start.cpu < SAMPLE_NS / 4 && age < SHORTEST_PAUSE_NS)
         return age > SAMPLE_NS ? age : SAMPLE_NS;
     running = false;
-    TF_FOR_EACH_WATCHED (function, table) {
+    TF_FOR_EACH_HOT (function, table) {
         if (function->state != TF_PROBED)
             continue;
         if (!sampled)
             tf_probe_learn(table, function, tf_own_cpu(&start, usage), 0.25);
-        enum tf_watched_state state = judge(table, rules, function, usage, &room);
+        enum tf_hot_state state = judge(table, limits, function, usage, &room);
         if (state == TF_THROTTLED)
-            probed_cost += (double)(function->now.calls - function->mark.calls) *
-                           function->busiest_share * table->call_ps[TF_CLASS_FUNCTION] / 1000;
+            probed_cost += (double)tf_hot_calls(function) * function->busiest_share *
+                           table->call_ps[TF_CLASS_FUNCTION] / 1000;
         if (state != TF_PROBED)
-            tf_switch(function, state);
+            tf_hot_set_state(function, state);
         running |= function->state == TF_PROBED;
     }
     sampled = true;
     if (running)
         return age;
-    next_time = usage->time + pause_after(rules, usage);
+    next_time = usage->time + pause_after(limits, usage);
     return next_time - usage->time;
 }
 

@@ -1,23 +1,22 @@
 #include "monitor/throttle/throttle.h"
 
 #include "monitor/throttle/choose.h"
-#include "monitor/throttle/cost.h"
 #include "monitor/throttle/probe.h"
-#include "monitor/throttle/switch.h"
 #include "process/module.h"
 #include "record/selective/detail.h"
 
-/* A burst at the start says little about the run: it may spend the budget of this much time. */
+/* A burst at the start says little about the run, so the budget for this much time is given in
+ * advance. */
 #define ADVANCE_NS 4e8
-/* After a decision, the next needs an excess worth the budget of this much time. */
+/* After a decision, the next needs an excess as large as the budget for this much time. */
 #define SLACK_NS 2e7
 /* Throttling aims a little lower than it must, since a program's pace varies. */
 #define AIM 0.8
-/* Unpatching a function that costs less than this share of the budget is not worth its loss,
- * unless there are very many such. */
-#define TRIFLE 0.005
+/* Unpatching a function that costs less than this share of the budget is not worth the calls that
+ * are lost, unless there are very many such. */
+#define NEGLIGIBLE 0.005
 
-/* Its four system calls cost about as much as recording this many calls. */
+/* The four system calls that unpatch a function cost as much as recording this many calls. */
 #define CALLS_PER_UNPATCHING 200U
 
 #define DEFAULT_RULE_CALLS 100000U
@@ -28,44 +27,61 @@
 #define IDLE_PERIOD_NS 1e9 /* only to estimate the overhead */
 #define EXITS_PERIOD_NS 5e4
 
+/* What the other kinds of call cost, in eighths of a function's. bench/ measures each. */
+#define MUTED_EIGHTHS 1U
+#define REGION_EIGHTHS 14U
+#define MESSAGE_EIGHTHS 22U
+
 static struct tf_throttle_table *table;
-static struct tf_throttle_rules rules;
+static struct tf_throttle_limits limits;
 
 /* Between the monitor thread and a thread that changes the rules or finishes. No hook takes it. */
 static struct tf_lock lock;
-static struct tf_suspension suspension; /* at the latest look */
+static struct tf_suspension suspension; /* at the latest reading */
 static bool was_idle;
 
 static struct tf_usage usage;
-static struct tf_usage mark; /* at the last decision */
+static struct tf_usage baseline; /* at the last decision */
 static uint64_t start_up_ns;
 static double credit; /* what functions may still cost */
+
+static void set_costs(uint64_t call_ps)
+{
+    for (unsigned class_ = TF_FIRST_CALL_CLASS; class_ < TF_CLASS_N; class_++) {
+        unsigned eighths = class_ == TF_CLASS_FUNCTION  ? 8
+                           : class_ >= TF_CLASS_MPI_P2P ? MESSAGE_EIGHTHS
+                                                        : REGION_EIGHTHS;
+        table->call_ps[class_] = (uint32_t)(call_ps * eighths / 8);
+    }
+    table->muted_ps = (uint32_t)(call_ps * MUTED_EIGHTHS / 8);
+}
 
 bool tf_throttle_start(const struct tf_settings *settings, uint64_t call_ps)
 {
     table = tf_table_alloc(sizeof *table, TF_NEED_VITAL);
     if (!table)
         return false;
-    tf_cost_set(table, call_ps);
+    set_costs(call_ps);
     table->budget_ppm = (uint64_t)(settings->overhead * 1e6);
     tf_image()->sections[TF_SECTION_THROTTLE] = tf_ref_of(table);
 
-    rules.budget = settings->overhead;
-    if (rules.budget > 0) {
-        /* Ten levels of such calls would just use the budget. */
-        double long_ns = 10 * (table->call_ps[TF_CLASS_FUNCTION] / 1000.0) / rules.budget;
-        rules.long_ns = long_ns < 1e4 ? 1e4 : long_ns > 1e5 ? 1e5 : long_ns;
-        credit = rules.budget * ADVANCE_NS;
+    limits.budget = settings->overhead;
+    if (limits.budget > 0) {
+        /* Calls of this length, nested ten deep, would just use up the budget. */
+        double long_ns = 10 * (table->call_ps[TF_CLASS_FUNCTION] / 1000.0) / limits.budget;
+        limits.long_ns = long_ns < 1e4 ? 1e4 : long_ns > 1e5 ? 1e5 : long_ns;
+        credit = limits.budget * ADVANCE_NS;
     }
     if (settings->throttle_calls || settings->throttle_below_ns) {
-        rules.calls = settings->throttle_calls ? settings->throttle_calls : DEFAULT_RULE_CALLS;
-        rules.below_ns = (double)(settings->throttle_below_ns ? settings->throttle_below_ns
-                                                              : DEFAULT_RULE_BELOW_NS);
+        limits.calls = settings->throttle_calls ? settings->throttle_calls : DEFAULT_RULE_CALLS;
+        limits.below_ns = (double)(settings->throttle_below_ns ? settings->throttle_below_ns
+                                                               : DEFAULT_RULE_BELOW_NS);
     }
     if (!table->call_ps[TF_CLASS_FUNCTION])
         return false;
-    tf_watch_init(table, rules.budget > 0 || rules.calls ? rules.calls : UINT64_MAX);
-    /* The first is too much on a shared core, and the second in a program that loaded us late. */
+    tf_usage_init(table, limits.budget > 0 || limits.calls ? limits.calls : UINT64_MAX);
+    /* What start-up took. The wall clock says too much on a shared core, and the CPU clock in a
+     * program that loaded us late. */
     uint64_t elapsed = tf_monotonic_ns() - tf_image()->clock.start.monotonic_ns;
     uint64_t cpu = tf_thread_cpu_ns();
     table->upkeep_ns = start_up_ns = elapsed < cpu ? elapsed : cpu;
@@ -75,77 +91,77 @@ bool tf_throttle_start(const struct tf_settings *settings, uint64_t call_ps)
 /* What unpatching cannot remove comes off the budget, but functions always get half of it. */
 static double allowance_since(const struct tf_usage *then)
 {
-    double others = usage.other_cost - then->other_cost + usage.upkeep - then->upkeep;
-    double budget = rules.budget * tf_own_time(usage.time - then->time,
-                                               usage.function_cost - then->function_cost + others);
+    double others = usage.other_cost - then->other_cost + usage.monitor_cpu - then->monitor_cpu;
+    double budget = limits.budget * tf_own_time(usage.time - then->time,
+                                                usage.function_cost - then->function_cost + others);
     return budget - others > budget / 2 ? budget - others : budget / 2;
 }
 
 /* A kept call is written out at the end, which costs more than its hooks did. But no more is
  * written than the buffer holds, so in a long run that is nothing. */
-static double surcharge(void)
+static double cost_factor(void)
 {
     const struct tf_header *header = tf_image();
     double calls = (double)(header->bin_count - TF_LOAD(header->bins_used)) * header->bin_size / 4;
     double writing = calls * TF_FLUSH_COST_FACTOR * table->call_ps[TF_CLASS_FUNCTION] / 1000;
     bool keeps = TF_LOAD(tf_process.detail) == TF_DETAIL_FULL &&
                  TF_LOAD(tf_detail_caps[TF_CLASS_FUNCTION]) == TF_DETAIL_FULL;
-    return keeps && writing > rules.budget * usage.time / 2 ? 1 + TF_FLUSH_COST_FACTOR : 1;
+    return keeps && writing > limits.budget * usage.time / 2 ? 1 + TF_FLUSH_COST_FACTOR : 1;
 }
 
-static bool may_throttle(const struct tf_watched *function)
+static bool may_throttle(const struct tf_hot *function)
 {
-    return function->state == TF_PATCHED && !TF_LOAD(tf_watched_region(function)->rule);
+    return function->state == TF_PATCHED && !TF_LOAD(tf_hot_region(function)->rule);
 }
 
 static double busiest_share(void)
 {
-    double all = usage.all_threads_function_cost - mark.all_threads_function_cost;
-    return all > 0 ? (usage.function_cost - mark.function_cost) / all : 1;
+    double all = usage.all_threads_function_cost - baseline.all_threads_function_cost;
+    return all > 0 ? (usage.function_cost - baseline.function_cost) / all : 1;
 }
 
-static void throttle(struct tf_watched *function, bool by_rule)
+static void throttle(struct tf_hot *function, bool by_rule)
 {
-    tf_probe_learn(table, function, tf_own_cpu(&mark, &usage), 1);
+    tf_probe_learn(table, function, tf_own_cpu(&baseline, &usage), 1);
     function->busiest_share = (float)busiest_share();
     function->stored.by_rule = by_rule;
-    tf_switch(function, TF_THROTTLED);
+    tf_hot_set_state(function, TF_THROTTLED);
     tf_probe_postpone(&usage);
 }
 
-static void begin_new_span(void)
+static void reset_baselines(void)
 {
-    mark = usage;
-    TF_FOR_EACH_WATCHED (function, table)
+    baseline = usage;
+    TF_FOR_EACH_HOT (function, table)
         if (function->state == TF_PATCHED)
-            function->mark = function->now;
+            function->baseline = function->now;
 }
 
 static void apply_fixed_rule(void)
 {
-    TF_FOR_EACH_WATCHED (function, table)
-        if (may_throttle(function) && function->now.calls - function->mark.calls >= rules.calls &&
-            tf_mean_ns(function) < rules.below_ns)
+    TF_FOR_EACH_HOT (function, table)
+        if (may_throttle(function) && tf_hot_calls(function) >= limits.calls &&
+            tf_hot_mean_ns(function) < limits.below_ns)
             throttle(function, true);
 }
 
-/* What the calls of a function since its mark have cost the busiest thread, roughly. */
-static double cost_since_mark(const struct tf_watched *function)
+/* What the calls of a function since its baseline have cost the busiest thread, roughly. */
+static double cost_since_baseline(const struct tf_hot *function)
 {
-    return (double)(function->now.calls - function->mark.calls) * busiest_share() *
-           table->call_ps[TF_CLASS_FUNCTION] / 1000 * rules.surcharge;
+    return (double)tf_hot_calls(function) * busiest_share() * table->call_ps[TF_CLASS_FUNCTION] /
+           1000 * limits.cost_factor;
 }
 
 /* Probes have their own share. */
 static double allowance_of_patched_functions(void)
 {
-    return allowance_since(&mark) * (1 - TF_PROBE_SHARE);
+    return allowance_since(&baseline) * (1 - TF_PROBE_SHARE);
 }
 
 /* A library's functions have to be unpatched again each time that it is opened. */
-static bool repays_unpatching(const struct tf_watched *function)
+static bool repays_unpatching(const struct tf_hot *function)
 {
-    tf_ref module = TF_LOAD(tf_watched_region(function)->module);
+    tf_ref module = TF_LOAD(tf_hot_region(function)->module);
     const struct tf_loaded *loaded = module ? tf_modules_first() : NULL;
     while (loaded && TF_LOAD(loaded->stored) != module)
         loaded = loaded->next;
@@ -153,9 +169,9 @@ static bool repays_unpatching(const struct tf_watched *function)
     return loads < 2 || function->now.calls >= loads * CALLS_PER_UNPATCHING;
 }
 
-static bool is_candidate(const struct tf_watched *function)
+static bool is_candidate(const struct tf_hot *function)
 {
-    return may_throttle(function) && tf_mean_ns(function) < rules.long_ns &&
+    return may_throttle(function) && tf_hot_mean_ns(function) < limits.long_ns &&
            repays_unpatching(function);
 }
 
@@ -163,27 +179,28 @@ static bool is_candidate(const struct tf_watched *function)
 static bool apply_budget(double cost)
 {
     double allowance = allowance_of_patched_functions();
-    if (credit > 0 || cost < allowance + rules.budget * SLACK_NS)
+    if (credit > 0 || cost < allowance + limits.budget * SLACK_NS)
         return false;
 
-    double trifles = 0, trifle = TRIFLE * allowance;
-    TF_FOR_EACH_WATCHED (function, table)
-        if (is_candidate(function) && cost_since_mark(function) <= trifle)
-            trifles += cost_since_mark(function);
-    if (trifles > allowance / 2)
-        trifle = 0;
+    double negligible_sum = 0, negligible = NEGLIGIBLE * allowance;
+    TF_FOR_EACH_HOT (function, table)
+        if (is_candidate(function) && cost_since_baseline(function) <= negligible)
+            negligible_sum += cost_since_baseline(function);
+    if (negligible_sum > allowance / 2)
+        negligible = 0;
 
     static struct tf_candidate candidates[MAX_CANDIDATES];
     size_t count = 0;
-    TF_FOR_EACH_WATCHED (function, table)
-        if (count < MAX_CANDIDATES && is_candidate(function) && cost_since_mark(function) > trifle)
-            candidates[count++] = (struct tf_candidate){cost_since_mark(function),
-                                                        tf_mean_ns(function), false, function};
+    TF_FOR_EACH_HOT (function, table)
+        if (count < MAX_CANDIDATES && is_candidate(function) &&
+            cost_since_baseline(function) > negligible)
+            candidates[count++] = (struct tf_candidate){cost_since_baseline(function),
+                                                        tf_hot_mean_ns(function), false, function};
     tf_choose(candidates, count, cost - AIM * allowance);
     for (size_t i = 0; i < count; i++)
         if (candidates[i].chosen)
             throttle(candidates[i].function, false);
-    begin_new_span();
+    reset_baselines();
     return count > 0;
 }
 
@@ -191,13 +208,13 @@ static bool apply_budget(double cost)
 static double cost_of_patched_functions(void)
 {
     double patched = 0;
-    TF_FOR_EACH_WATCHED (function, table)
-        if (function->state == TF_PATCHED || function->state == TF_UNTOUCHABLE)
-            patched += cost_since_mark(function);
+    TF_FOR_EACH_HOT (function, table)
+        if (function->state == TF_PATCHED || function->state == TF_UNSWITCHABLE)
+            patched += cost_since_baseline(function);
     return patched;
 }
 
-/* Looks come at a share of the run so far, so a new phase costs little before it is seen. */
+/* A share of the run so far, so that a new phase costs little before it is seen. */
 static double period(void)
 {
     double ns = usage.time / 16;
@@ -211,60 +228,61 @@ static double least(double a, double b)
     return a < b ? a : b;
 }
 
-static void look(double upkeep)
+static void take_reading(double monitor_cpu)
 {
     struct tf_usage before = usage;
-    usage.upkeep = upkeep;
-    table->upkeep_ns = start_up_ns + (uint64_t)upkeep;
-    tf_watch_look(&usage);
-    rules.surcharge = surcharge();
+    usage.monitor_cpu = monitor_cpu;
+    table->upkeep_ns = start_up_ns + (uint64_t)monitor_cpu;
+    tf_usage_update(&usage);
+    limits.cost_factor = cost_factor();
     uint64_t suspended_before = suspension.total_ns;
     suspension = tf_patch_suspension();
-    /* At the level off, no call is missed for being throttled. And what selected invocations cost
+    /* At the detail level off, no call is missed for being throttled. And what selected calls cost
      * is no reason to throttle, unless they are too brief to matter. */
     bool skip = was_idle || tf_detail_is_idle() || suspension.active ||
                 (double)(suspension.total_ns - suspended_before) > (usage.time - before.time) / 4;
     was_idle = tf_detail_is_idle();
     if (skip) {
-        begin_new_span();
+        reset_baselines();
         return;
     }
     tf_probe_estimate(table, tf_own_cpu(&before, &usage));
-    credit +=
-        allowance_since(&before) - (usage.function_cost - before.function_cost) * rules.surcharge;
+    credit += allowance_since(&before) -
+              (usage.function_cost - before.function_cost) * limits.cost_factor;
 }
 
-/* Exits that find no call are slow. One call that stays open must not make all others wait. */
+/* An exit hook that finds no open call is slow, so exits are unpatched soon after their entries.
+ * While only those remain that an open call needs, this backs off. */
 static double exits_delay(unsigned tried_in_vain)
 {
     static double delay = EXITS_PERIOD_NS;
     unsigned count = 0;
-    TF_FOR_EACH_WATCHED (function, table)
+    TF_FOR_EACH_HOT (function, table)
         count += TF_LOAD(function->site.exits_remain);
     delay = count > tried_in_vain ? EXITS_PERIOD_NS : least(2 * delay, LONGEST_PERIOD_NS);
     return count ? delay : LONGEST_PERIOD_NS;
 }
 
-/* Returns the nanoseconds until the next turn. */
-static double take_turn(void)
+/* Returns the nanoseconds until the next reading. */
+static double decide(void)
 {
-    if (rules.budget <= 0 && !rules.calls)
+    if (limits.budget <= 0 && !limits.calls)
         return IDLE_PERIOD_NS;
     if (suspension.active)
         return period();
 
     double delay = period();
     unsigned exits_remain = 0;
-    TF_FOR_EACH_WATCHED (function, table)
+    TF_FOR_EACH_HOT (function, table)
         exits_remain += !tf_patch_remove_exits(&function->site);
 
-    if (rules.calls)
+    if (limits.calls)
         apply_fixed_rule();
-    double cost = cost_of_patched_functions(), span = usage.time - mark.time;
+    double cost = cost_of_patched_functions(), span = usage.time - baseline.time;
     double room = span > 0 ? (AIM * allowance_of_patched_functions() - cost) / span : 0;
-    if (rules.budget > 0 && apply_budget(cost))
+    if (limits.budget > 0 && apply_budget(cost))
         delay = least(delay, 4 * SHORTEST_PERIOD_NS);
-    delay = least(delay, tf_probe_step(table, &rules, &usage, room));
+    delay = least(delay, tf_probe_step(table, &limits, &usage, room));
 
     return least(delay, exits_delay(exits_remain));
 }
@@ -274,11 +292,11 @@ uint64_t tf_throttle_task(void)
     if (!tf_lock(&lock, &lock))
         return (uint64_t)LONGEST_PERIOD_NS;
     uint64_t start = tf_thread_cpu_ns();
-    look((double)start);
-    double look_ns = (double)(tf_thread_cpu_ns() - start), delay = take_turn();
-    /* With very many paths, a look is slow. */
-    if (delay > SHORTEST_PERIOD_NS && delay < 100 * look_ns && !tf_probe_is_running())
-        delay = 100 * look_ns;
+    take_reading((double)start);
+    double reading_ns = (double)(tf_thread_cpu_ns() - start), delay = decide();
+    /* With very many paths, a reading is slow. */
+    if (delay > SHORTEST_PERIOD_NS && delay < 100 * reading_ns && !tf_probe_is_running())
+        delay = 100 * reading_ns;
     tf_unlock(&lock);
     return (uint64_t)delay + 1;
 }
@@ -286,7 +304,7 @@ uint64_t tf_throttle_task(void)
 void tf_throttle_finish(void)
 {
     if (tf_lock(&lock, &lock)) {
-        look(usage.upkeep);
+        take_reading(usage.monitor_cpu);
         tf_unlock(&lock);
     }
 }
@@ -296,9 +314,9 @@ void tf_throttle_release_ruled(void)
     int owner = 0;
     if (!table || !tf_lock(&lock, &owner))
         return;
-    TF_FOR_EACH_WATCHED (function, table)
+    TF_FOR_EACH_HOT (function, table)
         if ((function->state == TF_THROTTLED || function->state == TF_PROBED) &&
-            TF_LOAD(tf_watched_region(function)->rule))
-            tf_switch(function, TF_PATCHED);
+            TF_LOAD(tf_hot_region(function)->rule))
+            tf_hot_set_state(function, TF_PATCHED);
     tf_unlock(&lock);
 }

@@ -80,7 +80,7 @@ END_TEST
 START_TEST(a_decision_during_a_selected_call_takes_effect_after_it)
 {
     start_throttled();
-    struct tf_patch_site *site = &((struct tf_watched *)tf_at(table->entries))->site;
+    struct tf_patch_site *site = &((struct tf_hot *)tf_at(table->entries))->site;
     ck_assert(tf_patch_throttle(site, false));
     begin_selected();
     ck_assert(tf_patch_throttle(site, true));

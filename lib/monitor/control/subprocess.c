@@ -1,6 +1,4 @@
-/* exec makes any child one that signals its parent. So between the program and the tool stands a
- * process that never calls it: it shares our memory, ends without a signal, and only waits. */
-#include "monitor/control/helper.h"
+#include "monitor/control/subprocess.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,38 +19,39 @@
 #include "settings/text.h"
 
 #define STACK_SIZE ((size_t)64 << 10)
-#define MAX_WORDS 1024U
+#define MAX_ARGUMENTS 1024U
 #define MAX_VARIABLES 16384U
 
-#define BARE __attribute__((no_sanitize("address", "thread", "undefined")))
+/* For what runs in a child that shares our memory, of which the sanitisers know nothing. */
+#define NO_SANITIZE __attribute__((no_sanitize("address", "thread", "undefined")))
 
 struct launch {
     _Alignas(64) char stacks[2][STACK_SIZE];
     char tool[TF_PATH_SIZE];
     char config[TF_PATH_SIZE + 32];
-    const char *words[MAX_WORDS + 1];
-    const char *variables[MAX_VARIABLES + 1];
-    bool started; /* the tool has a copy of what the words point to, or never will */
+    const char *argv[MAX_ARGUMENTS + 1];
+    const char *envp[MAX_VARIABLES + 1];
+    bool started; /* the tool has a copy of what argv points to, or never will */
 };
 
-static char home[TF_PATH_SIZE];
+static char start_directory[TF_PATH_SIZE];
 static struct launch *launch;
 static int child;
 
-void tf_helper_prepare(void)
+void tf_subprocess_prepare(void)
 {
-    if (!getcwd(home, sizeof home))
-        home[0] = '\0';
+    if (!getcwd(start_directory, sizeof start_directory))
+        start_directory[0] = '\0';
 }
 
-static bool exists_beside_library(const char *way, char path[TF_PATH_SIZE])
+static bool exists_beside_library(const char *relative, char path[TF_PATH_SIZE])
 {
-    const struct tf_loaded *self = tf_loaded_at((uintptr_t)tf_helper_prepare);
+    const struct tf_loaded *self = tf_loaded_at((uintptr_t)tf_subprocess_prepare);
     struct tf_strbuf text = tf_strbuf_in(path, TF_PATH_SIZE);
     tf_strbuf_add(&text, self ? self->path : "");
     const char *slash = strrchr(path, '/');
     text.length = slash ? (size_t)(slash + 1 - path) : 0;
-    tf_strbuf_add(&text, way);
+    tf_strbuf_add(&text, relative);
     return slash && TF_SYSCALL(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
 }
 
@@ -68,35 +67,35 @@ static void find_tool(char path[TF_PATH_SIZE])
 }
 
 /* A script is not to be traced, least of all into the job's own output. */
-static void choose_variables(void)
+static void build_envp(void)
 {
     size_t count = 0;
     if (tf_reload_path()[0]) {
         struct tf_strbuf text = tf_strbuf_in(launch->config, sizeof launch->config);
         tf_strbuf_add(&text, "TRACEFIT_CONFIG=");
         tf_strbuf_add(&text, tf_reload_path());
-        launch->variables[count++] = launch->config;
+        launch->envp[count++] = launch->config;
     }
     for (char **entry = __environ; entry && *entry && count < MAX_VARIABLES; entry++)
         if (!tf_starts_with(*entry, "LD_PRELOAD=") && !tf_starts_with(*entry, "TRACEFIT_"))
-            launch->variables[count++] = *entry;
-    launch->variables[count] = NULL;
+            launch->envp[count++] = *entry;
+    launch->envp[count] = NULL;
 }
 
-static bool choose_words(const char *const *words, char *const *more)
+static bool build_argv(const char *const *arguments, char *const *more)
 {
     size_t count = 0;
-    launch->words[count++] = "tracefit";
-    launch->words[count++] = "ctl";
-    while (*words)
-        launch->words[count++] = *words++;
-    while (more && *more && count < MAX_WORDS)
-        launch->words[count++] = *more++;
-    launch->words[count] = NULL;
+    launch->argv[count++] = "tracefit";
+    launch->argv[count++] = "ctl";
+    while (*arguments)
+        launch->argv[count++] = *arguments++;
+    while (more && *more && count < MAX_ARGUMENTS)
+        launch->argv[count++] = *more++;
+    launch->argv[count] = NULL;
     return !more || !*more;
 }
 
-BARE static void close_from(unsigned first)
+NO_SANITIZE static void close_from(unsigned first)
 {
 #ifdef SYS_close_range
     if (TF_SYSCALL(SYS_close_range, first, ~0U, 0) == 0)
@@ -109,7 +108,7 @@ BARE static void close_from(unsigned first)
 }
 
 /* The program's input and output are its own: the tool gets standard error only. */
-BARE static void arrange_files(void)
+NO_SANITIZE static void set_up_descriptors(void)
 {
     close_from(STDERR_FILENO + 1);
     TF_SYSCALL(SYS_close, STDIN_FILENO);
@@ -125,33 +124,33 @@ BARE static void arrange_files(void)
 }
 
 /* Signals stay blocked, since the program's handlers must not run here. The tool unblocks them. */
-BARE static int become_tool(void *unused)
+NO_SANITIZE static int exec_tool(void *unused)
 {
     (void)unused;
-    TF_SYSCALL(SYS_execve, launch->tool, launch->words, launch->variables);
-    return TF_HELPER_NOT_FOUND;
+    TF_SYSCALL(SYS_execve, launch->tool, launch->argv, launch->envp);
+    return TF_SUBPROCESS_NOT_FOUND;
 }
 
-BARE static int stand_between(void *unused)
+NO_SANITIZE static int run_intermediate(void *unused)
 {
     (void)unused;
     static const uint64_t default_action[4];
     TF_SYSCALL(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
     TF_SYSCALL(SYS_prctl, PR_SET_NAME, "tracefit");
     TF_SYSCALL(SYS_rt_sigaction, SIGCHLD, default_action, 0, sizeof(uint64_t));
-    TF_SYSCALL(SYS_chdir, home);
-    arrange_files();
+    TF_SYSCALL(SYS_chdir, start_directory);
+    set_up_descriptors();
     int tool =
-        clone(become_tool, launch->stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+        clone(exec_tool, launch->stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
     TF_RELEASE(launch->started, true);
     close_from(0);
     int status = 0;
     if (tool < 0 || TF_SYSCALL(SYS_wait4, tool, &status, 0, 0) < 0)
-        return TF_HELPER_NOT_FOUND;
+        return TF_SUBPROCESS_NOT_FOUND;
     return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
 }
 
-int tf_helper_start(const char *const *words, char *const *more)
+int tf_subprocess_start(const char *const *arguments, char *const *more)
 {
     if (!launch) {
         long area = TF_SYSCALL(SYS_mmap, 0, sizeof *launch, PROT_READ | PROT_WRITE,
@@ -160,13 +159,13 @@ int tf_helper_start(const char *const *words, char *const *more)
             return (int)-area;
         launch = (struct launch *)area;
     }
-    if (!choose_words(words, more))
+    if (!build_argv(arguments, more))
         return E2BIG;
-    choose_variables();
+    build_envp();
     find_tool(launch->tool);
     launch->started = false;
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
-    int made = clone(stand_between, launch->stacks[0] + STACK_SIZE, CLONE_VM, NULL);
+    int made = clone(run_intermediate, launch->stacks[0] + STACK_SIZE, CLONE_VM, NULL);
     int error = made < 0 ? errno : 0;
     for (unsigned rounds = 0;
          !error && !TF_ACQUIRE(launch->started) && tf_wait_a_little(&rounds);) {
@@ -176,7 +175,7 @@ int tf_helper_start(const char *const *words, char *const *more)
     return error;
 }
 
-int tf_helper_join(uint64_t deadline_ns)
+int tf_subprocess_wait(uint64_t deadline_ns)
 {
     int status = 0;
     bool stuck = false;
@@ -187,5 +186,5 @@ int tf_helper_join(uint64_t deadline_ns)
     }
     child = 0;
     /* It is also killed when the thread that started it ends. The tool then goes on alone. */
-    return stuck ? TF_HELPER_STUCK : WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    return stuck ? TF_SUBPROCESS_STUCK : WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }

@@ -12,14 +12,6 @@
 /* A longer name is cut off. */
 #define NAME_SIZE 1024
 
-TF_EXPORT void tracefit_begin_(const char *name, size_t length);
-TF_EXPORT void tracefit_end_(const char *name, size_t length);
-TF_EXPORT void tracefit_iteration_(const char *name, size_t length);
-TF_EXPORT void tracefit_marker_(const char *name, size_t length);
-TF_EXPORT void tracefit_counter_double_(const char *name, const double *value, size_t length);
-TF_EXPORT void tracefit_counter_float_(const char *name, const float *value, size_t length);
-TF_EXPORT void tracefit_counter_int_(const char *name, const int *value, size_t length);
-TF_EXPORT void tracefit_counter_int64_(const char *name, const int64_t *value, size_t length);
 TF_EXPORT void tracefit_set_level_(const int *level, int *before);
 TF_EXPORT int tracefit_get_level_(void);
 TF_EXPORT void tracefit_rule_(const char *pattern, const char *keys, int *status,
@@ -41,50 +33,31 @@ static const char *terminated(char copy[NAME_SIZE], const char *name, size_t len
     return copy;
 }
 
-void tracefit_begin_(const char *name, size_t length)
-{
-    char copy[NAME_SIZE];
-    tracefit_begin(terminated(copy, name, length));
-}
+#define TAKES_NAME(function)                                                                       \
+    TF_EXPORT void function##_(const char *name, size_t length);                                   \
+    void function##_(const char *name, size_t length)                                              \
+    {                                                                                              \
+        char copy[NAME_SIZE];                                                                      \
+        function(terminated(copy, name, length));                                                  \
+    }
 
-void tracefit_end_(const char *name, size_t length)
-{
-    char copy[NAME_SIZE];
-    tracefit_end(terminated(copy, name, length));
-}
+TAKES_NAME(tracefit_begin)
+TAKES_NAME(tracefit_end)
+TAKES_NAME(tracefit_iteration)
+TAKES_NAME(tracefit_marker)
 
-void tracefit_iteration_(const char *name, size_t length)
-{
-    char copy[NAME_SIZE];
-    tracefit_iteration(terminated(copy, name, length));
-}
+#define COUNTER(procedure, type)                                                                   \
+    TF_EXPORT void procedure(const char *name, const type *value, size_t length);                  \
+    void procedure(const char *name, const type *value, size_t length)                             \
+    {                                                                                              \
+        char copy[NAME_SIZE];                                                                      \
+        tracefit_counter(terminated(copy, name, length), (double)*value);                          \
+    }
 
-void tracefit_marker_(const char *name, size_t length)
-{
-    char copy[NAME_SIZE];
-    tracefit_marker(terminated(copy, name, length));
-}
-
-void tracefit_counter_double_(const char *name, const double *value, size_t length)
-{
-    char copy[NAME_SIZE];
-    tracefit_counter(terminated(copy, name, length), *value);
-}
-
-void tracefit_counter_float_(const char *name, const float *value, size_t length)
-{
-    tracefit_counter_double_(name, &(double){*value}, length);
-}
-
-void tracefit_counter_int_(const char *name, const int *value, size_t length)
-{
-    tracefit_counter_double_(name, &(double){*value}, length);
-}
-
-void tracefit_counter_int64_(const char *name, const int64_t *value, size_t length)
-{
-    tracefit_counter_double_(name, &(double){(double)*value}, length);
-}
+COUNTER(tracefit_counter_double_, double)
+COUNTER(tracefit_counter_float_, float)
+COUNTER(tracefit_counter_int_, int)
+COUNTER(tracefit_counter_int64_, int64_t)
 
 void tracefit_set_level_(const int *level, int *before)
 {

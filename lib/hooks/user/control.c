@@ -1,4 +1,4 @@
-/* The controls of tracefit.h. */
+/* The functions of tracefit.h that control recording: the detail level, rules and snapshots. */
 #pragma GCC visibility push(default)
 #include "tracefit.h"
 #pragma GCC visibility pop
@@ -19,7 +19,7 @@ _Static_assert((int)TRACEFIT_OFF == TF_DETAIL_OFF && (int)TRACEFIT_COUNT == TF_D
                    (int)TRACEFIT_ANNOTATE == TF_DETAIL_ANNOTATE &&
                    (int)TRACEFIT_BURST == TF_DETAIL_BURST && (int)TRACEFIT_FULL == TF_DETAIL_FULL &&
                    (int)TRACEFIT_FORCEOFF == TF_DETAIL_FORCEOFF,
-               "the levels have one numbering");
+               "the detail levels have one numbering");
 
 tracefit_level tracefit_get_level(void)
 {
@@ -39,7 +39,7 @@ tracefit_level tracefit_set_level(tracefit_level level)
     return before;
 }
 
-/* A section of a config file, with a line for each key. */
+/* Parses it as a section of a config file, with a line for each key. */
 static struct tf_config *parse_rule(const char *pattern, const char *keys, struct tf_error error)
 {
     char *text;

@@ -1,4 +1,4 @@
-"""What tracefit's own thread costs a program that has none, and lives on malloc and shared_ptr."""
+"""What the monitor thread costs a program without threads that lives on malloc and shared_ptr."""
 import pathlib
 import statistics
 
@@ -8,7 +8,7 @@ REPEATS = 3
 
 
 def main() -> None:
-    program = build("pointers", "g++", BENCH / "keeper" / "pointers.cpp")
+    program = build("pointers", "g++", BENCH / "monitor" / "pointers.cpp")
     preloaded = [TRACEFIT, "run", "--mpi=none", "--", program]
     # With a config file, the program's own libc starts the thread.
     pathlib.Path("empty.ini").touch()

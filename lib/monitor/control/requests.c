@@ -1,4 +1,4 @@
-#include "monitor/control/answers.h"
+#include "monitor/control/requests.h"
 
 #include <string.h>
 
@@ -157,7 +157,7 @@ static const char *argument_of(const char *request, const char *verb)
                                                                          : NULL;
 }
 
-static void conclude(struct tf_strbuf *reply, int error)
+static void add_result(struct tf_strbuf *reply, int error)
 {
     if (error)
         number_line(reply, "errno", (uint64_t)error);
@@ -167,34 +167,35 @@ static void conclude(struct tf_strbuf *reply, int error)
 
 static void reload(struct tf_strbuf *reply)
 {
+    /* Without a config file this thread may not call libc, not even to format the reason. */
     char reason[1024] = "it was started without TRACEFIT_CONFIG";
     if (tf_reload_path()[0] && tf_reload((struct tf_error){reason, sizeof reason})) {
         tf_actions_resume();
-        conclude(reply, 0);
+        add_result(reply, 0);
     } else {
         text_line(reply, "error", reason);
     }
 }
 
-void tf_answer(const char *request, struct tf_strbuf *reply)
+void tf_request_handle(const char *request, struct tf_strbuf *reply)
 {
     const char *argument;
     if (strcmp(request, "status") == 0 || strcmp(request, "claim") == 0) {
         int error = request[0] == 'c' ? tf_snapshot_claim() : 0;
         describe_status(reply);
-        conclude(reply, error);
+        add_result(reply, error);
     } else if (strcmp(request, "backtrace") == 0) {
         describe_stacks(reply);
-        conclude(reply, 0);
+        add_result(reply, 0);
     } else if ((argument = argument_of(request, "snapshot"))) {
-        conclude(reply, tf_snapshot_save(argument));
+        add_result(reply, tf_snapshot_save(argument));
     } else if ((argument = argument_of(request, "level")) && set_level(argument)) {
-        conclude(reply, 0);
+        add_result(reply, 0);
     } else if (strcmp(request, "reload") == 0) {
         reload(reply);
     } else if (strcmp(request, "resume") == 0) {
         tf_actions_resume();
-        conclude(reply, 0);
+        add_result(reply, 0);
     } else {
         text_line(reply, "error", "it does not know this request");
     }

@@ -1,9 +1,9 @@
-#include "monitor/throttle/watch.h"
+#include "monitor/throttle/usage.h"
 
 #include <time.h>
 
-#include "base/clock.h"
 #include "base/run_queue.h"
+#include "monitor/throttle/hot.h"
 
 /* Threads whose indexes differ by this count as one. */
 #define THREAD_SLOTS 1024U
@@ -23,28 +23,28 @@ struct thread_times {
     uint64_t cpu, waited; /* 0 if unknown */
 };
 
-/* The thread whose time counts: the busiest of the latest look that had one. */
+/* As of the latest reading in which any thread had recorded something. */
 static struct {
     uint32_t tid;
     struct thread_times times;
-    uint64_t carried;
-} followed;
+    uint64_t carried; /* run-queue wait that is yet to be taken off the time */
+} busiest_thread;
 
 static struct tf_throttle_table *table;
 static uint64_t enough_calls;
 
 /* Set aside at the start: a program with many functions fills the tables before it gets hot. */
-static struct tf_watched *spare;
+static struct tf_hot *spare;
 static size_t spare_count;
 
 static struct cost costs[THREAD_SLOTS], earlier_costs[THREAD_SLOTS];
-static uint64_t last_look_ns;
+static uint64_t last_reading_ns;
 
-static void start_watching(struct tf_region *region)
+static void add_hot_function(struct tf_region *region)
 {
-    struct tf_watched *function = spare && spare_count
-                                      ? &spare[--spare_count]
-                                      : tf_table_alloc(sizeof *function, TF_NEED_REGION);
+    struct tf_hot *function = spare && spare_count
+                                  ? &spare[--spare_count]
+                                  : tf_table_alloc(sizeof *function, TF_NEED_REGION);
     if (!function) {
         if (!tf_image()->limits[TF_LIMIT_TABLES])
             tf_count_limit(TF_LIMIT_TABLES, 1);
@@ -58,7 +58,7 @@ static void start_watching(struct tf_region *region)
     region->throttle = tf_ref_of(function);
 }
 
-/* True if it found a function to watch, whose paths before this one it has then missed. */
+/* True if it found a new hot function. It has then missed that one's earlier paths. */
 RACY static bool add_up(const struct tf_thread *thread, uint64_t noticeable, struct cost *cost)
 {
     bool found = false;
@@ -74,10 +74,10 @@ RACY static bool add_up(const struct tf_thread *thread, uint64_t noticeable, str
         }
         cost->functions += ns;
         if (!region->throttle && calls >= noticeable && region->address) {
-            start_watching(region);
+            add_hot_function(region);
             found |= region->throttle != 0;
         }
-        struct tf_watched *function = tf_at(region->throttle);
+        struct tf_hot *function = tf_at(region->throttle);
         if (function) {
             bool recursive = path->flags & TF_PATH_RECURSIVE;
             if (recursive)
@@ -92,6 +92,7 @@ RACY static bool add_up(const struct tf_thread *thread, uint64_t noticeable, str
 
 static struct thread_times times_of(uint32_t tid)
 {
+    /* The kernel's id for a thread's CPU clock, which pthread_getcpuclockid would compute. */
     enum { PER_THREAD_SCHED_CLOCK = 6 };
     struct timespec cpu = {0, 0};
     TF_SYSCALL(SYS_clock_gettime, (int)(~tid << 3 | PER_THREAD_SCHED_CLOCK), &cpu);
@@ -99,29 +100,30 @@ static struct thread_times times_of(uint32_t tid)
                                  tf_run_queue_wait_ns(tid)};
 }
 
-/* On a shared core the program's time is not the wall clock's. The kernel adds a wait when it is
- * over, which may be several looks after it began: what does not fit is carried on. */
+/* On a shared core the program's time is not the wall clock's. The kernel counts a run-queue wait
+ * when it is over, which may be several readings after it began: what does not fit is carried on.
+ */
 static void add_time(struct tf_usage *usage, uint32_t busiest_tid)
 {
-    uint64_t now = tf_monotonic_ns(), elapsed = now - last_look_ns;
-    last_look_ns = now;
-    struct thread_times times = times_of(followed.tid);
-    uint64_t cpu = times.cpu ? times.cpu - followed.times.cpu : elapsed;
-    followed.carried +=
-        times.waited > followed.times.waited ? times.waited - followed.times.waited : 0;
-    followed.times = times;
-    if (busiest_tid && busiest_tid != followed.tid)
-        followed.times = times_of(followed.tid = busiest_tid);
+    uint64_t now = tf_monotonic_ns(), elapsed = now - last_reading_ns;
+    last_reading_ns = now;
+    struct thread_times times = times_of(busiest_thread.tid);
+    uint64_t cpu = times.cpu ? times.cpu - busiest_thread.times.cpu : elapsed;
+    busiest_thread.carried +=
+        times.waited > busiest_thread.times.waited ? times.waited - busiest_thread.times.waited : 0;
+    busiest_thread.times = times;
+    if (busiest_tid && busiest_tid != busiest_thread.tid)
+        busiest_thread.times = times_of(busiest_thread.tid = busiest_tid);
 
     uint64_t idle = cpu < elapsed ? elapsed - cpu : 0;
-    idle = followed.carried < idle ? followed.carried : idle;
-    followed.carried -= idle;
+    idle = busiest_thread.carried < idle ? busiest_thread.carried : idle;
+    busiest_thread.carried -= idle;
     table->waited_ns += idle;
     usage->time += (double)(elapsed - idle);
     usage->cpu += (double)cpu;
 }
 
-void tf_watch_init(struct tf_throttle_table *shared, uint64_t calls)
+void tf_usage_init(struct tf_throttle_table *shared, uint64_t calls)
 {
     table = shared;
     enough_calls = calls;
@@ -129,14 +131,14 @@ void tf_watch_init(struct tf_throttle_table *shared, uint64_t calls)
     if (spare_count > 4096)
         spare_count = 4096;
     spare = tf_table_alloc(spare_count * sizeof *spare, TF_NEED_VITAL);
-    followed.times = times_of(followed.tid = (uint32_t)TF_SYSCALL(SYS_gettid));
-    last_look_ns = tf_monotonic_ns();
+    busiest_thread.times = times_of(busiest_thread.tid = (uint32_t)TF_SYSCALL(SYS_gettid));
+    last_reading_ns = tf_monotonic_ns();
 }
 
 static bool add_up_threads(uint64_t noticeable, uint32_t tids[THREAD_SLOTS], unsigned slot_count)
 {
-    TF_FOR_EACH_WATCHED (function, table)
-        function->now = (struct tf_totals){0, 0, 0};
+    TF_FOR_EACH_HOT (function, table)
+        function->now = (struct tf_call_totals){0, 0, 0};
     for (unsigned slot = 0; slot < slot_count; slot++)
         costs[slot] = (struct cost){0, 0};
     bool found = false;
@@ -150,7 +152,7 @@ static bool add_up_threads(uint64_t noticeable, uint32_t tids[THREAD_SLOTS], uns
     return found;
 }
 
-void tf_watch_look(struct tf_usage *usage)
+void tf_usage_update(struct tf_usage *usage)
 {
     double calls = usage->time * NOTICEABLE * 1000 / table->call_ps[TF_CLASS_FUNCTION];
     uint64_t noticeable = calls > FEWEST_CALLS ? (uint64_t)calls : FEWEST_CALLS;
