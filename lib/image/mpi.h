@@ -39,7 +39,6 @@ enum tf_endpoint_field {
 };
 
 enum tf_endpoint_flags {
-    TF_ENDPOINT_PAIRED = 1,  /* all its partners survived; only the flush sets it */
     TF_ENDPOINT_REQUEST = 2, /* it is non-blocking */
     /* A receive that could not be numbered when it was posted, as a wildcard cannot. Its band was
      * unknown then, so the posting call is retained in band 0 only. */

@@ -239,15 +239,18 @@ static void enter(struct timeline *timeline, const struct tf_record *call, bool 
     TF_EVENT(writer, Enter, use->id);
 }
 
-static void start_record(struct timeline *timeline, const struct tf_record *record, uint64_t start)
+static void start_record(struct timeline *timeline, const struct tf_record *record,
+                         const struct tf_item *item)
 {
     struct tf_event_writer *writer = &timeline->writer;
-    if (!is_outer(timeline, record)) {
-        tf_write_later(writer, record, start, 0);
+    const struct tf_part_instance *owner = owner_of(timeline, record);
+    if (owner && owner->part->accepts && !owner->part->accepts(owner->state, tf_item_place(item)))
+        return;
+    if (!owner || !is_outer(timeline, record)) {
+        tf_write_later(writer, record, item->start, 0);
         return;
     }
-    const struct tf_part_instance *owner = owner_of(timeline, record);
-    writer->now = start > writer->now ? start : writer->now;
+    writer->now = item->start > writer->now ? item->start : writer->now;
     owner->part->write(writer, owner->state, record, 0);
 }
 
@@ -269,7 +272,7 @@ static size_t write_tick(struct timeline *timeline, const struct tf_batch *batch
             tf_image_damaged(&flush->image, "a record starts before time began");
         } else if (record.kind != TF_KIND_CALL) {
             if (tf_record_counts(flush, start, item->end))
-                start_record(timeline, &record, start);
+                start_record(timeline, &record, item);
         } else if (own_fullness > fullness) {
             call = record;
             fullness = own_fullness;

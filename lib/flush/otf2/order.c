@@ -106,7 +106,7 @@ static struct tf_item *decode_bin(struct tf_image *image, uint32_t index, struct
     struct tf_cursor cursor = tf_cursor_of(image, bin);
     struct tf_record record;
     uint64_t earliest = UINT64_MAX, span;
-    for (uint32_t region;;) {
+    for (uint32_t region, nth = 0;;) {
         while (tf_decode_short(&cursor, &region, &span)) {
             earliest = min(earliest, cursor.end - span);
             *items++ = (struct tf_item){cursor.end - span, cursor.end, index, region};
@@ -114,7 +114,9 @@ static struct tf_item *decode_bin(struct tf_image *image, uint32_t index, struct
         uint32_t what = TF_ITEM_LONG | (uint32_t)(cursor.at - (const uint8_t *)bin);
         if (!decode_any(image, &cursor, &record))
             break;
-        if (record.kind == TF_KIND_CALL && record.count == 1 && record.fields[0] < TF_MAX_REGIONS)
+        if (record.kind != TF_KIND_CALL)
+            what |= nth++ << TF_ITEM_NTH_SHIFT;
+        else if (record.count == 1 && record.fields[0] < TF_MAX_REGIONS)
             what = (uint32_t)record.fields[0];
         earliest = min(earliest, record.end - record.span);
         *items++ = (struct tf_item){record.end - record.span, record.end, index, what};
@@ -268,11 +270,11 @@ void tf_order_free(struct tf_order *order)
 void tf_item_record(struct tf_image *image, const struct tf_item *item, struct tf_record *record)
 {
     *record = (struct tf_record){.kind = TF_KIND_CALL, .count = 1};
-    record->fields[0] = item->what & TF_ITEM_VALUE;
+    record->fields[0] = item->what & (TF_MAX_REGIONS - 1);
     if (item->what & TF_ITEM_LONG) {
         const struct tf_bin *bin = tf_image_bin(image, item->bin);
         struct tf_cursor cursor = tf_cursor_of(image, bin);
-        cursor.at = (const uint8_t *)bin + (item->what & TF_ITEM_VALUE);
+        cursor.at = (const uint8_t *)bin + (item->what & ((1U << TF_ITEM_NTH_SHIFT) - 1));
         record->fields[0] = 0;
         tf_decode(image, &cursor, record);
     }

@@ -12,17 +12,23 @@
 
 #include "flush/state/state.h"
 
-enum tf_item_flags {
-    TF_ITEM_VALUE = TF_MAX_REGIONS - 1, /* a region id, or with TF_ITEM_LONG an offset in the bin */
-    TF_ITEM_LONG = TF_MAX_REGIONS,      /* tf_item_record has the rest */
-    TF_ITEM_OPEN = TF_MAX_REGIONS << 1, /* a call that is on the stack, not in a bin */
-};
+/* tf_item.what is a region id for a call without attributes, and else has one of these flags. */
+#define TF_ITEM_OPEN (1U << 31) /* a call that is on the stack, not in a bin; and its region id */
+#define TF_ITEM_LONG                                                                               \
+    (1U << 30) /* and its offset in the bin, and above that tf_record_place.nth                    \
+                */
+#define TF_ITEM_NTH_SHIFT 16U
+
+/* A long record has at least four bytes. */
+_Static_assert(TF_MAX_BIN_SIZE <= 1U << TF_ITEM_NTH_SHIFT &&
+                   TF_MAX_BIN_SIZE / 4 <= TF_ITEM_LONG >> TF_ITEM_NTH_SHIFT,
+               "an item can name any record");
 
 struct tf_item {
     uint64_t start;
     uint64_t end;
     uint32_t bin;
-    uint32_t what; /* enum tf_item_flags */
+    uint32_t what;
 };
 
 struct tf_order {
@@ -62,5 +68,11 @@ void tf_order_free(struct tf_order *order);
 
 /* The record that an item stands for. Fields beyond its count are zero. */
 void tf_item_record(struct tf_image *image, const struct tf_item *item, struct tf_record *record);
+
+/* For an item that is no call. */
+static inline struct tf_record_place tf_item_place(const struct tf_item *item)
+{
+    return (struct tf_record_place){item->bin, (item->what & ~TF_ITEM_LONG) >> TF_ITEM_NTH_SHIFT};
+}
 
 #endif

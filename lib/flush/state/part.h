@@ -55,17 +55,19 @@ struct tf_flush_part {
     void (*add_names)(struct tf_flush *flush, void *state);
 
     /* Collective. Regions have ids and totals, and no event is written yet. The place to look at
-     * records (tf_each_record), talk to other ranks (collective/tree.h) and call tf_reserve_ids. */
+     * records (scan.h), talk to other ranks (collective/tree.h) and call tf_reserve_ids. */
     void (*prepare)(struct tf_flush *flush, void *state);
 
-    /* For each location in turn; none of the four may communicate. See otf2/events.h.
+    /* For each location in turn; none of the five may communicate. See otf2/events.h.
      *
-     * `write` gets each record at its start, with `step` 0, and at whichever later times it or
+     * `accepts` may keep a record of the image from `write`, by what `prepare` found at its place.
+     * `write` gets each other one at its start, with `step` 0, and at whichever later times it or
      * `begin_location` asks for with tf_write_later. At one tick, it comes after an Enter and
      * before a Leave; for `outer_kinds` it is the other way round. Among themselves, the records of
      * one tick go by rising `order`, which is 0 without that callback, and then as they were
      * written. */
     void (*begin_location)(struct tf_event_writer *writer, void *state);
+    bool (*accepts)(void *state, struct tf_record_place place);
     uint64_t (*order)(const struct tf_record *record, unsigned step);
     void (*write)(struct tf_event_writer *writer, void *state, const struct tf_record *record,
                   unsigned step);

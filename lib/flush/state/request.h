@@ -8,8 +8,8 @@
 #include "flush/collective/transport.h"
 
 struct tf_flush_request {
-    /* Nobody records into it any more. The flush overwrites tf_bin.next and TF_ENDPOINT_PAIRED.
-     * With a size of 0, this rank is missing. */
+    /* Nobody records into it any more. The flush writes nothing in it but tf_bin.next: see
+     * otf2/order.h. With a size of 0, this rank is missing. */
     void *image;
     size_t size;
     const char *directory;          /* exists, and is the same on all ranks */

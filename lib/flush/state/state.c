@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "flush/state/text.h"
-#include "image/decode.h"
 
 #define LINE_SIZE 4608
 
@@ -111,23 +110,6 @@ struct tf_location *tf_location_of(const struct tf_flush *flush, uint32_t index)
     return flush->locations ? bsearch(&index, flush->locations, flush->location_count,
                                       sizeof *flush->locations, compare_index)
                             : NULL;
-}
-
-void tf_each_record(struct tf_flush *flush, unsigned row, tf_visit *visit, void *context)
-{
-    struct tf_image *image = &flush->image;
-    for (uint32_t i = 0; i < image->header.bins_used; i++) {
-        const struct tf_bin *bin = tf_image_bin(image, i);
-        if (bin->partition / TF_BANDS != row || !tf_image_bin_is_kept(image, bin, &flush->cut))
-            continue;
-        const struct tf_location *location = tf_location_of(flush, bin->thread);
-        struct tf_cursor cursor = tf_cursor_of(image, bin);
-        for (struct tf_record record = {0}; location && tf_decode(image, &cursor, &record);
-             record = (struct tf_record){0})
-            if (tf_record_counts(flush, record.end - record.span, record.end))
-                visit(context, location, bin->partition % TF_BANDS, &record);
-    }
-    tf_release_image(flush);
 }
 
 void tf_release_image(struct tf_flush *flush)

@@ -20,6 +20,12 @@ struct tf_bin_list {
     uint32_t count;
 };
 
+/* Names a record that is no call, so that a flush part can know it again: see scan.h. */
+struct tf_record_place {
+    uint32_t bin;
+    uint32_t nth; /* among the bin's records that are no calls, from 0 */
+};
+
 /* A thread of the image. Every rank has one with index 0, and they are sorted by index. */
 struct tf_location {
     const struct tf_thread *thread;
@@ -149,12 +155,6 @@ uint32_t tf_reserve_ids(struct tf_flush *flush, enum tf_id_kind kind, uint32_t c
 
 /* The location of the thread with this index, or null. */
 struct tf_location *tf_location_of(const struct tf_flush *flush, uint32_t index);
-
-/* Visits the kept records of one row (an enum tf_stream, or TF_PINNED_ROW), in no useful order.
- * They are those that the timeline will get, if their kind has a part. */
-typedef void tf_visit(void *context, const struct tf_location *location, unsigned band,
-                      const struct tf_record *record);
-void tf_each_record(struct tf_flush *flush, unsigned row, tf_visit *visit, void *context);
 
 /* Whether a record with this start and end belongs to the run. */
 static inline bool tf_record_counts(const struct tf_flush *flush, uint64_t start, uint64_t end)

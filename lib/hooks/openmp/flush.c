@@ -10,6 +10,7 @@
 #include "flush/otf2/definitions.h"
 #include "flush/otf2/events.h"
 #include "flush/state/part.h"
+#include "flush/state/scan.h"
 #include "image/openmp.h"
 
 #define COUNTERS_PER_RUN 3U
@@ -126,11 +127,9 @@ static struct team *team_of(const struct teams *teams, const struct tf_record *r
     return &teams->by_id[record->fields[0]];
 }
 
-static void count_record(void *state, const struct tf_location *location, unsigned band,
+static void count_record(const struct teams *teams, const struct tf_location *location,
                          const struct tf_record *record)
 {
-    (void)band;
-    const struct teams *teams = state;
     const struct team *team = team_of(teams, record);
     if (!team)
         return;
@@ -150,11 +149,8 @@ static bool is_whole(const struct teams *teams, const struct tf_record *record)
     return false;
 }
 
-static void note_communicator(void *state, const struct tf_location *location, unsigned band,
-                              const struct tf_record *record)
+static void note_communicator(struct teams *teams, const struct tf_record *record)
 {
-    (void)location, (void)band;
-    struct teams *teams = state;
     struct team *team = record->kind == TF_KIND_FORK ? team_of(teams, record) : NULL;
     if (!team || team->index != TF_NONE || !is_whole(teams, record))
         return;
@@ -186,8 +182,11 @@ static void prepare(struct tf_flush *flush, void *state)
         return;
     teams->missing_forks = count_parallel_regions(flush);
     if (list_teams(teams)) {
-        tf_each_record(flush, TF_STREAM_TEAM, count_record, teams);
-        tf_each_record(flush, TF_STREAM_TEAM, note_communicator, teams);
+        const struct tf_scan start = {.flush = flush, .rows = 1U << TF_STREAM_TEAM};
+        for (struct tf_scan scan = start; tf_scan_next(&scan);)
+            count_record(teams, scan.location, &scan.record);
+        for (struct tf_scan scan = start; tf_scan_next(&scan);)
+            note_communicator(teams, &scan.record);
     }
     tf_unify(&flush->tree, &teams->communicators, NULL);
     uint32_t count = teams->communicators.total;
@@ -195,8 +194,8 @@ static void prepare(struct tf_flush *flush, void *state)
     teams->first_communicator = tf_reserve_ids(flush, TF_ID_COMMUNICATOR, count);
 }
 
-static void write_part(struct tf_event_writer *writer, void *state, const struct tf_record *record,
-                       unsigned step)
+static void write_team_event(struct tf_event_writer *writer, void *state,
+                             const struct tf_record *record, unsigned step)
 {
     struct teams *teams = state;
     const struct team *team = team_of(teams, record);
@@ -302,7 +301,7 @@ const struct tf_flush_part tf_openmp_flush_part = {
     .outer_kinds = 1U << TF_KIND_MEMBER,
     .add_names = end_idle_workers,
     .prepare = prepare,
-    .write = write_part,
+    .write = write_team_event,
     .gather = gather,
     .define = define,
     .release = release,

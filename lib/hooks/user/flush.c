@@ -5,10 +5,10 @@
 #include "flush/otf2/definitions.h"
 #include "flush/otf2/events.h"
 #include "flush/state/part.h"
+#include "flush/state/scan.h"
 
 /* The keys of both tables are string ids. */
 struct marks {
-    struct tf_flush *flush;
     struct tf_table parameters; /* TF_NONE stands for all markers without a value */
     struct tf_table counters;
     uint32_t first_parameter, first_member, first_metric;
@@ -20,14 +20,11 @@ static uint32_t name_of(struct tf_flush *flush, const struct tf_record *record)
     return use ? tf_region_key(flush, use->index)->name : TF_NONE;
 }
 
-static void note(void *state, const struct tf_location *location, unsigned band,
-                 const struct tf_record *record)
+static void note(struct marks *marks, struct tf_flush *flush, const struct tf_record *record)
 {
-    (void)location, (void)band;
-    struct marks *marks = state;
     if (record->kind != TF_KIND_MARKER && record->kind != TF_KIND_COUNTER)
         return;
-    uint32_t name = name_of(marks->flush, record), none = TF_NONE;
+    uint32_t name = name_of(flush, record), none = TF_NONE;
     if (name != TF_NONE && record->kind == TF_KIND_COUNTER)
         tf_table_add(&marks->counters, &name, sizeof name);
     else if (name != TF_NONE)
@@ -37,11 +34,11 @@ static void note(void *state, const struct tf_location *location, unsigned band,
 static void prepare(struct tf_flush *flush, void *state)
 {
     struct marks *marks = state;
-    marks->flush = flush;
     if (!(flush->job.hooks >> TF_HOOK_USER & 1))
         return;
-    tf_each_record(flush, TF_STREAM_MARKER, note, marks);
-    tf_each_record(flush, TF_STREAM_METRIC, note, marks);
+    struct tf_scan scan = {.flush = flush, .rows = 1U << TF_STREAM_MARKER | 1U << TF_STREAM_METRIC};
+    while (tf_scan_next(&scan))
+        note(marks, flush, &scan.record);
     tf_unify(&flush->tree, &marks->parameters, NULL);
     tf_unify(&flush->tree, &marks->counters, NULL);
     marks->first_parameter = tf_reserve_ids(flush, TF_ID_PARAMETER, marks->parameters.total);

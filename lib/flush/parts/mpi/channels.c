@@ -10,23 +10,24 @@
 /* Between hosts, the error of the measurements does not cover a drift that changes. */
 #define DRIFT_DIVISOR 10000U
 
+/* More sends than any run has. */
 #define ANY_NUMBER (UINT64_C(1) << 40)
 
 struct counter {
     uint64_t count, sent; /* the latter is the sender's count, where this rank receives */
     uint32_t sum, sent_sum;
-    bool slipped;
+    bool diverged;
 };
 
 /* What a rank tells those that it has channels with. */
 struct peer {
     uint32_t rank;
     bool has_answered;
-    bool closed;
+    bool closed;        /* see tf_mpi_counts.closed */
     bool is_full;       /* it had no room for the counters of some channels */
-    uint64_t timebase;  /* the same where times compare exactly */
-    uint64_t until_ns;  /* it has counted the sends that began before this, */
-    uint64_t uncounted; /* but for so many at most */
+    uint64_t timebase;  /* a hash: equal on ranks whose times compare exactly */
+    uint64_t until_ns;  /* it has counted the sends that began before this time, */
+    uint64_t uncounted; /* except for at most this many */
 };
 
 struct packet {
@@ -155,7 +156,7 @@ static struct peer describe_self(const struct tf_channels *channels, struct tf_f
     return self;
 }
 
-static void take_greeting(void *context, const void *packet, size_t size)
+static void take_peer(void *context, const void *packet, size_t size)
 {
     struct tf_table *peers = &((struct tf_channels *)context)->peers;
     const struct peer *peer = packet;
@@ -163,20 +164,21 @@ static void take_greeting(void *context, const void *packet, size_t size)
 }
 
 /* Only one of two ranks may know of their channel, so each answers those that it had not met. */
-static void greet(struct tf_channels *channels, struct tf_flush *flush, const struct peer *self)
+static void exchange_peers(struct tf_channels *channels, struct tf_flush *flush,
+                           const struct peer *self)
 {
-    uint32_t greeted = 0;
+    uint32_t told = 0;
     for (int round = 0; round < 2; round++) {
         struct tf_bytes outbox = {0};
-        for (; channels->counts && greeted < channels->peers.count; greeted++)
-            tf_post(&outbox, key_at(&channels->peers, greeted), self, sizeof *self);
-        tf_deliver(&flush->tree, &outbox, take_greeting, channels);
+        for (; channels->counts && told < channels->peers.count; told++)
+            tf_post(&outbox, key_at(&channels->peers, told), self, sizeof *self);
+        tf_deliver(&flush->tree, &outbox, take_peer, channels);
     }
 }
 
-/* Sends the counters of one direction, or only those that have slipped, to their other ends. */
+/* Sends the counters of one direction, or only those that have diverged, to their peers. */
 static void tell_peers(struct tf_channels *channels, struct tf_flush *flush,
-                       enum tf_mpi_counter which, bool only_slipped, tf_consume *take)
+                       enum tf_mpi_counter which, bool only_diverged, tf_consume *take)
 {
     enum tf_mpi_counter other = which == TF_MPI_SENT ? TF_MPI_RECEIVED : TF_MPI_SENT;
     unsigned bits = channels->bits;
@@ -184,7 +186,7 @@ static void tell_peers(struct tf_channels *channels, struct tf_flush *flush,
     for (uint32_t i = 0; i < channels->counters.count; i++) {
         uint32_t key = key_at(&channels->counters, i), peer = tf_mpi_key_peer(key, bits);
         const struct counter *counter = tf_table_value(&channels->counters, i);
-        if (tf_mpi_key_counter(key, bits) != which || (only_slipped && !counter->slipped) ||
+        if (tf_mpi_key_counter(key, bits) != which || (only_diverged && !counter->diverged) ||
             !find_peer(channels, peer))
             continue;
         struct packet packet = {
@@ -206,39 +208,40 @@ static void take_count(void *channels, const void *data, size_t size)
     counter->sent_sum = packet->sum;
 }
 
-static void note_slip(struct tf_channels *channels, const struct tf_flush *flush,
-                      struct counter *counter, uint32_t sender, enum tf_slip_sign sign)
+static void note_divergence(struct tf_channels *channels, const struct tf_flush *flush,
+                            struct counter *counter, uint32_t sender, enum tf_divergence_sign sign)
 {
-    if (counter->slipped || sign == TF_SLIP_NONE)
+    if (counter->diverged || sign == TF_DIVERGENCE_NONE)
         return;
-    counter->slipped = true;
+    counter->diverged = true;
     channels->concerns |= TF_MPI_RECEIVES | TF_MPI_COMPLETES;
-    if (!channels->slipped++)
+    if (!channels->diverged++)
         channels->example =
-            (struct tf_slip){sign, sender, flush->tree.rank, counter->sent, counter->count};
+            (struct tf_divergence){sign, sender, flush->tree.rank, counter->sent, counter->count};
 }
 
-static enum tf_slip_sign judge(const struct tf_channels *channels, const struct peer *self,
-                               const struct peer *sender, uint32_t group,
-                               const struct counter *counter)
+static enum tf_divergence_sign judge(const struct tf_channels *channels, const struct peer *self,
+                                     const struct peer *sender, uint32_t group,
+                                     const struct counter *counter)
 {
     const struct tf_mpi_counts *counts = channels->counts;
     uint64_t sent = counter->sent, received = counter->count;
     if ((!sent && sender->is_full) || (!received && self->is_full))
-        return TF_SLIP_NONE;
+        return TF_DIVERGENCE_NONE;
     /* Messages that are in flight cannot be told from those that were received unseen. */
     if (sent > received && (counts->bypassed & TF_MPI_RECEIVES))
-        return TF_SLIP_COUNTS;
+        return TF_DIVERGENCE_COUNTS;
     if (!self->closed || !sender->closed || (!received && counts->has_unreceived))
-        return TF_SLIP_NONE;
+        return TF_DIVERGENCE_NONE;
     uint64_t fewer = counts->unmatched + count_of(channels, TF_MPI_UNMATCHED, sender->rank, group);
     uint64_t more = counts->uncounted + count_of(channels, TF_MPI_UNCOUNTED, sender->rank, group) +
                     count_of(channels, TF_MPI_UNCOUNTED, TF_MPI_ANY_PEER, group);
     if (sent + fewer < received || sent > received + more)
-        return TF_SLIP_COUNTS;
-    /* With as many receives as sends, the same messages, unless one of each is left over. */
-    return sent == received && !(fewer && more) && counter->sent_sum != counter->sum ? TF_SLIP_TAGS
-                                                                                     : TF_SLIP_NONE;
+        return TF_DIVERGENCE_COUNTS;
+    /* As many receives as sends have to be the same messages, unless one of each is left over. */
+    return sent == received && !(fewer && more) && counter->sent_sum != counter->sum
+               ? TF_DIVERGENCE_TAGS
+               : TF_DIVERGENCE_NONE;
 }
 
 void tf_channels_compare(struct tf_channels *channels, struct tf_flush *flush)
@@ -251,7 +254,7 @@ void tf_channels_compare(struct tf_channels *channels, struct tf_flush *flush)
     struct peer self =
         channels->counts ? describe_self(channels, flush, section) : (struct peer){0};
     tf_release_image(flush);
-    greet(channels, flush, &self);
+    exchange_peers(channels, flush, &self);
     tell_peers(channels, flush, TF_MPI_SENT, false, take_count);
 
     for (uint32_t i = 0; channels->counts && i < channels->counters.count; i++) {
@@ -260,9 +263,10 @@ void tf_channels_compare(struct tf_channels *channels, struct tf_flush *flush)
         const struct peer *sender = find_peer(channels, tf_mpi_key_peer(key, channels->bits));
         if (!sender || tf_mpi_key_counter(key, channels->bits) != TF_MPI_RECEIVED)
             continue;
-        note_slip(channels, flush, counter, sender->rank,
-                  judge(channels, &self, sender, tf_mpi_key_bucket(key, channels->bits), counter));
-        channels->awaits_sends |= !counter->slipped && counter->count > counter->sent;
+        note_divergence(
+            channels, flush, counter, sender->rank,
+            judge(channels, &self, sender, tf_mpi_key_bucket(key, channels->bits), counter));
+        channels->awaits_sends |= !counter->diverged && counter->count > counter->sent;
     }
 }
 
@@ -278,36 +282,38 @@ uint64_t tf_clock_margin_ns(const struct tf_channels *channels, const struct tf_
 }
 
 static struct counter *counter_of(const struct tf_channels *channels, const struct tf_comm *comm,
-                                  const struct tf_record *end)
+                                  const struct tf_record *endpoint)
 {
     return find_counter(
-        channels, end->kind == TF_KIND_SEND ? TF_MPI_SENT : TF_MPI_RECEIVED, tf_peer_of(comm, end),
-        tf_mpi_tag_bucket(comm->id, (uint32_t)end->fields[TF_ENDPOINT_TAG], channels->bits));
+        channels, endpoint->kind == TF_KIND_SEND ? TF_MPI_SENT : TF_MPI_RECEIVED,
+        tf_peer_of(comm, endpoint),
+        tf_mpi_tag_bucket(comm->id, (uint32_t)endpoint->fields[TF_ENDPOINT_TAG], channels->bits));
 }
 
 void tf_channels_judge_receive(struct tf_channels *channels, const struct tf_flush *flush,
-                               const struct tf_comm *comm, const struct tf_record *end,
+                               const struct tf_comm *comm, const struct tf_record *endpoint,
                                bool conflict)
 {
-    const struct peer *sender = find_peer(channels, tf_peer_of(comm, end));
-    struct counter *counter = sender && channels->counts ? counter_of(channels, comm, end) : NULL;
+    const struct peer *sender = find_peer(channels, tf_peer_of(comm, endpoint));
+    struct counter *counter =
+        sender && channels->counts ? counter_of(channels, comm, endpoint) : NULL;
     if (!counter || (!counter->sent && sender->is_full))
         return;
-    if (conflict && !(end->fields[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_INEXACT))
-        note_slip(channels, flush, counter, sender->rank, TF_SLIP_CONFLICT);
+    if (conflict && !(endpoint->fields[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_INEXACT))
+        note_divergence(channels, flush, counter, sender->rank, TF_DIVERGENCE_CONFLICT);
     /* Where tags share the channel, those with lower numbers need not have been sent yet. */
-    if (!end->fields[TF_ENDPOINT_CHECKSUM] &&
-        end->fields[TF_ENDPOINT_NUMBER] > counter->sent + sender->uncounted &&
-        tf_job_ns(flush, end->end) + tf_clock_margin_ns(channels, flush, sender->rank) <
+    if (!endpoint->fields[TF_ENDPOINT_CHECKSUM] &&
+        endpoint->fields[TF_ENDPOINT_NUMBER] > counter->sent + sender->uncounted &&
+        tf_job_ns(flush, endpoint->end) + tf_clock_margin_ns(channels, flush, sender->rank) <
             sender->until_ns)
-        note_slip(channels, flush, counter, sender->rank, TF_SLIP_COUNTS);
+        note_divergence(channels, flush, counter, sender->rank, TF_DIVERGENCE_COUNTS);
 }
 
 static void take_verdict(void *context, const void *packet, size_t size)
 {
     (void)size;
     struct tf_channels *channels = context;
-    add_counter(channels, ((const struct packet *)packet)->key)->slipped = true;
+    add_counter(channels, ((const struct packet *)packet)->key)->diverged = true;
     channels->concerns |= TF_MPI_SENDS | TF_MPI_COMPLETES;
 }
 
@@ -319,11 +325,12 @@ void tf_channels_agree(struct tf_channels *channels, struct tf_flush *flush)
         tf_table_free(&channels->counters);
 }
 
-bool tf_channel_has_slipped(const struct tf_channels *channels, const struct tf_comm *comm,
-                            const struct tf_record *end)
+bool tf_channel_has_diverged(const struct tf_channels *channels, const struct tf_comm *comm,
+                             const struct tf_record *endpoint)
 {
-    const struct counter *counter = channels->concerns ? counter_of(channels, comm, end) : NULL;
-    return counter && counter->slipped;
+    const struct counter *counter =
+        channels->concerns ? counter_of(channels, comm, endpoint) : NULL;
+    return counter && counter->diverged;
 }
 
 void tf_channels_free(struct tf_channels *channels)

@@ -1,22 +1,23 @@
-/* Finds the channels whose ends numbered the messages differently, because one passed the layer
- * unseen or a call failed. Nobody can say where in the run that began, so they get no arrows.
+/* Finds the channels that have diverged: sender and receiver numbered the messages differently,
+ * because one passed the layer unseen or a call failed. Nobody can say where in the run that began,
+ * so they get no arrows.
  *
  * The receiver judges. After MPI_Finalize the two counts have to agree. A job that was cut off has
  * messages in flight, and only a receive whose send cannot have begun gives a channel away. In both
- * cases, so does a message whose ends conflict (rendezvous.h). */
+ * cases, so does a message whose endpoints conflict (rendezvous.h). */
 #ifndef TF_FLUSH_PARTS_MPI_CHANNELS_H
 #define TF_FLUSH_PARTS_MPI_CHANNELS_H
 
 #include "flush/parts/mpi/comms.h"
 
-enum tf_slip_sign {
-    TF_SLIP_NONE,
-    TF_SLIP_COUNTS,
-    TF_SLIP_TAGS,     /* as many messages, but not with the same communicators and tags */
-    TF_SLIP_CONFLICT, /* one was received before it was sent, or with another size */
+enum tf_divergence_sign {
+    TF_DIVERGENCE_NONE,
+    TF_DIVERGENCE_COUNTS,
+    TF_DIVERGENCE_TAGS,     /* as many messages, but not with the same communicators and tags */
+    TF_DIVERGENCE_CONFLICT, /* one was received before it was sent, or with another size */
 };
 
-struct tf_slip {
+struct tf_divergence {
     uint32_t sign;
     uint32_t sender, receiver;
     uint64_t sent, received;
@@ -27,10 +28,10 @@ struct tf_channels {
     unsigned bits;
     struct tf_table counters; /* by tf_mpi_channel_key */
     struct tf_table peers;    /* by rank */
-    bool awaits_sends;        /* some channel that has not slipped has more receives than sends */
+    bool awaits_sends;        /* some channel that has not diverged has more receives than sends */
     unsigned concerns;        /* how this rank takes part in those that have: enum tf_mpi_concern */
-    uint64_t slipped;         /* of those that it receives on */
-    struct tf_slip example;
+    uint64_t diverged;        /* of those that it receives on */
+    struct tf_divergence example;
 };
 
 /* Collective. */
@@ -41,15 +42,15 @@ uint64_t tf_clock_margin_ns(const struct tf_channels *channels, const struct tf_
                             uint32_t peer);
 
 void tf_channels_judge_receive(struct tf_channels *channels, const struct tf_flush *flush,
-                               const struct tf_comm *comm, const struct tf_record *end,
+                               const struct tf_comm *comm, const struct tf_record *endpoint,
                                bool conflict);
 
 /* Collective. Tells the senders. */
 void tf_channels_agree(struct tf_channels *channels, struct tf_flush *flush);
 
 /* That of a send or a receive. */
-bool tf_channel_has_slipped(const struct tf_channels *channels, const struct tf_comm *comm,
-                            const struct tf_record *end);
+bool tf_channel_has_diverged(const struct tf_channels *channels, const struct tf_comm *comm,
+                             const struct tf_record *endpoint);
 
 void tf_channels_free(struct tf_channels *channels);
 

@@ -6,10 +6,10 @@
 
 #include "flush/otf2/definitions.h"
 
+/* Communicators with lower serials are never sampled out. */
 #define ALWAYS_TAKEN 4096U
-#define MAX_SAMPLED 16384U
 
-/* More than the recorder links. */
+/* Of ancestors: more than the recorder ever chains. */
 #define MAX_GENERATIONS 32U
 
 /* The same on all members, and so the key of a definition. */
@@ -24,17 +24,10 @@ struct details {
     struct identity parent;
 };
 
-void tf_comms_start(struct tf_comms *comms, struct tf_flush *flush, uint64_t records)
+void tf_comms_start(struct tf_comms *comms, struct tf_flush *flush)
 {
     comms->own.value_size = sizeof(struct tf_comm);
     comms->shared.value_size = sizeof(struct details);
-    while (records > MAX_SAMPLED * (comms->sampling + 1))
-        comms->sampling = 2 * comms->sampling + 1;
-    if (comms->sampling)
-        tf_flush_warn(flush,
-                      "there were so many communicators that only a sample of those after "
-                      "the first %u has arrows and collectives",
-                      ALWAYS_TAKEN);
     struct tf_mpi_group *world = tf_flush_alloc(flush, 1, tf_mpi_group_bytes(1));
     if (!world)
         return;
@@ -44,6 +37,17 @@ void tf_comms_start(struct tf_comms *comms, struct tf_flush *flush, uint64_t rec
     comms->world =
         (struct tf_comm){.group = world, .peers = world, .rank = flush->tree.rank, .used = true};
     comms->world_group = world;
+}
+
+void tf_comms_sample(struct tf_comms *comms, struct tf_flush *flush, uint64_t records)
+{
+    tf_table_free(&comms->own);
+    while (records > TF_MAX_COMM_RECORDS * (comms->sampling + 1))
+        comms->sampling = 2 * comms->sampling + 1;
+    tf_flush_warn(flush,
+                  "there were so many communicators that only a sample of those after "
+                  "the first %u has arrows and collectives",
+                  ALWAYS_TAKEN);
 }
 
 static bool runs_are_sound(const struct tf_mpi_group *group, uint32_t ranks)

@@ -25,23 +25,27 @@ struct tf_comms {
     struct tf_comm world;
     struct tf_mpi_group *world_group;
     struct tf_table own; /* by serial */
-    uint64_t sampling;   /* see tf_comms_start */
+    uint64_t sampling;   /* a mask of ids: see tf_comms_sample */
     struct tf_table groups, shared;
     uint32_t first_group, first_comm;
 };
 
-/* Definitions take memory, most of all on rank 0. If the image has too many `records` of them, the
- * later ones are taken only if the low bits of their id are 0, on which all members agree. */
-void tf_comms_start(struct tf_comms *comms, struct tf_flush *flush, uint64_t records);
+void tf_comms_start(struct tf_comms *comms, struct tf_flush *flush);
 void tf_comms_add(struct tf_comms *comms, struct tf_flush *flush, const struct tf_record *record);
+
+/* Definitions take memory, most of all on rank 0. For an image with more `records` of them than
+ * the limit, this forgets those that were added. From then on, tf_comms_add takes the later
+ * communicators only if the low bits of their id are 0, on which all members agree. */
+#define TF_MAX_COMM_RECORDS 16384U
+void tf_comms_sample(struct tf_comms *comms, struct tf_flush *flush, uint64_t records);
 
 /* Or null. The pointer is good until the next tf_comms_add. */
 struct tf_comm *tf_comms_find(struct tf_comms *comms, uint64_t serial);
 
 /* The world rank at the other end of a send or a receive. */
-static inline uint32_t tf_peer_of(const struct tf_comm *comm, const struct tf_record *end)
+static inline uint32_t tf_peer_of(const struct tf_comm *comm, const struct tf_record *endpoint)
 {
-    return tf_mpi_member(comm->peers, (uint32_t)end->fields[TF_ENDPOINT_PEER]);
+    return tf_mpi_member(comm->peers, (uint32_t)endpoint->fields[TF_ENDPOINT_PEER]);
 }
 
 /* Collective. */

@@ -1,9 +1,10 @@
-/* Finds the communicators whose members numbered differently: the collectives on them, or the
- * communicators that were made from them, whose ids then mean one here and another there.
+/* Finds the communicators that have diverged. Their members numbered differently either the
+ * collectives on them, or the communicators that were made from them, whose ids then mean one here
+ * and another there.
  *
  * After MPI_Finalize the checksums of struct tf_mpi_counts tell. A job that was cut off has only
- * the collectives whose ends conflict (rendezvous.h). Both give the verdict by checksum, so a sound
- * communicator that shares those with unsound ones goes with them. */
+ * the collectives whose endpoints conflict (rendezvous.h). Both give the verdict by checksum, so a
+ * sound communicator that shares those with unsound ones goes with them. */
 #ifndef TF_FLUSH_PARTS_MPI_MEMBERS_H
 #define TF_FLUSH_PARTS_MPI_MEMBERS_H
 
@@ -12,10 +13,10 @@
 struct tf_members {
     bool has_checksums; /* of all ranks, and whole */
     /* One bit for each checksum. */
-    struct tf_slipped_sums {
+    struct tf_diverged_sums {
         uint64_t collectives[TF_MPI_COLLECTIVE_SUMS / 64];
         uint64_t children;
-    } slipped;
+    } diverged;
 };
 
 /* Collective. `counts` may be null. */
@@ -28,12 +29,12 @@ void tf_members_note_children(struct tf_members *members, const struct tf_comm *
 /* Collective. All learn what each has noted. */
 void tf_members_agree(struct tf_members *members, struct tf_flush *flush);
 
-bool tf_collectives_have_slipped(const struct tf_members *members, const struct tf_comm *comm);
-bool tf_any_collectives_have_slipped(const struct tf_members *members);
+bool tf_collectives_have_diverged(const struct tf_members *members, const struct tf_comm *comm);
+bool tf_any_collectives_have_diverged(const struct tf_members *members);
 
-static inline bool tf_id_has_slipped(const struct tf_members *members, const struct tf_comm *comm)
+static inline bool tf_id_has_diverged(const struct tf_members *members, const struct tf_comm *comm)
 {
-    return comm->lineage & members->slipped.children;
+    return comm->lineage & members->diverged.children;
 }
 
 #endif

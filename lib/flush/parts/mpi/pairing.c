@@ -1,111 +1,114 @@
 #include "flush/parts/mpi/pairing.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/assert.h"
 #include "flush/job/clock.h"
 #include "flush/parts/mpi/rendezvous.h"
-#include "image/decode.h"
+#include "flush/state/scan.h"
 
-#define MAX_STRAYS 16384U
+#define ROWS (1U << TF_STREAM_MESSAGE | 1U << TF_STREAM_COLLECTIVE)
+#define MAX_CROSS_THREAD 16384U
+#define NUMBER_MASK 0xffffffffffU
 
-struct end {
-    struct tf_record record;
-    uint64_t ordinal;
-    unsigned band;
-    unsigned thread;
-    const uint8_t *bytes; /* where it starts in the image */
+/* Packed, since there can be one for each bin. */
+struct __attribute__((packed)) incomplete_bin {
+    uint32_t bin;
+    uint64_t first; /* the number of its first record */
 };
 
-typedef void visitor(struct tf_mpi_pairing *pairing, const struct end *end, void *context);
+/* Unfiltered, so that the numbers in a bin follow tf_record_place.nth. */
+static struct tf_scan start_scan(const struct tf_mpi_pairing *pairing)
+{
+    return (struct tf_scan){.flush = pairing->flush, .rows = ROWS, .unfiltered = true};
+}
 
-/* Without checksums, a second ticket shows whether the members had made as many communicators. */
-static bool has_second_ticket(const struct tf_mpi_pairing *pairing, const struct end *end)
+static bool is_endpoint(const struct tf_record *record)
+{
+    return record->kind >= TF_KIND_SEND && record->kind <= TF_KIND_CANCELLED;
+}
+
+static bool is_definition(const struct tf_record *record)
+{
+    return record->kind == TF_KIND_COMMUNICATOR && record->count;
+}
+
+static bool is_cross_thread(const struct tf_record *endpoint)
+{
+    return endpoint->fields[TF_ENDPOINT_POSTER] || endpoint->fields[TF_ENDPOINT_COMPLETER];
+}
+
+/* Without checksums, a collective has a second key, which conflicts unless its members had made as
+ * many communicators. The number of that key is tf_mpi_pairing.count higher. */
+static bool has_second_key(const struct tf_mpi_pairing *pairing, const struct tf_record *record)
 {
     return !pairing->members.has_checksums && pairing->channels.counts &&
-           end->record.kind == TF_KIND_COLLECTIVE && !end->record.fields[TF_ENDPOINT_PERSISTENT];
+           record->kind == TF_KIND_COLLECTIVE && !record->fields[TF_ENDPOINT_PERSISTENT];
 }
 
-/* Visits the records that are no calls, in the same order each time. */
-static void scan(struct tf_mpi_pairing *pairing, visitor *visit, void *context)
+static void limit_cross_thread(struct tf_mpi_pairing *pairing, const uint64_t by_band[TF_BANDS])
+{
+    uint64_t count = 0;
+    for (unsigned band = TF_BANDS; band-- && !pairing->lowest_cross_thread_band;)
+        if ((count += by_band[band]) > MAX_CROSS_THREAD)
+            pairing->lowest_cross_thread_band = band + 1;
+    if (pairing->lowest_cross_thread_band)
+        tf_flush_warn(pairing->flush,
+                      "of the MPI requests that one thread posted and another completed, only a "
+                      "sample has arrows: the limit is %u a rank",
+                      MAX_CROSS_THREAD);
+}
+
+/* The first scan. Returns how many second keys there may be. */
+static uint64_t survey(struct tf_mpi_pairing *pairing)
 {
     struct tf_flush *flush = pairing->flush;
-    struct tf_image *image = &flush->image;
-    struct end end = {0};
-    struct tf_record *record = &end.record;
-    for (uint32_t i = 0; i < image->header.bins_used; i++) {
-        const struct tf_bin *bin = tf_image_bin(image, i);
-        unsigned row = bin->partition / TF_BANDS;
-        if ((row != TF_STREAM_MESSAGE && row != TF_STREAM_COLLECTIVE) ||
-            !tf_image_bin_is_kept(image, bin, &flush->cut) || !tf_location_of(flush, bin->thread))
-            continue;
-        end.band = bin->partition % TF_BANDS;
-        end.thread = bin->thread;
-        struct tf_cursor cursor = tf_cursor_of(image, bin);
-        while (end.bytes = cursor.at, tf_decode(image, &cursor, record)) {
-            if (record->kind < TF_KIND_SEND || record->kind > TF_KIND_COMMUNICATOR ||
-                !record->count)
-                continue;
-            for (unsigned field = record->count; field < TF_ENDPOINT_FIELD_N; field++)
-                record->fields[field] = 0;
-            visit(pairing, &end, context);
-            end.ordinal += 1U + has_second_ticket(pairing, &end);
-        }
+    uint64_t second_keys = 0, definitions = 0, cross_thread[TF_BANDS] = {0};
+    tf_comms_start(&pairing->comms, flush);
+    for (struct tf_scan scan = start_scan(pairing); tf_scan_next(&scan); pairing->count++) {
+        second_keys += has_second_key(pairing, &scan.record);
+        cross_thread[scan.band] += is_endpoint(&scan.record) && is_cross_thread(&scan.record);
+        if (is_definition(&scan.record) && ++definitions <= TF_MAX_COMM_RECORDS)
+            tf_comms_add(&pairing->comms, flush, &scan.record);
     }
+    limit_cross_thread(pairing, cross_thread);
+    if (definitions > TF_MAX_COMM_RECORDS) {
+        tf_comms_sample(&pairing->comms, flush, definitions);
+        for (struct tf_scan scan = start_scan(pairing); tf_scan_next(&scan);)
+            if (is_definition(&scan.record))
+                tf_comms_add(&pairing->comms, flush, &scan.record);
+    }
+    return second_keys;
 }
 
-static bool is_stray(const struct tf_record *end)
+bool tf_post_is_lost(const struct tf_flush *flush, const struct tf_record *endpoint)
 {
-    return end->fields[TF_ENDPOINT_POSTER] || end->fields[TF_ENDPOINT_COMPLETER];
-}
-
-struct census {
-    uint64_t definitions;
-    uint64_t strays[TF_BANDS];
-};
-
-static void take_census(struct tf_mpi_pairing *pairing, const struct end *end, void *context)
-{
-    struct census *census = context;
-    pairing->count += 1U + has_second_ticket(pairing, end);
-    census->definitions += end->record.kind == TF_KIND_COMMUNICATOR;
-    census->strays[end->band] += is_stray(&end->record);
-}
-
-static void add_definition(struct tf_mpi_pairing *pairing, const struct end *end, void *context)
-{
-    (void)context;
-    if (end->record.kind == TF_KIND_COMMUNICATOR)
-        tf_comms_add(&pairing->comms, pairing->flush, &end->record);
-}
-
-bool tf_post_is_lost(const struct tf_flush *flush, const struct tf_record *end)
-{
-    return (end->fields[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_DEFERRED) &&
+    return (endpoint->fields[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_DEFERRED) &&
            flush->cut.stream_band[TF_STREAM_MESSAGE];
 }
 
+/* `field` is TF_ENDPOINT_POSTER or TF_ENDPOINT_COMPLETER. */
 static bool has_thread(const struct tf_flush *flush, uint64_t field)
 {
     return !field || (field <= TF_MAX_THREADS && tf_location_of(flush, (uint32_t)field - 1));
 }
 
-/* Its communicator, if the end can be written as far as this rank knows. */
-static struct tf_comm *comm_if_writable(struct tf_mpi_pairing *pairing, const struct end *end)
+/* Its communicator, if the record is an endpoint that can be written as far as this rank knows. */
+static struct tf_comm *comm_if_writable(struct tf_mpi_pairing *pairing, const struct tf_scan *scan)
 {
     const struct tf_flush *flush = pairing->flush;
-    const struct tf_record *record = &end->record;
+    const struct tf_record *record = &scan->record;
     const uint64_t *field = record->fields;
-    if (record->kind == TF_KIND_COMMUNICATOR ||
+    if (!is_endpoint(record) || !record->count ||
         !tf_record_counts(flush, record->end - record->span, record->end))
         return NULL;
-    if (is_stray(record) &&
-        (end->band < pairing->lowest_stray_band || !has_thread(flush, field[TF_ENDPOINT_POSTER]) ||
-         !has_thread(flush, field[TF_ENDPOINT_COMPLETER])))
+    if (is_cross_thread(record) && (scan->band < pairing->lowest_cross_thread_band ||
+                                    !has_thread(flush, field[TF_ENDPOINT_POSTER]) ||
+                                    !has_thread(flush, field[TF_ENDPOINT_COMPLETER])))
         return NULL;
     /* Without their posts, readers take receives in the order of the calls that complete them. */
     if (tf_post_is_lost(flush, record) &&
-        ((field[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_OVERTOOK) || is_stray(record)))
+        ((field[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_OVERTOOK) || is_cross_thread(record)))
         return NULL;
 
     struct tf_comm *comm = tf_comms_find(&pairing->comms, field[TF_ENDPOINT_COMM]);
@@ -117,6 +120,7 @@ static struct tf_comm *comm_if_writable(struct tf_mpi_pairing *pairing, const st
     return comm;
 }
 
+/* One member of a communicator leads its collectives: its share balances those of all others. */
 static bool leads(const struct tf_flush *flush, const struct tf_comm *comm)
 {
     uint32_t own = comm->group->runs->first;
@@ -128,39 +132,38 @@ static uint32_t members_of(const struct tf_comm *comm)
     return comm->group->size + (comm->peers != comm->group ? comm->peers->size : 0);
 }
 
-static uint32_t ticket_time(const struct tf_mpi_pairing *pairing, uint64_t ticks,
-                            uint64_t margin_ns)
+static uint32_t key_time(const struct tf_mpi_pairing *pairing, uint64_t ticks, uint64_t margin_ns)
 {
     uint64_t time = (tf_job_ns(pairing->flush, ticks) + margin_ns) / pairing->time_unit_ns;
     return time < UINT32_MAX ? (uint32_t)time : UINT32_MAX;
 }
 
-/* An end that `gives` begins before any that `needs` it is over. */
-static void set_times(const struct tf_mpi_pairing *pairing, struct tf_ticket *ticket,
-                      const struct tf_record *end, uint32_t peer, bool gives, bool needs)
+/* Causality: an endpoint that `gives` data begins before any that `needs` the data is over. */
+static void set_times(const struct tf_mpi_pairing *pairing, struct tf_match_key *key,
+                      const struct tf_record *endpoint, uint32_t peer, bool gives, bool needs)
 {
     bool checks = pairing->channels.counts;
-    ticket->from = checks && gives ? ticket_time(pairing, end->end - end->span, 0) : 0;
-    ticket->to = checks && needs
-                     ? ticket_time(pairing, end->end,
-                                   tf_clock_margin_ns(&pairing->channels, pairing->flush, peer))
-                     : UINT32_MAX;
+    key->from = checks && gives ? key_time(pairing, endpoint->end - endpoint->span, 0) : 0;
+    key->to = checks && needs
+                  ? key_time(pairing, endpoint->end,
+                             tf_clock_margin_ns(&pairing->channels, pairing->flush, peer))
+                  : UINT32_MAX;
 }
 
-static struct tf_ticket message_ticket(const struct tf_mpi_pairing *pairing,
-                                       const struct tf_comm *comm, const struct tf_record *end)
+static struct tf_match_key message_key(const struct tf_mpi_pairing *pairing,
+                                       const struct tf_comm *comm, const struct tf_record *endpoint)
 {
-    const uint64_t *field = end->fields;
-    uint64_t self = pairing->flush->tree.rank, peer = tf_peer_of(comm, end);
-    bool sends = end->kind == TF_KIND_SEND;
-    uint64_t key = tf_mpi_hash(comm->id, field[TF_ENDPOINT_NUMBER]);
-    key = tf_mpi_hash(key, sends ? self << 32 | peer : peer << 32 | self);
-    struct tf_ticket ticket = {
-        .key = tf_mpi_hash(key, field[TF_ENDPOINT_CHECKSUM] << 32 | field[TF_ENDPOINT_TAG]),
+    const uint64_t *field = endpoint->fields;
+    uint64_t self = pairing->flush->tree.rank, peer = tf_peer_of(comm, endpoint);
+    bool sends = endpoint->kind == TF_KIND_SEND;
+    uint64_t hash = tf_mpi_hash(comm->id, field[TF_ENDPOINT_NUMBER]);
+    hash = tf_mpi_hash(hash, sends ? self << 32 | peer : peer << 32 | self);
+    struct tf_match_key key = {
+        .hash = tf_mpi_hash(hash, field[TF_ENDPOINT_CHECKSUM] << 32 | field[TF_ENDPOINT_TAG]),
         .share = sends ? 1 : -1,
         .terms = field[TF_ENDPOINT_BYTES]};
-    set_times(pairing, &ticket, end, (uint32_t)peer, sends, !sends);
-    return ticket;
+    set_times(pairing, &key, endpoint, (uint32_t)peer, sends, !sends);
+    return key;
 }
 
 /* Whether each member that receives data needs that of each member that sends some. */
@@ -172,138 +175,138 @@ static bool needs_all_senders(uint64_t operation)
            operation == TF_MPI_OP_REDUCE_SCATTER_BLOCK;
 }
 
-static struct tf_ticket collective_ticket(const struct tf_mpi_pairing *pairing,
-                                          const struct tf_comm *comm, const struct tf_record *end)
+static struct tf_match_key collective_key(const struct tf_mpi_pairing *pairing,
+                                          const struct tf_comm *comm,
+                                          const struct tf_record *endpoint)
 {
-    const uint64_t *field = end->fields;
+    const uint64_t *field = endpoint->fields;
     uint64_t operation = field[TF_ENDPOINT_TAG];
-    uint64_t key = tf_mpi_hash(comm->id, field[TF_ENDPOINT_NUMBER]);
-    struct tf_ticket ticket = {
-        .key = tf_mpi_hash(~key, field[TF_ENDPOINT_PERSISTENT] << 32 | field[TF_ENDPOINT_STARTS]),
+    uint64_t hash = tf_mpi_hash(comm->id, field[TF_ENDPOINT_NUMBER]);
+    struct tf_match_key key = {
+        .hash = tf_mpi_hash(~hash, field[TF_ENDPOINT_PERSISTENT] << 32 | field[TF_ENDPOINT_STARTS]),
         .share = leads(pairing->flush, comm) ? 1 - (int64_t)(members_of(comm) & 0x3fffff) : 1,
         .terms = operation << 8 | (field[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_REQUEST),
         .to = UINT32_MAX};
     if (comm->peers != comm->group)
-        return ticket;
-    ticket.terms =
-        tf_mpi_hash(ticket.terms, operation == TF_MPI_OP_ALLREDUCE ? field[TF_ENDPOINT_BYTES]
-                                                                   : field[TF_ENDPOINT_PEER]);
+        return key;
+    key.terms = tf_mpi_hash(key.terms, operation == TF_MPI_OP_ALLREDUCE ? field[TF_ENDPOINT_BYTES]
+                                                                        : field[TF_ENDPOINT_PEER]);
     bool barrier = operation == TF_MPI_OP_BARRIER, ordered = needs_all_senders(operation);
-    set_times(pairing, &ticket, end, TF_MPI_ANY_PEER,
+    set_times(pairing, &key, endpoint, TF_MPI_ANY_PEER,
               barrier || (ordered && field[TF_ENDPOINT_BYTES]),
               barrier || (ordered && field[TF_ENDPOINT_CHECKSUM]));
-    return ticket;
+    return key;
 }
 
-struct taker {
-    tf_take_ticket *take;
-    void *context;
-};
-
-static void issue_ticket(struct tf_mpi_pairing *pairing, const struct end *end, void *context)
+/* The second scan. */
+static void each_key(void *context, tf_take_key *take, void *taker)
 {
-    const struct taker *taker = context;
-    const struct tf_record *record = &end->record;
-    const struct tf_comm *comm = comm_if_writable(pairing, end);
-    if (!comm || record->kind == TF_KIND_CANCELLED)
-        return;
-    struct tf_ticket ticket = record->kind == TF_KIND_COLLECTIVE
-                                  ? collective_ticket(pairing, comm, record)
-                                  : message_ticket(pairing, comm, record);
-    ticket.ordinal = end->ordinal & 0xffffffffff;
-    taker->take(taker->context, ticket);
-    if (has_second_ticket(pairing, end))
-        taker->take(taker->context, (struct tf_ticket){.key = tf_mpi_hash(ticket.key, ticket.terms),
-                                                       .ordinal = (end->ordinal + 1) & 0xffffffffff,
-                                                       .share = 1,
-                                                       .terms = record->fields[TF_ENDPOINT_FLAGS] >>
-                                                                TF_ENDPOINT_CHILDREN_SHIFT});
+    struct tf_mpi_pairing *pairing = context;
+    struct tf_scan scan = start_scan(pairing);
+    const struct tf_record *record = &scan.record;
+    for (uint64_t number = 0; tf_scan_next(&scan); number++) {
+        const struct tf_comm *comm = comm_if_writable(pairing, &scan);
+        if (!comm || record->kind == TF_KIND_CANCELLED)
+            continue;
+        struct tf_match_key key = record->kind == TF_KIND_COLLECTIVE
+                                      ? collective_key(pairing, comm, record)
+                                      : message_key(pairing, comm, record);
+        key.number = number & NUMBER_MASK;
+        take(taker, key);
+        if (!has_second_key(pairing, record))
+            continue;
+        uint64_t children = record->fields[TF_ENDPOINT_FLAGS] >> TF_ENDPOINT_CHILDREN_SHIFT;
+        take(taker, (struct tf_match_key){.hash = tf_mpi_hash(key.hash, key.terms),
+                                          .number = (pairing->count + number) & NUMBER_MASK,
+                                          .share = 1,
+                                          .terms = children});
+    }
 }
 
-static void each_ticket(void *pairing, tf_take_ticket *take, void *context)
+static bool has_conflict(const struct tf_rendezvous *rendezvous, uint64_t number)
 {
-    scan(pairing, issue_ticket, &(struct taker){take, context});
-    tf_release_image(((struct tf_mpi_pairing *)pairing)->flush);
+    return number < rendezvous->numbers && tf_bit(rendezvous->conflicts, number);
 }
 
-static bool has_conflict(const struct tf_mpi_pairing *pairing, uint64_t ordinal)
+/* One more scan, only for a job in which something does not add up. */
+static void find_divergences(struct tf_mpi_pairing *pairing, const struct tf_rendezvous *rendezvous)
 {
-    return ordinal < pairing->count && tf_has_conflict(pairing->met, ordinal);
+    struct tf_scan scan = start_scan(pairing);
+    const struct tf_record *record = &scan.record;
+    for (uint64_t number = 0; tf_scan_next(&scan); number++) {
+        const struct tf_comm *comm = comm_if_writable(pairing, &scan);
+        if (!comm ||
+            (pairing->members.has_checksums && tf_id_has_diverged(&pairing->members, comm)))
+            continue;
+        bool conflict = has_conflict(rendezvous, number);
+        if (record->kind == TF_KIND_RECEIVE)
+            tf_channels_judge_receive(&pairing->channels, pairing->flush, comm, record, conflict);
+        else if (record->kind == TF_KIND_COLLECTIVE && conflict)
+            tf_members_note_collectives(&pairing->members, comm);
+        else if (has_second_key(pairing, record) &&
+                 has_conflict(rendezvous, pairing->count + number))
+            tf_members_note_children(&pairing->members, comm);
+    }
 }
 
-static void look_for_slip(struct tf_mpi_pairing *pairing, const struct end *end, void *context)
+/* Whether an endpoint that can be written is paired. It is added to the totals. */
+static bool judge(struct tf_mpi_pairing *pairing, struct tf_comm *comm,
+                  const struct tf_record *endpoint, bool matched)
 {
-    (void)context;
-    const struct tf_comm *comm = comm_if_writable(pairing, end);
-    if (!comm || (pairing->members.has_checksums && tf_id_has_slipped(&pairing->members, comm)))
-        return;
-    bool conflict = has_conflict(pairing, end->ordinal);
-    if (end->record.kind == TF_KIND_RECEIVE)
-        tf_channels_judge_receive(&pairing->channels, pairing->flush, comm, &end->record, conflict);
-    else if (end->record.kind == TF_KIND_COLLECTIVE && conflict)
-        tf_members_note_collectives(&pairing->members, comm);
-    else if (has_second_ticket(pairing, end) && has_conflict(pairing, end->ordinal + 1))
-        tf_members_note_children(&pairing->members, comm);
-}
-
-/* Collective. */
-static void find_slips(struct tf_mpi_pairing *pairing)
-{
-    bool judges = pairing->met && pairing->channels.counts, worth = pairing->channels.awaits_sends;
-    for (uint64_t ordinal = 0; judges && !worth && ordinal < pairing->count; ordinal++)
-        worth = has_conflict(pairing, ordinal);
-    if (judges && worth)
-        scan(pairing, look_for_slip, NULL);
-    tf_release_image(pairing->flush);
-    tf_channels_agree(&pairing->channels, pairing->flush);
-    tf_members_agree(&pairing->members, pairing->flush);
-}
-
-/* For an end that can be written. */
-static bool is_paired(const struct tf_mpi_pairing *pairing, const struct tf_comm *comm,
-                      const struct end *end)
-{
-    if (end->record.kind == TF_KIND_CANCELLED)
+    unsigned kind = endpoint->kind;
+    if (kind == TF_KIND_CANCELLED)
         return true;
-    if (end->ordinal >= pairing->count || !tf_has_met(pairing->met, end->ordinal) ||
-        tf_id_has_slipped(&pairing->members, comm))
-        return false;
-    return end->record.kind == TF_KIND_COLLECTIVE
-               ? !tf_collectives_have_slipped(&pairing->members, comm)
-               : !tf_channel_has_slipped(&pairing->channels, comm, &end->record);
-}
-
-static void note_use(struct tf_mpi_pairing *pairing, const struct end *end, void *context)
-{
-    (void)context;
-    struct tf_comm *comm = comm_if_writable(pairing, end);
-    unsigned kind = end->record.kind;
-    if (!comm || kind == TF_KIND_CANCELLED)
-        return;
     bool led = kind == TF_KIND_COLLECTIVE && leads(pairing->flush, comm);
-    pairing->offered.sends += kind == TF_KIND_SEND;
-    pairing->offered.receives += kind == TF_KIND_RECEIVE;
-    pairing->offered.led += led;
+    pairing->writable.sends += kind == TF_KIND_SEND;
+    pairing->writable.receives += kind == TF_KIND_RECEIVE;
+    pairing->writable.led += led;
     if (kind == TF_KIND_COLLECTIVE)
-        pairing->offered.shares += 1 - (uint64_t)led * members_of(comm);
-    if (!is_paired(pairing, comm, end))
-        return;
+        pairing->writable.shares += 1 - (uint64_t)led * members_of(comm);
+    if (!matched || tf_id_has_diverged(&pairing->members, comm) ||
+        (kind == TF_KIND_COLLECTIVE ? tf_collectives_have_diverged(&pairing->members, comm)
+                                    : tf_channel_has_diverged(&pairing->channels, comm, endpoint)))
+        return false;
     comm->used = true;
     pairing->messages += kind == TF_KIND_SEND;
     pairing->collectives += led;
+    return true;
 }
 
-static void limit_strays(struct tf_mpi_pairing *pairing, const struct census *census)
+static void copy_cross_thread(struct tf_mpi_pairing *pairing, const struct tf_scan *scan)
 {
-    uint64_t strays = 0;
-    for (unsigned band = TF_BANDS; band-- && !pairing->lowest_stray_band;)
-        if ((strays += census->strays[band]) > MAX_STRAYS)
-            pairing->lowest_stray_band = band + 1;
-    if (pairing->lowest_stray_band)
-        tf_flush_warn(pairing->flush,
-                      "of the MPI requests that one thread posted and another completed, only a "
-                      "sample has arrows: the limit is %u a rank",
-                      MAX_STRAYS);
+    struct tf_record *copy = tf_bytes_add(&pairing->cross_thread, &scan->record, sizeof *copy);
+    for (unsigned field = TF_ENDPOINT_POSTER; copy && field <= TF_ENDPOINT_COMPLETER; field++)
+        if (!copy->fields[field])
+            copy->fields[field] = scan->location->index + 1;
+}
+
+/* The third scan. It turns the bitmap of what is matched into that of what is paired. */
+static void decide(struct tf_mpi_pairing *pairing)
+{
+    struct incomplete_bin latest = {.bin = TF_NONE};
+    struct tf_scan scan = start_scan(pairing);
+    for (uint64_t number = 0; tf_scan_next(&scan) && number < pairing->count; number++) {
+        struct tf_comm *comm = comm_if_writable(pairing, &scan);
+        bool paired = comm && judge(pairing, comm, &scan.record, tf_bit(pairing->paired, number));
+        if (paired && is_cross_thread(&scan.record)) {
+            copy_cross_thread(pairing, &scan);
+            paired = false;
+        }
+        uint8_t *byte = &pairing->paired[number / 8], bit = (uint8_t)(1U << number % 8);
+        *byte = paired ? *byte | bit : *byte & (uint8_t)~bit;
+        if (!paired && is_endpoint(&scan.record) && scan.place.bin != latest.bin) {
+            TF_ASSERT(number >= scan.place.nth &&
+                      (latest.bin == TF_NONE || latest.bin < scan.place.bin));
+            latest = (struct incomplete_bin){scan.place.bin, number - scan.place.nth};
+            tf_bytes_add(&pairing->incomplete_bins, &latest, sizeof latest);
+        }
+    }
+    if (pairing->incomplete_bins.failed || pairing->cross_thread.failed)
+        tf_flush_fail(pairing->flush, "out of memory");
+    if (!pairing->incomplete_bins.size) {
+        free(pairing->paired);
+        pairing->paired = NULL;
+    }
 }
 
 void tf_pairing_run(struct tf_mpi_pairing *pairing, struct tf_flush *flush)
@@ -312,64 +315,52 @@ void tf_pairing_run(struct tf_mpi_pairing *pairing, struct tf_flush *flush)
     pairing->time_unit_ns = (flush->job.end_ns - flush->job.start_ns) / UINT32_MAX + 1;
     tf_channels_compare(&pairing->channels, flush);
     tf_members_compare(&pairing->members, flush, pairing->channels.counts);
-    struct census census = {0};
-    scan(pairing, take_census, &census);
-    limit_strays(pairing, &census);
-    tf_comms_start(&pairing->comms, flush, census.definitions);
-    if (census.definitions)
-        scan(pairing, add_definition, NULL);
-    tf_release_image(flush);
+    uint64_t second_keys = survey(pairing);
 
-    pairing->met =
-        tf_rendezvous(&(struct tf_rendezvous){flush, pairing->count, each_ticket, pairing});
-    find_slips(pairing);
-    if (pairing->met)
-        scan(pairing, note_use, NULL);
-    tf_release_image(flush);
+    struct tf_rendezvous rendezvous = {.flush = flush,
+                                       .count = pairing->count + second_keys,
+                                       .numbers = second_keys ? 2 * pairing->count : pairing->count,
+                                       .each_key = each_key,
+                                       .context = pairing};
+    bool ok = tf_rendezvous(&rendezvous);
+    if (ok && pairing->channels.counts &&
+        (rendezvous.has_conflicts || pairing->channels.awaits_sends))
+        find_divergences(pairing, &rendezvous);
+    free(rendezvous.conflicts);
+    tf_channels_agree(&pairing->channels, flush);
+    tf_members_agree(&pairing->members, flush);
+
+    pairing->paired = rendezvous.matched;
+    if (ok)
+        decide(pairing);
     tf_comms_unify(&pairing->comms, flush);
 }
 
-/* The first field follows the kind, two numbers and the count of fields. */
-static uint8_t *flags_of(const struct end *end)
+static int compare_bin(const void *bin, const void *entry)
 {
-    const uint8_t *at = end->bytes + 1;
-    for (unsigned numbers = 0; numbers < 3; at++)
-        numbers += *at < 0x80;
-    return (uint8_t *)at;
+    uint32_t x = *(const uint32_t *)bin, y = ((const struct incomplete_bin *)entry)->bin;
+    return (x > y) - (x < y);
 }
 
-static void mark(struct tf_mpi_pairing *pairing, const struct end *end, void *context)
+bool tf_is_paired(const struct tf_mpi_pairing *pairing, struct tf_record_place place)
 {
-    (void)context;
-    if (end->record.kind == TF_KIND_COMMUNICATOR)
-        return;
-    const struct tf_comm *comm = comm_if_writable(pairing, end);
-    bool paired = comm && is_paired(pairing, comm, end), stray = is_stray(&end->record);
-    uint8_t *flags = flags_of(end);
-    *flags =
-        (uint8_t)((*flags & ~TF_ENDPOINT_PAIRED) | (paired && !stray ? TF_ENDPOINT_PAIRED : 0));
-    if (!paired || !stray)
-        return;
-    struct tf_record copy = end->record;
-    copy.fields[TF_ENDPOINT_FLAGS] |= TF_ENDPOINT_PAIRED;
-    for (unsigned field = TF_ENDPOINT_POSTER; field <= TF_ENDPOINT_COMPLETER; field++)
-        copy.fields[field] = copy.fields[field] ? copy.fields[field] : end->thread + 1;
-    if (!tf_bytes_add(&pairing->strays, &copy, sizeof copy))
-        tf_flush_fail(pairing->flush, "out of memory");
-}
-
-void tf_pairing_mark(struct tf_mpi_pairing *pairing)
-{
-    if (pairing->met)
-        scan(pairing, mark, NULL);
-    free(pairing->met);
-    pairing->met = NULL;
+    if (!pairing->count ||
+        !tf_bin_is_in_rows(tf_image_bin(&pairing->flush->image, place.bin), ROWS))
+        return false;
+    const struct tf_bytes *bins = &pairing->incomplete_bins;
+    const struct incomplete_bin *bin =
+        bins->size
+            ? bsearch(&place.bin, bins->data, bins->size / sizeof *bin, sizeof *bin, compare_bin)
+            : NULL;
+    return !bin || (bin->first + place.nth < pairing->count &&
+                    tf_bit(pairing->paired, bin->first + place.nth));
 }
 
 void tf_pairing_free(struct tf_mpi_pairing *pairing)
 {
     tf_comms_free(&pairing->comms);
     tf_channels_free(&pairing->channels);
-    tf_bytes_free(&pairing->strays);
-    free(pairing->met);
+    tf_bytes_free(&pairing->cross_thread);
+    tf_bytes_free(&pairing->incomplete_bins);
+    free(pairing->paired);
 }

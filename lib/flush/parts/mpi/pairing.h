@@ -1,15 +1,19 @@
-/* Decides which ends of messages and collectives go into the archive: those whose partners all do,
- * and that a reader, who pairs by order, will pair as they were paired in the run. */
+/* Decides which endpoints of messages and collectives go into the archive: those whose partners all
+ * do, and that a reader, who pairs by order, will pair as they were paired in the run.
+ *
+ * It only reads the image, in three scans: to count the records and learn the communicators, to
+ * issue the match keys (rendezvous.h), and to decide. Each scan numbers the records in the same
+ * way. The result is a bit for each number, and is kept only if some endpoint is left out. */
 #ifndef TF_FLUSH_PARTS_MPI_PAIRING_H
 #define TF_FLUSH_PARTS_MPI_PAIRING_H
 
 #include "flush/parts/mpi/channels.h"
 #include "flush/parts/mpi/members.h"
 
-/* The ends that could be written if their partners were found. */
-struct tf_offered {
+/* The endpoints that could be written if their partners were found. */
+struct tf_writable {
     uint64_t sends, receives;
-    uint64_t led;    /* collectives */
+    uint64_t led;    /* collectives of which this rank is the first member */
     uint64_t shares; /* of collectives: 0 over all ranks if none lacks a member */
 };
 
@@ -18,27 +22,32 @@ struct tf_mpi_pairing {
     struct tf_comms comms;
     struct tf_channels channels;
     struct tf_members members;
-    uint64_t count;        /* of ends in the image */
-    uint8_t *met;          /* what tf_rendezvous says of them */
-    uint64_t time_unit_ns; /* of the tickets */
-    /* A stray end has an event on another thread than the one whose bin it is in. They are copied
-     * out, so only those from this band on are taken. */
-    unsigned lowest_stray_band;
-    struct tf_bytes strays; /* of struct tf_record, in which both threads are set */
-    uint64_t messages;      /* sent by this rank, and paired */
-    uint64_t collectives;   /* led by this rank, and paired */
-    struct tf_offered offered;
+    uint64_t count;        /* of the records that a scan numbers */
+    uint64_t time_unit_ns; /* of the match keys */
+
+    /* For tf_is_paired. */
+    uint8_t *paired; /* a bitmap by number */
+    struct tf_bytes
+        incomplete_bins; /* those with an endpoint that is not paired, in rising order */
+
+    /* A cross-thread request has an event on another thread than the one whose bin it is in. They
+     * are copied out of the image, so only those from this band on are taken. */
+    unsigned lowest_cross_thread_band;
+    struct tf_bytes cross_thread; /* of struct tf_record: the paired ones, with both threads set */
+
+    uint64_t messages;    /* sent by this rank, and paired */
+    uint64_t collectives; /* led by this rank, and paired */
+    struct tf_writable writable;
 };
 
 /* Collective. */
 void tf_pairing_run(struct tf_mpi_pairing *pairing, struct tf_flush *flush);
 
-/* Sets TF_ENDPOINT_PAIRED in the image for all but the strays, and lists those. Recovery may drop
- * the pages of an image that it is not writing, so this comes last. */
-void tf_pairing_mark(struct tf_mpi_pairing *pairing);
+/* Whether the endpoint at this place is paired. A cross-thread request never is: its copy is. */
+bool tf_is_paired(const struct tf_mpi_pairing *pairing, struct tf_record_place place);
 
 /* Whether the call that posted this receive may be missing. It then appears as a blocking one. */
-bool tf_post_is_lost(const struct tf_flush *flush, const struct tf_record *end);
+bool tf_post_is_lost(const struct tf_flush *flush, const struct tf_record *endpoint);
 
 void tf_pairing_free(struct tf_mpi_pairing *pairing);
 

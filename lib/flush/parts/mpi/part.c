@@ -4,7 +4,7 @@
 #include "flush/parts/mpi/totals.h"
 #include "flush/parts/mpi/volume.h"
 
-/* A field of the copies that are made here. */
+/* A field that the image does not have: the id of an endpoint's request in the archive. */
 #define REQUEST_ID TF_ENDPOINT_FIELD_N
 
 enum step { POST_AND_COMPLETE, POST, COMPLETE };
@@ -20,45 +20,49 @@ static void prepare(struct tf_flush *flush, void *state)
     struct mpi *mpi = state;
     if (flush->job.uses_mpi)
         tf_pairing_run(&mpi->pairing, flush);
+    /* The two threads of a cross-thread request are written one after the other, with one id. */
+    struct tf_record *requests = (struct tf_record *)mpi->pairing.cross_thread.data;
+    for (size_t i = 0; i < mpi->pairing.cross_thread.size / sizeof *requests; i++)
+        requests[i].fields[REQUEST_ID] = ++mpi->requests;
 }
 
 static void begin_location(struct tf_event_writer *writer, void *state)
 {
-    struct mpi *mpi = state;
-    tf_pairing_mark(&mpi->pairing);
-    struct tf_record *strays = (struct tf_record *)mpi->pairing.strays.data;
-    for (size_t i = 0; i < mpi->pairing.strays.size / sizeof *strays; i++) {
-        struct tf_record *end = &strays[i];
-        if (end->count <= REQUEST_ID) {
-            end->count = REQUEST_ID + 1;
-            end->fields[REQUEST_ID] = ++mpi->requests;
-        }
-        if (end->fields[TF_ENDPOINT_POSTER] == writer->location->index + 1)
-            tf_write_later(writer, end, end->end - end->span, POST);
-        if (end->fields[TF_ENDPOINT_COMPLETER] == writer->location->index + 1)
-            tf_write_later(writer, end, end->end, COMPLETE);
+    const struct mpi *mpi = state;
+    const struct tf_record *requests = (const struct tf_record *)mpi->pairing.cross_thread.data;
+    for (size_t i = 0; i < mpi->pairing.cross_thread.size / sizeof *requests; i++) {
+        const struct tf_record *request = &requests[i];
+        if (request->fields[TF_ENDPOINT_POSTER] == writer->location->index + 1)
+            tf_write_later(writer, request, request->end - request->span, POST);
+        if (request->fields[TF_ENDPOINT_COMPLETER] == writer->location->index + 1)
+            tf_write_later(writer, request, request->end, COMPLETE);
     }
 }
 
-/* One call may post or complete several messages of one channel. */
+static bool accepts(void *state, struct tf_record_place place)
+{
+    return tf_is_paired(&((const struct mpi *)state)->pairing, place);
+}
+
+/* One call may post or complete several messages of one channel, and readers pair them by order. */
 static uint64_t order(const struct tf_record *record, unsigned step)
 {
     (void)step;
     return record->fields[TF_ENDPOINT_NUMBER];
 }
 
-static void write_post(struct tf_event_writer *writer, const struct tf_record *end,
+static void write_post(struct tf_event_writer *writer, const struct tf_record *endpoint,
                        OTF2_CommRef comm, bool has_request)
 {
-    const uint64_t *field = end->fields;
+    const uint64_t *field = endpoint->fields;
     uint32_t peer = (uint32_t)field[TF_ENDPOINT_PEER], tag = (uint32_t)field[TF_ENDPOINT_TAG];
-    if (end->kind == TF_KIND_SEND && has_request)
+    if (endpoint->kind == TF_KIND_SEND && has_request)
         TF_EVENT(writer, MpiIsend, peer, comm, tag, field[TF_ENDPOINT_BYTES], field[REQUEST_ID]);
-    else if (end->kind == TF_KIND_SEND)
+    else if (endpoint->kind == TF_KIND_SEND)
         TF_EVENT(writer, MpiSend, peer, comm, tag, field[TF_ENDPOINT_BYTES]);
-    else if (end->kind == TF_KIND_COLLECTIVE && has_request)
+    else if (endpoint->kind == TF_KIND_COLLECTIVE && has_request)
         TF_EVENT(writer, NonBlockingCollectiveRequest, field[REQUEST_ID]);
-    else if (end->kind == TF_KIND_COLLECTIVE)
+    else if (endpoint->kind == TF_KIND_COLLECTIVE)
         TF_EVENT(writer, MpiCollectiveBegin);
     else if (has_request)
         TF_EVENT(writer, MpiIrecvRequest, field[REQUEST_ID]);
@@ -84,45 +88,43 @@ static void complete_collective(struct tf_event_writer *writer, const uint64_t *
                  volume.received);
 }
 
-static void write_completion(struct tf_event_writer *writer, const struct tf_record *end,
+static void write_completion(struct tf_event_writer *writer, const struct tf_record *endpoint,
                              const struct tf_comm *comm, bool has_request)
 {
-    const uint64_t *field = end->fields;
+    const uint64_t *field = endpoint->fields;
     uint32_t peer = (uint32_t)field[TF_ENDPOINT_PEER], tag = (uint32_t)field[TF_ENDPOINT_TAG];
-    if (end->kind == TF_KIND_COLLECTIVE)
+    if (endpoint->kind == TF_KIND_COLLECTIVE)
         complete_collective(writer, field, comm, has_request);
-    else if (end->kind == TF_KIND_RECEIVE && has_request)
+    else if (endpoint->kind == TF_KIND_RECEIVE && has_request)
         TF_EVENT(writer, MpiIrecv, peer, comm->archive, tag, field[TF_ENDPOINT_BYTES],
                  field[REQUEST_ID]);
-    else if (end->kind == TF_KIND_RECEIVE)
+    else if (endpoint->kind == TF_KIND_RECEIVE)
         TF_EVENT(writer, MpiRecv, peer, comm->archive, tag, field[TF_ENDPOINT_BYTES]);
-    else if (end->kind == TF_KIND_SEND && has_request)
+    else if (endpoint->kind == TF_KIND_SEND && has_request)
         TF_EVENT(writer, MpiIsendComplete, field[REQUEST_ID]);
     else if (has_request)
         TF_EVENT(writer, MpiRequestCancelled, field[REQUEST_ID]);
 }
 
-static void write_end(struct tf_event_writer *writer, void *state, const struct tf_record *record,
-                      unsigned step)
+static void write_endpoint(struct tf_event_writer *writer, void *state,
+                           const struct tf_record *record, unsigned step)
 {
     struct mpi *mpi = state;
     uint64_t flags = record->fields[TF_ENDPOINT_FLAGS];
     const struct tf_comm *comm =
-        flags & TF_ENDPOINT_PAIRED
-            ? tf_comms_find(&mpi->pairing.comms, record->fields[TF_ENDPOINT_COMM])
-            : NULL;
+        tf_comms_find(&mpi->pairing.comms, record->fields[TF_ENDPOINT_COMM]);
     if (!comm)
         return;
     bool has_request = (flags & TF_ENDPOINT_REQUEST) && !tf_post_is_lost(writer->flush, record);
-    struct tf_record end = *record;
+    struct tf_record endpoint = *record;
     if (step == POST_AND_COMPLETE && has_request)
-        end.fields[REQUEST_ID] = ++mpi->requests;
+        endpoint.fields[REQUEST_ID] = ++mpi->requests;
     if (step != COMPLETE)
-        write_post(writer, &end, comm->archive, has_request);
-    if (step == POST_AND_COMPLETE && end.span)
-        tf_write_later(writer, &end, end.end, COMPLETE);
+        write_post(writer, &endpoint, comm->archive, has_request);
+    if (step == POST_AND_COMPLETE && endpoint.span)
+        tf_write_later(writer, &endpoint, endpoint.end, COMPLETE);
     else if (step != POST)
-        write_completion(writer, &end, comm, has_request);
+        write_completion(writer, &endpoint, comm, has_request);
 }
 
 static void gather(struct tf_flush *flush, void *state)
@@ -161,8 +163,9 @@ const struct tf_flush_part tf_mpi_flush_part = {
              1U << TF_KIND_CANCELLED,
     .prepare = prepare,
     .begin_location = begin_location,
+    .accepts = accepts,
     .order = order,
-    .write = write_end,
+    .write = write_endpoint,
     .gather = gather,
     .define = define,
     .add_json = add_json,

@@ -5,69 +5,70 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Tickets in one round. Recovery has all ranks in one process, and they share TICKETS_IN_ALL. */
+/* Keys in one round. Recovery has all ranks in one process, and they share KEYS_IN_ALL. */
 #define SLICE_SIZE 16384U
 #define MIN_SLICE_SIZE 1024U
-#define TICKETS_IN_ALL (1U << 19)
+#define KEYS_IN_ALL (1U << 19)
 
 #define ROUNDS_WITHOUT_FILE 3U
-#define DEALING_TICKETS (1U << 16)
-#define MIN_HAND 8U
+
+/* The scratch file is written through one buffer for each slice, which together hold this many. */
+#define BUFFERED_KEYS (1U << 16)
+#define MIN_BUFFER_SIZE 8U
 
 struct packet {
-    struct tf_ticket ticket;
+    struct tf_match_key key;
     uint64_t from;
 };
 
-/* A slice of the scratch file, and the tickets that are yet to be written to it. */
+/* How many keys of one slice are in the scratch file, and how many more in its buffer. */
 struct slice {
-    uint64_t end; /* so far, in tickets from the start of the file */
-    uint32_t held;
+    uint32_t written, buffered;
 };
 
-struct meeting {
-    const struct tf_rendezvous *plan;
+struct exchange {
+    struct tf_rendezvous *plan;
     struct tf_tree *tree;
     uint64_t rounds, round;
     struct tf_bytes outbox, arrivals;
-    uint8_t *met;
 
     int file; /* or -1 */
     bool file_failed;
     struct slice *slices;
-    struct tf_ticket *hands;
-    uint32_t hand_size;
+    uint32_t slice_capacity; /* in the file */
+    struct tf_match_key *buffers;
+    uint32_t buffer_size;
 };
 
-static uint64_t slice_of(const struct meeting *meeting, struct tf_ticket ticket)
+static uint64_t slice_of(const struct exchange *exchange, struct tf_match_key key)
 {
-    return (ticket.key >> 32) * meeting->rounds >> 32;
+    return (key.hash >> 32) * exchange->rounds >> 32;
 }
 
-static void count_ticket(void *taker, struct tf_ticket ticket)
+static off_t offset_of(const struct exchange *exchange, uint64_t slice, uint32_t position)
 {
-    struct meeting *meeting = taker;
-    meeting->slices[slice_of(meeting, ticket)].end++;
+    return (off_t)((slice * exchange->slice_capacity + position) * sizeof(struct tf_match_key));
 }
 
-static void write_hand(struct meeting *meeting, uint64_t index)
+static void write_buffer(struct exchange *exchange, uint64_t index)
 {
-    struct slice *slice = &meeting->slices[index];
-    size_t size = slice->held * sizeof(struct tf_ticket);
-    meeting->file_failed = meeting->file_failed ||
-                           pwrite(meeting->file, meeting->hands + index * meeting->hand_size, size,
-                                  (off_t)(slice->end * sizeof(struct tf_ticket))) != (ssize_t)size;
-    slice->end += slice->held;
-    slice->held = 0;
+    struct slice *slice = &exchange->slices[index];
+    size_t size = slice->buffered * sizeof(struct tf_match_key);
+    exchange->file_failed =
+        exchange->file_failed || slice->written + slice->buffered > exchange->slice_capacity ||
+        pwrite(exchange->file, exchange->buffers + index * exchange->buffer_size, size,
+               offset_of(exchange, index, slice->written)) != (ssize_t)size;
+    slice->written += slice->buffered;
+    slice->buffered = 0;
 }
 
-static void deal_ticket(void *taker, struct tf_ticket ticket)
+static void buffer_key(void *taker, struct tf_match_key key)
 {
-    struct meeting *meeting = taker;
-    uint64_t index = slice_of(meeting, ticket);
-    meeting->hands[index * meeting->hand_size + meeting->slices[index].held++] = ticket;
-    if (meeting->slices[index].held == meeting->hand_size)
-        write_hand(meeting, index);
+    struct exchange *exchange = taker;
+    uint64_t index = slice_of(exchange, key);
+    exchange->buffers[index * exchange->buffer_size + exchange->slices[index].buffered++] = key;
+    if (exchange->slices[index].buffered == exchange->buffer_size)
+        write_buffer(exchange, index);
 }
 
 /* It lies beside the trace: /tmp is memory on many compute nodes. */
@@ -84,141 +85,142 @@ static int open_scratch(const char *directory)
 }
 
 /* If that does not work, each round goes through the image again. */
-static void deal_into_file(struct meeting *meeting)
+static void spill_keys(struct exchange *exchange)
 {
-    const struct tf_rendezvous *plan = meeting->plan;
-    uint64_t hand_size = DEALING_TICKETS / meeting->rounds;
-    meeting->hand_size = hand_size > MIN_HAND ? (uint32_t)hand_size : MIN_HAND;
-    meeting->slices = calloc(meeting->rounds, sizeof *meeting->slices);
-    meeting->hands = malloc(meeting->rounds * meeting->hand_size * sizeof *meeting->hands);
-    if (meeting->slices && meeting->hands)
-        meeting->file = open_scratch(plan->flush->request->directory);
-    if (meeting->file >= 0) {
-        plan->each_ticket(plan->context, count_ticket, meeting);
-        for (uint64_t i = 0, start = 0; i < meeting->rounds; i++) {
-            uint64_t count = meeting->slices[i].end;
-            meeting->slices[i].end = start;
-            start += count;
-        }
-        plan->each_ticket(plan->context, deal_ticket, meeting);
-        for (uint64_t i = 0; i < meeting->rounds; i++)
-            write_hand(meeting, i);
+    struct tf_rendezvous *plan = exchange->plan;
+    /* The hashes spread evenly, so this is over ten standard deviations above a slice's mean. What
+     * a slice does not use stays a hole in the file. */
+    uint64_t mean = plan->count / exchange->rounds, buffer_size = BUFFERED_KEYS / exchange->rounds;
+    exchange->slice_capacity = (uint32_t)(mean + mean / 4 + 256);
+    exchange->buffer_size = buffer_size > MIN_BUFFER_SIZE ? (uint32_t)buffer_size : MIN_BUFFER_SIZE;
+    exchange->slices = calloc(exchange->rounds, sizeof *exchange->slices);
+    exchange->buffers =
+        malloc(exchange->rounds * exchange->buffer_size * sizeof *exchange->buffers);
+    if (exchange->slices && exchange->buffers)
+        exchange->file = open_scratch(plan->flush->request->directory);
+    if (exchange->file >= 0) {
+        plan->each_key(plan->context, buffer_key, exchange);
+        for (uint64_t i = 0; i < exchange->rounds; i++)
+            write_buffer(exchange, i);
     }
-    free(meeting->hands);
+    free(exchange->buffers);
 }
 
-static void post_ticket(void *taker, struct tf_ticket ticket)
+static void post_key(void *taker, struct tf_match_key key)
 {
-    struct meeting *meeting = taker;
-    if (slice_of(meeting, ticket) == meeting->round)
-        tf_post(&meeting->outbox, (uint32_t)ticket.key % meeting->tree->ranks,
-                &(struct packet){ticket, meeting->tree->rank}, sizeof(struct packet));
+    struct exchange *exchange = taker;
+    if (slice_of(exchange, key) == exchange->round)
+        tf_post(&exchange->outbox, (uint32_t)key.hash % exchange->tree->ranks,
+                &(struct packet){key, exchange->tree->rank}, sizeof(struct packet));
 }
 
-static bool post_from_file(struct meeting *meeting)
+static bool post_from_file(struct exchange *exchange)
 {
-    if (meeting->file < 0 || meeting->file_failed)
+    if (exchange->file < 0 || exchange->file_failed)
         return false;
-    uint64_t start = meeting->round ? meeting->slices[meeting->round - 1].end : 0;
-    size_t count = meeting->slices[meeting->round].end - start;
-    struct tf_ticket *tickets = malloc((count + 1) * sizeof *tickets);
+    size_t count = exchange->slices[exchange->round].written;
+    struct tf_match_key *keys = malloc((count + 1) * sizeof *keys);
     bool whole =
-        tickets && pread(meeting->file, tickets, count * sizeof *tickets,
-                         (off_t)(start * sizeof *tickets)) == (ssize_t)(count * sizeof *tickets);
+        keys && pread(exchange->file, keys, count * sizeof *keys,
+                      offset_of(exchange, exchange->round, 0)) == (ssize_t)(count * sizeof *keys);
     for (size_t i = 0; whole && i < count; i++)
-        post_ticket(meeting, tickets[i]);
-    free(tickets);
+        post_key(exchange, keys[i]);
+    free(keys);
     return whole;
 }
 
 static void take_arrival(void *context, const void *packet, size_t size)
 {
-    tf_bytes_add(&((struct meeting *)context)->arrivals, packet, size);
+    tf_bytes_add(&((struct exchange *)context)->arrivals, packet, size);
 }
 
+/* The sum of the keys with one hash. */
 struct tally {
-    uint64_t key;
+    uint64_t hash;
     uint64_t terms;
     uint32_t from, to;
     int32_t sum;
     bool conflict;
 };
 
-/* A key of 0 marks an unused tally; it is as unlikely as two keys that are equal by chance. */
-static struct tally *tally_of(struct tally *tallies, size_t mask, const struct tf_ticket *ticket)
+/* A hash of 0 marks an unused tally; it is as unlikely as two hashes that are equal by chance. */
+static struct tally *tally_of(struct tally *tallies, size_t mask, const struct tf_match_key *key)
 {
-    size_t slot = (size_t)(ticket->key * UINT64_C(0x9e3779b97f4a7c15) >> 32) & mask;
-    while (tallies[slot].key && tallies[slot].key != ticket->key)
+    size_t slot = (size_t)(key->hash * UINT64_C(0x9e3779b97f4a7c15) >> 32) & mask;
+    while (tallies[slot].hash && tallies[slot].hash != key->hash)
         slot = (slot + 1) & mask;
-    if (!tallies[slot].key)
-        tallies[slot] = (struct tally){ticket->key, ticket->terms, 0, UINT32_MAX, 0, false};
+    if (!tallies[slot].hash)
+        tallies[slot] = (struct tally){key->hash, key->terms, 0, UINT32_MAX, 0, false};
     return &tallies[slot];
 }
 
-static void add_ticket(struct tally *tally, const struct tf_ticket *ticket)
+static void add_key(struct tally *tally, const struct tf_match_key *key)
 {
-    tally->sum = (int32_t)((int64_t)tally->sum + ticket->share);
-    tally->from = ticket->from > tally->from ? ticket->from : tally->from;
-    tally->to = ticket->to < tally->to ? ticket->to : tally->to;
-    tally->conflict |= ticket->terms != tally->terms || tally->from > tally->to;
+    tally->sum = (int32_t)((int64_t)tally->sum + key->share);
+    tally->from = key->from > tally->from ? key->from : tally->from;
+    tally->to = key->to < tally->to ? key->to : tally->to;
+    tally->conflict |= key->terms != tally->terms || tally->from > tally->to;
 }
 
-static void answer_arrivals(struct meeting *meeting)
+/* An answer is twice the key's number, plus 1 for a conflict. A key that lacks partners gets none.
+ */
+static void answer_arrivals(struct exchange *exchange)
 {
-    const struct packet *packets = (const struct packet *)meeting->arrivals.data;
-    size_t count = meeting->arrivals.size / sizeof *packets, slots = 2;
+    const struct packet *packets = (const struct packet *)exchange->arrivals.data;
+    size_t count = exchange->arrivals.size / sizeof *packets, slots = 2;
     while (slots < count + count / 4 + 1)
         slots *= 2;
-    struct tally *tallies = tf_flush_alloc(meeting->plan->flush, slots, sizeof *tallies);
+    struct tally *tallies = tf_flush_alloc(exchange->plan->flush, slots, sizeof *tallies);
     for (size_t i = 0; tallies && i < count; i++)
-        add_ticket(tally_of(tallies, slots - 1, &packets[i].ticket), &packets[i].ticket);
+        add_key(tally_of(tallies, slots - 1, &packets[i].key), &packets[i].key);
     for (size_t i = 0; tallies && i < count; i++) {
-        const struct tally *tally = tally_of(tallies, slots - 1, &packets[i].ticket);
-        uint64_t bit = 2 * (uint64_t)packets[i].ticket.ordinal + tally->conflict;
+        const struct tally *tally = tally_of(tallies, slots - 1, &packets[i].key);
+        uint64_t answer = 2 * (uint64_t)packets[i].key.number + tally->conflict;
         if (tally->conflict || tally->sum == 0)
-            tf_post(&meeting->outbox, (uint32_t)packets[i].from, &bit, sizeof bit);
+            tf_post(&exchange->outbox, (uint32_t)packets[i].from, &answer, sizeof answer);
     }
     free(tallies);
-    meeting->tree->failed |= meeting->arrivals.failed;
-    tf_bytes_free(&meeting->arrivals);
+    exchange->tree->failed |= exchange->arrivals.failed;
+    tf_bytes_free(&exchange->arrivals);
 }
 
 static void take_answer(void *context, const void *packet, size_t size)
 {
     (void)size;
-    struct meeting *meeting = context;
-    uint64_t bit = *(const uint64_t *)packet;
-    if (meeting->met && bit / 2 < meeting->plan->count)
-        meeting->met[bit / 8] |= (uint8_t)(1U << bit % 8);
+    struct tf_rendezvous *plan = ((struct exchange *)context)->plan;
+    uint64_t answer = *(const uint64_t *)packet, number = answer / 2;
+    uint8_t *bitmap = answer % 2 ? plan->conflicts : plan->matched;
+    if (bitmap && number < plan->numbers)
+        bitmap[number / 8] |= (uint8_t)(1U << number % 8);
+    plan->has_conflicts |= answer % 2;
 }
 
 static uint64_t slice_size(const struct tf_flush *flush)
 {
-    uint64_t size = flush->request->live ? SLICE_SIZE : TICKETS_IN_ALL / flush->tree.ranks;
+    uint64_t size = flush->request->live ? SLICE_SIZE : KEYS_IN_ALL / flush->tree.ranks;
     return size > SLICE_SIZE ? SLICE_SIZE : size < MIN_SLICE_SIZE ? MIN_SLICE_SIZE : size;
 }
 
-uint8_t *tf_rendezvous(const struct tf_rendezvous *plan)
+bool tf_rendezvous(struct tf_rendezvous *plan)
 {
     struct tf_flush *flush = plan->flush;
     uint64_t size = slice_size(flush);
-    struct meeting meeting = {.plan = plan,
-                              .tree = &flush->tree,
-                              .rounds = (plan->count + size - 1) / size,
-                              .met = tf_flush_alloc(flush, plan->count / 4 + 1, 1),
-                              .file = -1};
-    tf_allreduce(&flush->tree, &meeting.rounds, sizeof meeting.rounds, tf_combine_max);
-    if (plan->count && meeting.rounds > ROUNDS_WITHOUT_FILE)
-        deal_into_file(&meeting);
-    for (; meeting.round < meeting.rounds; meeting.round++) {
-        if (plan->count && !post_from_file(&meeting))
-            plan->each_ticket(plan->context, post_ticket, &meeting);
-        tf_deliver(&flush->tree, &meeting.outbox, take_arrival, &meeting);
-        answer_arrivals(&meeting);
-        tf_deliver(&flush->tree, &meeting.outbox, take_answer, &meeting);
+    plan->matched = tf_flush_alloc(flush, plan->numbers / 8 + 1, 1);
+    plan->conflicts = tf_flush_alloc(flush, plan->numbers / 8 + 1, 1);
+    struct exchange exchange = {
+        .plan = plan, .tree = &flush->tree, .rounds = (plan->count + size - 1) / size, .file = -1};
+    tf_allreduce(&flush->tree, &exchange.rounds, sizeof exchange.rounds, tf_combine_max);
+    if (plan->count && exchange.rounds > ROUNDS_WITHOUT_FILE)
+        spill_keys(&exchange);
+    for (; exchange.round < exchange.rounds; exchange.round++) {
+        if (plan->count && !post_from_file(&exchange))
+            plan->each_key(plan->context, post_key, &exchange);
+        tf_deliver(&flush->tree, &exchange.outbox, take_arrival, &exchange);
+        answer_arrivals(&exchange);
+        tf_deliver(&flush->tree, &exchange.outbox, take_answer, &exchange);
     }
-    if (meeting.file >= 0)
-        close(meeting.file);
-    free(meeting.slices);
-    return meeting.met;
+    if (exchange.file >= 0)
+        close(exchange.file);
+    free(exchange.slices);
+    return plan->matched && plan->conflicts;
 }

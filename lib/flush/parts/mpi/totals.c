@@ -5,7 +5,7 @@
 
 #include "flush/json/json.h"
 #include "flush/otf2/archive.h"
-#include "flush/parts/mpi/causes.h"
+#include "flush/parts/mpi/divergence.h"
 
 static int by_rank(const void *a, const void *b)
 {
@@ -47,17 +47,17 @@ static void add_sums(void *into, const void *from)
         ((uint64_t *)into)[i] += ((const uint64_t *)from)[i];
 }
 
-/* If every end was stored, then those without a partner disagree with theirs. */
+/* If every endpoint was stored, then those without a partner disagree with theirs. */
 static void warn_of_mismatches(struct tf_flush *flush, const struct tf_mpi_sums *sums)
 {
-    const struct tf_offered *offered = &sums->offered;
-    if (offered->sends == sums->messages && offered->receives == sums->messages &&
+    const struct tf_writable *writable = &sums->writable;
+    if (writable->sends == sums->messages && writable->receives == sums->messages &&
         sums->messages_kept < sums->messages)
         tf_flush_warn(flush,
                       "%" PRIu64 " messages have no arrows: their ends disagree on the size, the "
                       "communicator, or the order of tags that share a counter",
                       sums->messages - sums->messages_kept);
-    if (offered->led == sums->collectives && !offered->shares &&
+    if (writable->led == sums->collectives && !writable->shares &&
         sums->collectives_kept < sums->collectives)
         tf_flush_warn(flush,
                       "%" PRIu64 " collectives are calls only: their members disagree on the "
@@ -72,17 +72,17 @@ void tf_mpi_totals_gather(struct tf_mpi_totals *totals, struct tf_mpi_pairing *p
     struct tf_mpi_sums *sums = &totals->sums;
     sums->messages_kept = pairing->messages;
     sums->collectives_kept = pairing->collectives;
-    sums->offered = pairing->offered;
+    sums->writable = pairing->writable;
     tf_tree_reduce(&flush->tree, sums, sizeof *sums, add_sums);
-    bool slipped = tf_warn_of_slips(pairing, sums->losses[TF_MPI_LOSS_REQUESTS] ||
-                                                 sums->losses[TF_MPI_LOSS_COMMUNICATORS] ||
-                                                 sums->losses[TF_MPI_LOSS_COUNTERS]);
+    bool diverged = tf_warn_of_divergences(pairing, sums->losses[TF_MPI_LOSS_REQUESTS] ||
+                                                        sums->losses[TF_MPI_LOSS_COMMUNICATORS] ||
+                                                        sums->losses[TF_MPI_LOSS_COUNTERS]);
     if (flush->tree.rank)
         return;
 
 #define MEANING(id, meaning) (meaning),
     static const char *const meanings[] = {TF_MPI_LOSSES(MEANING)};
-    bool whole = !slipped && tf_job_is_complete(&flush->job) &&
+    bool whole = !diverged && tf_job_is_complete(&flush->job) &&
                  sums->messages_kept == sums->messages &&
                  sums->collectives_kept == sums->collectives;
     for (unsigned i = 0; i < TF_MPI_LOSS_N; i++) {
@@ -90,7 +90,7 @@ void tf_mpi_totals_gather(struct tf_mpi_totals *totals, struct tf_mpi_pairing *p
             tf_flush_warn(flush, "%" PRIu64 " %s", sums->losses[i], meanings[i]);
         whole = whole && !sums->losses[i];
     }
-    if (!slipped)
+    if (!diverged)
         warn_of_mismatches(flush, sums);
     tf_set_property(flush, "OTF2::MPI_COMMUNICATION_COMPLETE", whole ? "true" : "false");
 }

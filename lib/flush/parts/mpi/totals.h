@@ -12,7 +12,7 @@ struct tf_mpi_totals {
     struct tf_mpi_sums {
         uint64_t messages, bytes, collectives;
         uint64_t messages_kept, collectives_kept;
-        struct tf_offered offered;
+        struct tf_writable writable;
         uint64_t losses[TF_MPI_LOSS_N];
     } sums;
 };

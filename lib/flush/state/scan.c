@@ -1,0 +1,38 @@
+#include "flush/state/scan.h"
+
+static bool open_next_bin(struct tf_scan *scan)
+{
+    struct tf_flush *flush = scan->flush;
+    for (uint32_t i = scan->next_bin; i < flush->image.header.bins_used; i++) {
+        const struct tf_bin *bin = tf_image_bin(&flush->image, i);
+        if (!tf_bin_is_in_rows(bin, scan->rows) ||
+            !tf_image_bin_is_kept(&flush->image, bin, &flush->cut) ||
+            !(scan->location = tf_location_of(flush, bin->thread)))
+            continue;
+        scan->band = bin->partition % TF_BANDS;
+        scan->cursor = tf_cursor_of(&flush->image, bin);
+        scan->next_bin = i + 1;
+        scan->next_nth = 0;
+        return true;
+    }
+    tf_release_image(flush);
+    return false;
+}
+
+bool tf_scan_next(struct tf_scan *scan)
+{
+    struct tf_record *record = &scan->record;
+    do {
+        while (tf_decode(&scan->flush->image, &scan->cursor, record)) {
+            if (record->kind == TF_KIND_CALL)
+                continue;
+            scan->place = (struct tf_record_place){scan->next_bin - 1, scan->next_nth++};
+            for (unsigned field = record->count; field < TF_MAX_FIELDS; field++)
+                record->fields[field] = 0;
+            if (scan->unfiltered ||
+                tf_record_counts(scan->flush, record->end - record->span, record->end))
+                return true;
+        }
+    } while (open_next_bin(scan));
+    return false;
+}
