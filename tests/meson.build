@@ -21,10 +21,15 @@ pytest_folders += ['release', 'integration/crash', 'tools/report', 'integration/
   'integration/selective', 'integration/control', 'integration/throttle', 'integration/random',
   'tools/check', 'tools/convert', 'tools/run', 'integration/metrics', 'tools/select', 'tools/read']
 
+# .ci/run repeats these on a build with assertions.
+recording = ['hooks', 'record', 'selective', 'throttle', 'control', 'openmp', 'sampling', 'metrics',
+  'interpose', 'runtime', 'crash', 'random']
+
 priority = pytest_folders.length()
 foreach folder : pytest_folders
-  test(folder.split('/')[-1], python,
-    args: ['-m', 'pytest', '-q', meson.current_source_dir() / folder],
-    env: pytest_env, suite: 'integration', priority: priority, timeout: 600)
+  name = folder.split('/')[-1]
+  test(name, python, args: ['-m', 'pytest', '-q', meson.current_source_dir() / folder],
+    env: pytest_env, suite: name in recording ? ['integration', 'recording'] : 'integration',
+    priority: priority, timeout: 600)
   priority = priority - 1
 endforeach

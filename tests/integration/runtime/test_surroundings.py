@@ -13,8 +13,8 @@ FEW_DESCRIPTORS = ("prlimit", "--nofile=100")
 
 
 @pytest.fixture(params=["uncounted", "counted"])
-def keeper(request):
-    """The settings for a keeper thread that the program's libc does not count, and does."""
+def monitor(request):
+    """The settings for a monitor thread that the program's libc does not count, and does."""
     pathlib.Path("empty.ini").touch()
     return {"config": "empty.ini"} if request.param == "counted" else {}
 
@@ -27,17 +27,17 @@ def test_watching_a_thread_takes_no_descriptor_from_it():
     run("redirects_in_thread", overhead="2%")
 
 
-def test_a_counted_keeper_takes_no_descriptor_from_the_first_thread():
+def test_a_counted_monitor_thread_takes_no_descriptor_from_the_first_thread():
     pathlib.Path("empty.ini").touch()
     run("redirects", config="empty.ini")
 
 
-def test_the_keeper_holds_no_file_of_the_programs():
+def test_the_monitor_thread_holds_no_file_of_the_programs():
     run("closes_pipe")
 
 
-def test_a_program_that_closes_all_descriptors(keeper):
-    assert counts(run("closes_all", metric_period="1ms", **keeper))["work"] == 1
+def test_a_program_that_closes_all_descriptors(monitor):
+    assert counts(run("closes_all", metric_period="1ms", **monitor))["work"] == 1
 
 
 def test_a_program_that_ends_with_no_descriptor_free():
@@ -51,24 +51,24 @@ def test_a_program_that_dies_with_no_descriptor_free():
 
 
 @pytest.mark.parametrize("case", ["changes_ids", "unshares"])
-def test_the_keeper_makes_way_and_goes_on(case, keeper):
-    assert run(case, overhead="2%", **keeper).functions["work"]["throttled"]
+def test_the_monitor_thread_makes_way_and_goes_on(case, monitor):
+    assert run(case, overhead="2%", **monitor).functions["work"]["throttled"]
 
 
 def test_the_program_stays_single_threaded():
     assert run("is_single_threaded").result.stdout == "1\n"
 
 
-def test_the_keeper_has_room_beside_large_thread_local_variables(keeper):
+def test_the_monitor_thread_has_room_beside_large_thread_local_variables(monitor):
     trace = traced(SOURCE, "xray", "computes", flags=(*FLAGS, "-DTHREAD_STORAGE=20000000"),
-                   overhead="2%", **keeper)
+                   overhead="2%", **monitor)
     assert trace.functions["work"]["throttled"]
 
 
 @pytest.mark.parametrize("date", ["2020-01-01 00:00:00", "+1y x1000"], ids=["frozen", "racing"])
-def test_a_faked_clock_is_not_ours(date, keeper):
+def test_a_faked_clock_is_not_ours(date, monitor):
     began = time.monotonic_ns()
-    trace = run("computes", before=["faketime", "-f", date], overhead="2%", **keeper)
+    trace = run("computes", before=["faketime", "-f", date], overhead="2%", **monitor)
     assert trace.functions["work"]["throttled"]
     assert 0 < trace.functions["case_computes"]["inclusive_ns"] < time.monotonic_ns() - began
 
@@ -88,8 +88,8 @@ def test_naming_the_output_does_not_settle_the_time_zone():
     assert before <= output.name.split("-")[2] <= now()
 
 
-def test_the_keeper_does_not_outlive_the_programs_threads(keeper):
-    assert counts(run("main_ends_first", **keeper))["work"] == 1
+def test_the_monitor_thread_does_not_outlive_the_programs_threads(monitor):
+    assert counts(run("main_ends_first", **monitor))["work"] == 1
 
 
 def test_samples_have_their_callers_when_the_first_thread_has_ended():
