@@ -2,11 +2,12 @@
 
 usage: generate.py TABLE DIRECTORY NAME COMPILER [FLAG...]
 
-NAME is openmpi or mpich. Three files appear in DIRECTORY:
+NAME is openmpi or mpich. These files appear in DIRECTORY:
 
-  functions.h  a number for each function
-  stubs.c      their descriptions, and the symbols that need no MPI type (see entry.h)
-  wrappers.c   the functions that the table gives code for (see call.h)
+  functions.h     a number for each function
+  descriptions.c  their names, classes and roles (see library/descriptions.h)
+  stubs.c         the symbols that need no MPI type (see wrappers/stubs.h)
+  wrappers.c      the functions that the table gives code for (see call/call.h)
 
 It has to run on Python 3.6, which RHEL 8 has.
 """
@@ -75,7 +76,7 @@ def collective_rules(name: str, rule: Dict[str, str]) -> Dict[str, Dict[str, str
     describe = ("struct tf_mpi_collective c;\n"
                 f"if (tf_mpi_collective(&c, result, TF_MPI_OP_{operation}, comm, {root})) {{\n"
                 f"{indented(rule.get('bytes', ''))}}}\n")
-    forms = {name: ("", "tf_mpi_collective_done(&call, &c)"),
+    forms = {name: ("", "tf_mpi_collective_posted(&call, &c, NULL)"),
              "I" + name.lower():
                  (" request", "tf_mpi_collective_posted(&call, &c, request)"),
              name + "_init":
@@ -142,7 +143,9 @@ def fortran_names(function: Function, mpi: str) -> List[List[str]]:
 
 def stubs_of(function: Function, mpi: str) -> str:
     name, count = function.name, len(function.types)
-    text = forward(f"PMPI_{name}", count, "tf_mpi_call_profiling", f"TF_MPI_{name}")
+    wrapper = f"wrapper_{name}" if function.has_code else "0"
+    text = f'void {wrapper}(void) __asm__("MPI_{name}");\n' if function.has_code else ""
+    text += forward(f"PMPI_{name}", count, "tf_mpi_call_profiling", f"TF_MPI_{name}, {wrapper}")
     if not function.has_code:
         text += forward(f"MPI_{name}", count, "tf_mpi_call_plain", f"TF_MPI_{name}")
 
@@ -164,8 +167,7 @@ def stubs_of(function: Function, mpi: str) -> str:
 def description(function: Function) -> str:
     flags = [f"TF_MPI_{key.upper()}" for key in ("polls", "calls_back") if function.says(key)]
     flags += ["TF_MPI_HAS_CODE"] if function.has_code else []
-    wrapper = f"wrapper_{function.name}" if function.has_code else "0"
-    return (f'    {{"PMPI_{function.name}", {wrapper}, TF_CLASS_MPI_{function.rule["class"]}, '
+    return (f'    {{"PMPI_{function.name}", TF_CLASS_MPI_{function.rule["class"]}, '
             f'TF_ROLE_{function.rule["role"]}, {" | ".join(flags) or 0}}},\n')
 
 
@@ -181,22 +183,22 @@ def wrapper_of(function: Function) -> str:
     arguments = ", ".join(f"a{i}" if one == "_" else f"(tf_word){one}"
                           for i, one in enumerate(names))
     target = f"((tf_word (*)({', '.join(['tf_word'] * count) or 'void'}))call.target)"
-    claim = abandon = ""
+    watch = cancel = ""
     for key, direction in ("sends", "OUT"), ("receives", "IN"):
         if key in function.rule:
             envelope = ", ".join(function.rule[key].split())
-            claim += f"    unsigned {key} = tf_mpi_claim(TF_MPI_{direction}, comm, {envelope});\n"
-            abandon += f"        tf_mpi_abandon({key});\n"
+            watch += f"    unsigned {key} = tf_mpi_watch(TF_MPI_{direction}, comm, {envelope});\n"
+            cancel += f"        tf_mpi_cancel_watch({key});\n"
     if "starts" in function.rule:
         started = ", ".join(function.rule["starts"].split())
-        claim += f"    bool starts = tf_mpi.threaded && tf_mpi_claim_starts({started});\n"
-        abandon += f"        if (starts)\n            tf_mpi_abandon_starts({started});\n"
+        watch += f"    bool starts = tf_mpi.threaded && tf_mpi_watch_starts({started});\n"
+        cancel += f"        if (starts)\n            tf_mpi_cancel_start_watches({started});\n"
     return (f'{declaration("wrapper_" + name, count)} __asm__("MPI_{name}");\n'
             f"{declaration('wrapper_' + name, count)}\n{{\n"
-            f"{typed}{claim}    struct tf_mpi_call call;\n"
+            f"{typed}{watch}    struct tf_mpi_call call;\n"
             f"    if (!tf_mpi_begin(&call, TF_MPI_{name}, TF_MPI_SITE, "
             f"{int(function.says('polls'))})) {{\n"
-            f"{abandon}        return {target}({words(count)});\n    }}\n"
+            f"{cancel}        return {target}({words(count)});\n    }}\n"
             f"{indented(function.rule.get('before', ''))}"
             f"    int result = (int){target}({arguments});\n"
             f"{indented(function.rule.get('after', 'tf_mpi_return(&call)'))}"
@@ -214,14 +216,14 @@ def main() -> None:
         "functions.h":
             "#pragma once\nenum tf_mpi_id {\n" +
             "".join(f"    TF_MPI_{one.name},\n" for one in wrapped) + "    TF_MPI_N\n};\n",
-        "stubs.c":
-            '#include "mpi/wrappers/stubs.h"\n\n' +
-            "".join(f'void wrapper_{one.name}(void) __asm__("MPI_{one.name}");\n'
-                    for one in coded) +
-            "\nconst struct tf_mpi_description tf_mpi_descriptions[TF_MPI_N] = {\n" +
+        "descriptions.c":
+            '#include "mpi/library/descriptions.h"\n\n'
+            "const struct tf_mpi_description tf_mpi_descriptions[TF_MPI_N] = {\n" +
             "".join(map(description, wrapped)) + "};\n\n" +
             "const char *const tf_mpi_skipped[] = {" +
-            "".join(f'"{one}", ' for one in skipped) + "0};\n\n" +
+            "".join(f'"{one}", ' for one in skipped) + "0};\n",
+        "stubs.c":
+            '#include "mpi/wrappers/stubs.h"\n\n' +
             "\n".join(stubs_of(one, mpi) for one in wrapped),
         "wrappers.c":
             '#include "mpi/wrappers/wrappers.h"\n\n' + "\n".join(map(wrapper_of, coded)),

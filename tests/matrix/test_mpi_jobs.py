@@ -29,7 +29,7 @@ def library(mpi, name):
 @on("mpich-3")
 def test_the_layer_calls_only_what_the_oldest_library_has(mpi):
     source = "".join(path.read_text() for path in (ROOT / "lib/mpi").rglob("*.[ch]"))
-    called = set(re.findall(r"\b(?:PMPI\(|GENTLY\(|SPINNING\(\w+, )([A-Z]\w+)", source))
+    called = set(re.findall(r"(?:\bPMPI\(|_RUN\(|_RUN_SPINNING\(\w+, )([A-Z]\w+)", source))
     asked_for = set(re.findall(r"tf_mpi_has\(TF_MPI_(\w+)", source))
     defined = symbols(library(mpi, "libmpi.so"), "--defined-only")
     assert len(called) > 20

@@ -35,7 +35,7 @@ STORED_FUNCTIONS = {
     "unwinder.*": "libgcc's definitions of what we override",
     "tf_mpi_function.*": "MPI's definitions of what the layer overrides",
     "tf_mpi_procedure.next": "the same for Fortran",
-    "roll_pmix.c:*": "the same for PMIx",
+    "discovery_pmix.c:*": "the same for PMIx",
     "tracefit_hooks.*": "for the program's modules to call; also the program's own hooks",
     "ompt_start_tool_result_t.*": "for the OpenMP runtime to call",
     "sigaction.*": "the program's signal handlers",

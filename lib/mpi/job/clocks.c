@@ -19,12 +19,12 @@ static struct tf_clock_offset from_parent[2];
 
 static void put(const void *data, int size, int to)
 {
-    TF_MPI_SPINNING(SPIN_NS, Isend, data, size, MPI_BYTE, to, 0, leaders);
+    TF_MPI_RUN_SPINNING(SPIN_NS, Isend, data, size, MPI_BYTE, to, 0, leaders);
 }
 
 static void get(void *data, int size, int from)
 {
-    TF_MPI_SPINNING(SPIN_NS, Irecv, data, size, MPI_BYTE, from, 0, leaders);
+    TF_MPI_RUN_SPINNING(SPIN_NS, Irecv, data, size, MPI_BYTE, from, 0, leaders);
 }
 
 static void answer(int child, const struct tf_clock_offset own[2])
@@ -37,7 +37,7 @@ static void answer(int child, const struct tf_clock_offset own[2])
     put(own, 2 * sizeof *own, child);
 }
 
-/* The parent read its clock at some time during the quickest exchange. */
+/* Cristian's algorithm: the parent read its clock at some time during the quickest round trip. */
 static struct tf_clock_offset compare(int parent)
 {
     struct tf_clock_offset best = {.error_ns = UINT64_MAX};
@@ -92,7 +92,7 @@ static void measure(struct tf_clock_offset offsets[2], unsigned which)
             answer((int)tf_binomial_child((uint32_t)rank, child), own);
     }
     if (!one_clock)
-        TF_MPI_GENTLY(Ibcast, own, sizeof own, MPI_BYTE, 0, domain);
+        TF_MPI_RUN(Ibcast, own, sizeof own, MPI_BYTE, 0, domain);
     if (!tf_mpi_is_broken()) {
         offsets[0] = own[0];
         offsets[1] = own[1];
@@ -108,7 +108,7 @@ static int64_t hash_domain(const struct tf_clock *clock)
 void tf_mpi_clocks_start(MPI_Comm comm, struct tf_clock *clock)
 {
     int64_t hash = hash_domain(clock), least[] = {hash, -hash};
-    TF_MPI_GENTLY(Iallreduce, MPI_IN_PLACE, least, 2, MPI_INT64_T, MPI_MIN, comm);
+    TF_MPI_RUN(Iallreduce, MPI_IN_PLACE, least, 2, MPI_INT64_T, MPI_MIN, comm);
     one_clock = least[0] == -least[1];
     if (!one_clock) {
         /* A colour has 31 bits, and among thousands of hosts two may share those. */

@@ -1,4 +1,5 @@
-/* Finds out which ranks have the layer, without a message that the others could meet.
+/* Rank discovery: finds out which ranks have the layer, without a message that a rank without it
+ * could receive.
  *
  * Before MPI_Init exchanges the ranks' addresses through the launcher's key-value store, each rank
  * that has the layer puts a key there. Afterwards a key is either there or will never be, so nobody
@@ -10,12 +11,12 @@
 #include <stdbool.h>
 
 /* Before MPI_Init or MPI_Session_init. */
-void tf_mpi_roll_sign(void);
+void tf_mpi_discovery_announce(void);
 
-/* After MPI_Init: whether there is a roll. If not, no rank has one. */
-bool tf_mpi_roll_exists(void);
+/* After MPI_Init: whether the store could be used. The answer is the same on all ranks. */
+bool tf_mpi_discovery_works(void);
 
-/* Whether this rank of MPI_COMM_WORLD has signed. */
-bool tf_mpi_roll_has(int rank);
+/* Whether this rank of MPI_COMM_WORLD has announced itself. */
+bool tf_mpi_rank_has_layer(int rank);
 
 #endif

@@ -1,5 +1,8 @@
-/* The roll under MPICH. Its PMI client cannot be called, so we speak PMI 1 on the descriptor that
- * it uses, at times when it does not. Hydra lets a process say "init" twice; others may not. */
+/* Rank discovery under MPICH. It speaks the PMI 1 wire protocol on the descriptor that MPICH uses,
+ * at times when MPICH does not. Hydra lets a process say "init" twice; other launchers may not.
+ *
+ * No library does this for us: libmpich does not export its PMI client, and a second client would
+ * have to match the launcher and share that descriptor all the same. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -17,7 +20,7 @@
 
 static int launcher = -1;
 static char store[256];
-static bool signed_in;
+static bool announced;
 
 /* One line out and one back. False if that reports an error. */
 __attribute__((format(printf, 2, 3))) static bool ask(char line[LINE_SIZE], const char *format, ...)
@@ -50,7 +53,7 @@ static bool is_known_mpich(void)
            strtol(version + strlen(prefix), NULL, 10) <= LATEST_KNOWN_MPICH;
 }
 
-void tf_mpi_roll_sign(void)
+void tf_mpi_discovery_announce(void)
 {
     const char *descriptor = getenv("PMI_FD"), *rank = getenv("PMI_RANK");
     bool under_hydra = descriptor && rank && getenv("MPI_LOCALNRANKS");
@@ -59,18 +62,18 @@ void tf_mpi_roll_sign(void)
     launcher = (int)strtol(descriptor, NULL, 10);
     char line[LINE_SIZE];
     const char *name;
-    signed_in = ask(line, "cmd=init pmi_version=1 pmi_subversion=1\n") &&
+    announced = ask(line, "cmd=init pmi_version=1 pmi_subversion=1\n") &&
                 ask(line, "cmd=get_my_kvsname\n") && (name = strstr(line, " kvsname=")) &&
                 sscanf(name, " kvsname=%255s", store) == 1 &&
                 ask(line, "cmd=put kvsname=%s key=tracefit-%.16s value=1\n", store, rank);
 }
 
-bool tf_mpi_roll_exists(void)
+bool tf_mpi_discovery_works(void)
 {
-    return signed_in;
+    return announced;
 }
 
-bool tf_mpi_roll_has(int rank)
+bool tf_mpi_rank_has_layer(int rank)
 {
     char line[LINE_SIZE];
     return ask(line, "cmd=get kvsname=%s key=tracefit-%d\n", store, rank);

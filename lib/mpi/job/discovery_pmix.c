@@ -1,5 +1,9 @@
-/* The roll under Open MPI, in PMIx. Which libpmix that uses is not known until it calls it, so we
- * stand in for the fence that collects the addresses, and sign just before. */
+/* Rank discovery under Open MPI, in PMIx. It interposes the fence that collects the ranks'
+ * addresses in MPI_Init, and puts our key just before it.
+ *
+ * Linking libpmix and calling PMIx_Put before MPI_Init would not do. Which libpmix Open MPI uses is
+ * not known until it calls it. And only the fence's arguments tell whether all keys get collected:
+ * if not, a missing key would say nothing of its rank. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,7 +46,7 @@ typedef int get_function(const struct process *, const char *, const struct info
                          struct value **);
 
 static bool is_expected;  /* MPI is being started through the layer */
-static get_function *get; /* once we have signed */
+static get_function *get; /* once our key is put */
 static struct process peer;
 
 static bool is_whole_job(const struct process *processes, size_t count)
@@ -58,8 +62,8 @@ static bool collects(const struct info *infos, size_t count)
     return false;
 }
 
-/* A rank that signs has to come to the layer's MPI_Init. A session that we cannot see may be first.
- */
+/* A rank that announces itself has to come to the layer's MPI_Init. The fence may come before that,
+ * from an MPI_Session_init that a layer built for MPI 3 does not wrap. */
 static bool will_join(void)
 {
     struct tf_dynamic mpi;
@@ -68,7 +72,7 @@ static bool will_join(void)
            tf_mpi_library_fits();
 }
 
-static void sign(tf_code *fence)
+static void announce(tf_code *fence)
 {
     const char *job = getenv("PMIX_NAMESPACE");
     struct tf_dynamic pmix;
@@ -83,23 +87,23 @@ static void sign(tf_code *fence)
         get = (get_function *)tf_dynamic_address(&pmix, "PMIx_Get");
 }
 
-TF_EXPORT fence_function stand_in_fence;
-TF_MPI_UNLINKABLE(stand_in_fence, "PMIx_Fence_nb");
+TF_EXPORT fence_function interposed_fence;
+TF_MPI_UNLINKABLE(interposed_fence, "PMIx_Fence_nb");
 
-int stand_in_fence(const struct process *processes, size_t count, const struct info *infos,
-                   size_t info_count, void *callback, void *context)
+int interposed_fence(const struct process *processes, size_t count, const struct info *infos,
+                     size_t info_count, void *callback, void *context)
 {
     static tf_code *next;
     if (!TF_ACQUIRE(next))
         TF_RELEASE(next, tf_mpi_find_next("PMIx_Fence_nb"));
     if (!get && is_whole_job(processes, count) && collects(infos, info_count))
-        sign(next);
+        announce(next);
     return ((fence_function *)next)(processes, count, infos, info_count, callback, context);
 }
 
-/* Open MPI 4 is about to load the part that calls PMIx, which has to find us even if we came with a
- * plugin of the program. */
-void tf_mpi_roll_sign(void)
+/* Open MPI 4 is about to load the component that calls PMIx. That has to find the interposer even
+ * if the layer came with a plugin of the program, so the layer is made global. */
+void tf_mpi_discovery_announce(void)
 {
     is_expected = true;
     struct tf_dynamic self;
@@ -107,12 +111,12 @@ void tf_mpi_roll_sign(void)
         dlopen(self.info.dlpi_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
 }
 
-bool tf_mpi_roll_exists(void)
+bool tf_mpi_discovery_works(void)
 {
     return get;
 }
 
-bool tf_mpi_roll_has(int rank)
+bool tf_mpi_rank_has_layer(int rank)
 {
     /* The local server has all that the fence collected, and is not to wait for more. */
     static const struct info immediate = {"pmix.immediate", 0, {.type = TYPE_BOOL, .flag = true}};

@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/hash.h"
+#include "mpi/job/bypasses.h"
 #include "mpi/job/clocks.h"
 #include "mpi/job/members.h"
 #include "mpi/job/pending.h"
 #include "mpi/job/transport.h"
-#include "mpi/library/imports.h"
 #include "mpi/tables/requests.h"
 #include "process/warnings.h"
 #include "record/selective/detail.h"
@@ -16,7 +17,7 @@
 #include "runtime/job.h"
 #include "runtime/start.h"
 
-static MPI_Comm ours;
+static MPI_Comm ours; /* the ranks that have the layer */
 static bool all_record;
 
 /* At the end, and in a child of fork, which has no tables. */
@@ -34,9 +35,9 @@ static int finish(MPI_Comm self, int key, void *value, void *context)
     tf_mpi_warn_of_bypasses();
     stop_following();
     if (all_record)
-        TF_MPI_GENTLY(Ibarrier, ours);
+        TF_MPI_RUN(Ibarrier, ours);
     if (all_record && !tf_mpi_is_broken()) {
-        tf_mpi_close_counts();
+        tf_mpi_count_pending();
         tf_mpi_clocks_finish(&tf_image()->clock);
     }
     if (tf_mpi_is_broken()) {
@@ -47,7 +48,7 @@ static int finish(MPI_Comm self, int key, void *value, void *context)
     } else {
         tf_dump_final("cannot write its trace together with ranks that do not record", 0);
     }
-    tf_mpi_free_kept();
+    tf_mpi_free_own_comms();
     errno = saved;
     return MPI_SUCCESS;
 }
@@ -75,9 +76,9 @@ static void follow_messages(struct tf_header *header, unsigned channel_bits)
     TF_RELEASE(header->sections[TF_SECTION_MPI], (tf_ref)((char *)section - (char *)header));
 }
 
-/* That is allowed, but is mostly the doing of a launcher which kept the variables from other nodes,
- * and is better learnt before the run than after it. */
-static void compare_settings(bool speaks)
+/* Settings may differ between ranks. But that is mostly the doing of a launcher which did not pass
+ * the variables to other nodes, and is better learnt before the run than after it. */
+static void compare_settings(bool warns)
 {
     const struct tf_settings *own = tf_settings();
     const struct {
@@ -85,7 +86,7 @@ static void compare_settings(bool speaks)
         uint64_t value;
     } settings[] = {{"BUFFER_SIZE", own->buffer_size},
                     {"OVERHEAD", (uint64_t)(own->overhead * 1e6)},
-                    {"REDUCE", tf_mpi_hash_text(own->policy_text)},
+                    {"REDUCE", tf_hash_text(TF_HASH_SEED, own->policy_text)},
                     {"SAMPLE_PERIOD", own->sample_period_ns},
                     {"LEVEL", own->level},
                     {"LEVEL_MPI", own->level_mpi},
@@ -93,20 +94,20 @@ static void compare_settings(bool speaks)
                     {"PERSIST", !own->persist[0]},
                     {"CONFIG", !own->config[0]}};
     enum { COUNT = sizeof settings / sizeof *settings };
-    int64_t least[COUNT][2];
+    int64_t least[COUNT][2]; /* of each value and its complement: the minimum and the maximum */
     for (size_t i = 0; i < COUNT; i++) {
         least[i][0] = (int64_t)settings[i].value;
         least[i][1] = ~least[i][0];
     }
-    TF_MPI_GENTLY(Iallreduce, MPI_IN_PLACE, least, 2 * COUNT, MPI_INT64_T, MPI_MIN, ours);
-    for (size_t i = 0; speaks && !tf_mpi_is_broken() && i < COUNT; i++)
+    TF_MPI_RUN(Iallreduce, MPI_IN_PLACE, least, 2 * COUNT, MPI_INT64_T, MPI_MIN, ours);
+    for (size_t i = 0; warns && !tf_mpi_is_broken() && i < COUNT; i++)
         if (least[i][0] != ~least[i][1])
             tf_warn("TRACEFIT_%s is not the same on all ranks. If it should be: Open MPI passes a "
                     "variable to other nodes only with 'mpirun -x TRACEFIT_%s'",
                     settings[i].name, settings[i].name);
 }
 
-static void warn_of_silent_rank(unsigned rank, bool has_layer)
+static void warn_of_untraced_rank(unsigned rank, bool has_layer)
 {
     char text[256];
     snprintf(text, sizeof text,
@@ -118,11 +119,12 @@ static void warn_of_silent_rank(unsigned rank, bool has_layer)
         tf_say("%s", text);
 }
 
-/* False if a rank failed before this one knew the job. */
+/* Agrees with the other ranks on who records, on the job's identity, which the first of those
+ * chooses, and on the channels' size. False if a rank failed before this one knew the identity. */
 static bool join(void)
 {
     int first_absent;
-    tf_mpi_keep(ours = tf_mpi_find_members(&first_absent));
+    tf_mpi_adopt_comm(ours = tf_mpi_find_members(&first_absent));
     if (tf_mpi_is_broken())
         return false;
     struct tf_transport world = tf_mpi_transport(MPI_COMM_WORLD).base;
@@ -130,7 +132,7 @@ static bool join(void)
 
     struct tf_header *header = tf_image();
     struct {
-        int64_t leader, first_silent, channel_bits;
+        int64_t leader, first_untraced, channel_bits;
     } least = {header ? members.rank : members.ranks, header ? first_absent : (int)world.rank,
                header ? tf_mpi_channel_bits(world.ranks) : INT64_MAX};
     /* An untraced rank may have taken part in the copying with an MPI_Comm_dup of its own. */
@@ -139,13 +141,13 @@ static bool join(void)
             PMPI(Iallreduce)(MPI_IN_PLACE, &least, 3, MPI_INT64_T, MPI_MIN, ours, &request),
             &request))
         return false;
-    all_record = least.first_silent == world.ranks;
+    all_record = least.first_untraced == world.ranks;
 
     static struct tf_job_identity job;
     if (least.leader == members.rank)
         tf_job_lead(&job);
     if (least.leader < members.ranks)
-        TF_MPI_GENTLY(Ibcast, &job, sizeof job, MPI_BYTE, (int)least.leader, ours);
+        TF_MPI_RUN(Ibcast, &job, sizeof job, MPI_BYTE, (int)least.leader, ours);
     if (tf_mpi_is_broken() && least.leader != members.rank)
         return false;
     if (header) {
@@ -154,7 +156,7 @@ static bool join(void)
         tf_mpi_warn_of_bypasses();
     }
     if (!all_record && least.leader == members.rank)
-        warn_of_silent_rank((unsigned)least.first_silent, least.first_silent != first_absent);
+        warn_of_untraced_rank((unsigned)least.first_untraced, least.first_untraced != first_absent);
     if (all_record)
         compare_settings(world.rank == 0);
     static struct tf_clock unused;
@@ -167,7 +169,7 @@ static bool join(void)
     return true;
 }
 
-/* The program has had no chance yet to say that it survives the loss of a rank. */
+/* A program that survives the loss of a rank has had no chance yet to set its error handler. */
 static void join_without_abort(void)
 {
     MPI_Errhandler handler;

@@ -6,27 +6,30 @@
  * outlives the trace could still be waiting for one. */
 #define UNKNOWN_NUMBER (UINT64_C(1) << 40)
 
-static bool find_leftover(const struct tf_mpi_comm *comm, int peer, int tag)
+static bool probe_unreceived(const struct tf_mpi_comm *comm, int peer, int tag)
 {
     int found = 0;
     MPI_Status status;
     if (PMPI(Iprobe)(peer, tag, comm->handle, &found, &status) != MPI_SUCCESS || !found)
         return false;
     tf_mpi.counts->has_unreceived = true;
-    tf_mpi_count_doubt(TF_MPI_UNCOUNTED, tf_mpi_member(comm->peers, (uint32_t)status.MPI_SOURCE),
-                       tf_mpi_group_of_tag(comm, (uint32_t)status.MPI_TAG), UNKNOWN_NUMBER);
+    tf_mpi_count_uncertain(TF_MPI_UNCOUNTED,
+                           tf_mpi_member(comm->peers, (uint32_t)status.MPI_SOURCE),
+                           tf_mpi_bucket_of_tag(comm, (uint32_t)status.MPI_TAG), UNKNOWN_NUMBER);
     return true;
 }
 
-/* No tags are stored, so it asks for the lowest of each channel that has had a receive. */
-static void find_leftovers_from(const struct tf_mpi_comm *comm, uint32_t peer)
+/* The table has no tags, so for each channel from `peer` that has had a receive this probes the
+ * lowest tag of its bucket. */
+static void probe_channels_from(const struct tf_mpi_comm *comm, uint32_t peer)
 {
     unsigned bits = tf_mpi_channels.bits;
     for (uint32_t i = 0; i <= tf_mpi_channels.mask; i++) {
         uint32_t key = tf_mpi_channels.slots[i].key;
         if (tf_mpi_key_counter(key, bits) == TF_MPI_RECEIVED &&
             tf_mpi_key_peer(key, bits) == tf_mpi_member(comm->peers, peer))
-            find_leftover(comm, (int)peer, (int)tf_mpi_key_bucket(key - (uint32_t)comm->id, bits));
+            probe_unreceived(comm, (int)peer,
+                             (int)tf_mpi_key_bucket(key - (uint32_t)comm->id, bits));
     }
 }
 
@@ -37,7 +40,7 @@ static void ignore_error(MPI_Comm *comm, int *error, ...)
 }
 
 /* A probe fails where a communicator is revoked or a member has died. */
-static void close_comm(struct tf_mpi_comm *comm, void *quiet)
+static void count_pending_on(struct tf_mpi_comm *comm, void *quiet)
 {
     tf_mpi_sum_collectives(comm);
     if (comm->may_be_unready)
@@ -48,22 +51,22 @@ static void close_comm(struct tf_mpi_comm *comm, void *quiet)
     /* A probe that finds nothing makes progress, and the next may find what that brought in. */
     bool any = false;
     for (int i = 0; i < 2 && !any; i++)
-        any = find_leftover(comm, MPI_ANY_SOURCE, MPI_ANY_TAG);
+        any = probe_unreceived(comm, MPI_ANY_SOURCE, MPI_ANY_TAG);
     for (uint32_t peer = 0; any && peer < comm->peers->size; peer++)
-        if (find_leftover(comm, (int)peer, MPI_ANY_TAG))
-            find_leftovers_from(comm, peer);
+        if (probe_unreceived(comm, (int)peer, MPI_ANY_TAG))
+            probe_channels_from(comm, peer);
     PMPI(Comm_set_errhandler)(comm->handle, programs);
     PMPI(Errhandler_free)(&programs);
 }
 
-void tf_mpi_close_counts(void)
+void tf_mpi_count_pending(void)
 {
     if (!tf_mpi.counts)
         return;
     tf_mpi_count_open_receives();
     MPI_Errhandler quiet;
     PMPI(Comm_create_errhandler)(ignore_error, &quiet);
-    tf_mpi_each_comm(close_comm, &quiet);
+    tf_mpi_each_comm(count_pending_on, &quiet);
     PMPI(Errhandler_free)(&quiet);
     TF_RELEASE(tf_mpi.counts->finalized, 1);
 }

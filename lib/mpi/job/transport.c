@@ -5,19 +5,20 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/assert.h"
 #include "base/clock.h"
 #include "process/warnings.h"
 #include "runtime/mpi_library.h"
 
-#define LONGEST_NAP_NS 2000000U
+#define LONGEST_SLEEP_NS 2000000U
 #define TIMEOUT_NS UINT64_C(30000000000)
 #define PIECE ((size_t)1 << 30)
 
 /* A collective takes one test for each of its steps. */
 #define TESTS_IN_A_ROW 8
 
-static MPI_Comm kept[4];
-static unsigned kept_count;
+static MPI_Comm own_comms[4];
+static unsigned own_count;
 static bool broken;
 
 typedef int revoke_function(MPI_Comm);
@@ -45,25 +46,26 @@ static bool check(int result)
     if (result != MPI_SUCCESS && !broken) {
         broken = true;
         revoke_function *revoke_comm = find_revoke();
-        for (unsigned i = 0; revoke_comm && i < kept_count; i++)
-            revoke_comm(kept[i]);
+        for (unsigned i = 0; revoke_comm && i < own_count; i++)
+            revoke_comm(own_comms[i]);
     }
     return !broken;
 }
 
-void tf_mpi_keep(MPI_Comm comm)
+void tf_mpi_adopt_comm(MPI_Comm comm)
 {
     if (!check(comm == MPI_COMM_NULL ? MPI_ERR_COMM : MPI_SUCCESS))
         return;
-    kept[kept_count++] = comm;
+    TF_ASSERT(own_count < sizeof own_comms / sizeof(MPI_Comm));
+    own_comms[own_count++] = comm;
     if (tf_mpi_tolerates_faults())
         PMPI(Comm_set_errhandler)(comm, MPI_ERRORS_RETURN);
 }
 
-void tf_mpi_free_kept(void)
+void tf_mpi_free_own_comms(void)
 {
-    while (kept_count)
-        PMPI(Comm_free)(&kept[--kept_count]);
+    while (own_count)
+        PMPI(Comm_free)(&own_comms[--own_count]);
 }
 
 /* It may fail on some ranks only, which cannot revoke what the others have got. */
@@ -71,8 +73,8 @@ MPI_Comm tf_mpi_split(MPI_Comm comm, int colour)
 {
     MPI_Comm part = MPI_COMM_NULL;
     if (!broken && check(PMPI(Comm_split)(comm, colour, 0, &part)) && part != MPI_COMM_NULL)
-        tf_mpi_keep(part);
-    TF_MPI_GENTLY(Ibarrier, comm);
+        tf_mpi_adopt_comm(part);
+    TF_MPI_RUN(Ibarrier, comm);
     return broken ? MPI_COMM_NULL : part;
 }
 
@@ -90,8 +92,8 @@ static bool has_ended(MPI_Request *request, uint64_t spin_ns, uint64_t timeout_n
             sched_yield();
             continue;
         }
-        uint64_t nap = waited / 8 < LONGEST_NAP_NS ? waited / 8 : LONGEST_NAP_NS;
-        nanosleep(&(struct timespec){0, (long)nap}, NULL);
+        uint64_t sleep_ns = waited / 8 < LONGEST_SLEEP_NS ? waited / 8 : LONGEST_SLEEP_NS;
+        nanosleep(&(struct timespec){0, (long)sleep_ns}, NULL);
     }
 }
 
@@ -104,7 +106,7 @@ bool tf_mpi_await(int posted, MPI_Request *request, uint64_t spin_ns)
  * end the job is left to the user. */
 bool tf_mpi_await_all_ranks(int posted, MPI_Request *request)
 {
-    const char *shorter = getenv("TRACEFIT_INTERNAL_PATIENCE_NS");
+    const char *shorter = getenv("TRACEFIT_INTERNAL_MPI_TIMEOUT_NS");
     if (!check(posted) ||
         has_ended(request, TF_MPI_SPIN_NS, shorter ? strtoull(shorter, NULL, 10) : TIMEOUT_NS))
         return !broken;
@@ -119,7 +121,7 @@ static void send_bytes(struct tf_transport *self, uint32_t to, const void *data,
     MPI_Comm comm = ((struct tf_mpi_transport *)self)->comm;
     for (size_t done = 0, piece = PIECE; piece == PIECE; done += piece) {
         piece = size - done < PIECE ? size - done : PIECE;
-        TF_MPI_GENTLY(Isend, (const char *)data + done, (int)piece, MPI_BYTE, (int)to, 0, comm);
+        TF_MPI_RUN(Isend, (const char *)data + done, (int)piece, MPI_BYTE, (int)to, 0, comm);
     }
     self->broken = broken;
 }
@@ -129,7 +131,7 @@ static void receive_bytes(struct tf_transport *self, uint32_t from, void *data, 
     MPI_Comm comm = ((struct tf_mpi_transport *)self)->comm;
     for (size_t done = 0, piece = PIECE; piece == PIECE; done += piece) {
         piece = size - done < PIECE ? size - done : PIECE;
-        TF_MPI_GENTLY(Irecv, (char *)data + done, (int)piece, MPI_BYTE, (int)from, 0, comm);
+        TF_MPI_RUN(Irecv, (char *)data + done, (int)piece, MPI_BYTE, (int)from, 0, comm);
     }
     if ((self->broken = broken))
         memset(data, 0, size);

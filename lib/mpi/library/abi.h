@@ -15,7 +15,7 @@
 #define TF_MPI_SONAMES {"libmpi.so.40"}
 
 /* Whether MPI_Request_get_status calls the error handler for a request that has failed. */
-#define TF_MPI_ASKING_RAISES false
+#define TF_MPI_GET_STATUS_RAISES false
 
 /* Whether setting the error handler that a communicator reports leaves it as it was. Under MPICH,
  * one that never had any set follows MPI_COMM_WORLD's, and so do its copies. */
@@ -56,7 +56,7 @@ static inline bool tf_mpi_status_cancelled(const MPI_Status *status)
 #define TF_MPI_NAME "MPICH"
 #define TF_MPI_KEY "mpich"
 #define TF_MPI_SONAMES {"libmpich.so.12", "libmpi.so.12"}
-#define TF_MPI_ASKING_RAISES true
+#define TF_MPI_GET_STATUS_RAISES true
 #define TF_MPI_HANDLER_RESTORES false
 #define TF_MPI_OBJECTS(X)
 

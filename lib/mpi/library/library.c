@@ -44,7 +44,8 @@ static bool is_ours(void *symbol)
     return dladdr(symbol, &theirs) && dladdr(&fits, &ours) && theirs.dli_fbase == ours.dli_fbase;
 }
 
-/* What an interpreter loads is in no scope of ours. An object that has the symbol stays open. */
+/* An interpreter loads MPI with RTLD_LOCAL, where dlsym does not look. So this asks each object in
+ * turn, outside dl_iterate_phdr, whose lock forbids dlopen. The one with the symbol stays open. */
 static void *find_in_any_object(const char *name)
 {
     for (unsigned position = 1;; position++) {
@@ -62,7 +63,7 @@ static void *find_in_any_object(const char *name)
 
 static void *find_loaded(const char *name)
 {
-    static void *latest;
+    static void *latest; /* the object that find_in_any_object last found a name in */
     void *symbol = dlsym(RTLD_NEXT, name), *object = TF_ACQUIRE(latest);
     if (!symbol && object)
         symbol = dlsym(object, name);
@@ -87,7 +88,7 @@ static void load_dropped_library(void)
 }
 
 #ifdef OPEN_MPI
-/* The program's own copy of an object comes first. */
+/* A copy relocation in the executable takes precedence over the library's own variable. */
 static void *find_object(const char *name)
 {
     void *object = dlsym(RTLD_DEFAULT, name);
@@ -113,18 +114,18 @@ static void refuse(const struct tf_dynamic *library, const char *kind)
     tf_job_refuse(text);
 }
 
-static bool withdrawn;
+static bool absent_are_hidden;
 
 static void identify(void)
 {
     if (!find_loaded("MPI_Init") && !find_loaded("mpi_init_"))
         load_dropped_library();
-    /* Serial builds of some programs bring stand-ins for MPI. They are none of our business. */
+    /* Serial builds of some programs bring dummy MPI functions. Calls just pass on to those. */
     struct tf_dynamic library;
     if (!tf_find_mpi_library(&library))
         return;
-    if (!withdrawn)
-        tf_mpi_withdraw_absent(&library);
+    if (!absent_are_hidden)
+        tf_mpi_hide_absent(&library);
     const char *kind = tf_kind_of_mpi(&library);
     fits = kind && strcmp(kind, TF_MPI_KEY) == 0;
 #define FIND(name) fits = fits && (tf_mpi_objects.name = find_object(#name));
@@ -138,11 +139,11 @@ __attribute__((constructor(101))) static void load(void)
     tf_imports_bind((uintptr_t)load);
     int saved = errno;
     struct tf_dynamic library;
-    withdrawn = tf_find_mpi_library(&library);
-    const char *kind = withdrawn ? tf_kind_of_mpi(&library) : NULL;
+    absent_are_hidden = tf_find_mpi_library(&library);
+    const char *kind = absent_are_hidden ? tf_kind_of_mpi(&library) : NULL;
     if (kind && strcmp(kind, TF_MPI_KEY) == 0)
-        tf_mpi_take_over(&library);
-    tf_mpi_withdraw_absent(withdrawn ? &library : NULL);
+        tf_mpi_rebind_imports(&library);
+    tf_mpi_hide_absent(absent_are_hidden ? &library : NULL);
     errno = saved;
 }
 
@@ -185,42 +186,4 @@ tf_code *tf_mpi_find_procedure(const char *symbol)
     char bare[64];
     snprintf(bare, sizeof bare, "%.*s", (int)strlen(symbol) - 1, symbol);
     return require(found ? found : find_loaded(bare), symbol);
-}
-
-bool tf_mpi_is_part(const char *path)
-{
-    static const char *const prefixes[] = {"libmpi.", "libmpi_",  "libmpich", "libmpifort",  "mca_",
-                                           "libmca_", "libopen-", "libpmix.", "libtracefit-"};
-    const char *name = basename(path);
-    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
-}
-
-/* The segment of MPI's that this thread met last. */
-static TF_MPI_THREAD_LOCAL struct {
-    uintptr_t start, size;
-} owned;
-
-static int tell_owner(struct dl_phdr_info *object, size_t size, void *context)
-{
-    (void)size;
-    uintptr_t address = (uintptr_t)context - object->dlpi_addr;
-    for (unsigned i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        if (segment->p_type != PT_LOAD || address - segment->p_vaddr >= segment->p_memsz)
-            continue;
-        if (!tf_mpi_is_part(object->dlpi_name))
-            return -1;
-        owned.start = object->dlpi_addr + segment->p_vaddr;
-        owned.size = segment->p_memsz;
-        return 1;
-    }
-    return 0;
-}
-
-bool tf_mpi_owns(uintptr_t address)
-{
-    return address - owned.start < owned.size || dl_iterate_phdr(tell_owner, (void *)address) > 0;
 }

@@ -4,9 +4,8 @@
 #define TF_MPI_LIBRARY_LIBRARY_H
 
 #include "mpi/library/abi.h"
-#include "mpi/wrappers/stubs.h"
-
-#define TF_MPI_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#include "mpi/library/descriptions.h"
+#include "mpi/library/objects.h"
 
 struct tf_region;
 
@@ -21,7 +20,7 @@ struct tf_mpi_function {
 extern TF_HIDDEN struct tf_mpi_function tf_mpi_functions[TF_MPI_N];
 
 /* Whether the program's MPI is the one that this layer is built for. If it is another, that is said
- * once. Until this was true, no constant of mpi.h may be used. */
+ * once. No constant of mpi.h may be used before this has returned true. */
 bool tf_mpi_library_fits(void);
 
 /* Whether the running library has the function. It may be older than mpi.h. */
@@ -29,7 +28,8 @@ bool tf_mpi_has(enum tf_mpi_id id);
 
 /* These end the process if nothing defines the name, as the dynamic loader would. */
 tf_code *tf_mpi_find(const char *symbol);
-tf_code *tf_mpi_find_procedure(const char *symbol);
+tf_code *
+tf_mpi_find_procedure(const char *symbol); /* of Fortran: with its last underscore, or without */
 tf_code *tf_mpi_find_next(const char *symbol); /* for one that is not MPI's */
 
 static inline tf_code *tf_mpi_real(enum tf_mpi_id id)
@@ -44,9 +44,5 @@ static inline tf_code *tf_mpi_real(enum tf_mpi_id id)
 
 /* How the layer itself calls MPI: PMPI(Barrier)(comm). */
 #define PMPI(name) ((__typeof__(&PMPI_##name))tf_mpi_real(TF_MPI_##name))
-
-/* Whether this file, or this code, is part of an MPI library or of the layer. */
-bool tf_mpi_is_part(const char *path);
-bool tf_mpi_owns(uintptr_t address);
 
 #endif

@@ -29,6 +29,7 @@ unsigned tf_mpi_channel_bits(uint32_t ranks)
 
 bool tf_mpi_channels_start(struct tf_mpi_section *section, uint32_t ranks, unsigned bits)
 {
+    TF_ASSERT(bits <= tf_mpi_channel_bits(ranks));
     uint32_t slots = channel_slots();
     uint32_t peers = tf_mpi_slots(sizeof(struct tf_mpi_peer), PEER_SHARE, ranks);
     tf_mpi_channels =
@@ -72,11 +73,11 @@ struct tf_mpi_channel *tf_mpi_find_channel_slowly(uint32_t key)
     return channel;
 }
 
-void tf_mpi_count_doubt(enum tf_mpi_counter counter, uint32_t world_rank, uint32_t group,
-                        uint64_t count)
+void tf_mpi_count_uncertain(enum tf_mpi_counter counter, uint32_t world_rank, uint32_t bucket,
+                            uint64_t count)
 {
     struct tf_mpi_channel *channel =
-        find_or_add(tf_mpi_channel_key(counter, world_rank, group, tf_mpi_channels.bits));
+        find_or_add(tf_mpi_channel_key(counter, world_rank, bucket, tf_mpi_channels.bits));
     if (channel)
         channel->count += count;
     else if (counter == TF_MPI_UNMATCHED)

@@ -1,16 +1,16 @@
-/* Numbers messages so that both ends agree without talking, in a table that no program can outgrow
- * by its tags or communicators. And keeps the totals per peer. All of it needs the lock.
+/* Gives messages sequence numbers on which sender and receiver agree without communicating, in a
+ * table that no program can outgrow by its tags or communicators. It also keeps the totals per
+ * peer. All of it needs the lock.
  *
  * MPI keeps the order of messages with one sender, receiver, communicator and tag. A counter for
- * each of those would be unbounded, so the (communicator, tag) pairs of a peer and direction share
- * a fixed number of channels. A channel counts its messages and sums a hash of their pairs. Where
- * count and sum agree at both ends, the two have seen the same pairs equally often, in whatever
- * order: a message with the same pair is then the same message. So sharing can cost an arrow, when
- * two pairs of one channel are received in another order than they were sent, but never bends one,
- * and the ends fall into step again afterwards.
+ * each of those would be unbounded, so the (communicator, tag) pairs of a peer and direction are
+ * hashed to a fixed number of channels. A channel counts its messages and sums a hash of their
+ * pairs. Where count and sum agree on both sides, the two have seen the same pairs equally often,
+ * in whatever order: a message with the same pair is then the same message. So when two pairs of
+ * one channel are received in another order than they were sent, those messages lose their arrows.
+ * They never get wrong ones, and the two sides agree again afterwards.
  *
- * All that holds if both ends see every message. The flush checks it: see
- * flush/parts/mpi/channels.h. */
+ * All that holds if both sides see every message, which the flush checks. */
 #ifndef TF_MPI_TABLES_CHANNELS_H
 #define TF_MPI_TABLES_CHANNELS_H
 
@@ -18,14 +18,15 @@
 
 struct tf_mpi_number {
     uint64_t count; /* from 1; 0 if there was no room for the channel */
-    uint32_t mix;   /* the sum, less what it would be if all were like this message */
+    uint32_t
+        checksum; /* the channel's sum - count * this message's hash: 0 while it has one pair */
 };
 
 struct tf_mpi_channels {
     struct tf_mpi_channel *slots;
     uint32_t mask;
-    uint32_t room;
-    uint32_t bits; /* of a peer's channels in one direction; the same on all ranks */
+    uint32_t room; /* slots that may yet be taken */
+    uint32_t bits; /* log2 of a peer's channels in one direction; the same on all ranks */
     uint32_t peer_mask;
     struct tf_mpi_peer *peers;
 };
@@ -40,10 +41,10 @@ struct tf_mpi_channel *tf_mpi_find_channel_slowly(uint32_t key);
 struct tf_mpi_peer *tf_mpi_find_peer_slowly(uint32_t world_rank);
 
 /* Adds to TF_MPI_UNMATCHED or TF_MPI_UNCOUNTED; without room, to that of all channels. */
-void tf_mpi_count_doubt(enum tf_mpi_counter counter, uint32_t world_rank, uint32_t group,
-                        uint64_t count);
+void tf_mpi_count_uncertain(enum tf_mpi_counter counter, uint32_t world_rank, uint32_t bucket,
+                            uint64_t count);
 
-TF_INLINE uint32_t tf_mpi_group_of_tag(const struct tf_mpi_comm *comm, uint32_t tag)
+TF_INLINE uint32_t tf_mpi_bucket_of_tag(const struct tf_mpi_comm *comm, uint32_t tag)
 {
     return tf_mpi_tag_bucket(comm->id, tag, tf_mpi_channels.bits);
 }
@@ -53,7 +54,7 @@ TF_INLINE struct tf_mpi_channel *tf_mpi_find_channel(const struct tf_mpi_comm *c
                                                      uint32_t world_rank, uint32_t tag)
 {
     uint32_t key = tf_mpi_channel_key((enum tf_mpi_counter)direction, world_rank,
-                                      tf_mpi_group_of_tag(comm, tag), tf_mpi_channels.bits);
+                                      tf_mpi_bucket_of_tag(comm, tag), tf_mpi_channels.bits);
     struct tf_mpi_channel *channel =
         &tf_mpi_channels.slots[tf_mpi_slot_of(key, tf_mpi_channels.mask)];
     return TF_LIKELY(channel->key == key) ? channel : tf_mpi_find_channel_slowly(key);
@@ -77,8 +78,9 @@ TF_INLINE struct tf_mpi_number tf_mpi_number(const struct tf_mpi_comm *comm,
     return (struct tf_mpi_number){count, channel->sum - (uint32_t)count * hash};
 }
 
-/* What a message's band is taken from. Small tags add nothing, so that the messages of one time
- * step stay or go together. Others do, or a fresh tag on each message would thin out in bursts. */
+/* The number whose trailing zeros are a message's band. Small tags add nothing to it, so that the
+ * messages of one time step stay or go together. Others do: with a fresh tag on each message, all
+ * channels would have the same count, and messages would be dropped in long runs. */
 TF_INLINE uint64_t tf_mpi_sequence(const struct tf_mpi_comm *comm, uint32_t tag, uint64_t count)
 {
     return count + (comm->id >> 32) + (tag < 32 ? 0 : tag * UINT64_C(0x9e3779b1));

@@ -8,14 +8,15 @@
 
 _Static_assert(sizeof(struct tf_mpi_comm) <= TF_MPI_BLOCK_SIZE, "it takes one block");
 
-/* Of one group's counters: see tf_mpi_comm_founded. */
-#define FOUNDING_COUNTERS 64U
+/* How many counters a group has for the communicators that are made of it: see add_from_group. */
+#define GROUP_COUNTERS 64U
 
 /* What a copy's id has in the place of its members. The low bits of an id shift the tags among the
- * counters, and with this the first four copies of MPI_COMM_WORLD lie 33 tags apart or more. */
+ * buckets, and with this the first four copies of MPI_COMM_WORLD lie 33 tags apart or more. */
 #define COPY_SALT 44U
 
-/* A program may for ever make a communicator from the last, and free that. */
+/* A child keeps its parent's entry, and a program may for ever make a communicator from the last
+ * and free that. So the chain is cut after this many. */
 #define MAX_ANCESTORS 15U
 
 struct tf_mpi_comm *tf_mpi_world;
@@ -47,17 +48,19 @@ struct tf_mpi_comm *tf_mpi_find_other_comm(MPI_Comm handle)
 
 void tf_mpi_release_comm(struct tf_mpi_comm *comm)
 {
-    while (comm && --comm->holders == 0) {
+    TF_ASSERT(!comm || comm->references > 0);
+    while (comm && --comm->references == 0) {
         struct tf_mpi_comm *parent = comm->parent;
         tf_mpi_give_block(comm);
         comm = parent;
     }
 }
 
-static uint32_t share_of(const struct tf_mpi_comm *comm, uint64_t hash)
+/* The terms of all members add up to 0 if they give the same `hash`. */
+static uint32_t checksum_term(const struct tf_mpi_comm *comm, uint64_t hash)
 {
     uint32_t size = comm->group->size + (comm->peers != comm->group ? comm->peers->size : 0);
-    return ((uint32_t)hash | 1) * (tf_mpi_leads(comm) ? 1 - size : 1);
+    return ((uint32_t)hash | 1) * (tf_mpi_is_leader(comm) ? 1 - size : 1);
 }
 
 void tf_mpi_sum_collectives(const struct tf_mpi_comm *comm)
@@ -65,7 +68,8 @@ void tf_mpi_sum_collectives(const struct tf_mpi_comm *comm)
     uint64_t hash = tf_mpi_hash(tf_mpi_hash(comm->id, comm->collectives),
                                 (uint64_t)comm->starts << 32 | comm->operations);
     for (unsigned which = 0; comm->collectives && which < 2; which++)
-        tf_mpi.counts->collectives[tf_mpi_collective_sum(comm->id, which)] += share_of(comm, hash);
+        tf_mpi.counts->collectives[tf_mpi_collective_sum(comm->id, which)] +=
+            checksum_term(comm, hash);
 }
 
 /* Notes that the members of `comm` have each advanced the counter `id` to `count`. Returns its
@@ -73,7 +77,7 @@ void tf_mpi_sum_collectives(const struct tf_mpi_comm *comm)
 static uint64_t sum_child(const struct tf_mpi_comm *comm, uint64_t id, uint64_t count)
 {
     unsigned sum = tf_mpi_children_sum(id);
-    tf_mpi.counts->children[sum] += share_of(comm, tf_mpi_hash(id, count));
+    tf_mpi.counts->children[sum] += checksum_term(comm, tf_mpi_hash(id, count));
     return UINT64_C(1) << sum;
 }
 
@@ -88,7 +92,8 @@ static void forget(MPI_Comm handle)
 }
 
 /* MPI calls this however a communicator is freed, so no handle in the table is ever stale. Where
- * the layer sees the call, the program's own callbacks may still use it. */
+ * the layer sees the call, tf_mpi_comm_freed forgets it later: the program's own callbacks may
+ * still use it. */
 static int on_delete(MPI_Comm handle, int key, void *value, void *context)
 {
     (void)key, (void)value, (void)context;
@@ -115,24 +120,24 @@ void tf_mpi_each_comm(void (*visit)(struct tf_mpi_comm *comm, void *context), vo
             visit(comm, context);
 }
 
-void tf_mpi_lose_count(struct tf_mpi_comm *comm, enum tf_mpi_direction direction)
+void tf_mpi_stop_numbering(struct tf_mpi_comm *comm, enum tf_mpi_direction direction)
 {
-    if (!comm->lost[TF_MPI_OUT] && !comm->lost[TF_MPI_IN])
+    if (!comm->unnumbered[TF_MPI_OUT] && !comm->unnumbered[TF_MPI_IN])
         tf_mpi_count_loss(TF_MPI_LOSS_COUNTERS);
-    comm->lost[direction] = true;
+    comm->unnumbered[direction] = true;
 }
 
-static void lose_count(struct tf_mpi_comm *comm, void *direction)
+static void stop_numbering(struct tf_mpi_comm *comm, void *direction)
 {
-    tf_mpi_lose_count(comm, *(enum tf_mpi_direction *)direction);
+    tf_mpi_stop_numbering(comm, *(enum tf_mpi_direction *)direction);
 }
 
-void tf_mpi_lose_all_counts(enum tf_mpi_direction direction)
+void tf_mpi_stop_all_numbering(enum tf_mpi_direction direction)
 {
-    tf_mpi_each_comm(lose_count, &direction);
+    tf_mpi_each_comm(stop_numbering, &direction);
 }
 
-/* Without groups, only what had this handle before is forgotten. */
+/* Replaces whatever had this handle. A draft without groups is not followed, and gives null. */
 static struct tf_mpi_comm *add(const struct tf_mpi_comm *draft)
 {
     forget(draft->handle);
@@ -145,11 +150,11 @@ static struct tf_mpi_comm *add(const struct tf_mpi_comm *draft)
     }
     *comm = *draft;
     comm->serial = serials++;
-    comm->holders = 1;
+    comm->references = 1;
     if (comm->parent && comm->parent->ancestors == MAX_ANCESTORS)
         comm->parent = NULL;
     if (comm->parent) {
-        comm->parent->holders++;
+        comm->parent->references++;
         comm->ancestors = (uint8_t)(comm->parent->ancestors + 1);
     }
     return *link_to(comm->handle) = comm;
@@ -181,7 +186,8 @@ static tf_ref store_name(const char *name)
     size_t length = strnlen(name, MPI_MAX_OBJECT_NAME - 1);
     char text[MPI_MAX_OBJECT_NAME] = "";
     memcpy(text, name, length);
-    struct tf_mpi_interned *stored = tf_mpi_intern(tf_mpi_hash_text(text), text, length + 1);
+    struct tf_mpi_interned *stored =
+        tf_mpi_intern(tf_hash_text(TF_HASH_SEED, text), text, length + 1);
     return stored ? tf_mpi_ref_of(stored->data) : 0;
 }
 
@@ -260,7 +266,7 @@ static void add_child(MPI_Comm parent_handle, struct tf_mpi_comm *draft, bool is
     tf_mpi_unlock();
 }
 
-/* One that was not refused has taken part, and other members may have their communicator. */
+/* A constructor that was not refused has taken part, and may have worked on other members. */
 static void add_failure(int result, MPI_Comm parent)
 {
     if (tf_mpi_note_failure(result) != TF_MPI_REFUSED)
@@ -299,9 +305,9 @@ void tf_mpi_comm_copied(struct tf_mpi_call *call, int result, MPI_Comm parent, c
  * differ in parent or tag, and so mostly in their counter. If not, the members disagree about the
  * id, but never take one communicator for another.
  *
- * `bridge` is a parent that only some members know, and so has no part in the id. */
-static void found(struct tf_mpi_call *call, int result, MPI_Comm parent_handle, MPI_Comm bridge,
-                  uint64_t tag, const MPI_Comm *made)
+ * `peer_comm` is a parent that only some members know, and so has no part in the id. */
+static void add_from_group(struct tf_mpi_call *call, int result, MPI_Comm parent_handle,
+                           MPI_Comm peer_comm, uint64_t tag, const MPI_Comm *made)
 {
     if (tf_image() && !tf_image()->ranks)
         tf_warn("communicators that are made without MPI_Init have no arrows or collectives");
@@ -311,9 +317,9 @@ static void found(struct tf_mpi_call *call, int result, MPI_Comm parent_handle, 
         struct tf_mpi_comm draft = describe(*made, name_after(call));
         tf_mpi_lock();
         struct tf_mpi_comm *parent = *link_to(parent_handle);
-        draft.parent = parent ? parent : *link_to(bridge);
+        draft.parent = parent ? parent : *link_to(peer_comm);
         tag += parent ? parent->id : 0;
-        uint64_t counter = tf_mpi_hash(~draft.id, tag % FOUNDING_COUNTERS);
+        uint64_t counter = tf_mpi_hash(~draft.id, tag % GROUP_COUNTERS);
         struct tf_mpi_interned *members = draft.peers ? tf_mpi_intern(counter, "", 0) : NULL;
         if (members) {
             uint64_t count = ++members->counter;
@@ -329,21 +335,21 @@ static void found(struct tf_mpi_call *call, int result, MPI_Comm parent_handle, 
     tf_mpi_return(call);
 }
 
-void tf_mpi_comm_founded(struct tf_mpi_call *call, int result, MPI_Comm parent, uint64_t tag,
-                         const MPI_Comm *made)
+void tf_mpi_comm_from_group(struct tf_mpi_call *call, int result, MPI_Comm parent, uint64_t tag,
+                            const MPI_Comm *made)
 {
-    found(call, result, parent, MPI_COMM_NULL, tag, made);
+    add_from_group(call, result, parent, MPI_COMM_NULL, tag, made);
 }
 
-/* `bridge` may be anything but on the two leaders. */
-void tf_mpi_comm_bridged(struct tf_mpi_call *call, int result, MPI_Comm state, int leader,
-                         MPI_Comm bridge, int tag, const MPI_Comm *made)
+/* `peer_comm` is significant only on the two leaders. */
+void tf_mpi_intercomm_created(struct tf_mpi_call *call, int result, MPI_Comm local, int leader,
+                              MPI_Comm peer_comm, int tag, const MPI_Comm *made)
 {
     int rank = MPI_UNDEFINED;
     if (result == MPI_SUCCESS)
-        PMPI(Comm_rank)(state, &rank);
-    found(call, result, MPI_COMM_NULL, rank == leader ? bridge : MPI_COMM_NULL, (uint64_t)tag,
-          made);
+        PMPI(Comm_rank)(local, &rank);
+    add_from_group(call, result, MPI_COMM_NULL, rank == leader ? peer_comm : MPI_COMM_NULL,
+                   (uint64_t)tag, made);
 }
 
 void tf_mpi_comm_named(struct tf_mpi_call *call, int result, MPI_Comm handle, const char *name)
@@ -364,7 +370,7 @@ struct tf_mpi_comm *tf_mpi_hold_comm(const MPI_Comm *handle)
     tf_mpi_lock();
     struct tf_mpi_comm *comm = handle && tf_mpi.section ? *link_to(*handle) : NULL;
     if (comm) {
-        comm->holders++;
+        comm->references++;
         comm->is_being_freed = true;
     }
     tf_mpi_unlock();

@@ -1,6 +1,7 @@
-/* The communicators that are alive. All members of one work out the same id for it without talking:
- * from its members, its parent, and how many were made from that before. The flush checks that
- * they counted alike: see struct tf_mpi_counts. */
+/* The table of live communicators, and the calls that make, name and free them. All members of one
+ * work out the same id for it without communicating: from its members, its parent, and how many
+ * were made from that before. The flush checks that they counted alike: see struct tf_mpi_counts.
+ */
 #ifndef TF_MPI_TABLES_COMMS_H
 #define TF_MPI_TABLES_COMMS_H
 
@@ -12,23 +13,23 @@ enum tf_mpi_direction { TF_MPI_OUT = TF_MPI_SENT, TF_MPI_IN = TF_MPI_RECEIVED };
 struct tf_mpi_comm {
     struct tf_mpi_comm *chain;
     MPI_Comm handle;
-    uint64_t id; /* 0 for MPI_COMM_WORLD */
-    uint64_t serial;
+    uint64_t id;     /* 0 for MPI_COMM_WORLD */
+    uint64_t serial; /* how this process's records refer to it */
     const struct tf_mpi_group *group;
     const struct tf_mpi_group *peers; /* `group`, unless it is an intercommunicator */
     struct tf_mpi_comm *parent;       /* or null */
     uint64_t lineage;                 /* see TF_COMM_LINEAGE */
-    uint64_t children;
+    uint64_t children;                /* made from it so far */
     uint64_t collectives;
     uint32_t operations; /* a checksum of the collectives that are not persistent, in their order */
     uint32_t starts;     /* see TF_ENDPOINT_STARTS */
     uint32_t persistent_collectives;
     uint32_t rank;
-    uint32_t holders; /* the table of handles, its requests and its children */
+    uint32_t references; /* from the table, its requests and its children */
     tf_ref name;
     uint8_t defined[2]; /* by stream: 1 + the band of its definition */
-    bool lost[2];       /* by direction: its messages can no longer be numbered */
-    uint8_t ancestors;  /* that it holds */
+    bool unnumbered[2]; /* by direction: its messages can no longer be numbered */
+    uint8_t ancestors;  /* the length of its chain of `parent`s */
     bool is_being_freed;
     bool may_be_unready; /* it is from MPI_Comm_idup, and the program has not used it yet */
 };
@@ -49,11 +50,11 @@ TF_INLINE struct tf_mpi_comm *tf_mpi_find_comm(MPI_Comm handle)
 }
 
 void tf_mpi_release_comm(struct tf_mpi_comm *comm);
-void tf_mpi_lose_count(struct tf_mpi_comm *comm, enum tf_mpi_direction direction);
-void tf_mpi_lose_all_counts(enum tf_mpi_direction direction);
+void tf_mpi_stop_numbering(struct tf_mpi_comm *comm, enum tf_mpi_direction direction);
+void tf_mpi_stop_all_numbering(enum tf_mpi_direction direction);
 
-/* Whether this is the one member that speaks for all. */
-static inline bool tf_mpi_leads(const struct tf_mpi_comm *comm)
+/* True on just one member, also of an intercommunicator. */
+static inline bool tf_mpi_is_leader(const struct tf_mpi_comm *comm)
 {
     return comm->rank == 0 && comm->group->runs->first <= comm->peers->runs->first;
 }
@@ -61,7 +62,7 @@ static inline bool tf_mpi_leads(const struct tf_mpi_comm *comm)
 /* Visits those that have a handle. */
 void tf_mpi_each_comm(void (*visit)(struct tf_mpi_comm *comm, void *context), void *context);
 
-/* Once, when it has had its last collective. */
+/* Adds its collectives to tf_mpi_counts. Once, when it has had its last. */
 void tf_mpi_sum_collectives(const struct tf_mpi_comm *comm);
 
 /* Sees to it that `comm` is defined for as long as this band of the stream is kept. */
@@ -79,12 +80,12 @@ void tf_mpi_comm_derived(struct tf_mpi_call *call, int result, MPI_Comm parent,
                          const MPI_Comm *made);
 void tf_mpi_comm_copied(struct tf_mpi_call *call, int result, MPI_Comm parent, const MPI_Comm *made,
                         bool is_ready);
-void tf_mpi_comm_founded(struct tf_mpi_call *call, int result, MPI_Comm parent, uint64_t tag,
-                         const MPI_Comm *made);
+void tf_mpi_comm_from_group(struct tf_mpi_call *call, int result, MPI_Comm parent, uint64_t tag,
+                            const MPI_Comm *made);
 
 /* After MPI_Intercomm_create. */
-void tf_mpi_comm_bridged(struct tf_mpi_call *call, int result, MPI_Comm state, int leader,
-                         MPI_Comm bridge, int tag, const MPI_Comm *made);
+void tf_mpi_intercomm_created(struct tf_mpi_call *call, int result, MPI_Comm local, int leader,
+                              MPI_Comm peer_comm, int tag, const MPI_Comm *made);
 
 void tf_mpi_comm_named(struct tf_mpi_call *call, int result, MPI_Comm handle, const char *name);
 

@@ -7,8 +7,8 @@
 
 #define TF_MPI_TYPE_SLOTS 64U
 
-/* A handle above its size in the low byte, so that threads need no lock. The size of a derived type
- * is given as 0. */
+/* A cache of handle << 8 | size: one word, so threads need no lock. A derived type has the size 0
+ * there, which means that MPI is asked each time. */
 extern TF_HIDDEN uint64_t tf_mpi_type_sizes[TF_MPI_TYPE_SLOTS];
 
 uint64_t tf_mpi_ask_type_size(MPI_Datatype type);

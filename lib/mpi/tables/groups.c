@@ -24,7 +24,7 @@ int tf_mpi_translate(MPI_Comm comm, bool remote, int position)
     return rank;
 }
 
-/* False if one of them is outside the world. */
+/* Turns `ranks` into runs of equal stride. False if one is outside MPI_COMM_WORLD. */
 static bool compress(const int *ranks, uint32_t size, struct tf_mpi_group *group)
 {
     group->size = size;

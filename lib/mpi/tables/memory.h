@@ -4,6 +4,8 @@
 
 #include <pthread.h>
 
+#include "base/assert.h"
+#include "base/hash.h"
 #include "buffer/tables.h"
 #include "image/mpi.h"
 
@@ -16,7 +18,8 @@ struct tf_mpi_state {
 
 extern TF_HIDDEN struct tf_mpi_state tf_mpi;
 
-/* A thread takes it after it has opened itself, and calls nothing of MPI while it holds it. */
+/* A thread takes it inside its hook, never before it, and calls nothing of MPI while it holds it.
+ */
 TF_INLINE void tf_mpi_lock(void)
 {
     if (TF_UNLIKELY(tf_mpi.threaded))
@@ -42,15 +45,16 @@ static inline void tf_mpi_count_loss(enum tf_mpi_loss loss)
 /* The largest power of two of slots, up to `wanted`, that fit in 1 / `share` of the table area. */
 uint32_t tf_mpi_slots(size_t slot_size, unsigned share, uint64_t wanted);
 
-/* Zeros that are never given back, or null once the layer has had its share. */
+/* Zeroed memory that is never freed, or null once the layer has had its share. */
 void *tf_mpi_alloc(size_t size);
 
-/* Requests and communicators come and go. They take blocks of one size, of zeros; or null. */
+/* Requests and communicators come and go. They take zeroed blocks of one size, or get null. */
 #define TF_MPI_BLOCK_SIZE 112U
 void *tf_mpi_take_block(void);
 void tf_mpi_give_block(void *block);
 
-/* A copy that stays. All who ask with one `hash` get the same, and share its counter. */
+/* A permanent copy of `data`, or null. All who ask with one `hash` get the same entry, and may use
+ * its counter. */
 struct tf_mpi_interned {
     struct tf_mpi_interned *chain;
     uint64_t hash;
@@ -58,14 +62,6 @@ struct tf_mpi_interned {
     uint8_t data[];
 };
 struct tf_mpi_interned *tf_mpi_intern(uint64_t hash, const void *data, size_t size);
-
-static inline uint64_t tf_mpi_hash_text(const char *text)
-{
-    uint64_t hash = 0;
-    while (text && *text)
-        hash = tf_mpi_hash(hash, (uint8_t)*text++);
-    return hash;
-}
 
 static inline uint32_t tf_mpi_slot_of(uint64_t key, uint32_t mask)
 {

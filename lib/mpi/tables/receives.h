@@ -1,40 +1,43 @@
 /* Gives receives their numbers in the order in which they were posted. All of it needs the lock.
  *
  * Most get theirs at once. But which channel a wildcard receive is in, is known only when it has
- * matched, and a receive that is being cancelled may be in none. These wait in a queue, and so does
- * every later receive that could share their channel. */
+ * matched, and a receive that is being cancelled may be in none. These are undecided and wait in a
+ * queue, and so does every later receive that could share their channel. */
 #ifndef TF_MPI_TABLES_RECEIVES_H
 #define TF_MPI_TABLES_RECEIVES_H
 
 #include "mpi/tables/requests.h"
 
-extern TF_HIDDEN struct tf_mpi_end *tf_mpi_oldest_queued;
+extern TF_HIDDEN struct tf_mpi_request *tf_mpi_oldest_queued;
 
 /* Whether a receive that is posted now has to queue. */
 bool tf_mpi_must_queue(const struct tf_mpi_comm *comm, int peer, int tag);
 
 /* Numbers or queues it, and returns a copy that stays; or null if there is no room. */
-struct tf_mpi_end *tf_mpi_post_receive(const struct tf_mpi_call *call, struct tf_mpi_end *draft);
+struct tf_mpi_request *tf_mpi_post_receive(const struct tf_mpi_call *call,
+                                           struct tf_mpi_request *draft);
 
-void tf_mpi_note_cancel(struct tf_mpi_end *end);
+void tf_mpi_note_cancel(struct tf_mpi_request *request);
 
 /* Takes what its status says. That is null if the receive was freed before it had one. */
-void tf_mpi_note_status(struct tf_mpi_end *end, const MPI_Status *status);
+void tf_mpi_note_status(struct tf_mpi_request *request, const MPI_Status *status);
 
-/* For one that has no status and never will: it failed, or its completion was not seen. */
-void tf_mpi_give_up_receive(struct tf_mpi_end *end);
+/* For one that has no status and never will: it failed, or its completion bypassed the layer. */
+void tf_mpi_give_up_receive(struct tf_mpi_request *request);
 
-/* MPI has just given out this handle, so a receive that still has it was completed unseen. */
+/* MPI has just given out this handle, so a receive that still has it was completed by a call that
+ * bypassed the layer. */
 void tf_mpi_reclaim_receive(const struct tf_mpi_call *call, uint64_t handle);
 
-/* At the end: adds those that have no number or no message to the counters of doubt. */
+/* At the end: adds those that have no number or no message to TF_MPI_UNCOUNTED or TF_MPI_UNMATCHED.
+ */
 void tf_mpi_count_open_receives(void);
 
-/* Takes over an end that is out of the table. Follow it with tf_mpi_settle_receives. */
-void tf_mpi_complete_receive(const struct tf_mpi_call *call, struct tf_mpi_end *end);
+/* Takes over a request that is out of the table. Follow it with tf_mpi_drain_receives. */
+void tf_mpi_complete_receive(const struct tf_mpi_call *call, struct tf_mpi_request *request);
 
-/* Numbers and writes all in the queue that can be. With `may_ask`, every request that is not known
- * to be complete is still alive. */
-void tf_mpi_settle_receives(const struct tf_mpi_call *call, bool may_ask);
+/* Numbers and writes all in the queue that can be. `may_ask` says that each request which is not
+ * known to be complete still has a valid handle, so that MPI can be asked for its status. */
+void tf_mpi_drain_receives(const struct tf_mpi_call *call, bool may_ask);
 
 #endif

@@ -1,6 +1,6 @@
 #include "mpi/tables/requests.h"
 
-_Static_assert(sizeof(struct tf_mpi_end) <= TF_MPI_BLOCK_SIZE, "it takes one block");
+_Static_assert(sizeof(struct tf_mpi_request) <= TF_MPI_BLOCK_SIZE, "it takes one block");
 
 struct tf_mpi_requests tf_mpi_requests;
 
@@ -23,136 +23,142 @@ bool tf_mpi_requests_start(void)
     return tf_mpi_requests.chains;
 }
 
-struct tf_mpi_end *tf_mpi_new_end(const struct tf_mpi_end *draft)
+struct tf_mpi_request *tf_mpi_new_request(const struct tf_mpi_request *draft)
 {
-    struct tf_mpi_end *end = tf_mpi_take_block();
-    if (!end) {
+    struct tf_mpi_request *request = tf_mpi_take_block();
+    if (!request) {
         tf_mpi_count_loss(TF_MPI_LOSS_REQUESTS);
         return NULL;
     }
-    *end = *draft;
-    if (end->comm)
-        end->comm->holders++;
-    return end;
+    *request = *draft;
+    if (request->comm)
+        request->comm->references++;
+    return request;
 }
 
-void tf_mpi_free_end(struct tf_mpi_end *end)
+void tf_mpi_free_request(struct tf_mpi_request *request)
 {
-    tf_mpi_release_comm(end->comm);
-    tf_mpi_give_block(end);
+    TF_ASSERT(!(request->flags & TF_MPI_QUEUED));
+    tf_mpi_release_comm(request->comm);
+    tf_mpi_give_block(request);
 }
 
-static struct tf_mpi_end **chain_of(uint64_t handle)
+static struct tf_mpi_request **chain_of(uint64_t handle)
 {
     return &tf_mpi_requests.chains[tf_mpi_slot_of(handle, tf_mpi_requests.mask)];
 }
 
-void tf_mpi_list_end(struct tf_mpi_end *end, uint64_t handle)
+void tf_mpi_insert_request(struct tf_mpi_request *request, uint64_t handle)
 {
-    end->handle = handle;
-    end->serial = tf_mpi_requests.serial + 1;
-    TF_STORE(tf_mpi_requests.serial, end->serial);
-    end->chain = *chain_of(handle);
-    *chain_of(handle) = end;
+    TF_ASSERT(!(request->flags & TF_MPI_COMPLETED));
+    request->handle = handle;
+    request->serial = tf_mpi_requests.serial + 1;
+    TF_STORE(tf_mpi_requests.serial, request->serial);
+    request->chain = *chain_of(handle);
+    *chain_of(handle) = request;
 }
 
-void tf_mpi_unlist_end(struct tf_mpi_end *end)
+void tf_mpi_remove_request(struct tf_mpi_request *request)
 {
-    struct tf_mpi_end **link = chain_of(end->handle);
-    while (*link != end)
-        link = &(*link)->chain;
-    *link = end->chain;
+    struct tf_mpi_request **link = chain_of(request->handle);
+    for (; *link != request; link = &(*link)->chain)
+        TF_ASSERT(*link);
+    *link = request->chain;
 }
 
-struct tf_mpi_end *tf_mpi_find_end(uint64_t handle, unsigned sort, uint64_t serial)
+struct tf_mpi_request *tf_mpi_find_request(uint64_t handle, unsigned type, uint64_t serial)
 {
-    struct tf_mpi_end *end = *chain_of(handle);
-    while (end && (end->handle != handle || end->serial > serial ||
-                   (end->flags & (TF_MPI_PERSISTENT | TF_MPI_PROBED)) != sort))
-        end = end->chain;
-    return end;
+    struct tf_mpi_request *request = *chain_of(handle);
+    while (request && (request->handle != handle || request->serial > serial ||
+                       (request->flags & (TF_MPI_PERSISTENT | TF_MPI_PROBED)) != type))
+        request = request->chain;
+    return request;
 }
 
-static enum tf_stream stream_of(const struct tf_mpi_end *end)
+static enum tf_stream stream_of(const struct tf_mpi_request *request)
 {
-    return end->kind == TF_KIND_COLLECTIVE ? TF_STREAM_COLLECTIVE : TF_STREAM_MESSAGE;
+    return request->kind == TF_KIND_COLLECTIVE ? TF_STREAM_COLLECTIVE : TF_STREAM_MESSAGE;
 }
 
-unsigned tf_mpi_band(const struct tf_mpi_call *call, const struct tf_mpi_end *end)
+unsigned tf_mpi_band(const struct tf_mpi_call *call, const struct tf_mpi_request *request)
 {
-    uint32_t tag = end->kind == TF_KIND_COLLECTIVE ? 0 : (uint32_t)end->tag;
-    return call->state ? tf_stream_band(call->state, tf_mpi_sequence(end->comm, tag, end->number))
-                       : 0;
+    uint32_t tag = request->kind == TF_KIND_COLLECTIVE ? 0 : (uint32_t)request->tag;
+    return call->state
+               ? tf_stream_band(call->state, tf_mpi_sequence(request->comm, tag, request->number))
+               : 0;
 }
 
-void tf_mpi_note_post(const struct tf_mpi_call *call, struct tf_mpi_end *end, unsigned band)
+void tf_mpi_note_post(const struct tf_mpi_call *call, struct tf_mpi_request *request, unsigned band)
 {
     struct tf_thread_state *state = call->state;
-    /* A loose receive can do without this call once its band has been dropped. */
-    unsigned needed = end->flags & TF_ENDPOINT_DEFERRED ? TF_SELECTED_BAND : band;
-    if (!state || !tf_stream_keeps(state, stream_of(end), needed))
-        end->flags |= TF_MPI_SILENT;
-    if (!state || (end->flags & TF_MPI_SILENT))
+    /* A deferred receive can do without this call once its band has been dropped. */
+    unsigned needed = request->flags & TF_ENDPOINT_DEFERRED ? TF_SELECTED_BAND : band;
+    if (!state || !tf_stream_keeps(state, stream_of(request), needed))
+        request->flags |= TF_MPI_NO_RECORD;
+    if (!state || (request->flags & TF_MPI_NO_RECORD))
         return;
-    end->band = (uint8_t)band;
-    end->posted = state->stored.top->start;
-    end->poster = (uint16_t)state->stored.index;
-    if (end->flags & TF_ENDPOINT_REQUEST)
-        tf_retain_callers(state, stream_of(end), band);
+    request->band = (uint8_t)band;
+    request->posted = state->stored.top->start;
+    request->poster = (uint16_t)state->stored.index;
+    if (request->flags & TF_ENDPOINT_REQUEST)
+        tf_retain_callers(state, stream_of(request), band);
 }
 
-void tf_mpi_note_completion(const struct tf_mpi_call *call, struct tf_mpi_end *end)
+void tf_mpi_note_completion(const struct tf_mpi_call *call, struct tf_mpi_request *request)
 {
-    end->flags |= TF_MPI_COMPLETED;
-    if (!call->state || !tf_stream_keeps(call->state, stream_of(end), TF_SELECTED_BAND)) {
-        end->flags |= TF_MPI_SILENT;
+    request->flags |= TF_MPI_COMPLETED;
+    if (!call->state || !tf_stream_keeps(call->state, stream_of(request), TF_SELECTED_BAND)) {
+        request->flags |= TF_MPI_NO_RECORD;
         return;
     }
-    end->completed = call->state->stored.now;
-    end->completer = (uint16_t)call->state->stored.index;
+    request->completed = call->state->stored.now;
+    request->completer = (uint16_t)call->state->stored.index;
 }
 
-static bool has_lost_count(const struct tf_mpi_end *end)
+static bool is_unnumbered(const struct tf_mpi_request *request)
 {
-    if (end->kind != TF_KIND_SEND && end->kind != TF_KIND_RECEIVE)
+    if (request->kind != TF_KIND_SEND && request->kind != TF_KIND_RECEIVE)
         return false;
-    return !end->number || end->comm->lost[end->kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN];
+    return !request->number ||
+           request->comm->unnumbered[request->kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN];
 }
 
-void tf_mpi_write_end(const struct tf_mpi_call *call, const struct tf_mpi_end *end)
+void tf_mpi_write_endpoint(const struct tf_mpi_call *call, const struct tf_mpi_request *request)
 {
     struct tf_thread_state *state = call->state;
-    enum tf_stream stream = stream_of(end);
-    if (!state || (end->flags & TF_MPI_SILENT) || !tf_stream_keeps(state, stream, end->band) ||
-        has_lost_count(end) || end->completed < end->posted ||
-        !tf_mpi_define_comm(state, end->comm, stream, end->band))
+    enum tf_stream stream = stream_of(request);
+    if (!state || (request->flags & TF_MPI_NO_RECORD) ||
+        !tf_stream_keeps(state, stream, request->band) || is_unnumbered(request) ||
+        request->completed < request->posted ||
+        !tf_mpi_define_comm(state, request->comm, stream, request->band))
         return;
 
     /* A blocking message is a point in time: the start of its send, or the end of its receive. */
-    bool is_point = !(end->flags & TF_ENDPOINT_REQUEST) && end->kind != TF_KIND_COLLECTIVE;
+    bool is_point = !(request->flags & TF_ENDPOINT_REQUEST) && request->kind != TF_KIND_COLLECTIVE;
     uint32_t thread = state->stored.index;
     struct tf_record record;
-    record.end = is_point && end->kind == TF_KIND_SEND ? end->posted : end->completed;
-    record.span = is_point ? 0 : end->completed - end->posted;
-    record.kind = end->kind;
-    record.fields[TF_ENDPOINT_FLAGS] = end->flags & TF_MPI_STORED_FLAGS;
-    record.fields[TF_ENDPOINT_COMM] = end->comm->serial;
-    record.fields[TF_ENDPOINT_PEER] = (uint32_t)end->peer;
-    record.fields[TF_ENDPOINT_TAG] = (uint32_t)end->tag;
-    record.fields[TF_ENDPOINT_BYTES] = end->bytes;
-    record.fields[TF_ENDPOINT_NUMBER] = end->number;
-    record.fields[TF_ENDPOINT_CHECKSUM] = end->mix;
-    record.fields[TF_ENDPOINT_POSTER] = end->poster == thread ? 0 : end->poster + 1U;
-    record.fields[TF_ENDPOINT_COMPLETER] = end->completer == thread ? 0 : end->completer + 1U;
-    record.fields[TF_ENDPOINT_PERSISTENT] = end->persistent;
+    record.end = is_point && request->kind == TF_KIND_SEND ? request->posted : request->completed;
+    record.span = is_point ? 0 : request->completed - request->posted;
+    record.kind = request->kind;
+    record.fields[TF_ENDPOINT_FLAGS] = request->flags & TF_MPI_STORED_FLAGS;
+    record.fields[TF_ENDPOINT_COMM] = request->comm->serial;
+    record.fields[TF_ENDPOINT_PEER] = (uint32_t)request->peer;
+    record.fields[TF_ENDPOINT_TAG] = (uint32_t)request->tag;
+    record.fields[TF_ENDPOINT_BYTES] = request->bytes;
+    record.fields[TF_ENDPOINT_NUMBER] = request->number;
+    record.fields[TF_ENDPOINT_CHECKSUM] = request->checksum;
+    record.fields[TF_ENDPOINT_POSTER] = request->poster == thread ? 0 : request->poster + 1U;
+    record.fields[TF_ENDPOINT_COMPLETER] =
+        request->completer == thread ? 0 : request->completer + 1U;
+    record.fields[TF_ENDPOINT_PERSISTENT] = request->persistent;
     record.count = TF_ENDPOINT_STARTS;
-    if (end->kind == TF_KIND_COLLECTIVE) {
-        record.fields[TF_ENDPOINT_FLAGS] |= end->children << TF_ENDPOINT_CHILDREN_SHIFT;
-        record.fields[TF_ENDPOINT_STARTS] = end->starts;
-        record.fields[TF_ENDPOINT_OWN_BYTES] = end->own_bytes;
+    if (request->kind == TF_KIND_COLLECTIVE) {
+        record.fields[TF_ENDPOINT_FLAGS] |= request->children << TF_ENDPOINT_CHILDREN_SHIFT;
+        record.fields[TF_ENDPOINT_STARTS] = request->starts;
+        record.fields[TF_ENDPOINT_OWN_BYTES] = request->own_bytes;
         record.count = TF_ENDPOINT_FIELD_N;
     }
     while (record.count > 1 && !record.fields[record.count - 1])
         record.count--;
-    tf_stream_write(state, stream, end->band, &record);
+    tf_stream_write(state, stream, request->band, &record);
 }

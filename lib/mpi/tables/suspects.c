@@ -6,8 +6,8 @@
 #include "mpi/call/call.h"
 #include "mpi/tables/memory.h"
 
-/* A warning has no room for more, and a library that is bound past the layer may import hundreds.
- */
+/* Of suspects with the same concerns. A warning has no room for more, and a library that bypasses
+ * the layer may import hundreds. */
 #define MAX_ALIKE 4U
 
 #define MESSAGES (TF_MPI_SENDS | TF_MPI_RECEIVES)
@@ -43,7 +43,7 @@ static void add_suspect(const char *function, unsigned concerns, bool failed)
     tf_mpi_lock();
     if (!failed)
         tf_mpi.counts->bypassed |= concerns;
-    uint64_t hash = tf_mpi_hash(tf_mpi_hash_text(function), failed);
+    uint64_t hash = tf_mpi_hash(tf_hash_text(TF_HASH_SEED, function), failed);
     struct tf_mpi_interned *stored =
         alike[failed][concerns] < MAX_ALIKE ? tf_mpi_intern(hash, &draft, sizeof draft) : NULL;
     if (stored && !stored->counter++) {
@@ -54,7 +54,7 @@ static void add_suspect(const char *function, unsigned concerns, bool failed)
     tf_mpi_unlock();
 }
 
-void tf_mpi_may_miss(const char *function)
+void tf_mpi_note_bypass(const char *function)
 {
     unsigned concerns = concerns_of(function);
     if (concerns && tf_mpi.section)

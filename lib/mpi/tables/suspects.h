@@ -1,4 +1,4 @@
-/* The calls that can put the two ends' numbers out of step: those that pass the layer unseen, and
+/* The calls that can put the ranks' sequence numbers out of step: those that bypass the layer, and
  * those that fail. They are noted here so that the flush, if it finds the numbers out of step, can
  * name them. The caller does not have the lock. */
 #ifndef TF_MPI_TABLES_SUSPECTS_H
@@ -6,8 +6,8 @@
 
 #include <stdbool.h>
 
-/* The program is bound to this function, given by its C name, in a way that passes the layer by. */
-void tf_mpi_may_miss(const char *function);
+/* The program is bound to this function, given by its C name, in a way that bypasses the layer. */
+void tf_mpi_note_bypass(const char *function);
 
 enum tf_mpi_failure {
     TF_MPI_REFUSED,   /* for its arguments: it has done nothing */
@@ -17,7 +17,7 @@ enum tf_mpi_failure {
 
 enum tf_mpi_failure tf_mpi_classify(int error);
 
-/* The same, for the error that the current call returns. */
+/* The same for the error that the current call returns, and notes its function if need be. */
 __attribute__((cold)) enum tf_mpi_failure tf_mpi_note_failure(int error);
 
 #endif

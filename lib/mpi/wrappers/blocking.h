@@ -5,8 +5,8 @@
 
 #include "mpi/wrappers/messages.h"
 
-TF_INLINE void tf_mpi_pass_usual(struct tf_mpi_call *call, struct tf_mpi_comm *comm,
-                                 enum tf_mpi_kind kind, struct tf_mpi_envelope envelope)
+TF_INLINE void tf_mpi_blocking_fast(struct tf_mpi_call *call, struct tf_mpi_comm *comm,
+                                    enum tf_mpi_kind kind, struct tf_mpi_envelope envelope)
 {
     if (envelope.peer == MPI_PROC_NULL)
         return;
@@ -16,10 +16,10 @@ TF_INLINE void tf_mpi_pass_usual(struct tf_mpi_call *call, struct tf_mpi_comm *c
     tf_mpi_describe(call, world_rank, envelope.tag, envelope.bytes);
     if (kind == TF_KIND_SEND)
         tf_mpi_count_sent(world_rank, 1, envelope.bytes);
-    tf_mpi_pass(call, comm, kind, envelope, world_rank);
+    tf_mpi_number_blocking(call, comm, kind, envelope, world_rank);
 }
 
-/* Where there is only one of the two, the other is TF_MPI_NOTHING. */
+/* The `in` of a plain send, and the `out` of a plain receive. */
 #define TF_MPI_NOTHING(comm) ((struct tf_mpi_envelope){comm, MPI_PROC_NULL, 0, 0, 0, 0})
 
 TF_INLINE void tf_mpi_send_and_receive(struct tf_mpi_call *call, struct tf_mpi_envelope out,
@@ -29,11 +29,11 @@ TF_INLINE void tf_mpi_send_and_receive(struct tf_mpi_call *call, struct tf_mpi_e
     struct tf_mpi_comm *comm =
         TF_UNLIKELY(tf_mpi.threaded || tf_mpi_oldest_queued) ? NULL : tf_mpi_find_comm(out.comm);
     if (TF_LIKELY(comm)) {
-        tf_mpi_pass_usual(call, comm, TF_KIND_SEND, out);
-        tf_mpi_pass_usual(call, comm, TF_KIND_RECEIVE, in);
+        tf_mpi_blocking_fast(call, comm, TF_KIND_SEND, out);
+        tf_mpi_blocking_fast(call, comm, TF_KIND_RECEIVE, in);
     } else {
         struct tf_mpi_envelope copies[] = {out, in};
-        tf_mpi_pass_slowly(call, &copies[0], &copies[1]);
+        tf_mpi_blocking_slowly(call, &copies[0], &copies[1]);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "mpi/wrappers/collectives.h"
 
+#include "mpi/tables/suspects.h"
+
 bool tf_mpi_collective(struct tf_mpi_collective *collective, int result,
                        enum tf_mpi_operation operation, MPI_Comm comm, int root)
 {
@@ -25,22 +27,22 @@ bool tf_mpi_collective(struct tf_mpi_collective *collective, int result,
     return true;
 }
 
-static struct tf_mpi_end draft_of(const struct tf_mpi_collective *collective, unsigned flags)
+static struct tf_mpi_request draft_of(const struct tf_mpi_collective *collective, unsigned flags)
 {
     flags |= (collective->in_place ? TF_ENDPOINT_IN_PLACE : 0U) |
-             (collective->failed ? TF_MPI_SILENT : 0U);
-    return (struct tf_mpi_end){.comm = collective->comm,
-                               .own_bytes = collective->own,
-                               .bytes = collective->sent,
-                               .mix = collective->received,
-                               .peer = collective->root,
-                               .tag = (int)collective->operation,
-                               .flags = (uint16_t)flags,
-                               .kind = TF_KIND_COLLECTIVE};
+             (collective->failed ? TF_MPI_NO_RECORD : 0U);
+    return (struct tf_mpi_request){.comm = collective->comm,
+                                   .own_bytes = collective->own,
+                                   .bytes = collective->sent,
+                                   .checksum = collective->received,
+                                   .peer = collective->root,
+                                   .tag = (int)collective->operation,
+                                   .flags = (uint16_t)flags,
+                                   .kind = TF_KIND_COLLECTIVE};
 }
 
-void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_end *draft,
-                            MPI_Request request)
+void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_request *draft,
+                            MPI_Request handle)
 {
     struct tf_mpi_comm *comm = draft->comm;
     draft->number = ++comm->collectives;
@@ -50,57 +52,52 @@ void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_end *d
         comm->operations = comm->operations * 31 + (uint32_t)draft->tag;
     draft->starts = comm->starts;
     draft->children = comm->children & TF_ENDPOINT_CHILDREN_MASK;
-    if (tf_mpi_leads(comm))
+    if (tf_mpi_is_leader(comm))
         tf_mpi.section->collectives++;
     tf_mpi_note_post(call, draft, tf_mpi_band(call, draft));
-    if (draft->flags & TF_MPI_SILENT)
+    if (draft->flags & TF_MPI_NO_RECORD)
         return;
-    if (request == MPI_REQUEST_NULL || request == tf_mpi_requests.done) {
+    if (handle == MPI_REQUEST_NULL || handle == tf_mpi_requests.completed_send) {
         tf_mpi_note_completion(call, draft);
-        tf_mpi_write_end(call, draft);
+        tf_mpi_write_endpoint(call, draft);
         return;
     }
-    struct tf_mpi_end *end = tf_mpi_new_end(draft);
-    if (end)
-        tf_mpi_list_end(end, TF_MPI_HANDLE(request));
+    struct tf_mpi_request *request = tf_mpi_new_request(draft);
+    if (request)
+        tf_mpi_insert_request(request, TF_MPI_HANDLE(handle));
 }
 
 void tf_mpi_collective_posted(struct tf_mpi_call *call, const struct tf_mpi_collective *collective,
-                              const MPI_Request *request)
+                              const MPI_Request *handle)
 {
     tf_mpi_return(call);
     if (!collective->comm)
         return;
     if (collective->operation != TF_MPI_OP_BARRIER && !collective->failed)
         tf_mpi_describe(call, TF_MPI_NO_RANK, MPI_ANY_TAG, collective->sent + collective->received);
-    struct tf_mpi_end draft = draft_of(collective, request ? TF_ENDPOINT_REQUEST : 0);
+    struct tf_mpi_request draft = draft_of(collective, handle ? TF_ENDPOINT_REQUEST : 0);
     tf_mpi_lock();
     tf_mpi_post_collective(call, &draft,
-                           request && !collective->failed ? *request : MPI_REQUEST_NULL);
+                           handle && !collective->failed ? *handle : MPI_REQUEST_NULL);
     tf_mpi_unlock();
-}
-
-void tf_mpi_collective_done(struct tf_mpi_call *call, const struct tf_mpi_collective *collective)
-{
-    tf_mpi_collective_posted(call, collective, NULL);
 }
 
 /* Members may start persistent collectives in different orders. Their numbers then disagree about
  * `persistent` or `starts`, and they get no records. */
 void tf_mpi_collective_prepared(struct tf_mpi_call *call,
                                 const struct tf_mpi_collective *collective,
-                                const MPI_Request *request)
+                                const MPI_Request *handle)
 {
     tf_mpi_return(call);
     if (!collective->comm)
         return;
-    struct tf_mpi_end draft = draft_of(collective, TF_ENDPOINT_REQUEST | TF_MPI_PERSISTENT);
+    struct tf_mpi_request draft = draft_of(collective, TF_ENDPOINT_REQUEST | TF_MPI_PERSISTENT);
     tf_mpi_lock();
     draft.persistent = ++collective->comm->persistent_collectives;
-    struct tf_mpi_end *end = collective->failed ? NULL : tf_mpi_new_end(&draft);
+    struct tf_mpi_request *request = collective->failed ? NULL : tf_mpi_new_request(&draft);
     /* Its starts will go uncounted here, so no later number may agree with the other members'. */
-    if (end)
-        tf_mpi_list_end(end, TF_MPI_HANDLE(*request));
+    if (request)
+        tf_mpi_insert_request(request, TF_MPI_HANDLE(*handle));
     else if (!collective->failed)
         collective->comm->collectives += (uint64_t)(collective->comm->rank + 1) << 40;
     tf_mpi_unlock();

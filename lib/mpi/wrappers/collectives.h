@@ -2,7 +2,7 @@
 #ifndef TF_MPI_WRAPPERS_COLLECTIVES_H
 #define TF_MPI_WRAPPERS_COLLECTIVES_H
 
-#include "mpi/wrappers/messages.h"
+#include "mpi/tables/requests.h"
 
 /* MPI ignores some arguments on some ranks, and those may be anything. The `bytes` of functions.ini
  * go by `is_root` and `is_leaf`: on an intracommunicator the root is both, on an intercommunicator
@@ -25,17 +25,16 @@ struct tf_mpi_collective {
 bool tf_mpi_collective(struct tf_mpi_collective *collective, int result,
                        enum tf_mpi_operation operation, MPI_Comm comm, int root);
 
-/* After the blocking, the non-blocking and the persistent form. */
-void tf_mpi_collective_done(struct tf_mpi_call *call, const struct tf_mpi_collective *collective);
+/* After the non-blocking form, or with a null `handle` the blocking one; and the persistent one. */
 void tf_mpi_collective_posted(struct tf_mpi_call *call, const struct tf_mpi_collective *collective,
-                              const MPI_Request *request);
+                              const MPI_Request *handle);
 void tf_mpi_collective_prepared(struct tf_mpi_call *call,
                                 const struct tf_mpi_collective *collective,
-                                const MPI_Request *request);
+                                const MPI_Request *handle);
 
 /* With the lock. */
-void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_end *draft,
-                            MPI_Request request);
+void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_request *draft,
+                            MPI_Request handle);
 
 /* Counts are ints or MPI_Counts. `term` may use `i`. */
 #define TF_MPI_SUM(count, term)                                                                    \

@@ -4,13 +4,6 @@
 
 #include "mpi/wrappers/collectives.h"
 
-/* An envelope in the layer's own terms. */
-struct address {
-    struct tf_mpi_comm *comm;
-    uint32_t world_rank;
-    unsigned flags;
-};
-
 static uint32_t ask_world_rank(const struct tf_mpi_envelope *envelope)
 {
     tf_mpi_unlock();
@@ -19,58 +12,56 @@ static uint32_t ask_world_rank(const struct tf_mpi_envelope *envelope)
     return world_rank;
 }
 
-/* False if there is no message. */
-TF_INLINE bool resolve(const struct tf_mpi_envelope *envelope, struct address *address)
+/* A message whose watch was contended is counted as a loss, and gets no record. */
+TF_INLINE unsigned flags_of_watch(bool contended)
 {
-    bool contested = tf_mpi_yield(envelope->claim);
+    if (TF_LIKELY(!contended))
+        return 0;
+    tf_mpi_count_loss(TF_MPI_LOSS_CONCURRENT);
+    return TF_MPI_NO_RECORD;
+}
+
+/* Ends the envelope's watch, and makes a request of it. False if there is no message. */
+TF_INLINE bool resolve(const struct tf_mpi_envelope *envelope, enum tf_mpi_kind kind,
+                       unsigned flags, struct tf_mpi_request *draft)
+{
+    bool contended = tf_mpi_unwatch(envelope->watch);
     if (envelope->peer == MPI_PROC_NULL || TF_UNLIKELY(!tf_mpi.section))
         return false;
-    *address = (struct address){tf_mpi_find_comm(envelope->comm), TF_MPI_NO_RANK, 0};
-    if (TF_UNLIKELY(contested)) {
-        tf_mpi_count_loss(TF_MPI_LOSS_CONCURRENT);
-        address->flags = TF_MPI_SILENT;
-    }
-    if (envelope->peer == MPI_ANY_SOURCE)
-        return true;
-    address->world_rank = TF_LIKELY(address->comm)
-                              ? tf_mpi_member(address->comm->peers, (uint32_t)envelope->peer)
-                              : ask_world_rank(envelope);
+    struct tf_mpi_comm *comm = tf_mpi_find_comm(envelope->comm);
+    flags |= envelope->flags | flags_of_watch(contended);
+    uint32_t world_rank = envelope->peer == MPI_ANY_SOURCE ? TF_MPI_NO_RANK
+                          : TF_LIKELY(comm) ? tf_mpi_member(comm->peers, (uint32_t)envelope->peer)
+                                            : ask_world_rank(envelope);
+    *draft = (struct tf_mpi_request){.comm = comm,
+                                     .bytes = envelope->bytes,
+                                     .peer = envelope->peer,
+                                     .tag = envelope->tag,
+                                     .world_rank = world_rank,
+                                     .flags = (uint16_t)flags,
+                                     .kind = (uint8_t)kind};
     return true;
 }
 
-TF_INLINE struct tf_mpi_end draft_of(enum tf_mpi_kind kind, const struct tf_mpi_envelope *envelope,
-                                     struct address address, unsigned flags)
-{
-    return (struct tf_mpi_end){.comm = address.comm,
-                               .bytes = envelope->bytes,
-                               .peer = envelope->peer,
-                               .tag = envelope->tag,
-                               .world_rank = address.world_rank,
-                               .flags = (uint16_t)(address.flags | envelope->flags | flags),
-                               .kind = (uint8_t)kind};
-}
-
-/* It is a point in time: the start of a send, or the end of a receive. */
+/* Its record is a point in time: the start of a send, or the end of a receive. */
 void tf_mpi_write_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *comm,
                            enum tf_mpi_kind kind, const struct tf_mpi_envelope *envelope,
                            struct tf_mpi_number number, unsigned band)
 {
     struct tf_thread_state *state = call->state;
-    if (!number.count || comm->lost[kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN] ||
+    if (!number.count || comm->unnumbered[kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN] ||
         (comm != tf_mpi_world && !tf_mpi_define_comm(state, comm, TF_STREAM_MESSAGE, band)))
         return;
     uint64_t time = kind == TF_KIND_SEND ? state->stored.top->start : state->stored.now;
-    const uint64_t fields[] = {[TF_ENDPOINT_FLAGS] = envelope->flags,
-                               [TF_ENDPOINT_COMM] = comm->serial,
-                               [TF_ENDPOINT_PEER] = (uint32_t)envelope->peer,
-                               [TF_ENDPOINT_TAG] = (uint32_t)envelope->tag,
-                               [TF_ENDPOINT_BYTES] = envelope->bytes,
-                               [TF_ENDPOINT_NUMBER] = number.count,
-                               [TF_ENDPOINT_CHECKSUM] = number.mix};
+    const uint64_t fields[] = {
+        [TF_ENDPOINT_FLAGS] = envelope->flags,         [TF_ENDPOINT_COMM] = comm->serial,
+        [TF_ENDPOINT_PEER] = (uint32_t)envelope->peer, [TF_ENDPOINT_TAG] = (uint32_t)envelope->tag,
+        [TF_ENDPOINT_BYTES] = envelope->bytes,         [TF_ENDPOINT_NUMBER] = number.count,
+        [TF_ENDPOINT_CHECKSUM] = number.checksum};
 
     /* The usual record goes from registers into its bin. */
     struct tf_slot *slot = tf_slot_for(state, TF_STREAM_MESSAGE * TF_BANDS + band);
-    uint8_t *to = number.mix ? NULL : tf_begin_long(slot, time, 0, TF_ENDPOINT_CHECKSUM);
+    uint8_t *to = number.checksum ? NULL : tf_begin_long(slot, time, 0, TF_ENDPOINT_CHECKSUM);
     if (TF_LIKELY(to)) {
 #pragma GCC unroll TF_ENDPOINT_CHECKSUM
         for (unsigned i = 0; i < TF_ENDPOINT_CHECKSUM; i++)
@@ -80,54 +71,55 @@ void tf_mpi_write_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *c
         return;
     }
     struct tf_record record = {
-        time, 0, kind, number.mix ? TF_ENDPOINT_CHECKSUM + 1 : TF_ENDPOINT_CHECKSUM, {0}};
+        time, 0, kind, number.checksum ? TF_ENDPOINT_CHECKSUM + 1 : TF_ENDPOINT_CHECKSUM, {0}};
     memcpy(record.fields, fields, sizeof fields);
     tf_stream_write(state, TF_STREAM_MESSAGE, band, &record);
 }
 
-TF_INLINE void pass(const struct tf_mpi_call *call, enum tf_mpi_kind kind,
-                    const struct tf_mpi_envelope *envelope, struct address address)
+TF_INLINE void number_blocking(const struct tf_mpi_call *call,
+                               const struct tf_mpi_envelope *envelope,
+                               const struct tf_mpi_request *draft)
 {
     static const struct tf_mpi_call unrecorded;
-    tf_mpi_pass(address.flags & TF_MPI_SILENT ? &unrecorded : call, address.comm, kind, *envelope,
-                address.world_rank);
+    tf_mpi_number_blocking(draft->flags & TF_MPI_NO_RECORD ? &unrecorded : call, draft->comm,
+                           draft->kind, *envelope, draft->world_rank);
 }
 
 TF_INLINE void send(struct tf_mpi_call *call, const struct tf_mpi_envelope *out)
 {
-    struct address address;
-    if (!resolve(out, &address))
+    struct tf_mpi_request draft;
+    if (!resolve(out, TF_KIND_SEND, 0, &draft))
         return;
-    tf_mpi_describe(call, address.world_rank, out->tag, out->bytes);
-    tf_mpi_count_sent(address.world_rank, 1, out->bytes);
-    if (TF_LIKELY(address.comm))
-        pass(call, TF_KIND_SEND, out, address);
+    tf_mpi_describe(call, draft.world_rank, out->tag, out->bytes);
+    tf_mpi_count_sent(draft.world_rank, 1, out->bytes);
+    if (TF_LIKELY(draft.comm))
+        number_blocking(call, out, &draft);
 }
 
-static void receive_in_turn(const struct tf_mpi_call *call, struct tf_mpi_end draft)
+static void queue_receive(const struct tf_mpi_call *call, struct tf_mpi_request draft)
 {
-    struct tf_mpi_end *end = tf_mpi_post_receive(call, &draft);
-    if (end)
-        tf_mpi_complete_receive(call, end);
-    tf_mpi_settle_receives(call, true);
+    struct tf_mpi_request *request = tf_mpi_post_receive(call, &draft);
+    if (request)
+        tf_mpi_complete_receive(call, request);
+    tf_mpi_drain_receives(call, true);
 }
 
 TF_INLINE void receive(struct tf_mpi_call *call, const struct tf_mpi_envelope *in)
 {
-    struct address address;
-    if (!resolve(in, &address))
+    struct tf_mpi_request draft;
+    if (!resolve(in, TF_KIND_RECEIVE, 0, &draft))
         return;
-    tf_mpi_describe(call, address.world_rank, in->tag, in->bytes);
-    if (TF_UNLIKELY(!address.comm))
+    tf_mpi_describe(call, draft.world_rank, in->tag, in->bytes);
+    if (TF_UNLIKELY(!draft.comm))
         return;
-    if (TF_UNLIKELY(tf_mpi_oldest_queued) && tf_mpi_must_queue(address.comm, in->peer, in->tag))
-        receive_in_turn(call, draft_of(TF_KIND_RECEIVE, in, address, 0));
+    if (TF_UNLIKELY(tf_mpi_oldest_queued) && tf_mpi_must_queue(draft.comm, in->peer, in->tag))
+        queue_receive(call, draft);
     else
-        pass(call, TF_KIND_RECEIVE, in, address);
+        number_blocking(call, in, &draft);
 }
 
-void tf_mpi_pass_slowly(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
-                        const struct tf_mpi_envelope *in)
+void tf_mpi_blocking_slowly(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
+                            const struct tf_mpi_envelope *in)
 {
     tf_mpi_lock();
     send(call, out);
@@ -135,7 +127,8 @@ void tf_mpi_pass_slowly(struct tf_mpi_call *call, const struct tf_mpi_envelope *
     tf_mpi_unlock();
 }
 
-static void post_send(const struct tf_mpi_call *call, struct tf_mpi_end *draft, MPI_Request request)
+static void post_send(const struct tf_mpi_call *call, struct tf_mpi_request *draft,
+                      MPI_Request handle)
 {
     tf_mpi_count_sent(draft->world_rank, 1, draft->bytes);
     if (!draft->comm || (draft->flags & TF_MPI_PARTITIONED))
@@ -143,169 +136,152 @@ static void post_send(const struct tf_mpi_call *call, struct tf_mpi_end *draft, 
     struct tf_mpi_number number =
         tf_mpi_number(draft->comm, TF_MPI_OUT, draft->world_rank, (uint32_t)draft->tag);
     draft->number = number.count;
-    draft->mix = number.mix;
+    draft->checksum = number.checksum;
     unsigned band = tf_mpi_band(call, draft);
-    struct tf_mpi_end *end = request == tf_mpi_requests.done ? NULL : tf_mpi_new_end(draft);
-    if (end) {
-        tf_mpi_note_post(call, end, band);
-        tf_mpi_list_end(end, TF_MPI_HANDLE(request));
+    struct tf_mpi_request *request =
+        handle == tf_mpi_requests.completed_send ? NULL : tf_mpi_new_request(draft);
+    if (request) {
+        tf_mpi_note_post(call, request, band);
+        tf_mpi_insert_request(request, TF_MPI_HANDLE(handle));
         return;
     }
     /* Without room to follow it, it is known to have been sent and no more. */
-    if (request != tf_mpi_requests.done)
+    if (handle != tf_mpi_requests.completed_send)
         draft->flags &= (uint16_t)~TF_ENDPOINT_REQUEST;
     tf_mpi_note_post(call, draft, band);
     tf_mpi_note_completion(call, draft);
-    tf_mpi_write_end(call, draft);
+    tf_mpi_write_endpoint(call, draft);
 }
 
-static void post_receive(const struct tf_mpi_call *call, struct tf_mpi_end *draft, uint64_t handle)
+static void post_receive(const struct tf_mpi_call *call, struct tf_mpi_request *draft,
+                         uint64_t handle)
 {
     if (!(draft->flags & TF_MPI_PROBED))
         tf_mpi_reclaim_receive(call, handle);
     bool followed = draft->comm && !(draft->flags & TF_MPI_PARTITIONED);
-    struct tf_mpi_end *end = followed ? tf_mpi_post_receive(call, draft) : NULL;
-    if (end)
-        tf_mpi_list_end(end, handle);
+    struct tf_mpi_request *request = followed ? tf_mpi_post_receive(call, draft) : NULL;
+    if (request)
+        tf_mpi_insert_request(request, handle);
 }
 
 void tf_mpi_send_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
-                        const MPI_Request *request)
+                        const MPI_Request *handle)
 {
     tf_mpi_return(call);
     tf_mpi_lock();
-    struct address address;
-    if (resolve(out, &address)) {
-        tf_mpi_describe(call, address.world_rank, out->tag, out->bytes);
-        struct tf_mpi_end draft = draft_of(TF_KIND_SEND, out, address, TF_ENDPOINT_REQUEST);
-        post_send(call, &draft, *request);
+    struct tf_mpi_request draft;
+    if (resolve(out, TF_KIND_SEND, TF_ENDPOINT_REQUEST, &draft)) {
+        tf_mpi_describe(call, draft.world_rank, out->tag, out->bytes);
+        post_send(call, &draft, *handle);
     }
     tf_mpi_unlock();
 }
 
-void tf_mpi_receive_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *in,
-                           const MPI_Request *request)
+void tf_mpi_receive_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
+                           const struct tf_mpi_envelope *in, const MPI_Request *handle)
 {
     tf_mpi_return(call);
     tf_mpi_lock();
-    struct address address;
-    if (resolve(in, &address)) {
-        struct tf_mpi_end draft = draft_of(TF_KIND_RECEIVE, in, address, TF_ENDPOINT_REQUEST);
-        post_receive(call, &draft, TF_MPI_HANDLE(*request));
+    unsigned flags = TF_ENDPOINT_REQUEST;
+    if (TF_UNLIKELY(out)) {
+        send(call, out);
+        /* MPICH leaves the status of this request unset. If the buffer is not filled exactly, the
+         * endpoints disagree about the bytes and there is no arrow. */
+        flags |= TF_ENDPOINT_INEXACT | TF_MPI_NO_STATUS;
     }
-    tf_mpi_unlock();
-}
-
-/* MPICH leaves the status of this request unset. If the buffer is not filled exactly, the ends
- * disagree about the bytes and there is no arrow. */
-void tf_mpi_both_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
-                        const struct tf_mpi_envelope *in, const MPI_Request *request)
-{
-    tf_mpi_return(call);
-    tf_mpi_lock();
-    send(call, out);
-    struct address address;
-    if (resolve(in, &address)) {
-        struct tf_mpi_end draft =
-            draft_of(TF_KIND_RECEIVE, in, address,
-                     TF_ENDPOINT_REQUEST | TF_ENDPOINT_INEXACT | TF_MPI_NO_STATUS);
-        post_receive(call, &draft, TF_MPI_HANDLE(*request));
-    }
+    struct tf_mpi_request draft;
+    if (resolve(in, TF_KIND_RECEIVE, flags, &draft))
+        post_receive(call, &draft, TF_MPI_HANDLE(*handle));
     tf_mpi_unlock();
 }
 
 void tf_mpi_prepared(struct tf_mpi_call *call, enum tf_mpi_kind kind, unsigned flags,
-                     const struct tf_mpi_envelope *envelope, const MPI_Request *request)
+                     const struct tf_mpi_envelope *envelope, const MPI_Request *handle)
 {
     tf_mpi_return(call);
     tf_mpi_lock();
-    struct address address;
-    if (resolve(envelope, &address)) {
-        struct tf_mpi_end draft =
-            draft_of(kind, envelope, address, flags | TF_ENDPOINT_REQUEST | TF_MPI_PERSISTENT);
-        struct tf_mpi_end *end = tf_mpi_new_end(&draft);
-        if (end)
-            tf_mpi_list_end(end, TF_MPI_HANDLE(*request));
-        else if (address.comm)
-            tf_mpi_lose_count(address.comm, kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN);
+    struct tf_mpi_request draft;
+    if (resolve(envelope, kind, flags | TF_ENDPOINT_REQUEST | TF_MPI_PERSISTENT, &draft)) {
+        struct tf_mpi_request *request = tf_mpi_new_request(&draft);
+        if (request)
+            tf_mpi_insert_request(request, TF_MPI_HANDLE(*handle));
+        else if (draft.comm)
+            tf_mpi_stop_numbering(draft.comm, kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN);
     }
     tf_mpi_unlock();
 }
 
-static struct tf_mpi_end *find_prepared(MPI_Request request)
+static struct tf_mpi_request *find_prepared(MPI_Request handle)
 {
-    return tf_mpi_find_end(TF_MPI_HANDLE(request), TF_MPI_PERSISTENT, UINT64_MAX);
+    return tf_mpi_find_request(TF_MPI_HANDLE(handle), TF_MPI_PERSISTENT, UINT64_MAX);
 }
 
-bool tf_mpi_claim_starts(int count, const MPI_Request *requests)
+bool tf_mpi_watch_starts(int count, const MPI_Request *handles)
 {
     bool any = false;
-    for (int i = 0; requests && tf_mpi.section && i < count; i++) {
+    for (int i = 0; handles && tf_mpi.section && i < count; i++) {
         tf_mpi_lock();
-        struct tf_mpi_end *end = find_prepared(requests[i]);
-        /* One that has a claim is being started by an outer call. */
-        bool claims = end && end->comm && end->kind != TF_KIND_COLLECTIVE && !end->claim &&
-                      !(end->flags & TF_MPI_PARTITIONED);
+        struct tf_mpi_request *request = find_prepared(handles[i]);
+        /* One that is watched already is being started by an outer call. */
+        bool watches = request && request->comm && request->kind != TF_KIND_COLLECTIVE &&
+                       !request->watch && !(request->flags & TF_MPI_PARTITIONED);
         tf_mpi_unlock();
-        if (claims)
-            end->claim = tf_mpi_claim(end->kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN,
-                                      end->comm->handle, end->peer, end->tag);
-        any |= claims;
+        if (watches)
+            request->watch = tf_mpi_watch(request->kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN,
+                                          request->comm->handle, request->peer, request->tag);
+        any |= watches;
     }
     return any;
 }
 
-/* True if it was contested. */
-static bool yield_start(struct tf_mpi_end *prepared)
+/* True if it was contended. */
+static bool unwatch_start(struct tf_mpi_request *prepared)
 {
     if (prepared->kind == TF_KIND_COLLECTIVE)
         return false;
-    unsigned claim = (unsigned)prepared->claim;
-    prepared->claim = 0;
-    return tf_mpi_yield(claim);
+    unsigned watch = (unsigned)prepared->watch;
+    prepared->watch = 0;
+    return tf_mpi_unwatch(watch);
 }
 
-void tf_mpi_abandon_starts(int count, const MPI_Request *requests)
+void tf_mpi_cancel_start_watches(int count, const MPI_Request *handles)
 {
     tf_mpi_lock();
     for (int i = 0; i < count; i++) {
-        struct tf_mpi_end *prepared = find_prepared(requests[i]);
+        struct tf_mpi_request *prepared = find_prepared(handles[i]);
         if (prepared)
-            yield_start(prepared);
+            unwatch_start(prepared);
     }
     tf_mpi_unlock();
 }
 
 void tf_mpi_started(struct tf_mpi_call *call, int result, int count, const MPI_Request *before,
-                    const MPI_Request *requests)
+                    const MPI_Request *handles)
 {
     if (TF_UNLIKELY(result != MPI_SUCCESS))
         tf_mpi_note_failure(result);
     tf_mpi_return(call);
     tf_mpi_lock();
     for (int i = 0; tf_mpi.section && i < count; i++) {
-        uint64_t handle = TF_MPI_HANDLE(requests[i]);
-        struct tf_mpi_end *prepared = find_prepared(before[i]);
-        bool contested = prepared && yield_start(prepared);
+        uint64_t handle = TF_MPI_HANDLE(handles[i]);
+        struct tf_mpi_request *prepared = find_prepared(before[i]);
+        bool contended = prepared && unwatch_start(prepared);
         if (!prepared || result != MPI_SUCCESS)
             continue;
         /* Open MPI swaps a send that it has not quite finished with for a new request. */
-        if (before[i] != requests[i]) {
-            tf_mpi_unlist_end(prepared);
-            tf_mpi_list_end(prepared, handle);
+        if (before[i] != handles[i]) {
+            tf_mpi_remove_request(prepared);
+            tf_mpi_insert_request(prepared, handle);
         }
-        struct tf_mpi_end draft = *prepared;
+        struct tf_mpi_request draft = *prepared;
         draft.flags &= (uint16_t)~TF_MPI_PERSISTENT;
-        if (contested) {
-            tf_mpi_count_loss(TF_MPI_LOSS_CONCURRENT);
-            draft.flags |= TF_MPI_SILENT;
-        }
+        draft.flags |= (uint16_t)flags_of_watch(contended);
         if (draft.kind == TF_KIND_SEND)
-            post_send(call, &draft, requests[i]);
+            post_send(call, &draft, handles[i]);
         else if (draft.kind == TF_KIND_RECEIVE)
             post_receive(call, &draft, handle);
         else
-            tf_mpi_post_collective(call, &draft, requests[i]);
+            tf_mpi_post_collective(call, &draft, handles[i]);
     }
     tf_mpi_unlock();
 }
@@ -315,11 +291,9 @@ void tf_mpi_probed(struct tf_mpi_call *call, const struct tf_mpi_envelope *in,
 {
     tf_mpi_return(call);
     tf_mpi_lock();
-    struct address address;
-    if (resolve(in, &address)) {
-        tf_mpi_describe(call, address.world_rank, in->tag, in->bytes);
-        struct tf_mpi_end draft =
-            draft_of(TF_KIND_RECEIVE, in, address, TF_ENDPOINT_REQUEST | TF_MPI_PROBED);
+    struct tf_mpi_request draft;
+    if (resolve(in, TF_KIND_RECEIVE, TF_ENDPOINT_REQUEST | TF_MPI_PROBED, &draft)) {
+        tf_mpi_describe(call, draft.world_rank, in->tag, in->bytes);
         if (message)
             post_receive(call, &draft, TF_MPI_HANDLE(*message));
     }

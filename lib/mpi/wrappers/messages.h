@@ -2,49 +2,50 @@
 #ifndef TF_MPI_WRAPPERS_MESSAGES_H
 #define TF_MPI_WRAPPERS_MESSAGES_H
 
-#include "mpi/tables/claims.h"
+#include "mpi/tables/contention.h"
 #include "mpi/tables/datatypes.h"
 #include "mpi/tables/receives.h"
 #include "mpi/tables/suspects.h"
 
+/* A message as a call's arguments or status give it. The peer is MPI_PROC_NULL if there is none. */
 struct tf_mpi_envelope {
     MPI_Comm comm;
     int peer, tag;
     uint64_t bytes;
-    unsigned claim; /* see races.h */
+    unsigned watch; /* see contention.h */
     unsigned flags; /* 0 or TF_ENDPOINT_INEXACT */
 };
 
 /* A call that failed is taken to have sent nothing. If it has, the flush finds out. */
 TF_INLINE struct tf_mpi_envelope tf_mpi_sending(int result, MPI_Count count, MPI_Datatype type,
-                                                int peer, int tag, MPI_Comm comm, unsigned claim)
+                                                int peer, int tag, MPI_Comm comm, unsigned watch)
 {
     if (TF_UNLIKELY(result != MPI_SUCCESS))
         tf_mpi_note_failure(result);
     bool sent = result == MPI_SUCCESS && peer != MPI_PROC_NULL;
     return (struct tf_mpi_envelope){
-        comm, sent ? peer : MPI_PROC_NULL, tag, sent ? tf_mpi_bytes(count, type) : 0, claim, 0};
+        comm, sent ? peer : MPI_PROC_NULL, tag, sent ? tf_mpi_bytes(count, type) : 0, watch, 0};
 }
 
-TF_INLINE struct tf_mpi_envelope tf_mpi_awaiting(int result, int peer, int tag, MPI_Comm comm,
-                                                 unsigned claim)
+TF_INLINE struct tf_mpi_envelope tf_mpi_receiving(int result, int peer, int tag, MPI_Comm comm,
+                                                  unsigned watch)
 {
     if (TF_UNLIKELY(result != MPI_SUCCESS))
         tf_mpi_note_failure(result);
     return (struct tf_mpi_envelope){
-        comm, result == MPI_SUCCESS ? peer : MPI_PROC_NULL, tag, 0, claim, 0};
+        comm, result == MPI_SUCCESS ? peer : MPI_PROC_NULL, tag, 0, watch, 0};
 }
 
 TF_INLINE struct tf_mpi_envelope tf_mpi_received(int result, const MPI_Status *status,
-                                                 MPI_Comm comm, unsigned claim)
+                                                 MPI_Comm comm, unsigned watch)
 {
     if (TF_UNLIKELY(result != MPI_SUCCESS) && tf_mpi_note_failure(result) != TF_MPI_TRUNCATED)
-        return (struct tf_mpi_envelope){comm, MPI_PROC_NULL, 0, 0, claim, 0};
+        return (struct tf_mpi_envelope){comm, MPI_PROC_NULL, 0, 0, watch, 0};
     return (struct tf_mpi_envelope){comm,
                                     status->MPI_SOURCE,
                                     status->MPI_TAG,
                                     tf_mpi_status_bytes(status),
-                                    claim,
+                                    watch,
                                     result == MPI_SUCCESS ? 0U : TF_ENDPOINT_INEXACT};
 }
 
@@ -59,9 +60,9 @@ void tf_mpi_write_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *c
                            struct tf_mpi_number number, unsigned band);
 
 /* Numbers a message that is posted and complete in one call, and writes it if its band is kept. */
-TF_INLINE void tf_mpi_pass(const struct tf_mpi_call *call, struct tf_mpi_comm *comm,
-                           enum tf_mpi_kind kind, struct tf_mpi_envelope envelope,
-                           uint32_t world_rank)
+TF_INLINE void tf_mpi_number_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *comm,
+                                      enum tf_mpi_kind kind, struct tf_mpi_envelope envelope,
+                                      uint32_t world_rank)
 {
     uint32_t tag = (uint32_t)envelope.tag;
     struct tf_mpi_number number =
@@ -76,30 +77,30 @@ TF_INLINE void tf_mpi_pass(const struct tf_mpi_call *call, struct tf_mpi_comm *c
 }
 
 /* See blocking.h. The call has returned. */
-void tf_mpi_pass_slowly(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
-                        const struct tf_mpi_envelope *in);
+void tf_mpi_blocking_slowly(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
+                            const struct tf_mpi_envelope *in);
 
 void tf_mpi_send_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
-                        const MPI_Request *request);
-void tf_mpi_receive_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *in,
-                           const MPI_Request *request);
+                        const MPI_Request *handle);
 
-/* MPI_Isendrecv. `in` has the bytes that there is room for. */
-void tf_mpi_both_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
-                        const struct tf_mpi_envelope *in, const MPI_Request *request);
+/* MPI_Irecv, where `out` is null; and MPI_Isendrecv, where `in` has the bytes that there is room
+ * for. */
+void tf_mpi_receive_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
+                           const struct tf_mpi_envelope *in, const MPI_Request *handle);
 
 /* MPI_Send_init and its kin. `flags` is 0 or TF_MPI_PARTITIONED. */
 void tf_mpi_prepared(struct tf_mpi_call *call, enum tf_mpi_kind kind, unsigned flags,
-                     const struct tf_mpi_envelope *envelope, const MPI_Request *request);
+                     const struct tf_mpi_envelope *envelope, const MPI_Request *handle);
 
-/* tf_mpi_claim and tf_mpi_abandon for the messages of persistent requests. False if there are none.
+/* tf_mpi_watch and tf_mpi_cancel_watch for the messages of persistent requests. False if there are
+ * none.
  */
-bool tf_mpi_claim_starts(int count, const MPI_Request *requests);
-void tf_mpi_abandon_starts(int count, const MPI_Request *requests);
+bool tf_mpi_watch_starts(int count, const MPI_Request *handles);
+void tf_mpi_cancel_start_watches(int count, const MPI_Request *handles);
 
 /* MPI_Start and MPI_Startall, with the handles as they were `before`. */
 void tf_mpi_started(struct tf_mpi_call *call, int result, int count, const MPI_Request *before,
-                    const MPI_Request *requests);
+                    const MPI_Request *handles);
 
 /* A probe. A matching one has a `message`, and is where the receive is posted. */
 void tf_mpi_probed(struct tf_mpi_call *call, const struct tf_mpi_envelope *in,

@@ -77,10 +77,9 @@ static bool is_wrapped_in_front(enum tf_mpi_id id)
     return TF_LOAD(known[id]) == YES;
 }
 
-tf_word tf_mpi_call_profiling(enum tf_mpi_id id, struct tf_mpi_site site, unsigned count,
-                              const tf_word *words)
+tf_word tf_mpi_call_profiling(enum tf_mpi_id id, tf_code *wrapper, struct tf_mpi_site site,
+                              unsigned count, const tf_word *words)
 {
-    tf_code *wrapper = tf_mpi_descriptions[id].wrapper;
     if (tf_mpi_is_awaited(id, site)) {
         tf_mpi_outer.by_profiling_name = true;
         return invoke(wrapper, count, words);

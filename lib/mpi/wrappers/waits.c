@@ -2,27 +2,28 @@
 
 #include <stdlib.h>
 
-/* Receives that complete unseen would shift the numbers of all later ones. */
+/* For a wait that cannot be followed: it may complete any receive, whose status is then unknown. */
 static void lose_queued_receives(void)
 {
     tf_mpi_lock();
     tf_mpi_count_loss(TF_MPI_LOSS_REQUESTS);
     for (uint32_t i = 0; i <= tf_mpi_requests.mask; i++) {
-        for (struct tf_mpi_end *end = tf_mpi_requests.chains[i]; end; end = end->chain) {
-            if (end->kind == TF_KIND_RECEIVE && !(end->flags & TF_MPI_PERSISTENT))
-                tf_mpi_note_status(end, NULL);
+        for (struct tf_mpi_request *request = tf_mpi_requests.chains[i]; request;
+             request = request->chain) {
+            if (request->kind == TF_KIND_RECEIVE && !(request->flags & TF_MPI_PERSISTENT))
+                tf_mpi_note_status(request, NULL);
         }
     }
     tf_mpi_unlock();
 }
 
-MPI_Status *tf_mpi_wait_begin(struct tf_mpi_wait *wait, int count, const MPI_Request *requests,
+MPI_Status *tf_mpi_wait_begin(struct tf_mpi_wait *wait, int count, const MPI_Request *handles,
                               MPI_Status *statuses, bool each)
 {
     wait->count = 0;
     wait->flags = 0;
     wait->memory = NULL;
-    if (TF_UNLIKELY(count <= 0 || !requests || !tf_mpi.section))
+    if (TF_UNLIKELY(count <= 0 || !handles || !tf_mpi.section))
         return statuses;
     bool ignored = statuses == MPI_STATUS_IGNORE;
     wait->before = wait->few_before;
@@ -39,14 +40,14 @@ MPI_Status *tf_mpi_wait_begin(struct tf_mpi_wait *wait, int count, const MPI_Req
         wait->before = (MPI_Request *)((MPI_Status *)wait->memory + own_statuses);
     }
     wait->count = count;
-    wait->requests = requests;
+    wait->handles = handles;
     wait->serial = TF_LOAD(tf_mpi_requests.serial);
     for (int i = 0; i < count; i++)
-        wait->before[i] = requests[i];
+        wait->before[i] = handles[i];
     return wait->statuses;
 }
 
-/* What a call says it waited for: its receives, or if it has none its sends. */
+/* The attributes of a wait, from its receives, or if it has none its sends. */
 struct partners {
     unsigned kind; /* 0 for none */
     uint32_t world_rank;
@@ -54,53 +55,54 @@ struct partners {
     uint64_t bytes;
 };
 
-static void add_partner(struct partners *partners, const struct tf_mpi_end *end)
+static void add_partner(struct partners *partners, const struct tf_mpi_request *request)
 {
-    if (end->kind != TF_KIND_SEND && end->kind != TF_KIND_RECEIVE)
+    if (request->kind != TF_KIND_SEND && request->kind != TF_KIND_RECEIVE)
         return;
-    if (end->kind > partners->kind) {
-        *partners = (struct partners){end->kind, end->world_rank, end->tag, end->bytes};
-    } else if (end->kind == partners->kind) {
-        partners->bytes += end->bytes;
-        if (partners->world_rank != end->world_rank)
+    if (request->kind > partners->kind) {
+        *partners =
+            (struct partners){request->kind, request->world_rank, request->tag, request->bytes};
+    } else if (request->kind == partners->kind) {
+        partners->bytes += request->bytes;
+        if (partners->world_rank != request->world_rank)
             partners->world_rank = TF_MPI_NO_RANK;
-        if (partners->tag != end->tag)
+        if (partners->tag != request->tag)
             partners->tag = MPI_ANY_TAG;
     }
 }
 
-static void complete(const struct tf_mpi_call *call, struct tf_mpi_end *end,
+static void complete(const struct tf_mpi_call *call, struct tf_mpi_request *request,
                      const MPI_Status *status, unsigned flags, struct partners *partners)
 {
-    if (end->kind == TF_KIND_RECEIVE || end->kind == TF_KIND_CANCELLED) {
-        if (TF_UNLIKELY(flags & TF_MPI_SILENT))
-            tf_mpi_give_up_receive(end);
+    if (request->kind == TF_KIND_RECEIVE || request->kind == TF_KIND_CANCELLED) {
+        if (TF_UNLIKELY(flags & TF_MPI_NO_RECORD))
+            tf_mpi_give_up_receive(request);
         else
-            tf_mpi_note_status(end, status);
-        end->flags |= (uint16_t)flags;
-        add_partner(partners, end);
-        tf_mpi_complete_receive(call, end);
+            tf_mpi_note_status(request, status);
+        request->flags |= (uint16_t)flags;
+        add_partner(partners, request);
+        tf_mpi_complete_receive(call, request);
         return;
     }
-    if ((end->flags & TF_MPI_CANCELLING) && end->kind == TF_KIND_SEND) {
+    if ((request->flags & TF_MPI_CANCELLING) && request->kind == TF_KIND_SEND) {
         bool cancelled = status && tf_mpi_status_cancelled(status);
         if (cancelled)
-            tf_mpi_count_sent(end->world_rank, -1, end->bytes);
+            tf_mpi_count_sent(request->world_rank, -1, request->bytes);
         if (cancelled || !status)
-            tf_mpi_lose_count(end->comm, TF_MPI_OUT);
+            tf_mpi_stop_numbering(request->comm, TF_MPI_OUT);
     }
-    end->flags |= (uint16_t)(flags & TF_MPI_SILENT);
-    add_partner(partners, end);
-    tf_mpi_note_completion(call, end);
-    tf_mpi_write_end(call, end);
-    tf_mpi_free_end(end);
+    request->flags |= (uint16_t)(flags & TF_MPI_NO_RECORD);
+    add_partner(partners, request);
+    tf_mpi_note_completion(call, request);
+    tf_mpi_write_endpoint(call, request);
+    tf_mpi_free_request(request);
 }
 
 /* A call that fails may have completed some of its requests. */
 static bool is_complete_despite(int result, const struct tf_mpi_wait *wait, int index,
                                 const MPI_Status *status)
 {
-    return wait->requests[index] != wait->before[index] ||
+    return wait->handles[index] != wait->before[index] ||
            (result == MPI_ERR_IN_STATUS ? status && status->MPI_ERROR != MPI_ERR_PENDING
                                         : result == MPI_ERR_TRUNCATE);
 }
@@ -115,7 +117,7 @@ static unsigned flags_after(int result, const MPI_Status *status)
     tf_mpi_unlock();
     enum tf_mpi_failure failure = tf_mpi_note_failure(error);
     tf_mpi_lock();
-    return failure == TF_MPI_TRUNCATED ? TF_ENDPOINT_INEXACT : TF_MPI_SILENT;
+    return failure == TF_MPI_TRUNCATED ? TF_ENDPOINT_INEXACT : TF_MPI_NO_RECORD;
 }
 
 /* The first `count` statuses belong to the requests at `indexes`, or without those to all. */
@@ -136,15 +138,15 @@ static void finish_wait(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int 
                 continue;
             unsigned flags =
                 TF_LIKELY(result == MPI_SUCCESS) ? wait->flags : flags_after(result, status);
-            struct tf_mpi_end *end =
-                tf_mpi_find_end(TF_MPI_HANDLE(wait->before[index]), 0, wait->serial);
-            if (end) {
-                tf_mpi_unlist_end(end);
-                complete(call, end, status, flags, &partners);
+            struct tf_mpi_request *request =
+                tf_mpi_find_request(TF_MPI_HANDLE(wait->before[index]), 0, wait->serial);
+            if (request) {
+                tf_mpi_remove_request(request);
+                complete(call, request, status, flags, &partners);
             }
         }
         if (tf_mpi_oldest_queued)
-            tf_mpi_settle_receives(call, result == MPI_SUCCESS);
+            tf_mpi_drain_receives(call, result == MPI_SUCCESS);
         tf_mpi_unlock();
         if (partners.kind)
             tf_mpi_describe(call, partners.world_rank, partners.tag, partners.bytes);
@@ -178,42 +180,43 @@ void tf_mpi_waited_some(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int 
 
 void tf_mpi_wait_started(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result)
 {
-    tf_mpi_started(call, result, wait->count, wait->before, wait->requests);
+    tf_mpi_started(call, result, wait->count, wait->before, wait->handles);
     free(wait->memory);
 }
 
-/* Also returns its flags, since another thread may free it. */
-static unsigned flags_of(const MPI_Request *request, bool cancel)
+/* The flags of a request, which `cancel` first marks as being cancelled. It returns no pointer,
+ * since another thread may free the request. */
+static unsigned flags_of(const MPI_Request *handle, bool cancel)
 {
-    if (!request || !tf_mpi.section)
+    if (!handle || !tf_mpi.section)
         return 0;
     tf_mpi_lock();
-    struct tf_mpi_end *end = tf_mpi_find_end(TF_MPI_HANDLE(*request), 0, UINT64_MAX);
-    if (end && cancel)
-        tf_mpi_note_cancel(end);
+    struct tf_mpi_request *request = tf_mpi_find_request(TF_MPI_HANDLE(*handle), 0, UINT64_MAX);
+    if (request && cancel)
+        tf_mpi_note_cancel(request);
     /* It may be a receive that has a number but found no room, on any communicator. */
-    if (!end && cancel && tf_mpi.section->losses[TF_MPI_LOSS_REQUESTS])
-        tf_mpi_lose_all_counts(TF_MPI_IN);
-    unsigned flags = end ? end->flags : 0;
+    if (!request && cancel && tf_mpi.section->losses[TF_MPI_LOSS_REQUESTS])
+        tf_mpi_stop_all_numbering(TF_MPI_IN);
+    unsigned flags = request ? request->flags : 0;
     tf_mpi_unlock();
     return flags;
 }
 
-void tf_mpi_cancelling(const MPI_Request *request)
+void tf_mpi_cancelling(const MPI_Request *handle)
 {
-    flags_of(request, true);
+    flags_of(handle, true);
 }
 
 /* This is the last chance to learn what has become of it. Where asking could raise an error that
  * the program would never have seen, only a cancellation is worth it. */
-void tf_mpi_free_begin(struct tf_mpi_wait *wait, const MPI_Request *request)
+void tf_mpi_free_begin(struct tf_mpi_wait *wait, const MPI_Request *handle)
 {
     int done = 0;
-    tf_mpi_wait_begin(wait, 1, request, MPI_STATUS_IGNORE, false);
+    tf_mpi_wait_begin(wait, 1, handle, MPI_STATUS_IGNORE, false);
     unsigned worth =
-        TF_MPI_CANCELLING | (TF_MPI_ASKING_RAISES ? 0 : TF_MPI_NUMBERED | TF_MPI_QUEUED);
-    if (flags_of(request, false) & worth)
-        PMPI(Request_get_status)(*request, &done, wait->statuses);
+        TF_MPI_CANCELLING | (TF_MPI_GET_STATUS_RAISES ? 0 : TF_MPI_NUMBERED | TF_MPI_QUEUED);
+    if (flags_of(handle, false) & worth)
+        PMPI(Request_get_status)(*handle, &done, wait->statuses);
     wait->flags = TF_ENDPOINT_INEXACT;
     if (!done)
         wait->statuses = NULL;
@@ -226,41 +229,42 @@ void tf_mpi_freed(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result
     if (!freed)
         return;
     tf_mpi_lock();
-    struct tf_mpi_end *prepared =
-        tf_mpi_find_end(TF_MPI_HANDLE(*wait->before), TF_MPI_PERSISTENT, wait->serial);
+    struct tf_mpi_request *prepared =
+        tf_mpi_find_request(TF_MPI_HANDLE(*wait->before), TF_MPI_PERSISTENT, wait->serial);
     if (prepared) {
-        tf_mpi_unlist_end(prepared);
-        tf_mpi_free_end(prepared);
+        tf_mpi_remove_request(prepared);
+        tf_mpi_free_request(prepared);
     }
     tf_mpi_unlock();
 }
 
-struct tf_mpi_end *tf_mpi_find_probed(const MPI_Message *message)
+struct tf_mpi_request *tf_mpi_find_probed(const MPI_Message *message)
 {
     if (!message || !tf_mpi.section)
         return NULL;
     tf_mpi_lock();
-    struct tf_mpi_end *end = tf_mpi_find_end(TF_MPI_HANDLE(*message), TF_MPI_PROBED, UINT64_MAX);
+    struct tf_mpi_request *request =
+        tf_mpi_find_request(TF_MPI_HANDLE(*message), TF_MPI_PROBED, UINT64_MAX);
     tf_mpi_unlock();
-    return end;
+    return request;
 }
 
-void tf_mpi_probed_received(struct tf_mpi_call *call, int result, struct tf_mpi_end *end,
-                            const MPI_Request *request)
+void tf_mpi_probed_received(struct tf_mpi_call *call, int result, struct tf_mpi_request *request,
+                            const MPI_Request *handle)
 {
     bool taken = result == MPI_SUCCESS || tf_mpi_note_failure(result) == TF_MPI_TRUNCATED;
     tf_mpi_return(call);
-    if (!end || !taken)
+    if (!request || !taken)
         return;
     tf_mpi_lock();
-    tf_mpi_describe(call, end->world_rank, end->tag, end->bytes);
-    tf_mpi_unlist_end(end);
-    end->flags &= (uint16_t)~TF_MPI_PROBED;
-    if (request) {
-        tf_mpi_list_end(end, TF_MPI_HANDLE(*request));
+    tf_mpi_describe(call, request->world_rank, request->tag, request->bytes);
+    tf_mpi_remove_request(request);
+    request->flags &= (uint16_t)~TF_MPI_PROBED;
+    if (handle) {
+        tf_mpi_insert_request(request, TF_MPI_HANDLE(*handle));
     } else {
-        tf_mpi_complete_receive(call, end);
-        tf_mpi_settle_receives(call, true);
+        tf_mpi_complete_receive(call, request);
+        tf_mpi_drain_receives(call, true);
     }
     tf_mpi_unlock();
 }

@@ -11,7 +11,7 @@ struct tf_mpi_wait {
     int count;      /* 0 if there is nothing to follow */
     unsigned flags; /* TF_ENDPOINT_INEXACT where the call would not tell of a truncation */
     uint64_t serial;
-    const MPI_Request *requests;
+    const MPI_Request *handles;
     MPI_Request *before;
     MPI_Status *statuses;
     void *memory; /* for more than a few */
@@ -20,7 +20,7 @@ struct tf_mpi_wait {
 };
 
 /* Returns the statuses to give to MPI. There is one for `each` request, or one in all. */
-MPI_Status *tf_mpi_wait_begin(struct tf_mpi_wait *wait, int count, const MPI_Request *requests,
+MPI_Status *tf_mpi_wait_begin(struct tf_mpi_wait *wait, int count, const MPI_Request *handles,
                               MPI_Status *statuses, bool each);
 
 /* After MPI_Wait, MPI_Waitall, MPI_Test and MPI_Testall. Only tests have a `flag`. */
@@ -35,15 +35,15 @@ void tf_mpi_waited_some(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int 
 void tf_mpi_wait_started(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result);
 
 /* Before MPI_Cancel: another thread may be waiting for the request. */
-void tf_mpi_cancelling(const MPI_Request *request);
+void tf_mpi_cancelling(const MPI_Request *handle);
 
 /* Around MPI_Request_free. */
-void tf_mpi_free_begin(struct tf_mpi_wait *wait, const MPI_Request *request);
+void tf_mpi_free_begin(struct tf_mpi_wait *wait, const MPI_Request *handle);
 void tf_mpi_freed(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result);
 
-/* Around MPI_Mrecv, and MPI_Imrecv, which has a `request`. */
-struct tf_mpi_end *tf_mpi_find_probed(const MPI_Message *message);
-void tf_mpi_probed_received(struct tf_mpi_call *call, int result, struct tf_mpi_end *end,
-                            const MPI_Request *request);
+/* Around MPI_Mrecv, and MPI_Imrecv, which has a `handle`. */
+struct tf_mpi_request *tf_mpi_find_probed(const MPI_Message *message);
+void tf_mpi_probed_received(struct tf_mpi_call *call, int result, struct tf_mpi_request *request,
+                            const MPI_Request *handle);
 
 #endif

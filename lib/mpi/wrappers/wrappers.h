@@ -3,7 +3,6 @@
 #define TF_MPI_WRAPPERS_WRAPPERS_H
 
 #include "mpi/job/job.h"
-#include "mpi/job/pending.h"
 #include "mpi/wrappers/blocking.h"
 #include "mpi/wrappers/collectives.h"
 #include "mpi/wrappers/waits.h"
@@ -30,7 +29,7 @@ TF_INLINE void tf_mpi_unrecorded(int result, enum tf_mpi_loss loss)
     tf_mpi_unlock();
 }
 
-/* For a test that has no more to say. */
+/* For a poll that completes no request. */
 TF_INLINE void tf_mpi_polled(struct tf_mpi_call *call, int result, const int *flag)
 {
     call->found_nothing = result == MPI_SUCCESS && !*flag;
@@ -39,14 +38,14 @@ TF_INLINE void tf_mpi_polled(struct tf_mpi_call *call, int result, const int *fl
 
 /* After MPI_Iprobe and MPI_Improbe. */
 TF_INLINE void tf_mpi_probe_polled(struct tf_mpi_call *call, int result, const int *flag,
-                                   const MPI_Status *status, MPI_Comm comm, unsigned claim,
+                                   const MPI_Status *status, MPI_Comm comm, unsigned watch,
                                    const MPI_Message *message)
 {
     if (result == MPI_SUCCESS && *flag) {
-        struct tf_mpi_envelope in = tf_mpi_received(result, status, comm, claim);
+        struct tf_mpi_envelope in = tf_mpi_received(result, status, comm, watch);
         tf_mpi_probed(call, &in, message);
     } else {
-        tf_mpi_abandon(claim);
+        tf_mpi_cancel_watch(watch);
         tf_mpi_polled(call, result, flag);
     }
 }

@@ -1,4 +1,4 @@
-"""Runs the programs of unseen.h, and tells from their steps whether an arrow is right."""
+"""Runs the programs of bypass.h, and tells from their steps whether an arrow is right."""
 import collections
 import fcntl
 import pathlib

@@ -11,7 +11,7 @@ from harness import Trace, environment, mpirun, tracefit
 from jobs import HERE, both, collectives, program, sent, traced
 from steps import recovered, right_steps, slips
 
-PATIENCE = 120
+TIMEOUT = 120
 
 
 def check_sound(trace):
@@ -33,14 +33,14 @@ def test_snapshots_and_a_kill_in_the_middle_of_traffic(mpi):
             os.kill(pid, signal.SIGKILL)
         finally:
             pathlib.Path("stop").touch()
-            job.wait(PATIENCE)
+            job.wait(TIMEOUT)
     trace = recovered(images)
     check_sound(trace)
     assert trace.summary["mpi"]["messages_kept"] > 0
 
 
 def golden_images(version):
-    """Of `ABORT=1 TRACEFIT_BUFFER_SIZE=256K mpirun -n 2 unseen CASE`."""
+    """Of `ABORT=1 TRACEFIT_BUFFER_SIZE=256K mpirun -n 2 bypass CASE`."""
     images = [gzip.decompress((HERE / "golden" / f"version-{version}-{rank}.image.gz").read_bytes())
               for rank in range(2)]
     assert all(image.startswith(b"TRACEFIT" + version.to_bytes(4, "little")) for image in images)
@@ -55,7 +55,7 @@ def recover(images, directory="trace", **options):
 
 
 def test_images_of_version_1_keep_all_their_arrows():
-    """Of the case `leftovers`. They have no counts to compare."""
+    """Of the case `unreceived`. They have no counts to compare."""
     recover(golden_images(1))
     trace = Trace()
     assert right_steps(trace) == ([*range(12), 12, 12, 14, 14], [13, 15]) and not slips(trace)

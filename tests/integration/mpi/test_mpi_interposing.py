@@ -58,6 +58,15 @@ def test_a_wrapper_that_calls_other_functions_has_its_arrows(mpi):
     assert len(arrows(trace)) == 2 and has_everything(trace)
 
 
+@both
+def test_a_cancellation_during_a_start_costs_no_arrow(mpi):
+    tool = library("cancel_in_start.c", mpi, "-DTOOL")
+    command = build(HERE / "cancel_in_start.c", tool, compiler=f"mpicc.{mpi}")
+    trace = record(*mpirun(2, mpi), command, "cancel")
+    assert counts(trace)["MPI_Cancel"] == 1
+    assert len(arrows(trace)) == 4 and not warns(trace, "two threads")
+
+
 def test_wrappers_that_are_not_exported():
     pathlib.Path("hide.map").write_text("{ local: MPI_*; };")
     hide = f"-Wl,--version-script={pathlib.Path('hide.map').resolve()}"

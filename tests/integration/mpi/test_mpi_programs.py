@@ -86,9 +86,9 @@ def test_the_wrong_layer_says_so_and_does_no_harm(mpi, wrong):
         assert result.stderr.count(f"--mpi={mpi}") == 1
 
 
-def test_a_stand_in_for_mpi_is_left_alone():
-    library = build(HERE / "stand_in.c", "-shared", "-fPIC", traced=False)
-    result = run(*traced(build(HERE / "uses_stand_in.c", library, traced=False)), status=41)
+def test_a_dummy_mpi_is_left_alone():
+    library = build(HERE / "dummy_mpi.c", "-shared", "-fPIC", traced=False)
+    result = run(*traced(build(HERE / "uses_dummy_mpi.c", library, traced=False)), status=41)
     assert "warning" not in result.stderr
 
 

@@ -53,22 +53,22 @@ def test_ranks_on_other_hosts_are_known_to_have_tracefit_or_not(mpi, layout):
     assert len(arrows(Trace())) == (2 if "-" in layout else 4)
 
 
-NO_ROLL = {"mpich": ["mpirun.mpich", "-pmi-port"],
+NO_DISCOVERY = {"mpich": ["mpirun.mpich", "-pmi-port"],
            "openmpi": ["mpirun.openmpi", "--mca", "pmix_base_collect_data", "0"]}
 
 
 @both
 def test_without_the_launchers_help_traced_ranks_still_meet(mpi):
-    mingle(mpi, NO_ROLL[mpi], "ttl")
+    mingle(mpi, NO_DISCOVERY[mpi], "ttl")
     assert len(arrows(Trace())) == 3
 
 
 @both
 def test_without_the_launchers_help_ranks_say_that_they_wait(mpi):
     command = [program("worlds", mpi), "copying"]
-    words = [*NO_ROLL[mpi], "-n", 1, *command, ":", "-n", 1, *traced(*command)]
+    words = [*NO_DISCOVERY[mpi], "-n", 1, *command, ":", "-n", 1, *traced(*command)]
     with subprocess.Popen([str(word) for word in words], stdin=subprocess.DEVNULL, text=True,
-                          env=environment(internal_patience_ns=10_000_000),
+                          env=environment(internal_mpi_timeout_ns=10_000_000),
                           stderr=subprocess.PIPE) as launcher:
         said = any("all ranks of a job have to be traced" in line for line in launcher.stderr)
         launcher.terminate()
@@ -110,7 +110,7 @@ def test_rank_0_goes_on_if_it_alone_sees_the_fault_and_cannot_end_the_job(mpi):
 @pytest.mark.parametrize("case, mpi", [
     ("late_error_handler", "mpich"), ("unfinished_copy", "openmpi")])
 def test_what_only_the_programs_own_mpi_allows(case, mpi):
-    assert job("manners", case, mpi=mpi).summary["complete"]
+    assert job("nonconforming", case, mpi=mpi).summary["complete"]
 
 
 def test_rank_0_names_the_directory_for_all():

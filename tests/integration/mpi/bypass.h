@@ -1,6 +1,6 @@
 /* Calls that no interception sees, and steps that tell in the trace which message is which. */
-#ifndef TESTS_MPI_UNSEEN_H
-#define TESTS_MPI_UNSEEN_H
+#ifndef TESTS_MPI_BYPASS_H
+#define TESTS_MPI_BYPASS_H
 
 #include <dlfcn.h>
 #include <tracefit.h>

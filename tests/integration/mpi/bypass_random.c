@@ -1,7 +1,7 @@
-/* Random messages and collectives, of which some pass unseen or fail. The second argument is the
- * seed. Every rank draws the same plan, and checks by the payload that a step received what the
+/* Random messages and collectives, of which some bypass the layer or fail. The second argument is
+ * the seed. Every rank draws the same plan, and checks by the payload that a step received what the
  * same step sent. Rank 0 prints the steps that must have their arrow or collective. */
-#include "unseen.h"
+#include "bypass.h"
 
 #define COMMS 3
 #define TAGS 3
@@ -25,7 +25,7 @@ static int out[MAX_COUNT], in[MAX_COUNT];
 static enum fate draw_fate(void)
 {
     enum fate fate = draw(&seed, 2) ? SOUND : (enum fate)draw(&seed, FATE_N);
-    /* In a job that is cut off, an unseen receive looks like a message in flight. */
+    /* In a job that is cut off, a bypassing receive looks like a message in flight. */
     return fate == HIDES_RECEIVES && getenv("ABORT") ? HIDES_BOTH : fate;
 }
 

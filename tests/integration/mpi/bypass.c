@@ -1,6 +1,6 @@
-/* Messages, collectives and constructors that pass unseen or fail, and some that only look so. Rank
- * 0 sends to rank 1. Each case is followed by traffic that must keep its arrows. */
-#include "unseen.h"
+/* Messages, collectives and constructors that bypass the layer or fail, and some that only look so.
+ * Rank 0 sends to rank 1. Each case is followed by traffic that must keep its arrows. */
+#include "bypass.h"
 
 enum { SEEN, BY_SENDER, BY_RECEIVER }; /* who hides it */
 
@@ -123,7 +123,7 @@ static void cancellation(void)
 }
 
 /* Nothing is hidden. There are 12 whole messages. */
-static void leftovers(void)
+static void unreceived(void)
 {
     static MPI_Request requests[5];
     MPI_Comm comms[] = {WORLD, MPI_COMM_NULL};
@@ -144,7 +144,7 @@ static void leftovers(void)
     MPI_Irecv(in + 4, 1, MPI_INT, MPI_ANY_SOURCE, 6, comms[1], &requests[3]);
 }
 
-static void receive_beside_leftovers(void)
+static void receive_beside_unreceived(void)
 {
     one_receive();
     if (rank == 0)
@@ -321,7 +321,7 @@ static void failed_collective(void)
     }
 }
 
-/* The root has sent the first, which its partner refuses and then takes unseen. */
+/* The root has sent the first, which its partner refuses and then takes past the layer. */
 static void refused_collective(void)
 {
     MPI_Comm victim = named_copy("victim", 0);
@@ -409,8 +409,8 @@ int main(int argc, char **argv)
                                        CASE(cancel_but_for_time),
                                        CASE(waits),
                                        CASE(cancellation),
-                                       CASE(leftovers),
-                                       CASE(receive_beside_leftovers),
+                                       CASE(unreceived),
+                                       CASE(receive_beside_unreceived),
                                        CASE(collective),
                                        CASE(collectives_that_cancel),
                                        CASE(constructor),

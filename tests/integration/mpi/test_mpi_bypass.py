@@ -1,5 +1,5 @@
-"""Calls that pass unseen, or fail, cost the arrows of their channel: none is wrong, no others go,
-and one warning says why. Every case of unseen.c ends with four sound steps."""
+"""Calls that bypass the layer or fail cost the arrows of their channel: none is wrong, no
+others go, and one warning says why. Every case of bypass.c ends with four sound steps."""
 import pytest
 from jobs import arrows, both, job
 from steps import right_steps, slips, stepped_job
@@ -9,7 +9,7 @@ endings = pytest.mark.parametrize("aborts", [False, True], ids=["finished", "abo
 
 def outcome(case, **options):
     """The steps of the case's own arrows and collectives, and the trace."""
-    trace = stepped_job("unseen", case, **options)
+    trace = stepped_job("bypass", case, **options)
     messages, collectives = right_steps(trace)
     last = collectives[-1]
     assert messages[-4:] == [last - 3] * 2 + [last - 1] * 2 and collectives[-2] == last - 2
@@ -19,7 +19,7 @@ def outcome(case, **options):
 @both
 @pytest.mark.parametrize("case, sends, receives", [
     ("one_send", 3, 4), ("one_receive", 4, 3), ("all_sends", 0, 2), ("all_receives", 2, 0),
-    ("receive_beside_leftovers", 4, 3), ("cancellation", 3, 4)])
+    ("receive_beside_unreceived", 4, 3), ("cancellation", 3, 4)])
 def test_counts_that_differ(case, sends, receives, mpi):
     messages, _, trace = outcome(case, mpi=mpi)
     assert not messages
@@ -30,14 +30,14 @@ def test_counts_that_differ(case, sends, receives, mpi):
 
 
 @both
-def test_an_unseen_send_in_a_job_that_aborts(mpi):
+def test_a_bypassing_send_in_a_job_that_aborts(mpi):
     messages, _, trace = outcome("one_send", mpi=mpi, aborts=True)
     assert not messages and "sends: 3, receives: 4" in slips(trace)
 
 
 @endings
 @pytest.mark.parametrize("case", ["cancel_but_for_size", "cancel_but_for_time"])
-def test_an_unseen_send_and_receive_that_cancel(case, aborts):
+def test_a_bypassing_send_and_receive_that_cancel(case, aborts):
     messages, _, trace = outcome(case, aborts=aborts)
     assert not messages and "before it was sent, or with another size" in slips(trace)
 
@@ -50,12 +50,12 @@ def test_tags_that_share_a_counter_do_not_cancel():
 @both
 @endings
 def test_messages_and_receives_that_are_left_over_cost_nothing(mpi, aborts):
-    messages, _, trace = outcome("leftovers", mpi=mpi, aborts=aborts)
+    messages, _, trace = outcome("unreceived", mpi=mpi, aborts=aborts)
     assert messages == list(range(12)) and not slips(trace)
 
 
 @both
-def test_unseen_waits_cost_their_own_arrows_and_no_room(mpi):
+def test_bypassing_waits_cost_their_own_arrows_and_no_room(mpi):
     messages, _, trace = outcome("waits", mpi=mpi, buffer_size="2M")
     assert messages == list(range(99, 2000, 100))
     assert [warning for warning in trace.summary["warnings"] if "MPI" in warning or
@@ -66,7 +66,7 @@ def test_unseen_waits_cost_their_own_arrows_and_no_room(mpi):
 @both
 @pytest.mark.parametrize("case, aborts", [
     ("collective", False), ("collectives_that_cancel", False), ("collectives_that_cancel", True)])
-def test_an_unseen_collective_costs_those_of_its_communicator(case, aborts, mpi):
+def test_a_bypassing_collective_costs_those_of_its_communicator(case, aborts, mpi):
     messages, collectives, trace = outcome(case, mpi=mpi, aborts=aborts)
     assert (messages, collectives) == ([4], [])
     assert "calls only on these communicators: victim." in slips(trace)
@@ -75,24 +75,24 @@ def test_an_unseen_collective_costs_those_of_its_communicator(case, aborts, mpi)
 @both
 @pytest.mark.parametrize("case, aborts", [
     ("constructor", False), ("constructor", True), ("founder", False)])
-def test_an_unseen_constructor_costs_the_communicators_it_shifts(case, aborts, mpi):
+def test_a_bypassing_constructor_costs_the_communicators_it_shifts(case, aborts, mpi):
     messages, collectives, trace = outcome(case, mpi=mpi, aborts=aborts)
     assert not messages and not collectives and "seen to make the same ones" in slips(trace)
 
 
-def test_unseen_constructors_that_cancel_over_the_ranks():
-    trace = stepped_job("unseen", "constructors_that_cancel", ranks=3)
+def test_bypassing_constructors_that_cancel_over_the_ranks():
+    trace = stepped_job("bypass", "constructors_that_cancel", ranks=3)
     assert right_steps(trace) == ([], []) and "seen to make the same ones" in slips(trace)
 
 
 @both
 def test_calls_by_their_profiling_names_are_named(mpi):
-    trace = job("manners", "profiling_names", mpi=mpi)
+    trace = job("nonconforming", "profiling_names", mpi=mpi)
     assert not arrows(trace) and "MPI_Send" in slips(trace) and "MPI_Wait" in slips(trace)
 
 
 @both
-def test_a_handle_that_is_freed_and_made_again_unseen_is_not_taken_for_the_old(mpi):
+def test_a_handle_that_is_freed_and_made_again_past_the_layer_is_not_taken_for_the_old(mpi):
     messages, _, trace = outcome("destructor", mpi=mpi)
     assert messages == [0] and not slips(trace)
     assert any("a call that tracefit did not see" in one for one in trace.summary["warnings"])
@@ -125,8 +125,8 @@ def test_a_persistent_collective_that_changes_places_shifts_no_other():
 @pytest.mark.parametrize("seed, mpi, ranks, aborts", [
     (1, "openmpi", 3, False), (2, "openmpi", 4, False), (3, "mpich", 2, False),
     (4, "openmpi", 3, True), (5, "mpich", 2, True)])
-def test_random_calls_that_pass_unseen_or_fail(seed, mpi, ranks, aborts):
-    trace = stepped_job("unseen_random", "random", seed, ranks, mpi, aborts)
+def test_random_calls_that_bypass_or_fail(seed, mpi, ranks, aborts):
+    trace = stepped_job("bypass_random", "random", seed, ranks, mpi, aborts)
     sound = {int(step) for step in trace.result.stdout.split() if step.isdigit()}
     messages, collectives = right_steps(trace)
     assert len(sound) > 500 and not sound - {*messages, *collectives} and slips(trace)
@@ -134,7 +134,7 @@ def test_random_calls_that_pass_unseen_or_fail(seed, mpi, ranks, aborts):
 
 @pytest.mark.parametrize("seed", [6, 7])
 def test_the_same_in_a_buffer_that_keeps_a_few(seed):
-    trace = stepped_job("unseen_random", "random", seed, 3, buffer_size="1M", table_share="60%",
+    trace = stepped_job("bypass_random", "random", seed, 3, buffer_size="1M", table_share="60%",
                         FILLER=30)
     messages, _ = right_steps(trace)
     assert 20 < len(messages) < 500 and slips(trace)
