@@ -1,5 +1,5 @@
 golden = meson.project_source_root() / 'tests/integration/flush/golden'
-foreach name : ['order', 'tree', 'memory']
+foreach name : ['order', 'tree', 'memory', 'parts']
   test('flush-' + name, executable(name + '_test', name + '_test.c', unit_main,
       c_args: '-DGOLDEN="@0@"'.format(golden),
       link_args: name == 'memory' ? ['-Wl,--wrap=calloc', '-Wl,--wrap=realloc'] : [],

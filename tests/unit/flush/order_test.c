@@ -33,7 +33,7 @@ static void start_image(void)
     memcpy(made.header->magic, TF_IMAGE_MAGIC, sizeof made.header->magic);
 }
 
-static void put_number(uint8_t **cursor, uint64_t number)
+static void put_varint(uint8_t **cursor, uint64_t number)
 {
     for (; number > 0x7f; number >>= 7)
         *(*cursor)++ = (uint8_t)(number | 0x80);
@@ -59,10 +59,10 @@ static void add_call(unsigned chain, uint64_t start, uint64_t end)
     }
     uint64_t region = made.count++ % 100;
     *made.cursors[chain]++ = TF_KIND_CALL << 3;
-    put_number(&made.cursors[chain], tf_zigzag((int64_t)(end - made.ends[chain])));
-    put_number(&made.cursors[chain], end - start);
-    put_number(&made.cursors[chain], 1);
-    put_number(&made.cursors[chain], region);
+    put_varint(&made.cursors[chain], tf_zigzag((int64_t)(end - made.ends[chain])));
+    put_varint(&made.cursors[chain], end - start);
+    put_varint(&made.cursors[chain], 1);
+    put_varint(&made.cursors[chain], region);
     made.ends[chain] = end;
     made.checksum += mix(start, end, region);
 }
@@ -119,10 +119,10 @@ START_TEST(deep_recursion_takes_little_memory)
     for (int round = 0; round < 2; round++) {
         uint64_t first = now;
         now += DEPTH;
-        for (uint64_t level = DEPTH; level--;) {
+        for (uint64_t depth = DEPTH; depth--;) {
             for (int i = 0; i < CALLS_AFTER_EACH; i++, now += 2)
                 add_call(0, now, now + 1);
-            add_call(0, first + level, now++);
+            add_call(0, first + depth, now++);
         }
     }
     ck_assert_uint_lt(read_back(TF_RUN_LENGTH), 6 << 20);
