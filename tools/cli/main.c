@@ -14,7 +14,8 @@ static bool asks_for_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-/* cc and run leave the words after their own flags to the command that they start. */
+/* This comes before the command's own parsing, so that --help wins over any mistake beside it. cc
+ * and run leave the words after their own flags to the command that they start. */
 static bool wants_help(const struct tf_command *command, char **words)
 {
     bool starts_another = strstr(command->arguments, "ARGS...");

@@ -1,4 +1,11 @@
-/* The command lines of the commands. */
+/* Reads the command lines of the commands with getopt_long, under a few rules of our own:
+ *
+ * - A long flag may be in any letter case, and have '_' for '-', as a setting's name may.
+ * - It may not be abbreviated, since a flag that is added later could break a script that did so.
+ * - A word that looks like a flag is never a value: `--html --force` lacks a file.
+ * - "-" and negative numbers do not look like flags.
+ *
+ * A process reads only one command line, since getopt_long's state is global. */
 #ifndef TF_COMMON_ARGUMENTS_H
 #define TF_COMMON_ARGUMENTS_H
 
@@ -6,11 +13,24 @@
 
 #include "settings/ranges.h"
 
+/* How a flag with a `take` function gets its value. */
+enum tf_flag_value {
+    TF_VALUE_REQUIRED, /* --flag VALUE or --flag=VALUE; "" if it is missing, for `take` to refuse */
+    TF_VALUE_NONE,     /* always null */
+    TF_VALUE_ATTACHED, /* --flag=VALUE, or else null */
+    TF_VALUE_SWITCH,   /* the same, and it takes a yes or no that follows it */
+};
+
+/* It has one of `value`, `given` and `take`. */
 struct tf_flag {
-    const char *name; /* such as "--output"; null ends the list */
-    char letter;      /* or 0 */
-    const char **value;
-    bool *given; /* in place of `value` */
+    const char *name;   /* such as "--output", in lower case; null ends the list */
+    char letter;        /* of a short form that has a value, or 0 */
+    const char **value; /* which is required, and may be given only once */
+    bool *given;        /* for a flag without a value */
+    /* Called with `self` each time the flag is given. False after saying what is wrong. */
+    bool (*take)(void *self, const char *value);
+    void *self;
+    enum tf_flag_value takes;
 };
 
 /* Reads flags and operands in any order, and moves the operands to argv[1] and on. Returns how many
@@ -20,13 +40,11 @@ int tf_read_flags(int argc, char **argv, const struct tf_flag *flags);
 bool tf_read_arguments(int argc, char **argv, const struct tf_flag *flags, const char **operands,
                        int count, const char *what);
 
-/* For cc and run: hands each flag to `take`, and returns the command after them, which `what`
- * names. Gives null once it, or `take`, has said what is wrong. */
-char **tf_read_command(char **argv, bool (*take)(char ***cursor, void *self), void *self,
-                       const char *what);
-/* If `**cursor` is FLAG=VALUE, or FLAG with a word after it, returns the value and leaves the
- * cursor on the last word used. The value is empty if nothing follows FLAG, or another flag. */
-const char *tf_flag_value(char ***cursor, const char *flag);
+/* For cc and run: reads flags up to the first operand or "--", and returns the command that starts
+ * there, which `what` names. Gives null after saying what is wrong. If `unknown` is not null, it
+ * is what says so of an unknown flag. */
+char **tf_read_command(int argc, char **argv, const struct tf_flag *flags, const char *what,
+                       void (*unknown)(const char *word));
 
 /* Reads the value of a flag, unless that is null. False after saying what is wrong. */
 bool tf_read_time(const char *flag, const char *text, uint64_t *ns);

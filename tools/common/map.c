@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
+
 struct tf_map_slot {
     uint64_t key;
     uint32_t successor; /* the index plus one, so that a zeroed slot gives TF_NONE */
@@ -51,9 +53,7 @@ void tf_map_free(struct tf_map *map)
 
 uint32_t tf_names_add(struct tf_names *names, const char *text)
 {
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (const char *c = text; *c; c++)
-        hash = (hash ^ (unsigned char)*c) * 0x100000001b3U;
+    uint64_t hash = tf_hash_text(TF_HASH_SEED, text);
     for (uint32_t index; (index = tf_map_get(&names->by_hash, hash)) < names->texts.count; hash++)
         if (strcmp(names->texts.at[index], text) == 0)
             return index;

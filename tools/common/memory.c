@@ -24,14 +24,19 @@ char *tf_copy_text(const char *text)
     return tf_need(strdup(text));
 }
 
-char *tf_format(const char *format, ...)
+char *tf_vformat(const char *format, va_list arguments)
 {
     char *text;
+    return tf_need(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *tf_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = tf_vformat(format, arguments);
     va_end(arguments);
-    return tf_need(length < 0 ? NULL : text);
+    return text;
 }
 
 void *tf_make_room(void *items, size_t count, size_t *room, size_t size)

@@ -3,6 +3,7 @@
 #ifndef TF_COMMON_MEMORY_H
 #define TF_COMMON_MEMORY_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 /* Returns what an allocation gave. */
@@ -11,6 +12,8 @@ __attribute__((returns_nonnull)) void *tf_need(void *memory);
 __attribute__((returns_nonnull)) void *tf_allocate(size_t count, size_t size);
 __attribute__((returns_nonnull)) char *tf_copy_text(const char *text);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *tf_format(const char *format, ...);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *tf_vformat(const char *format,
+                                                                        va_list arguments);
 
 /* A growing array. A zeroed one is empty; free `at`. */
 #define TF_ARRAY(type)                                                                             \

@@ -5,13 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/arguments.h"
 #include "common/command.h"
-#include "common/words.h"
 #include "settings/config.h"
 #include "settings/filter.h"
 #include "settings/text.h"
-#include "settings/units.h"
 #include "settings/value.h"
 
 #define ERROR_SIZE (TF_PATH_SIZE + 512)
@@ -35,59 +32,48 @@ const char *tf_flag_placeholder(const struct tf_setting *setting)
     return placeholders[setting->type];
 }
 
-/* Whether the first of `words` is a yes or no. One that could be the program must have a flag or
- * "--" after it. */
-static bool starts_with_switch(char **words)
+/* A switch without a value means yes. */
+static bool take_value(void *self, const char *value)
 {
-    bool on;
-    return words[0] && tf_parse_switch(words[0], &on) &&
-           (!tf_is_one_of(words[0], "true false y n") ||
-            (words[1] && tf_starts_with(words[1], "--")));
+    struct tf_setting_flag *flag = self;
+    const struct tf_setting *setting = flag->setting;
+    struct tf_settings scratch;
+    value = value ? value : "yes";
+    if (!*tf_skip_blanks(value))
+        return !tf_usage("%s needs a value: %s", flag->name, setting->allowed);
+    if (!tf_setting_parse(setting, value, &scratch))
+        return !tf_usage("bad value '%.80s' for %s (%s); allowed: %s", value, flag->name,
+                         setting->variable, setting->allowed);
+    flag->given = true;
+    return setenv(setting->variable, value, 1) == 0 || !tf_fail("out of memory");
 }
 
-/* A switch needs no value, but takes a yes or no that follows it. */
-static const char *switch_value(char ***cursor, const char *flag)
+static bool take_negation(void *self, const char *value)
 {
-    const char *negated = tf_after_word(**cursor, "--no-");
-    if (negated && tf_same_word(negated, flag + 2))
-        return "no";
-    if (tf_same_word(**cursor, flag) && !starts_with_switch(*cursor + 1))
-        return "yes";
-    return tf_flag_value(cursor, flag);
+    (void)value;
+    return take_value(self, "no");
 }
 
-static const char *value_for(const struct tf_setting *setting, char ***cursor, const char *flag)
+void tf_setting_flags_init(struct tf_setting_flags *flags, const struct tf_flag *own)
 {
-    if (setting->type == TF_TYPE_SWITCH)
-        return switch_value(cursor, flag);
-    if (setting == tf_setting_find("output") && strcmp(**cursor, "-o") == 0)
-        return tf_flag_value(cursor, "-o");
-    return tf_flag_value(cursor, flag);
-}
-
-const struct tf_setting *tf_flag_take(char ***cursor)
-{
-    char flag[TF_FLAG_SIZE];
-    for (const struct tf_setting *setting = tf_setting_table;
-         setting < tf_setting_table + TF_SETTING_N; setting++) {
-        const char *value = value_for(setting, cursor, tf_flag_name(setting, flag));
-        if (!value)
+    *flags = (struct tf_setting_flags){0};
+    for (; own->name; own++)
+        *TF_APPEND(flags->list) = *own;
+    for (size_t i = 0; i < TF_SETTING_N; i++) {
+        struct tf_setting_flag *flag = &flags->settings[i];
+        const struct tf_setting *setting = flag->setting = &tf_setting_table[i];
+        bool is_switch = setting->type == TF_TYPE_SWITCH;
+        *TF_APPEND(flags->list) = (struct tf_flag){
+            tf_flag_name(setting, flag->name), setting == tf_setting_find("output") ? 'o' : 0,
+            .take = take_value, .self = flag,
+            .takes = is_switch ? TF_VALUE_SWITCH : TF_VALUE_REQUIRED};
+        if (!is_switch)
             continue;
-        struct tf_settings scratch;
-        if (!*tf_skip_blanks(value))
-            tf_warn("%s needs a value: %s", flag, setting->allowed);
-        else if (!tf_setting_parse(setting, value, &scratch))
-            tf_warn("bad value '%.80s' for %s (%s); allowed: %s", value, flag, setting->variable,
-                    setting->allowed);
-        else if (setenv(setting->variable, value, 1) == 0)
-            return setting;
-        return NULL;
+        snprintf(flag->negation, sizeof flag->negation, "--no-%s", flag->name + 2);
+        *TF_APPEND(flags->list) = (struct tf_flag){flag->negation, .take = take_negation,
+                                                   .self = flag, .takes = TF_VALUE_NONE};
     }
-    char given[64];
-    snprintf(given, sizeof given, "%.*s", (int)strcspn(**cursor, "="), **cursor);
-    tf_warn("unknown flag %s; did you mean %s?", given,
-            tf_flag_name(tf_setting_nearest(given + strspn(given, "-")), flag));
-    return NULL;
+    *TF_APPEND(flags->list) = (struct tf_flag){0};
 }
 
 static void warn(const char *text)

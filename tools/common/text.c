@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/json_string.h"
+#include "base/utf8.h"
+
 struct tf_phrase tf_phrase(const char *format, ...)
 {
     struct tf_phrase phrase;
@@ -60,29 +63,14 @@ struct tf_phrase tf_plural(uint64_t count, const char *noun)
     return tf_phrase("%s %s%s", tf_count(count).text, noun, count == 1 ? "" : "s");
 }
 
-static bool continues(char byte)
+/* The length of the character at `text`, or 0 if it is not valid or a C0 or C1 control character.
+ */
+static size_t printable_length(const char *text)
 {
-    return (byte & 0xc0) == 0x80;
-}
-
-/* The length of the printable character at `text`, or 0 if there is none. */
-static size_t character_length(const char *text)
-{
-    static const uint32_t least[] = {0, 0x20, 0xa0, 0x800, 0x10000};
-    uint32_t code = (unsigned char)*text;
-    if (code < 0x80)
-        return code >= least[1] && code != 0x7f;
-    if (code < 0xc0 || code >= 0xf8)
-        return 0;
-    size_t length = code < 0xe0 ? 2 : code < 0xf0 ? 3 : 4;
-    code &= 0x7fU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if (!continues(text[i]))
-            return 0;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    bool valid = code >= least[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
-    return valid ? length : 0;
+    size_t length = tf_utf8_length(text);
+    uint8_t lead = (uint8_t)text[0];
+    bool control = lead < 0x20 || lead == 0x7f || (lead == 0xc2 && (uint8_t)text[1] < 0xa0);
+    return control ? 0 : length;
 }
 
 /* The length of `name` without its last parenthesis and what follows that. */
@@ -103,14 +91,14 @@ struct tf_phrase tf_short_name(const char *name, size_t width)
     struct tf_phrase phrase = tf_phrase("%.*s", (int)length, name);
     if (length > width) {
         size_t head = (width - 3) / 2, tail = length - (width - 3 - head);
-        while (head > 0 && continues(name[head]))
+        while (head > 0 && tf_utf8_continues(name[head]))
             head--;
-        while (tail < length && continues(name[tail]))
+        while (tail < length && tf_utf8_continues(name[tail]))
             tail++;
         phrase = tf_phrase("%.*s...%.*s", (int)head, name, (int)(length - tail), name + tail);
     }
     for (char *c = phrase.text; *c;) {
-        size_t bytes = character_length(c);
+        size_t bytes = printable_length(c);
         if (bytes == 0)
             *c++ = '?';
         c += bytes;
@@ -121,7 +109,7 @@ struct tf_phrase tf_short_name(const char *name, size_t width)
 void tf_put_line_text(FILE *file, const char *text, const char *reserved)
 {
     while (*text) {
-        size_t length = character_length(text);
+        size_t length = printable_length(text);
         if (length == 0)
             fprintf(file, "\\x%02x", (unsigned char)*text);
         else if (strchr(reserved, *text))
@@ -135,16 +123,7 @@ void tf_put_line_text(FILE *file, const char *text, const char *reserved)
 void tf_put_json_text(FILE *file, const char *text)
 {
     fputc('"', file);
-    while (*text) {
-        unsigned char byte = (unsigned char)*text;
-        size_t length = character_length(text);
-        if (length == 0)
-            fprintf(file, byte < 0x80 ? "\\u%04x" : "\\\\x%02x", byte);
-        else if (byte == '"' || byte == '\\')
-            fprintf(file, "\\%c", byte);
-        else
-            fwrite(text, 1, length, file);
-        text += length ? length : 1;
-    }
+    for (char escaped[TF_JSON_ESCAPE_SIZE]; *text;)
+        fwrite(escaped, 1, tf_json_escape(&text, escaped), file);
     fputc('"', file);
 }

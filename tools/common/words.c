@@ -19,13 +19,11 @@ void tf_words_add(struct tf_words *words, const char *word)
 
 void tf_words_addf(struct tf_words *words, const char *format, ...)
 {
-    char *word;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&word, format, arguments) < 0)
-        word = NULL;
+    char *word = tf_vformat(format, arguments);
     va_end(arguments);
-    tf_words_add(words, tf_need(word));
+    tf_words_add(words, word);
     free(word);
 }
 
@@ -45,14 +43,20 @@ static bool needs_quotes(const char *word)
     return !*word;
 }
 
+void tf_put_shell_word(FILE *file, const char *word)
+{
+    const char *quote = needs_quotes(word) ? "'" : "";
+    fputs(quote, file);
+    for (; *word; word++)
+        fprintf(file, *word == '\'' ? "'\\%c'" : "%c", *word);
+    fputs(quote, file);
+}
+
 void tf_words_print(const struct tf_words *words)
 {
     for (size_t i = 0; i < words->count; i++) {
-        const char *quote = needs_quotes(words->at[i]) ? "'" : "";
-        printf("%s%s", i ? " " : "", quote);
-        for (const char *c = words->at[i]; *c; c++)
-            printf(*c == '\'' ? "'\\%c'" : "%c", *c);
-        fputs(quote, stdout);
+        fputs(i ? " " : "", stdout);
+        tf_put_shell_word(stdout, words->at[i]);
     }
     putchar('\n');
 }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 /* Starts zeroed. It owns its words, and has a null after the last. */
 struct tf_words {
@@ -18,6 +19,9 @@ __attribute__((format(printf, 2, 3))) void tf_words_addf(struct tf_words *words,
 /* Adds the words of `text`, with quotes and backslashes as compilers read them in response files.
  */
 void tf_words_split(struct tf_words *words, const char *text);
+
+/* Writes a word in quotes if a shell would need them. */
+void tf_put_shell_word(FILE *file, const char *word);
 
 /* Prints one line that a shell would read as these words. */
 void tf_words_print(const struct tf_words *words);

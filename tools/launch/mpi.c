@@ -12,8 +12,9 @@
 static const char *const names[] = {
     [TF_MPI_NONE] = "none", [TF_MPI_OPENMPI] = "openmpi", [TF_MPI_MPICH] = "mpich"};
 
-bool tf_mpi_parse(const char *text, enum tf_mpi *mpi)
+bool tf_take_mpi(void *self, const char *text)
 {
+    enum tf_mpi *mpi = self;
     for (*mpi = TF_MPI_NONE; *mpi <= TF_MPI_MPICH; ++*mpi)
         if (tf_same_word(text, names[*mpi]))
             return true;

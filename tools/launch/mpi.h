@@ -13,8 +13,8 @@ enum tf_mpi {
     TF_MPI_SOME, /* an MPI, but which one is not known */
 };
 
-/* The value of --mpi. Says what is allowed if it is none of them. */
-bool tf_mpi_parse(const char *text, enum tf_mpi *mpi);
+/* Reads the value of --mpi into `self`, an enum tf_mpi. False after saying what is allowed. */
+bool tf_take_mpi(void *self, const char *text);
 
 /* By the path of a library, which need not exist. TF_MPI_UNKNOWN if it is no MPI library. */
 enum tf_mpi tf_mpi_of_library(const char *path);

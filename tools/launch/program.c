@@ -11,6 +11,7 @@
 
 #include "common/process.h"
 #include "settings/text.h"
+#include "symbols/elf_file.h"
 
 struct head {
     unsigned machine;
@@ -115,16 +116,12 @@ static bool table_defines(Elf *elf, Elf_Scn *section, const char *name)
 
 bool tf_program_defines(const char *path, const char *name)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return false;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    const char *error;
+    Elf *elf = tf_elf_open(path, &error);
     bool found = false;
     for (Elf_Scn *section = NULL; elf && !found && (section = elf_nextscn(elf, section));)
         found = table_defines(elf, section, name);
     elf_end(elf);
-    close(file);
     return found;
 }
 

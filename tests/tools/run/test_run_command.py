@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+from archives import Archive
 from harness import BUILD, ROOT, SHARED, TRACEFIT, Trace, build, mpirun, record, run, tracefit
 
 
@@ -84,6 +85,19 @@ def test_what_is_preloaded():
     ("run -- ./bad.ini", 126, "Permission denied"),
     ("info --filter bad.ini", 1, "bad.ini:1: "),
     ("info extra", 2, "only flags"),
+    ("report --path trace", 2, "unknown flag --path; did you mean --paths?"),
+    ("report trace --ht", 2, "unknown flag --ht;"),
+    ("report --al=no trace", 2, "unknown flag --al;"),
+    ("slice --m 1s -o out trace", 2, "unknown flag --m;"),
+    ("run --buffer 1M true", 2, "unknown flag --buffer;"),
+    ("cc --dry gcc a.c", 2, "unknown flag --dry;"),
+    ("check --Fast trace", 2, "unknown flag --Fast;"),
+    ("check -x trace", 2, "unknown flag -x;"),
+    ("slice trace -o", 2, "--output needs a value"),
+    ("run --no-quiet=yes true", 2, "--no-quiet takes no value"),
+    ("run -1 true", 2, "unknown flag -1;"),
+    ("ctl -5 status", 2, "'-5' is not a process id"),
+    ("check -- --all", 1, "cannot read --all"),
 ])
 def test_errors_are_one_line(arguments, status, message):
     pathlib.Path("bad.ini").write_text("[region f]\nevery = 0\n")
@@ -97,6 +111,21 @@ def test_a_switch_takes_the_word_after_it_unless_that_is_the_program():
         assert tracefit("run", "--quiet", word, "--", "printenv", "TRACEFIT_QUIET").stdout == \
             word + "\n"
     tracefit("run", "--quiet", "false", status=1)
+
+
+@pytest.mark.parametrize("flags, variable, value", [
+    ("--BUFFER_size 1M", "BUFFER_SIZE", "1M"), ("--Output=My_Dir", "OUTPUT", "My_Dir"),
+    ("--output=--odd", "OUTPUT", "--odd"), ("-o a -o b", "OUTPUT", "b"),
+    ("--quiet --no-quiet", "QUIET", "no"), ("--no_quiet --quiet", "QUIET", "yes")])
+def test_spellings_of_a_setting(flags, variable, value):
+    assert tracefit("run", *flags.split(), "printenv", "TRACEFIT_" + variable).stdout == value + "\n"
+
+
+@pytest.mark.parametrize("flags", ["-f folded -o out", "-ffolded -oout", "-f=folded -o=out",
+                                   "--FORMAT=folded --Per_Thread --output out"])
+def test_spellings_of_flags_after_an_operand(flags):
+    tracefit("export", Archive().call(0, "work", 0, 5).write(), *flags.split(), POSIXLY_CORRECT=1)
+    assert pathlib.Path("out").read_text().endswith("work 5\n")
 
 
 def test_help_may_come_last_unless_it_is_the_programs():

@@ -8,7 +8,6 @@
 #include "common/process.h"
 #include "launch/built.h"
 #include "launch/installation.h"
-#include "settings/text.h"
 
 struct request {
     enum tf_cc_hook hook;
@@ -16,18 +15,10 @@ struct request {
     bool dry_run;
 };
 
-static bool take_flag(char ***cursor, void *self)
+static void refuse_flag(const char *word)
 {
-    struct request *request = self;
-    const char *value;
-    if (tf_same_word(**cursor, "--dry-run"))
-        return request->dry_run = true;
-    if ((value = tf_flag_value(cursor, "--hook")))
-        return tf_hook_parse(value, &request->hook);
-    if ((value = tf_flag_value(cursor, "--mpi")))
-        return tf_mpi_parse(value, &request->mpi);
-    return !tf_usage("unknown flag %s; name the compiler first, as in 'tracefit cc clang %s ...'",
-                     **cursor, **cursor);
+    tf_warn("unknown flag %s; name the compiler first, as in 'tracefit cc clang %s ...'", word,
+            word);
 }
 
 /* These go before the user's arguments, so that our MPI wrappers precede the MPI libraries. They
@@ -119,10 +110,13 @@ static int add_arguments(struct tf_command_line *line, char **command,
 
 static int run_cc(int argc, char **argv)
 {
-    (void)argc;
     struct request request = {0};
-    char **command = tf_read_command(argv, take_flag, &request,
-                                     "a compiler, as in 'tracefit cc clang -O2 prog.c'");
+    const struct tf_flag flags[] = {{"--hook", .take = tf_take_hook, .self = &request.hook},
+                                    {"--mpi", .take = tf_take_mpi, .self = &request.mpi},
+                                    {"--dry-run", .given = &request.dry_run},
+                                    {0}};
+    char **command = tf_read_command(
+        argc, argv, flags, "a compiler, as in 'tracefit cc clang -O2 prog.c'", refuse_flag);
     if (!command)
         return TF_EXIT_USAGE;
     struct tf_command_line line = {0};

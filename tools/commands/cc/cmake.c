@@ -21,12 +21,10 @@ static const char *language_being_identified(char directory[PATH_MAX])
     return strstr(directory, "/CompilerId") + strlen("/CompilerId");
 }
 
-static void put_quoted(FILE *script, const char *word)
+static void put_word(FILE *script, const char *word)
 {
-    fputs(" '", script);
-    for (; *word; word++)
-        fprintf(script, *word == '\'' ? "'\\%c'" : "%c", *word);
-    fputc('\'', script);
+    fputc(' ', script);
+    tf_put_shell_word(script, word);
 }
 
 /* The script runs tracefit with the words before `end`, and then `compiler`. */
@@ -36,10 +34,10 @@ static bool write_script(const char *path, char *const *words, char *const *end,
     FILE *script = fopen(path, "we");
     if (script) {
         fputs("#!/bin/sh\nexec", script);
-        put_quoted(script, program_invocation_name);
+        put_word(script, program_invocation_name);
         while (words < end)
-            put_quoted(script, *words++);
-        put_quoted(script, compiler);
+            put_word(script, *words++);
+        put_word(script, compiler);
         fputs(" \"$@\"\n", script);
     }
     if (script && fclose(script) == 0 && chmod(path, 0755) == 0)

@@ -16,16 +16,14 @@ static void add_for_nvcc(struct tf_command_line *line, const char *option, const
 
 void tf_add_flag(struct tf_command_line *line, const char *format, ...)
 {
-    char *flag;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&flag, format, arguments) < 0)
-        flag = NULL;
+    char *flag = tf_vformat(format, arguments);
     va_end(arguments);
     if (line->is_nvcc)
-        add_for_nvcc(line, "-Xcompiler", tf_need(flag));
+        add_for_nvcc(line, "-Xcompiler", flag);
     else
-        tf_words_add(&line->words, tf_need(flag));
+        tf_words_add(&line->words, flag);
     free(flag);
 }
 

@@ -10,8 +10,9 @@
 #include "launch/built.h"
 #include "settings/text.h"
 
-bool tf_hook_parse(const char *text, enum tf_cc_hook *hook)
+bool tf_take_hook(void *self, const char *text)
 {
+    enum tf_cc_hook *hook = self;
     static const char *const names[TF_CC_HOOK_N] = {"auto", "xray", "instrument-functions", "none"};
     for (*hook = TF_CC_AUTO; *hook < TF_CC_HOOK_N; ++*hook)
         if (tf_same_word(text, names[*hook]))

@@ -8,8 +8,8 @@
 
 enum tf_cc_hook { TF_CC_AUTO, TF_CC_XRAY, TF_CC_INSTRUMENT, TF_CC_NONE, TF_CC_HOOK_N };
 
-/* The value of --hook. Says what is allowed if it is none of them. */
-bool tf_hook_parse(const char *text, enum tf_cc_hook *hook);
+/* Reads the value of --hook into `self`, an enum tf_cc_hook. False after saying what is allowed. */
+bool tf_take_hook(void *self, const char *text);
 
 /* For an invocation that compiles. False after a message, if the compiler cannot have that hook. */
 bool tf_add_hook(struct tf_command_line *line, enum tf_cc_hook hook,

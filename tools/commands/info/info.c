@@ -1,5 +1,6 @@
 /* tracefit info: what this build can do, and the settings that a program would start with. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/command.h"
@@ -49,23 +50,19 @@ static void print_setting(const struct tf_setting *setting, const struct tf_orig
 
 static int run_info(int argc, char **argv)
 {
-    (void)argc;
-    bool by_flag[TF_SETTING_N] = {false};
-    for (char **word = argv + 1; *word; word++) {
-        if (**word != '-')
-            return tf_usage("info takes only flags, not '%s'", *word);
-        const struct tf_setting *setting = tf_flag_take(&word);
-        if (!setting)
-            return TF_EXIT_USAGE;
-        by_flag[setting - tf_setting_table] = true;
-    }
+    struct tf_setting_flags flags;
+    tf_setting_flags_init(&flags, &(struct tf_flag){0});
+    int operands = tf_read_flags(argc, argv, flags.list.at);
+    free(flags.list.at);
+    if (operands)
+        return operands < 0 ? TF_EXIT_USAGE : tf_usage("info takes only flags, not '%s'", argv[1]);
     struct tf_settings settings;
     struct tf_origin origins[TF_SETTING_N];
     if (!tf_flags_check(&settings, origins, true))
         return TF_EXIT_FAILURE;
     print_build();
     for (size_t i = 0; i < TF_SETTING_N; i++)
-        print_setting(&tf_setting_table[i], &origins[i], &settings, by_flag[i]);
+        print_setting(&tf_setting_table[i], &origins[i], &settings, flags.settings[i].given);
     return TF_EXIT_OK;
 }
 

@@ -23,17 +23,25 @@ struct request {
     const char *libomp; /* null: not asked for; empty: to be searched for */
 };
 
-static bool take_flag(char ***cursor, void *self)
+static bool take_libomp(void *self, const char *value)
 {
-    struct request *request = self;
-    const char *value = tf_same_word(**cursor, "--libomp") ? "" : tf_flag_value(cursor, "--libomp");
-    if (value) {
-        request->libomp = value;
-        return true;
-    }
-    if ((value = tf_flag_value(cursor, "--mpi")))
-        return tf_mpi_parse(value, &request->mpi);
-    return tf_flag_take(cursor) != NULL;
+    ((struct request *)self)->libomp = value ? value : "";
+    return true;
+}
+
+/* Returns the program and its arguments, or null after saying what is wrong. */
+static char **read_request(int argc, char **argv, struct request *request)
+{
+    const struct tf_flag own[] = {
+        {"--mpi", .take = tf_take_mpi, .self = &request->mpi},
+        {"--libomp", .take = take_libomp, .self = request, .takes = TF_VALUE_ATTACHED},
+        {0}};
+    struct tf_setting_flags flags;
+    tf_setting_flags_init(&flags, own);
+    char **command = tf_read_command(argc, argv, flags.list.at,
+                                     "a program, as in 'tracefit run -- ./prog'", NULL);
+    free(flags.list.at);
+    return command;
 }
 
 static bool is_launcher(const char *program)
@@ -171,10 +179,8 @@ static int prepare(const char *name, const struct request *request)
 
 static int run_program(int argc, char **argv)
 {
-    (void)argc;
     struct request request = {0};
-    char **command =
-        tf_read_command(argv, take_flag, &request, "a program, as in 'tracefit run -- ./prog'");
+    char **command = read_request(argc, argv, &request);
     if (!command)
         return TF_EXIT_USAGE;
     if (is_launcher(command[0]))

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "common/command.h"
 #include "common/text.h"
 
@@ -69,7 +70,7 @@ size_t tf_page_text_size(const char *text)
 json_t *tf_page_text(const char *text, size_t limit)
 {
     char *copy = printable(text), *end = copy;
-    for (size_t size = 0; *end && (size < limit || (*end & 0xc0) == 0x80); end++)
+    for (size_t size = 0; *end && (size < limit || tf_utf8_continues(*end)); end++)
         size += size_of(*end);
     json_t *value = json_sprintf("%.*s%s", (int)(end - copy), copy, *end ? "…" : "");
     free(copy);
