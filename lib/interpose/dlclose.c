@@ -6,8 +6,9 @@
 #include "process/unloads.h"
 #include "record/core/thread.h"
 
-/* The hooks know a function by its address. If its library does not announce itself, nor may the
- * next at that address, and no scan would come between their calls. */
+/* Hooks know a function by its address. A library that got -finstrument-functions by hand does not
+ * tell us when it goes, and the next one may be loaded at its addresses and called before any scan.
+ * So those that are gone are retired here. */
 static void retire_unannounced(void)
 {
     Dl_info unused;
@@ -21,7 +22,7 @@ TF_NEXT(dlclose);
 
 TF_EXPORT int dlclose(void *handle)
 {
-    /* The last chance to learn which file its regions are in. */
+    /* The last chance to learn which file the library's regions are in. */
     if (TF_ACQUIRE(tf_process.recording))
         tf_modules_scan();
     tf_unload_depth++;

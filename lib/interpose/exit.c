@@ -1,4 +1,4 @@
-/* Stands in for the calls that end a program without exit's handlers: _exit, daemon and the exec
+/* Interposes the calls that end a program without exit's handlers: _exit, daemon and the exec
  * family. They may be made in a signal handler, so they leave an image and no trace. */
 #include <fcntl.h>
 #include <stdarg.h>
@@ -16,9 +16,6 @@
 
 TF_NEXT(_exit);
 TF_NEXT(daemon);
-TF_NEXT(execve);
-TF_NEXT(execvpe);
-TF_NEXT(fexecve);
 
 TF_EXPORT void _exit(int status)
 {
@@ -69,7 +66,8 @@ static bool is_on_path(const char *file)
     }
 }
 
-/* Programs try one name after another: those that `may_exist` rules out cost no image. */
+/* Returns whether it saved an image. Programs try one name after another, so one that `may_exist`
+ * rules out costs none. */
 static bool before_exec(bool (*may_exist)(const char *), const char *name)
 {
     if (!tf_is_traced_process() || (may_exist && !may_exist(name)))
@@ -83,43 +81,29 @@ static bool before_exec(bool (*may_exist)(const char *), const char *name)
     return true;
 }
 
-static int after_exec(bool saved, int result)
-{
-    if (saved)
-        tf_dump_discard();
-    return result;
-}
+/* If libc's returns, the program goes on, and the image is discarded. */
+#define EXEC(name, may_exist, file, parameters, ...)                                               \
+    TF_NEXT(name);                                                                                 \
+    TF_EXPORT int name parameters                                                                  \
+    {                                                                                              \
+        bool saved = before_exec(may_exist, file);                                                 \
+        int result = tf_next_##name()(__VA_ARGS__);                                                \
+        if (saved)                                                                                 \
+            tf_dump_discard();                                                                     \
+        return result;                                                                             \
+    }
 
-TF_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
-{
-    bool saved = before_exec(exists, path);
-    return after_exec(saved, tf_next_execve()(path, arguments, environment));
-}
+typedef char *const strings[];
 
-TF_EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
-{
-    bool saved = before_exec(is_on_path, file);
-    return after_exec(saved, tf_next_execvpe()(file, arguments, environment));
-}
-
-TF_EXPORT int fexecve(int file, char *const arguments[], char *const environment[])
-{
-    bool saved = before_exec(NULL, NULL);
-    return after_exec(saved, tf_next_fexecve()(file, arguments, environment));
-}
-
+EXEC(execve, exists, path, (const char *path, strings argv, strings envp), path, argv, envp)
+EXEC(execvpe, is_on_path, file, (const char *file, strings argv, strings envp), file, argv, envp)
+EXEC(fexecve, NULL, NULL, (int file, strings argv, strings envp), file, argv, envp)
 #if __GLIBC_PREREQ(2, 34)
-TF_NEXT(execveat);
-
-TF_EXPORT int execveat(int directory, const char *path, char *const arguments[],
-                       char *const environment[], int flags)
-{
-    bool saved = before_exec(NULL, NULL);
-    return after_exec(saved, tf_next_execveat()(directory, path, arguments, environment, flags));
-}
+EXEC(execveat, NULL, NULL, (int directory, const char *path, strings argv, strings envp, int flags),
+     directory, path, argv, envp, flags)
 #endif
 
-/* Inside libc, the rest call those above directly. */
+/* libc's versions of the rest reach execve by an internal call, which cannot be interposed. */
 
 TF_EXPORT int execv(const char *path, char *const arguments[])
 {

@@ -10,25 +10,29 @@
 #define CALLS_ON_STACK 32U
 
 struct tf_fiber {
-    uint64_t seal;
+    uint64_t checksum; /* wrong once the fiber has been resumed, or its stack used again */
     uint64_t count;
     struct tf_suspended *mapped; /* for a deeper stack */
     uint64_t unused;
     struct tf_suspended calls[CALLS_ON_STACK]; /* the innermost first */
 };
 
-_Static_assert(sizeof(struct tf_fiber) == TF_FIBER_SIZE, "calls.S makes room for it");
+_Static_assert(sizeof(struct tf_fiber) == TF_FIBER_SIZE, "returns_twice.S makes room for it");
 
 TF_NEXT(swapcontext);
-TF_NEXT(setcontext);
 
-static uint64_t seal_of(const struct tf_fiber *fiber)
+__typeof__(swapcontext) *tf_libc_swapcontext(void)
+{
+    return tf_next_swapcontext();
+}
+
+static uint64_t checksum_of(const struct tf_fiber *fiber)
 {
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t seal = ((uintptr_t)fiber + fiber->count) * odd + (uintptr_t)fiber->mapped;
+    uint64_t checksum = ((uintptr_t)fiber + fiber->count) * odd + (uintptr_t)fiber->mapped;
     for (uint64_t i = 0; fiber->count <= CALLS_ON_STACK && i < fiber->count; i++)
-        seal = (seal * odd + fiber->calls[i].key) * odd + fiber->calls[i].sp;
-    return seal;
+        checksum = (checksum * odd + fiber->calls[i].key) * odd + fiber->calls[i].sp;
+    return checksum;
 }
 
 static struct tf_suspended *room_for(struct tf_fiber *fiber, uint64_t count)
@@ -56,7 +60,8 @@ __typeof__(swapcontext) *tf_fiber_suspend(struct tf_fiber *fiber)
 {
     fiber->count = 0;
     fiber->mapped = NULL;
-    /* It also gives the thread its location, which takes more stack than a fiber may have. */
+    /* A thread's first event takes more stack than a fiber may have, so it is made to happen here.
+     */
     struct tf_thread_state *state = tf_hook_begin(TF_FRAME_ADDRESS());
     if (state) {
         suspend_calls(state, fiber);
@@ -64,17 +69,17 @@ __typeof__(swapcontext) *tf_fiber_suspend(struct tf_fiber *fiber)
     } else if (tf_thread_is_nested()) {
         tf_thread_lose_track();
     }
-    fiber->seal = seal_of(fiber);
+    fiber->checksum = checksum_of(fiber);
     return tf_next_swapcontext();
 }
 
 void tf_fiber_resume(struct tf_fiber *fiber)
 {
-    if (fiber->seal != seal_of(fiber)) {
+    if (fiber->checksum != checksum_of(fiber)) {
         tf_unwind_to((uintptr_t)(fiber + 1), false);
         return;
     }
-    fiber->seal++;
+    fiber->checksum++;
     struct tf_thread_state *state = tf_hook_begin(TF_FRAME_ADDRESS());
     if (state) {
         /* What is open belongs to a fiber that has left for good. */
@@ -92,45 +97,11 @@ void tf_fiber_resume(struct tf_fiber *fiber)
         TF_SYSCALL(SYS_munmap, fiber->mapped, fiber->count * sizeof(struct tf_suspended));
 }
 
-static void nothing(void)
-{
-}
-
-static uintptr_t top_of_stack(const ucontext_t *context)
-{
-    return *(const uintptr_t *)context->uc_mcontext.gregs[REG_RSP];
-}
-
-/* Whether makecontext has made it: its function is to return to libc. */
-static bool is_new(const ucontext_t *context)
-{
-    static uintptr_t return_address;
-    if (!TF_LOAD(return_address)) {
-        uintptr_t stack[16];
-        ucontext_t sample = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
-        makecontext(&sample, nothing, 0);
-        TF_STORE(return_address, top_of_stack(&sample));
-    }
-    return top_of_stack(context) == TF_LOAD(return_address);
-}
-
-static void leave_for_good(void)
+void tf_fiber_abandon(void)
 {
     struct tf_thread_state *state = tf_hook_begin(TF_FRAME_ADDRESS());
     if (state) {
         tf_unwind(state, INTPTR_MAX);
         tf_hook_end(state);
     }
-}
-
-TF_EXPORT int setcontext(const ucontext_t *context)
-{
-    const greg_t *registers = context->uc_mcontext.gregs;
-    if (tf_self->stored.top && registers[REG_RIP] != (greg_t)tf_fiber_resumed) {
-        if (is_new(context))
-            leave_for_good();
-        else
-            tf_unwind_to((uintptr_t)registers[REG_RSP], true);
-    }
-    return tf_next_setcontext()(context);
 }

@@ -1,4 +1,4 @@
-/* Fibers: swapcontext and setcontext.
+/* The shadow stack's part in swapcontext and setcontext.
  *
  * A fiber's open calls end in the timeline when it is left, and begin again on whichever thread
  * resumes it, without being counted again. In between they are kept on the fiber's own stack, so no
@@ -6,7 +6,7 @@
 #ifndef TF_INTERPOSE_FIBER_H
 #define TF_INTERPOSE_FIBER_H
 
-/* Of struct tf_fiber, which calls.S makes room for. */
+/* Of struct tf_fiber, which returns_twice.S makes room for. */
 #define TF_FIBER_SIZE 800
 
 #ifndef __ASSEMBLER__
@@ -14,14 +14,17 @@
 
 struct tf_fiber;
 
-/* Returns libc's swapcontext. */
+__typeof__(swapcontext) *tf_libc_swapcontext(void);
+
+/* Returns tf_libc_swapcontext(). */
 __typeof__(swapcontext) *tf_fiber_suspend(struct tf_fiber *fiber);
 
-/* A context may be resumed more than once, and `fiber` then holds anything. */
+/* A context may be resumed more than once. `fiber` then holds anything, and this acts as longjmp.
+ */
 void tf_fiber_resume(struct tf_fiber *fiber);
 
-/* Where every context that swapcontext has saved goes on. */
-extern const char tf_fiber_resumed[] __attribute__((visibility("hidden")));
+/* Ends all open calls: their fiber is left for good. */
+void tf_fiber_abandon(void);
 #endif
 
 #endif

@@ -1,4 +1,5 @@
-/* Stands in for the calls of libc that would stumble over the monitor thread, or pass it by. */
+/* Interposes the calls that change or copy a whole process, where libc would leave out our part:
+ * the monitor thread, or the handlers of fork. */
 #include <errno.h>
 #include <grp.h>
 #include <sched.h>
@@ -7,6 +8,7 @@
 #include "base/next.h"
 #include "monitor/monitor.h"
 #include "process/self.h"
+#include "record/forks.h"
 
 /* The kernel refuses some namespaces to a process with a second thread. */
 #define NEEDS_TO_BE_ALONE(name, parameters, ...)                                                   \
@@ -26,7 +28,9 @@
 NEEDS_TO_BE_ALONE(unshare, (int flags), flags)
 NEEDS_TO_BE_ALONE(setns, (int file, int type), file, type)
 
-/* libc changes the ids of the threads that it counts. A new keeper inherits them. */
+/* The kernel keeps ids for each thread, and libc changes those of the threads that it counts. A
+ * monitor thread from a second libc would keep the rights that the program has dropped, so it makes
+ * way for a new one, which inherits the caller's. */
 #define CHANGES_IDS(name, parameters, ...)                                                         \
     TF_NEXT(name);                                                                                 \
     TF_EXPORT int name parameters                                                                  \
@@ -47,3 +51,12 @@ CHANGES_IDS(setegid, (gid_t group), group)
 CHANGES_IDS(setregid, (gid_t real, gid_t effective), real, effective)
 CHANGES_IDS(setresgid, (gid_t real, gid_t effective, gid_t saved), real, effective, saved)
 CHANGES_IDS(setgroups, (size_t count, const gid_t *groups), count, groups)
+
+#if __GLIBC_PREREQ(2, 34)
+TF_NEXT(_Fork);
+
+TF_EXPORT pid_t _Fork(void)
+{
+    return tf_forks_call(tf_next__Fork());
+}
+#endif

@@ -1,4 +1,4 @@
-/* Stands in for pthread_create. A thread's stack may overflow before its first event, so it gets
+/* Interposes pthread_create. A thread's stack may overflow before its first event, so it gets
  * its signal stack at once, and its sampling timer too. */
 #include <pthread.h>
 #include <sys/resource.h>
@@ -10,7 +10,7 @@
 #include "record/core/thread.h"
 #include "record/lifetime.h"
 
-/* It travels at the bottom of the thread's signal stack. */
+/* Handed to the new thread at the low end of its signal stack, which saves a malloc. */
 struct start {
     void *(*routine)(void *);
     void *argument;
@@ -26,7 +26,8 @@ static void *run(void *signal_stack)
     return start.routine(start.argument);
 }
 
-/* Under `ulimit -v`, a stack for each thread that never records would be missed by the program. */
+/* Under `ulimit -v` the program may need the address space, so a thread gets no signal stack until
+ * its first event. */
 static bool has_addresses_to_spare(void)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};

@@ -1,6 +1,5 @@
-/* Stands in for the calls of libc that read or set a signal's action or stack, and for abort. Each
- * lets libc do the work, so the program reads back exactly what it would have. See
- * runtime/crash/signals.h. */
+/* Interposes the calls that read or set a signal's action or stack, and abort. Each lets libc do
+ * the work, so the program reads back exactly what it would have. See runtime/crash/signals.h. */
 #include <stdlib.h>
 
 #include "base/next.h"
@@ -11,9 +10,9 @@
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
-/* libc's headers no longer declare these. */
-TF_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler);
-TF_EXPORT int __sigaction(int number, const struct sigaction *action, struct sigaction *before);
+/* A second name of a function, as it is in libc. */
+#define ALIAS(name, function)                                                                      \
+    TF_EXPORT __typeof__(function) name __THROW __attribute__((alias(#function)))
 
 TF_NEXT(sigaction);
 TF_NEXT(signal);
@@ -36,11 +35,9 @@ TF_EXPORT int sigaction(int number, const struct sigaction *action, struct sigac
     return result;
 }
 
-int __sigaction(int number, const struct sigaction *action, struct sigaction *before)
-{
-    return sigaction(number, action, before);
-}
+ALIAS(__sigaction, sigaction);
 
+/* What to report as the former handler: never ours. */
 static sighandler_t hide(const struct tf_signal_change *change, sighandler_t before)
 {
     return change->number && tf_is_our_handler(before) ? change->programs.sa_handler : before;
@@ -61,15 +58,8 @@ TF_EXPORT sighandler_t signal(int number, sighandler_t handler)
     return set_handler(tf_next_signal(), number, handler);
 }
 
-sighandler_t bsd_signal(int number, sighandler_t handler)
-{
-    return set_handler(tf_next_signal(), number, handler);
-}
-
-TF_EXPORT sighandler_t ssignal(int number, sighandler_t handler)
-{
-    return set_handler(tf_next_signal(), number, handler);
-}
+ALIAS(bsd_signal, signal);
+ALIAS(ssignal, signal);
 
 /* This is `signal` in a program that was compiled as strict ISO C. */
 TF_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
@@ -77,12 +67,10 @@ TF_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
     return set_handler(tf_next___sysv_signal(), number, handler);
 }
 
-TF_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
-{
-    return set_handler(tf_next___sysv_signal(), number, handler);
-}
+ALIAS(sysv_signal, __sysv_signal);
 
-/* It reads and changes the signal mask, so it cannot run inside a change. */
+/* It reads and changes the signal mask, so it cannot run inside a change, which blocks all signals.
+ * One empty change before it reads the former action, and one after it adopts the new. */
 TF_EXPORT sighandler_t sigset(int number, sighandler_t handler)
 {
     tf_sampler_yield_signal(number, handler);
@@ -108,7 +96,8 @@ TF_EXPORT int siginterrupt(int number, int interrupts)
     return result;
 }
 
-/* Not known to be noreturn, it ends in a jump and leaves no frame of ours in a backtrace. */
+/* Under another name, and with the cast, the compiler does not see noreturn. So it makes a tail
+ * call, which leaves no frame of ours in the program's backtrace. */
 TF_EXPORT void abort_for_program(void) __asm__("abort");
 
 void abort_for_program(void)

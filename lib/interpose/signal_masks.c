@@ -1,5 +1,5 @@
-/* Stands in for the functions of libc that would keep a thread from being sampled. Without
- * sampling, each just passes the call on. */
+/* Interposes the calls that block signals, so that the sampler's stays unblocked. Without sampling,
+ * each just passes the call on. */
 #include <pthread.h>
 #include <signal.h>
 

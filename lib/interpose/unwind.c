@@ -1,9 +1,15 @@
-/* Stands in for _Unwind_SetIP, with which a language's runtime picks the catch block or the
- * clean-up where an exception or a cancellation goes on. Unlike __cxa_begin_catch, that comes
- * before the destructors too. See land.h.
+/* Interposes _Unwind_SetIP, with which a language's runtime picks the catch block or the clean-up
+ * where an exception or a cancellation goes on. See unwind_to.h.
  *
- * The context belongs to the unwinder that the caller would have been bound to. That may have come
- * later, by dlopen, and there may be several. */
+ * It is the one call that names the target frame before any code runs there. The plainer ones fail:
+ * - __cxa_throw and _Unwind_RaiseException come before the target is known.
+ * - __cxa_begin_catch comes after the destructors, which would be shown under calls that have
+ * ended, and never for pthread_exit, a cancellation or a panic of Rust's.
+ * - The personality routines are one for each language, and would need the same look-up as below.
+ *
+ * The context is opaque, and only the unwinder that made it can read it. That is the one that the
+ * caller would have been bound to. It may have come later, by dlopen, where RTLD_NEXT does not find
+ * it, and there may be several. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stddef.h>
@@ -21,12 +27,14 @@ struct unwinder {
 
 static struct unwinder first; /* the program's, if it had one from the start */
 
+/* Else the unwinder of each place that calls us. */
 static struct {
     const void *caller; /* stored last */
     struct unwinder unwinder;
 } known[MAX_CALLERS];
 static unsigned known_count;
 
+/* A handle of the library that holds `address`, or null. */
 static void *open_holder(const void *address)
 {
     Dl_info info;
@@ -34,7 +42,8 @@ static void *open_holder(const void *address)
                                              : NULL;
 }
 
-/* Looks for a function that we do not hide, and closes `scope`. The unwinder stays open. */
+/* Finds the unwinder by a function of its that we do not interpose. Closes `scope`, and keeps the
+ * unwinder's library open. */
 static struct unwinder find_in(void *scope)
 {
     struct unwinder found = {NULL, NULL};

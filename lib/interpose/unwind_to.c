@@ -23,6 +23,7 @@ static void end_inlined_calls(struct tf_thread_state *state, uintptr_t sp)
         tf_end_top_call(state);
 }
 
+/* The jump goes from `here` to `sp`. Either may lie on the signal stack. */
 static void end_skipped_calls(struct tf_thread_state *state, uintptr_t here, uintptr_t sp)
 {
     if (here < sp && state->stored.top->sp >= here) {
@@ -38,7 +39,7 @@ static void end_skipped_calls(struct tf_thread_state *state, uintptr_t here, uin
         end_calls_between(state, 0, sp);
 }
 
-void tf_unwind_to(uintptr_t sp, bool returned)
+void tf_unwind_to(uintptr_t sp, bool at_setjmp)
 {
     tf_instrument_unwind_to(sp);
     /* Null on a thread that has no location, and is not to get one for this. */
@@ -52,7 +53,7 @@ void tf_unwind_to(uintptr_t sp, bool returned)
     if (sp > state->overflow.sp)
         tf_set_own(state, TF_OWN_OVERFLOW, false);
     end_skipped_calls(state, TF_FRAME_ADDRESS(), sp);
-    if (returned)
+    if (at_setjmp)
         end_inlined_calls(state, sp);
     tf_hook_end(state);
 }

@@ -1,6 +1,6 @@
-/* The two halves of vfork in calls.S. The child runs on its parent's thread state, and its calls
- * are not the parent's. Signals wait meanwhile, so that those of the parent's handlers still count.
- */
+/* What vfork in returns_twice.S does before and after the system call. The child shares its
+ * parent's thread state, so recording is off until the parent goes on. Signals are blocked while
+ * the parent runs like that, so that no call of its handlers is lost. */
 #include <errno.h>
 
 #include "base/mask.h"

@@ -1,11 +1,11 @@
 #include "record/forks.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/next.h"
 #include "buffer/memory.h"
 #include "buffer/tables.h"
 #include "process/children.h"
@@ -80,18 +80,13 @@ bool tf_forks_handle_fault(const void *address)
     return true;
 }
 
-#if __GLIBC_PREREQ(2, 34)
-TF_NEXT(_Fork);
-
-/* It runs no pthread_atfork handlers. */
-TF_EXPORT pid_t _Fork(void)
+pid_t tf_forks_call(pid_t (*make_child)(void))
 {
     before_fork();
-    pid_t child = tf_next__Fork()();
+    pid_t child = make_child();
     if (child)
         in_parent();
     else
         in_child();
     return child;
 }
-#endif

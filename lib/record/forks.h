@@ -4,6 +4,7 @@
 #define TF_RECORD_FORKS_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* Once the buffer is set up. */
 void tf_forks_start(void);
@@ -11,5 +12,8 @@ void tf_forks_start(void);
 /* For the handler of SIGSEGV. A buffer in a file is missing from a child that libc did not make.
  * True if `address` lay in that hole, which now holds zeros. */
 bool tf_forks_handle_fault(const void *address);
+
+/* For a kind of fork that runs no pthread_atfork handlers: calls it between ours. */
+pid_t tf_forks_call(pid_t (*make_child)(void));
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -10,10 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/next.h"
 #include "base/segment.h"
 #include "base/system.h"
-#include "cpu.h"
 #include "monitor/monitor.h"
 #include "process/self.h"
 #include "process/warnings.h"
@@ -39,7 +36,7 @@ bool tf_raw_exit_start(const struct tf_settings *settings)
     return true;
 }
 
-/* The first thread stays listed when it has ended. */
+/* Besides the first and the monitor thread. The first stays listed when it has ended. */
 static bool has_other_threads(void)
 {
     enum { LINKS = 4 }; /* ".", "..", the first thread and the monitor thread */
@@ -47,13 +44,14 @@ static bool has_other_threads(void)
     return stat("/proc/self/task", &threads) != 0 || threads.st_nlink > LINKS;
 }
 
+/* The kernel drops a thread's working directory as it ends, and /proc/self is the first's. */
 static bool first_thread_has_ended(void)
 {
     char directory;
     return readlink("/proc/self/cwd", &directory, 1) < 0 && errno == ENOENT;
 }
 
-/* It is the last field. */
+/* exit_code is the last field of /proc/self/stat. */
 static int status_of_first_thread(void)
 {
     char text[1024] = "";
@@ -85,43 +83,10 @@ static bool is_only_thread(void)
            tf_monitor_runs() && !has_other_threads();
 }
 
-TF_NEXT(syscall);
-
-static bool is_constructed;
-
-__attribute__((constructor(102))) static void note_construction(void)
+long tf_raw_exit_prepare(long number)
 {
-    TF_RELEASE(is_constructed, true);
-}
-
-/* An allocator that sets itself up calls us before our constructors, and an ifunc resolver even
- * before we are relocated. Neither can afford dlsym. */
-static long early_syscall(long number, const long *words)
-{
-    static const void *volatile relocated = (const void *)&relocated;
-    long result = TF_SYSCALL(number, words[0], words[1], words[2], words[3], words[4], words[5]);
-    if ((unsigned long)result < -4095UL)
-        return result;
-    if (relocated == &relocated)
-        errno = (int)-result;
-    return -1;
-}
-
-/* No system call has more than six arguments, and reading too many does no harm. */
-TF_EXPORT long syscall(long number, ...)
-{
-    va_list rest;
-    va_start(rest, number);
-    long words[6];
-    for (unsigned i = 0; i < 6; i++)
-        words[i] = va_arg(rest, long);
-    va_end(rest);
-    /* The portable TF_SYSCALL comes through here. */
-    if (TF_HAS_RAW_SYSCALL && !TF_ACQUIRE(is_constructed))
-        return early_syscall(number, words);
-    if (number == SYS_exit && is_only_thread())
-        number = SYS_exit_group;
-    if (number == SYS_exit_group)
-        tf_finish_abruptly(CAUSE);
-    return tf_next_syscall()(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    if (number == SYS_exit && !is_only_thread())
+        return number;
+    tf_finish_abruptly(CAUSE);
+    return SYS_exit_group;
 }

@@ -1,4 +1,4 @@
-/* Ends of the program that pass libc's exit and _exit by. It stands in for syscall. */
+/* Programs that end by a system call of their own, past libc's exit and _exit. */
 #ifndef TF_RUNTIME_RAW_EXIT_H
 #define TF_RUNTIME_RAW_EXIT_H
 
@@ -9,5 +9,10 @@ bool tf_raw_exit_start(const struct tf_settings *settings);
 
 /* A program may end by ending all its threads. The monitor thread must not keep it alive. */
 uint64_t tf_raw_exit_task(void);
+
+/* The program is about to make the system call `number`, SYS_exit or SYS_exit_group. Saves the
+ * image if that ends it. Returns the call to make instead, which then ends the monitor thread too.
+ */
+long tf_raw_exit_prepare(long number);
 
 #endif

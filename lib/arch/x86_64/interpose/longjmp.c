@@ -1,4 +1,9 @@
-/* Stands in for longjmp and its kin. See land.h. */
+/* Interposes longjmp and its kin. See interpose/unwind_to.h.
+ *
+ * glibc has no call that tells where a jmp_buf leads, so this decodes one, and does nothing if a
+ * trial at start-up fails. The other way is to interpose setjmp and note its stack pointer. But
+ * that needs assembly, and a table that grows with the program's jmp_bufs and misses their copies.
+ */
 #undef _FORTIFY_SOURCE /* which would give all of them one name */
 #include <setjmp.h>
 
@@ -7,18 +12,18 @@
 
 TF_EXPORT _Noreturn void __longjmp_chk(jmp_buf target, int value);
 
-/* glibc scrambles the stack pointer with a secret of the process. */
+/* glibc's PTR_MANGLE: an XOR with the pointer guard in the thread's control block, and a rotation.
+ */
 static uintptr_t stack_pointer_of(const struct __jmp_buf_tag *target)
 {
     enum { RSP = 6, ROTATION = 17 };
-    uintptr_t secret, word = (uintptr_t)target->__jmpbuf[RSP];
-    __asm__("mov %%fs:0x30, %0" : "=r"(secret));
-    return (word >> ROTATION | word << (64 - ROTATION)) ^ secret;
+    uintptr_t guard, word = (uintptr_t)target->__jmpbuf[RSP];
+    __asm__("mov %%fs:0x30, %0" : "=r"(guard));
+    return (word >> ROTATION | word << (64 - ROTATION)) ^ guard;
 }
 
 static bool layout_is_known;
 
-/* That is no promise of glibc's, so try it. */
 __attribute__((constructor(101))) static void check_layout(void)
 {
     jmp_buf probe;
@@ -26,7 +31,7 @@ __attribute__((constructor(101))) static void check_layout(void)
     layout_is_known = TF_FRAME_ADDRESS() - stack_pointer_of(probe) < 4096;
 }
 
-#define STAND_IN(name)                                                                             \
+#define LONGJMP(name)                                                                              \
     TF_NEXT(name);                                                                                 \
     TF_EXPORT void name(jmp_buf target, int value)                                                 \
     {                                                                                              \
@@ -36,7 +41,7 @@ __attribute__((constructor(101))) static void check_layout(void)
         __builtin_unreachable();                                                                   \
     }
 
-STAND_IN(longjmp)
-STAND_IN(_longjmp)
-STAND_IN(siglongjmp)
-STAND_IN(__longjmp_chk)
+LONGJMP(longjmp)
+LONGJMP(_longjmp)
+LONGJMP(siglongjmp)
+LONGJMP(__longjmp_chk)
