@@ -4,10 +4,9 @@ usage: generate.py TABLE DIRECTORY NAME COMPILER [FLAG...]
 
 NAME is openmpi or mpich. These files appear in DIRECTORY:
 
-  functions.h     a number for each function
-  descriptions.c  their names, classes and roles (see library/descriptions.h)
-  stubs.c         the symbols that need no MPI type (see wrappers/stubs.h)
-  wrappers.c      the functions that the table gives code for (see call/call.h)
+  functions.h  a number and a description for each function (see library/descriptions.h)
+  stubs.c      the symbols that need no MPI type (see wrappers/stubs.h)
+  wrappers.c   the functions that the table gives code for (see call/call.h)
 
 It has to run on Python 3.6, which RHEL 8 has.
 """
@@ -106,9 +105,13 @@ def wrapped_functions(table: str, compiler: List[str]) -> List[Function]:
             if fnmatch.fnmatchcase(function.base, pattern):
                 function.rule.update(rule)
         if "after" in function.rule:
-            function.rule.setdefault("parameters", "_ " * len(function.types))
-        if function.has_code and len(function.rule["parameters"].split()) != len(function.types):
-            sys.exit(f"{table}: MPI_{function.name} has {len(function.types)} parameters")
+            function.rule.setdefault("parameters", "...")
+        if function.has_code:
+            names = function.rule["parameters"]
+            unnamed = len(function.types) - len(names.split()) + 1
+            function.rule["parameters"] = names.replace("...", "_ " * unnamed)
+            if len(function.rule["parameters"].split()) != len(function.types):
+                sys.exit(f"{table}: MPI_{function.name} has {len(function.types)} parameters")
     return [functions[name] for name in sorted(functions)]
 
 
@@ -168,7 +171,7 @@ def description(function: Function) -> str:
     flags = [f"TF_MPI_{key.upper()}" for key in ("polls", "calls_back") if function.says(key)]
     flags += ["TF_MPI_HAS_CODE"] if function.has_code else []
     return (f'    {{"PMPI_{function.name}", TF_CLASS_MPI_{function.rule["class"]}, '
-            f'TF_ROLE_{function.rule["role"]}, {" | ".join(flags) or 0}}},\n')
+            f'TF_ROLE_{function.rule["role"]}, {" | ".join(flags) or 0}}}, \\\n')
 
 
 def indented(code: str) -> str:
@@ -215,13 +218,9 @@ def main() -> None:
     files = {
         "functions.h":
             "#pragma once\nenum tf_mpi_id {\n" +
-            "".join(f"    TF_MPI_{one.name},\n" for one in wrapped) + "    TF_MPI_N\n};\n",
-        "descriptions.c":
-            '#include "mpi/library/descriptions.h"\n\n'
-            "const struct tf_mpi_description tf_mpi_descriptions[TF_MPI_N] = {\n" +
-            "".join(map(description, wrapped)) + "};\n\n" +
-            "const char *const tf_mpi_skipped[] = {" +
-            "".join(f'"{one}", ' for one in skipped) + "0};\n",
+            "".join(f"    TF_MPI_{one.name},\n" for one in wrapped) + "    TF_MPI_N\n};\n"
+            "#define TF_MPI_DESCRIPTIONS \\\n" + "".join(map(description, wrapped)) +
+            "\n#define TF_MPI_SKIPPED " + ", ".join(f'"{one}"' for one in skipped) + "\n",
         "stubs.c":
             '#include "mpi/wrappers/stubs.h"\n\n' +
             "\n".join(stubs_of(one, mpi) for one in wrapped),

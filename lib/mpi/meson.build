@@ -4,7 +4,8 @@
 #   tables/    communicators, requests and channels: what numbers messages and collectives
 #   job/       what the ranks do together in MPI_Init and MPI_Finalize
 #   wrappers/  the bodies of the exported functions, which generate.py makes from functions.ini
-mpi_layer_src = files('library/imports.c', 'library/library.c', 'library/objects.c', 'call/call.c',
+mpi_layer_src = files('library/descriptions.c', 'library/imports.c', 'library/library.c',
+  'library/objects.c', 'call/call.c',
   'tables/channels.c', 'tables/comms.c', 'tables/contention.c', 'tables/datatypes.c',
   'tables/groups.c', 'tables/memory.c', 'tables/receives.c', 'tables/requests.c',
   'tables/suspects.c',

@@ -11,6 +11,7 @@
 
 #include "arch/stack.h"
 #include "base/mask.h"
+#include "base/next.h"
 #include "base/proc_file.h"
 #include "base/strbuf.h"
 #include "hooks/sample/sample.h"
@@ -44,13 +45,15 @@ struct sampler {
     struct tf_samples samples;
 };
 
-/* As rt_sigaction has it. The system call gets past our own interposer of sigaction. */
+/* As rt_sigaction has it, so that an action can be put back exactly as it was. */
 struct kernel_action {
     void (*handler)(int);
     unsigned long flags;
     void (*restorer)(void);
     uint64_t mask;
 };
+
+TF_NEXT(sigaction);
 
 static int signal_number;               /* 0 while nothing is sampled */
 static int lost_signal, blocked_signal; /* for the warnings at the end */
@@ -415,7 +418,8 @@ static const char *set_up(const struct tf_settings *settings)
      * stack. */
     memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
     original = action_of(signal);
-    if (pthread_key_create(&end_key, end_thread) != 0 || sigaction(signal, &action, NULL) != 0)
+    if (pthread_key_create(&end_key, end_thread) != 0 ||
+        tf_next_sigaction()(signal, &action, NULL) != 0)
         return "no signal handler could be set";
     installed = action_of(signal);
     tf_proc_file_open(&thread_list, "/proc/self/task");

@@ -1,3 +1,3 @@
 # A folder of its own for this MPI's generated files.
 mpi_generated = custom_target('mpich-wrappers', command: mpi_generate,
-  output: ['functions.h', 'descriptions.c', 'stubs.c', 'wrappers.c'])
+  output: ['functions.h', 'stubs.c', 'wrappers.c'])

@@ -36,13 +36,4 @@ void tf_mpi_collective_prepared(struct tf_mpi_call *call,
 void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_request *draft,
                             MPI_Request handle);
 
-/* Counts are ints or MPI_Counts. `term` may use `i`. */
-#define TF_MPI_SUM(count, term)                                                                    \
-    ({                                                                                             \
-        MPI_Count sum_ = 0;                                                                        \
-        for (int i = 0; i < (count); i++)                                                          \
-            sum_ += (MPI_Count)(term);                                                             \
-        sum_;                                                                                      \
-    })
-
 #endif

@@ -10,8 +10,16 @@
 
 /* Short names for the table's columns of code. */
 #define BYTES(count, type) tf_mpi_bytes(count, type)
-#define SUM(count, term) TF_MPI_SUM(count, term)
 #define IN_PLACE(buffer) ((buffer) == MPI_IN_PLACE)
+
+/* Counts are ints or MPI_Counts. `term` may use `i`. */
+#define SUM(count, term)                                                                           \
+    ({                                                                                             \
+        MPI_Count sum_ = 0;                                                                        \
+        for (int i = 0; i < (count); i++)                                                          \
+            sum_ += (MPI_Count)(term);                                                             \
+        sum_;                                                                                      \
+    })
 
 /* For a call that moves data but has no record of its own. */
 TF_INLINE void tf_mpi_moved(struct tf_mpi_call *call, uint64_t bytes)
