@@ -28,7 +28,7 @@ void tf_sleep_until(uint64_t deadline);
 extern _Thread_local uint64_t tf_fake_ticks;
 #endif
 
-/* The clock that the fast path reads without asking: right only if tf_clock_is_fast(). */
+/* For the fast path, which does not test which clock is in use: only if tf_clock_is_fast(). */
 TF_INLINE uint64_t tf_fast_ticks(void)
 {
 #ifdef TF_FAKE_CLOCK
@@ -48,7 +48,7 @@ TF_INLINE uint64_t tf_ticks(void)
     return TF_LIKELY(tf_clock_is_fast()) ? tf_fast_ticks() : tf_monotonic_ns() >> 2;
 }
 
-/* Both hold for up to 200 days. */
+/* Neither overflows for up to 200 days. */
 static inline uint64_t tf_ticks_to_ns(uint64_t ticks)
 {
     return ticks * TF_LOAD(tf_clock.tick_ps) / 1000;

@@ -57,7 +57,7 @@ void tf_descriptors_close_ours(void)
         tf_descriptor_close(held);
 }
 
-/* Returns as a system call does. */
+/* Returns 0, or a negative number on failure. */
 static long close_numbers(unsigned first, unsigned last, unsigned flags)
 {
 #ifdef SYS_close_range
@@ -78,10 +78,11 @@ static void close_between(unsigned first, unsigned end)
 
 void tf_descriptors_keep_apart(void)
 {
-    /* Containers often refuse the first, and old kernels lack the second. */
-    enum { UNSHARE = 2 };
+    /* Containers often refuse unshare, and old kernels lack close_range. */
+    enum { UNSHARE = 2 }; /* CLOSE_RANGE_UNSHARE */
     if (TF_SYSCALL(SYS_unshare, CLONE_FILES) != 0 && close_numbers(INT_MAX, INT_MAX, UNSHARE) != 0)
         return;
+    /* Closes the gaps between ours, from the lowest up. */
     for (unsigned first = 0, end = 0; end < INT_MAX; first = end + 1) {
         end = INT_MAX;
         for (const struct tf_descriptor *held = TF_ACQUIRE(all); held; held = held->next) {

@@ -1,13 +1,14 @@
 /* The few descriptors that the library keeps open. They lie high above those that the program
  * expects to get, and it may close them or put its own files there at any time. Nothing here needs
- * libc, and all but tf_descriptor_hold is signal-safe. */
+ * libc, and all but tf_descriptor_hold is async-signal-safe. */
 #ifndef TF_BASE_DESCRIPTORS_H
 #define TF_BASE_DESCRIPTORS_H
 
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Static, and zeros at first. */
+/* It must be static: once held, it stays in a list. The device and inode tell our file from one
+ * that the program has put in its place. */
 struct tf_descriptor {
     int number;
     dev_t device;
@@ -15,8 +16,8 @@ struct tf_descriptor {
     struct tf_descriptor *next;
 };
 
-/* Moves `file` up and closes it where it was; an error in its place is passed over. At start-up,
- * or on the monitor thread. */
+/* Moves the open `file` to a high number. Does nothing if `file` is negative, the error of a failed
+ * open. At start-up, or on the monitor thread. */
 void tf_descriptor_hold(struct tf_descriptor *held, long file);
 
 /* Whether its number still means our file to the calling thread. */
@@ -27,7 +28,7 @@ void tf_descriptor_close(const struct tf_descriptor *held);
 /* Makes room to write the trace or the image, when the program has taken every other number. */
 void tf_descriptors_close_ours(void);
 
-/* If the kernel allows, gives the calling thread a table of its own that holds only ours. */
+/* If the kernel allows, gives the calling thread a descriptor table of its own with only ours. */
 void tf_descriptors_keep_apart(void);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "arch/compiler.h"
+
 uintptr_t tf_dynamic_value(const struct tf_dynamic *object, int64_t tag)
 {
     for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag; entry++)
@@ -10,7 +12,7 @@ uintptr_t tf_dynamic_value(const struct tf_dynamic *object, int64_t tag)
     return 0;
 }
 
-/* The loader adds the base only where the dynamic section can be written. */
+/* The dynamic linker adds the load address to these entries only if the section is writable. */
 void *tf_dynamic_table(const struct tf_dynamic *object, int64_t tag)
 {
     uintptr_t value = tf_dynamic_value(object, tag);
@@ -135,8 +137,8 @@ bool tf_dynamic_needs(const struct tf_dynamic *object, const char *prefix)
     return false;
 }
 
-bool tf_each_import(const struct tf_dynamic *object,
-                    bool (*visit)(const struct tf_import *import, void *context), void *context)
+bool tf_each_reference(const struct tf_dynamic *object, bool with_own,
+                       bool (*visit)(const struct tf_import *import, void *context), void *context)
 {
     for (int is_call = 0; is_call < 2; is_call++) {
         const ElfW(Rela) *table = tf_dynamic_table(object, is_call ? DT_JMPREL : DT_RELA);
@@ -144,12 +146,16 @@ bool tf_each_import(const struct tf_dynamic *object,
         /* The relative ones come first, and have no symbol. */
         for (size_t i = is_call ? 0 : tf_dynamic_value(object, DT_RELACOUNT); table && i < count;
              i++) {
-            const ElfW(Sym) *symbol = &object->symbols[ELF64_R_SYM(table[i].r_info)];
-            struct tf_import import = {object, object->strings + symbol->st_name,
-                                       (uintptr_t *)(object->info.dlpi_addr + table[i].r_offset),
-                                       ELF64_ST_BIND(symbol->st_info) == STB_WEAK, is_call};
-            if (symbol->st_name && symbol->st_shndx == SHN_UNDEF && !table[i].r_addend &&
-                table[i].r_offset % sizeof(uintptr_t) == 0 && visit(&import, context))
+            size_t index = ELF64_R_SYM(table[i].r_info);
+            const ElfW(Sym) *symbol = &object->symbols[index];
+            uintptr_t *slot = (uintptr_t *)(object->info.dlpi_addr + table[i].r_offset);
+            bool is_weak = ELF64_ST_BIND(symbol->st_info) == STB_WEAK;
+            struct tf_import import = {
+                object, object->strings + symbol->st_name, slot, is_weak, is_call,
+                index,  ELF64_R_TYPE(table[i].r_info)};
+            if (symbol->st_name && (with_own || symbol->st_shndx == SHN_UNDEF) &&
+                !table[i].r_addend && table[i].r_offset % sizeof(uintptr_t) == 0 &&
+                visit(&import, context))
                 return true;
         }
     }
@@ -180,7 +186,10 @@ void tf_dynamic_write(const struct tf_dynamic *object, void *place, const void *
     bool is_read_only = !(page.protection & PROT_WRITE);
     if (!page.protection || (is_read_only && !tf_segment_set_writable(&page, true)))
         return;
-    memcpy(place, data, size);
+    if (size == sizeof(uintptr_t) && (uintptr_t)place % size == 0)
+        TF_STORE(*(uintptr_t *)place, *(const uintptr_t *)data);
+    else
+        memcpy(place, data, size);
     if (is_read_only)
         tf_segment_set_writable(&page, false);
 }

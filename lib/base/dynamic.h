@@ -1,5 +1,5 @@
 /* The dynamic symbols and relocations of the objects that are loaded. It reads them in place, so it
- * runs no constructor and leaves dlerror alone. The MPI layer has a copy of its own. */
+ * runs no constructor and leaves dlerror alone. Each MPI wrapper library links a copy. */
 #ifndef TF_BASE_DYNAMIC_H
 #define TF_BASE_DYNAMIC_H
 
@@ -20,7 +20,7 @@ struct tf_dynamic tf_dynamic_of(const struct dl_phdr_info *info);
 uintptr_t tf_dynamic_value(const struct tf_dynamic *object, int64_t tag);
 void *tf_dynamic_table(const struct tf_dynamic *object, int64_t tag);
 
-/* In the order of loading, until `visit` returns true. That may not call dlopen or dlsym. */
+/* In the order of loading, until `visit` returns true. `visit` may not call dlopen or dlsym. */
 bool tf_each_dynamic(bool (*visit)(const struct tf_dynamic *object, void *context), void *context);
 
 bool tf_dynamic_at(uintptr_t address, struct tf_dynamic *found);
@@ -47,23 +47,32 @@ static inline bool tf_dynamic_holds(const struct tf_dynamic *object, uintptr_t a
     return tf_object_holds(&object->info, address);
 }
 
-/* Whether it names a library that begins with `prefix`. */
+/* Whether it has a DT_NEEDED entry whose file name begins with `prefix`. */
 bool tf_dynamic_needs(const struct tf_dynamic *object, const char *prefix);
 
-/* A word that the loader fills with the address of a symbol from another object. */
+/* A word that the loader fills with the address of a symbol. */
 struct tf_import {
     const struct tf_dynamic *object;
     const char *name;
     uintptr_t *slot; /* until a lazy one is bound, it points into `object` */
     bool is_weak;
-    bool is_call; /* of the PLT */
+    bool is_call;  /* of the PLT */
+    size_t symbol; /* its index */
+    size_t type;   /* of the relocation */
 };
 
-/* Until `visit` returns true. */
-bool tf_each_import(const struct tf_dynamic *object,
-                    bool (*visit)(const struct tf_import *import, void *context), void *context);
+/* Until `visit` returns true. Symbols that the object defines itself count only `with_own`. */
+bool tf_each_reference(const struct tf_dynamic *object, bool with_own,
+                       bool (*visit)(const struct tf_import *import, void *context), void *context);
 
-/* Changes a slot or a symbol, even where that is read-only. It may be refused. */
+static inline bool tf_each_import(const struct tf_dynamic *object,
+                                  bool (*visit)(const struct tf_import *, void *), void *context)
+{
+    return tf_each_reference(object, false, visit, context);
+}
+
+/* Changes a slot or a symbol, even in a read-only page; or does nothing if mprotect is refused. An
+ * aligned word is stored atomically. */
 void tf_dynamic_write(const struct tf_dynamic *object, void *place, const void *data, size_t size);
 
 #endif

@@ -1,4 +1,4 @@
-/* The calling thread's signal mask, by system call: safe in hooks and handlers. */
+/* The calling thread's signal mask, by system call: async-signal-safe, and safe in hooks. */
 #ifndef TF_BASE_MASK_H
 #define TF_BASE_MASK_H
 

@@ -1,3 +1,3 @@
 hook_src += files('clock.c', 'strbuf.c', 'system.c')
-core_src += files('dynamic.c', 'imports.c', 'segment.c')
-runtime_src += files('descriptors.c', 'proc_file.c', 'run_queue.c')
+core_src += files('descriptors.c', 'dynamic.c', 'imports.c', 'proc_file.c', 'segment.c')
+runtime_src += files('run_queue.c')

@@ -1,4 +1,4 @@
-/* For a function that stands in for one of libc's, the one that it hides.
+/* For an interposer, the definition that it hides: usually libc's.
  *
  *   TF_NEXT(sigaction);                      at file scope
  *   tf_next_sigaction()(number, new, old);
@@ -20,7 +20,7 @@ static inline void *tf_next(void **known, const char *name)
         return function;
     int saved = errno;
     function = dlsym(RTLD_NEXT, name);
-    /* If only a library of the program needs us, libc comes before us. */
+    /* If only a library of the program links libtracefit, libc comes first in the search order. */
     if (!function)
         function = dlsym(RTLD_DEFAULT, name);
     errno = saved;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/strbuf.h"
 #include "base/system.h"
 
 void tf_proc_file_open(struct tf_descriptor *source, const char *path)
@@ -9,13 +10,33 @@ void tf_proc_file_open(struct tf_descriptor *source, const char *path)
     tf_descriptor_hold(source, TF_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
 }
 
-size_t tf_proc_file_read(const struct tf_descriptor *source, char *text, size_t size)
+static size_t read_text(long file, char *text, size_t size)
 {
-    if (!tf_descriptor_is_open(source))
-        return 0;
-    long length = TF_SYSCALL(SYS_pread64, source->number, text, size - 1, 0);
+    long length = TF_SYSCALL(SYS_pread64, file, text, size - 1, 0);
     if (length <= 0)
         return 0;
     text[length] = '\0';
     return (size_t)length;
+}
+
+size_t tf_proc_file_read(const struct tf_descriptor *source, char *text, size_t size)
+{
+    return tf_descriptor_is_open(source) ? read_text(source->number, text, size) : 0;
+}
+
+size_t tf_proc_read(const char *path, char *text, size_t size)
+{
+    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    size_t length = read_text(file, text, size);
+    TF_SYSCALL(SYS_close, file);
+    return length;
+}
+
+size_t tf_proc_read_thread(uint32_t tid, const char *name, char *text, size_t size)
+{
+    char path[64];
+    TF_PRINT_INTO(path, "/proc/self/task/%u/%s", tid, name);
+    return tf_proc_read(path, text, size);
 }

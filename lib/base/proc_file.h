@@ -1,16 +1,21 @@
-/* A file of /proc. It stays open: opening it each time would cost more, and could take the number
- * that the program expects from its next open. */
+/* Reads the small files of /proc, with system calls only. Each function returns the length of the
+ * text, which it ends with a zero; or 0, and then leaves `text` as it was. */
 #ifndef TF_BASE_PROC_FILE_H
 #define TF_BASE_PROC_FILE_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/descriptors.h"
 
-/* At start-up. */
+/* At start-up, for a file that is read again and again. It stays open: opening it each time would
+ * cost more, and could take the number that the program expects from its next open. */
 void tf_proc_file_open(struct tf_descriptor *source, const char *path);
-
-/* Returns the length of the text, which ends in a zero; or 0. It needs no libc. */
 size_t tf_proc_file_read(const struct tf_descriptor *source, char *text, size_t size);
+
+size_t tf_proc_read(const char *path, char *text, size_t size);
+
+/* Reads /proc/self/task/TID/NAME. */
+size_t tf_proc_read_thread(uint32_t tid, const char *name, char *text, size_t size);
 
 #endif

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-/* libc's getpagesize, by a name that the program cannot have taken. */
+/* libc's getpagesize, called by a reserved name, which the program cannot have defined. */
 uintptr_t tf_page_size(void);
 
 struct tf_segment {
@@ -27,7 +27,7 @@ static inline bool tf_segment_holds(const struct tf_segment *segment, uintptr_t 
 
 bool tf_object_holds(const struct dl_phdr_info *object, uintptr_t address);
 
-/* The contents of its first such note, or null. Async-signal-safe. */
+/* The contents of its first ELF note of this owner and type, or null. Async-signal-safe. */
 const void *tf_object_note(const struct dl_phdr_info *object, const char *owner, unsigned type,
                            size_t *size);
 

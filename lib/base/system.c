@@ -7,7 +7,7 @@
 
 #include "cpu.h"
 
-/* The kernel reads the set before it finds that nothing is to be done with it. */
+/* The kernel reads the signal set, with EFAULT if it cannot, before it rejects the `how` of -1. */
 bool tf_is_readable(uintptr_t address)
 {
     return TF_SYSCALL(SYS_rt_sigprocmask, -1, address, 0, sizeof(uint64_t)) == -EINVAL;

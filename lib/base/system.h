@@ -28,6 +28,7 @@ void tf_fence_prepare(void);
  * substitute: it interrupts the other cores only where the CPU cannot invalidate their TLBs. */
 bool tf_fence_all_threads(void);
 
+/* The calling thread's alternate signal stack. */
 struct tf_signal_stack {
     uintptr_t low, high; /* equal if the thread has none */
     bool in_use;

@@ -12,6 +12,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "base/dynamic.h"
 #include "base/imports.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
@@ -43,20 +44,40 @@ struct hwloc {
     hwloc_bitmap_t cpus;
 };
 
+static char *getenv_without_plugins(const char *name)
+{
+    char *value = getenv(name);
+    return !value && strcmp(name, "HWLOC_PLUGINS_PATH") == 0 ? "" : value;
+}
+
+/* Exchanges `*function` with what the object calls for getenv. */
+static bool swap_getenv(const struct tf_import *import, void *function)
+{
+    if (strcmp(import->name, "getenv") != 0)
+        return false;
+    uintptr_t before = TF_LOAD(*import->slot);
+    tf_dynamic_write(import->object, import->slot, function, sizeof before);
+    *(uintptr_t *)function = before;
+    return true;
+}
+
 static int open_hwloc(struct hwloc *hwloc)
 {
     void *library = tf_library_open(HWLOC_LIBRARY, RTLD_LAZY);
     int found = library != NULL;
 #define LOOK_UP(name) found = found && (hwloc->name = dlsym(library, "hwloc_" #name));
     HWLOC_FUNCTIONS(LOOK_UP)
-    if (!found)
+    struct tf_dynamic object;
+    if (!found || !tf_dynamic_at((uintptr_t)hwloc->topology_init, &object))
         return -1;
 
-    /* Its plugins look for GPUs and load their drivers, which takes longer than all the rest. */
-    int ours = !getenv("HWLOC_PLUGINS_PATH") && setenv("HWLOC_PLUGINS_PATH", "", 0) == 0;
+    /* hwloc's plugins load GPU drivers, which takes longer than all the rest. hwloc_topology_init
+     * opens them all, before any flag or blacklist can be set, unless HWLOC_PLUGINS_PATH is empty.
+     * setenv would race with the program's threads, so for that call hwloc gets another getenv. */
+    uintptr_t function = (uintptr_t)getenv_without_plugins;
+    tf_each_import(&object, swap_getenv, &function);
     int result = hwloc->topology_init(&hwloc->topology);
-    if (ours)
-        unsetenv("HWLOC_PLUGINS_PATH");
+    tf_each_import(&object, swap_getenv, &function);
     return result;
 }
 

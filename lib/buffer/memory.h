@@ -1,4 +1,4 @@
-/* The memory under the buffer. */
+/* Maps the buffer's memory, on the NUMA node of the process's CPUs. */
 #ifndef TF_BUFFER_MEMORY_H
 #define TF_BUFFER_MEMORY_H
 
@@ -9,7 +9,7 @@
  * failure. */
 void *tf_memory_map(size_t size, int file, char *place, size_t place_size);
 
-/* Makes the pages real, so that a lack of memory shows now and not at hour six. */
+/* Faults all pages in, so that a lack of memory shows now and not at hour six. */
 void tf_memory_touch(void *memory, size_t size);
 
 /* In a child of fork: puts zeros in the place of the parent's buffer. */

@@ -35,7 +35,8 @@ static int by_path(const void *a, const void *b)
     return strcmp(((const struct judged_file *)a)->path, ((const struct judged_file *)b)->path);
 }
 
-/* Score-P's GCC plugin resolves symbolic links, and its other hooks do not. */
+/* Score-P's GCC plugin resolves symbolic links and its other hooks do not, so a rule may match
+ * either form. The later rule wins. */
 static bool judge_file(const char *path)
 {
     char *real = path[0] == '/' ? realpath(path, NULL) : NULL;
@@ -62,6 +63,7 @@ static bool excludes_file(struct gathering *gathering, const char *path)
     return excluded; // NOLINT(clang-analyzer-unix.Malloc): the tree owns it
 }
 
+/* The last rule that matches any of the function's aliases decides. */
 static bool excludes_name(const struct tf_symbol *symbol)
 {
     uint32_t last = tf_filter_name_rule(filter, symbol->name, symbol->mangled);
@@ -100,7 +102,7 @@ static void gather(const struct tf_symbol *symbol, void *context)
 
 void tf_exclusions_add(struct tf_loaded *loaded)
 {
-    /* One that is opened again at the same place has been looked at. */
+    /* A library that is opened again keeps its ranges. */
     if (!filter || loaded->filtered)
         return;
     loaded->filtered = true;

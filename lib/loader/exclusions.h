@@ -1,4 +1,4 @@
-/* Applies TRACEFIT_FILTER: the addresses of the functions that it excludes. */
+/* Applies TRACEFIT_FILTER to a module's symbols, and hands the result to process/excluded.h. */
 #ifndef TF_LOADER_EXCLUSIONS_H
 #define TF_LOADER_EXCLUSIONS_H
 

@@ -23,10 +23,10 @@ static void *open_library(void)
 
 void *tf_flush_library_symbol(const char *name)
 {
-    static void *plugin;
-    if (!plugin)
-        plugin = open_library();
-    void *function = plugin ? dlsym(plugin, name) : NULL;
+    static void *library;
+    if (!library)
+        library = open_library();
+    void *function = library ? dlsym(library, name) : NULL;
     if (!function)
         tf_say("%s", dlerror());
     return function;

@@ -1,5 +1,8 @@
 /* The flush library, which brings OTF2, libdw and the demangler. It is loaded only when needed, and
- * privately, so that the program neither pays for those nor sees them. */
+ * privately, so that the program neither pays for those nor sees them: linked, they would cost
+ * every start, and could clash with the program's own versions. This is dlopen with RTLD_LOCAL. A
+ * separate process could not reach the other ranks, which the flush does through the program's MPI.
+ */
 #ifndef TF_LOADER_FLUSH_LIBRARY_H
 #define TF_LOADER_FLUSH_LIBRARY_H
 

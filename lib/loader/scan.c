@@ -13,14 +13,12 @@
 #include "record/core/region.h"
 #include "record/core/threads.h"
 
-#define TIMEOUT_NS 1000000000U
-
 struct scan {
     bool begun, unchanged;
 };
 
 /* dl_iterate_phdr holds the dynamic linker's lock, which also serialises the scans. */
-static unsigned long long changes_seen;
+static unsigned long long loads_seen;
 
 static struct tf_module describe(const struct dl_phdr_info *info)
 {
@@ -86,7 +84,7 @@ static void revive(struct tf_loaded *loaded, const struct tf_module *module)
     uintptr_t shift = module->low - loaded->module.low;
     tf_ref stored = TF_ACQUIRE(loaded->stored);
     if (shift) {
-        tf_threads_hold(TIMEOUT_NS);
+        tf_threads_hold(TF_SECOND);
         /* If it is retired already, its former addresses may be another's by now. */
         if (!loaded->module.unloaded)
             tf_module_retire(loaded);
@@ -102,8 +100,9 @@ static void revive(struct tf_loaded *loaded, const struct tf_module *module)
         tf_threads_release();
 }
 
-/* The entry of the same file at the same place, if there is one. */
-static struct tf_loaded *find_or_make_way(const struct tf_module *module, const char *name)
+/* The entry of the same file at the same place, if there is one. Other entries that overlap
+ * `module` are retired. */
+static struct tf_loaded *find_or_retire(const struct tf_module *module, const char *name)
 {
     struct tf_loaded *earlier = NULL;
     for (struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next) {
@@ -122,8 +121,9 @@ static struct tf_loaded *find_or_make_way(const struct tf_module *module, const 
     return earlier;
 }
 
-/* The dynamic linker has one name for one library at a time, so that one is gone. */
-static bool take_over_namesake(const struct tf_module *module, const char *name, const char *path)
+/* The dynamic linker loads a name only once at a time. So an entry of this name at other addresses
+ * was closed, and `module` is the same library again. */
+static bool revive_by_name(const struct tf_module *module, const char *name, const char *path)
 {
     for (struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next) {
         if (loaded->name && strcmp(loaded->name, name) == 0 && strcmp(loaded->path, path) == 0 &&
@@ -138,9 +138,10 @@ static bool take_over_namesake(const struct tf_module *module, const char *name,
 struct tf_loaded *tf_modules_notice(const struct dl_phdr_info *info)
 {
     struct tf_module module = describe(info);
-    struct tf_loaded *loaded = find_or_make_way(&module, info->dlpi_name);
+    struct tf_loaded *loaded = find_or_retire(&module, info->dlpi_name);
     if (loaded)
         return loaded;
+    /* Not malloc: this may be a signal handler. */
     size_t path_size = strlen(info->dlpi_name) + 1;
     long area = TF_SYSCALL(SYS_mmap, 0, sizeof *loaded + path_size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -161,14 +162,15 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
     struct scan *scan = data;
     if (!scan->begun) {
         scan->begun = true;
-        if ((scan->unchanged = changes_seen == info->dlpi_adds))
+        if ((scan->unchanged = loads_seen == info->dlpi_adds))
             return 1;
-        changes_seen = info->dlpi_adds;
+        loads_seen = info->dlpi_adds;
     }
 
     struct tf_module module = describe(info);
-    struct tf_loaded *known = find_or_make_way(&module, info->dlpi_name);
-    /* The entry serves a copy of its file now, so its name no longer tells that it is gone. */
+    struct tf_loaded *known = find_or_retire(&module, info->dlpi_name);
+    /* A copy of the file, under another name, has taken over the entry. revive_by_name must not
+     * move the entry away from it when the first name is loaded again. */
     if (known && known->name && strcmp(known->name, info->dlpi_name) != 0)
         known->name = "";
     if (known)
@@ -176,7 +178,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
 
     char buffer[PATH_MAX];
     const char *path = locate(info, buffer);
-    if (take_over_namesake(&module, info->dlpi_name, path))
+    if (revive_by_name(&module, info->dlpi_name, path))
         return 0;
     if (strstr(path, "/libtracefit-openmpi.") || strstr(path, "/libtracefit-mpich.")) {
         TF_STORE(tf_wrappers.low, module.low);

@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/assert.h"
 #include "base/mask.h"
 #include "base/strbuf.h"
 #include "buffer/tables.h"
@@ -17,7 +18,7 @@
 #include "settings/settings.h"
 
 /* An empty directory counts as free, so one that a running job will use must not be empty. */
-#define MARK ".tracefit-claimed"
+#define MARKER ".tracefit-claimed"
 #define MAX_SIBLINGS 100000U
 /* Left for a sibling's number and the names of the files inside. */
 #define MARGIN 128U
@@ -36,7 +37,8 @@ static unsigned days_in(unsigned year, unsigned month)
     return month == 2 ? 28U + leap : 30 + (month + month / 8) % 2;
 }
 
-/* In UTC. After any conversion by libc, localtime_r would miss a TZ that the program sets. */
+/* In UTC, and by hand. Even gmtime_r makes libc read TZ once and for all, and the program's
+ * localtime_r would then miss a TZ that the program sets. */
 static void add_time(struct tf_strbuf *text)
 {
     enum { DAY = 86400 };
@@ -52,19 +54,18 @@ static void add_time(struct tf_strbuf *text)
     tf_strbuf_add(text, digits);
 }
 
-static bool make_absolute(const char *wish, const char *program)
+static bool make_absolute(const char *requested, const char *program)
 {
     struct tf_strbuf text = tf_strbuf_in(path, sizeof path - MARGIN);
-    if (wish[0] != '/') {
+    if (requested[0] != '/') {
         if (!getcwd(path, text.size))
             return false;
         text.length = strlen(path);
         tf_strbuf_add(&text, text.length > 1 ? "/" : "");
     }
-    tf_strbuf_add(&text, wish);
-    if (!wish[0]) {
-        tf_strbuf_add(&text, "tracefit-");
-        tf_strbuf_add(&text, program);
+    tf_strbuf_add(&text, requested);
+    if (!requested[0]) {
+        tf_strbuf_printf(&text, "tracefit-%s", program);
         add_time(&text);
     }
     while (text.length > 1 && (path[text.length - 1] == '/' ||
@@ -130,9 +131,9 @@ static int try_permission(const char *directory)
     return access(directory, W_OK | X_OK) == 0 ? 0 : errno;
 }
 
-/* Rank 0 probes for all, whose directory it names. A launcher that we cannot get to end the job
- * would leave the others waiting for it in MPI_Init. So there all go by the permissions, and are
- * refused together or not at all. */
+/* Rank 0 names the job's directory, so it alone tries writing there. But if it exits and the
+ * launcher does not end the job, the other ranks wait for it in MPI_Init for ever. Under such a
+ * launcher all ranks go by the permissions, so that all stop or none does. */
 static int probe_for_job(void)
 {
     if (tf_launcher_rank() != 0) {
@@ -149,13 +150,13 @@ static int probe_for_job(void)
     return 0;
 }
 
-bool tf_output_prepare(const char *wish, const char *program, char *error, size_t error_size)
+bool tf_output_prepare(const char *requested, const char *program, char *error, size_t error_size)
 {
-    int failure = make_absolute(wish, program) ? probe_for_job() : errno;
+    int failure = make_absolute(requested, program) ? probe_for_job() : errno;
     if (failure)
         snprintf(error, error_size,
                  "TRACEFIT_OUTPUT: cannot write to '%.200s': %s; name a directory that can be made",
-                 wish[0] ? wish : path, strerror(failure));
+                 requested[0] ? requested : path, strerror(failure));
     return !failure;
 }
 
@@ -169,19 +170,17 @@ void tf_make_parents(char *directory)
 }
 
 /* Static, as a signal handler may have little stack. */
-static const char *mark(void)
+static const char *marker(void)
 {
     static char name[TF_PATH_SIZE];
-    struct tf_strbuf text = tf_strbuf_in(name, sizeof name);
-    tf_strbuf_add(&text, path);
-    tf_strbuf_add(&text, "/" MARK);
+    TF_PRINT_INTO(name, "%s/" MARKER, path);
     return name;
 }
 
-static int set_mark(void)
+static int create_marker(void)
 {
     long file =
-        TF_SYSCALL(SYS_openat, AT_FDCWD, mark(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+        TF_SYSCALL(SYS_openat, AT_FDCWD, marker(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
     if (file < 0)
         return (int)-file;
     TF_SYSCALL(SYS_close, file);
@@ -196,16 +195,17 @@ static int claim(void)
     int error = check_empty(path, "");
     if (error)
         return error == EMFILE || error == ENFILE ? error : EEXIST;
-    if ((error = set_mark()))
+    if ((error = create_marker()))
         return error;
     /* Another job may have claimed, filled and released it since we looked. */
-    if (check_empty(path, MARK) == 0)
+    if (check_empty(path, MARKER) == 0)
         return 0;
-    unlink(mark());
+    unlink(marker());
     return EEXIST;
 }
 
-static void settle(void)
+/* The image names the directory that was claimed, which may be a sibling. */
+static void set_claimed(void)
 {
     claimed = true;
     struct tf_header *header = tf_image();
@@ -215,11 +215,11 @@ static void settle(void)
         header->output = text;
 }
 
-/* It may have been removed, or lie on a disk that only another rank's node has. */
+/* The directory may have been removed, or lie on a disk that only another rank's node has. */
 static int remake(void)
 {
     if (mkdir(path, 0777) == 0)
-        return set_mark();
+        return create_marker();
     return errno == EEXIST ? 0 : errno;
 }
 
@@ -228,21 +228,21 @@ static int claim_first_free(void)
     size_t length = strlen(path);
     int error = claim();
     for (unsigned number = 2; error == EEXIST && number <= MAX_SIBLINGS; number++) {
-        struct tf_strbuf text = tf_strbuf_in(path + length, sizeof path - length);
-        tf_strbuf_add(&text, "-");
-        tf_strbuf_add_number(&text, number);
+        struct tf_strbuf suffix = tf_strbuf_in(path + length, sizeof path - length);
+        tf_strbuf_printf(&suffix, "-%u", number);
         error = claim();
     }
     if (error) {
         path[length] = '\0';
         return error;
     }
-    settle();
+    set_claimed();
     return 0;
 }
 
 int tf_output_claim(void)
 {
+    TF_ASSERT(path[0] == '/');
     /* A handler that saves the image must not find a name that is half changed. */
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     if (access(path, F_OK) != 0)
@@ -261,15 +261,14 @@ void tf_output_share(const char *shared)
 {
     if (claimed && strcmp(path, shared) == 0)
         return;
-    /* A signal came before MPI_Init, and the program went on. */
+    /* A provisional crash dump before MPI_Init has claimed a directory of this rank's own. */
     if (claimed) {
         tf_output_release();
         rmdir(path);
     }
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
-    struct tf_strbuf text = tf_strbuf_in(path, sizeof path);
-    tf_strbuf_add(&text, shared);
-    settle();
+    TF_PRINT_INTO(path, "%s", shared);
+    set_claimed();
     tf_mask(SIG_SETMASK, mask);
 }
 
@@ -280,5 +279,5 @@ bool tf_output_is_taken(void)
 
 bool tf_output_release(void)
 {
-    return claimed && unlink(mark()) == 0;
+    return claimed && unlink(marker()) == 0;
 }

@@ -5,17 +5,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Makes `wish`, or a name from `program` and the time if that is empty, absolute, and tries whether
- * it could be written; in a job, only rank 0 does. It leaves nothing behind. False with one line in
- * `error`. */
-bool tf_output_prepare(const char *wish, const char *program, char *error, size_t error_size);
+/* Settles the absolute path: `requested`, or if that is empty a name made of `program` and the
+ * time. Tests whether it could be written, and leaves nothing behind; in a job, only rank 0 tests.
+ * False with one line in `error`. */
+bool tf_output_prepare(const char *requested, const char *program, char *error, size_t error_size);
 
-/* The rest is signal-safe. */
+/* The rest is async-signal-safe. */
 
 const char *tf_output_path(void);
 
-/* Makes the directory, or its first numbered sibling that holds nothing, and marks it as taken.
- * Later calls make it again if it is gone. Returns 0 or an errno. */
+/* Makes the directory, or its first numbered sibling that holds nothing, and claims it with a
+ * marker file. Later calls make it again if it is gone. Returns 0 or an errno. */
 int tf_output_claim(void);
 
 /* For a rank that is told to end before it has joined its job: whether the reason is that rank 0
@@ -25,8 +25,7 @@ bool tf_output_was_refused(void);
 /* Uses the directory that another rank has claimed. */
 void tf_output_share(const char *path);
 
-/* Takes the mark away, now that the directory holds something. True for the first rank that does.
- */
+/* Removes the marker, once the directory holds something. True for the first rank that does. */
 bool tf_output_release(void);
 
 /* Whether the directory holds anything. */

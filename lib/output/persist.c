@@ -12,7 +12,7 @@
 #include "image/format.h"
 #include "output/directory.h"
 
-#define MAX_NAMESAKES 1000U
+#define MAX_SUFFIX 1000U
 
 static char path[PATH_MAX + NAME_MAX];
 
@@ -23,8 +23,8 @@ int tf_persist_create(const char *directory)
     tf_make_parents(path);
     gethostname(host, sizeof host - 1);
     int file = -1;
-    /* A process id comes again: after exec, after a reboot, and in every container. */
-    for (unsigned number = 1; number <= MAX_NAMESAKES && realpath(directory, absolute); number++) {
+    /* Process ids repeat: after exec, after a reboot, and in every container. */
+    for (unsigned number = 1; number <= MAX_SUFFIX && realpath(directory, absolute); number++) {
         char suffix[16] = "";
         if (number > 1)
             snprintf(suffix, sizeof suffix, "-%u", number);

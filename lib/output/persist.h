@@ -7,7 +7,7 @@
  * with errno. It may be closed once it is mapped. */
 int tf_persist_create(const char *directory);
 
-/* Removes the file, if there is one. Signal-safe. */
+/* Removes the file, if there is one. Async-signal-safe. */
 void tf_persist_remove(void);
 
 #endif

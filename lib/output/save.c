@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/assert.h"
 #include "base/clock.h"
 #include "base/mask.h"
 #include "buffer/tables.h"
@@ -35,7 +36,8 @@ static void copy(struct tf_sink *sink, uint64_t from, uint64_t to)
 #define PUT_FIELD(sink, field, value)                                                              \
     tf_sink_put(sink, offsetof(struct tf_header, field), &(value), sizeof tf_buffer.header->field)
 
-/* The last bin is left out, as it would give the file its full size. */
+/* Bins that the tables have borrowed go before the records. The last bin is left out, as it would
+ * give the file its full size. */
 static void copy_lent_bins(struct tf_sink *sink, uint32_t bins_used)
 {
     if (!TF_LOAD(tf_buffer.lent_count))
@@ -63,6 +65,8 @@ int tf_save_image(int file, const struct tf_ending *ending)
     copy_lent_bins(&sink, bins_used);
 
     uint64_t size = tf_bin_offset(bins_used + 1);
+    TF_ASSERT(bins_used <= header->bin_count);
+    /* Without bins, the last byte alone gives the file its size. */
     copy(&sink, bins_used ? header->tables_size : size - 1, size);
     /* A thread that was too slow to be held may have closed a partition since. */
     PUT_FIELD(&sink, cut, header->cut);

@@ -1,18 +1,18 @@
-/* Writes the image to a file, with system calls only and little stack: safe in a signal handler and
+/* Writes the image to a file, with system calls only and little stack: async-signal-safe, and safe
  * on the monitor thread. */
 #ifndef TF_OUTPUT_SAVE_H
 #define TF_OUTPUT_SAVE_H
 
 #include "image/format.h"
 
-/* What the file's header says in the place of the live one's. */
+/* Fields of the header that differ between the file and the live image. */
 struct tf_ending {
     uint32_t state; /* enum tf_image_state */
     uint32_t signal;
     uint64_t time;
 };
 
-/* The present tick, or a later one if some thread's events have got ahead of it. */
+/* The current tick, or a later one if some thread's events have got ahead of it. */
 uint64_t tf_time_after_events(void);
 
 /* A file to write to. After an error, further writes do nothing. */

@@ -1,5 +1,5 @@
-/* Remembers a word for each address in the program's code, for all threads and without a lock.
- * It may forget anything, and does forget all once a library has been closed. */
+/* A lock-free, set-associative cache of one word for each code address, shared by all threads. Any
+ * entry may be evicted, and closing a library invalidates all of them. */
 #ifndef TF_PROCESS_ADDRESS_CACHE_H
 #define TF_PROCESS_ADDRESS_CACHE_H
 
@@ -9,17 +9,17 @@
 
 #define TF_ADDRESS_CACHE_WAYS 4U
 
-/* `check` is the key XOR the value, so the halves of two entries written at once match no key. */
+/* `check` is the key XOR the value, so an entry that two writers have torn matches no key. */
 struct tf_address_cache_set {
     _Alignas(64) struct {
         uint64_t check, value;
     } ways[TF_ADDRESS_CACHE_WAYS];
 };
 
-/* `detail` is below 256. */
-static inline uint64_t tf_address_cache_key(uintptr_t address, unsigned detail)
+/* `tag`, below 256, keeps several entries for one address apart. */
+static inline uint64_t tf_address_cache_key(uintptr_t address, unsigned tag)
 {
-    return (address + ((uint64_t)detail << 56)) * UINT64_C(0x9e3779b97f4a7c15) +
+    return (address + ((uint64_t)tag << 56)) * UINT64_C(0x9e3779b97f4a7c15) +
            tf_unload_count() * UINT64_C(0xd6e8feb86659fd93);
 }
 
@@ -36,7 +36,7 @@ static inline uint64_t tf_address_cache_find(const struct tf_address_cache_set *
     return 0;
 }
 
-/* The oldest entry of the set makes way. */
+/* Evicts the oldest entry of the set. */
 static inline void tf_address_cache_add(struct tf_address_cache_set *sets, size_t count,
                                         uint64_t key, uint64_t value)
 {

@@ -1,6 +1,5 @@
 #include "process/calibrate.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -8,11 +7,12 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/proc_file.h"
 
 #define TRIES 8
-#define SHORTEST_NS 200000U
+#define SHORTEST_NS 200000U /* between the two points, for a rate good to 0.1 % */
 
-/* The try that was quickest is the one that nothing interrupted. */
+/* Reads both clocks at one instant. Of several tries, the quickest was the least disturbed. */
 static struct tf_clock_point take_point(void)
 {
     if (!tf_clock.tsc) {
@@ -31,25 +31,16 @@ static struct tf_clock_point take_point(void)
     return best;
 }
 
-static bool read_first_line(const char *path, char *line, size_t size)
-{
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? -1 : read(file, line, size - 1);
-    if (file >= 0)
-        close(file);
-    line[length > 0 ? length : 0] = '\0';
-    line[strcspn(line, "\n")] = '\0';
-    return line[0];
-}
-
-/* Two hosts may have one name, but not one boot id. On one host, a container's time namespace may
- * shift CLOCK_MONOTONIC: the first of its offsets. */
+/* Processes with one domain read one clock. Two hosts may share a name, but not a boot id. On one
+ * host, a container's time namespace may shift CLOCK_MONOTONIC: the first line of its offsets. */
 static void name_domain(char *domain, size_t size)
 {
-    char host[38] = "", offset[64];
-    if (!read_first_line("/proc/sys/kernel/random/boot_id", host, sizeof host))
+    char host[38] = "", offset[64] = "";
+    if (!tf_proc_read("/proc/sys/kernel/random/boot_id", host, sizeof host))
         gethostname(host, sizeof host - 1);
-    read_first_line("/proc/self/timens_offsets", offset, sizeof offset);
+    tf_proc_read("/proc/self/timens_offsets", offset, sizeof offset);
+    host[strcspn(host, "\n")] = '\0';
+    offset[strcspn(offset, "\n")] = '\0';
     snprintf(domain, size, "%s/%08x", host, tf_hash_text32(offset));
 }
 

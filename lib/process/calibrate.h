@@ -1,4 +1,4 @@
-/* Ties ticks to CLOCK_MONOTONIC. The CPU's word on its frequency cannot be had everywhere. */
+/* Measures the rate of ticks against CLOCK_MONOTONIC: not every CPU reports its TSC's frequency. */
 #ifndef TF_PROCESS_CALIBRATE_H
 #define TF_PROCESS_CALIBRATE_H
 
@@ -10,7 +10,7 @@
 void tf_calibrate_begin(struct tf_clock *clock, bool allow_tsc);
 
 /* Takes a later point and refines tf_clock.tick_ps. The first call may wait a fraction of a
- * millisecond. Signal-safe, for one caller at a time. */
+ * millisecond. Async-signal-safe, for one caller at a time. */
 void tf_calibrate(struct tf_clock *clock);
 
 #endif

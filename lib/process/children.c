@@ -13,7 +13,7 @@ static uint64_t cpu_us_at_start;
 
 uint64_t tf_cpu_time_us(int who)
 {
-    struct rusage usage;
+    struct rusage usage; /* `= {0}` could become a call of memset */
     usage.ru_utime = usage.ru_stime = (struct timeval){0, 0};
     TF_SYSCALL(SYS_getrusage, who, &usage);
     return (uint64_t)((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +

@@ -1,9 +1,13 @@
 #include "process/excluded.h"
 
+#include "base/assert.h"
+
 static struct tf_excluded *first;
 
 void tf_excluded_add(const struct tf_loaded *module, struct tf_excluded *ranges)
 {
+    for (size_t i = 1; i < ranges->count; i++)
+        TF_ASSERT(ranges->list[i - 1].low <= ranges->list[i].low);
     ranges->module = module;
     ranges->bias = module->module.bias;
     ranges->next = first;

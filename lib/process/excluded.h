@@ -1,4 +1,5 @@
-/* The addresses of the functions that the filter excludes. */
+/* The address ranges of the functions that the filter excludes, for hooks to look up.
+ * loader/exclusions.c finds them. */
 #ifndef TF_PROCESS_EXCLUDED_H
 #define TF_PROCESS_EXCLUDED_H
 
@@ -14,7 +15,7 @@ struct tf_excluded {
     } list[]; /* by address */
 };
 
-/* Keeps `ranges` for good. They count until another module takes the addresses of `module`. */
+/* Keeps `ranges` for good. They apply until another module takes the addresses of `module`. */
 void tf_excluded_add(const struct tf_loaded *module, struct tf_excluded *ranges);
 
 /* Safe in a hook. */

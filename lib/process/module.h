@@ -10,11 +10,11 @@
 struct tf_loaded {
     struct tf_loaded *next;
     struct tf_module module; /* its `unloaded` and `hooks` are current */
-    tf_ref stored;
-    uint32_t loads; /* how often it has announced itself */
-    bool filtered;
-    bool untraceable; /* in part or whole, and the user has been told why */
-    const char *name; /* as the dynamic linker has it, or null if it was not asked */
+    tf_ref stored;           /* its entry in the image, or 0 */
+    uint32_t loads;          /* how often it has called tracefit_module_loaded */
+    bool filtered;           /* the filter has been applied to it */
+    bool untraceable;        /* in part or whole, and the user has been told why */
+    const char *name;        /* as the dynamic linker has it, or null if it was not asked */
     char path[];
 };
 
@@ -26,7 +26,7 @@ struct tf_loaded *tf_loaded_at(uintptr_t address);
 /* The entry in the image, made if need be; or 0. */
 tf_ref tf_module_at(uintptr_t address);
 
-/* The addresses of tracefit's MPI library, if that is loaded. */
+/* The addresses of tracefit's MPI wrapper library, if that is loaded. */
 struct tf_wrappers {
     uintptr_t low, high;
 };
@@ -38,7 +38,8 @@ TF_INLINE bool tf_is_wrapper(uintptr_t address)
     return address >= TF_LOAD(tf_wrappers.low) && address < TF_LOAD(tf_wrappers.high);
 }
 
-/* Whether it has reported calls. One that got -finstrument-functions by hand has no `hooks`. */
+/* Whether it has reported calls. One that was compiled with -finstrument-functions but not
+ * linked by `tracefit cc` has no `hooks`, so its regions tell. */
 bool tf_module_is_instrumented(const struct tf_loaded *loaded);
 
 /* Adds to the list, for the scan. */

@@ -34,7 +34,7 @@ void tf_signal_stack_unmap(void *stack)
 
 void tf_signal_stack_adopt(void *stack)
 {
-    /* A signal handler may have had the thread's first event already. */
+    /* The thread has one already if a signal handler has recorded its first event. */
     if (ours)
         tf_signal_stack_unmap(stack);
     else

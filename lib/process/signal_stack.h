@@ -1,15 +1,16 @@
-/* A signal stack for each thread, so that a handler can run when its stack has
- * overflowed. It never takes the place of one that the program has set. */
+/* An alternate signal stack for each thread, so that a handler can run when the thread's own stack
+ * has overflowed. It never takes the place of one that the program has set. */
 #ifndef TF_PROCESS_SIGNAL_STACK_H
 #define TF_PROCESS_SIGNAL_STACK_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The low end of a new stack of any kind, above a guard; or null. */
+/* The low end of a new stack of any kind, above guard pages; or null. */
 char *tf_stack_map(size_t size);
 
-/* One for a thread that is yet to start, or null. That thread adopts it, or it is unmapped. */
+/* A signal stack for a thread that is yet to start, or null. That thread calls
+ * tf_signal_stack_adopt; if it never starts, its creator unmaps the stack. */
 void *tf_signal_stack_map(void);
 void tf_signal_stack_unmap(void *stack);
 
@@ -17,10 +18,10 @@ void tf_signal_stack_unmap(void *stack);
 
 void tf_signal_stack_adopt(void *stack);
 
-/* Maps ours, and sets it unless the thread has one. */
+/* Maps ours if need be, and installs it unless the thread has one. */
 void tf_signal_stack_provide(void);
 
-/* Sets ours again, now that the program has taken its own away. */
+/* Installs ours again, now that the program has taken its own away. */
 void tf_signal_stack_restore(void);
 
 /* The thread is ending. */

@@ -18,14 +18,14 @@
 #define WRITE_TIMEOUT_S 2
 
 static struct {
-    bool noted, open;
+    bool known, open;
     struct stat status;
 } first_stderr;
 
 void tf_warnings_init(void)
 {
     first_stderr.open = fstat(STDERR_FILENO, &first_stderr.status) == 0;
-    first_stderr.noted = true;
+    first_stderr.known = true;
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -39,21 +39,22 @@ bool tf_stderr_is_for_messages(void)
     struct stat now, output;
     if (fstat(STDERR_FILENO, &now) != 0)
         return false;
-    return !first_stderr.noted || (first_stderr.open && is_same_file(&now, &first_stderr.status)) ||
+    return !first_stderr.known || (first_stderr.open && is_same_file(&now, &first_stderr.status)) ||
            (fstat(STDOUT_FILENO, &output) == 0 && is_same_file(&now, &output));
 }
 
-/* One write, so that the lines of many ranks do not mix; and not through the program's stdio. */
+/* One write, so that the lines of many ranks do not mix; and not through the program's stdio. If a
+ * pipe stays full, the line is dropped. */
 void tf_say_text(const char *text)
 {
     int saved = errno;
     struct pollfd room = {STDERR_FILENO, POLLOUT, 0};
     struct timespec timeout = {WRITE_TIMEOUT_S, 0};
     if (tf_stderr_is_for_messages() && TF_SYSCALL(SYS_ppoll, &room, 1, &timeout) != 0) {
-        struct iovec parts[] = {
+        struct iovec pieces[] = {
             {PREFIX, sizeof PREFIX - 1}, {(char *)text, strlen(text)}, {"\n", 1}};
         struct tf_write_signals blocked = tf_block_write_signals();
-        TF_SYSCALL(SYS_writev, STDERR_FILENO, parts, 3);
+        TF_SYSCALL(SYS_writev, STDERR_FILENO, pieces, 3);
         tf_unblock_write_signals(blocked);
     }
     errno = saved;

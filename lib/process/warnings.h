@@ -6,20 +6,22 @@
 
 #include "arch/compiler.h"
 
-/* Notes which file standard error is. Nothing is printed into one that the program puts there. */
+/* Remembers which file standard error is. */
 void tf_warnings_init(void);
+
+/* False if the program has put a file of its own in its place. Nothing is printed then. */
 bool tf_stderr_is_for_messages(void);
 
-/* Prints one line to standard error. Signal-safe. */
+/* Prints one line to standard error. Async-signal-safe. */
 void tf_say_text(const char *text);
 
-/* The same with a format; not signal-safe. */
+/* The same with a format; not async-signal-safe. */
 TF_EXPORT __attribute__((format(printf, 1, 2))) void tf_say(const char *format, ...);
 
 /* Keeps a warning for the summary, once for each text. The first rank also prints it at once. */
 TF_EXPORT __attribute__((format(printf, 1, 2))) void tf_warn(const char *format, ...);
 
-/* Keeps it without printing it. Signal-safe. */
+/* Keeps it without printing it. Async-signal-safe. */
 void tf_warn_in_summary(const char *text);
 
 #endif

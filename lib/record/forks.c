@@ -11,7 +11,7 @@
 #include "process/children.h"
 #include "record/core/threads.h"
 
-/* The header is not there for a child to ask. */
+/* A child cannot read these from the header. */
 static size_t buffer_size;
 static long parent;
 

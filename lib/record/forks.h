@@ -9,8 +9,9 @@
 /* Once the buffer is set up. */
 void tf_forks_start(void);
 
-/* For the handler of SIGSEGV. A buffer in a file is missing from a child that libc did not make.
- * True if `address` lay in that hole, which now holds zeros. */
+/* For the handler of SIGSEGV. A buffer in a file (TRACEFIT_PERSIST) is unmapped in a child, and a
+ * raw fork or clone runs no handler that would put zeros there. True if `address` lay in that
+ * hole, which now holds them. */
 bool tf_forks_handle_fault(const void *address);
 
 /* For a kind of fork that runs no pthread_atfork handlers: calls it between ours. */

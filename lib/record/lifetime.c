@@ -1,11 +1,10 @@
 #include "record/lifetime.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 
 #include "base/mask.h"
-#include "base/strbuf.h"
+#include "base/proc_file.h"
 #include "buffer/tables.h"
 #include "process/signal_stack.h"
 #include "record/call.h"
@@ -106,17 +105,9 @@ void tf_lifetime_read_names(void)
     TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads) {
         if (thread->kind != TF_THREAD_PROGRAM || TF_LOAD(thread->ended_time))
             continue;
-        char path[48];
-        struct tf_strbuf text = tf_strbuf_in(path, sizeof path);
-        tf_strbuf_add(&text, "/proc/self/task/");
-        tf_strbuf_add_number(&text, TF_LOAD(thread->tid));
-        tf_strbuf_add(&text, "/comm");
-        long file = TF_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-        if (file < 0)
-            continue;
-        long size = TF_SYSCALL(SYS_read, file, thread->name, sizeof thread->name);
-        if (size > 0)
-            thread->name[size - 1] = '\0';
-        TF_SYSCALL(SYS_close, file);
+        size_t length =
+            tf_proc_read_thread(TF_LOAD(thread->tid), "comm", thread->name, sizeof thread->name);
+        if (length && thread->name[length - 1] == '\n')
+            thread->name[length - 1] = '\0';
     }
 }

@@ -28,17 +28,17 @@ void tf_coverage_init(void)
     is_first_rank = tf_launcher_rank() == 0;
 }
 
+/* For a shell or another program that only starts the real one. */
 static void explain_wrapper(void)
 {
     if (!is_first_rank || tf_output_is_taken())
         return;
     char line[512];
-    struct tf_strbuf text = tf_strbuf_in(line, sizeof line);
-    tf_strbuf_add(&text, "nothing was recorded in ");
-    tf_strbuf_add(&text, program_invocation_short_name);
-    tf_strbuf_add(
-        &text, " itself. Programs that it started have their own trace if they use MPI or "
-               "LLVM's OpenMP or were built with 'tracefit cc'; to sample another, " TF_RUN_ADVICE);
+    TF_PRINT_INTO(line,
+                  "nothing was recorded in %s itself. Programs that it started have their own "
+                  "trace if they use MPI or LLVM's OpenMP or were built with 'tracefit cc'; to "
+                  "sample another, " TF_RUN_ADVICE,
+                  program_invocation_short_name);
     tf_say_text(line);
 }
 
@@ -67,17 +67,19 @@ void tf_coverage_explain_empty(void)
         explain_wrapper();
         return;
     }
-    tf_say_text(settings->level == TF_DETAIL_OFF || settings->level == TF_DETAIL_FORCEOFF ? NOTHING
-                    "TRACEFIT_LEVEL turns recording off"
-                : instrumented && settings->filter[0] ? NOTHING
-                    "TRACEFIT_FILTER excludes every function that ran"
-                : instrumented ? NOTHING
-                    "no instrumented function ran; compile, not only link, with 'tracefit cc'"
-                : settings->sample_period_ns ? NOTHING "the program ended before its first sample"
-                                             : NOTHING
-                    "the program has no instrumented functions and made no MPI, OpenMP or "
-                    "tracefit call; build it with 'tracefit cc', or set "
-                    "TRACEFIT_SAMPLE_PERIOD=1ms");
+    if (settings->level == TF_DETAIL_OFF || settings->level == TF_DETAIL_FORCEOFF)
+        tf_say_text(NOTHING "TRACEFIT_LEVEL turns recording off");
+    else if (instrumented && settings->filter[0])
+        tf_say_text(NOTHING "TRACEFIT_FILTER excludes every function that ran");
+    else if (instrumented)
+        tf_say_text(NOTHING "no instrumented function ran; compile, not only link, with "
+                            "'tracefit cc'");
+    else if (settings->sample_period_ns)
+        tf_say_text(NOTHING "the program ended before its first sample");
+    else
+        tf_say_text(NOTHING "the program has no instrumented functions and made no MPI, OpenMP or "
+                            "tracefit call; build it with 'tracefit cc', or set "
+                            "TRACEFIT_SAMPLE_PERIOD=1ms");
 }
 
 static const struct tf_loaded *find_library(const char *prefix)
@@ -89,7 +91,7 @@ static const struct tf_loaded *find_library(const char *prefix)
 }
 
 /* Null if the runtime would have told us of any construct. */
-static const char *why_ompt_is_silent(const struct tf_loaded *runtime)
+static const char *why_ompt_is_off(const struct tf_loaded *runtime)
 {
     const char *setting = getenv("OMP_TOOL");
     if (!TF_OPENMP)
@@ -110,7 +112,7 @@ static void warn_of_openmp(const struct tf_header *header)
     const struct tf_loaded *runtime = find_library("libomp.");
     if (!runtime)
         runtime = find_library("libiomp5.");
-    const char *why = runtime ? why_ompt_is_silent(runtime) : NULL;
+    const char *why = runtime ? why_ompt_is_off(runtime) : NULL;
     if (why)
         tf_warn("OpenMP constructs are not traced: %s", why);
     else if (!runtime && find_library("libgomp"))
@@ -135,7 +137,7 @@ static bool is_users_own(const char *path, uid_t builder)
     return path[0] == '/' && stat(path, &file) == 0 && file.st_uid == builder;
 }
 
-/* A toolchain that a user has installed belongs to that user too. */
+/* The libraries of a compiler or an MPI that the user has installed pass is_users_own too. */
 static bool comes_with_toolchain(const char *path)
 {
     static const char *const runtimes[] = {
@@ -173,14 +175,10 @@ static void warn_of_libraries(void)
             comes_with_toolchain(loaded->path) || tf_module_is_instrumented(loaded) ||
             is_listed_again(loaded) || ++count > MAX_NAMED)
             continue;
-        tf_strbuf_add(&text, count > 1 ? ", " : "");
-        tf_strbuf_add(&text, basename(loaded->path));
+        tf_strbuf_printf(&text, "%s%s", count > 1 ? ", " : "", basename(loaded->path));
     }
-    if (count > MAX_NAMED) {
-        tf_strbuf_add(&text, " and ");
-        tf_strbuf_add_number(&text, count - MAX_NAMED);
-        tf_strbuf_add(&text, " more");
-    }
+    if (count > MAX_NAMED)
+        tf_strbuf_printf(&text, " and %u more", count - MAX_NAMED);
     if (count)
         tf_warn("not instrumented, so its time counts as its callers': %s; build with 'tracefit "
                 "cc', or set TRACEFIT_SAMPLE_PERIOD",

@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/assert.h"
 #include "base/binomial.h"
 #include "base/descriptors.h"
 #include "flush/flush.h"
 #include "loader/flush_library.h"
 #include "loader/scan.h"
 #include "output/directory.h"
+#include "output/save.h"
 #include "process/calibrate.h"
 #include "process/children.h"
 #include "process/self.h"
@@ -30,10 +32,9 @@
 
 #define TIMEOUT_NS (5 * TF_SECOND)
 
-/* Writes what threads have put off, and returns a time after all their events. */
-static uint64_t settle_threads(const struct tf_header *header, bool all_stopped)
+/* Writes the records that threads have deferred. */
+static void settle_threads(const struct tf_header *header, bool all_stopped)
 {
-    uint64_t end = tf_ticks();
     TF_FOR_EACH (struct tf_thread, thread, header->threads) {
         struct tf_thread_state *state = tf_state_of(thread);
         if (state->thresholds && tf_thread_is_still(state, all_stopped)) {
@@ -41,10 +42,7 @@ static uint64_t settle_threads(const struct tf_header *header, bool all_stopped)
             tf_unwind(state, 0);
             tf_detail_settle(state);
         }
-        if (thread->now >= end)
-            end = thread->now + 1;
     }
-    return end;
 }
 
 static void stop_recording(struct tf_header *header)
@@ -53,7 +51,8 @@ static void stop_recording(struct tf_header *header)
     tf_monitor_stop(TIMEOUT_NS);
     tf_subsystems_finish();
     tf_descriptors_close_ours();
-    header->end_time = settle_threads(header, tf_threads_stop(TIMEOUT_NS));
+    settle_threads(header, tf_threads_stop(TIMEOUT_NS));
+    header->end_time = tf_time_after_events();
     tf_calibrate(&header->clock);
     tf_modules_scan();
     tf_lifetime_read_names();
@@ -95,6 +94,7 @@ static bool make_directory(const struct tf_transport *transport)
 static bool stop_and_flush(void *transport)
 {
     struct tf_header *header = tf_buffer.header;
+    TF_ASSERT(tf_flush_is_claimed());
     stop_recording(header);
     if (!transport && !tf_recorded_anything()) {
         tf_coverage_explain_empty();
@@ -133,7 +133,8 @@ void tf_finish_at_exit(int status, void *unused)
     if (tf_claim_exit()) {
         /* A second exit, by another thread or a signal handler, must come here too. */
         on_exit(tf_finish_at_exit, NULL);
-        /* What exit does next. The program's output must not depend on our getting done. */
+        /* exit would flush stdio only after us. The program's output must not wait for the trace.
+         */
         fcloseall();
         tf_signals_ignore_timers();
     }

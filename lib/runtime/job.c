@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/assert.h"
 #include "buffer/tables.h"
 #include "loader/scan.h"
 #include "output/directory.h"
@@ -20,6 +21,7 @@ void tf_job_lead(struct tf_job_identity *job)
 void tf_job_join(const struct tf_job_identity *job, uint32_t rank, uint32_t ranks)
 {
     struct tf_header *header = tf_image();
+    TF_ASSERT(rank < ranks);
     header->job = job->id;
     header->rank = rank;
     header->ranks = ranks;

@@ -1,4 +1,4 @@
-/* What the MPI layer tells the library: which job this process belongs to. */
+/* What the MPI wrappers tell the runtime: which job this process belongs to. */
 #ifndef TF_RUNTIME_JOB_H
 #define TF_RUNTIME_JOB_H
 
@@ -16,7 +16,7 @@ TF_EXPORT void tf_job_lead(struct tf_job_identity *job);
 /* On every rank. The trace is then written by tf_finish with a transport, not at exit. */
 TF_EXPORT void tf_job_join(const struct tf_job_identity *job, uint32_t rank, uint32_t ranks);
 
-/* In place of all that: warns that the process will be in no job, and why. */
+/* For a process that cannot join its job: gives the warning that says why. */
 TF_EXPORT void tf_job_refuse(const char *warning);
 bool tf_job_was_refused(void);
 

@@ -1,5 +1,5 @@
-/* All of libtracefit-module.a. The linker takes it in for -u tracefit_module, and with --wrap sends
- * the module's calls of the -finstrument-functions hooks here. */
+/* All of libtracefit-module.a. The linker pulls it into each module for -u tracefit_module, and
+ * with --wrap sends the module's calls of the -finstrument-functions hooks here. */
 #include "runtime/modules.h"
 
 extern const char __start_xray_instr_map[] __attribute__((weak)) TF_HIDDEN;

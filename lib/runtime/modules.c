@@ -14,7 +14,7 @@
 #include "record/selective/rules.h"
 #include "runtime/start.h"
 
-static void take_in(struct tf_loaded *loaded, const void *sleds, const void *sleds_end)
+static void register_module(struct tf_loaded *loaded, const void *sleds, const void *sleds_end)
 {
     enum tf_hook hook = sleds != sleds_end ? TF_HOOK_XRAY : TF_HOOK_INSTRUMENT;
     loaded->module.hooks = (uint8_t)(1U << hook);
@@ -47,7 +47,7 @@ void tracefit_module_loaded(const void *address, const void *sleds, const void *
         tf_modules_scan();
         struct tf_loaded *loaded = tf_loaded_at((uintptr_t)address);
         if (loaded)
-            take_in(loaded, sleds, sleds_end);
+            register_module(loaded, sleds, sleds_end);
     }
     errno = saved;
 }

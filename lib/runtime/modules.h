@@ -1,5 +1,5 @@
-/* How an instrumented executable or library announces itself. anchor.c is linked into each, so
- * programs that were built long ago call these: they never change. */
+/* Registers instrumented executables and libraries. Each has module_stub.c linked in, which calls
+ * these. Programs that were built with any release do, so they never change. */
 #ifndef TF_RUNTIME_MODULES_H
 #define TF_RUNTIME_MODULES_H
 

@@ -1,4 +1,4 @@
-/* Tells the MPI library among the loaded objects, and its kind, by the symbols that it defines. */
+/* Finds the MPI library among the loaded objects, and its kind, by the symbols that it defines. */
 #ifndef TF_RUNTIME_MPI_LIBRARY_H
 #define TF_RUNTIME_MPI_LIBRARY_H
 
@@ -6,7 +6,7 @@
 
 #include "base/dynamic.h"
 
-/* Every real MPI has it, and no layer of ours. */
+/* Every MPI library defines it, and our wrappers do not. */
 #define TF_MPI_LANDMARK "PMPI_Wtime"
 
 static inline bool tf_find_mpi_library(struct tf_dynamic *library)
@@ -20,7 +20,7 @@ static inline bool tf_has_standard_abi(const struct tf_dynamic *library)
     return strncmp(basename(library->info.dlpi_name), "libmpi_abi.", strlen("libmpi_abi.")) == 0;
 }
 
-/* The value for --mpi, or null if no layer fits it. */
+/* The value for --mpi, or null if no wrapper library fits it. */
 static inline const char *tf_kind_of_mpi(const struct tf_dynamic *library)
 {
     return tf_has_standard_abi(library)                        ? NULL
@@ -29,7 +29,7 @@ static inline const char *tf_kind_of_mpi(const struct tf_dynamic *library)
                                                                : NULL;
 }
 
-/* Any thread may ask that, at any time. */
+/* MPI lets any thread call MPI_Initialized, at any time. */
 static inline bool tf_was_initialized(const struct tf_dynamic *library)
 {
     int (*ask)(int *) = (int (*)(int *))tf_dynamic_address(library, "PMPI_Initialized");

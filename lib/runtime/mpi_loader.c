@@ -12,8 +12,8 @@
 
 #define NOT_TRACED "MPI calls are not traced, and each rank is on its own: "
 
-/* Only a layer defines it: see mpi/exports.map. */
-#define LAYER_SYMBOL "TRACEFIT_MPI"
+/* Only a wrapper library defines it: see mpi/exports.map. */
+#define WRAPPERS_SYMBOL "TRACEFIT_MPI"
 
 static bool missed;
 
@@ -28,14 +28,14 @@ static bool is_unwanted(void)
     return getenv("TRACEFIT_INTERNAL_NO_MPI");
 }
 
-/* Whoever linked this had MPI before their eyes, and left the layer out. */
-static bool names_both(const struct tf_dynamic *object, void *library)
+/* An object that links both libtracefit and MPI directly has left the wrappers out on purpose. */
+static bool links_both(const struct tf_dynamic *object, void *library)
 {
     return tf_dynamic_needs(object, "libtracefit.so") &&
            tf_dynamic_needs(object, basename(((const struct tf_dynamic *)library)->info.dlpi_name));
 }
 
-static void warn_of_link(const struct tf_dynamic *library)
+static void warn_of_no_wrappers(const struct tf_dynamic *library)
 {
     const char *kind = tf_kind_of_mpi(library);
     missed = true;
@@ -52,14 +52,14 @@ static void warn_of_link(const struct tf_dynamic *library)
 
 void tf_mpi_wrappers_load(void)
 {
-    struct tf_dynamic library, layer, self;
+    struct tf_dynamic library, wrappers, self;
     if (is_unwanted() || !tf_find_mpi_library(&library) ||
-        tf_dynamic_defining(LAYER_SYMBOL, NULL, &layer) ||
+        tf_dynamic_defining(WRAPPERS_SYMBOL, NULL, &wrappers) ||
         !tf_dynamic_at((uintptr_t)tf_mpi_wrappers_load, &self))
         return;
     const char *kind = tf_kind_of_mpi(&library);
-    if (!kind || tf_each_dynamic(names_both, &library) || tf_was_initialized(&library)) {
-        warn_of_link(&library);
+    if (!kind || tf_each_dynamic(links_both, &library) || tf_was_initialized(&library)) {
+        warn_of_no_wrappers(&library);
         return;
     }
     /* Its constructor takes over the calls: see mpi/library/imports.h. */
@@ -73,12 +73,12 @@ void tf_mpi_wrappers_load(void)
 
 void tf_mpi_wrappers_check(void)
 {
-    struct tf_dynamic library, layer;
+    struct tf_dynamic library, wrappers;
     if (missed || tf_image()->ranks || is_unwanted() || !tf_find_mpi_library(&library) ||
         !tf_was_initialized(&library))
         return;
-    if (!tf_dynamic_defining(LAYER_SYMBOL, NULL, &layer)) {
-        warn_of_link(&library);
+    if (!tf_dynamic_defining(WRAPPERS_SYMBOL, NULL, &wrappers)) {
+        warn_of_no_wrappers(&library);
         return;
     }
     missed = true;

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 
 #include "base/imports.h"
 #include "base/mask.h"
+#include "base/proc_file.h"
 #include "buffer/memory.h"
 #include "hooks/gcc/entry.h"
 #include "loader/exclusions.h"
@@ -38,7 +38,10 @@
 #define EXIT_BAD_SETTING 2
 
 static struct tf_settings *const settings = &tf_loaded_settings;
-static bool constructed, program_runs, opened_later, comes_before_libc;
+static bool constructed;
+static bool opened_later;      /* the library came by dlopen */
+static bool program_runs;      /* so an error at start-up may not end the process */
+static bool comes_before_libc; /* in the search order, so all calls reach our interposers */
 
 static void warn(const char *text)
 {
@@ -47,15 +50,11 @@ static void warn(const char *text)
 
 static tf_ref store_command_line(void)
 {
-    char line[1024];
-    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    ssize_t size = file < 0 ? 0 : read(file, line, sizeof line);
-    if (file >= 0)
-        close(file);
-    for (ssize_t i = 0; i < size; i++)
+    char line[1024] = "";
+    size_t length = tf_proc_read("/proc/self/cmdline", line, sizeof line);
+    for (size_t i = 0; i + 1 < length; i++)
         if (!line[i])
             line[i] = ' ';
-    line[size > 0 ? size - 1 : 0] = '\0';
     return tf_table_text(line, TF_NEED_VITAL);
 }
 
@@ -160,7 +159,7 @@ static bool start(char error[ERROR_SIZE])
 bool tf_start(void)
 {
     static bool tried;
-    /* If our constructor is yet to run, this runs it. */
+    /* Another library's constructor may call before ours has run. The dlopen in here runs ours. */
     if (!TF_ACQUIRE(constructed))
         tf_imports_bind((uintptr_t)start);
     if (__atomic_exchange_n(&tried, true, __ATOMIC_ACQ_REL))
@@ -194,6 +193,8 @@ __attribute__((constructor)) static void load(void)
     tf_imports_bind((uintptr_t)load);
     TF_RELEASE(constructed, true);
     tf_instrument_open();
+    /* `tracefit run` names the process to trace. Its descendants inherit the preload, and start
+     * only if an instrumented module, MPI or OpenMP asks. */
     const char *chosen = getenv("TRACEFIT_INTERNAL_RUN_PID");
     bool inherited = chosen && strtol(chosen, NULL, 10) != getpid();
     opened_later = was_opened_later();
@@ -212,7 +213,8 @@ __attribute__((constructor)) static void load(void)
         tf_mpi_wrappers_load();
 }
 
-/* The library is never unloaded, so this is part of exit. What is registered now runs next. */
+/* The library is never unloaded, so this runs within exit. A handler that is registered now runs
+ * after the remaining destructors. */
 __attribute__((destructor)) static void unload(void)
 {
     if (opened_later)

@@ -1,5 +1,5 @@
-/* The parts of the library that need to be started, run now and then, or finished. A new hook
- * adds a line to the table in parts.c. */
+/* Starts and finishes the subsystems of the library, and gives their periodic tasks to the monitor
+ * thread. */
 #ifndef TF_RUNTIME_SUBSYSTEMS_H
 #define TF_RUNTIME_SUBSYSTEMS_H
 
@@ -8,7 +8,7 @@
 
 /* Any of these may be null. */
 struct tf_subsystem {
-    /* On the first thread, once it records. False if the part has nothing to do in this run. */
+    /* On the first thread, once it records. False if it has nothing to do in this run. */
     bool (*start)(const struct tf_settings *settings);
     /* See monitor.h for what it may do. */
     tf_task task;

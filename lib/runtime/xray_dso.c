@@ -1,5 +1,5 @@
 /* A library that was linked with -fxray-shared expects these of XRay's runtime. With ours it needs
- * no anchor, and can be loaded by a program that has no XRay. */
+ * no module_stub.c, and can be loaded by a program that has no XRay. */
 #include <stdint.h>
 
 #include "runtime/modules.h"

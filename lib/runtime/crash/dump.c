@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "arch/stack.h"
+#include "base/assert.h"
 #include "base/mask.h"
 #include "base/strbuf.h"
 #include "buffer/tables.h"
@@ -28,35 +29,34 @@
 
 #define STACK_SIZE 65536U
 
-/* Its holder has all signals blocked, and owns what follows and the state of fallback.c. */
-static uint32_t lock_holder;
+/* The holder of this lock has all signals blocked, and owns what follows and the state of
+ * fallback.c. */
+static bool locked;
 static bool settled; /* the trace or the final dump is written */
 static uint64_t saved_at, saving_took;
 static _Alignas(64) char stacks[2][STACK_SIZE];
 
-static uint32_t own_tid(void)
-{
-    return (uint32_t)TF_SYSCALL(SYS_gettid);
-}
-
-struct turn {
+/* What lock_dump has put aside. */
+struct caller {
     uint64_t mask;
     int error_number;
 };
 
-static struct turn take_turn(void)
+/* No time-out: a slow disk is no reason to give up. */
+static struct caller lock_dump(void)
 {
-    struct turn turn = {tf_mask(SIG_BLOCK, TF_ALL_SIGNALS), errno};
-    for (uint32_t nobody = 0; !TF_SWAP_IF(lock_holder, nobody, own_tid()); nobody = 0)
+    struct caller caller = {tf_mask(SIG_BLOCK, TF_ALL_SIGNALS), errno};
+    while (__atomic_exchange_n(&locked, true, __ATOMIC_ACQUIRE))
         tf_sleep_ns(TF_MILLISECOND);
-    return turn;
+    return caller;
 }
 
-static void end_turn(struct turn turn)
+static void unlock_dump(struct caller caller)
 {
-    TF_RELEASE(lock_holder, 0);
-    errno = turn.error_number;
-    tf_mask(SIG_SETMASK, turn.mask);
+    TF_ASSERT(TF_LOAD(locked));
+    TF_RELEASE(locked, false);
+    errno = caller.error_number;
+    tf_mask(SIG_SETMASK, caller.mask);
 }
 
 struct task {
@@ -71,10 +71,10 @@ static void call_on_own_stack(void (*work)(void *), void *argument)
     tf_call_on_stack(argument, work, stacks[0], STACK_SIZE);
 }
 
-static int work_alone(void *context)
+static int run_helper(void *context)
 {
     struct task *task = context;
-    /* Valgrind makes it a child of fork, which has no buffer. */
+    /* Under Valgrind the helper is a child of fork, which has no buffer. */
     if (!tf_image())
         return 0;
     TF_SYSCALL(SYS_setpgid, 0, 0);
@@ -83,12 +83,13 @@ static int work_alone(void *context)
     return 0;
 }
 
-static void call_detached(void (*work)(void *), void *argument)
+/* In the helper process if the job has several ranks, and otherwise or if that fails, here. */
+static void call_in_helper(void (*work)(void *), void *argument)
 {
     struct task task = {work, argument, false};
     /* As posix_spawn starts its child, but with no signal at its end. */
     int child = tf_buffer.header->ranks > 1
-                    ? clone(work_alone, stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK, &task)
+                    ? clone(run_helper, stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK, &task)
                     : -1;
     if (child > 0)
         TF_SYSCALL(SYS_wait4, child, 0, __WCLONE, 0);
@@ -101,33 +102,28 @@ struct cause {
     int signal;
 };
 
-static void add_signal(struct tf_strbuf *text, int signal)
+static const char *name_of(int signal)
 {
 #define NAME(signal) [signal] = #signal
     static const char *const names[] = {
         NAME(SIGHUP),  NAME(SIGINT),  NAME(SIGQUIT), NAME(SIGILL),  NAME(SIGTRAP), NAME(SIGABRT),
         NAME(SIGBUS),  NAME(SIGFPE),  NAME(SIGUSR1), NAME(SIGSEGV), NAME(SIGUSR2), NAME(SIGPIPE),
         NAME(SIGALRM), NAME(SIGTERM), NAME(SIGXCPU), NAME(SIGXFSZ), NAME(SIGSYS)};
-    tf_strbuf_add(text, "got ");
-    tf_strbuf_add(text, (size_t)signal < sizeof names / sizeof *names && names[signal]
-                            ? names[signal]
-                            : "a signal");
+    return (size_t)signal < sizeof names / sizeof *names && names[signal] ? names[signal]
+                                                                          : "a signal";
 }
 
 static void announce(void *context)
 {
     const struct cause *how = context;
     const struct tf_header *header = tf_buffer.header;
-    char event[96];
-    struct tf_strbuf text = tf_strbuf_in(event, sizeof event);
-    tf_strbuf_add(&text, header->ranks ? "rank " : "the program");
+    char who[16] = "the program", event[96];
     if (header->ranks)
-        tf_strbuf_add_number(&text, header->rank);
-    tf_strbuf_add(&text, " ");
+        TF_PRINT_INTO(who, "rank %u", header->rank);
     if (how->text)
-        tf_strbuf_add(&text, how->text);
+        TF_PRINT_INTO(event, "%s %s", who, how->text);
     else
-        add_signal(&text, how->signal);
+        TF_PRINT_INTO(event, "%s got %s", who, name_of(how->signal));
     tf_fallback_announce(event);
 }
 
@@ -148,27 +144,29 @@ static void save_and_announce(void *cause)
     announce(cause);
 }
 
-static void save_for_now(void *ending)
+static void save_provisional(void *ending)
 {
     tf_fallback_save(ending, false);
 }
 
-static void save_for_good(const char *cause, int signal)
+static void save_final(const char *cause, int signal)
 {
+    TF_ASSERT(TF_LOAD(locked) && !settled);
     struct tf_header *header = tf_buffer.header;
     struct tf_ending ending = ending_now(signal);
-    /* Also for the file of TRACEFIT_PERSIST. */
+    /* Into the live header, so that the file of TRACEFIT_PERSIST has them too. */
     header->end_time = ending.time;
     header->signal = ending.signal;
     TF_RELEASE(header->state, ending.state);
-    call_detached(save_and_announce, &(struct cause){cause, signal});
+    call_in_helper(save_and_announce, &(struct cause){cause, signal});
 }
 
 static void stop_recording(int signal)
 {
     tf_thread_abandon_hook();
     tf_monitor_stop(0);
-    /* A signal would have stopped all threads on the spot. */
+    /* Untraced, a fatal signal stops all threads on the spot, so they are held and never released.
+     */
     if (signal)
         tf_threads_hold(TIMEOUT_NS);
     else
@@ -187,7 +185,7 @@ static void stop_and_save(void *context)
     }
     uint64_t leave_at = tf_monotonic_ns() + LINGER_NS;
     stop_recording(how->signal);
-    save_for_good(how->text, how->signal);
+    save_final(how->text, how->signal);
     if (tf_buffer.header->ranks > 1)
         tf_sleep_until(leave_at);
 }
@@ -196,21 +194,21 @@ void tf_dump_final(const char *cause, int signal)
 {
     if (!tf_is_traced_process())
         return;
-    struct turn turn = take_turn();
+    struct caller caller = lock_dump();
     if (!tf_claim_final_dump()) {
-        TF_RELEASE(lock_holder, 0);
+        TF_RELEASE(locked, false);
         tf_wait_for_dumping_thread();
-        tf_mask(SIG_SETMASK, turn.mask);
+        tf_mask(SIG_SETMASK, caller.mask);
         return;
     }
     if (!settled)
         call_on_own_stack(stop_and_save, &(struct cause){cause, signal});
     settled = true;
     tf_final_dump_done();
-    end_turn(turn);
+    unlock_dump(caller);
 }
 
-/* Saving takes a twentieth of the time at most. */
+/* Provisional dumps that repeat take a twentieth of the run's time at most. */
 static bool is_due(uint64_t interval_ns)
 {
     uint64_t last = TF_LOAD(saved_at), age = tf_monotonic_ns() - last;
@@ -225,7 +223,7 @@ static void save_and_go_on(void *context)
     uint64_t start = tf_monotonic_ns();
     tf_threads_hold(TIMEOUT_NS);
     struct tf_ending ending = ending_now(how->signal);
-    call_detached(save_for_now, &ending);
+    call_in_helper(save_provisional, &ending);
     tf_threads_release();
     TF_STORE(saved_at, tf_monotonic_ns());
     TF_STORE(saving_took, saved_at - start);
@@ -235,43 +233,43 @@ void tf_dump_provisional(int signal, uint64_t interval_ns)
 {
     if (!is_due(interval_ns) || !tf_is_traced_process())
         return;
-    struct turn turn = take_turn();
+    struct caller caller = lock_dump();
     if (!settled && is_due(interval_ns))
         call_on_own_stack(save_and_go_on, &(struct cause){NULL, signal});
-    end_turn(turn);
+    unlock_dump(caller);
 }
 
 void tf_dump_announce(const char *cause, int signal)
 {
     if (!tf_is_traced_process())
         return;
-    struct turn turn = take_turn();
+    struct caller caller = lock_dump();
     if (!settled && tf_fallback_has_image())
         call_on_own_stack(announce, &(struct cause){cause, signal});
-    end_turn(turn);
+    unlock_dump(caller);
 }
 
 void tf_dump_discard(void)
 {
     if (!tf_is_traced_process())
         return;
-    struct turn turn = take_turn();
+    struct caller caller = lock_dump();
     if (!settled)
         tf_fallback_discard();
     TF_STORE(saved_at, 0);
-    end_turn(turn);
+    unlock_dump(caller);
 }
 
 void tf_dump_after_flush(bool written)
 {
-    struct turn turn = take_turn();
+    struct caller caller = lock_dump();
     if (!settled && written) {
         tf_fallback_discard();
         tf_output_release();
         tf_persist_remove();
     } else if (!settled) {
-        save_for_good("has ended, but the trace could not be written", 0);
+        save_final("has ended, but the trace could not be written", 0);
     }
     settled = true;
-    end_turn(turn);
+    unlock_dump(caller);
 }

@@ -19,16 +19,18 @@
 /* Buffers are static: a handler may have little stack. */
 static char working_directory[TF_PATH_SIZE], temporary_directory[TF_PATH_SIZE];
 
-/* The first is the most likely to be shared by all nodes and to outlast the job. */
+/* Where a fallback directory may be made. The first is the most likely to be shared by all nodes
+ * and to outlast the job. */
 static const char *const places[] = {working_directory, temporary_directory, "/var/tmp", "/tmp"};
 
 static struct {
     char directory[TF_PATH_SIZE], file[TF_PATH_SIZE]; /* empty if there is no image */
-    bool elsewhere, whole;
+    bool elsewhere;                                   /* in a fallback directory */
+    bool whole;
     bool made_directory, announced;
 } saved;
 
-static int output_error;
+static int output_error; /* why the output directory did not take it */
 static bool is_later_rank;
 
 void tf_fallback_prepare(void)
@@ -37,8 +39,7 @@ void tf_fallback_prepare(void)
     if (!getcwd(working_directory, sizeof working_directory))
         working_directory[0] = '\0';
     const char *temporary = getenv("TMPDIR");
-    struct tf_strbuf text = tf_strbuf_in(temporary_directory, sizeof temporary_directory);
-    tf_strbuf_add(&text, temporary && temporary[0] == '/' ? temporary : "");
+    TF_PRINT_INTO(temporary_directory, "%s", temporary && temporary[0] == '/' ? temporary : "");
 }
 
 static void remove_file(const char *name)
@@ -60,6 +61,7 @@ void tf_fallback_discard(void)
     saved.file[0] = '\0';
 }
 
+/* Returns 0 or an errno. `made` tells whether a file is left, which may be truncated. */
 static int write_file(const char *name, const struct tf_ending *ending, bool *made)
 {
     long file =
@@ -85,24 +87,18 @@ static int write_file(const char *name, const struct tf_ending *ending, bool *ma
 static int save_in(const char *directory, bool elsewhere, const struct tf_ending *ending, bool last)
 {
     static char name[TF_PATH_SIZE], draft[TF_PATH_SIZE];
-    struct tf_strbuf text = tf_strbuf_in(name, sizeof name);
-    tf_strbuf_add(&text, directory);
-    tf_strbuf_add(&text, "/rank-");
-    tf_strbuf_add_number(&text, tf_buffer.header->rank);
-    tf_strbuf_add(&text, TF_IMAGE_SUFFIX);
+    TF_PRINT_INTO(name, "%s/rank-%u" TF_IMAGE_SUFFIX, directory, tf_buffer.header->rank);
 
     /* An earlier image stays until this one is whole. */
     bool replaces = strcmp(name, saved.file) == 0;
-    text = tf_strbuf_in(draft, sizeof draft);
-    tf_strbuf_add(&text, name);
-    tf_strbuf_add(&text, replaces ? ".new" : "");
-    if (text.cut_off)
+    if (!TF_PRINT_INTO(draft, "%s%s", name, replaces ? ".new" : ""))
         return ENAMETOOLONG;
 
     bool made;
     int error = write_file(draft, ending, &made);
     if (!error && replaces)
         error = (int)-TF_SYSCALL(SYS_renameat2, AT_FDCWD, draft, AT_FDCWD, name, 0);
+    /* A truncated file is better than none. */
     if (error && !(made && last && !saved.file[0])) {
         if (made)
             remove_file(draft);
@@ -111,8 +107,7 @@ static int save_in(const char *directory, bool elsewhere, const struct tf_ending
     if (!replaces)
         tf_fallback_discard();
     memcpy(saved.file, name, sizeof name);
-    text = tf_strbuf_in(saved.directory, sizeof saved.directory);
-    tf_strbuf_add(&text, directory);
+    TF_PRINT_INTO(saved.directory, "%s", directory);
     saved.elsewhere = elsewhere;
     saved.whole = !error;
     return error;
@@ -122,11 +117,8 @@ static int save_in(const char *directory, bool elsewhere, const struct tf_ending
 static bool save_elsewhere(const char *place, const struct tf_ending *ending, bool last)
 {
     static char directory[TF_PATH_SIZE];
-    struct tf_strbuf text = tf_strbuf_in(directory, sizeof directory);
-    tf_strbuf_add(&text, place);
-    tf_strbuf_add(&text, "/tracefit-images-");
-    tf_strbuf_add_number(&text, tf_buffer.header->job);
-    if (!place[0] || text.cut_off)
+    if (!place[0] ||
+        !TF_PRINT_INTO(directory, "%s/tracefit-images-%lu", place, tf_buffer.header->job))
         return false;
     bool made = mkdir(directory, 0700) == 0;
     struct stat status;
@@ -141,7 +133,7 @@ static bool save_elsewhere(const char *place, const struct tf_ending *ending, bo
     return !error;
 }
 
-static void make_room(void)
+static void free_a_descriptor(void)
 {
     long file = TF_SYSCALL(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC);
     if (file == -EMFILE)
@@ -152,7 +144,7 @@ static void make_room(void)
 
 void tf_fallback_save(const struct tf_ending *ending, bool last)
 {
-    make_room();
+    free_a_descriptor();
     /* MPI_Init may yet come, and the directory's name is for rank 0 to claim then. */
     bool stays_out = !last && is_later_rank && !tf_buffer.header->ranks;
     output_error = stays_out ? 0 : tf_output_claim();
@@ -163,7 +155,7 @@ void tf_fallback_save(const struct tf_ending *ending, bool last)
             break;
 }
 
-/* As a shell reads it, and on one line whatever the bytes are. */
+/* Quoted for a shell, and on one line whatever the bytes are. */
 static void add_quoted(struct tf_strbuf *text, const char *word)
 {
     bool plain = true, printable = true;
@@ -186,7 +178,7 @@ static void add_quoted(struct tf_strbuf *text, const char *word)
     tf_strbuf_add(text, plain ? "" : "'");
 }
 
-/* strerror is not signal-safe. */
+/* strerror is not async-signal-safe. */
 static void add_error(struct tf_strbuf *text, int error)
 {
     const char *meaning = error == ENOSPC                       ? "no space left on device"
@@ -202,7 +194,8 @@ static void add_error(struct tf_strbuf *text, int error)
         tf_strbuf_add_number(text, (uint64_t)error);
 }
 
-/* One rank speaks for a directory. A rank that has lost anything speaks for itself. */
+/* One rank prints the line for each directory. A rank whose image is missing or truncated prints
+ * its own. */
 static bool is_ours_to_tell(void)
 {
     bool first = tf_output_release();

@@ -1,5 +1,5 @@
-/* Where the image goes: into the output directory, or the first other place that takes it.
- * All but tf_fallback_prepare is signal-safe, for one thread at a time. */
+/* The file of the crash dump: in the output directory, or else in the first fallback directory that
+ * takes it. All but tf_fallback_prepare is async-signal-safe, for one thread at a time. */
 #ifndef TF_RUNTIME_CRASH_FALLBACK_H
 #define TF_RUNTIME_CRASH_FALLBACK_H
 
@@ -7,11 +7,12 @@
 
 #include "output/save.h"
 
-/* Notes the other places, before the program can change its directory or environment. */
+/* Remembers the fallback directories, before the program can change its directory or environment.
+ */
 void tf_fallback_prepare(void);
 
-/* Replaces the image that was saved before, if any. If no place takes it all and this is the `last`
- * chance, a truncated one stays. */
+/* Replaces the image that was saved before, if any. If no directory takes it all and this is the
+ * `last` chance, a truncated one stays. */
 void tf_fallback_save(const struct tf_ending *ending, bool last);
 
 bool tf_fallback_has_image(void);

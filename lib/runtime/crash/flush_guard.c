@@ -6,6 +6,7 @@
 
 #include "arch/fp_environment.h"
 #include "arch/stack.h"
+#include "base/assert.h"
 #include "base/mask.h"
 #include "base/next.h"
 #include "process/signal_stack.h"
@@ -82,6 +83,7 @@ static void run_inside(void *unused)
 
 bool tf_flush_guard_call_at_exit(bool (*work)(void *), void *argument, bool catches_sigbus)
 {
+    TF_ASSERT(!call.started);
     char *stack = tf_stack_map(STACK_SIZE);
     if (!stack)
         return tf_flush_guard_call(work, argument);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <ucontext.h>
 
+#include "base/assert.h"
 #include "base/clock.h"
 #include "base/mask.h"
 #include "base/next.h"
@@ -17,24 +18,25 @@
 
 #define BIT TF_SIGNAL_BIT
 #define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGILL))
-#define WARNINGS (BIT(SIGTERM) | BIT(SIGINT) | BIT(SIGXCPU)) /* SIGKILL may follow */
+#define TERMINATIONS (BIT(SIGTERM) | BIT(SIGINT) | BIT(SIGXCPU)) /* SIGKILL may follow */
 #define CRASHES (FAULTS | BIT(SIGABRT))
 
-/* Programs that look for a free signal look among these, so they are taken only if we can hide. */
+/* Programs that look for an unused signal look among these. So we handle them only where our
+ * sigaction can hide that. */
 #define OTHERS                                                                                     \
     (BIT(SIGHUP) | BIT(SIGQUIT) | BIT(SIGTRAP) | BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGPIPE) |      \
      BIT(SIGALRM) | BIT(SIGXFSZ) | BIT(SIGSYS))
 
 #define SIGNAL_N 32
-#define SECOND UINT64_C(1000000000)
-#define OUTLIVED_NS (3 * SECOND)
+#define OUTLIVED_NS                                                                                \
+    (3 * TF_SECOND) /* a program that runs this long after a fault has survived it */
 
 TF_NEXT(sigaction);
 
 static uint64_t watched;
-static bool sees_changes;
-static struct sigaction programs[SIGNAL_N];
-static bool changing;
+static bool sees_changes; /* the program's calls of sigaction reach our interposer */
+static struct sigaction programs[SIGNAL_N]; /* the actions that the program has set */
+static bool changing;                       /* the lock of tf_signal_change_begin */
 
 static void handle(int number, siginfo_t *info, void *context);
 
@@ -58,8 +60,9 @@ static bool is_for_jvm(int number, sighandler_t handler)
            strcmp(basename(owner->path), "libjvm.so") == 0;
 }
 
-/* Takes the action that the kernel has as the program's, and puts ours in its place. SIG_IGN leaves
- * the earlier one noted: system sets that, and then puts our handler back, both unseen. */
+/* Takes the action that the kernel has as the program's, and puts ours in its place. With SIG_IGN
+ * the earlier action stays on record: system() sets SIG_IGN and later restores our handler, both
+ * inside libc, where no interposer sees it. */
 static void adopt(int number)
 {
     struct sigaction action;
@@ -97,6 +100,7 @@ void tf_signal_change_end(const struct tf_signal_change *change)
 {
     if (!change->number || change->in_child)
         return;
+    TF_ASSERT(TF_LOAD(changing));
     int saved = errno;
     adopt(change->number);
     errno = saved;
@@ -107,7 +111,7 @@ void tf_signal_change_end(const struct tf_signal_change *change)
 void tf_signals_start(bool interposed)
 {
     sees_changes = interposed;
-    TF_RELEASE(watched, CRASHES | WARNINGS | (interposed ? OTHERS : 0));
+    TF_RELEASE(watched, CRASHES | TERMINATIONS | (interposed ? OTHERS : 0));
     for (int number = 1; number < SIGNAL_N; number++) {
         struct tf_signal_change change;
         tf_signal_change_begin(&change, number);
@@ -135,7 +139,7 @@ __attribute__((noinline)) static void reset_to_default(int number)
     tf_signal_change_end(&change);
 }
 
-static void save_and_step_aside(int number)
+static void dump_and_restore_default(int number)
 {
     tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     tf_dump_final(NULL, number);
@@ -150,13 +154,14 @@ void tf_signals_expect_abort(void)
         return;
     tf_flush_guard_escape();
     tf_wait_for_exiting_thread();
-    save_and_step_aside(SIGABRT);
+    dump_and_restore_default(SIGABRT);
 }
 
-/* The signal comes again when our handler returns, so a core shows the place where it struck. */
+/* Queues the signal again, to be delivered when our handler returns: a core file then shows the
+ * place where it struck. */
 static void die(int number, siginfo_t *info, ucontext_t *context)
 {
-    save_and_step_aside(number);
+    dump_and_restore_default(number);
     long pid = TF_SYSCALL(SYS_getpid), tid = TF_SYSCALL(SYS_gettid);
     if (!info || TF_SYSCALL(SYS_rt_tgsigqueueinfo, pid, tid, number, info) != 0)
         TF_SYSCALL(SYS_tgkill, pid, tid, number);
@@ -184,8 +189,8 @@ static void act_by_default(int number, siginfo_t *info, ucontext_t *context)
 {
     /* The first process of a container ignores what it has no handler for. */
     if (TF_SYSCALL(SYS_getpid) == 1 && !is_fault(number, info)) {
-        if (BIT(number) & (CRASHES | WARNINGS))
-            tf_dump_provisional(number, SECOND);
+        if (BIT(number) & (CRASHES | TERMINATIONS))
+            tf_dump_provisional(number, TF_SECOND);
         return;
     }
     if (is_own_crash(number, info) || number == SIGPIPE)
@@ -193,8 +198,8 @@ static void act_by_default(int number, siginfo_t *info, ucontext_t *context)
     die(number, info, context);
 }
 
-/* A handler that came after ours, unseen, calls the one that it found. Its arguments may be
- * anything. After a crash the default is what it would have turned to. */
+/* A handler that was installed past our interposer has replaced ours, and calls it as the previous
+ * one, with any arguments. Had it found SIG_DFL there, it would let a crash end the process. */
 static void act_when_chained(int number)
 {
     if (BIT(number) & CRASHES)
@@ -202,9 +207,9 @@ static void act_when_chained(int number)
 }
 
 /* The program's handler may be the last thing that runs: it may hang, crash with the signal
- * blocked, or take longer than the launcher allows. But a program that has outlived a fault has
- * them on purpose, and the image of that one would only mislead. */
-static void save_in_case(int number)
+ * blocked, or take longer than the launcher allows. But a program that has outlived a fault faults
+ * on purpose, and the image of that one would only mislead. */
+static void dump_before_handler(int number)
 {
     static uint64_t first_fault;
     static int saved_for;
@@ -214,15 +219,15 @@ static void save_in_case(int number)
         int last = __atomic_exchange_n(&saved_for, 0, __ATOMIC_RELAXED);
         if (last && (BIT(last) & FAULTS))
             tf_dump_discard();
-    } else if (BIT(number) & (CRASHES | WARNINGS)) {
+    } else if (BIT(number) & (CRASHES | TERMINATIONS)) {
         TF_STORE(saved_for, number);
-        tf_dump_provisional(number, BIT(number) & FAULTS ? OUTLIVED_NS : SECOND);
+        tf_dump_provisional(number, BIT(number) & FAULTS ? OUTLIVED_NS : TF_SECOND);
     }
 }
 
-/* When a crash's handler has returned. abort goes on to end the process, and a handler may have put
- * the default back past our stand-in. */
-static bool ends_unseen(int number)
+/* After the program's handler of a crash has returned: whether the process will now end without
+ * coming here again. abort does, and the handler may have restored SIG_DFL past our interposer. */
+static bool ends_without_us(int number)
 {
     struct sigaction action;
     return number == SIGABRT ||
@@ -263,12 +268,12 @@ static void handle(int number, siginfo_t *info, void *context)
     }
     if (((unsigned)flags & SA_RESETHAND) && !chained)
         reset_to_default(number);
-    save_in_case(number);
+    dump_before_handler(number);
     errno = saved;
     if (plan == TF_SIGNAL_FRAME_MOVES)
         tf_signal_frame_move(handler, number, info, context);
     bool is_crash = !chained && is_own_crash(number, info);
     handler(number, info, context);
-    if (is_crash && ends_unseen(number))
+    if (is_crash && ends_without_us(number))
         tf_dump_announce(NULL, number);
 }

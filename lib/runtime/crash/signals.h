@@ -1,8 +1,8 @@
-/* Stands between the kernel and the program for the signals that end a process.
+/* Handles the signals that end a process, in front of the program's own handlers.
  *
  * Unless such a signal is ignored, the kernel has our handler for it, and the program's action is
- * kept here. Ours calls the program's; where that is the default, it saves the image and has the
- * signal delivered again. interpose/signal.c keeps this so, and hides it. */
+ * kept here. Ours calls the program's; where that is the default, it writes the crash dump and has
+ * the signal delivered again. interpose/signal.c keeps this so, and hides it. */
 #ifndef TF_RUNTIME_CRASH_SIGNALS_H
 #define TF_RUNTIME_CRASH_SIGNALS_H
 
@@ -17,20 +17,20 @@ void tf_signals_start(bool interposed);
  * notifications must neither end it nor run its handlers. */
 void tf_signals_ignore_timers(void);
 
-/* abort is called. On a signal stack there may be no room for the frame of another signal, so there
- * this saves the image at once, and leaves the signal to the kernel. */
+/* For the interposer of abort. On a signal stack there may be no room for the frame of another
+ * signal, so there this saves the image at once, and leaves the signal to the kernel. */
 void tf_signals_expect_abort(void);
 
 /* Whether the kernel has our handler for this signal. */
 bool tf_signal_is_ours(int number);
 
-/* Goes around a call of libc that reads or sets an action. In between, all signals are blocked and
- * no other thread does the same. */
+/* These two bracket a call of libc that reads or sets an action. In between, all signals are
+ * blocked and no other thread does the same. */
 struct tf_signal_change {
     int number; /* 0 if the signal is none of ours */
     bool in_child;
     uint64_t mask;
-    struct sigaction programs; /* what our handler stood for before */
+    struct sigaction programs; /* the program's action before the call */
 };
 
 void tf_signal_change_begin(struct tf_signal_change *change, int number);

@@ -1,6 +1,7 @@
 """What the whole process shares stays as the program expects it."""
 import datetime
 import pathlib
+import re
 import signal
 import time
 
@@ -101,6 +102,22 @@ def test_a_pointer_that_began_as_a_function_of_libc_keeps_what_it_was_assigned()
     result = harness.run(build(SOURCE, "xray", *FLAGS, traced=False), "assigns_a_pointer",
                          build("plugin.c", "xray", "-shared", "-fPIC"))
     assert "tracefit: " in result.stderr
+
+
+@pytest.mark.parametrize("settings", [{}, {"sample_period": "1ms", "persist": "kept"}])
+def test_a_late_start_leaves_the_environment_alone(settings):
+    harness.run(build(SOURCE, "xray", *FLAGS, traced=False), "keeps_its_environment",
+                build("plugin.c", "xray", "-shared", "-fPIC"), output="trace", **settings)
+    assert counts(harness.Trace())["plugin_raise"] == 1
+
+
+def test_hwloc_looks_for_plugins_only_where_the_user_says():
+    def searched(**settings):
+        result = harness.run(build(SOURCE, "xray", *FLAGS), "is_single_threaded",
+                             HWLOC_PLUGINS_VERBOSE=1, **settings)
+        return re.findall(r"Starting plugin dlforeach in ?(.*)", result.stderr)
+    assert searched() == [""]
+    assert searched(HWLOC_PLUGINS_PATH="plugins") == ["plugins"]
 
 
 def test_threads_that_record_nothing_take_no_limited_address_space():

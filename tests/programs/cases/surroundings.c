@@ -165,6 +165,21 @@ CASE(assigns_a_pointer)
     on_error();
 }
 
+/* Even a setenv that is undone moves the array, under any thread that is reading it. */
+CASE(keeps_its_environment)
+{
+    static char *before[4096];
+    char **array = environ;
+    size_t count = 0;
+    while (environ[count++])
+        CHECK(count < sizeof before / sizeof *before);
+    memcpy(before, environ, count * sizeof *before);
+    void *library = dlopen(arguments[0], RTLD_NOW);
+    CHECK(library);
+    ((void (*)(int))dlsym(library, "plugin_raise"))(0);
+    CHECK(environ == array && memcmp(before, environ, count * sizeof *before) == 0);
+}
+
 UNTRACED static void *idle(void *unused)
 {
     pause();

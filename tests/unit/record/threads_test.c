@@ -1,7 +1,11 @@
 /* Threads that record while others reduce, sweep, hold and stop. Also built with ThreadSanitizer.
  */
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 
 #include "record/core/threads.h"
 #include "record/core/write.h"
@@ -144,6 +148,43 @@ START_TEST(a_sleeping_threads_dead_bins_are_taken_back)
 }
 END_TEST
 
+/* For the calling thread. Check runs each test in a process of its own. */
+static void filter_call(unsigned number, unsigned action)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, action),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof code / sizeof *code, code};
+    ck_assert_int_eq(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    ck_assert_int_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+}
+
+START_TEST(without_membarrier_a_sweep_neither_sleeps_nor_takes_bins)
+{
+    enum { SLEEPERS = 12 };
+    start(256 << 10, "duration");
+    pthread_t threads[SLEEPERS];
+    start_threads(threads, SLEEPERS, open_bins_and_sleep);
+    uint32_t theirs = tf_buffer.open_count;
+    filter_call(SYS_membarrier, SECCOMP_RET_ERRNO | ENOSYS);
+    ck_assert(tf_threads_hold(TIMEOUT_NS));
+    tf_threads_release();
+    filter_call(SYS_nanosleep, SECCOMP_RET_TRAP);
+    for (int i = 0; i < 300000; i++) {
+        enter_after(1, step);
+        leave_after(1000, step);
+    }
+    ck_assert_uint_gt(tf_buffer.header->step_count, 0);
+    ck_assert_uint_eq(tf_buffer.open_count, theirs + tf_self->writer.open_count);
+    ck_assert_uint_eq(calls_of(step), 300000);
+    pthread_barrier_wait(&barrier);
+    join_threads(threads, SLEEPERS);
+}
+END_TEST
+
 START_TEST(threads_that_take_turns_get_their_entries_apart)
 {
     enum { ENTRIES = 1000 };
@@ -171,6 +212,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(cases, threads_reduce_each_others_bins, 0, 3);
     tcase_add_test(cases, nothing_changes_after_the_stop);
     tcase_add_test(cases, a_sleeping_threads_dead_bins_are_taken_back);
+    tcase_add_test(cases, without_membarrier_a_sweep_neither_sleeps_nor_takes_bins);
     tcase_add_test(cases, threads_that_take_turns_get_their_entries_apart);
     suite_add_tcase(suite, cases);
     return suite;
