@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "hooks/hook.h"
 #include "recorder.h"
 
 #define STEPS 5

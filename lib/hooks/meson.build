@@ -1,4 +1,4 @@
-hook_src += files('marks.c')
+hook_src += files('hook.c', 'marks.c', 'wrapper.c')
 
 foreach hook : ['xray', 'gcc', 'user', 'openmp', 'sample', 'metric']
   subdir(hook)

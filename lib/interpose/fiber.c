@@ -4,8 +4,9 @@
 
 #include "base/next.h"
 #include "buffer/tables.h"
+#include "hooks/hook.h"
 #include "interpose/unwind_to.h"
-#include "record/call.h"
+#include "record/suspend.h"
 
 #define CALLS_ON_STACK 32U
 

@@ -7,8 +7,8 @@
 #include "base/system.h"
 #include "hooks/sample/sampler.h"
 #include "process/signal_stack.h"
+#include "record/core/location.h"
 #include "record/core/thread.h"
-#include "record/lifetime.h"
 
 /* Handed to the new thread at the low end of its signal stack, which saves a malloc. */
 struct start {
@@ -22,7 +22,7 @@ static void *run(void *signal_stack)
 {
     struct start start = *(struct start *)signal_stack;
     tf_signal_stack_adopt(signal_stack);
-    tf_lifetime_expect_end();
+    tf_location_expect_exit();
     return start.routine(start.argument);
 }
 

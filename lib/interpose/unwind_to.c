@@ -2,7 +2,7 @@
 
 #include "buffer/tables.h"
 #include "hooks/gcc/entry.h"
-#include "record/call.h"
+#include "hooks/hook.h"
 
 static void end_calls_between(struct tf_thread_state *state, uintptr_t low, uintptr_t high)
 {

@@ -1,6 +1,8 @@
 # Code that runs inside hooks. See arch/registers.h for why it is compiled differently.
-hook_src += files('core/path.c', 'core/region.c', 'core/thread.c', 'core/threads.c', 'core/write.c',
-  'selective/burst.c', 'selective/detail.c', 'selective/rules.c',
-  'call.c', 'enter_fast.c', 'fast.c', 'polls.c')
-core_src += files('lifetime.c', 'setup.c')
+hook_src += files('core/entries.c', 'core/path.c', 'core/region.c', 'core/stack.c', 'core/thread.c',
+  'core/threads.c', 'core/write.c',
+  'selective/burst.c', 'selective/detail.c', 'selective/polls.c', 'selective/rules.c',
+  'selective/selective.c',
+  'call.c', 'claim.c', 'fast.c', 'suspend.c')
+core_src += files('core/location.c', 'setup.c', 'thread_exit.c')
 runtime_src += files('forks.c')

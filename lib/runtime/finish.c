@@ -18,11 +18,12 @@
 #include "process/self.h"
 #include "process/warnings.h"
 #include "record/call.h"
+#include "record/claim.h"
+#include "record/core/location.h"
 #include "record/core/region.h"
 #include "record/core/threads.h"
-#include "record/lifetime.h"
-#include "record/polls.h"
 #include "record/selective/detail.h"
+#include "record/selective/polls.h"
 #include "runtime/coverage.h"
 #include "runtime/crash/dump.h"
 #include "runtime/crash/exit_race.h"
@@ -55,7 +56,7 @@ static void stop_recording(struct tf_header *header)
     header->end_time = tf_time_after_events();
     tf_calibrate(&header->clock);
     tf_modules_scan();
-    tf_lifetime_read_names();
+    tf_locations_read_names();
     tf_children_count();
     if (tf_unsampled_children())
         tf_warn("%s", tf_unsampled_children());

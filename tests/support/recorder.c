@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "hooks/hook.h"
 #include "record/setup.h"
 #include "reduce/reduce.h"
 #include "settings/load.h"

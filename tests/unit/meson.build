@@ -10,13 +10,36 @@ fake_recorder = declare_dependency(dependencies: [settings, runtime_deps],
   link_with: [fake_hooks, static_library('fake-recorder', core_src, runtime_src, '../support/recorder.c',
     dependencies: [settings, runtime_deps], c_args: fake_args)])
 
-foreach path : ['record/model', 'record/fast', 'record/threads', 'record/records', 'reduce/reduce',
+foreach path : ['record/model', 'record/threads', 'record/records', 'reduce/reduce',
     'monitor/choose', 'monitor/throttle']
   name = path.replace('/', '-')
   test(name,
     executable(name, path + '_test.c', unit_main, include_directories: unit_inc,
       dependencies: [fake_recorder, check_dep]),
     env: dormant, suite: ['unit', 'recorder'], timeout: 300)
+endforeach
+
+# The differential test, and proof that it can fail: it must catch each of these faults.
+faults = {'': []}
+if tuned
+  faults += {
+    '-lost-weight': ['or FRAME_WEIGHT(%rsi), %rax', 'nop'],
+    '-no-floor': ['mov STATE_FLOOR(%rdi), %rax', 'xor %eax, %eax'],
+    '-lost-time': ['add %r9, PATH_EXCLUSIVE(%r8)', 'nop'],
+    '-never-fast': ['cmp $TF_ASM_FAST_PATH_ALLOWED, %eax', 'cmp $0, %eax'],
+  }
+endif
+foreach fault, change : faults
+  name = 'record-entry-points' + fault
+  faulty = fault == '' ? [] : custom_target(name + '.S', output: name + '.S', capture: true,
+    input: meson.project_source_root() / 'lib/arch/x86_64/hooks/entry.S',
+    command: [python, files('record/plant_fault.py'), '@INPUT@', change])
+  test(name,
+    executable(name, 'record/entry_points_test.c', faulty, unit_main,
+      c_args: '-DTF_ASSEMBLY=@0@'.format(tuned ? 1 : 0),
+      link_args: '-Wl,--wrap=tf_enter,--wrap=tf_leave,--wrap=tf_leave_begin',
+      dependencies: [fake_recorder, check_dep]),
+    env: dormant, suite: ['unit', 'recorder'], timeout: 300, should_fail: fault != '')
 endforeach
 
 if get_option('b_sanitize') == 'none'

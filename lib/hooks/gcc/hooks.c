@@ -1,9 +1,10 @@
 #include "hooks/gcc/hooks.h"
 
+#include "hooks/hook.h"
 #include "patch/muted.h"
 #include "process/excluded.h"
+#include "process/rule_index.h"
 #include "record/fast.h"
-#include "record/selective/rules.h"
 
 /* These hooks cannot be unpatched, so at the level off they leave early: when the function has no
  * rule, and the event lies beneath the top call and so cannot end it. */
@@ -14,31 +15,21 @@ TF_INLINE bool is_ignored(uintptr_t function, uintptr_t sp)
         TF_LOAD(*tf_rule_hint(function)))
         return false;
     const struct tf_frame *top = state->stored.top;
-    return sp + sizeof(void *) < top->sp && (top->match & ~TF_MATCH_SLOWLY) != function;
+    return sp + sizeof(void *) < top->sp && tf_frame_match(top) != function;
 }
 
 __attribute__((noinline)) static void enter(uintptr_t function, uintptr_t sp)
 {
-    if (tf_is_excluded(function)) {
+    if (tf_is_excluded(function))
         tf_set_muted(function, true);
-        return;
-    }
-    struct tf_thread_state *state = tf_hook_begin(sp);
-    if (!state) {
-        tf_count_untimed(function);
-        return;
-    }
-    tf_enter(state, function, sp, TF_BY_FUNCTION);
-    tf_hook_end(state);
+    else
+        tf_hook_enter(function, sp, TF_BY_FUNCTION);
 }
 
 __attribute__((noinline)) static void leave(uintptr_t function, uintptr_t sp)
 {
-    struct tf_thread_state *state = tf_is_excluded(function) ? NULL : tf_hook_begin(sp);
-    if (state) {
-        tf_leave(state, function, sp, TF_BY_FUNCTION);
-        tf_hook_end(state);
-    }
+    if (!tf_is_excluded(function))
+        tf_hook_leave(function, sp, TF_BY_FUNCTION);
 }
 
 #if TF_ASSEMBLY
@@ -57,7 +48,8 @@ void tf_instrument_leave_slowly(uintptr_t function)
 void tf_instrument_enter(void *address)
 {
     uintptr_t function = (uintptr_t)address, sp = TF_FRAME_ADDRESS();
-    if (!tf_is_muted(function) && !tf_enter_fast(function, sp, sp + sizeof(void *), function) &&
+    if (!tf_is_muted(function) &&
+        !tf_enter_fast(function, sp, sp + sizeof(void *), function, TF_IGNORED_BY_FUNCTIONS) &&
         !is_ignored(function, sp))
         enter(function, sp);
 }
@@ -66,7 +58,7 @@ void tf_instrument_enter(void *address)
 static bool is_top_call(uintptr_t function)
 {
     const struct tf_frame *top = tf_self->stored.top;
-    return top && (top->match & ~TF_MATCH_SLOWLY) == function;
+    return top && tf_frame_match(top) == function;
 }
 
 void tf_instrument_leave(void *address)

@@ -8,6 +8,7 @@
 #include "base/proc_file.h"
 #include "image/samples.h"
 #include "record/call.h"
+#include "record/claim.h"
 #include "record/core/region.h"
 #include "record/core/write.h"
 
@@ -60,13 +61,13 @@ static void record_as_number(uint64_t number)
 {
     struct tf_record record = {.kind = TF_KIND_METRICS, .count = TF_METRIC_N};
     measure(record.fields);
-    if (!tf_hook_begin_on(location))
+    if (!tf_claim_location(location))
         return;
     tf_tick(location);
     record.end = location->stored.now;
     if (tf_stream_write(location, TF_STREAM_METRIC, tf_stream_band(location, number), &record))
         tf_hook_is_active(TF_HOOK_METRIC);
-    tf_hook_end(location);
+    tf_release(location);
 }
 
 bool tf_metrics_start(const struct tf_settings *settings)

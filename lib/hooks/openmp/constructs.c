@@ -1,5 +1,6 @@
 #include "hooks/openmp/constructs.h"
 
+#include "hooks/hook.h"
 #include "loader/scan.h"
 #include "process/address_cache.h"
 #include "record/core/region.h"

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "hooks/hook.h"
 #include "hooks/openmp/stack.h"
 #include "hooks/openmp/teams.h"
 

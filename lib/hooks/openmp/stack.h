@@ -8,8 +8,8 @@
 
 #include "base/assert.h"
 #include "buffer/tables.h"
+#include "hooks/hook.h"
 #include "hooks/openmp/constructs.h"
-#include "record/call.h"
 
 struct tf_omp_open {
     struct tf_region *region; /* null if it was not entered */

@@ -1,7 +1,8 @@
 #include "hooks/openmp/teams.h"
 
 #include "base/assert.h"
-#include "record/call.h"
+#include "hooks/hook.h"
+#include "record/core/entries.h"
 #include "record/core/threads.h"
 #include "record/core/write.h"
 #include "record/selective/detail.h"
@@ -42,7 +43,7 @@ void tf_team_fork(struct tf_thread_state *state, struct tf_fork *fork, struct tf
      * survive thinning. */
     fork->band = tf_stream_band(state, TF_FETCH_ADD(parallel->sequence, 1));
     fork->serial = slot ? slot->forks++ : 0;
-    fork->detail = tf_detail_share(state);
+    fork->detail = tf_thread_request(state);
     fork->start = state->stored.now;
     fork->size = 0;
 }

@@ -4,6 +4,7 @@
 
 #include "image/samples.h"
 #include "record/call.h"
+#include "record/claim.h"
 #include "record/core/path.h"
 #include "record/core/write.h"
 #include "record/selective/detail.h"
@@ -111,7 +112,7 @@ static void follow_thread(struct tf_samples *samples, int tid)
     const struct tf_thread_state *sampled = tf_self->stored.top ? tf_self : NULL;
     if (sampled)
         state->stored.companion = tf_ref_of(&sampled->stored);
-    uint8_t share = sampled ? tf_detail_share(sampled) : 0;
+    uint8_t share = sampled ? tf_thread_request(sampled) : 0;
     if (share != state->adopted) {
         state->adopted = share;
         tf_detail_refresh(state);
@@ -131,10 +132,10 @@ void tf_sample(struct tf_samples *samples, const struct tf_interrupt *interrupt)
         }
         samples->frames[0].path = samples->location->root.path;
     }
-    if (!tf_hook_begin_on(samples->location))
+    if (!tf_claim_location(samples->location))
         return;
     follow_thread(samples, interrupt->tid);
     if (!(samples->location->flags.own & TF_OWN_OFF))
         take(samples, interrupt);
-    tf_hook_end(samples->location);
+    tf_release(samples->location);
 }

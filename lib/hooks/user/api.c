@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "buffer/tables.h"
+#include "hooks/hook.h"
 #include "hooks/marks.h"
-#include "record/call.h"
 #include "record/core/region.h"
 
 static struct tf_region *define(const char *name, const char *file, int line, enum tf_class class_)
@@ -25,15 +25,8 @@ static struct tf_region *define(const char *name, const char *file, int line, en
 
 static void begin(struct tf_region *region, uintptr_t sp)
 {
-    if (!region)
-        return;
-    struct tf_thread_state *state = tf_hook_begin(sp);
-    if (!state) {
-        tf_count_untimed((uintptr_t)region);
-        return;
-    }
-    tf_enter(state, (uintptr_t)region, sp, TF_BY_REGION);
-    tf_hook_end(state);
+    if (region)
+        tf_hook_enter((uintptr_t)region, sp, TF_BY_REGION);
 }
 
 static void end(struct tf_region *region, uintptr_t sp)
@@ -78,11 +71,12 @@ void tracefit_iteration(const char *name)
 {
     uintptr_t sp = TF_FRAME_ADDRESS();
     struct tf_region *region = define(name, NULL, 0, TF_CLASS_USER);
-    struct tf_thread_state *state = region ? tf_hook_begin(sp) : NULL;
+    if (!region || tf_thread_is_nested())
+        return;
+    tf_hook_leave((uintptr_t)region, sp, TF_BY_REGION);
+    struct tf_thread_state *state = tf_hook_begin_call((uintptr_t)region, sp, TF_BY_REGION, false);
     if (!state)
         return;
-    tf_leave(state, (uintptr_t)region, sp, TF_BY_REGION);
-    tf_enter(state, (uintptr_t)region, sp, TF_BY_REGION);
     int64_t number = (int64_t)TF_LOAD(region->sequence) + 1;
     tf_write_marker(state, region, &number);
     tf_hook_end(state);

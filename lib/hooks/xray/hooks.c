@@ -1,5 +1,6 @@
 #include "hooks/xray/hooks.h"
 
+#include "hooks/hook.h"
 #include "hooks/xray/jumps.h"
 #include "patch/encoding.h"
 #include "process/module.h"
@@ -13,22 +14,12 @@ const struct tf_stubs tf_xray_hooks = {(uintptr_t)tf_xray_enter, (uintptr_t)tf_x
 
 SLOW_HOOK void enter_slowly(uint64_t key, uintptr_t sp)
 {
-    struct tf_thread_state *state = tf_hook_begin(sp);
-    if (!state) {
-        tf_count_untimed(key);
-        return;
-    }
-    tf_enter(state, key, sp, TF_BY_FRAME);
-    tf_hook_end(state);
+    tf_hook_enter(key, sp, TF_BY_FRAME);
 }
 
 SLOW_HOOK void leave_slowly(uintptr_t sp)
 {
-    struct tf_thread_state *state = tf_hook_begin(sp);
-    if (state) {
-        tf_leave(state, 0, sp, TF_BY_FRAME);
-        tf_hook_end(state);
-    }
+    tf_hook_leave(0, sp, TF_BY_FRAME);
 }
 
 void tf_xray_enter_slowly(void)

@@ -11,7 +11,7 @@
 #include "monitor/control/unpatch.h"
 #include "monitor/monitor.h"
 #include "process/self.h"
-#include "record/core/thread.h"
+#include "record/claim.h"
 
 /* The socket is polled. Otherwise the monitor thread would have to sleep on a descriptor, which the
  * program may close and reuse at any time. */
@@ -35,9 +35,9 @@ bool tf_control_start(const struct tf_settings *settings)
     tf_reload_start();
     tf_unpatch_if_off();
     /* So that the trace has the first detail level even if no event comes before the next. */
-    struct tf_thread_state *state = tf_hook_begin(TF_FRAME_ADDRESS());
+    struct tf_thread_state *state = tf_claim(TF_FRAME_ADDRESS(), false);
     if (state)
-        tf_hook_end(state);
+        tf_release(state);
     if (settings->control)
         tf_listener_open();
     pthread_atfork(NULL, NULL, release_in_child);

@@ -11,8 +11,8 @@
 #include "output/directory.h"
 #include "output/save.h"
 #include "patch/patch.h"
+#include "record/core/location.h"
 #include "record/core/threads.h"
-#include "record/lifetime.h"
 #include "record/selective/detail.h"
 
 #define HOLD_TIMEOUT_NS 200000000U
@@ -112,7 +112,7 @@ static void describe_call(struct tf_strbuf *reply, const struct tf_frame *frame,
 
 static void describe_stacks(struct tf_strbuf *reply)
 {
-    tf_lifetime_read_names();
+    tf_locations_read_names();
     tf_threads_hold(HOLD_TIMEOUT_NS);
     uint64_t now = tf_time_after_events();
     TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads) {

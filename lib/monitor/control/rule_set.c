@@ -6,7 +6,6 @@
 #include "base/hash.h"
 #include "base/mask.h"
 #include "loader/functions.h"
-#include "monitor/control/actions.h"
 #include "monitor/throttle/throttle.h"
 #include "patch/patch.h"
 #include "process/launcher.h"
@@ -17,26 +16,10 @@
 #define HOLD_TIMEOUT_NS 1000000000U
 #define MAX_REPORTED 5U
 
-/* The config file, or one call of tracefit_rule. Several books may share it. */
-struct source {
-    struct tf_config *config;
-    bool is_file;
-    struct tf_live_rule rules[];
-};
-
-struct book {
-    struct tf_rule_set shared;
-    struct book *next_retired;
-    struct source *replaced; /* once it is retired: the source that later books lack */
-    size_t source_count;
-    struct source *sources[]; /* the first that has a rule for a region decides */
-};
-
 /* Among writers. It is not held against the dynamic linker's lock for good: see tf_lock. */
 static struct tf_lock lock;
-static struct book *current, *retired;
+static struct tf_rule_set *current, *retired;
 static uint32_t rule_count;
-static int64_t rank;
 
 static uint64_t mix(uint64_t hash, uint64_t number)
 {
@@ -66,9 +49,10 @@ static uint64_t signature_of(const struct tf_rule *rule)
     return hash | 1;
 }
 
-static struct source *new_source(struct tf_config *config, bool is_file)
+static struct tf_rule_source *new_source(struct tf_config *config, bool is_file)
 {
-    struct source *source = calloc(1, sizeof *source + config->rule_count * sizeof *source->rules);
+    struct tf_rule_source *source =
+        calloc(1, sizeof *source + config->rule_count * sizeof *source->rules);
     if (!source)
         return NULL;
     source->config = config;
@@ -83,7 +67,7 @@ static struct source *new_source(struct tf_config *config, bool is_file)
 }
 
 /* Few rules have actions, so this is not quadratic in practice. */
-static void carry_progress(const struct source *from, struct source *to)
+static void carry_progress(const struct tf_rule_source *from, struct tf_rule_source *to)
 {
     for (uint32_t i = 0; i < from->config->rule_count; i++) {
         uint64_t done = TF_LOAD(from->rules[i].cycles_done);
@@ -93,40 +77,8 @@ static void carry_progress(const struct source *from, struct source *to)
     }
 }
 
-/* Walks the rules that match one name and cover this rank, from the one that decides first. */
-struct matches {
-    const struct book *book;
-    const char *name, *mangled;
-    size_t source;
-    const struct tf_rule *last;
-};
-
-static struct tf_live_rule *next_match(struct matches *walk)
-{
-    while (walk->source < walk->book->source_count) {
-        struct source *source = walk->book->sources[walk->source];
-        walk->last = tf_config_match(source->config, walk->name, walk->mangled, walk->last);
-        if (!walk->last)
-            walk->source++;
-        else if (tf_rule_covers(walk->last, rank, TF_ANY))
-            return &source->rules[walk->last - source->config->rules];
-    }
-    return NULL;
-}
-
-static void look_up(void *argument)
-{
-    struct tf_rule_question *question = argument;
-    struct matches walk = {(struct book *)question->book, question->name, NULL, 0, NULL};
-    for (struct tf_live_rule *rule; (rule = next_match(&walk));) {
-        TF_STORE(rule->matched, true);
-        if (!question->answer && tf_rule_covers(rule->rule, TF_ANY, question->thread))
-            question->answer = rule;
-    }
-}
-
 struct gathering {
-    const struct book *book;
+    const struct tf_rule_set *book;
     struct tf_ruled_module *module;
     size_t capacity;
     bool out_of_memory;
@@ -154,9 +106,9 @@ static void gather(const struct tf_symbol *symbol, void *context)
     struct gathering *gathering = context;
     uint64_t size = !symbol->size ? 1 : symbol->size < ENTRY_BYTES ? symbol->size : ENTRY_BYTES;
     uint64_t start = symbol->start - gathering->module->loaded->module.bias;
-    struct matches walk = {gathering->book, symbol->name, symbol->mangled, 0, NULL};
+    struct tf_rule_matches walk = {gathering->book, symbol->name, symbol->mangled, 0, NULL};
     bool decided = false;
-    for (struct tf_live_rule *rule; (rule = next_match(&walk));) {
+    for (struct tf_live_rule *rule; (rule = tf_rules_next_match(&walk));) {
         TF_STORE(rule->matched, true);
         if (!decided)
             add_function(gathering, (struct tf_ruled_function){start, start + size, rule});
@@ -164,15 +116,15 @@ static void gather(const struct tf_symbol *symbol, void *context)
     }
 }
 
-static bool is_covered(const struct book *book, const struct tf_loaded *loaded)
+static bool is_covered(const struct tf_rule_set *book, const struct tf_loaded *loaded)
 {
-    const struct tf_ruled_module *module = TF_ACQUIRE(book->shared.modules);
+    const struct tf_ruled_module *module = TF_ACQUIRE(book->modules);
     while (module && module->loaded != loaded)
         module = module->next;
     return module;
 }
 
-static void cover(struct book *book, const struct tf_loaded *loaded)
+static void cover(struct tf_rule_set *book, const struct tf_loaded *loaded)
 {
     struct gathering gathering = {book, calloc(1, sizeof *gathering.module), 0, false};
     if (gathering.module) {
@@ -183,27 +135,27 @@ static void cover(struct book *book, const struct tf_loaded *loaded)
         tf_warn("the rules apply only to a part of %s: out of memory", loaded->path);
     if (!gathering.module)
         return;
-    gathering.module->next = TF_ACQUIRE(book->shared.modules);
-    while (!TF_SWAP_IF(book->shared.modules, gathering.module->next, gathering.module)) {
+    gathering.module->next = TF_ACQUIRE(book->modules);
+    while (!TF_SWAP_IF(book->modules, gathering.module->next, gathering.module)) {
     }
 }
 
-static bool has_rules(const struct book *book)
+static bool has_rules(const struct tf_rule_set *book)
 {
     return book->source_count > 1 || book->sources[0]->config->rule_count;
 }
 
 /* For all of them, since a module may have come back at another place. */
-static void set_hints(const struct book *book)
+static void set_hints(const struct tf_rule_set *book)
 {
-    for (const struct tf_ruled_module *module = TF_ACQUIRE(book->shared.modules); module;
+    for (const struct tf_ruled_module *module = TF_ACQUIRE(book->modules); module;
          module = module->next)
         for (size_t i = 0; i < module->count; i++)
             TF_STORE(*tf_rule_hint(module->loaded->module.bias + module->functions[i].low), true);
 }
 
 /* A program that was compiled with -finstrument-functions by hand does not announce itself. */
-static bool cover_new_modules(struct book *book)
+static bool cover_new_modules(struct tf_rule_set *book)
 {
     bool found = false;
     for (const struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next) {
@@ -220,7 +172,7 @@ static bool cover_new_modules(struct book *book)
 
 void tf_rule_set_add_modules(void)
 {
-    struct book *book = (struct book *)tf_rules_borrow();
+    struct tf_rule_set *book = tf_rules_borrow();
     if (book)
         cover_new_modules(book);
     tf_rules_return();
@@ -229,9 +181,9 @@ void tf_rule_set_add_modules(void)
 static void free_retired(void)
 {
     while (retired && tf_rules_are_idle()) {
-        struct book *book = retired;
+        struct tf_rule_set *book = retired;
         retired = book->next_retired;
-        for (struct tf_ruled_module *module = book->shared.modules, *next; module; module = next) {
+        for (struct tf_ruled_module *module = book->modules, *next; module; module = next) {
             next = module->next;
             free(module);
         }
@@ -251,17 +203,17 @@ void tf_rule_set_collect(void)
 }
 
 /* False if a thread may still be reading the book that was in force. */
-static bool install(struct book *book)
+static bool install(struct tf_rule_set *book)
 {
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     bool all_held = tf_threads_hold(HOLD_TIMEOUT_NS);
-    tf_rules_install(&book->shared);
+    tf_rules_install(book);
     tf_threads_release();
     tf_mask(SIG_SETMASK, mask);
     return all_held;
 }
 
-static bool replaces(const struct source *source, const struct source *other)
+static bool replaces(const struct tf_rule_source *source, const struct tf_rule_source *other)
 {
     if (source->is_file || other->is_file)
         return source->is_file == other->is_file;
@@ -269,14 +221,16 @@ static bool replaces(const struct source *source, const struct source *other)
 }
 
 /* The file comes first, then the program's rules from the latest. */
-static struct book *next_edition(struct source *source, struct source **replaced)
+static struct tf_rule_set *next_edition(struct tf_rule_source *source,
+                                        struct tf_rule_source **replaced)
 {
     size_t before = current ? current->source_count : 0;
-    struct book *book = calloc(1, sizeof *book + (before + 1) * sizeof(struct source *));
+    struct tf_rule_set *book =
+        calloc(1, sizeof *book + (before + 1) * sizeof(struct tf_rule_source *));
     if (!book)
         return NULL;
-    book->shared = (struct tf_rule_set){NULL, current ? current->shared.edition + 1 : 1, look_up,
-                                        tf_actions_take};
+    book->edition = current ? current->edition + 1 : 1;
+    book->rank = current ? current->rank : tf_launcher_rank();
     size_t next = 0;
     if (before && current->sources[0]->is_file && !source->is_file)
         book->sources[book->source_count++] = current->sources[next++];
@@ -290,14 +244,12 @@ static struct book *next_edition(struct source *source, struct source **replaced
     return book;
 }
 
-static bool publish(struct source *source)
+static bool publish(struct tf_rule_source *source)
 {
-    struct source *replaced = NULL;
-    struct book *book = next_edition(source, &replaced);
+    struct tf_rule_source *replaced = NULL;
+    struct tf_rule_set *book = next_edition(source, &replaced);
     if (!book)
         return false;
-    if (!current)
-        rank = tf_launcher_rank();
     cover_new_modules(book);
     if (replaced)
         carry_progress(replaced, source);
@@ -321,7 +273,7 @@ static bool publish(struct source *source)
 
 static bool take_over(struct tf_config *config, bool is_file, struct tf_error error)
 {
-    struct source *source = new_source(config, is_file);
+    struct tf_rule_source *source = new_source(config, is_file);
     bool locked = source && tf_lock(&lock, config);
     bool published = locked && publish(source);
     if (locked)
@@ -353,14 +305,14 @@ uint32_t tf_rule_set_rule_count(void)
 /* Ranks may run different code, so only the first that a rule covers speaks for it. */
 void tf_rule_set_report_unmatched(void)
 {
-    const struct book *book = (struct book *)tf_rules_borrow();
+    const struct tf_rule_set *book = tf_rules_borrow();
     unsigned count = 0;
     for (size_t i = 0; book && i < book->source_count; i++) {
-        const struct source *source = book->sources[i];
+        const struct tf_rule_source *source = book->sources[i];
         for (uint32_t j = 0; j < source->config->rule_count; j++) {
             const struct tf_rule *rule = source->rules[j].rule;
-            if (!TF_LOAD(source->rules[j].matched) && tf_rule_first_rank(rule) == (uint64_t)rank &&
-                count++ < MAX_REPORTED)
+            if (!TF_LOAD(source->rules[j].matched) &&
+                tf_rule_first_rank(rule) == (uint64_t)book->rank && count++ < MAX_REPORTED)
                 tf_warn("the rule for '%.200s' matched no function or region", rule->pattern);
         }
     }

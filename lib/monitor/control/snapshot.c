@@ -12,8 +12,8 @@
 #include "output/save.h"
 #include "process/self.h"
 #include "process/warnings.h"
+#include "record/core/location.h"
 #include "record/core/threads.h"
-#include "record/lifetime.h"
 #include "record/selective/detail.h"
 
 #define HOLD_TIMEOUT_NS 500000000U
@@ -60,7 +60,7 @@ __attribute__((no_sanitize("thread"))) static void copy_tables(struct snapshot *
 
 static void copy_while_held(struct snapshot *snapshot)
 {
-    tf_lifetime_read_names();
+    tf_locations_read_names();
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     tf_detail_hold_and_settle(HOLD_TIMEOUT_NS);
     copy_tables(snapshot);

@@ -75,34 +75,6 @@ bool tf_mpi_begin_slowly(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_
     return true;
 }
 
-static struct tf_thread_state *open_thread(const struct tf_mpi_call *call)
-{
-    return !call->region ? NULL
-           : call->polls ? tf_hook_begin_poll(call->sp)
-                         : tf_hook_begin(call->sp);
-}
-
-void tf_mpi_enter_slowly(const struct tf_mpi_call *call)
-{
-    struct tf_thread_state *state = open_thread(call);
-    if (state) {
-        tf_enter(state, (uintptr_t)call->region, call->sp, TF_BY_FRAME);
-        tf_hook_end(state);
-    } else if (call->region) {
-        tf_count_untimed((uintptr_t)call->region);
-    }
-}
-
-void tf_mpi_return_slowly(struct tf_mpi_call *call)
-{
-    call->state = open_thread(call);
-    if (call->state &&
-        !tf_leave_begin(call->state, (uintptr_t)call->region, call->sp, TF_BY_FRAME)) {
-        tf_hook_end(call->state);
-        call->state = NULL;
-    }
-}
-
 static uint32_t call_site_of(const struct tf_mpi_call *call)
 {
     struct tf_region_spec spec = {.name = (const char *)tf_image() + call->region->name,

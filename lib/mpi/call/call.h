@@ -1,19 +1,17 @@
 /* One MPI call as a region.
  *
  *   tf_mpi_begin     enters it; if that is false, the call is passed on and that is all
- *   call.target      the library's function: the thread is not open, and no lock is held
- *   tf_mpi_return    reads the clock. From here on the thread is open, if it records.
+ *   call.target      the library's function: the thread is not claimed, and no lock is held
+ *   tf_mpi_return    reads the clock. From here on the thread is claimed, if it records.
  *   tf_mpi_end       leaves it
  *
  * Messages are numbered between the last two, whether or not the call has a frame. */
 #ifndef TF_MPI_CALL_CALL_H
 #define TF_MPI_CALL_CALL_H
 
+#include "hooks/wrapper.h"
 #include "mpi/library/library.h"
-#include "record/call.h"
-#include "record/core/write.h"
-#include "record/enter_fast.h"
-#include "record/polls.h"
+#include "record/selective/polls.h"
 
 /* The innermost MPI call that this thread is in. */
 struct tf_mpi_outer {
@@ -41,8 +39,9 @@ struct tf_mpi_call {
     uintptr_t sp;
     uintptr_t caller; /* 0 unless call sites are recorded */
     struct tf_mpi_outer outer;
-    struct tf_thread_state *state; /* while it is open and the call is its top frame; else null */
-    bool is_nested;                /* in a callback from another MPI call */
+    struct tf_thread_state
+        *state;     /* while it is claimed and the call is its top frame; else null */
+    bool is_nested; /* in a callback from another MPI call */
     bool polls;
     bool found_nothing;
     /* Its attributes. Without bytes it has none of the three. */
@@ -69,8 +68,6 @@ static inline bool tf_mpi_has_outer(struct tf_mpi_site site)
 bool tf_mpi_is_internal(enum tf_mpi_id id, struct tf_mpi_site site);
 
 bool tf_mpi_begin_slowly(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_mpi_site site);
-void tf_mpi_enter_slowly(const struct tf_mpi_call *call);
-void tf_mpi_return_slowly(struct tf_mpi_call *call);
 void tf_mpi_leave_slowly(const struct tf_mpi_call *call);
 
 TF_INLINE bool tf_mpi_begin(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_mpi_site site,
@@ -88,26 +85,14 @@ TF_INLINE bool tf_mpi_begin(struct tf_mpi_call *call, enum tf_mpi_id id, struct 
     if (TF_UNLIKELY(!call->region || tf_mpi_outer.sp) && !tf_mpi_begin_slowly(call, id, site))
         return false;
     tf_mpi_outer = (struct tf_mpi_outer){site.sp, (uint16_t)id, false, false};
-    if (polls || TF_UNLIKELY(!call->region || !tf_mpi_enter_fast((uintptr_t)call->region, site.sp)))
-        tf_mpi_enter_slowly(call);
+    if (TF_LIKELY(call->region))
+        tf_wrapper_enter(call->region, site.sp, polls);
     return true;
 }
 
-/* This and tf_mpi_end are the two halves of tf_leave_fast (record/fast.h). */
 TF_INLINE void tf_mpi_return(struct tf_mpi_call *call)
 {
-    struct tf_thread_state *state = tf_self;
-    if (TF_LIKELY(tf_try_claim(state, call->sp, 0))) {
-        struct tf_frame *frame = state->stored.top;
-        uint64_t now = tf_fast_ticks();
-        if (TF_LIKELY(frame->match == call->sp && now > state->stored.now)) {
-            tf_advance(state, frame, now);
-            call->state = state;
-            return;
-        }
-        tf_hook_end(state);
-    }
-    tf_mpi_return_slowly(call);
+    call->state = tf_wrapper_return(call->region, call->sp, call->polls);
 }
 
 TF_INLINE void tf_mpi_describe(struct tf_mpi_call *call, uint32_t world_rank, int tag,
@@ -118,21 +103,6 @@ TF_INLINE void tf_mpi_describe(struct tf_mpi_call *call, uint32_t world_rank, in
     call->tag = tag;
 }
 
-/* Ends the top call if all there is to do is to count it. */
-TF_INLINE bool tf_mpi_drop(struct tf_thread_state *state)
-{
-    struct tf_frame *frame = state->stored.top;
-    const struct tf_path *path = frame->path;
-    uint64_t span = state->stored.now - frame->start;
-    uint64_t weight = tf_weight(frame, span) | span << path->bonus;
-    if (frame->exit_flags || state->burst.on || state->carried_count ||
-        state->flags.own != TF_OWN_ALIVE ||
-        weight >= TF_LOAD(state->thresholds[TF_LOAD(path->row) + frame->depth_row]))
-        return false;
-    tf_pop(state, frame, span, weight);
-    return true;
-}
-
 /* It may be repeated. */
 TF_INLINE void tf_mpi_end(struct tf_mpi_call *call)
 {
@@ -140,10 +110,12 @@ TF_INLINE void tf_mpi_end(struct tf_mpi_call *call)
     struct tf_thread_state *state = call->state;
     if (TF_UNLIKELY(!state))
         return;
-    if (call->found_nothing)
-        tf_leave_poll(state);
-    else if (!tf_mpi_drop(state))
+    if (call->found_nothing) {
+        if (!tf_polls_absorb(state))
+            tf_leave_finish(state, NULL, 0);
+    } else if (!tf_wrapper_drop(state)) {
         tf_mpi_leave_slowly(call);
+    }
     tf_hook_end(state);
     call->state = NULL;
 }

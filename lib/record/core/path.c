@@ -1,9 +1,8 @@
 #include "record/core/path.h"
 
 #include "record/core/chain.h"
+#include "record/core/entries.h"
 #include "record/core/region.h"
-#include "record/core/write.h"
-#include "record/selective/detail.h"
 
 /* Calls on the outer levels thin out by their invocation number: see tf_weight. */
 #define OUTER_DEPTHS 6U

@@ -1,9 +1,9 @@
 #include "record/core/region.h"
 
 #include "process/module.h"
+#include "process/rule_index.h"
 #include "record/core/chain.h"
-#include "record/core/write.h"
-#include "record/selective/rules.h"
+#include "record/core/entries.h"
 
 static tf_ref *buckets;
 static uint32_t bucket_mask;
@@ -125,7 +125,7 @@ struct tf_region *tf_region_define(struct tf_thread_state *state, const struct t
 
 struct tf_region *tf_region_of_key(struct tf_thread_state *state, uint64_t key)
 {
-    if (key - tf_buffer.header->base < tf_buffer.header->size)
+    if (!tf_key_is_function(key))
         return (struct tf_region *)key;
     struct tf_region_spec spec = {
         NULL, NULL, 0, key, TF_CLASS_FUNCTION, TF_ROLE_FUNCTION, TF_ACTIVITY_USEFUL, 0};

@@ -20,9 +20,20 @@ struct tf_region_spec {
 void tf_regions_init(void);
 
 /* Never null in a process that has an image: if the tables are full, it is the class's "(other)".
- * `state` is the caller's if that is open, else null. */
+ * `state` is the caller's if that is claimed, else null. */
 TF_EXPORT struct tf_region *tf_region_define(struct tf_thread_state *state,
                                              const struct tf_region_spec *spec);
+
+/* Hooks know a function by an address in its code, and anything else by its region's address. */
+static inline bool tf_key_is_function(uint64_t key)
+{
+    return key - tf_buffer.header->base >= tf_buffer.header->size;
+}
+
+static inline bool tf_region_has_rule(const struct tf_region *region)
+{
+    return TF_LOAD(region->rule);
+}
 
 /* The region that `key` stands for: itself, or the function at that address. */
 struct tf_region *tf_region_of_key(struct tf_thread_state *state, uint64_t key);

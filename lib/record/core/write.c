@@ -1,20 +1,16 @@
 #include "record/core/write.h"
 
-#include "record/call.h"
+#include "base/assert.h"
+#include "record/core/frame.h"
 #include "record/core/threads.h"
-#include "record/selective/detail.h"
 #include "reduce/reduce.h"
-
-#define ENTRY_SIZE 64U
-#define SHORTEST_RUN 8U
-#define LONGEST_RUN 64U
 
 /* Deeper calls leave the last of the reserve to the outer ones, which end after them. */
 #define OUTER_DEPTHS 32U
 
-/* The lock is held. */
-static void make_room(struct tf_thread_state *state)
+void tf_make_room(struct tf_thread_state *state)
 {
+    TF_ASSERT(TF_LOAD(tf_buffer.lock.owner) == state);
     if (tf_buffer_room() || tf_buffer_is_full())
         return;
     tf_threads_sweep(state);
@@ -29,8 +25,12 @@ static void limit_pinning(void)
     uint64_t pinned = tf_buffer.sealed[TF_PINNED_ROW];
     for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
         pinned += tf_buffer.chains[stream * TF_BANDS + TF_SELECTED_BAND].count;
-    if (pinned * 4 >= (uint64_t)(tf_buffer.header->bin_count - TF_LOAD(tf_buffer.lent_count)) * 3)
-        tf_detail_stop_pinning();
+    uint64_t bins = tf_buffer.header->bin_count - TF_LOAD(tf_buffer.lent_count);
+    if (pinned * 4 < bins * 3 || !tf_process.pinning)
+        return;
+    TF_STORE(tf_process.pinning, false);
+    tf_count_limit(TF_LIMIT_SELECTED, 1);
+    tf_threads_notify();
 }
 
 /* Opens a new bin for `partition`. Null if that is closed or the buffer is full. */
@@ -45,7 +45,7 @@ static struct tf_slot *refill(struct tf_thread_state *state, unsigned partition,
     if (partition == TF_PINNED_PARTITION || partition % TF_BANDS == TF_SELECTED_BAND)
         limit_pinning();
     if (tf_buffer_keeps(partition))
-        make_room(state);
+        tf_make_room(state);
     bool wanted =
         partition == TF_PINNED_PARTITION || (tf_buffer_keeps(partition) && !tf_buffer_is_full());
     uint32_t bin = wanted ? tf_buffer_take() : 0;
@@ -143,6 +143,8 @@ static void write_end(struct tf_thread_state *state, unsigned partition, const s
 void tf_write_call(struct tf_thread_state *state, unsigned row, uint64_t weight,
                    const struct tf_call *call)
 {
+    TF_ASSERT(row >= TF_FIRST_CALL_ROW && row < tf_row_count(tf_buffer.header->axes));
+    TF_ASSERT(weight >= call->span && 1 + 2 * call->attribute_count <= TF_MAX_FIELDS);
     unsigned band = tf_log2(weight) | tf_buffer.header->axes.band_fold;
     bool pinned = band == TF_BANDS - 1;
     unsigned partition = pinned ? TF_PINNED_PARTITION : row * TF_BANDS + band;
@@ -166,72 +168,4 @@ void tf_write_retained_call(struct tf_thread_state *state, enum tf_stream stream
     describe(call, &record);
     if (!write_long(state, partition, &record) && tf_buffer_is_full())
         write_end(state, partition, call, &record);
-}
-
-/* Paths may take an eighth of the bins, and entries without a fallback another. A tf_ref reaches
- * 4 GiB; a larger buffer has tables enough. */
-static bool may_borrow(enum tf_need need)
-{
-    const struct tf_header *header = tf_buffer.header;
-    uint32_t share = header->bin_count / (need == TF_NEED_PATH ? 8 : 4);
-    return TF_LOAD(tf_buffer.lent_count) < share && header->size <= UINT32_MAX &&
-           !tf_buffer_is_full();
-}
-
-static void borrow_bin(struct tf_thread_state *state)
-{
-    if (!tf_lock(&tf_buffer.lock, state))
-        return;
-    make_room(state);
-    uint32_t number = tf_buffer_room() ? tf_buffer_take() : 0;
-    if (number) {
-        TF_FETCH_ADD(tf_buffer.lent_count, 1);
-        struct tf_bin *bin = tf_bin_at(number);
-        bin->records[0] = 0;
-        TF_IN_ORDER();
-        bin->partition = TF_TABLE_PARTITION;
-        bin->next = tf_buffer.lent_head;
-        tf_buffer.lent_head = number;
-        state->spare = (char *)bin;
-        state->spare_count = tf_buffer.bin_size / ENTRY_SIZE - 1;
-    }
-    tf_unlock(&tf_buffer.lock);
-}
-
-/* A cache line each is not enough to keep threads apart: a core prefetches the neighbours of the
- * lines that it uses. So while there is plenty of room, a thread takes its entries in runs. */
-static void *take_from_run(struct tf_thread_state *state)
-{
-    if (!state->run.left) {
-        if (TF_LOAD(tf_buffer.header->thread_count) < 2)
-            return NULL;
-        uint32_t size = state->run.size ? 2 * state->run.size : SHORTEST_RUN;
-        size = size < LONGEST_RUN ? size : LONGEST_RUN;
-        state->run.start = tf_table_alloc((size_t)size * ENTRY_SIZE, TF_NEED_SPEED);
-        if (!state->run.start)
-            return NULL;
-        TF_IN_ORDER();
-        state->run.left = state->run.size = size;
-    }
-    return state->run.start + (size_t)--state->run.left * ENTRY_SIZE;
-}
-
-void *tf_entry_alloc(struct tf_thread_state *state, enum tf_need need)
-{
-    uint64_t *entry = state ? take_from_run(state) : NULL;
-    if (entry)
-        return entry;
-    /* Samples reach every function of every library, and must leave room for exact hooks. */
-    bool sampled = state && state->stored.kind == TF_THREAD_SAMPLES;
-    entry = tf_table_alloc(ENTRY_SIZE, sampled ? TF_NEED_SAMPLE : need);
-    if (entry || !state || !may_borrow(need))
-        return entry;
-    if (!state->spare_count)
-        borrow_bin(state);
-    if (!state->spare_count)
-        return NULL;
-    entry = (uint64_t *)(state->spare + (size_t)state->spare_count-- * ENTRY_SIZE);
-    for (unsigned i = 0; i < ENTRY_SIZE / sizeof *entry; i++)
-        entry[i] = 0;
-    return entry;
 }

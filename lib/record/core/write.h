@@ -1,4 +1,4 @@
-/* Writes records, and gets the bins for them. `state` is open throughout. */
+/* Writes records, and gets the bins for them. `state` is claimed throughout. */
 #ifndef TF_RECORD_CORE_WRITE_H
 #define TF_RECORD_CORE_WRITE_H
 
@@ -24,9 +24,9 @@ static inline bool tf_stream_keeps(const struct tf_thread_state *state, enum tf_
            UINT64_C(1) << band >= TF_LOAD(state->end_thresholds[stream]);
 }
 
-TF_INLINE struct tf_slot *tf_slot_for(struct tf_thread_state *state, unsigned partition)
+TF_INLINE struct tf_slot *tf_slot_for(struct tf_thread_state *state, size_t partition)
 {
-    return &state->writer.slots[state->slot_of[partition]];
+    return &state->slots[state->slot_of[partition]];
 }
 
 /* Writes `record` if its band is kept, and in the first TF_RETAINING_STREAM_N streams does
@@ -59,8 +59,7 @@ void tf_write_call(struct tf_thread_state *state, unsigned row, uint64_t weight,
 void tf_write_retained_call(struct tf_thread_state *state, enum tf_stream stream, unsigned band,
                             const struct tf_call *call);
 
-/* A cache line of zeros for a table entry. When the table area is full it comes from a bin, if
- * `state` is not null and tables have not had their share of the bins. */
-void *tf_entry_alloc(struct tf_thread_state *state, enum tf_need need);
+/* Reduces, if no bin is free. The caller holds the buffer's lock. */
+void tf_make_room(struct tf_thread_state *state);
 
 #endif

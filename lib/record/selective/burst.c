@@ -1,9 +1,8 @@
 #include "record/selective/burst.h"
 
-#include "record/call.h"
 #include "record/core/region.h"
-#include "record/core/write.h"
-#include "record/selective/detail.h"
+#include "record/core/stack.h"
+#include "record/selective/request.h"
 
 /* A program without long phases still gets a summary this often: about 10 ms. */
 #define LONGEST_SUMMARY (UINT64_C(1) << 21)
@@ -46,7 +45,7 @@ static void write_phase(struct tf_thread_state *state, struct tf_frame *parent, 
     struct tf_region *region = region_of(state, phase);
     TF_FETCH_ADD(region->untimed, 1);
     parent->weight |= weight;
-    if (state->pinning && (tf_detail_share(state) & TF_REQUEST_LEVEL) >= TF_DETAIL_BURST)
+    if (state->pinning && (tf_thread_request(state) & TF_REQUEST_LEVEL) >= TF_DETAIL_BURST)
         weight |= TF_PINNED;
     unsigned row = tf_class_row(tf_buffer.header->axes, TF_CLASS_USER);
     if (weight < TF_LOAD(tf_buffer.thresholds[row]))
@@ -131,7 +130,7 @@ static uint8_t activity_of(const struct tf_thread_state *state, const struct tf_
 void tf_burst_begin(struct tf_thread_state *state)
 {
     struct tf_burst *burst = &state->burst;
-    burst->on = true;
+    tf_set_own(state, TF_OWN_BURSTS, true);
     burst->began = burst->changed = state->stored.now;
     burst->since = state->stored.now + 1;
     burst->activity = activity_of(state, state->stored.top);
@@ -140,7 +139,7 @@ void tf_burst_begin(struct tf_thread_state *state)
 void tf_burst_end(struct tf_thread_state *state)
 {
     tf_burst_cut(state);
-    state->burst.on = false;
+    tf_set_own(state, TF_OWN_BURSTS, false);
     for (unsigned i = 0; i < TF_BURST_SUM_N; i++)
         state->burst.sums[i] = 0;
     /* A phase may reach across the start of these, so no later level may show them. */
@@ -165,7 +164,6 @@ void tf_burst_enter(struct tf_thread_state *state, struct tf_frame *frame)
         end_activity(state, frame->parent);
         state->burst
             .sums[region->class_ == TF_CLASS_OPENMP ? TF_BURST_OPENMP_CALLS : TF_BURST_MPI_CALLS]++;
-        tf_frame_add_exit_flag(frame, TF_EXIT_SUMMED);
     } else {
         return;
     }

@@ -2,24 +2,20 @@
 
 #include "arch/registers.h"
 #include "patch/patch.h"
-#include "record/call.h"
+#include "record/core/stack.h"
 #include "record/core/threads.h"
-#include "record/core/write.h"
-#include "record/polls.h"
 #include "record/selective/burst.h"
+#include "record/selective/polls.h"
 
 /* The records of level changes are never dropped, so they get 1/32 of the bins at most. */
 #define BYTES_PER_CHANGE (32U * 8U)
 
 #define BIT(number) (1U << (number))
 
-uint8_t tf_detail_caps[TF_CLASS_N];
-
 static uint64_t keep_nothing[TF_THRESHOLD_N];
 static int64_t changes_left;
 static uint64_t changed_at; /* when tf_process last did */
 static uint32_t raised_threads;
-static bool pinning;
 
 void tf_detail_init(enum tf_detail base)
 {
@@ -29,7 +25,7 @@ void tf_detail_init(enum tf_detail base)
         tf_detail_caps[class_] = TF_DETAIL_FULL;
     changes_left =
         (int64_t)((uint64_t)tf_buffer.header->bin_count * tf_buffer.bin_size / BYTES_PER_CHANGE);
-    pinning = true;
+    tf_process.pinning = true;
     tf_process.detail = (uint8_t)base;
 }
 
@@ -42,7 +38,7 @@ enum tf_detail tf_detail_of(const struct tf_thread_state *state)
 {
     return TF_LOAD(tf_process.pauses)
                ? TF_DETAIL_FORCEOFF
-               : higher(TF_LOAD(tf_process.detail), tf_detail_share(state) & TF_REQUEST_LEVEL);
+               : higher(TF_LOAD(tf_process.detail), tf_thread_request(state) & TF_REQUEST_LEVEL);
 }
 
 static uint8_t streams_of(unsigned detail)
@@ -102,10 +98,9 @@ static void apply(struct tf_thread_state *state, uint64_t time)
     bool selective = detail != TF_DETAIL_FULL || state->saw_full;
     bool changes = detail != state->detail;
     tf_polls_write(state);
-    if (changes || bursts != state->burst.on)
-        tf_advance(state, state->stored.top,
-                   time > state->stored.now ? time : state->stored.now + 1);
-    if (state->burst.on && (changes || !bursts))
+    if (changes || bursts != tf_records_bursts(state))
+        tf_advance_to(state, time);
+    if (tf_records_bursts(state) && (changes || !bursts))
         tf_burst_end(state);
     show_level(state, detail);
 
@@ -119,14 +114,14 @@ static void apply(struct tf_thread_state *state, uint64_t time)
     state->end_thresholds = tf_buffer.thresholds;
     state->thresholds = selective ? keep_nothing : tf_buffer.thresholds;
     state->streams = state->saw_full ? 0 : streams_of(detail);
-    state->pinning = TF_LOAD(pinning);
-    state->floor = !selective && state->pinning && (tf_detail_share(state) & TF_REQUEST_PINNED)
+    state->pinning = TF_LOAD(tf_process.pinning);
+    state->floor = !selective && state->pinning && (tf_thread_request(state) & TF_REQUEST_PINNED)
                        ? TF_PINNED
                        : 0;
     tf_set_own(state, TF_OWN_OFF, tf_detail_is_off(detail));
-    tf_set_own(state, TF_OWN_CUTS,
+    tf_set_own(state, TF_OWN_FUNCTIONS_CUT_BURSTS,
                bursts && !selective && tf_detail_caps[TF_CLASS_FUNCTION] == TF_DETAIL_FULL);
-    if (bursts && !state->burst.on)
+    if (bursts && !tf_records_bursts(state))
         tf_burst_begin(state);
 }
 
@@ -190,49 +185,40 @@ void tf_detail_pause(bool paused)
     announce();
 }
 
-void tf_detail_stop_pinning(void)
+static void change_request(struct tf_thread_state *state, unsigned request)
 {
-    if (!pinning)
+    unsigned before = state->requested;
+    if (request == before)
         return;
-    TF_STORE(pinning, false);
-    tf_count_limit(TF_LIMIT_SELECTED, 1);
-    tf_threads_notify();
-}
-
-static void change_wish(struct tf_thread_state *state, unsigned wish)
-{
-    unsigned before = state->wish;
-    if (wish == before)
-        return;
-    state->wish = (uint8_t)wish;
+    state->requested = (uint8_t)request;
     bool was_raised = !tf_detail_is_off(before & TF_REQUEST_LEVEL);
-    if (was_raised == tf_detail_is_off(wish & TF_REQUEST_LEVEL)) {
+    if (was_raised == tf_detail_is_off(request & TF_REQUEST_LEVEL)) {
         __atomic_fetch_add(&raised_threads, was_raised ? UINT32_MAX : 1, __ATOMIC_SEQ_CST);
         patch_if_needed();
     }
-    if ((wish ^ before) & TF_REQUEST_PINNED)
-        tf_call_preserving(wish & TF_REQUEST_PINNED ? tf_patch_suspend_throttling
-                                                    : tf_patch_resume_throttling,
+    if ((request ^ before) & TF_REQUEST_PINNED)
+        tf_call_preserving(request & TF_REQUEST_PINNED ? tf_patch_suspend_throttling
+                                                       : tf_patch_resume_throttling,
                            NULL);
     apply_now(state);
 }
 
 uint8_t tf_detail_raise(struct tf_thread_state *state, enum tf_detail level)
 {
-    uint8_t before = state->wish;
-    change_wish(state, higher(before & TF_REQUEST_LEVEL, level) | (before & TF_REQUEST_PINNED) |
-                           (level == TF_DETAIL_FULL ? TF_REQUEST_PINNED : 0));
+    uint8_t before = state->requested;
+    change_request(state, higher(before & TF_REQUEST_LEVEL, level) | (before & TF_REQUEST_PINNED) |
+                              (level == TF_DETAIL_FULL ? TF_REQUEST_PINNED : 0));
     return before;
 }
 
-void tf_detail_restore(struct tf_thread_state *state, uint8_t wish)
+void tf_detail_restore(struct tf_thread_state *state, uint8_t request)
 {
-    change_wish(state, wish);
+    change_request(state, request);
 }
 
 void tf_detail_adopt(struct tf_thread_state *state, uint8_t share)
 {
-    bool matters = ((share | state->adopted) & ~TF_REQUEST_TEAM) || state->burst.on;
+    bool matters = ((share | state->adopted) & ~TF_REQUEST_TEAM) || tf_records_bursts(state);
     state->adopted = share;
     state->is_worker = true;
     /* A worker learns late of the end of its task, which is then its latest event. */
@@ -253,7 +239,7 @@ void tf_detail_settle(struct tf_thread_state *state)
     if (state->retired || may_be_idle_worker(state))
         return;
     tf_detail_refresh(state);
-    if (state->burst.on) {
+    if (tf_records_bursts(state)) {
         tf_tick(state);
         tf_burst_cut(state);
     }

@@ -13,15 +13,7 @@
 #define TF_RECORD_SELECTIVE_DETAIL_H
 
 #include "image/detail.h"
-#include "record/core/thread.h"
-
-/* A wish is a level, and these. */
-#define TF_REQUEST_LEVEL 7U
-#define TF_REQUEST_PINNED 8U /* beneath an invocation that a rule selected for `full` */
-#define TF_REQUEST_TEAM 16U  /* never 0 from tf_detail_share */
-
-/* By class, the highest level of its hook. Never `forceoff`. */
-extern TF_HIDDEN uint8_t tf_detail_caps[TF_CLASS_N];
+#include "record/selective/request.h"
 
 void tf_detail_init(enum tf_detail base);
 
@@ -37,16 +29,8 @@ bool tf_detail_needs_functions(void);
 /* Whether nothing at all is recorded, and has not been for a while. */
 bool tf_detail_is_idle(void);
 
-/* From now on, selected calls thin out like others. The caller holds the buffer's lock. */
-void tf_detail_stop_pinning(void);
-
 /* The level that a thread has from its next event on. */
 enum tf_detail tf_detail_of(const struct tf_thread_state *state);
-
-static inline bool tf_region_has_rule(const struct tf_region *region)
-{
-    return TF_LOAD(region->rule);
-}
 
 /* tf_threads_hold, and then tf_detail_settle for each thread. tf_threads_release follows it. The
  * caller is in no hook, and has its signals blocked. */
@@ -55,7 +39,7 @@ void tf_detail_hold_and_settle(uint64_t timeout_ns);
 /* A thread whose functions are unpatched has no next event: this tells it of the base level. */
 void tf_detail_catch_up(void);
 
-/* For the rest, `state` is open, or its thread is held. */
+/* For the rest, `state` is claimed, or its thread is held. */
 
 /* Brings the thread in line with tf_process. */
 void tf_detail_refresh(struct tf_thread_state *state);
@@ -63,17 +47,9 @@ void tf_detail_refresh(struct tf_thread_state *state);
 /* Raises the thread's level for a call that is about to begin. The result is for
  * tf_detail_restore, which follows the end of the call. */
 uint8_t tf_detail_raise(struct tf_thread_state *state, enum tf_detail level);
-void tf_detail_restore(struct tf_thread_state *state, uint8_t wish);
+void tf_detail_restore(struct tf_thread_state *state, uint8_t request);
 
-/* What the calls that are open on a master have asked for, to be handed to its team. */
-static inline uint8_t tf_detail_share(const struct tf_thread_state *state)
-{
-    unsigned own = state->wish & TF_REQUEST_LEVEL, adopted = state->adopted & TF_REQUEST_LEVEL;
-    return (uint8_t)((own > adopted ? own : adopted) |
-                     ((state->wish | state->adopted) & TF_REQUEST_PINNED) | TF_REQUEST_TEAM);
-}
-
-/* A worker calls it with its master's tf_detail_share before it enters an implicit task, and with
+/* A worker calls it with its master's tf_thread_request before it enters an implicit task, and with
  * 0 after it has left it. The time in between is no compute phase of `burst`. */
 TF_EXPORT void tf_detail_adopt(struct tf_thread_state *state, uint8_t share);
 

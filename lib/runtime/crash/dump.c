@@ -16,8 +16,9 @@
 #include "process/children.h"
 #include "process/self.h"
 #include "process/warnings.h"
+#include "record/claim.h"
+#include "record/core/location.h"
 #include "record/core/threads.h"
-#include "record/lifetime.h"
 #include "runtime/crash/exit_race.h"
 #include "runtime/crash/fallback.h"
 
@@ -132,7 +133,7 @@ static struct tf_ending ending_now(int signal)
     const struct tf_header *header = tf_buffer.header;
     if (TF_ACQUIRE(header->state) == TF_IMAGE_FINISHED)
         return (struct tf_ending){TF_IMAGE_FINISHED, 0, header->end_time};
-    tf_lifetime_read_names();
+    tf_locations_read_names();
     tf_children_count();
     return (struct tf_ending){TF_IMAGE_DIED, (uint32_t)signal, tf_time_after_events()};
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/system.h"
 #include "process/self.h"
+#include "record/claim.h"
 
 /* Not for ever: the thread that waits may hold a lock that the flush needs. */
 #define EXIT_TIMEOUT_NS (60 * TF_SECOND)

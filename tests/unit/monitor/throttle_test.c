@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "hooks/gcc/hooks.h"
+#include "hooks/hook.h"
 #include "monitor/throttle/throttle.c" // NOLINT(bugprone-suspicious-include): for its lock
 #include "patch/muted.h"
 #include "recorder.h"

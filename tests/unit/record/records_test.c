@@ -1,4 +1,5 @@
 /* Long records read back as they were written, with numbers of every length and in full bins. */
+#include "hooks/hook.h"
 #include "record/core/write.h"
 #include "recorder.h"
 #include "suite.h"

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
+#include "record/core/entries.h"
 #include "record/core/threads.h"
 #include "record/core/write.h"
 #include "recorder.h"

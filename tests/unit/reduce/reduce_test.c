@@ -1,6 +1,7 @@
 /* What each strategy keeps of a run that is made to show it. */
 #include <stdlib.h>
 
+#include "hooks/hook.h"
 #include "record/core/write.h"
 #include "recorder.h"
 #include "suite.h"

@@ -34,17 +34,19 @@ TF_OFFSETS(DEFINE)
     mov %fs:(%rax), %rdi
 .endm
 
-/* tf_try_claim */
-.macro open nested, decline
+/* tf_try_claim. Changes %rax. */
+.macro claim nested, decline
     cmpq $0, STATE_BUSY(%rdi)
     jne \nested
     mov %rsp, STATE_BUSY(%rdi)
-    cmpl $TF_ASM_FAST_PATH_ALLOWED, STATE_FLAGS(%rdi)
+    mov STATE_FLAGS(%rdi), %eax
+    and $~TF_ASM_IGNORED, %eax
+    cmp $TF_ASM_FAST_PATH_ALLOWED, %eax
     jne \decline
     mov STATE_TOP(%rdi), %rsi
 .endm
 
-.macro close
+.macro release
     movq $0, STATE_BUSY(%rdi)
 .endm
 
@@ -178,7 +180,7 @@ TF_OFFSETS(DEFINE)
     mov %rax, STATE_TOP(%rdi)
     sub FRAME_START(%rsi), %rdx
     add %rdx, PATH_INCLUSIVE(%r8)
-    close
+    release
 .endm
 
 .macro function name
@@ -209,7 +211,7 @@ golden_ratio:
 function tf_xray_enter
     save ENTER_REGISTERS
     load_self
-    open 4f, 3f
+    claim 4f, 3f
     lea 8(%rsp), %rax
     cmp FRAME_SP(%rsi), %rax
     jae 3f
@@ -219,11 +221,11 @@ function tf_xray_enter
     mov %rax, FRAME_SP(%rsi)
     mov %rax, FRAME_MATCH(%rsi)
     mov %rsi, STATE_TOP(%rdi)
-    close
+    release
     restore ENTER_REGISTERS
     ret
 2:  walk_chain 1b, 3f
-3:  close
+3:  release
 4:  restore ENTER_REGISTERS
     jmp tf_xray_enter_slowly
 end tf_xray_enter
@@ -234,7 +236,7 @@ end tf_xray_enter
 function tf_xray_leave
     save LEAVE_REGISTERS
     load_self
-    open 4f, 3f
+    claim 4f, 3f
     cmp FRAME_MATCH(%rsi), %rsp
     jne 3f
     weigh 1f, 3f
@@ -250,7 +252,7 @@ function tf_xray_leave
 2:  mov -64(%rsp), %r10
     restore LEAVE_REGISTERS
     jmp tf_finish_fast_leave
-3:  close
+3:  release
 4:  restore LEAVE_REGISTERS
     jmp tf_xray_leave_slowly
 end tf_xray_leave
@@ -288,7 +290,7 @@ function tf_instrument_enter
     if_muted 5f
     mov %rdi, %r11
     load_self
-    open 4f, 3f
+    claim 4f, 3f
     cmp FRAME_SP(%rsi), %rsp
     jae 3f
     find_path %r11, 2f, 1
@@ -297,10 +299,10 @@ function tf_instrument_enter
     mov %rax, FRAME_SP(%rsi)
     mov %r11, FRAME_MATCH(%rsi)
     mov %rsi, STATE_TOP(%rdi)
-    close
+    release
 5:  ret
 2:  walk_chain 1b, 3f
-3:  close
+3:  release
 4:  mov %r11, %rdi
     jmp tf_instrument_enter_slowly
 end tf_instrument_enter
@@ -310,7 +312,7 @@ function tf_instrument_leave
     if_muted 5f
     mov %rdi, %r11
     load_self
-    open 4f, 3f
+    claim 4f, 3f
     cmp FRAME_MATCH(%rsi), %r11
     jne 3f
     weigh 1f, 3f
@@ -320,7 +322,7 @@ function tf_instrument_leave
     end_call
     ret
 2:  jmp tf_finish_fast_leave
-3:  close
+3:  release
 4:  mov %r11, %rdi
     jmp tf_instrument_leave_slowly
     /* tf_is_top_call */

@@ -1,11 +1,12 @@
 #include "arch/x86_64/hooks/offsets.h"
 
-#include "record/core/path.h"
+#include "record/fast.h"
 
 #define CHECK(name, type, field, offset)                                                           \
     _Static_assert(offsetof(struct type, field) == (offset), #name);
 
 TF_OFFSETS(CHECK)
 _Static_assert(TF_ASM_FAST_PATH_ALLOWED == TF_FAST_PATH_ALLOWED, "TF_ASM_FAST_PATH_ALLOWED");
+_Static_assert(TF_ASM_IGNORED == TF_IGNORED_BY_FUNCTIONS << 16, "TF_ASM_IGNORED");
 _Static_assert(1 << TF_ASM_SLOT_SHIFT == sizeof(struct tf_slot), "TF_ASM_SLOT_SHIFT");
 _Static_assert(1 << TF_ASM_BANDS_SHIFT == TF_BANDS, "TF_ASM_BANDS_SHIFT");

@@ -40,6 +40,7 @@
     X(PATHS_MASK, tf_path_table, mask, 8)
 
 #define TF_ASM_FAST_PATH_ALLOWED 0x10000
+#define TF_ASM_IGNORED 0x400000
 #define TF_ASM_SLOT_SHIFT 5
 #define TF_ASM_BANDS_SHIFT 6
 

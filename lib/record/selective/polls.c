@@ -1,7 +1,6 @@
-#include "record/polls.h"
+#include "record/selective/polls.h"
 
-#include "record/call.h"
-#include "record/core/write.h"
+#include "record/core/stack.h"
 
 /* About 20 us. Across a longer gap, the record would hide work. */
 #define MAX_GAP 4096U
@@ -26,13 +25,12 @@ void tf_polls_write(struct tf_thread_state *state)
     tf_write_call(state, state->polls.row, weight, &call);
 }
 
-void tf_leave_poll(struct tf_thread_state *state)
+bool tf_polls_absorb(struct tf_thread_state *state)
 {
     struct tf_frame *frame = state->stored.top;
-    if (frame->exit_flags || frame->weight != state->floor || state->carried_count) {
-        tf_leave_finish(state, NULL, 0);
-        return;
-    }
+    if (frame->exit_flags || frame->weight != state->floor || state->carried_count ||
+        (state->flags.own & TF_OWN_BURSTS))
+        return false;
     if (state->polls.path != frame->path || frame->start - state->polls.end > MAX_GAP)
         tf_polls_write(state);
     if (!(state->flags.own & TF_OWN_POLLS)) {
@@ -48,4 +46,5 @@ void tf_leave_poll(struct tf_thread_state *state)
     state->polls.time += span;
     state->polls.count++;
     tf_pop(state, frame, span, 0);
+    return true;
 }

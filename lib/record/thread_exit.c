@@ -1,0 +1,42 @@
+#include "record/thread_exit.h"
+
+#include <sys/prctl.h>
+
+#include "process/signal_stack.h"
+#include "record/call.h"
+#include "record/claim.h"
+#include "record/core/location.h"
+#include "record/selective/detail.h"
+
+/* After pthread_exit or cancellation, calls are still open. The program's destructors come after
+ * ours in each round, so the location is given up only in the second. If there are events even
+ * later, the thread gets a location again. */
+static void end_thread(void *stage)
+{
+    struct tf_thread_state *state =
+        (uintptr_t)stage == TF_EXIT_WITHOUT_EVENT ? NULL : tf_claim(TF_FRAME_ADDRESS(), false);
+    if (!state) {
+        tf_signal_stack_free();
+        return;
+    }
+    tf_unwind(state, INTPTR_MAX);
+    if ((uintptr_t)stage == TF_EXIT_FIRST_ROUND) {
+        tf_release(state);
+        tf_exit_key_set(TF_EXIT_SECOND_ROUND);
+        return;
+    }
+    tf_signal_stack_free();
+    tf_detail_retire(state);
+    tf_tick(state);
+    TF_STORE(state->stored.ended_time, state->stored.now);
+    TF_SYSCALL(SYS_prctl, PR_GET_NAME, state->stored.name);
+    tf_thread_reset();
+    tf_release(state);
+    if (state->stored.index != 0)
+        TF_RELEASE(state->owned, 0);
+}
+
+void tf_thread_exit_init(void)
+{
+    tf_exit_key.exists = pthread_key_create(&tf_exit_key.key, end_thread) == 0;
+}
