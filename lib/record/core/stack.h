@@ -89,8 +89,8 @@ enum tf_leave_mode {
 
 /* Passes the frame's share in tf_retain_callers on to its caller, and writes it to those streams.
  */
-void tf_retain_caller(struct tf_thread_state *state, struct tf_frame *frame,
-                      const struct tf_call *call);
+TF_EXPORT void tf_retain_caller(struct tf_thread_state *state, struct tf_frame *frame,
+                                const struct tf_call *call);
 
 /* Ends the top call at state->stored.now. False if `mode`, a constant, does not cover it: nothing
  * has changed then. `attributes` holds `count` pairs of enum tf_attribute and value, six at most.

@@ -52,8 +52,8 @@ struct tf_call {
 };
 
 /* Writes a call to the partition of `row` and `weight`. */
-void tf_write_call(struct tf_thread_state *state, unsigned row, uint64_t weight,
-                   const struct tf_call *call);
+TF_EXPORT void tf_write_call(struct tf_thread_state *state, unsigned row, uint64_t weight,
+                             const struct tf_call *call);
 
 /* Writes a call to a stream, because of tf_retain_callers. */
 void tf_write_retained_call(struct tf_thread_state *state, enum tf_stream stream, unsigned band,
