@@ -13,6 +13,11 @@ foreach folder : ['arch', 'base', 'image', 'buffer', 'reduce', 'settings', 'symb
   subdir(folder)
 endforeach
 
+foreach row : ['HOOK', 'CLASS', 'ATTRIBUTE', 'KINDS', 'SECTION', 'SETTING', 'SUBSYSTEM', 'FLUSH_PART']
+  registry = '#ifndef TF_@0@\n#define TF_@0@(...)\n#endif\n@1@#undef TF_@0@\n'.format(row, registry)
+endforeach
+configure_file(input: 'registry.def.in', output: 'registry.def', configuration: {'registry': registry})
+
 vocabulary = declare_dependency(include_directories: inc,
   link_with: static_library('vocabulary', vocabulary_src, include_directories: inc,
     gnu_symbol_visibility: 'hidden'))

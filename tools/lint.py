@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build-lint"
 SCRIPTS = ["tools/dev", ".ci/run"]
+NEW_HOOK = "tests/matrix/new_hook"
 PAGE = "tools/commands/report/html/page"
 
 Command = Sequence[str]
@@ -36,7 +37,17 @@ def compile_flags() -> dict[str, list[str]]:
         words = shlex.split(entry["command"])
         flags.setdefault(os.path.relpath(BUILD / entry["file"], ROOT),
                          [f"-working-directory={BUILD}", *words[1:words.index("-MD")]])
-    return flags
+    hook_flags = [*new_hook_flags(), *flags["lib/hooks/metric/process.c"]]
+    return flags | {f"{NEW_HOOK}/{path.name}": hook_flags for path in (ROOT / NEW_HOOK).glob("*.c")}
+
+
+def new_hook_flags() -> list[str]:
+    """The hook that a test adds to the library needs a registry that lists it."""
+    listed = '#include "hooks/mpi/hook.def"\n'
+    (BUILD / "new-hook").mkdir(exist_ok=True)
+    (BUILD / "new-hook/registry.def").write_text((BUILD / "lib/registry.def").read_text().replace(
+        listed, f'{listed}#include "{ROOT / NEW_HOOK}/hook.def"\n'))
+    return [f"-I{BUILD}/new-hook", "-DNEXT_HOOK=0", "-DNEXT_CLASS=0", "-DNEXT_ATTRIBUTE=0"]
 
 
 def program_flags(name: str) -> list[str]:

@@ -1,7 +1,8 @@
 # A header here declares what each CPU's folder defines. `hook_cpu` is also on the include path.
 # CPU/FOLDER/ holds that CPU's part of lib/FOLDER/.
 hook_src += files(hook_cpu / 'registers.c', hook_cpu / 'syscall.c')
-assembly_src = tuned ? files('x86_64/hooks/entry.S', 'x86_64/hooks/offsets.c') : []
+assembly_src = tuned ? files('x86_64/record/offsets.c', 'x86_64/hooks/gcc/hooks.S',
+  'x86_64/hooks/xray/hooks.S') : []
 if tuned
   core_src += files('x86_64/cpu.c')
 endif

@@ -1,9 +1,8 @@
 #include "buffer/buffer.h"
 
-#include "buffer/tables.h"
-
 #define KIB UINT64_C(1024)
 #define MIB (KIB * KIB)
+#define CHAINS_AT ((uint32_t)(sizeof(struct tf_header) + 63) & ~63U)
 
 struct tf_buffer tf_buffer;
 
@@ -26,8 +25,9 @@ void tf_buffer_complete_plan(struct tf_buffer_plan *plan)
 
     /* The heads of the chains get at most a third of the tables. */
     if (plan->axes.depths > 1) {
-        uint64_t level_size = sizeof(struct tf_chain) * TF_BANDS * plan->axes.classes;
-        plan->axes.depths = (uint8_t)clamp(plan->tables_size / 3 / level_size, 2, TF_MAX_DEPTHS);
+        uint64_t rows = clamp(plan->tables_size / 3 / (sizeof(struct tf_chain) * TF_BANDS), 0,
+                              TF_MAX_ROWS - TF_FIRST_CALL_ROW);
+        plan->axes.depths = (uint8_t)clamp(rows / plan->axes.classes, 2, TF_MAX_DEPTHS);
     }
     /* They come on top, so that the tables hold as much under every strategy. */
     if (!is_given)
@@ -48,7 +48,8 @@ void tf_buffer_init(void *memory, const struct tf_buffer_plan *plan)
     header->base = (uintptr_t)memory;
     header->budget = plan->budget;
     header->tables_size = plan->tables_size;
-    header->tables_used = sizeof *header;
+    header->tables_used =
+        CHAINS_AT + (uint32_t)sizeof(struct tf_chain) * TF_BANDS * tf_row_count(plan->axes);
     header->bin_size = plan->bin_size;
     header->bin_count = (uint32_t)((plan->budget - plan->tables_size) / plan->bin_size);
     header->size = plan->tables_size + (uint64_t)header->bin_count * plan->bin_size;
@@ -61,8 +62,7 @@ void tf_buffer_init(void *memory, const struct tf_buffer_plan *plan)
     tf_buffer.bins = (uint8_t *)memory + plan->tables_size;
     tf_buffer.bin_size = plan->bin_size;
     tf_buffer.reserve = (uint32_t)clamp(header->bin_count / 64, 8, 8 * MIB / plan->bin_size);
-    tf_buffer.chains = tf_table_alloc(sizeof(struct tf_chain) * TF_BANDS * tf_row_count(plan->axes),
-                                      TF_NEED_VITAL);
+    tf_buffer.chains = (struct tf_chain *)((char *)memory + CHAINS_AT);
     for (unsigned row = 0; row < TF_THRESHOLD_N; row++)
         tf_buffer.thresholds[row] = row < TF_MUTED_ROW ? 1 : TF_NEVER;
 }

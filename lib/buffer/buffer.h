@@ -65,7 +65,7 @@ static inline uint32_t tf_axes_size(struct tf_axes axes)
     return (axes.classes * axes.depths - 1U) * TF_BANDS * ((uint32_t)sizeof(struct tf_chain) + 3);
 }
 
-/* Fills in the sizes that are 0 and the number of levels; the axes come as 1 (folded) or not. */
+/* Fills in the sizes that are 0 and the number of depths; the axes come as 1 (folded) or not. */
 void tf_buffer_complete_plan(struct tf_buffer_plan *plan);
 
 /* `memory` is plan->budget bytes of zeros. */

@@ -1,5 +1,17 @@
-hook_src += files('hook.c', 'marks.c', 'wrapper.c')
+# The sources of events. Their classes are dropped in this order, unless the user gives another.
+hooks = [
+  'metric',
+  'sample',
+  'xray',
+  'gcc',
+  'openmp',
+  'user',
+  'mpi',
+]
 
-foreach hook : ['xray', 'gcc', 'user', 'openmp', 'sample', 'metric']
+hook_src += files('hook.c', 'marks.c', 'wrapper.c')
+registry = ''
+foreach hook : hooks
   subdir(hook)
+  registry += '#include "hooks/@0@/hook.def"\n'.format(hook)
 endforeach

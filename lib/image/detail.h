@@ -21,10 +21,10 @@ static inline bool tf_detail_is_off(unsigned detail)
 }
 
 /* Whether an open call belongs in the timeline. `path` is the frame's. */
-static inline bool tf_frame_is_shown(const struct tf_thread *thread, const struct tf_frame *frame,
-                                     const struct tf_path *path)
+static inline bool tf_frame_is_shown(struct tf_axes axes, const struct tf_thread *thread,
+                                     const struct tf_frame *frame, const struct tf_path *path)
 {
-    return path->row < TF_MAX_ROWS && !(frame->exit_flags & TF_FRAME_HIDDEN) &&
+    return path->row < tf_row_count(axes) && !(frame->exit_flags & TF_FRAME_HIDDEN) &&
            (!thread->selective || (frame->exit_flags & TF_FRAME_SHOWN));
 }
 

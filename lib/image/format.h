@@ -26,7 +26,7 @@
 #define TF_IMAGE_SUFFIX ".image"
 #define TF_MAX_STEPS 256U
 #define TF_MAX_THREADS 65535U
-/* Locations of samples and metrics are numbered from here, and are not in header.thread_count. */
+/* Locations that are no threads are numbered from here, and are not in header.thread_count. */
 #define TF_FIRST_OTHER_THREAD 32768U
 
 typedef uint32_t tf_ref; /* text is a tf_ref to bytes that end in a zero */
@@ -70,17 +70,6 @@ struct tf_reduction_step {
     uint8_t stream; /* the stream it thinned, or TF_STREAM_N for calls */
     uint8_t value;  /* the new cut.band, cut.stream_band or cut.depths, or the class closed */
     uint8_t reserved;
-};
-
-/* Tables of one hook or feature, each laid out in the header of lib/image that it names. */
-enum tf_section {
-    TF_SECTION_MPI,      /* mpi.h */
-    TF_SECTION_OPENMP,   /* openmp.h */
-    TF_SECTION_SAMPLES,  /* samples.h */
-    TF_SECTION_SERIES,   /* series.h */
-    TF_SECTION_THROTTLE, /* throttle.h */
-    TF_SECTION_DETAIL,   /* detail.h */
-    TF_SECTION_N = 16
 };
 
 struct tf_header {
@@ -220,12 +209,6 @@ struct tf_frame {
     uint8_t exit_flags;
     uint8_t detail;
     uint8_t depth; /* up to 255 */
-};
-
-enum tf_thread_kind {
-    TF_THREAD_PROGRAM,
-    TF_THREAD_SAMPLES, /* holds the samples of the thread `companion` */
-    TF_THREAD_METRICS, /* holds the process's metrics */
 };
 
 /* One location of the trace. A thread that has ended hands it on to the next that starts. */

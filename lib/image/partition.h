@@ -22,10 +22,13 @@
 #define TF_FIRST_CALL_ROW 9U
 #define TF_PINNED_PARTITION (TF_PINNED_ROW * TF_BANDS)
 #define TF_TABLE_PARTITION 0xffffU /* marks a bin that holds table entries and no records */
-#define TF_MAX_ROWS (TF_FIRST_CALL_ROW + TF_CALL_CLASS_N * TF_MAX_DEPTHS)
+/* Partitions are numbered in 16 bits, so many classes leave room for fewer depths. */
+#define TF_MAX_ROWS                                                                                \
+    (TF_CALL_CLASS_N < 16 ? TF_FIRST_CALL_ROW + TF_CALL_CLASS_N * TF_MAX_DEPTHS                    \
+                          : TF_TABLE_PARTITION / TF_BANDS)
 
 struct tf_axes {
-    uint8_t classes;   /* 1 if folded, else TF_CALL_CLASS_N */
+    uint8_t classes;   /* 1 if folded, else the TF_CALL_CLASS_N of the release that wrote it */
     uint8_t depths;    /* 1 to TF_MAX_DEPTHS; deeper calls share the last */
     uint8_t band_fold; /* ORed into a call's band: 0, or 7 if folded */
     uint8_t reserved;
@@ -33,10 +36,10 @@ struct tf_axes {
 
 /* A cut only ever grows: a closed partition stays closed. */
 struct tf_cut {
-    uint8_t band;           /* calls in lower bands are dropped */
-    uint8_t depths;         /* calls on this depth and deeper are dropped; axes.depths at first */
-    uint8_t closed_classes; /* one bit for each enum tf_class */
-    uint8_t reserved[5];
+    uint8_t band;   /* calls in lower bands are dropped */
+    uint8_t depths; /* calls at this depth and deeper are dropped; axes.depths at first */
+    uint32_t closed_classes __attribute__((packed)); /* one bit for each enum tf_class */
+    uint8_t reserved[2];
     uint8_t stream_band[8]; /* a stream's lower bands are dropped; TF_BANDS closes it */
     uint64_t full_time;     /* when `occurrence` ended the timeline, or 0 */
 };

@@ -21,9 +21,9 @@ static bool bins_are_readable(const struct tf_header *header)
     struct tf_axes axes = header->axes;
     return header->bin_size >= TF_MIN_BIN_SIZE && header->bin_size <= TF_MAX_BIN_SIZE &&
            header->bin_size % 8 == 0 && header->tables_size % 8 == 0 &&
-           header->tables_size >= sizeof *header &&
-           (axes.classes == 1 || axes.classes == TF_CALL_CLASS_N) && axes.depths >= 1 &&
-           axes.depths <= TF_MAX_DEPTHS && header->cut.band <= TF_BANDS;
+           header->tables_size >= sizeof *header && axes.classes >= 1 &&
+           axes.classes <= TF_CALL_CLASS_N && axes.depths >= 1 && axes.depths <= TF_MAX_DEPTHS &&
+           header->cut.band <= TF_BANDS;
 }
 
 static void empty_timeline(struct tf_header *header)

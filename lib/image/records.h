@@ -16,12 +16,12 @@
  *   band + 1 bits   span, where band is that of the bin's partition
  *   the rest        end distance
  *
- * Long form: the byte kind << 3, then LEB128 numbers: end distance (zigzag), span, the count of
+ * Long form: the byte kind << 3, then varints (LEB128): end distance (zigzag), span, the count of
  * fields, the fields. */
 #ifndef TF_IMAGE_RECORDS_H
 #define TF_IMAGE_RECORDS_H
 
-#include <stdint.h>
+#include "image/vocabulary.h"
 
 /* A bin holds data if its first record byte is not zero and its partition is open. */
 struct tf_bin {
@@ -39,35 +39,6 @@ struct tf_bin {
 #define TF_REGION_WIDTHS {4, 8, 13, 24}
 #define TF_MAX_REGIONS (1U << 24)
 #define TF_MAX_FIELDS 14U
-
-/* The fields of each kind follow its name. Fields that a reader does not know are skipped. */
-enum tf_kind {
-    TF_KIND_CALL = 1,      /* region id, then pairs of enum tf_attribute and value */
-    TF_KIND_MARKER,        /* region id of its name, zigzag value + 1 or 0 for none */
-    TF_KIND_COUNTER,       /* region id of its name, the bits of a double with the bytes swapped */
-    TF_KIND_DETAIL,        /* the enum tf_detail that the thread has from here on */
-    TF_KIND_SERIES = 7,    /* never stored: the flush makes it up */
-    TF_KIND_FIRST_MPI = 8, /* 8 to 15: image/mpi.h */
-    TF_KIND_FIRST_OPENMP = 16, /* 16 to 21: image/openmp.h */
-    TF_KIND_FIRST_SAMPLE = 22, /* 22 to 25: image/samples.h */
-    TF_KIND_N = 32
-};
-
-/* X(identifier, OTF2 attribute name, description). */
-#define TF_ATTRIBUTES(X)                                                                           \
-    X(PEER, "peer", "Rank of the partner in MPI_COMM_WORLD")                                       \
-    X(TAG, "tag", "Message tag")                                                                   \
-    X(BYTES, "bytes", "Bytes moved by the call")                                                   \
-    X(POLLS, "polls", "Unsuccessful tests or probes that this call stands for")                    \
-    X(CALLER, "caller", "Where the call was made from") /* a region id */                          \
-    X(MPI_CALLS, "mpi_calls", "MPI calls summed up in this phase")                                 \
-    X(MPI_TIME, "mpi_ns", "Time in those MPI calls") /* stored in ticks */                         \
-    X(OPENMP_CALLS, "openmp_calls", "OpenMP constructs summed up in this phase")                   \
-    X(OPENMP_TIME, "openmp_wait_ns", "Time waited in those constructs") /* stored in ticks */
-
-#define TF_ENUMERATOR(id, ...) TF_ATTRIBUTE_##id,
-enum tf_attribute { TF_ATTRIBUTES(TF_ENUMERATOR) TF_ATTRIBUTE_N };
-#undef TF_ENUMERATOR
 
 /* A record before encoding, or after decoding. */
 struct tf_record {

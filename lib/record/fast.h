@@ -1,6 +1,6 @@
 /* The usual enter and the usual leave: no lock, no call, no atomic read-modify-write. Each either
  * does all that record/call.h would, or changes nothing and says so. For the function hooks on
- * x86-64, arch/x86_64/hooks/entry.S does the same by hand. */
+ * x86-64, arch/x86_64/record/fast.inc does the same by hand. */
 #ifndef TF_RECORD_FAST_H
 #define TF_RECORD_FAST_H
 

@@ -11,7 +11,7 @@
 struct tf_stage {
     enum tf_strategy strategy;
     /* Where the next stage takes over, or 0. For `duration`, calls of this many nanoseconds are
-     * kept; for `depth`, this many levels. */
+     * kept; for `depth`, this many depths. */
     uint64_t bound;
 };
 

@@ -81,13 +81,13 @@ static bool by_class(const struct tf_question *question, struct tf_cut *cut,
         unsigned class_ = question->policy->class_order[i];
         if (victim < TF_CLASS_N)
             another_remains |=
-                (TF_LOAD(tf_buffer.classes_seen) & ~(unsigned)cut->closed_classes) >> class_ & 1;
+                (TF_LOAD(tf_buffer.classes_seen) & ~cut->closed_classes) >> class_ & 1;
         else if (sealed_of_class(class_))
             victim = class_;
     }
     if (!another_remains)
         return false;
-    cut->closed_classes |= (uint8_t)(1U << victim);
+    cut->closed_classes |= 1U << victim;
     for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
         if (stream_class[stream] == victim)
             cut->stream_band[stream] = TF_BANDS;
@@ -95,12 +95,12 @@ static bool by_class(const struct tf_question *question, struct tf_cut *cut,
     return true;
 }
 
-static void unfold_levels(struct tf_axes *axes)
+static void unfold_depths(struct tf_axes *axes)
 {
     axes->depths = TF_MAX_DEPTHS;
 }
 
-/* Goes straight to the deepest level that has filled a bin. */
+/* Goes straight to the greatest depth that has filled a bin. */
 static bool by_depth(const struct tf_question *question, struct tf_cut *cut,
                      struct tf_reduction_step *step)
 {
@@ -108,10 +108,10 @@ static bool by_depth(const struct tf_question *question, struct tf_cut *cut,
         return true;
     struct tf_axes axes = tf_buffer.header->axes;
     uint64_t least = question->bound ? question->bound : 1;
-    for (unsigned level = cut->depths; level-- > least;) {
+    for (unsigned depth = cut->depths; depth-- > least;) {
         for (unsigned class_ = TF_FIRST_CALL_CLASS; class_ < TF_CLASS_N; class_++) {
-            if (tf_buffer.sealed[tf_class_row(axes, class_) + level]) {
-                step->value = cut->depths = (uint8_t)level;
+            if (tf_buffer.sealed[tf_class_row(axes, class_) + depth]) {
+                step->value = cut->depths = (uint8_t)depth;
                 return true;
             }
         }
@@ -140,6 +140,6 @@ static bool by_duration(const struct tf_question *question, struct tf_cut *cut,
 const struct tf_strategy_entry tf_strategies[TF_STRATEGY_N] = {
     [TF_STRATEGY_OCCURRENCE] = {NULL, by_occurrence},
     [TF_STRATEGY_CLASS] = {unfold_classes, by_class},
-    [TF_STRATEGY_DEPTH] = {unfold_levels, by_depth},
+    [TF_STRATEGY_DEPTH] = {unfold_depths, by_depth},
     [TF_STRATEGY_DURATION] = {unfold_bands, by_duration},
 };

@@ -3,9 +3,7 @@
 #include "base/run_queue.h"
 #include "buffer/tables.h"
 #include "hooks/gcc/cost.h"
-#include "hooks/metric/process.h"
-#include "hooks/openmp/teams.h"
-#include "hooks/sample/sampler.h"
+#include "hooks/subsystem.h"
 #include "monitor/control/control.h"
 #include "monitor/series/series.h"
 #include "monitor/throttle/throttle.h"
@@ -27,21 +25,21 @@ static bool start_throttle(const struct tf_settings *settings)
     return tf_throttle_start(settings, tf_instrument_call_ps());
 }
 
-static const struct tf_subsystem subsystems[] = {
-    {.task = recalibrate},
-    {.start = tf_raw_exit_start, .task = tf_raw_exit_task},
-#if TF_LIBUNWIND
-    {tf_sampler_start, tf_sampler_task, tf_sampler_finish},
-#endif
-#if TF_OPENMP
-    {.finish = tf_teams_finish},
-#endif
-    {tf_metrics_start, tf_metrics_task, tf_metrics_finish},
-    {.finish = tf_mpi_wrappers_check},
-    {.finish = tf_coverage_warn},
-    {start_throttle, tf_throttle_task, tf_throttle_finish},
-    {tf_control_start, tf_control_task, tf_control_finish},
-    {.start = tf_series_start, .task = tf_series_task, .finish = tf_series_finish},
+#define TF_SUBSYSTEM(name) extern const struct tf_subsystem tf_##name##_subsystem;
+#include "registry.def"
+
+#define OURS(...) (&(const struct tf_subsystem){__VA_ARGS__})
+
+static const struct tf_subsystem *const subsystems[] = {
+    OURS(.task = recalibrate),
+    OURS(.start = tf_raw_exit_start, .task = tf_raw_exit_task),
+#define TF_SUBSYSTEM(name) &tf_##name##_subsystem,
+#include "registry.def"
+    OURS(.finish = tf_mpi_wrappers_check),
+    OURS(.finish = tf_coverage_warn),
+    OURS(start_throttle, tf_throttle_task, tf_throttle_finish),
+    OURS(tf_control_start, tf_control_task, tf_control_finish),
+    OURS(tf_series_start, tf_series_task, tf_series_finish),
 };
 
 #define SUBSYSTEM_COUNT (sizeof subsystems / sizeof *subsystems)
@@ -52,15 +50,15 @@ void tf_subsystems_start(const struct tf_settings *settings)
 {
     tf_run_queue_init();
     for (size_t i = 0; i < SUBSYSTEM_COUNT; i++) {
-        started[i] = !subsystems[i].start || subsystems[i].start(settings);
-        if (started[i] && subsystems[i].task)
-            tf_monitor_add(subsystems[i].task);
+        started[i] = !subsystems[i]->start || subsystems[i]->start(settings);
+        if (started[i] && subsystems[i]->task)
+            tf_monitor_add(subsystems[i]->task);
     }
 }
 
 void tf_subsystems_finish(void)
 {
     for (size_t i = 0; i < SUBSYSTEM_COUNT; i++)
-        if (started[i] && subsystems[i].finish)
-            subsystems[i].finish();
+        if (started[i] && subsystems[i]->finish)
+            subsystems[i]->finish();
 }

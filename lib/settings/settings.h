@@ -12,6 +12,13 @@
 
 enum tf_clock_choice { TF_CLOCK_CHOICE_AUTO, TF_CLOCK_CHOICE_MONOTONIC };
 
+/* The types that a hook's setting can have. */
+typedef uint64_t TF_FIELD_SIZE, TF_FIELD_TIME, TF_FIELD_COUNT;
+typedef double TF_FIELD_SHARE;
+typedef bool TF_FIELD_SWITCH;
+typedef char TF_FIELD_FILE[TF_PATH_SIZE], TF_FIELD_DIRECTORY[TF_PATH_SIZE];
+typedef enum tf_detail TF_FIELD_LEVEL;
+
 /* A path that is unset is empty. A time that is off or unset is 0. */
 struct tf_settings {
     uint64_t buffer_size;
@@ -25,20 +32,16 @@ struct tf_settings {
     uint64_t throttle_calls;
     uint64_t throttle_below_ns;
     char filter[TF_PATH_SIZE];
-    uint64_t sample_period_ns;
-    uint64_t metric_period_ns;
-    bool call_sites;
     char persist[TF_PATH_SIZE];
     enum tf_detail level;
-    enum tf_detail level_functions;
-    enum tf_detail level_mpi;
-    enum tf_detail level_openmp;
     uint64_t burst_threshold_ns;
     char config[TF_PATH_SIZE];
     int reload_signal; /* 0: none */
     bool control;
     enum tf_clock_choice clock;
     bool quiet;
+#define TF_SETTING(name, type, field, ...) TF_FIELD_##type field;
+#include "registry.def"
 };
 
 #endif

@@ -10,7 +10,17 @@
 #define PERCENT 10000ULL
 
 #define PATH "a path of up to 4095 bytes"
-#define SWITCH "yes or no"
+#define YES_OR_NO "yes or no"
+
+static const char class_order[] =
+#define TF_CLASS(id, number, name, ...) "," name
+#include "registry.def"
+    ;
+
+static const char class_words[] = "a list of "
+#define TF_CLASS(id, number, name, ...) name ", "
+#include "registry.def"
+                                  "and mpi (all three), each at most once";
 
 /* clang-format off */
 const struct tf_setting tf_setting_table[] = {
@@ -31,11 +41,10 @@ const struct tf_setting tf_setting_table[] = {
             .allowed = "a list of up to 8 of duration, duration=TIME, depth, depth=LEVELS, class "
                        "and, last, occurrence"),
     SETTING("CLASS_ORDER", CLASSES, policy.class_order,
-            "metric,sample,function,openmp,user,mpi-other,mpi-p2p,mpi-collective",
+            &class_order[1],
             "The order in which the class strategy drops. Classes left out follow in their "
             "default order.",
-            .allowed = "a list of metric, sample, function, openmp, user, mpi-other, mpi-p2p, "
-                       "mpi-collective and mpi (all three), each at most once"),
+            .allowed = class_words),
     SETTING("RESOLUTION", RESOLUTION, own_resolution, "common",
             "Whether all ranks are written at the coarsest resolution among them, or each at "
             "its own.",
@@ -53,32 +62,14 @@ const struct tf_setting tf_setting_table[] = {
             "calls is set.",
             .allowed = "off, or a time from 1ns to 1h, with its unit",
             .zero = "off", .low = 1, .high = HOUR),
-    SETTING("SAMPLE_PERIOD", TIME, sample_period_ns, "off",
-            "How often to sample the call stack of each thread.",
-            .allowed = "off, or a time from 10us to 1h, with its unit",
-            .zero = "off", .low = 10 * US, .high = HOUR),
-    SETTING("METRIC_PERIOD", TIME, metric_period_ns, "100ms",
-            "How often to record the memory, page faults, CPU time and I/O of the process.",
-            .allowed = "off, or a time from 100us to 1h, with its unit",
-            .zero = "off", .low = 100 * US, .high = HOUR),
-    SETTING("CALL_SITES", SWITCH, call_sites, "no",
-            "Record where each kept MPI call was made from.",
-            .allowed = SWITCH),
     SETTING("PERSIST", DIRECTORY, persist, "",
             "Keep the buffer in a file under this directory, so that it outlives SIGKILL.",
             .allowed = PATH),
     SETTING("LEVEL", LEVEL, level, "full",
             "The base detail level.",
             .allowed = TF_LEVEL_WORDS),
-    SETTING("LEVEL_FUNCTIONS", LEVEL, level_functions, "full",
-            "The highest detail level for instrumented functions.",
-            .allowed = TF_LEVEL_WORDS),
-    SETTING("LEVEL_MPI", LEVEL, level_mpi, "full",
-            "The highest detail level for MPI calls.",
-            .allowed = TF_LEVEL_WORDS),
-    SETTING("LEVEL_OPENMP", LEVEL, level_openmp, "full",
-            "The highest detail level for OpenMP constructs.",
-            .allowed = TF_LEVEL_WORDS),
+#define TF_SETTING(...) SETTING(__VA_ARGS__),
+#include "registry.def"
     SETTING("BURST_THRESHOLD", TIME, burst_threshold_ns, "100us",
             "The shortest compute phase that the burst level keeps.",
             .allowed = "a time from 0 to 1h, with its unit", .high = HOUR),
@@ -90,10 +81,10 @@ const struct tf_setting tf_setting_table[] = {
             .allowed = "off, USR1, USR2, HUP, URG, WINCH, RTMIN or RTMIN+N"),
     SETTING("CONTROL", SWITCH, control, "yes",
             "Let the owner of the process reach it with tracefit ctl.",
-            .allowed = SWITCH),
+            .allowed = YES_OR_NO),
     SETTING("QUIET", SWITCH, quiet, "no",
             "Leave out the closing summary.",
-            .allowed = SWITCH),
+            .allowed = YES_OR_NO),
     SETTING("BIN_SIZE", SIZE, bin_size, "auto",
             "The size of the blocks that the buffer is divided into.",
             .allowed = "auto, or a power of two from 256 to 64K that leaves at least 64 bins",

@@ -6,9 +6,14 @@
 #include "settings/settings.h"
 #include "settings/text.h"
 
-#define TF_SETTING_N 25
 #define TF_SETTING_PREFIX "TRACEFIT_"
 #define TF_LEVEL_WORDS "off, count, annotate, burst, full or forceoff"
+
+enum {
+    TF_SETTING_N = 19      /* in table.c */
+#define TF_SETTING(...) +1 // NOLINT(bugprone-macro-parentheses)
+#include "registry.def"
+};
 
 enum tf_setting_type {
     TF_TYPE_SIZE,
@@ -36,6 +41,7 @@ struct tf_setting {
     const char *zero;   /* the word that stands for 0, if any */
     uint64_t low, high; /* bytes, nanoseconds, a count, or millionths */
     bool power_of_two;
+    enum tf_paradigm caps; /* of a level: it is the highest for the classes of this paradigm */
 };
 
 extern const struct tf_setting tf_setting_table[TF_SETTING_N];

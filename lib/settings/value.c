@@ -133,9 +133,13 @@ static bool parse_classes(char *text, uint8_t order[TF_CLASS_N])
         if (*word && count == before)
             return false;
     }
-    for (unsigned class_ = 0; class_ < TF_CLASS_N; class_++)
-        if (!(listed & 1U << class_))
-            order[count++] = (uint8_t)class_;
+    static const uint8_t by_default[] = {
+#define TF_CLASS(id, number, ...) number,
+#include "registry.def"
+    };
+    for (unsigned i = 0; i < TF_CLASS_N; i++)
+        if (!(listed & 1U << by_default[i]))
+            order[count++] = by_default[i];
     return listed != 0;
 }
 

@@ -44,7 +44,7 @@ def test_the_layer_compiles_against_each_header(mpi):
     others = {"discovery_pmi.c" if kind == "openmpi" else "discovery_pmix.c"}
     run(*compiler, *"-fsyntax-only -Wall -Wextra -Wconversion -Werror -D_GNU_SOURCE "
         "-DTF_MPI_LIBDIR=\"\" -I.".split(), f"-I{ROOT}/lib", f"-I{ROOT}/include",
-        f"-I{ROOT}/lib/arch/x86_64", "stubs.c", "wrappers.c",
+        f"-I{ROOT}/lib/arch/x86_64", f"-I{BUILD}/lib", "stubs.c", "wrappers.c",
         *(path for path in folder.rglob("*.c") if path.name not in others))
 
 

@@ -32,7 +32,7 @@ endif
 foreach fault, change : faults
   name = 'record-entry-points' + fault
   faulty = fault == '' ? [] : custom_target(name + '.S', output: name + '.S', capture: true,
-    input: meson.project_source_root() / 'lib/arch/x86_64/hooks/entry.S',
+    input: meson.project_source_root() / 'lib/arch/x86_64/record/fast.inc',
     command: [python, files('record/plant_fault.py'), '@INPUT@', change])
   test(name,
     executable(name, 'record/entry_points_test.c', faulty, unit_main,

@@ -1,4 +1,4 @@
-tool_src += files('agreement.c', 'analysis.c', 'call_tree.c', 'collectives.c', 'compare.c',
+tool_src += files('agreement.c', 'report/analysis.c', 'call_tree.c', 'collectives.c', 'compare.c',
   'efficiency.c', 'overview.c', 'reductions.c', 'series.c', 'validate.c')
 tool_src += files('callgraph/binary.c', 'callgraph/code.c', 'callgraph/disassemble.c',
   'callgraph/graph.c', 'callgraph/loops.c', 'callgraph/measured.c')

@@ -20,7 +20,7 @@ static bool is_flag(const char *word)
     return word[0] == '-' && word[1] && !tf_is_digit(word[1]);
 }
 
-struct parser {
+struct flag_parser {
     int argc;
     char **argv;
     const struct tf_flag *flags;
@@ -40,10 +40,10 @@ static int argument_rule(const struct tf_flag *flag)
 }
 
 /* Free `options.at`. */
-static struct parser start_parser(int argc, char **argv, const struct tf_flag *flags)
+static struct flag_parser start_parser(int argc, char **argv, const struct tf_flag *flags)
 {
     /* Stop at an operand whatever POSIXLY_CORRECT says, and leave the messages to us. */
-    struct parser parser = {.argc = argc, .argv = argv, .flags = flags, .letters = "+:"};
+    struct flag_parser parser = {.argc = argc, .argv = argv, .flags = flags, .letters = "+:"};
     char *letter = parser.letters + strlen(parser.letters);
     for (int i = 0; flags[i].name; i++) {
         *TF_APPEND(parser.options) =
@@ -55,7 +55,7 @@ static struct parser start_parser(int argc, char **argv, const struct tf_flag *f
     return parser;
 }
 
-static bool refuse_unknown(const struct parser *parser, const char *word)
+static bool refuse_unknown(const struct flag_parser *parser, const char *word)
 {
     struct tf_phrase name = tf_phrase("%.*s", (int)strcspn(word, "="), word);
     struct tf_nearest nearest = {.word = name.text};
@@ -81,7 +81,7 @@ static bool starts_with_switch(char **words)
 }
 
 /* After getopt_long has read `word` as `flag`. */
-static const char *value_of(const struct parser *parser, const struct tf_flag *flag,
+static const char *value_of(const struct flag_parser *parser, const struct tf_flag *flag,
                             const char *word)
 {
     if (flag->takes == TF_VALUE_SWITCH && !optarg && starts_with_switch(parser->argv + optind))
@@ -93,7 +93,7 @@ static const char *value_of(const struct parser *parser, const struct tf_flag *f
     return word[1] == flag->letter && word[2] == '=' ? optarg + 1 : optarg; /* -o=FILE */
 }
 
-static bool store(const struct parser *parser, const struct tf_flag *flag, const char *value)
+static bool store(const struct flag_parser *parser, const struct tf_flag *flag, const char *value)
 {
     if (flag->take)
         return flag->take(flag->self, value);
@@ -108,7 +108,7 @@ static bool store(const struct parser *parser, const struct tf_flag *flag, const
 }
 
 /* Reads the flag at `optind`. False after saying what is wrong. */
-static bool read_flag(const struct parser *parser)
+static bool read_flag(const struct flag_parser *parser)
 {
     char *word = parser->argv[optind];
     struct tf_phrase typed = tf_phrase("%s", word);
@@ -130,7 +130,7 @@ static bool read_flag(const struct parser *parser)
 }
 
 /* Reads flags until `optind` is at an operand or the end. Sets `ended` if that was after "--". */
-static bool read_to_operand(const struct parser *parser, bool *ended)
+static bool read_to_operand(const struct flag_parser *parser, bool *ended)
 {
     while (!*ended && optind < parser->argc && is_flag(parser->argv[optind])) {
         if ((*ended = strcmp(parser->argv[optind], "--") == 0))
@@ -143,7 +143,7 @@ static bool read_to_operand(const struct parser *parser, bool *ended)
 
 int tf_read_flags(int argc, char **argv, const struct tf_flag *flags)
 {
-    struct parser parser = start_parser(argc, argv, flags);
+    struct flag_parser parser = start_parser(argc, argv, flags);
     int count = 0;
     bool ended = false, good;
     while ((good = read_to_operand(&parser, &ended)) && optind < argc)
@@ -171,7 +171,7 @@ bool tf_read_arguments(int argc, char **argv, const struct tf_flag *flags, const
 char **tf_read_command(int argc, char **argv, const struct tf_flag *flags, const char *what,
                        void (*unknown)(const char *word))
 {
-    struct parser parser = start_parser(argc, argv, flags);
+    struct flag_parser parser = start_parser(argc, argv, flags);
     parser.unknown = unknown;
     bool ended = false, good = read_to_operand(&parser, &ended);
     if (good && optind == argc)

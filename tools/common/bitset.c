@@ -11,7 +11,7 @@
 
 struct tf_bitset {
     int file;
-    struct page {
+    struct bit_page {
         uint64_t tag; /* this cache slot holds page number tag * PAGES + its own index */
         bool changed;
         uint8_t bytes[PAGE_BYTES];
@@ -25,10 +25,10 @@ struct tf_bitset *tf_bitset_new(void)
     return set;
 }
 
-static struct page *page_of(struct tf_bitset *set, uint64_t number)
+static struct bit_page *page_of(struct tf_bitset *set, uint64_t number)
 {
     uint64_t wanted = number / 8 / PAGE_BYTES, index = wanted % PAGES;
-    struct page *page = &set->pages[index];
+    struct bit_page *page = &set->pages[index];
     if (page->tag == wanted / PAGES)
         return page;
     if (set->file < 0)
@@ -44,7 +44,7 @@ static struct page *page_of(struct tf_bitset *set, uint64_t number)
 
 void tf_bitset_add(struct tf_bitset *set, uint64_t number)
 {
-    struct page *page = page_of(set, number);
+    struct bit_page *page = page_of(set, number);
     page->bytes[number / 8 % PAGE_BYTES] |= (uint8_t)(1U << number % 8);
     page->changed = true;
 }

@@ -8,17 +8,17 @@
 
 #include "common/memory.h"
 
-struct entry {
-    struct entry *earlier;
+struct cleanup_entry {
+    struct cleanup_entry *earlier;
     char path[];
 };
 
-static struct entry *_Atomic latest;
+static struct cleanup_entry *_Atomic latest;
 
 /* Async-signal-safe. */
 static void remove_all(void)
 {
-    for (const struct entry *entry = latest; entry; entry = entry->earlier)
+    for (const struct cleanup_entry *entry = latest; entry; entry = entry->earlier)
         if (unlink(entry->path) != 0)
             rmdir(entry->path);
 }
@@ -45,7 +45,7 @@ static void catch_signals(void)
 void tf_cleanup_add(const char *path)
 {
     size_t size = strlen(path) + 1;
-    struct entry *entry = tf_allocate(1, sizeof *entry + size);
+    struct cleanup_entry *entry = tf_allocate(1, sizeof *entry + size);
     memcpy(entry->path, path, size);
     if (!(entry->earlier = latest))
         catch_signals();
@@ -54,7 +54,8 @@ void tf_cleanup_add(const char *path)
 
 void tf_cleanup_cancel(void)
 {
-    for (struct entry *entry = atomic_exchange(&latest, NULL), *earlier; entry; entry = earlier) {
+    for (struct cleanup_entry *entry = atomic_exchange(&latest, NULL), *earlier; entry;
+         entry = earlier) {
         earlier = entry->earlier;
         free(entry);
     }

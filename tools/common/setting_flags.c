@@ -69,7 +69,7 @@ void tf_setting_flags_init(struct tf_setting_flags *flags, const struct tf_flag 
             .takes = is_switch ? TF_VALUE_SWITCH : TF_VALUE_REQUIRED};
         if (!is_switch)
             continue;
-        snprintf(flag->negation, sizeof flag->negation, "--no-%s", flag->name + 2);
+        stpcpy(stpcpy(flag->negation, "--no-"), flag->name + 2);
         *TF_APPEND(flags->list) = (struct tf_flag){flag->negation, .take = take_negation,
                                                    .self = flag, .takes = TF_VALUE_NONE};
     }

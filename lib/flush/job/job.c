@@ -24,7 +24,7 @@ static void find_locations(struct tf_flush *flush)
     bool has_first = false;
     for (uint32_t i = 0; locations && i < list.count; i++) {
         const struct tf_thread *thread = TF_IMAGE_AT(&flush->image, list.refs[i], struct tf_thread);
-        if (thread->index > TF_MAX_THREADS || thread->kind > TF_THREAD_METRICS) {
+        if (thread->index > TF_MAX_THREADS || thread->kind >= TF_THREAD_KIND_N) {
             tf_image_damaged(&flush->image, "a thread's entry is broken");
             continue;
         }
@@ -150,6 +150,8 @@ static uint32_t name_location(struct tf_flush *flush, const struct tf_location *
 
     if (location->kind == TF_THREAD_METRICS)
         return tf_string(flush, "Process metrics");
+    if (location->kind == TF_THREAD_DEVICE)
+        return tf_string(flush, own);
     if (location->kind == TF_THREAD_SAMPLES) {
         const struct tf_thread *of =
             TF_IMAGE_AT(&flush->image, thread->companion, struct tf_thread);

@@ -155,7 +155,7 @@ static void sum_location(struct tf_flush *flush, struct tf_location *location)
 void tf_paths_sum(struct tf_flush *flush)
 {
     for (uint32_t i = 0; i < flush->location_count; i++)
-        if (flush->locations[i].kind == TF_THREAD_PROGRAM)
+        if (tf_has_calls(flush->locations[i].kind))
             sum_location(flush, &flush->locations[i]);
     tf_release_image(flush);
 }

@@ -33,7 +33,7 @@ struct opened {
     const char *error;
 };
 
-struct module {
+struct open_module {
     const char *path;
     uint64_t bias;
     struct opened file;
@@ -82,11 +82,11 @@ static struct opened open_shared(const struct tf_flush *flush, const struct tf_m
     return *file;
 }
 
-static struct module open_module(struct tf_flush *flush, tf_ref ref)
+static struct open_module open_module(struct tf_flush *flush, tf_ref ref)
 {
     const struct tf_module *entry = TF_IMAGE_AT(&flush->image, ref, struct tf_module);
     if (!entry)
-        return (struct module){.path = ""};
+        return (struct open_module){.path = ""};
     const char *path = tf_image_text(&flush->image, entry->path);
     struct opened file =
         flush->modules ? open_shared(flush, entry, path) : open_file(flush, entry, path);
@@ -96,11 +96,11 @@ static struct module open_module(struct tf_flush *flush, tf_ref ref)
                       "the functions of %s have no files and lines: its debug information is "
                       "compressed, and too large to unpack in every process",
                       path);
-    return (struct module){path, entry->bias, file};
+    return (struct open_module){path, entry->bias, file};
 }
 
 /* Returns text to free, or null. */
-static char *name_by_offset(struct tf_flush *flush, const struct module *module,
+static char *name_by_offset(struct tf_flush *flush, const struct open_module *module,
                             const struct tf_region *region)
 {
     uint64_t address = region->address;
@@ -148,7 +148,8 @@ static bool is_derived_name(const struct tf_symbol *symbol)
            !symbol->is_stub && strlen(symbol->mangled) < TF_MAX_TEXT;
 }
 
-static void name_region(struct tf_flush *flush, const struct module *module, struct named *named)
+static void name_region(struct tf_flush *flush, const struct open_module *module,
+                        struct named *named)
 {
     const struct tf_region *region = named->region;
     const char *name = tf_image_text(&flush->image, region->name);
@@ -201,7 +202,7 @@ static void name_regions(struct tf_flush *flush, struct named *all, uint32_t cou
     qsort(all, count, sizeof *all, by_module_and_address);
     for (uint32_t i = 0; i < count;) {
         tf_ref ref = all[i].region->module;
-        struct module module = {0};
+        struct open_module module = {0};
         for (; i < count && all[i].region->module == ref; i++) {
             if (!module.path && needs_lookup(all[i].region))
                 module = open_module(flush, ref);
@@ -255,7 +256,7 @@ static void add_region(struct tf_flush *flush, const struct named *named)
     flush->region_uses[named->image_id] = (struct tf_region_use){
         .index = index,
         .class_ = (uint8_t)key.class_,
-        .mpi_setup = key.class_ >= TF_CLASS_MPI_OTHER &&
+        .mpi_setup = tf_classes[key.class_].paradigm == TF_PARADIGM_MPI &&
                      tf_is_mpi_setup(tf_table_key(&flush->strings, named->key.name))};
 }
 

@@ -26,15 +26,13 @@ static void write_header(struct tf_flush *flush, struct tf_json *json)
 
 static void write_regions(struct tf_flush *flush, struct tf_json *json)
 {
-    static const char *const activities[TF_ACTIVITY_N] = {"useful", "mpi", "openmp-wait",
-                                                          "openmp-runtime"};
     tf_json_open(json, NULL, '{');
     tf_json_open(json, "regions", '[');
     for (uint32_t id = 0; id < flush->regions.count; id++) {
         const struct tf_region_value *value = tf_table_value(&flush->regions, id);
         tf_json_open(json, NULL, '{');
         tf_summary_describe_region(flush, json, id);
-        tf_json_string(json, "activity", activities[value->activity]);
+        tf_json_string(json, "activity", tf_activity_name(value->activity));
         TF_CALL_PARTS(flush, add_json, flush, json, TF_IN_PROFILE_REGION, id);
         tf_json_close(json, '}');
     }
@@ -44,7 +42,6 @@ static void write_regions(struct tf_flush *flush, struct tf_json *json)
 
 static void write_thread(struct tf_flush *flush, struct tf_json *json, uint32_t index)
 {
-    static const char *const kinds[] = {"program", "samples", "metrics"};
     const struct tf_location *location = &flush->locations[index];
     struct tf_paths paths;
     tf_paths_open(&paths, flush, location);
@@ -53,7 +50,7 @@ static void write_thread(struct tf_flush *flush, struct tf_json *json, uint32_t 
     tf_json_uint(json, "location",
                  tf_is_in_archive(location) ? location->id : flush->locations->id);
     tf_json_string(json, "name", tf_table_key(&flush->strings, location->name));
-    tf_json_string(json, "kind", kinds[location->kind]);
+    tf_json_string(json, "kind", tf_thread_kind_name(location->kind));
     tf_json_uint(json, "start_ns", tf_job_ns(flush, location->start));
     tf_json_uint(json, "end_ns", tf_job_ns(flush, location->end));
     tf_json_uint(json, "outside_ns", paths.outside_ns);

@@ -20,6 +20,19 @@ void tf_otf2_abandon(struct tf_flush *flush);
 void tf_check(struct tf_flush *flush, OTF2_ErrorCode result);
 void *tf_check_handle(struct tf_flush *flush, void *handle);
 
+/* TF_DEFINE(flush, Parameter, id, tf_string(flush, "size"), OTF2_PARAMETER_TYPE_INT64)
+ * The first time through (see definitions.h) there is no writer, and it only evaluates the
+ * arguments. */
+#define TF_DEFINE(flush, Name, ...)                                                                \
+    ((flush)->definitions && !(flush)->error[0]                                                    \
+         ? tf_check(flush, OTF2_GlobalDefWriter_Write##Name((flush)->definitions, __VA_ARGS__))    \
+         : tf_evaluate(0, __VA_ARGS__))
+
+static inline void tf_evaluate(int unused, ...)
+{
+    (void)unused;
+}
+
 /* On rank 0. It replaces an earlier value. */
 void tf_set_property(struct tf_flush *flush, const char *name, const char *value);
 

@@ -25,7 +25,7 @@ struct process_item {
 
 struct location_item {
     uint64_t id, events;
-    uint32_t name;
+    uint32_t name, kind;
 };
 
 struct defining {
@@ -136,7 +136,9 @@ static void define_location(void *context, const void *item, size_t size)
     (void)size;
     struct tf_flush *flush = context;
     const struct location_item *location = item;
-    TF_DEFINE(flush, Location, location->id, location->name, OTF2_LOCATION_TYPE_CPU_THREAD,
+    TF_DEFINE(flush, Location, location->id, location->name,
+              location->kind == TF_THREAD_DEVICE ? OTF2_LOCATION_TYPE_ACCELERATOR_STREAM
+                                                 : OTF2_LOCATION_TYPE_CPU_THREAD,
               location->events, (uint32_t)location->id);
 }
 
@@ -157,7 +159,7 @@ static void define_processes_and_locations(struct defining *defining)
     for (uint32_t i = 0; i < flush->location_count; i++) {
         const struct tf_location *location = &flush->locations[i];
         struct location_item item = {location->id, location->events,
-                                     tf_string_id(flush, location->name)};
+                                     tf_string_id(flush, location->name), location->kind};
         if (tf_is_in_archive(location))
             tf_funnel_put(&funnel, &item, sizeof item);
     }
@@ -166,8 +168,10 @@ static void define_processes_and_locations(struct defining *defining)
 
 static void define_attributes(struct tf_flush *flush)
 {
-#define ATTRIBUTE_TEXTS(id, name, description) {name, description},
-    static const char *const texts[][2] = {TF_ATTRIBUTES(ATTRIBUTE_TEXTS)};
+    static const char *const texts[][2] = {
+#define TF_ATTRIBUTE(id, number, name, description) [number] = {name, description},
+#include "registry.def"
+    };
     for (uint32_t id = 0; id < TF_ATTRIBUTE_N; id++)
         TF_DEFINE(flush, Attribute, id, tf_string(flush, texts[id][0]),
                   tf_string(flush, texts[id][1]),

@@ -364,7 +364,7 @@ static void add_open_calls(struct tf_flush *flush, const struct tf_location *loc
         const struct tf_region *region =
             path ? TF_IMAGE_AT(image, path->region, struct tf_region) : NULL;
         if (region && region->id < TF_MAX_REGIONS && frame->start <= location->end &&
-            tf_frame_is_shown(location->thread, frame, path))
+            tf_frame_is_shown(image->header.axes, location->thread, frame, path))
             tf_order_add(
                 order, (struct tf_item){frame->start, location->end, 0, TF_ITEM_OPEN | region->id});
     }

@@ -5,24 +5,7 @@
 #include <string.h>
 
 #include "flush/job/regions.h"
-#include "flush/otf2/definitions.h"
-
-static OTF2_Paradigm paradigm_of(unsigned class_)
-{
-    switch (class_) {
-    case TF_CLASS_FUNCTION:
-        return OTF2_PARADIGM_COMPILER;
-    case TF_CLASS_SAMPLE:
-        return OTF2_PARADIGM_SAMPLING;
-    case TF_CLASS_OPENMP:
-        return OTF2_PARADIGM_OPENMP;
-    case TF_CLASS_METRIC:
-    case TF_CLASS_USER:
-        return OTF2_PARADIGM_USER;
-    default:
-        return OTF2_PARADIGM_MPI;
-    }
-}
+#include "flush/otf2/archive.h"
 
 /* Our names and Score-P's, where they differ. To Score-P, "parallel" is what each thread of a team
  * does. It has no region around the fork. */
@@ -73,12 +56,15 @@ void tf_define_regions(struct tf_flush *flush, OTF2_StringRef first_name)
 {
 #define OTF2_ROLE(id) OTF2_REGION_ROLE_##id,
     static const OTF2_RegionRole roles[] = {TF_ROLES(OTF2_ROLE)};
+#define OTF2_PARADIGM(id) OTF2_PARADIGM_##id,
+    static const OTF2_Paradigm paradigms[] = {TF_PARADIGMS(OTF2_PARADIGM)};
     uint32_t empty = tf_string(flush, "");
     for (uint32_t id = 0; id < flush->regions.count; id++) {
         const struct tf_region_key *key = tf_region_key(flush, id);
         const struct tf_region_value *value = tf_table_value(&flush->regions, id);
-        OTF2_Paradigm paradigm =
-            paradigm_of(tf_region_is_sampled(flush, id) ? TF_CLASS_SAMPLE : key->class_);
+        OTF2_Paradigm paradigm = tf_region_is_sampled(flush, id)
+                                     ? OTF2_PARADIGM_SAMPLING
+                                     : paradigms[tf_classes[key->class_].paradigm];
         uint32_t name = key->name == TF_NONE ? first_name++ : key->name, file = key->file;
         uint32_t canonical = value->mangled == empty ? name : value->mangled;
         if (paradigm == OTF2_PARADIGM_MPI) {

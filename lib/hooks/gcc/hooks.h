@@ -1,4 +1,4 @@
-/* The hooks of -finstrument-functions. On x86-64 they begin in arch/x86_64/hooks/entry.S. */
+/* The hooks of -finstrument-functions. On x86-64 they begin in arch/x86_64/hooks/gcc. */
 #ifndef TF_HOOKS_GCC_HOOKS_H
 #define TF_HOOKS_GCC_HOOKS_H
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/proc_file.h"
+#include "hooks/subsystem.h"
 #include "image/samples.h"
 #include "record/call.h"
 #include "record/claim.h"
@@ -98,3 +99,6 @@ void tf_metrics_finish(void)
 {
     record_as_number(0);
 }
+
+const struct tf_subsystem tf_metric_subsystem = {tf_metrics_start, tf_metrics_task,
+                                                 tf_metrics_finish};

@@ -2,6 +2,7 @@
 
 #include "base/assert.h"
 #include "hooks/hook.h"
+#include "hooks/subsystem.h"
 #include "record/core/entries.h"
 #include "record/core/threads.h"
 #include "record/core/write.h"
@@ -239,3 +240,5 @@ void tf_teams_finish(void)
     }
     tf_threads_release();
 }
+
+const struct tf_subsystem tf_openmp_subsystem = {.finish = tf_teams_finish};

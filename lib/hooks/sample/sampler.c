@@ -16,6 +16,7 @@
 #include "base/strbuf.h"
 #include "hooks/sample/sample.h"
 #include "hooks/sample/timer.h"
+#include "hooks/subsystem.h"
 #include "process/signal_stack.h"
 #include "process/warnings.h"
 #include "record/core/region.h"
@@ -473,3 +474,6 @@ void tf_sampler_finish(void)
                 "they block %s",
                 name_of(SIGURG + SIGWINCH - blocked_signal), name_of(blocked_signal));
 }
+
+const struct tf_subsystem tf_sample_subsystem = {tf_sampler_start, tf_sampler_task,
+                                                 tf_sampler_finish};

@@ -4,11 +4,8 @@
 #include "record/core/entries.h"
 #include "record/core/region.h"
 
-/* Calls on the outer levels thin out by their invocation number: see tf_weight. */
+/* Calls on the outer depths thin out by their invocation number: see tf_weight. */
 #define OUTER_DEPTHS 6U
-
-/* Communication outranks a function that takes up to four times as long. */
-#define MPI_BONUS 2U
 
 struct tf_path_table tf_paths;
 
@@ -47,7 +44,7 @@ static void describe(struct tf_path *path, const struct tf_region *region, unsig
     path->region = tf_ref_of(region);
     path->context = tf_ref_of(path);
     path->inner = depth >= OUTER_DEPTHS;
-    path->bonus = region->class_ >= TF_CLASS_MPI_P2P ? MPI_BONUS : 0;
+    path->bonus = tf_classes[region->class_].bonus;
     tf_short_code(region->id, &path->code, &path->code_bits);
 }
 

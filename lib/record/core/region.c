@@ -18,23 +18,13 @@ void tf_regions_init(void)
     buckets = tf_table_alloc(count * sizeof *buckets, TF_NEED_VITAL);
     bucket_mask = count - 1;
 
-    static const char *const names[TF_CLASS_N] = {[TF_CLASS_METRIC] = "(other counter)",
-                                                  [TF_CLASS_SAMPLE] = "(other)",
-                                                  [TF_CLASS_FUNCTION] = "(other)",
-                                                  [TF_CLASS_OPENMP] = "(other OpenMP)",
-                                                  [TF_CLASS_USER] = "(other region)",
-                                                  [TF_CLASS_MPI_OTHER] = "(other MPI)",
-                                                  [TF_CLASS_MPI_P2P] = "(other MPI messages)",
-                                                  [TF_CLASS_MPI_COLLECTIVE] =
-                                                      "(other MPI collective)"};
     others = tf_table_alloc(TF_CLASS_N * sizeof *others, TF_NEED_VITAL);
     others_listed = 0;
     for (unsigned class_ = 0; class_ < TF_CLASS_N; class_++) {
-        others[class_].name = tf_table_text(names[class_], TF_NEED_VITAL);
+        others[class_].name = tf_table_text(tf_classes[class_].other, TF_NEED_VITAL);
         others[class_].class_ = (uint8_t)class_;
         others[class_].role = TF_ROLE_ARTIFICIAL;
-        others[class_].activity =
-            class_ >= TF_CLASS_MPI_OTHER ? TF_ACTIVITY_MPI : TF_ACTIVITY_USEFUL;
+        others[class_].activity = (uint8_t)tf_classes[class_].activity;
         others[class_].id = tf_buffer.header->region_count++;
     }
 }
@@ -121,6 +111,13 @@ struct tf_region *tf_region_define(struct tf_thread_state *state, const struct t
         region->chain = first;
     while (!TF_SWAP_IF(*bucket, first, tf_ref_of(region)) && !(found = find(first, spec)));
     return found ? found : region;
+}
+
+struct tf_region *tf_region_named(enum tf_class class_, const char *name)
+{
+    const struct tf_class_info *info = &tf_classes[class_];
+    struct tf_region_spec spec = {name, NULL, 0, 0, class_, info->role, info->activity, 0};
+    return tf_region_define(NULL, &spec);
 }
 
 struct tf_region *tf_region_of_key(struct tf_thread_state *state, uint64_t key)

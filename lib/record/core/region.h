@@ -24,6 +24,9 @@ void tf_regions_init(void);
 TF_EXPORT struct tf_region *tf_region_define(struct tf_thread_state *state,
                                              const struct tf_region_spec *spec);
 
+/* The same with no state claimed, for a region that has the role and activity of its class. */
+struct tf_region *tf_region_named(enum tf_class class_, const char *name);
+
 /* Hooks know a function by an address in its code, and anything else by its region's address. */
 static inline bool tf_key_is_function(uint64_t key)
 {

@@ -7,9 +7,8 @@
 /* Events closer than a tick take the next one. Only a larger lag means that the clock went back. */
 #define CLOCK_SLACK 4096U
 
-void tf_tick(struct tf_thread_state *state)
+void tf_tick_at(struct tf_thread_state *state, uint64_t now)
 {
-    uint64_t now = tf_ticks();
     if (TF_UNLIKELY(now <= state->stored.now)) {
         if (state->stored.now - now > CLOCK_SLACK)
             tf_count_limit(TF_LIMIT_CLOCK, 1);
@@ -18,10 +17,15 @@ void tf_tick(struct tf_thread_state *state)
     tf_advance(state, state->stored.top, now);
 }
 
+void tf_tick(struct tf_thread_state *state)
+{
+    tf_tick_at(state, tf_ticks());
+}
+
 void tf_retain_caller(struct tf_thread_state *state, struct tf_frame *frame,
                       const struct tf_call *call)
 {
-    bool shown = tf_frame_is_shown(&state->stored, frame, frame->path);
+    bool shown = tf_frame_is_shown(tf_buffer.header->axes, &state->stored, frame, frame->path);
     for (unsigned stream = 0; stream < TF_RETAINING_STREAM_N; stream++) {
         unsigned retained = frame->retained[stream];
         frame->retained[stream] = 0;

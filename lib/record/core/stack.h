@@ -3,7 +3,7 @@
  * throughout.
  *
  * tf_end_call is the one place where a call ends. Every way of leaving inlines it, but for the
- * assembly of arch/x86_64/hooks, which tests/unit/record/entry_points_test.c holds to it. */
+ * assembly of arch/x86_64/record, which tests/unit/record/entry_points_test.c holds to it. */
 #ifndef TF_RECORD_CORE_STACK_H
 #define TF_RECORD_CORE_STACK_H
 
@@ -25,7 +25,8 @@ static inline void tf_advance_to(struct tf_thread_state *state, uint64_t time)
     tf_advance(state, state->stored.top, time > state->stored.now ? time : state->stored.now + 1);
 }
 
-/* Reads the clock into state->stored.now, which rises by a tick at least. */
+/* The same, but it counts a time that lies well in the past. tf_tick reads the clock for it. */
+void tf_tick_at(struct tf_thread_state *state, uint64_t now);
 TF_EXPORT void tf_tick(struct tf_thread_state *state);
 
 /* The frame for the next call of `key`, with its path; or null if there is no room. */

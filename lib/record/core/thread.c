@@ -65,7 +65,9 @@ struct tf_thread_state *tf_location_new(enum tf_thread_kind kind)
     state->stored.top = &state->root;
     state->stored.paths = root->context;
     state->stored.kind = kind;
-    state->stored.first_time = state->stored.now = tf_ticks();
+    /* A device's first call has run before its location is made. */
+    state->stored.first_time = state->stored.now =
+        kind == TF_THREAD_DEVICE ? header->clock.start.ticks : tf_ticks();
     state->stored.index = TF_FETCH_ADD(*count, 1) + (count == &others ? TF_FIRST_OTHER_THREAD : 0);
     tf_writer_init(&state->writer, (uint16_t)state->stored.index);
     state->slot_of = state->writer.slot_of;

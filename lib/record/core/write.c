@@ -14,7 +14,8 @@ void tf_make_room(struct tf_thread_state *state)
     if (tf_buffer_room() || tf_buffer_is_full())
         return;
     tf_threads_sweep(state);
-    tf_reduce(&state->writer, state->stored.now);
+    tf_reduce(&state->writer,
+              state->stored.kind == TF_THREAD_DEVICE ? tf_ticks() : state->stored.now);
     if (tf_buffer_is_full())
         tf_threads_notify();
 }

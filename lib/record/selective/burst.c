@@ -10,7 +10,7 @@
 /* In place of an activity: inside an MPI or OpenMP call that is shown for itself. */
 #define SHOWN TF_ACTIVITY_N
 
-enum phase { COMPUTE, BETWEEN };
+enum burst_phase { COMPUTE, BETWEEN };
 
 static uint64_t threshold;
 static struct tf_region *regions[2];
@@ -20,7 +20,7 @@ void tf_burst_set_threshold(uint64_t ns)
     TF_STORE(threshold, tf_ns_to_ticks(ns));
 }
 
-static struct tf_region *region_of(struct tf_thread_state *state, enum phase phase)
+static struct tf_region *region_of(struct tf_thread_state *state, enum burst_phase phase)
 {
     struct tf_region *region = TF_ACQUIRE(regions[phase]);
     if (!region) {
@@ -39,8 +39,8 @@ static struct tf_region *region_of(struct tf_thread_state *state, enum phase pha
 }
 
 /* A phase is on no path: its time is that of the calls which it stands for. */
-static void write_phase(struct tf_thread_state *state, struct tf_frame *parent, enum phase phase,
-                        struct tf_call *call, uint64_t weight)
+static void write_phase(struct tf_thread_state *state, struct tf_frame *parent,
+                        enum burst_phase phase, struct tf_call *call, uint64_t weight)
 {
     struct tf_region *region = region_of(state, phase);
     TF_FETCH_ADD(region->untimed, 1);
@@ -116,7 +116,7 @@ void tf_burst_cut(struct tf_thread_state *state)
 
 static bool is_shown(const struct tf_thread_state *state, const struct tf_frame *frame)
 {
-    return tf_frame_is_shown(&state->stored, frame, frame->path);
+    return tf_frame_is_shown(tf_buffer.header->axes, &state->stored, frame, frame->path);
 }
 
 static uint8_t activity_of(const struct tf_thread_state *state, const struct tf_frame *frame)
@@ -151,7 +151,8 @@ void tf_burst_end(struct tf_thread_state *state)
 
 static bool is_summed(const struct tf_region *region)
 {
-    return region->class_ == TF_CLASS_OPENMP || region->class_ >= TF_CLASS_MPI_OTHER;
+    enum tf_paradigm paradigm = tf_classes[region->class_].paradigm;
+    return paradigm == TF_PARADIGM_OPENMP || paradigm == TF_PARADIGM_MPI;
 }
 
 void tf_burst_enter(struct tf_thread_state *state, struct tf_frame *frame)

@@ -98,7 +98,7 @@ static void apply(struct tf_thread_state *state, uint64_t time)
     bool selective = detail != TF_DETAIL_FULL || state->saw_full;
     bool changes = detail != state->detail;
     tf_polls_write(state);
-    if (changes || bursts != tf_records_bursts(state))
+    if ((changes || bursts != tf_records_bursts(state)) && state->stored.kind != TF_THREAD_DEVICE)
         tf_advance_to(state, time);
     if (tf_records_bursts(state) && (changes || !bursts))
         tf_burst_end(state);

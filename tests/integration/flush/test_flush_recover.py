@@ -176,7 +176,7 @@ def test_a_failure_at_any_write_leaves_one_message_and_no_trace(mode):
 
 
 def test_a_size_limit_in_the_middle_of_a_long_timeline_does_not_end_the_program():
-    program = build(HERE.parents[1] / "bench/flush/workload.c", "-pthread")
+    program = build(HERE.parents[2] / "bench/flush/workload.c", "-pthread")
     result = run("prlimit", "--fsize=5000000", program, "tree", 600000, 1, output="trace",
                  overhead="off")
     assert "File too large" in result.stderr and not list(pathlib.Path("trace").glob("traces*"))

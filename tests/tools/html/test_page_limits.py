@@ -43,7 +43,7 @@ def test_512_ranks(browser):
     data = data_of(file)
     timeline = data["timeline"]
     assert timeline["callsOnPage"] < timeline["callsInTrace"] == 512 * (1 + 400 * 7)
-    for _, _, band, in_trace, on_page in timeline["census"]:
+    for _, _, band, in_trace, on_page in timeline["histogram"]:
         assert on_page == in_trace or 2**band < timeline["resolution"]
     senders = list(numbers(timeline["arrows"]))[2::7]
     assert sorted(senders) == sorted(list(range(512)) * 100)

@@ -153,6 +153,7 @@ static void play(void)
         tf_detail_adopt(state, scenario->request);
     tf_hook_end(state);
     call(0, 0);
+    tf_unwind(tf_self, 0); /* a tail call may be pending */
 
     const struct tf_header *header = tf_buffer.header;
     uint8_t *to = outcome->image;

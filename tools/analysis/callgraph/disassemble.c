@@ -27,7 +27,7 @@ struct target {
 
 static const struct target nowhere = {TF_NONE, NULL};
 
-struct reader {
+struct disassembler {
     const struct tf_binary *binary;
     struct tf_graph *graph;
     struct tf_map *exports;
@@ -52,7 +52,7 @@ static char *mpi_name(const char *symbol)
     return tf_format("MPI_%c%.*s", toupper((unsigned char)symbol[4]), (int)length - 5, symbol + 5);
 }
 
-static uint32_t node_of(struct reader *reader, struct target target)
+static uint32_t node_of(struct disassembler *reader, struct target target)
 {
     if (!target.import)
         return target.node;
@@ -80,13 +80,13 @@ static uint64_t relative_address(const cs_insn *instruction, const cs_x86_op *op
     return instruction->address + instruction->size + (uint64_t)operand->mem.disp;
 }
 
-static struct target import_target(const struct reader *reader, uint32_t index)
+static struct target import_target(const struct disassembler *reader, uint32_t index)
 {
     return (struct target){TF_NONE, index == TF_NONE ? NULL : reader->binary->imports.at[index]};
 }
 
 /* A PLT entry is a jump through a GOT slot, perhaps after an endbr64. */
-static uint32_t import_of_stub(struct reader *reader, uint64_t start)
+static uint32_t import_of_stub(struct disassembler *reader, uint64_t start)
 {
     uint32_t import = tf_map_get(&reader->slot_of_stub, start);
     if (import != TF_NONE)
@@ -107,18 +107,18 @@ static uint32_t import_of_stub(struct reader *reader, uint64_t start)
     return import;
 }
 
-static struct target local_target(const struct reader *reader, uint64_t address)
+static struct target local_target(const struct disassembler *reader, uint64_t address)
 {
     return (struct target){tf_map_get(&reader->binary->node_at, address), NULL};
 }
 
-static struct target slot_target(const struct reader *reader, const cs_x86_op *operand)
+static struct target slot_target(const struct disassembler *reader, const cs_x86_op *operand)
 {
     uint64_t slot = relative_address(reader->instruction, operand);
     return import_target(reader, tf_map_get(&reader->binary->import_at, slot));
 }
 
-static struct target branch_target(struct reader *reader, const cs_x86_op *operand)
+static struct target branch_target(struct disassembler *reader, const cs_x86_op *operand)
 {
     if (operand->type != X86_OP_IMM)
         return slot_target(reader, operand);
@@ -128,7 +128,7 @@ static struct target branch_target(struct reader *reader, const cs_x86_op *opera
     return import_target(reader, import_of_stub(reader, (uint64_t)operand->imm));
 }
 
-static const char *symbol_of(const struct reader *reader, struct target target)
+static const char *symbol_of(const struct disassembler *reader, struct target target)
 {
     if (target.import)
         return target.import;
@@ -142,7 +142,7 @@ static bool is_hook(const char *symbol, const char *start)
                           start);
 }
 
-static void link_to(struct reader *reader, struct target target, enum tf_edge_kind kind)
+static void link_to(struct disassembler *reader, struct target target, enum tf_edge_kind kind)
 {
     const char *symbol = symbol_of(reader, target);
     if (*symbol && !is_hook(symbol, "__cyg_profile_func_"))
@@ -151,7 +151,7 @@ static void link_to(struct reader *reader, struct target target, enum tf_edge_ki
 
 /* Follows functions' addresses into registers. The body of an OpenMP construct is only ever handed
  * to the runtime, which calls it at once. */
-static void read_move(struct reader *reader)
+static void read_move(struct disassembler *reader)
 {
     const cs_x86 *x86 = &reader->instruction->detail->x86;
     const cs_x86_op *source = &x86->operands[1];
@@ -174,7 +174,7 @@ static void read_move(struct reader *reader)
         link_to(reader, target, TF_EDGE_CALL);
 }
 
-static void read_call(struct reader *reader, struct tf_instruction *step)
+static void read_call(struct disassembler *reader, struct tf_instruction *step)
 {
     const cs_x86_op *operand = reader->instruction->detail->x86.operands;
     struct target target = branch_target(reader, operand);
@@ -192,7 +192,7 @@ static void read_call(struct reader *reader, struct tf_instruction *step)
     link_to(reader, target, TF_EDGE_CALL);
 }
 
-static void read_jump(struct reader *reader, struct tf_instruction *step)
+static void read_jump(struct disassembler *reader, struct tf_instruction *step)
 {
     const cs_x86_op *operand = reader->instruction->detail->x86.operands;
     const struct tf_piece *piece = reader->piece;
@@ -207,7 +207,7 @@ static void read_jump(struct reader *reader, struct tf_instruction *step)
         link_to(reader, target, TF_EDGE_TAIL);
 }
 
-static void read_instruction(struct reader *reader)
+static void read_instruction(struct disassembler *reader)
 {
     const cs_insn *instruction = reader->instruction;
     unsigned id = instruction->id;
@@ -225,7 +225,7 @@ static void read_instruction(struct reader *reader)
     *TF_APPEND(reader->code) = step;
 }
 
-static void add_figures(struct reader *reader)
+static void add_figures(struct disassembler *reader)
 {
     double *figures = reader->graph->nodes.at[reader->piece->node].figures;
     struct tf_loops loops = tf_loops_find(reader->code.at, (uint32_t)reader->code.count);
@@ -238,7 +238,7 @@ static void add_figures(struct reader *reader)
         figures[TF_FIGURE_UNRESOLVED_CALLS] += reader->code.at[i].jumps_anywhere;
 }
 
-static void read_piece(struct reader *reader, const struct tf_piece *piece)
+static void read_piece(struct disassembler *reader, const struct tf_piece *piece)
 {
     size_t size;
     uint64_t address = piece->start;
@@ -266,7 +266,7 @@ static void read_piece(struct reader *reader, const struct tf_piece *piece)
 
 bool tf_disassemble(const struct tf_binary *binary, struct tf_graph *graph, struct tf_map *exports)
 {
-    struct reader reader = {.binary = binary, .graph = graph, .exports = exports};
+    struct disassembler reader = {.binary = binary, .graph = graph, .exports = exports};
     if (cs_open(CS_ARCH_X86, CS_MODE_64, &reader.handle) != CS_ERR_OK)
         return false;
     cs_option(reader.handle, CS_OPT_DETAIL, CS_OPT_ON);

@@ -105,14 +105,14 @@ static void add_mpi_calls(const struct merger *merger)
     free(beneath);
 }
 
-struct call {
+struct measured_call {
     uint32_t caller, callee;
 };
 
 static int by_caller(const void *left, const void *right)
 {
-    const struct call *a = left;
-    const struct call *b = right;
+    const struct measured_call *a = left;
+    const struct measured_call *b = right;
     TF_ORDER_BY(a->caller, b->caller);
     TF_ORDER_BY(a->callee, b->callee);
     return 0;
@@ -138,7 +138,7 @@ static void mark_explained(const struct tf_graph *graph, uint32_t caller, uint32
     }
 }
 
-static void add_missed(struct tf_graph *graph, struct call *calls, size_t count)
+static void add_missed(struct tf_graph *graph, struct measured_call *calls, size_t count)
 {
     uint32_t *marks = tf_allocate(graph->nodes.count, sizeof *marks);
     uint32_t *queue = tf_allocate(graph->nodes.count + 1, sizeof *queue);
@@ -163,8 +163,8 @@ static void add_edges(const struct merger *merger)
         uint32_t node;
         uint32_t function;
     } *nearest = tf_allocate(path_count, sizeof *nearest);
-    struct call *calls = tf_allocate(path_count, sizeof *calls);
-    struct call *regions = tf_allocate(path_count, sizeof *regions);
+    struct measured_call *calls = tf_allocate(path_count, sizeof *calls);
+    struct measured_call *regions = tf_allocate(path_count, sizeof *regions);
     size_t call_count = 0;
     size_t region_count = 0;
     for (size_t i = 0; i < path_count; i++) {
@@ -176,9 +176,9 @@ static void add_edges(const struct merger *merger)
             continue;
         bool is_user = merger->profile->functions.at[paths[i].function].class_ == TF_CLASS_USER;
         if (nearest[i].node != TF_NONE && (is_user || nearest[i].node != nearest[i].function))
-            regions[region_count++] = (struct call){nearest[i].node, node};
+            regions[region_count++] = (struct measured_call){nearest[i].node, node};
         if (!is_user && nearest[i].function != TF_NONE)
-            calls[call_count++] = (struct call){nearest[i].function, node};
+            calls[call_count++] = (struct measured_call){nearest[i].function, node};
         nearest[i].node = node;
         nearest[i].function = is_user ? nearest[i].function : node;
     }

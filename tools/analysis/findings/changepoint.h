@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 /* Intervals from `first` up to, but without, `end`. */
-struct tf_segment {
+struct tf_series_segment {
     size_t first, end;
 };
 
@@ -14,7 +14,8 @@ struct tf_segment {
  * amount per length is most clearly higher than the rest's, or lower if `sign` is -1. It begins
  * after the first tenth of the range, as a warm-up is no change. False unless that one step
  * explains most of how the series varies. */
-bool tf_find_step_change(const double *lengths, const double *amounts, struct tf_segment range,
-                         int sign, struct tf_segment *segment);
+bool tf_find_step_change(const double *lengths, const double *amounts,
+                         struct tf_series_segment range, int sign,
+                         struct tf_series_segment *segment);
 
 #endif

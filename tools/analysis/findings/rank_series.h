@@ -18,7 +18,7 @@ struct tf_rank_series {
     const struct tf_profile *profile;
     const struct tf_profile_rank *rank;
     double *lengths, *run_queue_wait;
-    struct tf_segment running; /* after MPI_Init and before MPI_Finalize */
+    struct tf_series_segment running; /* after MPI_Init and before MPI_Finalize */
     TF_ARRAY(struct tf_function_series) functions;
 };
 

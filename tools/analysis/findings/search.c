@@ -15,14 +15,14 @@ DETECTORS(DECLARE)
 static const struct tf_detector *const detectors[] = {DETECTORS(ADDRESS)};
 #define DETECTOR_N (sizeof detectors / sizeof *detectors)
 
-struct pass {
+struct search_pass {
     uint32_t event_kinds; /* that any detector wants */
     void *states[DETECTOR_N];
 };
 
 static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 {
-    const struct pass *pass = self;
+    const struct search_pass *pass = self;
     if (pass->event_kinds & TF_EVENT_BIT(event->kind))
         for (size_t i = 0; i < DETECTOR_N; i++)
             if (detectors[i]->event_kinds & TF_EVENT_BIT(event->kind))
@@ -33,7 +33,7 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 static void on_end(void *self, uint32_t location, uint64_t time)
 {
     (void)location, (void)time;
-    const struct pass *pass = self;
+    const struct search_pass *pass = self;
     for (size_t i = 0; i < DETECTOR_N; i++)
         if (detectors[i]->end_location)
             detectors[i]->end_location(pass->states[i]);
@@ -42,7 +42,7 @@ static void on_end(void *self, uint32_t location, uint64_t time)
 static void run_detectors(struct tf_archive *archive, const struct tf_profile *profile,
                           struct tf_findings *found)
 {
-    struct pass pass = {0};
+    struct search_pass pass = {0};
     for (size_t i = 0; i < DETECTOR_N; i++) {
         pass.event_kinds |= detectors[i]->event_kinds;
         pass.states[i] = detectors[i]->start ? detectors[i]->start(archive) : NULL;

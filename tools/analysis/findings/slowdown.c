@@ -36,7 +36,8 @@ struct slowdown {
 
 typedef TF_ARRAY(struct slowdown) slowdown_list;
 
-static struct sides split(const double *values, struct tf_segment range, struct tf_segment segment)
+static struct sides split(const double *values, struct tf_series_segment range,
+                          struct tf_series_segment segment)
 {
     struct sides sides = {0};
     for (size_t i = range.first; i < range.end; i++)
@@ -64,8 +65,9 @@ struct others {
 };
 
 static struct others compare_others(const struct tf_rank_series *series,
-                                    const struct tf_function_series *row, struct tf_segment range,
-                                    struct tf_segment segment)
+                                    const struct tf_function_series *row,
+                                    struct tf_series_segment range,
+                                    struct tf_series_segment segment)
 {
     struct others others = {0};
     struct sides length = split(series->lengths, range, segment);
@@ -105,10 +107,10 @@ static bool calls_throttled(const struct tf_rank_series *series, uint32_t caller
 
 /* A function that was unpatched has no time of its own any more: its caller has it. But it is
  * patched for a moment now and then, and those calls tell whether it is what got slower. */
-static void blame_throttled_callee(const struct tf_rank_series *series, struct tf_segment segment,
-                                   struct slowdown *slowdown)
+static void blame_throttled_callee(const struct tf_rank_series *series,
+                                   struct tf_series_segment segment, struct slowdown *slowdown)
 {
-    const struct tf_segment all = {0, series->rank->intervals.count};
+    const struct tf_series_segment all = {0, series->rank->intervals.count};
     double most = 0;
     slowdown->caller = slowdown->function;
     TF_EACH (row, series->functions) {
@@ -130,7 +132,8 @@ static void blame_throttled_callee(const struct tf_rank_series *series, struct t
 }
 
 static bool judge(const struct tf_rank_series *series, const struct tf_function_series *row,
-                  struct tf_segment range, struct tf_segment segment, struct slowdown *slowdown)
+                  struct tf_series_segment range, struct tf_series_segment segment,
+                  struct slowdown *slowdown)
 {
     struct sides length = split(series->lengths, range, segment);
     struct sides time = split(row->time, range, segment);
@@ -181,9 +184,9 @@ static bool judge(const struct tf_rank_series *series, const struct tf_function_
 }
 
 static bool search_range(const struct tf_rank_series *series, const struct tf_function_series *row,
-                         struct tf_segment range, struct slowdown *slowdown)
+                         struct tf_series_segment range, struct slowdown *slowdown)
 {
-    struct tf_segment segment;
+    struct tf_series_segment segment;
     return (tf_find_step_change(series->lengths, row->time, range, 1, &segment) &&
             judge(series, row, range, segment, slowdown)) ||
            (tf_find_step_change(series->lengths, row->calls, range, -1, &segment) &&
@@ -194,7 +197,7 @@ static bool search_range(const struct tf_rank_series *series, const struct tf_fu
 static bool search_function(const struct tf_rank_series *series,
                             const struct tf_function_series *row, struct slowdown *slowdown)
 {
-    struct tf_segment range = series->running;
+    struct tf_series_segment range = series->running;
     bool heavy = false;
     for (size_t i = range.first; i < range.end; i++)
         heavy |= row->time[i] >= LEAST_LOSS * series->lengths[i];
@@ -204,7 +207,7 @@ static bool search_function(const struct tf_rank_series *series,
         range.first++;
     while (row->time[range.end - 1] <= 0)
         range.end--;
-    return search_range(series, row, (struct tf_segment){range.first + 1, range.end - 1},
+    return search_range(series, row, (struct tf_series_segment){range.first + 1, range.end - 1},
                         slowdown) ||
            (range.first > series->running.first + 1 &&
             search_range(series, row, series->running, slowdown));
@@ -318,7 +321,7 @@ static void find_efficiency_drop(struct tf_findings *found, const struct tf_prof
         lengths[i] = step;
         useful[i] = step * tf_efficiency_between(profile, i * step, (i + 1) * step).parallel;
     }
-    struct tf_segment range = {1, EFFICIENCY_STEPS - 1}, segment;
+    struct tf_series_segment range = {1, EFFICIENCY_STEPS - 1}, segment;
     if (!tf_find_step_change(lengths, useful, range, -1, &segment))
         return;
     struct sides length = split(lengths, range, segment);

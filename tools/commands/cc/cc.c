@@ -9,7 +9,7 @@
 #include "launch/built.h"
 #include "launch/installation.h"
 
-struct request {
+struct cc_request {
     enum tf_cc_hook hook;
     enum tf_mpi mpi;
     bool dry_run;
@@ -74,7 +74,7 @@ static void keep_mpi_needed(struct tf_command_line *line, const struct tf_invoca
 
 static int add_arguments(struct tf_command_line *line, char **command,
                          const struct tf_invocation *invocation, const struct tf_compiler *compiler,
-                         struct request request)
+                         struct cc_request request)
 {
     bool compiles = invocation->compiles && !invocation->is_probe;
     bool links = invocation->links && !invocation->is_probe;
@@ -110,7 +110,7 @@ static int add_arguments(struct tf_command_line *line, char **command,
 
 static int run_cc(int argc, char **argv)
 {
-    struct request request = {0};
+    struct cc_request request = {0};
     const struct tf_flag flags[] = {{"--hook", .take = tf_take_hook, .self = &request.hook},
                                     {"--mpi", .take = tf_take_mpi, .self = &request.mpi},
                                     {"--dry-run", .given = &request.dry_run},

@@ -116,7 +116,7 @@ static char *find_archive_of_hooks(const struct tf_words *words)
     return NULL;
 }
 
-struct reading {
+struct argument_reading {
     struct tf_invocation invocation;
     bool is_nvcc;
     const char *language; /* from -x, or null */
@@ -136,7 +136,7 @@ static void note_mpi(struct tf_invocation *invocation, enum tf_mpi mpi, const ch
     tf_words_addf(&invocation->mpi_libraries, "%s%s", flag, name);
 }
 
-static void read_input(struct reading *reading, const char *path)
+static void read_input(struct argument_reading *reading, const char *path)
 {
     const char *language = reading->language;
     const char *suffix = strrchr(path, '.');
@@ -178,7 +178,8 @@ static bool read_offload_option(struct tf_invocation *invocation, const char *op
 }
 
 /* False if the option means to nvcc what it means to others. */
-static bool read_nvcc_option(struct reading *reading, const char *option, const char *value)
+static bool read_nvcc_option(struct argument_reading *reading, const char *option,
+                             const char *value)
 {
     if (tf_starts_with(option, "-ccbin") || tf_starts_with(option, "--compiler-bindir")) {
         const char *equals = strchr(option, '=');
@@ -197,8 +198,8 @@ static bool read_nvcc_option(struct reading *reading, const char *option, const 
     return tf_is_one_of(option, "-link -lineinfo -lto -ldir");
 }
 
-static void read_option(struct reading *reading, const struct tf_words *words, const char *option,
-                        const char *value)
+static void read_option(struct argument_reading *reading, const struct tf_words *words,
+                        const char *option, const char *value)
 {
     struct tf_invocation *invocation = &reading->invocation;
     if (read_offload_option(invocation, option) ||
@@ -242,7 +243,7 @@ static bool has_next_word(const char *option, bool is_nvcc)
 struct tf_invocation tf_invocation_read(char *const *arguments, bool is_nvcc)
 {
     struct tf_words words = expand(arguments, is_nvcc);
-    struct reading reading = {.is_nvcc = is_nvcc};
+    struct argument_reading reading = {.is_nvcc = is_nvcc};
     bool names_library = false;
     bool names_output = false;
     for (size_t i = 0; i < words.count; i++) {

@@ -61,8 +61,8 @@ void tf_show_status(pid_t pid, const struct tf_reply *reply)
     putchar('\n');
 }
 
-struct module {
-    struct module *next;
+struct remote_module {
+    struct remote_module *next;
     const char *path;
     struct tf_symbols *symbols; /* null if they cannot be read */
 };
@@ -83,21 +83,22 @@ static struct tf_symbols *open_symbols(pid_t pid, const char *path, const char *
     return symbols;
 }
 
-static struct tf_symbols *symbols_of(struct module **modules, pid_t pid, const char *path,
+static struct tf_symbols *symbols_of(struct remote_module **modules, pid_t pid, const char *path,
                                      const char *build_id)
 {
-    struct module *module = *modules;
+    struct remote_module *module = *modules;
     while (module && strcmp(module->path, path) != 0)
         module = module->next;
     if (!module) {
         module = tf_allocate(1, sizeof *module);
-        *module = (struct module){*modules, path, *path ? open_symbols(pid, path, build_id) : NULL};
+        *module = (struct remote_module){*modules, path,
+                                         *path ? open_symbols(pid, path, build_id) : NULL};
         *modules = module;
     }
     return module->symbols;
 }
 
-static void show_call(struct module **modules, pid_t pid, const struct tf_words *line)
+static void show_call(struct remote_module **modules, pid_t pid, const struct tf_words *line)
 {
     enum { NS = 1, NAME, MODULE, BUILD_ID, ADDRESS };
     printf("%12s  ", tf_time((double)tf_number_field(line, NS)).text);
@@ -136,7 +137,7 @@ static bool is_thread(const struct tf_words *line)
 /* The process lists its newest thread first. */
 void tf_show_backtrace(pid_t pid, const struct tf_reply *reply)
 {
-    struct module *modules = NULL;
+    struct remote_module *modules = NULL;
     for (size_t first = reply->lines.count, end = first; first--;) {
         if (!is_thread(&reply->lines.at[first]))
             continue;
@@ -154,7 +155,7 @@ void tf_show_backtrace(pid_t pid, const struct tf_reply *reply)
         }
         end = first;
     }
-    for (struct module *next; modules; modules = next) {
+    for (struct remote_module *next; modules; modules = next) {
         next = modules->next;
         if (modules->symbols)
             tf_symbols_close(modules->symbols);

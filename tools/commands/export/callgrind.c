@@ -11,7 +11,7 @@ struct edge {
     uint64_t calls, inclusive;
 };
 
-struct writer {
+struct callgrind_writer {
     FILE *file;
     const struct tf_profile *profile;
     const char *title;
@@ -39,7 +39,7 @@ static void put_name(FILE *file, const char *key, struct tf_names *known, const 
 }
 
 /* Returns its line. The two indexes after the last function are the made-up callers. */
-static uint32_t put_function(struct writer *writer, uint32_t index, bool called)
+static uint32_t put_function(struct callgrind_writer *writer, uint32_t index, bool called)
 {
     size_t count = writer->profile->functions.count;
     const struct tf_profile_function *function =
@@ -52,7 +52,7 @@ static uint32_t put_function(struct writer *writer, uint32_t index, bool called)
     return function ? function->line : 0;
 }
 
-static void put_calls(struct writer *writer, uint32_t line, const struct edge *edge)
+static void put_calls(struct callgrind_writer *writer, uint32_t line, const struct edge *edge)
 {
     uint32_t callee_line = put_function(writer, edge->callee, true);
     /* Readers would take the time of a call that is never made for the caller's own. */
@@ -63,7 +63,7 @@ static void put_calls(struct writer *writer, uint32_t line, const struct edge *e
 void tf_write_callgrind(FILE *file, const struct tf_profile *profile,
                         const struct tf_call_tree *tree, const char *title)
 {
-    struct writer writer = {.file = file, .profile = profile, .title = title};
+    struct callgrind_writer writer = {.file = file, .profile = profile, .title = title};
     uint32_t count = (uint32_t)profile->functions.count;
     uint64_t *own = tf_allocate(count + 2, sizeof *own), total = 0;
     struct edge *edges = tf_allocate(tree->nodes.count, sizeof *edges), *end = edges;

@@ -11,14 +11,14 @@
 
 enum format { CALLGRIND, FOLDED, PERFETTO, FORMAT_N };
 
-struct request {
+struct export_request {
     const char *trace, *file;
     enum format format;
     struct tf_ranges ranks;
     bool per_thread, force;
 };
 
-static bool export_timeline(const struct request *request)
+static bool export_timeline(const struct export_request *request)
 {
     struct tf_output output;
     struct tf_archive *archive = tf_archive_open(request->trace, NULL);
@@ -31,8 +31,8 @@ static bool export_timeline(const struct request *request)
 }
 
 /* `name` is the title or the prefix. Only the threads that count are written. */
-static void write_paths(const struct request *request, const struct tf_profile *profile, FILE *file,
-                        const char *name)
+static void write_paths(const struct export_request *request, const struct tf_profile *profile,
+                        FILE *file, const char *name)
 {
     struct tf_call_tree tree = tf_merge_paths(profile);
     (request->format == CALLGRIND ? tf_write_callgrind : tf_write_folded)(file, profile, &tree,
@@ -40,20 +40,20 @@ static void write_paths(const struct request *request, const struct tf_profile *
     tf_call_tree_free(&tree);
 }
 
-static bool is_wanted(const struct request *request, const struct tf_profile *profile,
+static bool is_wanted(const struct export_request *request, const struct tf_profile *profile,
                       const struct tf_profile_rank *rank, const struct tf_profile_thread *thread)
 {
     return thread->paths.count &&
            tf_ranges_contain(&request->ranks, (uint64_t)(rank - profile->ranks.at));
 }
 
-static char *file_of(const struct request *request, size_t rank, uint32_t thread)
+static char *file_of(const struct export_request *request, size_t rank, uint32_t thread)
 {
     return tf_format("%s.%zu-%u", request->file, rank, thread);
 }
 
 /* All before any is written, lest the files of two runs end up mixed. */
-static bool check_files(const struct request *request, const struct tf_profile *profile)
+static bool check_files(const struct export_request *request, const struct tf_profile *profile)
 {
     bool good = true;
     TF_EACH (rank, profile->ranks) {
@@ -68,7 +68,7 @@ static bool check_files(const struct request *request, const struct tf_profile *
 }
 
 /* Folded stacks go to `shared`. Callgrind has a file for each thread, as it has itself. */
-static bool write_thread(const struct request *request, const struct tf_profile *profile,
+static bool write_thread(const struct export_request *request, const struct tf_profile *profile,
                          const struct tf_profile_rank *rank, struct tf_profile_thread thread,
                          FILE *shared)
 {
@@ -97,7 +97,7 @@ static bool write_thread(const struct request *request, const struct tf_profile 
     return good;
 }
 
-static bool write_threads(const struct request *request, const struct tf_profile *profile,
+static bool write_threads(const struct export_request *request, const struct tf_profile *profile,
                           FILE *shared)
 {
     TF_EACH (rank, profile->ranks)
@@ -108,7 +108,7 @@ static bool write_threads(const struct request *request, const struct tf_profile
     return true;
 }
 
-static bool write_profile(const struct request *request, struct tf_profile *profile)
+static bool write_profile(const struct export_request *request, struct tf_profile *profile)
 {
     struct tf_output output;
     if (request->per_thread && request->format == CALLGRIND)
@@ -126,7 +126,7 @@ static bool write_profile(const struct request *request, struct tf_profile *prof
     return tf_output_close(&output, true);
 }
 
-static bool export_profile(const struct request *request)
+static bool export_profile(const struct export_request *request)
 {
     struct tf_profile *profile = tf_profile_load(request->trace);
     bool good = profile && tf_ranks_exist(&request->ranks, profile->ranks.count) &&
@@ -138,7 +138,7 @@ static bool export_profile(const struct request *request)
 static int run(int argc, char **argv)
 {
     static const char *const formats[FORMAT_N] = {"callgrind", "folded", "perfetto"};
-    struct request request = {0};
+    struct export_request request = {0};
     const char *format = NULL, *ranks = NULL;
     const struct tf_flag flags[] = {
         {"--format", 'f', .value = &format},  {"--output", 'o', .value = &request.file},

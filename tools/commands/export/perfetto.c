@@ -10,7 +10,7 @@
 #include "read/archive/events.h"
 #include "read/archive/matcher.h"
 
-struct writer {
+struct perfetto_writer {
     FILE *file;
     struct tf_archive *archive;
     const struct tf_ranges *ranks;
@@ -23,7 +23,7 @@ struct writer {
 
 /* The viewer takes thread 0 for the kernel's idle task, and wants thread ids that no two processes
  * share. */
-static void open_event(struct writer *writer, char phase, uint32_t location, uint64_t ns)
+static void open_event(struct perfetto_writer *writer, char phase, uint32_t location, uint64_t ns)
 {
     fprintf(writer->file, "%s{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"ts\":%" PRIu64 ".%03u",
             writer->separator, phase, writer->archive->locations.at[location].rank + 1,
@@ -31,13 +31,14 @@ static void open_event(struct writer *writer, char phase, uint32_t location, uin
     writer->separator = ",\n";
 }
 
-static void put_name(struct writer *writer, const char *name)
+static void put_name(struct perfetto_writer *writer, const char *name)
 {
     fputs(",\"name\":", writer->file);
     tf_put_json_text(writer->file, name);
 }
 
-static void put_label(struct writer *writer, uint32_t location, const char *key, char *label)
+static void put_label(struct perfetto_writer *writer, uint32_t location, const char *key,
+                      char *label)
 {
     open_event(writer, 'M', location, 0);
     fprintf(writer->file, ",\"name\":\"%s\",\"args\":{\"name\":", key);
@@ -48,7 +49,7 @@ static void put_label(struct writer *writer, uint32_t location, const char *key,
 
 static bool on_begin(void *self, uint32_t index)
 {
-    struct writer *writer = self;
+    struct perfetto_writer *writer = self;
     const struct tf_archive_location *location = &writer->archive->locations.at[index];
     if (!tf_ranges_contain(writer->ranks, location->rank))
         return false;
@@ -61,7 +62,7 @@ static bool on_begin(void *self, uint32_t index)
     return true;
 }
 
-static void put_value(struct writer *writer, OTF2_Type type, OTF2_AttributeValue value)
+static void put_value(struct perfetto_writer *writer, OTF2_Type type, OTF2_AttributeValue value)
 {
     const struct tf_archive *archive = writer->archive;
     if (type == OTF2_TYPE_STRING && value.stringRef != OTF2_UNDEFINED_STRING)
@@ -80,7 +81,7 @@ static void put_value(struct writer *writer, OTF2_Type type, OTF2_AttributeValue
         fputs("null", writer->file);
 }
 
-static void put_attributes(struct writer *writer, const OTF2_AttributeList *attributes)
+static void put_attributes(struct perfetto_writer *writer, const OTF2_AttributeList *attributes)
 {
     const struct tf_archive *archive = writer->archive;
     for (uint32_t i = 0; i < OTF2_AttributeList_GetNumberOfElements(attributes); i++) {
@@ -97,7 +98,7 @@ static void put_attributes(struct writer *writer, const OTF2_AttributeList *attr
     fputc('}', writer->file);
 }
 
-static const char *region_name(struct writer *writer, uint32_t region)
+static const char *region_name(struct perfetto_writer *writer, uint32_t region)
 {
     if (!writer->names[region]) {
         size_t size;
@@ -109,7 +110,7 @@ static const char *region_name(struct writer *writer, uint32_t region)
     return writer->names[region];
 }
 
-static void put_counters(struct writer *writer, const struct tf_event *event, uint64_t ns)
+static void put_counters(struct perfetto_writer *writer, const struct tf_event *event, uint64_t ns)
 {
     const struct tf_archive *archive = writer->archive;
     const struct tf_archive_metric *metric = &archive->metrics.at[event->ref];
@@ -128,7 +129,7 @@ static void put_counters(struct writer *writer, const struct tf_event *event, ui
     }
 }
 
-static void put_instant(struct writer *writer, const struct tf_event *event, uint64_t ns)
+static void put_instant(struct perfetto_writer *writer, const struct tf_event *event, uint64_t ns)
 {
     const struct tf_archive *archive = writer->archive;
     open_event(writer, 'i', event->location, ns);
@@ -147,7 +148,7 @@ static void put_instant(struct writer *writer, const struct tf_event *event, uin
 
 static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 {
-    struct writer *writer = self;
+    struct perfetto_writer *writer = self;
     uint64_t ns = tf_archive_since(writer->archive, event->time);
     switch (event->kind) {
     case TF_EVENT_ENTER:
@@ -175,7 +176,7 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 static void on_end(void *self, uint32_t location, uint64_t time)
 {
     (void)location, (void)time;
-    tf_matcher_end_location(((struct writer *)self)->matcher);
+    tf_matcher_end_location(((struct perfetto_writer *)self)->matcher);
 }
 
 /* An arrow is tied to the calls that are open at its two times. A receive is often recorded at the
@@ -184,7 +185,7 @@ static void on_end(void *self, uint32_t location, uint64_t time)
 static void on_message(void *self, const struct tf_participant *send,
                        const struct tf_participant *receive)
 {
-    struct writer *writer = self;
+    struct perfetto_writer *writer = self;
     uint64_t sent = tf_archive_since(writer->archive, send->first.time);
     uint64_t received = tf_archive_since(writer->archive, receive->last.time);
     received -= received > sent && receive->last.time > receive->entered;
@@ -201,13 +202,14 @@ static void on_message(void *self, const struct tf_participant *send,
 
 bool tf_write_perfetto(FILE *file, struct tf_archive *archive, const struct tf_ranges *ranks)
 {
-    struct writer writer = {.file = file,
-                            .archive = archive,
-                            .ranks = ranks,
-                            .matcher = tf_matcher_new(archive),
-                            .names = tf_allocate(archive->regions.count, sizeof *writer.names),
-                            .named = tf_allocate(archive->ranks, sizeof *writer.named),
-                            .separator = "\n"};
+    struct perfetto_writer writer = {.file = file,
+                                     .archive = archive,
+                                     .ranks = ranks,
+                                     .matcher = tf_matcher_new(archive),
+                                     .names =
+                                         tf_allocate(archive->regions.count, sizeof *writer.names),
+                                     .named = tf_allocate(archive->ranks, sizeof *writer.named),
+                                     .separator = "\n"};
     __fsetlocking(file, FSETLOCKING_BYCALLER);
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", file);
     tf_events_read(archive, "exporting", &(struct tf_visitor){&writer, on_begin, on_event, on_end});

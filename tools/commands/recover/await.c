@@ -20,7 +20,7 @@
 
 #define RECENT_S 10
 
-struct state {
+struct await_state {
     uint64_t progress; /* changes with any image */
     unsigned timeout;  /* in polls without progress */
 };
@@ -37,7 +37,7 @@ static bool lacks_ranks(const struct tf_found_images *images)
     return expected || images->unreadable;
 }
 
-static struct state poll_images(const struct tf_recovery *recovery)
+static struct await_state poll_images(const struct tf_recovery *recovery)
 {
     const char *output = recovery->directories[0];
     struct tf_found_images images = {.quiet = true};
@@ -46,11 +46,11 @@ static struct state poll_images(const struct tf_recovery *recovery)
     bool none = !images.found.count && !images.unreadable;
     bool more_may_come = none ? tf_has_file(output, TF_CLAIM_FILE)
                               : lacks_ranks(&images) && time(NULL) - images.modified < RECENT_S;
-    struct state state = {images.bytes + images.found.count + images.unreadable,
-                          images.being_saved         ? STUCK_POLLS
-                          : more_may_come            ? QUIET_POLLS
-                          : access(output, F_OK) < 0 ? DIRECTORY_POLLS
-                                                     : 0};
+    struct await_state state = {images.bytes + images.found.count + images.unreadable,
+                                images.being_saved         ? STUCK_POLLS
+                                : more_may_come            ? QUIET_POLLS
+                                : access(output, F_OK) < 0 ? DIRECTORY_POLLS
+                                                           : 0};
     tf_images_free(&images);
     return state;
 }
@@ -58,14 +58,14 @@ static struct state poll_images(const struct tf_recovery *recovery)
 void tf_await_images(const struct tf_recovery *recovery)
 {
     bool said = false;
-    struct state state = poll_images(recovery);
+    struct await_state state = poll_images(recovery);
     for (unsigned idle = 0; idle < state.timeout;) {
         if (state.timeout == STUCK_POLLS && !said) {
             tf_warn("waiting for ranks that are still saving their images");
             said = true;
         }
         usleep(1000000 / POLLS_PER_SECOND);
-        struct state before = state;
+        struct await_state before = state;
         state = poll_images(recovery);
         idle = state.progress == before.progress && state.timeout == before.timeout ? idle + 1 : 0;
     }

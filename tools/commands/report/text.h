@@ -2,7 +2,7 @@
 #ifndef TF_REPORT_TEXT_H
 #define TF_REPORT_TEXT_H
 
-#include "analysis/analysis.h"
+#include "analysis/report/analysis.h"
 
 struct tf_text_sections {
     bool all;       /* more than fits on one screen */

@@ -18,19 +18,19 @@
 #include "launch/program.h"
 #include "settings/text.h"
 
-struct request {
+struct run_request {
     enum tf_mpi mpi;
     const char *libomp; /* null: not asked for; empty: to be searched for */
 };
 
 static bool take_libomp(void *self, const char *value)
 {
-    ((struct request *)self)->libomp = value ? value : "";
+    ((struct run_request *)self)->libomp = value ? value : "";
     return true;
 }
 
 /* Returns the program and its arguments, or null after saying what is wrong. */
-static char **read_request(int argc, char **argv, struct request *request)
+static char **read_request(int argc, char **argv, struct run_request *request)
 {
     const struct tf_flag own[] = {
         {"--mpi", .take = tf_take_mpi, .self = &request->mpi},
@@ -118,7 +118,7 @@ static bool preload_mpi_wrappers(enum tf_mpi mpi, const struct tf_words *librari
     return !tf_find_mpi_wrappers(mpi, path) || preload(path);
 }
 
-static int preload_all(const struct request *request, const struct tf_words *libraries)
+static int preload_all(const struct run_request *request, const struct tf_words *libraries)
 {
     char path[PATH_MAX];
     /* AddressSanitizer ends a program in which it is not the first library. */
@@ -150,7 +150,7 @@ static bool is_rank_0(void)
     return rank && strcmp(rank, "0") == 0;
 }
 
-static int prepare(const char *name, const struct request *request)
+static int prepare(const char *name, const struct run_request *request)
 {
     char path[PATH_MAX];
     if (!tf_find_program(name, path))
@@ -179,7 +179,7 @@ static int prepare(const char *name, const struct request *request)
 
 static int run_program(int argc, char **argv)
 {
-    struct request request = {0};
+    struct run_request request = {0};
     char **command = read_request(argc, argv, &request);
     if (!command)
         return TF_EXIT_USAGE;

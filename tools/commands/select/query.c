@@ -11,7 +11,7 @@
 #define MAX_DIRECTIVES 64
 #define EVERYTHING 0
 
-struct parser {
+struct query_parser {
     struct tf_query *query;
     struct tf_lexer lexer;
     bool has_profile;
@@ -28,13 +28,13 @@ static const struct tf_selector *find_selector(const char *name)
     return selector->name ? selector : NULL;
 }
 
-static uint32_t term_of(struct parser *parser, const char *name)
+static uint32_t term_of(struct query_parser *parser, const char *name)
 {
     return tf_map_get(&parser->term_of_name, tf_names_add(&parser->names, name));
 }
 
-static bool add_term(struct parser *parser, const struct tf_selector *selector, uint32_t *term,
-                     uint32_t second)
+static bool add_term(struct query_parser *parser, const struct tf_selector *selector,
+                     uint32_t *term, uint32_t second)
 {
     if (parser->query->terms.count > MAX_TERMS)
         return tf_lexer_fail(&parser->lexer, parser->lexer.token,
@@ -45,7 +45,7 @@ static bool add_term(struct parser *parser, const struct tf_selector *selector, 
     return true;
 }
 
-static const struct tf_selector *take_selector(struct parser *parser)
+static const struct tf_selector *take_selector(struct query_parser *parser)
 {
     struct tf_token token = parser->lexer.token;
     if (!tf_lexer_expect(&parser->lexer, TF_TOKEN_WORD, "a selector"))
@@ -67,7 +67,7 @@ static const struct tf_selector *take_selector(struct parser *parser)
 }
 
 /* `*term` is the first input, and becomes the result. `second` is TF_NONE without a pair. */
-static bool parse_selector(struct parser *parser, uint32_t *term, uint32_t second)
+static bool parse_selector(struct query_parser *parser, uint32_t *term, uint32_t second)
 {
     struct tf_lexer *lexer = &parser->lexer;
     struct tf_token token = lexer->token;
@@ -87,7 +87,7 @@ static bool parse_selector(struct parser *parser, uint32_t *term, uint32_t secon
                               &parser->query->terms.at[*term].arguments);
 }
 
-static bool parse_reference(struct parser *parser, uint32_t *term)
+static bool parse_reference(struct query_parser *parser, uint32_t *term)
 {
     struct tf_token token = tf_lexer_take(&parser->lexer);
     char *name = tf_token_text(token);
@@ -98,9 +98,9 @@ static bool parse_reference(struct parser *parser, uint32_t *term)
     return *term != TF_NONE;
 }
 
-static bool parse_set(struct parser *parser, uint32_t *term);
+static bool parse_set(struct query_parser *parser, uint32_t *term);
 
-static bool parse_source(struct parser *parser, uint32_t *term)
+static bool parse_source(struct query_parser *parser, uint32_t *term)
 {
     struct tf_lexer *lexer = &parser->lexer;
     uint32_t second;
@@ -119,7 +119,7 @@ static bool parse_source(struct parser *parser, uint32_t *term)
     return tf_lexer_expect(lexer, TF_TOKEN_EVERYTHING, "a selector, %NAME, %% or '('");
 }
 
-static bool parse_pipeline(struct parser *parser, uint32_t *term)
+static bool parse_pipeline(struct query_parser *parser, uint32_t *term)
 {
     bool ok = parse_source(parser, term);
     while (ok && tf_lexer_accept(&parser->lexer, TF_TOKEN_PIPE))
@@ -127,7 +127,7 @@ static bool parse_pipeline(struct parser *parser, uint32_t *term)
     return ok;
 }
 
-static bool parse_meet(struct parser *parser, uint32_t *term)
+static bool parse_meet(struct query_parser *parser, uint32_t *term)
 {
     uint32_t second;
     bool ok = parse_pipeline(parser, term);
@@ -137,7 +137,7 @@ static bool parse_meet(struct parser *parser, uint32_t *term)
     return ok;
 }
 
-static bool parse_set(struct parser *parser, uint32_t *term)
+static bool parse_set(struct query_parser *parser, uint32_t *term)
 {
     struct tf_lexer *lexer = &parser->lexer;
     *term = EVERYTHING;
@@ -181,7 +181,7 @@ static void annotate_all(struct tf_directive *directive)
     tf_ranges_parse(&directive->invocations[TF_DETAIL_ANNOTATE], "all", 1);
 }
 
-static bool parse_directive(struct parser *parser)
+static bool parse_directive(struct query_parser *parser)
 {
     struct tf_lexer *lexer = &parser->lexer;
     if (lexer->token.kind != TF_TOKEN_WORD ||
@@ -200,7 +200,7 @@ static bool parse_directive(struct parser *parser)
     return ok && tf_lexer_expect(lexer, ')', "',' or ')'");
 }
 
-static bool parse_definition(struct parser *parser, uint32_t *term)
+static bool parse_definition(struct query_parser *parser, uint32_t *term)
 {
     char *name = tf_token_text(tf_lexer_take(&parser->lexer));
     uint32_t index = tf_names_add(&parser->names, name);
@@ -212,7 +212,7 @@ static bool parse_definition(struct parser *parser, uint32_t *term)
     return true;
 }
 
-static bool parse_statements(struct parser *parser)
+static bool parse_statements(struct query_parser *parser)
 {
     struct tf_lexer *lexer = &parser->lexer;
     uint32_t last = TF_NONE;
@@ -250,7 +250,7 @@ bool tf_query_parse(struct tf_query *query, const char *text, const char *source
 {
     *query = (struct tf_query){0};
     TF_APPEND(query->terms)->selector = NULL;
-    struct parser parser = {
+    struct query_parser parser = {
         query, {text, source, error, tf_token_at(text)}, .has_profile = has_profile};
     bool ok = parse_statements(&parser);
     tf_names_free(&parser.names);

@@ -11,7 +11,7 @@
 #include "common/process.h"
 #include "settings/textfile.h"
 
-struct request {
+struct select_request {
     const char *query, *program;
     const char *profile, *libraries;
     bool as_list;
@@ -25,7 +25,7 @@ static bool names_file(const char *query)
            (strpbrk(query, "./") && !strpbrk(query, "(%=#\"'"));
 }
 
-static int read_query(const struct request *request, struct tf_query *query)
+static int read_query(const struct select_request *request, struct tf_query *query)
 {
     char message[PATH_MAX + 600];
     struct tf_error error = {message, sizeof message};
@@ -45,7 +45,7 @@ static int read_query(const struct request *request, struct tf_query *query)
     return status;
 }
 
-static int answer(const struct request *request, const struct tf_query *query,
+static int answer(const struct select_request *request, const struct tf_query *query,
                   struct tf_graph *graph)
 {
     char found[PATH_MAX];
@@ -64,7 +64,7 @@ static int answer(const struct request *request, const struct tf_query *query,
 
 static int run_select(int argc, char **argv)
 {
-    struct request request = {0};
+    struct select_request request = {0};
     const char *operands[2];
     const struct tf_flag flags[] = {{"--profile", .value = &request.profile},
                                     {"--libraries", .value = &request.libraries},

@@ -74,21 +74,21 @@ static bool throttled(const struct tf_application *application, const struct tf_
 }
 
 /* A breadth-first search. The nodes reached are in `queue`, the nearest first. */
-struct walk {
+struct graph_walk {
     const struct tf_application *application;
     uint32_t *distances; /* plus 1; 0 if not reached */
     uint32_t *queue;
     size_t count;
 };
 
-static struct walk walk_begin(const struct tf_application *application)
+static struct graph_walk walk_begin(const struct tf_application *application)
 {
     size_t count = application->graph->nodes.count;
-    return (struct walk){application, tf_allocate(count, sizeof(uint32_t)),
-                         tf_allocate(count, sizeof(uint32_t)), 0};
+    return (struct graph_walk){application, tf_allocate(count, sizeof(uint32_t)),
+                               tf_allocate(count, sizeof(uint32_t)), 0};
 }
 
-static void walk_reach(struct walk *walk, size_t node, uint32_t distance)
+static void walk_reach(struct graph_walk *walk, size_t node, uint32_t distance)
 {
     if (walk->distances[node])
         return;
@@ -96,7 +96,7 @@ static void walk_reach(struct walk *walk, size_t node, uint32_t distance)
     walk->queue[walk->count++] = (uint32_t)node;
 }
 
-static void walk_step(struct walk *walk, size_t node, unsigned direction, uint32_t distance)
+static void walk_step(struct graph_walk *walk, size_t node, unsigned direction, uint32_t distance)
 {
     const struct tf_node *from = &walk->application->graph->nodes.at[node];
     for (size_t i = 0; i < from->edges[direction].count; i++) {
@@ -106,13 +106,13 @@ static void walk_step(struct walk *walk, size_t node, unsigned direction, uint32
     }
 }
 
-static void walk_on(struct walk *walk, unsigned direction, double depth)
+static void walk_on(struct graph_walk *walk, unsigned direction, double depth)
 {
     for (size_t i = 0; i < walk->count && walk->distances[walk->queue[i]] <= depth; i++)
         walk_step(walk, walk->queue[i], direction, walk->distances[walk->queue[i]]);
 }
 
-static void walk_end(struct walk *walk)
+static void walk_end(struct graph_walk *walk)
 {
     free(walk->distances);
     free(walk->queue);
@@ -123,7 +123,7 @@ static void spread(const struct tf_application *application, const bool *set, bo
                    double depth, bool *result)
 {
     unsigned direction = application->selector->variant;
-    struct walk walk = walk_begin(application);
+    struct graph_walk walk = walk_begin(application);
     for (size_t node = 0; node < application->graph->nodes.count; node++) {
         if (set[node] && with_itself)
             walk_reach(&walk, node, 0);
@@ -163,7 +163,7 @@ static void call_depth(const struct tf_application *application, bool *result)
 {
     const struct tf_node *nodes = application->graph->nodes.at;
     size_t count = application->graph->nodes.count;
-    struct walk walk = walk_begin(application);
+    struct graph_walk walk = walk_begin(application);
     for (size_t node = 0; node < count; node++)
         if (strcmp(nodes[node].mangled, "main") == 0)
             walk_reach(&walk, node, 0);
@@ -185,7 +185,7 @@ static void call_depth(const struct tf_application *application, bool *result)
 static void inclusive_instructions(const struct tf_application *application, bool *result)
 {
     const struct tf_node *nodes = application->graph->nodes.at;
-    struct walk walk = walk_begin(application);
+    struct graph_walk walk = walk_begin(application);
     for (size_t node = 0; node < application->graph->nodes.count; node++) {
         if (!application->inputs[0][node] || !nodes[node].has_code)
             continue;

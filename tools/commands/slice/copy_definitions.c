@@ -6,7 +6,7 @@
 #include "read/archive/otf2_records.h"
 #include "settings/text.h"
 
-struct pass {
+struct definition_pass {
     const struct tf_copy *copy;
     OTF2_GlobalDefWriter *writer;
     OTF2_MarkerWriter *markers;
@@ -14,7 +14,7 @@ struct pass {
     bool failed;
 };
 
-static OTF2_CallbackCode written(struct pass *pass, OTF2_ErrorCode result)
+static OTF2_CallbackCode written(struct definition_pass *pass, OTF2_ErrorCode result)
 {
     pass->failed |= result != OTF2_SUCCESS;
     return pass->failed ? OTF2_CALLBACK_INTERRUPT : OTF2_CALLBACK_SUCCESS;
@@ -23,7 +23,7 @@ static OTF2_CallbackCode written(struct pass *pass, OTF2_ErrorCode result)
 #define COPY(record, n, types)                                                                     \
     static OTF2_CallbackCode on_##record(void *data TF_FIELDS(n, types))                           \
     {                                                                                              \
-        struct pass *pass = data;                                                                  \
+        struct definition_pass *pass = data;                                                       \
         return written(pass, OTF2_GlobalDefWriter_Write##record(pass->writer TF_VALUES(n)));       \
     }
 TF_TIMELESS_DEFINITIONS(COPY)
@@ -33,13 +33,13 @@ static OTF2_CallbackCode on_location(void *data, OTF2_LocationRef id, OTF2_Strin
                                      OTF2_LocationGroupRef group)
 {
     (void)events;
-    struct pass *pass = data;
+    struct definition_pass *pass = data;
     return written(pass, OTF2_GlobalDefWriter_WriteLocation(pass->writer, id, name, type,
                                                             pass->copy->counts[pass->locations++],
                                                             group));
 }
 
-static bool copy_global_definitions(struct pass *pass, OTF2_Reader *reader)
+static bool copy_global_definitions(struct definition_pass *pass, OTF2_Reader *reader)
 {
     const struct tf_plan *plan = pass->copy->plan;
     const struct tf_archive *archive = plan->archive;
@@ -67,7 +67,7 @@ static bool copy_global_definitions(struct pass *pass, OTF2_Reader *reader)
 static OTF2_CallbackCode on_marker_kind(void *data, OTF2_MarkerRef id, const char *group,
                                         const char *category, OTF2_MarkerSeverity severity)
 {
-    struct pass *pass = data;
+    struct definition_pass *pass = data;
     return written(pass,
                    OTF2_MarkerWriter_WriteDefMarker(pass->markers, id, group, category, severity));
 }
@@ -76,7 +76,7 @@ static OTF2_CallbackCode on_marker(void *data, OTF2_TimeStamp time, OTF2_TimeSta
                                    OTF2_MarkerRef kind, OTF2_MarkerScope scope, uint64_t scope_id,
                                    const char *text)
 {
-    struct pass *pass = data;
+    struct definition_pass *pass = data;
     const struct tf_plan *plan = pass->copy->plan;
     uint64_t from = time > plan->from ? time : plan->from;
     uint64_t to = time + duration < plan->to ? time + duration : plan->to;
@@ -85,7 +85,7 @@ static OTF2_CallbackCode on_marker(void *data, OTF2_TimeStamp time, OTF2_TimeSta
                                                                    kind, scope, scope_id, text));
 }
 
-static bool copy_markers(struct pass *pass, OTF2_Reader *reader)
+static bool copy_markers(struct definition_pass *pass, OTF2_Reader *reader)
 {
     OTF2_MarkerReader *source = OTF2_Reader_GetMarkerReader(reader);
     uint64_t count;
@@ -106,7 +106,7 @@ static bool copy_markers(struct pass *pass, OTF2_Reader *reader)
 }
 
 /* What the source says of its completeness and its counts is not true of a part. */
-static bool copy_properties(struct pass *pass, OTF2_Reader *reader)
+static bool copy_properties(struct definition_pass *pass, OTF2_Reader *reader)
 {
     OTF2_Archive *target = pass->copy->target;
     uint32_t count = 0;
@@ -133,7 +133,7 @@ static bool copy_properties(struct pass *pass, OTF2_Reader *reader)
 
 bool tf_copy_definitions(struct tf_copy *copy)
 {
-    struct pass pass = {.copy = copy};
+    struct definition_pass pass = {.copy = copy};
     OTF2_Reader *reader = tf_archive_reader(copy->plan->archive);
     if (!reader)
         return false;

@@ -4,24 +4,24 @@
 #include "read/archive/events.h"
 #include "read/archive/otf2_errors.h"
 
-enum phase { BEFORE, INSIDE, AFTER };
+enum slice_phase { BEFORE, INSIDE, AFTER };
 
-struct pass {
+struct event_pass {
     struct tf_copy *copy;
     const struct tf_plan *plan;
     OTF2_EvtWriter *writer;
-    enum phase phase;
+    enum slice_phase phase;
     /* The open calls that stay. They are the outermost, as a caller lasts at least as long. */
     TF_ARRAY(struct tf_open_call) calls;
     bool paused, failed;
 };
 
-static void expect(struct pass *pass, OTF2_ErrorCode result)
+static void expect(struct event_pass *pass, OTF2_ErrorCode result)
 {
     pass->failed |= result != OTF2_SUCCESS || tf_otf2_has_failed();
 }
 
-static void write_enter(struct pass *pass, const struct tf_open_call *call, uint64_t time)
+static void write_enter(struct event_pass *pass, const struct tf_open_call *call, uint64_t time)
 {
     const struct tf_archive *archive = pass->plan->archive;
     uint32_t distance = 1;
@@ -34,7 +34,7 @@ static void write_enter(struct pass *pass, const struct tf_open_call *call, uint
                                                           call == pass->calls.at ? distance : 2));
 }
 
-static void write_leave(struct pass *pass, const struct tf_open_call *call, uint64_t time)
+static void write_leave(struct event_pass *pass, const struct tf_open_call *call, uint64_t time)
 {
     const struct tf_archive *archive = pass->plan->archive;
     expect(pass, call->context == TF_NONE
@@ -44,7 +44,7 @@ static void write_leave(struct pass *pass, const struct tf_open_call *call, uint
 }
 
 /* Calls that reach over an edge of the window are cut there. */
-static void cross_edges(struct pass *pass, uint64_t time)
+static void cross_edges(struct event_pass *pass, uint64_t time)
 {
     const struct tf_plan *plan = pass->plan;
     if (pass->phase == BEFORE && time >= plan->from) {
@@ -62,7 +62,7 @@ static void cross_edges(struct pass *pass, uint64_t time)
     }
 }
 
-static bool stays(struct pass *pass, const struct tf_event *event)
+static bool stays(struct event_pass *pass, const struct tf_event *event)
 {
     switch (event->kind) {
     case TF_EVENT_ENTER:
@@ -93,7 +93,7 @@ static bool stays(struct pass *pass, const struct tf_event *event)
 
 static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 {
-    struct pass *pass = self;
+    struct event_pass *pass = self;
     if (pass->phase == AFTER || pass->failed)
         return NULL;
     cross_edges(pass, event->time);
@@ -104,7 +104,7 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 static void on_end(void *self, uint32_t location, uint64_t time)
 {
     (void)time;
-    struct pass *pass = self;
+    struct event_pass *pass = self;
     expect(pass, OTF2_EvtWriter_GetNumberOfEvents(pass->writer, &pass->copy->counts[location]));
     /* OTF2's merging reader uses freed memory on a location without events. */
     if (!pass->copy->counts[location]) {
@@ -120,7 +120,7 @@ static void on_end(void *self, uint32_t location, uint64_t time)
  * definitions. */
 static bool on_begin(void *self, uint32_t location)
 {
-    struct pass *pass = self;
+    struct event_pass *pass = self;
     OTF2_Archive *target = pass->copy->target;
     uint64_t id = pass->plan->archive->locations.at[location].id;
     if (pass->failed)
@@ -143,7 +143,7 @@ static bool on_begin(void *self, uint32_t location)
 
 bool tf_copy_events(struct tf_copy *copy)
 {
-    struct pass pass = {.copy = copy, .plan = copy->plan};
+    struct event_pass pass = {.copy = copy, .plan = copy->plan};
     expect(&pass, OTF2_Archive_OpenEvtFiles(copy->target));
     expect(&pass, OTF2_Archive_OpenDefFiles(copy->target));
     pass.failed |= !tf_events_read(copy->plan->archive, "writing",

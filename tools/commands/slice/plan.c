@@ -6,7 +6,7 @@
 #include "read/archive/events.h"
 #include "read/archive/matcher.h"
 
-struct pass {
+struct planning_pass {
     struct tf_plan *plan;
     struct tf_matcher *matcher;
     uint64_t next;        /* the first bit that no event has */
@@ -30,14 +30,14 @@ static void keep(struct tf_plan *plan, uint32_t location, uint64_t position)
 
 static bool on_begin(void *self, uint32_t location)
 {
-    struct pass *pass = self;
+    struct planning_pass *pass = self;
     pass->plan->firsts[location] = pass->next;
     return tf_plan_keeps_location(pass->plan, location);
 }
 
 static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 {
-    struct pass *pass = self;
+    struct planning_pass *pass = self;
     struct tf_plan *plan = pass->plan;
     pass->first = event->time < pass->first ? event->time : pass->first;
     pass->last = event->time > pass->last ? event->time : pass->last;
@@ -56,7 +56,7 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 static void on_end(void *self, uint32_t location, uint64_t time)
 {
     (void)location, (void)time;
-    tf_matcher_end_location(((struct pass *)self)->matcher);
+    tf_matcher_end_location(((struct planning_pass *)self)->matcher);
 }
 
 static bool can_stay(const struct tf_plan *plan, const struct tf_event_ref *ref)
@@ -98,10 +98,10 @@ static void on_lock(void *self, const struct tf_participant *held)
 bool tf_plan_make(struct tf_plan *plan)
 {
     struct tf_archive *archive = plan->archive;
-    struct pass pass = {.plan = plan,
-                        .matcher = tf_matcher_new(archive),
-                        .first = archive->start,
-                        .last = archive->start + archive->length};
+    struct planning_pass pass = {.plan = plan,
+                                 .matcher = tf_matcher_new(archive),
+                                 .first = archive->start,
+                                 .last = archive->start + archive->length};
     plan->kept = tf_bitset_new();
     plan->firsts = tf_allocate(archive->locations.count, sizeof *plan->firsts);
     tf_events_read(archive, "planning", &(struct tf_visitor){&pass, on_begin, on_event, on_end});

@@ -14,7 +14,7 @@
 #include "read/archive/open.h"
 #include "read/archive/otf2_errors.h"
 
-struct request {
+struct slice_request {
     const char *trace, *directory;
     uint64_t from, to, min_duration; /* ns */
 };
@@ -93,7 +93,7 @@ static int write_slice(const struct tf_plan *plan, const char *directory, bool w
     return TF_EXIT_OK;
 }
 
-static int slice(const struct request *request, struct tf_plan *plan)
+static int slice(const struct slice_request *request, struct tf_plan *plan)
 {
     const struct tf_archive *archive = plan->archive;
     uint64_t from = tf_archive_ticks(archive, request->from);
@@ -137,7 +137,7 @@ static bool is_free(const char *directory)
 
 static int run(int argc, char **argv)
 {
-    struct request request = {.to = UINT64_MAX};
+    struct slice_request request = {.to = UINT64_MAX};
     struct tf_plan plan = {0};
     const char *from = NULL, *to = NULL, *min_duration = NULL, *ranks = NULL;
     const struct tf_flag flags[] = {{"--output", 'o', .value = &request.directory},

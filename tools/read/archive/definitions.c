@@ -8,7 +8,7 @@
 /* The library fixes the callbacks' parameters. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-struct process {
+struct process_definition {
     const char *host;
     uint32_t creator;
     uint32_t threads;
@@ -21,10 +21,10 @@ struct node {
     bool is_host;
 };
 
-struct reading {
+struct definition_reading {
     struct tf_archive *archive;
     TF_ARRAY(struct node) nodes;
-    TF_ARRAY(struct process) processes;
+    TF_ARRAY(struct process_definition) processes;
     uint32_t counts[TF_DEF_N];
     bool sparse[TF_DEF_N], late[TF_DEF_N];
     bool has_self_group[256];
@@ -32,7 +32,7 @@ struct reading {
     struct tf_phrase current; /* the definition being read */
 };
 
-static void check_order(struct reading *reading, enum tf_definition kind)
+static void check_order(struct definition_reading *reading, enum tf_definition kind)
 {
     /* Score-P's metric members alternate with its metrics; the last kinds have no fixed place. */
     enum tf_definition place = kind == TF_DEF_METRIC ? TF_DEF_MEMBER : kind;
@@ -49,8 +49,8 @@ static void check_order(struct reading *reading, enum tf_definition kind)
 
 /* Gives the next index of its kind to `id`. Of two definitions of one id the first counts;
  * `may_repeat` says that a second one misleads no reader. */
-static uint32_t define_again(struct reading *reading, enum tf_definition kind, uint64_t id,
-                             bool may_repeat)
+static uint32_t define_again(struct definition_reading *reading, enum tf_definition kind,
+                             uint64_t id, bool may_repeat)
 {
     struct tf_archive *archive = reading->archive;
     uint32_t index = reading->counts[kind]++;
@@ -73,12 +73,12 @@ static uint32_t define_again(struct reading *reading, enum tf_definition kind, u
     return index;
 }
 
-static uint32_t define(struct reading *reading, enum tf_definition kind, uint64_t id)
+static uint32_t define(struct definition_reading *reading, enum tf_definition kind, uint64_t id)
 {
     return define_again(reading, kind, id, false);
 }
 
-static uint32_t need(struct reading *reading, enum tf_definition kind, uint64_t id)
+static uint32_t need(struct definition_reading *reading, enum tf_definition kind, uint64_t id)
 {
     uint32_t index = tf_archive_index(reading->archive, kind, id);
     if (index == TF_NONE)
@@ -88,12 +88,12 @@ static uint32_t need(struct reading *reading, enum tf_definition kind, uint64_t 
     return index;
 }
 
-static uint32_t may_have(struct reading *reading, enum tf_definition kind, uint32_t id)
+static uint32_t may_have(struct definition_reading *reading, enum tf_definition kind, uint32_t id)
 {
     return id == OTF2_UNDEFINED_UINT32 ? TF_NONE : need(reading, kind, id);
 }
 
-static const char *text(struct reading *reading, OTF2_StringRef id)
+static const char *text(struct definition_reading *reading, OTF2_StringRef id)
 {
     uint32_t index = may_have(reading, TF_DEF_STRING, id);
     return index == TF_NONE ? "" : reading->archive->strings.at[index];
@@ -102,7 +102,7 @@ static const char *text(struct reading *reading, OTF2_StringRef id)
 static OTF2_CallbackCode on_clock(void *data, uint64_t resolution, uint64_t start, uint64_t length,
                                   uint64_t realtime)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     struct tf_archive *archive = reading->archive;
     if (archive->has_clock)
         TF_FAULT(&archive->faults, CLOCK, "the clock properties are defined twice");
@@ -121,7 +121,7 @@ static OTF2_CallbackCode on_clock(void *data, uint64_t resolution, uint64_t star
 
 static OTF2_CallbackCode on_string(void *data, OTF2_StringRef id, const char *string)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     uint32_t earlier = tf_archive_index(reading->archive, TF_DEF_STRING, id);
     define_again(reading, TF_DEF_STRING, id,
                  earlier != TF_NONE && strcmp(reading->archive->strings.at[earlier], string) == 0);
@@ -132,7 +132,7 @@ static OTF2_CallbackCode on_string(void *data, OTF2_StringRef id, const char *st
 static OTF2_CallbackCode on_paradigm(void *data, OTF2_Paradigm paradigm, OTF2_StringRef name,
                                      OTF2_ParadigmClass class_)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     reading->current = tf_phrase("paradigm %u", paradigm);
     text(reading, name);
     return OTF2_CALLBACK_SUCCESS;
@@ -141,7 +141,7 @@ static OTF2_CallbackCode on_paradigm(void *data, OTF2_Paradigm paradigm, OTF2_St
 static OTF2_CallbackCode on_node(void *data, OTF2_SystemTreeNodeRef id, OTF2_StringRef name,
                                  OTF2_StringRef class_name, OTF2_SystemTreeNodeRef parent_id)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     uint32_t index = define(reading, TF_DEF_NODE, id);
     uint32_t parent = may_have(reading, TF_DEF_NODE, parent_id);
     struct node node = {text(reading, name), strcasecmp(text(reading, class_name), "node") == 0};
@@ -156,16 +156,16 @@ static OTF2_CallbackCode on_process(void *data, OTF2_LocationGroupRef id, OTF2_S
                                     OTF2_LocationGroupType type, OTF2_SystemTreeNodeRef node_id,
                                     OTF2_LocationGroupRef creator_id)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     define(reading, TF_DEF_PROCESS, id);
     text(reading, name);
     uint32_t node = may_have(reading, TF_DEF_NODE, node_id);
     uint32_t creator = may_have(reading, TF_DEF_PROCESS, creator_id);
-    *TF_APPEND(reading->processes) =
-        (struct process){.host = node == TF_NONE ? "" : reading->nodes.at[node].host,
-                         .creator = type == OTF2_LOCATION_GROUP_TYPE_PROCESS ? TF_NONE : creator,
-                         .endpoint = TF_NONE,
-                         .rank = TF_NONE};
+    *TF_APPEND(reading->processes) = (struct process_definition){
+        .host = node == TF_NONE ? "" : reading->nodes.at[node].host,
+        .creator = type == OTF2_LOCATION_GROUP_TYPE_PROCESS ? TF_NONE : creator,
+        .endpoint = TF_NONE,
+        .rank = TF_NONE};
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -173,7 +173,7 @@ static OTF2_CallbackCode on_location(void *data, OTF2_LocationRef id, OTF2_Strin
                                      OTF2_LocationType type, uint64_t events,
                                      OTF2_LocationGroupRef process_id)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     define(reading, TF_DEF_LOCATION, id);
     struct tf_archive_location location = {.id = id,
                                            .events = events,
@@ -195,7 +195,7 @@ static OTF2_CallbackCode on_region(void *data, OTF2_RegionRef id, OTF2_StringRef
                                    OTF2_RegionFlag flags, OTF2_StringRef file, uint32_t line,
                                    uint32_t end_line)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     uint32_t index = define(reading, TF_DEF_REGION, id);
     text(reading, canonical_name);
     text(reading, description);
@@ -204,8 +204,8 @@ static OTF2_CallbackCode on_region(void *data, OTF2_RegionRef id, OTF2_StringRef
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static uint32_t member_location(struct reading *reading, const struct tf_archive_group *group,
-                                uint64_t member)
+static uint32_t member_location(struct definition_reading *reading,
+                                const struct tf_archive_group *group, uint64_t member)
 {
     struct tf_archive *archive = reading->archive;
     if (group->type != OTF2_GROUP_TYPE_COMM_GROUP)
@@ -221,8 +221,8 @@ static uint32_t member_location(struct reading *reading, const struct tf_archive
     return TF_NONE;
 }
 
-static void add_members(struct reading *reading, uint32_t index, struct tf_archive_group *group,
-                        const uint64_t *members)
+static void add_members(struct definition_reading *reading, uint32_t index,
+                        struct tf_archive_group *group, const uint64_t *members)
 {
     struct tf_archive *archive = reading->archive;
     group->members = tf_allocate(group->size, sizeof *group->members);
@@ -241,7 +241,7 @@ static OTF2_CallbackCode on_group(void *data, OTF2_GroupRef id, OTF2_StringRef n
                                   OTF2_GroupType type, OTF2_Paradigm paradigm, OTF2_GroupFlag flags,
                                   uint32_t size, const uint64_t *members)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     struct tf_archive *archive = reading->archive;
     /* EZTrace gives the id 0 to each of its first groups, and to each of its first communicators.
      */
@@ -288,7 +288,7 @@ static OTF2_CallbackCode on_group(void *data, OTF2_GroupRef id, OTF2_StringRef n
 static OTF2_CallbackCode on_comm(void *data, OTF2_CommRef id, OTF2_StringRef name,
                                  OTF2_GroupRef group, OTF2_CommRef parent, OTF2_CommFlag flags)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     define_again(reading, TF_DEF_COMM, id, id == 0);
     may_have(reading, TF_DEF_COMM, parent);
     *TF_APPEND(reading->archive->comms) = (struct tf_archive_comm){
@@ -300,7 +300,7 @@ static OTF2_CallbackCode on_intercomm(void *data, OTF2_CommRef id, OTF2_StringRe
                                       OTF2_GroupRef group, OTF2_GroupRef other_group,
                                       OTF2_CommRef common, OTF2_CommFlag flags)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     on_comm(data, id, name, group, common, flags);
     reading->archive->comms.at[reading->archive->comms.count - 1].groups[1] =
         need(reading, TF_DEF_GROUP, other_group);
@@ -312,7 +312,7 @@ static OTF2_CallbackCode on_member(void *data, OTF2_MetricMemberRef id, OTF2_Str
                                    OTF2_MetricMode mode, OTF2_Type value_type, OTF2_Base base,
                                    int64_t exponent, OTF2_StringRef unit)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     define(reading, TF_DEF_MEMBER, id);
     text(reading, description);
     *TF_APPEND(reading->archive->members) =
@@ -325,7 +325,7 @@ static OTF2_CallbackCode on_metric(void *data, OTF2_MetricRef id, uint8_t count,
                                    const OTF2_MetricMemberRef *members,
                                    OTF2_MetricOccurrence occurrence, OTF2_RecorderKind recorder)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     struct tf_archive *archive = reading->archive;
     define(reading, TF_DEF_METRIC, id);
     *TF_APPEND(archive->metrics) =
@@ -339,7 +339,7 @@ static OTF2_CallbackCode on_metric_instance(void *data, OTF2_MetricRef id, OTF2_
                                             OTF2_LocationRef recorder, OTF2_MetricScope scope_kind,
                                             uint64_t scope)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     struct tf_archive *archive = reading->archive;
     uint32_t index = define(reading, TF_DEF_METRIC, id);
     uint32_t class_ = need(reading, TF_DEF_METRIC, class_id);
@@ -354,7 +354,7 @@ static OTF2_CallbackCode on_metric_instance(void *data, OTF2_MetricRef id, OTF2_
 static OTF2_CallbackCode on_attribute(void *data, OTF2_AttributeRef id, OTF2_StringRef name,
                                       OTF2_StringRef description, OTF2_Type type)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     define(reading, TF_DEF_ATTRIBUTE, id);
     text(reading, description);
     *TF_APPEND(reading->archive->attributes) = text(reading, name);
@@ -365,7 +365,7 @@ static OTF2_CallbackCode on_context(void *data, OTF2_CallingContextRef id, OTF2_
                                     OTF2_SourceCodeLocationRef source,
                                     OTF2_CallingContextRef parent_id)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     uint32_t index = define(reading, TF_DEF_CONTEXT, id);
     uint32_t parent = may_have(reading, TF_DEF_CONTEXT, parent_id);
     may_have(reading, TF_DEF_SOURCE, source);
@@ -377,7 +377,7 @@ static OTF2_CallbackCode on_context(void *data, OTF2_CallingContextRef id, OTF2_
 static OTF2_CallbackCode on_parameter(void *data, OTF2_ParameterRef id, OTF2_StringRef name,
                                       OTF2_ParameterType type)
 {
-    struct reading *reading = data;
+    struct definition_reading *reading = data;
     define(reading, TF_DEF_PARAMETER, id);
     *TF_APPEND(reading->archive->parameters) = text(reading, name);
     return OTF2_CALLBACK_SUCCESS;
@@ -391,7 +391,7 @@ static OTF2_CallbackCode on_source(void *data, OTF2_SourceCodeLocationRef id, OT
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static void number_mpi_ranks(struct reading *reading)
+static void number_mpi_ranks(struct definition_reading *reading)
 {
     struct tf_archive *archive = reading->archive;
     if (archive->worlds[OTF2_PARADIGM_MPI] == TF_NONE)
@@ -410,7 +410,7 @@ static void number_mpi_ranks(struct reading *reading)
     }
 }
 
-static void place_locations(struct reading *reading)
+static void place_locations(struct definition_reading *reading)
 {
     struct tf_archive *archive = reading->archive;
     number_mpi_ranks(reading);
@@ -422,7 +422,7 @@ static void place_locations(struct reading *reading)
                 location->rank = archive->ranks++;
             continue;
         }
-        struct process *process = &reading->processes.at[location->process];
+        struct process_definition *process = &reading->processes.at[location->process];
         if (process->rank == TF_NONE) {
             process->rank = archive->ranks++;
             process->endpoint = index;
@@ -464,7 +464,7 @@ static OTF2_GlobalDefReaderCallbacks *make_callbacks(void)
 
 bool tf_definitions_read(struct tf_archive *archive)
 {
-    struct reading reading = {.archive = archive};
+    struct definition_reading reading = {.archive = archive};
     memset(archive->worlds, 0xff, sizeof archive->worlds);
     archive->ticks_per_second = 1000000000;
     OTF2_GlobalDefReader *reader = OTF2_Reader_GetGlobalDefReader(archive->reader);

@@ -2,13 +2,13 @@
 
 #include "read/archive/events.h"
 
-struct range {
+struct recount_range {
     uint64_t first, last;
 };
 
 static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 {
-    struct range *range = self;
+    struct recount_range *range = self;
     range->first = event->time < range->first ? event->time : range->first;
     range->last = event->time > range->last ? event->time : range->last;
     return NULL;
@@ -17,8 +17,8 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 void tf_archive_recount(struct tf_archive *archive)
 {
     struct tf_faults faults = archive->faults;
-    struct range range = {.first = archive->has_clock ? archive->start : UINT64_MAX,
-                          .last = archive->start + archive->length};
+    struct recount_range range = {.first = archive->has_clock ? archive->start : UINT64_MAX,
+                                  .last = archive->start + archive->length};
     archive->faults.listener = NULL;
     tf_events_read(archive, "counting", &(struct tf_visitor){.self = &range, .event = on_event});
     archive->faults = faults;

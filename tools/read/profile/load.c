@@ -65,11 +65,12 @@ static void add_up(struct tf_profile *profile, struct tf_profile_rank *rank, uin
     bool instrumented = is_instrumented(profile, rank);
     rank->node = tf_names_add(&profile->hosts, rank->host);
     TF_EACH (thread, rank->threads) {
-        thread->counts = thread->kind == TF_THREAD_PROGRAM || !instrumented;
+        thread->counts = thread->kind == TF_THREAD_PROGRAM ||
+                         (thread->kind == TF_THREAD_SAMPLES && !instrumented);
         rank->workers += thread->is_worker;
         if (thread->kind == TF_THREAD_SAMPLES && thread->counts)
             add_samples(profile, thread, inside_mpi);
-        if (thread->kind != TF_THREAD_PROGRAM)
+        if (!tf_has_calls(thread->kind))
             continue;
         TF_EACH (path, thread->paths) {
             struct tf_profile_function *function = &profile->functions.at[path->function];

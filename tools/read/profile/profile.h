@@ -36,7 +36,7 @@ struct tf_profile_thread {
     uint32_t index;
     enum tf_thread_kind kind;
     bool is_worker;   /* see flush/job/efficiency.h */
-    bool counts;      /* false for samples that only repeat what instrumentation measured */
+    bool counts;      /* as CPU time: not a device, nor samples that repeat instrumentation */
     uint64_t outside; /* its time in no region */
     TF_ARRAY(struct tf_profile_path) paths;
 };

@@ -17,17 +17,16 @@ static uint64_t amount(const json_t *array, size_t index)
     return field(array, index) > 0 ? (uint64_t)field(array, index) : 0;
 }
 
-static unsigned find_word(const char *word, const char *const *words, unsigned count)
+static unsigned find_word(const char *word, const char *(*name_of)(unsigned), unsigned count)
 {
     while (count-- > 1)
-        if (strcmp(word, words[count]) == 0)
+        if (strcmp(word, name_of(count)) == 0)
             return count;
     return 0;
 }
 
 static void read_function(struct tf_profile *profile, const json_t *region)
 {
-    static const char *const activities[] = {"useful", "mpi", "openmp-wait", "openmp-runtime"};
     struct tf_profile_function *function = TF_APPEND(profile->functions);
     function->name = tf_copy_text(tf_json_text(region, "name"));
     function->mangled = tf_copy_text(tf_json_text(region, "mangled"));
@@ -36,7 +35,8 @@ static void read_function(struct tf_profile *profile, const json_t *region)
     function->throttled = json_is_true(json_object_get(region, "throttled"));
     function->calls = function->missed_calls = tf_json_count(region, "missed_calls");
     function->inclusive = function->missed_time = tf_json_count(region, "missed_ns");
-    function->activity = find_word(tf_json_text(region, "activity"), activities, TF_ACTIVITY_N);
+    function->activity =
+        find_word(tf_json_text(region, "activity"), tf_activity_name, TF_ACTIVITY_N);
     function->class_ = TF_CLASS_FUNCTION;
     for (unsigned class_ = 0; class_ < TF_CLASS_N; class_++)
         if (strcmp(tf_json_text(region, "class"), tf_class_name(class_)) == 0)
@@ -46,10 +46,9 @@ static void read_function(struct tf_profile *profile, const json_t *region)
 static bool read_thread(const struct tf_profile *profile, struct tf_profile_thread *thread,
                         const json_t *source)
 {
-    static const char *const kinds[] = {"program", "samples", "metrics"};
     thread->name = tf_copy_text(tf_json_text(source, "name"));
     thread->index = (uint32_t)tf_json_count(source, "index");
-    thread->kind = find_word(tf_json_text(source, "kind"), kinds, sizeof kinds / sizeof *kinds);
+    thread->kind = find_word(tf_json_text(source, "kind"), tf_thread_kind_name, TF_THREAD_KIND_N);
     thread->outside = tf_json_count(source, "outside_ns");
     TF_EACH_ITEM (path, json_object_get(source, "paths")) {
         json_int_t parent = field(path, 0);

@@ -14,7 +14,7 @@ struct frame {
     uint64_t start;
 };
 
-struct tally {
+struct function_tally {
     uint64_t exclusive, calls;
 };
 
@@ -29,7 +29,7 @@ struct builder {
     struct tf_map paths;  /* (parent, function) -> path of this thread */
     struct tf_map shares; /* (rank and interval, function) -> share */
     /* What the functions did in the current interval; floats could not add it up event by event. */
-    struct tally *tallies;
+    struct function_tally *tallies;
     TF_ARRAY(uint32_t) tallied;
     uint32_t interval;
     double times[INTERVALS][TF_ACTIVITY_N];
@@ -84,19 +84,19 @@ static void hand_over_tallies(struct builder *builder)
         }
         interval->shares.at[share].exclusive += (float)builder->tallies[*function].exclusive;
         interval->shares.at[share].calls += (float)builder->tallies[*function].calls;
-        builder->tallies[*function] = (struct tally){0};
+        builder->tallies[*function] = (struct function_tally){0};
     }
     builder->tallied.count = 0;
 }
 
-static struct tally *tally_at(struct builder *builder, uint64_t time, uint32_t function)
+static struct function_tally *tally_at(struct builder *builder, uint64_t time, uint32_t function)
 {
     uint64_t interval = time / interval_length(builder);
     if (interval != builder->interval && interval < INTERVALS) {
         hand_over_tallies(builder);
         builder->interval = (uint32_t)interval;
     }
-    struct tally *tally = &builder->tallies[function];
+    struct function_tally *tally = &builder->tallies[function];
     if (tally->exclusive == 0 && tally->calls == 0)
         *TF_APPEND(builder->tallied) = function;
     return tally;
@@ -212,6 +212,8 @@ static bool on_begin(void *self, uint32_t index)
         return false;
     builder->thread =
         (struct tf_profile_thread){.name = tf_copy_text(location->name), .index = location->thread};
+    if (location->type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM && builder->archive->ours)
+        builder->thread.kind = TF_THREAD_DEVICE;
     builder->started = false;
     memset(builder->times, 0, sizeof builder->times);
     return true;
@@ -279,10 +281,11 @@ bool tf_profile_read_timeline(struct tf_profile *profile, const char *path)
     struct tf_archive *archive = tf_archive_open(path, NULL);
     if (!archive)
         return false;
-    struct builder builder = {.profile = profile,
-                              .archive = archive,
-                              .open = tf_allocate(archive->regions.count, sizeof *builder.open),
-                              .tallies = tf_allocate(archive->regions.count, sizeof(struct tally))};
+    struct builder builder = {
+        .profile = profile,
+        .archive = archive,
+        .open = tf_allocate(archive->regions.count, sizeof *builder.open),
+        .tallies = tf_allocate(archive->regions.count, sizeof(struct function_tally))};
     profile->program = tf_copy_text(path);
     profile->duration = tf_archive_ns(archive, archive->length);
     TF_EACH (region, archive->regions)

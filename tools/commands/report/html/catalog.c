@@ -8,7 +8,7 @@
 #define NAME_BYTES 1200000U
 #define LONGEST_NAME 4000U
 
-struct candidate {
+struct ranked_function {
     uint32_t function;
     bool waits;
     uint64_t time;
@@ -17,7 +17,7 @@ struct candidate {
 /* MPI and OpenMP come first, since the shared entry counts as useful time. */
 static int by_priority(const void *left, const void *right)
 {
-    const struct candidate *a = left, *b = right;
+    const struct ranked_function *a = left, *b = right;
     TF_ORDER_BY(b->waits, a->waits);
     TF_ORDER_BY(b->time, a->time);
     TF_ORDER_BY(a->function, b->function);
@@ -27,10 +27,10 @@ static int by_priority(const void *left, const void *right)
 struct tf_catalog tf_catalog_new(const struct tf_profile *profile)
 {
     uint32_t count = (uint32_t)profile->functions.count;
-    struct candidate *candidates = tf_allocate(count, sizeof *candidates);
+    struct ranked_function *candidates = tf_allocate(count, sizeof *candidates);
     for (uint32_t i = 0; i < count; i++) {
         const struct tf_profile_function *function = &profile->functions.at[i];
-        candidates[i] = (struct candidate){
+        candidates[i] = (struct ranked_function){
             i, function->calls && function->activity != TF_ACTIVITY_USEFUL, function->inclusive};
     }
     tf_sort(candidates, count, sizeof *candidates, by_priority);

@@ -16,7 +16,7 @@ struct tf_counters {
     const struct tf_archive *archive;
     uint64_t duration;
     unsigned count;
-    struct counter {
+    struct page_counter {
         uint32_t member;
         struct readings intervals[INTERVALS];
     } at[MOST_COUNTERS];
@@ -35,7 +35,7 @@ void tf_counters_free(struct tf_counters *counters)
     free(counters);
 }
 
-static struct counter *counter_of(struct tf_counters *counters, uint32_t member)
+static struct page_counter *counter_of(struct tf_counters *counters, uint32_t member)
 {
     for (unsigned i = 0; i < counters->count; i++)
         if (counters->at[i].member == member)
@@ -54,7 +54,7 @@ void tf_counters_add(struct tf_counters *counters, const struct tf_event *event)
         tf_archive_since(archive, event->time) / (counters->duration / INTERVALS + 1);
     for (uint32_t i = 0; i < metric->count && interval < INTERVALS; i++) {
         double value = tf_event_value(archive, event, i);
-        struct counter *counter =
+        struct page_counter *counter =
             isfinite(value) ? counter_of(counters, archive->metric_members.at[metric->first + i])
                             : NULL;
         if (!counter)
@@ -68,7 +68,7 @@ void tf_counters_add(struct tf_counters *counters, const struct tf_event *event)
 json_t *tf_counters_list(const struct tf_counters *counters)
 {
     json_t *list = tf_page_pack("[]");
-    for (const struct counter *at = counters->at; at < counters->at + counters->count; at++) {
+    for (const struct page_counter *at = counters->at; at < counters->at + counters->count; at++) {
         const struct tf_archive_member *member = &counters->archive->members.at[at->member];
         json_t *mean = tf_page_pack("[]"), *most = tf_page_pack("[]");
         for (const struct readings *in = at->intervals; in < at->intervals + INTERVALS; in++) {

@@ -2,7 +2,7 @@
 #ifndef TF_HTML_HEADLINE_H
 #define TF_HTML_HEADLINE_H
 
-#include "analysis/analysis.h"
+#include "analysis/report/analysis.h"
 #include "commands/report/html/catalog.h"
 
 /* Gives a new page with those. */

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "analysis/analysis.h"
+#include "analysis/report/analysis.h"
 
 /* `path` is what was analysed; its timeline is read once more. False after saying why that failed.
  */

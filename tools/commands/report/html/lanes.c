@@ -4,7 +4,7 @@
 
 #define MOST_LANES 4096U
 
-struct candidate {
+struct ranked_lane {
     uint32_t location, rank, thread;
 };
 
@@ -12,7 +12,7 @@ struct candidate {
  * number of lanes spreads evenly over the job. */
 static int by_priority(const void *left, const void *right)
 {
-    const struct candidate *a = left, *b = right;
+    const struct ranked_lane *a = left, *b = right;
     TF_ORDER_BY(a->thread, b->thread);
     TF_ORDER_BY((b->rank & -b->rank) - 1, (a->rank & -a->rank) - 1);
     TF_ORDER_BY(a->location, b->location);
@@ -21,7 +21,7 @@ static int by_priority(const void *left, const void *right)
 
 static int by_place(const void *left, const void *right)
 {
-    const struct candidate *a = left, *b = right;
+    const struct ranked_lane *a = left, *b = right;
     TF_ORDER_BY(a->rank, b->rank);
     TF_ORDER_BY(a->thread, b->thread);
     TF_ORDER_BY(a->location, b->location);
@@ -31,7 +31,7 @@ static int by_place(const void *left, const void *right)
 struct tf_lanes tf_lanes_new(const struct tf_archive *archive)
 {
     size_t all = archive->locations.count;
-    struct candidate *candidates = tf_allocate(all, sizeof *candidates);
+    struct ranked_lane *candidates = tf_allocate(all, sizeof *candidates);
     struct tf_lanes lanes = {.archive = archive,
                              .locations = tf_allocate(all, sizeof(uint32_t)),
                              .lanes = tf_allocate(all, sizeof(uint32_t))};
@@ -41,7 +41,7 @@ struct tf_lanes tf_lanes_new(const struct tf_archive *archive)
         /* A slice keeps all ranks, with one event each at least, and a call takes two. */
         bool empty = location->events < 2 && archive->events > all;
         if (location->type != OTF2_LOCATION_TYPE_METRIC && !empty)
-            candidates[lanes.threads++] = (struct candidate){i, location->rank, location->thread};
+            candidates[lanes.threads++] = (struct ranked_lane){i, location->rank, location->thread};
     }
     lanes.count = lanes.threads < MOST_LANES ? lanes.threads : MOST_LANES;
     tf_sort(candidates, lanes.threads, sizeof *candidates, by_priority);

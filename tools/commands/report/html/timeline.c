@@ -7,7 +7,7 @@
 #include "commands/report/html/strip.h"
 #include "read/archive/events.h"
 
-struct pass {
+struct page_pass {
     const struct tf_archive *archive;
     uint64_t duration;
     struct tf_lanes lanes;
@@ -23,11 +23,11 @@ struct pass {
 
 static bool on_begin(void *self, uint32_t location)
 {
-    tf_calls_begin_location(((struct pass *)self)->calls, location);
+    tf_calls_begin_location(((struct page_pass *)self)->calls, location);
     return true;
 }
 
-static void on_call(struct pass *pass, const struct tf_event *event)
+static void on_call(struct page_pass *pass, const struct tf_event *event)
 {
     uint64_t time = tf_archive_since(pass->archive, event->time);
     size_t depth_before = event->depth - (event->kind == TF_EVENT_ENTER);
@@ -44,7 +44,7 @@ static void on_call(struct pass *pass, const struct tf_event *event)
 
 static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 {
-    struct pass *pass = self;
+    struct page_pass *pass = self;
     if (event->kind == TF_EVENT_METRIC)
         tf_counters_add(pass->counters, event);
     else if (event->kind == TF_EVENT_ENTER || event->kind == TF_EVENT_LEAVE)
@@ -56,7 +56,7 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 static void on_end(void *self, uint32_t location, uint64_t time)
 {
     (void)time;
-    struct pass *pass = self;
+    struct page_pass *pass = self;
     uint32_t lane = pass->lanes.lanes[location];
     json_t *strip = tf_strip_take(&pass->strip);
     if (lane == TF_NONE)
@@ -69,7 +69,7 @@ static void on_end(void *self, uint32_t location, uint64_t time)
 static void on_message(void *self, const struct tf_participant *send,
                        const struct tf_participant *receive)
 {
-    struct pass *pass = self;
+    struct page_pass *pass = self;
     const struct tf_archive_location *locations = pass->archive->locations.at;
     tf_arrows_add(&pass->arrows, send, receive);
     tf_matrix_add(&pass->matrix, locations[send->first.location].rank,
@@ -95,12 +95,12 @@ void tf_page_timeline(json_t *page, struct tf_archive *archive, const struct tf_
 {
     uint64_t stated = tf_archive_ns(archive, archive->length);
     stated += stated == 0;
-    struct pass pass = {.archive = archive,
-                        .duration = stated,
-                        .lanes = tf_lanes_new(archive),
-                        .matrix = tf_matrix_new(catalog->profile),
-                        .counters = tf_counters_new(archive, stated),
-                        .matcher = tf_matcher_new(archive)};
+    struct page_pass pass = {.archive = archive,
+                             .duration = stated,
+                             .lanes = tf_lanes_new(archive),
+                             .matrix = tf_matrix_new(catalog->profile),
+                             .counters = tf_counters_new(archive, stated),
+                             .matcher = tf_matcher_new(archive)};
     pass.lane_list = list_lanes(&pass.lanes);
     pass.calls = tf_calls_new(catalog, &pass.lanes);
     pass.strip = tf_strip_new(catalog, pass.lanes.count, stated);

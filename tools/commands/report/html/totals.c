@@ -58,8 +58,6 @@ static struct tf_profile_function sum_of_others(const struct tf_catalog *catalog
 static json_t *list_regions(const struct tf_catalog *catalog, const struct tf_call_tree *tree,
                             struct tf_parallelism parallelism)
 {
-    static const char *const activities[TF_ACTIVITY_N] = {"useful", "mpi", "openmp-wait",
-                                                          "openmp-runtime"};
     struct tf_profile_function others = sum_of_others(catalog);
     size_t limit = tf_catalog_name_limit(catalog);
     json_t *regions = tf_page_pack("[]");
@@ -77,7 +75,7 @@ static json_t *list_regions(const struct tf_catalog *catalog, const struct tf_ca
         tf_page_set(region, "name", tf_page_text(function->name, limit));
         tf_page_set(region, "source", source_of(function));
         tf_page_set(region, "class", json_string(tf_class_name(function->class_)));
-        tf_page_set(region, "activity", json_string(activities[function->activity]));
+        tf_page_set(region, "activity", json_string(tf_activity_name(function->activity)));
         tf_page_set(region, "estimated", json_boolean(tf_is_estimated(function)));
         tf_page_set(region, "throttled", json_boolean(function->throttled));
         tf_page_add(regions, region);

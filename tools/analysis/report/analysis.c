@@ -1,4 +1,4 @@
-#include "analysis/analysis.h"
+#include "analysis/report/analysis.h"
 
 #include "analysis/findings/search.h"
 #include "read/profile/load.h"

@@ -1,6 +1,6 @@
 /* The one analysis of a run that `tracefit report` prints, as text or as a page. */
-#ifndef TF_ANALYSIS_ANALYSIS_H
-#define TF_ANALYSIS_ANALYSIS_H
+#ifndef TF_ANALYSIS_REPORT_ANALYSIS_H
+#define TF_ANALYSIS_REPORT_ANALYSIS_H
 
 #include "analysis/findings/findings.h"
 #include "analysis/overview.h"

@@ -1,4 +1,4 @@
-#include "arch/x86_64/hooks/offsets.h"
+#include "arch/x86_64/record/offsets.h"
 
 #include "record/fast.h"
 

@@ -1,6 +1,6 @@
-/* Where hooks.S finds its fields. offsets.c holds each to the C types. */
-#ifndef TF_ARCH_X86_64_HOOKS_OFFSETS_H
-#define TF_ARCH_X86_64_HOOKS_OFFSETS_H
+/* Where fast.inc finds its fields. offsets.c holds each to the C types. */
+#ifndef TF_ARCH_X86_64_RECORD_OFFSETS_H
+#define TF_ARCH_X86_64_RECORD_OFFSETS_H
 
 /* X(name, type, field, offset) */
 #define TF_OFFSETS(X)                                                                              \

@@ -1,13 +1,14 @@
-/* tf_enter_fast and tf_leave_fast of fast.h, by hand, as the hooks of XRay and of
+/* tf_enter_fast and tf_leave_fast of fast.h, by hand, as macros for the hooks of XRay and of
  * -finstrument-functions. The compiler's version needs all fifteen registers, and an XRay hook must
  * save each that it uses; this one needs five to enter and seven to leave. A unit test holds the two
  * to the same image, byte for byte.
  *
  * Throughout, %rdi is the tf_thread_state and %rsi the top frame. */
-#include <cet.h>
+#ifndef TF_ARCH_X86_64_RECORD_FAST_INC
+#define TF_ARCH_X86_64_RECORD_FAST_INC
 
-#include "patch/muted.h"
-#include "arch/x86_64/hooks/offsets.h"
+#include "arch/x86_64/assembly.inc"
+#include "arch/x86_64/record/offsets.h"
 
 #define DEFINE(name, type, field, offset) .set name, offset;
 TF_OFFSETS(DEFINE)
@@ -183,20 +184,6 @@ TF_OFFSETS(DEFINE)
     release
 .endm
 
-.macro function name
-    .globl \name
-    .type \name, @function
-    .p2align 6
-\name:
-    .cfi_startproc
-    _CET_ENDBR
-.endm
-
-.macro end name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
-
     .section .rodata
     .p2align 3
 golden_ratio:
@@ -204,138 +191,4 @@ golden_ratio:
 
     .text
 
-/* Called as a function's first instruction: our return address is its key, and above that is its
- * own. */
-#define ENTER_REGISTERS rax, rcx, rdx, rsi, rdi
-    .hidden tf_xray_enter
-function tf_xray_enter
-    save ENTER_REGISTERS
-    load_self
-    claim 4f, 3f
-    lea 8(%rsp), %rax
-    cmp FRAME_SP(%rsi), %rax
-    jae 3f
-    find_path (%rsp), 2f, 1
-    begin_call 3f
-    lea 8(%rsp), %rax
-    mov %rax, FRAME_SP(%rsi)
-    mov %rax, FRAME_MATCH(%rsi)
-    mov %rsi, STATE_TOP(%rdi)
-    release
-    restore ENTER_REGISTERS
-    ret
-2:  walk_chain 1b, 3f
-3:  release
-4:  restore ENTER_REGISTERS
-    jmp tf_xray_enter_slowly
-end tf_xray_enter
-
-/* Jumped to instead of a function's ret. */
-#define LEAVE_REGISTERS rax, rcx, rdx, rsi, rdi, r8, r9
-    .hidden tf_xray_leave
-function tf_xray_leave
-    save LEAVE_REGISTERS
-    load_self
-    claim 4f, 3f
-    cmp FRAME_MATCH(%rsi), %rsp
-    jne 3f
-    weigh 1f, 3f
-    end_call
-    restore LEAVE_REGISTERS
-    ret
-1:  mov %r10, -64(%rsp)
-    append 2f
-    mov -64(%rsp), %r10
-    end_call
-    restore LEAVE_REGISTERS
-    ret
-2:  mov -64(%rsp), %r10
-    restore LEAVE_REGISTERS
-    jmp tf_finish_fast_leave
-3:  release
-4:  restore LEAVE_REGISTERS
-    jmp tf_xray_leave_slowly
-end tf_xray_leave
-
-/* The jump that follows its sled reads the flags. */
-    .hidden tf_xray_conditional_tail
-function tf_xray_conditional_tail
-    pushfq
-    .cfi_adjust_cfa_offset 8
-    push %rdi
-    .cfi_adjust_cfa_offset 8
-    lea 16(%rsp), %rdi
-    call tf_xray_take_branch
-    pop %rdi
-    .cfi_adjust_cfa_offset -8
-    popfq
-    .cfi_adjust_cfa_offset -8
-    ret
-end tf_xray_conditional_tail
-
-/* tf_is_muted for the function in %rdi. */
-.macro if_muted then
-    mov %edi, %eax
-    and $TF_MUTED_MASK, %eax
-    lea tf_muted(%rip), %rcx
-    cmp (%rcx, %rax), %rdi
-    je \then
-    cmp 8(%rcx, %rax), %rdi
-    je \then
-.endm
-
-/* These two are ordinary functions. The key stays in %r11. */
-    .hidden tf_instrument_enter
-function tf_instrument_enter
-    if_muted 5f
-    mov %rdi, %r11
-    load_self
-    claim 4f, 3f
-    cmp FRAME_SP(%rsi), %rsp
-    jae 3f
-    find_path %r11, 2f, 1
-    begin_call 3f
-    lea 8(%rsp), %rax
-    mov %rax, FRAME_SP(%rsi)
-    mov %r11, FRAME_MATCH(%rsi)
-    mov %rsi, STATE_TOP(%rdi)
-    release
-5:  ret
-2:  walk_chain 1b, 3f
-3:  release
-4:  mov %r11, %rdi
-    jmp tf_instrument_enter_slowly
-end tf_instrument_enter
-
-    .hidden tf_instrument_leave
-function tf_instrument_leave
-    if_muted 5f
-    mov %rdi, %r11
-    load_self
-    claim 4f, 3f
-    cmp FRAME_MATCH(%rsi), %r11
-    jne 3f
-    weigh 1f, 3f
-    end_call
-    ret
-1:  append 2f
-    end_call
-    ret
-2:  jmp tf_finish_fast_leave
-3:  release
-4:  mov %r11, %rdi
-    jmp tf_instrument_leave_slowly
-    /* tf_is_top_call */
-5:  mov %rdi, %r11
-    load_self
-    mov STATE_TOP(%rdi), %rsi
-    test %rsi, %rsi
-    jz 6f
-    mov FRAME_MATCH(%rsi), %rax
-    btr $63, %rax
-    cmp %rax, %r11
-    je 4b
-6:  ret
-end tf_instrument_leave
-
-    .section .note.GNU-stack, "", @progbits
+#endif

@@ -1,0 +1,2 @@
+runtime_src += files('queue.c')
+flush_src += files('flush.c')
