@@ -3,7 +3,6 @@
 
 #include "base/next.h"
 #include "loader/scan.h"
-#include "process/unloads.h"
 #include "record/core/thread.h"
 
 /* Hooks know a function by its address. A library that got -finstrument-functions by hand does not

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 
 #include "arch/fp_environment.h"
@@ -26,9 +26,9 @@
 static struct {
     tf_task run;
     uint64_t earliest, due;
+    bool at_wakeup;
 } tasks[MAX_TASKS];
 static unsigned task_count;
-static tf_task wakeup_task;
 
 static uint32_t stopping, running;
 static long tid; /* 0 until it has set itself up */
@@ -47,11 +47,6 @@ void tf_monitor_add(tf_task task)
         tasks[task_count++].run = task;
 }
 
-void tf_monitor_run_at_wakeup(tf_task task)
-{
-    wakeup_task = task;
-}
-
 bool tf_monitor_runs(void)
 {
     return TF_ACQUIRE(running) && !TF_ACQUIRE(stopping);
@@ -67,13 +62,14 @@ static uint64_t run_due_tasks(bool woken)
 {
     uint64_t next = NEVER;
     for (unsigned i = 0; i < task_count && !TF_ACQUIRE(stopping); i++) {
-        if ((woken && tasks[i].run == wakeup_task) || tasks[i].earliest <= tf_monotonic_ns()) {
+        if ((woken && tasks[i].at_wakeup) || tasks[i].earliest <= tf_monotonic_ns()) {
             uint64_t delay = tasks[i].run();
+            tasks[i].at_wakeup = delay & TF_OR_AT_WAKEUP;
+            delay &= ~TF_OR_AT_WAKEUP;
             tasks[i].due = delay ? tf_monotonic_ns() + delay : NEVER;
             tasks[i].earliest = tasks[i].due - delay / 3;
         }
-        if (tasks[i].due < next)
-            next = tasks[i].due;
+        next = MIN(next, tasks[i].due);
     }
     return next;
 }
@@ -96,10 +92,8 @@ static void *run_monitor(void *unused)
         if (TF_ACQUIRE(stopping))
             break;
         /* At the detail level off, its wake-ups would be all that tracing costs. */
-        uint64_t idle_until = tf_monotonic_ns() + IDLE_PERIOD_NS;
-        if (due < idle_until && tf_detail_is_idle())
-            due = idle_until;
-        woken = tf_wakeup_wait(due);
+        uint64_t idle_until = tf_detail_is_idle() ? tf_monotonic_ns() + IDLE_PERIOD_NS : 0;
+        woken = tf_wakeup_wait(MAX(due, idle_until));
     }
     TF_STORE(tid, 0);
     TF_RELEASE(running, 0);

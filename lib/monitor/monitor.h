@@ -17,8 +17,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Returns the nanoseconds until it is to run again, or 0 for never. It may run a third earlier. */
+/* Returns the nanoseconds until it is to run again, or 0 for never. It may run a third earlier.
+ * With TF_OR_AT_WAKEUP added, it also runs after the next tf_wakeup_post. */
 typedef uint64_t (*tf_task)(void);
+#define TF_OR_AT_WAKEUP (UINT64_C(1) << 63)
 
 /* Before tf_monitor_start. A task first runs at once. Tasks run late while nothing is recorded. */
 void tf_monitor_add(tf_task task);
@@ -28,9 +30,6 @@ bool tf_monitor_start(bool needs_libc);
 
 /* Returns once no task runs or will, or after `timeout_ns`. Async-signal-safe. */
 void tf_monitor_stop(uint64_t timeout_ns);
-
-/* Names the one task that also runs after each tf_wakeup_post, whatever it last returned. */
-void tf_monitor_run_at_wakeup(tf_task task);
 
 /* Whether it has been started and will run tasks. */
 bool tf_monitor_runs(void);

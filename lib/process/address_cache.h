@@ -3,9 +3,7 @@
 #ifndef TF_PROCESS_ADDRESS_CACHE_H
 #define TF_PROCESS_ADDRESS_CACHE_H
 
-#include <stddef.h>
-
-#include "process/unloads.h"
+#include "process/module.h"
 
 #define TF_ADDRESS_CACHE_WAYS 4U
 

@@ -1,2 +1,2 @@
 hook_src += files('children.c', 'excluded.c', 'module.c', 'rule_index.c', 'signal_stack.c')
-core_src += files('calibrate.c', 'launcher.c', 'self.c', 'unloads.c', 'wakeup.c', 'warnings.c')
+core_src += files('calibrate.c', 'launcher.c', 'self.c', 'wakeup.c', 'warnings.c')

@@ -1,6 +1,8 @@
 #include "process/module.h"
 
 struct tf_wrappers tf_wrappers;
+uint64_t tf_unloads;
+_Thread_local unsigned tf_unload_depth __attribute__((tls_model("initial-exec")));
 
 static struct tf_loaded *first;
 

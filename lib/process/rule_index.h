@@ -26,7 +26,7 @@ struct tf_ruled_module {
     struct tf_ruled_function {
         uintptr_t low, high; /* in the file */
         struct tf_live_rule *rule;
-    } functions[];
+    } *functions;
 };
 
 /* The config file, or one call of tracefit_rule. Several rule sets may share it. */

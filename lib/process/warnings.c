@@ -17,15 +17,13 @@
 #define PREFIX "tracefit: "
 #define WRITE_TIMEOUT_S 2
 
-static struct {
-    bool known, open;
-    struct stat status;
-} first_stderr;
+static bool is_known;
+static struct stat first_stderr; /* zeros if it was closed */
 
 void tf_warnings_init(void)
 {
-    first_stderr.open = fstat(STDERR_FILENO, &first_stderr.status) == 0;
-    first_stderr.known = true;
+    fstat(STDERR_FILENO, &first_stderr);
+    is_known = true;
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -39,7 +37,7 @@ bool tf_stderr_is_for_messages(void)
     struct stat now, output;
     if (fstat(STDERR_FILENO, &now) != 0)
         return false;
-    return !first_stderr.known || (first_stderr.open && is_same_file(&now, &first_stderr.status)) ||
+    return !is_known || is_same_file(&now, &first_stderr) ||
            (fstat(STDOUT_FILENO, &output) == 0 && is_same_file(&now, &output));
 }
 
@@ -70,9 +68,11 @@ void tf_say(const char *format, ...)
     tf_say_text(text);
 }
 
-/* False if the text is there already. */
-static bool keep(struct tf_header *header, const char *text)
+bool tf_warn_in_summary(const char *text)
 {
+    struct tf_header *header = tf_image();
+    if (!header)
+        return true;
     TF_FOR_EACH (struct tf_note, note, header->notes)
         if (strcmp(note->text, text) == 0)
             return false;
@@ -87,13 +87,6 @@ static bool keep(struct tf_header *header, const char *text)
     return true;
 }
 
-void tf_warn_in_summary(const char *text)
-{
-    struct tf_header *header = tf_image();
-    if (header)
-        keep(header, text);
-}
-
 void tf_warn(const char *format, ...)
 {
     char text[LINE_SIZE];
@@ -101,7 +94,6 @@ void tf_warn(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    struct tf_header *header = tf_image();
-    if ((!header || keep(header, text)) && tf_launcher_rank() == 0)
+    if (tf_warn_in_summary(text) && tf_launcher_rank() == 0)
         tf_say_text(text);
 }

@@ -21,7 +21,7 @@ TF_EXPORT __attribute__((format(printf, 1, 2))) void tf_say(const char *format, 
 /* Keeps a warning for the summary, once for each text. The first rank also prints it at once. */
 TF_EXPORT __attribute__((format(printf, 1, 2))) void tf_warn(const char *format, ...);
 
-/* Keeps it without printing it. Async-signal-safe. */
-void tf_warn_in_summary(const char *text);
+/* Keeps it without printing it. False if it was there already. Async-signal-safe. */
+bool tf_warn_in_summary(const char *text);
 
 #endif

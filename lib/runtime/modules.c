@@ -6,7 +6,7 @@
 #include "hooks/xray/hooks.h"
 #include "loader/exclusions.h"
 #include "loader/scan.h"
-#include "monitor/control/control.h"
+#include "monitor/control/rule_set.h"
 #include "patch/patch.h"
 #include "process/warnings.h"
 #include "record/call.h"
@@ -22,7 +22,7 @@ static void register_module(struct tf_loaded *loaded, const void *sleds, const v
     /* Now, while there is room. It also tells the summary which modules were instrumented. */
     tf_module_at(loaded->module.low);
     tf_exclusions_add(loaded);
-    tf_control_add_module();
+    tf_rule_set_add_modules();
     tf_rules_borrow();
     struct tf_patching patching = tf_patch_add_module(
         loaded, sleds, sleds_end, TF_XRAY ? &tf_xray_hooks : NULL, tf_rules_cover);

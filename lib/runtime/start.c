@@ -15,7 +15,7 @@
 #include "hooks/gcc/entry.h"
 #include "loader/exclusions.h"
 #include "loader/scan.h"
-#include "monitor/control/control.h"
+#include "monitor/control/reload.h"
 #include "output/directory.h"
 #include "output/persist.h"
 #include "process/calibrate.h"
@@ -135,15 +135,15 @@ static void finish_at_quick_exit(void)
 
 static bool start(char error[ERROR_SIZE])
 {
-    if (!tf_settings_load(settings, NULL, error, ERROR_SIZE) ||
+    if (!tf_settings_load(settings, NULL, NULL, error, ERROR_SIZE) ||
         !tf_exclusions_load(settings->filter, error, ERROR_SIZE) ||
-        !tf_control_load(settings, error, ERROR_SIZE) ||
+        !tf_reload_prepare((struct tf_error){error, ERROR_SIZE}) ||
         !tf_output_prepare(settings->output, program_invocation_short_name, error, ERROR_SIZE) ||
         !set_up_buffer(error))
         return false;
     /* Again, now that warnings can be kept for the summary. */
     static struct tf_settings again;
-    tf_settings_load(&again, warn, error, ERROR_SIZE);
+    tf_settings_load(&again, NULL, warn, error, ERROR_SIZE);
 
     tf_fallback_prepare();
     tf_modules_scan();

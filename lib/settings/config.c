@@ -1,8 +1,5 @@
 #include "settings/config.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/array.h"
 #include "settings/ini.h"
 #include "settings/textfile.h"
@@ -38,7 +35,7 @@ static const struct {
     const char *allowed;
 } keys[] = {KEYS(ROW)};
 
-struct parser {
+struct rule_parser {
     struct tf_config *config;
     struct tf_ini ini;
     struct tf_rule *rule;      /* the one being read, or null */
@@ -47,11 +44,6 @@ struct parser {
 
 #define FAIL(parser, line, ...)                                                                    \
     tf_error_at((parser)->ini.error, (parser)->ini.file, line, __VA_ARGS__)
-
-static bool is_hex_digit(char c)
-{
-    return c && strchr("0123456789abcdefABCDEF", c);
-}
 
 /* In place. Takes \", \\ and \xNN. */
 static bool unquote_name(char *name)
@@ -65,7 +57,7 @@ static bool unquote_name(char *name)
             *out++ = *in;
         } else if (in[1] == '"' || in[1] == '\\') {
             *out++ = *++in;
-        } else if (in[1] == 'x' && is_hex_digit(in[2]) && is_hex_digit(in[3])) {
+        } else if (in[1] == 'x' && strspn(in + 2, "0123456789abcdefABCDEF") >= 2) {
             if (!(*out++ = (char)strtol((char[]){in[2], in[3], '\0'}, NULL, 16)))
                 return false;
             in += 3;
@@ -77,7 +69,7 @@ static bool unquote_name(char *name)
     return !in[1] && *name;
 }
 
-static bool begin_rule(struct parser *parser)
+static bool begin_rule(struct rule_parser *parser)
 {
     struct tf_config *config = parser->config;
     char *name = parser->ini.region;
@@ -90,7 +82,11 @@ static bool begin_rule(struct parser *parser)
     if (config->rule_count == TF_MAX_PATTERNS)
         return FAIL(parser, line, "more than the limit of %d rules", TF_MAX_PATTERNS);
 
-    struct tf_rule *grown = tf_grow(config->rules, config->rule_count, sizeof *grown);
+    struct tf_pattern pattern = {name, config->rule_count + 1,
+                                 quoted || tf_pattern_make_literal(name)};
+    struct tf_rule *grown = tf_patterns_add(&config->patterns, pattern)
+                                ? tf_grow(config->rules, config->rule_count, sizeof *grown)
+                                : NULL;
     if (!grown)
         return FAIL(parser, line, "no memory for this rule");
     config->rules = grown;
@@ -105,9 +101,7 @@ static bool begin_rule(struct parser *parser)
                                      .script_timeout_ns = DEFAULT_SCRIPT_TIMEOUT_NS,
                                      .then = TF_NO_DETAIL};
     memset(parser->key_lines, 0, sizeof parser->key_lines);
-    struct tf_pattern pattern = {name, config->rule_count, quoted || tf_pattern_make_literal(name)};
-    return tf_patterns_add(&config->patterns, pattern) ||
-           FAIL(parser, line, "no memory for this rule");
+    return true;
 }
 
 static bool parse_script(char *text, char ***script)
@@ -174,59 +168,55 @@ static bool parse_value(struct tf_rule *rule, enum key key, char *text)
     return false;
 }
 
-static bool unknown_key(const struct parser *parser)
+static bool unknown_key(const struct tf_ini *ini)
 {
-    const struct tf_ini *ini = &parser->ini;
     if (tf_setting_find(ini->key))
-        return FAIL(parser, ini->line, "%s belongs under [settings]", ini->key);
+        return TF_FAIL(ini, "%s belongs under [settings]", ini->key);
     struct tf_nearest nearest = {.word = ini->key};
     for (unsigned key = 0; key < KEY_N; key++)
         tf_nearest_offer(&nearest, keys[key].name);
     for (unsigned level = 0; level < TF_DETAIL_N; level++)
         tf_nearest_offer(&nearest, tf_detail_name(level));
-    return FAIL(parser, ini->line, "unknown key '%.60s' in a rule; did you mean %s?", ini->key,
-                nearest.best);
+    return TF_FAIL(ini, "unknown key '%.60s' in a rule; did you mean %s?", ini->key, nearest.best);
 }
 
-static bool read_key(struct parser *parser)
+static bool read_key(struct rule_parser *parser)
 {
     const struct tf_ini *ini = &parser->ini;
     enum tf_detail level;
     if (tf_parse_level(ini->key, &level)) {
         const char *text = tf_ini_unquote(ini->value);
-        return tf_ranges_parse(&parser->rule->invocations[level], text, 1) ||
-               FAIL(parser, ini->line,
-                    "bad value '%.80s' for %s; allowed: all, or invocations counted from 1, such "
-                    "as 4, 10-12, 100-",
-                    text, ini->key);
+        return (tf_ranges_parse(&parser->rule->invocations[level], text, 1) &&
+                tf_ranges_parse(&parser->rule->listed, text, 1)) ||
+               TF_FAIL(
+                   ini,
+                   "bad value '%.80s' for %s; allowed: all, or invocations counted from 1, such "
+                   "as 4, 10-12, 100-",
+                   text, ini->key);
     }
     enum key key = KEY_LEVEL;
     while (key < KEY_N && !tf_same_word(ini->key, keys[key].name))
         key++;
     if (key == KEY_N)
-        return unknown_key(parser);
+        return unknown_key(ini);
     if (parser->key_lines[key])
-        return FAIL(parser, ini->line, "%s is already set on line %u", keys[key].name,
-                    parser->key_lines[key]);
+        return TF_FAIL(ini, "%s is already set on line %u", keys[key].name, parser->key_lines[key]);
     parser->key_lines[key] = ini->line;
     char *text = key == KEY_SCRIPT ? ini->value : tf_ini_unquote(ini->value);
     return parse_value(parser->rule, key, text) ||
-           FAIL(parser, ini->line, "bad value '%.80s' for %s; allowed: %s", text, keys[key].name,
-                keys[key].allowed);
+           TF_FAIL(ini, "bad value '%.80s' for %s; allowed: %s", text, keys[key].name,
+                   keys[key].allowed);
 }
 
 /* Fills in what the keys imply, and refuses what could never take effect. */
-static bool end_rule(struct parser *parser)
+static bool end_rule(struct rule_parser *parser)
 {
     struct tf_rule *rule = parser->rule;
     const unsigned *lines = parser->key_lines;
     if (!rule)
         return true;
     parser->rule = NULL;
-    size_t listed = 0;
-    for (unsigned level = 0; level < TF_DETAIL_N; level++)
-        listed += rule->invocations[level].count;
-    if (!listed && !lines[KEY_LEVEL])
+    if (!rule->listed.count && !lines[KEY_LEVEL])
         rule->level = TF_DETAIL_FULL;
     if (rule->script && !lines[KEY_SNAPSHOT])
         rule->snapshot = true;
@@ -249,7 +239,7 @@ static bool end_rule(struct parser *parser)
 }
 
 /* Refuses a rule that hides an earlier one. Sorting has put equal patterns side by side. */
-static bool check_repeats(const struct parser *parser)
+static bool check_repeats(const struct rule_parser *parser)
 {
     const struct tf_config *config = parser->config;
     for (uint32_t i = 1; i < config->patterns.count; i++) {
@@ -266,7 +256,7 @@ static bool check_repeats(const struct parser *parser)
     return true;
 }
 
-static bool parse(struct parser *parser)
+static bool parse(struct rule_parser *parser)
 {
     struct tf_ini *ini = &parser->ini;
     while (tf_ini_next(ini)) {
@@ -290,7 +280,7 @@ struct tf_config *tf_config_parse(char *text, const char *name, struct tf_error 
         return NULL;
     }
     config->text = text;
-    struct parser parser = {config, .ini = {.rest = config->text, .file = name, .error = error}};
+    struct rule_parser parser = {config, .ini = {.rest = text, .file = name, .error = error}};
     if (parse(&parser))
         return config;
     tf_config_free(config);
@@ -311,11 +301,12 @@ void tf_config_free(struct tf_config *config)
         struct tf_rule *rule = &config->rules[i];
         for (unsigned level = 0; level < TF_DETAIL_N; level++)
             tf_ranges_free(&rule->invocations[level]);
+        tf_ranges_free(&rule->listed);
         tf_ranges_free(&rule->ranks);
         tf_ranges_free(&rule->threads);
         free(rule->script);
     }
-    tf_patterns_free(&config->patterns);
+    free(config->patterns.at);
     free(config->rules);
     free(config->text);
     free(config);
@@ -325,15 +316,12 @@ const struct tf_rule *tf_config_match(const struct tf_config *config, const char
                                       const char *mangled, const struct tf_rule *before)
 {
     uint32_t end = before ? (uint32_t)(before - config->rules) + 1 : UINT32_MAX;
-    struct tf_name_forms forms = tf_name_forms(name);
-    uint32_t number = tf_patterns_find(&config->patterns, &forms, end);
+    uint32_t number = tf_patterns_find(&config->patterns, tf_name_forms(name), 0, end);
 
     /* A symbol counts only when it is named in full: "*init*" must not match letters that
      * only the mangled name has. */
     struct tf_patterns literals = config->patterns;
     literals.count = literals.literal_count;
-    forms = tf_name_whole(mangled);
-    uint32_t by_symbol = tf_patterns_find(&literals, &forms, end);
-    number = by_symbol > number ? by_symbol : number;
+    number = tf_patterns_find(&literals, tf_name_whole(mangled), number, end);
     return number ? &config->rules[number - 1] : NULL;
 }

@@ -1,12 +1,9 @@
 #include "settings/filter.h"
 
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "settings/patterns.h"
-#include "settings/signature.h"
 #include "settings/textfile.h"
 
 struct signature_rule {
@@ -48,7 +45,7 @@ static const char *const keywords[] = {"SCOREP_FILE_NAMES_BEGIN",
                                        "MANGLED",
                                        "DEMANGLED"};
 
-struct parser {
+struct filter_parser {
     struct tf_filter *filter;
     const char *file;
     struct tf_error error;
@@ -64,8 +61,7 @@ struct parser {
  * backslash protects a blank or '#', also one that is itself protected. */
 static char *next_token(char **line)
 {
-    char *end = *line + (tf_skip_blanks(*line) - *line);
-    char *token = end;
+    char *token = tf_skip_blanks(*line), *end = token;
     while (*end && ((*end != '#' && !tf_is_blank(*end)) || (end > token && end[-1] == '\\')))
         end++;
     *line = end + tf_is_blank(*end);
@@ -84,7 +80,7 @@ enum place { STARTS_LINE, FOLLOWS_KEYWORD, FOLLOWS_PATTERN };
 
 /* To Score-P only capitals make a keyword, and a function may well be called "include". We take any
  * case where Score-P would refuse the file, or where the word stands just as a keyword would. */
-static enum keyword keyword_of(struct parser *parser, const char *token, enum place place,
+static enum keyword keyword_of(struct filter_parser *parser, const char *token, enum place place,
                                const char *rest)
 {
     enum keyword keyword = FILES_BEGIN;
@@ -125,18 +121,16 @@ static void simplify_path(char *path)
     *out = '\0';
 }
 
-static bool unexpected(const struct parser *parser, const char *token)
+static bool unexpected(const struct filter_parser *parser, const char *token)
 {
     if (parser->block == NO_KEYWORD)
-        return tf_error_at(parser->error, parser->file, parser->line,
-                           "'%.60s' is outside any block; expected %s or %s", token,
-                           keywords[REGIONS_BEGIN], keywords[FILES_BEGIN]);
-    return tf_error_at(parser->error, parser->file, parser->line,
-                       "unexpected '%.60s'; expected INCLUDE, EXCLUDE or %s", token,
-                       keywords[parser->block + 1]);
+        return TF_FAIL(parser, "'%.60s' is outside any block; expected %s or %s", token,
+                       keywords[REGIONS_BEGIN], keywords[FILES_BEGIN]);
+    return TF_FAIL(parser, "unexpected '%.60s'; expected INCLUDE, EXCLUDE or %s", token,
+                   keywords[parser->block + 1]);
 }
 
-static bool read_keyword(struct parser *parser, enum keyword keyword)
+static bool read_keyword(struct filter_parser *parser, enum keyword keyword)
 {
     bool inside = parser->block != NO_KEYWORD;
     if (!inside && (keyword == FILES_BEGIN || keyword == REGIONS_BEGIN)) {
@@ -154,7 +148,7 @@ static bool read_keyword(struct parser *parser, enum keyword keyword)
     return true;
 }
 
-static bool add_signature(struct parser *parser, const char *token, uint32_t number)
+static bool add_signature(struct filter_parser *parser, const char *token, uint32_t number)
 {
     struct tf_filter *filter = parser->filter;
     struct tf_signature signature;
@@ -183,14 +177,13 @@ static bool add_signature(struct parser *parser, const char *token, uint32_t num
                            (struct tf_pattern){signature.name, filter->signature_count, literal});
 }
 
-static bool read_pattern(struct parser *parser, char *token)
+static bool read_pattern(struct filter_parser *parser, char *token)
 {
     struct tf_filter *filter = parser->filter;
     if (parser->rule == NO_KEYWORD)
         return unexpected(parser, token);
     if (++parser->count > TF_MAX_PATTERNS)
-        return tf_error_at(parser->error, parser->file, parser->line,
-                           "more than the limit of %d patterns", TF_MAX_PATTERNS);
+        return TF_FAIL(parser, "more than the limit of %d patterns", TF_MAX_PATTERNS);
     enum list list = parser->block == FILES_BEGIN ? FILES : parser->mangled ? SYMBOLS : NAMES;
     if (list == FILES)
         simplify_path(token);
@@ -202,7 +195,7 @@ static bool read_pattern(struct parser *parser, char *token)
 }
 
 /* Like Score-P, it lets the end of the file close a block. */
-static bool parse(struct parser *parser)
+static bool parse(struct filter_parser *parser)
 {
     for (char *rest = parser->filter->text, *line; (line = strsep(&rest, "\n"));) {
         parser->line++;
@@ -225,7 +218,7 @@ struct tf_filter *tf_filter_load(const char *path, struct tf_error error)
         tf_error_set(error, "no memory to read %s", path);
         return NULL;
     }
-    struct parser parser = {filter, path, error, .block = NO_KEYWORD, .rule = NO_KEYWORD};
+    struct filter_parser parser = {filter, path, error, .block = NO_KEYWORD, .rule = NO_KEYWORD};
     filter->text = tf_text_load(path, error);
     if (!filter->text || !parse(&parser)) {
         tf_filter_free(filter);
@@ -241,7 +234,7 @@ void tf_filter_free(struct tf_filter *filter)
     if (!filter)
         return;
     for (unsigned list = 0; list < LIST_N; list++)
-        tf_patterns_free(&filter->lists[list]);
+        free(filter->lists[list].at);
     for (uint32_t i = 0; i < filter->signature_count; i++)
         free(filter->signatures[i].signature.name);
     free(filter->signatures);
@@ -259,50 +252,45 @@ bool tf_filter_needs_files(const struct tf_filter *filter)
     return filter->lists[FILES].count != 0;
 }
 
-/* The higher of `number` and that of the last pattern in the list that matches. */
-static uint32_t last_match(uint32_t number, const struct tf_patterns *list,
-                           struct tf_name_forms forms)
-{
-    uint32_t found = tf_patterns_find(list, &forms, UINT32_MAX);
-    return found > number ? found : number;
-}
-
 uint32_t tf_filter_file_rule(const struct tf_filter *filter, const char *file)
 {
     char path[PATH_MAX];
-    if (!file || strlen(file) >= sizeof path)
-        return last_match(0, &filter->lists[FILES], tf_name_whole(file));
-    simplify_path(memcpy(path, file, strlen(file) + 1));
-    return last_match(0, &filter->lists[FILES], tf_name_whole(path));
+    if (file && strlen(file) < sizeof path) {
+        simplify_path(memcpy(path, file, strlen(file) + 1));
+        file = path;
+    }
+    return tf_patterns_find(&filter->lists[FILES], tf_name_whole(file), 0, UINT32_MAX);
 }
 
-static uint32_t last_signature(uint32_t number, const struct tf_filter *filter,
-                               const struct tf_patterns *list, struct tf_span name,
-                               const struct tf_demangled *function)
+static uint32_t last_signature(const struct tf_filter *filter, enum list list, struct tf_span name,
+                               const struct tf_demangled *function, uint32_t best)
 {
     struct tf_name_forms forms = {1, {name}};
-    for (uint32_t found = UINT32_MAX; (found = tf_patterns_find(list, &forms, found));) {
+    for (uint32_t found = UINT32_MAX;
+         (found = tf_patterns_find(&filter->lists[list], forms, 0, found));) {
         const struct signature_rule *rule = &filter->signatures[found - 1];
         if (tf_signature_admits(&rule->signature, function))
-            return rule->number > number ? rule->number : number;
+            return MAX(rule->number, best);
     }
-    return number;
+    return best;
 }
 
 uint32_t tf_filter_name_rule(const struct tf_filter *filter, const char *name, const char *mangled)
 {
+    const struct tf_patterns *lists = filter->lists;
     bool has_symbol = mangled && *mangled;
-    uint32_t last = last_match(0, &filter->lists[NAMES], tf_name_forms(name));
-    last = last_match(last, &filter->lists[SYMBOLS], tf_name_whole(has_symbol ? mangled : name));
+    struct tf_name_forms symbol = tf_name_whole(has_symbol ? mangled : name);
+    uint32_t last = tf_patterns_find(&lists[NAMES], tf_name_forms(name), 0, UINT32_MAX);
+    last = tf_patterns_find(&lists[SYMBOLS], symbol, last, UINT32_MAX);
     /* Filters written for Score-P often name Fortran procedures by their symbols. */
-    if (has_symbol && strncmp(mangled, "_Z", 2) != 0)
-        last = last_match(last, &filter->lists[NAMES], tf_name_whole(mangled));
+    if (has_symbol && !tf_starts_with(mangled, "_Z"))
+        last = tf_patterns_find(&lists[NAMES], symbol, last, UINT32_MAX);
     if (!filter->signature_count || !name || !*name)
         return last;
     struct tf_demangled function = tf_demangled_of(name);
     char plain[1024];
     struct tf_span template_name = {
         plain, tf_without_template_arguments(function.name, plain, sizeof plain)};
-    last = last_signature(last, filter, &filter->lists[SIGNATURE_NAMES], function.name, &function);
-    return last_signature(last, filter, &filter->lists[TEMPLATE_NAMES], template_name, &function);
+    last = last_signature(filter, SIGNATURE_NAMES, function.name, &function, last);
+    return last_signature(filter, TEMPLATE_NAMES, template_name, &function, last);
 }

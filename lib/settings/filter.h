@@ -2,7 +2,6 @@
 #ifndef TF_SETTINGS_FILTER_H
 #define TF_SETTINGS_FILTER_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "settings/text.h"

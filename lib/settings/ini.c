@@ -1,7 +1,5 @@
 #include "settings/ini.h"
 
-#include <string.h>
-
 #include "settings/units.h"
 
 static bool starts_comment(char c)
@@ -35,8 +33,7 @@ static bool read_header(struct tf_ini *ini, char *line)
 {
     char *end = find_header_end(line);
     if (!end)
-        return tf_error_at(ini->error, ini->file, ini->line,
-                           "'%.60s' lacks its closing bracket or quote", line);
+        return TF_FAIL(ini, "'%.60s' lacks its closing bracket or quote", line);
     *end = '\0';
     char *name = tf_trim(line + 1);
     ini->key = ini->value = ini->region = NULL;
@@ -46,10 +43,9 @@ static bool read_header(struct tf_ini *ini, char *line)
     }
     const char *after = tf_after_word(name, "region");
     if (!after || !tf_is_blank(*after))
-        return tf_error_at(ini->error, ini->file, ini->line,
-                           "unknown section [%.60s]; allowed: [settings], [region NAME]", name);
+        return TF_FAIL(ini, "unknown section [%.60s]; allowed: [settings], [region NAME]", name);
     ini->section = TF_INI_REGION;
-    ini->region = tf_trim(name + (after - name));
+    ini->region = tf_skip_blanks(after);
     return true;
 }
 
@@ -74,8 +70,7 @@ static bool read_key(struct tf_ini *ini, char *line)
 {
     char *sign = strpbrk(line, "=:");
     if (!sign || sign == line)
-        return tf_error_at(ini->error, ini->file, ini->line,
-                           "'%.60s' is neither a [section] nor KEY = VALUE", line);
+        return TF_FAIL(ini, "'%.60s' is neither a [section] nor KEY = VALUE", line);
     *sign = '\0';
     cut_comment(sign + 1);
     ini->key = tf_trim(line);
@@ -87,14 +82,13 @@ static bool read_top_key(struct tf_ini *ini)
 {
     uint64_t format;
     if (!tf_same_word(ini->key, "format"))
-        return tf_error_at(ini->error, ini->file, ini->line,
-                           "'%.60s' comes before any section; put it under [settings] or "
-                           "[region NAME]",
-                           ini->key);
+        return TF_FAIL(ini,
+                       "'%.60s' comes before any section; put it under [settings] or "
+                       "[region NAME]",
+                       ini->key);
     if (!tf_parse_count(tf_ini_unquote(ini->value), &format) || format != TF_CONFIG_FORMAT)
-        return tf_error_at(ini->error, ini->file, ini->line,
-                           "format '%.20s' is unknown; this tracefit reads format %d", ini->value,
-                           TF_CONFIG_FORMAT);
+        return TF_FAIL(ini, "format '%.20s' is unknown; this tracefit reads format %d", ini->value,
+                       TF_CONFIG_FORMAT);
     return true;
 }
 

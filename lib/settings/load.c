@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "settings/ini.h"
@@ -16,14 +15,8 @@
 struct loader {
     struct tf_settings *settings;
     struct tf_origin *origins;
-    void (*warn)(const char *text);
     struct tf_error error;
 };
-
-static struct tf_origin *origin_of(const struct loader *loader, const struct tf_setting *setting)
-{
-    return &loader->origins[setting - tf_setting_table];
-}
 
 /* An empty value leaves the setting as it is: job scripts write NAME=$UNSET. */
 static bool assign(const struct loader *loader, const struct tf_setting *setting, const char *text,
@@ -31,7 +24,7 @@ static bool assign(const struct loader *loader, const struct tf_setting *setting
 {
     if (!text || !*tf_skip_blanks(text))
         return true;
-    struct tf_origin *origin = origin_of(loader, setting);
+    struct tf_origin *origin = &loader->origins[setting - tf_setting_table];
     *origin = (struct tf_origin){.kind = kind, .line = line};
     snprintf(origin->text, sizeof origin->text, "%s", tf_skip_blanks(text));
     tf_trim(origin->text);
@@ -46,32 +39,23 @@ static bool read_variable(const struct loader *loader, const struct tf_setting *
                         setting->variable, setting->allowed);
 }
 
-static void lower_name(const struct tf_setting *setting, char *name, size_t size)
-{
-    snprintf(name, size, "%s", tf_setting_name(setting));
-    for (; *name; name++)
-        if (*name >= 'A' && *name <= 'Z')
-            *name = (char)(*name + 'a' - 'A');
-}
-
 static bool read_key(const struct loader *loader, const struct tf_ini *ini)
 {
     const char *name = tf_after_word(ini->key, TF_SETTING_PREFIX);
     name = name ? name : ini->key;
     const struct tf_setting *setting = tf_setting_find(name);
     if (!setting) {
-        char nearest[32];
-        lower_name(tf_setting_nearest(name), nearest, sizeof nearest);
-        return tf_error_at(loader->error, ini->file, ini->line,
-                           "unknown setting '%.60s'; did you mean %s?", ini->key, nearest);
+        char nearest[32] = "";
+        name = tf_setting_name(tf_setting_nearest(name));
+        for (size_t i = 0; name[i] && i + 1 < sizeof nearest; i++)
+            nearest[i] = tf_fold(name[i]);
+        return TF_FAIL(ini, "unknown setting '%.60s'; did you mean %s?", ini->key, nearest);
     }
     if (setting == tf_setting_find("config"))
-        return tf_error_at(loader->error, ini->file, ini->line,
-                           "a config file cannot name another one");
+        return TF_FAIL(ini, "a config file cannot name another one");
     const char *text = tf_ini_unquote(ini->value);
     return assign(loader, setting, text, TF_ORIGIN_CONFIG, ini->line) ||
-           tf_error_at(loader->error, ini->file, ini->line, "bad value '%.80s' for %s; allowed: %s",
-                       text, ini->key, setting->allowed);
+           TF_FAIL(ini, "bad value '%.80s' for %s; allowed: %s", text, ini->key, setting->allowed);
 }
 
 static bool read_config(const struct loader *loader, const char *path)
@@ -88,7 +72,7 @@ static bool read_config(const struct loader *loader, const char *path)
     return !ini.failed;
 }
 
-static void warn_of_unknown_variables(const struct loader *loader)
+static void warn_of_unknown_variables(void (*warn)(const char *text))
 {
     for (char **entry = __environ; entry && *entry; entry++) {
         char variable[96];
@@ -100,26 +84,30 @@ static void warn_of_unknown_variables(const struct loader *loader)
         if (strcmp(variable, nearest->variable) == 0)
             continue;
         char line[256];
-        tf_error_set((struct tf_error){line, sizeof line},
-                     "%s is not a setting and is ignored; did you mean %s?", variable,
+        struct tf_error warning = {line, sizeof line};
+        tf_error_set(warning, "%s is not a setting and is ignored; did you mean %s?", variable,
                      nearest->variable);
-        loader->warn(line);
+        warn(line);
     }
+}
+
+static const char *as_written(const struct loader *loader, const char *name)
+{
+    return loader->origins[tf_setting_find(name) - tf_setting_table].text;
 }
 
 /* Checks and defaults that depend on more than one setting. */
 static bool relate_settings(const struct loader *loader)
 {
     struct tf_settings *settings = loader->settings;
-    if (settings->bin_size * MIN_BINS > settings->buffer_size) {
-        const struct tf_setting *bin = tf_setting_find("bin_size");
-        return tf_error_set(loader->error, "bad value '%s' for %s with a buffer of %s; allowed: %s",
-                            origin_of(loader, bin)->text, bin->variable,
-                            origin_of(loader, tf_setting_find("buffer_size"))->text, bin->allowed);
-    }
-    if (!*origin_of(loader, tf_setting_find("throttle_calls"))->text && settings->throttle_below_ns)
+    if (settings->bin_size * MIN_BINS > settings->buffer_size)
+        return tf_error_set(loader->error,
+                            "bad value '%s' for TRACEFIT_BIN_SIZE with a buffer of %s; allowed: %s",
+                            as_written(loader, "bin_size"), as_written(loader, "buffer_size"),
+                            tf_setting_find("bin_size")->allowed);
+    if (!*as_written(loader, "throttle_calls") && settings->throttle_below_ns)
         settings->throttle_calls = DEFAULT_THROTTLE_CALLS;
-    if (!*origin_of(loader, tf_setting_find("throttle_below"))->text && settings->throttle_calls)
+    if (!*as_written(loader, "throttle_below") && settings->throttle_calls)
         settings->throttle_below_ns = DEFAULT_THROTTLE_BELOW_NS;
     if (!settings->throttle_calls || !settings->throttle_below_ns)
         settings->throttle_calls = settings->throttle_below_ns = 0;
@@ -129,13 +117,13 @@ static bool relate_settings(const struct loader *loader)
 static bool load(struct tf_settings *settings, struct tf_origin origins[TF_SETTING_N],
                  void (*warn)(const char *text), const char *config, struct tf_error error)
 {
-    const struct loader loader = {settings, origins, warn, error};
+    const struct loader loader = {settings, origins, error};
     memset(settings, 0, sizeof *settings);
     memset(origins, 0, TF_SETTING_N * sizeof *origins);
     for (size_t i = 0; i < TF_SETTING_N; i++)
         assign(&loader, &tf_setting_table[i], tf_setting_table[i].fallback, TF_ORIGIN_DEFAULT, 0);
     if (warn)
-        warn_of_unknown_variables(&loader);
+        warn_of_unknown_variables(warn);
 
     if (!read_variable(&loader, tf_setting_find("config")))
         return false;
@@ -154,16 +142,9 @@ bool tf_settings_load_origins(struct tf_settings *settings, struct tf_origin ori
     return load(settings, origins, warn, NULL, error);
 }
 
-bool tf_settings_reload(struct tf_settings *settings, const char *config, char *error,
-                        size_t error_size)
+bool tf_settings_load(struct tf_settings *settings, const char *config,
+                      void (*warn)(const char *text), char *error, size_t error_size)
 {
     struct tf_origin origins[TF_SETTING_N];
-    return load(settings, origins, NULL, config, (struct tf_error){error, error_size});
-}
-
-bool tf_settings_load(struct tf_settings *settings, void (*warn)(const char *text), char *error,
-                      size_t error_size)
-{
-    struct tf_origin origins[TF_SETTING_N];
-    return load(settings, origins, warn, NULL, (struct tf_error){error, error_size});
+    return load(settings, origins, warn, config, (struct tf_error){error, error_size});
 }

@@ -4,14 +4,11 @@
 
 #include "settings/table.h"
 
-/* The environment beats TRACEFIT_CONFIG's [settings], which beat the defaults. Unknown names go to
- * `warn`, unless it is null. A bad value gives false, and one line in `error`. */
-bool tf_settings_load(struct tf_settings *settings, void (*warn)(const char *text), char *error,
-                      size_t error_size);
-
-/* The same with the file `config`, since the program may have left the directory it started in. */
-bool tf_settings_reload(struct tf_settings *settings, const char *config, char *error,
-                        size_t error_size);
+/* The environment beats the config file's [settings], which beat the defaults. That file is
+ * `config`, or TRACEFIT_CONFIG if that is null. Unknown names go to `warn`, unless it is null. A
+ * bad value gives false, and one line in `error`. */
+bool tf_settings_load(struct tf_settings *settings, const char *config,
+                      void (*warn)(const char *text), char *error, size_t error_size);
 
 enum tf_origin_kind { TF_ORIGIN_DEFAULT, TF_ORIGIN_CONFIG, TF_ORIGIN_ENVIRONMENT };
 

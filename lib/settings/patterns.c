@@ -4,6 +4,7 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 
@@ -37,8 +38,7 @@ bool tf_patterns_add(struct tf_patterns *patterns, struct tf_pattern pattern)
 
 static int compare(const void *left, const void *right)
 {
-    const struct tf_pattern *a = left;
-    const struct tf_pattern *b = right;
+    const struct tf_pattern *a = left, *b = right;
     if (a->literal != b->literal)
         return a->literal ? -1 : 1;
     int order = strcmp(a->text, b->text);
@@ -57,7 +57,7 @@ static int compare_text(const char *text, struct tf_span span)
     return order ? order : text[span.length] != '\0';
 }
 
-static uint32_t find_literal(const struct tf_patterns *patterns, struct tf_span form,
+static uint32_t find_literal(const struct tf_patterns *patterns, struct tf_span form, uint32_t best,
                              uint32_t before)
 {
     uint32_t low = 0;
@@ -70,11 +70,10 @@ static uint32_t find_literal(const struct tf_patterns *patterns, struct tf_span 
             high = middle;
     }
     if (low && compare_text(patterns->at[low - 1].text, form) == 0)
-        return patterns->at[low - 1].number;
-    return 0;
+        return MAX(best, patterns->at[low - 1].number);
+    return best;
 }
 
-/* The highest number between `best` and `before` of a glob that matches, or else `best`. */
 static uint32_t find_glob(const struct tf_patterns *patterns, struct tf_span form, uint32_t best,
                           uint32_t before)
 {
@@ -100,21 +99,13 @@ static uint32_t find_glob(const struct tf_patterns *patterns, struct tf_span for
     return best;
 }
 
-uint32_t tf_patterns_find(const struct tf_patterns *patterns, const struct tf_name_forms *forms,
-                          uint32_t before)
+uint32_t tf_patterns_find(const struct tf_patterns *patterns, struct tf_name_forms forms,
+                          uint32_t best, uint32_t before)
 {
-    uint32_t best = 0;
-    for (const struct tf_span *form = forms->at; form < forms->at + forms->count; form++) {
-        uint32_t number = find_literal(patterns, *form, before);
-        best = number > best ? number : best;
+    for (unsigned i = 0; i < forms.count; i++) {
+        best = find_literal(patterns, forms.at[i], best, before);
         if (patterns->literal_count < patterns->count)
-            best = find_glob(patterns, *form, best, before);
+            best = find_glob(patterns, forms.at[i], best, before);
     }
     return best;
-}
-
-void tf_patterns_free(struct tf_patterns *patterns)
-{
-    free(patterns->at);
-    *patterns = (struct tf_patterns){0};
 }

@@ -17,7 +17,7 @@ struct tf_pattern {
     bool literal;    /* compared as it is, not as a glob */
 };
 
-/* Starts zeroed. It borrows the texts. */
+/* Starts zeroed. It borrows the texts; its owner frees `at`. */
 struct tf_patterns {
     struct tf_pattern *at;
     uint32_t count;
@@ -33,11 +33,9 @@ bool tf_patterns_add(struct tf_patterns *patterns, struct tf_pattern pattern);
 /* Call it after the last addition. Sorts equal patterns next to each other, by number. */
 void tf_patterns_sort(struct tf_patterns *patterns);
 
-/* The highest number below `before` of a pattern that matches one of the forms, or 0.
- * Hooks get here, so it takes no lock, and allocates only for a name of more than 1 KiB. */
-uint32_t tf_patterns_find(const struct tf_patterns *patterns, const struct tf_name_forms *forms,
-                          uint32_t before);
-
-void tf_patterns_free(struct tf_patterns *patterns);
+/* The highest number between `best` and `before` of a pattern that matches one of the forms, or
+ * else `best`. Hooks get here, so it takes no lock, and allocates only for a name above 1 KiB. */
+uint32_t tf_patterns_find(const struct tf_patterns *patterns, struct tf_name_forms forms,
+                          uint32_t best, uint32_t before);
 
 #endif

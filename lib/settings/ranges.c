@@ -1,8 +1,5 @@
 #include "settings/ranges.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/array.h"
 #include "settings/text.h"
 
@@ -38,8 +35,7 @@ static const char *scan_range(const char *text, uint64_t lowest, struct tf_range
 
 static int compare(const void *left, const void *right)
 {
-    const struct tf_range *a = left;
-    const struct tf_range *b = right;
+    const struct tf_range *a = left, *b = right;
     return (a->first > b->first) - (a->first < b->first);
 }
 

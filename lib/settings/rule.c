@@ -38,53 +38,27 @@ bool tf_rule_covers(const struct tf_rule *rule, int64_t rank, int64_t thread)
     return covers(&rule->ranks, rank) && covers(&rule->threads, thread);
 }
 
-/* Takes the range that starts first among those that the cursors have not passed. */
-static bool next_listed(const struct tf_rule *rule, size_t cursors[TF_DETAIL_N],
-                        struct tf_range *range)
-{
-    size_t *taken = NULL;
-    for (unsigned level = 0; level < TF_DETAIL_N; level++) {
-        const struct tf_ranges *ranges = &rule->invocations[level];
-        if (cursors[level] < ranges->count &&
-            (!taken || ranges->at[cursors[level]].first < range->first)) {
-            taken = &cursors[level];
-            *range = ranges->at[*taken];
-        }
-    }
-    if (taken)
-        ++*taken;
-    return taken != NULL;
-}
-
 /* How many of the invocations up to this one pass `skip` and `every`. */
 static uint64_t passed(const struct tf_rule *rule, uint64_t invocation)
 {
     return invocation <= rule->skip ? 0 : (invocation - rule->skip - 1) / rule->every + 1;
 }
 
-/* Walks the listed ranges in order, or one endless range if `level` covers every invocation, until
- * `limit` invocations are selected. */
 uint64_t tf_rule_last(const struct tf_rule *rule)
 {
-    size_t cursors[TF_DETAIL_N] = {0};
-    struct tf_range range = {1, TF_ENDLESS};
-    uint64_t wanted = rule->limit;
-    uint64_t covered = 0; /* the end of the ranges so far, which may overlap */
-    uint64_t last = 0;
-    while (wanted && (rule->level != TF_NO_DETAIL || next_listed(rule, cursors, &range))) {
-        if (range.last == TF_ENDLESS && rule->limit == TF_ENDLESS)
+    struct tf_range all = {1, TF_ENDLESS};
+    struct tf_ranges ranges =
+        rule->level == TF_NO_DETAIL ? rule->listed : (struct tf_ranges){&all, 1};
+    uint64_t wanted = rule->limit, last = 0;
+    for (size_t i = 0; wanted && i < ranges.count; i++) {
+        uint64_t before = passed(rule, ranges.at[i].first - 1);
+        uint64_t count = passed(rule, ranges.at[i].last) - before;
+        if (ranges.at[i].last == TF_ENDLESS && (rule->limit == TF_ENDLESS || count < wanted))
             return TF_ENDLESS;
-        if (range.last <= covered)
-            continue;
-        uint64_t before = passed(rule, range.first > covered ? range.first - 1 : covered);
-        uint64_t count = passed(rule, range.last) - before;
         count = count < wanted ? count : wanted;
         wanted -= count;
         if (count)
             last = rule->skip + 1 + (before + count - 1) * rule->every;
-        if (range.last == TF_ENDLESS)
-            return wanted ? TF_ENDLESS : last;
-        covered = range.last;
     }
     return last;
 }

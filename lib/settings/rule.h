@@ -2,9 +2,6 @@
 #ifndef TF_SETTINGS_RULE_H
 #define TF_SETTINGS_RULE_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "image/vocabulary.h"
 #include "settings/ranges.h"
 
@@ -26,6 +23,7 @@ struct tf_rule {
     /* An invocation gets the highest detail level that lists it, or else `level`, which may be
      * TF_NO_DETAIL. */
     struct tf_ranges invocations[TF_DETAIL_N];
+    struct tf_ranges listed; /* their union */
     enum tf_detail level;
 
     /* Pass over `skip`, take the next, and then one in `every`. */

@@ -2,50 +2,32 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
+#include <sys/param.h>
 
 #define LONGEST_COMPARED 64
 
-__attribute__((format(printf, 3, 0))) static void
-append_message(struct tf_error error, size_t used, const char *format, va_list arguments)
+bool tf_error_at(struct tf_error error, const char *file, unsigned line, const char *format, ...)
 {
+    size_t used = file ? (size_t)snprintf(error.text, error.size, "%s:%u: ", file, line) : 0;
+    va_list arguments;
+    va_start(arguments, format);
     if (used < error.size)
         vsnprintf(error.text + used, error.size - used, format, arguments);
+    va_end(arguments);
     for (size_t i = 0; i < error.size && error.text[i]; i++)
         if ((unsigned char)error.text[i] < ' ' || error.text[i] == '\x7f')
             error.text[i] = '?';
-}
-
-bool tf_error_set(struct tf_error error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    append_message(error, 0, format, arguments);
-    va_end(arguments);
     return false;
 }
 
-bool tf_error_at(struct tf_error error, const char *file, unsigned line, const char *format, ...)
+char *tf_skip_blanks(const char *text)
 {
-    int used = snprintf(error.text, error.size, "%s:%u: ", file, line);
-    va_list arguments;
-    va_start(arguments, format);
-    append_message(error, used < 0 ? 0 : (size_t)used, format, arguments);
-    va_end(arguments);
-    return false;
-}
-
-const char *tf_skip_blanks(const char *text)
-{
-    while (tf_is_blank(*text))
-        text++;
-    return text;
+    return (char *)text + strspn(text, " \t\n\v\f\r");
 }
 
 char *tf_trim(char *text)
 {
-    while (tf_is_blank(*text))
-        text++;
+    text = tf_skip_blanks(text);
     size_t length = strlen(text);
     while (length && tf_is_blank(text[length - 1]))
         length--;
@@ -55,11 +37,9 @@ char *tf_trim(char *text)
 
 char *tf_next_word(char **text)
 {
-    char *in = *text + (tf_skip_blanks(*text) - *text);
+    char *in = tf_skip_blanks(*text), *word = in, *out = in;
     if (!*in)
         return NULL;
-    char *word = in;
-    char *out = in;
     for (char quote = 0; *in && (quote || !tf_is_blank(*in)); in++) {
         if (*in == '\\' && in[1])
             *out++ = *++in;
@@ -75,17 +55,15 @@ char *tf_next_word(char **text)
     return word;
 }
 
-static int fold(char c)
+char tf_fold(char c)
 {
-    if (c >= 'A' && c <= 'Z')
-        return c - 'A' + 'a';
-    return c == '-' ? '_' : (unsigned char)c;
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c == '-' ? '_' : c);
 }
 
 const char *tf_after_word(const char *text, const char *word)
 {
     for (; *word; text++, word++)
-        if (fold(*text) != fold(*word))
+        if (tf_fold(*text) != tf_fold(*word))
             return NULL;
     return text;
 }
@@ -94,11 +72,6 @@ bool tf_same_word(const char *a, const char *b)
 {
     const char *rest = tf_after_word(a, b);
     return rest && !*rest;
-}
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
 }
 
 /* Levenshtein's, with one row of the matrix. */
@@ -112,9 +85,9 @@ static size_t edit_distance(const char *a, const char *b)
     for (size_t i = 1; i <= a_length; i++) {
         size_t diagonal = row[0]++;
         for (size_t j = 1; j <= b_length; j++) {
-            size_t replaced = diagonal + (fold(a[i - 1]) != fold(b[j - 1]));
+            size_t replaced = diagonal + (tf_fold(a[i - 1]) != tf_fold(b[j - 1]));
             diagonal = row[j];
-            row[j] = smaller(replaced, smaller(row[j], row[j - 1]) + 1);
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
         }
     }
     return row[b_length];

@@ -3,7 +3,6 @@
 #define TF_SETTINGS_TEXT_H
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <string.h>
 
 /* Where a parser leaves the one line that says what is wrong. */
@@ -12,13 +11,15 @@ struct tf_error {
     size_t size;
 };
 
-/* Sets the line, with '?' for each control character. Returns false, for the caller to return. */
-__attribute__((format(printf, 2, 3))) bool tf_error_set(struct tf_error error, const char *format,
-                                                        ...);
-
-/* The same, after "FILE:LINE: ". */
+/* Sets the line, after "FILE:LINE: " unless `file` is null, and with '?' for each control
+ * character. Returns false, for the caller to return. */
 __attribute__((format(printf, 4, 5))) bool tf_error_at(struct tf_error error, const char *file,
                                                        unsigned line, const char *format, ...);
+#define tf_error_set(error, ...) tf_error_at(error, NULL, 0, __VA_ARGS__)
+
+/* For a parser that has these three fields. */
+#define TF_FAIL(parser, ...)                                                                       \
+    tf_error_at((parser)->error, (parser)->file, (parser)->line, __VA_ARGS__)
 
 static inline bool tf_is_blank(char c)
 {
@@ -35,7 +36,7 @@ static inline bool tf_starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-const char *tf_skip_blanks(const char *text);
+char *tf_skip_blanks(const char *text);
 
 /* Cuts the blanks off both ends, in place. */
 char *tf_trim(char *text);
@@ -45,6 +46,7 @@ char *tf_trim(char *text);
 char *tf_next_word(char **text);
 
 /* Words compare without regard to letter case, and with '-' the same as '_'. */
+char tf_fold(char c);
 bool tf_same_word(const char *a, const char *b);
 
 /* What follows `word` at the start of `text`, or null if it does not start so. */

@@ -5,7 +5,6 @@
 #include <iconv.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -101,9 +100,9 @@ char *tf_text_clean(const char *bytes, size_t size, const char *name, struct tf_
             return NULL;
         }
         /* Files that were joined have byte-order marks in the middle. */
-        if (strncmp(text + i, "\xef\xbb\xbf", 3) == 0) {
+        if (tf_starts_with(text + i, "\ufeff")) {
             i += 2;
-        } else if (strncmp(text + i, "\u00a0", 2) == 0) { /* a no-break space */
+        } else if (tf_starts_with(text + i, "\u00a0")) { /* a no-break space */
             text[length++] = ' ';
             i++;
         } else if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n')) {

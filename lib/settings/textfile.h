@@ -2,8 +2,6 @@
 #ifndef TF_SETTINGS_TEXTFILE_H
 #define TF_SETTINGS_TEXTFILE_H
 
-#include <stddef.h>
-
 #include "settings/text.h"
 
 #define TF_MAX_TEXT_FILE ((size_t)64 << 20)

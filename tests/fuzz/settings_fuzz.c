@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static struct tf_settings settings;
     char error[512] = "";
     setenv("TRACEFIT_CONFIG", file_of_bytes(data, size), 1);
-    if (tf_settings_load(&settings, NULL, error, sizeof error)) {
+    if (tf_settings_load(&settings, NULL, NULL, error, sizeof error)) {
         require(settings.buffer_size >= 256 << 10 &&
                 settings.buffer_size >= 64 * settings.bin_size);
         require(settings.policy.stage_count >= 1 && settings.policy.stage_count <= TF_MAX_STAGES);

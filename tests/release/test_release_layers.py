@@ -31,6 +31,7 @@ MAY_USE = {**COMMON, **FLUSH, **RECORDER, **RUNTIME, **TOOLS}
 STORED_FUNCTIONS = {
     "*:create": "pthread_create of the libc that starts the monitor thread",
     "*:join": "pthread_join of the same",
+    "monitor.c:tasks.run": "the periodic tasks, which the runtime hands down at start-up",
     "*:unw.*": "libunwind, which is opened with dlopen",
     "unwinder.*": "libgcc's definitions of what we override",
     "tf_mpi_function.*": "MPI's definitions of what the layer overrides",

@@ -15,7 +15,7 @@ void start_recorder_with_bins(uint64_t budget, uint32_t bin_size, const char *po
     static struct tf_settings settings;
     char error[256];
     setenv("TRACEFIT_REDUCE", policy, 1);
-    if (!tf_settings_load(&settings, NULL, error, sizeof error))
+    if (!tf_settings_load(&settings, NULL, NULL, error, sizeof error))
         abort();
     if (tf_buffer.header)
         munmap(tf_buffer.header, tf_buffer.header->budget);

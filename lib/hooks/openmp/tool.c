@@ -6,7 +6,7 @@
 #include "hooks/openmp/stack.h"
 #include "hooks/openmp/teams.h"
 #include "loader/scan.h"
-#include "process/unloads.h"
+#include "process/module.h"
 #include "process/warnings.h"
 #include "record/core/region.h"
 

@@ -65,7 +65,7 @@ int tracefit_rule(const char *pattern, const char *keys)
     char reason[1024];
     struct tf_error error = {reason, sizeof reason};
     struct tf_config *config = parse_rule(pattern, keys ? keys : "", error);
-    bool added = config && tf_rule_set_add_rule(config, error);
+    bool added = config && tf_rule_set_add(config, false, error);
     if (!added)
         tf_warn("tracefit_rule for '%.200s' is ignored: %s", pattern, reason);
     errno = saved;

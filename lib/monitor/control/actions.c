@@ -2,8 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
+#include <sys/param.h>
 
 #include "monitor/control/protocol.h"
 #include "monitor/control/reload.h"
@@ -15,12 +14,11 @@
 #include "record/selective/detail.h"
 #include "record/selective/rules.h"
 
-#define SECOND UINT64_C(1000000000)
 #define POLL_NS 2000000U
 
 /* What gathering and converting a snapshot may take, on top of the script's own limit. */
-#define CONVERSION_NS (600 * SECOND)
-#define OTHER_RANKS_NS (4 * TF_GATHER_TIMEOUT_S * SECOND)
+#define CONVERSION_NS (600 * TF_SECOND)
+#define OTHER_RANKS_NS (4 * TF_GATHER_TIMEOUT_S * TF_SECOND)
 
 #define LABEL_SIZE 48U
 #define MAX_LABELS 64U
@@ -28,7 +26,6 @@
 /* The thread that takes actions. Others that reach a limit wait for it, for as long as it takes. */
 static const void *owner;
 static bool finishing, paused;
-static uint32_t resumes;
 
 static uint64_t tool_deadline;
 static char tool_label[LABEL_SIZE];
@@ -56,21 +53,14 @@ static bool lock_actions(void)
 
 static void unlock_actions(void)
 {
-    TF_RELEASE(owner, (const void *)NULL);
+    TF_RELEASE(owner, NULL);
 }
 
 static void report(const char *label, const char *what, int error, bool print)
 {
     char line[256];
-    struct tf_strbuf text = tf_strbuf_in(line, sizeof line);
-    tf_strbuf_add(&text, label[0] ? "the rule for " : "tracefit_snapshot");
-    tf_strbuf_add(&text, label);
-    tf_strbuf_add(&text, ": ");
-    tf_strbuf_add(&text, what);
-    if (error) {
-        tf_strbuf_add(&text, ": ");
-        tf_strbuf_add(&text, strerror(error));
-    }
+    TF_PRINT_INTO(line, "%s%s: %s%s%s", label[0] ? "the rule for " : "tracefit_snapshot", label,
+                  what, error ? ": " : "", error ? strerror(error) : "");
     if (print)
         tf_say_text(line);
     tf_warn_in_summary(line);
@@ -100,17 +90,15 @@ static bool start_tool(const char *label, const char *directory, uint64_t images
 {
     uint64_t timeout_ns = rule && rule->script ? rule->script_timeout_ns : 0;
     char count[24], timeout[24];
-    struct tf_strbuf text = tf_strbuf_in(count, sizeof count);
-    tf_strbuf_add_number(&text, images);
-    text = tf_strbuf_in(timeout, sizeof timeout);
-    tf_strbuf_add_number(&text, timeout_ns);
-    const char *arguments[] = {TF_FOLLOW_UP,         "--",    directory, count,
+    TF_PRINT_INTO(count, "%lu", images);
+    TF_PRINT_INTO(timeout, "%lu", timeout_ns);
+    const char *arguments[] = {"tracefit",           "ctl",   TF_FOLLOW_UP, "--", directory, count,
                                ask ? "ask" : "wait", timeout, NULL};
     int error = tf_subprocess_start(arguments, rule ? rule->script : NULL);
     if (error)
         report(label, "cannot start a process", error, true);
     tool_deadline = after(tf_monotonic_ns() + CONVERSION_NS, timeout_ns);
-    memcpy(tool_label, label, strlen(label) + 1);
+    TF_PRINT_INTO(tool_label, "%s", label);
     return !error;
 }
 
@@ -123,14 +111,12 @@ static void make_label(const struct tf_rule *rule, char label[LABEL_SIZE])
         tf_strbuf_add(&text, plain ? (char[]){*c, '\0'} : "_");
     }
     text.size = LABEL_SIZE;
-    if (tf_rule_first_rank(rule)) {
-        tf_strbuf_add(&text, "-rank");
-        tf_strbuf_add_number(&text, tf_rule_first_rank(rule));
-    }
+    if (tf_rule_first_rank(rule))
+        tf_strbuf_printf(&text, "-rank%lu", tf_rule_first_rank(rule));
 }
 
 /* All ranks count alike, and so agree on a snapshot's name without communicating. */
-static void name_snapshot(const char *label, char name[TF_SNAPSHOT_NAME_SIZE])
+static uint64_t next_number(const char *label)
 {
     static struct {
         char label[LABEL_SIZE];
@@ -139,12 +125,8 @@ static void name_snapshot(const char *label, char name[TF_SNAPSHOT_NAME_SIZE])
     size_t i = 0;
     while (i + 1 < MAX_LABELS && counts[i].count && strcmp(counts[i].label, label) != 0)
         i++;
-    memcpy(counts[i].label, label, strlen(label) + 1);
-    struct tf_strbuf text = tf_strbuf_in(name, TF_SNAPSHOT_NAME_SIZE);
-    tf_strbuf_add(&text, TF_SNAPSHOT_PREFIX);
-    tf_strbuf_add(&text, label);
-    tf_strbuf_add(&text, "-");
-    tf_strbuf_add_number(&text, ++counts[i].count);
+    TF_PRINT_INTO(counts[i].label, "%s", label);
+    return ++counts[i].count;
 }
 
 static uint64_t ranks_covered(const struct tf_rule *rule, uint32_t ranks)
@@ -163,7 +145,7 @@ static void wait_for_first_rank(char directory[TF_PATH_SIZE], const struct tf_ru
     for (uint64_t delay = POLL_NS; TF_SYSCALL(SYS_faccessat, AT_FDCWD, directory, F_OK) != 0 &&
                                    tf_monotonic_ns() < deadline && is_recording();) {
         tf_sleep_ns(delay);
-        delay += delay < SECOND ? delay / 8 : 0;
+        delay += delay < TF_SECOND ? delay / 8 : 0;
     }
 }
 
@@ -179,7 +161,7 @@ static void snapshot_and_script(const struct tf_rule *rule, const char *label)
     directory[0] = '\0';
     if (rule->snapshot) {
         char name[TF_SNAPSHOT_NAME_SIZE];
-        name_snapshot(label, name);
+        TF_PRINT_INTO(name, TF_SNAPSHOT_PREFIX "%s-%lu", label, next_number(label));
         int error = tf_snapshot_save(name);
         if (error || !tf_snapshot_path(name, directory)) {
             report(label, "cannot write its snapshot", error, true);
@@ -197,27 +179,14 @@ static void snapshot_and_script(const struct tf_rule *rule, const char *label)
 
 static void announce_pause(const char *label)
 {
-    char line[256];
-    struct tf_strbuf text = tf_strbuf_in(line, sizeof line);
-    tf_strbuf_add(&text, "paused by the rule for ");
-    tf_strbuf_add(&text, label);
-    if (tf_settings()->control) {
-        tf_strbuf_add(&text, "; to go on: tracefit ctl ");
-        tf_strbuf_add_number(&text, tf_buffer.header->pid);
-        tf_strbuf_add(&text, " resume");
-    } else {
-        tf_strbuf_add(&text, "; to go on: kill -");
-        tf_strbuf_add_number(&text, (uint64_t)tf_reload_signal());
-        tf_strbuf_add(&text, " ");
-        tf_strbuf_add_number(&text, tf_buffer.header->pid);
-    }
+    char line[256], command[64];
+    uint32_t pid = tf_buffer.header->pid;
+    if (tf_settings()->control)
+        TF_PRINT_INTO(command, "tracefit ctl %u resume", pid);
+    else
+        TF_PRINT_INTO(command, "kill -%u %u", (unsigned)tf_reload_signal(), pid);
+    TF_PRINT_INTO(line, "paused by the rule for %s; to go on: %s", label, command);
     tf_say_text(line);
-}
-
-/* A pause ends when this changes. */
-static uint32_t resume_count(void)
-{
-    return TF_ACQUIRE(resumes) + tf_reload_signal_count();
 }
 
 static void pause_thread(const struct tf_rule *rule, const char *label, uint32_t resumes_before)
@@ -229,12 +198,12 @@ static void pause_thread(const struct tf_rule *rule, const char *label, uint32_t
         return;
     }
     TF_STORE(paused, true);
-    if (endless && resume_count() == resumes_before)
+    if (endless && TF_ACQUIRE(tf_resumes) == resumes_before)
         announce_pause(label);
     uint64_t deadline = after(tf_monotonic_ns(), rule->pause_ns);
-    for (uint64_t now; resume_count() == resumes_before && is_recording() &&
+    for (uint64_t now; TF_ACQUIRE(tf_resumes) == resumes_before && is_recording() &&
                        (now = tf_monotonic_ns()) < deadline;)
-        tf_sleep_ns(deadline - now < 5 * POLL_NS ? deadline - now : 5 * POLL_NS);
+        tf_sleep_ns(MIN(deadline - now, 5 * POLL_NS));
     TF_STORE(paused, false);
 }
 
@@ -243,7 +212,8 @@ void tf_actions_take(void *argument)
     const struct tf_due *due = argument;
     const struct tf_rule *rule = due->rule;
     if (lock_actions()) {
-        uint32_t resumes_before = resume_count();
+        /* Now, so that a resume also ends a pause that is about to begin. */
+        uint32_t resumes_before = TF_ACQUIRE(tf_resumes);
         char label[LABEL_SIZE];
         make_label(rule, label);
         if ((rule->snapshot || rule->script) && is_recording())
@@ -258,28 +228,20 @@ void tf_actions_take(void *argument)
         tf_detail_set_base(rule->then);
 }
 
-/* Whoever makes the directory has the number: `tracefit ctl` may be taking snapshots too. */
-static int make_next_directory(char name[TF_SNAPSHOT_NAME_SIZE], char directory[TF_PATH_SIZE])
-{
-    static uint64_t number;
-    int error = tf_snapshot_claim();
-    for (bool taken = !error; taken; taken = error == EEXIST) {
-        struct tf_strbuf text = tf_strbuf_in(name, TF_SNAPSHOT_NAME_SIZE);
-        tf_strbuf_add(&text, TF_SNAPSHOT_PREFIX);
-        tf_strbuf_add_number(&text, ++number);
-        error = tf_snapshot_path(name, directory)
-                    ? (int)-TF_SYSCALL(SYS_mkdirat, AT_FDCWD, directory, 0777)
-                    : ENAMETOOLONG;
-    }
-    return error;
-}
-
 int tf_actions_snapshot(char directory[TF_PATH_SIZE])
 {
     if (tf_thread_is_nested() || !is_recording() || !lock_actions())
         return EBUSY;
+    static uint64_t number;
     char name[TF_SNAPSHOT_NAME_SIZE];
-    int error = make_next_directory(name, directory);
+    int error = tf_snapshot_claim();
+    /* Whoever makes the directory has the number: `tracefit ctl` may be taking snapshots too. */
+    for (bool taken = !error; taken; taken = error == EEXIST) {
+        TF_PRINT_INTO(name, TF_SNAPSHOT_PREFIX "%lu", ++number);
+        error = tf_snapshot_path(name, directory)
+                    ? (int)-TF_SYSCALL(SYS_mkdirat, AT_FDCWD, directory, 0777)
+                    : ENAMETOOLONG;
+    }
     if (!error)
         error = tf_snapshot_save(name);
     if (error) {
@@ -292,11 +254,6 @@ int tf_actions_snapshot(char directory[TF_PATH_SIZE])
     }
     unlock_actions();
     return error;
-}
-
-void tf_actions_resume(void)
-{
-    __atomic_fetch_add(&resumes, 1, __ATOMIC_RELEASE);
 }
 
 bool tf_actions_are_paused(void)

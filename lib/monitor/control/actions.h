@@ -11,8 +11,6 @@ void tf_actions_take(void *due);
 /* Takes a snapshot of the whole job and waits until it can be read. Returns 0 or an errno. */
 int tf_actions_snapshot(char directory[TF_PATH_SIZE]);
 
-/* Ends a pause, also one that is about to begin. Async-signal-safe. */
-void tf_actions_resume(void);
 bool tf_actions_are_paused(void);
 
 /* Waits for a script that still runs. */

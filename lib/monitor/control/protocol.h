@@ -17,7 +17,6 @@
 #ifndef TF_MONITOR_CONTROL_PROTOCOL_H
 #define TF_MONITOR_CONTROL_PROTOCOL_H
 
-#include <stddef.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -51,13 +50,10 @@ enum { TF_FOLLOW_UP_FAILED = 1, TF_SCRIPT_FAILED = 3, TF_SCRIPT_TIMED_OUT = 4 };
 static inline socklen_t tf_control_address(uint64_t pid, struct sockaddr_un *address)
 {
     struct stat space;
-    address->sun_family = AF_UNIX;
-    address->sun_path[0] = '\0';
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     struct tf_strbuf name = tf_strbuf_in(address->sun_path + 1, sizeof address->sun_path - 1);
-    tf_strbuf_add(&name, "tracefit.");
-    tf_strbuf_add_number(&name, pid);
-    tf_strbuf_add(&name, ".");
-    tf_strbuf_add_number(&name, stat("/proc/self/ns/pid", &space) == 0 ? space.st_ino : 0);
+    tf_strbuf_printf(&name, "tracefit.%lu.%lu", pid,
+                     stat("/proc/self/ns/pid", &space) == 0 ? space.st_ino : 0);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + name.length);
 }
 

@@ -1,17 +1,16 @@
 #include "monitor/control/reload.h"
 
-#include <limits.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include "base/assert.h"
+#include "base/next.h"
+#include "base/strbuf.h"
 #include "buffer/tables.h"
 #include "monitor/control/rule_set.h"
 #include "monitor/control/unpatch.h"
 #include "monitor/monitor.h"
+#include "process/self.h"
 #include "process/wakeup.h"
 #include "process/warnings.h"
 #include "record/selective/burst.h"
@@ -19,13 +18,17 @@
 #include "settings/load.h"
 
 #define ERROR_SIZE 1024
-#define TIMEOUT_NS 60000000000U
+#define TIMEOUT_NS (60 * TF_SECOND)
 
-static const struct tf_settings *initial;
+TF_NEXT(sigaction);
+
+uint32_t tf_resumes;
+
+static const struct tf_settings *const initial = &tf_loaded_settings;
 static struct tf_config *initial_rules;
 static char path[TF_PATH_SIZE];
 static uint32_t requested, handled; /* counts of reloads */
-static uint32_t signals;
+static bool started;
 
 const char *tf_reload_path(void)
 {
@@ -33,17 +36,16 @@ const char *tf_reload_path(void)
 }
 
 /* Links stay unresolved: pointing one at another file is a way to change the config. */
-bool tf_reload_prepare(const struct tf_settings *settings, struct tf_error error)
+bool tf_reload_prepare(struct tf_error error)
 {
-    initial = settings;
-    if (!settings->config[0])
+    const char *given = initial->config;
+    if (!*given)
         return true;
-    char directory[PATH_MAX] = "";
-    bool relative = settings->config[0] != '/' && getcwd(directory, sizeof directory);
-    if (snprintf(path, sizeof path, "%s%s%s", relative ? directory : "", relative ? "/" : "",
-                 settings->config) >= (int)sizeof path)
-        memcpy(path, settings->config, sizeof path);
-    return (initial_rules = tf_config_load(settings->config, error));
+    char directory[TF_PATH_SIZE];
+    if (*given == '/' || !getcwd(directory, sizeof directory) ||
+        !TF_PRINT_INTO(path, "%s/%s", directory, given))
+        memcpy(path, given, sizeof path);
+    return (initial_rules = tf_config_load(given, error));
 }
 
 static void set_cap(enum tf_class class_, enum tf_detail cap)
@@ -71,24 +73,33 @@ static void on_signal(int number)
 {
     (void)number;
     request_reload();
-    __atomic_fetch_add(&signals, 1, __ATOMIC_RELEASE);
+    __atomic_fetch_add(&tf_resumes, 1, __ATOMIC_RELEASE);
 }
 
-uint32_t tf_reload_signal_count(void)
+bool tf_reload_owns(int number, sighandler_t handler)
 {
-    return TF_ACQUIRE(signals);
-}
-
-static bool handler_is(void (*handler)(int))
-{
-    struct sigaction action;
-    return path[0] && initial->reload_signal &&
-           sigaction(initial->reload_signal, NULL, &action) == 0 && action.sa_handler == handler;
+    return path[0] && number == initial->reload_signal &&
+           handler == (TF_LOAD(started) ? on_signal : SIG_DFL);
 }
 
 int tf_reload_signal(void)
 {
-    return handler_is(on_signal) ? initial->reload_signal : 0;
+    int number = initial->reload_signal;
+    struct sigaction action;
+    bool is_ours = path[0] && number && tf_next_sigaction()(number, NULL, &action) == 0 &&
+                   tf_reload_owns(number, action.sa_handler);
+    return is_ours ? number : 0;
+}
+
+static void set_action(struct sigaction action)
+{
+    if (tf_reload_signal())
+        tf_next_sigaction()(initial->reload_signal, &action, NULL);
+}
+
+static void release_in_child(void)
+{
+    set_action((struct sigaction){.sa_handler = SIG_DFL});
 }
 
 /* A handler that the program installs later simply takes the place of ours. */
@@ -97,18 +108,11 @@ void tf_reload_start(void)
     set_caps(initial);
     char reason[ERROR_SIZE];
     if (initial_rules &&
-        !tf_rule_set_set_file(initial_rules, (struct tf_error){reason, sizeof reason}))
+        !tf_rule_set_add(initial_rules, true, (struct tf_error){reason, sizeof reason}))
         tf_warn("the rules of %s do not apply: %s", path, reason);
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
-    if (handler_is(SIG_DFL))
-        sigaction(initial->reload_signal, &action, NULL);
-}
-
-void tf_reload_release_signal(void)
-{
-    struct sigaction action = {.sa_handler = SIG_DFL};
-    if (tf_reload_signal())
-        sigaction(initial->reload_signal, &action, NULL);
+    set_action((struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART});
+    TF_STORE(started, true);
+    pthread_atfork(NULL, NULL, release_in_child);
 }
 
 static bool changes_fixed_settings(struct tf_settings *settings)
@@ -130,11 +134,11 @@ bool tf_reload(struct tf_error error)
     if (!in_force.buffer_size)
         in_force = *initial;
     struct tf_config *rules = NULL;
-    if (!tf_settings_reload(&settings, path, error.text, error.size) ||
+    if (!tf_settings_load(&settings, path, NULL, error.text, error.size) ||
         !(rules = tf_config_load(path, error)))
         return false;
     set_caps(&settings);
-    if (!tf_rule_set_set_file(rules, error)) {
+    if (!tf_rule_set_add(rules, true, error)) {
         set_caps(&in_force);
         return false;
     }
@@ -159,7 +163,7 @@ void tf_reload_if_requested(void)
     char reason[ERROR_SIZE];
     if (!tf_reload((struct tf_error){reason, sizeof reason})) {
         char line[ERROR_SIZE + 64];
-        snprintf(line, sizeof line, "the old settings stay in force: %s", reason);
+        TF_PRINT_INTO(line, "the old settings stay in force: %s", reason);
         tf_say_text(line);
         tf_warn_in_summary(line);
     } else if (!initial->quiet && tf_image()->rank == 0) {

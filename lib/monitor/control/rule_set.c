@@ -1,8 +1,8 @@
 #include "monitor/control/rule_set.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
+#include "base/array.h"
 #include "base/hash.h"
 #include "base/mask.h"
 #include "loader/functions.h"
@@ -13,7 +13,7 @@
 #include "record/core/threads.h"
 #include "record/selective/rules.h"
 
-#define HOLD_TIMEOUT_NS 1000000000U
+#define HOLD_TIMEOUT_NS TF_SECOND
 #define MAX_REPORTED 5U
 
 /* Among writers. It is not held against the dynamic linker's lock for good: see tf_lock. */
@@ -59,9 +59,9 @@ static struct tf_rule_source *new_source(struct tf_config *config, bool is_file)
     source->is_file = is_file;
     for (uint32_t i = 0; i < config->rule_count; i++) {
         const struct tf_rule *rule = &config->rules[i];
-        source->rules[i] = (struct tf_live_rule){.rule = rule, .signature = signature_of(rule)};
-        for (unsigned level = 0; level < TF_DETAIL_N; level++)
-            source->rules[i].lists |= rule->invocations[level].count && !rule->from_ns;
+        source->rules[i] = (struct tf_live_rule){.rule = rule,
+                                                 .signature = signature_of(rule),
+                                                 .lists = rule->listed.count && !rule->from_ns};
     }
     return source;
 }
@@ -77,120 +77,105 @@ static void carry_progress(const struct tf_rule_source *from, struct tf_rule_sou
     }
 }
 
-struct gathering {
-    const struct tf_rule_set *book;
+struct rule_search {
+    const struct tf_rule_set *set;
     struct tf_ruled_module *module;
-    size_t capacity;
     bool out_of_memory;
 };
-
-static void add_function(struct gathering *gathering, struct tf_ruled_function function)
-{
-    struct tf_ruled_module *module = gathering->module;
-    if (module->count == gathering->capacity) {
-        size_t capacity = 2 * module->count + 16;
-        module = realloc(gathering->module, sizeof *module + capacity * sizeof *module->functions);
-        gathering->out_of_memory |= !module;
-        if (!module)
-            return;
-        gathering->module = module;
-        gathering->capacity = capacity;
-    }
-    module->functions[module->count++] = function;
-}
 
 static void gather(const struct tf_symbol *symbol, void *context)
 {
     /* Hooks know a function by an address among its first bytes. */
     enum { ENTRY_BYTES = 16 };
-    struct gathering *gathering = context;
-    uint64_t size = !symbol->size ? 1 : symbol->size < ENTRY_BYTES ? symbol->size : ENTRY_BYTES;
-    uint64_t start = symbol->start - gathering->module->loaded->module.bias;
-    struct tf_rule_matches walk = {gathering->book, symbol->name, symbol->mangled, 0, NULL};
+    struct rule_search *search = context;
+    struct tf_ruled_module *module = search->module;
+    uint64_t size = symbol->size ? MIN(symbol->size, ENTRY_BYTES) : 1;
+    uint64_t start = symbol->start - module->loaded->module.bias;
+    struct tf_rule_matches walk = {search->set, symbol->name, symbol->mangled, 0, NULL};
     bool decided = false;
     for (struct tf_live_rule *rule; (rule = tf_rules_next_match(&walk));) {
         TF_STORE(rule->matched, true);
-        if (!decided)
-            add_function(gathering, (struct tf_ruled_function){start, start + size, rule});
-        decided |= !rule->rule->threads.count;
+        if (decided)
+            continue;
+        decided = !rule->rule->threads.count;
+        struct tf_ruled_function *grown = tf_grow(module->functions, module->count, sizeof *grown);
+        search->out_of_memory |= !grown;
+        if (grown) {
+            grown[module->count++] = (struct tf_ruled_function){start, start + size, rule};
+            module->functions = grown;
+        }
     }
 }
 
-static bool is_covered(const struct tf_rule_set *book, const struct tf_loaded *loaded)
+static bool is_covered(const struct tf_rule_set *set, const struct tf_loaded *loaded)
 {
-    const struct tf_ruled_module *module = TF_ACQUIRE(book->modules);
+    const struct tf_ruled_module *module = TF_ACQUIRE(set->modules);
     while (module && module->loaded != loaded)
         module = module->next;
     return module;
 }
 
-static void cover(struct tf_rule_set *book, const struct tf_loaded *loaded)
+static void cover(struct tf_rule_set *set, const struct tf_loaded *loaded)
 {
-    struct gathering gathering = {book, calloc(1, sizeof *gathering.module), 0, false};
-    if (gathering.module) {
-        gathering.module->loaded = loaded;
-        tf_functions_each(loaded, false, gather, &gathering);
+    struct tf_ruled_module *module = calloc(1, sizeof *module);
+    struct rule_search search = {set, module, !module};
+    if (module) {
+        module->loaded = loaded;
+        tf_functions_each(loaded, false, gather, &search);
+        while (!TF_SWAP_IF(set->modules, module->next, module)) {
+        }
     }
-    if (!gathering.module || gathering.out_of_memory)
+    if (search.out_of_memory)
         tf_warn("the rules apply only to a part of %s: out of memory", loaded->path);
-    if (!gathering.module)
-        return;
-    gathering.module->next = TF_ACQUIRE(book->modules);
-    while (!TF_SWAP_IF(book->modules, gathering.module->next, gathering.module)) {
-    }
-}
-
-static bool has_rules(const struct tf_rule_set *book)
-{
-    return book->source_count > 1 || book->sources[0]->config->rule_count;
 }
 
 /* For all of them, since a module may have come back at another place. */
-static void set_hints(const struct tf_rule_set *book)
+static void set_hints(const struct tf_rule_set *set)
 {
-    for (const struct tf_ruled_module *module = TF_ACQUIRE(book->modules); module;
+    for (const struct tf_ruled_module *module = TF_ACQUIRE(set->modules); module;
          module = module->next)
         for (size_t i = 0; i < module->count; i++)
             TF_STORE(*tf_rule_hint(module->loaded->module.bias + module->functions[i].low), true);
 }
 
 /* A program that was compiled with -finstrument-functions by hand does not announce itself. */
-static bool cover_new_modules(struct tf_rule_set *book)
+static bool cover_new_modules(struct tf_rule_set *set)
 {
-    bool found = false;
+    bool found = false, has_rules = set->source_count > 1 || set->sources[0]->config->rule_count;
     for (const struct tf_loaded *loaded = tf_modules_first(); loaded; loaded = loaded->next) {
         const struct tf_module *module = &loaded->module;
-        if (has_rules(book) && !module->unloaded && (module->hooks || module->is_program) &&
-            !is_covered(book, loaded)) {
-            cover(book, loaded);
+        if (has_rules && !module->unloaded && (module->hooks || module->is_program) &&
+            !is_covered(set, loaded)) {
+            cover(set, loaded);
             found = true;
         }
     }
-    set_hints(book);
+    set_hints(set);
     return found;
 }
 
 void tf_rule_set_add_modules(void)
 {
-    struct tf_rule_set *book = tf_rules_borrow();
-    if (book)
-        cover_new_modules(book);
+    struct tf_rule_set *set = tf_rules_borrow();
+    if (set)
+        cover_new_modules(set);
     tf_rules_return();
 }
 
 static void free_retired(void)
 {
     while (retired && tf_rules_are_idle()) {
-        struct tf_rule_set *book = retired;
-        retired = book->next_retired;
-        for (struct tf_ruled_module *module = book->modules, *next; module; module = next) {
+        struct tf_rule_set *set = retired;
+        retired = set->next_retired;
+        for (struct tf_ruled_module *module = set->modules, *next; module; module = next) {
             next = module->next;
+            free(module->functions);
             free(module);
         }
-        if (book->replaced)
-            tf_config_free(book->replaced->config);
-        free(book->replaced);
-        free(book);
+        if (set->replaced)
+            tf_config_free(set->replaced->config);
+        free(set->replaced);
+        free(set);
     }
 }
 
@@ -202,12 +187,12 @@ void tf_rule_set_collect(void)
     }
 }
 
-/* False if a thread may still be reading the book that was in force. */
-static bool install(struct tf_rule_set *book)
+/* False if a thread may still be reading the set that was in force. */
+static bool install(struct tf_rule_set *set)
 {
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     bool all_held = tf_threads_hold(HOLD_TIMEOUT_NS);
-    tf_rules_install(book);
+    tf_rules_install(set);
     tf_threads_release();
     tf_mask(SIG_SETMASK, mask);
     return all_held;
@@ -225,43 +210,43 @@ static struct tf_rule_set *next_edition(struct tf_rule_source *source,
                                         struct tf_rule_source **replaced)
 {
     size_t before = current ? current->source_count : 0;
-    struct tf_rule_set *book =
-        calloc(1, sizeof *book + (before + 1) * sizeof(struct tf_rule_source *));
-    if (!book)
+    struct tf_rule_set *set =
+        calloc(1, sizeof *set + (before + 1) * sizeof(struct tf_rule_source *));
+    if (!set)
         return NULL;
-    book->edition = current ? current->edition + 1 : 1;
-    book->rank = current ? current->rank : tf_launcher_rank();
+    set->edition = current ? current->edition + 1 : 1;
+    set->rank = current ? current->rank : tf_launcher_rank();
     size_t next = 0;
     if (before && current->sources[0]->is_file && !source->is_file)
-        book->sources[book->source_count++] = current->sources[next++];
-    book->sources[book->source_count++] = source;
+        set->sources[set->source_count++] = current->sources[next++];
+    set->sources[set->source_count++] = source;
     for (; next < before; next++) {
         if (replaces(source, current->sources[next]))
             *replaced = current->sources[next];
         else
-            book->sources[book->source_count++] = current->sources[next];
+            set->sources[set->source_count++] = current->sources[next];
     }
-    return book;
+    return set;
 }
 
 static bool publish(struct tf_rule_source *source)
 {
     struct tf_rule_source *replaced = NULL;
-    struct tf_rule_set *book = next_edition(source, &replaced);
-    if (!book)
+    struct tf_rule_set *set = next_edition(source, &replaced);
+    if (!set)
         return false;
-    cover_new_modules(book);
+    cover_new_modules(set);
     if (replaced)
         carry_progress(replaced, source);
-    if (install(book) && current) {
+    if (install(set) && current) {
         current->replaced = replaced;
         current->next_retired = retired;
         retired = current;
     }
-    current = book;
-    /* A module that announced itself meanwhile saw the old book. */
-    if (cover_new_modules(book))
-        install(book);
+    current = set;
+    /* A module that announced itself meanwhile saw the old set. */
+    if (cover_new_modules(set))
+        install(set);
     TF_STORE(rule_count, rule_count + source->config->rule_count -
                              (replaced ? replaced->config->rule_count : 0));
     tf_throttle_release_ruled();
@@ -271,7 +256,7 @@ static bool publish(struct tf_rule_source *source)
     return true;
 }
 
-static bool take_over(struct tf_config *config, bool is_file, struct tf_error error)
+bool tf_rule_set_add(struct tf_config *config, bool is_file, struct tf_error error)
 {
     struct tf_rule_source *source = new_source(config, is_file);
     bool locked = source && tf_lock(&lock, config);
@@ -287,16 +272,6 @@ static bool take_over(struct tf_config *config, bool is_file, struct tf_error er
     return false;
 }
 
-bool tf_rule_set_set_file(struct tf_config *config, struct tf_error error)
-{
-    return take_over(config, true, error);
-}
-
-bool tf_rule_set_add_rule(struct tf_config *config, struct tf_error error)
-{
-    return take_over(config, false, error);
-}
-
 uint32_t tf_rule_set_rule_count(void)
 {
     return TF_LOAD(rule_count);
@@ -305,14 +280,14 @@ uint32_t tf_rule_set_rule_count(void)
 /* Ranks may run different code, so only the first that a rule covers speaks for it. */
 void tf_rule_set_report_unmatched(void)
 {
-    const struct tf_rule_set *book = tf_rules_borrow();
+    const struct tf_rule_set *set = tf_rules_borrow();
     unsigned count = 0;
-    for (size_t i = 0; book && i < book->source_count; i++) {
-        const struct tf_rule_source *source = book->sources[i];
+    for (size_t i = 0; set && i < set->source_count; i++) {
+        const struct tf_rule_source *source = set->sources[i];
         for (uint32_t j = 0; j < source->config->rule_count; j++) {
             const struct tf_rule *rule = source->rules[j].rule;
             if (!TF_LOAD(source->rules[j].matched) &&
-                tf_rule_first_rank(rule) == (uint64_t)book->rank && count++ < MAX_REPORTED)
+                tf_rule_first_rank(rule) == (uint64_t)set->rank && count++ < MAX_REPORTED)
                 tf_warn("the rule for '%.200s' matched no function or region", rule->pattern);
         }
     }

@@ -5,13 +5,12 @@
 
 #include "settings/config.h"
 
-/* Each takes the config over and puts it in force, with the caps in tf_detail_caps. The file's
+/* Takes the config over and puts it in force, with the caps in tf_detail_caps. The file's
  * rules replace those that it had, and come before the program's; a rule of the program replaces
  * its earlier one for the same pattern. False with a reason if nothing has changed. */
-bool tf_rule_set_set_file(struct tf_config *config, struct tf_error error);
-bool tf_rule_set_add_rule(struct tf_config *config, struct tf_error error);
+bool tf_rule_set_add(struct tf_config *config, bool is_file, struct tf_error error);
 
-/* Matches the functions of new instrumented modules against the rules. */
+/* Matches the functions of new instrumented modules against the rules, before any is patched. */
 void tf_rule_set_add_modules(void);
 
 /* Frees rule sets that are no longer in force, if nobody reads them. */

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "base/mask.h"
 #include "buffer/tables.h"
@@ -15,6 +15,7 @@
 #include "record/core/location.h"
 #include "record/core/threads.h"
 #include "record/selective/detail.h"
+#include "settings/text.h"
 
 #define HOLD_TIMEOUT_NS 500000000U
 #define CHUNK_SIZE ((size_t)4 * TF_MAX_BIN_SIZE)
@@ -24,112 +25,108 @@
 #define SHORTEST_POLL_NS 400000000U
 #define LONGEST_POLL_NS 5000000000U
 
-/* A snapshot under way, with what was copied while the threads were held. Only the pages that are
- * written take memory. */
-struct snapshot {
-    struct tf_sink sink;
-    uint32_t lent_count;
-    struct tf_header *header; /* with the tables after it */
-    uint8_t *lent;            /* the bins that hold tables; each one's `next` is its number */
+static struct tf_lock lock; /* over all of the following */
+static bool closed;
+static char last_name[TF_SNAPSHOT_NAME_SIZE];
+
+/* The snapshot under way, with what was copied while the threads were held. */
+static struct tf_sink sink;
+static struct tf_header *header; /* with the tables after it */
+static uint8_t *lent;            /* the bins that hold tables; each one's `next` is its number */
+static uint32_t lent_count;
+static struct scratch {
     struct {
         const struct tf_writer *then, *now; /* the copy, and the live one */
     } writers[TF_MAX_THREADS + 1];
     _Alignas(64) uint8_t chunk[CHUNK_SIZE];
-};
-
-static struct tf_lock lock;
-static bool closed;
-static char last_name[TF_SNAPSHOT_NAME_SIZE];
+} *scratch;
 
 /* Regions and notes are added without a hook, but are whole before the header leads to them. */
-__attribute__((no_sanitize("thread"))) static void copy_tables(struct snapshot *snapshot)
+__attribute__((no_sanitize("thread"))) static void copy_tables(void)
 {
     const struct tf_header *live = tf_buffer.header;
-    memcpy(snapshot->header, live, sizeof *live);
+    memcpy(header, live, sizeof *live);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    snapshot->header->region_count = TF_LOAD(live->region_count);
-    snapshot->header->thread_count = TF_LOAD(live->thread_count);
-    snapshot->header->tables_used = TF_LOAD(live->tables_used);
-    memcpy(snapshot->header + 1, live + 1, snapshot->header->tables_used - sizeof *live);
+    header->region_count = TF_LOAD(live->region_count);
+    header->thread_count = TF_LOAD(live->thread_count);
+    header->tables_used = TF_LOAD(live->tables_used);
+    memcpy(header + 1, live + 1, header->tables_used - sizeof *live);
     for (uint32_t bin = tf_buffer.lent_head; bin; bin = tf_bin_at(bin)->next) {
-        uint8_t *copy = snapshot->lent + (size_t)snapshot->lent_count++ * tf_buffer.bin_size;
+        uint8_t *copy = lent + (size_t)lent_count++ * tf_buffer.bin_size;
         memcpy(copy, tf_bin_at(bin), tf_buffer.bin_size);
         ((struct tf_bin *)copy)->next = bin;
     }
 }
 
-static void copy_while_held(struct snapshot *snapshot)
+static void copy_while_held(void)
 {
     tf_locations_read_names();
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     tf_detail_hold_and_settle(HOLD_TIMEOUT_NS);
-    copy_tables(snapshot);
-    snapshot->header->end_time = tf_time_after_events();
+    copy_tables();
+    header->end_time = tf_time_after_events();
     tf_threads_release();
     tf_mask(SIG_SETMASK, mask);
 
-    snapshot->header->state = TF_IMAGE_SNAPSHOT;
-    TF_FOR_EACH (struct tf_thread, thread, snapshot->header->threads) {
+    header->state = TF_IMAGE_SNAPSHOT;
+    TF_FOR_EACH (struct tf_thread, thread, header->threads) {
         const struct tf_writer *writer = &tf_state_of(thread)->writer;
-        snapshot->writers[thread->index].now = writer;
-        snapshot->writers[thread->index].then =
-            (const struct tf_writer *)((char *)snapshot->header + tf_ref_of(writer));
+        scratch->writers[thread->index].now = writer;
+        scratch->writers[thread->index].then =
+            (const struct tf_writer *)((char *)header + tf_ref_of(writer));
     }
 }
 
 /* Whether the bin has held the same records since the hold. The buffer's lock is held. */
-static bool is_unchanged(const struct snapshot *snapshot, const struct tf_bin *bin)
+static bool is_unchanged(const struct tf_bin *bin)
 {
     if (bin->partition == TF_TABLE_PARTITION || !tf_buffer_keeps(bin->partition))
         return false;
-    const struct tf_writer *then = snapshot->writers[bin->thread].then;
+    const struct tf_writer *then = scratch->writers[bin->thread].then;
     return then &&
-           bin->serial - then->serial >= snapshot->writers[bin->thread].now->serial - then->serial;
+           bin->serial - then->serial >= scratch->writers[bin->thread].now->serial - then->serial;
 }
 
 /* Each bin is judged after it was copied, so one that changed under the copy is left out. */
-__attribute__((no_sanitize("thread"))) static void stream_chunk(struct snapshot *snapshot,
-                                                                uint32_t first, uint32_t count)
+__attribute__((no_sanitize("thread"))) static void stream_chunk(uint32_t first, uint32_t count)
 {
     size_t size = (size_t)count * tf_buffer.bin_size;
-    memcpy(snapshot->chunk, tf_bin_at(first), size);
+    memcpy(scratch->chunk, tf_bin_at(first), size);
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     bool any = false;
-    if (tf_lock(&tf_buffer.lock, snapshot)) {
+    if (tf_lock(&tf_buffer.lock, scratch)) {
         for (uint32_t i = 0; i < count; i++) {
-            bool unchanged = is_unchanged(snapshot, tf_bin_at(first + i));
+            bool unchanged = is_unchanged(tf_bin_at(first + i));
             if (!unchanged)
-                memset(snapshot->chunk + (size_t)i * tf_buffer.bin_size, 0, TF_BIN_HEADER + 1);
+                memset(scratch->chunk + (size_t)i * tf_buffer.bin_size, 0, TF_BIN_HEADER + 1);
             any |= unchanged;
         }
         tf_unlock(&tf_buffer.lock);
     } else {
-        snapshot->sink.error = EBUSY;
+        sink.error = EBUSY;
     }
     tf_mask(SIG_SETMASK, mask);
     if (any)
-        tf_sink_put(&snapshot->sink, tf_bin_offset(first), snapshot->chunk, size);
+        tf_sink_put(&sink, tf_bin_offset(first), scratch->chunk, size);
 }
 
 /* Threads have gone on writing to the bins that were open: ends each where it was at the hold. */
-static void end_open_bins(struct snapshot *snapshot)
+static void end_open_bins(void)
 {
-    for (uint32_t thread = 0; thread < snapshot->header->thread_count; thread++) {
-        const struct tf_writer *writer = snapshot->writers[thread].then;
+    for (uint32_t thread = 0; thread < header->thread_count; thread++) {
+        const struct tf_writer *writer = scratch->writers[thread].then;
         for (unsigned i = 0; writer && i < writer->slot_count; i++)
             if (writer->slots[i].bin)
-                tf_sink_put(&snapshot->sink,
-                            (uintptr_t)writer->slots[i].cursor - snapshot->header->base, "", 1);
+                tf_sink_put(&sink, (uintptr_t)writer->slots[i].cursor - header->base, "", 1);
     }
 }
 
 /* What a reduction has dropped since the hold is missing from the snapshot too. */
-static void take_latest_cut(struct snapshot *snapshot)
+static void take_latest_cut(void)
 {
-    struct tf_header *header = snapshot->header;
     const struct tf_header *live = tf_buffer.header;
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
-    if (tf_lock(&tf_buffer.lock, snapshot)) {
+    if (tf_lock(&tf_buffer.lock, scratch)) {
         uint64_t full_time = header->cut.full_time;
         header->cut = live->cut;
         header->cut.full_time = full_time;
@@ -141,27 +138,24 @@ static void take_latest_cut(struct snapshot *snapshot)
         }
         tf_unlock(&tf_buffer.lock);
     } else {
-        snapshot->sink.error = EBUSY;
+        sink.error = EBUSY;
     }
     tf_mask(SIG_SETMASK, mask);
 }
 
-static void stream(struct snapshot *snapshot)
+static void stream(void)
 {
-    const struct tf_header *header = snapshot->header;
     uint32_t per_chunk = (uint32_t)(CHUNK_SIZE / header->bin_size);
-    tf_sink_put(&snapshot->sink, tf_bin_offset(header->bins_used + 1) - 1, "", 1);
-    for (uint32_t done = 0; done < header->bins_used && !snapshot->sink.error; done += per_chunk) {
-        uint32_t left = header->bins_used - done;
-        stream_chunk(snapshot, done + 1, left < per_chunk ? left : per_chunk);
+    tf_sink_put(&sink, tf_bin_offset(header->bins_used + 1) - 1, "", 1);
+    for (uint32_t done = 0; done < header->bins_used && !sink.error; done += per_chunk)
+        stream_chunk(done + 1, MIN(header->bins_used - done, per_chunk));
+    end_open_bins();
+    for (uint32_t i = 0; i < lent_count; i++) {
+        const struct tf_bin *bin = (struct tf_bin *)(lent + (size_t)i * header->bin_size);
+        tf_sink_put(&sink, tf_bin_offset(bin->next), bin, header->bin_size);
     }
-    end_open_bins(snapshot);
-    for (uint32_t i = 0; i < snapshot->lent_count; i++) {
-        const struct tf_bin *bin = (struct tf_bin *)(snapshot->lent + (size_t)i * header->bin_size);
-        tf_sink_put(&snapshot->sink, tf_bin_offset(bin->next), bin, header->bin_size);
-    }
-    take_latest_cut(snapshot);
-    tf_sink_put(&snapshot->sink, 0, header, header->tables_used);
+    take_latest_cut();
+    tf_sink_put(&sink, 0, header, header->tables_used);
 }
 
 static int write_image(int file)
@@ -170,38 +164,30 @@ static int write_image(int file)
      * span. Each thread may have been about to take one more. */
     const struct tf_header *live = tf_buffer.header;
     size_t lent_size = live->size <= UINT32_MAX ? live->size - live->tables_size : 0;
-    size_t size = sizeof(struct snapshot) + live->tables_size + lent_size;
+    size_t size = sizeof *scratch + live->tables_size + lent_size;
+    /* Only the pages that are written take memory. */
     long area = TF_SYSCALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (area < 0)
         return (int)-area;
-    struct snapshot *snapshot = (struct snapshot *)area;
-    snapshot->sink.file = file;
-    snapshot->header = (struct tf_header *)(snapshot + 1);
-    snapshot->lent = (uint8_t *)snapshot->header + live->tables_size;
-    copy_while_held(snapshot);
+    scratch = (struct scratch *)area;
+    header = (struct tf_header *)(scratch + 1);
+    lent = (uint8_t *)header + live->tables_size;
+    lent_count = 0;
+    sink = (struct tf_sink){file, 0};
+    copy_while_held();
     struct tf_write_signals blocked = tf_block_write_signals();
-    stream(snapshot);
+    stream();
     tf_unblock_write_signals(blocked);
-    int error = snapshot->sink.error;
     TF_SYSCALL(SYS_munmap, area, size);
-    return error;
+    return sink.error;
 }
 
 bool tf_snapshot_path(const char *name, char path[TF_PATH_SIZE])
 {
     /* The rest is for the names of the files inside. */
     struct tf_strbuf text = tf_strbuf_in(path, TF_PATH_SIZE - 32);
-    tf_strbuf_add(&text, tf_output_path());
-    tf_strbuf_add(&text, "/");
-    tf_strbuf_add(&text, name);
-    return !text.cut_off;
-}
-
-static void add_rank(struct tf_strbuf *path)
-{
-    tf_strbuf_add(path, "/rank-");
-    tf_strbuf_add_number(path, tf_buffer.header->rank);
+    return tf_strbuf_printf(&text, "%s/%s", tf_output_path(), name);
 }
 
 static int save(const char *name)
@@ -211,10 +197,8 @@ static int save(const char *name)
     if (error || !tf_snapshot_path(name, image))
         return error ? error : ENAMETOOLONG;
     TF_SYSCALL(SYS_mkdirat, AT_FDCWD, image, 0777);
-    struct tf_strbuf text = {image, strlen(image), sizeof image, false};
-    add_rank(&text);
-    memcpy(draft, image, sizeof draft);
-    tf_strbuf_add(&text, TF_IMAGE_SUFFIX);
+    TF_PRINT_INTO(draft, "%s/rank-%u", image, tf_buffer.header->rank);
+    TF_PRINT_INTO(image, "%s" TF_IMAGE_SUFFIX, draft);
 
     long file =
         TF_SYSCALL(SYS_openat, AT_FDCWD, draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
@@ -233,8 +217,8 @@ static int save(const char *name)
 
 static bool is_name(const char *name)
 {
-    return strncmp(name, TF_SNAPSHOT_PREFIX, strlen(TF_SNAPSHOT_PREFIX)) == 0 &&
-           strlen(name) < sizeof last_name && !strchr(name, '/');
+    return tf_starts_with(name, TF_SNAPSHOT_PREFIX) && strlen(name) < sizeof last_name &&
+           !strchr(name, '/');
 }
 
 static bool lock_if_open(const void *owner)
@@ -265,7 +249,7 @@ int tf_snapshot_save(const char *name)
         return EBUSY;
     int error = strcmp(name, last_name) == 0 ? 0 : save(name);
     if (!error)
-        memcpy(last_name, name, strlen(name) + 1);
+        TF_PRINT_INTO(last_name, "%s", name);
     tf_unlock(&lock);
     return error;
 }
@@ -301,25 +285,20 @@ void tf_snapshot_poll_request(void)
     uint64_t ranks = TF_LOAD(tf_buffer.header->ranks), now = tf_monotonic_ns();
     if (ranks < 2 || now < next_time)
         return;
-    uint64_t period = SHORTEST_POLL_NS + ranks * POLL_NS_PER_RANK;
-    next_time = now + (period < LONGEST_POLL_NS ? period : LONGEST_POLL_NS);
+    next_time = now + MIN(SHORTEST_POLL_NS + ranks * POLL_NS_PER_RANK, LONGEST_POLL_NS);
     handle_request();
 }
 
 /* All ranks are in MPI_Finalize by now, so one that has not begun its image never will. */
 static void mark_last_call(void)
 {
-    static char path[TF_PATH_SIZE];
-    if (!last_name[0] || !tf_snapshot_path(last_name, path))
+    static char directory[TF_PATH_SIZE], path[TF_PATH_SIZE];
+    if (!last_name[0] || !tf_snapshot_path(last_name, directory))
         return;
-    size_t length = strlen(path);
-    struct tf_strbuf text = {path, length, sizeof path, false};
-    add_rank(&text);
-    tf_strbuf_add(&text, TF_IMAGE_SUFFIX);
+    TF_PRINT_INTO(path, "%s/rank-%u" TF_IMAGE_SUFFIX, directory, tf_buffer.header->rank);
     if (TF_SYSCALL(SYS_faccessat, AT_FDCWD, path, F_OK) != 0)
         return;
-    text.length = length;
-    tf_strbuf_add(&text, "/" TF_SNAPSHOT_LAST_CALL);
+    TF_PRINT_INTO(path, "%s/" TF_SNAPSHOT_LAST_CALL, directory);
     TF_SYSCALL(SYS_mknodat, AT_FDCWD, path, S_IFREG | 0666, 0);
 }
 

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -16,7 +14,7 @@
 #include "monitor/control/reload.h"
 #include "process/module.h"
 #include "process/warnings.h"
-#include "settings/text.h"
+#include "settings/settings.h"
 
 #define STACK_SIZE ((size_t)64 << 10)
 #define MAX_ARGUMENTS 1024U
@@ -25,17 +23,11 @@
 /* For what runs in a child that shares our memory, of which the sanitisers know nothing. */
 #define NO_SANITIZE __attribute__((no_sanitize("address", "thread", "undefined")))
 
-struct launch {
-    _Alignas(64) char stacks[2][STACK_SIZE];
-    char tool[TF_PATH_SIZE];
-    char config[TF_PATH_SIZE + 32];
-    const char *argv[MAX_ARGUMENTS + 1];
-    const char *envp[MAX_VARIABLES + 1];
-    bool started; /* the tool has a copy of what argv points to, or never will */
-};
-
-static char start_directory[TF_PATH_SIZE];
-static struct launch *launch;
+/* Only the pages that are used take memory. */
+static _Alignas(64) char stacks[2][STACK_SIZE];
+static char start_directory[TF_PATH_SIZE], tool_path[TF_PATH_SIZE];
+static const char *argv[MAX_ARGUMENTS + 1], *envp[MAX_VARIABLES + 1];
+static bool started; /* the tool has a copy of what argv points to, or never will */
 static int child;
 
 void tf_subprocess_prepare(void)
@@ -44,54 +36,52 @@ void tf_subprocess_prepare(void)
         start_directory[0] = '\0';
 }
 
-static bool exists_beside_library(const char *relative, char path[TF_PATH_SIZE])
+/* Sets `tool_path`. */
+static bool exists_beside_library(const char *relative)
 {
     const struct tf_loaded *self = tf_loaded_at((uintptr_t)tf_subprocess_prepare);
-    struct tf_strbuf text = tf_strbuf_in(path, TF_PATH_SIZE);
-    tf_strbuf_add(&text, self ? self->path : "");
-    const char *slash = strrchr(path, '/');
-    text.length = slash ? (size_t)(slash + 1 - path) : 0;
+    TF_PRINT_INTO(tool_path, "%s", self ? self->path : "");
+    const char *slash = strrchr(tool_path, '/');
+    if (!slash)
+        return false;
+    struct tf_strbuf text = {tool_path, (size_t)(slash + 1 - tool_path), sizeof tool_path, false};
     tf_strbuf_add(&text, relative);
-    return slash && TF_SYSCALL(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
+    return TF_SYSCALL(SYS_faccessat, AT_FDCWD, tool_path, F_OK) == 0;
 }
 
 /* A build tree, an installation that may have been moved, or the place that it was made for. */
-static void find_tool(char path[TF_PATH_SIZE])
+static const char *find_tool(void)
 {
-    if ((exists_beside_library("../tools/launch/includes.txt", path) &&
-         exists_beside_library("../tools/tracefit", path)) ||
-        exists_beside_library("../bin/tracefit", path) ||
-        exists_beside_library("../../bin/tracefit", path))
-        return;
-    memcpy(path, TF_TOOL, sizeof TF_TOOL);
+    bool is_near = (exists_beside_library("../tools/launch/includes.txt") &&
+                    exists_beside_library("../tools/tracefit")) ||
+                   exists_beside_library("../bin/tracefit") ||
+                   exists_beside_library("../../bin/tracefit");
+    return is_near ? tool_path : TF_TOOL;
 }
 
 /* A script is not to be traced, least of all into the job's own output. */
 static void build_envp(void)
 {
+    static char config[TF_PATH_SIZE + 32];
     size_t count = 0;
     if (tf_reload_path()[0]) {
-        struct tf_strbuf text = tf_strbuf_in(launch->config, sizeof launch->config);
-        tf_strbuf_add(&text, "TRACEFIT_CONFIG=");
-        tf_strbuf_add(&text, tf_reload_path());
-        launch->envp[count++] = launch->config;
+        TF_PRINT_INTO(config, "TRACEFIT_CONFIG=%s", tf_reload_path());
+        envp[count++] = config;
     }
     for (char **entry = __environ; entry && *entry && count < MAX_VARIABLES; entry++)
         if (!tf_starts_with(*entry, "LD_PRELOAD=") && !tf_starts_with(*entry, "TRACEFIT_"))
-            launch->envp[count++] = *entry;
-    launch->envp[count] = NULL;
+            envp[count++] = *entry;
+    envp[count] = NULL;
 }
 
 static bool build_argv(const char *const *arguments, char *const *more)
 {
     size_t count = 0;
-    launch->argv[count++] = "tracefit";
-    launch->argv[count++] = "ctl";
     while (*arguments)
-        launch->argv[count++] = *arguments++;
+        argv[count++] = *arguments++;
     while (more && *more && count < MAX_ARGUMENTS)
-        launch->argv[count++] = *more++;
-    launch->argv[count] = NULL;
+        argv[count++] = *more++;
+    argv[count] = NULL;
     return !more || !*more;
 }
 
@@ -124,25 +114,22 @@ NO_SANITIZE static void set_up_descriptors(void)
 }
 
 /* Signals stay blocked, since the program's handlers must not run here. The tool unblocks them. */
-NO_SANITIZE static int exec_tool(void *unused)
+NO_SANITIZE static int exec_tool(void *path)
 {
-    (void)unused;
-    TF_SYSCALL(SYS_execve, launch->tool, launch->argv, launch->envp);
+    TF_SYSCALL(SYS_execve, path, argv, envp);
     return TF_SUBPROCESS_NOT_FOUND;
 }
 
-NO_SANITIZE static int run_intermediate(void *unused)
+NO_SANITIZE static int run_intermediate(void *path)
 {
-    (void)unused;
     static const uint64_t default_action[4];
     TF_SYSCALL(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
     TF_SYSCALL(SYS_prctl, PR_SET_NAME, "tracefit");
     TF_SYSCALL(SYS_rt_sigaction, SIGCHLD, default_action, 0, sizeof(uint64_t));
     TF_SYSCALL(SYS_chdir, start_directory);
     set_up_descriptors();
-    int tool =
-        clone(exec_tool, launch->stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
-    TF_RELEASE(launch->started, true);
+    int tool = clone(exec_tool, stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, path);
+    TF_RELEASE(started, true);
     close_from(0);
     int status = 0;
     if (tool < 0 || TF_SYSCALL(SYS_wait4, tool, &status, 0, 0) < 0)
@@ -152,23 +139,14 @@ NO_SANITIZE static int run_intermediate(void *unused)
 
 int tf_subprocess_start(const char *const *arguments, char *const *more)
 {
-    if (!launch) {
-        long area = TF_SYSCALL(SYS_mmap, 0, sizeof *launch, PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (area < 0)
-            return (int)-area;
-        launch = (struct launch *)area;
-    }
     if (!build_argv(arguments, more))
         return E2BIG;
     build_envp();
-    find_tool(launch->tool);
-    launch->started = false;
+    started = false;
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
-    int made = clone(run_intermediate, launch->stacks[0] + STACK_SIZE, CLONE_VM, NULL);
+    int made = clone(run_intermediate, stacks[0] + STACK_SIZE, CLONE_VM, (void *)find_tool());
     int error = made < 0 ? errno : 0;
-    for (unsigned rounds = 0;
-         !error && !TF_ACQUIRE(launch->started) && tf_wait_a_little(&rounds);) {
+    for (unsigned rounds = 0; !error && !TF_ACQUIRE(started) && tf_wait_a_little(&rounds);) {
     }
     tf_mask(SIG_SETMASK, mask);
     child = error ? 0 : made;
@@ -182,7 +160,7 @@ int tf_subprocess_wait(uint64_t deadline_ns)
     while (child && TF_SYSCALL(SYS_wait4, child, &status, __WCLONE | WNOHANG, 0) == 0) {
         if (!stuck && (stuck = tf_monotonic_ns() > deadline_ns))
             TF_SYSCALL(SYS_kill, child, SIGKILL);
-        tf_sleep_ns(1000000);
+        tf_sleep_ns(TF_MILLISECOND);
     }
     child = 0;
     /* It is also killed when the thread that started it ends. The tool then goes on alone. */

@@ -17,7 +17,7 @@ enum { TF_SUBPROCESS_NOT_FOUND = 127, TF_SUBPROCESS_STUCK = -1 };
 /* Notes the directory in which the process starts: the tool and the script run there. */
 void tf_subprocess_prepare(void);
 
-/* Starts `tracefit ctl` with `arguments` and then `more`, which may be null; both end in a null.
+/* Starts the tool with the argv `arguments` and then `more`, which may be null; both end in a null.
  * Returns 0 or an errno. */
 int tf_subprocess_start(const char *const *arguments, char *const *more);
 

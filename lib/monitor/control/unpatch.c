@@ -24,7 +24,7 @@ void tf_unpatch_if_off(void)
 
 uint64_t tf_unpatch_step(void)
 {
-    static uint64_t last_need;
+    static uint64_t last_need, busy_since;
     uint64_t now = tf_monotonic_ns();
     uint64_t quiet = SHORTEST_QUIET_NS + QUIET_PER_PATCH * TF_LOAD(patch_ns);
     bool needed = tf_detail_needs_functions();
@@ -38,7 +38,6 @@ uint64_t tf_unpatch_step(void)
     else if (now - last_need >= quiet)
         tf_unpatch_if_off();
     /* Back off: a selected call may last for hours. */
-    static uint64_t busy_since;
     if (!needed)
         busy_since = now;
     return quiet + (now - busy_since) / 4;

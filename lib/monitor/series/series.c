@@ -1,8 +1,9 @@
 #include "monitor/series/series.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "base/run_queue.h"
-#include "base/system.h"
 #include "buffer/tables.h"
 #include "monitor/series/rows.h"
 #include "record/core/threads.h"
@@ -143,10 +144,8 @@ uint64_t tf_series_task(void)
     uint64_t elapsed = tf_ticks_to_ns(time - tf_image()->clock.start.ticks);
     uint64_t for_room = elapsed / rows.series->rows;
     /* Waking a hundred times a second costs half a percent. */
-    uint64_t for_wakeups = elapsed / 50 < CHEAP_INTERVAL_NS ? elapsed / 50 : CHEAP_INTERVAL_NS;
-    uint64_t period = for_cost > for_room ? for_cost : for_room;
-    period = period > for_wakeups ? period : for_wakeups;
-    return period > SHORTEST_INTERVAL_NS ? period : SHORTEST_INTERVAL_NS;
+    uint64_t for_wakeups = MIN(elapsed / 50, CHEAP_INTERVAL_NS);
+    return MAX(MAX(for_cost, for_room), MAX(for_wakeups, SHORTEST_INTERVAL_NS));
 }
 
 void tf_series_finish(void)

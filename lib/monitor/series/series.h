@@ -5,7 +5,6 @@
 
 #include "settings/settings.h"
 
-/* The three steps of a subsystem. */
 bool tf_series_start(const struct tf_settings *settings);
 uint64_t tf_series_task(void);
 void tf_series_finish(void);

@@ -1,6 +1,7 @@
 #include "monitor/throttle/probe.h"
 
 #include <float.h>
+#include <sys/param.h>
 
 #define SAMPLE_NS 2e5
 #define SHORTEST_PAUSE_NS 2e7
@@ -25,7 +26,7 @@ void tf_probe_learn(const struct tf_throttle_table *table, struct tf_hot *functi
     /* Half of the hooks' time lies between their two readings of the clock. */
     double mean = tf_hot_mean_ns(function) - table->call_ps[TF_CLASS_FUNCTION] / 2000.0;
     if (calls > 0)
-        function->mean_ns += (float)(weight * ((mean > 1 ? mean : 1) - function->mean_ns));
+        function->mean_ns += (float)(weight * (MAX(mean, 1) - function->mean_ns));
 }
 
 void tf_probe_estimate(const struct tf_throttle_table *table, double own_ns)
@@ -50,11 +51,6 @@ static bool begin(const struct tf_throttle_table *table, const struct tf_usage *
     sampled = false;
     probed_cost = 0;
     return running;
-}
-
-static double budget_of(const struct tf_throttle_limits *limits)
-{
-    return limits->budget > 0 ? limits->budget : 0.02;
 }
 
 /* The next state of a probed function. A program that works in phases calls it in bursts, so being
@@ -95,8 +91,9 @@ static double pause_after(const struct tf_throttle_limits *limits, const struct 
 {
     double cost = probed_cost * limits->cost_factor + SAMPLE_NS / 2 +
                   2 * (usage->monitor_cpu - start.monitor_cpu);
-    double pause = cost / (TF_PROBE_SHARE * budget_of(limits)) - (usage->time - start.time);
-    return (pause > SHORTEST_PAUSE_NS ? pause : SHORTEST_PAUSE_NS) * jitter();
+    double budget = limits->budget > 0 ? limits->budget : 0.02;
+    double pause = cost / (TF_PROBE_SHARE * budget) - (usage->time - start.time);
+    return MAX(pause, SHORTEST_PAUSE_NS) * jitter();
 }
 
 double tf_probe_step(const struct tf_throttle_table *table, const struct tf_throttle_limits *limits,
@@ -109,7 +106,7 @@ double tf_probe_step(const struct tf_throttle_table *table, const struct tf_thro
 
     double age = usage->time - start.time;
     if (usage->cpu - start.cpu < SAMPLE_NS / 4 && age < SHORTEST_PAUSE_NS)
-        return age > SAMPLE_NS ? age : SAMPLE_NS;
+        return MAX(age, SAMPLE_NS);
     running = false;
     TF_FOR_EACH_HOT (function, table) {
         if (function->state != TF_PROBED)
@@ -133,6 +130,5 @@ double tf_probe_step(const struct tf_throttle_table *table, const struct tf_thro
 
 void tf_probe_postpone(const struct tf_usage *usage)
 {
-    if (next_time < usage->time + 4 * SHORTEST_PAUSE_NS)
-        next_time = usage->time + 4 * SHORTEST_PAUSE_NS;
+    next_time = MAX(next_time, usage->time + 4 * SHORTEST_PAUSE_NS);
 }

@@ -5,7 +5,7 @@
 
 #include "settings/settings.h"
 
-/* The three steps of a subsystem. `call_ps` is what recording one call of a function costs. */
+/* `call_ps` is what recording one call of a function costs. */
 bool tf_throttle_start(const struct tf_settings *settings, uint64_t call_ps);
 uint64_t tf_throttle_task(void);
 void tf_throttle_finish(void);

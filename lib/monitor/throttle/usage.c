@@ -1,5 +1,6 @@
 #include "monitor/throttle/usage.h"
 
+#include <sys/param.h>
 #include <time.h>
 
 #include "base/run_queue.h"
@@ -15,7 +16,7 @@
 /* Totals are read while their threads add to them. One that is a call behind does no harm. */
 #define RACY __attribute__((no_sanitize("thread")))
 
-struct cost {
+struct hook_cost {
     double functions, others;
 };
 
@@ -23,12 +24,10 @@ struct thread_times {
     uint64_t cpu, waited; /* 0 if unknown */
 };
 
-/* As of the latest reading in which any thread had recorded something. */
-static struct {
-    uint32_t tid;
-    struct thread_times times;
-    uint64_t carried; /* run-queue wait that is yet to be taken off the time */
-} busiest_thread;
+/* The busiest thread, as of the latest reading in which any thread had recorded something. */
+static uint32_t busiest_tid;
+static struct thread_times last_times;
+static uint64_t carried; /* run-queue wait that is yet to be taken off the time */
 
 static struct tf_throttle_table *table;
 static uint64_t enough_calls;
@@ -37,7 +36,8 @@ static uint64_t enough_calls;
 static struct tf_hot *spare;
 static size_t spare_count;
 
-static struct cost costs[THREAD_SLOTS], earlier_costs[THREAD_SLOTS];
+static struct hook_cost costs[THREAD_SLOTS], earlier_costs[THREAD_SLOTS];
+static uint32_t tids[THREAD_SLOTS];
 static uint64_t last_reading_ns;
 
 static void add_hot_function(struct tf_region *region)
@@ -59,7 +59,7 @@ static void add_hot_function(struct tf_region *region)
 }
 
 /* True if it found a new hot function. It has then missed that one's earlier paths. */
-RACY static bool add_up(const struct tf_thread *thread, uint64_t noticeable, struct cost *cost)
+RACY static bool add_up(const struct tf_thread *thread, uint64_t noticeable, struct hook_cost *cost)
 {
     bool found = false;
     TF_FOR_EACH (struct tf_path, path, thread->paths) {
@@ -96,28 +96,26 @@ static struct thread_times times_of(uint32_t tid)
     enum { PER_THREAD_SCHED_CLOCK = 6 };
     struct timespec cpu = {0, 0};
     TF_SYSCALL(SYS_clock_gettime, (int)(~tid << 3 | PER_THREAD_SCHED_CLOCK), &cpu);
-    return (struct thread_times){(uint64_t)cpu.tv_sec * 1000000000 + (uint64_t)cpu.tv_nsec,
+    return (struct thread_times){(uint64_t)cpu.tv_sec * TF_SECOND + (uint64_t)cpu.tv_nsec,
                                  tf_run_queue_wait_ns(tid)};
 }
 
 /* On a shared core the program's time is not the wall clock's. The kernel counts a run-queue wait
  * when it is over, which may be several readings after it began: what does not fit is carried on.
  */
-static void add_time(struct tf_usage *usage, uint32_t busiest_tid)
+static void add_time(struct tf_usage *usage, uint32_t tid)
 {
     uint64_t now = tf_monotonic_ns(), elapsed = now - last_reading_ns;
     last_reading_ns = now;
-    struct thread_times times = times_of(busiest_thread.tid);
-    uint64_t cpu = times.cpu ? times.cpu - busiest_thread.times.cpu : elapsed;
-    busiest_thread.carried +=
-        times.waited > busiest_thread.times.waited ? times.waited - busiest_thread.times.waited : 0;
-    busiest_thread.times = times;
-    if (busiest_tid && busiest_tid != busiest_thread.tid)
-        busiest_thread.times = times_of(busiest_thread.tid = busiest_tid);
+    struct thread_times times = times_of(busiest_tid);
+    uint64_t cpu = times.cpu ? times.cpu - last_times.cpu : elapsed;
+    carried += times.waited - MIN(times.waited, last_times.waited);
+    last_times = times;
+    if (tid && tid != busiest_tid)
+        last_times = times_of(busiest_tid = tid);
 
-    uint64_t idle = cpu < elapsed ? elapsed - cpu : 0;
-    idle = busiest_thread.carried < idle ? busiest_thread.carried : idle;
-    busiest_thread.carried -= idle;
+    uint64_t idle = cpu < elapsed ? MIN(elapsed - cpu, carried) : 0;
+    carried -= idle;
     table->waited_ns += idle;
     usage->time += (double)(elapsed - idle);
     usage->cpu += (double)cpu;
@@ -128,19 +126,18 @@ void tf_usage_init(struct tf_throttle_table *shared, uint64_t calls)
     table = shared;
     enough_calls = calls;
     spare_count = calls == UINT64_MAX ? 0 : tf_image()->tables_size / 32 / sizeof *spare;
-    if (spare_count > 4096)
-        spare_count = 4096;
+    spare_count = MIN(spare_count, 4096);
     spare = tf_table_alloc(spare_count * sizeof *spare, TF_NEED_VITAL);
-    busiest_thread.times = times_of(busiest_thread.tid = (uint32_t)TF_SYSCALL(SYS_gettid));
+    last_times = times_of(busiest_tid = (uint32_t)TF_SYSCALL(SYS_gettid));
     last_reading_ns = tf_monotonic_ns();
 }
 
-static bool add_up_threads(uint64_t noticeable, uint32_t tids[THREAD_SLOTS], unsigned slot_count)
+static bool add_up_threads(uint64_t noticeable, unsigned slot_count)
 {
     TF_FOR_EACH_HOT (function, table)
         function->now = (struct tf_call_totals){0, 0, 0};
     for (unsigned slot = 0; slot < slot_count; slot++)
-        costs[slot] = (struct cost){0, 0};
+        costs[slot] = (struct hook_cost){0, 0};
     bool found = false;
     TF_FOR_EACH (struct tf_thread, thread, tf_image()->threads) {
         unsigned slot = thread->index % THREAD_SLOTS;
@@ -155,22 +152,20 @@ static bool add_up_threads(uint64_t noticeable, uint32_t tids[THREAD_SLOTS], uns
 void tf_usage_update(struct tf_usage *usage)
 {
     double calls = usage->time * NOTICEABLE * 1000 / table->call_ps[TF_CLASS_FUNCTION];
-    uint64_t noticeable = calls > FEWEST_CALLS ? (uint64_t)calls : FEWEST_CALLS;
+    uint64_t noticeable = (uint64_t)MAX(calls, FEWEST_CALLS);
     if (enough_calls && (enough_calls < noticeable || enough_calls == UINT64_MAX))
         noticeable = enough_calls;
 
-    static uint32_t tids[THREAD_SLOTS];
     unsigned slot_count = TF_LOAD(tf_image()->thread_count);
-    if (slot_count > THREAD_SLOTS)
-        slot_count = THREAD_SLOTS;
-    if (add_up_threads(noticeable, tids, slot_count))
-        add_up_threads(UINT64_MAX, tids, slot_count);
+    slot_count = MIN(slot_count, THREAD_SLOTS);
+    if (add_up_threads(noticeable, slot_count))
+        add_up_threads(UINT64_MAX, slot_count);
 
-    struct cost most = {0, 0};
+    struct hook_cost most = {0, 0};
     uint32_t busiest = 0;
     for (unsigned slot = 0; slot < slot_count; slot++) {
-        struct cost added = {costs[slot].functions - earlier_costs[slot].functions,
-                             costs[slot].others - earlier_costs[slot].others};
+        struct hook_cost added = {costs[slot].functions - earlier_costs[slot].functions,
+                                  costs[slot].others - earlier_costs[slot].others};
         earlier_costs[slot] = costs[slot];
         usage->all_threads_function_cost += added.functions;
         if (added.functions + added.others > most.functions + most.others) {

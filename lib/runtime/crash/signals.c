@@ -8,6 +8,7 @@
 #include "base/mask.h"
 #include "base/next.h"
 #include "buffer/tables.h"
+#include "monitor/control/reload.h"
 #include "process/module.h"
 #include "process/self.h"
 #include "record/forks.h"
@@ -67,7 +68,8 @@ static void adopt(int number)
 {
     struct sigaction action;
     if (tf_next_sigaction()(number, NULL, &action) != 0 || tf_is_our_handler(action.sa_handler) ||
-        action.sa_handler == SIG_IGN || is_for_jvm(number, action.sa_handler))
+        action.sa_handler == SIG_IGN || is_for_jvm(number, action.sa_handler) ||
+        tf_reload_owns(number, action.sa_handler))
         return;
     programs[number] = action;
     if (action.sa_handler == SIG_DFL) {

@@ -88,6 +88,19 @@ def test_a_pause_lasts_until_it_is_ended(puppet, way):
     assert leaves(program.finish()) == [1, 3]
 
 
+def test_the_signal_ends_a_pause_unless_the_program_has_kept_it(puppet):
+    program = puppet(control="no",
+                     config=config("[region step]\nlimit = 1\ncycles = 2\npause = signal"))
+    program.do(f"borrow {signal.SIGUSR1:d}")
+    program.tell("step 1")
+    eventually(lambda: f"to go on: kill -{signal.SIGUSR1:d} {program.pid}" in stderr())
+    os.kill(program.pid, signal.SIGUSR1)
+    program.answer()
+    program.do(f"handle {signal.SIGUSR1:d}", "step 2")
+    assert "does not pause" in stderr()
+    program.finish()
+
+
 def test_a_timed_pause_lies_between_two_invocations():
     trace = steps(2, rules="[region step]\nlimit = 1\npause = 100ms")
     first, second = [call for call in trace.calls() if call[0][-1] == "step"]

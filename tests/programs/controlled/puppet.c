@@ -134,6 +134,8 @@ static UNTRACED long obey(const char *verb, char *rest)
         return patched_sleds(leaf);
     else if (strcmp(verb, "handle") == 0)
         signal((int)number, count_signal);
+    else if (strcmp(verb, "borrow") == 0)
+        signal((int)number, signal((int)number, count_signal));
     else if (strcmp(verb, "signals") == 0)
         return signals;
     else if (strcmp(verb, "wait") == 0)

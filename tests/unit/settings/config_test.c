@@ -100,6 +100,7 @@ START_TEST(the_limit_agrees_with_counting)
             int first = 1 + rand_r(&seed) % 40;
             snprintf(text, sizeof text, "%d-%d", first, first + rand_r(&seed) % 9);
             tf_ranges_parse(&rule.invocations[rand_r(&seed) % 3], text, 1);
+            tf_ranges_parse(&rule.listed, text, 1);
         }
         uint64_t last = 0;
         for (uint64_t invocation = 1, left = rule.limit; left && invocation < 50; invocation++)
@@ -111,6 +112,7 @@ START_TEST(the_limit_agrees_with_counting)
             ck_abort_msg("round %d", round);
         for (int level = 0; level < 3; level++)
             tf_ranges_free(&rule.invocations[level]);
+        tf_ranges_free(&rule.listed);
     }
 }
 END_TEST

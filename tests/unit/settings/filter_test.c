@@ -211,7 +211,7 @@ static bool glob_matches(const char *pattern, const char *name)
     char *copy = strdup(pattern);
     struct tf_pattern only = {copy, 1, tf_pattern_make_literal(copy)};
     struct tf_name_forms forms = {1, {{name, strlen(name)}}};
-    bool matches = tf_patterns_find(&(struct tf_patterns){&only, 1, only.literal}, &forms, 2);
+    bool matches = tf_patterns_find(&(struct tf_patterns){&only, 1, only.literal}, forms, 0, 2);
     free(copy);
     return matches;
 }

@@ -21,7 +21,7 @@ static void warn(const char *text)
 
 static bool load(void)
 {
-    return tf_settings_load(&settings, warn, error, sizeof error);
+    return tf_settings_load(&settings, NULL, warn, error, sizeof error);
 }
 
 static bool load_with(const char *variable, const char *value)
