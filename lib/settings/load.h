@@ -15,7 +15,7 @@ enum tf_origin_kind { TF_ORIGIN_DEFAULT, TF_ORIGIN_CONFIG, TF_ORIGIN_ENVIRONMENT
 struct tf_origin {
     enum tf_origin_kind kind;
     unsigned line;  /* in the config file */
-    char text[128]; /* the value as written; a longer one is cut off */
+    char text[512]; /* the value as written; a longer one is cut off */
 };
 
 /* As tf_settings_load, and says where each value came from, in the order of the table. */

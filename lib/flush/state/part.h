@@ -1,9 +1,9 @@
 /* The plug-in interface of the flush: how a hook or a feature gets tables and records of its own
  * into the output. Regions and calls of any class need none of this.
  *
- * A flush part is one `const struct tf_flush_part`, and one entry in flush/part_list.c. It uses the
- * writers, and they call it back. They know it only as an entry of tf_flush.parts, which the driver
- * fills in; no flush part knows another. hooks/metric/flush.c is a small example.
+ * A flush part is one `const struct tf_flush_part`, and a TF_FLUSH_PART in its hook.def. It uses
+ * the writers, and they call it back. They know it only as an entry of tf_flush.parts, which the
+ * driver fills in; no flush part knows another. hooks/metric/flush.c is a small example.
  *
  * Every callback is optional. They are called in the order in which they are declared here, and
  * each for all flush parts before the next: a flush part may rely on that, but not on its place in

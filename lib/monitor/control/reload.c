@@ -48,17 +48,18 @@ bool tf_reload_prepare(struct tf_error error)
     return (initial_rules = tf_config_load(given, error));
 }
 
-static void set_cap(enum tf_class class_, enum tf_detail cap)
-{
-    TF_STORE(tf_detail_caps[class_], (uint8_t)(cap == TF_DETAIL_FORCEOFF ? TF_DETAIL_OFF : cap));
-}
-
 static void set_caps(const struct tf_settings *settings)
 {
-    set_cap(TF_CLASS_FUNCTION, settings->level_functions);
-    set_cap(TF_CLASS_OPENMP, settings->level_openmp);
-    for (enum tf_class class_ = TF_CLASS_MPI_OTHER; class_ <= TF_CLASS_MPI_COLLECTIVE; class_++)
-        set_cap(class_, settings->level_mpi);
+    for (size_t i = 0; i < TF_SETTING_N; i++) {
+        const struct tf_setting *setting = &tf_setting_table[i];
+        for (unsigned class_ = 0; setting->caps && class_ < TF_CLASS_N; class_++) {
+            enum tf_detail cap =
+                *(const enum tf_detail *)((const char *)settings + setting->offset);
+            if (tf_classes[class_].paradigm == setting->caps)
+                TF_STORE(tf_detail_caps[class_],
+                         (uint8_t)(tf_detail_is_off(cap) ? TF_DETAIL_OFF : cap));
+        }
+    }
     tf_burst_set_threshold(settings->burst_threshold_ns);
 }
 

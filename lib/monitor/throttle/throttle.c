@@ -19,8 +19,6 @@
 /* The four system calls that unpatch a function cost as much as recording this many calls. */
 #define CALLS_PER_UNPATCHING 200U
 
-#define DEFAULT_RULE_CALLS 100000U
-#define DEFAULT_RULE_BELOW_NS 10000U
 #define MAX_CANDIDATES 1024U
 #define SHORTEST_PERIOD_NS 1e6
 #define LONGEST_PERIOD_NS 1e8
@@ -72,11 +70,8 @@ bool tf_throttle_start(const struct tf_settings *settings, uint64_t call_ps)
         limits.long_ns = long_ns < 1e4 ? 1e4 : long_ns > 1e5 ? 1e5 : long_ns;
         credit = limits.budget * ADVANCE_NS;
     }
-    if (settings->throttle_calls || settings->throttle_below_ns) {
-        limits.calls = settings->throttle_calls ? settings->throttle_calls : DEFAULT_RULE_CALLS;
-        limits.below_ns = (double)(settings->throttle_below_ns ? settings->throttle_below_ns
-                                                               : DEFAULT_RULE_BELOW_NS);
-    }
+    limits.calls = settings->throttle_calls;
+    limits.below_ns = (double)settings->throttle_below_ns;
     if (!table->call_ps[TF_CLASS_FUNCTION])
         return false;
     tf_usage_init(table, limits.budget > 0 || limits.calls ? limits.calls : UINT64_MAX);

@@ -24,7 +24,8 @@ static void call_hot(void)
 static void start(void)
 {
     start_recorder(1 << 20, "duration");
-    static const struct tf_settings settings = {.throttle_calls = CALLS};
+    static const struct tf_settings settings = {.throttle_calls = CALLS,
+                                                .throttle_below_ns = 10000};
     ck_assert(tf_throttle_start(&settings, 10000));
     call_hot();
 }
