@@ -1,5 +1,4 @@
 /* How an OpenMP runtime finds the library. */
-#include <errno.h>
 
 #include "hooks/openmp/tool.h"
 #include "runtime/start.h"
@@ -8,8 +7,5 @@ TF_EXPORT ompt_start_tool_result_t *ompt_start_tool(unsigned int omp_version,
                                                     const char *runtime_version)
 {
     (void)omp_version, (void)runtime_version;
-    int saved = errno;
-    bool records = tf_start();
-    errno = saved;
-    return records ? tf_openmp_tool() : NULL;
+    return tf_start() ? &tf_openmp_tool : NULL;
 }

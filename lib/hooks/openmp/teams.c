@@ -1,5 +1,7 @@
 #include "hooks/openmp/teams.h"
 
+#include <sys/param.h>
+
 #include "base/assert.h"
 #include "hooks/hook.h"
 #include "record/core/entries.h"
@@ -82,8 +84,7 @@ static bool is_team_of(const struct tf_team *team, const struct tf_fork *fork)
     return true;
 }
 
-/* Most programs have a few teams, which matter as much as regions do. Nesting can make thousands.
- */
+/* Most programs have a few teams, which matter as much as regions. Nesting can make thousands. */
 static struct tf_team *allocate_team(struct tf_thread_state *state, uint32_t threads)
 {
     uint32_t count = TF_LOAD(section->team_count);
@@ -160,16 +161,15 @@ void tf_team_join(struct tf_thread_state *state, const struct tf_fork *fork)
 {
     if (fork->size)
         write_record(state, fork->band, fork->start, fork->team->id, fork->serial,
-                     fork->requested > fork->size ? fork->requested : fork->size);
+                     MAX(fork->requested, fork->size));
 }
 
 static void advance_to(struct tf_thread_state *state, uint64_t time)
 {
-    tf_advance(state, state->stored.top, time > state->stored.now ? time : state->stored.now + 1);
+    tf_advance(state, state->stored.top, MAX(time, state->stored.now + 1));
 }
 
-/* Leaves a worker's implicit task at `slot->joined`, and the calls in it a tick apart before that.
- */
+/* Leaves a worker's implicit task at `slot->joined`, and its calls a tick apart before that. */
 static void end_at_join(struct tf_thread_state *state, struct tf_team_slot *slot)
 {
     TF_ASSERT(slot->thread == tf_ref_of(&state->stored));

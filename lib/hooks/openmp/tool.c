@@ -1,14 +1,373 @@
 #include "hooks/openmp/tool.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "hooks/openmp/callbacks.h"
-#include "hooks/openmp/stack.h"
+#include "hooks/openmp/constructs.h"
 #include "hooks/openmp/teams.h"
 #include "loader/scan.h"
 #include "process/unloads.h"
 #include "process/warnings.h"
 #include "record/core/region.h"
+
+/* OMPT dictates the parameters of the callbacks. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+/* If this is a worker and its master has joined, leaves all its constructs as of that time. */
+static bool catch_up(struct tf_omp_thread *self)
+{
+    if (!self->is_worker || !tf_team_catch_up(TF_FRAME_ADDRESS()))
+        return false;
+    self->is_worker = false;
+    self->depth = 0;
+    return true;
+}
+
+/* Whether the current implicit task ends at a join on another thread. The runtime reports that end
+ * when the next region begins or, after tasks, even before the master knows of it. Either way it is
+ * left to catch_up: only then is the team known. */
+static bool ends_with_master(const struct tf_omp_thread *self)
+{
+    return self->is_worker && tf_self->team_slot && tf_omp_find(self, TF_OMP_IMPLICIT_TASK) == 1;
+}
+
+static struct tf_fork *next_fork(struct tf_omp_thread *self, unsigned threads)
+{
+    struct tf_fork **link = self->fork ? &self->fork->inner : &self->outermost;
+    if (!*link && (*link = aligned_alloc(_Alignof(struct tf_fork), sizeof **link)))
+        **link = (struct tf_fork){.outer = self->fork};
+    if (!*link)
+        return NULL;
+    struct tf_fork *fork = self->fork = *link;
+    fork->requested = threads;
+    fork->size = 0;
+    threads = MIN(threads, TF_MAX_THREADS);
+    if (threads > fork->capacity) {
+        free(fork->members);
+        fork->members = calloc(threads, sizeof *fork->members);
+        fork->capacity = fork->members ? threads : 0;
+    }
+    return fork;
+}
+
+static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *parallel,
+                              unsigned threads, int flags, const void *address)
+{
+    struct tf_omp_thread *self = tf_omp_current();
+    parallel->ptr = NULL;
+    if (!self)
+        return;
+    if ((unsigned)flags & ompt_parallel_league) {
+        tf_omp_begin(self, TF_OMP_TEAMS, address);
+        return;
+    }
+    struct tf_fork *fork = next_fork(self, threads ? threads : 1);
+    if (!fork)
+        return;
+    uintptr_t site = tf_omp_site_of(self, address), sp = TF_FRAME_ADDRESS();
+    struct tf_region *region = tf_construct_region(TF_OMP_PARALLEL, site);
+    fork->task = tf_construct_region(TF_OMP_IMPLICIT_TASK, site);
+    struct tf_thread_state *state = region && fork->task ? tf_hook_begin(sp) : NULL;
+    tf_omp_push(self, TF_OMP_PARALLEL, state ? region : NULL);
+    if (!state)
+        return;
+    tf_enter(state, (uintptr_t)region, sp, TF_BY_REGION);
+    tf_team_fork(state, fork, region);
+    tf_hook_end(state);
+    parallel->ptr = fork;
+}
+
+/* Leaves the master's implicit task or its parallel region, with the team's records for it. */
+static void leave_as_master(struct tf_omp_thread *self, uint32_t depth)
+{
+    tf_omp_leave_down_to(self, depth);
+    const struct tf_omp_open *construct = &self->open[--self->depth];
+    struct tf_fork *fork = self->fork;
+    uintptr_t sp = TF_FRAME_ADDRESS();
+    struct tf_thread_state *state = construct->region ? tf_hook_begin(sp) : NULL;
+    if (!state) {
+        fork->size = 0;
+        return;
+    }
+    bool framed = tf_leave_begin(state, (uintptr_t)construct->region, sp, TF_BY_REGION);
+    if (construct->kind == TF_OMP_IMPLICIT_TASK) {
+        if (!framed) {
+            tf_tick(state);
+            fork->task_start = 0;
+        }
+        tf_team_end(state, fork);
+    } else if (framed) {
+        tf_team_join(state, fork);
+    }
+    if (framed)
+        tf_leave_finish(state, NULL, 0);
+    tf_hook_end(state);
+}
+
+static void on_parallel_end(ompt_data_t *parallel, ompt_data_t *task, int flags,
+                            const void *address)
+{
+    struct tf_omp_thread *self = tf_omp_current();
+    if (self && ((unsigned)flags & ompt_parallel_league)) {
+        tf_omp_end(self, TF_OMP_TEAMS);
+    } else if (self && tf_omp_find(self, TF_OMP_PARALLEL)) {
+        leave_as_master(self, tf_omp_find(self, TF_OMP_PARALLEL));
+        self->fork = self->fork->outer;
+    }
+}
+
+static void begin_implicit_task(struct tf_omp_thread *self, struct tf_fork *fork, unsigned size,
+                                unsigned number)
+{
+    if (number && !catch_up(self))
+        tf_omp_leave_down_to(self, 0);
+    struct tf_thread_state *state = fork ? tf_hook_begin(TF_FRAME_ADDRESS()) : NULL;
+    tf_omp_push(self, TF_OMP_IMPLICIT_TASK, state ? fork->task : NULL);
+    if (number)
+        self->is_worker = state;
+    if (state) {
+        tf_team_begin(state, fork, number, size);
+        tf_hook_end(state);
+    } else if (fork && number < fork->capacity) {
+        fork->members[number].slot = 0;
+    }
+}
+
+static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
+                             ompt_data_t *task, unsigned size, unsigned number, int flags)
+{
+    struct tf_omp_thread *self = tf_omp_current();
+    if (!self)
+        return;
+    if ((unsigned)flags & ompt_task_initial) {
+        catch_up(self);
+        return;
+    }
+    if (endpoint == ompt_scope_begin) {
+        begin_implicit_task(self, parallel ? parallel->ptr : NULL, size, number);
+        return;
+    }
+    uint32_t depth = tf_omp_find(self, TF_OMP_IMPLICIT_TASK);
+    if (depth > 1 && self->open[depth - 2].kind == TF_OMP_PARALLEL) {
+        leave_as_master(self, depth);
+    } else if (!catch_up(self) && !ends_with_master(self)) {
+        tf_omp_end_at(self, depth);
+        self->is_worker &= self->depth > 0;
+    }
+}
+
+static void on_thread_end(ompt_data_t *data)
+{
+    struct tf_omp_thread *self = tf_omp_self;
+    if (!self)
+        return;
+    if (TF_ACQUIRE(tf_process.recording))
+        catch_up(self);
+    tf_omp_self = NULL;
+    /* If it exits from inside a region, workers may be yet to read their fork. */
+    for (struct tf_fork *fork = self->fork ? NULL : self->outermost, *inner; fork; fork = inner) {
+        inner = fork->inner;
+        free(fork->members);
+        free(fork);
+    }
+    free(self->open);
+    free(self);
+}
+
+static bool is_worksharing(enum tf_construct kind)
+{
+    return kind == TF_OMP_LOOP || kind == TF_OMP_SECTIONS || kind == TF_OMP_SINGLE;
+}
+
+/* Neither a barrier nor worksharing can lie in worksharing, so that is over: a `single` from gcc,
+ * which has no end, or a loop that was cancelled. */
+static void end_worksharing(struct tf_omp_thread *self)
+{
+    while (self->depth && is_worksharing(self->open[self->depth - 1].kind))
+        tf_omp_leave(self, false);
+}
+
+static void on_scope(ompt_scope_endpoint_t endpoint, enum tf_construct kind, const void *address)
+{
+    struct tf_omp_thread *self = tf_omp_current();
+    if (!self)
+        return;
+    if (endpoint != ompt_scope_begin) {
+        tf_omp_end(self, kind);
+        return;
+    }
+    if (is_worksharing(kind) || kind == TF_OMP_BARRIER || kind == TF_OMP_IMPLICIT_BARRIER)
+        end_worksharing(self);
+    tf_omp_begin(self, kind, address);
+}
+
+static void on_work(ompt_work_t work, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
+                    ompt_data_t *task, uint64_t count, const void *address)
+{
+    if (work == ompt_work_single_other || work == ompt_work_scope) {
+        struct tf_omp_thread *self = endpoint == ompt_scope_begin ? tf_omp_current() : NULL;
+        if (self)
+            end_worksharing(self);
+        return;
+    }
+    on_scope(endpoint,
+             work == ompt_work_sections          ? TF_OMP_SECTIONS
+             : work == ompt_work_single_executor ? TF_OMP_SINGLE
+             : work == ompt_work_workshare       ? TF_OMP_WORKSHARE
+             : work == ompt_work_distribute      ? TF_OMP_DISTRIBUTE
+             : work == ompt_work_taskloop        ? TF_OMP_TASKLOOP
+                                                 : TF_OMP_LOOP,
+             address);
+}
+
+static void on_masked(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, ompt_data_t *task,
+                      const void *address)
+{
+    on_scope(endpoint, TF_OMP_MASKED, address);
+}
+
+/* Tasks that run meanwhile are its children, so its exclusive time is all waiting. */
+static void on_wait(ompt_sync_region_t sync, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
+                    ompt_data_t *task, const void *address)
+{
+    /* Only the first thread of a league is shown in it: the others would wait until the next. */
+    if (sync == ompt_sync_region_barrier_teams && endpoint == ompt_scope_begin)
+        return;
+    enum tf_construct kind = sync == ompt_sync_region_barrier_explicit ? TF_OMP_BARRIER
+                             : sync == ompt_sync_region_taskwait       ? TF_OMP_TASKWAIT
+                             : sync == ompt_sync_region_taskgroup      ? TF_OMP_TASKGROUP_WAIT
+                                                                       : TF_OMP_IMPLICIT_BARRIER;
+    /* A worker leaves a region's last barrier at the join. At its end, OMPT names no region. */
+    if (kind == TF_OMP_IMPLICIT_BARRIER && endpoint != ompt_scope_begin) {
+        struct tf_omp_thread *self = tf_omp_current();
+        if (self && !catch_up(self) && (parallel || !ends_with_master(self)))
+            tf_omp_end(self, kind);
+    } else {
+        on_scope(endpoint, kind, address);
+    }
+}
+
+static void on_task_create(ompt_data_t *creator, const ompt_frame_t *frame, ompt_data_t *task,
+                           int flags, int has_dependences, const void *address)
+{
+    struct tf_omp_thread *self = tf_omp_current();
+    if (self && ((unsigned)flags & ompt_task_taskwait))
+        tf_omp_begin(self, TF_OMP_TASKWAIT, address);
+    else if (self && ((unsigned)flags & (ompt_task_explicit | ompt_task_target)))
+        task->ptr = tf_construct_region(TF_OMP_TASK, tf_omp_site_of(self, address));
+}
+
+/* The depth of an explicit task that runs or is suspended on this thread, or 0. */
+static uint32_t find_task(const struct tf_omp_thread *self, const ompt_data_t *task)
+{
+    for (uint32_t depth = self->depth; depth && task->ptr; depth--)
+        if (self->open[depth - 1].kind == TF_OMP_TASK && self->open[depth - 1].task == task)
+            return depth;
+    return 0;
+}
+
+/* A task runs on the stack of the one that it suspends. An untied task gives its thread back at
+ * each scheduling point, and every such part is a call of its own. */
+static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t *next)
+{
+    struct tf_omp_thread *self = tf_omp_current();
+    if (!self || status == ompt_task_early_fulfill || status == ompt_task_late_fulfill)
+        return;
+    if (status == ompt_taskwait_complete) {
+        tf_omp_end(self, TF_OMP_TASKWAIT);
+        return;
+    }
+    uint32_t depth = prior ? find_task(self, prior) : 0;
+    bool switches = status == ompt_task_switch || status == ompt_task_yield;
+    if (!switches || (depth && self->open[depth - 1].resumes == next)) {
+        tf_omp_end_at(self, depth);
+        return;
+    }
+    /* If another thread completes an untied task, its last part may end without a callback. */
+    for (uint32_t stale; (stale = tf_omp_find(self, TF_OMP_TASK)) > depth;)
+        tf_omp_end_at(self, stale);
+    if (next && next->ptr) {
+        struct tf_omp_open *construct = tf_omp_enter(self, TF_OMP_TASK, next->ptr);
+        construct->task = next;
+        construct->resumes = prior;
+    }
+}
+
+static enum tf_construct wait_for(ompt_mutex_t mutex)
+{
+    return mutex == ompt_mutex_critical  ? TF_OMP_CRITICAL_WAIT
+           : mutex == ompt_mutex_ordered ? TF_OMP_ORDERED_WAIT
+           : mutex == ompt_mutex_atomic  ? TF_OMP_ATOMIC_WAIT
+                                         : TF_OMP_LOCK_WAIT;
+}
+
+static void on_mutex_acquire(ompt_mutex_t mutex, unsigned hint, unsigned implementation,
+                             ompt_wait_id_t id, const void *address)
+{
+    struct tf_omp_thread *self = tf_omp_current();
+    if (!self || mutex == ompt_mutex_test_lock || mutex == ompt_mutex_test_nest_lock)
+        return;
+    /* Older runtimes report a test as a wait, which has no end if it fails. */
+    if (self->depth && self->open[self->depth - 1].kind == TF_OMP_LOCK_WAIT)
+        tf_omp_leave(self, false);
+    tf_omp_begin(self, wait_for(mutex), address);
+}
+
+/* Holding a lock is no region: locks need not be given back in order. */
+static void on_mutex_acquired(ompt_mutex_t mutex, ompt_wait_id_t id, const void *address)
+{
+    struct tf_omp_thread *self = tf_omp_current();
+    if (!self)
+        return;
+    tf_omp_end(self, wait_for(mutex));
+    if (mutex == ompt_mutex_critical || mutex == ompt_mutex_ordered)
+        tf_omp_begin(self, mutex == ompt_mutex_critical ? TF_OMP_CRITICAL : TF_OMP_ORDERED,
+                     address);
+}
+
+static void on_mutex_released(ompt_mutex_t mutex, ompt_wait_id_t id, const void *address)
+{
+    if (mutex == ompt_mutex_critical || mutex == ompt_mutex_ordered)
+        on_scope(ompt_scope_end, mutex == ompt_mutex_critical ? TF_OMP_CRITICAL : TF_OMP_ORDERED,
+                 address);
+}
+
+/* The thread held the lock already. */
+static void on_nest_lock(ompt_scope_endpoint_t endpoint, ompt_wait_id_t id, const void *address)
+{
+    if (endpoint == ompt_scope_begin)
+        on_mutex_acquired(ompt_mutex_nest_lock, id, address);
+}
+
+/* The compound literal checks the function's type. */
+#define CALLBACK(event, type, function)                                                            \
+    {ompt_callback_##event, (ompt_callback_t)(ompt_callback_##type##_t){function}, #event}
+
+static void set_callbacks(ompt_set_callback_t set)
+{
+    const struct {
+        ompt_callbacks_t event;
+        ompt_callback_t function;
+        const char *name;
+    } callbacks[] = {
+        CALLBACK(parallel_begin, parallel_begin, on_parallel_begin),
+        CALLBACK(parallel_end, parallel_end, on_parallel_end),
+        CALLBACK(implicit_task, implicit_task, on_implicit_task),
+        CALLBACK(work, work, on_work),
+        CALLBACK(masked, masked, on_masked),
+        CALLBACK(sync_region_wait, sync_region, on_wait),
+        CALLBACK(task_create, task_create, on_task_create),
+        CALLBACK(task_schedule, task_schedule, on_task_schedule),
+        CALLBACK(mutex_acquire, mutex_acquire, on_mutex_acquire),
+        CALLBACK(mutex_acquired, mutex, on_mutex_acquired),
+        CALLBACK(mutex_released, mutex, on_mutex_released),
+        CALLBACK(nest_lock, nest_lock, on_nest_lock),
+        CALLBACK(thread_end, thread_end, on_thread_end),
+    };
+    for (size_t i = 0; i < sizeof callbacks / sizeof *callbacks; i++)
+        if (set(callbacks[i].event, callbacks[i].function) < ompt_set_impossible)
+            tf_warn("the OpenMP runtime does not report '%s' events", callbacks[i].name);
+}
 
 static bool exiting;
 
@@ -20,7 +379,6 @@ __attribute__((destructor)) static void note_exit(void)
 
 static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *data)
 {
-    (void)device, (void)data;
     ompt_set_callback_t set = (ompt_set_callback_t)lookup("ompt_set_callback");
     if (!set || !tf_teams_init()) {
         tf_warn("OpenMP constructs are not traced: %s",
@@ -33,7 +391,7 @@ static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *da
         tf_omp_runtime_low = runtime->module.low;
         tf_omp_runtime_size = runtime->module.high - tf_omp_runtime_low;
     }
-    tf_omp_set_callbacks(set);
+    set_callbacks(set);
     atexit(note_exit);
     tf_hook_is_active(TF_HOOK_OPENMP);
     return 1;
@@ -42,14 +400,9 @@ static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *da
 /* The runtime starts again after a hard pause, but without its tool. */
 static void finalize(ompt_data_t *data)
 {
-    (void)data;
     if (!TF_LOAD(exiting) && !tf_is_unloading() && TF_ACQUIRE(tf_process.recording))
         tf_warn("OpenMP constructs are not traced from where the program shut the runtime down, "
                 "which then reports to no tool; pause it with omp_pause_soft, not omp_pause_hard");
 }
 
-ompt_start_tool_result_t *tf_openmp_tool(void)
-{
-    static ompt_start_tool_result_t tool = {initialize, finalize, {0}};
-    return &tool;
-}
+ompt_start_tool_result_t tf_openmp_tool = {initialize, finalize, {0}};
