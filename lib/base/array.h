@@ -5,8 +5,7 @@
 #include <stdlib.h>
 
 /* Makes room for one more item in an array of `count` that only this function has sized: it doubles
- * whenever `count` is a power of two. Returns the array, or null, which leaves the old one valid.
- */
+ * whenever `count` is a power of two. A result of null leaves the old array valid. */
 static inline void *tf_grow(void *array, size_t count, size_t item_size)
 {
     if (count & (count - 1))

@@ -1,12 +1,16 @@
 #include "base/descriptors.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/system.h"
+
+#ifndef SYS_close_range
+#define SYS_close_range 436 /* on every CPU */
+#endif
 
 static struct tf_descriptor *all;
 
@@ -14,7 +18,7 @@ static unsigned limit_below(unsigned most)
 {
     struct rlimit limit = {0, 0};
     TF_SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, 0, &limit);
-    return limit.rlim_cur < most ? (unsigned)limit.rlim_cur : most;
+    return (unsigned)MIN(limit.rlim_cur, most);
 }
 
 void tf_descriptor_hold(struct tf_descriptor *held, long file)
@@ -57,22 +61,11 @@ void tf_descriptors_close_ours(void)
         tf_descriptor_close(held);
 }
 
-/* Returns 0, or a negative number on failure. */
-static long close_numbers(unsigned first, unsigned last, unsigned flags)
-{
-#ifdef SYS_close_range
-    return TF_SYSCALL(SYS_close_range, first, last, flags);
-#else
-    (void)first, (void)last, (void)flags;
-    return -1;
-#endif
-}
-
 static void close_between(unsigned first, unsigned end)
 {
-    if (first == end || close_numbers(first, end - 1, 0) == 0)
+    if (first == end || TF_SYSCALL(SYS_close_range, first, end - 1) == 0)
         return;
-    for (end = limit_below(end < 1U << 20 ? end : 1U << 20); first < end; first++)
+    for (end = limit_below(MIN(end, 1U << 20)); first < end; first++)
         TF_SYSCALL(SYS_close, first);
 }
 
@@ -80,7 +73,8 @@ void tf_descriptors_keep_apart(void)
 {
     /* Containers often refuse unshare, and old kernels lack close_range. */
     enum { UNSHARE = 2 }; /* CLOSE_RANGE_UNSHARE */
-    if (TF_SYSCALL(SYS_unshare, CLONE_FILES) != 0 && close_numbers(INT_MAX, INT_MAX, UNSHARE) != 0)
+    if (TF_SYSCALL(SYS_unshare, CLONE_FILES) != 0 &&
+        TF_SYSCALL(SYS_close_range, INT_MAX, INT_MAX, UNSHARE) != 0)
         return;
     /* Closes the gaps between ours, from the lowest up. */
     for (unsigned first = 0, end = 0; end < INT_MAX; first = end + 1) {

@@ -4,7 +4,7 @@
 
 #include "arch/compiler.h"
 
-uintptr_t tf_dynamic_value(const struct tf_dynamic *object, int64_t tag)
+static uintptr_t value_of(const struct tf_dynamic *object, int64_t tag)
 {
     for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag; entry++)
         if (entry->d_tag == tag)
@@ -15,7 +15,7 @@ uintptr_t tf_dynamic_value(const struct tf_dynamic *object, int64_t tag)
 /* The dynamic linker adds the load address to these entries only if the section is writable. */
 void *tf_dynamic_table(const struct tf_dynamic *object, int64_t tag)
 {
-    uintptr_t value = tf_dynamic_value(object, tag);
+    uintptr_t value = value_of(object, tag);
     return (void *)(value && value < object->info.dlpi_addr ? value + object->info.dlpi_addr
                                                             : value);
 }
@@ -33,7 +33,7 @@ struct tf_dynamic tf_dynamic_of(const struct dl_phdr_info *info)
     return object;
 }
 
-struct visitor {
+struct object_visitor {
     bool (*visit)(const struct tf_dynamic *, void *);
     void *context;
 };
@@ -41,26 +41,25 @@ struct visitor {
 static int visit_loaded(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
-    const struct visitor *visitor = context;
+    const struct object_visitor *visitor = context;
     struct tf_dynamic object = tf_dynamic_of(info);
     return visitor->visit(&object, visitor->context);
 }
 
 bool tf_each_dynamic(bool (*visit)(const struct tf_dynamic *object, void *context), void *context)
 {
-    return dl_iterate_phdr(visit_loaded, &(struct visitor){visit, context});
+    return dl_iterate_phdr(visit_loaded, &(struct object_visitor){visit, context});
 }
 
 bool tf_dynamic_at(uintptr_t address, struct tf_dynamic *found)
 {
-    struct dl_phdr_info info;
-    if (!tf_object_at(address, &info))
+    if (!tf_object_at(address, &found->info))
         return false;
-    *found = tf_dynamic_of(&info);
+    *found = tf_dynamic_of(&found->info);
     return true;
 }
 
-struct search {
+struct name_search {
     const char *name;
     const struct tf_dynamic *but;
     struct tf_dynamic *found;
@@ -68,7 +67,7 @@ struct search {
 
 static bool matches(const struct tf_dynamic *object, void *context)
 {
-    const struct search *search = context;
+    const struct name_search *search = context;
     if ((search->but && tf_dynamic_is(object, search->but)) ||
         !tf_dynamic_symbol(object, search->name))
         return false;
@@ -78,7 +77,7 @@ static bool matches(const struct tf_dynamic *object, void *context)
 
 bool tf_dynamic_defining(const char *name, const struct tf_dynamic *but, struct tf_dynamic *found)
 {
-    return tf_each_dynamic(matches, &(struct search){name, but, found});
+    return tf_each_dynamic(matches, &(struct name_search){name, but, found});
 }
 
 static bool defines(const struct tf_dynamic *object, uint32_t index, const char *name)
@@ -142,10 +141,9 @@ bool tf_each_reference(const struct tf_dynamic *object, bool with_own,
 {
     for (int is_call = 0; is_call < 2; is_call++) {
         const ElfW(Rela) *table = tf_dynamic_table(object, is_call ? DT_JMPREL : DT_RELA);
-        size_t count = tf_dynamic_value(object, is_call ? DT_PLTRELSZ : DT_RELASZ) / sizeof *table;
+        size_t count = value_of(object, is_call ? DT_PLTRELSZ : DT_RELASZ) / sizeof *table;
         /* The relative ones come first, and have no symbol. */
-        for (size_t i = is_call ? 0 : tf_dynamic_value(object, DT_RELACOUNT); table && i < count;
-             i++) {
+        for (size_t i = is_call ? 0 : value_of(object, DT_RELACOUNT); table && i < count; i++) {
             size_t index = ELF64_R_SYM(table[i].r_info);
             const ElfW(Sym) *symbol = &object->symbols[index];
             uintptr_t *slot = (uintptr_t *)(object->info.dlpi_addr + table[i].r_offset);
@@ -165,8 +163,8 @@ bool tf_each_reference(const struct tf_dynamic *object, bool with_own,
 /* The page that holds `place`, with its protection as the loader has left it. */
 static struct tf_segment page_at(const struct dl_phdr_info *info, uintptr_t place)
 {
-    uintptr_t low = place & -tf_page_size();
-    struct tf_segment page = {low, low + tf_page_size(), PROT_NONE};
+    uintptr_t low = place & -TF_PAGE_SIZE;
+    struct tf_segment page = {low, low + TF_PAGE_SIZE, PROT_NONE};
     bool in_relro = false;
     for (unsigned i = 0; i < info->dlpi_phnum; i++) {
         struct tf_segment segment = tf_segment_of(info, &info->dlpi_phdr[i]);

@@ -16,8 +16,7 @@ struct tf_dynamic {
 
 struct tf_dynamic tf_dynamic_of(const struct dl_phdr_info *info);
 
-/* An entry of the dynamic section, as a number or as an address; 0 if there is none. */
-uintptr_t tf_dynamic_value(const struct tf_dynamic *object, int64_t tag);
+/* The address in an entry of the dynamic section, or null. */
 void *tf_dynamic_table(const struct tf_dynamic *object, int64_t tag);
 
 /* In the order of loading, until `visit` returns true. `visit` may not call dlopen or dlsym. */

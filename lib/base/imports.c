@@ -9,12 +9,11 @@
 
 #define VERSION_INDEX 0x7fffU
 
-/* Returns the function that a name is to mean, or null to leave it. `version` may be null. */
-typedef void *resolver(const char *name, const char *version, void *context);
-
 struct rebinding {
-    resolver *resolve;
-    void *context;
+    /* Returns the function that a name is to mean, or null to leave it. `version` may be null. */
+    void *(*resolve)(const char *name, const char *version, const struct rebinding *how);
+    void *handle;
+    struct dl_phdr_info self; /* the library of `handle` */
 };
 
 /* The version that the object asks for with its symbol of this index, or null. */
@@ -44,13 +43,13 @@ static bool is_as_loaded(const void *value, const char *name, const char *versio
 
 static bool rebind_slot(const struct tf_import *import, void *context)
 {
-    const struct rebinding *rebinding = context;
+    const struct rebinding *how = context;
     unsigned kind = ELF64_ST_TYPE(import->object->symbols[import->symbol].st_info);
     if (!(TF_RELOCATES_GOT(import->type) || TF_RELOCATES_VARIABLE(import->type)) ||
         (kind != STT_FUNC && kind != STT_GNU_IFUNC))
         return false;
     const char *version = version_needed(import->object, import->symbol);
-    uintptr_t function = (uintptr_t)rebinding->resolve(import->name, version, rebinding->context);
+    uintptr_t function = (uintptr_t)how->resolve(import->name, version, how);
     uintptr_t present = TF_LOAD(*import->slot);
     if (function && function != present &&
         (TF_RELOCATES_GOT(import->type) || is_as_loaded((void *)present, import->name, version)))
@@ -58,18 +57,17 @@ static bool rebind_slot(const struct tf_import *import, void *context)
     return false;
 }
 
-static void rebind(const struct dl_phdr_info *info, resolver *resolve, void *context)
+static void rebind(const struct dl_phdr_info *info, struct rebinding *how)
 {
     struct tf_dynamic object = tf_dynamic_of(info);
-    tf_each_reference(&object, true, rebind_slot, &(struct rebinding){resolve, context});
+    tf_each_reference(&object, true, rebind_slot, how);
     /* The program's next dlerror is not to report our misses. */
     dlerror();
 }
 
-static void *in_own_scope(const char *name, const char *version, void *handle)
+static void *in_own_scope(const char *name, const char *version, const struct rebinding *how)
 {
-    /* These stay as the process has them. The last is for libunwind: see interpose/signal_masks.c.
-     */
+    /* These stay as the process has them. The last is for libunwind: see signal_masks.c. */
     static const char *const shared[] = {"malloc",
                                          "calloc",
                                          "realloc",
@@ -87,7 +85,7 @@ static void *in_own_scope(const char *name, const char *version, void *handle)
     for (size_t i = 0; i < sizeof shared / sizeof *shared; i++)
         if (name[0] == shared[i][0] && strcmp(name, shared[i]) == 0)
             return NULL;
-    return version ? dlvsym(handle, name, version) : dlsym(handle, name);
+    return version ? dlvsym(how->handle, name, version) : dlsym(how->handle, name);
 }
 
 /* It stays open: nothing of ours is ever unloaded. */
@@ -98,11 +96,10 @@ static void *handle_of(const char *name)
 
 void tf_imports_bind(uintptr_t address)
 {
-    struct dl_phdr_info info;
-    void *handle =
-        tf_object_at(address, &info) && info.dlpi_name[0] ? handle_of(info.dlpi_name) : NULL;
-    if (handle)
-        rebind(&info, in_own_scope, handle);
+    struct rebinding how = {.resolve = in_own_scope};
+    if (tf_object_at(address, &how.self) && how.self.dlpi_name[0] &&
+        (how.handle = handle_of(how.self.dlpi_name)))
+        rebind(&how.self, &how);
 }
 
 static bool object_of(void *handle, struct dl_phdr_info *info)
@@ -126,7 +123,7 @@ static void bind_with_dependencies(const struct dl_phdr_info *root, void *handle
     struct dl_phdr_info pair[2] = {*root};
     if (!object_of(handle, &pair[1]) || dl_iterate_phdr(which_comes_first, pair) != 1)
         return;
-    rebind(&pair[1], in_own_scope, handle);
+    rebind(&pair[1], &(struct rebinding){in_own_scope, handle, pair[1]});
     struct tf_dynamic object = tf_dynamic_of(&pair[1]);
     for (const ElfW(Dyn) *entry = object.dynamic; entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == DT_NEEDED)
@@ -151,14 +148,8 @@ bool tf_is_in_libc(const void *address)
            tf_object_holds(&libc, (uintptr_t)address);
 }
 
-struct own_library {
-    struct dl_phdr_info self;
-    void *handle;
-};
-
-static void *our_interposer(const char *name, const char *version, void *context)
+static void *our_interposer(const char *name, const char *version, const struct rebinding *own)
 {
-    const struct own_library *own = context;
     if (!version || strncmp(version, "GLIBC_", 6) != 0)
         return NULL;
     void *ours = dlsym(own->handle, name);
@@ -172,15 +163,15 @@ static void *our_interposer(const char *name, const char *version, void *context
 static int interpose_in(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
-    const struct own_library *own = context;
+    struct rebinding *own = context;
     if (info->dlpi_phdr != own->self.dlpi_phdr)
-        rebind(info, our_interposer, context);
+        rebind(info, own);
     return 0;
 }
 
 void tf_imports_interpose(void)
 {
-    struct own_library own;
+    struct rebinding own = {.resolve = our_interposer};
     if (tf_object_at((uintptr_t)interpose_in, &own.self) &&
         (own.handle = handle_of(own.self.dlpi_name)))
         dl_iterate_phdr(interpose_in, &own);

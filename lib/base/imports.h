@@ -28,7 +28,6 @@ void *tf_library_open(const char *name, int flags);
  * thread may be loading a library. */
 void tf_imports_interpose(void);
 
-/* Whether `address` lies in libc. */
 bool tf_is_in_libc(const void *address);
 
 #endif

@@ -1,13 +1,14 @@
 #include "base/proc_file.h"
 
-#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/strbuf.h"
 #include "base/system.h"
 
 void tf_proc_file_open(struct tf_descriptor *source, const char *path)
 {
-    tf_descriptor_hold(source, TF_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
+    tf_descriptor_hold(source, tf_open_file(path, O_RDONLY));
 }
 
 static size_t read_text(long file, char *text, size_t size)
@@ -26,7 +27,7 @@ size_t tf_proc_file_read(const struct tf_descriptor *source, char *text, size_t 
 
 size_t tf_proc_read(const char *path, char *text, size_t size)
 {
-    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long file = tf_open_file(path, O_RDONLY);
     if (file < 0)
         return 0;
     size_t length = read_text(file, text, size);
@@ -39,4 +40,10 @@ size_t tf_proc_read_thread(uint32_t tid, const char *name, char *text, size_t si
     char path[64];
     TF_PRINT_INTO(path, "/proc/self/task/%u/%s", tid, name);
     return tf_proc_read(path, text, size);
+}
+
+uint64_t tf_number_after(const char *text, const char *label, int base)
+{
+    const char *found = strstr(text, label);
+    return found ? strtoull(found + strlen(label), NULL, base) : 0;
 }

@@ -1,4 +1,4 @@
-/* Reads the small files of /proc, with system calls only. Each function returns the length of the
+/* Reads the small files of /proc by raw system calls. Each read returns the length of the
  * text, which it ends with a zero; or 0, and then leaves `text` as it was. */
 #ifndef TF_BASE_PROC_FILE_H
 #define TF_BASE_PROC_FILE_H
@@ -17,5 +17,8 @@ size_t tf_proc_read(const char *path, char *text, size_t size);
 
 /* Reads /proc/self/task/TID/NAME. */
 size_t tf_proc_read_thread(uint32_t tid, const char *name, char *text, size_t size);
+
+/* 0 if `label` is not in `text`. */
+uint64_t tf_number_after(const char *text, const char *label, int base);
 
 #endif

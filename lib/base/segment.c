@@ -4,17 +4,10 @@
 
 #include "base/system.h"
 
-struct search {
+struct address_search {
     uintptr_t address;
     struct dl_phdr_info *object;
 };
-
-extern int __getpagesize(void);
-
-uintptr_t tf_page_size(void)
-{
-    return (uintptr_t)__getpagesize();
-}
 
 struct tf_segment tf_segment_of(const struct dl_phdr_info *object, const ElfW(Phdr) * header)
 {
@@ -38,19 +31,16 @@ bool tf_object_holds(const struct dl_phdr_info *object, uintptr_t address)
 static int take_if_holder(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
-    const struct search *search = context;
+    const struct address_search *search = context;
     if (!tf_object_holds(object, search->address))
         return 0;
-    *search->object = (struct dl_phdr_info){.dlpi_addr = object->dlpi_addr,
-                                            .dlpi_name = object->dlpi_name,
-                                            .dlpi_phdr = object->dlpi_phdr,
-                                            .dlpi_phnum = object->dlpi_phnum};
+    *search->object = *object;
     return 1;
 }
 
 bool tf_object_at(uintptr_t address, struct dl_phdr_info *object)
 {
-    return dl_iterate_phdr(take_if_holder, &(struct search){address, object});
+    return dl_iterate_phdr(take_if_holder, &(struct address_search){address, object});
 }
 
 const void *tf_object_note(const struct dl_phdr_info *object, const char *owner, unsigned type,
@@ -75,7 +65,7 @@ const void *tf_object_note(const struct dl_phdr_info *object, const char *owner,
 
 bool tf_segment_set_writable(const struct tf_segment *segment, bool writable)
 {
-    uintptr_t page = segment->low & -tf_page_size();
+    uintptr_t page = segment->low & -TF_PAGE_SIZE;
     return TF_SYSCALL(SYS_mprotect, page, segment->high - page,
                       segment->protection | (writable ? PROT_WRITE : 0)) == 0;
 }

@@ -7,8 +7,9 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-/* libc's getpagesize, called by a reserved name, which the program cannot have defined. */
-uintptr_t tf_page_size(void);
+/* libc's getpagesize, by a reserved name, which the program cannot have defined. */
+extern int __getpagesize(void);
+#define TF_PAGE_SIZE ((uintptr_t)__getpagesize())
 
 struct tf_segment {
     uintptr_t low, high;

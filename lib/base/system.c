@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/membarrier.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "cpu.h"
@@ -19,10 +20,17 @@ void tf_sleep_ns(uint64_t ns)
     TF_SYSCALL(SYS_nanosleep, &time, 0);
 }
 
-uint64_t tf_thread_cpu_ns(void)
+void *tf_map_anonymous(size_t size)
+{
+    long area =
+        TF_SYSCALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return area < 0 ? NULL : (void *)area;
+}
+
+uint64_t tf_cpu_ns_of_thread(int tid)
 {
     struct timespec time = {0, 0};
-    TF_SYSCALL(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+    TF_SYSCALL(SYS_clock_gettime, tf_clock_of_thread(tid, TF_ALL_TIME), &time);
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
@@ -30,13 +38,12 @@ bool tf_wait_a_little(unsigned *rounds)
 {
     enum { SPINS = 200, YIELDS = SPINS + 50, SLEEPS = YIELDS + 30000 };
     unsigned round = (*rounds)++;
-    if (round < SPINS) {
+    if (round < SPINS)
         tf_cpu_relax();
-    } else if (round < YIELDS) {
+    else if (round < YIELDS)
         TF_SYSCALL(SYS_sched_yield);
-    } else {
+    else
         tf_sleep_ns(100000);
-    }
     return round < SLEEPS;
 }
 

@@ -11,8 +11,8 @@
 #include "output/persist.h"
 #include "process/self.h"
 #include "process/warnings.h"
-#include "runtime/abrupt_exit.h"
 #include "runtime/crash/dump.h"
+#include "runtime/raw_exit.h"
 
 TF_NEXT(_exit);
 TF_NEXT(daemon);
@@ -105,12 +105,12 @@ EXEC(execveat, NULL, NULL, (int directory, const char *path, strings argv, strin
 
 /* libc's versions of the rest reach execve by an internal call, which cannot be interposed. */
 
-TF_EXPORT int execv(const char *path, char *const arguments[])
+TF_EXPORT int execv(const char *path, strings arguments)
 {
     return execve(path, arguments, __environ);
 }
 
-TF_EXPORT int execvp(const char *file, char *const arguments[])
+TF_EXPORT int execvp(const char *file, strings arguments)
 {
     return execvpe(file, arguments, __environ);
 }

@@ -1,7 +1,5 @@
 #include "interpose/fiber.h"
 
-#include <sys/mman.h>
-
 #include "base/next.h"
 #include "buffer/tables.h"
 #include "hooks/hook.h"
@@ -36,22 +34,15 @@ static uint64_t checksum_of(const struct tf_fiber *fiber)
     return checksum;
 }
 
-static struct tf_suspended *room_for(struct tf_fiber *fiber, uint64_t count)
-{
-    if (count <= CALLS_ON_STACK)
-        return fiber->calls;
-    long area = TF_SYSCALL(SYS_mmap, 0, count * sizeof(struct tf_suspended), PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return fiber->mapped = area < 0 ? NULL : (struct tf_suspended *)area;
-}
-
 static void suspend_calls(struct tf_thread_state *state, struct tf_fiber *fiber)
 {
     tf_unwind(state, 0);
     uint64_t count = 0;
     for (const struct tf_frame *frame = state->stored.top; frame->parent; frame = frame->parent)
         count++;
-    struct tf_suspended *calls = room_for(fiber, count);
+    struct tf_suspended *calls = fiber->calls;
+    if (count > CALLS_ON_STACK)
+        calls = fiber->mapped = tf_map_anonymous(count * sizeof *calls);
     for (; calls && fiber->count < count; fiber->count++)
         tf_suspend_top_call(state, &calls[fiber->count]);
     tf_unwind(state, INTPTR_MAX);
@@ -61,8 +52,7 @@ __typeof__(swapcontext) *tf_fiber_suspend(struct tf_fiber *fiber)
 {
     fiber->count = 0;
     fiber->mapped = NULL;
-    /* A thread's first event takes more stack than a fiber may have, so it is made to happen here.
-     */
+    /* A thread's first event takes more stack than a fiber may have, so it happens here. */
     struct tf_thread_state *state = tf_hook_begin(TF_FRAME_ADDRESS());
     if (state) {
         suspend_calls(state, fiber);

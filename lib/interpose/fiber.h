@@ -19,8 +19,7 @@ __typeof__(swapcontext) *tf_libc_swapcontext(void);
 /* Returns tf_libc_swapcontext(). */
 __typeof__(swapcontext) *tf_fiber_suspend(struct tf_fiber *fiber);
 
-/* A context may be resumed more than once. `fiber` then holds anything, and this acts as longjmp.
- */
+/* If a context is resumed a second time, `fiber` holds anything, and this acts as longjmp. */
 void tf_fiber_resume(struct tf_fiber *fiber);
 
 /* Ends all open calls: their fiber is left for good. */

@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 
 #include "base/next.h"
-#include "base/system.h"
 #include "hooks/sample/sampler.h"
 #include "process/signal_stack.h"
 #include "record/core/location.h"

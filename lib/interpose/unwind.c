@@ -4,7 +4,7 @@
  * It is the one call that names the target frame before any code runs there. The plainer ones fail:
  * - __cxa_throw and _Unwind_RaiseException come before the target is known.
  * - __cxa_begin_catch comes after the destructors, which would be shown under calls that have
- * ended, and never for pthread_exit, a cancellation or a panic of Rust's.
+ *   ended, and never for pthread_exit, a cancellation or a panic of Rust's.
  * - The personality routines are one for each language, and would need the same look-up as below.
  *
  * The context is opaque, and only the unwinder that made it can read it. That is the one that the
@@ -47,13 +47,13 @@ static void *open_holder(const void *address)
 static struct unwinder find_in(void *scope)
 {
     struct unwinder found = {NULL, NULL};
-    void *library = scope ? open_holder(dlsym(scope, "_Unwind_SetGR")) : NULL;
-    if (library) {
-        found.set_ip = (__typeof__(found.set_ip))dlsym(library, "_Unwind_SetIP");
-        found.get_cfa = (__typeof__(found.get_cfa))dlsym(library, "_Unwind_GetCFA");
-    }
-    if (scope)
-        dlclose(scope);
+    if (!scope)
+        return found;
+    void *library = open_holder(dlsym(scope, "_Unwind_SetGR"));
+    if (library)
+        found =
+            (struct unwinder){dlsym(library, "_Unwind_SetIP"), dlsym(library, "_Unwind_GetCFA")};
+    dlclose(scope);
     return found;
 }
 

@@ -12,9 +12,6 @@ struct parent {
     uint64_t mask;
 };
 
-struct parent tf_vfork_begin(void);
-int tf_vfork_end(struct parent parent, long result);
-
 struct parent tf_vfork_begin(void)
 {
     struct parent parent = {.mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS)};

@@ -2,12 +2,11 @@
 #ifndef TF_LOADER_EXCLUSIONS_H
 #define TF_LOADER_EXCLUSIONS_H
 
-#include <stddef.h>
-
 #include "process/module.h"
+#include "settings/text.h"
 
 /* Reads the file, unless `path` is empty. False with one line in `error`. */
-bool tf_exclusions_load(const char *path, char *error, size_t error_size);
+bool tf_exclusions_load(const char *path, struct tf_error error);
 
 /* Looks up the functions of an instrumented module, before any of them runs. */
 void tf_exclusions_add(struct tf_loaded *loaded);

@@ -1,21 +1,15 @@
 #include "loader/scan.h"
 
-#include <elf.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <sys/param.h>
 
 #include "base/segment.h"
 #include "record/core/path.h"
 #include "record/core/region.h"
 #include "record/core/threads.h"
-
-struct scan {
-    bool begun, unchanged;
-};
 
 /* dl_iterate_phdr holds the dynamic linker's lock, which also serialises the scans. */
 static unsigned long long loads_seen;
@@ -24,13 +18,12 @@ static struct tf_module describe(const struct dl_phdr_info *info)
 {
     struct tf_module module = {.bias = info->dlpi_addr, .low = UINT64_MAX};
     module.is_program = (uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR);
-    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
-         segment++) {
-        uint64_t low = info->dlpi_addr + segment->p_vaddr, high = low + segment->p_memsz;
-        if (segment->p_type == PT_LOAD && low < module.low)
-            module.low = low;
-        if (segment->p_type == PT_LOAD && high > module.high)
-            module.high = high;
+    for (unsigned i = 0; i < info->dlpi_phnum; i++) {
+        struct tf_segment segment = tf_segment_of(info, &info->dlpi_phdr[i]);
+        if (info->dlpi_phdr[i].p_type != PT_LOAD)
+            continue;
+        module.low = MIN(module.low, segment.low);
+        module.high = MAX(module.high, segment.high);
     }
     size_t size;
     const void *build_id = tf_object_note(info, "GNU", NT_GNU_BUILD_ID, &size);
@@ -143,11 +136,8 @@ struct tf_loaded *tf_modules_notice(const struct dl_phdr_info *info)
         return loaded;
     /* Not malloc: this may be a signal handler. */
     size_t path_size = strlen(info->dlpi_name) + 1;
-    long area = TF_SYSCALL(SYS_mmap, 0, sizeof *loaded + path_size, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (area < 0)
+    if (!(loaded = tf_map_anonymous(sizeof *loaded + path_size)))
         return NULL;
-    loaded = (struct tf_loaded *)area;
     loaded->module = module;
     memcpy(loaded->path, info->dlpi_name, path_size);
     tf_modules_add(loaded);
@@ -155,17 +145,15 @@ struct tf_loaded *tf_modules_notice(const struct dl_phdr_info *info)
 }
 
 /* A module that is gone stays current until another takes its addresses, so that late records still
- * find theirs. */
+ * find theirs. Returns 1 if nothing has been loaded since the last scan. */
 static int visit(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
-    struct scan *scan = data;
-    if (!scan->begun) {
-        scan->begun = true;
-        if ((scan->unchanged = loads_seen == info->dlpi_adds))
-            return 1;
-        loads_seen = info->dlpi_adds;
-    }
+    bool *begun = data;
+    if (!*begun && loads_seen == info->dlpi_adds)
+        return 1;
+    *begun = true;
+    loads_seen = info->dlpi_adds;
 
     struct tf_module module = describe(info);
     struct tf_loaded *known = find_or_retire(&module, info->dlpi_name);
@@ -198,11 +186,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
 void tf_modules_scan(void)
 {
     struct tf_header *header = tf_image();
-    struct scan scan = {false, false};
-    if (!header)
-        return;
-    dl_iterate_phdr(visit, &scan);
-    if (scan.unchanged)
+    if (!header || dl_iterate_phdr(visit, &(bool){false}))
         return;
     TF_FOR_EACH (struct tf_region, region, header->regions)
         if (region->address && !TF_LOAD(region->module))

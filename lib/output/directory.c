@@ -1,7 +1,7 @@
 #include "output/directory.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,11 +24,16 @@
 #define MARGIN 128U
 
 static char path[TF_PATH_SIZE];
-static bool claimed, left_to_rank_0;
+static bool claimed, left_to_rank_0, is_first_rank;
 
 const char *tf_output_path(void)
 {
     return path;
+}
+
+bool tf_is_first_rank(void)
+{
+    return is_first_rank;
 }
 
 static unsigned days_in(unsigned year, unsigned month)
@@ -78,15 +83,16 @@ static bool make_absolute(const char *requested, const char *program)
 /* Returns 0 if `directory` exists and holds nothing, else an errno. `but` does not count. */
 static int check_empty(const char *directory, const char *but)
 {
-    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    long file = tf_open_file(directory, O_RDONLY | O_DIRECTORY);
     if (file < 0)
         return (int)-file;
-    enum { LENGTH_FIELD = 16, NAME_FIELD = 19 }; /* of the kernel's linux_dirent64 */
-    _Alignas(8) char entries[512] = {0};
+    _Alignas(struct dirent64) char entries[512] = {0};
     long size = TF_SYSCALL(SYS_getdents64, file, entries, sizeof entries);
     TF_SYSCALL(SYS_close, file);
-    for (long at = 0; at < size; at += *(const uint16_t *)(entries + at + LENGTH_FIELD)) {
-        const char *name = entries + at + NAME_FIELD;
+    const struct dirent64 *entry;
+    for (long at = 0; at < size; at += entry->d_reclen) {
+        entry = (const struct dirent64 *)(entries + at);
+        const char *name = entry->d_name;
         if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, but) != 0)
             return ENOTEMPTY;
     }
@@ -136,7 +142,8 @@ static int try_permission(const char *directory)
  * launcher all ranks go by the permissions, so that all stop or none does. */
 static int probe_for_job(void)
 {
-    if (tf_launcher_rank() != 0) {
+    is_first_rank = tf_launcher_rank() == 0;
+    if (!is_first_rank) {
         left_to_rank_0 = tf_launcher_ends_job();
         return left_to_rank_0 ? 0 : probe(try_permission);
     }
@@ -179,8 +186,7 @@ static const char *marker(void)
 
 static int create_marker(void)
 {
-    long file =
-        TF_SYSCALL(SYS_openat, AT_FDCWD, marker(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    long file = tf_open_file(marker(), O_CREAT | O_EXCL | O_WRONLY);
     if (file < 0)
         return (int)-file;
     TF_SYSCALL(SYS_close, file);
@@ -228,16 +234,14 @@ static int claim_first_free(void)
     size_t length = strlen(path);
     int error = claim();
     for (unsigned number = 2; error == EEXIST && number <= MAX_SIBLINGS; number++) {
-        struct tf_strbuf suffix = tf_strbuf_in(path + length, sizeof path - length);
-        tf_strbuf_printf(&suffix, "-%u", number);
+        tf_strbuf_printf(&(struct tf_strbuf){path, length, sizeof path, false}, "-%u", number);
         error = claim();
     }
-    if (error) {
+    if (error)
         path[length] = '\0';
-        return error;
-    }
-    set_claimed();
-    return 0;
+    else
+        set_claimed();
+    return error;
 }
 
 int tf_output_claim(void)

@@ -14,6 +14,9 @@ bool tf_output_prepare(const char *requested, const char *program, char *error, 
 
 const char *tf_output_path(void);
 
+/* What the launcher said at start-up: the first rank names the job's directory. */
+bool tf_is_first_rank(void);
+
 /* Makes the directory, or its first numbered sibling that holds nothing, and claims it with a
  * marker file. Later calls make it again if it is gone. Returns 0 or an errno. */
 int tf_output_claim(void);

@@ -4,10 +4,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "patch/muted.h"
-#include "process/excluded.h"
 #include "process/wakeup.h"
-
-enum { REASON_FILTER = 1, REASON_THROTTLE = 2, REASON_OFF = 4 };
 
 /* Shadow stacks are read while their threads run. Frames are never freed, and a call whose exit is
  * unpatched too early ends when the stack pointer is seen to have passed it. */
@@ -34,10 +31,9 @@ static bool switch_site(struct tf_patch_site *site)
     if (module && TF_LOAD(module->unloaded))
         return false;
     bool unpatched = site->throttled && !suspension.active;
-    enum tf_sled_outcome outcome =
-        TF_XRAY && site->has_sleds
-            ? tf_sleds_set_reason(region->address, REASON_THROTTLE, unpatched)
-            : TF_SLED_MISSING;
+    enum tf_sled_outcome outcome = TF_XRAY && site->has_sleds
+                                       ? tf_sleds_set_throttled(region->address, unpatched)
+                                       : TF_SLED_MISSING;
     TF_STORE(site->exits_remain, unpatched && outcome == TF_SLED_CHANGED);
     /* A library that is closed catches up in tf_patch_add_module. */
     if (outcome != TF_SLED_MISSING)
@@ -159,13 +155,13 @@ READS_STACKS static void unpatch_all_but(tf_has_rule *has_rule)
 {
     if (!TF_XRAY)
         return;
-    tf_sleds_set_reason_of_all(REASON_OFF, true, has_rule);
+    tf_sleds_set_off(has_rule);
     FOR_EACH_OPEN_CALL (frame) {
         const struct tf_region *region = frame->path ? tf_at(frame->path->region) : NULL;
         if (region && !region->name)
             tf_sleds_mark_open(region->address);
     }
-    tf_sleds_remove_exits_of_all(REASON_OFF);
+    tf_sleds_remove_exits_of_all();
 }
 
 bool tf_patch_switch_off(bool (*is_needed)(void), tf_has_rule *has_rule)
@@ -187,7 +183,7 @@ void tf_patch_switch_on(void *unused)
 {
     if (tf_lock(&lock, &unused)) {
         if (TF_XRAY && off)
-            tf_sleds_set_reason_of_all(REASON_OFF, false, NULL);
+            tf_sleds_set_off(NULL);
         /* Last, so that a second thread waits for the lock until all is patched. */
         TF_RELEASE(off, false);
         tf_unlock(&lock);
@@ -204,38 +200,34 @@ void tf_patch_follow_rules(tf_has_rule *has_rule)
     tf_unlock(&lock);
 }
 
-static unsigned first_reasons(uintptr_t function, void *context)
-{
-    tf_has_rule *has_rule = *(tf_has_rule **)context;
-    return (tf_is_excluded(function) ? REASON_FILTER : 0U) |
-           (off && !has_rule(function) ? REASON_OFF : 0U);
-}
-
 struct tf_patching tf_patch_add_module(const struct tf_loaded *loaded, const void *sleds,
                                        const void *sleds_end, const struct tf_stubs *hooks,
                                        tf_has_rule *has_rule)
 {
-    struct tf_patching result = {NULL, 0, 0};
+    struct tf_patching result = {0};
     struct tf_sled_table *tables = NULL;
+    const char *failure = NULL;
     if (sleds == sleds_end)
         tf_unmute_range(loaded->module.low, loaded->module.high);
     else if (TF_XRAY)
         tables = tf_sleds_read(sleds, sleds_end, &result);
     else
-        result.failure = "this tracefit was built without XRay";
+        failure = "this tracefit was built without XRay";
 
     if (tf_lock(&lock, &result)) {
         if (TF_XRAY && sleds != sleds_end && tf_sleds_are_installed(sleds))
-            result = (struct tf_patching){NULL, 0, 0};
+            result = (struct tf_patching){0};
         else if (TF_XRAY && tables)
-            tf_sleds_install(&tables, hooks, first_reasons, &has_rule, &result);
+            failure = tf_sleds_install(&tables, hooks, off ? has_rule : NULL);
         switch_throttled_sites(loaded->module.low, loaded->module.high);
         tf_unlock(&lock);
     } else if (tables) {
-        result.failure = "another thread keeps patching";
+        failure = "another thread keeps patching";
     }
     if (TF_XRAY)
         tf_sleds_free(tables);
+    if (failure)
+        result.failure = failure;
     return result;
 }
 

@@ -15,11 +15,8 @@
 #ifndef TF_PATCH_PATCH_H
 #define TF_PATCH_PATCH_H
 
-#include "patch/xray/sleds.h"
+#include "patch/sleds.h"
 #include "process/module.h"
-
-/* Whether the function at `address` has a rule. It runs under the lock, so it must not block. */
-typedef bool tf_has_rule(uintptr_t address);
 
 /* Patches a module that was just loaded, and throttles again what was throttled when it was last
  * open. `sleds` is its section xray_instr_map, which is empty with -finstrument-functions. */

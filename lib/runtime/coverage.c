@@ -11,7 +11,6 @@
 #include "loader/scan.h"
 #include "output/directory.h"
 #include "process/children.h"
-#include "process/launcher.h"
 #include "process/module.h"
 #include "process/self.h"
 #include "process/warnings.h"
@@ -21,17 +20,10 @@
 #define MAX_NAMED 5U
 #define NOTHING "nothing was recorded, so no trace was written: "
 
-static bool is_first_rank;
-
-void tf_coverage_init(void)
-{
-    is_first_rank = tf_launcher_rank() == 0;
-}
-
 /* For a shell or another program that only starts the real one. */
 static void explain_wrapper(void)
 {
-    if (!is_first_rank || tf_output_is_taken())
+    if (!tf_is_first_rank() || tf_output_is_taken())
         return;
     char line[512];
     TF_PRINT_INTO(line,
@@ -45,7 +37,7 @@ static void explain_wrapper(void)
 void tf_coverage_explain_empty(void)
 {
     if (tf_mpi_wrappers_were_missed()) {
-        if (is_first_rank)
+        if (tf_is_first_rank())
             tf_say_text("nothing else was recorded, so no trace was written");
         return;
     }
@@ -57,17 +49,13 @@ void tf_coverage_explain_empty(void)
     }
     if (explained)
         return;
-    if (tf_children_count()) {
+    if (tf_children_count())
         tf_say_text(NOTHING
                     "instrumented functions ran only in children of fork, which are not "
                     "traced; start workers with exec, as Python's start method 'spawn' does");
-        return;
-    }
-    if (!instrumented && tf_children_cpu_us()) {
+    else if (!instrumented && tf_children_cpu_us())
         explain_wrapper();
-        return;
-    }
-    if (settings->level == TF_DETAIL_OFF || settings->level == TF_DETAIL_FORCEOFF)
+    else if (settings->level == TF_DETAIL_OFF || settings->level == TF_DETAIL_FORCEOFF)
         tf_say_text(NOTHING "TRACEFIT_LEVEL turns recording off");
     else if (instrumented && settings->filter[0])
         tf_say_text(NOTHING "TRACEFIT_FILTER excludes every function that ran");
@@ -105,9 +93,9 @@ static const char *why_ompt_is_off(const struct tf_loaded *runtime)
     return NULL;
 }
 
-static void warn_of_openmp(const struct tf_header *header)
+static void warn_of_openmp(void)
 {
-    if (TF_LOAD(header->hooks) >> TF_HOOK_OPENMP & 1)
+    if (TF_LOAD(tf_image()->hooks) >> TF_HOOK_OPENMP & 1)
         return;
     const struct tf_loaded *runtime = find_library("libomp.");
     if (!runtime)
@@ -187,10 +175,10 @@ static void warn_of_libraries(void)
 
 void tf_coverage_warn(void)
 {
-    const struct tf_header *header = tf_image();
+
     tf_modules_scan();
     if (!TF_LIBUNWIND && tf_settings()->sample_period_ns)
         tf_warn("no samples were taken: this tracefit was built without libunwind");
-    warn_of_openmp(header);
+    warn_of_openmp();
     warn_of_libraries();
 }

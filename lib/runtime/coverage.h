@@ -2,8 +2,6 @@
 #ifndef TF_RUNTIME_COVERAGE_H
 #define TF_RUNTIME_COVERAGE_H
 
-void tf_coverage_init(void);
-
 /* For a process that ends now and has recorded nothing. Async-signal-safe. */
 void tf_coverage_explain_empty(void);
 

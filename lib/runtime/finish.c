@@ -20,13 +20,11 @@
 #include "record/call.h"
 #include "record/claim.h"
 #include "record/core/location.h"
-#include "record/core/region.h"
 #include "record/core/threads.h"
 #include "record/selective/detail.h"
 #include "record/selective/polls.h"
 #include "runtime/coverage.h"
 #include "runtime/crash/dump.h"
-#include "runtime/crash/exit_race.h"
 #include "runtime/crash/flush_guard.h"
 #include "runtime/crash/signals.h"
 #include "runtime/subsystems.h"
@@ -83,17 +81,10 @@ static bool all_ready(struct tf_transport *transport, bool ready)
     return ready;
 }
 
-static bool make_directory(const struct tf_transport *transport)
-{
-    int error = !transport || transport->rank == 0 ? tf_output_claim() : 0;
-    if (error)
-        tf_say("cannot make %s: %s", tf_output_path(), strerror(error));
-    return !error;
-}
-
 /* False if the image is still needed. */
-static bool stop_and_flush(void *transport)
+static bool stop_and_flush(void *context)
 {
+    struct tf_transport *transport = context;
     struct tf_header *header = tf_buffer.header;
     TF_ASSERT(tf_flush_is_claimed());
     stop_recording(header);
@@ -101,7 +92,10 @@ static bool stop_and_flush(void *transport)
         tf_coverage_explain_empty();
         return true;
     }
-    __typeof__(tf_flush) *flush = make_directory(transport) ? TF_FLUSH_FUNCTION(tf_flush) : NULL;
+    int error = !transport || transport->rank == 0 ? tf_output_claim() : 0;
+    if (error)
+        tf_say("cannot make %s: %s", tf_output_path(), strerror(error));
+    __typeof__(tf_flush) *flush = error ? NULL : TF_FLUSH_FUNCTION(tf_flush);
     if ((transport && !all_ready(transport, flush)) || !flush)
         return false;
     struct tf_flush_request request = {.image = header,
@@ -134,8 +128,7 @@ void tf_finish_at_exit(int status, void *unused)
     if (tf_claim_exit()) {
         /* A second exit, by another thread or a signal handler, must come here too. */
         on_exit(tf_finish_at_exit, NULL);
-        /* exit would flush stdio only after us. The program's output must not wait for the trace.
-         */
+        /* exit would flush stdio only after us, and the program's output must not wait. */
         fcloseall();
         tf_signals_ignore_timers();
     }

@@ -4,7 +4,6 @@
 
 #include "arch/compiler.h"
 #include "flush/collective/transport.h"
-#include "image/format.h"
 
 /* Only the first call does anything. With a transport, all ranks call it. */
 TF_EXPORT void tf_finish(struct tf_transport *transport);

@@ -1,6 +1,6 @@
-runtime_src += files('abrupt_exit.c', 'coverage.c', 'finish.c', 'job.c', 'modules.c', 'mpi_loader.c',
-  'raw_exit.c', 'start.c', 'subsystems.c', 'crash/dump.c', 'crash/exit_race.c', 'crash/fallback.c',
-  'crash/flush_guard.c', 'crash/signals.c')
+runtime_src += files('coverage.c', 'finish.c', 'job.c', 'modules.c', 'mpi_loader.c', 'raw_exit.c',
+  'start.c', 'subsystems.c', 'crash/dump.c', 'crash/fallback.c', 'crash/flush_guard.c',
+  'crash/signals.c')
 if have_xray
   runtime_src += files('xray_dso.c')
 endif

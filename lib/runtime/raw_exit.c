@@ -1,7 +1,6 @@
 #include "runtime/raw_exit.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -9,15 +8,31 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/mask.h"
+#include "base/proc_file.h"
 #include "base/segment.h"
-#include "base/system.h"
 #include "monitor/monitor.h"
 #include "process/self.h"
 #include "process/warnings.h"
-#include "runtime/abrupt_exit.h"
+#include "runtime/coverage.h"
+#include "runtime/crash/dump.h"
 
 #define PERIOD_NS 200000000U
 #define CAUSE "ended by a raw exit"
+
+void tf_finish_abruptly(const char *cause)
+{
+    if (!tf_is_traced_process())
+        return;
+    tf_wait_for_exiting_thread();
+    /* The process would be gone by the time that another signal came. */
+    tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
+    if (!tf_flush_is_claimed() && !tf_recorded_anything())
+        tf_coverage_explain_empty();
+    else if (!tf_flush_is_claimed() && tf_unsampled_children())
+        tf_say_text(tf_unsampled_children());
+    tf_dump_final(cause, 0);
+}
 
 static bool is_written_in_go(void)
 {
@@ -55,9 +70,7 @@ static bool first_thread_has_ended(void)
 static int status_of_first_thread(void)
 {
     char text[1024] = "";
-    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/stat", O_RDONLY | O_CLOEXEC);
-    TF_SYSCALL(SYS_read, file, text, sizeof text - 1);
-    TF_SYSCALL(SYS_close, file);
+    tf_proc_read("/proc/self/stat", text, sizeof text);
     const char *last = strrchr(text, ' ');
     return last ? WEXITSTATUS((int)strtol(last, NULL, 10)) : 0;
 }
@@ -79,8 +92,8 @@ uint64_t tf_raw_exit_task(void)
 
 static bool is_only_thread(void)
 {
-    return tf_is_traced_process() && TF_SYSCALL(SYS_gettid) == TF_SYSCALL(SYS_getpid) &&
-           tf_monitor_runs() && !has_other_threads();
+    return tf_is_traced_process() && tf_tid() == TF_SYSCALL(SYS_getpid) && tf_monitor_runs() &&
+           !has_other_threads();
 }
 
 long tf_raw_exit_prepare(long number)

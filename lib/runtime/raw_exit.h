@@ -1,8 +1,12 @@
-/* Programs that end by a system call of their own, past libc's exit and _exit. */
+/* Programs that end without exit's handlers: by _exit, quick_exit or a system call of their own. */
 #ifndef TF_RUNTIME_RAW_EXIT_H
 #define TF_RUNTIME_RAW_EXIT_H
 
 #include "settings/settings.h"
+
+/* Leaves a crash dump and no trace, since it may run in a signal handler. `cause` is as for
+ * tf_dump_final. It returns with all signals blocked. */
+void tf_finish_abruptly(const char *cause);
 
 /* Warns if the program is known to end where we cannot see it. */
 bool tf_raw_exit_start(const struct tf_settings *settings);
@@ -11,8 +15,7 @@ bool tf_raw_exit_start(const struct tf_settings *settings);
 uint64_t tf_raw_exit_task(void);
 
 /* The program is about to make the system call `number`, SYS_exit or SYS_exit_group. Saves the
- * image if that ends it. Returns the call to make instead, which then ends the monitor thread too.
- */
+ * image if that ends it. Returns the call to make instead, which ends the monitor thread too. */
 long tf_raw_exit_prepare(long number);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,23 +22,21 @@
 #include "process/calibrate.h"
 #include "process/launcher.h"
 #include "process/warnings.h"
-#include "record/core/thread.h"
 #include "record/forks.h"
 #include "record/setup.h"
 #include "reduce/reduce.h"
-#include "runtime/abrupt_exit.h"
-#include "runtime/coverage.h"
 #include "runtime/crash/fallback.h"
 #include "runtime/crash/signals.h"
 #include "runtime/finish.h"
 #include "runtime/mpi_loader.h"
+#include "runtime/raw_exit.h"
 #include "runtime/subsystems.h"
 #include "settings/load.h"
 
-#define ERROR_SIZE 1024
 #define EXIT_BAD_SETTING 2
 
 static struct tf_settings *const settings = &tf_loaded_settings;
+static char error[1024]; /* why the start failed */
 static bool constructed;
 static bool opened_later;      /* the library came by dlopen */
 static bool program_runs;      /* so an error at start-up may not end the process */
@@ -87,8 +86,7 @@ static struct tf_buffer_plan plan_buffer(void)
     return plan;
 }
 
-static struct tf_header *map_buffer(uint64_t size, char *place, size_t place_size,
-                                    char error[ERROR_SIZE])
+static struct tf_header *map_buffer(uint64_t size, char *place, size_t place_size)
 {
     bool persists = settings->persist[0];
     int file = persists ? tf_persist_create(settings->persist) : -1;
@@ -96,12 +94,12 @@ static struct tf_header *map_buffer(uint64_t size, char *place, size_t place_siz
     void *memory = persists && file < 0 ? NULL : tf_memory_map(size, file, place, place_size);
     tf_unblock_write_signals(blocked);
     if (!memory && persists)
-        snprintf(error, ERROR_SIZE,
-                 "TRACEFIT_PERSIST: cannot keep a buffer of %llu bytes in '%.200s': %s",
-                 (unsigned long long)size, settings->persist, strerror(errno));
+        snprintf(error, sizeof error,
+                 "TRACEFIT_PERSIST: cannot keep a buffer of %" PRIu64 " bytes in '%.200s': %s",
+                 size, settings->persist, strerror(errno));
     else if (!memory)
-        snprintf(error, ERROR_SIZE, "TRACEFIT_BUFFER_SIZE: cannot get %llu bytes: %s",
-                 (unsigned long long)size, strerror(errno));
+        snprintf(error, sizeof error, "TRACEFIT_BUFFER_SIZE: cannot get %" PRIu64 " bytes: %s",
+                 size, strerror(errno));
     if (!memory)
         tf_persist_remove();
     if (file >= 0)
@@ -109,13 +107,13 @@ static struct tf_header *map_buffer(uint64_t size, char *place, size_t place_siz
     return memory;
 }
 
-static bool set_up_buffer(char error[ERROR_SIZE])
+static bool set_up_buffer(void)
 {
     struct tf_clock clock = {0};
     tf_calibrate_begin(&clock, settings->clock == TF_CLOCK_CHOICE_AUTO);
     struct tf_buffer_plan plan = plan_buffer();
     char place[64];
-    struct tf_header *header = map_buffer(plan.budget, place, sizeof place, error);
+    struct tf_header *header = map_buffer(plan.budget, place, sizeof place);
     if (!header)
         return false;
     /* A run that starts with recording off may well never use it. */
@@ -133,21 +131,21 @@ static void finish_at_quick_exit(void)
     tf_finish_abruptly("called quick_exit");
 }
 
-static bool start(char error[ERROR_SIZE])
+static bool start(void)
 {
-    if (!tf_settings_load(settings, NULL, error, ERROR_SIZE) ||
-        !tf_exclusions_load(settings->filter, error, ERROR_SIZE) ||
-        !tf_control_load(settings, error, ERROR_SIZE) ||
-        !tf_output_prepare(settings->output, program_invocation_short_name, error, ERROR_SIZE) ||
-        !set_up_buffer(error))
+    tf_warnings_init();
+    if (!tf_settings_load(settings, NULL, error, sizeof error) ||
+        !tf_exclusions_load(settings->filter, (struct tf_error){error, sizeof error}) ||
+        !tf_control_load(settings, error, sizeof error) ||
+        !tf_output_prepare(settings->output, program_invocation_short_name, error, sizeof error) ||
+        !set_up_buffer())
         return false;
     /* Again, now that warnings can be kept for the summary. */
     static struct tf_settings again;
-    tf_settings_load(&again, warn, error, ERROR_SIZE);
+    tf_settings_load(&again, warn, error, sizeof error);
 
     tf_fallback_prepare();
     tf_modules_scan();
-    tf_coverage_init();
     tf_forks_start();
     tf_signals_start(comes_before_libc);
     tf_subsystems_start(settings);
@@ -159,33 +157,19 @@ static bool start(char error[ERROR_SIZE])
 bool tf_start(void)
 {
     static bool tried;
+    int saved = errno;
     /* Another library's constructor may call before ours has run. The dlopen in here runs ours. */
     if (!TF_ACQUIRE(constructed))
         tf_imports_bind((uintptr_t)start);
-    if (__atomic_exchange_n(&tried, true, __ATOMIC_ACQ_REL))
-        return tf_image();
-    int saved = errno;
-    tf_warnings_init();
-    char error[ERROR_SIZE];
-    bool started = start(error);
-    if (!started) {
+    if (!__atomic_exchange_n(&tried, true, __ATOMIC_ACQ_REL) && !start()) {
         tf_say("%s%s", error, program_runs ? "; this process is not traced" : "");
         if (!program_runs) {
             tf_launcher_abort(EXIT_BAD_SETTING);
-            _exit(EXIT_BAD_SETTING);
+            TF_SYSCALL(SYS_exit_group, EXIT_BAD_SETTING);
         }
     }
     errno = saved;
-    return started;
-}
-
-/* A library that dlopen brings in is not in the program's scope. */
-static bool was_opened_later(void)
-{
-    void *program = dlopen(NULL, RTLD_LAZY);
-    bool later = !dlsym(program, "tf_start");
-    dlclose(program);
-    return later;
+    return tf_image();
 }
 
 __attribute__((constructor)) static void load(void)
@@ -197,7 +181,8 @@ __attribute__((constructor)) static void load(void)
      * only if an instrumented module, MPI or OpenMP asks. */
     const char *chosen = getenv("TRACEFIT_INTERNAL_RUN_PID");
     bool inherited = chosen && strtol(chosen, NULL, 10) != getpid();
-    opened_later = was_opened_later();
+    /* A library that dlopen brings in is not in the program's scope. */
+    opened_later = !dlsym(dlopen(NULL, RTLD_LAZY), "tf_start");
     comes_before_libc = !opened_later && dlsym(RTLD_NEXT, "gnu_get_libc_version");
     dlerror();
     program_runs = inherited || opened_later;

@@ -5,7 +5,7 @@
 #include "process/self.h"
 
 /* Whether this process records. The first call decides; it is the library's constructor, except in
- * a process that merely inherited the preload of `tracefit run`. */
+ * a process that merely inherited the preload of `tracefit run`. Keeps errno. */
 TF_EXPORT bool tf_start(void);
 
 #endif

@@ -6,9 +6,6 @@
 
 #define MAX_LIBRARIES 4096
 
-TF_EXPORT int32_t __xray_register_dso(const void *sleds, const void *sleds_end);
-TF_EXPORT _Bool __xray_deregister_dso(int32_t id);
-
 /* Its trampolines, which nothing calls, refer to XRay's handlers. */
 TF_EXPORT void *_ZN6__xray19XRayPatchedFunctionE, *_ZN6__xray13XRayArgLoggerE;
 TF_EXPORT void *_ZN6__xray22XRayPatchedCustomEventE, *_ZN6__xray21XRayPatchedTypedEventE;
@@ -16,7 +13,7 @@ TF_EXPORT void *_ZN6__xray22XRayPatchedCustomEventE, *_ZN6__xray21XRayPatchedTyp
 /* By id. Constructors and destructors run under the dynamic linker's lock. */
 static const void *maps[MAX_LIBRARIES];
 
-int32_t __xray_register_dso(const void *sleds, const void *sleds_end)
+TF_EXPORT int32_t __xray_register_dso(const void *sleds, const void *sleds_end)
 {
     for (int32_t id = 1; sleds != sleds_end && id < MAX_LIBRARIES; id++) {
         if (!maps[id]) {
@@ -28,7 +25,7 @@ int32_t __xray_register_dso(const void *sleds, const void *sleds_end)
     return -1;
 }
 
-_Bool __xray_deregister_dso(int32_t id)
+TF_EXPORT _Bool __xray_deregister_dso(int32_t id)
 {
     if (id < 1 || id >= MAX_LIBRARIES)
         return 0;

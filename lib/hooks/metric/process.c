@@ -1,7 +1,5 @@
 #include "hooks/metric/process.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -24,12 +22,6 @@ static bool read_source(const struct tf_descriptor *source, char *text, size_t s
     return length > 0;
 }
 
-static uint64_t number_after(const char *text, const char *label)
-{
-    const char *found = strstr(text, label);
-    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
-}
-
 static uint64_t microseconds(struct timeval time)
 {
     return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec;
@@ -47,13 +39,14 @@ static void measure(uint64_t fields[TF_METRIC_N])
         fields[TF_METRIC_SYSTEM_TIME] = 1 + microseconds(usage.ru_stime);
     }
     char text[256] = "";
-    if (read_source(&memory, text, sizeof text) && number_after(text, " "))
-        fields[TF_METRIC_RESIDENT] = 1 + number_after(text, " ") * page_size / 1024;
+    uint64_t pages = read_source(&memory, text, sizeof text) ? tf_number_after(text, " ", 10) : 0;
+    if (pages)
+        fields[TF_METRIC_RESIDENT] = 1 + pages * page_size / 1024;
     uint64_t ours = bytes_read;
     if (read_source(&io, text, sizeof text)) {
-        uint64_t all = number_after(text, "rchar: ");
+        uint64_t all = tf_number_after(text, "rchar: ", 10);
         fields[TF_METRIC_READ] = 1 + (all > ours ? all - ours : 0);
-        fields[TF_METRIC_WRITTEN] = 1 + number_after(text, "wchar: ");
+        fields[TF_METRIC_WRITTEN] = 1 + tf_number_after(text, "wchar: ", 10);
     }
 }
 

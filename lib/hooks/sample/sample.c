@@ -1,9 +1,9 @@
 #include "hooks/sample/sample.h"
 
+#include <sys/param.h>
 #include <sys/prctl.h>
 
 #include "image/samples.h"
-#include "record/call.h"
 #include "record/claim.h"
 #include "record/core/path.h"
 #include "record/core/write.h"
@@ -18,7 +18,7 @@ static bool push(struct tf_samples *samples, tf_ref region)
     struct tf_frame *caller = &samples->frames[samples->depth], *frame = caller + 1;
     frame->path = tf_path_of_call(samples->location, caller, (uintptr_t)tf_at(region));
     frame->parent = caller;
-    frame->depth = (uint8_t)(samples->depth < UINT8_MAX ? samples->depth : UINT8_MAX);
+    frame->depth = (uint8_t)MIN(samples->depth, UINT8_MAX);
     samples->depth += frame->path != NULL;
     return frame->path;
 }
@@ -46,12 +46,9 @@ static void keep_common_callers(struct tf_samples *samples)
 
 /* A perf event that expires in the kernel sends no signal, so one that comes late has missed
  * periods there. The calls that were open before and after are all that is known of that time. */
-static uint64_t periods_in_kernel(const struct tf_interrupt *interrupt)
+static uint64_t periods_in_kernel(uint64_t cpu_ns, uint64_t period)
 {
-    uint64_t period = interrupt->period_ns;
-    return period && interrupt->cpu_ns > 2 * period - period / 4
-               ? (interrupt->cpu_ns - period / 2) / period
-               : 0;
+    return period && cpu_ns > 2 * period - period / 4 ? (cpu_ns - period / 2) / period : 0;
 }
 
 static void write_record(struct tf_samples *samples, const struct tf_path *path, uint64_t weight)
@@ -70,19 +67,19 @@ static void write_record(struct tf_samples *samples, const struct tf_path *path,
     tf_stream_write(state, TF_STREAM_SAMPLE, tf_stream_band(state, samples->sequence++), &record);
 }
 
-static void take(struct tf_samples *samples, const struct tf_interrupt *interrupt)
+static void take(struct tf_samples *samples, const ucontext_t *context, uint64_t cpu_ns,
+                 uint64_t period_ns)
 {
     struct tf_thread_state *state = samples->location;
-    uint64_t now = tf_ticks(), weight = tf_ns_to_ticks(interrupt->cpu_ns);
-    if (now > state->stored.now)
-        state->stored.now = now;
-    tf_unwind_stack(state, interrupt->context, &samples->stack);
+    uint64_t now = tf_ticks(), weight = tf_ns_to_ticks(cpu_ns);
+    state->stored.now = MAX(state->stored.now, now);
+    tf_unwind_stack(state, context, &samples->stack);
     keep_common_callers(samples);
 
     const struct tf_path *kernel = NULL;
-    uint64_t missed = periods_in_kernel(interrupt), own_weight = weight;
+    uint64_t missed = periods_in_kernel(cpu_ns, period_ns), own_weight = weight;
     if (missed && push(samples, tf_sampled_name(state, "(kernel)"))) {
-        own_weight = tf_ns_to_ticks(interrupt->period_ns);
+        own_weight = tf_ns_to_ticks(period_ns);
         kernel = add_to_profile(samples, missed, weight - own_weight);
         samples->depth--;
     }
@@ -119,7 +116,8 @@ static void follow_thread(struct tf_samples *samples, int tid)
     }
 }
 
-void tf_sample(struct tf_samples *samples, const struct tf_interrupt *interrupt)
+void tf_sample(struct tf_samples *samples, const ucontext_t *context, int tid, uint64_t cpu_ns,
+               uint64_t period_ns)
 {
     /* A new path or record may need the buffer's lock, which the interrupted code may hold. */
     if (TF_LOAD(tf_buffer.lock.owner) == tf_self || samples->refused)
@@ -134,8 +132,8 @@ void tf_sample(struct tf_samples *samples, const struct tf_interrupt *interrupt)
     }
     if (!tf_claim_location(samples->location))
         return;
-    follow_thread(samples, interrupt->tid);
+    follow_thread(samples, tid);
     if (!(samples->location->flags.own & TF_OWN_OFF))
-        take(samples, interrupt);
+        take(samples, context, cpu_ns, period_ns);
     tf_release(samples->location);
 }

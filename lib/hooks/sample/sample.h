@@ -15,14 +15,9 @@ struct tf_samples {
     struct tf_stack stack;
 };
 
-struct tf_interrupt {
-    const ucontext_t *context;
-    int tid;
-    uint64_t cpu_ns;    /* since the last one */
-    uint64_t period_ns; /* 0 if the timer is not exact */
-};
-
-/* In the signal handler, on the sampled thread. */
-void tf_sample(struct tf_samples *samples, const struct tf_interrupt *interrupt);
+/* In the signal handler, on the sampled thread. `cpu_ns` has passed since its last sample.
+ * `period_ns` is 0 if the timer is not exact. */
+void tf_sample(struct tf_samples *samples, const ucontext_t *context, int tid, uint64_t cpu_ns,
+               uint64_t period_ns);
 
 #endif

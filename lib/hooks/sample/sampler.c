@@ -2,9 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/futex.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,7 +11,6 @@
 #include "base/mask.h"
 #include "base/next.h"
 #include "base/proc_file.h"
-#include "base/strbuf.h"
 #include "hooks/sample/sample.h"
 #include "hooks/sample/timer.h"
 #include "process/signal_stack.h"
@@ -70,11 +67,6 @@ static uint32_t without_timer, with_coarse_timer;
 
 static _Thread_local struct sampler *own __attribute__((tls_model("initial-exec")));
 
-static int own_tid(void)
-{
-    return (int)TF_SYSCALL(SYS_gettid);
-}
-
 int tf_sampler_signal(void)
 {
     int number = TF_ACQUIRE(signal_number);
@@ -98,25 +90,24 @@ static void take_sample(void *argument)
 {
     struct sampler *sampler = argument;
     bool exact = TF_LOAD(sampler->timer.kind) == TF_TIMER_PERF;
-    struct tf_interrupt interrupt = {sampler->context, sampler->tid, period_ns,
-                                     exact ? period_ns : 0};
+    uint64_t cpu_ns = period_ns;
     /* Asking the kernel costs as much as all the rest. A punctual signal says that one period of
      * CPU time has passed. */
     uint64_t now = tf_ticks();
     if (!exact || now - sampler->signalled > tf_ns_to_ticks(period_ns + period_ns / 2)) {
-        uint64_t cpu_ns = tf_cpu_ns_of_thread(0);
-        interrupt.cpu_ns = cpu_ns > sampler->cpu_ns ? cpu_ns - sampler->cpu_ns : 0;
+        uint64_t total_ns = tf_thread_cpu_ns();
+        cpu_ns = total_ns > sampler->cpu_ns ? total_ns - sampler->cpu_ns : 0;
     }
     sampler->signalled = now;
-    sampler->cpu_ns += interrupt.cpu_ns;
-    tf_sample(&sampler->samples, &interrupt);
+    sampler->cpu_ns += cpu_ns;
+    tf_sample(&sampler->samples, sampler->context, sampler->tid, cpu_ns, exact ? period_ns : 0);
 }
 
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
     (void)signal;
     if ((info->si_code != POLL_IN && info->si_code != SI_TIMER) || !tf_sampler_signal() ||
-        (!own && !(own = find(own_tid()))))
+        (!own && !(own = find(tf_tid()))))
         return;
     int saved = errno;
     own->context = context;
@@ -186,7 +177,8 @@ static void end_thread(void *sampler)
 
 static void begin_thread(struct sampler *sampler)
 {
-    int signal = tf_sampler_signal(), tid = own_tid();
+    int signal = tf_sampler_signal(), tid = tf_tid();
+    pthread_setspecific(end_key, sampler);
     if (!signal || !tf_lock(&lock, &own))
         return;
     /* An earlier thread may have had this id. */
@@ -214,7 +206,6 @@ static void *run_thread(void *reserved)
     begin_thread(sampler);
     TF_FETCH_ADD(sampler->starts, 1);
     TF_SYSCALL(SYS_futex, &sampler->starts, FUTEX_WAKE_PRIVATE, 1);
-    pthread_setspecific(end_key, sampler);
     return sampler->routine(sampler->argument);
 }
 
@@ -275,17 +266,13 @@ static void watch_threads(void)
     detach_exited(false);
     /* A thread that is just starting attaches itself, and must not be adopted meanwhile. */
     if (!find(RESERVED))
-        adopt_threads(own_tid());
+        adopt_threads(tf_tid());
 }
 
 static void stop_timers(void)
 {
-    TF_RELEASE(signal_number, 0);
-    if (!tf_lock(&lock, &lock))
-        return;
     for (struct sampler *sampler = samplers; sampler; sampler = sampler->next)
         tf_timer_stop(&sampler->timer);
-    tf_unlock(&lock);
 }
 
 static struct kernel_action action_of(int signal)
@@ -309,19 +296,11 @@ static void set_action(int signal, const struct kernel_action *action)
 /* A signal that is blocked would stay pending. Only /proc tells another thread's mask. */
 static bool is_blocked_in(int tid, int signal)
 {
-    char bytes[4096];
-    struct tf_strbuf path = tf_strbuf_in(bytes, sizeof bytes);
-    tf_strbuf_add(&path, "/proc/self/task/");
-    tf_strbuf_add_number(&path, (uint64_t)tid);
-    tf_strbuf_add(&path, "/status");
-    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, bytes, O_RDONLY | O_CLOEXEC);
-    long size = TF_SYSCALL(SYS_read, file, bytes, sizeof bytes - 1);
-    TF_SYSCALL(SYS_close, file);
-    bytes[size > 0 ? size : 0] = '\0';
-    const char *field = strstr(bytes, "SigBlk:");
+    char text[4096] = "";
+    tf_proc_read_thread((uint32_t)tid, "status", text, sizeof text);
     /* If libc's internal signals are blocked too, which the program cannot do, the thread is only
      * in our handler. */
-    uint64_t mask = field ? strtoull(field + strlen("SigBlk:"), NULL, 16) : 0;
+    uint64_t mask = tf_number_after(text, "SigBlk:", 16);
     return (mask & TF_SIGNAL_BIT(signal)) && !(mask & TF_SIGNAL_BIT(__SIGRTMIN));
 }
 
@@ -352,8 +331,7 @@ static void switch_signal(int signal, bool restores)
     int next = unused_signal(signal);
     if (next && is_blocked_in_all(next))
         next = 0;
-    for (struct sampler *sampler = samplers; sampler; sampler = sampler->next)
-        tf_timer_stop(&sampler->timer);
+    stop_timers();
     if (restores)
         set_action(signal, &original);
     TF_RELEASE(signal_number, next);
@@ -441,10 +419,8 @@ bool tf_sampler_start(const struct tf_settings *settings)
         return false;
     }
     struct sampler *sampler = reserve();
-    if (sampler) {
+    if (sampler)
         begin_thread(sampler);
-        pthread_setspecific(end_key, sampler);
-    }
     tf_hook_is_active(TF_HOOK_SAMPLE);
     return true;
 }
@@ -456,7 +432,11 @@ static const char *name_of(int signal)
 
 void tf_sampler_finish(void)
 {
-    stop_timers();
+    TF_RELEASE(signal_number, 0);
+    if (tf_lock(&lock, &lock)) {
+        stop_timers();
+        tf_unlock(&lock);
+    }
     struct timespec tick = {0, 0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     if (TF_LOAD(with_coarse_timer) && period_ns < (uint64_t)tick.tv_nsec)

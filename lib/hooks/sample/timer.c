@@ -1,6 +1,5 @@
 #include "hooks/sample/timer.h"
 
-#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -10,21 +9,6 @@
 
 #define PAGE 4096
 #define SECOND 1000000000U
-
-/* How the kernel numbers the clocks of threads. */
-enum { USER_TIME = 5, ALL_TIME = 6 };
-
-static int clock_of(int tid, unsigned which)
-{
-    return (int)(~(unsigned)tid << 3 | which);
-}
-
-uint64_t tf_cpu_ns_of_thread(int tid)
-{
-    struct timespec time = {0, 0};
-    TF_SYSCALL(SYS_clock_gettime, clock_of(tid, ALL_TIME), &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
 
 /* Returns a mapping that keeps the event alive without its descriptor, or -errno. */
 static long start_perf(int tid, int signal, uint64_t period_ns)
@@ -58,7 +42,7 @@ static long start_posix(int tid, int signal, uint64_t period_ns)
     struct timespec period = {(time_t)(period_ns / SECOND), (long)(period_ns % SECOND)};
     struct itimerspec schedule = {period, period};
     int id = 0;
-    long result = TF_SYSCALL(SYS_timer_create, clock_of(tid, USER_TIME), &event, &id);
+    long result = TF_SYSCALL(SYS_timer_create, tf_clock_of_thread(tid, TF_USER_TIME), &event, &id);
     if (result == 0 && (result = TF_SYSCALL(SYS_timer_settime, id, 0, &schedule, 0)) != 0)
         TF_SYSCALL(SYS_timer_delete, id);
     return result ? result : id;

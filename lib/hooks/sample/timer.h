@@ -7,7 +7,6 @@
 #ifndef TF_HOOKS_SAMPLE_TIMER_H
 #define TF_HOOKS_SAMPLE_TIMER_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum tf_timer_kind {
@@ -23,8 +22,5 @@ struct tf_timer {
 
 struct tf_timer tf_timer_start(int tid, int signal, uint64_t period_ns);
 void tf_timer_stop(struct tf_timer *timer);
-
-/* The CPU time of a thread of this process; 0 stands for the caller. */
-uint64_t tf_cpu_ns_of_thread(int tid);
 
 #endif

@@ -23,6 +23,11 @@ static struct tf_region *define(const char *name, const char *file, int line, en
     return tf_region_define(NULL, &spec);
 }
 
+static struct tf_region *named(const char *name)
+{
+    return define(name, NULL, 0, TF_CLASS_USER);
+}
+
 static void begin(struct tf_region *region, uintptr_t sp)
 {
     if (region)
@@ -59,18 +64,18 @@ void tracefit_region_end(tracefit_region *region)
 
 void tracefit_begin(const char *name)
 {
-    begin(define(name, NULL, 0, TF_CLASS_USER), TF_FRAME_ADDRESS());
+    begin(named(name), TF_FRAME_ADDRESS());
 }
 
 void tracefit_end(const char *name)
 {
-    end(define(name, NULL, 0, TF_CLASS_USER), TF_FRAME_ADDRESS());
+    end(named(name), TF_FRAME_ADDRESS());
 }
 
 void tracefit_iteration(const char *name)
 {
     uintptr_t sp = TF_FRAME_ADDRESS();
-    struct tf_region *region = define(name, NULL, 0, TF_CLASS_USER);
+    struct tf_region *region = named(name);
     if (!region || tf_thread_is_nested())
         return;
     tf_hook_leave((uintptr_t)region, sp, TF_BY_REGION);
@@ -84,7 +89,7 @@ void tracefit_iteration(const char *name)
 
 void tracefit_marker(const char *name)
 {
-    struct tf_region *region = define(name, NULL, 0, TF_CLASS_USER);
+    struct tf_region *region = named(name);
     struct tf_thread_state *state = region ? tf_hook_begin(TF_FRAME_ADDRESS()) : NULL;
     if (state) {
         tf_unwind(state, 0);

@@ -12,12 +12,6 @@
 /* A longer name is cut off. */
 #define NAME_SIZE 1024
 
-TF_EXPORT void tracefit_set_level_(const int *level, int *before);
-TF_EXPORT int tracefit_get_level_(void);
-TF_EXPORT void tracefit_rule_(const char *pattern, const char *keys, int *status,
-                              size_t pattern_length, size_t keys_length);
-TF_EXPORT void tracefit_snapshot_(char *directory, int *status, size_t length);
-
 static size_t trimmed(const char *text, size_t length)
 {
     while (length && text[length - 1] == ' ')
@@ -34,8 +28,7 @@ static const char *terminated(char copy[NAME_SIZE], const char *name, size_t len
 }
 
 #define TAKES_NAME(function)                                                                       \
-    TF_EXPORT void function##_(const char *name, size_t length);                                   \
-    void function##_(const char *name, size_t length)                                              \
+    TF_EXPORT void function##_(const char *name, size_t length)                                    \
     {                                                                                              \
         char copy[NAME_SIZE];                                                                      \
         function(terminated(copy, name, length));                                                  \
@@ -47,8 +40,7 @@ TAKES_NAME(tracefit_iteration)
 TAKES_NAME(tracefit_marker)
 
 #define COUNTER(procedure, type)                                                                   \
-    TF_EXPORT void procedure(const char *name, const type *value, size_t length);                  \
-    void procedure(const char *name, const type *value, size_t length)                             \
+    TF_EXPORT void procedure(const char *name, const type *value, size_t length)                   \
     {                                                                                              \
         char copy[NAME_SIZE];                                                                      \
         tracefit_counter(terminated(copy, name, length), (double)*value);                          \
@@ -59,20 +51,20 @@ COUNTER(tracefit_counter_float_, float)
 COUNTER(tracefit_counter_int_, int)
 COUNTER(tracefit_counter_int64_, int64_t)
 
-void tracefit_set_level_(const int *level, int *before)
+TF_EXPORT void tracefit_set_level_(const int *level, int *before)
 {
     int old = (int)tracefit_set_level((tracefit_level)*level);
     if (before)
         *before = old;
 }
 
-int tracefit_get_level_(void)
+TF_EXPORT int tracefit_get_level_(void)
 {
     return (int)tracefit_get_level();
 }
 
-void tracefit_rule_(const char *pattern, const char *keys, int *status, size_t pattern_length,
-                    size_t keys_length)
+TF_EXPORT void tracefit_rule_(const char *pattern, const char *keys, int *status,
+                              size_t pattern_length, size_t keys_length)
 {
     int saved = errno;
     char *pattern_copy = strndup(pattern, trimmed(pattern, pattern_length));
@@ -85,7 +77,7 @@ void tracefit_rule_(const char *pattern, const char *keys, int *status, size_t p
     errno = saved;
 }
 
-void tracefit_snapshot_(char *directory, int *status, size_t length)
+TF_EXPORT void tracefit_snapshot_(char *directory, int *status, size_t length)
 {
     char path[TF_PATH_SIZE];
     int result = tracefit_snapshot(path, sizeof path);

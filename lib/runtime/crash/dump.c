@@ -7,7 +7,6 @@
 #include "arch/stack.h"
 #include "base/assert.h"
 #include "base/mask.h"
-#include "base/strbuf.h"
 #include "buffer/tables.h"
 #include "monitor/monitor.h"
 #include "output/directory.h"
@@ -15,11 +14,9 @@
 #include "process/calibrate.h"
 #include "process/children.h"
 #include "process/self.h"
-#include "process/warnings.h"
 #include "record/claim.h"
 #include "record/core/location.h"
 #include "record/core/threads.h"
-#include "runtime/crash/exit_race.h"
 #include "runtime/crash/fallback.h"
 
 /* For threads that are in a hook. The image can be read at any instant, so this may be short. */
@@ -28,7 +25,17 @@
 /* Open MPI kills all ranks up to a second after SIGTERM, but at once when one has ended. */
 #define LINGER_NS (900 * TF_MILLISECOND)
 
+/* Not for ever: the thread that waits may hold a lock that the flush needs. */
+#define EXIT_TIMEOUT_NS (60 * TF_SECOND)
+
+/* What a thread that has written the dump gets to end the process, before another may. */
+#define HEAD_START_NS (3 * TF_SECOND)
+
 #define STACK_SIZE 65536U
+
+static bool flush_claimed;
+static int exiting_tid, dumping_tid;
+static uint64_t head_start_end; /* 0 until the final dump is written */
 
 /* The holder of this lock has all signals blocked, and owns what follows and the state of
  * fallback.c. */
@@ -36,96 +43,105 @@ static bool locked;
 static bool settled; /* the trace or the final dump is written */
 static uint64_t saved_at, saving_took;
 static _Alignas(64) char stacks[2][STACK_SIZE];
+static struct dump_request {
+    const char *cause; /* or null */
+    int signal, callers_errno;
+    uint64_t callers_mask;
+    struct tf_ending ending;
+    bool is_final, is_written;
+} dump;
 
-/* What lock_dump has put aside. */
-struct caller {
-    uint64_t mask;
-    int error_number;
-};
-
-/* No time-out: a slow disk is no reason to give up. */
-static struct caller lock_dump(void)
+bool tf_claim_flush(void)
 {
-    struct caller caller = {tf_mask(SIG_BLOCK, TF_ALL_SIGNALS), errno};
+    return !__atomic_exchange_n(&flush_claimed, true, __ATOMIC_ACQ_REL);
+}
+
+bool tf_flush_is_claimed(void)
+{
+    return TF_LOAD(flush_claimed);
+}
+
+static bool claim(int *holder)
+{
+    int nobody = 0;
+    return TF_SWAP_IF(*holder, nobody, tf_tid());
+}
+
+bool tf_claim_exit(void)
+{
+    return claim(&exiting_tid);
+}
+
+static bool is_another_thread(int tid)
+{
+    return tid && tid != tf_tid() && tf_is_traced_process();
+}
+
+void tf_wait_for_exiting_thread(void)
+{
+    if (is_another_thread(TF_ACQUIRE(exiting_tid)))
+        tf_sleep_until(tf_monotonic_ns() + EXIT_TIMEOUT_NS);
+}
+
+void tf_wait_for_dumping_thread(void)
+{
+    if (!is_another_thread(TF_ACQUIRE(dumping_tid)))
+        return;
+    while (!TF_ACQUIRE(head_start_end))
+        tf_sleep_ns(10 * TF_MILLISECOND);
+    tf_sleep_until(TF_ACQUIRE(head_start_end));
+}
+
+/* False in a child process. No time-out: a slow disk is no reason to give up. */
+static bool lock_dump(const char *cause, int signal)
+{
+    if (!tf_is_traced_process())
+        return false;
+    uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     while (__atomic_exchange_n(&locked, true, __ATOMIC_ACQUIRE))
         tf_sleep_ns(TF_MILLISECOND);
-    return caller;
+    dump = (struct dump_request){cause, signal, errno, .callers_mask = mask};
+    return true;
 }
 
-static void unlock_dump(struct caller caller)
+static void unlock_dump(void)
 {
     TF_ASSERT(TF_LOAD(locked));
+    uint64_t mask = dump.callers_mask;
+    errno = dump.callers_errno;
     TF_RELEASE(locked, false);
-    errno = caller.error_number;
-    tf_mask(SIG_SETMASK, caller.mask);
+    tf_mask(SIG_SETMASK, mask);
 }
-
-struct task {
-    void (*work)(void *);
-    void *argument;
-    bool done;
-};
 
 /* A handler of the program's may have left little room on the stack. */
-static void call_on_own_stack(void (*work)(void *), void *argument)
+static void call_on_own_stack(void (*work)(void *))
 {
-    tf_call_on_stack(argument, work, stacks[0], STACK_SIZE);
+    tf_call_on_stack(NULL, work, stacks[0], STACK_SIZE);
 }
 
-static int run_helper(void *context)
+static void announce(void *unused)
 {
-    struct task *task = context;
+    (void)unused;
+    tf_fallback_announce(dump.cause, dump.signal);
+}
+
+static void write_dump(void)
+{
+    tf_fallback_save(&dump.ending, dump.is_final);
+    if (dump.is_final)
+        announce(NULL);
+    dump.is_written = true;
+}
+
+static int run_helper(void *unused)
+{
+    (void)unused;
     /* Under Valgrind the helper is a child of fork, which has no buffer. */
-    if (!tf_image())
-        return 0;
-    TF_SYSCALL(SYS_setpgid, 0, 0);
-    task->work(task->argument);
-    task->done = true;
+    if (tf_image()) {
+        TF_SYSCALL(SYS_setpgid, 0, 0);
+        write_dump();
+    }
     return 0;
-}
-
-/* In the helper process if the job has several ranks, and otherwise or if that fails, here. */
-static void call_in_helper(void (*work)(void *), void *argument)
-{
-    struct task task = {work, argument, false};
-    /* As posix_spawn starts its child, but with no signal at its end. */
-    int child = tf_buffer.header->ranks > 1
-                    ? clone(run_helper, stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK, &task)
-                    : -1;
-    if (child > 0)
-        TF_SYSCALL(SYS_wait4, child, 0, __WCLONE, 0);
-    if (!task.done)
-        work(argument);
-}
-
-struct cause {
-    const char *text; /* or null */
-    int signal;
-};
-
-static const char *name_of(int signal)
-{
-#define NAME(signal) [signal] = #signal
-    static const char *const names[] = {
-        NAME(SIGHUP),  NAME(SIGINT),  NAME(SIGQUIT), NAME(SIGILL),  NAME(SIGTRAP), NAME(SIGABRT),
-        NAME(SIGBUS),  NAME(SIGFPE),  NAME(SIGUSR1), NAME(SIGSEGV), NAME(SIGUSR2), NAME(SIGPIPE),
-        NAME(SIGALRM), NAME(SIGTERM), NAME(SIGXCPU), NAME(SIGXFSZ), NAME(SIGSYS)};
-    return (size_t)signal < sizeof names / sizeof *names && names[signal] ? names[signal]
-                                                                          : "a signal";
-}
-
-static void announce(void *context)
-{
-    const struct cause *how = context;
-    const struct tf_header *header = tf_buffer.header;
-    char who[16] = "the program", event[96];
-    if (header->ranks)
-        TF_PRINT_INTO(who, "rank %u", header->rank);
-    if (how->text)
-        TF_PRINT_INTO(event, "%s %s", who, how->text);
-    else
-        TF_PRINT_INTO(event, "%s got %s", who, name_of(how->signal));
-    tf_fallback_announce(event);
 }
 
 static struct tf_ending ending_now(int signal)
@@ -138,36 +154,34 @@ static struct tf_ending ending_now(int signal)
     return (struct tf_ending){TF_IMAGE_DIED, (uint32_t)signal, tf_time_after_events()};
 }
 
-static void save_and_announce(void *cause)
-{
-    const struct tf_header *header = tf_buffer.header;
-    tf_fallback_save(&(struct tf_ending){header->state, header->signal, header->end_time}, true);
-    announce(cause);
-}
-
-static void save_provisional(void *ending)
-{
-    tf_fallback_save(ending, false);
-}
-
-static void save_final(const char *cause, int signal)
+/* In the helper process if the job has several ranks, and otherwise or if that fails, here. */
+static void save(bool is_final)
 {
     TF_ASSERT(TF_LOAD(locked) && !settled);
     struct tf_header *header = tf_buffer.header;
-    struct tf_ending ending = ending_now(signal);
-    /* Into the live header, so that the file of TRACEFIT_PERSIST has them too. */
-    header->end_time = ending.time;
-    header->signal = ending.signal;
-    TF_RELEASE(header->state, ending.state);
-    call_in_helper(save_and_announce, &(struct cause){cause, signal});
+    dump.ending = ending_now(dump.signal);
+    dump.is_final = is_final;
+    if (is_final) {
+        /* Into the live header, so that the file of TRACEFIT_PERSIST has them too. */
+        header->end_time = dump.ending.time;
+        header->signal = dump.ending.signal;
+        TF_RELEASE(header->state, dump.ending.state);
+    }
+    /* As posix_spawn starts its child, but with no signal at its end. */
+    int child = header->ranks > 1
+                    ? clone(run_helper, stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK, NULL)
+                    : -1;
+    if (child > 0)
+        TF_SYSCALL(SYS_wait4, child, 0, __WCLONE, 0);
+    if (!dump.is_written)
+        write_dump();
 }
 
 static void stop_recording(int signal)
 {
     tf_thread_abandon_hook();
     tf_monitor_stop(0);
-    /* Untraced, a fatal signal stops all threads on the spot, so they are held and never released.
-     */
+    /* Untraced, a fatal signal stops all threads on the spot, so they are held for good. */
     if (signal)
         tf_threads_hold(TIMEOUT_NS);
     else
@@ -177,36 +191,36 @@ static void stop_recording(int signal)
     tf_calibrate(&tf_buffer.header->clock);
 }
 
-static void stop_and_save(void *context)
+static void stop_and_save(void *unused)
 {
-    const struct cause *how = context;
-    if (!tf_recorded_anything() || (how->signal == SIGTERM && tf_output_was_refused())) {
+    (void)unused;
+    if (!tf_recorded_anything() || (dump.signal == SIGTERM && tf_output_was_refused())) {
         tf_persist_remove();
         return;
     }
     uint64_t leave_at = tf_monotonic_ns() + LINGER_NS;
-    stop_recording(how->signal);
-    save_final(how->text, how->signal);
+    stop_recording(dump.signal);
+    save(true);
     if (tf_buffer.header->ranks > 1)
         tf_sleep_until(leave_at);
 }
 
 void tf_dump_final(const char *cause, int signal)
 {
-    if (!tf_is_traced_process())
+    if (!lock_dump(cause, signal))
         return;
-    struct caller caller = lock_dump();
-    if (!tf_claim_final_dump()) {
+    if (!claim(&dumping_tid)) {
+        uint64_t mask = dump.callers_mask;
         TF_RELEASE(locked, false);
         tf_wait_for_dumping_thread();
-        tf_mask(SIG_SETMASK, caller.mask);
+        tf_mask(SIG_SETMASK, mask);
         return;
     }
     if (!settled)
-        call_on_own_stack(stop_and_save, &(struct cause){cause, signal});
+        call_on_own_stack(stop_and_save);
     settled = true;
-    tf_final_dump_done();
-    unlock_dump(caller);
+    TF_RELEASE(head_start_end, tf_monotonic_ns() + HEAD_START_NS);
+    unlock_dump();
 }
 
 /* Provisional dumps that repeat take a twentieth of the run's time at most. */
@@ -216,15 +230,14 @@ static bool is_due(uint64_t interval_ns)
     return !last || !interval_ns || (age >= interval_ns && age >= 20 * TF_LOAD(saving_took));
 }
 
-static void save_and_go_on(void *context)
+static void save_and_go_on(void *unused)
 {
-    const struct cause *how = context;
+    (void)unused;
     if (!tf_recorded_anything())
         return;
     uint64_t start = tf_monotonic_ns();
     tf_threads_hold(TIMEOUT_NS);
-    struct tf_ending ending = ending_now(how->signal);
-    call_in_helper(save_provisional, &ending);
+    save(false);
     tf_threads_release();
     TF_STORE(saved_at, tf_monotonic_ns());
     TF_STORE(saving_took, saved_at - start);
@@ -232,45 +245,43 @@ static void save_and_go_on(void *context)
 
 void tf_dump_provisional(int signal, uint64_t interval_ns)
 {
-    if (!is_due(interval_ns) || !tf_is_traced_process())
+    if (!is_due(interval_ns) || !lock_dump(NULL, signal))
         return;
-    struct caller caller = lock_dump();
     if (!settled && is_due(interval_ns))
-        call_on_own_stack(save_and_go_on, &(struct cause){NULL, signal});
-    unlock_dump(caller);
+        call_on_own_stack(save_and_go_on);
+    unlock_dump();
 }
 
 void tf_dump_announce(const char *cause, int signal)
 {
-    if (!tf_is_traced_process())
+    if (!lock_dump(cause, signal))
         return;
-    struct caller caller = lock_dump();
     if (!settled && tf_fallback_has_image())
-        call_on_own_stack(announce, &(struct cause){cause, signal});
-    unlock_dump(caller);
+        call_on_own_stack(announce);
+    unlock_dump();
 }
 
 void tf_dump_discard(void)
 {
-    if (!tf_is_traced_process())
+    if (!lock_dump(NULL, 0))
         return;
-    struct caller caller = lock_dump();
     if (!settled)
         tf_fallback_discard();
     TF_STORE(saved_at, 0);
-    unlock_dump(caller);
+    unlock_dump();
 }
 
 void tf_dump_after_flush(bool written)
 {
-    struct caller caller = lock_dump();
+    if (!lock_dump("has ended, but the trace could not be written", 0))
+        return;
     if (!settled && written) {
         tf_fallback_discard();
         tf_output_release();
         tf_persist_remove();
     } else if (!settled) {
-        save_final("has ended, but the trace could not be written", 0);
+        save(true);
     }
     settled = true;
-    unlock_dump(caller);
+    unlock_dump();
 }

@@ -33,4 +33,19 @@ void tf_dump_discard(void);
 /* The flush is over. Unless the trace is `written`, the final dump is saved in its place. */
 void tf_dump_after_flush(bool written);
 
+/* Several threads may try to end the process. Untraced, it would be gone as soon as the first had
+ * called exit or crashed. Traced, that thread first writes the trace or the final dump, and what
+ * the others run into meanwhile must not change how the process ends. */
+
+/* True for the first caller, which then writes the trace. */
+bool tf_claim_flush(void);
+bool tf_flush_is_claimed(void);
+
+/* True for the first thread that has called exit. */
+bool tf_claim_exit(void);
+
+/* If another thread is in exit, or in tf_dump_final, these give it the time to end the process. */
+void tf_wait_for_exiting_thread(void);
+void tf_wait_for_dumping_thread(void);
+
 #endif

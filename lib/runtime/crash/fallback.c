@@ -1,7 +1,7 @@
 #include "runtime/crash/fallback.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -12,7 +12,6 @@
 #include "base/strbuf.h"
 #include "buffer/tables.h"
 #include "output/directory.h"
-#include "process/launcher.h"
 #include "process/warnings.h"
 #include "settings/settings.h"
 
@@ -26,25 +25,18 @@ static const char *const places[] = {working_directory, temporary_directory, "/v
 static struct {
     char directory[TF_PATH_SIZE], file[TF_PATH_SIZE]; /* empty if there is no image */
     bool elsewhere;                                   /* in a fallback directory */
-    bool whole;
-    bool made_directory, announced;
+    bool whole, made_directory, announced;
 } saved;
 
 static int output_error; /* why the output directory did not take it */
-static bool is_later_rank;
 
 void tf_fallback_prepare(void)
 {
-    is_later_rank = tf_launcher_rank() != 0;
+
     if (!getcwd(working_directory, sizeof working_directory))
         working_directory[0] = '\0';
     const char *temporary = getenv("TMPDIR");
     TF_PRINT_INTO(temporary_directory, "%s", temporary && temporary[0] == '/' ? temporary : "");
-}
-
-static void remove_file(const char *name)
-{
-    TF_SYSCALL(SYS_unlinkat, AT_FDCWD, name, 0);
 }
 
 bool tf_fallback_has_image(void)
@@ -55,17 +47,16 @@ bool tf_fallback_has_image(void)
 void tf_fallback_discard(void)
 {
     if (saved.file[0])
-        remove_file(saved.file);
+        unlink(saved.file);
     if (saved.file[0] && strcmp(saved.directory, tf_output_path()) != 0)
-        TF_SYSCALL(SYS_unlinkat, AT_FDCWD, saved.directory, AT_REMOVEDIR);
+        rmdir(saved.directory);
     saved.file[0] = '\0';
 }
 
 /* Returns 0 or an errno. `made` tells whether a file is left, which may be truncated. */
 static int write_file(const char *name, const struct tf_ending *ending, bool *made)
 {
-    long file =
-        TF_SYSCALL(SYS_openat, AT_FDCWD, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    long file = tf_open_file(name, O_CREAT | O_EXCL | O_WRONLY);
     *made = file >= 0;
     if (file < 0)
         return (int)-file;
@@ -78,13 +69,13 @@ static int write_file(const char *name, const struct tf_ending *ending, bool *ma
     /* A file server may report a quota only now. */
     int late_error = (int)-TF_SYSCALL(SYS_close, file);
     if (useless) {
-        remove_file(name);
+        unlink(name);
         *made = false;
     }
     return error ? error : late_error;
 }
 
-static int save_in(const char *directory, bool elsewhere, const struct tf_ending *ending, bool last)
+static int save_in(const char *directory, const struct tf_ending *ending, bool last)
 {
     static char name[TF_PATH_SIZE], draft[TF_PATH_SIZE];
     TF_PRINT_INTO(name, "%s/rank-%u" TF_IMAGE_SUFFIX, directory, tf_buffer.header->rank);
@@ -101,14 +92,14 @@ static int save_in(const char *directory, bool elsewhere, const struct tf_ending
     /* A truncated file is better than none. */
     if (error && !(made && last && !saved.file[0])) {
         if (made)
-            remove_file(draft);
+            unlink(draft);
         return error;
     }
     if (!replaces)
         tf_fallback_discard();
     memcpy(saved.file, name, sizeof name);
     TF_PRINT_INTO(saved.directory, "%s", directory);
-    saved.elsewhere = elsewhere;
+    saved.elsewhere = directory != tf_output_path();
     saved.whole = !error;
     return error;
 }
@@ -125,7 +116,7 @@ static bool save_elsewhere(const char *place, const struct tf_ending *ending, bo
     if (lstat(directory, &status) != 0 || !S_ISDIR(status.st_mode) ||
         (!made && status.st_uid != geteuid()))
         return false;
-    int error = save_in(directory, true, ending, last);
+    int error = save_in(directory, ending, last);
     if (made && strcmp(saved.directory, directory) == 0)
         saved.made_directory = true;
     else if (made)
@@ -135,7 +126,7 @@ static bool save_elsewhere(const char *place, const struct tf_ending *ending, bo
 
 static void free_a_descriptor(void)
 {
-    long file = TF_SYSCALL(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC);
+    long file = tf_open_file("/", O_PATH);
     if (file == -EMFILE)
         tf_descriptors_close_ours();
     else if (file >= 0)
@@ -146,10 +137,10 @@ void tf_fallback_save(const struct tf_ending *ending, bool last)
 {
     free_a_descriptor();
     /* MPI_Init may yet come, and the directory's name is for rank 0 to claim then. */
-    bool stays_out = !last && is_later_rank && !tf_buffer.header->ranks;
+    bool stays_out = !last && !tf_is_first_rank() && !tf_buffer.header->ranks;
     output_error = stays_out ? 0 : tf_output_claim();
     if (!stays_out && !output_error)
-        output_error = save_in(tf_output_path(), false, ending, last);
+        output_error = save_in(tf_output_path(), ending, last);
     for (size_t i = 0; (stays_out || output_error) && i < sizeof places / sizeof *places; i++)
         if (save_elsewhere(places[i], ending, last))
             break;
@@ -158,22 +149,17 @@ void tf_fallback_save(const struct tf_ending *ending, bool last)
 /* Quoted for a shell, and on one line whatever the bytes are. */
 static void add_quoted(struct tf_strbuf *text, const char *word)
 {
-    bool plain = true, printable = true;
-    for (const unsigned char *byte = (const unsigned char *)word; *byte; byte++) {
-        unsigned char letter = *byte | 0x20;
-        plain &= (letter >= 'a' && letter <= 'z') || strchr("0123456789+,-./:@_", *byte);
+    bool plain = !word[strspn(
+        word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:@_")];
+    bool printable = true;
+    for (const unsigned char *byte = (const unsigned char *)word; *byte; byte++)
         printable &= *byte >= ' ' && *byte != 0x7f;
-    }
     tf_strbuf_add(text, plain ? "" : printable ? "'" : "$'");
     for (const unsigned char *byte = (const unsigned char *)word; *byte; byte++) {
-        char literal[] = {(char)*byte, '\0'};
-        char octal[] = {'\\', (char)('0' + *byte / 64), (char)('0' + *byte / 8 % 8),
-                        (char)('0' + *byte % 8), '\0'};
-        if (printable)
-            tf_strbuf_add(text, *byte == '\'' ? "'\\''" : literal);
+        if (!printable && (*byte < ' ' || *byte >= 0x7f || strchr("'\\", *byte)))
+            tf_strbuf_printf(text, "\\%u%u%u", *byte / 64U, *byte / 8U % 8, *byte % 8U);
         else
-            tf_strbuf_add(text,
-                          *byte < ' ' || *byte >= 0x7f || strchr("'\\", *byte) ? octal : literal);
+            tf_strbuf_add(text, *byte == '\'' ? "'\\''" : (char[]){(char)*byte, '\0'});
     }
     tf_strbuf_add(text, plain ? "" : "'");
 }
@@ -189,9 +175,20 @@ static void add_error(struct tf_strbuf *text, int error)
                           : error == EMFILE                     ? "too many open files"
                           : error == ENOENT || error == ENOTDIR ? "no such directory"
                                                                 : NULL;
-    tf_strbuf_add(text, meaning ? meaning : "error ");
-    if (!meaning)
-        tf_strbuf_add_number(text, (uint64_t)error);
+    if (meaning)
+        tf_strbuf_printf(text, " (%s)", meaning);
+    else
+        tf_strbuf_printf(text, " (error %u)", (unsigned)error);
+}
+
+static const char *name_of(int signal)
+{
+#define NAME(signal) [signal] = #signal
+    static const char *const names[NSIG] = {
+        NAME(SIGHUP),  NAME(SIGINT),  NAME(SIGQUIT), NAME(SIGILL),  NAME(SIGTRAP), NAME(SIGABRT),
+        NAME(SIGBUS),  NAME(SIGFPE),  NAME(SIGUSR1), NAME(SIGSEGV), NAME(SIGUSR2), NAME(SIGPIPE),
+        NAME(SIGALRM), NAME(SIGTERM), NAME(SIGXCPU), NAME(SIGXFSZ), NAME(SIGSYS)};
+    return (unsigned)signal < NSIG && names[signal] ? names[signal] : "a signal";
 }
 
 /* One rank prints the line for each directory. A rank whose image is missing or truncated prints
@@ -204,24 +201,29 @@ static bool is_ours_to_tell(void)
     return saved.elsewhere ? saved.made_directory : first || tf_buffer.header->ranks <= 1;
 }
 
-void tf_fallback_announce(const char *event)
+void tf_fallback_announce(const char *cause, int signal)
 {
+    const struct tf_header *header = tf_buffer.header;
     if (!is_ours_to_tell() || saved.announced)
         return;
     saved.announced = true;
     static char line[8 * TF_PATH_SIZE + 512];
     struct tf_strbuf text = tf_strbuf_in(line, sizeof line);
-    tf_strbuf_add(&text, event);
+    if (header->ranks)
+        tf_strbuf_printf(&text, "rank %u ", header->rank);
+    else
+        tf_strbuf_add(&text, "the program ");
+    tf_strbuf_printf(&text, cause ? "%s" : "got %s", cause ? cause : name_of(signal));
     if (output_error) {
         tf_strbuf_add(&text, "; cannot save its image in ");
         add_quoted(&text, tf_output_path());
-        tf_strbuf_add(&text, " (");
         add_error(&text, output_error);
-        tf_strbuf_add(&text, !saved.file[0] ? ") or anywhere else"
-                             : saved.whole  ? "), so it is elsewhere, on "
-                                            : "), so only a part of it is kept, on ");
-        if (saved.file[0])
-            tf_strbuf_add(&text, tf_at(tf_buffer.header->host));
+        if (!saved.file[0])
+            tf_strbuf_add(&text, " or anywhere else");
+        else
+            tf_strbuf_printf(&text, ", so %s, on %s",
+                             saved.whole ? "it is elsewhere" : "only a part of it is kept",
+                             (const char *)tf_at(header->host));
     }
     if (saved.file[0]) {
         tf_strbuf_add(&text, "; to get the trace, run: tracefit recover ");

@@ -7,8 +7,7 @@
 
 #include "output/save.h"
 
-/* Remembers the fallback directories, before the program can change its directory or environment.
- */
+/* Notes the fallback directories, before the program changes its directory or environment. */
 void tf_fallback_prepare(void);
 
 /* Replaces the image that was saved before, if any. If no directory takes it all and this is the
@@ -17,9 +16,9 @@ void tf_fallback_save(const struct tf_ending *ending, bool last);
 
 bool tf_fallback_has_image(void);
 
-/* Says that `event` happened and how to recover, unless another rank has; or why there is no
- * image. */
-void tf_fallback_announce(const char *event);
+/* Says what happened, as for tf_dump_final, and how to recover, unless another rank has; or why
+ * there is no image. */
+void tf_fallback_announce(const char *cause, int signal);
 
 void tf_fallback_discard(void);
 

@@ -32,14 +32,14 @@ static struct {
     bool (*work)(void *);
     void *argument;
     bool started, result, on_signal_stack, catches_sigbus;
-    long tid; /* while it runs */
+    int tid; /* while it runs */
     int timer;
     ucontext_t outside;
 } call;
 
 void tf_flush_guard_escape(void)
 {
-    if (TF_ACQUIRE(call.tid) == TF_SYSCALL(SYS_gettid))
+    if (TF_ACQUIRE(call.tid) == tf_tid())
         tf_next_setcontext()(&call.outside);
 }
 
@@ -54,7 +54,7 @@ static void stop_timer(void)
 static void try_malloc(void)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGBUS};
-    event._sigev_un._tid = (pid_t)call.tid;
+    event._sigev_un._tid = call.tid;
     struct itimerspec timeout = {.it_value = {MALLOC_TIMEOUT_S, 0}};
     if (call.catches_sigbus &&
         TF_SYSCALL(SYS_timer_create, CLOCK_MONOTONIC, &event, &call.timer) == 0)
@@ -73,7 +73,7 @@ static void run_inside(void *unused)
     stack_t none = {.ss_flags = SS_DISABLE};
     if (call.on_signal_stack)
         TF_SYSCALL(SYS_sigaltstack, &none, 0);
-    TF_RELEASE(call.tid, TF_SYSCALL(SYS_gettid));
+    TF_RELEASE(call.tid, tf_tid());
     tf_mask(SIG_UNBLOCK, TF_SIGNAL_BIT(SIGSEGV) | TF_SIGNAL_BIT(SIGBUS) | TF_SIGNAL_BIT(SIGFPE) |
                              TF_SIGNAL_BIT(SIGILL));
     try_malloc();

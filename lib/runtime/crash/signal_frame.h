@@ -6,8 +6,8 @@
  * - Calling the handler on the signal stack, as we do on CPUs other than x86-64: it may need a
  *   larger stack, or scan the one that it is on, as a garbage collector does.
  * - Switching stacks and leaving the frame behind: the kernel takes the signal stack for unused,
- * and the next signal overwrites the frame. SS_AUTODISARM would prevent that, but leaves the thread
- *   without a signal stack after a handler that ends in siglongjmp.
+ *   and the next signal overwrites the frame. SS_AUTODISARM would prevent that, but leaves the
+ *   thread without a signal stack after a handler that ends in siglongjmp.
  * - Doing without SA_ONSTACK once the program has a handler: an overflow would leave no image. Open
  *   MPI and gfortran both set such a handler. */
 #ifndef TF_RUNTIME_CRASH_SIGNAL_FRAME_H

@@ -1,18 +1,15 @@
 #include "runtime/crash/signals.h"
 
 #include <string.h>
-#include <ucontext.h>
 
 #include "base/assert.h"
 #include "base/clock.h"
 #include "base/mask.h"
 #include "base/next.h"
-#include "buffer/tables.h"
 #include "process/module.h"
 #include "process/self.h"
 #include "record/forks.h"
 #include "runtime/crash/dump.h"
-#include "runtime/crash/exit_race.h"
 #include "runtime/crash/flush_guard.h"
 #include "runtime/crash/signal_frame.h"
 
@@ -28,8 +25,9 @@
      BIT(SIGALRM) | BIT(SIGXFSZ) | BIT(SIGSYS))
 
 #define SIGNAL_N 32
-#define OUTLIVED_NS                                                                                \
-    (3 * TF_SECOND) /* a program that runs this long after a fault has survived it */
+
+/* A program that runs this long after a fault has survived it. */
+#define OUTLIVED_NS (3 * TF_SECOND)
 
 TF_NEXT(sigaction);
 
@@ -45,10 +43,15 @@ bool tf_is_our_handler(sighandler_t handler)
     return (uintptr_t)handler == (uintptr_t)handle;
 }
 
-bool tf_signal_is_ours(int number)
+static sighandler_t handler_in_kernel(int number)
 {
     struct sigaction action;
-    return tf_next_sigaction()(number, NULL, &action) == 0 && tf_is_our_handler(action.sa_handler);
+    return tf_next_sigaction()(number, NULL, &action) == 0 ? action.sa_handler : SIG_ERR;
+}
+
+bool tf_signal_is_ours(int number)
+{
+    return tf_is_our_handler(handler_in_kernel(number));
 }
 
 /* A JVM has faults as a matter of course, and aborts after one that is fatal. If it has loaded us,
@@ -162,7 +165,7 @@ void tf_signals_expect_abort(void)
 static void die(int number, siginfo_t *info, ucontext_t *context)
 {
     dump_and_restore_default(number);
-    long pid = TF_SYSCALL(SYS_getpid), tid = TF_SYSCALL(SYS_gettid);
+    long pid = TF_SYSCALL(SYS_getpid), tid = tf_tid();
     if (!info || TF_SYSCALL(SYS_rt_tgsigqueueinfo, pid, tid, number, info) != 0)
         TF_SYSCALL(SYS_tgkill, pid, tid, number);
     if (!context) {
@@ -198,14 +201,6 @@ static void act_by_default(int number, siginfo_t *info, ucontext_t *context)
     die(number, info, context);
 }
 
-/* A handler that was installed past our interposer has replaced ours, and calls it as the previous
- * one, with any arguments. Had it found SIG_DFL there, it would let a crash end the process. */
-static void act_when_chained(int number)
-{
-    if (BIT(number) & CRASHES)
-        die(number, NULL, NULL);
-}
-
 /* The program's handler may be the last thing that runs: it may hang, crash with the signal
  * blocked, or take longer than the launcher allows. But a program that has outlived a fault faults
  * on purpose, and the image of that one would only mislead. */
@@ -225,20 +220,13 @@ static void dump_before_handler(int number)
     }
 }
 
-/* After the program's handler of a crash has returned: whether the process will now end without
- * coming here again. abort does, and the handler may have restored SIG_DFL past our interposer. */
-static bool ends_without_us(int number)
-{
-    struct sigaction action;
-    return number == SIGABRT ||
-           (tf_next_sigaction()(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL);
-}
-
 static void handle(int number, siginfo_t *info, void *context)
 {
     if (number <= 0 || number >= SIGNAL_N)
         return;
     int saved = errno;
+    /* A handler that was installed past our interposer has replaced ours, and calls it as the
+     * previous one, with any arguments. Had it found SIG_DFL, a crash would end the process. */
     bool chained = !sees_changes && !tf_signal_is_ours(number);
     if (!chained) {
         if (number == SIGSEGV && info->si_code > 0 && tf_forks_handle_fault(info->si_addr))
@@ -250,10 +238,10 @@ static void handle(int number, siginfo_t *info, void *context)
     tf_handler handler = TF_LOAD(programs[number].sa_sigaction);
     int flags = TF_LOAD(programs[number].sa_flags);
     if ((uintptr_t)handler == (uintptr_t)SIG_DFL) {
-        if (chained)
-            act_when_chained(number);
-        else
+        if (!chained)
             act_by_default(number, info, context);
+        else if (BIT(number) & CRASHES)
+            die(number, NULL, NULL);
         errno = saved;
         return;
     }
@@ -274,6 +262,8 @@ static void handle(int number, siginfo_t *info, void *context)
         tf_signal_frame_move(handler, number, info, context);
     bool is_crash = !chained && is_own_crash(number, info);
     handler(number, info, context);
-    if (is_crash && ends_without_us(number))
+    /* The process now ends without coming here again: abort does, and the handler may have restored
+     * SIG_DFL past our interposer. */
+    if (is_crash && (number == SIGABRT || handler_in_kernel(number) == SIG_DFL))
         tf_dump_announce(NULL, number);
 }

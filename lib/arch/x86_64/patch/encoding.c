@@ -11,11 +11,16 @@
  * function goes on, with its flags and its red zone, so the hook is called only if it will be. */
 #include "patch/encoding.h"
 
+#include <stddef.h>
+#include <sys/mman.h>
+
 #include "arch/compiler.h"
 
 #define HEAD_SIZE 2
 #define SKIP (TF_SLED_SIZE - HEAD_SIZE)
 #define NO_CONDITION 16U
+#define PAGE_SIZE ((uintptr_t)4096)
+#define REACH ((uintptr_t)INT32_MAX - (64 << 20)) /* less the size of anything that we aim at */
 
 enum { JCC = 0x70, NOP = 0x90, TEST = 0xa9, RET = 0xc3, CALL = 0xe8, JMP = 0xe9, JMP_SHORT = 0xeb };
 enum { BREAKPOINT = 0xcc };
@@ -39,7 +44,7 @@ static bool is_plain_jump(const uint8_t *code)
 
 bool tf_sled_is_known(const struct tf_sled *sled)
 {
-    const uint8_t *code = tf_sled_code(sled), *next = code + TF_SLED_SIZE;
+    const uint8_t *code = (uint8_t *)tf_sled_code(sled), *next = code + TF_SLED_SIZE;
     if (sled->kind > TF_SLED_ENTRY_WITH_ARGUMENTS)
         return true;
     if ((uintptr_t)code % HEAD_SIZE)
@@ -97,16 +102,83 @@ static void write_plain(uint8_t *code, uint8_t operation, uintptr_t hook, bool p
 
 void tf_sled_write(const struct tf_sled *sled, const struct tf_stubs *stubs, bool patched)
 {
-    uint8_t *code = tf_sled_code(sled);
-    /* A debugger hides which jump follows. The hooks do without an exit, and bear a spare one. */
-    if (sled->kind == TF_SLED_TAIL && code[TF_SLED_SIZE] == BREAKPOINT)
-        return;
+    uint8_t *code = (uint8_t *)tf_sled_code(sled);
     if (tf_sled_is_entry(sled))
         write_plain(code, CALL, stubs->enter, patched);
     else if (sled->kind == TF_SLED_EXIT)
         write_plain(code, JMP, stubs->leave, patched);
-    else if (sled->kind == TF_SLED_TAIL && condition_of(code + TF_SLED_SIZE) == NO_CONDITION)
+    /* A debugger hides which jump follows. The hooks do without an exit, and bear a spare one. */
+    if (sled->kind != TF_SLED_TAIL || code[TF_SLED_SIZE] == BREAKPOINT)
+        return;
+    unsigned condition = condition_of(code + TF_SLED_SIZE);
+    if (condition == NO_CONDITION)
         write_plain(code, CALL, stubs->tail, patched);
-    else if (sled->kind == TF_SLED_TAIL)
-        write_guarded(code, condition_of(code + TF_SLED_SIZE), stubs->conditional_tail, patched);
+    else
+        write_guarded(code, condition, stubs->conditional_tail, patched);
+}
+
+struct far_jump {
+    uint8_t code[8]; /* jmp *target(%rip), and padding that stops speculation */
+    uintptr_t target;
+};
+
+/* Pages stay for good, and later modules share them. */
+struct jump_page {
+    struct far_jump enter, leave, tail, conditional_tail;
+    struct tf_stubs stubs; /* the addresses of those */
+    const struct jump_page *next;
+};
+
+static const struct jump_page *pages;
+
+static bool in_reach(uintptr_t target, uintptr_t low, uintptr_t high)
+{
+    return (target < low ? high - target : target - low) < REACH;
+}
+
+/* Below the code first: above an executable is its heap. */
+static void *map_near(uintptr_t low, uintptr_t high)
+{
+    for (int upwards = 0; upwards < 2; upwards++) {
+        for (uintptr_t distance = PAGE_SIZE; distance < REACH; distance += distance / 4) {
+            uintptr_t address = (upwards ? high + distance : low - distance) & ~(PAGE_SIZE - 1);
+            if ((!upwards && distance >= low) || !in_reach(address, low, high))
+                break;
+            void *page = mmap((void *)address, PAGE_SIZE, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+            if (page == MAP_FAILED)
+                continue;
+            if (in_reach((uintptr_t)page, low, high))
+                return page;
+            munmap(page, PAGE_SIZE);
+        }
+    }
+    return NULL;
+}
+
+static struct far_jump jump_to(uintptr_t target)
+{
+    return (struct far_jump){{0xff, 0x25, 0x02, 0x00, 0x00, 0x00, 0xcc, 0xcc}, target};
+}
+
+const struct tf_stubs *tf_stubs_near(uintptr_t low, uintptr_t high, const struct tf_stubs *hooks)
+{
+    if (in_reach(hooks->enter, low, high))
+        return hooks;
+    for (const struct jump_page *page = pages; page; page = page->next)
+        if (in_reach((uintptr_t)page, low, high))
+            return &page->stubs;
+    struct jump_page *page = map_near(low, high);
+    if (!page)
+        return NULL;
+    *page = (struct jump_page){jump_to(hooks->enter), jump_to(hooks->leave), jump_to(hooks->tail),
+                               jump_to(hooks->conditional_tail), .next = pages};
+    page->stubs = (struct tf_stubs){(uintptr_t)&page->enter, (uintptr_t)&page->leave,
+                                    (uintptr_t)&page->tail, (uintptr_t)&page->conditional_tail};
+    if (mprotect(page, PAGE_SIZE, PROT_READ | PROT_EXEC) != 0) {
+        munmap(page, PAGE_SIZE);
+        return NULL;
+    }
+    pages = page;
+    return &page->stubs;
 }

@@ -2,7 +2,8 @@
 #ifndef TF_ARCH_X86_64_PATCH_ENCODING_H
 #define TF_ARCH_X86_64_PATCH_ENCODING_H
 
-#include "patch/stubs.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 #define TF_SLED_VERSION 2
 
@@ -23,9 +24,9 @@ struct tf_sled {
     uint8_t kind, always, version, padding[13];
 };
 
-static inline uint8_t *tf_sled_code(const struct tf_sled *sled)
+static inline uintptr_t tf_sled_code(const struct tf_sled *sled)
 {
-    return (uint8_t *)((uintptr_t)&sled->address + (uintptr_t)sled->address);
+    return (uintptr_t)&sled->address + (uintptr_t)sled->address;
 }
 
 static inline uintptr_t tf_sled_function(const struct tf_sled *sled)
@@ -41,6 +42,15 @@ static inline bool tf_sled_is_entry(const struct tf_sled *sled)
 /* Whether a sled that was never written, and what it precedes, are of a form that we know. A return
  * thunk is not, nor a return that pops arguments. */
 bool tf_sled_is_known(const struct tf_sled *sled);
+
+struct tf_stubs {
+    uintptr_t enter, leave, tail, conditional_tail;
+};
+
+/* Branch targets that lead from code between `low` and `high` to `hooks`, or null. A branch reaches
+ * 2 GiB, so code that is further away goes through a page of jumps that is mapped near it. One
+ * caller at a time, always with the same `hooks`. */
+const struct tf_stubs *tf_stubs_near(uintptr_t low, uintptr_t high, const struct tf_stubs *hooks);
 
 /* Its page is writable. Other threads may be running it. */
 void tf_sled_write(const struct tf_sled *sled, const struct tf_stubs *stubs, bool patched);

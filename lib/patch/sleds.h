@@ -1,13 +1,13 @@
-/* Patches the sleds that clang's -fxray-instrument leaves at each function's entry and exits. Each
- * function has a set of reasons, whose bits patch/patch.c defines; with none it is patched.
+/* Patches the sleds that clang's -fxray-instrument leaves at each function's entry and exits. A
+ * function is patched while none of the reasons of patch/patch.h holds.
  *
  * XRay's own runtime is not used. It can only be driven from the executable, is limited to 256
  * libraries, crashes on one that was closed, and its trampolines cost more than our whole hook.
  *
  * Other threads run the code while it is patched. Stopping them would take a signal, which the
  * program would notice, so each sled is switched by one aligned store: see encoding.c. */
-#ifndef TF_PATCH_XRAY_SLEDS_H
-#define TF_PATCH_XRAY_SLEDS_H
+#ifndef TF_PATCH_SLEDS_H
+#define TF_PATCH_SLEDS_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,6 +26,9 @@ struct tf_patching {
     uintptr_t example;   /* the first of those */
 };
 
+/* Whether the function at `address` has a rule. It runs under the lock, so it must not block. */
+typedef bool tf_has_rule(uintptr_t address);
+
 struct tf_sled_table;
 struct tf_stubs; /* the addresses that patched sleds branch to */
 
@@ -40,26 +43,24 @@ void tf_sleds_free(struct tf_sled_table *list);
 
 bool tf_sleds_are_installed(const void *map);
 
-/* Gives each function its `reasons`, and makes those without any call `hooks`. What cannot be
- * installed stays in `*list`. */
-void tf_sleds_install(struct tf_sled_table **list, const struct tf_stubs *hooks,
-                      unsigned (*reasons)(uintptr_t, void *), void *context,
-                      struct tf_patching *result);
+/* Makes the functions without a reason call `hooks`. `spared` is as for tf_sleds_set_off. What
+ * cannot be installed stays in `*list`. Returns null, or why that is. */
+const char *tf_sleds_install(struct tf_sled_table **list, const struct tf_stubs *hooks,
+                             tf_has_rule *spared);
 
 void tf_sleds_remove(const void *map);
 
-/* Sets or clears one reason of the function whose entry sled holds `address`. Setting one unpatches
- * only the entry. */
-enum tf_sled_outcome tf_sleds_set_reason(uintptr_t address, unsigned reason, bool set);
+/* For the function whose entry sled holds `address`. Setting a reason unpatches only the entry. */
+enum tf_sled_outcome tf_sleds_set_throttled(uintptr_t address, bool throttled);
 
-/* The same for all functions. With `set`, it clears the reason of those that are `spared`. */
-void tf_sleds_set_reason_of_all(unsigned reason, bool set, bool (*spared)(uintptr_t));
+/* Sets the reason `off` of all but the `spared`, and clears theirs. Null spares all. */
+void tf_sleds_set_off(tf_has_rule *spared);
 
 /* Unpatches the exits of a function whose entry is unpatched. */
 void tf_sleds_remove_exits(uintptr_t address);
 
-/* The same for all that have `reason`, but for those marked as open since the last call. */
+/* The same for all that are off, but for those marked as open since the last call. */
 void tf_sleds_mark_open(uintptr_t address);
-void tf_sleds_remove_exits_of_all(unsigned reason);
+void tf_sleds_remove_exits_of_all(void);
 
 #endif

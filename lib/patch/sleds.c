@@ -1,17 +1,18 @@
-#include "patch/xray/sleds.h"
+#include "patch/sleds.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/assert.h"
 #include "base/segment.h"
 #include "patch/encoding.h"
-#include "process/module.h"
+#include "process/excluded.h"
 
-struct function {
-    uint8_t *entry;
+struct patchable {
+    uintptr_t entry;
     const struct tf_sled *sleds; /* the entry's is the first */
     uint32_t sled_count;
-    uint8_t reasons;
+    bool excluded : 1, throttled : 1, off : 1;
     bool entry_patched, exits_patched, is_open;
 };
 
@@ -21,9 +22,9 @@ struct tf_sled_table {
     struct tf_sled_table *next;
     const void *map;
     struct tf_segment segment;
-    struct tf_stubs stubs;
+    const struct tf_stubs *stubs;
     size_t count;
-    struct function functions[]; /* by address */
+    struct patchable functions[]; /* by address */
 };
 
 static struct tf_sled_table *installed;
@@ -31,28 +32,35 @@ static struct tf_sled_table *installed;
 /* Freed when the next module comes, not at once: exit may have been called from inside malloc. */
 static struct tf_sled_table *removed;
 
-static void write_exits(const struct tf_sled_table *table, struct function *function, bool patched)
+static void write_exits(const struct tf_sled_table *table, struct patchable *function, bool patched)
 {
     for (uint32_t i = 1; i < function->sled_count; i++)
-        tf_sled_write(&function->sleds[i], &table->stubs, patched);
+        tf_sled_write(&function->sleds[i], table->stubs, patched);
     function->exits_patched = patched;
 }
 
-static void apply_reasons(const struct tf_sled_table *table, struct function *function)
+static void apply_reasons(const struct tf_sled_table *table, struct patchable *function)
 {
-    bool wanted = !function->reasons;
+    bool wanted = !function->excluded && !function->throttled && !function->off;
     if (wanted && !function->exits_patched)
         write_exits(table, function, true);
     if (wanted != function->entry_patched)
-        tf_sled_write(function->sleds, &table->stubs, wanted);
+        tf_sled_write(function->sleds, table->stubs, wanted);
     function->entry_patched = wanted;
     TF_ASSERT(function->exits_patched || !function->entry_patched);
 }
 
-static bool is_patchable(const struct function *function, const struct tf_segment *segment)
+static void set_off(const struct tf_sled_table *table, struct patchable *function,
+                    tf_has_rule *spared)
+{
+    function->off = spared && !spared(function->entry);
+    apply_reasons(table, function);
+}
+
+static bool is_patchable(const struct patchable *function, const struct tf_segment *segment)
 {
     for (uint32_t i = 0; i < function->sled_count; i++)
-        if (!tf_segment_holds(segment, (uintptr_t)tf_sled_code(&function->sleds[i])) ||
+        if (!tf_segment_holds(segment, tf_sled_code(&function->sleds[i])) ||
             !tf_sled_is_known(&function->sleds[i]))
             return false;
     return tf_sled_is_entry(function->sleds);
@@ -60,15 +68,15 @@ static bool is_patchable(const struct function *function, const struct tf_segmen
 
 static int by_entry(const void *a, const void *b)
 {
-    const uint8_t *first = ((const struct function *)a)->entry;
-    const uint8_t *second = ((const struct function *)b)->entry;
+    uintptr_t first = ((const struct patchable *)a)->entry;
+    uintptr_t second = ((const struct patchable *)b)->entry;
     return (first > second) - (first < second);
 }
 
 /* A linker that folds identical functions into one keeps the sleds of each in the map. */
 static void sort_without_duplicates(struct tf_sled_table *table)
 {
-    qsort(table->functions, table->count, sizeof(struct function), by_entry);
+    qsort(table->functions, table->count, sizeof(struct patchable), by_entry);
     size_t kept = 0;
     for (size_t i = 0; i < table->count; i++)
         if (!kept || table->functions[i].entry != table->functions[kept - 1].entry)
@@ -76,13 +84,13 @@ static void sort_without_duplicates(struct tf_sled_table *table)
     table->count = kept;
 }
 
-static struct function function_at(const struct tf_sled *first, const struct tf_sled *end)
+static struct patchable function_at(const struct tf_sled *first, const struct tf_sled *end)
 {
     const struct tf_sled *next = first + 1;
     while (next < end && !tf_sled_is_entry(next) &&
            tf_sled_function(next) == tf_sled_function(first))
         next++;
-    return (struct function){
+    return (struct patchable){
         .entry = tf_sled_code(first), .sleds = first, .sled_count = (uint32_t)(next - first)};
 }
 
@@ -91,20 +99,20 @@ static struct tf_sled_table *read_map(const struct tf_sled *first, const struct 
 {
     size_t count = 0;
     for (const struct tf_sled *sled = first; sled < end; sled++)
-        count += tf_sled_is_entry(sled) && tf_segment_holds(segment, (uintptr_t)tf_sled_code(sled));
-    struct tf_sled_table *table = calloc(1, sizeof *table + count * sizeof(struct function));
+        count += tf_sled_is_entry(sled) && tf_segment_holds(segment, tf_sled_code(sled));
+    struct tf_sled_table *table = calloc(1, sizeof *table + count * sizeof(struct patchable));
     if (!table)
         return NULL;
     *table = (struct tf_sled_table){.map = first, .segment = *segment};
     bool sorted = true;
-    struct function function;
+    struct patchable function;
     for (const struct tf_sled *sled = first; sled < end; sled += function.sled_count) {
         function = function_at(sled, end);
-        if (!tf_segment_holds(segment, (uintptr_t)function.entry))
+        if (!tf_segment_holds(segment, function.entry))
             continue;
         if (!is_patchable(&function, segment)) {
             if (!result->left_alone++)
-                result->example = (uintptr_t)function.entry;
+                result->example = function.entry;
             continue;
         }
         sorted &= !table->count || table->functions[table->count - 1].entry < function.entry;
@@ -170,32 +178,26 @@ bool tf_sleds_are_installed(const void *map)
     return *link_to(map);
 }
 
-void tf_sleds_install(struct tf_sled_table **list, const struct tf_stubs *hooks,
-                      unsigned (*reasons)(uintptr_t, void *), void *context,
-                      struct tf_patching *result)
+const char *tf_sleds_install(struct tf_sled_table **list, const struct tf_stubs *hooks,
+                             tf_has_rule *spared)
 {
     for (struct tf_sled_table *table; (table = *list);) {
-        if (!tf_segment_set_writable(&table->segment, true)) {
-            result->failure = "the system forbids writing to code (W^X), which XRay needs; build "
-                              "with 'tracefit cc --hook instrument-functions', or set "
-                              "TRACEFIT_SAMPLE_PERIOD";
-            return;
-        }
-        bool reaches = tf_stubs_near(table->segment.low, table->segment.high, hooks, &table->stubs);
-        for (size_t i = 0; reaches && i < table->count; i++) {
-            struct function *function = &table->functions[i];
-            function->reasons = (uint8_t)reasons((uintptr_t)function->entry, context);
-            apply_reasons(table, function);
+        if (!tf_segment_set_writable(&table->segment, true))
+            return "the system forbids writing to code (W^X), which XRay needs; build with "
+                   "'tracefit cc --hook instrument-functions', or set TRACEFIT_SAMPLE_PERIOD";
+        table->stubs = tf_stubs_near(table->segment.low, table->segment.high, hooks);
+        for (size_t i = 0; table->stubs && i < table->count; i++) {
+            table->functions[i].excluded = tf_is_excluded(table->functions[i].entry);
+            set_off(table, &table->functions[i], spared);
         }
         tf_segment_set_writable(&table->segment, false);
-        if (!reaches) {
-            result->failure = "there is no free address near its code";
-            return;
-        }
+        if (!table->stubs)
+            return "there is no free address near its code";
         *list = table->next;
         table->next = installed;
         installed = table;
     }
+    return NULL;
 }
 
 void tf_sleds_remove(const void *map)
@@ -208,13 +210,13 @@ void tf_sleds_remove(const void *map)
     }
 }
 
-static struct function *find(uintptr_t address, struct tf_sled_table **holder)
+static struct patchable *find(uintptr_t address, struct tf_sled_table **holder)
 {
     for (struct tf_sled_table *table = installed; table; table = table->next) {
         size_t low = 0, high = tf_segment_holds(&table->segment, address) ? table->count : 0;
         while (low < high) {
             size_t middle = (low + high) / 2;
-            uintptr_t entry = (uintptr_t)table->functions[middle].entry;
+            uintptr_t entry = table->functions[middle].entry;
             if (address - entry < TF_SLED_SIZE) {
                 *holder = table;
                 return &table->functions[middle];
@@ -228,13 +230,6 @@ static struct function *find(uintptr_t address, struct tf_sled_table **holder)
     return NULL;
 }
 
-static void set_reason(const struct tf_sled_table *table, struct function *function,
-                       unsigned reason, bool set)
-{
-    function->reasons = (uint8_t)(set ? function->reasons | reason : function->reasons & ~reason);
-    apply_reasons(table, function);
-}
-
 static enum tf_sled_outcome why_not_found(uintptr_t address)
 {
     const struct tf_loaded *loaded = tf_loaded_at(address);
@@ -246,41 +241,39 @@ static enum tf_sled_outcome why_not_found(uintptr_t address)
 
 /* A cold part of the function may lie before its entry. */
 static struct tf_segment extent_of(const struct tf_sled_table *table,
-                                   const struct function *function)
+                                   const struct patchable *function)
 {
     struct tf_segment extent = {UINTPTR_MAX, 0, table->segment.protection};
     for (uint32_t i = 0; i < function->sled_count; i++) {
-        uintptr_t code = (uintptr_t)tf_sled_code(&function->sleds[i]);
-        if (code < extent.low)
-            extent.low = code;
-        if (code + TF_SLED_SIZE > extent.high)
-            extent.high = code + TF_SLED_SIZE;
+        uintptr_t code = tf_sled_code(&function->sleds[i]);
+        extent.low = MIN(extent.low, code);
+        extent.high = MAX(extent.high, code + TF_SLED_SIZE);
     }
     return extent;
 }
 
-enum tf_sled_outcome tf_sleds_set_reason(uintptr_t address, unsigned reason, bool set)
+enum tf_sled_outcome tf_sleds_set_throttled(uintptr_t address, bool throttled)
 {
     struct tf_sled_table *table;
-    struct function *function = find(address, &table);
+    struct patchable *function = find(address, &table);
     if (!function)
         return why_not_found(address);
     struct tf_segment extent = extent_of(table, function);
     if (!tf_segment_set_writable(&extent, true))
         return TF_SLED_FAILED;
-    set_reason(table, function, reason, set);
+    function->throttled = throttled;
+    apply_reasons(table, function);
     tf_segment_set_writable(&extent, false);
     return TF_SLED_CHANGED;
 }
 
-void tf_sleds_set_reason_of_all(unsigned reason, bool set, bool (*spared)(uintptr_t))
+void tf_sleds_set_off(tf_has_rule *spared)
 {
     for (struct tf_sled_table *table = installed; table; table = table->next) {
         if (!tf_segment_set_writable(&table->segment, true))
             continue;
         for (size_t i = 0; i < table->count; i++)
-            set_reason(table, &table->functions[i], reason,
-                       set && !spared((uintptr_t)table->functions[i].entry));
+            set_off(table, &table->functions[i], spared);
         tf_segment_set_writable(&table->segment, false);
     }
 }
@@ -288,7 +281,7 @@ void tf_sleds_set_reason_of_all(unsigned reason, bool set, bool (*spared)(uintpt
 void tf_sleds_remove_exits(uintptr_t address)
 {
     struct tf_sled_table *table;
-    struct function *function = find(address, &table);
+    struct patchable *function = find(address, &table);
     if (!function || function->entry_patched)
         return;
     struct tf_segment extent = extent_of(table, function);
@@ -301,19 +294,19 @@ void tf_sleds_remove_exits(uintptr_t address)
 void tf_sleds_mark_open(uintptr_t address)
 {
     struct tf_sled_table *table;
-    struct function *function = find(address, &table);
+    struct patchable *function = find(address, &table);
     if (function)
         function->is_open = true;
 }
 
-void tf_sleds_remove_exits_of_all(unsigned reason)
+void tf_sleds_remove_exits_of_all(void)
 {
     for (struct tf_sled_table *table = installed; table; table = table->next) {
         if (!tf_segment_set_writable(&table->segment, true))
             continue;
         for (size_t i = 0; i < table->count; i++) {
-            struct function *function = &table->functions[i];
-            if ((function->reasons & reason) && function->exits_patched && !function->is_open)
+            struct patchable *function = &table->functions[i];
+            if (function->off && function->exits_patched && !function->is_open)
                 write_exits(table, function, false);
             function->is_open = false;
         }
