@@ -11,7 +11,8 @@
 #define READS_STACKS __attribute__((no_sanitize("thread")))
 #define FOR_EACH_OPEN_CALL(frame)                                                                  \
     TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads)                              \
-        for (const struct tf_frame *frame = thread->top; frame->parent; frame = frame->parent)
+        for (const struct tf_frame *(frame) = thread->top; (frame)->parent;                        \
+             (frame) = (frame)->parent)
 
 /* It also guards the protection of the pages: two patchers would take it from each other. */
 static struct tf_lock lock;
@@ -114,8 +115,8 @@ static void follow_selected_calls(void)
 /* A second thread that begins a selected call takes the lock too, to wait until all is patched. */
 static void count_selected_call(int change)
 {
-    uint32_t before = __atomic_fetch_add(&selected_calls, (uint32_t)change, __ATOMIC_SEQ_CST);
-    TF_ASSERT(change > 0 || before > 0);
+    TF_ASSERT(change > 0 || TF_LOAD(selected_calls) > 0);
+    __atomic_fetch_add(&selected_calls, (uint32_t)change, __ATOMIC_SEQ_CST);
     if (tf_lock(&lock, &change)) {
         follow_selected_calls();
         tf_unlock(&lock);
