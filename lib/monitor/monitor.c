@@ -82,7 +82,7 @@ static void *run_monitor(void *unused)
     /* A thread that libc counts may be the last, and then runs exit with the program's files. */
     if (!tf_monitor_is_known_to_libc())
         tf_descriptors_keep_apart();
-    TF_RELEASE(tid, TF_SYSCALL(SYS_gettid));
+    TF_RELEASE(tid, tf_tid());
     TF_SYSCALL(SYS_prctl, PR_SET_NAME, "tracefit");
     /* A thread that tf_monitor_end_thread ended may have consumed a wake-up. */
     for (bool woken = true;;) {
@@ -193,7 +193,7 @@ void tf_monitor_stop(uint64_t timeout_ns)
 {
     TF_RELEASE(stopping, 1);
     tf_wakeup_post();
-    if (TF_SYSCALL(SYS_gettid) == TF_LOAD(tid))
+    if (tf_tid() == TF_LOAD(tid))
         return;
     uint64_t deadline = tf_monotonic_ns() + timeout_ns;
     for (unsigned rounds = 0; TF_ACQUIRE(running) && tf_monotonic_ns() < deadline;)

@@ -48,7 +48,4 @@ void tf_team_join(struct tf_thread_state *state, const struct tf_fork *fork);
  * been no join. */
 bool tf_team_catch_up(uintptr_t sp);
 
-/* At a normal end, the same for all idle workers: they are still in their region's last barrier. */
-void tf_teams_finish(void);
-
 #endif

@@ -43,7 +43,7 @@ bool tf_series_start(const struct tf_settings *settings)
     }
     *series = plan;
     tf_rows_init(&rows, series);
-    main_tid = (uint32_t)TF_SYSCALL(SYS_gettid);
+    main_tid = (uint32_t)tf_tid();
     last_run_queue_wait_ns = tf_run_queue_wait_ns(main_tid);
     last_time = tf_ticks();
     TF_FOR_EACH (struct tf_thread, thread, header->threads)

@@ -92,12 +92,7 @@ RACY static bool add_up(const struct tf_thread *thread, uint64_t noticeable, str
 
 static struct thread_times times_of(uint32_t tid)
 {
-    /* The kernel's id for a thread's CPU clock, which pthread_getcpuclockid would compute. */
-    enum { PER_THREAD_SCHED_CLOCK = 6 };
-    struct timespec cpu = {0, 0};
-    TF_SYSCALL(SYS_clock_gettime, (int)(~tid << 3 | PER_THREAD_SCHED_CLOCK), &cpu);
-    return (struct thread_times){(uint64_t)cpu.tv_sec * TF_SECOND + (uint64_t)cpu.tv_nsec,
-                                 tf_run_queue_wait_ns(tid)};
+    return (struct thread_times){tf_cpu_ns_of_thread((int)tid), tf_run_queue_wait_ns(tid)};
 }
 
 /* On a shared core the program's time is not the wall clock's. The kernel counts a run-queue wait
@@ -128,7 +123,7 @@ void tf_usage_init(struct tf_throttle_table *shared, uint64_t calls)
     spare_count = calls == UINT64_MAX ? 0 : tf_image()->tables_size / 32 / sizeof *spare;
     spare_count = MIN(spare_count, 4096);
     spare = tf_table_alloc(spare_count * sizeof *spare, TF_NEED_VITAL);
-    last_times = times_of(busiest_tid = (uint32_t)TF_SYSCALL(SYS_gettid));
+    last_times = times_of(busiest_tid = (uint32_t)tf_tid());
     last_reading_ns = tf_monotonic_ns();
 }
 

@@ -38,7 +38,7 @@ static void take_location(void)
         tf_count_limit(TF_LIMIT_THREADS, 1);
         return;
     }
-    TF_STORE(state->stored.tid, (uint32_t)TF_SYSCALL(SYS_gettid));
+    TF_STORE(state->stored.tid, (uint32_t)tf_tid());
     TF_STORE(state->stored.ended_time, 0);
     state->stored.owners++;
     TF_SYSCALL(SYS_prctl, PR_GET_NAME, state->stored.name);
