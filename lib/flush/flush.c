@@ -1,10 +1,13 @@
 #include "flush/flush.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,34 +24,6 @@
 #include "flush/state/directory.h"
 #include "flush/suggest.h"
 
-static void create_parts(struct tf_flush *flush)
-{
-    flush->parts = tf_flush_alloc(flush, tf_flush_part_count, sizeof *flush->parts);
-    flush->part_count = flush->parts ? tf_flush_part_count : 0;
-    for (unsigned i = 0; i < flush->part_count; i++)
-        flush->parts[i] = (struct tf_part_instance){
-            tf_flush_parts[i], tf_flush_alloc(flush, 1, tf_flush_parts[i]->state_size)};
-}
-
-static void release_parts(struct tf_flush *flush)
-{
-    for (unsigned i = 0; i < flush->part_count; i++) {
-        if (flush->parts[i].state && flush->parts[i].part->release)
-            flush->parts[i].part->release(flush->parts[i].state);
-        free(flush->parts[i].state);
-    }
-    free(flush->parts);
-}
-
-static void begin(struct tf_flush *flush)
-{
-    flush->outcome = tf_flush_alloc(flush, 1, sizeof *flush->outcome);
-    create_parts(flush);
-    tf_reserve_ids(flush, TF_ID_ATTRIBUTE, TF_ATTRIBUTE_CUT_OFF + 1);
-    tf_string(flush, "");
-    tf_job_open(flush);
-}
-
 static void unify_names(struct tf_flush *flush)
 {
     tf_job_add_names(flush);
@@ -61,12 +36,6 @@ static void prepare(struct tf_flush *flush)
 {
     tf_paths_sum(flush);
     TF_CALL_PARTS(flush, prepare, flush);
-}
-
-static void write_locations(struct tf_flush *flush)
-{
-    tf_events_write(flush);
-    tf_otf2_write_clock_offsets(flush);
 }
 
 static void gather(struct tf_flush *flush)
@@ -87,11 +56,16 @@ static bool run_steps(struct tf_flush *flush)
 {
     static void (*const steps[])(struct tf_flush *) = {
         unify_names,          prepare,         tf_otf2_open,
-        tf_otf2_connect,      write_locations, gather,
+        tf_otf2_connect,      tf_events_write, gather,
         tf_definitions_write, tf_otf2_close,   write_json,
         tf_staging_commit,
     };
-    begin(flush);
+    for (unsigned i = 0; i < flush->part_count; i++)
+        flush->parts[i] = (struct tf_part_instance){
+            tf_flush_parts[i], tf_flush_alloc(flush, 1, tf_flush_parts[i]->state_size)};
+    tf_reserve_ids(flush, TF_ID_ATTRIBUTE, TF_ATTRIBUTE_CUT_OFF + 1);
+    tf_string(flush, "");
+    tf_job_open(flush);
     if (!flush->error[0])
         tf_staging_create(flush);
     bool staged = !flush->error[0], ok = tf_agree(flush);
@@ -101,7 +75,10 @@ static bool run_steps(struct tf_flush *flush)
     }
     if (ok)
         return true;
-    tf_otf2_abandon(flush);
+    if (flush->archive) {
+        tf_flush_fail(flush, "another rank has failed");
+        tf_otf2_close(flush);
+    }
     /* A barrier in two halves: all have closed their files before rank 0 removes them, and none
      * goes on to save its image before that has made room. */
     uint64_t all_closed = 0;
@@ -112,23 +89,34 @@ static bool run_steps(struct tf_flush *flush)
     return false;
 }
 
+/* With `modules`, the image is a private mapping of a file: see tf_release_image. */
 static bool flush_rank(const struct tf_flush_request *request, struct tf_table *modules)
 {
     struct tf_transport *transport = request->transport;
+    struct tf_part_instance parts[tf_flush_part_count];
+    struct tf_outcome outcome = {0};
     struct tf_flush flush = {
         .request = request,
         .modules = modules,
         .tree = {transport, transport ? transport->rank : 0, transport ? transport->ranks : 1,
                  false},
         .regions = {.value_size = sizeof(struct tf_region_value)},
-        .warnings = {.value_size = sizeof(struct tf_warning)},
+        .warnings = {.value_size = sizeof(bool)},
+        .outcome = &outcome,
+        .parts = parts,
+        .part_count = tf_flush_part_count,
     };
     bool ok = run_steps(&flush);
     if (ok && flush.tree.rank == 0)
         tf_outcome_print(&flush);
 
-    release_parts(&flush);
-    tf_outcome_free(flush.outcome);
+    for (unsigned i = 0; i < tf_flush_part_count; i++) {
+        if (parts[i].state && parts[i].part->release)
+            parts[i].part->release(parts[i].state);
+        free(parts[i].state);
+    }
+    tf_bytes_free(&outcome.missing);
+    tf_bytes_free(&outcome.texts);
     tf_table_free(&flush.strings);
     tf_table_free(&flush.nodes);
     tf_table_free(&flush.regions);
@@ -142,80 +130,103 @@ static bool flush_rank(const struct tf_flush_request *request, struct tf_table *
     return ok;
 }
 
-struct lone_rank {
-    const struct tf_flush_request *request;
-    bool ran, ok;
+/* What the ranks that run in this process share. */
+struct flush_run {
+    struct tf_flush_request request;
+    const char *const *paths; /* of the images, if they are recovered from files */
+    uint32_t ranks;
+    struct tf_table modules;
+    bool ok;
 };
 
-static void flush_lone_rank(struct tf_transport *unused, void *context)
+/* Leaves the size at 0 if it fails, which makes the rank a missing one. */
+static void map_image(const char *path, struct tf_flush_request *request)
+{
+    struct stat status;
+    void *image = MAP_FAILED;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd >= 0 && fstat(fd, &status) == 0)
+        image = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+    if (image == MAP_FAILED) {
+        tf_flush_say("cannot read %s: %m", path);
+    } else {
+        request->image = image;
+        request->size = (size_t)status.st_size;
+    }
+    if (fd >= 0)
+        close(fd);
+}
+
+static void recover_rank(struct tf_transport *transport, void *context)
+{
+    struct flush_run *run = context;
+    struct tf_flush_request request = run->request;
+    request.transport = transport;
+    if (run->paths[transport->rank])
+        map_image(run->paths[transport->rank], &request);
+    run->ok = flush_rank(&request, &run->modules);
+    if (request.size)
+        munmap(request.image, request.size);
+}
+
+static void recover_ranks(struct flush_run *run)
+{
+    tf_modules_start(&run->modules);
+    if (!tf_run_ranks(run->ranks, TF_FLUSH_STACK_SIZE, recover_rank, run)) {
+        tf_flush_say("cannot write the trace to %s: %u ranks do not fit in one process",
+                     run->request.directory, run->ranks);
+        run->ok = false;
+    }
+    tf_modules_free(&run->modules);
+}
+
+static void flush_own_rank(struct tf_transport *unused, void *context)
 {
     (void)unused;
-    struct lone_rank *rank = context;
-    rank->ran = true;
-    rank->ok = flush_rank(rank->request, NULL);
+    struct flush_run *run = context;
+    run->ok = flush_rank(&run->request, NULL);
 }
 
-/* Any thread can end the program, and its stack may be a few pages. */
-static bool flush_on_ample_stack(const struct tf_flush_request *request)
+/* The flush runs in the C locale, for the sake of its numbers, and cannot be cancelled. A limit on
+ * file size, or a closed standard error, must not end the program. */
+static bool run_isolated(struct flush_run *run)
 {
-    struct lone_rank rank = {.request = request};
-    if (syscall(SYS_gettid) != getpid())
-        tf_run_ranks(1, TF_FLUSH_STACK_SIZE, flush_lone_rank, &rank);
-    return rank.ran ? rank.ok : flush_rank(request, NULL);
-}
-
-/* The flush runs in the C locale, for the sake of its numbers, and cannot be cancelled. This is
- * what the program had set. It is counted, since ranks that share a thread come and go in any
- * order. */
-static _Thread_local struct {
-    unsigned users;
-    locale_t plain_locale, locale;
-    int cancel_state;
-} program;
-
-static void isolate_from_program(void)
-{
-    if (program.users++)
-        return;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &program.cancel_state);
-    if ((program.plain_locale = newlocale(LC_ALL_MASK, "C", NULL)))
-        program.locale = uselocale(program.plain_locale);
-}
-
-static void restore_program(void)
-{
-    if (--program.users)
-        return;
-    if (program.plain_locale) {
-        uselocale(program.locale);
-        freelocale(program.plain_locale);
-    }
-    pthread_setcancelstate(program.cancel_state, NULL);
-}
-
-bool tf_flush_mapped(const struct tf_flush_request *request, struct tf_table *modules)
-{
-    int saved_errno = errno;
-    tf_flush_is_mute = request->mute;
-    isolate_from_program();
-    /* A limit on file size, or a closed standard error, must not end the program. */
+    int saved_errno = errno, cancel_state;
+    tf_flush_is_mute = run->request.mute;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    locale_t plain_locale = newlocale(LC_ALL_MASK, "C", NULL), locale = uselocale(plain_locale);
     sigset_t fatal, blocked;
     sigemptyset(&fatal);
     sigaddset(&fatal, SIGXFSZ);
     sigaddset(&fatal, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &fatal, &blocked);
 
-    bool ok = request->live ? flush_on_ample_stack(request) : flush_rank(request, modules);
+    /* Any thread can end the program, and its stack may be a few pages. */
+    bool needs_stack = run->request.live && syscall(SYS_gettid) != getpid();
+    if (run->paths)
+        recover_ranks(run);
+    else if (!needs_stack || !tf_run_ranks(1, TF_FLUSH_STACK_SIZE, flush_own_rank, run))
+        flush_own_rank(NULL, run);
 
     while (sigtimedwait(&fatal, NULL, &(struct timespec){0, 0}) > 0)
         continue;
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-    restore_program();
+    uselocale(locale);
+    if (plain_locale)
+        freelocale(plain_locale);
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
-    return ok;
+    return run->ok;
 }
 
 bool tf_flush(const struct tf_flush_request *request)
 {
-    return tf_flush_mapped(request, NULL);
+    return run_isolated(&(struct flush_run){.request = *request});
+}
+
+bool tf_recover_images(const char *const *paths, uint32_t ranks, const char *directory, bool quiet)
+{
+    return run_isolated(&(struct flush_run){
+        .request = {.directory = directory, .quiet = quiet}, .paths = paths, .ranks = ranks});
 }

@@ -21,9 +21,12 @@
  * directory holds nothing that looks like a complete archive. It never ends the process. */
 __attribute__((visibility("default"))) bool tf_flush(const struct tf_flush_request *request);
 
-/* The same for one of many ranks in this process. The image is a private mapping of a file, whose
- * pages are given back once they have been read. All share `modules`: see job/regions.h. */
-struct tf_table;
-bool tf_flush_mapped(const struct tf_flush_request *request, struct tf_table *modules);
+/* Each image is mapped, and Linux allows a process 65,530 mappings. */
+#define TF_MAX_RECOVERED_RANKS 60000U
+
+/* The same from the image files of one job, with all ranks in this process. `paths` has one entry
+ * for each rank, null for a missing one. The files are only read. `directory` exists and holds no
+ * trace. */
+bool tf_recover_images(const char *const *paths, uint32_t ranks, const char *directory, bool quiet);
 
 #endif

@@ -18,7 +18,6 @@ flush_src += files(
   'json/profile.c',
   'json/summary.c',
   'otf2/archive.c',
-  'otf2/chunks.c',
   'otf2/definitions.c',
   'otf2/events.c',
   'otf2/order.c',
@@ -37,11 +36,9 @@ flush_src += files(
   'parts/mpi/volume.c',
   'parts/series.c',
   'parts/throttle.c',
-  'recover.c',
   'state/directory.c',
   'state/scan.c',
   'state/state.c',
-  'state/text.c',
   'suggest.c',
 )
 flush_deps = [otf2_dep, m_dep, threads_dep]

@@ -1,9 +1,7 @@
 #include "flush/suggest.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "flush/job/regions.h"
@@ -17,15 +15,10 @@
 
 #define MAX_NAME 200
 
-static const char *text_of(const struct tf_flush *flush, uint32_t string)
-{
-    return tf_table_key(&flush->strings, string);
-}
-
 static const char *mangled_name(const struct tf_flush *flush, uint32_t region)
 {
     const struct tf_region_value *value = tf_table_value(&flush->regions, region);
-    return text_of(flush, value->mangled);
+    return tf_table_key(&flush->strings, value->mangled);
 }
 
 static bool is_suggested(const struct tf_flush *flush, uint32_t region)
@@ -39,8 +32,11 @@ static bool is_suggested(const struct tf_flush *flush, uint32_t region)
            (totals->throttled || calls / flush->tree.ranks > run_ns / FREQUENT_EVERY_NS);
 }
 
-static void write_filter(struct tf_flush *flush, FILE *file)
+static void write_filter(struct tf_flush *flush)
 {
+    FILE *file = tf_staging_open(flush, TF_FILTER_FILE);
+    if (!file)
+        return;
     fputs("# Functions whose calls were short and many. Use it with TRACEFIT_FILTER, or Score-P.\n"
           "SCOREP_REGION_NAMES_BEGIN\n",
           file);
@@ -61,6 +57,7 @@ static void write_filter(struct tf_flush *flush, FILE *file)
         fputc('\n', file);
     }
     fputs("SCOREP_REGION_NAMES_END\n", file);
+    tf_staging_close(flush, file);
 }
 
 /* The function's own name, without scope, template arguments or parameters; "" for an operator. */
@@ -99,8 +96,12 @@ static void mark_unsafe_words(struct tf_flush *flush, const struct tf_table *wor
     }
 }
 
-static void write_gcc_flag(struct tf_flush *flush, FILE *file)
+static void write_gcc_flag(struct tf_flush *flush)
 {
+    FILE *file = tf_staging_open(flush, TF_GCC_FLAGS_FILE);
+    if (!file)
+        return;
+
     struct tf_table words = {.value_size = sizeof(bool)};
     for (uint32_t region = 0; region < flush->regions.count; region++) {
         char word[MAX_NAME] = "";
@@ -118,28 +119,16 @@ static void write_gcc_flag(struct tf_flush *flush, FILE *file)
         before = ",";
     }
     fputc('\n', file);
+    tf_staging_close(flush, file);
     flush->tree.failed |= words.failed;
     tf_table_free(&words);
-}
-
-static void write_file(struct tf_flush *flush, const char *name,
-                       void (*write)(struct tf_flush *, FILE *))
-{
-    char path[PATH_MAX];
-    if (!tf_staging_path(flush, name, path))
-        return;
-    FILE *file = fopen(path, "we");
-    if (file)
-        write(flush, file);
-    if (!file || (ferror(file) | fclose(file)))
-        tf_flush_fail(flush, "%s", strerror(errno));
 }
 
 void tf_suggestions_write(struct tf_flush *flush)
 {
     if (flush->tree.rank != 0)
         return;
-    write_file(flush, TF_FILTER_FILE, write_filter);
+    write_filter(flush);
     if (flush->job.hooks >> TF_HOOK_INSTRUMENT & 1)
-        write_file(flush, TF_GCC_FLAGS_FILE, write_gcc_flag);
+        write_gcc_flag(flush);
 }

@@ -4,11 +4,19 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
+
+#define DEBUG_ROOT "/usr/lib/debug"
+#define MAX_BUILD_ID 64
+#define CRC_CHUNK ((size_t)1 << 20)
 
 /* Linkers put the section headers last. libelf takes a file that lacks them for a stripped one. */
 static bool is_cut_short(Elf *elf)
@@ -135,4 +143,58 @@ void tf_elf_release_pages(Elf *elf)
     char *bytes = elf_rawfile(elf, &size);
     if (bytes)
         madvise(bytes, size, MADV_DONTNEED);
+}
+
+/* A chunk at a time, or all of the file would be resident at once. */
+static GElf_Word crc_of(Elf *elf)
+{
+    size_t size = 0;
+    const Bytef *bytes = (const Bytef *)elf_rawfile(elf, &size);
+    uLong crc = 0;
+    for (size_t at = 0; at < size; at += CRC_CHUNK) {
+        crc = crc32_z(crc, bytes + at, MIN(size - at, CRC_CHUNK));
+        tf_elf_release_pages(elf);
+    }
+    return (GElf_Word)crc;
+}
+
+/* A debug file has the build id of its module, or else the checksum in its debug link. */
+static Elf *open_matching(const char *path, const uint8_t *id, ssize_t id_size, GElf_Word crc)
+{
+    const char *error;
+    Elf *elf = tf_elf_open(path, &error);
+    /* A debug link can have the name of the stripped file itself. */
+    if (elf && (id_size > 0 ? tf_elf_has_build_id(elf, id, (size_t)id_size) : crc_of(elf) == crc) &&
+        (tf_elf_section(elf, SHT_SYMTAB, NULL) || tf_elf_section(elf, SHT_PROGBITS, ".debug_info")))
+        return elf;
+    elf_end(elf);
+    return NULL;
+}
+
+Elf *tf_debug_file_open(Elf *elf, const char *path)
+{
+    const uint8_t *id = NULL;
+    ssize_t id_size = dwelf_elf_gnu_build_id(elf, (const void **)&id);
+    GElf_Word crc = 0;
+    const char *link = dwelf_elf_gnu_debuglink(elf, &crc);
+    char hex[2 * MAX_BUILD_ID + 1], candidate[PATH_MAX];
+    Elf *debug = NULL;
+    if (id_size >= 2 && id_size <= MAX_BUILD_ID) {
+        for (ssize_t i = 0; i < id_size; i++)
+            sprintf(hex + 2 * i, "%02x", id[i]);
+        sprintf(candidate, DEBUG_ROOT "/.build-id/%.2s/%s.debug", hex, hex + 2);
+        debug = open_matching(candidate, id, id_size, crc);
+    }
+    char *directory = debug || !link ? NULL : realpath(path, NULL);
+    if (!directory)
+        return debug;
+    *strrchr(directory, '/') = '\0';
+
+    static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {DEBUG_ROOT, ""}};
+    for (size_t i = 0; !debug && i < sizeof places / sizeof *places; i++)
+        if (snprintf(candidate, sizeof candidate, "%s%s%s/%s", places[i][0], directory,
+                     places[i][1], link) < PATH_MAX)
+            debug = open_matching(candidate, id, id_size, crc);
+    free(directory);
+    return debug;
 }

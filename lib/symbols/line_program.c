@@ -3,30 +3,31 @@
 #include <dwarf.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* After reading past the end, it is `broken` and gives zeros. */
-struct reader {
+struct line_reader {
     const uint8_t *at, *end;
     bool broken;
     const struct tf_line_program *program;
 };
 
-struct entry {
+struct file_entry {
     const char *path;
     uint64_t directory;
 };
 
-static uint64_t take_bytes(struct reader *reader, size_t size)
+static uint64_t take_bytes(struct line_reader *reader, size_t size)
 {
     uint64_t value = 0;
     if ((reader->broken |= size > (size_t)(reader->end - reader->at)))
         return 0;
-    memcpy(&value, reader->at, size < sizeof value ? size : sizeof value);
+    memcpy(&value, reader->at, MIN(size, sizeof value));
     reader->at += size;
     return value;
 }
 
-static uint64_t take_leb128(struct reader *reader)
+static uint64_t take_leb128(struct line_reader *reader)
 {
     uint64_t value = 0, byte = 0x80;
     for (unsigned shift = 0; shift < 64 && (byte & 0x80); shift += 7)
@@ -34,7 +35,7 @@ static uint64_t take_leb128(struct reader *reader)
     return value;
 }
 
-static int64_t take_signed_leb128(struct reader *reader)
+static int64_t take_signed_leb128(struct line_reader *reader)
 {
     const uint8_t *start = reader->at;
     uint64_t value = take_leb128(reader);
@@ -42,14 +43,14 @@ static int64_t take_signed_leb128(struct reader *reader)
     return (int64_t)(bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value);
 }
 
-static const char *take_string(struct reader *reader)
+static const char *take_string(struct line_reader *reader)
 {
     const char *text = (const char *)reader->at;
     take_bytes(reader, strnlen(text, (size_t)(reader->end - reader->at)) + 1);
     return reader->broken ? "" : text;
 }
 
-static const char *take_string_offset(struct reader *reader)
+static const char *take_string_offset(struct line_reader *reader)
 {
     uint64_t offset = take_bytes(reader, reader->program->offset_size);
     const Elf_Data *strings = reader->program->strings;
@@ -60,7 +61,8 @@ static const char *take_string_offset(struct reader *reader)
     return "";
 }
 
-static void take_field(struct reader *reader, uint64_t content, uint64_t form, struct entry *entry)
+static void take_field(struct line_reader *reader, uint64_t content, uint64_t form,
+                       struct file_entry *entry)
 {
     const char *text = NULL;
     uint64_t number = 0;
@@ -81,16 +83,16 @@ static void take_field(struct reader *reader, uint64_t content, uint64_t form, s
 }
 
 /* From DWARF 5 on, a table says which fields its entries have, and they count from 0. */
-static struct entry take_described_table(struct reader *reader, uint64_t index)
+static struct file_entry take_described_table(struct line_reader *reader, uint64_t index)
 {
     uint64_t field_count = take_bytes(reader, 1);
-    struct reader fields = *reader;
+    struct line_reader fields = *reader;
     for (uint64_t i = 0; i < 2 * field_count; i++)
         take_leb128(reader);
-    struct entry found = {0}, other;
+    struct file_entry found = {0}, other;
     uint64_t count = take_leb128(reader);
     for (uint64_t i = 0; field_count && i < count && !reader->broken; i++) {
-        struct reader field = fields;
+        struct line_reader field = fields;
         for (uint64_t n = 0; n < field_count; n++) {
             uint64_t content = take_leb128(&field);
             take_field(reader, content, take_leb128(&field), i == index ? &found : &other);
@@ -99,11 +101,13 @@ static struct entry take_described_table(struct reader *reader, uint64_t index)
     return found;
 }
 
-static struct entry take_plain_table(struct reader *reader, uint64_t index, bool of_files)
+static struct file_entry take_table(struct line_reader *reader, uint64_t index, bool of_files)
 {
-    struct entry found = {0};
+    if (reader->program->version >= 5)
+        return take_described_table(reader, index);
+    struct file_entry found = {0};
     for (uint64_t i = 1;; i++) {
-        struct entry entry = {take_string(reader), 0};
+        struct file_entry entry = {take_string(reader), 0};
         if (!entry.path[0])
             return found;
         if (of_files) {
@@ -116,20 +120,14 @@ static struct entry take_plain_table(struct reader *reader, uint64_t index, bool
     }
 }
 
-static struct entry take_table(struct reader *reader, uint64_t index, bool of_files)
+bool tf_line_program_open(struct tf_line_program *program, const Elf_Data *lines,
+                          const Elf_Data *strings, uint64_t offset)
 {
-    return reader->program->version >= 5 ? take_described_table(reader, index)
-                                         : take_plain_table(reader, index, of_files);
-}
-
-bool tf_line_program_open(struct tf_line_program *program, const struct tf_line_sections *sections,
-                          uint64_t offset)
-{
-    if (!sections->lines || offset >= sections->lines->d_size)
+    if (!lines || offset >= lines->d_size)
         return false;
-    const uint8_t *bytes = sections->lines->d_buf;
-    struct reader reader = {bytes + offset, bytes + sections->lines->d_size, false, program};
-    *program = (struct tf_line_program){.strings = sections->strings, .offset_size = 4};
+    const uint8_t *bytes = lines->d_buf;
+    struct line_reader reader = {bytes + offset, bytes + lines->d_size, false, program};
+    *program = (struct tf_line_program){.strings = strings, .offset_size = 4};
     uint64_t length = take_bytes(&reader, 4);
     if (length == UINT32_MAX)
         length = take_bytes(&reader, program->offset_size = 8);
@@ -155,9 +153,10 @@ bool tf_line_program_open(struct tf_line_program *program, const struct tf_line_
 
 char *tf_line_program_file(const struct tf_line_program *program, uint64_t index)
 {
-    struct reader reader = {program->tables, program->code, false, program}, directories = reader;
+    struct line_reader reader = {program->tables, program->code, false, program},
+                       directories = reader;
     take_table(&reader, UINT64_MAX, false);
-    struct entry file = take_table(&reader, index, true);
+    struct file_entry file = take_table(&reader, index, true);
     if (reader.broken || !file.path)
         return NULL;
     const char *directory = take_table(&directories, file.directory, false).path;
@@ -168,7 +167,7 @@ char *tf_line_program_file(const struct tf_line_program *program, uint64_t index
 }
 
 /* This and run_instruction return whether the instruction completes a row. */
-static bool run_extended(struct reader *reader, struct tf_line_row *row)
+static bool run_extended(struct line_reader *reader, struct tf_line_row *row)
 {
     uint64_t size = take_leb128(reader), opcode = take_bytes(reader, 1);
     uint64_t operand = take_bytes(reader, size - 1);
@@ -177,7 +176,7 @@ static bool run_extended(struct reader *reader, struct tf_line_row *row)
     return row->ends_sequence = opcode == DW_LNE_end_sequence;
 }
 
-static bool run_instruction(struct reader *reader, struct tf_line_row *row)
+static bool run_instruction(struct line_reader *reader, struct tf_line_row *row)
 {
     const struct tf_line_program *program = reader->program;
     uint64_t opcode = take_bytes(reader, 1), unit = program->instruction_size;
@@ -216,7 +215,7 @@ static bool run_instruction(struct reader *reader, struct tf_line_row *row)
 
 bool tf_line_program_step(const struct tf_line_program *program, struct tf_line_row *row)
 {
-    struct reader reader = {row->next, program->end, false, program};
+    struct line_reader reader = {row->next, program->end, false, program};
     if (row->ends_sequence)
         *row = (struct tf_line_row){.file = 1, .line = 1};
     while (!run_instruction(&reader, row) && !reader.broken)

@@ -13,12 +13,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Uncompressed; either may be null. */
-struct tf_line_sections {
-    const Elf_Data *lines;   /* .debug_line */
-    const Elf_Data *strings; /* .debug_line_str */
-};
-
 struct tf_line_program {
     const Elf_Data *strings;
     const uint8_t *opcode_lengths, *tables, *code, *end;
@@ -35,21 +29,16 @@ struct tf_line_row {
     bool ends_sequence;
 };
 
-/* False if the header at `offset` is broken. */
-bool tf_line_program_open(struct tf_line_program *program, const struct tf_line_sections *sections,
-                          uint64_t offset);
+/* `lines` and `strings` are .debug_line and .debug_line_str, uncompressed, or null. False if the
+ * header at `offset` is broken. */
+bool tf_line_program_open(struct tf_line_program *program, const Elf_Data *lines,
+                          const Elf_Data *strings, uint64_t offset);
 
 /* File number `index` with its directory, as text to free. Null if the table is broken or uses an
  * encoding that gcc and clang do not. */
 char *tf_line_program_file(const struct tf_line_program *program, uint64_t index);
 
-/* What comes before the first row. */
-static inline struct tf_line_row tf_line_program_start(const struct tf_line_program *program)
-{
-    return (struct tf_line_row){.next = program->code, .ends_sequence = true};
-}
-
-/* Moves on to the next row. False at the end. */
+/* Moves on to the next row. False at the end. Start with `next` at `code`, and `ends_sequence`. */
 bool tf_line_program_step(const struct tf_line_program *program, struct tf_line_row *row);
 
 #endif

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/sorted.h"
 #include "symbols/elf_file.h"
 #include "symbols/line_program.h"
 
@@ -19,20 +20,20 @@
 
 /* The code from `low` up to `high`. `offset` is that of the DIE which describes it, or for a piece
  * of the line table its index in `first_rows`. */
-struct range {
+struct code_range {
     uint64_t low, high;
     Dwarf_Off offset;
 };
 
 struct ranges {
-    struct range *items;
+    struct code_range *items;
     size_t count;
 };
 
 struct tf_lines {
     Elf *elf;
     Dwarf *dwarf;
-    struct tf_line_sections sections;
+    const Elf_Data *programs, *strings;
     size_t read_bytes; /* of the units that `dwarf` has read */
     size_t dies_read;
     struct ranges units; /* clang leaves out .debug_aranges, so libdw cannot find them */
@@ -53,9 +54,9 @@ struct tf_lines {
 
 static const struct tf_source unknown = {"", 0};
 
-static bool add_range(struct ranges *ranges, struct range range)
+static bool add_range(struct ranges *ranges, struct code_range range)
 {
-    struct range *grown = tf_grow(ranges->items, ranges->count, sizeof range);
+    struct code_range *grown = tf_grow(ranges->items, ranges->count, sizeof range);
     if (!grown)
         return false;
     ranges->items = grown;
@@ -68,13 +69,13 @@ static void add_ranges(struct ranges *ranges, Dwarf_Die *die)
     Dwarf_Addr base, low, high;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &low, &high)) > 0;)
         if (low && low < high) /* at 0 is code that the linker discarded */
-            add_range(ranges, (struct range){low, high, dwarf_dieoffset(die)});
+            add_range(ranges, (struct code_range){low, high, dwarf_dieoffset(die)});
 }
 
 static int by_low(const void *a, const void *b)
 {
-    const struct range *x = a, *y = b;
-    return (x->low > y->low) - (x->low < y->low);
+    const struct code_range *x = a, *y = b;
+    return tf_compare(x->low, y->low);
 }
 
 static void sort_ranges(struct ranges *ranges)
@@ -83,17 +84,10 @@ static void sort_ranges(struct ranges *ranges)
         qsort(ranges->items, ranges->count, sizeof *ranges->items, by_low);
 }
 
-static const struct range *find_range(const struct ranges *ranges, uint64_t address)
+static const struct code_range *find_range(const struct ranges *ranges, uint64_t address)
 {
-    size_t low = 0, high = ranges->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (ranges->items[middle].low <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && address < ranges->items[low - 1].high ? &ranges->items[low - 1] : NULL;
+    size_t count = tf_count_up_to(ranges->items, ranges->count, sizeof *ranges->items, address);
+    return count && address < ranges->items[count - 1].high ? &ranges->items[count - 1] : NULL;
 }
 
 /* dwarf_getfuncs would also walk every inlined call, which is most of a C++ unit. */
@@ -125,8 +119,7 @@ static void add_functions(struct tf_lines *lines, Dwarf_Die *parent, unsigned ne
 static const Elf_Data *debug_section(Elf *elf, const char *name, const char *compressed_name)
 {
     Elf_Scn *section = tf_elf_section(elf, SHT_PROGBITS, name);
-    return elf_getdata(section ? section : tf_elf_section(elf, SHT_PROGBITS, compressed_name),
-                       NULL);
+    return elf_getdata(section ?: tf_elf_section(elf, SHT_PROGBITS, compressed_name), NULL);
 }
 
 struct tf_lines *tf_lines_open(Elf *elf)
@@ -138,8 +131,8 @@ struct tf_lines *tf_lines_open(Elf *elf)
     }
     lines->elf = elf;
     /* libdw has uncompressed them by now. */
-    lines->sections.lines = debug_section(elf, ".debug_line", ".zdebug_line");
-    lines->sections.strings = debug_section(elf, ".debug_line_str", ".zdebug_line_str");
+    lines->programs = debug_section(elf, ".debug_line", ".zdebug_line");
+    lines->strings = debug_section(elf, ".debug_line_str", ".zdebug_line_str");
     Dwarf_Die die;
     size_t count = 0;
     for (Dwarf_CU *unit = NULL;
@@ -169,7 +162,7 @@ void tf_lines_close(struct tf_lines *lines)
 /* Makes the unit that holds `address` the current one. */
 static bool select_unit(struct tf_lines *lines, uint64_t address, Dwarf_Die *unit)
 {
-    const struct range *range = find_range(&lines->units, address);
+    const struct code_range *range = lines ? find_range(&lines->units, address) : NULL;
     if (!range)
         return false;
     bool fresh = range->offset != lines->unit_offset;
@@ -200,21 +193,23 @@ static int by_text(const void *a, const void *b)
 }
 
 /* Makes the path absolute, and interns it: equal paths are one pointer. */
-static struct tf_source make_source(struct tf_lines *lines, Dwarf_Die *unit, const char *file,
-                                    int line)
+static struct tf_source source_at(struct tf_lines *lines, Dwarf_Die *unit,
+                                  const struct tf_line_program *program, uint64_t index, int line)
 {
-    if (!file)
+    char *name = tf_line_program_file(program, index), *file = name, *path = name;
+    if (!name)
         return unknown;
     Dwarf_Attribute attribute;
-    const char *directory =
-        file[0] == '/' ? NULL : dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    if (directory && directory[0] != '/') /* the file has a relative one in front already */
-        directory = NULL;
-    while (directory && strncmp(file, "./", 2) == 0)
-        file += 2;
-    char *path;
-    if (asprintf(&path, "%s%s%s", directory ? directory : "", directory ? "/" : "", file) < 0)
-        return unknown;
+    const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    /* The file has a relative directory in front already. */
+    if (name[0] != '/' && directory && directory[0] == '/') {
+        while (strncmp(file, "./", 2) == 0)
+            file += 2;
+        int length = asprintf(&path, "%s/%s", directory, file);
+        free(name);
+        if (length < 0)
+            return unknown;
+    }
     char **kept = tsearch(path, &lines->files, by_text);
     if (!kept || *kept != path)
         free(path);
@@ -222,22 +217,18 @@ static struct tf_source make_source(struct tf_lines *lines, Dwarf_Die *unit, con
     return kept ? (struct tf_source){*kept, line > 0 ? (uint32_t)line : 0} : unknown;
 }
 
+static bool read_number(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
+}
+
 static bool open_program(const struct tf_lines *lines, Dwarf_Die *unit,
                          struct tf_line_program *program)
 {
-    Dwarf_Attribute attribute;
     Dwarf_Word offset;
-    return dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) == 0 &&
-           tf_line_program_open(program, &lines->sections, offset);
-}
-
-static struct tf_source source_at(struct tf_lines *lines, Dwarf_Die *unit,
-                                  const struct tf_line_program *program, uint64_t file, int line)
-{
-    char *name = tf_line_program_file(program, file);
-    struct tf_source source = make_source(lines, unit, name, line);
-    free(name);
-    return source;
+    return read_number(unit, DW_AT_stmt_list, &offset) &&
+           tf_line_program_open(program, lines->programs, lines->strings, offset);
 }
 
 static bool add_piece(struct tf_lines *lines, const struct tf_line_row *first, uint64_t high)
@@ -248,7 +239,7 @@ static bool add_piece(struct tf_lines *lines, const struct tf_line_row *first, u
         return false;
     lines->first_rows = grown;
     grown[index] = *first;
-    return add_range(&lines->pieces, (struct range){first->address, high, index});
+    return add_range(&lines->pieces, (struct code_range){first->address, high, index});
 }
 
 /* Cuts the unit's line table into pieces, each of which can be decoded on its own. */
@@ -260,7 +251,7 @@ static void index_rows(struct tf_lines *lines, Dwarf_Die *unit)
     lines->pieces.count = 0;
     if (!open_program(lines, unit, &lines->program))
         return;
-    struct tf_line_row row = tf_line_program_start(&lines->program), first = row;
+    struct tf_line_row row = {.next = lines->program.code, .ends_sequence = true}, first = row;
     bool discarded = false;
     for (unsigned count = 0; tf_line_program_step(&lines->program, &row); count++) {
         if (first.ends_sequence) /* linkers move the code that they discard to 0, -1 or -2 */
@@ -296,7 +287,7 @@ static bool step_to(const struct tf_lines *lines, struct statement *statement, u
 static bool find_statement(const struct tf_lines *lines, uint64_t address,
                            struct statement *statement)
 {
-    const struct range *piece = find_range(&lines->pieces, address);
+    const struct code_range *piece = find_range(&lines->pieces, address);
     if (!piece)
         return false;
     statement->row = statement->next = lines->first_rows[piece->offset];
@@ -335,7 +326,7 @@ static struct tf_source declared_at(struct tf_lines *lines, Dwarf_Die *function)
 static bool find_function(struct tf_lines *lines, uint64_t address, Dwarf_Die *unit,
                           Dwarf_Die *function)
 {
-    const struct range *range =
+    const struct code_range *range =
         select_unit(lines, address, unit) ? find_range(&lines->functions, address) : NULL;
     return range && dwarf_offdie(lines->dwarf, range->offset, function);
 }
@@ -386,7 +377,6 @@ static void add_inlined_calls(struct extent *extent, Dwarf_Die *parent, unsigned
     if (nesting > MAX_NESTING || dwarf_child(parent, &die) != 0)
         return;
     do {
-        Dwarf_Attribute attribute;
         Dwarf_Word file, line;
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_lexical_block)
@@ -394,8 +384,7 @@ static void add_inlined_calls(struct extent *extent, Dwarf_Die *parent, unsigned
         if (tag != DW_TAG_inlined_subroutine)
             continue;
         add_ranges(&extent->lines->inlined, &die);
-        if (dwarf_formudata(dwarf_attr(&die, DW_AT_call_file, &attribute), &file) == 0 &&
-            dwarf_formudata(dwarf_attr(&die, DW_AT_call_line, &attribute), &line) == 0)
+        if (read_number(&die, DW_AT_call_file, &file) && read_number(&die, DW_AT_call_line, &line))
             extend(extent, file, line);
     } while (dwarf_siblingof(&die, &die) == 0);
 }

@@ -4,7 +4,6 @@
 #define TF_SYMBOLS_LINES_H
 
 #include <libelf.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 struct tf_lines;
@@ -14,7 +13,7 @@ struct tf_source {
     uint32_t line;
 };
 
-/* Returns null if `elf` has no debug information. */
+/* Returns null if `elf` has no debug information. The other functions accept that. */
 struct tf_lines *tf_lines_open(Elf *elf);
 void tf_lines_close(struct tf_lines *lines);
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "common/command.h"
-#include "flush/recover.h"
+#include "flush/flush.h"
 #include "flush/state/directory.h"
 #include "read/archive/files.h"
 #include "read/images/images.h"

@@ -13,13 +13,11 @@ __attribute__((weak)) void __sanitizer_start_switch_fiber(void **fake_stack, con
 __attribute__((weak)) void __sanitizer_finish_switch_fiber(void *fake_stack, const void **bottom,
                                                            size_t *size);
 
-enum waiting { NOT_WAITING, SENDING, RECEIVING };
-
 struct rank {
     struct tf_transport transport;
     struct world *world;
     struct rank *next_ready;
-    enum waiting waiting;
+    bool waits, sends;
     uint32_t peer;
     void *data;
     size_t size;
@@ -33,77 +31,74 @@ struct world {
     tf_rank_body *body;
     void *argument;
     ucontext_t scheduler;
-    const void *scheduler_stack;
-    size_t scheduler_stack_size;
+    const void *stack; /* the scheduler's */
+    size_t stack_size;
 };
 
 /* makecontext passes no pointers. */
 static _Thread_local struct rank *running;
 
-static void leave_stack(void **fake_stack, const void *bottom, size_t size)
+/* This and `prepare` call what may return twice, which must not clobber their caller's loop. */
+__attribute__((noinline)) static void switch_to(ucontext_t *own, const ucontext_t *other,
+                                                const void *stack, size_t stack_size)
 {
+    void *fake_stack = NULL;
     if (__sanitizer_start_switch_fiber)
-        __sanitizer_start_switch_fiber(fake_stack, bottom, size);
-}
-
-static void arrive_on_stack(void *fake_stack, const void **bottom, size_t *size)
-{
+        __sanitizer_start_switch_fiber(&fake_stack, stack, stack_size);
+    swapcontext(own, other);
     if (__sanitizer_finish_switch_fiber)
-        __sanitizer_finish_switch_fiber(fake_stack, bottom, size);
+        __sanitizer_finish_switch_fiber(fake_stack, NULL, NULL);
 }
 
 static void make_ready(struct rank *rank)
 {
-    rank->waiting = NOT_WAITING;
+    rank->waits = false;
     rank->next_ready = rank->world->ready;
     rank->world->ready = rank;
 }
 
 /* A synchronous send or receive: whichever of the two ranks comes second copies the data. */
-static void meet(struct rank *self, enum waiting action, uint32_t peer, void *data, size_t size)
+static void meet(struct rank *self, bool sends, uint32_t peer, void *data, size_t size)
 {
     TF_ASSERT(peer < self->transport.ranks && peer != self->transport.rank);
     struct world *world = self->world;
     struct rank *other = &world->ranks[peer];
-    if (other->waiting == (action == SENDING ? RECEIVING : SENDING) &&
-        other->peer == self->transport.rank && other->size == size) {
+    if (other->waits && other->sends != sends && other->peer == self->transport.rank &&
+        other->size == size) {
         if (size)
-            memcpy(action == SENDING ? other->data : data, action == SENDING ? data : other->data,
-                   size);
+            memcpy(sends ? other->data : data, sends ? data : other->data, size);
         make_ready(other);
         return;
     }
-    self->waiting = action;
+    self->waits = true;
+    self->sends = sends;
     self->peer = peer;
     self->data = data;
     self->size = size;
-    void *fake_stack = NULL;
-    leave_stack(&fake_stack, world->scheduler_stack, world->scheduler_stack_size);
-    swapcontext(&self->context, &world->scheduler);
-    arrive_on_stack(fake_stack, NULL, NULL);
+    switch_to(&self->context, &world->scheduler, world->stack, world->stack_size);
 }
 
 static void send_to(struct tf_transport *self, uint32_t to, const void *data, size_t size)
 {
-    meet((struct rank *)self, SENDING, to, (void *)data, size);
+    meet((struct rank *)self, true, to, (void *)data, size);
 }
 
 static void receive_from(struct tf_transport *self, uint32_t from, void *data, size_t size)
 {
-    meet((struct rank *)self, RECEIVING, from, data, size);
+    meet((struct rank *)self, false, from, data, size);
 }
 
 static void run_body(void)
 {
-    struct rank *self = running;
-    struct world *world = self->world;
-    arrive_on_stack(NULL, &world->scheduler_stack, &world->scheduler_stack_size);
-    world->body(&self->transport, world->argument);
+    struct world *world = running->world;
+    if (__sanitizer_finish_switch_fiber)
+        __sanitizer_finish_switch_fiber(NULL, &world->stack, &world->stack_size);
+    world->body(&running->transport, world->argument);
     world->finished++;
-    leave_stack(NULL, world->scheduler_stack, world->scheduler_stack_size);
+    if (__sanitizer_start_switch_fiber)
+        __sanitizer_start_switch_fiber(NULL, world->stack, world->stack_size);
 }
 
-/* These two call functions that may return twice, which must not clobber their caller's loop. */
 __attribute__((noinline)) static void prepare(struct rank *rank, void *stack, size_t stack_size)
 {
     getcontext(&rank->context);
@@ -111,15 +106,6 @@ __attribute__((noinline)) static void prepare(struct rank *rank, void *stack, si
     rank->context.uc_link = &rank->world->scheduler;
     makecontext(&rank->context, run_body, 0);
     make_ready(rank);
-}
-
-__attribute__((noinline)) static void resume(struct rank *rank, void *stack, size_t stack_size)
-{
-    void *fake_stack = NULL;
-    running = rank;
-    leave_stack(&fake_stack, stack, stack_size);
-    swapcontext(&rank->world->scheduler, &rank->context);
-    arrive_on_stack(fake_stack, NULL, NULL);
 }
 
 bool tf_run_ranks(uint32_t ranks, size_t stack_size, tf_rank_body *body, void *context)
@@ -137,12 +123,11 @@ bool tf_run_ranks(uint32_t ranks, size_t stack_size, tf_rank_body *body, void *c
         world.ranks[i].world = &world;
         prepare(&world.ranks[i], stacks + i * stack_size, stack_size);
     }
-    while (world.ready) {
-        struct rank *rank = world.ready;
-        world.ready = rank->next_ready;
-        resume(rank, stacks + rank->transport.rank * stack_size, stack_size);
+    while ((running = world.ready)) {
+        world.ready = running->next_ready;
+        switch_to(&world.scheduler, &running->context,
+                  stacks + running->transport.rank * stack_size, stack_size);
     }
-    running = NULL;
     free(world.ranks);
     munmap(stacks, ranks * stack_size);
     return world.finished == ranks;

@@ -3,8 +3,6 @@
 #ifndef TF_FLUSH_COLLECTIVE_RANKS_H
 #define TF_FLUSH_COLLECTIVE_RANKS_H
 
-#include <stdbool.h>
-
 #include "flush/collective/transport.h"
 
 /* Reading line tables takes a quarter of this. Only what is touched costs memory. */

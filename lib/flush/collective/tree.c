@@ -1,6 +1,7 @@
 #include "flush/collective/tree.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/assert.h"
 #include "base/binomial.h"
@@ -13,33 +14,33 @@ struct label {
     uint32_t to;
 };
 
-static size_t piece_at(size_t at, size_t size)
+static unsigned child_count(const struct tf_tree *tree)
 {
-    return size - at < PIECE_SIZE ? size - at : PIECE_SIZE;
+    return tf_binomial_children(tree->rank, tree->ranks);
 }
 
 static void send_bytes(struct tf_tree *tree, uint32_t to, const struct tf_bytes *bytes)
 {
+    struct tf_transport *transport = tree->transport;
     tree->failed |= bytes->failed;
-    const uint8_t *data = bytes->failed ? NULL : bytes->data;
-    uint64_t size = data ? bytes->size : 0;
-    tree->transport->send(tree->transport, to, &size, sizeof size);
-    for (size_t at = 0; data && at < size; at += PIECE_SIZE)
-        tree->transport->send(tree->transport, to, data + at, piece_at(at, size));
+    uint64_t size = bytes->failed ? 0 : bytes->size;
+    transport->send(transport, to, &size, sizeof size);
+    for (size_t at = 0; at < size; at += PIECE_SIZE)
+        transport->send(transport, to, bytes->data + at, MIN(size - at, PIECE_SIZE));
 }
 
-/* Appends to `bytes`. Without room, it still takes the message off the sender and returns its size.
- */
+/* Appends a message to `bytes` and returns its size. Without room, it still takes the message. */
 static size_t receive_bytes(struct tf_tree *tree, uint32_t from, struct tf_bytes *bytes)
 {
     static uint8_t drain[PIECE_SIZE];
+    struct tf_transport *transport = tree->transport;
     uint64_t size;
-    tree->transport->receive(tree->transport, from, &size, sizeof size);
+    transport->receive(transport, from, &size, sizeof size);
     bool room = tf_bytes_reserve(bytes, size);
     for (size_t at = 0; at < size; at += PIECE_SIZE)
-        tree->transport->receive(tree->transport, from,
-                                 room ? bytes->data + bytes->size + at : drain, piece_at(at, size));
-    if (tree->transport->broken)
+        transport->receive(transport, from, room ? bytes->data + bytes->size + at : drain,
+                           MIN(size - at, PIECE_SIZE));
+    if (transport->broken)
         return 0;
     bytes->size += room ? size : 0;
     tree->failed |= !room;
@@ -53,12 +54,11 @@ static size_t padded(size_t size)
 
 void tf_post(struct tf_bytes *outbox, uint32_t to, const void *packet, size_t size)
 {
-    struct label label = {(uint32_t)size, to};
-    if (!tf_bytes_reserve(outbox, sizeof label + padded(size)))
-        return;
-    tf_bytes_add(outbox, &label, sizeof label);
-    tf_bytes_add(outbox, packet, size);
-    tf_bytes_add(outbox, NULL, padded(size) - size);
+    struct label *label = tf_bytes_add(outbox, NULL, sizeof *label + padded(size));
+    if (label) {
+        *label = (struct label){(uint32_t)size, to};
+        memcpy(label + 1, packet, size);
+    }
 }
 
 /* The item at `*at`, which moves on to the next; or null at the end. */
@@ -86,8 +86,7 @@ void tf_tree_reduce(struct tf_tree *tree, void *value, size_t size, tf_combine *
 {
     uint64_t other[TF_MAX_VALUE_SIZE / sizeof(uint64_t)];
     TF_ASSERT(size <= sizeof other);
-    for (unsigned child = 0, count = tf_binomial_children(tree->rank, tree->ranks); child < count;
-         child++) {
+    for (unsigned child = 0; child < child_count(tree); child++) {
         tree->transport->receive(tree->transport, tf_binomial_child(tree->rank, child), other,
                                  size);
         combine(value, other);
@@ -100,7 +99,7 @@ void tf_broadcast(struct tf_tree *tree, void *data, size_t size)
 {
     if (tree->rank)
         tree->transport->receive(tree->transport, tf_binomial_parent(tree->rank), data, size);
-    for (unsigned child = tf_binomial_children(tree->rank, tree->ranks); child--;)
+    for (unsigned child = child_count(tree); child--;)
         tree->transport->send(tree->transport, tf_binomial_child(tree->rank, child), data, size);
 }
 
@@ -110,13 +109,60 @@ void tf_allreduce(struct tf_tree *tree, void *value, size_t size, tf_combine *co
     tf_broadcast(tree, value, size);
 }
 
+uint32_t tf_lowest_rank(struct tf_tree *tree, bool condition)
+{
+    uint64_t inverse = condition ? TF_NONE - tree->rank : 0;
+    tf_allreduce(tree, &inverse, sizeof inverse, tf_combine_max);
+    return TF_NONE - (uint32_t)inverse;
+}
+
+/* An empty message means the end to the parent. So a batch that is empty, or has failed, waits. */
+static void pass_on(struct tf_funnel *funnel)
+{
+    if (funnel->batch.size && !funnel->batch.failed)
+        send_bytes(funnel->tree, tf_binomial_parent(funnel->tree->rank), &funnel->batch);
+    funnel->batch.size = 0;
+}
+
+static void end_batches(struct tf_funnel *funnel)
+{
+    pass_on(funnel);
+    if (funnel->tree->rank)
+        send_bytes(funnel->tree, tf_binomial_parent(funnel->tree->rank), &funnel->batch);
+    tf_bytes_free(&funnel->batch);
+}
+
+void tf_funnel_put(struct tf_funnel *funnel, const void *item, size_t size)
+{
+    if (!funnel->tree->rank) {
+        funnel->consume(funnel->context, item, size);
+        return;
+    }
+    tf_post(&funnel->batch, 0, item, size);
+    if (funnel->batch.size >= PIECE_SIZE / 2)
+        pass_on(funnel);
+}
+
+void tf_funnel_close(struct tf_funnel *funnel)
+{
+    struct tf_tree *tree = funnel->tree;
+    struct tf_bytes message = {0};
+    for (unsigned child = 0; child < child_count(tree); child++) {
+        uint32_t from = tf_binomial_child(tree->rank, child);
+        for (size_t at = 0; receive_bytes(tree, from, &message); at = message.size = 0)
+            for (const struct label *item; (item = take(&message, &at));)
+                tf_funnel_put(funnel, item + 1, item->size);
+    }
+    tf_bytes_free(&message);
+    end_batches(funnel);
+}
+
 /* Notes in `indexes`, unless that is null, where each of the child's entries went. */
 static void merge_child(struct tf_tree *tree, uint32_t child, struct tf_table *table,
                         tf_combine *combine, struct tf_bytes *indexes)
 {
     struct tf_bytes message = {0};
-    for (; receive_bytes(tree, child, &message); message.size = 0) {
-        size_t at = 0;
+    for (size_t at = 0; receive_bytes(tree, child, &message); at = message.size = 0) {
         for (const struct label *key, *value;
              (key = take(&message, &at)) && (value = take(&message, &at));) {
             uint32_t known = table->count;
@@ -132,33 +178,21 @@ static void merge_child(struct tf_tree *tree, uint32_t child, struct tf_table *t
     tf_bytes_free(&message);
 }
 
-/* In pieces, so that no rank holds a second copy of the table. An empty message ends them. */
-static void send_table(struct tf_tree *tree, const struct tf_table *table)
-{
-    struct tf_bytes message = {0};
-    for (uint32_t i = 0; i < table->count && !message.failed; i++) {
-        tf_post(&message, 0, tf_table_key(table, i), tf_table_key_size(table, i));
-        tf_post(&message, 0, tf_table_value(table, i), table->value_size);
-        if (!message.failed && (message.size >= PIECE_SIZE / 2 || i == table->count - 1)) {
-            send_bytes(tree, tf_binomial_parent(tree->rank), &message);
-            message.size = 0;
-        }
-    }
-    send_bytes(tree, tf_binomial_parent(tree->rank), &message);
-    tf_bytes_free(&message);
-}
-
 static void merge(struct tf_tree *tree, struct tf_table *table, tf_combine *combine,
                   struct tf_bytes *indexes)
 {
-    for (unsigned child = 0, count = tf_binomial_children(tree->rank, tree->ranks); child < count;
-         child++)
+    for (unsigned child = 0; child < child_count(tree); child++)
         merge_child(tree, tf_binomial_child(tree->rank, child), table, combine,
                     indexes ? &indexes[child] : NULL);
     tree->failed |= table->failed;
     table->total = table->count;
-    if (tree->rank)
-        send_table(tree, table);
+    /* In batches, so that no rank holds a second copy of the table. */
+    struct tf_funnel funnel = {.tree = tree};
+    for (uint32_t i = 0; tree->rank && i < table->count; i++) {
+        tf_post(&funnel.batch, 0, tf_table_key(table, i), tf_table_key_size(table, i));
+        tf_funnel_put(&funnel, tf_table_value(table, i), table->value_size);
+    }
+    end_batches(&funnel);
 }
 
 void tf_merge(struct tf_tree *tree, struct tf_table *table, tf_combine *combine)
@@ -192,7 +226,7 @@ void tf_unify(struct tf_tree *tree, struct tf_table *table, tf_combine *combine)
     merge(tree, table, combine, indexes);
     if (tree->rank)
         learn_ids(tree, table);
-    for (unsigned child = tf_binomial_children(tree->rank, tree->ranks); child--;) {
+    for (unsigned child = child_count(tree); child--;) {
         struct tf_bytes message = {0};
         const uint32_t *index = (const uint32_t *)indexes[child].data;
         tf_bytes_add(&message, &table->total, sizeof table->total);
@@ -205,48 +239,6 @@ void tf_unify(struct tf_tree *tree, struct tf_table *table, tf_combine *combine)
         tf_bytes_free(&message);
         tf_bytes_free(&indexes[child]);
     }
-}
-
-/* Sends nothing for an empty batch, which to the parent would mean the end. */
-static void pass_on(struct tf_funnel *funnel)
-{
-    funnel->tree->failed |= funnel->batch.failed;
-    funnel->batch.failed = false;
-    if (funnel->batch.size)
-        send_bytes(funnel->tree, tf_binomial_parent(funnel->tree->rank), &funnel->batch);
-    funnel->batch.size = 0;
-}
-
-void tf_funnel_put(struct tf_funnel *funnel, const void *item, size_t size)
-{
-    if (!funnel->tree->rank) {
-        funnel->consume(funnel->context, item, size);
-        return;
-    }
-    tf_post(&funnel->batch, 0, item, size);
-    if (funnel->batch.size >= PIECE_SIZE / 2)
-        pass_on(funnel);
-}
-
-void tf_funnel_close(struct tf_funnel *funnel)
-{
-    struct tf_tree *tree = funnel->tree;
-    struct tf_bytes message = {0};
-    for (unsigned child = 0, count = tf_binomial_children(tree->rank, tree->ranks); child < count;
-         child++) {
-        for (; receive_bytes(tree, tf_binomial_child(tree->rank, child), &message);
-             message.size = 0) {
-            size_t at = 0;
-            for (const struct label *item; (item = take(&message, &at));)
-                tf_funnel_put(funnel, item + 1, item->size);
-        }
-    }
-    tf_bytes_free(&message);
-    if (tree->rank) {
-        pass_on(funnel);
-        send_bytes(tree, tf_binomial_parent(tree->rank), &funnel->batch);
-    }
-    tf_bytes_free(&funnel->batch);
 }
 
 /* Bruck's algorithm: in the round of each bit, a packet that has that bit set in its remaining

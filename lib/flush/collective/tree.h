@@ -1,5 +1,4 @@
 /* Collective operations over a tf_transport, each in log2(ranks) rounds. All ranks call each.
- *
  * They run along the tree of base/binomial.h, so data combines in rank order.
  *
  * A rank that runs out of memory still sends and receives all that the others wait for. It sets
@@ -28,6 +27,9 @@ void tf_combine_sum(void *into, const void *from);
 void tf_tree_reduce(struct tf_tree *tree, void *value, size_t size, tf_combine *combine);
 void tf_allreduce(struct tf_tree *tree, void *value, size_t size, tf_combine *combine);
 void tf_broadcast(struct tf_tree *tree, void *data, size_t size);
+
+/* The lowest rank on which `condition` holds, or TF_NONE. */
+uint32_t tf_lowest_rank(struct tf_tree *tree, bool condition);
 
 /* Rank 0 gets the keys of all ranks. Values of equal keys are combined; without `combine` the
  * lowest rank's wins. Other ranks gain the entries of their subtree, after their own. */

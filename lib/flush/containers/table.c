@@ -5,19 +5,19 @@
 
 #include "base/assert.h"
 
-struct entry {
+struct table_entry {
     uint32_t offset; /* of its key, in units of 8 bytes */
     uint32_t size;
     uint32_t hash;
     uint32_t id;
 };
 
-static struct entry *entry_of(const struct tf_table *table, uint32_t index)
+static struct table_entry *entry_of(const struct tf_table *table, uint32_t index)
 {
-    return (struct entry *)table->entries.data + index;
+    return (struct table_entry *)table->entries.data + index;
 }
 
-static const uint8_t *key_of(const struct tf_table *table, const struct entry *entry)
+static const uint8_t *key_of(const struct tf_table *table, const struct table_entry *entry)
 {
     return table->keys.data + 8 * (size_t)entry->offset;
 }
@@ -56,7 +56,7 @@ static uint32_t *slot_of(const struct tf_table *table, const void *key, size_t s
         uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
         if (!*slot)
             return slot;
-        const struct entry *entry = entry_of(table, *slot - 1);
+        const struct table_entry *entry = entry_of(table, *slot - 1);
         if (entry->hash == hash && entry->size == size &&
             memcmp(key_of(table, entry), key, size) == 0)
             return slot;
@@ -73,7 +73,7 @@ static bool grow(struct tf_table *table)
     table->slots = slots;
     table->slot_count = slot_count;
     for (uint32_t i = 0; i < table->count; i++) {
-        const struct entry *entry = entry_of(table, i);
+        const struct table_entry *entry = entry_of(table, i);
         *slot_of(table, key_of(table, entry), entry->size, entry->hash) = i + 1;
     }
     return true;
@@ -92,7 +92,8 @@ uint32_t tf_table_add(struct tf_table *table, const void *key, size_t size)
     if (index != TF_NONE)
         return index;
     size_t padding = 8 - size % 8;
-    struct entry entry = {(uint32_t)(table->keys.size / 8), (uint32_t)size, hash, table->count};
+    struct table_entry entry = {(uint32_t)(table->keys.size / 8), (uint32_t)size, hash,
+                                table->count};
     if (table->keys.size / 8 > UINT32_MAX ||
         (table->count >= table->slot_count / 2 && !grow(table)) ||
         !tf_bytes_reserve(&table->entries, sizeof entry) ||

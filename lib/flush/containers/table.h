@@ -22,7 +22,6 @@ struct tf_table {
     bool failed;
 };
 
-/* The hash by which a table finds a key. */
 uint64_t tf_table_hash(const void *key, size_t size);
 
 /* The index of `key`. The value of a new one is zeros. Pointers into the table go stale. */

@@ -33,23 +33,17 @@ struct reference {
     bool present;
 };
 
-static uint64_t max(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 static void find_extent(struct tf_flush *flush)
 {
     const struct tf_header *header = &flush->image.header;
-    uint64_t start = header->clock.start.ticks, end = header->end_time;
-    if (!end)
-        end = header->clock.later[header->clock.latest].ticks;
+    uint64_t start = header->clock.start.ticks;
+    uint64_t end = header->end_time ?: header->clock.later[header->clock.latest].ticks;
     for (uint32_t i = 0; i < flush->location_count; i++) {
         const struct tf_thread *thread = flush->locations[i].thread;
         if (thread->first_time && thread->first_time < start)
             start = thread->first_time;
         if (!header->end_time)
-            end = max(end, thread->now + 1);
+            end = MAX(end, thread->now + 1);
     }
     if (start > MAX_TIME || (end > start && end - start > MAX_RUN_TICKS)) {
         tf_image_damaged(&flush->image, "its start or end is out of range");
@@ -57,14 +51,14 @@ static void find_extent(struct tf_flush *flush)
         end = start + MAX_RUN_TICKS;
     }
     flush->time.start = start;
-    flush->time.end = max(start, end);
+    flush->time.end = MAX(start, end);
 
     for (uint32_t i = 0; i < flush->location_count; i++) {
         struct tf_location *location = &flush->locations[i];
         const struct tf_thread *thread = location->thread;
         location->start = tf_clamp_ticks(&flush->time, thread->first_time);
-        location->end = thread->ended_time ? max(thread->ended_time, thread->now) : UINT64_MAX;
-        location->end = max(location->start, tf_clamp_ticks(&flush->time, location->end));
+        uint64_t ended = thread->ended_time ? MAX(thread->ended_time, thread->now) : UINT64_MAX;
+        location->end = tf_clamp_ticks(&flush->time, MAX(location->start, ended));
     }
 }
 
@@ -114,13 +108,10 @@ static bool calibrate(struct tf_timebase *time, const struct domain *domain)
     return start >= 0 && end <= MAX_TIME;
 }
 
-/* A reader's clock must not run backwards, nor below zero. */
-static bool offsets_are_sane(const struct tf_timebase *time)
+static double drift_of(const struct tf_clock_offset *offsets)
 {
-    const struct tf_clock_offset *offsets = time->offsets;
-    double drift = (double)(offsets[1].offset_ns - offsets[0].offset_ns) /
-                   (double)(offsets[1].monotonic_ns - offsets[0].monotonic_ns);
-    return fabs(drift) < 0.5 && (int64_t)tf_corrected_ns(time, time->start) >= 0;
+    return (double)(offsets[1].offset_ns - offsets[0].offset_ns) /
+           (double)(offsets[1].monotonic_ns - offsets[0].monotonic_ns);
 }
 
 static void choose_offsets(struct tf_flush *flush, const struct domain *domain,
@@ -132,8 +123,9 @@ static void choose_offsets(struct tf_flush *flush, const struct domain *domain,
     if (is_measured(&measured[0]) && is_measured(&measured[1]) &&
         measured[0].monotonic_ns < measured[1].monotonic_ns) {
         memcpy(offsets, measured, sizeof time->offsets);
-        time->error_ns = max(measured[0].error_ns, measured[1].error_ns);
-        if (offsets_are_sane(time))
+        time->error_ns = MAX(measured[0].error_ns, measured[1].error_ns);
+        /* A reader's clock must not run backwards, nor below zero. */
+        if (fabs(drift_of(offsets)) < 0.5 && (int64_t)tf_corrected_ns(time, time->start) >= 0)
             return;
     }
 
@@ -150,10 +142,9 @@ static void choose_offsets(struct tf_flush *flush, const struct domain *domain,
         }
     } else if (only.offset_ns || only.error_ns) {
         /* Without a second measurement, the drift stays in. Quartz is good to 50 in a million. */
-        only.error_ns = max(only.error_ns, only.error_ns + (end - start) / 20000);
+        only.error_ns = MAX(only.error_ns, only.error_ns + (end - start) / 20000);
     }
-    if (only.offset_ns < -(int64_t)start)
-        only.offset_ns = -(int64_t)start;
+    only.offset_ns = MAX(only.offset_ns, -(int64_t)start);
     offsets[0] = offsets[1] = only;
     offsets[0].monotonic_ns = start;
     offsets[1].monotonic_ns = end + 1;
@@ -178,8 +169,6 @@ void tf_clock_unify(struct tf_flush *flush)
     memcpy(tf_table_value(&domains, index), &domain, sizeof domain);
     tf_unify(&flush->tree, &domains, combine_domains);
     memcpy(&domain, tf_table_value(&domains, index), sizeof domain);
-    uint32_t domain_count = domains.total;
-    tf_table_free(&domains);
 
     struct reference reference = {.realtime_offset = domain.realtime_offset,
                                   .present = !flush->missing};
@@ -196,16 +185,15 @@ void tf_clock_unify(struct tf_flush *flush)
     choose_offsets(flush, &domain, &reference);
     time->realtime_offset = reference.realtime_offset;
     /* Each host is compared with rank 0's, so two others may be off in opposite directions. */
-    time->error_ns = (time->error_ns < MAX_TIME ? time->error_ns : MAX_TIME) << (domain_count > 2);
+    time->error_ns = MIN(time->error_ns, MAX_TIME) << (domains.total > 2);
+    tf_table_free(&domains);
 }
 
 uint64_t tf_corrected_ns(const struct tf_timebase *time, uint64_t ticks)
 {
     const struct tf_clock_offset *offsets = time->offsets;
     uint64_t ns = tf_timestamp(time, tf_clamp_ticks(time, ticks));
-    double drift = (double)(offsets[1].offset_ns - offsets[0].offset_ns) /
-                   (double)(offsets[1].monotonic_ns - offsets[0].monotonic_ns);
-    int64_t drifted = llrint(drift * (double)(int64_t)(ns - offsets[0].monotonic_ns));
+    int64_t drifted = llrint(drift_of(offsets) * (double)(int64_t)(ns - offsets[0].monotonic_ns));
     return ns + (uint64_t)(offsets[0].offset_ns + drifted);
 }
 

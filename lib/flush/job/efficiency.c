@@ -1,16 +1,7 @@
 #include "flush/job/efficiency.h"
 
+#include <math.h>
 #include <string.h>
-
-static double larger(double a, double b)
-{
-    return a > b ? a : b;
-}
-
-static double smaller(double a, double b)
-{
-    return a < b ? a : b;
-}
 
 static double total(const double time[TF_ACTIVITY_N])
 {
@@ -22,7 +13,7 @@ static double total(const double time[TF_ACTIVITY_N])
 
 static double ratio(double part, double whole)
 {
-    return whole > 0 ? larger(0, smaller(1, part / whole)) : 1;
+    return whole > 0 ? fmax(0, fmin(1, part / whole)) : 1;
 }
 
 bool tf_is_mpi_setup(const char *region_name)
@@ -35,10 +26,10 @@ struct tf_cpu_time tf_cpu_time_of(const struct tf_rank_time *rank)
 {
     const double *first = rank->main, *workers = rank->workers;
     double elapsed = total(first), cpus = 1 + rank->worker_count;
-    double idle = larger(0, rank->worker_count * elapsed - total(workers));
-    double idle_in_mpi = smaller(idle, rank->worker_count * first[TF_ACTIVITY_MPI]);
+    double idle = fmax(0, rank->worker_count * elapsed - total(workers));
+    double idle_in_mpi = fmin(idle, rank->worker_count * first[TF_ACTIVITY_MPI]);
     double mpi = first[TF_ACTIVITY_MPI] + workers[TF_ACTIVITY_MPI];
-    double outside_mpi = larger(0, cpus * elapsed - mpi - idle_in_mpi);
+    double outside_mpi = fmax(0, cpus * elapsed - mpi - idle_in_mpi);
     return (struct tf_cpu_time){
         .ranks = 1,
         .cpus = cpus,
@@ -61,8 +52,8 @@ void tf_cpu_time_merge(struct tf_cpu_time *into, const struct tf_cpu_time *other
     into->scheduling += other->scheduling;
     into->workers_busy += other->workers_busy;
     into->outside_mpi += other->outside_mpi;
-    into->elapsed = larger(into->elapsed, other->elapsed);
-    into->rank_outside_mpi = larger(into->rank_outside_mpi, other->rank_outside_mpi);
+    into->elapsed = fmax(into->elapsed, other->elapsed);
+    into->rank_outside_mpi = fmax(into->rank_outside_mpi, other->rank_outside_mpi);
 }
 
 double tf_outside_mpi(const struct tf_cpu_time *time)
@@ -73,7 +64,7 @@ double tf_outside_mpi(const struct tf_cpu_time *time)
 struct tf_efficiency tf_efficiency_of(const struct tf_cpu_time *time, double node_outside_mpi)
 {
     double all = time->cpus * time->elapsed;
-    double serial = larger(0, (time->cpus - time->ranks) * time->elapsed - time->workers_busy);
+    double serial = fmax(0, (time->cpus - time->ranks) * time->elapsed - time->workers_busy);
     double active = all - serial - time->imbalance - time->scheduling;
     double application = tf_outside_mpi(time);
     double node = node_outside_mpi > 0 ? node_outside_mpi : application;

@@ -13,6 +13,10 @@
 #define MAX_PRINTED_WARNINGS 10U
 #define MAX_NAMED_RANKS 16U
 
+/* The size of a typical short record, from which that of the dropped calls is estimated. */
+#define BYTES_PER_CALL 4.5
+#define MAX_ADVICE 1e18
+
 static void combine_totals(void *into, const void *from)
 {
     struct tf_region_totals *totals = &((struct tf_region_value *)into)->totals;
@@ -41,7 +45,7 @@ static void combine_sums(void *into, const void *from)
         sums->limits[i] += other->limits[i];
     tf_combine_max(&sums->keep_more, &other->keep_more);
     tf_combine_max(&sums->keep_all, &other->keep_all);
-    sums->damaged += other->damaged;
+    sums->damaged |= other->damaged;
 }
 
 static void add_notes(struct tf_flush *flush)
@@ -52,12 +56,48 @@ static void add_notes(struct tf_flush *flush)
             tf_image_text(&flush->image, notes.refs[i] + (tf_ref)offsetof(struct tf_note, text));
         if (!text[0])
             continue;
-        struct tf_warning *warning =
+        bool *printed =
             tf_table_value(&flush->warnings, tf_table_add(&flush->warnings, text, strlen(text)));
         /* The recorder prints those of rank 0 only. */
-        warning->printed = flush->request->live && flush->tree.rank == 0;
+        *printed = flush->request->live && flush->tree.rank == 0;
     }
     free(notes.refs);
+}
+
+/* A power of two, and at least twice the budget. */
+static uint64_t round_budget(double bytes, uint64_t budget)
+{
+    uint64_t size = 1;
+    while ((double)size < MAX_ADVICE && ((double)size < bytes || size / 2 < budget))
+        size *= 2;
+    return size;
+}
+
+/* Estimates the budgets that would have spared this rank its last reduction, and all of them. */
+static void advise(const struct tf_flush *flush, struct tf_outcome *outcome)
+{
+    const struct tf_header *header = &flush->image.header;
+    if (!header->step_count)
+        return;
+    /* What a step dropped is taken to have kept coming at the rate that it had until then. */
+    double budget = (double)header->budget, last = 0, streams = 0;
+    for (uint32_t i = 0; i < header->step_count; i++) {
+        const struct tf_reduction_step *step = &header->steps[i];
+        double growth = (double)(flush->time.end - flush->time.start + 1) /
+                        (double)(tf_clamp_ticks(&flush->time, step->time) - flush->time.start + 1);
+        last = step->strategy == TF_STRATEGY_OCCURRENCE
+                   ? budget * (growth - 1)
+                   : (double)step->bins * header->bin_size * growth;
+        if (step->stream < TF_STREAM_N)
+            streams += last;
+    }
+    double dropped = (double)(outcome->own_seen - MIN(outcome->own_seen, outcome->own_kept));
+    double bins_share = budget > header->tables_size ? 1 - header->tables_size / budget : 1;
+    uint64_t all =
+        round_budget(budget + (dropped * BYTES_PER_CALL + streams) / bins_share, header->budget);
+    uint64_t more = round_budget(budget + last / bins_share, header->budget);
+    outcome->sums.keep_all = all;
+    outcome->sums.keep_more = MIN(more, all);
 }
 
 static void sum_up(struct tf_flush *flush)
@@ -66,54 +106,55 @@ static void sum_up(struct tf_flush *flush)
     struct tf_sums *sums = &outcome->sums;
     for (uint32_t i = 0; i < flush->regions.count; i++) {
         const struct tf_region_totals *totals = tf_totals_of(flush, i);
-        sums->seen[tf_region_key(flush, i)->class_] += totals->calls;
-        sums->kept[tf_region_key(flush, i)->class_] += totals->kept;
+        uint32_t class_ = tf_region_key(flush, i)->class_;
+        sums->seen[class_] += totals->calls;
+        sums->kept[class_] += totals->kept;
         outcome->own_seen += totals->calls;
         outcome->own_kept += totals->kept;
     }
     memcpy(sums->limits, flush->image.header.limits, sizeof sums->limits);
-    tf_reductions_advise(flush, outcome->own_seen, outcome->own_kept, &sums->keep_more,
-                         &sums->keep_all);
-    sums->damaged = flush->image.damage != NULL;
+    advise(flush, outcome);
+    sums->damaged = flush->image.damage;
     tf_allreduce(&flush->tree, sums, sizeof *sums, combine_sums);
-    flush->job.damaged = sums->damaged > 0;
+    flush->job.damaged = sums->damaged;
     for (unsigned i = 0; i < TF_CLASS_N; i++) {
         outcome->calls_seen += sums->seen[i];
         outcome->calls_kept += sums->kept[i];
     }
 }
 
-/* Brings the program, command and policy of the lowest rank that has an image to rank 0. No other
- * rank adds to the table, so they are its first three keys. */
+static void append(void *bytes, const void *item, size_t size)
+{
+    tf_bytes_add(bytes, item, size);
+}
+
 static void gather_texts(struct tf_flush *flush)
 {
     struct tf_outcome *outcome = flush->outcome;
     const struct tf_header *header = &flush->image.header;
-    uint64_t own = flush->tree.ranks - flush->tree.rank, first = flush->missing ? 0 : own;
-    tf_allreduce(&flush->tree, &first, sizeof first, tf_combine_max);
     const tf_ref refs[] = {header->program, header->command, header->policy};
-    for (uint8_t i = 0; first == own && i < 3; i++) {
+    bool is_first = tf_lowest_rank(&flush->tree, !flush->missing) == flush->tree.rank;
+    struct tf_funnel funnel = {&flush->tree, append, &outcome->texts, {0}};
+    for (unsigned i = 0; is_first && i < 3; i++) {
         const char *text = tf_image_text(&flush->image, refs[i]);
-        flush->scratch.size = 0;
-        tf_bytes_add(&flush->scratch, &i, 1); /* keeps equal texts apart */
-        if (tf_bytes_add(&flush->scratch, text, strnlen(text, PATH_MAX)))
-            tf_table_add(&outcome->texts, flush->scratch.data, flush->scratch.size);
+        tf_funnel_put(&funnel, text, strnlen(text, PATH_MAX));
+        tf_funnel_put(&funnel, "", 1);
     }
-    tf_merge(&flush->tree, &outcome->texts, NULL);
-    outcome->program = (const char *)tf_table_key(&outcome->texts, 0) + 1;
-    outcome->command = (const char *)tf_table_key(&outcome->texts, 1) + 1;
-    outcome->policy = (const char *)tf_table_key(&outcome->texts, 2) + 1;
-}
-
-static void add_missing(void *missing, const void *rank, size_t size)
-{
-    tf_bytes_add(missing, rank, size);
+    tf_funnel_close(&funnel);
+    /* Three more ends, in case another rank ran out of memory and its texts are lost. */
+    if (!tf_bytes_add(&outcome->texts, NULL, 3) || outcome->texts.failed) {
+        tf_flush_fail(flush, "out of memory");
+        return;
+    }
+    outcome->program = (const char *)outcome->texts.data;
+    outcome->command = strchr(outcome->program, '\0') + 1;
+    outcome->policy = strchr(outcome->command, '\0') + 1;
 }
 
 static void gather_missing(struct tf_flush *flush)
 {
     struct tf_bytes *missing = &flush->outcome->missing;
-    struct tf_funnel funnel = {&flush->tree, add_missing, missing, {0}};
+    struct tf_funnel funnel = {&flush->tree, append, missing, {0}};
     if (flush->missing)
         tf_funnel_put(&funnel, &flush->tree.rank, sizeof flush->tree.rank);
     tf_funnel_close(&funnel);
@@ -228,19 +269,10 @@ void tf_outcome_print(const struct tf_flush *flush)
         print_closing_lines(flush);
     uint32_t count = 0;
     for (uint32_t i = 0; i < flush->warnings.count; i++) {
-        const struct tf_warning *warning = tf_table_value(&flush->warnings, i);
-        if (!warning->printed && count++ < MAX_PRINTED_WARNINGS)
+        const bool *printed = tf_table_value(&flush->warnings, i);
+        if (!*printed && count++ < MAX_PRINTED_WARNINGS)
             tf_flush_say("warning: %s", (const char *)tf_table_key(&flush->warnings, i));
     }
     if (count > MAX_PRINTED_WARNINGS)
         tf_flush_say("%u more warnings: see " TF_SUMMARY_FILE, count - MAX_PRINTED_WARNINGS);
-}
-
-void tf_outcome_free(struct tf_outcome *outcome)
-{
-    if (!outcome)
-        return;
-    tf_bytes_free(&outcome->missing);
-    tf_table_free(&outcome->texts);
-    free(outcome);
 }

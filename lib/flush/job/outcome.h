@@ -4,13 +4,11 @@
 
 #include "flush/state/state.h"
 
-#define TF_MAX_WARNINGS 200U /* in the summary; the rest are counted */
-
 struct tf_sums {
     uint64_t seen[TF_CLASS_N], kept[TF_CLASS_N];
     uint64_t limits[TF_LIMIT_N];
     uint64_t keep_more, keep_all; /* the largest of any rank */
-    uint64_t damaged;             /* images */
+    bool damaged;
 };
 
 struct tf_outcome {
@@ -20,7 +18,7 @@ struct tf_outcome {
     struct tf_sums sums;
     struct tf_bytes missing; /* ranks, as uint32_t */
     const char *program, *command, *policy;
-    struct tf_table texts; /* holds those three, from the lowest rank that has an image */
+    struct tf_bytes texts; /* holds those three, from the lowest rank that has an image */
 };
 
 /* Collective, after the events. It also brings totals, warnings and reductions to rank 0. */
@@ -28,7 +26,5 @@ void tf_outcome_gather(struct tf_flush *flush);
 
 /* On rank 0, once the trace is in place. */
 void tf_outcome_print(const struct tf_flush *flush);
-
-void tf_outcome_free(struct tf_outcome *outcome);
 
 #endif

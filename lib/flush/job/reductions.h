@@ -15,17 +15,11 @@ struct tf_reduction {
 /* Collective. Rank 0 gets them in the order of time. */
 void tf_reductions_gather(struct tf_flush *flush);
 
-/* Estimates of the budgets with which this rank would have been spared its last reduction, and all
- * of them; 0 if it had none. */
-void tf_reductions_advise(const struct tf_flush *flush, uint64_t calls_seen, uint64_t calls_kept,
-                          uint64_t *more, uint64_t *all);
-
 /* Of a stream's records, one in so many is left; or none if 0. */
 uint64_t tf_reduction_one_in(const struct tf_reduction *reduction);
 
-/* These return `text`. */
+/* Returns `text`. */
 #define TF_DESCRIPTION_SIZE 96
 const char *tf_reduction_describe(const struct tf_reduction *reduction, char *text);
-const char *tf_describe_ns(uint64_t ns, char *text);
 
 #endif

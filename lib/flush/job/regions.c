@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "flush/job/efficiency.h"
-#include "flush/state/text.h"
 #include "symbols/demangle.h"
 #include "symbols/symbols.h"
 

@@ -1,6 +1,5 @@
 #include "flush/json/json.h"
 
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -11,28 +10,22 @@
 static void write_piece(void *context, const void *piece, size_t size)
 {
     struct tf_json *json = context;
-    if (!json->error && fwrite(piece, 1, size, json->file) != size)
-        json->error = errno ? errno : EIO;
+    if (!json->flush->error[0] && fwrite(piece, 1, size, json->file) != size)
+        tf_flush_fail(json->flush, "%m");
 }
 
 void tf_json_start(struct tf_json *json, struct tf_flush *flush, const char *name)
 {
-    char path[PATH_MAX];
-    *json = (struct tf_json){.funnel = {&flush->tree, write_piece, json, {0}}};
-    if (!tf_staging_path(flush, name, path))
-        json->error = ENAMETOOLONG;
-    else if (flush->tree.rank == 0 && !(json->file = fopen(path, "ae")))
-        json->error = errno;
+    *json = (struct tf_json){.funnel = {&flush->tree, write_piece, json, {0}}, .flush = flush};
+    if (flush->tree.rank == 0)
+        json->file = tf_staging_open(flush, name);
 }
 
-void tf_json_finish(struct tf_json *json, struct tf_flush *flush)
+void tf_json_finish(struct tf_json *json)
 {
     tf_funnel_put(&json->funnel, json->buffer, json->used);
     tf_funnel_close(&json->funnel);
-    if (json->file && fclose(json->file) != 0 && !json->error)
-        json->error = errno;
-    if (json->error)
-        tf_flush_fail(flush, "%s", strerror(json->error));
+    tf_staging_close(json->flush, json->file);
 }
 
 static void put(struct tf_json *json, const char *bytes, size_t size)
@@ -108,48 +101,34 @@ void tf_json_string(struct tf_json *json, const char *key, const char *text)
     put_string(json, text);
 }
 
+void tf_json_literal(struct tf_json *json, const char *key, const char *literal)
+{
+    begin_value(json, key);
+    put_word(json, literal);
+}
+
 /* Most of a profile is numbers, and printf would be most of its cost. */
-static void put_number(struct tf_json *json, uint64_t value)
+void tf_json_uint(struct tf_json *json, const char *key, uint64_t value)
 {
     char digits[20];
     size_t at = sizeof digits;
+    /* Only a damaged image has larger ones, and many parsers refuse them. */
+    value = MIN(value, INT64_MAX);
     do
         digits[--at] = (char)('0' + value % 10);
     while (value /= 10);
+    begin_value(json, key);
     put(json, digits + at, sizeof digits - at);
-}
-
-void tf_json_uint(struct tf_json *json, const char *key, uint64_t value)
-{
-    begin_value(json, key);
-    /* Only a damaged image has larger ones, and many parsers refuse them. */
-    put_number(json, value < INT64_MAX ? value : INT64_MAX);
-}
-
-void tf_json_int(struct tf_json *json, const char *key, int64_t value)
-{
-    begin_value(json, key);
-    if (value < 0)
-        put_word(json, "-");
-    put_number(json, value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
 void tf_json_real(struct tf_json *json, const char *key, double value)
 {
     char number[32];
     snprintf(number, sizeof number, "%.6g", value);
-    begin_value(json, key);
-    put_word(json, isfinite(value) ? number : "null");
+    tf_json_literal(json, key, isfinite(value) ? number : "null");
 }
 
 void tf_json_bool(struct tf_json *json, const char *key, bool value)
 {
-    begin_value(json, key);
-    put_word(json, value ? "true" : "false");
-}
-
-void tf_json_null(struct tf_json *json, const char *key)
-{
-    begin_value(json, key);
-    put_word(json, "null");
+    tf_json_literal(json, key, value ? "true" : "false");
 }

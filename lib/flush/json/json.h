@@ -12,8 +12,8 @@
 
 struct tf_json {
     struct tf_funnel funnel;
+    struct tf_flush *flush;
     FILE *file; /* on rank 0 */
-    int error;  /* the first errno */
     bool comma; /* a value came before */
     /* Up to this depth, each value has a line of its own. */
     unsigned line_depth;
@@ -24,7 +24,7 @@ struct tf_json {
 
 /* Both are collective. `name` is that of a file in the output directory. */
 void tf_json_start(struct tf_json *json, struct tf_flush *flush, const char *name);
-void tf_json_finish(struct tf_json *json, struct tf_flush *flush);
+void tf_json_finish(struct tf_json *json);
 
 /* `bracket` is one of { [ and of } ]. Closing the outermost ends the line. */
 void tf_json_open(struct tf_json *json, const char *key, char bracket);
@@ -32,9 +32,9 @@ void tf_json_close(struct tf_json *json, char bracket);
 
 void tf_json_string(struct tf_json *json, const char *key, const char *text);
 void tf_json_uint(struct tf_json *json, const char *key, uint64_t value);
-void tf_json_int(struct tf_json *json, const char *key, int64_t value);
 void tf_json_real(struct tf_json *json, const char *key, double value);
 void tf_json_bool(struct tf_json *json, const char *key, bool value);
-void tf_json_null(struct tf_json *json, const char *key);
+/* A value that is JSON already, such as "null". */
+void tf_json_literal(struct tf_json *json, const char *key, const char *literal);
 
 #endif

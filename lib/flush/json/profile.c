@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "flush/job/clock.h"
-#include "flush/job/job.h"
 #include "flush/job/outcome.h"
 #include "flush/job/paths.h"
 #include "flush/json/json.h"
@@ -61,7 +60,10 @@ static void write_thread(struct tf_flush *flush, struct tf_json *json, uint32_t 
     for (uint32_t i = 0; i < paths.count; i++) {
         struct tf_path_totals path = tf_paths_get(&paths, i);
         tf_json_open(json, NULL, '[');
-        tf_json_int(json, NULL, path.parent == TF_NONE ? -1 : (int64_t)path.parent);
+        if (path.parent == TF_NONE)
+            tf_json_literal(json, NULL, "-1");
+        else
+            tf_json_uint(json, NULL, path.parent);
         tf_json_uint(json, NULL, path.region->id);
         tf_json_uint(json, NULL, path.calls);
         tf_json_uint(json, NULL, path.inclusive_ns);
@@ -135,5 +137,5 @@ void tf_profile_write(struct tf_flush *flush)
     }
     write_rank(flush, &json);
     tf_release_image(flush);
-    tf_json_finish(&json, flush);
+    tf_json_finish(&json);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "flush/job/clock.h"
 #include "flush/job/job.h"
 #include "flush/job/outcome.h"
@@ -11,6 +12,16 @@
 #include "flush/job/regions.h"
 #include "flush/state/directory.h"
 #include "flush/state/part.h"
+
+#define MAX_WARNINGS 200U /* the rest are counted */
+
+static const char *state_name(unsigned state)
+{
+    return state == TF_IMAGE_FINISHED   ? "finished"
+           : state == TF_IMAGE_SNAPSHOT ? "snapshot"
+           : state == TF_IMAGE_DIED     ? "died"
+                                        : "killed";
+}
 
 void tf_summary_describe_region(struct tf_flush *flush, struct tf_json *json, uint32_t id)
 {
@@ -29,7 +40,7 @@ void tf_summary_describe_rank(struct tf_flush *flush, struct tf_json *json)
     const struct tf_header *header = &flush->image.header;
     tf_json_uint(json, "rank", flush->tree.rank);
     tf_json_string(json, "host", tf_image_text(&flush->image, header->host));
-    tf_json_string(json, "state", flush->missing ? "missing" : tf_state_name(header->state));
+    tf_json_string(json, "state", flush->missing ? "missing" : state_name(header->state));
     tf_json_uint(json, "resolution_ns", tf_band_ns(flush, flush->cut.band));
 }
 
@@ -46,7 +57,7 @@ static void write_job(const struct tf_flush *flush, struct tf_json *json)
     tf_json_string(json, "command", outcome->command);
     tf_json_uint(json, "ranks", flush->tree.ranks);
     tf_json_bool(json, "complete", tf_job_is_complete(job));
-    tf_json_string(json, "state", tf_state_name(job->state));
+    tf_json_string(json, "state", state_name(job->state));
     tf_json_uint(json, "signal", job->signal);
 
     tf_json_open(json, "missing_ranks", '[');
@@ -133,11 +144,11 @@ static void write_warnings(const struct tf_flush *flush, struct tf_json *json)
     tf_json_close(json, ']');
 
     tf_json_open(json, "warnings", '[');
-    for (uint32_t i = 0; i < flush->warnings.count && i < TF_MAX_WARNINGS; i++)
+    for (uint32_t i = 0; i < flush->warnings.count && i < MAX_WARNINGS; i++)
         tf_json_string(json, NULL, tf_table_key(&flush->warnings, i));
-    if (flush->warnings.count > TF_MAX_WARNINGS) {
+    if (flush->warnings.count > MAX_WARNINGS) {
         char rest[32];
-        snprintf(rest, sizeof rest, "and %u more", flush->warnings.count - TF_MAX_WARNINGS);
+        snprintf(rest, sizeof rest, "and %u more", flush->warnings.count - MAX_WARNINGS);
         tf_json_string(json, NULL, rest);
     }
     tf_json_close(json, ']');
@@ -146,9 +157,8 @@ static void write_warnings(const struct tf_flush *flush, struct tf_json *json)
 static int by_exclusive_time(const void *a, const void *b, void *flush)
 {
     uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    uint64_t x_ns = tf_totals_of(flush, x)->exclusive_ns,
-             y_ns = tf_totals_of(flush, y)->exclusive_ns;
-    return x_ns != y_ns ? (x_ns < y_ns) - (x_ns > y_ns) : (x > y) - (x < y);
+    return tf_compare(tf_totals_of(flush, y)->exclusive_ns, tf_totals_of(flush, x)->exclusive_ns)
+               ?: tf_compare(x, y);
 }
 
 static void write_functions(struct tf_flush *flush, struct tf_json *json)
@@ -198,7 +208,7 @@ static void write_rank(struct tf_flush *flush, struct tf_json *json)
     if (header->cut.depths < header->axes.depths)
         tf_json_uint(json, "levels", header->cut.depths);
     else
-        tf_json_null(json, "levels");
+        tf_json_literal(json, "levels", "null");
     tf_json_open(json, "dropped_classes", '[');
     for (unsigned i = 0; i < TF_CLASS_N; i++)
         if (header->cut.closed_classes >> i & 1)
@@ -207,7 +217,7 @@ static void write_rank(struct tf_flush *flush, struct tf_json *json)
     if (header->cut.full_time)
         tf_json_uint(json, "full_ns", tf_job_ns(flush, header->cut.full_time));
     else
-        tf_json_null(json, "full_ns");
+        tf_json_literal(json, "full_ns", "null");
     TF_CALL_PARTS(flush, add_json, flush, json, TF_IN_SUMMARY_RANK, 0);
     tf_json_close(json, '}');
 }
@@ -236,5 +246,5 @@ void tf_summary_write(struct tf_flush *flush)
         tf_json_close(&json, ']');
         tf_json_close(&json, '}');
     }
-    tf_json_finish(&json, flush);
+    tf_json_finish(&json);
 }

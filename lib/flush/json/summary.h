@@ -3,7 +3,6 @@
 #define TF_FLUSH_JSON_SUMMARY_H
 
 #include "flush/json/json.h"
-#include "flush/state/state.h"
 
 /* Collective. */
 void tf_summary_write(struct tf_flush *flush);

@@ -1,10 +1,13 @@
 #include "flush/otf2/archive.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "flush/otf2/chunks.h"
 #include "flush/state/directory.h"
+
+/* OTF2 fixes the parameters of its callbacks. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 
 /* A group has to fit in one chunk of definitions, and each member takes up to this much. */
 #define GROUP_MEMBER_SIZE 10U
@@ -21,7 +24,6 @@ static OTF2_ErrorCode note_error(void *unused, const char *file, uint64_t line,
                                  const char *function, OTF2_ErrorCode code, const char *format,
                                  va_list arguments)
 {
-    (void)unused, (void)file, (void)line, (void)format, (void)arguments;
     if (code > OTF2_SUCCESS && !errors.code) {
         errors.code = code;
         errors.system_error = code >= OTF2_ERROR_E2BIG && code <= OTF2_ERROR_EXDEV ? errno : 0;
@@ -38,8 +40,7 @@ void tf_check(struct tf_flush *flush, OTF2_ErrorCode result)
     if (errors.code && errors.system_error)
         tf_flush_fail(flush, "%s", strerror(errors.system_error));
     else
-        tf_flush_fail(flush, "OTF2: %s",
-                      OTF2_Error_GetDescription(errors.code ? errors.code : result));
+        tf_flush_fail(flush, "OTF2: %s", OTF2_Error_GetDescription(errors.code ?: result));
     errors.code = OTF2_SUCCESS;
 }
 
@@ -49,33 +50,56 @@ void *tf_check_handle(struct tf_flush *flush, void *handle)
     return handle;
 }
 
-static size_t size_of(OTF2_Type type, uint32_t count)
+/* Refusing a second chunk makes OTF2 write the first and ask again. */
+static void *allocate_chunk(void *unused, OTF2_FileType type, OTF2_LocationRef location,
+                            void **chunk, uint64_t size)
 {
-    size_t size = type == OTF2_TYPE_UINT8 || type == OTF2_TYPE_INT8     ? 1
-                  : type == OTF2_TYPE_UINT16 || type == OTF2_TYPE_INT16 ? 2
-                  : type == OTF2_TYPE_UINT32 || type == OTF2_TYPE_INT32 || type == OTF2_TYPE_FLOAT
-                      ? 4
-                      : 8;
-    return size * count;
+    return *chunk ? NULL : (*chunk = malloc(size));
+}
+
+static void free_chunk(void *unused, OTF2_FileType type, OTF2_LocationRef location, void **chunk,
+                       bool final)
+{
+    free(*chunk);
+    *chunk = NULL;
+}
+
+static OTF2_FlushType before_writing(void *error, OTF2_FileType type, OTF2_LocationRef location,
+                                     void *caller, bool final)
+{
+    return error && *(const char *)error ? OTF2_NO_FLUSH : OTF2_FLUSH;
+}
+
+OTF2_ErrorCode tf_otf2_write_by_chunks(OTF2_Archive *archive, char *error)
+{
+    static const OTF2_FlushCallbacks flushing = {before_writing, NULL};
+    static const OTF2_MemoryCallbacks memory = {allocate_chunk, free_chunk};
+    OTF2_ErrorCode result = OTF2_Archive_SetFlushCallbacks(archive, &flushing, error);
+    return result ? result : OTF2_Archive_SetMemoryCallbacks(archive, &memory, NULL);
+}
+
+static size_t size_of(OTF2_Type type)
+{
+    return type == OTF2_TYPE_UINT8 || type == OTF2_TYPE_INT8                                ? 1
+           : type == OTF2_TYPE_UINT16 || type == OTF2_TYPE_INT16                            ? 2
+           : type == OTF2_TYPE_UINT32 || type == OTF2_TYPE_INT32 || type == OTF2_TYPE_FLOAT ? 4
+                                                                                            : 8;
 }
 
 static OTF2_CallbackCode get_size(void *tree, OTF2_CollectiveContext *unused, uint32_t *size)
 {
-    (void)unused;
     *size = ((const struct tf_tree *)tree)->ranks;
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode get_rank(void *tree, OTF2_CollectiveContext *unused, uint32_t *rank)
 {
-    (void)unused;
     *rank = ((const struct tf_tree *)tree)->rank;
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode barrier(void *tree, OTF2_CollectiveContext *unused)
 {
-    (void)unused;
     uint64_t nothing = 0;
     tf_allreduce(tree, &nothing, sizeof nothing, tf_combine_max);
     return OTF2_CALLBACK_SUCCESS;
@@ -84,10 +108,9 @@ static OTF2_CallbackCode barrier(void *tree, OTF2_CollectiveContext *unused)
 static OTF2_CallbackCode broadcast(void *tree, OTF2_CollectiveContext *unused, void *data,
                                    uint32_t count, OTF2_Type type, uint32_t root)
 {
-    (void)unused;
     if (root != 0)
         return OTF2_CALLBACK_ERROR;
-    tf_broadcast(tree, data, size_of(type, count));
+    tf_broadcast(tree, data, count * size_of(type));
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -96,7 +119,6 @@ static OTF2_CallbackCode refuse_equal_parts(void *tree, OTF2_CollectiveContext *
                                             const void *in, void *out, uint32_t count,
                                             OTF2_Type type, uint32_t root)
 {
-    (void)tree, (void)unused, (void)in, (void)out, (void)count, (void)type, (void)root;
     return OTF2_CALLBACK_ERROR;
 }
 
@@ -104,16 +126,14 @@ static OTF2_CallbackCode refuse_gatherv(void *tree, OTF2_CollectiveContext *unus
                                         uint32_t count, void *out, const uint32_t *counts,
                                         OTF2_Type type, uint32_t root)
 {
-    (void)counts;
-    return refuse_equal_parts(tree, unused, in, out, count, type, root);
+    return OTF2_CALLBACK_ERROR;
 }
 
 static OTF2_CallbackCode refuse_scatterv(void *tree, OTF2_CollectiveContext *unused, const void *in,
                                          const uint32_t *counts, void *out, uint32_t count,
                                          OTF2_Type type, uint32_t root)
 {
-    (void)counts;
-    return refuse_equal_parts(tree, unused, in, out, count, type, root);
+    return OTF2_CALLBACK_ERROR;
 }
 
 void tf_otf2_open(struct tf_flush *flush)
@@ -122,9 +142,7 @@ void tf_otf2_open(struct tf_flush *flush)
     if (!tf_staging_path(flush, "", path))
         return;
     uint64_t chunks = (flush->job.locations * GROUP_MEMBER_SIZE + 4096) / OTF2_CHUNK_SIZE_MIN + 1;
-    uint64_t definition_size = chunks * OTF2_CHUNK_SIZE_MIN;
-    if (definition_size > OTF2_CHUNK_SIZE_MAX)
-        definition_size = OTF2_CHUNK_SIZE_MAX;
+    uint64_t definition_size = MIN(chunks * OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX);
 
     if (errors.users++ == 0)
         errors.previous = OTF2_Error_RegisterCallback(note_error, NULL);
@@ -133,8 +151,8 @@ void tf_otf2_open(struct tf_flush *flush)
                                  definition_size, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE));
     if (flush->archive)
         tf_check(flush, tf_otf2_write_by_chunks(flush->archive, flush->error));
-    else if (--errors.users == 0)
-        OTF2_Error_RegisterCallback(errors.previous, NULL);
+    else
+        tf_otf2_close(flush);
 }
 
 void tf_otf2_connect(struct tf_flush *flush)
@@ -154,30 +172,6 @@ void tf_otf2_connect(struct tf_flush *flush)
                                                         NULL, NULL));
 }
 
-static void write_offsets(struct tf_flush *flush, const struct tf_location *location)
-{
-    OTF2_DefWriter *writer =
-        tf_check_handle(flush, OTF2_Archive_GetDefWriter(flush->archive, location->id));
-    if (!writer)
-        return;
-    for (int i = 0; i < 2; i++) {
-        const struct tf_clock_offset *offset = &flush->time.offsets[i];
-        tf_check(flush,
-                 OTF2_DefWriter_WriteClockOffset(writer, offset->monotonic_ns, offset->offset_ns,
-                                                 (double)offset->error_ns));
-    }
-    tf_check(flush, OTF2_Archive_CloseDefWriter(flush->archive, writer));
-}
-
-void tf_otf2_write_clock_offsets(struct tf_flush *flush)
-{
-    tf_check(flush, OTF2_Archive_OpenDefFiles(flush->archive));
-    for (uint32_t i = 0; i < flush->location_count && !flush->error[0]; i++)
-        if (tf_is_in_archive(&flush->locations[i]))
-            write_offsets(flush, &flush->locations[i]);
-    tf_check(flush, OTF2_Archive_CloseDefFiles(flush->archive));
-}
-
 void tf_otf2_close(struct tf_flush *flush)
 {
     /* OTF2 aborts if asked to close an archive that is not connected. It holds no file. */
@@ -186,14 +180,6 @@ void tf_otf2_close(struct tf_flush *flush)
     flush->archive = NULL;
     if (--errors.users == 0)
         OTF2_Error_RegisterCallback(errors.previous, NULL);
-}
-
-void tf_otf2_abandon(struct tf_flush *flush)
-{
-    if (!flush->archive)
-        return;
-    tf_flush_fail(flush, "another rank has failed");
-    tf_otf2_close(flush);
 }
 
 void tf_set_property(struct tf_flush *flush, const char *name, const char *value)

@@ -9,11 +9,11 @@
  * is a step of its own, so that no rank waits in it for one that could not open the archive. */
 void tf_otf2_open(struct tf_flush *flush);
 void tf_otf2_connect(struct tf_flush *flush);
-void tf_otf2_write_clock_offsets(struct tf_flush *flush);
 void tf_otf2_close(struct tf_flush *flush);
 
-/* Lets go of an archive that tf_otf2_close was not reached for. */
-void tf_otf2_abandon(struct tf_flush *flush);
+/* Makes each writer of `archive` hold one chunk of memory, which it writes out when full. `error`
+ * is null, or a text that outlives the archive. Once that is not empty, nothing is written. */
+OTF2_ErrorCode tf_otf2_write_by_chunks(OTF2_Archive *archive, char *error);
 
 /* Every result of OTF2 goes through one of these. They fail the flush if it is an error or null,
  * and also if OTF2 met an error that it did not return. */

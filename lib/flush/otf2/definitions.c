@@ -11,7 +11,6 @@
 #include "flush/otf2/events.h"
 #include "flush/otf2/region_definitions.h"
 #include "flush/state/part.h"
-#include "flush/state/text.h"
 
 #define MACHINE_NODE 0U
 

@@ -2,14 +2,13 @@
 
 #include <stdlib.h>
 
+#include "arch/compiler.h"
 #include "base/assert.h"
 #include "flush/containers/heap.h"
 #include "flush/job/regions.h"
 #include "flush/otf2/order.h"
 #include "flush/state/part.h"
 #include "image/detail.h"
-
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 /* No record has this kind: it stands for the moment at which the buffer was full. */
 #define KIND_FULL 0U
@@ -45,7 +44,6 @@ struct timeline {
     struct open_call *top;
     struct open_call *last;  /* that the stack has room for */
     struct tf_bytes pending; /* a heap of records that are not calls */
-    uint64_t pending_time;   /* of the first of them */
     uint64_t serial; /* keeps those of one tick and order in the sequence of their arrival */
     bool off;        /* the latest MeasurementOnOff, or the detail level, is "off" */
     bool full;       /* `occurrence` has ended the timeline */
@@ -70,8 +68,7 @@ static bool grow_stack(struct timeline *timeline)
     struct open_call *bottom = (struct open_call *)timeline->stack.data;
     bottom->end = UINT64_MAX;
     timeline->top = bottom + depth;
-    size_t room = timeline->stack.capacity / sizeof *bottom;
-    timeline->last = &bottom[room - 1];
+    timeline->last = &bottom[timeline->stack.capacity / sizeof *bottom - 1];
     return true;
 }
 
@@ -82,9 +79,8 @@ static const struct tf_part_instance *owner_of(const struct timeline *timeline,
     return timeline->owners[record->kind];
 }
 
-static bool is_outer(const struct timeline *timeline, const struct tf_record *record)
+static bool is_outer(const struct tf_part_instance *owner, const struct tf_record *record)
 {
-    const struct tf_part_instance *owner = owner_of(timeline, record);
     return owner && owner->part->outer_kinds >> record->kind & 1;
 }
 
@@ -93,16 +89,15 @@ void tf_write_later(struct tf_event_writer *writer, const struct tf_record *reco
 {
     struct timeline *timeline = (struct timeline *)writer;
     const struct tf_part_instance *owner = owner_of(timeline, record);
-    ticks = tf_clamp_ticks(&writer->flush->time, ticks > writer->now ? ticks : writer->now);
+    ticks = tf_clamp_ticks(&writer->flush->time, MAX(ticks, writer->now));
     struct pending pending = {{ticks, 0, timeline->serial++}, *record, step};
-    if (is_outer(timeline, record))
+    if (is_outer(owner, record))
         pending.priority.order = AFTER_LEAVE;
     else if (owner && owner->part->order)
         pending.priority.order = owner->part->order(record, step);
     else if (record->kind == KIND_FULL)
         pending.priority.order = UINT64_MAX;
     tf_heap_push(&timeline->pending, &pending, sizeof pending);
-    timeline->pending_time = tf_heap_time(&timeline->pending);
 }
 
 static void switch_measurement(struct timeline *timeline, bool off)
@@ -118,9 +113,7 @@ static void write_pending(struct timeline *timeline)
     struct tf_event_writer *writer = &timeline->writer;
     struct pending pending;
     tf_heap_pop(&timeline->pending, &pending, sizeof pending);
-    timeline->pending_time = tf_heap_time(&timeline->pending);
-    if (pending.priority.time > writer->now)
-        writer->now = pending.priority.time;
+    writer->now = MAX(writer->now, pending.priority.time);
 
     const struct tf_record *record = &pending.record;
     if (record->kind == KIND_FULL) {
@@ -134,11 +127,13 @@ static void write_pending(struct timeline *timeline)
         owner->part->write(writer, owner->state, record, pending.step);
 }
 
-static bool pending_precedes(const struct timeline *timeline, const struct open_call *call)
+/* Whether a pending record comes before both `ticks` and the next Leave. */
+static bool pending_precedes(const struct timeline *timeline, uint64_t ticks)
 {
-    const struct pending *next = (const struct pending *)timeline->pending.data;
-    return timeline->pending_time < call->end ||
-           (timeline->pending_time == call->end && next->priority.order != AFTER_LEAVE);
+    const struct tf_priority *next = (const struct tf_priority *)timeline->pending.data;
+    uint64_t leave = timeline->top->end;
+    return timeline->pending.size && next->time < ticks &&
+           (next->time < leave || (next->time == leave && next->order != AFTER_LEAVE));
 }
 
 /* Writes every leave and pending record before `ticks`. */
@@ -147,7 +142,7 @@ static void advance(struct timeline *timeline, uint64_t ticks)
     struct tf_event_writer *writer = &timeline->writer;
     while (!writer->flush->error[0]) {
         const struct open_call *call = timeline->top;
-        if (timeline->pending_time < ticks && pending_precedes(timeline, call)) {
+        if (pending_precedes(timeline, ticks)) {
             write_pending(timeline);
         } else if (call->end < ticks) {
             writer->now = call->end;
@@ -164,7 +159,7 @@ static void advance(struct timeline *timeline, uint64_t ticks)
 
 static inline uint32_t kept_index(const struct tf_region_use *use, uint64_t ns)
 {
-    return use->class_ * TF_BANDS + 63U - (unsigned)__builtin_clzll(ns | 1);
+    return use->class_ * TF_BANDS + tf_log2(ns | 1);
 }
 
 static inline void count_call(struct timeline *timeline, struct tf_region_use *use,
@@ -172,7 +167,7 @@ static inline void count_call(struct timeline *timeline, struct tf_region_use *u
 {
     size_t depth = (size_t)(caller - (const struct open_call *)timeline->stack.data);
     use->kept++;
-    timeline->kept[index][depth < TF_MAX_DEPTHS ? depth : TF_MAX_DEPTHS - 1]++;
+    timeline->kept[index][MIN(depth, TF_MAX_DEPTHS - 1)]++;
 }
 
 static void add_attributes(struct tf_event_writer *writer, const struct tf_record *call)
@@ -202,10 +197,8 @@ static void add_attributes(struct tf_event_writer *writer, const struct tf_recor
 static bool would_be_kept(const struct timeline *timeline, const struct tf_region_use *use)
 {
     const struct tf_flush *flush = timeline->writer.flush;
-    struct tf_axes axes = flush->image.header.axes;
-    unsigned depth =
-        depth_of(timeline) < TF_MAX_DEPTHS ? (unsigned)depth_of(timeline) : TF_MAX_DEPTHS;
-    return !timeline->full && tf_depth_row(axes, depth) < flush->cut.depths &&
+    unsigned depth = (unsigned)MIN(depth_of(timeline), TF_MAX_DEPTHS);
+    return !timeline->full && tf_depth_row(flush->image.header.axes, depth) < flush->cut.depths &&
            !(flush->cut.closed_classes >> use->class_ & 1);
 }
 
@@ -224,11 +217,9 @@ static void enter(struct timeline *timeline, const struct tf_record *call, bool 
     bool cut_off =
         !finished && (open ? !writer->location->thread->ended_time : end > flush->time.end);
 
-    if (start > writer->now)
-        writer->now = start;
-    end = tf_clamp_ticks(&flush->time, end > writer->now ? end : writer->now);
-    if (end > timeline->top->end)
-        end = timeline->top->end;
+    writer->now = MAX(writer->now, start);
+    end = tf_clamp_ticks(&flush->time, MAX(end, writer->now));
+    end = MIN(end, timeline->top->end);
     if (timeline->top == timeline->last && !grow_stack(timeline))
         return;
     uint64_t end_ns = tf_timestamp(&flush->time, end);
@@ -246,11 +237,11 @@ static void start_record(struct timeline *timeline, const struct tf_record *reco
     const struct tf_part_instance *owner = owner_of(timeline, record);
     if (owner && owner->part->accepts && !owner->part->accepts(owner->state, tf_item_place(item)))
         return;
-    if (!owner || !is_outer(timeline, record)) {
+    if (!is_outer(owner, record)) {
         tf_write_later(writer, record, item->start, 0);
         return;
     }
-    writer->now = item->start > writer->now ? item->start : writer->now;
+    writer->now = MAX(writer->now, item->start);
     owner->part->write(writer, owner->state, record, 0);
 }
 
@@ -284,53 +275,49 @@ static size_t write_tick(struct timeline *timeline, const struct tf_batch *batch
 }
 
 /* The common case is a run of calls without attributes and with nothing else between them. Looking
- * them up has no branch that is hard to predict, and writing them has one: so these are two loops.
- */
-static size_t look_up_plain_calls(const struct timeline *timeline, const struct tf_batch *batch,
-                                  size_t position, struct plain_call *calls)
+ * them up has no branch that is hard to predict, and writing them has one: hence two loops. */
+static size_t look_up_plain_calls(struct timeline *timeline, const struct tf_batch *batch,
+                                  size_t position)
 {
     const struct tf_flush *flush = timeline->writer.flush;
     const struct tf_timebase time = flush->time;
-    const uint64_t pending_time = timeline->pending_time;
+    const uint64_t pending_time = tf_heap_time(&timeline->pending);
     const uint32_t use_count = flush->region_use_count;
     struct tf_region_use *uses = flush->region_uses;
-    size_t count = 0, most = batch->count - position - 1,
-           room = (size_t)(timeline->last - timeline->top);
-    most = most < PLAIN_CALLS ? most : PLAIN_CALLS;
-    most = most < room ? most : room;
+    size_t count = 0, room = (size_t)(timeline->last - timeline->top);
+    size_t most = MIN(batch->count - position - 1, MIN(room, PLAIN_CALLS));
 
     const struct tf_item *item = tf_batch_item(batch, position), *next;
     for (; count < most && timeline->writer.now < item->start; count++, item = next) {
         next = tf_batch_item(batch, position + count + 1);
-        if (!LIKELY(item->what < use_count && uses[item->what].id != TF_NONE &&
-                    item->start <= item->end && item->end < time.end &&
-                    item->start <= pending_time && item->start != next->start))
+        if (!TF_LIKELY(item->what < use_count && uses[item->what].id != TF_NONE &&
+                       item->start <= item->end && item->end < time.end &&
+                       item->start <= pending_time && item->start != next->start))
             break;
         struct tf_region_use *use = &uses[item->what];
-        uint64_t start_ns = tf_timestamp(&time, item->start),
-                 end_ns = tf_timestamp(&time, item->end);
-        calls[count] = (struct plain_call){{item->end, end_ns, use->id, false},
-                                           item->start,
-                                           start_ns,
-                                           use,
-                                           kept_index(use, end_ns - start_ns)};
+        uint64_t start_ns = tf_timestamp(&time, item->start);
+        uint64_t end_ns = tf_timestamp(&time, item->end);
+        timeline->plain[count] = (struct plain_call){{item->end, end_ns, use->id, false},
+                                                     item->start,
+                                                     start_ns,
+                                                     use,
+                                                     kept_index(use, end_ns - start_ns)};
     }
     return count;
 }
 
 /* Returns how many it wrote: it stops at one that does not fit in its caller. */
-__attribute__((noinline)) static size_t
-write_plain_calls(struct timeline *timeline, const struct plain_call *calls, size_t count)
+__attribute__((noinline)) static size_t write_plain_calls(struct timeline *timeline, size_t count)
 {
     OTF2_EvtWriter *events = timeline->writer.events;
     struct open_call *top = timeline->top;
-    const struct plain_call *call = calls;
+    const struct plain_call *calls = timeline->plain, *call = calls;
     OTF2_ErrorCode error = OTF2_SUCCESS;
-    for (; call < calls + count && LIKELY(!error); call++) {
+    for (; call < calls + count && TF_LIKELY(!error); call++) {
         /* No Leave here needs the attribute cut_off: such calls last to the end of the run. */
-        for (; top->end < call->start && LIKELY(!error); top--)
+        for (; top->end < call->start && TF_LIKELY(!error); top--)
             error = OTF2_EvtWriter_Leave(events, NULL, top->end_ns, top->region);
-        if (!LIKELY(!error && call->open.end <= top->end))
+        if (!TF_LIKELY(!error && call->open.end <= top->end))
             break;
         count_call(timeline, call->use, top, call->kept_index);
         *++top = call->open;
@@ -345,18 +332,17 @@ write_plain_calls(struct timeline *timeline, const struct plain_call *calls, siz
 static void write_batch(struct timeline *timeline, const struct tf_batch *batch)
 {
     for (size_t position = 0; position < batch->count && !timeline->writer.flush->error[0];) {
-        size_t count = look_up_plain_calls(timeline, batch, position, timeline->plain);
-        size_t written = count ? write_plain_calls(timeline, timeline->plain, count) : 0;
+        size_t count = look_up_plain_calls(timeline, batch, position);
+        size_t written = count ? write_plain_calls(timeline, count) : 0;
         position += written;
         if (written < PLAIN_CALLS)
             position = write_tick(timeline, batch, position);
     }
 }
 
-static void add_open_calls(struct tf_flush *flush, const struct tf_location *location,
-                           struct tf_order *order)
+static void add_open_calls(struct tf_order *order, const struct tf_location *location)
 {
-    struct tf_image *image = &flush->image;
+    struct tf_image *image = order->image;
     TF_FOR_EACH_FRAME(frame, image, location->thread)
     {
         const struct tf_path *path =
@@ -377,7 +363,7 @@ static void write_records(struct timeline *timeline)
     struct tf_order order;
     tf_order_start(&order, &flush->image, writer->location->bins, TF_RUN_LENGTH);
     if (writer->location->kind == TF_THREAD_PROGRAM) {
-        add_open_calls(flush, writer->location, &order);
+        add_open_calls(&order, writer->location);
         if (flush->cut.full_time)
             tf_write_later(writer, &(struct tf_record){.kind = KIND_FULL}, flush->cut.full_time, 0);
     }
@@ -393,6 +379,21 @@ static void write_records(struct timeline *timeline)
     tf_order_free(&order);
 }
 
+static void write_clock_offsets(struct tf_flush *flush, const struct tf_location *location)
+{
+    OTF2_DefWriter *writer =
+        tf_check_handle(flush, OTF2_Archive_GetDefWriter(flush->archive, location->id));
+    if (!writer)
+        return;
+    for (int i = 0; i < 2; i++) {
+        const struct tf_clock_offset *offset = &flush->time.offsets[i];
+        tf_check(flush,
+                 OTF2_DefWriter_WriteClockOffset(writer, offset->monotonic_ns, offset->offset_ns,
+                                                 (double)offset->error_ns));
+    }
+    tf_check(flush, OTF2_Archive_CloseDefWriter(flush->archive, writer));
+}
+
 static void write_location(struct timeline *timeline, struct tf_location *location)
 {
     struct tf_event_writer *writer = &timeline->writer;
@@ -403,7 +404,6 @@ static void write_location(struct timeline *timeline, struct tf_location *locati
         tf_check_handle(flush, OTF2_Archive_GetEvtWriter(flush->archive, location->id));
     if (!writer->events)
         return;
-    timeline->pending_time = UINT64_MAX;
     timeline->off = timeline->full = false;
     write_records(timeline);
     if (flush->error[0])
@@ -419,6 +419,8 @@ static void write_location(struct timeline *timeline, struct tf_location *locati
         location->events = 1;
     }
     tf_check(flush, OTF2_Archive_CloseEvtWriter(flush->archive, writer->events));
+    if (!flush->error[0])
+        write_clock_offsets(flush, location);
 }
 
 static void link_bins(struct tf_flush *flush)
@@ -443,16 +445,13 @@ static void link_bins(struct tf_flush *flush)
 static void store_counts(struct tf_flush *flush, const struct timeline *timeline)
 {
     for (uint32_t i = 0; i < flush->region_use_count; i++)
-        if (flush->region_uses[i].kept)
-            tf_totals_of(flush, flush->region_uses[i].index)->kept += flush->region_uses[i].kept;
-    for (uint8_t depth = 0; depth < (uint8_t)TF_MAX_DEPTHS; depth++) {
-        for (uint8_t class_ = 0; class_ < (uint8_t)TF_CLASS_N; class_++) {
-            for (uint8_t band = 0; band < (uint8_t)TF_BANDS; band++) {
-                struct tf_kept kept = {timeline->kept[class_ * TF_BANDS + band][depth], depth,
-                                       class_, band};
-                if (kept.calls && !tf_bytes_add(&flush->kept, &kept, sizeof kept))
-                    tf_flush_fail(flush, "out of memory");
-            }
+        tf_totals_of(flush, flush->region_uses[i].index)->kept += flush->region_uses[i].kept;
+    for (unsigned depth = 0; depth < TF_MAX_DEPTHS; depth++) {
+        for (unsigned i = 0; i < TF_CLASS_N * TF_BANDS; i++) {
+            struct tf_kept kept = {timeline->kept[i][depth], (uint8_t)depth,
+                                   (uint8_t)(i / TF_BANDS), i % TF_BANDS};
+            if (kept.calls && !tf_bytes_add(&flush->kept, &kept, sizeof kept))
+                tf_flush_fail(flush, "out of memory");
         }
     }
 }
@@ -480,10 +479,10 @@ static void write_locations(struct tf_flush *flush)
     timeline->writer.attributes = tf_check_handle(flush, OTF2_AttributeList_New());
     find_owners(timeline, flush);
     link_bins(flush);
-    if (grow_stack(timeline))
-        for (uint32_t i = 0; i < flush->location_count && !flush->error[0]; i++)
-            if (tf_is_in_archive(&flush->locations[i]))
-                write_location(timeline, &flush->locations[i]);
+    grow_stack(timeline);
+    for (uint32_t i = 0; i < flush->location_count && !flush->error[0]; i++)
+        if (tf_is_in_archive(&flush->locations[i]))
+            write_location(timeline, &flush->locations[i]);
     store_counts(flush, timeline);
     if (timeline->writer.attributes)
         OTF2_AttributeList_Delete(timeline->writer.attributes);
@@ -496,9 +495,11 @@ static void write_locations(struct tf_flush *flush)
 void tf_events_write(struct tf_flush *flush)
 {
     tf_check(flush, OTF2_Archive_OpenEvtFiles(flush->archive));
+    tf_check(flush, OTF2_Archive_OpenDefFiles(flush->archive));
     if (!flush->error[0])
         write_locations(flush);
     tf_check(flush, OTF2_Archive_CloseEvtFiles(flush->archive));
+    tf_check(flush, OTF2_Archive_CloseDefFiles(flush->archive));
 
     /* A flush part that knows its events to be complete overrides its property. */
     tf_set_property(flush, "OTF2::MPI_COMMUNICATION_COMPLETE", "false");

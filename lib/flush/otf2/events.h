@@ -28,7 +28,7 @@ struct tf_event_writer {
 void tf_write_later(struct tf_event_writer *writer, const struct tf_record *record, uint64_t ticks,
                     unsigned step);
 
-/* Collective. Writes this rank's events and counts them. */
+/* Collective. Writes this rank's events and clock offsets, and counts the events. */
 void tf_events_write(struct tf_flush *flush);
 
 #endif

@@ -2,13 +2,14 @@
 
 #include <stdlib.h>
 
+#include "arch/compiler.h"
+#include "base/sorted.h"
 #include "flush/containers/heap.h"
 #include "image/decode.h"
 
 #define BATCH_ITEMS 2048U    /* so that a batch is sorted within the second-level cache */
 #define CROWDED_ITEMS 32768U /* from here on, a bin's later records wait outside the pool */
 #define MAX_DIGIT_BITS 11U
-#define INDEX_MASK ((1U << TF_KEY_INDEX_BITS) - 1)
 
 /* A sorted run of `left` bins, or with `left` at 0 the records of one bin that start at or after
  * its base. Nothing in it starts before `priority.time`. */
@@ -24,15 +25,10 @@ struct bin_key {
     uint32_t bin;
 };
 
-static inline uint64_t min(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 static void prefetch_bin(const struct tf_image *image, uint32_t index)
 {
     const char *bin = (const char *)tf_image_bin(image, index);
-    for (size_t at = 0; at < min(image->header.bin_size, 512); at += 64)
+    for (size_t at = 0; at < MIN(image->header.bin_size, 512); at += 64)
         __builtin_prefetch(bin + at);
 }
 
@@ -53,29 +49,27 @@ static uint64_t earliest_start(struct tf_image *image, const struct tf_bin *bin)
     uint64_t earliest = UINT64_MAX, span;
     for (uint32_t region;;) {
         while (tf_decode_short(&cursor, &region, &span))
-            earliest = min(earliest, cursor.end - span);
+            earliest = MIN(earliest, cursor.end - span);
         if (!decode_any(image, &cursor, &record))
             return earliest;
-        earliest = min(earliest, record.end - record.span);
+        earliest = MIN(earliest, record.end - record.span);
     }
 }
 
 static int by_start_and_serial(const void *a, const void *b)
 {
     const struct bin_key *x = a, *y = b;
-    if (x->start != y->start)
-        return x->start < y->start ? -1 : 1;
-    return (x->serial > y->serial) - (x->serial < y->serial);
+    return tf_compare(x->start, y->start) ?: tf_compare(x->serial, y->serial);
 }
 
 void tf_order_start(struct tf_order *order, struct tf_image *image, struct tf_bin_list bins,
                     uint32_t run_length)
 {
     *order = (struct tf_order){.image = image, .earliest = UINT64_MAX};
-    struct bin_key *keys = calloc(min(bins.count, run_length) + 1, sizeof *keys);
+    struct bin_key *keys = calloc(MIN(bins.count, run_length) + 1, sizeof *keys);
     order->failed = !keys;
     while (keys && bins.count) {
-        uint32_t count = (uint32_t)min(bins.count, run_length);
+        uint32_t count = MIN(bins.count, run_length);
         for (uint32_t i = 0; i < count; i++) {
             const struct tf_bin *bin = tf_image_bin(image, bins.first);
             prefetch_bin(image, bin->next);
@@ -95,7 +89,7 @@ void tf_order_start(struct tf_order *order, struct tf_image *image, struct tf_bi
 void tf_order_add(struct tf_order *order, struct tf_item item)
 {
     tf_bytes_add(&order->pool, &item, sizeof item);
-    order->earliest = min(order->earliest, item.start);
+    order->earliest = MIN(order->earliest, item.start);
 }
 
 /* `items` has room for one item a byte. Returns their end. */
@@ -108,7 +102,7 @@ static struct tf_item *decode_bin(struct tf_image *image, uint32_t index, struct
     uint64_t earliest = UINT64_MAX, span;
     for (uint32_t region, nth = 0;;) {
         while (tf_decode_short(&cursor, &region, &span)) {
-            earliest = min(earliest, cursor.end - span);
+            earliest = MIN(earliest, cursor.end - span);
             *items++ = (struct tf_item){cursor.end - span, cursor.end, index, region};
         }
         uint32_t what = TF_ITEM_LONG | (uint32_t)(cursor.at - (const uint8_t *)bin);
@@ -118,7 +112,7 @@ static struct tf_item *decode_bin(struct tf_image *image, uint32_t index, struct
             what |= nth++ << TF_ITEM_NTH_SHIFT;
         else if (record.count == 1 && record.fields[0] < TF_MAX_REGIONS)
             what = (uint32_t)record.fields[0];
-        earliest = min(earliest, record.end - record.span);
+        earliest = MIN(earliest, record.end - record.span);
         *items++ = (struct tf_item){record.end - record.span, record.end, index, what};
     }
     *earliest_out = earliest;
@@ -134,7 +128,7 @@ static struct tf_item *keep_side(struct tf_item *items, const struct tf_item *en
         if ((items->start < time) == early)
             *kept++ = *items;
         else
-            *earliest_other = min(*earliest_other, items->start);
+            *earliest_other = MIN(*earliest_other, items->start);
     }
     return kept;
 }
@@ -164,7 +158,7 @@ static void load_next_bin(struct tf_order *order)
     }
     order->pool.size += (size_t)(end - first) * sizeof *first;
     if (end > first)
-        order->earliest = min(order->earliest, earliest);
+        order->earliest = MIN(order->earliest, earliest);
     if (source.left > 1) {
         source = (struct source){{.time = earliest}, bin->next, source.left - 1};
         tf_heap_push(&order->sources, &source, sizeof source);
@@ -190,7 +184,8 @@ static const uint64_t *radix_sort(uint64_t *keys, uint64_t *spare, size_t count,
         /* Each pass shifts its digit out, and counts the next. */
         for (size_t i = 0; i < count; i++) {
             uint64_t rest = keys[i] >> TF_KEY_INDEX_BITS, higher = rest >> digit_bits;
-            spare[places[rest & mask]++] = higher << TF_KEY_INDEX_BITS | (keys[i] & INDEX_MASK);
+            spare[places[rest & mask]++] =
+                higher << TF_KEY_INDEX_BITS | (keys[i] & TF_KEY_INDEX_MASK);
             if (pass + 1 < passes)
                 counts[higher & mask]++;
         }
@@ -215,7 +210,7 @@ static bool take_batch(struct tf_order *order, uint64_t horizon, struct tf_batch
         return false;
 
     /* Most items go, so it is those that stay which are copied. */
-    uint64_t range = min(horizon - earliest, UINT64_C(1) << (64 - TF_KEY_INDEX_BITS));
+    uint64_t range = MIN(horizon - earliest, UINT64_C(1) << (64 - TF_KEY_INDEX_BITS));
     struct tf_item *staying = (struct tf_item *)order->ready.data;
     uint64_t *keys = (uint64_t *)order->keys.data, used_bits = 1, next_earliest = UINT64_MAX;
     size_t count = 0;
@@ -225,7 +220,7 @@ static bool take_batch(struct tf_order *order, uint64_t horizon, struct tf_batch
             used_bits |= distance;
             keys[count++] = distance << TF_KEY_INDEX_BITS | i;
         } else {
-            next_earliest = min(next_earliest, items[i].start);
+            next_earliest = MIN(next_earliest, items[i].start);
             *staying++ = items[i];
         }
     }
@@ -233,7 +228,7 @@ static bool take_batch(struct tf_order *order, uint64_t horizon, struct tf_batch
     order->pool.size = (pooled - count) * sizeof *items;
     order->ready = taken;
     order->earliest = next_earliest;
-    unsigned bits = 64U - (unsigned)__builtin_clzll(used_bits);
+    unsigned bits = tf_log2(used_bits) + 1;
     *batch = (struct tf_batch){items, radix_sort(keys, keys + count, count, bits), count};
     return true;
 }

@@ -14,9 +14,7 @@
 
 /* tf_item.what is a region id for a call without attributes, and else has one of these flags. */
 #define TF_ITEM_OPEN (1U << 31) /* a call that is on the stack, not in a bin; and its region id */
-#define TF_ITEM_LONG                                                                               \
-    (1U << 30) /* and its offset in the bin, and above that tf_record_place.nth                    \
-                */
+#define TF_ITEM_LONG (1U << 30) /* and its offset in the bin, and above that its place's `nth` */
 #define TF_ITEM_NTH_SHIFT 16U
 
 /* A long record has at least four bytes. */
@@ -47,10 +45,11 @@ struct tf_batch {
 };
 
 #define TF_KEY_INDEX_BITS 24U
+#define TF_KEY_INDEX_MASK ((1U << TF_KEY_INDEX_BITS) - 1)
 
 static inline const struct tf_item *tf_batch_item(const struct tf_batch *batch, size_t position)
 {
-    return &batch->items[batch->keys[position] & ((1U << TF_KEY_INDEX_BITS) - 1)];
+    return &batch->items[batch->keys[position] & TF_KEY_INDEX_MASK];
 }
 
 /* Relinks the bins into sorted runs of `run_length`, which are merged as they are read. */

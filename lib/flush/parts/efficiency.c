@@ -3,8 +3,14 @@
 #include "flush/json/json.h"
 #include "flush/state/part.h"
 
-static struct tf_rank_time measure(const struct tf_flush *flush)
+static void combine(void *into, const void *from)
 {
+    tf_cpu_time_merge(into, from);
+}
+
+static void gather(struct tf_flush *flush, void *state)
+{
+    struct tf_cpu_time *sum = state;
     struct tf_rank_time time = {.main[TF_ACTIVITY_USEFUL] = (double)flush->locations[0].outside_ns};
     for (uint32_t i = 0; i < flush->location_count; i++) {
         const struct tf_location *location = &flush->locations[i];
@@ -14,21 +20,8 @@ static struct tf_rank_time measure(const struct tf_flush *flush)
         for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
             (i ? time.workers : time.main)[activity] += (double)location->activity_ns[activity];
     }
-    return time;
-}
-
-static void combine(void *into, const void *from)
-{
-    tf_cpu_time_merge(into, from);
-}
-
-static void gather(struct tf_flush *flush, void *state)
-{
-    struct tf_cpu_time *sum = state;
-    if (!flush->missing) {
-        struct tf_rank_time own = measure(flush);
-        *sum = tf_cpu_time_of(&own);
-    }
+    if (!flush->missing)
+        *sum = tf_cpu_time_of(&time);
     tf_tree_reduce(&flush->tree, sum, sizeof *sum, combine);
 }
 

@@ -2,6 +2,7 @@
  * process's other metrics. */
 #include <stdlib.h>
 
+#include "base/sorted.h"
 #include "flush/job/clock.h"
 #include "flush/job/regions.h"
 #include "flush/json/json.h"
@@ -35,36 +36,27 @@ struct series {
 static int by_start(const void *left, const void *right)
 {
     const struct row *a = left, *b = right;
-    if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    return (a->end < b->end) - (a->end > b->end);
-}
-
-static bool read_shape(struct tf_flush *flush, struct series *series, tf_ref ref)
-{
-    const struct tf_series *shape = TF_IMAGE_AT(&flush->image, ref, struct tf_series);
-    if (!shape)
-        return false;
-    series->shape = *shape;
-    shape = &series->shape;
-    if (shape->rows <= TF_SERIES_MAX_ROWS && shape->lanes > TF_SERIES_SUM_LANES &&
-        shape->lanes <= TF_SERIES_MAX_LANES && shape->shares <= TF_SERIES_MAX_SHARES)
-        return true;
-    tf_image_damaged(&flush->image, "the time-resolved profile has impossible sizes");
-    return false;
+    return tf_compare(a->start, b->start) ?: tf_compare(b->end, a->end);
 }
 
 static void read_rows(struct tf_flush *flush, struct series *series)
 {
     tf_ref ref = flush->image.header.sections[TF_SECTION_SERIES];
-    if (!read_shape(flush, series, ref) ||
-        !(series->rows = tf_flush_alloc(flush, series->shape.rows + 1, sizeof *series->rows)))
+    const struct tf_series *stored = TF_IMAGE_AT(&flush->image, ref, struct tf_series);
+    if (!stored)
         return;
-    size_t size = tf_series_row_size(&series->shape), found = 0;
-    for (uint32_t i = 0; i < series->shape.rows; i++) {
-        const struct tf_interval *row =
-            tf_image_at(&flush->image, ref + sizeof series->shape + i * size, size,
-                        _Alignof(struct tf_interval));
+    struct tf_series shape = series->shape = *stored;
+    if (shape.rows > TF_SERIES_MAX_ROWS || shape.lanes <= TF_SERIES_SUM_LANES ||
+        shape.lanes > TF_SERIES_MAX_LANES || shape.shares > TF_SERIES_MAX_SHARES) {
+        tf_image_damaged(&flush->image, "the time-resolved profile has impossible sizes");
+        return;
+    }
+    if (!(series->rows = tf_flush_alloc(flush, shape.rows, sizeof *series->rows)))
+        return;
+    size_t size = tf_series_row_size(&shape), found = 0;
+    for (uint32_t i = 0; i < shape.rows; i++) {
+        const struct tf_interval *row = tf_image_at(&flush->image, ref + sizeof shape + i * size,
+                                                    size, _Alignof(struct tf_interval));
         if (row && row->end)
             series->rows[found++] = (struct row){row, tf_clamp_ticks(&flush->time, row->start),
                                                  tf_clamp_ticks(&flush->time, row->end)};
@@ -96,6 +88,11 @@ static uint64_t whole(float value)
     return value > 0 && value < 1e18F ? (uint64_t)value : 0;
 }
 
+static uint64_t ticks_in(const struct row *row, uint32_t lane, unsigned activity)
+{
+    return whole(tf_lanes_of(row->stored)[lane].time[activity]);
+}
+
 static void begin_location(struct tf_event_writer *writer, void *state)
 {
     const struct series *series = state;
@@ -120,7 +117,7 @@ static void write_sums(struct tf_event_writer *writer, void *state, const struct
     for (unsigned activity = 0; activity < METRIC_N; activity++) {
         double sum = 0;
         for (uint32_t lane = 0; lane < series->shape.lanes; lane++)
-            sum += (double)whole(tf_lanes_of(row->stored)[lane].time[activity]);
+            sum += (double)ticks_in(row, lane, activity);
         types[activity] = OTF2_TYPE_DOUBLE;
         values[activity].floating_point = sum / (double)(row->end - row->start);
     }
@@ -150,7 +147,7 @@ static bool is_used(const struct series *series, uint32_t lane)
 {
     for (uint32_t i = 0; i < series->count; i++)
         for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
-            if (whole(tf_lanes_of(series->rows[i].stored)[lane].time[activity]))
+            if (ticks_in(&series->rows[i], lane, activity))
                 return true;
     return false;
 }
@@ -169,9 +166,7 @@ static void write_interval(struct tf_flush *flush, const struct series *series,
             continue;
         tf_json_open(json, NULL, '[');
         for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
-            tf_json_uint(
-                json, NULL,
-                tf_duration_ns(time, whole(tf_lanes_of(row->stored)[lane].time[activity])));
+            tf_json_uint(json, NULL, tf_duration_ns(time, ticks_in(row, lane, activity)));
         tf_json_close(json, ']');
     }
     tf_json_close(json, ']');

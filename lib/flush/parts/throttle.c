@@ -27,18 +27,18 @@ struct overhead {
 };
 
 /* Of one thread, in nanoseconds. */
-struct cost {
+struct thread_cost {
     double all, functions;
 };
 
-struct state {
+struct throttling {
     struct tf_table throttled;
     struct tf_table callers; /* keys are two region ids: the throttled function's, its caller's */
     struct overhead overhead;
     double muted_ns; /* in the hooks of functions that can be muted but not unpatched */
 };
 
-static void add_entry(struct tf_flush *flush, struct state *state,
+static void add_entry(struct tf_flush *flush, struct throttling *state,
                       const struct tf_throttle_table *table, const struct tf_throttle *entry)
 {
     const struct tf_region_use *use = tf_region_use_at(flush, entry->region);
@@ -50,25 +50,24 @@ static void add_entry(struct tf_flush *flush, struct state *state,
     if (!entry->unpatched)
         state->muted_ns += (double)entry->missed_calls * table->muted_ps / 1000;
 
-    unsigned last = entry->period_count < TF_THROTTLE_PERIODS ? entry->period_count - 1
-                                                              : TF_THROTTLE_PERIODS - 1;
+    unsigned last = MIN(entry->period_count, TF_THROTTLE_PERIODS) - 1;
     uint64_t to = entry->periods[last].to;
-    *(struct throttled *)tf_table_value(&state->throttled,
-                                        tf_table_add(&state->throttled, &use->id, sizeof use->id)) =
+    uint32_t index = tf_table_add(&state->throttled, &use->id, sizeof use->id);
+    *(struct throttled *)tf_table_value(&state->throttled, index) =
         (struct throttled){tf_job_ns(flush, entry->periods[0].from),
-                           tf_job_ns(flush, to ? to : flush->time.end),
+                           tf_job_ns(flush, to ?: flush->time.end),
                            1,
                            entry->period_count,
-                           to != 0,
-                           entry->by_rule != 0};
+                           to,
+                           entry->by_rule};
 }
 
 /* Returns the thread's cost in functions and in all, and notes who calls throttled functions. */
-static struct cost add_thread(struct tf_flush *flush, struct state *state,
-                              const struct tf_throttle_table *table,
-                              const struct tf_location *location)
+static struct thread_cost add_thread(struct tf_flush *flush, struct throttling *state,
+                                     const struct tf_throttle_table *table,
+                                     const struct tf_location *location)
 {
-    struct cost ns = {0};
+    struct thread_cost ns = {0};
     struct tf_paths paths;
     tf_paths_open(&paths, flush, location);
     for (uint32_t i = 0; i < paths.count; i++) {
@@ -88,15 +87,15 @@ static struct cost add_thread(struct tf_flush *flush, struct state *state,
 }
 
 /* The run takes as much longer as its busiest thread does. */
-static void estimate(struct tf_flush *flush, struct state *state,
+static void estimate(struct tf_flush *flush, struct throttling *state,
                      const struct tf_throttle_table *table)
 {
-    struct cost most = {0};
+    struct thread_cost most = {0};
     double functions_on_all_threads = 0;
     for (uint32_t i = 0; i < flush->location_count; i++) {
         if (flush->locations[i].kind != TF_THREAD_PROGRAM)
             continue;
-        struct cost ns = add_thread(flush, state, table, &flush->locations[i]);
+        struct thread_cost ns = add_thread(flush, state, table, &flush->locations[i]);
         functions_on_all_threads += ns.functions;
         if (ns.all > most.all)
             most = ns;
@@ -109,35 +108,19 @@ static void estimate(struct tf_flush *flush, struct state *state,
                    table->call_ps[TF_CLASS_FUNCTION] / 1000;
     double time = (double)tf_duration_ns(&flush->time, flush->time.end - flush->time.start) -
                   (double)table->waited_ns;
-    double own = tf_own_time(time > 1 ? time : 1, cost);
+    double own = tf_own_time(MAX(time, 1), cost);
     state->overhead =
         (struct overhead){(cost + writing) / own, (most.all - most.functions + muted) / own,
                           (double)table->budget_ppm / 1e6, table->call_ps[TF_CLASS_FUNCTION]};
-}
-
-static void read_image(struct tf_flush *flush, struct state *state)
-{
-    state->throttled.value_size = sizeof(struct throttled);
-    const struct tf_throttle_table *table = TF_IMAGE_AT(
-        &flush->image, flush->image.header.sections[TF_SECTION_THROTTLE], struct tf_throttle_table);
-    if (!table)
-        return;
-    struct tf_list entries = TF_LIST(flush, table->entries, struct tf_throttle);
-    for (uint32_t i = 0; i < entries.count; i++)
-        add_entry(flush, state, table,
-                  TF_IMAGE_AT(&flush->image, entries.refs[i], struct tf_throttle));
-    free(entries.refs);
-    estimate(flush, state, table);
 }
 
 static void combine_throttled(void *into, const void *from)
 {
     struct throttled *sum = into;
     const struct throttled *other = from;
-    if (!sum->ranks || other->first_ns < sum->first_ns)
-        sum->first_ns = other->first_ns;
+    sum->first_ns = MIN(sum->first_ns, other->first_ns);
     tf_combine_max(&sum->last_ns, &other->last_ns);
-    sum->restored = (sum->restored || !sum->ranks) && other->restored;
+    sum->restored &= other->restored;
     sum->by_rule |= other->by_rule;
     sum->ranks += other->ranks;
     sum->times += other->times;
@@ -145,34 +128,42 @@ static void combine_throttled(void *into, const void *from)
 
 static void combine_overhead(void *into, const void *from)
 {
-    if (((const struct overhead *)from)->all > ((struct overhead *)into)->all)
-        *(struct overhead *)into = *(const struct overhead *)from;
+    struct overhead *most = into;
+    const struct overhead *other = from;
+    if (other->all > most->all)
+        *most = *other;
 }
 
 static void gather(struct tf_flush *flush, void *data)
 {
-    struct state *state = data;
-    read_image(flush, state);
+    struct throttling *state = data;
+    state->throttled.value_size = sizeof(struct throttled);
+    const struct tf_throttle_table *table = TF_IMAGE_AT(
+        &flush->image, flush->image.header.sections[TF_SECTION_THROTTLE], struct tf_throttle_table);
+    if (table) {
+        struct tf_list entries = TF_LIST(flush, table->entries, struct tf_throttle);
+        for (uint32_t i = 0; i < entries.count; i++)
+            add_entry(flush, state, table,
+                      TF_IMAGE_AT(&flush->image, entries.refs[i], struct tf_throttle));
+        free(entries.refs);
+        estimate(flush, state, table);
+    }
     tf_merge(&flush->tree, &state->throttled, combine_throttled);
     tf_merge(&flush->tree, &state->callers, NULL);
     tf_tree_reduce(&flush->tree, &state->overhead, sizeof state->overhead, combine_overhead);
 }
 
-static uint32_t region_at(const struct tf_table *table, uint32_t index, unsigned field)
-{
-    return ((const uint32_t *)tf_table_key(table, index))[field];
-}
-
 static void write_markers(struct tf_flush *flush, void *data, OTF2_MarkerWriter *writer,
                           OTF2_MarkerRef *next)
 {
-    const struct state *state = data;
+    const struct throttling *state = data;
     OTF2_MarkerRef kind = (*next)++;
     tf_check(flush, OTF2_MarkerWriter_WriteDefMarker(writer, kind, "tracefit", "throttled",
                                                      OTF2_SEVERITY_LOW));
     for (uint32_t i = 0; i < state->throttled.count; i++) {
         const struct throttled *throttled = tf_table_value(&state->throttled, i);
-        const char *name = tf_region_name(flush, region_at(&state->throttled, i, 0));
+        const char *name =
+            tf_region_name(flush, *(const uint32_t *)tf_table_key(&state->throttled, i));
         char text[MAX_MARKED_NAME + 1];
         int length = snprintf(text, sizeof text, "%s", name);
         /* Not in the middle of a character. */
@@ -185,12 +176,17 @@ static void write_markers(struct tf_flush *flush, void *data, OTF2_MarkerWriter 
     }
 }
 
-static void write_throttled(struct tf_flush *flush, const struct state *state, struct tf_json *json,
-                            uint32_t index)
+static void write_missed(struct tf_json *json, const struct tf_region_totals *totals)
+{
+    tf_json_uint(json, "missed_calls", totals->missed_calls);
+    tf_json_uint(json, "missed_ns", totals->missed_ns);
+}
+
+static void write_throttled(struct tf_flush *flush, const struct throttling *state,
+                            struct tf_json *json, uint32_t index)
 {
     const struct throttled *throttled = tf_table_value(&state->throttled, index);
-    uint32_t region = region_at(&state->throttled, index, 0);
-    const struct tf_region_totals *totals = tf_totals_of(flush, region);
+    uint32_t region = *(const uint32_t *)tf_table_key(&state->throttled, index);
     tf_json_open(json, NULL, '{');
     tf_json_string(json, "name", tf_region_name(flush, region));
     tf_json_uint(json, "region", region);
@@ -200,19 +196,25 @@ static void write_throttled(struct tf_flush *flush, const struct state *state, s
     tf_json_bool(json, "restored", throttled->restored);
     tf_json_uint(json, "ranks", throttled->ranks);
     tf_json_uint(json, "times", throttled->times);
-    tf_json_uint(json, "missed_calls", totals->missed_calls);
-    tf_json_uint(json, "missed_ns", totals->missed_ns);
+    write_missed(json, tf_totals_of(flush, region));
     tf_json_open(json, "callers", '[');
-    for (uint32_t i = 0; i < state->callers.count; i++)
-        if (region_at(&state->callers, i, 0) == region &&
-            region_at(&state->callers, i, 1) != region)
-            tf_json_string(json, NULL, tf_region_name(flush, region_at(&state->callers, i, 1)));
+    for (uint32_t i = 0; i < state->callers.count; i++) {
+        const uint32_t *key = tf_table_key(&state->callers, i);
+        if (key[0] == region && key[1] != region)
+            tf_json_string(json, NULL, tf_region_name(flush, key[1]));
+    }
     tf_json_close(json, ']');
     tf_json_close(json, '}');
 }
 
-static void write_summary(struct tf_flush *flush, const struct state *state, struct tf_json *json)
+static void add_json(struct tf_flush *flush, void *data, struct tf_json *json,
+                     enum tf_json_place place, uint32_t index)
 {
+    const struct throttling *state = data;
+    if (place == TF_IN_PROFILE_REGION && tf_totals_of(flush, index)->missed_calls)
+        write_missed(json, tf_totals_of(flush, index));
+    if (place != TF_IN_SUMMARY)
+        return;
     tf_json_open(json, "overhead", '{');
     tf_json_real(json, "budget", state->overhead.budget);
     tf_json_real(json, "estimated", state->overhead.all);
@@ -225,46 +227,34 @@ static void write_summary(struct tf_flush *flush, const struct state *state, str
     tf_json_close(json, ']');
 }
 
-static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
-                     enum tf_json_place place, uint32_t index)
-{
-    if (place == TF_IN_SUMMARY)
-        write_summary(flush, state, json);
-    if (place == TF_IN_PROFILE_REGION && tf_totals_of(flush, index)->missed_calls) {
-        tf_json_uint(json, "missed_calls", tf_totals_of(flush, index)->missed_calls);
-        tf_json_uint(json, "missed_ns", tf_totals_of(flush, index)->missed_ns);
-    }
-}
-
 static void say(const struct tf_flush *flush, void *data)
 {
-    const struct state *state = data;
+    const struct throttling *state = data;
     const struct overhead *overhead = &state->overhead;
     uint32_t count = state->throttled.count;
     if (count)
         tf_flush_say("throttled %u short function%s, whose time now counts as the callers'; "
                      "TRACEFIT_OVERHEAD=off records all",
                      count, count > 1 ? "s" : "");
-    double unremovable = overhead->unremovable;
     /* In a shorter run, it is mostly the start-up. */
     if (flush->job.end_ns - flush->job.start_ns < 1000000000)
         return;
-    if (overhead->budget > 0 && unremovable > overhead->budget)
+    if (overhead->budget > 0 && overhead->unremovable > overhead->budget)
         tf_flush_say("tracing cost about %.1f %%, %.1f %% of it in hooks that cannot be unpatched",
-                     100 * overhead->all, 100 * unremovable);
+                     100 * overhead->all, 100 * overhead->unremovable);
     else if (count || overhead->all >= 0.005)
         tf_flush_say("tracing cost about %.1f %%", 100 * overhead->all);
 }
 
 static void release(void *data)
 {
-    struct state *state = data;
+    struct throttling *state = data;
     tf_table_free(&state->throttled);
     tf_table_free(&state->callers);
 }
 
 const struct tf_flush_part tf_throttle_flush_part = {
-    .state_size = sizeof(struct state),
+    .state_size = sizeof(struct throttling),
     .gather = gather,
     .write_markers = write_markers,
     .add_json = add_json,

@@ -3,12 +3,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define STAGING "incomplete"
 
 /* In the order in which they are moved into place. Readers take the last two for a whole trace. */
 static const char *const files[] = {
@@ -17,18 +14,32 @@ static const char *const files[] = {
 };
 #define FILE_COUNT (sizeof files / sizeof *files)
 
-static bool join(char path[PATH_MAX], const char *directory, const char *folder, const char *name)
+static bool join(char path[PATH_MAX], const char *directory, const char *name)
 {
-    return snprintf(path, PATH_MAX, "%s%s%s%s", directory, folder, name[0] ? "/" : "", name) <
-           PATH_MAX;
+    return snprintf(path, PATH_MAX, "%s/%s", directory, name) < PATH_MAX;
 }
 
 bool tf_staging_path(struct tf_flush *flush, const char *name, char path[PATH_MAX])
 {
-    if (join(path, flush->request->directory, "/" STAGING, name))
+    if (snprintf(path, PATH_MAX, "%s/incomplete/%s", flush->request->directory, name) < PATH_MAX)
         return true;
     tf_flush_fail(flush, "%s", strerror(ENAMETOOLONG));
     return false;
+}
+
+FILE *tf_staging_open(struct tf_flush *flush, const char *name)
+{
+    char path[PATH_MAX];
+    FILE *file = tf_staging_path(flush, name, path) ? fopen(path, "we") : NULL;
+    if (!file)
+        tf_flush_fail(flush, "%m");
+    return file;
+}
+
+void tf_staging_close(struct tf_flush *flush, FILE *file)
+{
+    if (file && (ferror(file) | fclose(file)))
+        tf_flush_fail(flush, "%m");
 }
 
 static void remove_location_files(const char *path)
@@ -53,9 +64,9 @@ void tf_remove_trace(const char *directory)
 {
     char path[PATH_MAX];
     for (size_t i = FILE_COUNT; --i;)
-        if (join(path, directory, "", files[i]))
+        if (join(path, directory, files[i]))
             unlink(path);
-    if (join(path, directory, "", TF_ARCHIVE_NAME))
+    if (join(path, directory, TF_ARCHIVE_NAME))
         remove_location_files(path);
 }
 
@@ -68,10 +79,10 @@ void tf_staging_remove(struct tf_flush *flush)
     }
 }
 
-static bool has_file(const char *directory, const char *folder, const char *name)
+static bool has_file(const char *directory, const char *name)
 {
     char path[PATH_MAX];
-    return join(path, directory, folder, name) && access(path, F_OK) == 0;
+    return join(path, directory, name) && access(path, F_OK) == 0;
 }
 
 void tf_staging_create(struct tf_flush *flush)
@@ -81,18 +92,17 @@ void tf_staging_create(struct tf_flush *flush)
     if (flush->tree.rank != 0 || !tf_staging_path(flush, "", path))
         return;
     /* A summary that was never moved shows that what is in place is from a flush that died. */
-    if (has_file(directory, "/" STAGING, TF_SUMMARY_FILE) &&
-        !has_file(directory, "", TF_SUMMARY_FILE))
+    if (has_file(path, TF_SUMMARY_FILE) && !has_file(directory, TF_SUMMARY_FILE))
         tf_remove_trace(directory);
     for (size_t i = FILE_COUNT; i--;) {
-        if (has_file(directory, "", files[i])) {
+        if (has_file(directory, files[i])) {
             tf_flush_fail(flush, "it holds %s already", files[i]);
             return;
         }
     }
     tf_staging_remove(flush);
     if (mkdir(path, 0777) != 0)
-        tf_flush_fail(flush, "%s", strerror(errno));
+        tf_flush_fail(flush, "%m");
 }
 
 void tf_staging_commit(struct tf_flush *flush)
@@ -105,8 +115,8 @@ void tf_staging_commit(struct tf_flush *flush)
             !(flush->job.hooks >> TF_HOOK_INSTRUMENT & 1))
             continue;
         if (!tf_staging_path(flush, files[i], from) ||
-            !join(to, flush->request->directory, "", files[i]) || rename(from, to) != 0) {
-            tf_flush_fail(flush, "%s", strerror(errno));
+            !join(to, flush->request->directory, files[i]) || rename(from, to) != 0) {
+            tf_flush_fail(flush, "%m");
             tf_remove_trace(flush->request->directory);
             return;
         }

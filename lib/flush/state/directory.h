@@ -4,6 +4,7 @@
 #define TF_FLUSH_STATE_DIRECTORY_H
 
 #include <limits.h>
+#include <stdio.h>
 
 #include "flush/state/state.h"
 
@@ -13,8 +14,10 @@
 #define TF_FILTER_FILE "suggested.filter"
 #define TF_GCC_FLAGS_FILE "suggested-gcc.flags" /* the one file that may be missing */
 
-/* Where the file `name` is written. If it returns false, the flush has failed. */
+/* Where the file `name` is written. After false or null, the flush has failed. */
 bool tf_staging_path(struct tf_flush *flush, const char *name, char path[PATH_MAX]);
+FILE *tf_staging_open(struct tf_flush *flush, const char *name);
+void tf_staging_close(struct tf_flush *flush, FILE *file);
 
 /* Both work on rank 0 only. An earlier trace in the directory is left alone, and is an error. */
 void tf_staging_create(struct tf_flush *flush);

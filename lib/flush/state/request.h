@@ -2,9 +2,6 @@
 #ifndef TF_FLUSH_STATE_REQUEST_H
 #define TF_FLUSH_STATE_REQUEST_H
 
-#include <stdbool.h>
-#include <stddef.h>
-
 #include "flush/collective/transport.h"
 
 struct tf_flush_request {

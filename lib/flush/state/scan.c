@@ -3,15 +3,14 @@
 static bool open_next_bin(struct tf_scan *scan)
 {
     struct tf_flush *flush = scan->flush;
-    for (uint32_t i = scan->next_bin; i < flush->image.header.bins_used; i++) {
-        const struct tf_bin *bin = tf_image_bin(&flush->image, i);
+    while (scan->next_bin < flush->image.header.bins_used) {
+        const struct tf_bin *bin = tf_image_bin(&flush->image, scan->next_bin++);
         if (!tf_bin_is_in_rows(bin, scan->rows) ||
             !tf_image_bin_is_kept(&flush->image, bin, &flush->cut) ||
             !(scan->location = tf_location_of(flush, bin->thread)))
             continue;
         scan->band = bin->partition % TF_BANDS;
         scan->cursor = tf_cursor_of(&flush->image, bin);
-        scan->next_bin = i + 1;
         scan->next_nth = 0;
         return true;
     }

@@ -8,7 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "flush/state/text.h"
+#include "base/sorted.h"
+#include "base/utf8.h"
 
 #define LINE_SIZE 4608
 
@@ -23,23 +24,23 @@ void tf_flush_fail(struct tf_flush *flush, const char *format, ...)
 
 bool tf_agree(struct tf_flush *flush)
 {
-    if (flush->tree.failed || flush->scratch.failed || flush->strings.failed)
+    struct tf_tree *tree = &flush->tree;
+    const char *directory = flush->request->directory;
+    if (tree->failed || flush->scratch.failed || flush->strings.failed)
         tf_flush_fail(flush, "out of memory");
-    uint64_t own = flush->tree.ranks - flush->tree.rank, first = flush->error[0] ? own : 0;
-    tf_allreduce(&flush->tree, &first, sizeof first, tf_combine_max);
-    if (flush->tree.transport && flush->tree.transport->broken)
+    uint32_t first = tf_lowest_rank(tree, flush->error[0]);
+    if (tree->transport && tree->transport->broken)
         return false;
-    if (first == own && flush->tree.ranks > 1)
-        tf_flush_say("rank %u cannot write the trace to %s: %s", flush->tree.rank,
-                     flush->request->directory, flush->error);
-    else if (first == own)
-        tf_flush_say("cannot write the trace to %s: %s", flush->request->directory, flush->error);
-    return !first;
+    if (first == tree->rank && tree->ranks > 1)
+        tf_flush_say("rank %u cannot write the trace to %s: %s", first, directory, flush->error);
+    else if (first == tree->rank)
+        tf_flush_say("cannot write the trace to %s: %s", directory, flush->error);
+    return first == TF_NONE;
 }
 
 void *tf_flush_alloc(struct tf_flush *flush, size_t count, size_t size)
 {
-    void *memory = calloc(count ? count : 1, size ? size : 1);
+    void *memory = calloc(count ?: 1, size ?: 1);
     if (!memory)
         tf_flush_fail(flush, "out of memory");
     return memory;
@@ -60,6 +61,30 @@ void tf_flush_warn(struct tf_flush *flush, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     tf_table_add(&flush->warnings, text, strlen(text));
+}
+
+const char *tf_clean_text(struct tf_bytes *clean, const char *text, bool one_line)
+{
+    clean->size = 0;
+    while (*text && clean->size + 4 <= TF_MAX_TEXT) {
+        size_t run = 0;
+        while (text[run] >= ' ' && text[run] < 0x7f && clean->size + run < TF_MAX_TEXT)
+            run++;
+        if (!run && !(one_line && (uint8_t)*text < 0x80))
+            run = tf_utf8_length(text);
+        if (run) {
+            tf_bytes_add(clean, text, run);
+            text += run;
+        } else {
+            char escape[5];
+            snprintf(escape, sizeof escape, "\\x%02x", (uint8_t)*text++);
+            tf_bytes_add(clean, escape, 4);
+        }
+    }
+    if (!tf_bytes_add(clean, "", 1))
+        return "";
+    clean->size--;
+    return (const char *)clean->data;
 }
 
 bool tf_flush_is_mute;
@@ -99,8 +124,7 @@ uint32_t tf_reserve_ids(struct tf_flush *flush, enum tf_id_kind kind, uint32_t c
 
 static int compare_index(const void *index, const void *location)
 {
-    uint32_t x = *(const uint32_t *)index, y = ((const struct tf_location *)location)->index;
-    return (x > y) - (x < y);
+    return tf_compare(*(const uint32_t *)index, ((const struct tf_location *)location)->index);
 }
 
 struct tf_location *tf_location_of(const struct tf_flush *flush, uint32_t index)
@@ -116,12 +140,4 @@ void tf_release_image(struct tf_flush *flush)
 {
     if (flush->modules && flush->image.size)
         madvise(flush->image.bytes, flush->image.size, MADV_DONTNEED);
-}
-
-const char *tf_state_name(unsigned state)
-{
-    return state == TF_IMAGE_FINISHED   ? "finished"
-           : state == TF_IMAGE_SNAPSHOT ? "snapshot"
-           : state == TF_IMAGE_DIED     ? "died"
-                                        : "killed";
 }

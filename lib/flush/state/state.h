@@ -6,13 +6,44 @@
 #define TF_FLUSH_STATE_STATE_H
 
 #include <otf2/otf2.h>
+#include <sys/param.h>
 
 #include "flush/collective/tree.h"
 #include "flush/state/request.h"
-#include "flush/state/timebase.h"
 #include "image/reader.h"
 
 #define TF_OUTPUT_FORMAT 1U
+
+/* The length of a tick is a fixed-point number with this many bits after the point. */
+#define TF_TICK_SHIFT 40
+
+/* Turns one process's ticks into the CLOCK_MONOTONIC of its host. job/clock.h sets it up. */
+struct tf_timebase {
+    uint64_t start, end; /* of this process, in ticks */
+    struct tf_clock_point origin;
+    int64_t tick_length;               /* in nanoseconds << TF_TICK_SHIFT */
+    struct tf_clock_offset offsets[2]; /* at rising times */
+    uint64_t error_ns;
+    int64_t realtime_offset; /* the time since 1970 minus CLOCK_MONOTONIC */
+};
+
+/* The timestamp of an event. `ticks` is from `start` to `end`. */
+static inline uint64_t tf_timestamp(const struct tf_timebase *time, uint64_t ticks)
+{
+    __int128 distance = (int64_t)(ticks - time->origin.ticks);
+    return time->origin.monotonic_ns + (uint64_t)(distance * time->tick_length >> TF_TICK_SHIFT);
+}
+
+static inline uint64_t tf_duration_ns(const struct tf_timebase *time, uint64_t ticks)
+{
+    unsigned __int128 ns = (unsigned __int128)ticks * (uint64_t)time->tick_length >> TF_TICK_SHIFT;
+    return (uint64_t)MIN(ns, INT64_MAX);
+}
+
+static inline uint64_t tf_clamp_ticks(const struct tf_timebase *time, uint64_t ticks)
+{
+    return ticks < time->start ? time->start : MIN(ticks, time->end);
+}
 
 /* The bins of one thread, linked through tf_bin.next. */
 struct tf_bin_list {
@@ -101,8 +132,8 @@ struct tf_flush {
     struct tf_table regions; /* see job/regions.h */
     struct tf_region_use *region_uses;
     uint32_t region_use_count;
-    struct tf_bytes kept; /* of struct tf_kept */
-    struct tf_table warnings;
+    struct tf_bytes kept;     /* of struct tf_kept */
+    struct tf_table warnings; /* a value is a bool: it has been printed */
     struct tf_table reductions;
     struct tf_outcome *outcome; /* see job/outcome.h */
 
@@ -135,14 +166,17 @@ struct tf_list tf_flush_list(struct tf_flush *flush, struct tf_list list);
 __attribute__((format(printf, 2, 3))) void tf_flush_warn(struct tf_flush *flush, const char *format,
                                                          ...);
 
-/* The value of an entry of tf_flush.warnings. */
-struct tf_warning {
-    bool printed;
-};
-
 /* Prints one line to standard error, unless tf_flush_is_mute. */
 extern bool tf_flush_is_mute;
 __attribute__((format(printf, 1, 2))) void tf_flush_say(const char *format, ...);
+
+/* A text has to fit in one chunk of OTF2's definitions. */
+#define TF_MAX_TEXT 200000U
+
+/* The program's names are any bytes. This replaces the contents of `clean` by `text` in valid
+ * UTF-8, with other bytes as \xNN, cut off at TF_MAX_TEXT. With `one_line`, control characters are
+ * escaped too. Returns it, or "" if memory ran out. */
+const char *tf_clean_text(struct tf_bytes *clean, const char *text, bool one_line);
 
 /* Adds a string of the archive and returns its index in this rank's table. Any rank may add strings
  * until the names are unified, and tf_string_id gives their ids in the archive afterwards. On rank
@@ -170,8 +204,5 @@ static inline bool tf_job_is_complete(const struct tf_flush_job *job)
 {
     return job->state == TF_IMAGE_FINISHED && !job->missing && !job->damaged;
 }
-
-/* "finished", "snapshot", "died" or "killed". */
-const char *tf_state_name(unsigned state);
 
 #endif

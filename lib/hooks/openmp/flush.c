@@ -6,6 +6,7 @@
  * runs are whole. A whole run is lost only if each of its counters also has a broken one. */
 #include <stdlib.h>
 
+#include "base/sorted.h"
 #include "flush/job/regions.h"
 #include "flush/otf2/definitions.h"
 #include "flush/otf2/events.h"
@@ -163,24 +164,17 @@ static void note_communicator(struct teams *teams, const struct tf_record *recor
     free(ids);
 }
 
-static uint64_t count_parallel_regions(const struct tf_flush *flush)
-{
-    uint64_t calls = 0;
-    for (uint32_t index = 0; index < flush->regions.count; index++) {
-        const struct tf_region_value *value = tf_table_value(&flush->regions, index);
-        if (value->role == TF_ROLE_PARALLEL)
-            calls += tf_totals_of(flush, index)->calls;
-    }
-    return calls;
-}
-
 static void prepare(struct tf_flush *flush, void *state)
 {
     struct teams *teams = state;
     teams->flush = flush;
     if (!(flush->job.hooks >> TF_HOOK_OPENMP & 1))
         return;
-    teams->missing_forks = count_parallel_regions(flush);
+    for (uint32_t i = 0; i < flush->regions.count; i++) {
+        const struct tf_region_value *value = tf_table_value(&flush->regions, i);
+        if (value->role == TF_ROLE_PARALLEL)
+            teams->missing_forks += value->totals.calls;
+    }
     if (list_teams(teams)) {
         const struct tf_scan start = {.flush = flush, .rows = 1U << TF_STREAM_TEAM};
         for (struct tf_scan scan = start; tf_scan_next(&scan);)
@@ -219,9 +213,7 @@ static void write_team_event(struct tf_event_writer *writer, void *state,
 static int by_rank_and_thread(const void *a, const void *b)
 {
     uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    x = x << 32 | x >> 32;
-    y = y << 32 | y >> 32;
-    return (x > y) - (x < y);
+    return tf_compare((uint32_t)x, (uint32_t)y) ?: tf_compare(x, y);
 }
 
 static void list_locations(struct teams *teams)
@@ -246,9 +238,8 @@ static void gather(struct tf_flush *flush, void *state)
         return;
     tf_tree_reduce(&flush->tree, &teams->missing_forks, sizeof teams->missing_forks,
                    tf_combine_sum);
-    if (flush->tree.rank != 0)
-        return;
-    list_locations(teams);
+    if (flush->tree.rank == 0)
+        list_locations(teams);
     tf_set_property(flush, "OTF2::THREAD_FORK_JOIN_EVENT_COMPLETE",
                     !teams->missing_forks && tf_job_is_complete(&flush->job) ? "true" : "false");
 }
@@ -266,8 +257,7 @@ static void define_groups(struct tf_flush *flush, const struct teams *teams)
     for (uint32_t team = 0; team < teams->communicators.count; team++) {
         const uint64_t *ids = tf_table_key(&teams->communicators, team);
         uint32_t size = (uint32_t)(tf_table_key_size(&teams->communicators, team) / sizeof *ids);
-        if (size > count) /* a damaged image lists a thread twice */
-            size = count;
+        size = MIN(size, count); /* a damaged image lists a thread twice */
         for (uint32_t i = 0; i < size; i++)
             members[i] = tf_table_find(&teams->locations, &ids[i], sizeof *ids);
         TF_DEFINE(flush, Group, teams->first_group + 1 + team, empty, OTF2_GROUP_TYPE_COMM_GROUP,

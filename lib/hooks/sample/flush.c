@@ -60,9 +60,9 @@ static void read_stack(struct tf_flush *flush, uint64_t offset, struct stack *st
     }
 }
 
-/* Goes from the stack that is shown to the other one. A sample reaches back from its record, so
- * this cannot use the writer's time; nothing else is on its location. */
-static void change_stack(struct tf_event_writer *writer, struct samples *samples, uint64_t ticks)
+/* Goes from the stack that is shown to the other one, at `samples->time`. A sample reaches back
+ * from its record, so this cannot use the writer's time; nothing else is on its location. */
+static void change_stack(struct tf_event_writer *writer, struct samples *samples)
 {
     struct tf_flush *flush = writer->flush;
     const struct stack *from = &samples->stacks[samples->shown];
@@ -70,7 +70,7 @@ static void change_stack(struct tf_event_writer *writer, struct samples *samples
     uint32_t leaving = from->depth, entering = to->depth;
     while (leaving && entering && from->regions[leaving - 1] == to->regions[entering - 1])
         leaving--, entering--;
-    uint64_t time = tf_timestamp(&flush->time, ticks);
+    uint64_t time = tf_timestamp(&flush->time, samples->time);
     for (uint32_t i = 0; i < leaving; i++)
         tf_check(flush, OTF2_EvtWriter_Leave(writer->events, NULL, time, from->regions[i]));
     while (entering--)
@@ -81,7 +81,7 @@ static void leave_all(struct tf_event_writer *writer, void *state)
 {
     struct samples *samples = state;
     samples->stacks[samples->shown ^ 1].depth = 0;
-    change_stack(writer, samples, samples->time);
+    change_stack(writer, samples);
 }
 
 static void begin_location(struct tf_event_writer *writer, void *state)
@@ -108,7 +108,7 @@ static void write_sample(struct tf_event_writer *writer, void *state,
     }
     read_stack(writer->flush, record->fields[0] * TF_SAMPLE_PATH_UNIT,
                &samples->stacks[samples->shown ^ 1]);
-    change_stack(writer, samples, samples->time);
+    change_stack(writer, samples);
     samples->time = writer->now;
     samples->weight = weight;
 }

@@ -1,5 +1,4 @@
 /* The user's markers, as OTF2 parameters, and counters, as OTF2 metrics. */
-#include <string.h>
 
 #include "flush/job/regions.h"
 #include "flush/otf2/definitions.h"
@@ -20,25 +19,21 @@ static uint32_t name_of(struct tf_flush *flush, const struct tf_record *record)
     return use ? tf_region_key(flush, use->index)->name : TF_NONE;
 }
 
-static void note(struct marks *marks, struct tf_flush *flush, const struct tf_record *record)
-{
-    if (record->kind != TF_KIND_MARKER && record->kind != TF_KIND_COUNTER)
-        return;
-    uint32_t name = name_of(flush, record), none = TF_NONE;
-    if (name != TF_NONE && record->kind == TF_KIND_COUNTER)
-        tf_table_add(&marks->counters, &name, sizeof name);
-    else if (name != TF_NONE)
-        tf_table_add(&marks->parameters, record->fields[1] ? &name : &none, sizeof name);
-}
-
 static void prepare(struct tf_flush *flush, void *state)
 {
     struct marks *marks = state;
     if (!(flush->job.hooks >> TF_HOOK_USER & 1))
         return;
     struct tf_scan scan = {.flush = flush, .rows = 1U << TF_STREAM_MARKER | 1U << TF_STREAM_METRIC};
-    while (tf_scan_next(&scan))
-        note(marks, flush, &scan.record);
+    while (tf_scan_next(&scan)) {
+        bool is_counter = scan.record.kind == TF_KIND_COUNTER;
+        if (!is_counter && scan.record.kind != TF_KIND_MARKER)
+            continue;
+        uint32_t name = name_of(flush, &scan.record),
+                 key = is_counter || scan.record.fields[1] ? name : TF_NONE;
+        if (name != TF_NONE)
+            tf_table_add(is_counter ? &marks->counters : &marks->parameters, &key, sizeof key);
+    }
     tf_unify(&flush->tree, &marks->parameters, NULL);
     tf_unify(&flush->tree, &marks->counters, NULL);
     marks->first_parameter = tf_reserve_ids(flush, TF_ID_PARAMETER, marks->parameters.total);
@@ -74,15 +69,16 @@ static void define(struct tf_flush *flush, void *state, enum tf_definitions whic
 {
     const struct marks *marks = state;
     uint32_t empty = tf_string(flush, "");
-    for (uint32_t i = 0; which == TF_DEFINE_METRIC_MEMBERS && i < marks->counters.count; i++)
-        TF_DEFINE(flush, MetricMember, marks->first_member + i,
-                  *(const uint32_t *)tf_table_key(&marks->counters, i), empty,
-                  OTF2_METRIC_TYPE_USER, OTF2_METRIC_ABSOLUTE_POINT, OTF2_TYPE_DOUBLE,
-                  OTF2_BASE_DECIMAL, 0, empty);
-    for (uint32_t i = 0; which == TF_DEFINE_METRICS && i < marks->counters.count; i++) {
+    for (uint32_t i = 0; i < marks->counters.count; i++) {
         OTF2_MetricMemberRef member = marks->first_member + i;
-        TF_DEFINE(flush, MetricClass, marks->first_metric + i, 1, &member, OTF2_METRIC_ASYNCHRONOUS,
-                  OTF2_RECORDER_KIND_CPU);
+        if (which == TF_DEFINE_METRIC_MEMBERS)
+            TF_DEFINE(flush, MetricMember, member,
+                      *(const uint32_t *)tf_table_key(&marks->counters, i), empty,
+                      OTF2_METRIC_TYPE_USER, OTF2_METRIC_ABSOLUTE_POINT, OTF2_TYPE_DOUBLE,
+                      OTF2_BASE_DECIMAL, 0, empty);
+        else if (which == TF_DEFINE_METRICS)
+            TF_DEFINE(flush, MetricClass, marks->first_metric + i, 1, &member,
+                      OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
     }
     for (uint32_t i = 0; which == TF_DEFINE_PARAMETERS && i < marks->parameters.count; i++) {
         uint32_t name = *(const uint32_t *)tf_table_key(&marks->parameters, i);

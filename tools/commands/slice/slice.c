@@ -10,7 +10,7 @@
 #include "common/arguments.h"
 #include "common/cleanup.h"
 #include "common/command.h"
-#include "flush/otf2/chunks.h"
+#include "flush/otf2/archive.h"
 #include "read/archive/open.h"
 #include "read/archive/otf2_errors.h"
 
