@@ -23,10 +23,11 @@ static void send_bytes(struct tf_tree *tree, uint32_t to, const struct tf_bytes 
 {
     struct tf_transport *transport = tree->transport;
     tree->failed |= bytes->failed;
-    uint64_t size = bytes->failed ? 0 : bytes->size;
+    const uint8_t *data = bytes->failed ? NULL : bytes->data;
+    uint64_t size = data ? bytes->size : 0;
     transport->send(transport, to, &size, sizeof size);
-    for (size_t at = 0; at < size; at += PIECE_SIZE)
-        transport->send(transport, to, bytes->data + at, MIN(size - at, PIECE_SIZE));
+    for (size_t at = 0; data && at < size; at += PIECE_SIZE)
+        transport->send(transport, to, data + at, MIN(size - at, PIECE_SIZE));
 }
 
 /* Appends a message to `bytes` and returns its size. Without room, it still takes the message. */
@@ -85,7 +86,7 @@ void tf_combine_sum(void *into, const void *from)
 void tf_tree_reduce(struct tf_tree *tree, void *value, size_t size, tf_combine *combine)
 {
     uint64_t other[TF_MAX_VALUE_SIZE / sizeof(uint64_t)];
-    TF_ASSERT(size <= sizeof other);
+    TF_ASSERT(size <= TF_MAX_VALUE_SIZE);
     for (unsigned child = 0; child < child_count(tree); child++) {
         tree->transport->receive(tree->transport, tf_binomial_child(tree->rank, child), other,
                                  size);

@@ -30,8 +30,8 @@ void tf_json_finish(struct tf_json *json)
 
 static void put(struct tf_json *json, const char *bytes, size_t size)
 {
-    TF_ASSERT(size <= sizeof json->buffer);
-    if (size > sizeof json->buffer - json->used) {
+    TF_ASSERT(size <= TF_JSON_BUFFER_SIZE);
+    if (size > TF_JSON_BUFFER_SIZE - json->used) {
         tf_funnel_put(&json->funnel, json->buffer, json->used);
         json->used = 0;
     }

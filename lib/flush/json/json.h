@@ -10,6 +10,8 @@
 
 #include "flush/state/state.h"
 
+#define TF_JSON_BUFFER_SIZE 1024U
+
 struct tf_json {
     struct tf_funnel funnel;
     struct tf_flush *flush;
@@ -19,7 +21,7 @@ struct tf_json {
     unsigned line_depth;
     unsigned depth;
     size_t used;
-    char buffer[1024];
+    char buffer[TF_JSON_BUFFER_SIZE];
 };
 
 /* Both are collective. `name` is that of a file in the output directory. */

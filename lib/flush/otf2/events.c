@@ -276,8 +276,8 @@ static size_t write_tick(struct timeline *timeline, const struct tf_batch *batch
 
 /* The common case is a run of calls without attributes and with nothing else between them. Looking
  * them up has no branch that is hard to predict, and writing them has one: hence two loops. */
-static size_t look_up_plain_calls(struct timeline *timeline, const struct tf_batch *batch,
-                                  size_t position)
+static size_t look_up_plain_calls(const struct timeline *timeline, const struct tf_batch *batch,
+                                  size_t position, struct plain_call *calls)
 {
     const struct tf_flush *flush = timeline->writer.flush;
     const struct tf_timebase time = flush->time;
@@ -297,21 +297,22 @@ static size_t look_up_plain_calls(struct timeline *timeline, const struct tf_bat
         struct tf_region_use *use = &uses[item->what];
         uint64_t start_ns = tf_timestamp(&time, item->start);
         uint64_t end_ns = tf_timestamp(&time, item->end);
-        timeline->plain[count] = (struct plain_call){{item->end, end_ns, use->id, false},
-                                                     item->start,
-                                                     start_ns,
-                                                     use,
-                                                     kept_index(use, end_ns - start_ns)};
+        calls[count] = (struct plain_call){{item->end, end_ns, use->id, false},
+                                           item->start,
+                                           start_ns,
+                                           use,
+                                           kept_index(use, end_ns - start_ns)};
     }
     return count;
 }
 
 /* Returns how many it wrote: it stops at one that does not fit in its caller. */
-__attribute__((noinline)) static size_t write_plain_calls(struct timeline *timeline, size_t count)
+__attribute__((noinline)) static size_t
+write_plain_calls(struct timeline *timeline, const struct plain_call *calls, size_t count)
 {
     OTF2_EvtWriter *events = timeline->writer.events;
     struct open_call *top = timeline->top;
-    const struct plain_call *calls = timeline->plain, *call = calls;
+    const struct plain_call *call = calls;
     OTF2_ErrorCode error = OTF2_SUCCESS;
     for (; call < calls + count && TF_LIKELY(!error); call++) {
         /* No Leave here needs the attribute cut_off: such calls last to the end of the run. */
@@ -332,8 +333,8 @@ __attribute__((noinline)) static size_t write_plain_calls(struct timeline *timel
 static void write_batch(struct timeline *timeline, const struct tf_batch *batch)
 {
     for (size_t position = 0; position < batch->count && !timeline->writer.flush->error[0];) {
-        size_t count = look_up_plain_calls(timeline, batch, position);
-        size_t written = count ? write_plain_calls(timeline, count) : 0;
+        size_t count = look_up_plain_calls(timeline, batch, position, timeline->plain);
+        size_t written = count ? write_plain_calls(timeline, timeline->plain, count) : 0;
         position += written;
         if (written < PLAIN_CALLS)
             position = write_tick(timeline, batch, position);
