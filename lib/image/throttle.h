@@ -10,13 +10,20 @@
 #define TF_FLUSH_COST_FACTOR 3
 
 struct tf_throttle_table {
-    uint32_t call_ps[TF_CLASS_N]; /* what recording one call costs, by class */
-    uint32_t muted_ps;            /* the same for a throttled -finstrument-functions call */
+    uint32_t reserved[2];
+    uint32_t call_ps; /* what recording one call of a function costs */
+    uint32_t more_reserved[5];
+    uint32_t muted_ps; /* the same for a throttled -finstrument-functions call */
     tf_ref entries;
     uint64_t budget_ppm; /* TRACEFIT_OVERHEAD, or 0 */
     uint64_t waited_ns;  /* that the busiest thread was ready to run but had no CPU */
     uint64_t upkeep_ns;  /* of the start-up and the monitor thread */
 };
+
+static inline double tf_call_ns(const struct tf_throttle_table *table, enum tf_class class_)
+{
+    return table->call_ps / 8000.0 * tf_classes[class_].cost;
+}
 
 /* A function that is called often. tf_region.throttle leads here. */
 struct tf_throttle {

@@ -72,7 +72,7 @@ static struct thread_cost add_thread(struct tf_flush *flush, struct throttling *
     tf_paths_open(&paths, flush, location);
     for (uint32_t i = 0; i < paths.count; i++) {
         struct tf_path_totals path = tf_paths_get(&paths, i);
-        double cost = (double)path.calls * table->call_ps[path.region->class_] / 1000;
+        double cost = (double)path.calls * tf_call_ns(table, path.region->class_);
         ns.all += cost;
         ns.functions += path.region->class_ == TF_CLASS_FUNCTION ? cost : 0;
         uint32_t key[] = {path.region->id, 0};
@@ -104,14 +104,14 @@ static void estimate(struct tf_flush *flush, struct throttling *state,
         most.functions > 0 ? state->muted_ns * most.functions / functions_on_all_threads : 0;
     double cost = most.all + muted + (double)table->upkeep_ns, writing = 0;
     for (uint32_t i = 0; i < flush->region_use_count; i++)
-        writing += (double)flush->region_uses[i].kept * TF_FLUSH_COST_FACTOR *
-                   table->call_ps[TF_CLASS_FUNCTION] / 1000;
+        writing +=
+            (double)flush->region_uses[i].kept * TF_FLUSH_COST_FACTOR * table->call_ps / 1000;
     double time = (double)tf_duration_ns(&flush->time, flush->time.end - flush->time.start) -
                   (double)table->waited_ns;
     double own = tf_own_time(MAX(time, 1), cost);
     state->overhead =
         (struct overhead){(cost + writing) / own, (most.all - most.functions + muted) / own,
-                          (double)table->budget_ppm / 1e6, table->call_ps[TF_CLASS_FUNCTION]};
+                          (double)table->budget_ppm / 1e6, table->call_ps};
 }
 
 static void combine_throttled(void *into, const void *from)

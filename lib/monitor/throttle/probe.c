@@ -24,7 +24,7 @@ void tf_probe_learn(const struct tf_throttle_table *table, struct tf_hot *functi
     double calls = (double)tf_hot_calls(function);
     function->rate += (float)(weight * (calls / own_ns - function->rate));
     /* Half of the hooks' time lies between their two readings of the clock. */
-    double mean = tf_hot_mean_ns(function) - table->call_ps[TF_CLASS_FUNCTION] / 2000.0;
+    double mean = tf_hot_mean_ns(function) - table->call_ps / 2000.0;
     if (calls > 0)
         function->mean_ns += (float)(weight * (MAX(mean, 1) - function->mean_ns));
 }
@@ -70,8 +70,8 @@ static enum tf_hot_state judge(const struct tf_throttle_table *table,
         return is_proven || calls >= FEWEST_CALLS ? TF_THROTTLED : TF_PROBED;
 
     /* It must fit twice over, or it would soon be throttled again. */
-    double share = (double)calls * table->call_ps[TF_CLASS_FUNCTION] / 1000 * limits->cost_factor *
-                   function->busiest_share / age;
+    double share =
+        (double)calls * table->call_ps / 1000 * limits->cost_factor * function->busiest_share / age;
     if (calls >= FEWEST_CALLS && 2 * share > *room && share > limits->budget / 100)
         return TF_THROTTLED;
     *room -= 2 * share;
@@ -115,8 +115,8 @@ double tf_probe_step(const struct tf_throttle_table *table, const struct tf_thro
             tf_probe_learn(table, function, tf_own_cpu(&start, usage), 0.25);
         enum tf_hot_state state = judge(table, limits, function, usage, &room);
         if (state == TF_THROTTLED)
-            probed_cost += (double)tf_hot_calls(function) * function->busiest_share *
-                           table->call_ps[TF_CLASS_FUNCTION] / 1000;
+            probed_cost +=
+                (double)tf_hot_calls(function) * function->busiest_share * table->call_ps / 1000;
         if (state != TF_PROBED)
             tf_hot_set_state(function, state);
         running |= function->state == TF_PROBED;

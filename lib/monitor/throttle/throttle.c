@@ -25,10 +25,8 @@
 #define IDLE_PERIOD_NS 1e9 /* only to estimate the overhead */
 #define EXITS_PERIOD_NS 5e4
 
-/* What the other kinds of call cost, in eighths of a function's. bench/ measures each. */
+/* What a muted call costs, in eighths of a recorded one. bench/ measures it. */
 #define MUTED_EIGHTHS 1U
-#define REGION_EIGHTHS 14U
-#define MESSAGE_EIGHTHS 22U
 
 static struct tf_throttle_table *table;
 static struct tf_throttle_limits limits;
@@ -43,36 +41,26 @@ static struct tf_usage baseline; /* at the last decision */
 static uint64_t start_up_ns;
 static double credit; /* what functions may still cost */
 
-static void set_costs(uint64_t call_ps)
-{
-    for (unsigned class_ = TF_FIRST_CALL_CLASS; class_ < TF_CLASS_N; class_++) {
-        unsigned eighths = class_ == TF_CLASS_FUNCTION  ? 8
-                           : class_ >= TF_CLASS_MPI_P2P ? MESSAGE_EIGHTHS
-                                                        : REGION_EIGHTHS;
-        table->call_ps[class_] = (uint32_t)(call_ps * eighths / 8);
-    }
-    table->muted_ps = (uint32_t)(call_ps * MUTED_EIGHTHS / 8);
-}
-
 bool tf_throttle_start(const struct tf_settings *settings, uint64_t call_ps)
 {
     table = tf_table_alloc(sizeof *table, TF_NEED_VITAL);
     if (!table)
         return false;
-    set_costs(call_ps);
+    table->call_ps = (uint32_t)call_ps;
+    table->muted_ps = (uint32_t)(call_ps * MUTED_EIGHTHS / 8);
     table->budget_ppm = (uint64_t)(settings->overhead * 1e6);
     tf_image()->sections[TF_SECTION_THROTTLE] = tf_ref_of(table);
 
     limits.budget = settings->overhead;
     if (limits.budget > 0) {
         /* Calls of this length, nested ten deep, would just use up the budget. */
-        double long_ns = 10 * (table->call_ps[TF_CLASS_FUNCTION] / 1000.0) / limits.budget;
+        double long_ns = 10 * (table->call_ps / 1000.0) / limits.budget;
         limits.long_ns = long_ns < 1e4 ? 1e4 : long_ns > 1e5 ? 1e5 : long_ns;
         credit = limits.budget * ADVANCE_NS;
     }
     limits.calls = settings->throttle_calls;
     limits.below_ns = (double)settings->throttle_below_ns;
-    if (!table->call_ps[TF_CLASS_FUNCTION])
+    if (!table->call_ps)
         return false;
     tf_usage_init(table, limits.budget > 0 || limits.calls ? limits.calls : UINT64_MAX);
     /* What start-up took. The wall clock says too much on a shared core, and the CPU clock in a
@@ -98,7 +86,7 @@ static double cost_factor(void)
 {
     const struct tf_header *header = tf_image();
     double calls = (double)(header->bin_count - TF_LOAD(header->bins_used)) * header->bin_size / 4;
-    double writing = calls * TF_FLUSH_COST_FACTOR * table->call_ps[TF_CLASS_FUNCTION] / 1000;
+    double writing = calls * TF_FLUSH_COST_FACTOR * table->call_ps / 1000;
     bool keeps = TF_LOAD(tf_process.detail) == TF_DETAIL_FULL &&
                  TF_LOAD(tf_detail_caps[TF_CLASS_FUNCTION]) == TF_DETAIL_FULL;
     return keeps && writing > limits.budget * usage.time / 2 ? 1 + TF_FLUSH_COST_FACTOR : 1;
@@ -143,8 +131,8 @@ static void apply_fixed_rule(void)
 /* What the calls of a function since its baseline have cost the busiest thread, roughly. */
 static double cost_since_baseline(const struct tf_hot *function)
 {
-    return (double)tf_hot_calls(function) * busiest_share() * table->call_ps[TF_CLASS_FUNCTION] /
-           1000 * limits.cost_factor;
+    return (double)tf_hot_calls(function) * busiest_share() * table->call_ps / 1000 *
+           limits.cost_factor;
 }
 
 /* Probes have their own share. */

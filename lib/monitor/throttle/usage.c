@@ -67,7 +67,7 @@ RACY static bool add_up(const struct tf_thread *thread, uint64_t noticeable, str
         if (!region)
             continue;
         uint64_t calls = path->calls;
-        double ns = (double)calls * table->call_ps[region->class_] / 1000;
+        double ns = (double)calls * tf_call_ns(table, region->class_);
         if (region->class_ != TF_CLASS_FUNCTION) {
             cost->others += ns;
             continue;
@@ -146,7 +146,7 @@ static bool add_up_threads(uint64_t noticeable, unsigned slot_count)
 
 void tf_usage_update(struct tf_usage *usage)
 {
-    double calls = usage->time * NOTICEABLE * 1000 / table->call_ps[TF_CLASS_FUNCTION];
+    double calls = usage->time * NOTICEABLE * 1000 / table->call_ps;
     uint64_t noticeable = (uint64_t)MAX(calls, FEWEST_CALLS);
     if (enough_calls && (enough_calls < noticeable || enough_calls == UINT64_MAX))
         noticeable = enough_calls;
