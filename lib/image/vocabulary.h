@@ -185,8 +185,8 @@ struct tf_class_info {
     enum tf_role role;         /* of its regions, unless they have their own */
     enum tf_activity activity; /* likewise */
     uint8_t bonus;             /* a call outranks functions that take up to 2^bonus times as long */
-    uint8_t cost;              /* of recording a call, in eighths of a function's: see bench/ */
-    const char *other;         /* the region that stands in for those that find no room */
+    uint8_t cost;              /* of recording a call, in eighths of a function's; 14 is usual */
+    const char *other;         /* required: it stands in for regions that find no room */
 };
 
 extern const struct tf_class_info tf_classes[TF_CLASS_N];

@@ -5,6 +5,7 @@
  * the writers, and they call it back. They know it only as an entry of tf_flush.parts, which the
  * driver fills in; no flush part knows another. hooks/metric/flush.c is a small example.
  *
+ * A flush part runs for every trace: tf_flush.job.hooks says whether its hook was active.
  * Every callback is optional. They are called in the order in which they are declared here, and
  * each for all flush parts before the next: a flush part may rely on that, but not on its place in
  * the list. That place is the same for every callback and on every rank, so collective operations

@@ -20,7 +20,8 @@ struct tf_region_spec {
 void tf_regions_init(void);
 
 /* Never null in a process that has an image: if the tables are full, it is the class's "(other)".
- * `state` is the caller's if that is claimed, else null. */
+ * `state` is the caller's if that is claimed, else null. Texts are copied. A known region costs one
+ * hash of its name. */
 TF_EXPORT struct tf_region *tf_region_define(struct tf_thread_state *state,
                                              const struct tf_region_spec *spec);
 
