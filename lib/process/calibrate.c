@@ -1,5 +1,6 @@
 #include "process/calibrate.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -38,7 +39,13 @@ static void name_domain(char *domain, size_t size)
     char host[38] = "", offset[64] = "";
     if (!tf_proc_read("/proc/sys/kernel/random/boot_id", host, sizeof host))
         gethostname(host, sizeof host - 1);
-    tf_proc_read("/proc/self/timens_offsets", offset, sizeof offset);
+    /* Through libc, where a test can stand in for a namespace, which takes privileges to make. */
+    int file = open("/proc/self/timens_offsets", O_RDONLY | O_CLOEXEC);
+    if (file >= 0) {
+        if (read(file, offset, sizeof offset - 1) < 0)
+            offset[0] = '\0';
+        close(file);
+    }
     host[strcspn(host, "\n")] = '\0';
     offset[strcspn(offset, "\n")] = '\0';
     snprintf(domain, size, "%s/%08x", host, tf_hash_text32(offset));
