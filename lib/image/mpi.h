@@ -1,5 +1,4 @@
-/* What the MPI layer keeps in an image: totals, groups, and the endpoints of messages and
- * collectives.
+/* What the MPI layer keeps in an image: totals, groups and endpoints.
  *
  * An endpoint is one rank's share in one operation: a send, a receive, or its part in a collective.
  * It is one record, from the start of the call that posted it to the end of the call that completed
@@ -8,8 +7,6 @@
  * messages are numbered. */
 #ifndef TF_IMAGE_MPI_H
 #define TF_IMAGE_MPI_H
-
-#include <stddef.h>
 
 #include "image/format.h"
 
@@ -45,8 +42,7 @@ enum tf_endpoint_flags {
     TF_ENDPOINT_DEFERRED = 4,
     /* It completed before a deferred receive that was posted earlier and has the same channel. */
     TF_ENDPOINT_OVERTOOK = 8,
-    TF_ENDPOINT_INEXACT =
-        16, /* a receive whose bytes may differ from those sent, as if truncated */
+    TF_ENDPOINT_INEXACT = 16,  /* a receive whose bytes may differ from those sent */
     TF_ENDPOINT_IN_PLACE = 16, /* a collective with MPI_IN_PLACE */
 };
 
@@ -87,8 +83,7 @@ static inline int tf_mpi_has_root(uint64_t operation)
 }
 
 /* A communicator is defined by a record in each stream that has endpoints on it, in the highest
- * band that those have. So it lasts as long as they do, and needs no table entry once it is freed.
- */
+ * band that those have. So it lasts as long as they do, and needs no table entry once freed. */
 enum tf_communicator_field {
     TF_COMM_SERIAL,
     TF_COMM_ID,     /* the same on all its members */
@@ -180,19 +175,14 @@ static inline uint32_t tf_mpi_channel_key(enum tf_mpi_counter counter, uint32_t 
     return (4 * world_rank + 4 + counter) << bits | bucket;
 }
 
-static inline uint32_t tf_mpi_key_bucket(uint32_t key, unsigned bits)
-{
-    return key & ((1U << bits) - 1);
-}
+struct tf_mpi_key {
+    enum tf_mpi_counter counter;
+    uint32_t peer, bucket;
+};
 
-static inline enum tf_mpi_counter tf_mpi_key_counter(uint32_t key, unsigned bits)
+static inline struct tf_mpi_key tf_mpi_split_key(uint32_t key, unsigned bits)
 {
-    return (enum tf_mpi_counter)(key >> bits & 3);
-}
-
-static inline uint32_t tf_mpi_key_peer(uint32_t key, unsigned bits)
-{
-    return (key >> bits >> 2) - 1;
+    return (struct tf_mpi_key){key >> bits & 3, (key >> bits >> 2) - 1, key & ((1U << bits) - 1)};
 }
 
 /* What a function does, and so which counts a call of it can put out of step between ranks, by
@@ -248,8 +238,7 @@ struct tf_mpi_counts {
     uint32_t children[TF_MPI_CHILDREN_SUMS];
 };
 
-/* X(identifier, what the count counts). Each is a way to lose arrows, but never to get them wrong.
- */
+/* X(identifier, what it counts). Each is a way to lose arrows, but never to get them wrong. */
 #define TF_MPI_LOSSES(X)                                                                           \
     X(CHANNELS, "message ends have no arrows: the table of MPI channels is full")                  \
     X(REQUESTS, "MPI requests were not followed: their table is full")                             \

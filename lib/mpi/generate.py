@@ -31,16 +31,15 @@ F08_LARGE_SUFFIXES = {"openmpi": ["_c_f08_", "_c_f08ts_"],
                       "mpich": ["_c_f08_", "_c_f08ts_", "_f08_large_", "_f08ts_large_"]}
 F08_PROFILING_PREFIX = {"openmpi": "pmpi_", "mpich": "pmpir_"}
 
+Rules = Dict[str, Dict[str, str]]  # by pattern
+
 
 class Function:
     def __init__(self, name: str, types: List[str]) -> None:
         self.name = name
+        self.base = re.sub("_c$", "", name)
         self.types = types
         self.rule: Dict[str, str] = {}
-
-    @property
-    def base(self) -> str:
-        return re.sub("_c$", "", self.name)
 
     @property
     def has_code(self) -> bool:
@@ -68,51 +67,50 @@ def declared_functions(compiler: List[str]) -> Dict[str, Function]:
     return functions
 
 
-def collective_rules(name: str, rule: Dict[str, str]) -> Dict[str, Dict[str, str]]:
+def collective_rules(name: str, rule: Dict[str, str]) -> Rules:
     """The blocking, non-blocking and persistent forms of one collective."""
-    parameters, operation = rule["parameters"], rule["collective"]
-    root = "root" if "root" in parameters.split() else "0"
-    describe = ("struct tf_mpi_collective c;\n"
-                f"if (tf_mpi_collective(&c, result, TF_MPI_OP_{operation}, comm, {root})) {{\n"
-                f"{indented(rule.get('bytes', ''))}}}\n")
-    forms = {name: ("", "tf_mpi_collective_posted(&call, &c, NULL)"),
-             "I" + name.lower():
-                 (" request", "tf_mpi_collective_posted(&call, &c, request)"),
-             name + "_init":
-                 (" _ request", "tf_mpi_collective_prepared(&call, &c, request)")}
-    return {form: {**rule, "class": "COLLECTIVE", "parameters": parameters + more,
-                   "after": describe + last} for form, (more, last) in forms.items()}
+    has_root = "ONE" in rule["collective"]
+    parameters = rule.get("parameters", "") + (" root comm" if has_root else " comm")
+    in_place = "c.in_place = data == MPI_IN_PLACE;\n" if "data" in parameters.split() else ""
+    after = ("struct tf_mpi_collective c;\n"
+             f"if (tf_mpi_collective(&c, result, TF_MPI_OP_{name.upper()}, comm, "
+             f"{'root' if has_root else 0})) {{\n{indented(in_place + rule.get('bytes', ''))}}}\n")
+    forms = [(name, "", "NULL, false"), ("I" + name.lower(), " request", "request, false"),
+             (name + "_init", " _ request", "request, true")]
+    return {form: {"class": "COLLECTIVE", "role": rule["collective"],
+                   "parameters": parameters + more,
+                   "after": f"{after}tf_mpi_collective_posted(&call, &c, {last})"}
+            for form, more, last in forms}
 
 
-def read_rules(path: str) -> Dict[str, Dict[str, str]]:
+def read_rules(path: str) -> Rules:
     table = configparser.ConfigParser(interpolation=None, delimiters=("=",))
-    table.read_string(pathlib.Path(path).read_text(encoding="utf-8"))
-    rules: Dict[str, Dict[str, str]] = {}
+    table.read(path, encoding="utf-8")
+    rules: Rules = {}
     for section in table.sections():
-        rule = dict(table[section])
-        for pattern in (section + " " + rule.pop("also", "")).split():
-            forms = collective_rules(pattern, rule) if "collective" in rule else {pattern: rule}
-            for form, form_rule in forms.items():
-                rules.setdefault(form, {}).update(form_rule)
+        for pattern in (section + " " + table[section].get("also", "")).split():
+            rules.setdefault(pattern, {}).update(table[section])
+    for name, rule in list(rules.items()):
+        if "collective" in rule:
+            rules.update(collective_rules(name, rule))
     return rules
 
 
-def wrapped_functions(table: str, compiler: List[str]) -> List[Function]:
-    rules = read_rules(table)
+def wrapped_functions(rules: Rules, compiler: List[str]) -> List[Function]:
     functions = declared_functions(compiler)
     for function in functions.values():
         for pattern, rule in rules.items():
             if fnmatch.fnmatchcase(function.base, pattern):
                 function.rule.update(rule)
-        if "after" in function.rule:
+        if "before" in function.rule or "after" in function.rule:
             function.rule.setdefault("parameters", "...")
         if function.has_code:
             names = function.rule["parameters"]
             unnamed = len(function.types) - len(names.split()) + 1
             function.rule["parameters"] = names.replace("...", "_ " * unnamed)
             if len(function.rule["parameters"].split()) != len(function.types):
-                sys.exit(f"{table}: MPI_{function.name} has {len(function.types)} parameters")
-    return [functions[name] for name in sorted(functions)]
+                sys.exit(f"functions.ini: MPI_{function.name} has {len(function.types)} parameters")
+    return [functions[name] for name in sorted(functions) if not functions[name].says("skip")]
 
 
 def words(count: int, prefix: str = "") -> str:
@@ -179,21 +177,23 @@ def indented(code: str) -> str:
 
 
 def wrapper_of(function: Function) -> str:
-    name, count = function.name, len(function.types)
-    names = function.rule["parameters"].split()
+    name, count, rule = function.name, len(function.types), function.rule
+    after = rule.get("after", "")
+    if "&call" not in after:
+        after += ";\ntf_mpi_return(&call)"
+    names = rule["parameters"].split()
     typed = "".join(f"    {type_} {one} = ({type_})a{i};\n"
                     for i, (type_, one) in enumerate(zip(function.types, names)) if one != "_")
     arguments = ", ".join(f"a{i}" if one == "_" else f"(tf_word){one}"
                           for i, one in enumerate(names))
     target = f"((tf_word (*)({', '.join(['tf_word'] * count) or 'void'}))call.target)"
     watch = cancel = ""
-    for key, direction in ("sends", "OUT"), ("receives", "IN"):
-        if key in function.rule:
-            envelope = ", ".join(function.rule[key].split())
-            watch += f"    unsigned {key} = tf_mpi_watch(TF_MPI_{direction}, comm, {envelope});\n"
+    for key, kind in ("sends", "SEND"), ("receives", "RECEIVE"):
+        if key in rule:
+            watch += f"    unsigned {key} = tf_mpi_watch(TF_KIND_{kind}, comm, {rule[key]});\n"
             cancel += f"        tf_mpi_cancel_watch({key});\n"
-    if "starts" in function.rule:
-        started = ", ".join(function.rule["starts"].split())
+    if "starts" in rule:
+        started = rule["starts"]
         watch += f"    bool starts = tf_mpi.threaded && tf_mpi_watch_starts({started});\n"
         cancel += f"        if (starts)\n            tf_mpi_cancel_start_watches({started});\n"
     return (f'{declaration("wrapper_" + name, count)} __asm__("MPI_{name}");\n'
@@ -202,19 +202,19 @@ def wrapper_of(function: Function) -> str:
             f"    if (!tf_mpi_begin(&call, TF_MPI_{name}, TF_MPI_SITE, "
             f"{int(function.says('polls'))})) {{\n"
             f"{cancel}        return {target}({words(count)});\n    }}\n"
-            f"{indented(function.rule.get('before', ''))}"
+            f"{indented(rule.get('before', ''))}"
             f"    int result = (int){target}({arguments});\n"
-            f"{indented(function.rule.get('after', 'tf_mpi_return(&call)'))}"
+            f"{indented(after)}"
             "    tf_mpi_end(&call);\n"
             "    return (tf_word)result;\n}\n")
 
 
 def main() -> None:
     table, directory, mpi, *compiler = sys.argv[1:]
-    functions = wrapped_functions(table, compiler)
-    wrapped = [one for one in functions if not one.says("skip")]
+    rules = read_rules(table)
+    wrapped = wrapped_functions(rules, compiler)
     coded = [one for one in wrapped if one.has_code]
-    skipped = [pattern for pattern, rule in read_rules(table).items() if rule.get("skip") == "yes"]
+    skipped = [pattern for pattern, rule in rules.items() if rule.get("skip") == "yes"]
     files = {
         "functions.h":
             "#pragma once\nenum tf_mpi_id {\n" +

@@ -1,5 +1,6 @@
 #include "mpi/call/call.h"
 
+#include "mpi/library/imports.h"
 #include "record/core/region.h"
 #include "runtime/start.h"
 
@@ -38,11 +39,12 @@ static struct tf_region *define_region(enum tf_mpi_id id)
 bool tf_mpi_begin_slowly(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_mpi_site site)
 {
     struct tf_mpi_function *function = &tf_mpi_functions[id];
+    bool fits = tf_mpi_library_fits();
     if (!call->target) {
         call->target = tf_mpi_find(tf_mpi_descriptions[id].profiling_name + 1);
         TF_STORE(function->next, call->target);
     }
-    if (!tf_mpi_library_fits())
+    if (!fits)
         return false;
     if (tf_mpi_is_awaited(id, site)) {
         if (tf_mpi_outer.by_profiling_name)

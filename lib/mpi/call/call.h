@@ -39,9 +39,8 @@ struct tf_mpi_call {
     uintptr_t sp;
     uintptr_t caller; /* 0 unless call sites are recorded */
     struct tf_mpi_outer outer;
-    struct tf_thread_state
-        *state;     /* while it is claimed and the call is its top frame; else null */
-    bool is_nested; /* in a callback from another MPI call */
+    struct tf_thread_state *state; /* null unless it is claimed, with the call as its top frame */
+    bool is_nested;                /* in a callback from another MPI call */
     bool polls;
     bool found_nothing;
     /* Its attributes. Without bytes it has none of the three. */

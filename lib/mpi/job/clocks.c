@@ -1,6 +1,7 @@
 #include "mpi/job/clocks.h"
 
 #include <limits.h>
+#include <string.h>
 
 #include "base/binomial.h"
 #include "base/clock.h"
@@ -77,51 +78,34 @@ static void ask(int parent, unsigned which, struct tf_clock_offset own[2])
         own[i] = chain(from_parent[i], theirs);
 }
 
-/* Sets offsets[which], and may improve the one before. */
-static void measure(struct tf_clock_offset offsets[2], unsigned which)
+void tf_mpi_clocks_measure(struct tf_clock_offset offsets[2], unsigned which)
 {
     struct tf_clock_offset own[2] = {offsets[0], offsets[1]};
     own[which] = (struct tf_clock_offset){tf_monotonic_ns(), 0, 0};
     if (!one_clock && leaders != MPI_COMM_NULL) {
-        int rank, ranks;
-        PMPI(Comm_rank)(leaders, &rank);
-        PMPI(Comm_size)(leaders, &ranks);
+        uint32_t rank = tf_mpi_rank(leaders);
         if (rank)
-            ask((int)tf_binomial_parent((uint32_t)rank), which, own);
-        for (unsigned child = tf_binomial_children((uint32_t)rank, (uint32_t)ranks); child--;)
-            answer((int)tf_binomial_child((uint32_t)rank, child), own);
+            ask((int)tf_binomial_parent(rank), which, own);
+        for (unsigned child = tf_binomial_children(rank, tf_mpi_size(leaders)); child--;)
+            answer((int)tf_binomial_child(rank, child), own);
     }
     if (!one_clock)
         TF_MPI_RUN(Ibcast, own, sizeof own, MPI_BYTE, 0, domain);
-    if (!tf_mpi_is_broken()) {
-        offsets[0] = own[0];
-        offsets[1] = own[1];
-    }
-}
-
-static int64_t hash_domain(const struct tf_clock *clock)
-{
-    uint64_t hash = tf_hash_text(TF_HASH_SEED + clock->source, clock->domain);
-    return (int64_t)((hash ^ hash >> 32) >> 2);
+    if (!tf_mpi_is_broken())
+        memcpy(offsets, own, sizeof own);
 }
 
 void tf_mpi_clocks_start(MPI_Comm comm, struct tf_clock *clock)
 {
-    int64_t hash = hash_domain(clock), least[] = {hash, -hash};
+    uint64_t name = tf_hash_text(TF_HASH_SEED + clock->source, clock->domain);
+    int64_t hash = (int64_t)((name ^ name >> 32) >> 2), least[] = {hash, -hash};
     TF_MPI_RUN(Iallreduce, MPI_IN_PLACE, least, 2, MPI_INT64_T, MPI_MIN, comm);
     one_clock = least[0] == -least[1];
     if (!one_clock) {
         /* A colour has 31 bits, and among thousands of hosts two may share those. */
         domain = tf_mpi_split(tf_mpi_split(comm, (int)(hash & INT_MAX)), (int)(hash >> 31));
-        int rank = 0;
-        if (domain != MPI_COMM_NULL)
-            PMPI(Comm_rank)(domain, &rank);
-        leaders = tf_mpi_split(comm, rank == 0 ? 0 : MPI_UNDEFINED);
+        bool leads = domain == MPI_COMM_NULL || tf_mpi_rank(domain) == 0;
+        leaders = tf_mpi_split(comm, leads ? 0 : MPI_UNDEFINED);
     }
-    measure(clock->offsets, 0);
-}
-
-void tf_mpi_clocks_finish(struct tf_clock *clock)
-{
-    measure(clock->offsets, 1);
+    tf_mpi_clocks_measure(clock->offsets, 0);
 }

@@ -6,8 +6,9 @@
 #include "image/format.h"
 #include "mpi/library/library.h"
 
-/* Both are collective over `comm`, and fill in one of clock->offsets. */
+/* Both are collective over `comm`. The first sets clock->offsets[0]; the second sets
+ * offsets[which], and may improve the one before. */
 void tf_mpi_clocks_start(MPI_Comm comm, struct tf_clock *clock);
-void tf_mpi_clocks_finish(struct tf_clock *clock);
+void tf_mpi_clocks_measure(struct tf_clock_offset offsets[2], unsigned which);
 
 #endif

@@ -19,7 +19,7 @@
 #define RANK_WILDCARD (UINT32_MAX - 1)
 enum { TYPE_UNDEF = 0, TYPE_BOOL = 1, SCOPE_GLOBAL = 3 };
 
-struct process {
+struct pmix_process {
     char job[256];
     uint32_t rank;
 };
@@ -38,18 +38,18 @@ struct info {
     struct value value;
 };
 
-typedef int fence_function(const struct process *, size_t, const struct info *, size_t, void *,
+typedef int fence_function(const struct pmix_process *, size_t, const struct info *, size_t, void *,
                            void *);
 typedef int put_function(uint8_t, const char *, struct value *);
 typedef int commit_function(void);
-typedef int get_function(const struct process *, const char *, const struct info *, size_t,
+typedef int get_function(const struct pmix_process *, const char *, const struct info *, size_t,
                          struct value **);
 
 static bool is_expected;  /* MPI is being started through the layer */
 static get_function *get; /* once our key is put */
-static struct process peer;
+static struct pmix_process peer;
 
-static bool is_whole_job(const struct process *processes, size_t count)
+static bool is_whole_job(const struct pmix_process *processes, size_t count)
 {
     return !processes || !count || (count == 1 && processes->rank == RANK_WILDCARD);
 }
@@ -90,12 +90,12 @@ static void announce(tf_code *fence)
 TF_EXPORT fence_function interposed_fence;
 TF_MPI_UNLINKABLE(interposed_fence, "PMIx_Fence_nb");
 
-int interposed_fence(const struct process *processes, size_t count, const struct info *infos,
+int interposed_fence(const struct pmix_process *processes, size_t count, const struct info *infos,
                      size_t info_count, void *callback, void *context)
 {
     static tf_code *next;
     if (!TF_ACQUIRE(next))
-        TF_RELEASE(next, tf_mpi_find_next("PMIx_Fence_nb"));
+        TF_RELEASE(next, tf_mpi_find("PMIx_Fence_nb"));
     if (!get && is_whole_job(processes, count) && collects(infos, info_count))
         announce(next);
     return ((fence_function *)next)(processes, count, infos, info_count, callback, context);

@@ -2,16 +2,14 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-#include "base/hash.h"
-#include "mpi/job/bypasses.h"
 #include "mpi/job/clocks.h"
-#include "mpi/job/members.h"
 #include "mpi/job/pending.h"
 #include "mpi/job/transport.h"
 #include "mpi/tables/requests.h"
+#include "mpi/tables/suspects.h"
 #include "process/warnings.h"
-#include "record/selective/detail.h"
 #include "runtime/crash/dump.h"
 #include "runtime/finish.h"
 #include "runtime/job.h"
@@ -38,13 +36,13 @@ static int finish(MPI_Comm self, int key, void *value, void *context)
         TF_MPI_RUN(Ibarrier, ours);
     if (all_record && !tf_mpi_is_broken()) {
         tf_mpi_count_pending();
-        tf_mpi_clocks_finish(&tf_image()->clock);
+        tf_mpi_clocks_measure(tf_image()->clock.offsets, 1);
     }
     if (tf_mpi_is_broken()) {
         tf_dump_final("cannot write its trace together with ranks that have failed", 0);
     } else if (all_record) {
-        struct tf_mpi_transport transport = tf_mpi_transport(ours);
-        tf_finish(&transport.base);
+        struct tf_transport transport = tf_mpi_transport();
+        tf_finish(&transport);
     } else {
         tf_dump_final("cannot write its trace together with ranks that do not record", 0);
     }
@@ -73,7 +71,7 @@ static void follow_messages(struct tf_header *header, unsigned channel_bits)
     PMPI(Query_thread)(&level);
     tf_mpi.threaded = level == MPI_THREAD_MULTIPLE;
     pthread_atfork(NULL, NULL, stop_following);
-    TF_RELEASE(header->sections[TF_SECTION_MPI], (tf_ref)((char *)section - (char *)header));
+    TF_RELEASE(header->sections[TF_SECTION_MPI], tf_mpi_ref_of(section));
 }
 
 /* Settings may differ between ranks. But that is mostly the doing of a launcher which did not pass
@@ -119,29 +117,112 @@ static void warn_of_untraced_rank(unsigned rank, bool has_layer)
         tf_say("%s", text);
 }
 
+/* These are the first messages between two ranks and are received before either leaves MPI_Init,
+ * so the program cannot meet them. An error counts as "no", and must not keep others waiting. */
+static void send_vote(int rank, bool yes)
+{
+    MPI_Request request;
+    if (PMPI(Isend)(&yes, 1, MPI_BYTE, rank, 0, MPI_COMM_WORLD, &request) == MPI_SUCCESS)
+        PMPI(Wait)(&request, MPI_STATUS_IGNORE);
+}
+
+static bool receive_vote(int rank)
+{
+    bool yes = false;
+    return PMPI(Recv)(&yes, 1, MPI_BYTE, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE) ==
+               MPI_SUCCESS &&
+           yes;
+}
+
+/* Each rank looks up only its neighbours in a binary tree, and votes with those that have the
+ * layer. A rank without it cuts the tree. Every piece then has a rank that borders on the cut, and
+ * votes "no". */
+static bool all_have_layer(int rank, int ranks)
+{
+    bool all = true, present[2] = {false, false};
+    for (int i = 0, child = 2 * rank + 1; i < 2 && child < ranks; i++, child++) {
+        present[i] = tf_mpi_rank_has_layer(child);
+        all &= present[i] && receive_vote(child);
+    }
+    int parent = (rank - 1) / 2;
+    if (rank && tf_mpi_rank_has_layer(parent)) {
+        send_vote(parent, all);
+        all = receive_vote(parent);
+    } else if (rank) {
+        all = false;
+    }
+    for (int i = 0; i < 2; i++)
+        if (present[i])
+            send_vote(2 * rank + 1 + i, all);
+    return all;
+}
+
+static MPI_Comm copy_world(void)
+{
+    MPI_Comm copy;
+    MPI_Request request;
+    int posted = PMPI(Comm_idup)(MPI_COMM_WORLD, &copy, &request);
+    return tf_mpi_await_all_ranks(posted, &request) ? copy : MPI_COMM_NULL;
+}
+
+/* MPI_Comm_create_group involves its members only. */
+static MPI_Comm comm_of(const int *ranks, int count)
+{
+    MPI_Group world, group;
+    MPI_Comm made;
+    PMPI(Comm_group)(MPI_COMM_WORLD, &world);
+    PMPI(Group_incl)(world, count, ranks, &group);
+    int result = PMPI(Comm_create_group)(MPI_COMM_WORLD, group, 0, &made);
+    PMPI(Group_free)(&group);
+    PMPI(Group_free)(&world);
+    return result == MPI_SUCCESS ? made : MPI_COMM_NULL;
+}
+
+/* A communicator of the ranks that have the layer, in their order. `first_absent` is the lowest
+ * that is none of them, or `ranks`. */
+static MPI_Comm find_members(int rank, int ranks, int *first_absent)
+{
+    *first_absent = ranks;
+    if (ranks == 1 || !tf_mpi_discovery_works() || all_have_layer(rank, ranks))
+        return copy_world();
+
+    int *present = calloc((size_t)ranks, sizeof *present), count = 0;
+    if (!present)
+        return MPI_COMM_NULL;
+    for (int other = 0; other < ranks; other++)
+        if (tf_mpi_rank_has_layer(other))
+            present[count++] = other;
+        else if (other < *first_absent)
+            *first_absent = other;
+    /* If all have the layer, the vote failed since a rank died, and some may have got "yes". */
+    MPI_Comm made = count == ranks ? copy_world() : comm_of(present, count);
+    free(present);
+    return made;
+}
+
 /* Agrees with the other ranks on who records, on the job's identity, which the first of those
  * chooses, and on the channels' size. False if a rank failed before this one knew the identity. */
 static bool join(void)
 {
+    uint32_t rank = tf_mpi_rank(MPI_COMM_WORLD), ranks = tf_mpi_size(MPI_COMM_WORLD);
     int first_absent;
-    tf_mpi_adopt_comm(ours = tf_mpi_find_members(&first_absent));
+    tf_mpi_adopt_comm(ours = find_members((int)rank, (int)ranks, &first_absent));
     if (tf_mpi_is_broken())
         return false;
-    struct tf_transport world = tf_mpi_transport(MPI_COMM_WORLD).base;
-    struct tf_transport members = tf_mpi_transport(ours).base;
+    struct tf_transport members = tf_mpi_transport();
 
     struct tf_header *header = tf_image();
     struct {
         int64_t leader, first_untraced, channel_bits;
-    } least = {header ? members.rank : members.ranks, header ? first_absent : (int)world.rank,
-               header ? tf_mpi_channel_bits(world.ranks) : INT64_MAX};
+    } least = {header ? members.rank : members.ranks, header ? first_absent : (int)rank,
+               header ? tf_mpi_channel_bits(ranks) : INT64_MAX};
     /* An untraced rank may have taken part in the copying with an MPI_Comm_dup of its own. */
     MPI_Request request;
     if (!tf_mpi_await_all_ranks(
             PMPI(Iallreduce)(MPI_IN_PLACE, &least, 3, MPI_INT64_T, MPI_MIN, ours, &request),
             &request))
         return false;
-    all_record = least.first_untraced == world.ranks;
+    all_record = least.first_untraced == ranks;
 
     static struct tf_job_identity job;
     if (least.leader == members.rank)
@@ -151,14 +232,14 @@ static bool join(void)
     if (tf_mpi_is_broken() && least.leader != members.rank)
         return false;
     if (header) {
-        tf_job_join(&job, world.rank, world.ranks);
+        tf_job_join(&job, rank, ranks);
         follow_messages(header, (unsigned)least.channel_bits);
         tf_mpi_warn_of_bypasses();
     }
     if (!all_record && least.leader == members.rank)
         warn_of_untraced_rank((unsigned)least.first_untraced, least.first_untraced != first_absent);
     if (all_record)
-        compare_settings(world.rank == 0);
+        compare_settings(rank == 0);
     static struct tf_clock unused;
     tf_mpi_clocks_start(ours, header ? &header->clock : &unused);
 
@@ -169,9 +250,14 @@ static bool join(void)
     return true;
 }
 
-/* A program that survives the loss of a rank has had no chance yet to set its error handler. */
-static void join_without_abort(void)
+void tf_mpi_initialized(int result)
 {
+    static bool joined;
+    if (result != MPI_SUCCESS || joined)
+        return;
+    joined = true;
+    int saved = errno;
+    /* A program that survives the loss of a rank has had no chance yet to set its error handler. */
     MPI_Errhandler handler;
     bool swaps = TF_MPI_HANDLER_RESTORES && tf_mpi_tolerates_faults();
     PMPI(Comm_get_errhandler)(MPI_COMM_WORLD, &handler);
@@ -183,23 +269,5 @@ static void join_without_abort(void)
     if (swaps)
         PMPI(Comm_set_errhandler)(MPI_COMM_WORLD, handler);
     PMPI(Errhandler_free)(&handler);
-}
-
-void tf_mpi_initialized(struct tf_mpi_call *call, int result)
-{
-    static bool joined;
-    int saved = errno;
-    if (result == MPI_SUCCESS && !joined) {
-        joined = true;
-        join_without_abort();
-    }
     errno = saved;
-    tf_mpi_return(call);
-}
-
-void tf_mpi_control(int level)
-{
-    /* Some tools give negative levels a meaning of their own. */
-    if (level >= 0)
-        tf_detail_pause(level == 0);
 }

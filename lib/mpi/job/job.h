@@ -2,13 +2,9 @@
 #ifndef TF_MPI_JOB_JOB_H
 #define TF_MPI_JOB_JOB_H
 
-#include "mpi/call/call.h"
 #include "mpi/job/discovery.h"
 
 /* After MPI_Init. It also arranges for the trace to be written inside MPI_Finalize. */
-void tf_mpi_initialized(struct tf_mpi_call *call, int result);
-
-/* MPI_Pcontrol. */
-void tf_mpi_control(int level);
+void tf_mpi_initialized(int result);
 
 #endif

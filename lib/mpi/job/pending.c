@@ -25,11 +25,9 @@ static void probe_channels_from(const struct tf_mpi_comm *comm, uint32_t peer)
 {
     unsigned bits = tf_mpi_channels.bits;
     for (uint32_t i = 0; i <= tf_mpi_channels.mask; i++) {
-        uint32_t key = tf_mpi_channels.slots[i].key;
-        if (tf_mpi_key_counter(key, bits) == TF_MPI_RECEIVED &&
-            tf_mpi_key_peer(key, bits) == tf_mpi_member(comm->peers, peer))
-            probe_unreceived(comm, (int)peer,
-                             (int)tf_mpi_key_bucket(key - (uint32_t)comm->id, bits));
+        struct tf_mpi_key key = tf_mpi_split_key(tf_mpi_channels.slots[i].key, bits);
+        if (key.counter == TF_MPI_RECEIVED && key.peer == tf_mpi_member(comm->peers, peer))
+            probe_unreceived(comm, (int)peer, (int)((key.bucket - comm->id) & ((1U << bits) - 1)));
     }
 }
 
@@ -40,14 +38,14 @@ static void ignore_error(MPI_Comm *comm, int *error, ...)
 }
 
 /* A probe fails where a communicator is revoked or a member has died. */
-static void count_pending_on(struct tf_mpi_comm *comm, void *quiet)
+static void count_pending_on(struct tf_mpi_comm *comm, MPI_Errhandler quiet)
 {
     tf_mpi_sum_collectives(comm);
     if (comm->may_be_unready)
         return;
     MPI_Errhandler programs;
     PMPI(Comm_get_errhandler)(comm->handle, &programs);
-    PMPI(Comm_set_errhandler)(comm->handle, *(MPI_Errhandler *)quiet);
+    PMPI(Comm_set_errhandler)(comm->handle, quiet);
     /* A probe that finds nothing makes progress, and the next may find what that brought in. */
     bool any = false;
     for (int i = 0; i < 2 && !any; i++)
@@ -66,7 +64,8 @@ void tf_mpi_count_pending(void)
     tf_mpi_count_open_receives();
     MPI_Errhandler quiet;
     PMPI(Comm_create_errhandler)(ignore_error, &quiet);
-    tf_mpi_each_comm(count_pending_on, &quiet);
+    for (struct tf_mpi_comm *comm = NULL; (comm = tf_mpi_next_comm(comm));)
+        count_pending_on(comm, quiet);
     PMPI(Errhandler_free)(&quiet);
     TF_RELEASE(tf_mpi.counts->finalized, 1);
 }

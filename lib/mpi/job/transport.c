@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "base/assert.h"
@@ -88,12 +89,10 @@ static bool has_ended(MPI_Request *request, uint64_t spin_ns, uint64_t timeout_n
         uint64_t waited = tf_monotonic_ns() - start;
         if (waited > timeout_ns)
             return false;
-        if (waited < spin_ns) {
+        if (waited < spin_ns)
             sched_yield();
-            continue;
-        }
-        uint64_t sleep_ns = waited / 8 < LONGEST_SLEEP_NS ? waited / 8 : LONGEST_SLEEP_NS;
-        nanosleep(&(struct timespec){0, (long)sleep_ns}, NULL);
+        else
+            nanosleep(&(struct timespec){0, (long)MIN(waited / 8, LONGEST_SLEEP_NS)}, NULL);
     }
 }
 
@@ -118,33 +117,25 @@ bool tf_mpi_await_all_ranks(int posted, MPI_Request *request)
 
 static void send_bytes(struct tf_transport *self, uint32_t to, const void *data, size_t size)
 {
-    MPI_Comm comm = ((struct tf_mpi_transport *)self)->comm;
     for (size_t done = 0, piece = PIECE; piece == PIECE; done += piece) {
-        piece = size - done < PIECE ? size - done : PIECE;
-        TF_MPI_RUN(Isend, (const char *)data + done, (int)piece, MPI_BYTE, (int)to, 0, comm);
+        piece = MIN(size - done, PIECE);
+        TF_MPI_RUN(Isend, (const char *)data + done, (int)piece, MPI_BYTE, (int)to, 0, *own_comms);
     }
     self->broken = broken;
 }
 
 static void receive_bytes(struct tf_transport *self, uint32_t from, void *data, size_t size)
 {
-    MPI_Comm comm = ((struct tf_mpi_transport *)self)->comm;
     for (size_t done = 0, piece = PIECE; piece == PIECE; done += piece) {
-        piece = size - done < PIECE ? size - done : PIECE;
-        TF_MPI_RUN(Irecv, (char *)data + done, (int)piece, MPI_BYTE, (int)from, 0, comm);
+        piece = MIN(size - done, PIECE);
+        TF_MPI_RUN(Irecv, (char *)data + done, (int)piece, MPI_BYTE, (int)from, 0, *own_comms);
     }
     if ((self->broken = broken))
         memset(data, 0, size);
 }
 
-struct tf_mpi_transport tf_mpi_transport(MPI_Comm comm)
+struct tf_transport tf_mpi_transport(void)
 {
-    int rank, ranks;
-    PMPI(Comm_rank)(comm, &rank);
-    PMPI(Comm_size)(comm, &ranks);
-    return (struct tf_mpi_transport){{.rank = (uint32_t)rank,
-                                      .ranks = (uint32_t)ranks,
-                                      .send = send_bytes,
-                                      .receive = receive_bytes},
-                                     comm};
+    return (struct tf_transport){tf_mpi_rank(*own_comms), tf_mpi_size(*own_comms), send_bytes,
+                                 receive_bytes, false};
 }

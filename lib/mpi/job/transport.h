@@ -40,11 +40,7 @@ bool tf_mpi_await_all_ranks(int posted, MPI_Request *request);
 /* MPI_Comm_split. The result is adopted; it is null for MPI_UNDEFINED, and after a failure. */
 MPI_Comm tf_mpi_split(MPI_Comm comm, int colour);
 
-struct tf_mpi_transport {
-    struct tf_transport base;
-    MPI_Comm comm;
-};
-
-struct tf_mpi_transport tf_mpi_transport(MPI_Comm comm);
+/* On the communicator that was adopted first. */
+struct tf_transport tf_mpi_transport(void);
 
 #endif

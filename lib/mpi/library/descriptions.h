@@ -9,6 +9,8 @@
 #include "functions.h"
 #include "image/vocabulary.h"
 
+#define TF_MPI_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
 typedef uintptr_t tf_word; /* any argument or result of an MPI function */
 typedef void tf_code(void);
 

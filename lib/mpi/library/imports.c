@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "mpi/library/objects.h"
 #include "runtime/mpi_library.h"
 
 struct tf_dynamic tf_mpi_layer(void)
@@ -10,6 +9,31 @@ struct tf_dynamic tf_mpi_layer(void)
     struct tf_dynamic self = {0};
     tf_dynamic_at((uintptr_t)tf_mpi_layer, &self);
     return self;
+}
+
+bool tf_mpi_owns_file(const char *path)
+{
+    static const char *const prefixes[] = {"libmpi.", "libmpi_",  "libmpich", "libmpifort",  "mca_",
+                                           "libmca_", "libopen-", "libpmix.", "libtracefit-"};
+    const char *name = basename(path);
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+bool tf_mpi_owns(uintptr_t address)
+{
+    static TF_MPI_THREAD_LOCAL struct tf_segment owned; /* the latest that this thread met */
+    struct dl_phdr_info object;
+    if (tf_segment_holds(&owned, address))
+        return true;
+    if (!tf_object_at(address, &object) || !tf_mpi_owns_file(object.dlpi_name))
+        return false;
+    for (unsigned i = 0; !tf_segment_holds(&owned, address); i++)
+        if (object.dlpi_phdr[i].p_type == PT_LOAD)
+            owned = tf_segment_of(&object, &object.dlpi_phdr[i]);
+    return true;
 }
 
 /* Rules out most imports at little cost: all but [P]MPI_*, [p]mpi* and PMIx_*. */
@@ -21,54 +45,43 @@ static bool may_be_mpi(const char *name)
             strncmp(name, "MIx_", 4) == 0);
 }
 
-struct walk {
-    struct tf_dynamic layer;
-    bool (*visit)(const struct tf_import *import, const struct walk *walk);
-};
-
-static bool visit_import(const struct tf_import *import, void *context)
+static bool redirect(const struct tf_import *import, void *layer)
 {
-    const struct walk *walk = context;
-    return may_be_mpi(import->name) && walk->visit(import, walk);
-}
-
-static bool visit_object(const struct tf_dynamic *object, void *walk)
-{
-    return tf_each_import(object, visit_import, walk);
-}
-
-static bool is_unbound(const struct tf_import *import)
-{
-    return import->is_call && tf_dynamic_holds(import->object, *import->slot);
-}
-
-static bool redirect(const struct tf_import *import, const struct walk *walk)
-{
-    uintptr_t ours = tf_dynamic_address(&walk->layer, import->name);
+    uintptr_t ours = may_be_mpi(import->name) ? tf_dynamic_address(layer, import->name) : 0;
+    bool is_unbound = ours && import->is_call && tf_dynamic_holds(import->object, *import->slot);
     struct tf_dynamic first;
-    if (ours && tf_dynamic_defining(import->name, &walk->layer, &first) &&
+    if (ours && tf_dynamic_defining(import->name, layer, &first) &&
         tf_mpi_owns_file(first.info.dlpi_name) &&
-        (is_unbound(import) || *import->slot == tf_dynamic_address(&first, import->name)))
+        (is_unbound || *import->slot == tf_dynamic_address(&first, import->name)))
         tf_dynamic_write(import->object, import->slot, &ours, sizeof ours);
     return false;
 }
 
-void tf_mpi_rebind_imports(const struct tf_dynamic *library)
+static bool redirect_all(const struct tf_dynamic *object, void *layer)
 {
-    struct walk walk = {tf_mpi_layer(), redirect};
-    struct tf_dynamic first;
-    if (tf_dynamic_defining("PMPI_Init", NULL, &first) && tf_dynamic_is(&first, library) &&
-        !tf_was_initialized(library))
-        tf_each_dynamic(visit_object, &walk);
+    return tf_each_import(object, redirect, layer);
 }
 
-static bool clear_if_absent(const struct tf_import *import, const struct walk *walk)
+void tf_mpi_rebind_imports(const struct tf_dynamic *library)
+{
+    struct tf_dynamic layer = tf_mpi_layer(), first;
+    if (tf_dynamic_defining("PMPI_Init", NULL, &first) && tf_dynamic_is(&first, library) &&
+        !tf_was_initialized(library))
+        tf_each_dynamic(redirect_all, &layer);
+}
+
+static bool clear_if_absent(const struct tf_import *import, void *layer)
 {
     struct tf_dynamic other;
-    if (import->is_weak && !import->is_call && tf_dynamic_holds(&walk->layer, *import->slot) &&
-        !tf_dynamic_defining(import->name, &walk->layer, &other))
+    if (import->is_weak && !import->is_call && may_be_mpi(import->name) &&
+        tf_dynamic_holds(layer, *import->slot) && !tf_dynamic_defining(import->name, layer, &other))
         tf_dynamic_write(import->object, import->slot, &(uintptr_t){0}, sizeof *import->slot);
     return false;
+}
+
+static bool clear_all_absent(const struct tf_dynamic *object, void *layer)
+{
+    return tf_each_import(object, clear_if_absent, layer);
 }
 
 static void hide_if_absent(const struct tf_dynamic *self, const char *name)
@@ -82,15 +95,15 @@ static void hide_if_absent(const struct tf_dynamic *self, const char *name)
 
 void tf_mpi_hide_absent(const struct tf_dynamic *library)
 {
-    struct walk walk = {tf_mpi_layer(), clear_if_absent};
+    struct tf_dynamic layer = tf_mpi_layer();
     for (unsigned id = 0; library && id < TF_MPI_N; id++) {
         const char *name = tf_mpi_descriptions[id].profiling_name;
         if (!tf_dynamic_symbol(library, name)) {
-            hide_if_absent(&walk.layer, name);
-            hide_if_absent(&walk.layer, name + 1);
+            hide_if_absent(&layer, name);
+            hide_if_absent(&layer, name + 1);
         }
     }
-    tf_each_dynamic(visit_object, &walk);
+    tf_each_dynamic(clear_all_absent, &layer);
 }
 
 static bool is_defined_in_front(enum tf_mpi_id id)

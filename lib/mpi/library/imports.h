@@ -1,4 +1,4 @@
-/* Corrects how the dynamic linker has bound the other objects' imports of MPI functions.
+/* Tells MPI's objects from the program's, and corrects how their MPI imports are bound.
  *
  * It writes to their GOTs and to the layer's own symbol table. The dynamic linker offers nothing
  * plainer: it can neither bind a loaded object anew nor take a definition back. The other ways are
@@ -12,6 +12,10 @@
 #include "mpi/library/descriptions.h"
 
 struct tf_dynamic tf_mpi_layer(void);
+
+/* Whether this file, or the code at this address, is MPI's or the layer's, going by file names. */
+bool tf_mpi_owns_file(const char *path);
+bool tf_mpi_owns(uintptr_t address);
 
 /* A layer that comes after the MPI library in the search order gets no call. This binds the imports
  * of the objects that are loaded now as if it had come just before. */

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,13 +16,10 @@
 #define EXIT_NO_SYMBOL 127
 
 struct tf_mpi_function tf_mpi_functions[TF_MPI_N];
-#ifdef OPEN_MPI
-struct tf_mpi_objects tf_mpi_objects;
-#endif
 
-static bool fits;
+static bool fits, absent_are_hidden;
 
-struct search {
+struct nth_object {
     unsigned position;
     char path[4096];
 };
@@ -31,30 +27,25 @@ struct search {
 static int take_nth_object(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
-    struct search *search = context;
-    if (search->position--)
+    struct nth_object *nth = context;
+    if (nth->position--)
         return 0;
-    snprintf(search->path, sizeof search->path, "%s", object->dlpi_name);
+    snprintf(nth->path, sizeof nth->path, "%s", object->dlpi_name);
     return 1;
-}
-
-static bool is_ours(void *symbol)
-{
-    Dl_info theirs, ours;
-    return dladdr(symbol, &theirs) && dladdr(&fits, &ours) && theirs.dli_fbase == ours.dli_fbase;
 }
 
 /* An interpreter loads MPI with RTLD_LOCAL, where dlsym does not look. So this asks each object in
  * turn, outside dl_iterate_phdr, whose lock forbids dlopen. The one with the symbol stays open. */
 static void *find_in_any_object(const char *name)
 {
+    struct tf_dynamic layer = tf_mpi_layer();
     for (unsigned position = 1;; position++) {
-        struct search search = {.position = position};
-        if (!dl_iterate_phdr(take_nth_object, &search))
+        struct nth_object nth = {.position = position};
+        if (!dl_iterate_phdr(take_nth_object, &nth))
             return NULL;
-        void *object = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
+        void *object = dlopen(nth.path, RTLD_LAZY | RTLD_NOLOAD);
         void *symbol = object ? dlsym(object, name) : NULL;
-        if (symbol && !is_ours(symbol))
+        if (symbol && !tf_dynamic_holds(&layer, (uintptr_t)symbol))
             return symbol;
         if (object)
             dlclose(object);
@@ -88,6 +79,8 @@ static void load_dropped_library(void)
 }
 
 #ifdef OPEN_MPI
+struct tf_mpi_objects tf_mpi_objects;
+
 /* A copy relocation in the executable takes precedence over the library's own variable. */
 static void *find_object(const char *name)
 {
@@ -113,8 +106,6 @@ static void refuse(const struct tf_dynamic *library, const char *kind)
             basename(library->info.dlpi_name));
     tf_job_refuse(text);
 }
-
-static bool absent_are_hidden;
 
 static void identify(void)
 {
@@ -160,30 +151,15 @@ bool tf_mpi_has(enum tf_mpi_id id)
            find_loaded(tf_mpi_descriptions[id].profiling_name);
 }
 
-static tf_code *require(void *symbol, const char *name)
-{
-    if (!symbol) {
-        tf_say("the program calls %s, which no library of its own defines", name);
-        _exit(EXIT_NO_SYMBOL);
-    }
-    return (tf_code *)symbol;
-}
-
-tf_code *tf_mpi_find_next(const char *symbol)
-{
-    return require(find_loaded(symbol), symbol);
-}
-
 tf_code *tf_mpi_find(const char *symbol)
 {
-    tf_mpi_library_fits();
-    return tf_mpi_find_next(symbol);
-}
-
-tf_code *tf_mpi_find_procedure(const char *symbol)
-{
     void *found = find_loaded(symbol);
-    char bare[64];
-    snprintf(bare, sizeof bare, "%.*s", (int)strlen(symbol) - 1, symbol);
-    return require(found ? found : find_loaded(bare), symbol);
+    size_t last = strlen(symbol) - 1;
+    if (!found && symbol[last] == '_')
+        found = find_loaded(strndupa(symbol, last));
+    if (!found) {
+        tf_say("the program calls %s, which no library of its own defines", symbol);
+        _exit(EXIT_NO_SYMBOL);
+    }
+    return (tf_code *)found;
 }

@@ -5,9 +5,6 @@
 
 #include "mpi/library/abi.h"
 #include "mpi/library/descriptions.h"
-#include "mpi/library/objects.h"
-
-struct tf_region;
 
 /* Each is filled in at its first use. */
 struct tf_mpi_function {
@@ -26,16 +23,15 @@ bool tf_mpi_library_fits(void);
 /* Whether the running library has the function. It may be older than mpi.h. */
 bool tf_mpi_has(enum tf_mpi_id id);
 
-/* These end the process if nothing defines the name, as the dynamic loader would. */
+/* The definition behind ours; that of a Fortran procedure may lack the last underscore. If there is
+ * none, this ends the process, as the dynamic loader would. */
 tf_code *tf_mpi_find(const char *symbol);
-tf_code *
-tf_mpi_find_procedure(const char *symbol); /* of Fortran: with its last underscore, or without */
-tf_code *tf_mpi_find_next(const char *symbol); /* for one that is not MPI's */
 
 static inline tf_code *tf_mpi_real(enum tf_mpi_id id)
 {
     tf_code *real = TF_ACQUIRE(tf_mpi_functions[id].real);
     if (TF_UNLIKELY(!real)) {
+        tf_mpi_library_fits(); /* which may load it */
         real = tf_mpi_find(tf_mpi_descriptions[id].profiling_name);
         TF_RELEASE(tf_mpi_functions[id].real, real);
     }
@@ -44,5 +40,19 @@ static inline tf_code *tf_mpi_real(enum tf_mpi_id id)
 
 /* How the layer itself calls MPI: PMPI(Barrier)(comm). */
 #define PMPI(name) ((__typeof__(&PMPI_##name))tf_mpi_real(TF_MPI_##name))
+
+static inline uint32_t tf_mpi_rank(MPI_Comm comm)
+{
+    int rank = 0;
+    PMPI(Comm_rank)(comm, &rank);
+    return (uint32_t)rank;
+}
+
+static inline uint32_t tf_mpi_size(MPI_Comm comm)
+{
+    int size = 0;
+    PMPI(Comm_size)(comm, &size);
+    return (uint32_t)size;
+}
 
 #endif

@@ -1,5 +1,7 @@
 #include "mpi/tables/channels.h"
 
+#include <sys/param.h>
+
 /* Of the table area, an eighth at most goes to channels and a twelfth to peers. */
 #define CHANNEL_SHARE 8U
 #define PEER_SHARE 12U
@@ -20,11 +22,10 @@ static uint32_t channel_slots(void)
 
 unsigned tf_mpi_channel_bits(uint32_t ranks)
 {
-    uint32_t peers = ranks > BUSY_PEERS ? BUSY_PEERS : ranks > 1 ? ranks - 1 : 1;
+    uint32_t peers = MIN(MAX(ranks - 1, 1), BUSY_PEERS);
     unsigned bits = tf_log2(channel_slots() / 4 / peers | 1U << MIN_BITS);
     unsigned most = 29 - tf_log2(ranks); /* that a key has room for */
-    most = most < TF_MPI_MAX_CHANNEL_BITS ? most : TF_MPI_MAX_CHANNEL_BITS;
-    return bits < most ? bits : most;
+    return MIN(bits, MIN(most, TF_MPI_MAX_CHANNEL_BITS));
 }
 
 bool tf_mpi_channels_start(struct tf_mpi_section *section, uint32_t ranks, unsigned bits)
@@ -55,14 +56,15 @@ bool tf_mpi_channels_start(struct tf_mpi_section *section, uint32_t ranks, unsig
 static struct tf_mpi_channel *find_or_add(uint32_t key)
 {
     struct tf_mpi_channels *table = &tf_mpi_channels;
-    uint32_t slot = tf_mpi_slot_of(key, table->mask);
-    while (table->slots[slot].key && table->slots[slot].key != key)
-        slot = (slot + 1) & table->mask;
-    if (!table->slots[slot].key && !table->room)
-        return NULL;
-    table->room -= !table->slots[slot].key;
-    table->slots[slot].key = key;
-    return &table->slots[slot];
+    for (uint32_t i = tf_mpi_slot_of(key, table->mask);; i++) {
+        struct tf_mpi_channel *slot = &table->slots[i & table->mask];
+        if (!slot->key && table->room) {
+            slot->key = key;
+            table->room--;
+        }
+        if (slot->key == key || !slot->key)
+            return slot->key ? slot : NULL;
+    }
 }
 
 struct tf_mpi_channel *tf_mpi_find_channel_slowly(uint32_t key)

@@ -17,21 +17,18 @@
 #include "mpi/tables/comms.h"
 
 struct tf_mpi_number {
-    uint64_t count; /* from 1; 0 if there was no room for the channel */
-    uint32_t
-        checksum; /* the channel's sum - count * this message's hash: 0 while it has one pair */
+    uint64_t count;    /* from 1; 0 if there was no room for the channel */
+    uint32_t checksum; /* the channel's sum - count * this message's hash: 0 with one pair */
 };
 
-struct tf_mpi_channels {
+extern TF_HIDDEN struct tf_mpi_channels {
     struct tf_mpi_channel *slots;
     uint32_t mask;
     uint32_t room; /* slots that may yet be taken */
     uint32_t bits; /* log2 of a peer's channels in one direction; the same on all ranks */
     uint32_t peer_mask;
     struct tf_mpi_peer *peers;
-};
-
-extern TF_HIDDEN struct tf_mpi_channels tf_mpi_channels;
+} tf_mpi_channels;
 
 /* The bits that this rank has room for. All start with the least of these. */
 unsigned tf_mpi_channel_bits(uint32_t ranks);
@@ -50,11 +47,12 @@ TF_INLINE uint32_t tf_mpi_bucket_of_tag(const struct tf_mpi_comm *comm, uint32_t
 }
 
 TF_INLINE struct tf_mpi_channel *tf_mpi_find_channel(const struct tf_mpi_comm *comm,
-                                                     enum tf_mpi_direction direction,
-                                                     uint32_t world_rank, uint32_t tag)
+                                                     enum tf_mpi_kind kind, uint32_t world_rank,
+                                                     uint32_t tag)
 {
-    uint32_t key = tf_mpi_channel_key((enum tf_mpi_counter)direction, world_rank,
-                                      tf_mpi_bucket_of_tag(comm, tag), tf_mpi_channels.bits);
+    uint32_t key =
+        tf_mpi_channel_key(kind == TF_KIND_SEND ? TF_MPI_SENT : TF_MPI_RECEIVED, world_rank,
+                           tf_mpi_bucket_of_tag(comm, tag), tf_mpi_channels.bits);
     struct tf_mpi_channel *channel =
         &tf_mpi_channels.slots[tf_mpi_slot_of(key, tf_mpi_channels.mask)];
     return TF_LIKELY(channel->key == key) ? channel : tf_mpi_find_channel_slowly(key);
@@ -65,11 +63,10 @@ TF_INLINE uint32_t tf_mpi_pair_hash(const struct tf_mpi_comm *comm, uint32_t tag
     return (uint32_t)tf_mpi_scramble(comm->id + tag + 1);
 }
 
-TF_INLINE struct tf_mpi_number tf_mpi_number(const struct tf_mpi_comm *comm,
-                                             enum tf_mpi_direction direction, uint32_t world_rank,
-                                             uint32_t tag)
+TF_INLINE struct tf_mpi_number tf_mpi_number(const struct tf_mpi_comm *comm, enum tf_mpi_kind kind,
+                                             uint32_t world_rank, uint32_t tag)
 {
-    struct tf_mpi_channel *channel = tf_mpi_find_channel(comm, direction, world_rank, tag);
+    struct tf_mpi_channel *channel = tf_mpi_find_channel(comm, kind, world_rank, tag);
     if (TF_UNLIKELY(!channel))
         return (struct tf_mpi_number){0, 0};
     uint32_t hash = tf_mpi_pair_hash(comm, tag);

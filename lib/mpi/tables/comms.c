@@ -1,14 +1,14 @@
 #include "mpi/tables/comms.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "mpi/tables/groups.h"
 #include "mpi/tables/suspects.h"
 #include "process/warnings.h"
 
 _Static_assert(sizeof(struct tf_mpi_comm) <= TF_MPI_BLOCK_SIZE, "it takes one block");
 
-/* How many counters a group has for the communicators that are made of it: see add_from_group. */
+/* The counters of a group for the communicators made of it: see tf_mpi_comm_from_group. */
 #define GROUP_COUNTERS 64U
 
 /* What a copy's id has in the place of its members. The low bits of an id shift the tags among the
@@ -24,6 +24,7 @@ struct tf_mpi_comm *tf_mpi_world;
 static struct tf_mpi_comm **chains;
 static uint32_t chain_mask;
 static uint64_t serials;
+static MPI_Group world_group;
 static int keyval; /* of the attribute that all have: see on_delete */
 
 static struct tf_mpi_comm **link_to(MPI_Comm handle)
@@ -113,28 +114,20 @@ static int on_copy(MPI_Comm handle, int key, void *context, void *value, void *c
     return MPI_SUCCESS;
 }
 
-void tf_mpi_each_comm(void (*visit)(struct tf_mpi_comm *comm, void *context), void *context)
+struct tf_mpi_comm *tf_mpi_next_comm(const struct tf_mpi_comm *comm)
 {
-    for (uint32_t i = 0; i <= chain_mask; i++)
-        for (struct tf_mpi_comm *comm = chains[i]; comm; comm = comm->chain)
-            visit(comm, context);
+    struct tf_mpi_comm *next = comm ? comm->chain : NULL;
+    uint32_t slot = comm ? tf_mpi_slot_of((uintptr_t)comm->handle, chain_mask) + 1 : 0;
+    while (!next && slot <= chain_mask)
+        next = chains[slot++];
+    return next;
 }
 
-void tf_mpi_stop_numbering(struct tf_mpi_comm *comm, enum tf_mpi_direction direction)
+void tf_mpi_stop_numbering(struct tf_mpi_comm *comm, enum tf_mpi_kind kind)
 {
-    if (!comm->unnumbered[TF_MPI_OUT] && !comm->unnumbered[TF_MPI_IN])
+    if (!comm->unnumbered)
         tf_mpi_count_loss(TF_MPI_LOSS_COUNTERS);
-    comm->unnumbered[direction] = true;
-}
-
-static void stop_numbering(struct tf_mpi_comm *comm, void *direction)
-{
-    tf_mpi_stop_numbering(comm, *(enum tf_mpi_direction *)direction);
-}
-
-void tf_mpi_stop_all_numbering(enum tf_mpi_direction direction)
-{
-    tf_mpi_each_comm(stop_numbering, &direction);
+    comm->unnumbered |= (uint16_t)(1U << kind);
 }
 
 /* Replaces whatever had this handle. A draft without groups is not followed, and gives null. */
@@ -160,6 +153,69 @@ static struct tf_mpi_comm *add(const struct tf_mpi_comm *draft)
     return *link_to(comm->handle) = comm;
 }
 
+static void translate(MPI_Comm comm, bool remote, int count, const int *positions, int *ranks)
+{
+    MPI_Group group;
+    (remote ? PMPI(Comm_remote_group) : PMPI(Comm_group))(comm, &group);
+    PMPI(Group_translate_ranks)(group, count, positions, world_group, ranks);
+    PMPI(Group_free)(&group);
+}
+
+/* Turns `ranks` into runs of equal stride. False if one is outside MPI_COMM_WORLD. */
+static bool compress(const int *ranks, uint32_t size, struct tf_mpi_group *group)
+{
+    group->size = size;
+    group->run_count = 0;
+    struct tf_mpi_run *run = NULL;
+    for (uint32_t i = 0; i < size; i++) {
+        if (ranks[i] == MPI_UNDEFINED)
+            return false;
+        if (run && i == run->position + 1)
+            run->stride = ranks[i] - ranks[i - 1];
+        else if (!run || ranks[i] - ranks[i - 1] != run->stride)
+            *(run = &group->runs[group->run_count++]) =
+                (struct tf_mpi_run){i, (uint32_t)ranks[i], 0};
+    }
+    return true;
+}
+
+/* The same on all ranks. */
+static uint64_t hash_group(const struct tf_mpi_group *group)
+{
+    uint64_t hash = group->size;
+    for (const struct tf_mpi_run *run = group->runs; run < group->runs + group->run_count; run++)
+        hash = tf_mpi_hash(tf_mpi_hash(hash, run->position),
+                           (uint64_t)run->first << 32 | (uint32_t)run->stride);
+    return hash;
+}
+
+/* Equal groups are stored once. Null, and counted as a loss, if it has a member outside
+ * MPI_COMM_WORLD or there is no room. */
+static const struct tf_mpi_group *group_of(MPI_Comm comm, bool remote)
+{
+    int size = 0;
+    (remote ? PMPI(Comm_remote_size) : PMPI(Comm_size))(comm, &size);
+    int *positions = calloc(2 * (size_t)size, sizeof *positions);
+    struct tf_mpi_group *group = malloc(tf_mpi_group_bytes((uint32_t)size / 2 + 1));
+    bool described = positions && group, inside = true;
+    if (described) {
+        for (int i = 0; i < size; i++)
+            positions[i] = i;
+        translate(comm, remote, size, positions, positions + size);
+        described = inside = compress(positions + size, (uint32_t)size, group);
+    }
+    tf_mpi_lock();
+    void *stored =
+        described ? tf_mpi_intern(hash_group(group), group, tf_mpi_group_bytes(group->run_count))
+                  : NULL;
+    if (!stored)
+        tf_mpi_count_loss(inside ? TF_MPI_LOSS_COMMUNICATORS : TF_MPI_LOSS_FOREIGN);
+    tf_mpi_unlock();
+    free(positions);
+    free(group);
+    return stored;
+}
+
 static bool is_inter(MPI_Comm handle)
 {
     int inter = 0;
@@ -167,28 +223,23 @@ static bool is_inter(MPI_Comm handle)
     return inter;
 }
 
-static struct tf_mpi_comm describe(MPI_Comm handle, tf_ref name)
+static struct tf_mpi_comm describe(MPI_Comm handle)
 {
-    int rank = 0;
-    PMPI(Comm_rank)(handle, &rank);
     PMPI(Comm_set_attr)(handle, keyval, NULL);
-    struct tf_mpi_comm draft = {.handle = handle, .rank = (uint32_t)rank, .name = name};
-    draft.group = tf_mpi_group_of(handle, false);
-    draft.peers = draft.group && is_inter(handle) ? tf_mpi_group_of(handle, true) : draft.group;
+    struct tf_mpi_comm draft = {.handle = handle, .rank = tf_mpi_rank(handle)};
+    draft.group = group_of(handle, false);
+    draft.peers = draft.group && is_inter(handle) ? group_of(handle, true) : draft.group;
     /* A sum is the same from both sides of an intercommunicator. */
     if (draft.peers)
-        draft.id = tf_mpi_group_hash(draft.group) + tf_mpi_group_hash(draft.peers);
+        draft.id = hash_group(draft.group) + hash_group(draft.peers);
     return draft;
 }
 
 static tf_ref store_name(const char *name)
 {
-    size_t length = strnlen(name, MPI_MAX_OBJECT_NAME - 1);
-    char text[MPI_MAX_OBJECT_NAME] = "";
-    memcpy(text, name, length);
-    struct tf_mpi_interned *stored =
-        tf_mpi_intern(tf_hash_text(TF_HASH_SEED, text), text, length + 1);
-    return stored ? tf_mpi_ref_of(stored->data) : 0;
+    const char *text = strndupa(name, MPI_MAX_OBJECT_NAME - 1);
+    void *stored = tf_mpi_intern(tf_hash_text(TF_HASH_SEED, text), text, strlen(text) + 1);
+    return stored ? tf_mpi_ref_of(stored) : 0;
 }
 
 bool tf_mpi_comms_start(void)
@@ -197,12 +248,13 @@ bool tf_mpi_comms_start(void)
     chains = tf_mpi_alloc((chain_mask + 1) * sizeof *chains);
     if (!chains)
         return false;
-    tf_mpi_groups_start();
+    PMPI(Comm_group)(MPI_COMM_WORLD, &world_group);
     PMPI(Comm_create_keyval)(on_copy, on_delete, &keyval, NULL);
-    struct tf_mpi_comm world = describe(MPI_COMM_WORLD, 0);
+    struct tf_mpi_comm world = describe(MPI_COMM_WORLD);
     world.id = 0;
     tf_mpi_world = add(&world);
-    struct tf_mpi_comm self = describe(MPI_COMM_SELF, store_name("MPI_COMM_SELF"));
+    struct tf_mpi_comm self = describe(MPI_COMM_SELF);
+    self.name = store_name("MPI_COMM_SELF");
     return tf_mpi_world && add(&self);
 }
 
@@ -213,16 +265,14 @@ bool tf_mpi_define_comm(struct tf_thread_state *state, struct tf_mpi_comm *comm,
         return true;
     if (comm->parent)
         tf_mpi_define_comm(state, comm->parent, stream, band);
-    uintptr_t base = (uintptr_t)tf_image();
     struct tf_record record = {
         .end = state->stored.now,
         .kind = TF_KIND_COMMUNICATOR,
         .count = TF_COMM_FIELD_N,
         .fields = {[TF_COMM_SERIAL] = comm->serial,
                    [TF_COMM_ID] = comm->id,
-                   [TF_COMM_GROUP] = (uintptr_t)comm->group - base,
-                   [TF_COMM_REMOTE] =
-                       comm->peers == comm->group ? 0 : (uintptr_t)comm->peers - base,
+                   [TF_COMM_GROUP] = tf_mpi_ref_of(comm->group),
+                   [TF_COMM_REMOTE] = comm->peers == comm->group ? 0 : tf_mpi_ref_of(comm->peers),
                    [TF_COMM_NAME] = comm->name,
                    [TF_COMM_PARENT] = comm->parent ? 1 + comm->parent->serial : 0,
                    [TF_COMM_LINEAGE] = comm->lineage}};
@@ -234,135 +284,83 @@ bool tf_mpi_define_comm(struct tf_thread_state *state, struct tf_mpi_comm *comm,
 
 uint32_t tf_mpi_ask_world_rank(MPI_Comm handle, int peer)
 {
-    int rank = tf_mpi_translate(handle, is_inter(handle), peer);
+    int rank = MPI_UNDEFINED;
+    translate(handle, is_inter(handle), 1, &peer, &rank);
     return rank == MPI_UNDEFINED ? TF_MPI_NO_RANK : (uint32_t)rank;
 }
 
-/* Until the program names it, a communicator is named after the function that made it. */
-static tf_ref name_after(const struct tf_mpi_call *call)
+/* MPI is asked nothing about a copy: that of MPI_Comm_idup cannot be used yet. */
+void tf_mpi_comm_derived(const struct tf_region *region, int result, MPI_Comm parent_handle,
+                         const MPI_Comm *made, enum tf_mpi_derivation how)
 {
-    return call->region ? call->region->name : 0;
-}
-
-static void add_child(MPI_Comm parent_handle, struct tf_mpi_comm *draft, bool is_copy)
-{
+    /* A constructor that was not refused has taken part, and may have worked on other members. */
+    if ((result != MPI_SUCCESS && tf_mpi_note_failure(result) == TF_MPI_REFUSED) || !tf_mpi.section)
+        return;
+    struct tf_mpi_comm draft = {.handle = result == MPI_SUCCESS ? *made : MPI_COMM_NULL};
+    if (how == TF_MPI_REGROUPED && draft.handle != MPI_COMM_NULL)
+        draft = describe(*made);
+    draft.name = region ? region->name : 0;
+    draft.may_be_unready = how == TF_MPI_BEING_COPIED;
     tf_mpi_lock();
-    struct tf_mpi_comm *parent = tf_mpi_find_comm(parent_handle);
-    if (!parent) {
-        draft->group = NULL;
-    } else if (is_copy) {
-        draft->group = parent->group;
-        draft->peers = parent->peers;
-        draft->rank = parent->rank;
-        draft->id = COPY_SALT;
+    struct tf_mpi_comm *parent = draft.parent = tf_mpi_find_comm(parent_handle);
+    if (parent && how != TF_MPI_REGROUPED) {
+        draft.group = parent->group;
+        draft.peers = parent->peers;
+        draft.rank = parent->rank;
+        draft.id = COPY_SALT;
     }
     if (parent) {
-        draft->id = tf_mpi_hash(tf_mpi_hash(parent->id, ++parent->children), draft->id);
-        draft->lineage = parent->lineage | sum_child(parent, parent->id, parent->children);
-        draft->parent = parent;
+        draft.id = tf_mpi_hash(tf_mpi_hash(parent->id, ++parent->children), draft.id);
+        draft.lineage = parent->lineage | sum_child(parent, parent->id, parent->children);
+    } else {
+        draft.group = NULL;
     }
-    if (draft->handle != MPI_COMM_NULL)
-        add(draft);
+    if (draft.handle != MPI_COMM_NULL)
+        add(&draft);
     tf_mpi_unlock();
-}
-
-/* A constructor that was not refused has taken part, and may have worked on other members. */
-static void add_failure(int result, MPI_Comm parent)
-{
-    if (tf_mpi_note_failure(result) != TF_MPI_REFUSED)
-        add_child(parent, &(struct tf_mpi_comm){.handle = MPI_COMM_NULL}, false);
-}
-
-void tf_mpi_comm_derived(struct tf_mpi_call *call, int result, MPI_Comm parent,
-                         const MPI_Comm *made)
-{
-    if (result != MPI_SUCCESS) {
-        add_failure(result, parent);
-    } else if (tf_mpi.section) {
-        struct tf_mpi_comm draft = {.handle = MPI_COMM_NULL};
-        if (*made != MPI_COMM_NULL)
-            draft = describe(*made, name_after(call));
-        add_child(parent, &draft, false);
-    }
-    tf_mpi_return(call);
-}
-
-/* It asks MPI nothing: the copy of MPI_Comm_idup cannot be used yet. */
-void tf_mpi_comm_copied(struct tf_mpi_call *call, int result, MPI_Comm parent, const MPI_Comm *made,
-                        bool is_ready)
-{
-    struct tf_mpi_comm draft = {.name = name_after(call), .may_be_unready = !is_ready};
-    if (result != MPI_SUCCESS) {
-        add_failure(result, parent);
-    } else if (tf_mpi.section) {
-        draft.handle = *made;
-        add_child(parent, &draft, true);
-    }
-    tf_mpi_return(call);
 }
 
 /* Threads may make several of one group at once, and finish in another order on each member. Those
  * differ in parent or tag, and so mostly in their counter. If not, the members disagree about the
- * id, but never take one communicator for another.
- *
- * `peer_comm` is a parent that only some members know, and so has no part in the id. */
-static void add_from_group(struct tf_mpi_call *call, int result, MPI_Comm parent_handle,
-                           MPI_Comm peer_comm, uint64_t tag, const MPI_Comm *made)
+ * id, but never take one communicator for another. */
+void tf_mpi_comm_from_group(const struct tf_region *region, int result, MPI_Comm parent_handle,
+                            MPI_Comm peer_comm, uint64_t tag, const MPI_Comm *made)
 {
     if (tf_image() && !tf_image()->ranks)
         tf_warn("communicators that are made without MPI_Init have no arrows or collectives");
-    if (result != MPI_SUCCESS) {
+    if (result != MPI_SUCCESS)
         tf_mpi_note_failure(result);
-    } else if (tf_mpi.section && *made != MPI_COMM_NULL) {
-        struct tf_mpi_comm draft = describe(*made, name_after(call));
-        tf_mpi_lock();
-        struct tf_mpi_comm *parent = *link_to(parent_handle);
-        draft.parent = parent ? parent : *link_to(peer_comm);
-        tag += parent ? parent->id : 0;
-        uint64_t counter = tf_mpi_hash(~draft.id, tag % GROUP_COUNTERS);
-        struct tf_mpi_interned *members = draft.peers ? tf_mpi_intern(counter, "", 0) : NULL;
-        if (members) {
-            uint64_t count = ++members->counter;
-            draft.lineage = (parent ? parent->lineage : 0) | sum_child(&draft, counter, count);
-            draft.id = tf_mpi_hash(tf_mpi_hash(draft.id, count), tag);
-        } else if (draft.peers) {
-            tf_mpi_count_loss(TF_MPI_LOSS_COMMUNICATORS);
-            draft.group = NULL;
-        }
-        add(&draft);
-        tf_mpi_unlock();
+    if (result != MPI_SUCCESS || !tf_mpi.section || *made == MPI_COMM_NULL)
+        return;
+    struct tf_mpi_comm draft = describe(*made);
+    draft.name = region ? region->name : 0;
+    tf_mpi_lock();
+    struct tf_mpi_comm *parent = *link_to(parent_handle);
+    draft.parent = parent ? parent : *link_to(peer_comm);
+    tag += parent ? parent->id : 0;
+    uint64_t counter = tf_mpi_hash(~draft.id, tag % GROUP_COUNTERS), zero = 0;
+    uint64_t *count = draft.peers ? tf_mpi_intern(counter, &zero, sizeof zero) : NULL;
+    if (count) {
+        draft.lineage = (parent ? parent->lineage : 0) | sum_child(&draft, counter, ++*count);
+        draft.id = tf_mpi_hash(tf_mpi_hash(draft.id, *count), tag);
+    } else if (draft.peers) {
+        tf_mpi_count_loss(TF_MPI_LOSS_COMMUNICATORS);
+        draft.group = NULL;
     }
-    tf_mpi_return(call);
+    add(&draft);
+    tf_mpi_unlock();
 }
 
-void tf_mpi_comm_from_group(struct tf_mpi_call *call, int result, MPI_Comm parent, uint64_t tag,
-                            const MPI_Comm *made)
-{
-    add_from_group(call, result, parent, MPI_COMM_NULL, tag, made);
-}
-
-/* `peer_comm` is significant only on the two leaders. */
-void tf_mpi_intercomm_created(struct tf_mpi_call *call, int result, MPI_Comm local, int leader,
-                              MPI_Comm peer_comm, int tag, const MPI_Comm *made)
-{
-    int rank = MPI_UNDEFINED;
-    if (result == MPI_SUCCESS)
-        PMPI(Comm_rank)(local, &rank);
-    add_from_group(call, result, MPI_COMM_NULL, rank == leader ? peer_comm : MPI_COMM_NULL,
-                   (uint64_t)tag, made);
-}
-
-void tf_mpi_comm_named(struct tf_mpi_call *call, int result, MPI_Comm handle, const char *name)
+void tf_mpi_comm_named(MPI_Comm handle, const char *name)
 {
     tf_mpi_lock();
-    struct tf_mpi_comm *comm = result == MPI_SUCCESS ? tf_mpi_find_comm(handle) : NULL;
+    struct tf_mpi_comm *comm = tf_mpi_find_comm(handle);
     tf_ref stored = comm ? store_name(name) : 0;
     if (stored) {
         comm->name = stored;
         memset(comm->defined, 0, sizeof comm->defined);
     }
     tf_mpi_unlock();
-    tf_mpi_return(call);
 }
 
 struct tf_mpi_comm *tf_mpi_hold_comm(const MPI_Comm *handle)
@@ -377,14 +375,14 @@ struct tf_mpi_comm *tf_mpi_hold_comm(const MPI_Comm *handle)
     return comm;
 }
 
-void tf_mpi_comm_freed(struct tf_mpi_call *call, int result, struct tf_mpi_comm *comm)
+void tf_mpi_comm_freed(int result, struct tf_mpi_comm *comm)
 {
+    if (!comm)
+        return;
     tf_mpi_lock();
-    if (comm && result == MPI_SUCCESS && *link_to(comm->handle) == comm)
+    if (result == MPI_SUCCESS && *link_to(comm->handle) == comm)
         forget(comm->handle);
-    if (comm)
-        comm->is_being_freed = false;
+    comm->is_being_freed = false;
     tf_mpi_release_comm(comm);
     tf_mpi_unlock();
-    tf_mpi_return(call);
 }

@@ -1,14 +1,11 @@
 /* The table of live communicators, and the calls that make, name and free them. All members of one
  * work out the same id for it without communicating: from its members, its parent, and how many
- * were made from that before. The flush checks that they counted alike: see struct tf_mpi_counts.
- */
+ * were made from that before. The flush checks that they counted alike: see tf_mpi_counts. */
 #ifndef TF_MPI_TABLES_COMMS_H
 #define TF_MPI_TABLES_COMMS_H
 
 #include "mpi/call/call.h"
 #include "mpi/tables/memory.h"
-
-enum tf_mpi_direction { TF_MPI_OUT = TF_MPI_SENT, TF_MPI_IN = TF_MPI_RECEIVED };
 
 struct tf_mpi_comm {
     struct tf_mpi_comm *chain;
@@ -27,9 +24,9 @@ struct tf_mpi_comm {
     uint32_t rank;
     uint32_t references; /* from the table, its requests and its children */
     tf_ref name;
-    uint8_t defined[2]; /* by stream: 1 + the band of its definition */
-    bool unnumbered[2]; /* by direction: its messages can no longer be numbered */
-    uint8_t ancestors;  /* the length of its chain of `parent`s */
+    uint8_t defined[2];  /* by stream: 1 + the band of its definition */
+    uint16_t unnumbered; /* a bit for each kind of endpoint that can no longer be numbered */
+    uint8_t ancestors;   /* the length of its chain of `parent`s */
     bool is_being_freed;
     bool may_be_unready; /* it is from MPI_Comm_idup, and the program has not used it yet */
 };
@@ -50,8 +47,7 @@ TF_INLINE struct tf_mpi_comm *tf_mpi_find_comm(MPI_Comm handle)
 }
 
 void tf_mpi_release_comm(struct tf_mpi_comm *comm);
-void tf_mpi_stop_numbering(struct tf_mpi_comm *comm, enum tf_mpi_direction direction);
-void tf_mpi_stop_all_numbering(enum tf_mpi_direction direction);
+void tf_mpi_stop_numbering(struct tf_mpi_comm *comm, enum tf_mpi_kind kind);
 
 /* True on just one member, also of an intercommunicator. */
 static inline bool tf_mpi_is_leader(const struct tf_mpi_comm *comm)
@@ -59,8 +55,8 @@ static inline bool tf_mpi_is_leader(const struct tf_mpi_comm *comm)
     return comm->rank == 0 && comm->group->runs->first <= comm->peers->runs->first;
 }
 
-/* Visits those that have a handle. */
-void tf_mpi_each_comm(void (*visit)(struct tf_mpi_comm *comm, void *context), void *context);
+/* Goes through those that have a handle, from null to null. */
+struct tf_mpi_comm *tf_mpi_next_comm(const struct tf_mpi_comm *comm);
 
 /* Adds its collectives to tf_mpi_counts. Once, when it has had its last. */
 void tf_mpi_sum_collectives(const struct tf_mpi_comm *comm);
@@ -74,23 +70,20 @@ bool tf_mpi_define_comm(struct tf_thread_state *state, struct tf_mpi_comm *comm,
 /* The world rank of a peer on a communicator that is not followed, or TF_MPI_NO_RANK. */
 uint32_t tf_mpi_ask_world_rank(MPI_Comm handle, int peer);
 
-/* After a call that all of `parent` makes; one that copies it; and one that only the members of the
- * new communicator make, whose `parent` may be null. */
-void tf_mpi_comm_derived(struct tf_mpi_call *call, int result, MPI_Comm parent,
-                         const MPI_Comm *made);
-void tf_mpi_comm_copied(struct tf_mpi_call *call, int result, MPI_Comm parent, const MPI_Comm *made,
-                        bool is_ready);
-void tf_mpi_comm_from_group(struct tf_mpi_call *call, int result, MPI_Comm parent, uint64_t tag,
-                            const MPI_Comm *made);
+enum tf_mpi_derivation { TF_MPI_REGROUPED, TF_MPI_COPIED, TF_MPI_BEING_COPIED };
 
-/* After MPI_Intercomm_create. */
-void tf_mpi_intercomm_created(struct tf_mpi_call *call, int result, MPI_Comm local, int leader,
-                              MPI_Comm peer_comm, int tag, const MPI_Comm *made);
+/* After a call that all of `parent` makes, and one that only the members of the new communicator
+ * make. Until the program names it, it has the name of that call's `region`. `peer_comm` is a
+ * parent that only some members know, and so has no part in the id. Both may be MPI_COMM_NULL. */
+void tf_mpi_comm_derived(const struct tf_region *region, int result, MPI_Comm parent,
+                         const MPI_Comm *made, enum tf_mpi_derivation how);
+void tf_mpi_comm_from_group(const struct tf_region *region, int result, MPI_Comm parent,
+                            MPI_Comm peer_comm, uint64_t tag, const MPI_Comm *made);
 
-void tf_mpi_comm_named(struct tf_mpi_call *call, int result, MPI_Comm handle, const char *name);
+void tf_mpi_comm_named(MPI_Comm handle, const char *name);
 
 /* Before and after it is freed. Its handle may have a new owner by then. */
 struct tf_mpi_comm *tf_mpi_hold_comm(const MPI_Comm *handle);
-void tf_mpi_comm_freed(struct tf_mpi_call *call, int result, struct tf_mpi_comm *comm);
+void tf_mpi_comm_freed(int result, struct tf_mpi_comm *comm);
 
 #endif

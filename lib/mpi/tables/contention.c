@@ -8,23 +8,23 @@
 static struct watch {
     MPI_Comm comm;
     int peer, tag;
-    uint8_t direction;
+    uint8_t kind;
     bool held, contended;
 } watches[MAX_WATCHES];
 static unsigned watch_count, unlisted_count;
 
-unsigned tf_mpi_watch_slowly(enum tf_mpi_direction direction, MPI_Comm comm, int peer, int tag)
+unsigned tf_mpi_watch_slowly(enum tf_mpi_kind kind, MPI_Comm comm, int peer, int tag)
 {
     if (peer == MPI_PROC_NULL)
         return 0;
     tf_mpi_lock();
-    struct watch own = {comm, peer, tag, (uint8_t)direction, true, unlisted_count > 0};
+    struct watch own = {comm, peer, tag, (uint8_t)kind, true, unlisted_count > 0};
     unsigned place = watch_count;
     for (unsigned i = 0; i < watch_count; i++) {
         struct watch *other = &watches[i];
         if (!other->held)
             place = i;
-        else if (other->comm == comm && other->direction == direction &&
+        else if (other->comm == comm && other->kind == kind &&
                  tf_mpi_may_match(peer, tag, other->peer, other->tag))
             other->contended = own.contended = true;
     }

@@ -17,13 +17,13 @@ static inline bool tf_mpi_may_match(int peer, int tag, int other_peer, int other
            (tag == other_tag || tag == MPI_ANY_TAG || other_tag == MPI_ANY_TAG);
 }
 
-unsigned tf_mpi_watch_slowly(enum tf_mpi_direction direction, MPI_Comm comm, int peer, int tag);
+unsigned tf_mpi_watch_slowly(enum tf_mpi_kind kind, MPI_Comm comm, int peer, int tag);
 bool tf_mpi_unwatch_slowly(unsigned watch);
 
 /* Returns the watch, or 0 where there is no need for one. The caller does not have the lock. */
-TF_INLINE unsigned tf_mpi_watch(enum tf_mpi_direction direction, MPI_Comm comm, int peer, int tag)
+TF_INLINE unsigned tf_mpi_watch(enum tf_mpi_kind kind, MPI_Comm comm, int peer, int tag)
 {
-    return TF_UNLIKELY(tf_mpi.threaded) ? tf_mpi_watch_slowly(direction, comm, peer, tag) : 0;
+    return TF_UNLIKELY(tf_mpi.threaded) ? tf_mpi_watch_slowly(kind, comm, peer, tag) : 0;
 }
 
 /* Ends it, under the lock. True if it was contended. */

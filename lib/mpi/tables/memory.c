@@ -12,7 +12,11 @@ struct tf_mpi_state tf_mpi = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static size_t used, used_by_interned;
 static void *free_blocks;
-static struct tf_mpi_interned *interned[INTERNED_CHAINS];
+static struct interned_entry {
+    struct interned_entry *chain;
+    uint64_t hash;
+    uint8_t data[];
+} *interned[INTERNED_CHAINS];
 
 static size_t percent_of_tables(unsigned percent)
 {
@@ -52,18 +56,19 @@ void tf_mpi_give_block(void *block)
     free_blocks = block;
 }
 
-struct tf_mpi_interned *tf_mpi_intern(uint64_t hash, const void *data, size_t size)
+void *tf_mpi_intern(uint64_t hash, const void *data, size_t size)
 {
-    struct tf_mpi_interned **chain = &interned[hash % INTERNED_CHAINS], *entry = *chain;
+    struct interned_entry **chain = &interned[hash % INTERNED_CHAINS], *entry = *chain;
     while (entry && entry->hash != hash)
         entry = entry->chain;
     size_t need = sizeof *entry + size;
     if (entry || used_by_interned + need > percent_of_tables(INTERNED_SHARE) ||
         !(entry = tf_mpi_alloc(need)))
-        return entry;
+        return entry ? entry->data : NULL;
     used_by_interned += need;
     memcpy(entry->data, data, size);
     entry->hash = hash;
     entry->chain = *chain;
-    return *chain = entry;
+    *chain = entry;
+    return entry->data;
 }

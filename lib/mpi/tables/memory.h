@@ -9,17 +9,14 @@
 #include "buffer/tables.h"
 #include "image/mpi.h"
 
-struct tf_mpi_state {
+extern TF_HIDDEN struct tf_mpi_state {
     struct tf_mpi_section *section; /* null unless messages are being followed */
     bool threaded;                  /* MPI_THREAD_MULTIPLE */
     struct tf_mpi_counts *counts;   /* the section's */
     pthread_mutex_t lock;
-};
+} tf_mpi;
 
-extern TF_HIDDEN struct tf_mpi_state tf_mpi;
-
-/* A thread takes it inside its hook, never before it, and calls nothing of MPI while it holds it.
- */
+/* A thread takes it inside its hook, never before it, and holds it over no call of MPI. */
 TF_INLINE void tf_mpi_lock(void)
 {
     if (TF_UNLIKELY(tf_mpi.threaded))
@@ -53,15 +50,8 @@ void *tf_mpi_alloc(size_t size);
 void *tf_mpi_take_block(void);
 void tf_mpi_give_block(void *block);
 
-/* A permanent copy of `data`, or null. All who ask with one `hash` get the same entry, and may use
- * its counter. */
-struct tf_mpi_interned {
-    struct tf_mpi_interned *chain;
-    uint64_t hash;
-    uint64_t counter;
-    uint8_t data[];
-};
-struct tf_mpi_interned *tf_mpi_intern(uint64_t hash, const void *data, size_t size);
+/* A permanent copy of `data`, or null. All who ask with one `hash` get the same. */
+void *tf_mpi_intern(uint64_t hash, const void *data, size_t size);
 
 static inline uint32_t tf_mpi_slot_of(uint64_t key, uint32_t mask)
 {

@@ -52,17 +52,14 @@ bool tf_mpi_must_queue(const struct tf_mpi_comm *comm, int peer, int tag)
 
 static struct tf_mpi_channel *channel_of(const struct tf_mpi_request *request)
 {
-    return tf_mpi_find_channel(request->comm, TF_MPI_IN, request->world_rank,
+    return tf_mpi_find_channel(request->comm, TF_KIND_RECEIVE, request->world_rank,
                                (uint32_t)request->tag);
 }
 
 static void give_number(struct tf_mpi_request *request)
 {
     TF_ASSERT(!is_wildcard(request) && !(request->flags & TF_MPI_NUMBERED));
-    struct tf_mpi_number number =
-        tf_mpi_number(request->comm, TF_MPI_IN, request->world_rank, (uint32_t)request->tag);
-    request->number = number.count;
-    request->checksum = number.checksum;
+    tf_mpi_number_request(request, TF_KIND_RECEIVE);
     request->flags |= TF_MPI_NUMBERED;
 }
 
@@ -104,7 +101,7 @@ struct tf_mpi_request *tf_mpi_post_receive(const struct tf_mpi_call *call,
     if (request) {
         enqueue(request, newest_queued, NULL);
     } else {
-        tf_mpi_stop_numbering(draft->comm, TF_MPI_IN);
+        tf_mpi_stop_numbering(draft->comm, TF_KIND_RECEIVE);
         count_uncertain(TF_MPI_UNCOUNTED, draft);
     }
     return request;
@@ -155,7 +152,7 @@ static void mark_cancelled(struct tf_mpi_request *request)
 void tf_mpi_give_up_receive(struct tf_mpi_request *request)
 {
     if (is_undecided(request)) {
-        tf_mpi_stop_numbering(request->comm, TF_MPI_IN);
+        tf_mpi_stop_numbering(request->comm, TF_KIND_RECEIVE);
         count_uncertain(TF_MPI_UNCOUNTED, request);
         mark_cancelled(request);
     }
@@ -180,11 +177,11 @@ void tf_mpi_note_status(struct tf_mpi_request *request, const MPI_Status *status
     }
     if (status && (request->flags & TF_MPI_NO_STATUS) && !is_undecided(request))
         return;
+    if (!status && !is_undecided(request)) {
+        tf_mpi_count_loss(TF_MPI_LOSS_FREED);
+        count_uncertain(TF_MPI_UNMATCHED, request);
+    }
     if (!status || (request->flags & TF_MPI_NO_STATUS) || !is_status_of(request, status)) {
-        if (!status && !is_undecided(request)) {
-            tf_mpi_count_loss(TF_MPI_LOSS_FREED);
-            count_uncertain(TF_MPI_UNMATCHED, request);
-        }
         tf_mpi_give_up_receive(request);
         return;
     }
@@ -197,34 +194,24 @@ void tf_mpi_note_status(struct tf_mpi_request *request, const MPI_Status *status
     }
 }
 
-/* Marks those that have overtaken it. Within one call, the flush restores the order. */
-static void mark_overtakers(const struct tf_mpi_request *request, uint64_t time)
-{
-    for (struct tf_mpi_request *later = request->newer; later; later = later->newer)
-        if ((later->flags & TF_MPI_COMPLETED) && later->completed < time && overlap(request, later))
-            later->flags |= TF_ENDPOINT_OVERTOOK;
-}
-
-static bool follows_pending_cancel(const struct tf_mpi_request *request)
-{
-    for (const struct tf_mpi_request *other = tf_mpi_oldest_queued; other; other = other->newer)
-        if ((other->flags & TF_MPI_CANCELLING) && other->number &&
-            other->number < request->number && overlap(other, request))
-            return true;
-    return false;
-}
-
 void tf_mpi_complete_receive(const struct tf_mpi_call *call, struct tf_mpi_request *request)
 {
     tf_mpi_note_completion(call, request);
-    if (follows_pending_cancel(request))
-        request->flags |= TF_MPI_NO_RECORD;
-    if (request->flags & TF_MPI_QUEUED) {
-        mark_overtakers(request, request->completed);
+    /* Its number is not final while an earlier receive may yet be cancelled. */
+    for (const struct tf_mpi_request *other = tf_mpi_oldest_queued; other; other = other->newer)
+        if ((other->flags & TF_MPI_CANCELLING) && other->number &&
+            other->number < request->number && overlap(other, request))
+            request->flags |= TF_MPI_NO_RECORD;
+    if (!(request->flags & TF_MPI_QUEUED)) {
+        tf_mpi_write_endpoint(call, request);
+        tf_mpi_free_request(request);
         return;
     }
-    tf_mpi_write_endpoint(call, request);
-    tf_mpi_free_request(request);
+    /* Within one call, the flush restores the order. */
+    for (struct tf_mpi_request *later = request->newer; later; later = later->newer)
+        if ((later->flags & TF_MPI_COMPLETED) && later->completed < request->completed &&
+            overlap(request, later))
+            later->flags |= TF_ENDPOINT_OVERTOOK;
 }
 
 void tf_mpi_reclaim_receive(const struct tf_mpi_call *call, uint64_t handle)

@@ -10,7 +10,7 @@
 
 extern TF_HIDDEN struct tf_mpi_request *tf_mpi_oldest_queued;
 
-/* Whether a receive that is posted now has to queue. */
+/* For a receive that is posted now. */
 bool tf_mpi_must_queue(const struct tf_mpi_comm *comm, int peer, int tag);
 
 /* Numbers or queues it, and returns a copy that stays; or null if there is no room. */
@@ -29,8 +29,7 @@ void tf_mpi_give_up_receive(struct tf_mpi_request *request);
  * bypassed the layer. */
 void tf_mpi_reclaim_receive(const struct tf_mpi_call *call, uint64_t handle);
 
-/* At the end: adds those that have no number or no message to TF_MPI_UNCOUNTED or TF_MPI_UNMATCHED.
- */
+/* At the end: adds those without a number or a message to TF_MPI_UNCOUNTED or _UNMATCHED. */
 void tf_mpi_count_open_receives(void);
 
 /* Takes over a request that is out of the table. Follow it with tf_mpi_drain_receives. */

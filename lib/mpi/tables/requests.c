@@ -48,14 +48,16 @@ static struct tf_mpi_request **chain_of(uint64_t handle)
     return &tf_mpi_requests.chains[tf_mpi_slot_of(handle, tf_mpi_requests.mask)];
 }
 
-void tf_mpi_insert_request(struct tf_mpi_request *request, uint64_t handle)
+struct tf_mpi_request *tf_mpi_insert_request(struct tf_mpi_request *request, uint64_t handle)
 {
+    if (!request)
+        return NULL;
     TF_ASSERT(!(request->flags & TF_MPI_COMPLETED));
     request->handle = handle;
     request->serial = tf_mpi_requests.serial + 1;
     TF_STORE(tf_mpi_requests.serial, request->serial);
     request->chain = *chain_of(handle);
-    *chain_of(handle) = request;
+    return *chain_of(handle) = request;
 }
 
 void tf_mpi_remove_request(struct tf_mpi_request *request)
@@ -115,21 +117,14 @@ void tf_mpi_note_completion(const struct tf_mpi_call *call, struct tf_mpi_reques
     request->completer = (uint16_t)call->state->stored.index;
 }
 
-static bool is_unnumbered(const struct tf_mpi_request *request)
-{
-    if (request->kind != TF_KIND_SEND && request->kind != TF_KIND_RECEIVE)
-        return false;
-    return !request->number ||
-           request->comm->unnumbered[request->kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN];
-}
-
 void tf_mpi_write_endpoint(const struct tf_mpi_call *call, const struct tf_mpi_request *request)
 {
     struct tf_thread_state *state = call->state;
     enum tf_stream stream = stream_of(request);
+    bool is_message = request->kind == TF_KIND_SEND || request->kind == TF_KIND_RECEIVE;
     if (!state || (request->flags & TF_MPI_NO_RECORD) ||
-        !tf_stream_keeps(state, stream, request->band) || is_unnumbered(request) ||
-        request->completed < request->posted ||
+        !tf_stream_keeps(state, stream, request->band) || (is_message && !request->number) ||
+        (request->comm->unnumbered >> request->kind & 1) || request->completed < request->posted ||
         !tf_mpi_define_comm(state, request->comm, stream, request->band))
         return;
 
@@ -137,28 +132,28 @@ void tf_mpi_write_endpoint(const struct tf_mpi_call *call, const struct tf_mpi_r
     bool is_point = !(request->flags & TF_ENDPOINT_REQUEST) && request->kind != TF_KIND_COLLECTIVE;
     uint32_t thread = state->stored.index;
     struct tf_record record;
+    uint64_t *field = record.fields;
     record.end = is_point && request->kind == TF_KIND_SEND ? request->posted : request->completed;
     record.span = is_point ? 0 : request->completed - request->posted;
     record.kind = request->kind;
-    record.fields[TF_ENDPOINT_FLAGS] = request->flags & TF_MPI_STORED_FLAGS;
-    record.fields[TF_ENDPOINT_COMM] = request->comm->serial;
-    record.fields[TF_ENDPOINT_PEER] = (uint32_t)request->peer;
-    record.fields[TF_ENDPOINT_TAG] = (uint32_t)request->tag;
-    record.fields[TF_ENDPOINT_BYTES] = request->bytes;
-    record.fields[TF_ENDPOINT_NUMBER] = request->number;
-    record.fields[TF_ENDPOINT_CHECKSUM] = request->checksum;
-    record.fields[TF_ENDPOINT_POSTER] = request->poster == thread ? 0 : request->poster + 1U;
-    record.fields[TF_ENDPOINT_COMPLETER] =
-        request->completer == thread ? 0 : request->completer + 1U;
-    record.fields[TF_ENDPOINT_PERSISTENT] = request->persistent;
+    field[TF_ENDPOINT_FLAGS] = request->flags & TF_MPI_STORED_FLAGS;
+    field[TF_ENDPOINT_COMM] = request->comm->serial;
+    field[TF_ENDPOINT_PEER] = (uint32_t)request->peer;
+    field[TF_ENDPOINT_TAG] = (uint32_t)request->tag;
+    field[TF_ENDPOINT_BYTES] = request->bytes;
+    field[TF_ENDPOINT_NUMBER] = request->number;
+    field[TF_ENDPOINT_CHECKSUM] = request->checksum;
+    field[TF_ENDPOINT_POSTER] = request->poster == thread ? 0 : request->poster + 1U;
+    field[TF_ENDPOINT_COMPLETER] = request->completer == thread ? 0 : request->completer + 1U;
+    field[TF_ENDPOINT_PERSISTENT] = request->persistent;
     record.count = TF_ENDPOINT_STARTS;
     if (request->kind == TF_KIND_COLLECTIVE) {
-        record.fields[TF_ENDPOINT_FLAGS] |= request->children << TF_ENDPOINT_CHILDREN_SHIFT;
-        record.fields[TF_ENDPOINT_STARTS] = request->starts;
-        record.fields[TF_ENDPOINT_OWN_BYTES] = request->own_bytes;
+        field[TF_ENDPOINT_FLAGS] |= request->children << TF_ENDPOINT_CHILDREN_SHIFT;
+        field[TF_ENDPOINT_STARTS] = request->starts;
+        field[TF_ENDPOINT_OWN_BYTES] = request->own_bytes;
         record.count = TF_ENDPOINT_FIELD_N;
     }
-    while (record.count > 1 && !record.fields[record.count - 1])
+    while (record.count > 1 && !field[record.count - 1])
         record.count--;
     tf_stream_write(state, stream, request->band, &record);
 }

@@ -56,30 +56,35 @@ struct tf_mpi_request {
     uint8_t band;
 };
 
-struct tf_mpi_requests {
+extern TF_HIDDEN struct tf_mpi_requests {
     struct tf_mpi_request **chains;
     uint32_t mask;
     uint64_t serial;
     MPI_Request completed_send; /* the handle of all sends that complete at once; or null */
-};
-
-extern TF_HIDDEN struct tf_mpi_requests tf_mpi_requests;
+} tf_mpi_requests;
 
 bool tf_mpi_requests_start(void);
 
 #define TF_MPI_HANDLE(handle) ((uint64_t)(uintptr_t)(handle))
 
-/* A copy of `draft` with a reference to its communicator. Null, and counted as a loss, if there is
- * no room.
- */
+/* A copy of `draft` that holds its communicator. Without room: null, and counted as a loss. */
 struct tf_mpi_request *tf_mpi_new_request(const struct tf_mpi_request *draft);
 void tf_mpi_free_request(struct tf_mpi_request *request);
 
-void tf_mpi_insert_request(struct tf_mpi_request *request, uint64_t handle);
+/* Returns `request`, which may be null. */
+struct tf_mpi_request *tf_mpi_insert_request(struct tf_mpi_request *request, uint64_t handle);
 void tf_mpi_remove_request(struct tf_mpi_request *request);
 
 /* The newest with this handle up to `serial`. `type` is TF_MPI_PERSISTENT, TF_MPI_PROBED or 0. */
 struct tf_mpi_request *tf_mpi_find_request(uint64_t handle, unsigned type, uint64_t serial);
+
+TF_INLINE void tf_mpi_number_request(struct tf_mpi_request *request, enum tf_mpi_kind kind)
+{
+    struct tf_mpi_number number =
+        tf_mpi_number(request->comm, kind, request->world_rank, (uint32_t)request->tag);
+    request->number = number.count;
+    request->checksum = number.checksum;
+}
 
 /* Notes that `call` posts it, and retains that call for as long as `band` is kept. */
 void tf_mpi_note_post(const struct tf_mpi_call *call, struct tf_mpi_request *request,

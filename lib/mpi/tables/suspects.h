@@ -4,10 +4,8 @@
 #ifndef TF_MPI_TABLES_SUSPECTS_H
 #define TF_MPI_TABLES_SUSPECTS_H
 
-#include <stdbool.h>
-
-/* The program is bound to this function, given by its C name, in a way that bypasses the layer. */
-void tf_mpi_note_bypass(const char *function);
+/* Warns of the functions that the program imports in a way that bypasses the layer. */
+void tf_mpi_warn_of_bypasses(void);
 
 enum tf_mpi_failure {
     TF_MPI_REFUSED,   /* for its arguments: it has done nothing */

@@ -6,14 +6,14 @@
 
 /* MPI ignores some arguments on some ranks, and those may be anything. The `bytes` of functions.ini
  * go by `is_root` and `is_leaf`: on an intracommunicator the root is both, on an intercommunicator
- * the others of its group are neither. */
+ * the others of its group are neither. Without a root, every rank is both. */
 struct tf_mpi_collective {
     struct tf_mpi_comm *comm; /* null if the call was refused or the communicator is not followed */
     enum tf_mpi_operation operation;
     int root; /* enum tf_mpi_root */
     int rank;
-    int members; /* of its own group */
-    int peers;   /* of the group that it exchanges data with */
+    uint32_t members; /* of its own group */
+    uint32_t peers;   /* of the group that it exchanges data with */
     bool is_root, is_leaf;
     bool failed;   /* it counts, as it does on the members where it worked, but has no record */
     bool in_place; /* this rank gave MPI_IN_PLACE */
@@ -25,12 +25,9 @@ struct tf_mpi_collective {
 bool tf_mpi_collective(struct tf_mpi_collective *collective, int result,
                        enum tf_mpi_operation operation, MPI_Comm comm, int root);
 
-/* After the non-blocking form, or with a null `handle` the blocking one; and the persistent one. */
+/* The blocking form has no `handle`. */
 void tf_mpi_collective_posted(struct tf_mpi_call *call, const struct tf_mpi_collective *collective,
-                              const MPI_Request *handle);
-void tf_mpi_collective_prepared(struct tf_mpi_call *call,
-                                const struct tf_mpi_collective *collective,
-                                const MPI_Request *handle);
+                              const MPI_Request *handle, bool persistent);
 
 /* With the lock. */
 void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_request *draft,

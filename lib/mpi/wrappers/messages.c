@@ -43,13 +43,13 @@ TF_INLINE bool resolve(const struct tf_mpi_envelope *envelope, enum tf_mpi_kind 
     return true;
 }
 
-/* Its record is a point in time: the start of a send, or the end of a receive. */
+/* tf_mpi_write_endpoint without a request, for speed. */
 void tf_mpi_write_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *comm,
                            enum tf_mpi_kind kind, const struct tf_mpi_envelope *envelope,
                            struct tf_mpi_number number, unsigned band)
 {
     struct tf_thread_state *state = call->state;
-    if (!number.count || comm->unnumbered[kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN] ||
+    if (!number.count || (comm->unnumbered >> kind & 1) ||
         (comm != tf_mpi_world && !tf_mpi_define_comm(state, comm, TF_STREAM_MESSAGE, band)))
         return;
     uint64_t time = kind == TF_KIND_SEND ? state->stored.top->start : state->stored.now;
@@ -76,26 +76,6 @@ void tf_mpi_write_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *c
     tf_stream_write(state, TF_STREAM_MESSAGE, band, &record);
 }
 
-TF_INLINE void number_blocking(const struct tf_mpi_call *call,
-                               const struct tf_mpi_envelope *envelope,
-                               const struct tf_mpi_request *draft)
-{
-    static const struct tf_mpi_call unrecorded;
-    tf_mpi_number_blocking(draft->flags & TF_MPI_NO_RECORD ? &unrecorded : call, draft->comm,
-                           draft->kind, *envelope, draft->world_rank);
-}
-
-TF_INLINE void send(struct tf_mpi_call *call, const struct tf_mpi_envelope *out)
-{
-    struct tf_mpi_request draft;
-    if (!resolve(out, TF_KIND_SEND, 0, &draft))
-        return;
-    tf_mpi_describe(call, draft.world_rank, out->tag, out->bytes);
-    tf_mpi_count_sent(draft.world_rank, 1, out->bytes);
-    if (TF_LIKELY(draft.comm))
-        number_blocking(call, out, &draft);
-}
-
 static void queue_receive(const struct tf_mpi_call *call, struct tf_mpi_request draft)
 {
     struct tf_mpi_request *request = tf_mpi_post_receive(call, &draft);
@@ -104,26 +84,32 @@ static void queue_receive(const struct tf_mpi_call *call, struct tf_mpi_request 
     tf_mpi_drain_receives(call, true);
 }
 
-TF_INLINE void receive(struct tf_mpi_call *call, const struct tf_mpi_envelope *in)
+TF_INLINE void blocking(struct tf_mpi_call *call, enum tf_mpi_kind kind,
+                        const struct tf_mpi_envelope *envelope)
 {
+    static const struct tf_mpi_call unrecorded;
     struct tf_mpi_request draft;
-    if (!resolve(in, TF_KIND_RECEIVE, 0, &draft))
+    if (!resolve(envelope, kind, 0, &draft))
         return;
-    tf_mpi_describe(call, draft.world_rank, in->tag, in->bytes);
+    tf_mpi_describe(call, draft.world_rank, draft.tag, draft.bytes);
+    if (kind == TF_KIND_SEND)
+        tf_mpi_count_sent(draft.world_rank, 1, draft.bytes);
     if (TF_UNLIKELY(!draft.comm))
         return;
-    if (TF_UNLIKELY(tf_mpi_oldest_queued) && tf_mpi_must_queue(draft.comm, in->peer, in->tag))
+    if (kind == TF_KIND_RECEIVE && TF_UNLIKELY(tf_mpi_oldest_queued) &&
+        tf_mpi_must_queue(draft.comm, draft.peer, draft.tag))
         queue_receive(call, draft);
     else
-        number_blocking(call, in, &draft);
+        tf_mpi_number_blocking(draft.flags & TF_MPI_NO_RECORD ? &unrecorded : call, draft.comm,
+                               kind, *envelope, draft.world_rank);
 }
 
 void tf_mpi_blocking_slowly(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
                             const struct tf_mpi_envelope *in)
 {
     tf_mpi_lock();
-    send(call, out);
-    receive(call, in);
+    blocking(call, TF_KIND_SEND, out);
+    blocking(call, TF_KIND_RECEIVE, in);
     tf_mpi_unlock();
 }
 
@@ -133,10 +119,7 @@ static void post_send(const struct tf_mpi_call *call, struct tf_mpi_request *dra
     tf_mpi_count_sent(draft->world_rank, 1, draft->bytes);
     if (!draft->comm || (draft->flags & TF_MPI_PARTITIONED))
         return;
-    struct tf_mpi_number number =
-        tf_mpi_number(draft->comm, TF_MPI_OUT, draft->world_rank, (uint32_t)draft->tag);
-    draft->number = number.count;
-    draft->checksum = number.checksum;
+    tf_mpi_number_request(draft, TF_KIND_SEND);
     unsigned band = tf_mpi_band(call, draft);
     struct tf_mpi_request *request =
         handle == tf_mpi_requests.completed_send ? NULL : tf_mpi_new_request(draft);
@@ -158,10 +141,8 @@ static void post_receive(const struct tf_mpi_call *call, struct tf_mpi_request *
 {
     if (!(draft->flags & TF_MPI_PROBED))
         tf_mpi_reclaim_receive(call, handle);
-    bool followed = draft->comm && !(draft->flags & TF_MPI_PARTITIONED);
-    struct tf_mpi_request *request = followed ? tf_mpi_post_receive(call, draft) : NULL;
-    if (request)
-        tf_mpi_insert_request(request, handle);
+    if (draft->comm && !(draft->flags & TF_MPI_PARTITIONED))
+        tf_mpi_insert_request(tf_mpi_post_receive(call, draft), handle);
 }
 
 void tf_mpi_send_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
@@ -184,7 +165,7 @@ void tf_mpi_receive_posted(struct tf_mpi_call *call, const struct tf_mpi_envelop
     tf_mpi_lock();
     unsigned flags = TF_ENDPOINT_REQUEST;
     if (TF_UNLIKELY(out)) {
-        send(call, out);
+        blocking(call, TF_KIND_SEND, out);
         /* MPICH leaves the status of this request unset. If the buffer is not filled exactly, the
          * endpoints disagree about the bytes and there is no arrow. */
         flags |= TF_ENDPOINT_INEXACT | TF_MPI_NO_STATUS;
@@ -201,13 +182,9 @@ void tf_mpi_prepared(struct tf_mpi_call *call, enum tf_mpi_kind kind, unsigned f
     tf_mpi_return(call);
     tf_mpi_lock();
     struct tf_mpi_request draft;
-    if (resolve(envelope, kind, flags | TF_ENDPOINT_REQUEST | TF_MPI_PERSISTENT, &draft)) {
-        struct tf_mpi_request *request = tf_mpi_new_request(&draft);
-        if (request)
-            tf_mpi_insert_request(request, TF_MPI_HANDLE(*handle));
-        else if (draft.comm)
-            tf_mpi_stop_numbering(draft.comm, kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN);
-    }
+    if (resolve(envelope, kind, flags | TF_ENDPOINT_REQUEST | TF_MPI_PERSISTENT, &draft) &&
+        !tf_mpi_insert_request(tf_mpi_new_request(&draft), TF_MPI_HANDLE(*handle)) && draft.comm)
+        tf_mpi_stop_numbering(draft.comm, kind);
     tf_mpi_unlock();
 }
 
@@ -227,8 +204,8 @@ bool tf_mpi_watch_starts(int count, const MPI_Request *handles)
                        !request->watch && !(request->flags & TF_MPI_PARTITIONED);
         tf_mpi_unlock();
         if (watches)
-            request->watch = tf_mpi_watch(request->kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN,
-                                          request->comm->handle, request->peer, request->tag);
+            request->watch =
+                tf_mpi_watch(request->kind, request->comm->handle, request->peer, request->tag);
         any |= watches;
     }
     return any;

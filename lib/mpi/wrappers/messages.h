@@ -1,4 +1,4 @@
-/* The calls that post messages. Each function here is the `after` of some in functions.ini. */
+/* The calls that post messages. */
 #ifndef TF_MPI_WRAPPERS_MESSAGES_H
 #define TF_MPI_WRAPPERS_MESSAGES_H
 
@@ -16,24 +16,15 @@ struct tf_mpi_envelope {
     unsigned flags; /* 0 or TF_ENDPOINT_INEXACT */
 };
 
-/* A call that failed is taken to have sent nothing. If it has, the flush finds out. */
-TF_INLINE struct tf_mpi_envelope tf_mpi_sending(int result, MPI_Count count, MPI_Datatype type,
+/* A call that failed is taken to have posted nothing. If it has, the flush finds out. */
+TF_INLINE struct tf_mpi_envelope tf_mpi_posting(int result, MPI_Count count, MPI_Datatype type,
                                                 int peer, int tag, MPI_Comm comm, unsigned watch)
 {
     if (TF_UNLIKELY(result != MPI_SUCCESS))
         tf_mpi_note_failure(result);
-    bool sent = result == MPI_SUCCESS && peer != MPI_PROC_NULL;
+    bool posted = result == MPI_SUCCESS && peer != MPI_PROC_NULL;
     return (struct tf_mpi_envelope){
-        comm, sent ? peer : MPI_PROC_NULL, tag, sent ? tf_mpi_bytes(count, type) : 0, watch, 0};
-}
-
-TF_INLINE struct tf_mpi_envelope tf_mpi_receiving(int result, int peer, int tag, MPI_Comm comm,
-                                                  unsigned watch)
-{
-    if (TF_UNLIKELY(result != MPI_SUCCESS))
-        tf_mpi_note_failure(result);
-    return (struct tf_mpi_envelope){
-        comm, result == MPI_SUCCESS ? peer : MPI_PROC_NULL, tag, 0, watch, 0};
+        comm, posted ? peer : MPI_PROC_NULL, tag, posted ? tf_mpi_bytes(count, type) : 0, watch, 0};
 }
 
 TF_INLINE struct tf_mpi_envelope tf_mpi_received(int result, const MPI_Status *status,
@@ -65,8 +56,7 @@ TF_INLINE void tf_mpi_number_blocking(const struct tf_mpi_call *call, struct tf_
                                       uint32_t world_rank)
 {
     uint32_t tag = (uint32_t)envelope.tag;
-    struct tf_mpi_number number =
-        tf_mpi_number(comm, kind == TF_KIND_SEND ? TF_MPI_OUT : TF_MPI_IN, world_rank, tag);
+    struct tf_mpi_number number = tf_mpi_number(comm, kind, world_rank, tag);
     if (TF_UNLIKELY(!call->state))
         return;
     unsigned band = tf_stream_band(call->state, tf_mpi_sequence(comm, tag, number.count));
@@ -76,15 +66,47 @@ TF_INLINE void tf_mpi_number_blocking(const struct tf_mpi_call *call, struct tf_
     }
 }
 
-/* See blocking.h. The call has returned. */
 void tf_mpi_blocking_slowly(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
                             const struct tf_mpi_envelope *in);
+
+TF_INLINE void tf_mpi_blocking_fast(struct tf_mpi_call *call, struct tf_mpi_comm *comm,
+                                    enum tf_mpi_kind kind, struct tf_mpi_envelope envelope)
+{
+    if (envelope.peer == MPI_PROC_NULL)
+        return;
+    uint32_t world_rank = comm == tf_mpi_world
+                              ? (uint32_t)envelope.peer
+                              : tf_mpi_member(comm->peers, (uint32_t)envelope.peer);
+    tf_mpi_describe(call, world_rank, envelope.tag, envelope.bytes);
+    if (kind == TF_KIND_SEND)
+        tf_mpi_count_sent(world_rank, 1, envelope.bytes);
+    tf_mpi_number_blocking(call, comm, kind, envelope, world_rank);
+}
+
+/* The `in` of a plain send, and the `out` of a plain receive. */
+#define TF_MPI_NOTHING(comm) ((struct tf_mpi_envelope){comm, MPI_PROC_NULL, 0, 0, 0, 0})
+
+/* The usual case is inlined into the wrappers: one thread, a known communicator, no receive in the
+ * queue, and a message that is counted but not kept. */
+TF_INLINE void tf_mpi_send_and_receive(struct tf_mpi_call *call, struct tf_mpi_envelope out,
+                                       struct tf_mpi_envelope in)
+{
+    tf_mpi_return(call);
+    struct tf_mpi_comm *comm =
+        TF_UNLIKELY(tf_mpi.threaded || tf_mpi_oldest_queued) ? NULL : tf_mpi_find_comm(out.comm);
+    if (TF_LIKELY(comm)) {
+        tf_mpi_blocking_fast(call, comm, TF_KIND_SEND, out);
+        tf_mpi_blocking_fast(call, comm, TF_KIND_RECEIVE, in);
+    } else {
+        struct tf_mpi_envelope copies[] = {out, in};
+        tf_mpi_blocking_slowly(call, &copies[0], &copies[1]);
+    }
+}
 
 void tf_mpi_send_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
                         const MPI_Request *handle);
 
-/* MPI_Irecv, where `out` is null; and MPI_Isendrecv, where `in` has the bytes that there is room
- * for. */
+/* MPI_Irecv has no `out`. For MPI_Isendrecv, `in` has the bytes that there is room for. */
 void tf_mpi_receive_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
                            const struct tf_mpi_envelope *in, const MPI_Request *handle);
 
@@ -92,9 +114,7 @@ void tf_mpi_receive_posted(struct tf_mpi_call *call, const struct tf_mpi_envelop
 void tf_mpi_prepared(struct tf_mpi_call *call, enum tf_mpi_kind kind, unsigned flags,
                      const struct tf_mpi_envelope *envelope, const MPI_Request *handle);
 
-/* tf_mpi_watch and tf_mpi_cancel_watch for the messages of persistent requests. False if there are
- * none.
- */
+/* tf_mpi_watch and tf_mpi_cancel_watch for persistent requests. False if none has a message. */
 bool tf_mpi_watch_starts(int count, const MPI_Request *handles);
 void tf_mpi_cancel_start_watches(int count, const MPI_Request *handles);
 

@@ -40,13 +40,13 @@ tf_word tf_mpi_call_plain(enum tf_mpi_id id, struct tf_mpi_site site, unsigned c
     return call_as_region(id, site, NULL, count, words);
 }
 
-/* Calls `target`, which is to call the wrapper of `outer.id`. True if it did. */
-static bool call_awaiting(struct tf_mpi_outer outer, uintptr_t caller, tf_code *target,
-                          unsigned count, const tf_word *words, tf_word *result)
+/* Calls `target`, which is to call the wrapper of `id`. True if it did. */
+static bool call_awaiting(enum tf_mpi_id id, struct tf_mpi_site site, bool by_profiling_name,
+                          tf_code *target, unsigned count, const tf_word *words, tf_word *result)
 {
     struct tf_mpi_outer before = tf_mpi_outer;
-    tf_mpi_outer = outer;
-    tf_mpi_awaited_caller = (struct tf_mpi_caller){caller, before.sp};
+    tf_mpi_outer = (struct tf_mpi_outer){site.sp, (uint16_t)id, true, by_profiling_name};
+    tf_mpi_awaited_caller = (struct tf_mpi_caller){site.caller, before.sp};
     *result = invoke(target, count, words);
     bool called = !tf_mpi_outer.awaited;
     tf_mpi_outer = before;
@@ -89,8 +89,7 @@ tf_word tf_mpi_call_profiling(enum tf_mpi_id id, tf_code *wrapper, struct tf_mpi
     if (!wrapper)
         return call_as_region(id, site, tf_mpi_real(id), count, words);
     tf_word result;
-    call_awaiting((struct tf_mpi_outer){site.sp, (uint16_t)id, true, true}, site.caller, wrapper,
-                  count, words, &result);
+    call_awaiting(id, site, true, wrapper, count, words, &result);
     return result;
 }
 
@@ -99,7 +98,7 @@ tf_word tf_mpi_call_fortran(struct tf_mpi_procedure *procedure, struct tf_mpi_si
 {
     enum tf_mpi_id id = procedure->id;
     if (!TF_ACQUIRE(procedure->next))
-        TF_RELEASE(procedure->next, tf_mpi_find_procedure(procedure->symbol));
+        TF_RELEASE(procedure->next, tf_mpi_find(procedure->symbol));
     bool by_profiling_name = procedure->symbol[0] == 'p';
     if (!tf_mpi_library_fits() ||
         (by_profiling_name ? is_part_of_outer(id, site) : tf_mpi_is_internal(id, site)))
@@ -108,8 +107,7 @@ tf_word tf_mpi_call_fortran(struct tf_mpi_procedure *procedure, struct tf_mpi_si
         return call_as_region(id, site, procedure->next, count, words);
 
     tf_word result;
-    if (call_awaiting((struct tf_mpi_outer){site.sp, (uint16_t)id, true, false}, site.caller,
-                      procedure->next, count, words, &result))
+    if (call_awaiting(id, site, false, procedure->next, count, words, &result))
         return result;
 
     /* A binding returns by itself where there is nothing to do, as for no requests. */

@@ -7,13 +7,11 @@ static void lose_queued_receives(void)
 {
     tf_mpi_lock();
     tf_mpi_count_loss(TF_MPI_LOSS_REQUESTS);
-    for (uint32_t i = 0; i <= tf_mpi_requests.mask; i++) {
+    for (uint32_t i = 0; i <= tf_mpi_requests.mask; i++)
         for (struct tf_mpi_request *request = tf_mpi_requests.chains[i]; request;
-             request = request->chain) {
+             request = request->chain)
             if (request->kind == TF_KIND_RECEIVE && !(request->flags & TF_MPI_PERSISTENT))
                 tf_mpi_note_status(request, NULL);
-        }
-    }
     tf_mpi_unlock();
 }
 
@@ -47,32 +45,27 @@ MPI_Status *tf_mpi_wait_begin(struct tf_mpi_wait *wait, int count, const MPI_Req
     return wait->statuses;
 }
 
-/* The attributes of a wait, from its receives, or if it has none its sends. */
-struct partners {
-    unsigned kind; /* 0 for none */
-    uint32_t world_rank;
-    int tag;
-    uint64_t bytes;
-};
-
-static void add_partner(struct partners *partners, const struct tf_mpi_request *request)
+/* A wait has the attributes of its receives, or without any of its sends. `kind` is which so far.
+ */
+static void add_attributes(struct tf_mpi_call *call, const struct tf_mpi_request *request,
+                           unsigned *kind)
 {
     if (request->kind != TF_KIND_SEND && request->kind != TF_KIND_RECEIVE)
         return;
-    if (request->kind > partners->kind) {
-        *partners =
-            (struct partners){request->kind, request->world_rank, request->tag, request->bytes};
-    } else if (request->kind == partners->kind) {
-        partners->bytes += request->bytes;
-        if (partners->world_rank != request->world_rank)
-            partners->world_rank = TF_MPI_NO_RANK;
-        if (partners->tag != request->tag)
-            partners->tag = MPI_ANY_TAG;
+    if (request->kind > *kind) {
+        *kind = request->kind;
+        tf_mpi_describe(call, request->world_rank, request->tag, request->bytes);
+    } else if (request->kind == *kind) {
+        call->bytes += request->bytes;
+        if (call->world_rank != request->world_rank)
+            call->world_rank = TF_MPI_NO_RANK;
+        if (call->tag != request->tag)
+            call->tag = MPI_ANY_TAG;
     }
 }
 
-static void complete(const struct tf_mpi_call *call, struct tf_mpi_request *request,
-                     const MPI_Status *status, unsigned flags, struct partners *partners)
+static void complete(struct tf_mpi_call *call, struct tf_mpi_request *request,
+                     const MPI_Status *status, unsigned flags, unsigned *kind)
 {
     if (request->kind == TF_KIND_RECEIVE || request->kind == TF_KIND_CANCELLED) {
         if (TF_UNLIKELY(flags & TF_MPI_NO_RECORD))
@@ -80,7 +73,7 @@ static void complete(const struct tf_mpi_call *call, struct tf_mpi_request *requ
         else
             tf_mpi_note_status(request, status);
         request->flags |= (uint16_t)flags;
-        add_partner(partners, request);
+        add_attributes(call, request, kind);
         tf_mpi_complete_receive(call, request);
         return;
     }
@@ -89,10 +82,10 @@ static void complete(const struct tf_mpi_call *call, struct tf_mpi_request *requ
         if (cancelled)
             tf_mpi_count_sent(request->world_rank, -1, request->bytes);
         if (cancelled || !status)
-            tf_mpi_stop_numbering(request->comm, TF_MPI_OUT);
+            tf_mpi_stop_numbering(request->comm, TF_KIND_SEND);
     }
     request->flags |= (uint16_t)(flags & TF_MPI_NO_RECORD);
-    add_partner(partners, request);
+    add_attributes(call, request, kind);
     tf_mpi_note_completion(call, request);
     tf_mpi_write_endpoint(call, request);
     tf_mpi_free_request(request);
@@ -107,8 +100,7 @@ static bool is_complete_despite(int result, const struct tf_mpi_wait *wait, int 
                                         : result == MPI_ERR_TRUNCATE);
 }
 
-/* What the error of a call does to a request that it completed. It lets go of the lock meanwhile.
- */
+/* What the error of a call does to a request that it completed. It drops the lock meanwhile. */
 static unsigned flags_after(int result, const MPI_Status *status)
 {
     int error = result == MPI_ERR_IN_STATUS && status ? status->MPI_ERROR : result;
@@ -120,15 +112,14 @@ static unsigned flags_after(int result, const MPI_Status *status)
     return failure == TF_MPI_TRUNCATED ? TF_ENDPOINT_INEXACT : TF_MPI_NO_RECORD;
 }
 
-/* The first `count` statuses belong to the requests at `indexes`, or without those to all. */
-static void finish_wait(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result, int count,
-                        const int *indexes)
+void tf_mpi_waited(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result, int count,
+                   const int *indexes)
 {
     if (TF_UNLIKELY(result != MPI_SUCCESS))
         PMPI(Error_class)(result, &result);
     tf_mpi_return(call);
-    if (count > 0 && count <= wait->count) {
-        struct partners partners = {0};
+    if (!call->found_nothing && count > 0 && count <= wait->count) {
+        unsigned kind = 0;
         tf_mpi_lock();
         for (int i = 0; i < count; i++) {
             int index = indexes ? indexes[i] : i;
@@ -142,46 +133,15 @@ static void finish_wait(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int 
                 tf_mpi_find_request(TF_MPI_HANDLE(wait->before[index]), 0, wait->serial);
             if (request) {
                 tf_mpi_remove_request(request);
-                complete(call, request, status, flags, &partners);
+                complete(call, request, status, flags, &kind);
             }
         }
         if (tf_mpi_oldest_queued)
             tf_mpi_drain_receives(call, result == MPI_SUCCESS);
         tf_mpi_unlock();
-        if (partners.kind)
-            tf_mpi_describe(call, partners.world_rank, partners.tag, partners.bytes);
     }
     if (TF_UNLIKELY(wait->memory))
         free(wait->memory);
-}
-
-void tf_mpi_waited_all(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result,
-                       const int *flag)
-{
-    call->found_nothing = result == MPI_SUCCESS && flag && !*flag;
-    finish_wait(call, wait, result, call->found_nothing ? 0 : wait->count, NULL);
-}
-
-void tf_mpi_waited_any(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result,
-                       const int *index, const int *flag)
-{
-    bool found = index && *index != MPI_UNDEFINED;
-    call->found_nothing = result == MPI_SUCCESS && flag && !(found && *flag);
-    finish_wait(call, wait, result, found && !call->found_nothing, index);
-}
-
-void tf_mpi_waited_some(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result,
-                        const int *count, const int *indexes)
-{
-    int found = count && indexes ? *count : 0;
-    call->found_nothing = result == MPI_SUCCESS && call->polls && found <= 0;
-    finish_wait(call, wait, result, found, indexes);
-}
-
-void tf_mpi_wait_started(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result)
-{
-    tf_mpi_started(call, result, wait->count, wait->before, wait->handles);
-    free(wait->memory);
 }
 
 /* The flags of a request, which `cancel` first marks as being cancelled. It returns no pointer,
@@ -196,7 +156,8 @@ static unsigned flags_of(const MPI_Request *handle, bool cancel)
         tf_mpi_note_cancel(request);
     /* It may be a receive that has a number but found no room, on any communicator. */
     if (!request && cancel && tf_mpi.section->losses[TF_MPI_LOSS_REQUESTS])
-        tf_mpi_stop_all_numbering(TF_MPI_IN);
+        for (struct tf_mpi_comm *comm = NULL; (comm = tf_mpi_next_comm(comm));)
+            tf_mpi_stop_numbering(comm, TF_KIND_RECEIVE);
     unsigned flags = request ? request->flags : 0;
     tf_mpi_unlock();
     return flags;
@@ -225,7 +186,7 @@ void tf_mpi_free_begin(struct tf_mpi_wait *wait, const MPI_Request *handle)
 void tf_mpi_freed(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result)
 {
     bool freed = result == MPI_SUCCESS && wait->count;
-    finish_wait(call, wait, MPI_SUCCESS, freed, NULL);
+    tf_mpi_waited(call, wait, MPI_SUCCESS, freed, NULL);
     if (!freed)
         return;
     tf_mpi_lock();

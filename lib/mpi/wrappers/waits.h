@@ -23,16 +23,10 @@ struct tf_mpi_wait {
 MPI_Status *tf_mpi_wait_begin(struct tf_mpi_wait *wait, int count, const MPI_Request *handles,
                               MPI_Status *statuses, bool each);
 
-/* After MPI_Wait, MPI_Waitall, MPI_Test and MPI_Testall. Only tests have a `flag`. */
-void tf_mpi_waited_all(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result,
-                       const int *flag);
-void tf_mpi_waited_any(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result,
-                       const int *index, const int *flag);
-void tf_mpi_waited_some(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result,
-                        const int *count, const int *indexes);
-
-/* After MPI_Start and MPI_Startall. */
-void tf_mpi_wait_started(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result);
+/* After a wait or a test. The first `count` statuses belong to the requests at `indexes`, or
+ * without those to all. */
+void tf_mpi_waited(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int result, int count,
+                   const int *indexes);
 
 /* Before MPI_Cancel: another thread may be waiting for the request. */
 void tf_mpi_cancelling(const MPI_Request *handle);

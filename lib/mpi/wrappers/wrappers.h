@@ -2,21 +2,21 @@
 #ifndef TF_MPI_WRAPPERS_WRAPPERS_H
 #define TF_MPI_WRAPPERS_WRAPPERS_H
 
+#include <stdlib.h>
+
 #include "mpi/job/job.h"
-#include "mpi/wrappers/blocking.h"
 #include "mpi/wrappers/collectives.h"
 #include "mpi/wrappers/waits.h"
+#include "record/selective/detail.h"
 #include "runtime/crash/dump.h"
 
-/* Short names for the table's columns of code. */
 #define BYTES(count, type) tf_mpi_bytes(count, type)
-#define IN_PLACE(buffer) ((buffer) == MPI_IN_PLACE)
 
 /* Counts are ints or MPI_Counts. `term` may use `i`. */
 #define SUM(count, term)                                                                           \
     ({                                                                                             \
         MPI_Count sum_ = 0;                                                                        \
-        for (int i = 0; i < (count); i++)                                                          \
+        for (uint32_t i = 0; i < (count); i++)                                                     \
             sum_ += (MPI_Count)(term);                                                             \
         sum_;                                                                                      \
     })
@@ -44,12 +44,12 @@ TF_INLINE void tf_mpi_polled(struct tf_mpi_call *call, int result, const int *fl
     tf_mpi_return(call);
 }
 
-/* After MPI_Iprobe and MPI_Improbe. */
-TF_INLINE void tf_mpi_probe_polled(struct tf_mpi_call *call, int result, const int *flag,
-                                   const MPI_Status *status, MPI_Comm comm, unsigned watch,
-                                   const MPI_Message *message)
+/* After any probe. One that blocks has no `flag`. */
+TF_INLINE void tf_mpi_probe_returned(struct tf_mpi_call *call, int result, const int *flag,
+                                     const MPI_Status *status, MPI_Comm comm, unsigned watch,
+                                     const MPI_Message *message)
 {
-    if (result == MPI_SUCCESS && *flag) {
+    if (!flag || (result == MPI_SUCCESS && *flag)) {
         struct tf_mpi_envelope in = tf_mpi_received(result, status, comm, watch);
         tf_mpi_probed(call, &in, message);
     } else {

@@ -13,7 +13,7 @@
 /* More sends than any run has. */
 #define ANY_NUMBER (UINT64_C(1) << 40)
 
-struct counter {
+struct counters {
     uint64_t count, sent; /* the latter is the sender's count, where this rank receives */
     uint32_t sum, sent_sum;
     bool diverged;
@@ -23,57 +23,43 @@ struct counter {
 struct peer {
     uint32_t rank;
     bool has_answered;
-    bool closed;        /* see tf_mpi_counts.closed */
+    bool finalized;     /* see tf_mpi_counts.finalized */
     bool is_full;       /* it had no room for the counters of some channels */
     uint64_t timebase;  /* a hash: equal on ranks whose times compare exactly */
     uint64_t until_ns;  /* it has counted the sends that began before this time, */
     uint64_t uncounted; /* except for at most this many */
 };
 
-struct packet {
+struct count_packet {
     uint32_t key; /* as the addressee has it */
     uint32_t sum;
     uint64_t count;
 };
 
-static const struct tf_mpi_section *read_section(struct tf_channels *channels,
-                                                 struct tf_image *image)
-{
-    const struct tf_mpi_section *section =
-        TF_IMAGE_AT(image, image->header.sections[TF_SECTION_MPI], struct tf_mpi_section);
-    const struct tf_mpi_counts *counts =
-        section ? TF_IMAGE_AT(image, section->counts, struct tf_mpi_counts) : NULL;
-    if (counts && counts->channel_bits > TF_MPI_MAX_CHANNEL_BITS)
-        tf_image_damaged(image, "the table of MPI channels is broken");
-    else
-        channels->counts = counts;
-    channels->bits = channels->counts ? counts->channel_bits : 0;
-    return section;
-}
-
-static struct counter *add_counter(struct tf_channels *channels, uint32_t key)
+static struct counters *add_counter(struct tf_channels *channels, uint32_t key)
 {
     return tf_table_value(&channels->counters, tf_table_add(&channels->counters, &key, sizeof key));
 }
 
-static struct counter *find_counter(const struct tf_channels *channels, enum tf_mpi_counter which,
-                                    uint32_t peer, uint32_t group)
+static struct counters *find_counter(const struct tf_channels *channels, enum tf_mpi_counter which,
+                                     uint32_t peer, uint32_t bucket)
 {
-    uint32_t key = tf_mpi_channel_key(which, peer, group, channels->bits);
+    uint32_t key = tf_mpi_channel_key(which, peer, bucket, channels->bits);
     uint32_t index = tf_table_find(&channels->counters, &key, sizeof key);
     return index == TF_NONE ? NULL : tf_table_value(&channels->counters, index);
 }
 
 static uint64_t count_of(const struct tf_channels *channels, enum tf_mpi_counter which,
-                         uint32_t peer, uint32_t group)
+                         uint32_t peer, uint32_t bucket)
 {
-    const struct counter *counter = find_counter(channels, which, peer, group);
+    const struct counters *counter = find_counter(channels, which, peer, bucket);
     return counter ? counter->count : 0;
 }
 
-static uint32_t key_at(const struct tf_table *table, uint32_t index)
+static struct tf_mpi_key key_at(const struct tf_channels *channels, uint32_t index)
 {
-    return *(const uint32_t *)tf_table_key(table, index);
+    return tf_mpi_split_key(*(const uint32_t *)tf_table_key(&channels->counters, index),
+                            channels->bits);
 }
 
 /* Null unless it has counts to compare. */
@@ -84,22 +70,28 @@ static const struct peer *find_peer(const struct tf_channels *channels, uint32_t
     return peer && peer->has_answered ? peer : NULL;
 }
 
-static void read_counters(struct tf_channels *channels, struct tf_flush *flush)
+static void read_counters(struct tf_channels *channels, struct tf_flush *flush, tf_ref ref)
 {
-    const struct tf_mpi_counts *counts = channels->counts;
+    const struct tf_mpi_counts *counts = TF_IMAGE_AT(&flush->image, ref, struct tf_mpi_counts);
+    if (!counts)
+        return;
+    if (counts->channel_bits > TF_MPI_MAX_CHANNEL_BITS) {
+        tf_image_damaged(&flush->image, "the table of MPI channels is broken");
+        return;
+    }
     const struct tf_mpi_channel *slots =
         tf_image_at(&flush->image, counts->channels, counts->channel_slots * sizeof *slots,
                     _Alignof(struct tf_mpi_channel));
-    if (!slots)
-        channels->counts = NULL;
+    channels->counts = slots ? counts : NULL;
+    channels->bits = counts->channel_bits;
     for (uint32_t i = 0; slots && i < counts->channel_slots; i++) {
-        uint32_t peer = tf_mpi_key_peer(slots[i].key, channels->bits);
-        if (peer < flush->tree.ranks)
-            tf_table_add(&channels->peers, &peer, sizeof peer);
-        else if (tf_mpi_key_counter(slots[i].key, channels->bits) != TF_MPI_UNCOUNTED)
+        struct tf_mpi_key key = tf_mpi_split_key(slots[i].key, channels->bits);
+        if (key.peer < flush->tree.ranks)
+            tf_table_add(&channels->peers, &key.peer, sizeof key.peer);
+        else if (key.counter != TF_MPI_UNCOUNTED)
             continue;
         *add_counter(channels, slots[i].key) =
-            (struct counter){.count = slots[i].count, .sum = slots[i].sum};
+            (struct counters){.count = slots[i].count, .sum = slots[i].sum};
     }
 }
 
@@ -137,11 +129,11 @@ static struct peer describe_self(const struct tf_channels *channels, struct tf_f
 {
     struct peer self = {.rank = flush->tree.rank,
                         .has_answered = true,
-                        .closed = channels->counts->finalized,
+                        .finalized = channels->counts->finalized,
                         .is_full = section->losses[TF_MPI_LOSS_CHANNELS],
                         .timebase = timebase_of(&flush->time),
                         .until_ns = UINT64_MAX};
-    if (self.closed)
+    if (self.finalized)
         return self;
     /* The end of a snapshot is read after its tables were copied. */
     uint64_t until = flush->image.header.state == TF_IMAGE_SNAPSHOT ? 0 : flush->time.end;
@@ -171,28 +163,28 @@ static void exchange_peers(struct tf_channels *channels, struct tf_flush *flush,
     for (int round = 0; round < 2; round++) {
         struct tf_bytes outbox = {0};
         for (; channels->counts && told < channels->peers.count; told++)
-            tf_post(&outbox, key_at(&channels->peers, told), self, sizeof *self);
+            tf_post(&outbox, *(const uint32_t *)tf_table_key(&channels->peers, told), self,
+                    sizeof *self);
         tf_deliver(&flush->tree, &outbox, take_peer, channels);
     }
 }
 
-/* Sends the counters of one direction, or only those that have diverged, to their peers. */
+/* Sends to their peers all counters of sends, or those of receives that have diverged. */
 static void tell_peers(struct tf_channels *channels, struct tf_flush *flush,
-                       enum tf_mpi_counter which, bool only_diverged, tf_consume *take)
+                       enum tf_mpi_counter which, tf_consume *take)
 {
     enum tf_mpi_counter other = which == TF_MPI_SENT ? TF_MPI_RECEIVED : TF_MPI_SENT;
-    unsigned bits = channels->bits;
     struct tf_bytes outbox = {0};
     for (uint32_t i = 0; i < channels->counters.count; i++) {
-        uint32_t key = key_at(&channels->counters, i), peer = tf_mpi_key_peer(key, bits);
-        const struct counter *counter = tf_table_value(&channels->counters, i);
-        if (tf_mpi_key_counter(key, bits) != which || (only_diverged && !counter->diverged) ||
-            !find_peer(channels, peer))
+        struct tf_mpi_key key = key_at(channels, i);
+        const struct counters *counter = tf_table_value(&channels->counters, i);
+        if (key.counter != which || (which == TF_MPI_RECEIVED && !counter->diverged) ||
+            !find_peer(channels, key.peer))
             continue;
-        struct packet packet = {
-            tf_mpi_channel_key(other, flush->tree.rank, tf_mpi_key_bucket(key, bits), bits),
-            counter->sum, counter->count};
-        tf_post(&outbox, peer, &packet, sizeof packet);
+        struct count_packet packet = {
+            tf_mpi_channel_key(other, flush->tree.rank, key.bucket, channels->bits), counter->sum,
+            counter->count};
+        tf_post(&outbox, key.peer, &packet, sizeof packet);
     }
     tf_deliver(&flush->tree, &outbox, take, channels);
     if (channels->counters.failed || channels->peers.failed)
@@ -202,27 +194,27 @@ static void tell_peers(struct tf_channels *channels, struct tf_flush *flush,
 static void take_count(void *channels, const void *data, size_t size)
 {
     (void)size;
-    const struct packet *packet = data;
-    struct counter *counter = add_counter(channels, packet->key);
+    const struct count_packet *packet = data;
+    struct counters *counter = add_counter(channels, packet->key);
     counter->sent = packet->count;
     counter->sent_sum = packet->sum;
 }
 
 static void note_divergence(struct tf_channels *channels, const struct tf_flush *flush,
-                            struct counter *counter, uint32_t sender, enum tf_divergence_sign sign)
+                            struct counters *counter, uint32_t sender, enum tf_divergence_sign sign)
 {
     if (counter->diverged || sign == TF_DIVERGENCE_NONE)
         return;
     counter->diverged = true;
     channels->concerns |= TF_MPI_RECEIVES | TF_MPI_COMPLETES;
-    if (!channels->diverged++)
-        channels->example =
-            (struct tf_divergence){sign, sender, flush->tree.rank, counter->sent, counter->count};
+    if (!channels->diverged.count++)
+        channels->diverged = (struct tf_divergence){
+            1, sign, sender, flush->tree.rank, counter->sent, counter->count};
 }
 
 static enum tf_divergence_sign judge(const struct tf_channels *channels, const struct peer *self,
-                                     const struct peer *sender, uint32_t group,
-                                     const struct counter *counter)
+                                     const struct peer *sender, uint32_t bucket,
+                                     const struct counters *counter)
 {
     const struct tf_mpi_counts *counts = channels->counts;
     uint64_t sent = counter->sent, received = counter->count;
@@ -231,11 +223,11 @@ static enum tf_divergence_sign judge(const struct tf_channels *channels, const s
     /* Messages that are in flight cannot be told from those that were received unseen. */
     if (sent > received && (counts->bypassed & TF_MPI_RECEIVES))
         return TF_DIVERGENCE_COUNTS;
-    if (!self->closed || !sender->closed || (!received && counts->has_unreceived))
+    if (!self->finalized || !sender->finalized || (!received && counts->has_unreceived))
         return TF_DIVERGENCE_NONE;
-    uint64_t fewer = counts->unmatched + count_of(channels, TF_MPI_UNMATCHED, sender->rank, group);
-    uint64_t more = counts->uncounted + count_of(channels, TF_MPI_UNCOUNTED, sender->rank, group) +
-                    count_of(channels, TF_MPI_UNCOUNTED, TF_MPI_ANY_PEER, group);
+    uint64_t fewer = counts->unmatched + count_of(channels, TF_MPI_UNMATCHED, sender->rank, bucket);
+    uint64_t more = counts->uncounted + count_of(channels, TF_MPI_UNCOUNTED, sender->rank, bucket) +
+                    count_of(channels, TF_MPI_UNCOUNTED, TF_MPI_ANY_PEER, bucket);
     if (sent + fewer < received || sent > received + more)
         return TF_DIVERGENCE_COUNTS;
     /* As many receives as sends have to be the same messages, unless one of each is left over. */
@@ -246,26 +238,25 @@ static enum tf_divergence_sign judge(const struct tf_channels *channels, const s
 
 void tf_channels_compare(struct tf_channels *channels, struct tf_flush *flush)
 {
-    channels->counters.value_size = sizeof(struct counter);
+    channels->counters.value_size = sizeof(struct counters);
     channels->peers.value_size = sizeof(struct peer);
-    const struct tf_mpi_section *section = read_section(channels, &flush->image);
-    if (channels->counts)
-        read_counters(channels, flush);
+    const struct tf_mpi_section *section = tf_mpi_section_of(&flush->image);
+    if (section)
+        read_counters(channels, flush, section->counts);
     struct peer self =
         channels->counts ? describe_self(channels, flush, section) : (struct peer){0};
     tf_release_image(flush);
     exchange_peers(channels, flush, &self);
-    tell_peers(channels, flush, TF_MPI_SENT, false, take_count);
+    tell_peers(channels, flush, TF_MPI_SENT, take_count);
 
     for (uint32_t i = 0; channels->counts && i < channels->counters.count; i++) {
-        uint32_t key = key_at(&channels->counters, i);
-        struct counter *counter = tf_table_value(&channels->counters, i);
-        const struct peer *sender = find_peer(channels, tf_mpi_key_peer(key, channels->bits));
-        if (!sender || tf_mpi_key_counter(key, channels->bits) != TF_MPI_RECEIVED)
+        struct tf_mpi_key key = key_at(channels, i);
+        struct counters *counter = tf_table_value(&channels->counters, i);
+        const struct peer *sender = find_peer(channels, key.peer);
+        if (!sender || key.counter != TF_MPI_RECEIVED)
             continue;
-        note_divergence(
-            channels, flush, counter, sender->rank,
-            judge(channels, &self, sender, tf_mpi_key_bucket(key, channels->bits), counter));
+        note_divergence(channels, flush, counter, sender->rank,
+                        judge(channels, &self, sender, key.bucket, counter));
         channels->awaits_sends |= !counter->diverged && counter->count > counter->sent;
     }
 }
@@ -281,8 +272,8 @@ uint64_t tf_clock_margin_ns(const struct tf_channels *channels, const struct tf_
            (job->end_ns - job->start_ns) / DRIFT_DIVISOR;
 }
 
-static struct counter *counter_of(const struct tf_channels *channels, const struct tf_comm *comm,
-                                  const struct tf_record *endpoint)
+static struct counters *counter_of(const struct tf_channels *channels, const struct tf_comm *comm,
+                                   const struct tf_record *endpoint)
 {
     return find_counter(
         channels, endpoint->kind == TF_KIND_SEND ? TF_MPI_SENT : TF_MPI_RECEIVED,
@@ -295,7 +286,7 @@ void tf_channels_judge_receive(struct tf_channels *channels, const struct tf_flu
                                bool conflict)
 {
     const struct peer *sender = find_peer(channels, tf_peer_of(comm, endpoint));
-    struct counter *counter =
+    struct counters *counter =
         sender && channels->counts ? counter_of(channels, comm, endpoint) : NULL;
     if (!counter || (!counter->sent && sender->is_full))
         return;
@@ -313,13 +304,13 @@ static void take_verdict(void *context, const void *packet, size_t size)
 {
     (void)size;
     struct tf_channels *channels = context;
-    add_counter(channels, ((const struct packet *)packet)->key)->diverged = true;
+    add_counter(channels, ((const struct count_packet *)packet)->key)->diverged = true;
     channels->concerns |= TF_MPI_SENDS | TF_MPI_COMPLETES;
 }
 
 void tf_channels_agree(struct tf_channels *channels, struct tf_flush *flush)
 {
-    tell_peers(channels, flush, TF_MPI_RECEIVED, true, take_verdict);
+    tell_peers(channels, flush, TF_MPI_RECEIVED, take_verdict);
     tf_table_free(&channels->peers);
     if (!channels->concerns)
         tf_table_free(&channels->counters);
@@ -328,13 +319,7 @@ void tf_channels_agree(struct tf_channels *channels, struct tf_flush *flush)
 bool tf_channel_has_diverged(const struct tf_channels *channels, const struct tf_comm *comm,
                              const struct tf_record *endpoint)
 {
-    const struct counter *counter =
+    const struct counters *counter =
         channels->concerns ? counter_of(channels, comm, endpoint) : NULL;
     return counter && counter->diverged;
-}
-
-void tf_channels_free(struct tf_channels *channels)
-{
-    tf_table_free(&channels->counters);
-    tf_table_free(&channels->peers);
 }

@@ -17,9 +17,10 @@ enum tf_divergence_sign {
     TF_DIVERGENCE_CONFLICT, /* one was received before it was sent, or with another size */
 };
 
+/* How many channels have diverged, and the first as an example. */
 struct tf_divergence {
-    uint32_t sign;
-    uint32_t sender, receiver;
+    uint64_t count;
+    uint32_t sign, sender, receiver;
     uint64_t sent, received;
 };
 
@@ -28,11 +29,15 @@ struct tf_channels {
     unsigned bits;
     struct tf_table counters; /* by tf_mpi_channel_key */
     struct tf_table peers;    /* by rank */
-    bool awaits_sends;        /* some channel that has not diverged has more receives than sends */
-    unsigned concerns;        /* how this rank takes part in those that have: enum tf_mpi_concern */
-    uint64_t diverged;        /* of those that it receives on */
-    struct tf_divergence example;
+    bool awaits_sends;        /* a channel that has not diverged has more receives than sends */
+    unsigned concerns;        /* this rank's part in those that have: enum tf_mpi_concern */
+    struct tf_divergence diverged; /* of those that it receives on */
 };
+
+static inline const struct tf_mpi_section *tf_mpi_section_of(struct tf_image *image)
+{
+    return TF_IMAGE_AT(image, image->header.sections[TF_SECTION_MPI], struct tf_mpi_section);
+}
 
 /* Collective. */
 void tf_channels_compare(struct tf_channels *channels, struct tf_flush *flush);
@@ -48,10 +53,7 @@ void tf_channels_judge_receive(struct tf_channels *channels, const struct tf_flu
 /* Collective. Tells the senders. */
 void tf_channels_agree(struct tf_channels *channels, struct tf_flush *flush);
 
-/* That of a send or a receive. */
 bool tf_channel_has_diverged(const struct tf_channels *channels, const struct tf_comm *comm,
                              const struct tf_record *endpoint);
-
-void tf_channels_free(struct tf_channels *channels);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "flush/otf2/definitions.h"
 
@@ -12,22 +13,22 @@
 /* Of ancestors: more than the recorder ever chains. */
 #define MAX_GENERATIONS 32U
 
-/* The same on all members, and so the key of a definition. */
-struct identity {
+/* Of a definition: the same on all members. */
+struct comm_key {
     uint64_t id;
     uint32_t groups[2]; /* the second is TF_NONE unless it is an intercommunicator */
 };
 
-struct details {
+struct comm_info {
     char name[128];
     bool has_parent;
-    struct identity parent;
+    struct comm_key parent;
 };
 
 void tf_comms_start(struct tf_comms *comms, struct tf_flush *flush)
 {
     comms->own.value_size = sizeof(struct tf_comm);
-    comms->shared.value_size = sizeof(struct details);
+    comms->shared.value_size = sizeof(struct comm_info);
     struct tf_mpi_group *world = tf_flush_alloc(flush, 1, tf_mpi_group_bytes(1));
     if (!world)
         return;
@@ -36,7 +37,6 @@ void tf_comms_start(struct tf_comms *comms, struct tf_flush *flush)
     world->runs[0].stride = world->size > 1;
     comms->world =
         (struct tf_comm){.group = world, .peers = world, .rank = flush->tree.rank, .used = true};
-    comms->world_group = world;
 }
 
 void tf_comms_sample(struct tf_comms *comms, struct tf_flush *flush, uint64_t records)
@@ -133,15 +133,6 @@ static struct tf_comm *parent_of(struct tf_comms *comms, const struct tf_comm *c
     return comm->parent ? tf_comms_find(comms, comm->parent - 1) : NULL;
 }
 
-static void use_ancestors(struct tf_comms *comms)
-{
-    for (uint32_t i = 1; i <= comms->own.count; i++) {
-        struct tf_comm *comm = used_comm(comms, i);
-        while (comm && (comm = parent_of(comms, comm)) && !comm->used)
-            comm->used = true;
-    }
-}
-
 static uint32_t add_group(struct tf_comms *comms, const struct tf_mpi_group *group)
 {
     return tf_table_add(&comms->groups, group, tf_mpi_group_bytes(group->run_count));
@@ -160,29 +151,27 @@ static void share(struct tf_comms *comms, struct tf_flush *flush, struct tf_comm
         share(comms, flush, parent, depth + 1);
     uint32_t own = tf_table_id(&comms->groups, add_group(comms, comm->group));
     uint32_t other = tf_table_id(&comms->groups, add_group(comms, comm->peers));
-    struct identity identity = {comm->id, {own, TF_NONE}};
-    if (comm->peers != comm->group)
-        identity =
-            (struct identity){comm->id, {own < other ? own : other, own < other ? other : own}};
-    comm->index = tf_table_add(&comms->shared, &identity, sizeof identity);
+    struct comm_key key = {comm->id,
+                           {MIN(own, other), tf_is_inter(comm) ? MAX(own, other) : TF_NONE}};
+    comm->index = tf_table_add(&comms->shared, &key, sizeof key);
     if (comm->index == TF_NONE)
         return;
-    struct details *details = tf_table_value(&comms->shared, comm->index);
-    snprintf(details->name, sizeof details->name, "%s",
+    struct comm_info *info = tf_table_value(&comms->shared, comm->index);
+    snprintf(info->name, sizeof info->name, "%s",
              comm == &comms->world ? "MPI_COMM_WORLD" : tf_image_text(&flush->image, comm->name));
-    details->has_parent = parent && parent->index != TF_NONE;
-    if (details->has_parent)
-        memcpy(&details->parent, tf_table_key(&comms->shared, parent->index), sizeof identity);
+    info->has_parent = parent && parent->index != TF_NONE;
+    if (info->has_parent)
+        memcpy(&info->parent, tf_table_key(&comms->shared, parent->index), sizeof key);
 }
 
 /* Only the two leaders know the communicator that an intercommunicator was made over. */
-static void combine_details(void *into, const void *from)
+static void combine_infos(void *into, const void *from)
 {
-    struct details *details = into;
-    const struct details *other = from;
-    if (!details->has_parent) {
-        details->has_parent = other->has_parent;
-        details->parent = other->parent;
+    struct comm_info *info = into;
+    const struct comm_info *other = from;
+    if (!info->has_parent) {
+        info->has_parent = other->has_parent;
+        info->parent = other->parent;
     }
 }
 
@@ -190,8 +179,10 @@ void tf_comms_unify(struct tf_comms *comms, struct tf_flush *flush)
 {
     if (comms->own.failed)
         tf_flush_fail(flush, "out of memory");
-    use_ancestors(comms);
     struct tf_comm *comm;
+    for (uint32_t i = 1; i <= comms->own.count; i++)
+        for (comm = used_comm(comms, i); comm && (comm = parent_of(comms, comm)) && !comm->used;)
+            comm->used = true;
     for (uint32_t i = 0; i <= comms->own.count; i++) {
         if ((comm = used_comm(comms, i))) {
             add_group(comms, comm->group);
@@ -202,7 +193,7 @@ void tf_comms_unify(struct tf_comms *comms, struct tf_flush *flush)
     for (uint32_t i = 0; i <= comms->own.count; i++)
         if ((comm = used_comm(comms, i)))
             share(comms, flush, comm, 0);
-    tf_unify(&flush->tree, &comms->shared, combine_details);
+    tf_unify(&flush->tree, &comms->shared, combine_infos);
 
     /* The first group lists the locations that the others refer to. */
     comms->first_group = tf_reserve_ids(flush, TF_ID_GROUP, 1 + comms->groups.total);
@@ -215,9 +206,9 @@ void tf_comms_unify(struct tf_comms *comms, struct tf_flush *flush)
 static void define_groups(const struct tf_comms *comms, struct tf_flush *flush)
 {
     uint64_t *members = tf_flush_alloc(flush, flush->tree.ranks, sizeof *members);
-    for (uint32_t i = 0; members && comms->world_group && i <= comms->groups.count; i++) {
+    for (uint32_t i = 0; members && comms->world.group && i <= comms->groups.count; i++) {
         const struct tf_mpi_group *group =
-            i ? tf_table_key(&comms->groups, i - 1) : comms->world_group;
+            i ? tf_table_key(&comms->groups, i - 1) : comms->world.group;
         for (uint32_t position = 0; position < group->size; position++)
             members[position] = tf_mpi_member(group, position);
         TF_DEFINE(flush, Group, comms->first_group + i, tf_string(flush, ""),
@@ -233,26 +224,25 @@ void tf_comms_define(const struct tf_comms *comms, struct tf_flush *flush,
     if (which == TF_DEFINE_GROUPS)
         define_groups(comms, flush);
     for (uint32_t i = 0; which == TF_DEFINE_COMMUNICATORS && i < comms->shared.count; i++) {
-        const struct identity *identity = tf_table_key(&comms->shared, i);
-        const struct details *details = tf_table_value(&comms->shared, i);
-        uint32_t index = details->has_parent
-                             ? tf_table_find(&comms->shared, &details->parent, sizeof *identity)
-                             : TF_NONE;
+        const struct comm_key *key = tf_table_key(&comms->shared, i);
+        const struct comm_info *info = tf_table_value(&comms->shared, i);
+        uint32_t index =
+            info->has_parent ? tf_table_find(&comms->shared, &info->parent, sizeof *key) : TF_NONE;
         OTF2_CommRef parent = index < i ? comms->first_comm + index : OTF2_UNDEFINED_COMM;
-        OTF2_StringRef name = tf_string(flush, details->name);
+        OTF2_StringRef name = tf_string(flush, info->name);
         uint32_t first = comms->first_group + 1;
-        if (identity->groups[1] == TF_NONE)
-            TF_DEFINE(flush, Comm, comms->first_comm + i, name, first + identity->groups[0], parent,
+        if (key->groups[1] == TF_NONE)
+            TF_DEFINE(flush, Comm, comms->first_comm + i, name, first + key->groups[0], parent,
                       OTF2_COMM_FLAG_NONE);
         else
-            TF_DEFINE(flush, InterComm, comms->first_comm + i, name, first + identity->groups[0],
-                      first + identity->groups[1], parent, OTF2_COMM_FLAG_NONE);
+            TF_DEFINE(flush, InterComm, comms->first_comm + i, name, first + key->groups[0],
+                      first + key->groups[1], parent, OTF2_COMM_FLAG_NONE);
     }
 }
 
 void tf_comms_free(struct tf_comms *comms)
 {
-    free(comms->world_group);
+    free((void *)comms->world.group);
     tf_table_free(&comms->own);
     tf_table_free(&comms->groups);
     tf_table_free(&comms->shared);

@@ -23,7 +23,6 @@ struct tf_comm {
 
 struct tf_comms {
     struct tf_comm world;
-    struct tf_mpi_group *world_group;
     struct tf_table own; /* by serial */
     uint64_t sampling;   /* a mask of ids: see tf_comms_sample */
     struct tf_table groups, shared;
@@ -41,6 +40,11 @@ void tf_comms_sample(struct tf_comms *comms, struct tf_flush *flush, uint64_t re
 
 /* Or null. The pointer is good until the next tf_comms_add. */
 struct tf_comm *tf_comms_find(struct tf_comms *comms, uint64_t serial);
+
+static inline bool tf_is_inter(const struct tf_comm *comm)
+{
+    return comm->peers != comm->group;
+}
 
 /* The world rank at the other end of a send or a receive. */
 static inline uint32_t tf_peer_of(const struct tf_comm *comm, const struct tf_record *endpoint)

@@ -12,29 +12,18 @@
 
 struct tf_members {
     bool has_checksums; /* of all ranks, and whole */
-    /* One bit for each checksum. */
-    struct tf_diverged_sums {
-        uint64_t collectives[TF_MPI_COLLECTIVE_SUMS / 64];
-        uint64_t children;
-    } diverged;
+    /* Which checksums have diverged. */
+    bool collectives[TF_MPI_COLLECTIVE_SUMS];
+    uint64_t children; /* as in a lineage */
 };
 
 /* Collective. `counts` may be null. */
 void tf_members_compare(struct tf_members *members, struct tf_flush *flush,
                         const struct tf_mpi_counts *counts);
 
-void tf_members_note_collectives(struct tf_members *members, const struct tf_comm *comm);
-void tf_members_note_children(struct tf_members *members, const struct tf_comm *comm);
-
-/* Collective. All learn what each has noted. */
-void tf_members_agree(struct tf_members *members, struct tf_flush *flush);
+/* A tf_combine for struct tf_members. */
+void tf_members_unite(void *into, const void *from);
 
 bool tf_collectives_have_diverged(const struct tf_members *members, const struct tf_comm *comm);
-bool tf_any_collectives_have_diverged(const struct tf_members *members);
-
-static inline bool tf_id_has_diverged(const struct tf_members *members, const struct tf_comm *comm)
-{
-    return comm->lineage & members->diverged.children;
-}
 
 #endif

@@ -129,7 +129,7 @@ static bool leads(const struct tf_flush *flush, const struct tf_comm *comm)
 
 static uint32_t members_of(const struct tf_comm *comm)
 {
-    return comm->group->size + (comm->peers != comm->group ? comm->peers->size : 0);
+    return comm->group->size + (tf_is_inter(comm) ? comm->peers->size : 0);
 }
 
 static uint32_t key_time(const struct tf_mpi_pairing *pairing, uint64_t ticks, uint64_t margin_ns)
@@ -187,7 +187,7 @@ static struct tf_match_key collective_key(const struct tf_mpi_pairing *pairing,
         .share = leads(pairing->flush, comm) ? 1 - (int64_t)(members_of(comm) & 0x3fffff) : 1,
         .terms = operation << 8 | (field[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_REQUEST),
         .to = UINT32_MAX};
-    if (comm->peers != comm->group)
+    if (tf_is_inter(comm))
         return key;
     key.terms = tf_mpi_hash(key.terms, operation == TF_MPI_OP_ALLREDUCE ? field[TF_ENDPOINT_BYTES]
                                                                         : field[TF_ENDPOINT_PEER]);
@@ -231,21 +231,22 @@ static bool has_conflict(const struct tf_rendezvous *rendezvous, uint64_t number
 /* One more scan, only for a job in which something does not add up. */
 static void find_divergences(struct tf_mpi_pairing *pairing, const struct tf_rendezvous *rendezvous)
 {
+    struct tf_members *members = &pairing->members;
     struct tf_scan scan = start_scan(pairing);
     const struct tf_record *record = &scan.record;
     for (uint64_t number = 0; tf_scan_next(&scan); number++) {
         const struct tf_comm *comm = comm_if_writable(pairing, &scan);
-        if (!comm ||
-            (pairing->members.has_checksums && tf_id_has_diverged(&pairing->members, comm)))
+        if (!comm || (members->has_checksums && (comm->lineage & members->children)))
             continue;
         bool conflict = has_conflict(rendezvous, number);
         if (record->kind == TF_KIND_RECEIVE)
             tf_channels_judge_receive(&pairing->channels, pairing->flush, comm, record, conflict);
         else if (record->kind == TF_KIND_COLLECTIVE && conflict)
-            tf_members_note_collectives(&pairing->members, comm);
+            for (unsigned which = 0; which < 2; which++)
+                members->collectives[tf_mpi_collective_sum(comm->id, which)] = true;
         else if (has_second_key(pairing, record) &&
                  has_conflict(rendezvous, pairing->count + number))
-            tf_members_note_children(&pairing->members, comm);
+            members->children |= UINT64_C(1) << tf_mpi_children_sum(comm->id);
     }
 }
 
@@ -257,27 +258,30 @@ static bool judge(struct tf_mpi_pairing *pairing, struct tf_comm *comm,
     if (kind == TF_KIND_CANCELLED)
         return true;
     bool led = kind == TF_KIND_COLLECTIVE && leads(pairing->flush, comm);
-    pairing->writable.sends += kind == TF_KIND_SEND;
-    pairing->writable.receives += kind == TF_KIND_RECEIVE;
-    pairing->writable.led += led;
+    pairing->sums.sends += kind == TF_KIND_SEND;
+    pairing->sums.receives += kind == TF_KIND_RECEIVE;
+    pairing->sums.led += led;
     if (kind == TF_KIND_COLLECTIVE)
-        pairing->writable.shares += 1 - (uint64_t)led * members_of(comm);
-    if (!matched || tf_id_has_diverged(&pairing->members, comm) ||
+        pairing->sums.shares += 1 - (uint64_t)led * members_of(comm);
+    if (!matched || (comm->lineage & pairing->members.children) ||
         (kind == TF_KIND_COLLECTIVE ? tf_collectives_have_diverged(&pairing->members, comm)
                                     : tf_channel_has_diverged(&pairing->channels, comm, endpoint)))
         return false;
     comm->used = true;
-    pairing->messages += kind == TF_KIND_SEND;
-    pairing->collectives += led;
+    pairing->sums.messages_kept += kind == TF_KIND_SEND;
+    pairing->sums.collectives_kept += led;
     return true;
 }
 
+/* Its two threads are written one after the other, with one id. */
 static void copy_cross_thread(struct tf_mpi_pairing *pairing, const struct tf_scan *scan)
 {
-    struct tf_record *copy = tf_bytes_add(&pairing->cross_thread, &scan->record, sizeof *copy);
-    for (unsigned field = TF_ENDPOINT_POSTER; copy && field <= TF_ENDPOINT_COMPLETER; field++)
-        if (!copy->fields[field])
-            copy->fields[field] = scan->location->index + 1;
+    struct tf_record copy = scan->record;
+    copy.fields[TF_ENDPOINT_REQUEST_ID] = ++pairing->request_ids;
+    for (unsigned field = TF_ENDPOINT_POSTER; field <= TF_ENDPOINT_COMPLETER; field++)
+        if (!copy.fields[field])
+            copy.fields[field] = scan->location->index + 1;
+    tf_bytes_add(&pairing->cross_thread, &copy, sizeof copy);
 }
 
 /* The third scan. It turns the bitmap of what is matched into that of what is paired. */
@@ -309,8 +313,11 @@ static void decide(struct tf_mpi_pairing *pairing)
     }
 }
 
-void tf_pairing_run(struct tf_mpi_pairing *pairing, struct tf_flush *flush)
+void tf_pairing_run(struct tf_flush *flush, void *state)
 {
+    struct tf_mpi_pairing *pairing = state;
+    if (!flush->job.uses_mpi)
+        return;
     pairing->flush = flush;
     pairing->time_unit_ns = (flush->job.end_ns - flush->job.start_ns) / UINT32_MAX + 1;
     tf_channels_compare(&pairing->channels, flush);
@@ -328,7 +335,7 @@ void tf_pairing_run(struct tf_mpi_pairing *pairing, struct tf_flush *flush)
         find_divergences(pairing, &rendezvous);
     free(rendezvous.conflicts);
     tf_channels_agree(&pairing->channels, flush);
-    tf_members_agree(&pairing->members, flush);
+    tf_allreduce(&flush->tree, &pairing->members, sizeof pairing->members, tf_members_unite);
 
     pairing->paired = rendezvous.matched;
     if (ok)
@@ -342,8 +349,9 @@ static int compare_bin(const void *bin, const void *entry)
     return (x > y) - (x < y);
 }
 
-bool tf_is_paired(const struct tf_mpi_pairing *pairing, struct tf_record_place place)
+bool tf_is_paired(void *state, struct tf_record_place place)
 {
+    const struct tf_mpi_pairing *pairing = state;
     if (!pairing->count ||
         !tf_bin_is_in_rows(tf_image_bin(&pairing->flush->image, place.bin), ROWS))
         return false;
@@ -356,10 +364,12 @@ bool tf_is_paired(const struct tf_mpi_pairing *pairing, struct tf_record_place p
                     tf_bit(pairing->paired, bin->first + place.nth));
 }
 
-void tf_pairing_free(struct tf_mpi_pairing *pairing)
+void tf_pairing_free(void *state)
 {
+    struct tf_mpi_pairing *pairing = state;
     tf_comms_free(&pairing->comms);
-    tf_channels_free(&pairing->channels);
+    tf_table_free(&pairing->channels.counters);
+    tf_bytes_free(&pairing->sent);
     tf_bytes_free(&pairing->cross_thread);
     tf_bytes_free(&pairing->incomplete_bins);
     free(pairing->paired);

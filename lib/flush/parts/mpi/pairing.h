@@ -10,13 +10,19 @@
 #include "flush/parts/mpi/channels.h"
 #include "flush/parts/mpi/members.h"
 
-/* The endpoints that could be written if their partners were found. */
-struct tf_writable {
-    uint64_t sends, receives;
-    uint64_t led;    /* collectives of which this rank is the first member */
-    uint64_t shares; /* of collectives: 0 over all ranks if none lacks a member */
+/* A field that the image does not have: the id of an endpoint's request in the archive. */
+#define TF_ENDPOINT_REQUEST_ID TF_ENDPOINT_FIELD_N
+
+struct tf_mpi_sums {
+    uint64_t messages, bytes, collectives;
+    uint64_t messages_kept, collectives_kept; /* paired; counted on the sender or the leader */
+    uint64_t sends, receives,
+        led;         /* endpoints that could be written if their partners were found */
+    uint64_t shares; /* of those collectives: 0 over all ranks if none lacks a member */
+    uint64_t losses[TF_MPI_LOSS_N];
 };
 
+/* The `state` of the flush part. */
 struct tf_mpi_pairing {
     struct tf_flush *flush;
     struct tf_comms comms;
@@ -26,29 +32,28 @@ struct tf_mpi_pairing {
     uint64_t time_unit_ns; /* of the match keys */
 
     /* For tf_is_paired. */
-    uint8_t *paired; /* a bitmap by number */
-    struct tf_bytes
-        incomplete_bins; /* those with an endpoint that is not paired, in rising order */
+    uint8_t *paired;                 /* a bitmap by number */
+    struct tf_bytes incomplete_bins; /* those with an unpaired endpoint, in rising order */
 
     /* A cross-thread request has an event on another thread than the one whose bin it is in. They
      * are copied out of the image, so only those from this band on are taken. */
     unsigned lowest_cross_thread_band;
     struct tf_bytes cross_thread; /* of struct tf_record: the paired ones, with both threads set */
+    uint64_t request_ids;         /* given out so far */
 
-    uint64_t messages;    /* sent by this rank, and paired */
-    uint64_t collectives; /* led by this rank, and paired */
-    struct tf_writable writable;
+    struct tf_mpi_sums sums; /* this rank's, and after the gather on rank 0 those of all */
+    struct tf_bytes sent;    /* of struct tf_mpi_peer, by rank */
 };
 
 /* Collective. */
-void tf_pairing_run(struct tf_mpi_pairing *pairing, struct tf_flush *flush);
+void tf_pairing_run(struct tf_flush *flush, void *state);
 
 /* Whether the endpoint at this place is paired. A cross-thread request never is: its copy is. */
-bool tf_is_paired(const struct tf_mpi_pairing *pairing, struct tf_record_place place);
+bool tf_is_paired(void *state, struct tf_record_place place);
 
 /* Whether the call that posted this receive may be missing. It then appears as a blocking one. */
 bool tf_post_is_lost(const struct tf_flush *flush, const struct tf_record *endpoint);
 
-void tf_pairing_free(struct tf_mpi_pairing *pairing);
+void tf_pairing_free(void *state);
 
 #endif

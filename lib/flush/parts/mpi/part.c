@@ -1,47 +1,20 @@
-/* MPI in the output: the events of messages and collectives, communicators, and totals. */
+/* The flush part of MPI, and the events of messages and collectives. */
 #include "flush/otf2/events.h"
-#include "flush/parts/mpi/pairing.h"
 #include "flush/parts/mpi/totals.h"
-#include "flush/parts/mpi/volume.h"
-
-/* A field that the image does not have: the id of an endpoint's request in the archive. */
-#define REQUEST_ID TF_ENDPOINT_FIELD_N
 
 enum step { POST_AND_COMPLETE, POST, COMPLETE };
 
-struct mpi {
-    struct tf_mpi_pairing pairing;
-    struct tf_mpi_totals totals;
-    uint64_t requests;
-};
-
-static void prepare(struct tf_flush *flush, void *state)
-{
-    struct mpi *mpi = state;
-    if (flush->job.uses_mpi)
-        tf_pairing_run(&mpi->pairing, flush);
-    /* The two threads of a cross-thread request are written one after the other, with one id. */
-    struct tf_record *requests = (struct tf_record *)mpi->pairing.cross_thread.data;
-    for (size_t i = 0; i < mpi->pairing.cross_thread.size / sizeof *requests; i++)
-        requests[i].fields[REQUEST_ID] = ++mpi->requests;
-}
-
 static void begin_location(struct tf_event_writer *writer, void *state)
 {
-    const struct mpi *mpi = state;
-    const struct tf_record *requests = (const struct tf_record *)mpi->pairing.cross_thread.data;
-    for (size_t i = 0; i < mpi->pairing.cross_thread.size / sizeof *requests; i++) {
+    const struct tf_mpi_pairing *pairing = state;
+    const struct tf_record *requests = (const struct tf_record *)pairing->cross_thread.data;
+    for (size_t i = 0; i < pairing->cross_thread.size / sizeof *requests; i++) {
         const struct tf_record *request = &requests[i];
         if (request->fields[TF_ENDPOINT_POSTER] == writer->location->index + 1)
             tf_write_later(writer, request, request->end - request->span, POST);
         if (request->fields[TF_ENDPOINT_COMPLETER] == writer->location->index + 1)
             tf_write_later(writer, request, request->end, COMPLETE);
     }
-}
-
-static bool accepts(void *state, struct tf_record_place place)
-{
-    return tf_is_paired(&((const struct mpi *)state)->pairing, place);
 }
 
 /* One call may post or complete several messages of one channel, and readers pair them by order. */
@@ -51,25 +24,58 @@ static uint64_t order(const struct tf_record *record, unsigned step)
     return record->fields[TF_ENDPOINT_NUMBER];
 }
 
-static void write_post(struct tf_event_writer *writer, const struct tf_record *endpoint,
-                       OTF2_CommRef comm, bool has_request)
+struct volume {
+    uint64_t sent, received;
+};
+
+/* OTF2 leaves a collective's bytes open. The image has the data in a rank's buffers. The archive
+ * has what Score-P writes: the bytes of the messages that would do the same work if each rank sent
+ * straight to each other, and also to itself unless it gave MPI_IN_PLACE. */
+static struct volume volume_of(const struct tf_comm *comm, const uint64_t *field)
 {
-    const uint64_t *field = endpoint->fields;
-    uint32_t peer = (uint32_t)field[TF_ENDPOINT_PEER], tag = (uint32_t)field[TF_ENDPOINT_TAG];
-    if (endpoint->kind == TF_KIND_SEND && has_request)
-        TF_EVENT(writer, MpiIsend, peer, comm, tag, field[TF_ENDPOINT_BYTES], field[REQUEST_ID]);
-    else if (endpoint->kind == TF_KIND_SEND)
-        TF_EVENT(writer, MpiSend, peer, comm, tag, field[TF_ENDPOINT_BYTES]);
-    else if (endpoint->kind == TF_KIND_COLLECTIVE && has_request)
-        TF_EVENT(writer, NonBlockingCollectiveRequest, field[REQUEST_ID]);
-    else if (endpoint->kind == TF_KIND_COLLECTIVE)
-        TF_EVENT(writer, MpiCollectiveBegin);
-    else if (has_request)
-        TF_EVENT(writer, MpiIrecvRequest, field[REQUEST_ID]);
+    uint64_t out = field[TF_ENDPOINT_BYTES], in = field[TF_ENDPOINT_CHECKSUM],
+             own = field[TF_ENDPOINT_OWN_BYTES];
+    bool inter = tf_is_inter(comm);
+    uint64_t in_place = !inter && (field[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_IN_PLACE);
+    uint64_t partners = comm->peers->size - in_place, later = comm->group->size - comm->rank;
+    switch (field[TF_ENDPOINT_TAG]) {
+    case TF_MPI_OP_BCAST:
+        return (struct volume){partners * out, inter ? in : in + out};
+    case TF_MPI_OP_REDUCE:
+        return (struct volume){in_place && in ? 0 : out, partners * in};
+    case TF_MPI_OP_GATHER:
+    case TF_MPI_OP_GATHERV:
+        return in_place && in ? (struct volume){0, in - out} : (struct volume){out, in};
+    case TF_MPI_OP_SCATTER:
+    case TF_MPI_OP_SCATTERV:
+        return in_place && out ? (struct volume){out - in, 0} : (struct volume){out, in};
+    case TF_MPI_OP_ALLGATHER:
+    case TF_MPI_OP_ALLGATHERV:
+        return (struct volume){partners * out, in - in_place * out};
+    case TF_MPI_OP_ALLTOALL:
+        own = in_place * in / comm->peers->size;
+        return (struct volume){out - own, in - own};
+    case TF_MPI_OP_ALLTOALLV:
+    case TF_MPI_OP_ALLTOALLW:
+        return (struct volume){out - own, in - own};
+    case TF_MPI_OP_ALLREDUCE:
+        return (struct volume){partners * out, partners * in};
+    case TF_MPI_OP_REDUCE_SCATTER:
+        return (struct volume){out - in_place * in, partners * in};
+    case TF_MPI_OP_REDUCE_SCATTER_BLOCK:
+        return (struct volume){out - in_place * in, out - in_place * in};
+    case TF_MPI_OP_SCAN:
+        return (struct volume){(later - in_place) * out, (comm->rank + 1 - in_place) * out};
+    case TF_MPI_OP_EXSCAN:
+        return (struct volume){(later - 1) * out, comm->rank * out};
+    default:
+        return (struct volume){0, 0};
+    }
 }
 
+/* `request` is 0 for a blocking one. */
 static void complete_collective(struct tf_event_writer *writer, const uint64_t *field,
-                                const struct tf_comm *comm, bool has_request)
+                                const struct tf_comm *comm, uint64_t request)
 {
 #define OPERATION(id) OTF2_COLLECTIVE_OP_##id,
     static const OTF2_CollectiveOp operations[] = {TF_MPI_OPERATIONS(OPERATION)};
@@ -79,95 +85,77 @@ static void complete_collective(struct tf_event_writer *writer, const uint64_t *
                     : stored == TF_ROOT_SELF                 ? OTF2_COLLECTIVE_ROOT_SELF
                     : stored == TF_ROOT_IN_OWN_GROUP         ? OTF2_COLLECTIVE_ROOT_THIS_GROUP
                                                              : (uint32_t)stored - TF_ROOT_RANK;
-    struct tf_volume volume = tf_collective_volume(comm, field);
-    if (has_request)
+    struct volume volume = volume_of(comm, field);
+    if (request)
         TF_EVENT(writer, NonBlockingCollectiveComplete, operation, comm->archive, root, volume.sent,
-                 volume.received, field[REQUEST_ID]);
+                 volume.received, request);
     else
         TF_EVENT(writer, MpiCollectiveEnd, operation, comm->archive, root, volume.sent,
                  volume.received);
 }
 
-static void write_completion(struct tf_event_writer *writer, const struct tf_record *endpoint,
-                             const struct tf_comm *comm, bool has_request)
-{
-    const uint64_t *field = endpoint->fields;
-    uint32_t peer = (uint32_t)field[TF_ENDPOINT_PEER], tag = (uint32_t)field[TF_ENDPOINT_TAG];
-    if (endpoint->kind == TF_KIND_COLLECTIVE)
-        complete_collective(writer, field, comm, has_request);
-    else if (endpoint->kind == TF_KIND_RECEIVE && has_request)
-        TF_EVENT(writer, MpiIrecv, peer, comm->archive, tag, field[TF_ENDPOINT_BYTES],
-                 field[REQUEST_ID]);
-    else if (endpoint->kind == TF_KIND_RECEIVE)
-        TF_EVENT(writer, MpiRecv, peer, comm->archive, tag, field[TF_ENDPOINT_BYTES]);
-    else if (endpoint->kind == TF_KIND_SEND && has_request)
-        TF_EVENT(writer, MpiIsendComplete, field[REQUEST_ID]);
-    else if (has_request)
-        TF_EVENT(writer, MpiRequestCancelled, field[REQUEST_ID]);
-}
-
 static void write_endpoint(struct tf_event_writer *writer, void *state,
                            const struct tf_record *record, unsigned step)
 {
-    struct mpi *mpi = state;
-    uint64_t flags = record->fields[TF_ENDPOINT_FLAGS];
-    const struct tf_comm *comm =
-        tf_comms_find(&mpi->pairing.comms, record->fields[TF_ENDPOINT_COMM]);
+    struct tf_mpi_pairing *pairing = state;
+    struct tf_record endpoint = *record;
+    uint64_t *field = endpoint.fields;
+    const struct tf_comm *comm = tf_comms_find(&pairing->comms, field[TF_ENDPOINT_COMM]);
     if (!comm)
         return;
-    bool has_request = (flags & TF_ENDPOINT_REQUEST) && !tf_post_is_lost(writer->flush, record);
-    struct tf_record endpoint = *record;
+    bool has_request =
+        (field[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_REQUEST) && !tf_post_is_lost(writer->flush, record);
     if (step == POST_AND_COMPLETE && has_request)
-        endpoint.fields[REQUEST_ID] = ++mpi->requests;
-    if (step != COMPLETE)
-        write_post(writer, &endpoint, comm->archive, has_request);
+        field[TF_ENDPOINT_REQUEST_ID] = ++pairing->request_ids;
+    uint64_t request = has_request ? field[TF_ENDPOINT_REQUEST_ID] : 0,
+             bytes = field[TF_ENDPOINT_BYTES];
+    uint32_t peer = (uint32_t)field[TF_ENDPOINT_PEER], tag = (uint32_t)field[TF_ENDPOINT_TAG];
+    unsigned kind = record->kind;
+
+    if (step != COMPLETE) {
+        if (kind == TF_KIND_SEND && request)
+            TF_EVENT(writer, MpiIsend, peer, comm->archive, tag, bytes, request);
+        else if (kind == TF_KIND_SEND)
+            TF_EVENT(writer, MpiSend, peer, comm->archive, tag, bytes);
+        else if (kind == TF_KIND_COLLECTIVE && request)
+            TF_EVENT(writer, NonBlockingCollectiveRequest, request);
+        else if (kind == TF_KIND_COLLECTIVE)
+            TF_EVENT(writer, MpiCollectiveBegin);
+        else if (request)
+            TF_EVENT(writer, MpiIrecvRequest, request);
+    }
+    if (step == POST)
+        return;
     if (step == POST_AND_COMPLETE && endpoint.span)
         tf_write_later(writer, &endpoint, endpoint.end, COMPLETE);
-    else if (step != POST)
-        write_completion(writer, &endpoint, comm, has_request);
-}
-
-static void gather(struct tf_flush *flush, void *state)
-{
-    struct mpi *mpi = state;
-    if (flush->job.uses_mpi)
-        tf_mpi_totals_gather(&mpi->totals, &mpi->pairing);
+    else if (kind == TF_KIND_COLLECTIVE)
+        complete_collective(writer, field, comm, request);
+    else if (kind == TF_KIND_RECEIVE && request)
+        TF_EVENT(writer, MpiIrecv, peer, comm->archive, tag, bytes, request);
+    else if (kind == TF_KIND_RECEIVE)
+        TF_EVENT(writer, MpiRecv, peer, comm->archive, tag, bytes);
+    else if (kind == TF_KIND_SEND && request)
+        TF_EVENT(writer, MpiIsendComplete, request);
+    else if (request)
+        TF_EVENT(writer, MpiRequestCancelled, request);
 }
 
 static void define(struct tf_flush *flush, void *state, enum tf_definitions which)
 {
-    const struct mpi *mpi = state;
-    if (flush->job.uses_mpi)
-        tf_comms_define(&mpi->pairing.comms, flush, which);
-}
-
-static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
-                     enum tf_json_place place, uint32_t index)
-{
-    (void)index;
-    const struct mpi *mpi = state;
-    if (flush->job.uses_mpi)
-        tf_mpi_totals_write(&mpi->totals, json, place);
-}
-
-static void release(void *state)
-{
-    struct mpi *mpi = state;
-    tf_pairing_free(&mpi->pairing);
-    tf_bytes_free(&mpi->totals.peers);
+    tf_comms_define(&((struct tf_mpi_pairing *)state)->comms, flush, which);
 }
 
 const struct tf_flush_part tf_mpi_flush_part = {
-    .state_size = sizeof(struct mpi),
+    .state_size = sizeof(struct tf_mpi_pairing),
     .kinds = 1U << TF_KIND_SEND | 1U << TF_KIND_RECEIVE | 1U << TF_KIND_COLLECTIVE |
              1U << TF_KIND_CANCELLED,
-    .prepare = prepare,
+    .prepare = tf_pairing_run,
     .begin_location = begin_location,
-    .accepts = accepts,
+    .accepts = tf_is_paired,
     .order = order,
     .write = write_endpoint,
-    .gather = gather,
+    .gather = tf_mpi_totals_gather,
     .define = define,
-    .add_json = add_json,
-    .release = release,
+    .add_json = tf_mpi_totals_write,
+    .release = tf_pairing_free,
 };

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* Keys in one round. Recovery has all ranks in one process, and they share KEYS_IN_ALL. */
@@ -16,7 +17,7 @@
 #define BUFFERED_KEYS (1U << 16)
 #define MIN_BUFFER_SIZE 8U
 
-struct packet {
+struct key_packet {
     struct tf_match_key key;
     uint64_t from;
 };
@@ -90,9 +91,9 @@ static void spill_keys(struct exchange *exchange)
     struct tf_rendezvous *plan = exchange->plan;
     /* The hashes spread evenly, so this is over ten standard deviations above a slice's mean. What
      * a slice does not use stays a hole in the file. */
-    uint64_t mean = plan->count / exchange->rounds, buffer_size = BUFFERED_KEYS / exchange->rounds;
+    uint64_t mean = plan->count / exchange->rounds;
     exchange->slice_capacity = (uint32_t)(mean + mean / 4 + 256);
-    exchange->buffer_size = buffer_size > MIN_BUFFER_SIZE ? (uint32_t)buffer_size : MIN_BUFFER_SIZE;
+    exchange->buffer_size = (uint32_t)MAX(BUFFERED_KEYS / exchange->rounds, MIN_BUFFER_SIZE);
     exchange->slices = calloc(exchange->rounds, sizeof *exchange->slices);
     exchange->buffers =
         malloc(exchange->rounds * exchange->buffer_size * sizeof *exchange->buffers);
@@ -111,7 +112,7 @@ static void post_key(void *taker, struct tf_match_key key)
     struct exchange *exchange = taker;
     if (slice_of(exchange, key) == exchange->round)
         tf_post(&exchange->outbox, (uint32_t)key.hash % exchange->tree->ranks,
-                &(struct packet){key, exchange->tree->rank}, sizeof(struct packet));
+                &(struct key_packet){key, exchange->tree->rank}, sizeof(struct key_packet));
 }
 
 static bool post_from_file(struct exchange *exchange)
@@ -129,57 +130,56 @@ static bool post_from_file(struct exchange *exchange)
     return whole;
 }
 
-static void take_arrival(void *context, const void *packet, size_t size)
+static void take_arrival(void *arrivals, const void *packet, size_t size)
 {
-    tf_bytes_add(&((struct exchange *)context)->arrivals, packet, size);
+    tf_bytes_add(arrivals, packet, size);
 }
 
-/* The sum of the keys with one hash. */
-struct tally {
+/* Of the keys with one hash. */
+struct key_sum {
     uint64_t hash;
     uint64_t terms;
     uint32_t from, to;
-    int32_t sum;
+    int32_t shares;
     bool conflict;
 };
 
-/* A hash of 0 marks an unused tally; it is as unlikely as two hashes that are equal by chance. */
-static struct tally *tally_of(struct tally *tallies, size_t mask, const struct tf_match_key *key)
+/* A hash of 0 marks an unused sum; it is as unlikely as two hashes that are equal by chance. */
+static struct key_sum *sum_of(struct key_sum *sums, size_t mask, const struct tf_match_key *key)
 {
     size_t slot = (size_t)(key->hash * UINT64_C(0x9e3779b97f4a7c15) >> 32) & mask;
-    while (tallies[slot].hash && tallies[slot].hash != key->hash)
+    while (sums[slot].hash && sums[slot].hash != key->hash)
         slot = (slot + 1) & mask;
-    if (!tallies[slot].hash)
-        tallies[slot] = (struct tally){key->hash, key->terms, 0, UINT32_MAX, 0, false};
-    return &tallies[slot];
+    if (!sums[slot].hash)
+        sums[slot] = (struct key_sum){key->hash, key->terms, 0, UINT32_MAX, 0, false};
+    return &sums[slot];
 }
 
-static void add_key(struct tally *tally, const struct tf_match_key *key)
+static void add_key(struct key_sum *sum, const struct tf_match_key *key)
 {
-    tally->sum = (int32_t)((int64_t)tally->sum + key->share);
-    tally->from = key->from > tally->from ? key->from : tally->from;
-    tally->to = key->to < tally->to ? key->to : tally->to;
-    tally->conflict |= key->terms != tally->terms || tally->from > tally->to;
+    sum->shares = (int32_t)((int64_t)sum->shares + key->share);
+    sum->from = MAX(sum->from, key->from);
+    sum->to = MIN(sum->to, key->to);
+    sum->conflict |= key->terms != sum->terms || sum->from > sum->to;
 }
 
-/* An answer is twice the key's number, plus 1 for a conflict. A key that lacks partners gets none.
- */
+/* An answer is twice the key's number, plus 1 for a conflict. One that lacks partners has none. */
 static void answer_arrivals(struct exchange *exchange)
 {
-    const struct packet *packets = (const struct packet *)exchange->arrivals.data;
+    const struct key_packet *packets = (const struct key_packet *)exchange->arrivals.data;
     size_t count = exchange->arrivals.size / sizeof *packets, slots = 2;
     while (slots < count + count / 4 + 1)
         slots *= 2;
-    struct tally *tallies = tf_flush_alloc(exchange->plan->flush, slots, sizeof *tallies);
-    for (size_t i = 0; tallies && i < count; i++)
-        add_key(tally_of(tallies, slots - 1, &packets[i].key), &packets[i].key);
-    for (size_t i = 0; tallies && i < count; i++) {
-        const struct tally *tally = tally_of(tallies, slots - 1, &packets[i].key);
-        uint64_t answer = 2 * (uint64_t)packets[i].key.number + tally->conflict;
-        if (tally->conflict || tally->sum == 0)
+    struct key_sum *sums = tf_flush_alloc(exchange->plan->flush, slots, sizeof *sums);
+    for (size_t i = 0; sums && i < count; i++)
+        add_key(sum_of(sums, slots - 1, &packets[i].key), &packets[i].key);
+    for (size_t i = 0; sums && i < count; i++) {
+        const struct key_sum *sum = sum_of(sums, slots - 1, &packets[i].key);
+        uint64_t answer = 2 * (uint64_t)packets[i].key.number + sum->conflict;
+        if (sum->conflict || sum->shares == 0)
             tf_post(&exchange->outbox, (uint32_t)packets[i].from, &answer, sizeof answer);
     }
-    free(tallies);
+    free(sums);
     exchange->tree->failed |= exchange->arrivals.failed;
     tf_bytes_free(&exchange->arrivals);
 }
@@ -187,7 +187,7 @@ static void answer_arrivals(struct exchange *exchange)
 static void take_answer(void *context, const void *packet, size_t size)
 {
     (void)size;
-    struct tf_rendezvous *plan = ((struct exchange *)context)->plan;
+    struct tf_rendezvous *plan = context;
     uint64_t answer = *(const uint64_t *)packet, number = answer / 2;
     uint8_t *bitmap = answer % 2 ? plan->conflicts : plan->matched;
     if (bitmap && number < plan->numbers)
@@ -195,16 +195,11 @@ static void take_answer(void *context, const void *packet, size_t size)
     plan->has_conflicts |= answer % 2;
 }
 
-static uint64_t slice_size(const struct tf_flush *flush)
-{
-    uint64_t size = flush->request->live ? SLICE_SIZE : KEYS_IN_ALL / flush->tree.ranks;
-    return size > SLICE_SIZE ? SLICE_SIZE : size < MIN_SLICE_SIZE ? MIN_SLICE_SIZE : size;
-}
-
 bool tf_rendezvous(struct tf_rendezvous *plan)
 {
     struct tf_flush *flush = plan->flush;
-    uint64_t size = slice_size(flush);
+    uint64_t size = flush->request->live ? SLICE_SIZE : KEYS_IN_ALL / flush->tree.ranks;
+    size = MAX(MIN(size, SLICE_SIZE), MIN_SLICE_SIZE);
     plan->matched = tf_flush_alloc(flush, plan->numbers / 8 + 1, 1);
     plan->conflicts = tf_flush_alloc(flush, plan->numbers / 8 + 1, 1);
     struct exchange exchange = {
@@ -215,9 +210,9 @@ bool tf_rendezvous(struct tf_rendezvous *plan)
     for (; exchange.round < exchange.rounds; exchange.round++) {
         if (plan->count && !post_from_file(&exchange))
             plan->each_key(plan->context, post_key, &exchange);
-        tf_deliver(&flush->tree, &exchange.outbox, take_arrival, &exchange);
+        tf_deliver(&flush->tree, &exchange.outbox, take_arrival, &exchange.arrivals);
         answer_arrivals(&exchange);
-        tf_deliver(&flush->tree, &exchange.outbox, take_answer, &exchange);
+        tf_deliver(&flush->tree, &exchange.outbox, take_answer, plan);
     }
     if (exchange.file >= 0)
         close(exchange.file);
