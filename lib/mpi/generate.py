@@ -75,11 +75,12 @@ def collective_rules(name: str, rule: Dict[str, str]) -> Rules:
     after = ("struct tf_mpi_collective c;\n"
              f"if (tf_mpi_collective(&c, result, TF_MPI_OP_{name.upper()}, comm, "
              f"{'root' if has_root else 0})) {{\n{indented(in_place + rule.get('bytes', ''))}}}\n")
-    forms = [(name, "", "NULL, false"), ("I" + name.lower(), " request", "request, false"),
-             (name + "_init", " _ request", "request, true")]
+    forms = [(name, "", "posted(&call, &c, NULL)"),
+             ("I" + name.lower(), " request", "posted(&call, &c, request)"),
+             (name + "_init", " _ request", "prepared(&call, &c, request)")]
     return {form: {"class": "COLLECTIVE", "role": rule["collective"],
                    "parameters": parameters + more,
-                   "after": f"{after}tf_mpi_collective_posted(&call, &c, {last})"}
+                   "after": f"{after}tf_mpi_collective_{last}"}
             for form, more, last in forms}
 
 

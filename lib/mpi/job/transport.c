@@ -14,11 +14,12 @@
 #define LONGEST_SLEEP_NS 2000000U
 #define TIMEOUT_NS UINT64_C(30000000000)
 #define PIECE ((size_t)1 << 30)
+#define MAX_OWN_COMMS 4U
 
 /* A collective takes one test for each of its steps. */
 #define TESTS_IN_A_ROW 8
 
-static MPI_Comm own_comms[4];
+static MPI_Comm own_comms[MAX_OWN_COMMS];
 static unsigned own_count;
 static bool broken;
 
@@ -57,7 +58,7 @@ void tf_mpi_adopt_comm(MPI_Comm comm)
 {
     if (!check(comm == MPI_COMM_NULL ? MPI_ERR_COMM : MPI_SUCCESS))
         return;
-    TF_ASSERT(own_count < sizeof own_comms / sizeof(MPI_Comm));
+    TF_ASSERT(own_count < MAX_OWN_COMMS);
     own_comms[own_count++] = comm;
     if (tf_mpi_tolerates_faults())
         PMPI(Comm_set_errhandler)(comm, MPI_ERRORS_RETURN);

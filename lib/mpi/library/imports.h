@@ -4,7 +4,7 @@
  * plainer: it can neither bind a loaded object anew nor take a definition back. The other ways are
  * to exec the program again with LD_PRELOAD or LD_AUDIT, which repeats its constructors, and to
  * build a layer for each version of each MPI. A write that is refused changes nothing, and
- * job/bypasses.h warns of calls that still miss the layer. */
+ * tables/suspects.h warns of calls that still miss the layer. */
 #ifndef TF_MPI_LIBRARY_IMPORTS_H
 #define TF_MPI_LIBRARY_IMPORTS_H
 

@@ -10,14 +10,13 @@ bool tf_mpi_collective(struct tf_mpi_collective *collective, int result,
     tf_mpi_lock();
     struct tf_mpi_comm *found = took_part ? tf_mpi_find_comm(comm) : NULL;
     tf_mpi_unlock();
-    *collective =
-        (struct tf_mpi_collective){.comm = found, .operation = operation, .failed = failed};
+    *collective = (struct tf_mpi_collective){
+        .comm = found, .operation = operation, .is_root = true, .is_leaf = true, .failed = failed};
     if (!found || failed)
         return false;
     collective->rank = (int)found->rank;
     collective->members = found->group->size;
     collective->peers = found->peers->size;
-    collective->is_root = collective->is_leaf = true;
     if (!tf_mpi_has_root(operation))
         return true;
     collective->is_root = root == (found->peers == found->group ? collective->rank : MPI_ROOT);
@@ -26,6 +25,20 @@ bool tf_mpi_collective(struct tf_mpi_collective *collective, int result,
                        : root == MPI_ROOT ? TF_ROOT_SELF
                                           : TF_ROOT_IN_OWN_GROUP;
     return true;
+}
+
+static struct tf_mpi_request draft_of(const struct tf_mpi_collective *collective, unsigned flags)
+{
+    flags |= (collective->in_place ? TF_ENDPOINT_IN_PLACE : 0U) |
+             (collective->failed ? TF_MPI_NO_RECORD : 0U);
+    return (struct tf_mpi_request){.comm = collective->comm,
+                                   .own_bytes = collective->own,
+                                   .bytes = collective->sent,
+                                   .checksum = collective->received,
+                                   .peer = collective->root,
+                                   .tag = (int)collective->operation,
+                                   .flags = (uint16_t)flags,
+                                   .kind = TF_KIND_COLLECTIVE};
 }
 
 void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_request *draft,
@@ -52,43 +65,36 @@ void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_reques
     }
 }
 
-/* Members may start persistent collectives in different orders. Their numbers then disagree about
- * `persistent` or `starts`, and they get no records. */
-static void prepare(struct tf_mpi_request *draft, MPI_Request handle)
-{
-    struct tf_mpi_comm *comm = draft->comm;
-    draft->flags |= TF_MPI_PERSISTENT;
-    draft->persistent = ++comm->persistent_collectives;
-    /* Without room its starts go uncounted, so no later number may agree with other members'. */
-    if (!(draft->flags & TF_MPI_NO_RECORD) &&
-        !tf_mpi_insert_request(tf_mpi_new_request(draft), TF_MPI_HANDLE(handle)))
-        comm->collectives += (uint64_t)(comm->rank + 1) << 40;
-}
-
 void tf_mpi_collective_posted(struct tf_mpi_call *call, const struct tf_mpi_collective *collective,
-                              const MPI_Request *handle, bool persistent)
+                              const MPI_Request *handle)
 {
     tf_mpi_return(call);
     if (!collective->comm)
         return;
-    if (collective->operation != TF_MPI_OP_BARRIER && !collective->failed && !persistent)
+    if (collective->operation != TF_MPI_OP_BARRIER && !collective->failed)
         tf_mpi_describe(call, TF_MPI_NO_RANK, MPI_ANY_TAG, collective->sent + collective->received);
-    unsigned flags = (handle ? TF_ENDPOINT_REQUEST : 0U) |
-                     (collective->in_place ? TF_ENDPOINT_IN_PLACE : 0U) |
-                     (collective->failed ? TF_MPI_NO_RECORD : 0U);
-    struct tf_mpi_request draft = {.comm = collective->comm,
-                                   .own_bytes = collective->own,
-                                   .bytes = collective->sent,
-                                   .checksum = collective->received,
-                                   .peer = collective->root,
-                                   .tag = (int)collective->operation,
-                                   .flags = (uint16_t)flags,
-                                   .kind = TF_KIND_COLLECTIVE};
-    MPI_Request request = handle && !collective->failed ? *handle : MPI_REQUEST_NULL;
+    struct tf_mpi_request draft = draft_of(collective, handle ? TF_ENDPOINT_REQUEST : 0);
     tf_mpi_lock();
-    if (TF_UNLIKELY(persistent))
-        prepare(&draft, request);
-    else
-        tf_mpi_post_collective(call, &draft, request);
+    tf_mpi_post_collective(call, &draft,
+                           handle && !collective->failed ? *handle : MPI_REQUEST_NULL);
+    tf_mpi_unlock();
+}
+
+/* Members may start persistent collectives in different orders. Their numbers then disagree about
+ * `persistent` or `starts`, and they get no records. */
+void tf_mpi_collective_prepared(struct tf_mpi_call *call,
+                                const struct tf_mpi_collective *collective,
+                                const MPI_Request *handle)
+{
+    tf_mpi_return(call);
+    if (!collective->comm)
+        return;
+    struct tf_mpi_request draft = draft_of(collective, TF_ENDPOINT_REQUEST | TF_MPI_PERSISTENT);
+    tf_mpi_lock();
+    draft.persistent = ++collective->comm->persistent_collectives;
+    /* Without room its starts go uncounted, so no later number may agree with other members'. */
+    if (!collective->failed &&
+        !tf_mpi_insert_request(tf_mpi_new_request(&draft), TF_MPI_HANDLE(*handle)))
+        collective->comm->collectives += (uint64_t)(collective->comm->rank + 1) << 40;
     tf_mpi_unlock();
 }

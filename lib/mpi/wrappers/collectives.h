@@ -25,9 +25,12 @@ struct tf_mpi_collective {
 bool tf_mpi_collective(struct tf_mpi_collective *collective, int result,
                        enum tf_mpi_operation operation, MPI_Comm comm, int root);
 
-/* The blocking form has no `handle`. */
+/* After the non-blocking form, or with a null `handle` the blocking one; and the persistent one. */
 void tf_mpi_collective_posted(struct tf_mpi_call *call, const struct tf_mpi_collective *collective,
-                              const MPI_Request *handle, bool persistent);
+                              const MPI_Request *handle);
+void tf_mpi_collective_prepared(struct tf_mpi_call *call,
+                                const struct tf_mpi_collective *collective,
+                                const MPI_Request *handle);
 
 /* With the lock. */
 void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_request *draft,

@@ -244,7 +244,7 @@ void tf_channels_compare(struct tf_channels *channels, struct tf_flush *flush)
     if (section)
         read_counters(channels, flush, section->counts);
     struct peer self =
-        channels->counts ? describe_self(channels, flush, section) : (struct peer){0};
+        section && channels->counts ? describe_self(channels, flush, section) : (struct peer){0};
     tf_release_image(flush);
     exchange_peers(channels, flush, &self);
     tell_peers(channels, flush, TF_MPI_SENT, take_count);
