@@ -10,13 +10,13 @@ bool tf_mpi_collective(struct tf_mpi_collective *collective, int result,
     tf_mpi_lock();
     struct tf_mpi_comm *found = took_part ? tf_mpi_find_comm(comm) : NULL;
     tf_mpi_unlock();
-    *collective =
-        (struct tf_mpi_collective){.comm = found, .operation = operation, .failed = failed};
+    *collective = (struct tf_mpi_collective){
+        .comm = found, .operation = operation, .is_root = true, .is_leaf = true, .failed = failed};
     if (!found || failed)
         return false;
     collective->rank = (int)found->rank;
-    collective->members = (int)found->group->size;
-    collective->peers = (int)found->peers->size;
+    collective->members = found->group->size;
+    collective->peers = found->peers->size;
     if (!tf_mpi_has_root(operation))
         return true;
     collective->is_root = root == (found->peers == found->group ? collective->rank : MPI_ROOT);
@@ -60,11 +60,9 @@ void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_reques
     if (handle == MPI_REQUEST_NULL || handle == tf_mpi_requests.completed_send) {
         tf_mpi_note_completion(call, draft);
         tf_mpi_write_endpoint(call, draft);
-        return;
+    } else {
+        tf_mpi_insert_request(tf_mpi_new_request(draft), TF_MPI_HANDLE(handle));
     }
-    struct tf_mpi_request *request = tf_mpi_new_request(draft);
-    if (request)
-        tf_mpi_insert_request(request, TF_MPI_HANDLE(handle));
 }
 
 void tf_mpi_collective_posted(struct tf_mpi_call *call, const struct tf_mpi_collective *collective,
@@ -94,11 +92,9 @@ void tf_mpi_collective_prepared(struct tf_mpi_call *call,
     struct tf_mpi_request draft = draft_of(collective, TF_ENDPOINT_REQUEST | TF_MPI_PERSISTENT);
     tf_mpi_lock();
     draft.persistent = ++collective->comm->persistent_collectives;
-    struct tf_mpi_request *request = collective->failed ? NULL : tf_mpi_new_request(&draft);
-    /* Its starts will go uncounted here, so no later number may agree with the other members'. */
-    if (request)
-        tf_mpi_insert_request(request, TF_MPI_HANDLE(*handle));
-    else if (!collective->failed)
+    /* Without room its starts go uncounted, so no later number may agree with other members'. */
+    if (!collective->failed &&
+        !tf_mpi_insert_request(tf_mpi_new_request(&draft), TF_MPI_HANDLE(*handle)))
         collective->comm->collectives += (uint64_t)(collective->comm->rank + 1) << 40;
     tf_mpi_unlock();
 }
