@@ -10,6 +10,7 @@ hooks = [
 ]
 
 hook_src += files('hook.c', 'marks.c', 'wrapper.c')
+core_src += files('thread_exit.c')
 registry = ''
 foreach hook : hooks
   subdir(hook)

@@ -48,6 +48,7 @@ static void suspend_calls(struct tf_thread_state *state, struct tf_fiber *fiber)
     tf_unwind(state, INTPTR_MAX);
 }
 
+/* A fiber's stack may be small, so these leave a rule's actions to the next event. */
 __typeof__(swapcontext) *tf_fiber_suspend(struct tf_fiber *fiber)
 {
     fiber->count = 0;
@@ -56,7 +57,7 @@ __typeof__(swapcontext) *tf_fiber_suspend(struct tf_fiber *fiber)
     struct tf_thread_state *state = tf_hook_begin(TF_FRAME_ADDRESS());
     if (state) {
         suspend_calls(state, fiber);
-        tf_hook_end(state);
+        tf_release(state);
     } else if (tf_thread_is_nested()) {
         tf_thread_lose_track();
     }
@@ -80,7 +81,7 @@ void tf_fiber_resume(struct tf_fiber *fiber)
         for (uint64_t left = fiber->count; left; left--)
             if (!tf_resume_call(state, &calls[left - 1]))
                 break;
-        tf_hook_end(state);
+        tf_release(state);
         if (fiber->count)
             tf_count_limit(TF_LIMIT_SPLIT, 1);
     }
@@ -93,6 +94,6 @@ void tf_fiber_abandon(void)
     struct tf_thread_state *state = tf_hook_begin(TF_FRAME_ADDRESS());
     if (state) {
         tf_unwind(state, INTPTR_MAX);
-        tf_hook_end(state);
+        tf_release(state);
     }
 }

@@ -55,5 +55,5 @@ void tf_unwind_to(uintptr_t sp, bool at_setjmp)
     end_skipped_calls(state, TF_FRAME_ADDRESS(), sp);
     if (at_setjmp)
         end_inlined_calls(state, sp);
-    tf_hook_end(state);
+    tf_release(state); /* a rule's actions wait for the next event: this may be a signal's stack */
 }

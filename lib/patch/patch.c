@@ -115,7 +115,9 @@ static void follow_selected_calls(void)
 /* A second thread that begins a selected call takes the lock too, to wait until all is patched. */
 static void count_selected_call(int change)
 {
-    TF_ASSERT(change > 0 || TF_LOAD(selected_calls) > 0);
+    /* A signal handler may have jumped out of the hook that was to count the beginning. */
+    if (change < 0 && !TF_LOAD(selected_calls))
+        return;
     __atomic_fetch_add(&selected_calls, (uint32_t)change, __ATOMIC_SEQ_CST);
     if (tf_lock(&lock, &change)) {
         follow_selected_calls();

@@ -4,7 +4,6 @@
 #include "record/core/path.h"
 #include "record/core/region.h"
 #include "record/selective/detail.h"
-#include "record/thread_exit.h"
 #include "reduce/reduce.h"
 
 void tf_record_setup(void *memory, const struct tf_buffer_plan *plan,
@@ -16,7 +15,6 @@ void tf_record_setup(void *memory, const struct tf_buffer_plan *plan,
     tf_paths_init();
     tf_detail_init(level);
     tf_fence_prepare();
-    tf_thread_exit_init();
     tf_location_attach(NULL);
     TF_RELEASE(tf_process.recording, true);
 }

@@ -14,6 +14,7 @@
 #include "base/proc_file.h"
 #include "buffer/memory.h"
 #include "hooks/gcc/entry.h"
+#include "hooks/thread_exit.h"
 #include "loader/exclusions.h"
 #include "loader/scan.h"
 #include "monitor/control/reload.h"
@@ -121,6 +122,7 @@ static bool set_up_buffer(void)
         tf_memory_touch(header, plan.budget);
     tf_calibrate(&clock);
     header->clock = clock;
+    tf_thread_exit_init();
     tf_record_setup(header, &plan, &settings->policy, settings->level);
     describe_process(header, place);
     return true;

@@ -36,7 +36,7 @@ def tree(tmp_path_factory):
 @pytest.fixture
 def launches(tree, monkeypatch):
     monkeypatch.setattr(harness, "TRACEFIT", tree / "build/tools/tracefit")
-    return harness.build(HERE / "programs/launches.c")
+    return harness.build(HERE / "programs/launches.c", compiler="gcc")
 
 
 def device_of(trace):
@@ -89,6 +89,12 @@ def test_each_strategy_drops_among_32_classes(launches, policy, size):
         dropped = trace.summary["per_rank"][0]["dropped_classes"]
         assert dropped[:2] == ["kernel", LAUNCH_CLASSES[0]]
         assert all((trace.functions[name]["kept"] == 0) == (name in dropped) for name in LAUNCH_CLASSES)
+
+
+def test_a_handler_that_interrupts_it_loses_no_record(launches):
+    trace = record(launches, 1000000, "signals", buffer_size="1M")
+    assert trace.functions["saxpy"]["calls"] == 1000000 and trace.functions["in_handler"]["calls"]
+    assert "records" not in [limit["name"] for limit in trace.summary["limits"]]
 
 
 def test_its_calls_outlive_a_crash(launches):

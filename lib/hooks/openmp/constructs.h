@@ -97,12 +97,11 @@ static inline struct tf_omp_open *tf_omp_push(struct tf_omp_thread *self, enum t
 TF_INLINE struct tf_omp_open *tf_omp_enter(struct tf_omp_thread *self, enum tf_construct kind,
                                            struct tf_region *region)
 {
-    uintptr_t sp = TF_FRAME_ADDRESS();
-    struct tf_thread_state *state = region ? tf_hook_begin(sp) : NULL;
-    if (state) {
-        tf_enter(state, (uintptr_t)region, sp, TF_BY_REGION);
+    struct tf_thread_state *state =
+        region ? tf_hook_begin_call((uintptr_t)region, TF_FRAME_ADDRESS(), TF_BY_REGION, false)
+               : NULL;
+    if (state)
         tf_hook_end(state);
-    }
     return tf_omp_push(self, kind, state ? region : NULL);
 }
 

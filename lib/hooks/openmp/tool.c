@@ -67,11 +67,12 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
     uintptr_t site = tf_omp_site_of(self, address), sp = TF_FRAME_ADDRESS();
     struct tf_region *region = tf_construct_region(TF_OMP_PARALLEL, site);
     fork->task = tf_construct_region(TF_OMP_IMPLICIT_TASK, site);
-    struct tf_thread_state *state = region && fork->task ? tf_hook_begin(sp) : NULL;
+    struct tf_thread_state *state =
+        region && fork->task ? tf_hook_begin_call((uintptr_t)region, sp, TF_BY_REGION, false)
+                             : NULL;
     tf_omp_push(self, TF_OMP_PARALLEL, state ? region : NULL);
     if (!state)
         return;
-    tf_enter(state, (uintptr_t)region, sp, TF_BY_REGION);
     tf_team_fork(state, fork, region);
     tf_hook_end(state);
     parallel->ptr = fork;

@@ -76,11 +76,12 @@ void tracefit_iteration(const char *name)
 {
     uintptr_t sp = TF_FRAME_ADDRESS();
     struct tf_region *region = named(name);
-    if (!region || tf_thread_is_nested())
-        return;
-    tf_hook_leave((uintptr_t)region, sp, TF_BY_REGION);
-    struct tf_thread_state *state = tf_hook_begin_call((uintptr_t)region, sp, TF_BY_REGION, false);
+    struct tf_thread_state *state = region ? tf_hook_begin(sp) : NULL;
     if (!state)
+        return;
+    tf_leave(state, (uintptr_t)region, sp, TF_BY_REGION);
+    tf_hook_end(state);
+    if (!(state = tf_hook_begin_call((uintptr_t)region, sp, TF_BY_REGION, false)))
         return;
     int64_t number = (int64_t)TF_LOAD(region->sequence) + 1;
     tf_write_marker(state, region, &number);

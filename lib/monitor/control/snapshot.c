@@ -113,9 +113,9 @@ __attribute__((no_sanitize("thread"))) static void stream_chunk(uint32_t first, 
 /* Threads have gone on writing to the bins that were open: ends each where it was at the hold. */
 static void end_open_bins(void)
 {
-    for (uint32_t thread = 0; thread < header->thread_count; thread++) {
-        const struct tf_writer *writer = scratch->writers[thread].then;
-        for (unsigned i = 0; writer && i < writer->slot_count; i++)
+    TF_FOR_EACH (struct tf_thread, thread, header->threads) {
+        const struct tf_writer *writer = scratch->writers[thread->index].then;
+        for (unsigned i = 0; i < writer->slot_count; i++)
             if (writer->slots[i].bin)
                 tf_sink_put(&sink, (uintptr_t)writer->slots[i].cursor - header->base, "", 1);
     }

@@ -1,5 +1,5 @@
 /* Gives a thread a location at its first event: one that an ended thread has left, or a new one.
- * record/thread_exit.c takes it back. */
+ * hooks/thread_exit.c takes it back. */
 #ifndef TF_RECORD_CORE_LOCATION_H
 #define TF_RECORD_CORE_LOCATION_H
 

@@ -293,3 +293,10 @@ def test_burst_sums_up_openmp_on_every_thread():
     covered = [middle for middle in middles for path, start, end in trace.calls(threads[1])
                if path == (BURST,) and start < middle < end]
     assert len(middles) - len(covered) >= 5
+
+
+@pytest.mark.parametrize("ending", ["jump", "thread"])
+def test_a_call_that_never_returns_still_has_its_actions(ending):
+    program = build(HERE / "skipped_exits.c", "-pthread", compiler="gcc")
+    record(program, ending, config=config("[region step]\nlimit = 1\nsnapshot = yes"))
+    assert len(list(pathlib.Path("trace").glob("snapshot*"))) == 1

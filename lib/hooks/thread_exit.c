@@ -1,10 +1,9 @@
-#include "record/thread_exit.h"
+#include "hooks/thread_exit.h"
 
 #include <sys/prctl.h>
 
+#include "hooks/hook.h"
 #include "process/signal_stack.h"
-#include "record/call.h"
-#include "record/claim.h"
 #include "record/core/location.h"
 #include "record/selective/detail.h"
 
@@ -13,19 +12,21 @@
  * later, the thread gets a location again. */
 static void end_thread(void *stage)
 {
+    uintptr_t sp = TF_FRAME_ADDRESS();
     struct tf_thread_state *state =
-        (uintptr_t)stage == TF_EXIT_WITHOUT_EVENT ? NULL : tf_claim(TF_FRAME_ADDRESS(), false);
-    if (!state) {
-        tf_signal_stack_free();
-        return;
-    }
-    tf_unwind(state, INTPTR_MAX);
-    if ((uintptr_t)stage == TF_EXIT_FIRST_ROUND) {
-        tf_release(state);
-        tf_exit_key_set(TF_EXIT_SECOND_ROUND);
-        return;
+        (uintptr_t)stage == TF_EXIT_WITHOUT_EVENT ? NULL : tf_hook_begin(sp);
+    if (state) {
+        tf_unwind(state, INTPTR_MAX);
+        tf_hook_end(state);
+        if ((uintptr_t)stage == TF_EXIT_FIRST_ROUND) {
+            tf_exit_key_set(TF_EXIT_SECOND_ROUND);
+            return;
+        }
+        state = tf_hook_begin(sp);
     }
     tf_signal_stack_free();
+    if (!state)
+        return;
     tf_detail_retire(state);
     tf_tick(state);
     TF_STORE(state->stored.ended_time, state->stored.now);
