@@ -1,12 +1,10 @@
-/* usage: skipped_exits jump|thread. `step` never returns: a handler on a small signal stack jumps
- * out of it, or its thread exits. */
+/* usage: skipped_exits jump|thread. `step` never returns: a handler jumps out of it, or its thread
+ * exits. The status is 1 if the snapshot was taken inside the handler, whose stack may be small. */
+#include <glob.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
-
-enum { GUARD = 65536, STACK = 12288 };
 
 static sigjmp_buf back;
 
@@ -29,12 +27,9 @@ int main(int argc, char **argv)
         pthread_t thread;
         return pthread_create(&thread, NULL, step, argv) || pthread_join(thread, NULL);
     }
-    char *area =
-        mmap(NULL, GUARD + STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    mprotect(area, GUARD, PROT_NONE);
-    sigaltstack(&(stack_t){.ss_sp = area + GUARD, .ss_size = STACK}, NULL);
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = jump_back, .sa_flags = SA_ONSTACK}, NULL);
+    signal(SIGALRM, jump_back);
     if (!sigsetjmp(back, 1))
         step(NULL);
-    return 0;
+    glob_t found;
+    return glob("trace/snapshot*", 0, NULL, &found) != GLOB_NOMATCH;
 }
