@@ -37,7 +37,10 @@ def compile_flags() -> dict[str, list[str]]:
         words = shlex.split(entry["command"])
         flags.setdefault(os.path.relpath(BUILD / entry["file"], ROOT),
                          [f"-working-directory={BUILD}", *words[1:words.index("-MD")]])
-    hook_flags = [*new_hook_flags(), *flags["lib/hooks/metric/process.c"]]
+    in_library = flags["lib/runtime/start.c"]
+    for path in (ROOT / "lib/arch/generic").rglob("*.c"):
+        flags[str(path.relative_to(ROOT))] = [f"-I{ROOT}/lib/arch/generic", *in_library]
+    hook_flags = [*new_hook_flags(), *in_library]
     return flags | {f"{NEW_HOOK}/{path.name}": hook_flags for path in (ROOT / NEW_HOOK).glob("*.c")}
 
 

@@ -12,7 +12,8 @@ from harness import ROOT, Trace, record, run, tracefit
 
 HERE = pathlib.Path(__file__).parent
 ROWS = "".join(path.read_text() for path in ROOT.glob("lib/hooks/*/hook.def"))
-NEXT = {row: len(re.findall(rf"^TF_{row}\(", ROWS, re.M)) for row in ("HOOK", "CLASS", "ATTRIBUTE")}
+NEXT = {row: len(re.findall(rf"^TF_{row}\(", ROWS, re.M))
+        for row in ("HOOK", "CLASS", "ATTRIBUTE")}
 LAUNCH_CLASSES = [f"launch-{number}" for number in range(NEXT["CLASS"] + 1, 32)]
 
 
@@ -21,14 +22,16 @@ def tree(tmp_path_factory):
     tree = tmp_path_factory.mktemp("hook") / "tracefit"
     shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns("build", "build-*", ".git"))
     rows = shutil.copytree(HERE / "new_hook", tree / "lib/hooks/queue") / "hook.def"
-    rows.write_text(re.sub(r"NEXT_(\w+)", lambda match: str(NEXT[match[1]]), rows.read_text()) + "".join(
+    numbered = re.sub(r"NEXT_(\w+)", lambda match: str(NEXT[match[1]]), rows.read_text())
+    rows.write_text(numbered + "".join(
         f'TF_CLASS(LAUNCH_{number}, {number}, "{name}", .paradigm = TF_PARADIGM_OPENCL, '
-        '.role = TF_ROLE_WRAPPER, .activity = TF_ACTIVITY_OPENMP_WAIT, .cost = 14, .other = "(other)")\n'
+        '.role = TF_ROLE_WRAPPER, .activity = TF_ACTIVITY_OPENMP_WAIT, .cost = 14, '
+        '.other = "(other)")\n'
         for number, name in enumerate(LAUNCH_CLASSES, NEXT["CLASS"] + 1)))
     hooks = tree / "lib/hooks/meson.build"
     hooks.write_text(hooks.read_text().replace("  'xray',\n", "  'queue',\n  'xray',\n"))
-    run("meson", "setup", tree / "build", tree, "-Dmpi=disabled", "-Dtests=disabled", "-Dwerror=true",
-        "-Dassertions=true", "-Doptimization=1", "-Ddebug=false")
+    run("meson", "setup", tree / "build", tree, "-Dmpi=disabled", "-Dtests=disabled",
+        "-Dwerror=true", "-Dassertions=true", "-Doptimization=1", "-Ddebug=false")
     run("ninja", "-C", tree / "build", timeout=600)
     return tree
 
@@ -61,7 +64,8 @@ def test_its_calls_setting_and_summary(launches):
     enter = trace.events[device][0]
     assert (enter.region.paradigm, enter.region.region_role) == (otf2.Paradigm.OPENCL,
                                                                  otf2.RegionRole.TASK)
-    assert [value for event in trace.events[device] for attribute, value in (event.attributes or {}).items()
+    assert [value for event in trace.events[device]
+            for attribute, value in (event.attributes or {}).items()
             if attribute.name == "items"] == list(range(1000, 1101))
 
     profile = [json.loads(line) for line in (trace.directory / "profile.jsonl").open()]
@@ -88,7 +92,8 @@ def test_each_strategy_drops_among_32_classes(launches, policy, size):
     if policy.startswith("class"):
         dropped = trace.summary["per_rank"][0]["dropped_classes"]
         assert dropped[:2] == ["kernel", LAUNCH_CLASSES[0]]
-        assert all((trace.functions[name]["kept"] == 0) == (name in dropped) for name in LAUNCH_CLASSES)
+        assert all((trace.functions[name]["kept"] == 0) == (name in dropped)
+                   for name in LAUNCH_CLASSES)
 
 
 def test_a_handler_that_interrupts_it_loses_no_record(launches):
@@ -108,6 +113,7 @@ def test_a_number_that_is_taken_does_not_compile(tree):
     rows = tree / "lib/hooks/queue/hook.def"
     good = rows.read_text()
     for row in ('TF_CLASS(AGAIN, 3, "again")', "TF_SECTION(AGAIN, 0)", "TF_KINDS(AGAIN, 25, 26)"):
-        rows.write_text(good.replace("TF_CLASS(LAUNCH_31", "//" if "CLASS" in row else "TF_CLASS(LAUNCH_31") + row)
-        assert "overwritten" in run("ninja", "-C", tree / "build", "lib/libvocabulary.a", status=1).stdout
+        rows.write_text(good.replace("TF_CLASS(LAUNCH_31", "//") + row)
+        result = run("ninja", "-C", tree / "build", "lib/libvocabulary.a", status=1)
+        assert "overwritten" in result.stdout
     rows.write_text(good)

@@ -10,7 +10,7 @@ fake_recorder = declare_dependency(dependencies: [settings, runtime_deps],
   link_with: [fake_hooks, static_library('fake-recorder', core_src, runtime_src, '../support/recorder.c',
     dependencies: [settings, runtime_deps], c_args: fake_args)])
 
-foreach path : ['record/model', 'record/threads', 'record/records', 'reduce/reduce',
+foreach path : ['arch/registers', 'record/model', 'record/threads', 'record/records', 'reduce/reduce',
     'monitor/choose', 'monitor/throttle']
   name = path.replace('/', '-')
   test(name,

@@ -12,6 +12,7 @@ static void call_keeping_errno(void (*function)(void *), void *argument)
 
 /* x87, SSE, AVX, and the three parts of AVX-512. libc does not touch the AMX tiles. */
 #define COMPONENTS 0xe7U
+#define LAST_COMPONENT 7U
 #define LEGACY_SIZE 512U
 #define XSAVE_HEADER_WORDS 8U
 
@@ -26,7 +27,11 @@ static unsigned save_area_size(void)
             __cpuid_count(0xd, 0, a, b, c, d);
         else
             b = LEGACY_SIZE;
-        TF_STORE(size, b);
+        /* The tiles come after the last of ours, and would take 8 KiB more of a signal's stack. */
+        unsigned last_size = 0, last_offset = 0;
+        if (b > LEGACY_SIZE)
+            __cpuid_count(0xd, LAST_COMPONENT, last_size, last_offset, c, d);
+        TF_STORE(size, last_size && last_offset + last_size < b ? last_offset + last_size : b);
     }
     return TF_LOAD(size);
 }

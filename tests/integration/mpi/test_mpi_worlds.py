@@ -54,7 +54,7 @@ def test_ranks_on_other_hosts_are_known_to_have_tracefit_or_not(mpi, layout):
 
 
 NO_DISCOVERY = {"mpich": ["mpirun.mpich", "-pmi-port"],
-           "openmpi": ["mpirun.openmpi", "--mca", "pmix_base_collect_data", "0"]}
+                "openmpi": ["mpirun.openmpi", "--mca", "pmix_base_collect_data", "0"]}
 
 
 @both

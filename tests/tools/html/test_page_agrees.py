@@ -20,7 +20,8 @@ def slowdown_on_a_busy_machine():
     def interval(rank, i):
         work = 6 * S if rank == 1 and i >= 20 else 2 * S
         steps = 100 if i < 20 else 50
-        return {"work": (work * steps / 100, steps), "MPI_Wait": (4 * S - work * steps / 100, steps),
+        return {"work": (work * steps / 100, steps),
+                "MPI_Wait": (4 * S - work * steps / 100, steps),
                 "starved": S}
 
     return write_run([[interval(rank, i) for i in range(40)] for rank in range(3)], complete=False,
@@ -67,7 +68,8 @@ def test_figures_and_findings_agree(make_trace):
     trace = make_trace()
     text, page = tracefit("report", "--all", trace).stdout, data_of(make_page(trace))
 
-    counts = re.search(r", (\S+) ranks?, (\S+) threads?, (\S+) hosts?; (\S+) calls?, (\S+) in", text)
+    counts = re.search(r", (\S+) ranks?, (\S+) threads?, (\S+) hosts?; (\S+) calls?, (\S+) in",
+                       text)
     assert list(counts.groups()) == [
         *(f"{page[key]:,}" for key in ("ranks", "threads", "hostCount", "calls")),
         "all" if page["callsKept"] == page["calls"] else f"{page['callsKept']:,}"]

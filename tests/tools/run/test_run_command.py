@@ -118,7 +118,8 @@ def test_a_switch_takes_the_word_after_it_unless_that_is_the_program():
     ("--output=--odd", "OUTPUT", "--odd"), ("-o a -o b", "OUTPUT", "b"),
     ("--quiet --no-quiet", "QUIET", "no"), ("--no_quiet --quiet", "QUIET", "yes")])
 def test_spellings_of_a_setting(flags, variable, value):
-    assert tracefit("run", *flags.split(), "printenv", "TRACEFIT_" + variable).stdout == value + "\n"
+    result = tracefit("run", *flags.split(), "printenv", "TRACEFIT_" + variable)
+    assert result.stdout == value + "\n"
 
 
 @pytest.mark.parametrize("flags", ["-f folded -o out", "-ffolded -oout", "-f=folded -o=out",

@@ -27,7 +27,7 @@ static struct image image;
 
 static tf_ref ref_of(const void *entry)
 {
-    return (tf_ref)((const char *)entry - (const char *)&image);
+    return (tf_ref)((uintptr_t)entry - (uintptr_t)&image);
 }
 
 /* A long record of one tick, two after the one before it. `field` is below 128. */
