@@ -16,6 +16,7 @@ struct tf_overview tf_overview_of(const struct tf_profile *profile)
     TF_EACH (function, profile->functions) {
         overview.calls += function->calls - function->missed_calls;
         overview.kept += function->kept;
+        overview.missed += function->missed_calls;
     }
     /* A profile from a timeline also has the samples, which are drawn as calls, among the kept. */
     if (overview.kept > overview.calls)

@@ -13,8 +13,9 @@ struct tf_parallelism {
 
 struct tf_overview {
     uint64_t threads; /* of the program, on all ranks */
-    uint64_t calls;   /* that were counted; what throttling missed is only estimated */
+    uint64_t calls;   /* that were counted */
     uint64_t kept;    /* of those, in the timeline */
+    uint64_t missed;  /* further calls, of throttled functions: an estimate */
     struct tf_parallelism parallelism;
     struct tf_efficiency efficiency;
     struct tf_phrase busy_machine; /* a sentence if ranks often waited for a CPU, or "" */

@@ -74,6 +74,8 @@ def test_figures_and_findings_agree(make_trace):
         *(f"{page[key]:,}" for key in ("ranks", "threads", "hostCount", "calls")),
         "all" if page["callsKept"] == page["calls"] else f"{page['callsKept']:,}"]
 
+    assert bool(re.search(r"; ~[\d,]+ more were throttled\n", text)) == (make_trace is throttled)
+
     printed = {key: int(found[1]) / 100 for key, pattern in EFFICIENCIES.items()
                if (found := re.search(pattern, text))}
     assert printed == pytest.approx(page["efficiency"], abs=0.0051)

@@ -25,12 +25,15 @@ static void print_line(const char *start, const char *text)
 
 static void print_run(const struct tf_profile *profile, const struct tf_overview *overview)
 {
-    printf("%s: %s, %s, %s, %s; %s, %s in the timeline\n", tf_short_name(profile->program, 40).text,
+    printf("%s: %s, %s, %s, %s; %s, %s in the timeline", tf_short_name(profile->program, 40).text,
            tf_time((double)profile->duration).text, tf_plural(profile->ranks.count, "rank").text,
            tf_plural(overview->threads, "thread").text,
            tf_plural(profile->hosts.texts.count, "host").text,
            tf_plural(overview->calls, "call").text,
            overview->kept == overview->calls ? "all" : tf_count(overview->kept).text);
+    if (overview->missed)
+        printf("; ~%s more were throttled", tf_count(overview->missed).text);
+    putchar('\n');
 }
 
 static void print_rest(size_t count, size_t shown)
