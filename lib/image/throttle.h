@@ -22,7 +22,8 @@ struct tf_throttle_table {
 
 static inline double tf_call_ns(const struct tf_throttle_table *table, enum tf_class class_)
 {
-    return table->call_ps / 8000.0 * tf_classes[class_].cost;
+    uint64_t ps = (uint64_t)table->call_ps * tf_classes[class_].cost / 8;
+    return (double)ps / 1000;
 }
 
 /* A function that is called often. tf_region.throttle leads here. */
