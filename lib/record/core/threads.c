@@ -12,8 +12,8 @@ static void set_remote(struct tf_thread_state *state, uint16_t flag)
 
 void tf_threads_notify(void)
 {
-    /* A read-modify-write of the list's head: a thread that joins the list after it sees the news,
-     * and one that joined before is told below. */
+    /* A read-modify-write of the list's head: a thread that joins the list after it sees the
+     * change, and one that joined before is told below. */
     __atomic_fetch_add(&tf_buffer.header->threads, 0, __ATOMIC_SEQ_CST);
     FOR_EACH_THREAD (thread)
         set_remote(tf_state_of(thread), TF_REMOTE_CONFIG_CHANGED);

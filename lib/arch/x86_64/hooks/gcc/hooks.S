@@ -53,7 +53,7 @@ function tf_instrument_leave, 6
 3:  release
 4:  mov %r11, %rdi
     jmp tf_instrument_leave_slowly
-    /* tf_is_top_call */
+    /* is_top_call of hooks.c */
 5:  mov %rdi, %r11
     load_self
     mov STATE_TOP(%rdi), %rsi
