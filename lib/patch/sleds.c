@@ -5,6 +5,7 @@
 
 #include "base/assert.h"
 #include "base/segment.h"
+#include "base/sorted.h"
 #include "patch/encoding.h"
 #include "process/excluded.h"
 
@@ -70,7 +71,7 @@ static int by_entry(const void *a, const void *b)
 {
     uintptr_t first = ((const struct patchable *)a)->entry;
     uintptr_t second = ((const struct patchable *)b)->entry;
-    return (first > second) - (first < second);
+    return tf_compare(first, second);
 }
 
 /* A linker that folds identical functions into one keeps the sleds of each in the map. */

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/sorted.h"
 
 static bool is_escape(const char *at)
 {
@@ -42,7 +43,7 @@ static int compare(const void *left, const void *right)
     if (a->literal != b->literal)
         return a->literal ? -1 : 1;
     int order = strcmp(a->text, b->text);
-    return order ? order : (a->number > b->number) - (a->number < b->number);
+    return order ? order : tf_compare(a->number, b->number);
 }
 
 void tf_patterns_sort(struct tf_patterns *patterns)

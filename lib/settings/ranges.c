@@ -1,6 +1,7 @@
 #include "settings/ranges.h"
 
 #include "base/array.h"
+#include "base/sorted.h"
 #include "settings/text.h"
 
 #define MAX_DIGITS 18
@@ -36,7 +37,7 @@ static const char *scan_range(const char *text, uint64_t lowest, struct tf_range
 static int compare(const void *left, const void *right)
 {
     const struct tf_range *a = left, *b = right;
-    return (a->first > b->first) - (a->first < b->first);
+    return tf_compare(a->first, b->first);
 }
 
 static void merge(struct tf_ranges *ranges)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "flush/job/clock.h"
 
 #define MAX_PLACE 512
@@ -12,7 +13,7 @@
 static int by_index(const void *a, const void *b)
 {
     const struct tf_location *x = a, *y = b;
-    return (x->index > y->index) - (x->index < y->index);
+    return tf_compare(x->index, y->index);
 }
 
 static void find_locations(struct tf_flush *flush)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/assert.h"
+#include "base/sorted.h"
 
 /* How far up a path is searched by is_inside_same_region. */
 #define MAX_SEARCH 256U
@@ -16,7 +17,7 @@ static int by_ref(const void *a, const void *b, void *refs)
 {
     tf_ref x = ((const tf_ref *)refs)[*(const uint32_t *)a];
     tf_ref y = ((const tf_ref *)refs)[*(const uint32_t *)b];
-    return (x > y) - (x < y);
+    return tf_compare(x, y);
 }
 
 static void list_paths(struct tf_paths *paths, const struct tf_thread *thread)
@@ -73,7 +74,8 @@ void tf_paths_close(struct tf_paths *paths)
     tf_table_free(&paths->open);
 }
 
-uint32_t tf_paths_find(const struct tf_paths *paths, uint64_t offset)
+/* The position of the path at this offset in the image, or TF_NONE. */
+static uint32_t position_of(const struct tf_paths *paths, uint64_t offset)
 {
     for (uint32_t low = 0, high = paths->count; low < high;) {
         uint32_t middle = low + (high - low) / 2, position = paths->by_ref[middle];
@@ -90,7 +92,7 @@ uint32_t tf_paths_find(const struct tf_paths *paths, uint64_t offset)
 static uint32_t parent_of(const struct tf_paths *paths, uint32_t position)
 {
     const struct tf_path *path = path_at(paths, position);
-    uint32_t parent = path->flags & TF_PATH_FLAT ? TF_NONE : tf_paths_find(paths, path->parent);
+    uint32_t parent = path->flags & TF_PATH_FLAT ? TF_NONE : position_of(paths, path->parent);
     return parent < position ? parent : TF_NONE;
 }
 

@@ -31,10 +31,8 @@ void tf_paths_close(struct tf_paths *paths);
 /* `position` is below `count`. It is also the path's position in the profile. */
 struct tf_path_totals tf_paths_get(const struct tf_paths *paths, uint32_t position);
 
-/* The position of the path at this offset in the image, or TF_NONE. */
-uint32_t tf_paths_find(const struct tf_paths *paths, uint64_t offset);
-
-/* Adds the paths of the program's threads to the regions' totals and to their locations. */
+/* Adds the paths of the program's threads and devices to the regions' totals and to their
+ * locations. */
 void tf_paths_sum(struct tf_flush *flush);
 
 #endif

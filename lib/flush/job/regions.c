@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "flush/job/efficiency.h"
 #include "symbols/demangle.h"
 #include "symbols/symbols.h"
@@ -192,7 +193,7 @@ static int by_module_and_address(const void *a, const void *b)
         return x->module < y->module ? -1 : 1;
     if (x->address != y->address)
         return x->address < y->address ? -1 : 1;
-    return (x->id > y->id) - (x->id < y->id);
+    return tf_compare(x->id, y->id);
 }
 
 /* One module is open at a time, and its debug information is read from front to back. */

@@ -165,11 +165,6 @@ void tf_team_join(struct tf_thread_state *state, const struct tf_fork *fork)
                      MAX(fork->requested, fork->size));
 }
 
-static void advance_to(struct tf_thread_state *state, uint64_t time)
-{
-    tf_advance(state, state->stored.top, MAX(time, state->stored.now + 1));
-}
-
 /* Leaves a worker's implicit task at `slot->joined`, and its calls a tick apart before that. */
 static void end_at_join(struct tf_thread_state *state, struct tf_team_slot *slot)
 {
@@ -185,10 +180,10 @@ static void end_at_join(struct tf_thread_state *state, struct tf_team_slot *slot
         return;
     tf_set_own(state, TF_OWN_OVERFLOW, false);
     for (; state->stored.top != frame; inner--) {
-        advance_to(state, slot->joined - inner);
+        tf_advance_to(state, slot->joined - inner);
         tf_leave_finish(state, NULL, 0);
     }
-    advance_to(state, slot->joined);
+    tf_advance_to(state, slot->joined);
     /* A signal handler may have had events since. Then the team would outlast its join. */
     if (slot->team && state->stored.now == slot->joined)
         write_record(state, slot->band, slot->start, slot->team, slot->serial, 0);

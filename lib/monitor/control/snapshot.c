@@ -200,8 +200,7 @@ static int save(const char *name)
     TF_PRINT_INTO(draft, "%s/rank-%u", image, tf_buffer.header->rank);
     TF_PRINT_INTO(image, "%s" TF_IMAGE_SUFFIX, draft);
 
-    long file =
-        TF_SYSCALL(SYS_openat, AT_FDCWD, draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    long file = tf_open_file(draft, O_CREAT | O_EXCL | O_WRONLY);
     if (file < 0)
         return (int)-file;
     error = write_image((int)file);

@@ -1,7 +1,6 @@
 #include "monitor/throttle/usage.h"
 
 #include <sys/param.h>
-#include <time.h>
 
 #include "base/run_queue.h"
 #include "monitor/throttle/hot.h"

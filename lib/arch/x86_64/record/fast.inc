@@ -92,8 +92,8 @@ TF_OFFSETS(DEFINE)
     jmp \compare
 .endm
 
-/* tf_advance, and tf_push up to the frame's `sp` and `match`. Leaves the new frame in %rsi. */
-.macro begin_call decline
+/* tf_advance and tf_push, and releases the state. As `match`, %rax stands for the frame's `sp`. */
+.macro begin_call match, decline
     cmpq $0, FRAME_CHILD(%rsi)
     je \decline
     ticks
@@ -110,6 +110,11 @@ TF_OFFSETS(DEFINE)
     mov %rdx, FRAME_START(%rsi)
     mov STATE_FLOOR(%rdi), %rax
     mov %rax, FRAME_WEIGHT(%rsi)
+    lea 8(%rsp), %rax
+    mov %rax, FRAME_SP(%rsi)
+    mov \match, FRAME_MATCH(%rsi)
+    mov %rsi, STATE_TOP(%rdi)
+    release
 .endm
 
 /* tf_advance, and tf_weight into %rax, handed up at once. Leaves the time in %rdx, the path in %r8

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "symbols/elf_file.h"
 
 /* A stub, and the slot of the global offset table through which it jumps. */
@@ -67,7 +68,7 @@ static void add_jumps(struct jumps *jumps, Elf_Scn *section)
 static int by_slot(const void *a, const void *b)
 {
     const struct jump *x = a, *y = b;
-    return (x->slot > y->slot) - (x->slot < y->slot);
+    return tf_compare(x->slot, y->slot);
 }
 
 static bool describe(Elf *elf, const GElf_Shdr *relocations, const GElf_Rela *relocation,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/assert.h"
+#include "base/sorted.h"
 #include "flush/job/clock.h"
 #include "flush/parts/mpi/rendezvous.h"
 #include "flush/state/scan.h"
@@ -346,7 +347,7 @@ void tf_pairing_run(struct tf_flush *flush, void *state)
 static int compare_bin(const void *bin, const void *entry)
 {
     uint32_t x = *(const uint32_t *)bin, y = ((const struct incomplete_bin *)entry)->bin;
-    return (x > y) - (x < y);
+    return tf_compare(x, y);
 }
 
 bool tf_is_paired(void *state, struct tf_record_place place)

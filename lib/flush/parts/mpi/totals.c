@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "flush/json/json.h"
 #include "flush/otf2/archive.h"
 
@@ -17,7 +18,7 @@ enum { COMMS, UNSEEN, FAILED, NAME_KINDS };
 static int by_rank(const void *a, const void *b)
 {
     uint64_t x = ((const struct tf_mpi_peer *)a)->rank, y = ((const struct tf_mpi_peer *)b)->rank;
-    return (x > y) - (x < y);
+    return tf_compare(x, y);
 }
 
 static void read_section(struct tf_mpi_pairing *pairing, struct tf_flush *flush)

@@ -22,12 +22,7 @@ function tf_instrument_enter, 6
     cmp FRAME_SP(%rsi), %rsp
     jae 3f
     find_path %r11, 2f, 1
-    begin_call 3f
-    lea 8(%rsp), %rax
-    mov %rax, FRAME_SP(%rsi)
-    mov %r11, FRAME_MATCH(%rsi)
-    mov %rsi, STATE_TOP(%rdi)
-    release
+    begin_call %r11, 3f
 5:  ret
 2:  walk_chain 1b, 3f
 3:  release

@@ -12,12 +12,7 @@ function tf_xray_enter, 6
     cmp FRAME_SP(%rsi), %rax
     jae 3f
     find_path (%rsp), 2f, 1
-    begin_call 3f
-    lea 8(%rsp), %rax
-    mov %rax, FRAME_SP(%rsi)
-    mov %rax, FRAME_MATCH(%rsi)
-    mov %rsi, STATE_TOP(%rdi)
-    release
+    begin_call %rax, 3f
     restore ENTER_REGISTERS
     ret
 2:  walk_chain 1b, 3f
