@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "loader/flush_library.h"
+#include "loader/functions.h"
 #include "process/excluded.h"
 #include "process/warnings.h"
 #include "settings/filter.h"

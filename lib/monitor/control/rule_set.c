@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/mask.h"
-#include "loader/flush_library.h"
+#include "loader/functions.h"
 #include "monitor/throttle/throttle.h"
 #include "patch/patch.h"
 #include "process/launcher.h"
