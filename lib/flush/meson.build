@@ -33,6 +33,7 @@ flush_src += files(
   'parts/mpi/rendezvous.c',
   'parts/mpi/totals.c',
   'parts/series.c',
+  'parts/overhead.c',
   'parts/throttle.c',
   'state/directory.c',
   'state/scan.c',

@@ -1,4 +1,4 @@
-/* What tracing cost, and what was throttled when. */
+/* What was throttled when. */
 #include "image/throttle.h"
 
 #include <stdlib.h>
@@ -20,26 +20,13 @@ struct throttled {
     bool by_rule;
 };
 
-/* Shares of the time that the program would have taken, on the rank where they are largest. */
-struct overhead {
-    double all, unremovable, budget;
-    uint64_t call_ps;
-};
-
-/* Of one thread, in nanoseconds. */
-struct thread_cost {
-    double all, functions;
-};
-
 struct throttling {
     struct tf_table throttled;
     struct tf_table callers; /* keys are two region ids: the throttled function's, its caller's */
-    struct overhead overhead;
-    double muted_ns; /* in the hooks of functions that can be muted but not unpatched */
 };
 
 static void add_entry(struct tf_flush *flush, struct throttling *state,
-                      const struct tf_throttle_table *table, const struct tf_throttle *entry)
+                      const struct tf_throttle *entry)
 {
     const struct tf_region_use *use = tf_region_use_at(flush, entry->region);
     if (!use || !entry->period_count)
@@ -47,8 +34,6 @@ static void add_entry(struct tf_flush *flush, struct throttling *state,
     struct tf_region_totals *totals = tf_totals_of(flush, use->index);
     totals->missed_calls += entry->missed_calls;
     totals->missed_ns += entry->missed_ns;
-    if (!entry->unpatched)
-        state->muted_ns += (double)entry->missed_calls * table->muted_ps / 1000;
 
     unsigned last = MIN(entry->period_count, TF_THROTTLE_PERIODS) - 1;
     uint64_t to = entry->periods[last].to;
@@ -62,19 +47,13 @@ static void add_entry(struct tf_flush *flush, struct throttling *state,
                            entry->by_rule};
 }
 
-/* Returns the thread's cost in functions and in all, and notes who calls throttled functions. */
-static struct thread_cost add_thread(struct tf_flush *flush, struct throttling *state,
-                                     const struct tf_throttle_table *table,
-                                     const struct tf_location *location)
+static void add_callers(struct tf_flush *flush, struct throttling *state,
+                        const struct tf_location *location)
 {
-    struct thread_cost ns = {0};
     struct tf_paths paths;
     tf_paths_open(&paths, flush, location);
     for (uint32_t i = 0; i < paths.count; i++) {
         struct tf_path_totals path = tf_paths_get(&paths, i);
-        double cost = (double)path.calls * tf_call_ns(table, path.region->class_);
-        ns.all += cost;
-        ns.functions += path.region->class_ == TF_CLASS_FUNCTION ? cost : 0;
         uint32_t key[] = {path.region->id, 0};
         if (path.parent != TF_NONE &&
             tf_table_find(&state->throttled, key, sizeof *key) != TF_NONE) {
@@ -83,35 +62,6 @@ static struct thread_cost add_thread(struct tf_flush *flush, struct throttling *
         }
     }
     tf_paths_close(&paths);
-    return ns;
-}
-
-/* The run takes as much longer as its busiest thread does. */
-static void estimate(struct tf_flush *flush, struct throttling *state,
-                     const struct tf_throttle_table *table)
-{
-    struct thread_cost most = {0};
-    double functions_on_all_threads = 0;
-    for (uint32_t i = 0; i < flush->location_count; i++) {
-        if (flush->locations[i].kind != TF_THREAD_PROGRAM)
-            continue;
-        struct thread_cost ns = add_thread(flush, state, table, &flush->locations[i]);
-        functions_on_all_threads += ns.functions;
-        if (ns.all > most.all)
-            most = ns;
-    }
-    double muted =
-        most.functions > 0 ? state->muted_ns * most.functions / functions_on_all_threads : 0;
-    double cost = most.all + muted + (double)table->upkeep_ns, writing = 0;
-    for (uint32_t i = 0; i < flush->region_use_count; i++)
-        writing +=
-            (double)flush->region_uses[i].kept * TF_FLUSH_COST_FACTOR * table->call_ps / 1000;
-    double time = (double)tf_duration_ns(&flush->time, flush->time.end - flush->time.start) -
-                  (double)table->waited_ns;
-    double own = tf_own_time(MAX(time, 1), cost);
-    state->overhead =
-        (struct overhead){(cost + writing) / own, (most.all - most.functions + muted) / own,
-                          (double)table->budget_ppm / 1e6, table->call_ps};
 }
 
 static void combine_throttled(void *into, const void *from)
@@ -126,14 +76,6 @@ static void combine_throttled(void *into, const void *from)
     sum->times += other->times;
 }
 
-static void combine_overhead(void *into, const void *from)
-{
-    struct overhead *most = into;
-    const struct overhead *other = from;
-    if (other->all > most->all)
-        *most = *other;
-}
-
 static void gather(struct tf_flush *flush, void *data)
 {
     struct throttling *state = data;
@@ -143,14 +85,15 @@ static void gather(struct tf_flush *flush, void *data)
     if (table) {
         struct tf_list entries = TF_LIST(flush, table->entries, struct tf_throttle);
         for (uint32_t i = 0; i < entries.count; i++)
-            add_entry(flush, state, table,
+            add_entry(flush, state,
                       TF_IMAGE_AT(&flush->image, entries.refs[i], struct tf_throttle));
         free(entries.refs);
-        estimate(flush, state, table);
+        for (uint32_t i = 0; i < flush->location_count; i++)
+            if (flush->locations[i].kind == TF_THREAD_PROGRAM)
+                add_callers(flush, state, &flush->locations[i]);
     }
     tf_merge(&flush->tree, &state->throttled, combine_throttled);
     tf_merge(&flush->tree, &state->callers, NULL);
-    tf_tree_reduce(&flush->tree, &state->overhead, sizeof state->overhead, combine_overhead);
 }
 
 static void write_markers(struct tf_flush *flush, void *data, OTF2_MarkerWriter *writer,
@@ -215,12 +158,6 @@ static void add_json(struct tf_flush *flush, void *data, struct tf_json *json,
         write_missed(json, tf_totals_of(flush, index));
     if (place != TF_IN_SUMMARY)
         return;
-    tf_json_open(json, "overhead", '{');
-    tf_json_real(json, "budget", state->overhead.budget);
-    tf_json_real(json, "estimated", state->overhead.all);
-    tf_json_real(json, "unremovable", state->overhead.unremovable);
-    tf_json_real(json, "call_ns", (double)state->overhead.call_ps / 1000);
-    tf_json_close(json, '}');
     tf_json_open(json, "throttled", '[');
     for (uint32_t i = 0; i < state->throttled.count; i++)
         write_throttled(flush, state, json, i);
@@ -230,20 +167,12 @@ static void add_json(struct tf_flush *flush, void *data, struct tf_json *json,
 static void say(const struct tf_flush *flush, void *data)
 {
     const struct throttling *state = data;
-    const struct overhead *overhead = &state->overhead;
+    (void)flush;
     uint32_t count = state->throttled.count;
     if (count)
         tf_flush_say("throttled %u short function%s, whose time now counts as the callers'; "
                      "TRACEFIT_OVERHEAD=off records all",
                      count, count > 1 ? "s" : "");
-    /* In a shorter run, it is mostly the start-up. */
-    if (flush->job.end_ns - flush->job.start_ns < 1000000000)
-        return;
-    if (overhead->budget > 0 && overhead->unremovable > overhead->budget)
-        tf_flush_say("tracing cost about %.1f %%, %.1f %% of it in hooks that cannot be unpatched",
-                     100 * overhead->all, 100 * overhead->unremovable);
-    else if (count || overhead->all >= 0.005)
-        tf_flush_say("tracing cost about %.1f %%", 100 * overhead->all);
 }
 
 static void release(void *data)
