@@ -3,7 +3,7 @@ if not check_dep.found()
 endif
 
 foreach name : ['calls', 'levels', 'overhead', 'footprint']
-  if have_xray
+  if have_sleds
     benchmark(name, python, args: files(name + '.py'), env: pytest_env, timeout: 900, verbose: true)
   endif
 endforeach
@@ -13,7 +13,7 @@ foreach name : ['step', 'quality']
     env: dormant, timeout: 300, verbose: true)
 endforeach
 
-if have_xray
+if have_sleds
   benchmark('flush', python, args: files('flush.py'), env: pytest_env, timeout: 900, verbose: true,
     depends: [executable('flush_replay', 'flush/replay.c', dependencies: flush),
       executable('flush_unify', 'flush/unify.c', dependencies: flush)])

@@ -60,8 +60,19 @@ libtracefit = shared_library('tracefit', core_src, runtime_src, interpose_src,
   link_depends: export_map, version: meson.project_version(), install: true)
 
 libtracefit_module = static_library('tracefit-module', module_stub_src, include_directories: inc,
-  c_args: '-fno-stack-protector',
+  c_args: ['-fno-stack-protector', '-DTF_SLEDS=@0@'.format(have_sleds ? 1 : 0)],
   override_options: ['b_sanitize=none', 'b_lto=false', 'optimization=2'], install: true)
+
+gcc_specs_name = 'tracefit-gcc.specs'
+fentry_flag = '-mfentry-name=link_with_tracefit'
+sled_flags = ['-fprofile', '-mfentry', fentry_flag, '-minstrument-return=call',
+  '-fasynchronous-unwind-tables']
+configure_file(input: 'hooks/fentry/gcc.specs.in', output: gcc_specs_name,
+  install_dir: get_option('libdir'), configuration: {
+    'instrument_flags': ' '.join(gcc_hook_flags),
+    'sled_flags': ' '.join(have_sleds ? sled_flags : gcc_hook_flags),
+    'fentry_switch': fentry_flag.substring(1)})
+gcc_specs = meson.current_build_dir() / gcc_specs_name
 
 # Not linked with MPI: see mpi/library/library.h.
 subdir('mpi')

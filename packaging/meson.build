@@ -2,11 +2,11 @@
 modules = {
   'tracefit': {'description': 'Tracing on a memory and overhead budget: the user API'},
   'tracefit-instrument': {
-    'description': 'Trace every function through -finstrument-functions (GCC)',
-    'compile': gcc_hook_flags,
+    'description': 'Trace every function (GCC)',
+    'specs': true,
   },
 }
-if get_variable('have_xray', true)
+if have_sleds
   modules += {'tracefit-xray': {
     'description': 'Trace every function through XRay (clang)',
     'compile': ['-fxray-instrument', '-fxray-instruction-threshold=1', '-fno-xray-link-deps'],
@@ -37,6 +37,9 @@ foreach name, module : modules
     layer = mpi_layers[module['mpi']]
     dep = declare_dependency(dependencies: api_dep, link_with: [layer, keep_mpi],
       link_args: '-Wl,-u,tracefit_keep_mpi')
+  elif 'specs' in module
+    dep = declare_dependency(dependencies: api_dep, compile_args: '-specs=' + gcc_specs,
+      link_args: '-specs=' + gcc_specs)
   elif 'compile' in module
     dep = declare_dependency(dependencies: api_dep, compile_args: module['compile'])
   endif

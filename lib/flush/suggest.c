@@ -103,7 +103,9 @@ static void write_gcc_flag(struct tf_flush *flush)
         return;
 
     struct tf_table words = {.value_size = sizeof(bool)};
-    for (uint32_t region = 0; region < flush->regions.count; region++) {
+    /* Sleds need no flag, since the filter unpatches them. Build scripts still find the file. */
+    bool needs_flag = flush->job.hooks >> TF_HOOK_INSTRUMENT & 1;
+    for (uint32_t region = 0; needs_flag && region < flush->regions.count; region++) {
         char word[MAX_NAME] = "";
         if (is_suggested(flush, region))
             own_name(tf_region_name(flush, region), word);
@@ -129,6 +131,6 @@ void tf_suggestions_write(struct tf_flush *flush)
     if (flush->tree.rank != 0)
         return;
     write_filter(flush);
-    if (flush->job.hooks >> TF_HOOK_INSTRUMENT & 1)
+    if (flush->job.hooks & TF_HOOKS_OF_GCC)
         write_gcc_flag(flush);
 }

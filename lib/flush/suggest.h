@@ -4,8 +4,8 @@
 
 #include "flush/state/state.h"
 
-/* On rank 0, writes them as a filter file and, after a run with -finstrument-functions, as a flag
- * for GCC. */
+/* On rank 0, writes them as a filter file and, after a run with hooks of GCC's, as a flag for
+ * it. */
 void tf_suggestions_write(struct tf_flush *flush);
 
 #endif

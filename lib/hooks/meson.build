@@ -3,6 +3,7 @@ hooks = [
   'metric',
   'sample',
   'xray',
+  'fentry',
   'gcc',
   'openmp',
   'user',
@@ -10,6 +11,9 @@ hooks = [
 ]
 
 hook_src += files('hook.c', 'marks.c', 'wrapper.c')
+if tuned
+  assembly_src += files('sled.c')
+endif
 core_src += files('thread_exit.c')
 registry = ''
 foreach hook : hooks

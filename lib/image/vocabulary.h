@@ -86,6 +86,10 @@ enum tf_hook {
 #include "registry.def"
 };
 
+#define TF_HOOKS_WITH_SLEDS (1U << TF_HOOK_XRAY | 1U << TF_HOOK_FENTRY)
+#define TF_HOOKS_OF_GCC (1U << TF_HOOK_FENTRY | 1U << TF_HOOK_INSTRUMENT)
+#define TF_HOOKS_OF_FUNCTIONS (TF_HOOKS_WITH_SLEDS | TF_HOOKS_OF_GCC)
+
 enum tf_class {
 #define TF_CLASS(id, number, ...) TF_CLASS_##id = (number),
 #include "registry.def"

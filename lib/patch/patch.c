@@ -32,7 +32,7 @@ static bool switch_site(struct tf_patch_site *site)
     if (module && TF_LOAD(module->unloaded))
         return false;
     bool unpatched = site->throttled && !suspension.active;
-    enum tf_sled_outcome outcome = TF_XRAY && site->has_sleds
+    enum tf_sled_outcome outcome = TF_SLEDS && site->has_sleds
                                        ? tf_sleds_set_throttled(region->address, unpatched)
                                        : TF_SLED_MISSING;
     TF_STORE(site->exits_remain, unpatched && outcome == TF_SLED_CHANGED);
@@ -54,7 +54,7 @@ READS_STACKS static bool has_open_call(tf_ref region)
 
 static void remove_exits(struct tf_patch_site *site)
 {
-    if (TF_XRAY && site->exits_remain &&
+    if (TF_SLEDS && site->exits_remain &&
         (TF_LOAD(site->recursive) || !has_open_call(site->region))) {
         TF_ASSERT(site->throttled);
         tf_sleds_remove_exits(((const struct tf_region *)tf_at(site->region))->address);
@@ -156,7 +156,7 @@ bool tf_patch_is_off(void)
 
 READS_STACKS static void unpatch_all_but(tf_has_rule *has_rule)
 {
-    if (!TF_XRAY)
+    if (!TF_SLEDS)
         return;
     tf_sleds_set_off(has_rule);
     FOR_EACH_OPEN_CALL (frame) {
@@ -185,7 +185,7 @@ bool tf_patch_switch_off(bool (*is_needed)(void), tf_has_rule *has_rule)
 void tf_patch_switch_on(void *unused)
 {
     if (tf_lock(&lock, &unused)) {
-        if (TF_XRAY && off)
+        if (TF_SLEDS && off)
             tf_sleds_set_off(NULL);
         /* Last, so that a second thread waits for the lock until all is patched. */
         TF_RELEASE(off, false);
@@ -203,41 +203,26 @@ void tf_patch_follow_rules(tf_has_rule *has_rule)
     tf_unlock(&lock);
 }
 
-struct tf_patching tf_patch_add_module(const struct tf_loaded *loaded, const void *sleds,
-                                       const void *sleds_end, const struct tf_stubs *hooks,
-                                       tf_has_rule *has_rule)
+enum tf_sled_failure tf_patch_add_module(const struct tf_loaded *loaded,
+                                         struct tf_sled_table *tables, tf_has_rule *has_rule)
 {
-    struct tf_patching result = {0};
-    struct tf_sled_table *tables = NULL;
-    const char *failure = NULL;
-    if (sleds == sleds_end)
-        tf_unmute_range(loaded->module.low, loaded->module.high);
-    else if (TF_XRAY)
-        tables = tf_sleds_read(sleds, sleds_end, &result);
-    else
-        failure = "this tracefit was built without XRay";
-
-    if (tf_lock(&lock, &result)) {
-        if (TF_XRAY && sleds != sleds_end && tf_sleds_are_installed(sleds))
-            result = (struct tf_patching){0};
-        else if (TF_XRAY && tables)
-            failure = tf_sleds_install(&tables, hooks, off ? has_rule : NULL);
+    enum tf_sled_failure failure = tables ? TF_SLEDS_BUSY : TF_SLEDS_WORK;
+    tf_unmute_range(loaded->module.low, loaded->module.high);
+    if (tf_lock(&lock, &failure)) {
+        if (TF_SLEDS)
+            failure = tf_sleds_install(&tables, off ? has_rule : NULL);
         switch_throttled_sites(loaded->module.low, loaded->module.high);
         tf_unlock(&lock);
-    } else if (tables) {
-        failure = "another thread keeps patching";
     }
-    if (TF_XRAY)
+    if (TF_SLEDS)
         tf_sleds_free(tables);
-    if (failure)
-        result.failure = failure;
-    return result;
+    return failure;
 }
 
-void tf_patch_remove_module(const void *sleds)
+void tf_patch_remove_module(const void *key)
 {
-    if (TF_XRAY && tf_lock(&lock, &sleds)) {
-        tf_sleds_remove(sleds);
+    if (TF_SLEDS && tf_lock(&lock, &key)) {
+        tf_sleds_remove(key);
         tf_unlock(&lock);
     }
 }

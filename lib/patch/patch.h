@@ -4,7 +4,7 @@
  *   throttle   it costs too much, and no thread is in a call that a rule selected for `full`
  *   off        no thread records functions at its detail level, and this one has no rule
  *
- * With XRay that rewrites its sleds. The calls of -finstrument-functions cannot be removed, so such
+ * That rewrites its sleds. The calls of -finstrument-functions cannot be removed, so such
  * a function goes into the table of muted.h instead; the hooks see to `filter` and `off`
  * themselves. The entry is unpatched first, and the exits once no call is open, so that open calls
  * still end.
@@ -18,14 +18,14 @@
 #include "patch/sleds.h"
 #include "process/module.h"
 
-/* Patches a module that was just loaded, and throttles again what was throttled when it was last
- * open. `sleds` is its section xray_instr_map, which is empty with -finstrument-functions. */
-struct tf_patching tf_patch_add_module(const struct tf_loaded *loaded, const void *sleds,
-                                       const void *sleds_end, const struct tf_stubs *hooks,
-                                       tf_has_rule *has_rule);
+/* Takes the tables of a module that was just loaded, which has none with -finstrument-functions. It
+ * throttles again what was throttled when the module was last open. */
+enum tf_sled_failure tf_patch_add_module(const struct tf_loaded *loaded,
+                                         struct tf_sled_table *tables, tf_has_rule *has_rule);
 
-/* The module is about to go. Its sleds stay as they are, since at exit its code may still run. */
-void tf_patch_remove_module(const void *sleds);
+/* The module whose tables have this key is about to go. Its sleds stay as they are, since at exit
+ * its code may still run. */
+void tf_patch_remove_module(const void *key);
 
 /* A function that may be throttled. The caller sets `region`, `has_sleds` and `recursive`, zeroes
  * the rest, and never frees it. */

@@ -4,152 +4,51 @@
 #include <sys/param.h>
 
 #include "base/assert.h"
-#include "base/segment.h"
-#include "base/sorted.h"
-#include "patch/encoding.h"
+#include "patch/fentry_sled.h"
+#include "patch/xray_sled.h"
 #include "process/excluded.h"
-
-struct patchable {
-    uintptr_t entry;
-    const struct tf_sled *sleds; /* the entry's is the first */
-    uint32_t sled_count;
-    bool excluded : 1, throttled : 1, off : 1;
-    bool entry_patched, exits_patched, is_open;
-};
-
-/* The functions in one segment of a module. A linker may put data between two segments of code, and
- * they may be further apart than a branch reaches. */
-struct tf_sled_table {
-    struct tf_sled_table *next;
-    const void *map;
-    struct tf_segment segment;
-    const struct tf_stubs *stubs;
-    size_t count;
-    struct patchable functions[]; /* by address */
-};
 
 static struct tf_sled_table *installed;
 
 /* Freed when the next module comes, not at once: exit may have been called from inside malloc. */
 static struct tf_sled_table *removed;
 
-static void write_exits(const struct tf_sled_table *table, struct patchable *function, bool patched)
+static void write_exits(const struct tf_sled_table *table, struct tf_patchable *function,
+                        bool patched)
 {
-    for (uint32_t i = 1; i < function->sled_count; i++)
+    if (!function->sleds)
+        tf_fentry_write_exits(function->entry, function->entry + function->size,
+                              (uintptr_t)table->key, patched);
+    for (uint32_t i = 1; function->sleds && i < function->size; i++)
         tf_sled_write(&function->sleds[i], table->stubs, patched);
     function->exits_patched = patched;
 }
 
-static void apply_reasons(const struct tf_sled_table *table, struct patchable *function)
+static void write_entry(const struct tf_sled_table *table, struct tf_patchable *function,
+                        bool patched)
+{
+    if (function->sleds)
+        tf_sled_write(function->sleds, table->stubs, patched);
+    else
+        tf_fentry_write_entry(function->entry, patched);
+    function->entry_patched = patched;
+}
+
+static void apply_reasons(const struct tf_sled_table *table, struct tf_patchable *function)
 {
     bool wanted = !function->excluded && !function->throttled && !function->off;
     if (wanted && !function->exits_patched)
         write_exits(table, function, true);
     if (wanted != function->entry_patched)
-        tf_sled_write(function->sleds, table->stubs, wanted);
-    function->entry_patched = wanted;
+        write_entry(table, function, wanted);
     TF_ASSERT(function->exits_patched || !function->entry_patched);
 }
 
-static void set_off(const struct tf_sled_table *table, struct patchable *function,
+static void set_off(const struct tf_sled_table *table, struct tf_patchable *function,
                     tf_has_rule *spared)
 {
     function->off = spared && !spared(function->entry);
     apply_reasons(table, function);
-}
-
-static bool is_patchable(const struct patchable *function, const struct tf_segment *segment)
-{
-    for (uint32_t i = 0; i < function->sled_count; i++)
-        if (!tf_segment_holds(segment, tf_sled_code(&function->sleds[i])) ||
-            !tf_sled_is_known(&function->sleds[i]))
-            return false;
-    return tf_sled_is_entry(function->sleds);
-}
-
-static int by_entry(const void *a, const void *b)
-{
-    uintptr_t first = ((const struct patchable *)a)->entry;
-    uintptr_t second = ((const struct patchable *)b)->entry;
-    return tf_compare(first, second);
-}
-
-/* A linker that folds identical functions into one keeps the sleds of each in the map. */
-static void sort_without_duplicates(struct tf_sled_table *table)
-{
-    qsort(table->functions, table->count, sizeof(struct patchable), by_entry);
-    size_t kept = 0;
-    for (size_t i = 0; i < table->count; i++)
-        if (!kept || table->functions[i].entry != table->functions[kept - 1].entry)
-            table->functions[kept++] = table->functions[i];
-    table->count = kept;
-}
-
-static struct patchable function_at(const struct tf_sled *first, const struct tf_sled *end)
-{
-    const struct tf_sled *next = first + 1;
-    while (next < end && !tf_sled_is_entry(next) &&
-           tf_sled_function(next) == tf_sled_function(first))
-        next++;
-    return (struct patchable){
-        .entry = tf_sled_code(first), .sleds = first, .sled_count = (uint32_t)(next - first)};
-}
-
-static struct tf_sled_table *read_map(const struct tf_sled *first, const struct tf_sled *end,
-                                      const struct tf_segment *segment, struct tf_patching *result)
-{
-    size_t count = 0;
-    for (const struct tf_sled *sled = first; sled < end; sled++)
-        count += tf_sled_is_entry(sled) && tf_segment_holds(segment, tf_sled_code(sled));
-    struct tf_sled_table *table = calloc(1, sizeof *table + count * sizeof(struct patchable));
-    if (!table)
-        return NULL;
-    *table = (struct tf_sled_table){.map = first, .segment = *segment};
-    bool sorted = true;
-    struct patchable function;
-    for (const struct tf_sled *sled = first; sled < end; sled += function.sled_count) {
-        function = function_at(sled, end);
-        if (!tf_segment_holds(segment, function.entry))
-            continue;
-        if (!is_patchable(&function, segment)) {
-            if (!result->left_alone++)
-                result->example = function.entry;
-            continue;
-        }
-        sorted &= !table->count || table->functions[table->count - 1].entry < function.entry;
-        table->functions[table->count++] = function;
-    }
-    if (!sorted)
-        sort_without_duplicates(table);
-    return table;
-}
-
-struct tf_sled_table *tf_sleds_read(const void *map, const void *map_end,
-                                    struct tf_patching *result)
-{
-    struct tf_sled_table *list = NULL, **last = &list;
-    const struct tf_sled *first = map;
-    struct dl_phdr_info object;
-    if (first->version != TF_SLED_VERSION)
-        result->failure = "its XRay sleds are of an unknown version";
-    if (result->failure || !tf_object_at((uintptr_t)map, &object))
-        return NULL;
-    /* Sleds that lie in no segment are those of functions that the linker has discarded. */
-    for (unsigned i = 0; i < object.dlpi_phnum && !result->failure; i++) {
-        struct tf_segment segment = tf_segment_of(&object, &object.dlpi_phdr[i]);
-        if (object.dlpi_phdr[i].p_type != PT_LOAD || !(segment.protection & PROT_EXEC))
-            continue;
-        struct tf_sled_table *table = read_map(first, map_end, &segment, result);
-        if (!table) {
-            result->failure = "out of memory";
-        } else if (table->count) {
-            *last = table;
-            last = &table->next;
-        } else {
-            free(table);
-        }
-    }
-    return list;
 }
 
 static void free_list(struct tf_sled_table *list)
@@ -166,44 +65,68 @@ void tf_sleds_free(struct tf_sled_table *list)
     free_list(__atomic_exchange_n(&removed, NULL, __ATOMIC_ACQUIRE));
 }
 
-static struct tf_sled_table **link_to(const void *map)
+static struct tf_sled_table **link_to(const void *key)
 {
     struct tf_sled_table **link = &installed;
-    while (*link && (*link)->map != map)
+    while (*link && (*link)->key != key)
         link = &(*link)->next;
     return link;
 }
 
-bool tf_sleds_are_installed(const void *map)
+/* None of the module's functions has run yet, so no call needs an exit. */
+static void set_first_reasons(struct tf_sled_table *table, tf_has_rule *spared)
 {
-    return *link_to(map);
+    for (size_t i = 0; i < table->count; i++) {
+        struct tf_patchable *function = &table->functions[i];
+        function->excluded = function->is_thunk || tf_is_excluded(function->entry);
+        set_off(table, function, spared);
+        if (!function->entry_patched && function->exits_patched)
+            write_exits(table, function, false);
+    }
 }
 
-const char *tf_sleds_install(struct tf_sled_table **list, const struct tf_stubs *hooks,
-                             tf_has_rule *spared)
+static enum tf_sled_failure prepare(struct tf_sled_table *table, tf_has_rule *spared)
 {
+    bool is_xray = table->stubs;
+    if (is_xray &&
+        !(table->stubs = tf_stubs_near(table->segment.low, table->segment.high, table->stubs)))
+        return TF_SLEDS_OUT_OF_REACH;
+    if (!tf_segment_set_writable(&table->segment, true))
+        return is_xray ? TF_SLEDS_STAY_UNPATCHED : TF_SLEDS_STAY_PATCHED;
+    set_first_reasons(table, spared);
+    tf_segment_set_writable(&table->segment, false);
+    return TF_SLEDS_WORK;
+}
+
+static bool is_installed(const struct tf_sled_table *table)
+{
+    for (const struct tf_sled_table *other = installed; other; other = other->next)
+        if (other->key == table->key && other->segment.low == table->segment.low)
+            return true;
+    return false;
+}
+
+enum tf_sled_failure tf_sleds_install(struct tf_sled_table **list, tf_has_rule *spared)
+{
+    enum tf_sled_failure worst = TF_SLEDS_WORK;
     for (struct tf_sled_table *table; (table = *list);) {
-        if (!tf_segment_set_writable(&table->segment, true))
-            return "the system forbids writing to code (W^X), which XRay needs; build with "
-                   "'tracefit cc --hook instrument-functions', or set TRACEFIT_SAMPLE_PERIOD";
-        table->stubs = tf_stubs_near(table->segment.low, table->segment.high, hooks);
-        for (size_t i = 0; table->stubs && i < table->count; i++) {
-            table->functions[i].excluded = tf_is_excluded(table->functions[i].entry);
-            set_off(table, &table->functions[i], spared);
+        bool is_new = !is_installed(table);
+        enum tf_sled_failure failure = is_new ? prepare(table, spared) : TF_SLEDS_WORK;
+        worst = MAX(worst, failure);
+        if (!is_new || failure > TF_SLEDS_STAY_PATCHED) {
+            list = &table->next;
+            continue;
         }
-        tf_segment_set_writable(&table->segment, false);
-        if (!table->stubs)
-            return "there is no free address near its code";
         *list = table->next;
         table->next = installed;
         installed = table;
     }
-    return NULL;
+    return worst;
 }
 
-void tf_sleds_remove(const void *map)
+void tf_sleds_remove(const void *key)
 {
-    for (struct tf_sled_table **link, *table; (table = *(link = link_to(map)));) {
+    for (struct tf_sled_table **link, *table; (table = *(link = link_to(key)));) {
         *link = table->next;
         table->next = TF_LOAD(removed);
         while (!TF_SWAP_IF(removed, table->next, table)) {
@@ -211,14 +134,14 @@ void tf_sleds_remove(const void *map)
     }
 }
 
-static struct patchable *find(uintptr_t address, struct tf_sled_table **holder)
+static struct tf_patchable *find(uintptr_t address, struct tf_sled_table **holder)
 {
     for (struct tf_sled_table *table = installed; table; table = table->next) {
         size_t low = 0, high = tf_segment_holds(&table->segment, address) ? table->count : 0;
         while (low < high) {
             size_t middle = (low + high) / 2;
             uintptr_t entry = table->functions[middle].entry;
-            if (address - entry < TF_SLED_SIZE) {
+            if (address - entry < TF_SLED_SIZE && !table->functions[middle].is_thunk) {
                 *holder = table;
                 return &table->functions[middle];
             }
@@ -240,12 +163,14 @@ static enum tf_sled_outcome why_not_found(uintptr_t address)
     return TF_SLED_CLOSED;
 }
 
-/* A cold part of the function may lie before its entry. */
+/* XRay's sleds in a cold part of the function may lie before its entry. */
 static struct tf_segment extent_of(const struct tf_sled_table *table,
-                                   const struct patchable *function)
+                                   const struct tf_patchable *function)
 {
-    struct tf_segment extent = {UINTPTR_MAX, 0, table->segment.protection};
-    for (uint32_t i = 0; i < function->sled_count; i++) {
+    struct tf_segment extent = {function->entry, function->entry, table->segment.protection};
+    if (!function->sleds)
+        extent.high += function->size;
+    for (uint32_t i = 0; function->sleds && i < function->size; i++) {
         uintptr_t code = tf_sled_code(&function->sleds[i]);
         extent.low = MIN(extent.low, code);
         extent.high = MAX(extent.high, code + TF_SLED_SIZE);
@@ -256,7 +181,7 @@ static struct tf_segment extent_of(const struct tf_sled_table *table,
 enum tf_sled_outcome tf_sleds_set_throttled(uintptr_t address, bool throttled)
 {
     struct tf_sled_table *table;
-    struct patchable *function = find(address, &table);
+    struct tf_patchable *function = find(address, &table);
     if (!function)
         return why_not_found(address);
     struct tf_segment extent = extent_of(table, function);
@@ -282,7 +207,7 @@ void tf_sleds_set_off(tf_has_rule *spared)
 void tf_sleds_remove_exits(uintptr_t address)
 {
     struct tf_sled_table *table;
-    struct patchable *function = find(address, &table);
+    struct tf_patchable *function = find(address, &table);
     if (!function || function->entry_patched)
         return;
     struct tf_segment extent = extent_of(table, function);
@@ -295,7 +220,7 @@ void tf_sleds_remove_exits(uintptr_t address)
 void tf_sleds_mark_open(uintptr_t address)
 {
     struct tf_sled_table *table;
-    struct patchable *function = find(address, &table);
+    struct tf_patchable *function = find(address, &table);
     if (function)
         function->is_open = true;
 }
@@ -306,7 +231,7 @@ void tf_sleds_remove_exits_of_all(void)
         if (!tf_segment_set_writable(&table->segment, true))
             continue;
         for (size_t i = 0; i < table->count; i++) {
-            struct patchable *function = &table->functions[i];
+            struct tf_patchable *function = &table->functions[i];
             if (function->off && function->exits_patched && !function->is_open)
                 write_exits(table, function, false);
             function->is_open = false;

@@ -1,17 +1,13 @@
-/* Patches the sleds that clang's -fxray-instrument leaves at each function's entry and exits. A
- * function is patched while none of the reasons of patch/patch.h holds.
- *
- * XRay's own runtime is not used. It can only be driven from the executable, is limited to 256
- * libraries, crashes on one that was closed, and its trampolines cost more than our whole hook.
+/* Patches the sleds that a compiler leaves at each function's entry and exits. A function is
+ * patched while none of the reasons of patch/patch.h holds. XRay's sleds start unpatched, and GCC's
+ * patched.
  *
  * Other threads run the code while it is patched. Stopping them would take a signal, which the
- * program would notice, so each sled is switched by one aligned store: see encoding.c. */
+ * program would notice, so each sled is switched by one aligned store: see arch/x86_64/patch. */
 #ifndef TF_PATCH_SLEDS_H
 #define TF_PATCH_SLEDS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "patch/table.h"
 
 enum tf_sled_outcome {
     TF_SLED_CHANGED,
@@ -20,35 +16,28 @@ enum tf_sled_outcome {
     TF_SLED_FAILED,
 };
 
-struct tf_patching {
-    const char *failure; /* null, or why the module cannot be traced */
-    size_t left_alone;   /* functions that no hook can safely be put into */
-    uintptr_t example;   /* the first of those */
+/* From the mildest to the worst. The middle two are because the system forbids writing to code. */
+enum tf_sled_failure {
+    TF_SLEDS_WORK,
+    TF_SLEDS_STAY_PATCHED,
+    TF_SLEDS_STAY_UNPATCHED,
+    TF_SLEDS_OUT_OF_REACH,
+    TF_SLEDS_BUSY, /* another thread keeps patching */
 };
 
 /* Whether the function at `address` has a rule. It runs under the lock, so it must not block. */
 typedef bool tf_has_rule(uintptr_t address);
-
-struct tf_sled_table;
-struct tf_stubs; /* the addresses that patched sleds branch to */
-
-/* Reads a module's section xray_instr_map into a list of tables. It calls libc. */
-struct tf_sled_table *tf_sleds_read(const void *map, const void *map_end,
-                                    struct tf_patching *result);
 
 /* Frees a list that was not installed, and the tables of modules that were removed. */
 void tf_sleds_free(struct tf_sled_table *list);
 
 /* For the rest, the caller holds the lock of patch/patch.c. */
 
-bool tf_sleds_are_installed(const void *map);
+/* Leaves the functions without a reason patched, and no others. `spared` is as for
+ * tf_sleds_set_off. What is installed already, or cannot be, stays in `*list`. */
+enum tf_sled_failure tf_sleds_install(struct tf_sled_table **list, tf_has_rule *spared);
 
-/* Makes the functions without a reason call `hooks`. `spared` is as for tf_sleds_set_off. What
- * cannot be installed stays in `*list`. Returns null, or why that is. */
-const char *tf_sleds_install(struct tf_sled_table **list, const struct tf_stubs *hooks,
-                             tf_has_rule *spared);
-
-void tf_sleds_remove(const void *map);
+void tf_sleds_remove(const void *key);
 
 /* For the function whose entry sled holds `address`. Setting a reason unpatches only the entry. */
 enum tf_sled_outcome tf_sleds_set_throttled(uintptr_t address, bool throttled);

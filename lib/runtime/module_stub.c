@@ -1,5 +1,6 @@
-/* All of libtracefit-module.a. The linker pulls it into each module for -u tracefit_module, and
- * with --wrap sends the module's calls of the -finstrument-functions hooks here. */
+/* With the stubs of GCC's sleds, all of libtracefit-module.a. The linker pulls it into each module
+ * for -u tracefit_module, and with --wrap sends the module's calls of the -finstrument-functions
+ * hooks here. */
 #include "runtime/modules.h"
 
 extern const char __start_xray_instr_map[] __attribute__((weak)) TF_HIDDEN;
@@ -14,6 +15,8 @@ TF_HIDDEN const char tracefit_module = 0;
 /* Zeros need no relocation. An ifunc resolver runs while the module is being relocated, when
  * neither its PLT nor thread-local storage can be used. */
 static struct tracefit_hooks hooks;
+
+extern TF_HIDDEN struct tracefit_fentry tracefit_module_fentry;
 
 void __wrap___cyg_profile_func_enter(void *function, void *call_site)
 {
@@ -30,7 +33,10 @@ void __wrap___cyg_profile_func_exit(void *function, void *call_site)
 static void tracefit_module_constructor(void)
 {
     const char *sleds = __start_xray_instr_map, *sleds_end = __stop_xray_instr_map;
-    tracefit_module_loaded(&tracefit_module, sleds, sleds_end);
+    if (TF_SLEDS)
+        tracefit_module_loaded_with(&tracefit_module_fentry, sleds, sleds_end);
+    else
+        tracefit_module_loaded(&tracefit_module, sleds, sleds_end);
     hooks.linked_enter = __real___cyg_profile_func_enter;
     hooks.linked_exit = __real___cyg_profile_func_exit;
     tracefit_module_connect(&hooks, sleds != sleds_end);
@@ -39,6 +45,8 @@ static void tracefit_module_constructor(void)
 static void tracefit_module_destructor(void)
 {
     tracefit_module_unloading(__start_xray_instr_map);
+    if (TF_SLEDS)
+        tracefit_module_unloading(tracefit_module_fentry.exit_stub);
 }
 
 /* Before the module's own constructors and after its destructors, whatever their priorities. */

@@ -112,3 +112,18 @@ char *tf_demangle(const char *symbol, bool fortran)
     }
     return NULL;
 }
+
+size_t tf_original_length(const char *symbol)
+{
+    static const char *const copies[] = {".isra.", ".constprop.", ".lto_priv."};
+    const char *original_end = NULL;
+    for (const char *at = symbol; *at;) {
+        size_t suffix = 0;
+        for (size_t i = 0; at > symbol && i < sizeof copies / sizeof *copies; i++)
+            if (strncmp(at, copies[i], strlen(copies[i])) == 0)
+                suffix = strlen(copies[i]) + strspn(at + strlen(copies[i]), "0123456789");
+        original_end = suffix ? original_end ?: at : NULL;
+        at = suffix ? at + suffix : strchrnul(at + 1, '.');
+    }
+    return original_end ? (size_t)(original_end - symbol) : strlen(symbol);
+}

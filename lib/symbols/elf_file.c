@@ -1,6 +1,5 @@
 #include "symbols/elf_file.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
+
+#include "base/unwind_index.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_BUILD_ID 64
@@ -88,17 +89,7 @@ uint64_t tf_elf_uncompressed_size(Elf *elf)
     return size;
 }
 
-/* .eh_frame_hdr, in the only encoding that linkers use. Addresses count from its start. libdw reads
- * it too, but has no call that says where a function starts. */
-struct unwind_index {
-    uint8_t version, frames_encoding, count_encoding, entry_encoding;
-    int32_t frames;
-    uint32_t count;
-    struct {
-        int32_t start, frame;
-    } entries[];
-};
-
+/* libdw reads the index too, but has no call that says where a function starts. */
 uint64_t tf_elf_function_start(Elf *elf, uint64_t address)
 {
     size_t size, count = 0;
@@ -107,14 +98,11 @@ uint64_t tf_elf_function_start(Elf *elf, uint64_t address)
     elf_getphdrnum(elf, &count);
     for (size_t i = 0; i < count && segment.p_type != PT_GNU_EH_FRAME; i++)
         gelf_getphdr(elf, (int)i, &segment);
-    if (segment.p_type != PT_GNU_EH_FRAME || segment.p_offset % _Alignof(struct unwind_index) ||
-        segment.p_offset > size || size - segment.p_offset < sizeof(struct unwind_index))
+    if (segment.p_type != PT_GNU_EH_FRAME || segment.p_offset > size)
         return address;
-    const struct unwind_index *index = (const struct unwind_index *)(bytes + segment.p_offset);
-    if (index->frames_encoding != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
-        index->count_encoding != DW_EH_PE_udata4 ||
-        index->entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-        index->count > (size - segment.p_offset - sizeof *index) / sizeof *index->entries)
+    const struct tf_unwind_index *index =
+        tf_unwind_index_in(bytes + segment.p_offset, size - segment.p_offset);
+    if (!index)
         return address;
 
     uint64_t start = address;

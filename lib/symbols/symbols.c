@@ -320,11 +320,12 @@ static bool is_fortran(struct tf_symbols *symbols, const struct elf_function *fu
 static char *name_of(struct tf_symbols *symbols, const struct elf_function *function)
 {
     const char *symbol = function->mangled;
-    /* The version "f.avx2" is shown as "f". */
+    /* The version "f.avx2" is shown as "f", and so is the copy "f.isra.0". */
     size_t stem = strcspn(symbol, ".");
     bool is_version = stem && symbol[stem] && has_versions(symbols, symbol) &&
                       !is_resolver(symbol) && !strstr(symbol, "omp_");
-    char *plain = is_version ? strndup(symbol, stem) : NULL;
+    size_t length = is_version ? stem : tf_original_length(symbol);
+    char *plain = symbol[length] ? strndup(symbol, length) : NULL;
     symbol = plain ?: symbol;
     char *name = tf_demangle(symbol, is_fortran(symbols, function, symbol)), *marked;
     if (function->kind == CALL_STUB && asprintf(&marked, "%s@plt", name ?: symbol) >= 0) {

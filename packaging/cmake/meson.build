@@ -4,10 +4,10 @@ foreach file : ['tracefit-config.cmake', 'tracefit-config-version.cmake']
       'version': meson.project_version(),
       'major': meson.project_version().split('.')[0],
       'lib_to_include': ways['libdir-includedir'],
-      'have_xray': 'tracefit-xray' in modules ? 'TRUE' : 'FALSE',
+      'have_sleds': 'tracefit-xray' in modules ? 'TRUE' : 'FALSE',
       'mpi_names': ' '.join(mpi_names),
       'module_flags': ' '.join(module_flags),
-      'gcc_hook_flags': ' '.join(gcc_hook_flags),
+      'gcc_specs_name': gcc_specs_name,
       'xray_nowhere': xray_nowhere,
     },
     install_dir: get_option('libdir') / 'cmake' / 'tracefit')

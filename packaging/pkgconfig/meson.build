@@ -11,6 +11,9 @@ foreach name, module : modules
       libs += '-Wl,-rpath,${libdir}'
     endif
     requires = []
+  elif 'specs' in module
+    cflags = ['-specs=${libdir}/' + gcc_specs_name]
+    libs = cflags
   elif 'mpi' in module
     # One word, so that no build system sorts it behind the MPI library or splits it.
     # --no-as-needed stays on for that library, to which nothing refers once the layer is there.

@@ -184,7 +184,7 @@ static void print_bash(void)
     }
     puts("    esac\n"
          "    case $before in\n"
-         "    --hook) words='xray instrument-functions none' ;;\n"
+         "    --hook) words='xray fentry instrument-functions none' ;;\n"
          "    --mpi) words='openmpi mpich none' ;;");
     for (const struct tf_setting *setting = tf_setting_table; setting < table_end; setting++)
         if (values_of(setting))

@@ -36,16 +36,6 @@ endforeach
 # Flags that tracefit cc and the files of packaging/ have in common.
 module_flags = ['-Wl,-u,tracefit_module',
   '-Wl,--wrap=__cyg_profile_func_enter,--wrap=__cyg_profile_func_exit']
-# GCC instruments before it inlines. Intrinsics would not link, and the accessors of the C++ library
-# would be most of the run. The last four are CUDA's headers and what nvcc generates. Each has a
-# flag of its own, since nvcc and its wrappers split a flag at commas.
-gcc_hook_flags = ['-finstrument-functions',
-  '-finstrument-functions-exclude-function-list=__cyg_profile_func_']
-foreach part : ['/usr/include/', '/include/c++/', '/lib/gcc/', '/lib64/gcc/',
-    '/targets/@0@-linux/include/'.format(host_machine.cpu_family()), '/crt/link.stub',
-    '_dlink.reg.c', '.cudafe1.']
-  gcc_hook_flags += '-finstrument-functions-exclude-file-list=' + part
-endforeach
 # XRay is to take the functions of a group that does not exist.
 xray_nowhere = '-Wp,-fxray-function-groups=2,-fxray-selected-function-group=2'
 
@@ -56,11 +46,13 @@ built.set_quoted('TF_MPI_NAMES', ' '.join(mpi_names))
 built.set_quoted('TF_MPI_VERSIONS', ', '.join(mpi_versions))
 built.set_quoted('TF_MODULE_FLAGS', ' '.join(module_flags))
 built.set_quoted('TF_GCC_HOOK_FLAGS', ' '.join(gcc_hook_flags))
+built.set_quoted('TF_GCC_SPECS', gcc_specs_name)
+built.set_quoted('TF_FENTRY_FLAG', fentry_flag)
 built.set_quoted('TF_XRAY_NOWHERE', xray_nowhere)
 built.set_quoted('TF_SYSTEM_LIBRARIES',
   '/usr/local/lib:/usr/lib/@0@-linux-gnu:/usr/lib64:/usr/lib'.format(host_machine.cpu_family()))
-foreach feature : ['xray', 'openmp', 'libunwind']
-  built.set10('TF_HAVE_' + feature.to_upper(), get_variable('have_' + feature, feature == 'xray'))
+foreach feature : ['sleds', 'openmp', 'libunwind']
+  built.set10('TF_HAVE_' + feature.to_upper(), get_variable('have_' + feature))
 endforeach
 configure_file(output: 'built.h', configuration: built)
 

@@ -157,7 +157,7 @@ static void name_region(struct tf_flush *flush, const struct open_module *module
                                .mangled = "",
                                .file = tf_image_text(&flush->image, region->file),
                                .line = region->line};
-    char *by_offset = NULL, *site = NULL;
+    char *by_offset = NULL, *site = NULL, *original = NULL;
     if (needs_lookup(region)) {
         /* A return address belongs to the statement after the call. */
         bool is_site = region->flags & TF_REGION_SITE;
@@ -170,6 +170,10 @@ static void name_region(struct tf_flush *flush, const struct open_module *module
             symbol.mangled = "";
         }
     }
+    /* The copies that GCC has made of a function are one region with it. */
+    size_t length = tf_original_length(symbol.mangled);
+    if (symbol.mangled[length] && (original = strndup(symbol.mangled, length)))
+        symbol.mangled = original;
     if (!symbol.name)
         tf_flush_fail(flush, "out of memory");
     bool derived = symbol.name && is_derived_name(&symbol);
@@ -183,6 +187,7 @@ static void name_region(struct tf_flush *flush, const struct open_module *module
     named->mangled = tf_string(flush, symbol.mangled);
     free(by_offset);
     free(site);
+    free(original);
 }
 
 static int by_module_and_address(const void *a, const void *b)

@@ -111,8 +111,7 @@ void tf_staging_commit(struct tf_flush *flush)
     if (flush->tree.rank != 0)
         return;
     for (size_t i = 0; i < FILE_COUNT; i++) {
-        if (strcmp(files[i], TF_GCC_FLAGS_FILE) == 0 &&
-            !(flush->job.hooks >> TF_HOOK_INSTRUMENT & 1))
+        if (strcmp(files[i], TF_GCC_FLAGS_FILE) == 0 && !(flush->job.hooks & TF_HOOKS_OF_GCC))
             continue;
         if (!tf_staging_path(flush, files[i], from) ||
             !join(to, flush->request->directory, files[i]) || rename(from, to) != 0) {

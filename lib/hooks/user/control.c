@@ -33,7 +33,7 @@ tracefit_level tracefit_set_level(tracefit_level level)
     tracefit_level before = (tracefit_level)TF_LOAD(tf_process.detail);
     if ((unsigned)level < TF_DETAIL_N && level != before) {
         tf_detail_set_base((enum tf_detail)level);
-        if (tf_detail_is_off(level) && (TF_LOAD(tf_image()->hooks) >> TF_HOOK_XRAY & 1))
+        if (tf_detail_is_off(level) && (TF_LOAD(tf_image()->hooks) & TF_HOOKS_WITH_SLEDS))
             tf_wakeup_post();
     }
     return before;

@@ -1,5 +1,4 @@
-/* What patched XRay sleds call. These are not ordinary functions: they change no register but the
- * flags, and find their arguments on the stack. */
+/* What the patched exits of XRay call: see hooks/sled.h. */
 #ifndef TF_HOOKS_XRAY_HOOKS_H
 #define TF_HOOKS_XRAY_HOOKS_H
 
@@ -7,18 +6,16 @@
 
 #include "arch/registers.h"
 
-TF_KEEPS_REGISTERS void tf_xray_enter(void); /* called as a function's first instruction */
 TF_KEEPS_REGISTERS void tf_xray_leave(void); /* jumped to instead of returning */
 TF_KEEPS_REGISTERS void tf_xray_tail(void);  /* called before the jump of a tail call */
 
 /* The same before a conditional jump that will be taken. It keeps the flags too. */
 void tf_xray_conditional_tail(void);
 
-/* The addresses of these four, for lib/patch. */
+/* The addresses of these and of tf_sled_enter, for lib/patch. */
 extern const struct tf_stubs tf_xray_hooks;
 
-/* What arch/x86_64/hooks/xray turns to in any but the usual case. */
-TF_KEEPS_REGISTERS void tf_xray_enter_slowly(void);
+/* What arch/x86_64/hooks/sleds.S turns to in any but the usual case. */
 TF_KEEPS_REGISTERS void tf_xray_leave_slowly(void);
 TF_KEEPS_REGISTERS void tf_xray_take_branch(const uint8_t *const *return_address);
 

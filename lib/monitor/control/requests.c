@@ -80,7 +80,7 @@ static void describe_status(void)
     text_line("functions", tf_detail_name(TF_LOAD(tf_detail_caps[TF_CLASS_FUNCTION])));
     text_line("mpi", tf_detail_name(TF_LOAD(tf_detail_caps[TF_CLASS_MPI_P2P])));
     text_line("openmp", tf_detail_name(TF_LOAD(tf_detail_caps[TF_CLASS_OPENMP])));
-    number_line("unpatched", tf_patch_is_off() && (TF_LOAD(header->hooks) >> TF_HOOK_XRAY & 1));
+    number_line("unpatched", tf_patch_is_off() && (TF_LOAD(header->hooks) & TF_HOOKS_WITH_SLEDS));
     number_line("pcontrol", TF_LOAD(tf_process.pauses));
     number_line("paused", tf_actions_are_paused());
     number_line("full", tf_buffer_is_full());

@@ -31,7 +31,7 @@ uint64_t tf_unpatch_step(void)
     /* In case the thread that needs them timed out on the lock. */
     if (needed && tf_patch_is_off())
         tf_patch_switch_on(NULL);
-    if (tf_patch_is_off() || !(TF_LOAD(tf_image()->hooks) >> TF_HOOK_XRAY & 1))
+    if (tf_patch_is_off() || !(TF_LOAD(tf_image()->hooks) & TF_HOOKS_WITH_SLEDS))
         return UINT64_MAX;
     if (__atomic_exchange_n(&tf_process.needed, false, __ATOMIC_RELAXED) || needed)
         last_need = now;

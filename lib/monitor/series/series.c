@@ -117,7 +117,7 @@ static uint64_t record_interval(uint64_t time)
     row->starved =
         (float)tf_ns_to_ticks(growth(&last_run_queue_wait_ns, tf_run_queue_wait_ns(main_tid)));
     /* Beside instrumentation, samples would count the same time again. */
-    bool sampled = !(TF_LOAD(header->hooks) & (1U << TF_HOOK_XRAY | 1U << TF_HOOK_INSTRUMENT));
+    bool sampled = !(TF_LOAD(header->hooks) & TF_HOOKS_OF_FUNCTIONS);
     uint64_t paths = 0;
     TF_FOR_EACH (struct tf_thread, thread, header->threads)
         if (thread->kind == TF_THREAD_PROGRAM || (thread->kind == TF_THREAD_SAMPLES && sampled))

@@ -50,7 +50,7 @@ static void add_hot_function(struct tf_region *region)
         return;
     }
     const struct tf_module *module = tf_at(TF_ACQUIRE(region->module));
-    function->site.has_sleds = module && (module->hooks >> TF_HOOK_XRAY & 1);
+    function->site.has_sleds = module && (module->hooks & TF_HOOKS_WITH_SLEDS);
     function->stored.unpatched = function->site.has_sleds;
     function->stored.region = function->site.region = tf_ref_of(region);
     tf_table_publish(&table->entries, function, &function->stored.next);

@@ -128,7 +128,7 @@ struct tf_region *tf_region_of_key(struct tf_thread_state *state, uint64_t key)
         NULL, NULL, 0, key, TF_CLASS_FUNCTION, TF_ROLE_FUNCTION, TF_ACTIVITY_USEFUL, 0};
     struct tf_region *region = tf_region_define(state, &spec);
     const struct tf_module *module = tf_at(TF_ACQUIRE(region->module));
-    if (!module || !(module->hooks >> TF_HOOK_XRAY & 1))
+    if (!module || !(module->hooks & TF_HOOKS_WITH_SLEDS))
         tf_hook_is_active(TF_HOOK_INSTRUMENT);
     return region;
 }

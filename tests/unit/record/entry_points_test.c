@@ -89,7 +89,7 @@ __attribute__((noinline, used)) static void body(unsigned function, unsigned dep
 /* Functions around `body` with patched XRay sleds. The second kind ends in a tail call. */
 #define XRAY_FUNCTIONS(name, exit)                                                                 \
     __asm__(".pushsection .text; .p2align 6; " #name ": .rept 40; .p2align 6;"                     \
-            "call tf_xray_enter; .nops 6; push %rax; call body; pop %rax;" exit                    \
+            "call tf_sled_enter; .nops 6; push %rax; call body; pop %rax;" exit                    \
             ";.endr; .popsection");                                                                \
     extern char name[] /* NOLINT(bugprone-macro-parentheses) */
 XRAY_FUNCTIONS(xray_returning, "jmp tf_xray_leave");

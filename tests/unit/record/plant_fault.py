@@ -6,5 +6,5 @@ import sys
 source, old, new = pathlib.Path(sys.argv[1]).read_text(), sys.argv[2], sys.argv[3]
 assert source.count(old) == 1, f"{old!r} must occur once in {sys.argv[1]}"
 print(source.replace(old, new))
-for hook in ("gcc", "xray"):
-    print(f'#include "arch/x86_64/hooks/{hook}/hooks.S"')
+for hook in ("gcc/hooks.S", "sleds.S"):
+    print(f'#include "arch/x86_64/hooks/{hook}"')

@@ -14,7 +14,7 @@
 static const char scaffolding[] =
     "_start _init _fini frame_dummy register_tm_clones deregister_tm_clones __do_global_dtors_aux "
     "_dl_relocate_static_pie __libc_csu_init __libc_csu_fini "
-    "__wrap___cyg_profile_func_enter __wrap___cyg_profile_func_exit";
+    "__wrap___cyg_profile_func_enter __wrap___cyg_profile_func_exit link_with_tracefit __return__";
 
 struct dynamic_symbol {
     GElf_Sym entry;
@@ -77,7 +77,7 @@ bool tf_binary_is_instrumented(const struct tf_binary *binary)
     return tf_elf_section(binary->elf, SHT_PROGBITS, "xray_instr_map") != NULL;
 }
 
-/* GCC's hooks report these parts and copies under the original's address. */
+/* These parts and copies count as the original. */
 static size_t original_length(const char *symbol)
 {
     for (const char *dot = symbol; (dot = strchr(dot, '.')); dot++)

@@ -112,8 +112,8 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
     find_early_end(found, summary);
     find_reductions(found, summary);
     find_throttled(found, profile);
-    if (!has_hook(summary, TF_HOOK_XRAY) && !has_hook(summary, TF_HOOK_INSTRUMENT) &&
-        !has_hook(summary, TF_HOOK_SAMPLE))
+    if (!has_hook(summary, TF_HOOK_XRAY) && !has_hook(summary, TF_HOOK_FENTRY) &&
+        !has_hook(summary, TF_HOOK_INSTRUMENT) && !has_hook(summary, TF_HOOK_SAMPLE))
         tf_add_gap(found, tf_copy_text("The program's own functions."),
                    "Build it with 'tracefit cc', or set TRACEFIT_SAMPLE_PERIOD=1ms.");
     find_warnings(found, &summary->warnings);

@@ -72,6 +72,15 @@ static void keep_mpi_needed(struct tf_command_line *line, const struct tf_invoca
         tf_add_linker_word_last(line, invocation->mpi_libraries.at[i]);
 }
 
+/* A build system's test program is not traced, but may use a library that has GCC's sleds. Of the
+ * archive, the linker then takes only the stubs that those call. */
+static void add_stubs(struct tf_command_line *line)
+{
+    char module[PATH_MAX];
+    if (tf_find_library("libtracefit-module.a", module))
+        tf_add_linker_word_last(line, module);
+}
+
 static int add_arguments(struct tf_command_line *line, char **command,
                          const struct tf_invocation *invocation, const struct tf_compiler *compiler,
                          struct cc_request request)
@@ -84,6 +93,8 @@ static int add_arguments(struct tf_command_line *line, char **command,
                        "library; -Wl,-Bstatic links chosen libraries statically");
     if (compiles && !tf_add_hook(line, request.hook, compiler, invocation))
         return TF_EXIT_USAGE;
+    if (!compiles && links && !tf_add_hook_for_link(line, request.hook, compiler))
+        return TF_EXIT_FAILURE;
     if (invocation->asks_for_xray && is_clang)
         tf_add_flags(line, "-fxray-instrument -fno-xray-link-deps");
     /* nvcc gives the same flags to each run of its host compiler. */
@@ -103,6 +114,8 @@ static int add_arguments(struct tf_command_line *line, char **command,
     while (*++command)
         tf_words_add(&line->words, *command);
     add_directories(line, invocation, links);
+    if (invocation->links && invocation->is_probe && invocation->names_library)
+        add_stubs(line);
     if (links && request.mpi && request.mpi != TF_MPI_NONE)
         keep_mpi_needed(line, invocation);
     return TF_EXIT_OK;
@@ -147,7 +160,8 @@ TF_COMMAND(10, .name = "cc", .arguments = "[FLAGS] COMPILER ARGS...",
                "COMPILER is clang, clang++, gcc, g++, gfortran, flang, nvcc, or an MPI wrapper\n"
                "around one. Use it for every step of a build: make CC='tracefit cc mpicc'.\n"
                "\n"
-               "  --hook HOOK  xray, instrument-functions or none; by default xray with clang\n"
+               "  --hook HOOK  xray, fentry, instrument-functions or none; by default xray with\n"
+               "               clang, and fentry with GCC\n"
                "  --mpi MPI    openmpi, mpich or none; by default the one that is linked\n"
                "  --dry-run    print the command instead of running it\n",
            .run = run_cc)

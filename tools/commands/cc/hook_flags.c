@@ -8,16 +8,18 @@
 #include "common/command.h"
 #include "common/process.h"
 #include "launch/built.h"
+#include "launch/installation.h"
 #include "settings/text.h"
 
 bool tf_take_hook(void *self, const char *text)
 {
     enum tf_cc_hook *hook = self;
-    static const char *const names[TF_CC_HOOK_N] = {"auto", "xray", "instrument-functions", "none"};
+    static const char *const names[TF_CC_HOOK_N] = {"auto", "xray", "fentry",
+                                                    "instrument-functions", "none"};
     for (*hook = TF_CC_AUTO; *hook < TF_CC_HOOK_N; ++*hook)
         if (tf_same_word(text, names[*hook]))
             return true;
-    tf_warn("bad value '%s' for --hook; allowed: xray, instrument-functions or none", text);
+    tf_warn("bad value '%s' for --hook; allowed: xray, fentry, instrument-functions or none", text);
     return false;
 }
 
@@ -61,6 +63,27 @@ static void add_for_clang(struct tf_command_line *line, bool xray, bool offloads
     tf_add_flag(line, "--end-no-unused-arguments");
 }
 
+/* The specs file chooses between the two hooks, by the version and the other flags. */
+static bool add_for_gcc(struct tf_command_line *line, enum tf_cc_hook hook)
+{
+    char specs[PATH_MAX];
+    if (!tf_find_library(TF_GCC_SPECS, specs)) {
+        tf_warn(TF_GCC_SPECS " is missing from %s", tf_library_directory());
+        return false;
+    }
+    tf_add_flag(line, "-specs=%s", specs);
+    if (hook == TF_CC_FENTRY)
+        tf_add_flag(line, TF_FENTRY_FLAG);
+    return true;
+}
+
+bool tf_add_hook_for_link(struct tf_command_line *line, enum tf_cc_hook hook,
+                          const struct tf_compiler *compiler)
+{
+    return compiler->family != TF_FAMILY_GNU || (hook != TF_CC_AUTO && hook != TF_CC_FENTRY) ||
+           add_for_gcc(line, hook);
+}
+
 bool tf_add_hook(struct tf_command_line *line, enum tf_cc_hook hook,
                  const struct tf_compiler *compiler, const struct tf_invocation *invocation)
 {
@@ -68,15 +91,22 @@ bool tf_add_hook(struct tf_command_line *line, enum tf_cc_hook hook,
     bool offloads = !compiler->is_nvcc && (invocation->offloads || compiler->offloads);
     /* TF_XRAY_NOWHERE is passed with -Wp, so it does not reach a device compiler that gets
      * preprocessed input. */
-    bool has_xray = TF_HAVE_XRAY && is_clang && !(offloads && invocation->preprocesses_apart);
+    bool has_xray = TF_HAVE_SLEDS && is_clang && !(offloads && invocation->preprocesses_apart);
     if (hook == TF_CC_XRAY && !has_xray) {
-        tf_warn("--hook=xray%s", !TF_HAVE_XRAY ? ": this tracefit was built without XRay"
-                                 : is_clang    ? " does not go with both offloading and -save-temps"
-                                               : " needs clang, and this compiler is another");
+        tf_warn("--hook=xray%s", !TF_HAVE_SLEDS ? ": this tracefit was built without XRay"
+                                 : is_clang ? " does not go with both offloading and -save-temps"
+                                            : " needs clang, and this compiler is another");
+        return false;
+    }
+    if (hook == TF_CC_FENTRY && (!TF_HAVE_SLEDS || compiler->family != TF_FAMILY_GNU)) {
+        tf_warn("--hook=fentry%s", TF_HAVE_SLEDS ? " needs GCC, and this compiler is another"
+                                                 : ": this tracefit was built without sleds");
         return false;
     }
     if (hook == TF_CC_NONE)
         return true;
+    if (compiler->family == TF_FAMILY_GNU && hook != TF_CC_INSTRUMENT)
+        return add_for_gcc(line, hook);
     if (is_clang)
         add_for_clang(line, has_xray && hook != TF_CC_INSTRUMENT, offloads, invocation);
     else if (compiler->family == TF_FAMILY_GNU)

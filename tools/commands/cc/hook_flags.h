@@ -6,7 +6,14 @@
 #include "commands/cc/compiler.h"
 #include "commands/cc/invocation.h"
 
-enum tf_cc_hook { TF_CC_AUTO, TF_CC_XRAY, TF_CC_INSTRUMENT, TF_CC_NONE, TF_CC_HOOK_N };
+enum tf_cc_hook {
+    TF_CC_AUTO,
+    TF_CC_XRAY,
+    TF_CC_FENTRY,
+    TF_CC_INSTRUMENT,
+    TF_CC_NONE,
+    TF_CC_HOOK_N
+};
 
 /* Reads the value of --hook into `self`, an enum tf_cc_hook. False after saying what is allowed. */
 bool tf_take_hook(void *self, const char *text);
@@ -15,8 +22,12 @@ bool tf_take_hook(void *self, const char *text);
 bool tf_add_hook(struct tf_command_line *line, enum tf_cc_hook hook,
                  const struct tf_compiler *compiler, const struct tf_invocation *invocation);
 
-/* For an invocation in which GCC links. It compiles for devices only then, from the code that it
- * has instrumented for the host. `command` is the compiler and its arguments. */
+/* For one that only links: with -flto, GCC makes its sleds then. False after a message. */
+bool tf_add_hook_for_link(struct tf_command_line *line, enum tf_cc_hook hook,
+                          const struct tf_compiler *compiler);
+
+/* For an invocation in which GCC links. It compiles for devices only then, from code that may
+ * have got -finstrument-functions for the host. `command` is the compiler and its arguments. */
 void tf_add_gcc_device_hooks(struct tf_command_line *line, char *const *command);
 
 #endif

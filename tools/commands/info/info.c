@@ -11,9 +11,8 @@
 static void print_build(void)
 {
     static const bool missing[TF_HOOK_N] = {
-        [TF_HOOK_XRAY] = !TF_HAVE_XRAY,
-        [TF_HOOK_MPI] = sizeof TF_MPI_NAMES == 1,
-        [TF_HOOK_OPENMP] = !TF_HAVE_OPENMP,
+        [TF_HOOK_XRAY] = !TF_HAVE_SLEDS,          [TF_HOOK_FENTRY] = !TF_HAVE_SLEDS,
+        [TF_HOOK_MPI] = sizeof TF_MPI_NAMES == 1, [TF_HOOK_OPENMP] = !TF_HAVE_OPENMP,
         [TF_HOOK_SAMPLE] = !TF_HAVE_LIBUNWIND,
     };
     puts("tracefit " TF_VERSION "\n");

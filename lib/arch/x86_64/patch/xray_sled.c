@@ -9,12 +9,12 @@
  * The test costs less than clang's jump, but changes the flags. Up to version 18, clang may put a
  * sled between a comparison and the conditional jump of a tail call. If that jump is not taken the
  * function goes on, with its flags and its red zone, so the hook is called only if it will be. */
-#include "patch/encoding.h"
+#include "patch/xray_sled.h"
 
 #include <stddef.h>
 #include <sys/mman.h>
 
-#include "arch/compiler.h"
+#include "arch/x86_64/instruction.h"
 
 #define HEAD_SIZE 2
 #define SKIP (TF_SLED_SIZE - HEAD_SIZE)
@@ -33,15 +33,6 @@ static unsigned condition_of(const uint8_t *code)
     return code[0] == 0x0f && (code[1] & 0xf0) == 0x80 ? code[1] & 0xfU : NO_CONDITION;
 }
 
-static bool is_plain_jump(const uint8_t *code)
-{
-    /* Segment prefixes, which also serve as padding and as notrack; address size; REX. */
-    while (*code == 0x2e || *code == 0x3e || *code == 0x64 || *code == 0x65 || *code == 0x67 ||
-           (*code & 0xf0) == 0x40)
-        code++;
-    return *code == JMP || *code == JMP_SHORT || (*code == 0xff && (code[1] >> 3 & 7) == 4);
-}
-
 bool tf_sled_is_known(const struct tf_sled *sled)
 {
     const uint8_t *code = (uint8_t *)tf_sled_code(sled), *next = code + TF_SLED_SIZE;
@@ -52,7 +43,7 @@ bool tf_sled_is_known(const struct tf_sled *sled)
     if (sled->kind == TF_SLED_EXIT)
         return code[0] == RET;
     return code[0] == JMP_SHORT && code[1] == SKIP &&
-           (sled->kind != TF_SLED_TAIL || is_plain_jump(next) ||
+           (sled->kind != TF_SLED_TAIL || tf_is_plain_jump(next) ||
             condition_of(next) != NO_CONDITION);
 }
 

@@ -1,6 +1,6 @@
 /* The bytes of one XRay sled on x86-64: as clang leaves them, patched, and unpatched. */
-#ifndef TF_ARCH_X86_64_PATCH_ENCODING_H
-#define TF_ARCH_X86_64_PATCH_ENCODING_H
+#ifndef TF_ARCH_X86_64_PATCH_XRAY_SLED_H
+#define TF_ARCH_X86_64_PATCH_XRAY_SLED_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,7 +11,7 @@
 #define TF_SLED_SIZE 11
 #define TF_SLED_BRANCH_SIZE 5
 
-/* Before a conditional jump, a sled begins with one of its own: see encoding.c. */
+/* Before a conditional jump, a sled begins with one of its own: see xray_sled.c. */
 #define TF_SLED_GUARD_SIZE 2
 
 /* Those after these are for custom events, and stay as they are. */

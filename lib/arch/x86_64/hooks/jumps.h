@@ -1,23 +1,14 @@
 /* Decodes the jump of a tail call, to learn which function comes next. */
-#ifndef TF_ARCH_X86_64_HOOKS_XRAY_JUMPS_H
-#define TF_ARCH_X86_64_HOOKS_XRAY_JUMPS_H
+#ifndef TF_ARCH_X86_64_HOOKS_JUMPS_H
+#define TF_ARCH_X86_64_HOOKS_JUMPS_H
 
+#include "arch/x86_64/instruction.h"
 #include "record/call.h"
-
-/* Where an instruction that ends in the 32-bit displacement at `field` points. */
-TF_INLINE const uint8_t *tf_displaced(const uint8_t *field)
-{
-    int32_t distance;
-    __builtin_memcpy(&distance, field, sizeof distance);
-    return field + sizeof distance + distance;
-}
 
 /* Where `code` leads if it is a jump through the GOT, as a PLT entry is; else `code` itself. */
 TF_INLINE const uint8_t *tf_through_plt(const uint8_t *code)
 {
-    const uint8_t *jump = code;
-    if (jump[0] == 0xf3 && jump[1] == 0x0f && jump[2] == 0x1e) /* endbr64 */
-        jump += 4;
+    const uint8_t *jump = tf_after_endbr(code);
     if (jump[0] == 0xf2) /* bnd */
         jump++;
     if (jump[0] != 0xff || jump[1] != 0x25)
@@ -44,9 +35,10 @@ TF_INLINE const uint8_t *tf_jump_target(const uint8_t *code)
 /* Whether the function's entry is a patched sled. */
 TF_INLINE bool tf_begins_with_hook(const uint8_t *function)
 {
-    const uint8_t *sled = function[0] == 0xf3 ? function + 4 : function; /* endbr64 */
-    sled += (uintptr_t)sled % 2; /* under -Os, a nop may align it */
-    return sled[0] == 0xe8;      /* call */
+    const uint8_t *sled = tf_after_endbr(function);
+    sled += tf_saves_chain(sled) ? TF_CHAIN_SIZE : 0;
+    sled += sled[0] == 0x90 || sled[0] == 0x67; /* a nop that aligns it, or a prefix that pads it */
+    return sled[0] == 0xe8 || (sled[0] == 0xff && sled[1] == 0x15); /* call */
 }
 
 #endif

@@ -1,10 +1,11 @@
+/* The usual case of the hooks behind sleds: see hooks/sled.h. */
 #include "arch/x86_64/record/fast.inc"
 
 /* Called as a function's first instruction: our return address is its key, and above that is its
  * own. */
 #define ENTER_REGISTERS rax, rcx, rdx, rsi, rdi
-    .hidden tf_xray_enter
-function tf_xray_enter, 6
+    .hidden tf_sled_enter
+function tf_sled_enter, 6
     save ENTER_REGISTERS
     load_self
     claim 4f, 3f
@@ -18,18 +19,13 @@ function tf_xray_enter, 6
 2:  walk_chain 1b, 3f
 3:  release
 4:  restore ENTER_REGISTERS
-    jmp tf_xray_enter_slowly
-end tf_xray_enter
+    jmp tf_sled_enter_slowly
+end tf_sled_enter
 
-/* Jumped to instead of a function's ret. */
+/* The rest of an exit hook that has claimed the state, and found the top frame to be its own. Its
+ * labels 3 and 4 go `slowly`. */
 #define LEAVE_REGISTERS rax, rcx, rdx, rsi, rdi, r8, r9
-    .hidden tf_xray_leave
-function tf_xray_leave, 6
-    save LEAVE_REGISTERS
-    load_self
-    claim 4f, 3f
-    cmp FRAME_MATCH(%rsi), %rsp
-    jne 3f
+.macro finish_leave slowly
     weigh 1f, 3f
     end_call
     restore LEAVE_REGISTERS
@@ -45,8 +41,34 @@ function tf_xray_leave, 6
     jmp tf_finish_fast_leave
 3:  release
 4:  restore LEAVE_REGISTERS
-    jmp tf_xray_leave_slowly
+    jmp \slowly
+.endm
+
+/* Jumped to instead of a function's ret. */
+    .hidden tf_xray_leave
+function tf_xray_leave, 6
+    save LEAVE_REGISTERS
+    load_self
+    claim 4f, 3f
+    cmp FRAME_MATCH(%rsi), %rsp
+    jne 3f
+    finish_leave tf_xray_leave_slowly
 end tf_xray_leave
+
+/* Called before a function's ret, or before the jump of its tail call. */
+    .hidden tf_fentry_leave
+function tf_fentry_leave, 6
+    save LEAVE_REGISTERS
+    mov (%rsp), %rax
+    cmpb $0xc3, (%rax)
+    jne 4f
+    load_self
+    claim 4f, 3f
+    lea 8(%rsp), %rax
+    cmp FRAME_MATCH(%rsi), %rax
+    jne 3f
+    finish_leave tf_fentry_leave_slowly
+end tf_fentry_leave
 
 /* The jump that follows its sled reads the flags. */
     .hidden tf_xray_conditional_tail

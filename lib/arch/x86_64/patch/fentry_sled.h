@@ -1,0 +1,21 @@
+/* The bytes of GCC's sleds on x86-64. They are calls, which -mfentry puts at a function's start and
+ * -minstrument-return before each of its returns and tail calls. No table lists them. */
+#ifndef TF_ARCH_X86_64_PATCH_FENTRY_SLED_H
+#define TF_ARCH_X86_64_PATCH_FENTRY_SLED_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The entry sled of the function from `start` to `end`, if it calls `stub`; or 0. */
+uintptr_t tf_fentry_find_entry(uintptr_t start, uintptr_t end, uintptr_t stub);
+
+/* Whether that code is a C++ thunk with an exit sled that calls `stub`. Thunks have no entry. */
+bool tf_fentry_is_thunk(uintptr_t start, uintptr_t end, uintptr_t stub);
+
+/* For these two the pages are writable, and other threads may be running them. */
+void tf_fentry_write_entry(uintptr_t sled, bool patched);
+
+/* Each exit from the instruction at `start` up to `end`. */
+void tf_fentry_write_exits(uintptr_t start, uintptr_t end, uintptr_t stub, bool patched);
+
+#endif

@@ -1,0 +1,16 @@
+/* What the sleds of GCC call, through two stubs in their own module: see hooks/sled.h. */
+#ifndef TF_HOOKS_FENTRY_HOOKS_H
+#define TF_HOOKS_FENTRY_HOOKS_H
+
+#include "arch/registers.h"
+
+/* In each module, so the layout never changes: see arch/x86_64/hooks/fentry/stubs.S. */
+struct tracefit_fentry {
+    uintptr_t enter, exit; /* where the stubs jump. While these are 0, they return */
+    const void *enter_stub, *exit_stub;
+};
+
+/* Makes the stubs jump to the hooks. */
+void tf_fentry_connect(struct tracefit_fentry *module);
+
+#endif

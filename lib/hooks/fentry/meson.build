@@ -1,0 +1,3 @@
+if tuned
+  assembly_src += files('hooks.c')
+endif

@@ -1,0 +1,82 @@
+#include "patch/fentry_map.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/unwind_index.h"
+#include "patch/fentry_sled.h"
+
+struct fentry_search {
+    const struct tf_unwind_index *index;
+    uintptr_t enter_stub, exit_stub;
+};
+
+static const struct tf_unwind_index *index_of(const struct dl_phdr_info *object)
+{
+    for (unsigned i = 0; i < object->dlpi_phnum; i++) {
+        struct tf_segment segment = tf_segment_of(object, &object->dlpi_phdr[i]);
+        if (object->dlpi_phdr[i].p_type == PT_GNU_EH_FRAME)
+            return tf_unwind_index_in((const void *)segment.low, segment.high - segment.low);
+    }
+    return NULL;
+}
+
+static uintptr_t start_of(const struct tf_unwind_index *index, uint32_t i)
+{
+    return i < index->count ? (uintptr_t)index + (uintptr_t)(intptr_t)index->entries[i].start
+                            : UINTPTR_MAX;
+}
+
+/* Counts those in `segment`, and stores them unless `functions` is null. Each is taken to reach up
+ * to the next. */
+static size_t find_functions(const struct fentry_search *search, const struct tf_segment *segment,
+                             struct tf_patchable *functions)
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < search->index->count; i++) {
+        uintptr_t start = start_of(search->index, i);
+        uintptr_t end = MIN(start_of(search->index, i + 1), segment->high);
+        if (!tf_segment_holds(segment, start))
+            continue;
+        uintptr_t entry = tf_fentry_find_entry(start, end, search->enter_stub);
+        if (!entry && !tf_fentry_is_thunk(start, end, search->exit_stub))
+            continue;
+        if (functions)
+            functions[count] = (struct tf_patchable){.entry = entry ?: start,
+                                                     .size = (uint32_t)(end - (entry ?: start)),
+                                                     .is_thunk = !entry,
+                                                     .entry_patched = entry,
+                                                     .exits_patched = true};
+        count++;
+    }
+    return count;
+}
+
+bool tf_fentry_map_read(const void *enter_stub, const void *exit_stub, struct tf_patching *result)
+{
+    struct dl_phdr_info object;
+    if (!tf_object_at((uintptr_t)enter_stub, &object))
+        return false;
+    struct fentry_search search = {index_of(&object), (uintptr_t)enter_stub, (uintptr_t)exit_stub};
+    if (!search.index && !result->tables)
+        result->failure = "it has no unwind index, which sleds of GCC need; link it with "
+                          "-Wl,--eh-frame-hdr";
+    bool found = false;
+    for (unsigned i = 0; search.index && i < object.dlpi_phnum; i++) {
+        struct tf_segment segment = tf_segment_of(&object, &object.dlpi_phdr[i]);
+        bool is_code = object.dlpi_phdr[i].p_type == PT_LOAD && (segment.protection & PROT_EXEC);
+        size_t count = is_code ? find_functions(&search, &segment, NULL) : 0;
+        if (!count)
+            continue;
+        struct tf_sled_table *table = malloc(sizeof *table + count * sizeof *table->functions);
+        if (!table) {
+            result->failure = "out of memory";
+            return false;
+        }
+        *table = (struct tf_sled_table){result->tables, exit_stub, segment, NULL, count};
+        find_functions(&search, &segment, table->functions);
+        result->tables = table;
+        found = true;
+    }
+    return found;
+}
