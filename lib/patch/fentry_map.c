@@ -8,7 +8,7 @@
 
 struct fentry_search {
     const struct tf_unwind_index *index;
-    uintptr_t enter_stub, exit_stub;
+    const struct tf_fentry_stubs *stubs;
 };
 
 static const struct tf_unwind_index *index_of(const struct dl_phdr_info *object)
@@ -38,26 +38,28 @@ static size_t find_functions(const struct fentry_search *search, const struct tf
         uintptr_t end = MIN(start_of(search->index, i + 1), segment->high);
         if (!tf_segment_holds(segment, start))
             continue;
-        uintptr_t entry = tf_fentry_find_entry(start, end, search->enter_stub);
-        if (!entry && !tf_fentry_is_thunk(start, end, search->exit_stub))
+        uintptr_t entry = tf_fentry_find_entry(start, end, search->stubs->enter);
+        if (!entry && !tf_fentry_is_thunk(start, end, search->stubs->exit))
             continue;
         if (functions)
-            functions[count] = (struct tf_patchable){.entry = entry ?: start,
-                                                     .size = (uint32_t)(end - (entry ?: start)),
-                                                     .is_thunk = !entry,
-                                                     .entry_patched = entry,
-                                                     .exits_patched = true};
+            functions[count] = (struct tf_patchable){
+                .entry = entry ?: start,
+                .size = (uint32_t)(end - (entry ?: start)),
+                .unwanted =
+                    !entry || tf_fentry_begins_by_calling(entry, end, search->stubs->instrument),
+                .entry_patched = entry,
+                .exits_patched = true};
         count++;
     }
     return count;
 }
 
-bool tf_fentry_map_read(const void *enter_stub, const void *exit_stub, struct tf_patching *result)
+bool tf_fentry_map_read(const struct tf_fentry_stubs *stubs, struct tf_patching *result)
 {
     struct dl_phdr_info object;
-    if (!tf_object_at((uintptr_t)enter_stub, &object))
+    if (!tf_object_at(stubs->enter, &object))
         return false;
-    struct fentry_search search = {index_of(&object), (uintptr_t)enter_stub, (uintptr_t)exit_stub};
+    struct fentry_search search = {index_of(&object), stubs};
     if (!search.index && !result->tables)
         result->failure = "it has no unwind index, which sleds of GCC need; link it with "
                           "-Wl,--eh-frame-hdr";
@@ -73,10 +75,12 @@ bool tf_fentry_map_read(const void *enter_stub, const void *exit_stub, struct tf
             result->failure = "out of memory";
             return false;
         }
-        *table = (struct tf_sled_table){result->tables, exit_stub, segment, NULL, count};
+        *table =
+            (struct tf_sled_table){result->tables, (const void *)stubs->exit, segment, NULL, count};
         find_functions(&search, &segment, table->functions);
         result->tables = table;
-        found = true;
+        for (size_t j = 0; j < count; j++)
+            found |= !table->functions[j].unwanted;
     }
     return found;
 }

@@ -8,8 +8,14 @@
 
 #include "patch/table.h"
 
-/* Adds tables to `result`, for the module whose sleds call these stubs. Returns whether it has any.
- * It calls libc. */
-bool tf_fentry_map_read(const void *enter_stub, const void *exit_stub, struct tf_patching *result);
+/* What the hooks in a module's code call. */
+struct tf_fentry_stubs {
+    uintptr_t enter, exit; /* its sleds */
+    uintptr_t instrument;  /* -finstrument-functions, at an entry */
+};
+
+/* Adds tables to `result`. Returns whether any function is to be traced by its sleds. It calls
+ * libc. */
+bool tf_fentry_map_read(const struct tf_fentry_stubs *stubs, struct tf_patching *result);
 
 #endif

@@ -78,7 +78,7 @@ static void set_first_reasons(struct tf_sled_table *table, tf_has_rule *spared)
 {
     for (size_t i = 0; i < table->count; i++) {
         struct tf_patchable *function = &table->functions[i];
-        function->excluded = function->is_thunk || tf_is_excluded(function->entry);
+        function->excluded = function->unwanted || tf_is_excluded(function->entry);
         set_off(table, function, spared);
         if (!function->entry_patched && function->exits_patched)
             write_exits(table, function, false);
@@ -87,15 +87,15 @@ static void set_first_reasons(struct tf_sled_table *table, tf_has_rule *spared)
 
 static enum tf_sled_failure prepare(struct tf_sled_table *table, tf_has_rule *spared)
 {
-    bool is_xray = table->stubs;
-    if (is_xray &&
-        !(table->stubs = tf_stubs_near(table->segment.low, table->segment.high, table->stubs)))
-        return TF_SLEDS_OUT_OF_REACH;
+    const struct tf_stubs *hooks = table->stubs;
     if (!tf_segment_set_writable(&table->segment, true))
-        return is_xray ? TF_SLEDS_STAY_UNPATCHED : TF_SLEDS_STAY_PATCHED;
-    set_first_reasons(table, spared);
+        return hooks ? TF_SLEDS_STAY_UNPATCHED : TF_SLEDS_STAY_PATCHED;
+    bool in_reach =
+        !hooks || (table->stubs = tf_stubs_near(table->segment.low, table->segment.high, hooks));
+    if (in_reach)
+        set_first_reasons(table, spared);
     tf_segment_set_writable(&table->segment, false);
-    return TF_SLEDS_WORK;
+    return in_reach ? TF_SLEDS_WORK : TF_SLEDS_OUT_OF_REACH;
 }
 
 static bool is_installed(const struct tf_sled_table *table)
@@ -141,7 +141,7 @@ static struct tf_patchable *find(uintptr_t address, struct tf_sled_table **holde
         while (low < high) {
             size_t middle = (low + high) / 2;
             uintptr_t entry = table->functions[middle].entry;
-            if (address - entry < TF_SLED_SIZE && !table->functions[middle].is_thunk) {
+            if (address - entry < TF_SLED_SIZE && !table->functions[middle].unwanted) {
                 *holder = table;
                 return &table->functions[middle];
             }

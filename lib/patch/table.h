@@ -10,7 +10,7 @@ struct tf_patchable {
     const struct tf_sled *sleds; /* XRay's, the entry's first; or null with GCC's */
     uint32_t size;               /* the number of those; or the bytes from `entry` to its end */
     bool excluded : 1, throttled : 1, off : 1;
-    bool is_thunk : 1; /* it has only an exit, which is of no use */
+    bool unwanted : 1; /* a thunk, which has only an exit; or it has -finstrument-functions too */
     bool entry_patched, exits_patched, is_open;
 };
 

@@ -33,10 +33,12 @@ void __wrap___cyg_profile_func_exit(void *function, void *call_site)
 static void tracefit_module_constructor(void)
 {
     const char *sleds = __start_xray_instr_map, *sleds_end = __stop_xray_instr_map;
-    if (TF_SLEDS)
+    if (TF_SLEDS) {
+        tracefit_module_fentry.stubs.instrument = (uintptr_t)__wrap___cyg_profile_func_enter;
         tracefit_module_loaded_with(&tracefit_module_fentry, sleds, sleds_end);
-    else
+    } else {
         tracefit_module_loaded(&tracefit_module, sleds, sleds_end);
+    }
     hooks.linked_enter = __real___cyg_profile_func_enter;
     hooks.linked_exit = __real___cyg_profile_func_exit;
     tracefit_module_connect(&hooks, sleds != sleds_end);
@@ -46,7 +48,7 @@ static void tracefit_module_destructor(void)
 {
     tracefit_module_unloading(__start_xray_instr_map);
     if (TF_SLEDS)
-        tracefit_module_unloading(tracefit_module_fentry.exit_stub);
+        tracefit_module_unloading((const void *)tracefit_module_fentry.stubs.exit);
 }
 
 /* Before the module's own constructors and after its destructors, whatever their priorities. */

@@ -49,8 +49,7 @@ static void register_module(struct tf_loaded *loaded, const void *sleds, const v
         tf_xray_map_read(sleds, sleds_end, &tf_xray_hooks, &patching);
     else if (has_xray)
         patching.failure = "this tracefit was built without XRay";
-    bool has_fentry =
-        TF_SLEDS && fentry && tf_fentry_map_read(fentry->enter_stub, fentry->exit_stub, &patching);
+    bool has_fentry = TF_SLEDS && fentry && tf_fentry_map_read(&fentry->stubs, &patching);
     /* A library that was linked with -fxray-shared registers twice. */
     unsigned hooks = (unsigned)has_xray << TF_HOOK_XRAY | (unsigned)has_fentry << TF_HOOK_FENTRY |
                      (loaded->module.hooks & TF_HOOKS_WITH_SLEDS);

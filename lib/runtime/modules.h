@@ -15,7 +15,7 @@ TF_EXPORT void tracefit_module_loaded(const void *address, const void *sleds,
 TF_EXPORT void tracefit_module_loaded_with(struct tracefit_fentry *fentry, const void *sleds,
                                            const void *sleds_end);
 
-/* Once with the start of its xray_instr_map or null, and once with its `exit_stub` if it has one.
+/* Once with the start of its xray_instr_map or null, and once with its `stubs.exit` if it has one.
  */
 TF_EXPORT void tracefit_module_unloading(const void *sleds);
 

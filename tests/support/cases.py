@@ -13,6 +13,7 @@ CASES = harness.SHARED / "cases"
 HOOKS = {
     "xray": ([], harness.CLANG, harness.CLANGXX),
     "gcc": ([], "gcc", "g++"),
+    "instrument": (["--hook=instrument-functions"], "gcc", "g++"),
     "clang": (["--hook=instrument-functions"], harness.CLANG, harness.CLANGXX),
 }
 
@@ -30,7 +31,7 @@ def build(source, hook, *flags, traced=True):
 
 def same_as_untraced(source, hook, *arguments, flags=(), before=(), status=0, **settings):
     """Returns the traced run's result. Its output directory is `trace`."""
-    plain = build(source, "gcc" if hook == "gcc" else "xray", *flags, traced=False)
+    plain = build(source, "gcc" if HOOKS[hook][1] == "gcc" else "xray", *flags, traced=False)
     expected = harness.run(*before, plain, *arguments, status=status, timeout=60)
     settings = {"output": "trace", "overhead": "off", "buffer_size": "4M", **settings}
     result = harness.run(*before, build(source, hook, *flags), *arguments, status=status,

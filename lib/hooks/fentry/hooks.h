@@ -2,12 +2,12 @@
 #ifndef TF_HOOKS_FENTRY_HOOKS_H
 #define TF_HOOKS_FENTRY_HOOKS_H
 
-#include "arch/registers.h"
+#include "patch/fentry_map.h"
 
 /* In each module, so the layout never changes: see arch/x86_64/hooks/fentry/stubs.S. */
 struct tracefit_fentry {
     uintptr_t enter, exit; /* where the stubs jump. While these are 0, they return */
-    const void *enter_stub, *exit_stub;
+    struct tf_fentry_stubs stubs;
 };
 
 /* Makes the stubs jump to the hooks. */

@@ -4,6 +4,7 @@
 #include "patch/muted.h"
 #include "process/excluded.h"
 #include "process/rule_index.h"
+#include "record/core/region.h"
 #include "record/fast.h"
 
 /* These hooks cannot be unpatched, so at the level off they leave early: when the function has no
@@ -20,10 +21,12 @@ TF_INLINE bool is_ignored(uintptr_t function, uintptr_t sp)
 
 __attribute__((noinline)) static void enter(uintptr_t function, uintptr_t sp)
 {
-    if (tf_is_excluded(function))
+    if (tf_is_excluded(function)) {
         tf_set_muted(function, true);
-    else
+    } else {
+        tf_hook_is_active(TF_HOOK_INSTRUMENT);
         tf_hook_enter(function, sp, TF_BY_FUNCTION);
+    }
 }
 
 __attribute__((noinline)) static void leave(uintptr_t function, uintptr_t sp)

@@ -126,11 +126,7 @@ struct tf_region *tf_region_of_key(struct tf_thread_state *state, uint64_t key)
         return (struct tf_region *)key;
     struct tf_region_spec spec = {
         NULL, NULL, 0, key, TF_CLASS_FUNCTION, TF_ROLE_FUNCTION, TF_ACTIVITY_USEFUL, 0};
-    struct tf_region *region = tf_region_define(state, &spec);
-    const struct tf_module *module = tf_at(TF_ACQUIRE(region->module));
-    if (!module || !(module->hooks & TF_HOOKS_WITH_SLEDS))
-        tf_hook_is_active(TF_HOOK_INSTRUMENT);
-    return region;
+    return tf_region_define(state, &spec);
 }
 
 void tf_regions_move(tf_ref module, uintptr_t shift)

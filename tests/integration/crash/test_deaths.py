@@ -47,7 +47,7 @@ def test_a_signal_that_only_sigsuspend_lets_in_is_fatal():
     recover(same_as_untraced("deaths.c", "xray", "in_sigsuspend", status=-signal.SIGTERM))
 
 
-@pytest.mark.parametrize("hook", ["xray", "gcc"])
+@pytest.mark.parametrize("hook", ["xray", "gcc", "instrument"])
 @pytest.mark.parametrize("case,status,index", [
     ("overflow", -signal.SIGSEGV, 0), ("overflow_in_thread", -signal.SIGSEGV, 1),
     ("overflow_with_handler", -signal.SIGSEGV, 0), ("overflow_with_own_stack", 7, 1)])
@@ -100,7 +100,7 @@ def test_the_image_is_saved_before_the_handler_runs(case, status):
     assert harness.Trace().tree() == f"case_{case}\n  work\n  strike\n"
 
 
-@pytest.mark.parametrize("hook", ["xray", "gcc"])
+@pytest.mark.parametrize("hook", ["xray", "gcc", "instrument"])
 def test_a_handler_that_checkpoints_gets_a_normal_trace(hook):
     assert traced("deaths.c", hook, "checkpoints").tree() == tree("""
         case_checkpoints
@@ -277,7 +277,7 @@ def test_a_program_with_a_traced_library_finds_the_default_actions():
     assert harness.run(host, "aborts_on_a_small_stack", status=-signal.SIGABRT).stdout
 
 
-@pytest.mark.parametrize("hook", ["xray", "gcc"])
+@pytest.mark.parametrize("hook", ["xray", "gcc", "instrument"])
 @pytest.mark.parametrize("when", ["early", "late"])
 @pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
 def test_the_workers_of_a_python_pool_are_traced_or_spoken_of(method, when, hook):

@@ -9,7 +9,7 @@ WORKED = {"case_works": 1, "work": 5}
 REPORT = "6 entered, 6 left\n"
 
 
-@pytest.mark.parametrize("hook", ["gcc", "xray", "clang"])
+@pytest.mark.parametrize("hook", ["gcc", "instrument", "xray", "clang"])
 @pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now"])
 @pytest.mark.parametrize("place", ["program", "library"])
 def test_ifunc_resolvers(hook, binding, place):
@@ -60,7 +60,7 @@ def test_they_work_under_run():
 
 
 def test_they_work_in_a_file_of_the_program():
-    trace = harness.record(build("hooked.c", "gcc", CASES / "own_hooks.c"), "works")
+    trace = harness.record(build("hooked.c", "instrument", CASES / "own_hooks.c"), "works")
     assert trace.result.stdout == REPORT and counts(trace) == WORKED
 
 
@@ -74,7 +74,7 @@ def test_they_work_in_a_static_archive(hook, words):
 
 
 def test_functions_in_the_same_file_as_they_are_not_missed_silently():
-    program = build("hooked.c", "gcc", "-include", CASES / "own_hooks.c", "-D_GNU_SOURCE")
+    program = build("hooked.c", "instrument", "-include", CASES / "own_hooks.c", "-D_GNU_SOURCE")
     result = harness.run(program, "works")
     (message,) = result.stderr.splitlines()
     assert result.stdout == REPORT

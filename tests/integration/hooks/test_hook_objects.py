@@ -15,5 +15,5 @@ def test_hooks_call_no_libc_function_but_the_clock():
 
 def test_hooks_use_no_vector_register():
     code = run("objdump", "-d", HOOKS).stdout
-    assert "tf_xray_enter" in code
+    assert "tf_sled_enter" in code
     assert not re.search(r"%[xyz]mm\d|%st", code)

@@ -4,7 +4,7 @@ import pathlib
 import pytest
 from cases import counts, limits, traced
 
-both_hooks = pytest.mark.parametrize("hook", ["xray", "gcc"])
+each_hook = pytest.mark.parametrize("hook", ["xray", "gcc", "instrument"])
 each_stack = pytest.mark.parametrize("stack", ["none", "above", "below"])
 
 NATIVE = ("-march=native", "-frounding-math", "-lm")
@@ -14,7 +14,7 @@ def reported():
     return map(int, pathlib.Path("counts").read_text().split())
 
 
-@both_hooks
+@each_hook
 @pytest.mark.parametrize("clock", ["auto", "monotonic"])
 def test_registers_and_errno(hook, clock):
     trace = traced("registers.c", hook, "registers", buffer_size="256K", clock=clock,
@@ -29,7 +29,7 @@ def test_floating_point_traps_do_not_reach_the_flush():
     assert trace.tree() == "case_traps\n"
 
 
-@both_hooks
+@each_hook
 @each_stack
 def test_an_instrumented_handler_at_10_khz(hook, stack):
     trace = traced("reentry.c", hook, "storm", stack, buffer_size="256K")
@@ -43,7 +43,7 @@ def test_an_instrumented_handler_at_10_khz(hook, stack):
         assert path[-2] in callers[path[-1]]
 
 
-@both_hooks
+@each_hook
 @each_stack
 def test_a_handler_that_jumps_out_of_hooks(hook, stack):
     trace = traced("reentry.c", hook, "jumps_out", stack, buffer_size="256K")
@@ -55,13 +55,13 @@ def test_a_handler_that_jumps_out_of_hooks(hook, stack):
     assert all(path[:2] == ("case_jumps_out", "jump_about") for path, _, _ in trace.calls()[1:])
 
 
-@both_hooks
+@each_hook
 def test_fibers_that_a_timer_switches_inside_hooks(hook):
     seen = counts(traced("reentry.c", hook, "preempted_fibers", buffer_size="256K"))
     assert seen["other_fiber"] == 1 and abs(2 * seen["step"] - seen["work"]) <= 4
 
 
-@both_hooks
+@each_hook
 def test_an_instrumented_malloc(hook):
     trace = traced("reentry.c", hook, "malloc", flags=("-DOWN_MALLOC", "-fno-builtin"),
                    buffer_size="256K")

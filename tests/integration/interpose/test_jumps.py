@@ -25,7 +25,7 @@ def test_longjmp(hook, flags):
 
 
 def test_longjmp_from_an_inlined_function():
-    assert traced("jumps.c", "gcc", "from_inlined").tree() == tree("""
+    assert traced("jumps.c", "instrument", "from_inlined").tree() == tree("""
         case_from_inlined
           inlined
           work
@@ -185,7 +185,7 @@ def test_a_fiber_that_moves_to_another_thread(hook):
     assert (counts(trace)["fiber"], counts(trace)["yield"]) == (1, 1)
 
 
-@pytest.mark.parametrize("hook", ["xray", "gcc"])
+@pytest.mark.parametrize("hook", ["xray", "gcc", "instrument"])
 def test_many_deep_fibers_take_no_memory(hook):
     trace = traced("jumps.c", hook, "many_fibers", buffer_size="256K")
     assert counts(trace) == {"case_many_fibers": 1, "resume": 4000, "deep_fiber": 2000,

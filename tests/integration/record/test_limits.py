@@ -6,14 +6,14 @@ import harness
 import pytest
 from cases import build, counts, limits, traced, tree
 
-both_hooks = pytest.mark.parametrize("hook", ["xray", "gcc"])
+each_hook = pytest.mark.parametrize("hook", ["xray", "gcc", "instrument"])
 
 
 def record(*arguments, hook="xray", **settings):
     return harness.record(build("limits.c", hook), *arguments, **settings)
 
 
-@both_hooks
+@each_hook
 def test_recursion_50000_deep(hook):
     trace = record("recursion", 50000, hook=hook)
     assert not limits(trace)
@@ -21,7 +21,7 @@ def test_recursion_50000_deep(hook):
         "case_recursion": 1, "descend": 50000, "work": 1, "afterwards": 1}
 
 
-@both_hooks
+@each_hook
 def test_recursion_beyond_the_frames(hook):
     trace = record("recursion", 50000, hook=hook, buffer_size="256K")
     assert counts(trace) == {"case_recursion": 1, "descend": 50000, "work": 1, "afterwards": 1}
@@ -29,7 +29,7 @@ def test_recursion_beyond_the_frames(hook):
     assert trace.calls()[-1][0] == ("case_recursion", "afterwards")
 
 
-@both_hooks
+@each_hook
 def test_a_million_paths(hook):
     trace = record("paths", hook=hook, buffer_size="1M")
     assert counts(trace) == {"case_paths": 1, **{f"{level}{index}": 10 ** depth for depth, level
@@ -98,7 +98,7 @@ def test_a_clock_that_steps_back(comes_back):
         """)
 
 
-@both_hooks
+@each_hook
 def test_a_name_of_100_kb(hook):
     name = "n" * 100000
     source = pathlib.Path("long.c").resolve()

@@ -41,7 +41,7 @@ def test_a_fork_inside_a_hook(settings):
     assert set(trace.functions) == {"case_fork_in_hook", "work"}
 
 
-@pytest.mark.parametrize("hook", ["xray", "gcc"])
+@pytest.mark.parametrize("hook", ["xray", "gcc", "instrument"])
 def test_vfork_system_popen_and_spawn(hook):
     trace = traced("processes.c", hook, "helpers")
     assert trace.tree() == "case_helpers\n  handler\n  work\n"

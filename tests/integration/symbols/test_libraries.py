@@ -10,7 +10,8 @@ from plugins import host, plugin
 
 HERE = pathlib.Path(__file__).parent
 COMPILERS = [CLANG, "gcc"]
-HOOKS = {CLANG: "xray", "gcc": "instrument-functions"}
+HOOKS = {CLANG: "xray", "gcc": "fentry", "gfortran": "fentry",
+         "flang-22": "instrument-functions"}
 
 
 def inner_calls(trace):
@@ -21,7 +22,7 @@ def inner_calls(trace):
 def test_fortran_names_are_readable(compiler):
     trace = record(build(HERE / "solver.f90", "-O0", compiler=compiler))
     assert trace.result.stdout == "4.375\n"
-    assert "instrument-functions" in trace.summary["hooks"] and not trace.summary["warnings"]
+    assert HOOKS[compiler] in trace.summary["hooks"] and not trace.summary["warnings"]
     calls = {name: entry["calls"] for name, entry in trace.functions.items()}
     assert (calls["physics::advance"], calls["physics::flux"], calls["legacy"]) == (3, 3, 1)
     assert [name for name in calls if re.fullmatch(r"(\w+::)?report", name)]

@@ -91,7 +91,7 @@ def test_a_filter_can_go_by_file():
 
 def test_the_suggestions_work_in_the_next_run():
     source = HERE / "phases.c"
-    phases("", "gcc")
+    record(build(source, "-finstrument-functions", compiler="gcc"), "", overhead="2%")
     filtered = record(build(source, compiler="gcc"), "calm", output="filtered",
                       filter="trace/suggested.filter")
     flags = pathlib.Path("trace/suggested-gcc.flags").resolve()

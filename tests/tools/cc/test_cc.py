@@ -31,20 +31,22 @@ def project():
 
 @pytest.mark.parametrize("command, environment, hook, layer", [
     (CLANG, {}, "-fxray-instrument", None),
-    ("cc", {}, "-finstrument-functions ", None),
+    ("cc", {}, "-specs=", None),
     ("flang-22", {}, "-finstrument-functions ", None),
+    ("--hook=instrument-functions gcc", {}, "-finstrument-functions ", None),
+    ("--hook=fentry gcc", {}, "-mfentry-name=", None),
     ("ccache " + CLANG, {}, "-fxray-instrument", None),
     ("--hook=instrument-functions " + CLANG, {}, "-finstrument-functions-after", None),
     ("mpicc.openmpi", {}, "-fxray-instrument", "openmpi"),
-    ("mpicc.openmpi", {"OMPI_CC": "gcc"}, "-finstrument-functions ", "openmpi"),
+    ("mpicc.openmpi", {"OMPI_CC": "gcc"}, "-specs=", "openmpi"),
     ("mpicxx.mpich", {}, "-fxray-instrument", "mpich"),
-    ("mpicc.mpich -cc=gcc", {}, "-finstrument-functions ", "mpich"),
-    ("mpif90.mpich", {}, "-finstrument-functions ", "mpich"),
+    ("mpicc.mpich -cc=gcc", {}, "-specs=", "mpich"),
+    ("mpif90.mpich", {}, "-specs=", "mpich"),
     ("--mpi none mpicc.openmpi", {}, "-fxray-instrument", None),
-    ("gcc -lmpich", {}, "-finstrument-functions ", "mpich"),
-    ("gcc -l mpi", {}, "-finstrument-functions ", "openmpi"),
-    ("gcc /opt/lib/libmpi.so.12", {}, "-finstrument-functions ", "mpich"),
-    ("gcc -lmpir -o libmpi.so", {}, "-finstrument-functions ", None),
+    ("gcc -lmpich", {}, "-specs=", "mpich"),
+    ("gcc -l mpi", {}, "-specs=", "openmpi"),
+    ("gcc /opt/lib/libmpi.so.12", {}, "-specs=", "mpich"),
+    ("gcc -lmpir -o libmpi.so", {}, "-specs=", None),
 ])
 def test_hook_and_layer_follow_the_compiler(command, environment, hook, layer):
     words = line(*command.split(), "a.c", **environment)

@@ -15,12 +15,22 @@
 #include "suite.h"
 
 #define FUNCTIONS 40
-#define XRAY_FUNCTION_SIZE 64
+#define FUNCTION_SIZE 64
 
 /* Those from GCC_HOOKS on know functions only. */
-enum entry_point { GENERAL, FAST_IN_C, WRAPPER, GCC_HOOKS, XRAY_RETURN, XRAY_TAIL_CALL };
+enum entry_point {
+    GENERAL,
+    FAST_IN_C,
+    WRAPPER,
+    GCC_HOOKS,
+    XRAY_RETURN,
+    XRAY_TAIL_CALL,
+    FENTRY_RETURN,
+    FENTRY_TAIL_CALL,
+    FENTRY_NESTED
+};
 
-#define LAST_ENTRY_POINT (TF_ASSEMBLY ? XRAY_TAIL_CALL : GCC_HOOKS)
+#define LAST_ENTRY_POINT (TF_ASSEMBLY ? FENTRY_NESTED : GCC_HOOKS)
 
 static const struct scenario {
     const char *policy;
@@ -86,16 +96,22 @@ __attribute__((noinline, used)) static void body(unsigned function, unsigned dep
 }
 
 #if TF_ASSEMBLY
-/* Functions around `body` with patched XRay sleds. The second kind ends in a tail call. */
-#define XRAY_FUNCTIONS(name, exit)                                                                 \
-    __asm__(".pushsection .text; .p2align 6; " #name ": .rept 40; .p2align 6;"                     \
-            "call tf_sled_enter; .nops 6; push %rax; call body; pop %rax;" exit                    \
-            ";.endr; .popsection");                                                                \
+/* Functions around `body` with patched sleds. */
+#define WITH_SLEDS(name, entry, exit)                                                              \
+    __asm__(".pushsection .text; .p2align 6; " #name ": .rept 40; .p2align 6;" entry               \
+            "; push %rax; call body; pop %rax;" exit ";.endr; .popsection");                       \
     extern char name[] /* NOLINT(bugprone-macro-parentheses) */
-XRAY_FUNCTIONS(xray_returning, "jmp tf_xray_leave");
-XRAY_FUNCTIONS(xray_tail_calling, "call tf_xray_tail; .nops 6; jmp 1f; .p2align 1; 1: ret");
+#define ENTER "call tf_sled_enter;"
+#define TAIL_CALL "jmp 1f; .p2align 1; 1: ret"
+WITH_SLEDS(xray_returning, ENTER ".nops 6", "jmp tf_xray_leave");
+WITH_SLEDS(xray_tail_calling, ENTER ".nops 6", "call tf_xray_tail; .nops 6;" TAIL_CALL);
+WITH_SLEDS(fentry_returning, ENTER, "call tf_fentry_leave; ret");
+WITH_SLEDS(fentry_tail_calling, ENTER, "call tf_fentry_leave;" TAIL_CALL);
+WITH_SLEDS(fentry_nested, "push %r10;" ENTER "pop %r10", "call tf_fentry_leave; ret");
+static char *const with_sleds[] = {xray_returning, xray_tail_calling, fentry_returning,
+                                   fentry_tail_calling, fentry_nested};
 #else
-static char *xray_returning, *xray_tail_calling;
+static char *with_sleds[1];
 #endif
 
 /* Regions get their ids in the order of their first calls, as functions do. */
@@ -132,8 +148,8 @@ __attribute__((noinline)) static void call(unsigned function, unsigned depth)
         body(function, depth);
         tf_instrument_leave(addresses[function]);
     } else if (entry_point >= XRAY_RETURN) {
-        char *first = entry_point == XRAY_RETURN ? xray_returning : xray_tail_calling;
-        ((__typeof__(body) *)(first + function * XRAY_FUNCTION_SIZE))(function, depth);
+        char *first = with_sleds[entry_point - XRAY_RETURN];
+        ((__typeof__(body) *)(first + function * FUNCTION_SIZE))(function, depth);
     } else {
         if (!fast || !tf_enter_fast(key, sp, sp, sp, TF_IGNORED_BY_FUNCTIONS))
             tf_hook_enter(key, sp, TF_BY_FRAME);

@@ -9,9 +9,13 @@
  * hit the middle of one, and change what the program computes. */
 #include "patch/fentry_sled.h"
 
+#include <string.h>
+#include <sys/param.h>
+
 #include "arch/x86_64/instruction.h"
 
 #define CALL_SIZE 5
+#define LONGEST_PROLOGUE 256
 #define LONGEST_THUNK 48 /* with the padding after it */
 
 enum { CALL = 0xe8, TEST = 0xa9, CALL_SLOT = 0xff, TEST_SLOT = 0x85, BY_RIP = 0x15 };
@@ -33,6 +37,16 @@ uintptr_t tf_fentry_find_entry(uintptr_t start, uintptr_t end, uintptr_t stub)
         *(const uintptr_t *)tf_displaced(code + 2) == stub)
         return (uintptr_t)code;
     return 0;
+}
+
+bool tf_fentry_begins_by_calling(uintptr_t start, uintptr_t end, uintptr_t hook)
+{
+    const uint8_t *last = (uint8_t *)MIN(start + LONGEST_PROLOGUE, end - CALL_SIZE + 1);
+    for (const uint8_t *code = (uint8_t *)start;
+         code < last && (code = memchr(code, CALL, (size_t)(last - code))); code++)
+        if ((uintptr_t)tf_displaced(code + 1) == hook)
+            return true;
+    return false;
 }
 
 void tf_fentry_write_entry(uintptr_t sled, bool patched)

@@ -12,6 +12,10 @@ uintptr_t tf_fentry_find_entry(uintptr_t start, uintptr_t end, uintptr_t stub);
 /* Whether that code is a C++ thunk with an exit sled that calls `stub`. Thunks have no entry. */
 bool tf_fentry_is_thunk(uintptr_t start, uintptr_t end, uintptr_t stub);
 
+/* Whether the function calls `hook` at the end of its prologue. With -flto, GCC may give sleds to a
+ * function that has got -finstrument-functions already. */
+bool tf_fentry_begins_by_calling(uintptr_t start, uintptr_t end, uintptr_t hook);
+
 /* For these two the pages are writable, and other threads may be running them. */
 void tf_fentry_write_entry(uintptr_t sled, bool patched);
 

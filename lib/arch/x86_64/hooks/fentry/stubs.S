@@ -26,5 +26,5 @@ stub tracefit_module_exit, __return__, tracefit_module_fentry+8
     .data
     .p2align 3
 tracefit_module_fentry:
-    .quad 0, 0, tracefit_module_enter, tracefit_module_exit
+    .quad 0, 0, tracefit_module_enter, tracefit_module_exit, 0
     .size tracefit_module_fentry, . - tracefit_module_fentry
