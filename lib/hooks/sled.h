@@ -7,7 +7,7 @@
 #include "process/module.h"
 #include "record/fast.h"
 
-/* Called as a function's first instruction. It is in arch/x86_64/hooks/sleds.S. */
+/* Called as a function's first instruction. It is in arch/x86_64/hooks/sled.S. */
 TF_KEEPS_REGISTERS void tf_sled_enter(void);
 
 /* What that turns to in any but the usual case. */

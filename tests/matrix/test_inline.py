@@ -1,4 +1,5 @@
-"""GCC's hooks take the address of each function, also of one that has only an inline definition."""
+"""-finstrument-functions takes the address of each function, also of one that has only an inline
+definition. Sleds do not."""
 import pathlib
 
 import pytest
@@ -29,7 +30,7 @@ def test_each_kind_links(compiler, name, words):
 def test_c99_inline_counts_with_its_external_definition(compiler):
     pathlib.Path("main.c").write_text(f"inline {BODY}{MAIN}")
     pathlib.Path("square.c").write_text(f"inline {BODY}extern inline int square(int);\n")
-    link(compiler, "main.c", "square.c")
+    link(compiler, "main.c", "square.c", "-finstrument-functions")
     assert record("./program").tree() == "main\n  square\n  square\n"
 
 
@@ -37,4 +38,11 @@ def test_c99_inline_counts_with_its_external_definition(compiler):
 def test_c99_inline_without_one_links_when_it_is_excluded(compiler):
     pathlib.Path("main.c").write_text(f"inline {BODY}{MAIN}")
     link(compiler, "main.c", "-finstrument-functions-exclude-function-list=square")
+    assert record("./program").tree() == "main\n"
+
+
+@pytest.mark.parametrize("compiler", ["gcc-9", "gcc-12"], indirect=True)
+def test_c99_inline_without_one_links_with_sleds(compiler):
+    pathlib.Path("main.c").write_text(f"inline {BODY}{MAIN}")
+    link(compiler, "main.c")
     assert record("./program").tree() == "main\n"

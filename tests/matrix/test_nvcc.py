@@ -34,6 +34,11 @@ def check_scale(program, hook):
 
 def test_in_one_step(nvcc, prefix):
     run(prefix / "bin" / "tracefit", "cc", nvcc, "-rdc", "true", "-lineinfo", SCALE, SHIFT)
+    check_scale("./a.out", "fentry")
+
+
+def test_with_hooks_before_inlining_the_headers_of_cuda_are_left_out(nvcc):
+    tracefit("cc", "--hook=instrument-functions", nvcc, "-rdc=true", SCALE, SHIFT)
     trace = check_scale("./a.out", "instrument-functions")
     assert not [name for name in trace.functions if "cuda" in name.lower()]
 
@@ -63,7 +68,7 @@ def test_an_mpi_wrapper_for_the_host(nvcc):
 def test_the_cmake_recipe(nvcc):
     run("cmake", "-S", SCALE.parent, "-B", "build", CUDACXX=f"{TRACEFIT} cc {nvcc}")
     run("cmake", "--build", "build")
-    check_scale("build/program", "instrument-functions")
+    check_scale("build/program", "fentry")
     assert not list(pathlib.Path("build").rglob("summary.json"))
 
 
@@ -72,4 +77,4 @@ def test_the_cmake_package(nvcc, prefix):
     run("cmake", "-S", SCALE.parent, "-B", "build", "-G", "Ninja", "-DFIND_TRACEFIT=ON",
         f"-DCMAKE_PREFIX_PATH={os.path.abspath('prefix')}", CUDACXX=nvcc)
     run("cmake", "--build", "build")
-    check_scale("build/program", "instrument-functions")
+    check_scale("build/program", "fentry")

@@ -85,6 +85,7 @@ def test_openmp_with_the_cmake_package(target):
 
 @pytest.mark.parametrize("command, name, steps", [
     ("gcc-12 -fopenmp", "target.c", 1), ("gcc-12 -fopenmp", "target.c", 2),
+    ("gcc-12 -fopenmp -finstrument-functions", "target.c", 2),
     ("gfortran-12 -fopenacc", "target.f90", 2)])
 def test_gcc(command, name, steps):
     root = unpack("gcc-12-offload-nvptx", "nvptx-tools")
@@ -97,4 +98,4 @@ def test_gcc(command, name, steps):
     tracefit(*words, "target.o" if steps == 2 else PROGRAMS / name, "-o", "program", PATH=path)
     check_target("./program")
     ptx = run("strings", "program").stdout
-    assert ".entry" in ptx and not re.search(r"call.*__cyg_profile", ptx)
+    assert ".entry" in ptx and not re.search(r"call.*(__cyg_profile|tracefit|__return__|mcount)", ptx)

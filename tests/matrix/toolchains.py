@@ -15,6 +15,9 @@ PACKAGES = {
     "clang-18": "clangxx=18",
     "gcc-8": "gcc_impl_linux-64=8.5 gxx_impl_linux-64=8.5 gfortran_impl_linux-64=8.5 "
              "sysroot_linux-64=2.28",
+    "gcc-9": "gcc_impl_linux-64=9 gxx_impl_linux-64=9 gfortran_impl_linux-64=9 "
+             "sysroot_linux-64=2.28",
+    "gcc-15": "gcc_impl_linux-64=15 gxx_impl_linux-64=15 gfortran_impl_linux-64=15",
     "rhel-8": "python=3.6 elfutils libhwloc=2 libunwind jansson libcapstone zlib",
     "nvcc": "cuda-nvcc-impl=13",
     "openmpi-5": "openmpi=5.0",
@@ -95,14 +98,16 @@ class Toolchain:
 
 # conda-forge's compilers link against an older libc than the one that tracefit was built with.
 OLDER_LIBC = ("-Wl,--allow-shlib-undefined",)
+CONDA_GCC = [f"x86_64-conda-linux-gnu-{name}" for name in ("gcc", "g++", "gfortran")]
 COMPILERS = {compiler.name: compiler for compiler in [
     Toolchain("clang-14", "clang-14", "clang++-14"),
     Toolchain("clang-15", "clang-15", "clang++-15"),
     Toolchain("clang-18", "clang", "clang++", flags=OLDER_LIBC),
     Toolchain("clang-22", "clang-22", "clang++-22", "flang-22"),
-    Toolchain("gcc-8", "x86_64-conda-linux-gnu-gcc", "x86_64-conda-linux-gnu-g++",
-              "x86_64-conda-linux-gnu-gfortran", OLDER_LIBC),
+    Toolchain("gcc-8", *CONDA_GCC, OLDER_LIBC),
+    Toolchain("gcc-9", *CONDA_GCC, OLDER_LIBC),
     Toolchain("gcc-12", "gcc-12", "g++-12", "gfortran-12"),
+    Toolchain("gcc-15", *CONDA_GCC, OLDER_LIBC),
 ]}
 MPIS = {mpi.name: mpi for mpi in [
     Toolchain("openmpi-4", "mpicc.openmpi", "mpicxx.openmpi", "mpifort.openmpi",

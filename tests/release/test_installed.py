@@ -7,6 +7,7 @@ import pytest
 from harness import BUILD, CLANG, ROOT, SHARED, mpirun, record, run
 
 SOURCES = [SHARED / "project" / name for name in ("main.c", "archive.c", "shared.c")]
+SLEDS = {CLANG: "xray", "gcc": "fentry"}
 CALLS = {"main", "phase", "from_archive", "from_shared"}
 
 
@@ -56,7 +57,9 @@ def test_pkg_config_is_all_it_takes(prefix, compiler, modules, mpi):
     run(compiler, "-Werror", "-DWITH_MPI", "-Wl,--as-needed", *SOURCES, *flags, "-o", "program")
     assert_uses(prefix, "./program")
     assert "[libmpi" in run("readelf", "-d", "program").stdout
-    functions = record(*mpirun(2, mpi), "./program").functions
+    trace = record(*mpirun(2, mpi), "./program")
+    functions = trace.functions
+    assert SLEDS[compiler] in trace.summary["hooks"]
     assert set(functions) > CALLS and functions["MPI_Barrier"]["calls"] == 2
 
 
@@ -66,13 +69,20 @@ def test_pkg_config_of_the_build_tree_with_the_api_alone():
     assert record("./program").tree() == "phase\n"
 
 
+def check_project(compiler):
+    trace = record(*mpirun(1), "build/program")
+    assert set(trace.functions) > CALLS | {"MPI_Barrier"}
+    assert SLEDS[compiler] in trace.summary["hooks"]
+
+
 @pytest.mark.parametrize("compiler", [CLANG, "gcc"])
 def test_cmake_finds_the_package(prefix, compiler):
     run("cmake", "-S", SHARED / "project", "-B", "build", "-G", "Ninja", "-DFIND_TRACEFIT=ON",
-        f"-DCMAKE_PREFIX_PATH={prefix}", "-DMPI_C_COMPILER=mpicc.openmpi", CC=compiler)
+        f"-DCMAKE_PREFIX_PATH={prefix}", "-DMPI_C_COMPILER=mpicc.openmpi",
+        f"-DCMAKE_INTERPROCEDURAL_OPTIMIZATION={compiler == 'gcc'}", CC=compiler)
     run("cmake", "--build", "build")
     assert_uses(prefix, "build/program")
-    assert set(record(*mpirun(1), "build/program").functions) > CALLS | {"MPI_Barrier"}
+    check_project(compiler)
 
 
 def test_as_a_meson_subproject():
@@ -84,4 +94,4 @@ def test_as_a_meson_subproject():
         "--force-fallback-for=tracefit", CC="gcc", timeout=600)
     run("ninja", "-C", "build", "program", timeout=600)
     assert_uses(os.path.realpath("build"), "build/program")
-    assert set(record(*mpirun(1), "build/program").functions) > CALLS | {"MPI_Barrier"}
+    check_project("gcc")

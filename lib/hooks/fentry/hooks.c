@@ -3,7 +3,7 @@
 #include "hooks/sled.h"
 
 /* Called before a function's return or the jump of its tail call. It is in
- * arch/x86_64/hooks/sleds.S, and turns to the second in any but the usual case. */
+ * arch/x86_64/hooks/fentry, and turns to the second in any but the usual case. */
 TF_KEEPS_REGISTERS void tf_fentry_leave(void);
 TF_KEEPS_REGISTERS void tf_fentry_leave_slowly(void);
 

@@ -15,7 +15,7 @@ void tf_xray_conditional_tail(void);
 /* The addresses of these and of tf_sled_enter, for lib/patch. */
 extern const struct tf_stubs tf_xray_hooks;
 
-/* What arch/x86_64/hooks/sleds.S turns to in any but the usual case. */
+/* What arch/x86_64/hooks/xray turns to in any but the usual case. */
 TF_KEEPS_REGISTERS void tf_xray_leave_slowly(void);
 TF_KEEPS_REGISTERS void tf_xray_take_branch(const uint8_t *const *return_address);
 

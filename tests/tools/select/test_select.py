@@ -73,7 +73,7 @@ def test_cxx_names_match_without_their_parameters():
 def test_a_function_that_gcc_inlined_keeps_its_caller():
     pathlib.Path("inlined.c").write_text(
         "volatile int x; static inline void small(void) { x++; } int main(void) { small(); }")
-    tracefit("cc", "gcc", "-O2", "inlined.c", "-o", "inlined")
+    tracefit("cc", "--hook=instrument-functions", "gcc", "-O2", "inlined.c", "-o", "inlined")
     assert select('by_name("main") |> callees', "inlined") == {"small"}
 
 
