@@ -11,6 +11,7 @@ ROUNDS = 60
 CALLS = ROUNDS * 85000
 KEPT = {"overhead": "off", "buffer_size": "64M"}
 DROPPED = {"overhead": "off", "buffer_size": "256K"}
+THROTTLED = {"throttle_calls": "100"}
 WARM_UP = ["1", "100"]
 
 
@@ -36,6 +37,7 @@ def main() -> None:
     otf2 = subprocess.check_output(["pkg-config", "--libs", "otf2"], text=True).split()
     traced = build("traced", TRACEFIT, "cc", CLANG, TREE)
     by_gcc = build("by_gcc", TRACEFIT, "cc", "gcc", TREE)
+    instrumented = build("instrumented", TRACEFIT, "cc", "--hook=instrument-functions", "gcc", TREE)
     floor = with_xray_runtime("floor")
     uftrace = ["uftrace", "record", "--no-libcall", "--no-event", build("pg", CLANG, "-pg", TREE)]
     times = take_turns({
@@ -43,9 +45,14 @@ def main() -> None:
         "floor": Variant([floor]),
         "kept": Variant([traced], {**KEPT, "output": "all"}),
         "dropped": Variant([traced, *WARM_UP], DROPPED),
+        "throttled": Variant([traced, *WARM_UP], THROTTLED),
+        "plain, gcc": Variant([build("plain_gcc", "gcc", TREE)]),
         "kept, gcc": Variant([by_gcc], KEPT),
         "dropped, gcc": Variant([by_gcc, *WARM_UP], DROPPED),
-        "throttled, gcc": Variant([by_gcc, *WARM_UP], {"throttle_calls": "100"}),
+        "throttled, gcc": Variant([by_gcc, *WARM_UP], THROTTLED),
+        "kept, gcc -finstrument-functions": Variant([instrumented], KEPT),
+        "dropped, gcc -finstrument-functions": Variant([instrumented, *WARM_UP], DROPPED),
+        "throttled, gcc -finstrument-functions": Variant([instrumented, *WARM_UP], THROTTLED),
         "kept, CLOCK_MONOTONIC": Variant([traced], {**KEPT, "clock": "monotonic"}),
         "OTF2 writer": Variant([with_xray_runtime("otf2_writer", *otf2)]),
         "XRay FDR": Variant([with_xray_runtime("fdr")]),
@@ -53,19 +60,21 @@ def main() -> None:
     }, ROUNDS)
     assert summary("all")["calls_kept"] == CALLS and size_of("xray-log.*") >= 16 * CALLS
 
-    plain = times.pop("plain")
-    added = {name: [a - b for a, b in zip(each, plain)] for name, each in times.items()}
+    plain, plain_gcc = times.pop("plain"), times.pop("plain, gcc")
+    added = {name: [a - b for a, b in zip(each, plain_gcc if "gcc" in name else plain)]
+             for name, each in times.items()}
     for name, each in added.items():
         report(f"added to a call: {name}", statistics.median(each), "ns")
 
     def ratio(a: str, b: str) -> float:
         return median_ratio(added[a], added[b])
 
-    report("kept call / floor", ratio("kept", "floor"), "x", at_most=1.4)
-    report("dropped call / floor", ratio("dropped", "floor"), "x", at_most=1.2)
-    report("-finstrument-functions / XRay, kept", ratio("kept, gcc", "kept"), "x", at_most=1)
-    report("-finstrument-functions / XRay, dropped", ratio("dropped, gcc", "dropped"), "x",
-           at_most=1)
+    report("kept call / floor", ratio("kept", "floor"), "x", at_most=1.25)
+    report("dropped call / floor", ratio("dropped", "floor"), "x", at_most=1.05)
+    for fate in "kept", "dropped":
+        report(f"GCC's sleds / XRay's, {fate}", ratio(f"{fate}, gcc", fate), "x", at_most=1.05)
+        report(f"-finstrument-functions / XRay, {fate}",
+               ratio(f"{fate}, gcc -finstrument-functions", fate), "x", at_most=1)
     report("uftrace / kept call", ratio("uftrace", "kept"), "x", at_least=3)
     report("XRay FDR / kept call", ratio("XRay FDR", "kept"), "x", at_least=3)
     report("OTF2 writer / kept call", ratio("OTF2 writer", "kept"), "x", at_least=1)

@@ -12,16 +12,23 @@ from harness import (BENCH, CLANG, CLANGXX, TRACEFIT, XRAY, Variant, build, repo
                      run_together, scratch_directory, summary)
 
 REPEATS = 3
+PROGRAMS = [(CLANG, "short_calls.c"), ("gcc", "short_calls.c"), (CLANGXX, "templates.cpp"),
+            ("g++", "templates.cpp"), ("g++", "accessors.cpp"), ("gfortran", "procedures.f90")]
 
 
 def measure(name: str, plain: str, traced: str, arguments: Sequence[str] = ()) -> None:
-    ratios: dict[str, list[float]] = {"default": [], "off": [], "estimate": []}
+    ratios: dict[str, list[float]] = {"default": [], "off": [], "filter": [], "estimate": []}
+    run_together([Variant([traced, *arguments], {"output": "first"})])
+    os.replace("first/suggested.filter", "suggested.filter")
+    shutil.rmtree("first")
     for _ in range(REPEATS):
         usages = run_together([Variant([plain, *arguments]),
                                Variant([traced, *arguments], {"output": "trace"}),
-                               Variant([traced, *arguments], {"level": "off"})])
+                               Variant([traced, *arguments], {"level": "off"}),
+                               Variant([traced, *arguments], {"filter": "suggested.filter"})])
         ratios["default"].append(usages[1].cpu_seconds / usages[0].cpu_seconds)
         ratios["off"].append(usages[2].cpu_seconds / usages[0].cpu_seconds)
+        ratios["filter"].append(usages[3].cpu_seconds / usages[0].cpu_seconds)
         result = summary("trace")
         ratios["estimate"].append(1 + result["overhead"]["estimated"])
         shutil.rmtree("trace")
@@ -30,15 +37,9 @@ def measure(name: str, plain: str, traced: str, arguments: Sequence[str] = ()) -
           f"{throttled} throttled")
     report("    default settings / plain", statistics.median(ratios["default"]), "x", at_most=1.03)
     report("    as the summary estimates it", statistics.median(ratios["estimate"]), "x")
+    report("    the suggested filter / plain", statistics.median(ratios["filter"]), "x",
+           at_most=1.01)
     report("    TRACEFIT_LEVEL=off / plain", statistics.median(ratios["off"]), "x", at_most=1.005)
-
-
-def check_estimate(plain: str, traced: str) -> None:
-    usages = run_together([Variant([plain]),
-                           Variant([traced], {"overhead": "off", "output": "trace"})])
-    report("    unthrottled / plain", usages[1].cpu_seconds / usages[0].cpu_seconds, "x")
-    report("    as the summary estimates it", 1 + summary("trace")["overhead"]["estimated"], "x")
-    shutil.rmtree("trace")
 
 
 def measure_sleds(plain: str, unlinked: str) -> None:
@@ -48,12 +49,12 @@ def measure_sleds(plain: str, unlinked: str) -> None:
 
 
 def main() -> None:
-    for compiler, source in (CLANG, "short_calls.c"), (CLANGXX, "templates.cpp"):
+    for compiler, source in PROGRAMS:
         command = [compiler, str(BENCH / "overhead" / source), "-lm"]
         plain, traced = build("plain", *command), build("traced", TRACEFIT, "cc", *command)
-        measure(source, plain, traced)
-        measure_sleds(plain, build("unlinked", *command, *XRAY, "-fno-xray-link-deps"))
-        check_estimate(plain, traced)
+        measure(f"{source}, {compiler}", plain, traced)
+        if compiler in (CLANG, CLANGXX):
+            measure_sleds(plain, build("unlinked", *command, *XRAY, "-fno-xray-link-deps"))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ def test_functions(compiler, name, level):
 @pytest.mark.parametrize("compiler", [name for name in COMPILERS if COMPILERS[name].fortran],
                          indirect=True)
 def test_fortran_procedures(compiler):
-    check_functions(compiler, "solver.f90")
+    # gfortran has no attribute for this in every version, and its sleds come after inlining.
+    check_functions(compiler, "solver.f90", *["-fno-inline"] * compiler.name.startswith("gcc"))
 
 
 @pytest.mark.parametrize("name", ["ring.c", "ring.cpp", "ring.f90"])

@@ -86,7 +86,7 @@ def test_openmp_with_the_cmake_package(target):
 @pytest.mark.parametrize("command, name, steps", [
     ("gcc-12 -fopenmp", "target.c", 1), ("gcc-12 -fopenmp", "target.c", 2),
     ("gcc-12 -fopenmp -finstrument-functions", "target.c", 2),
-    ("gfortran-12 -fopenacc", "target.f90", 2)])
+    ("gfortran-12 -fopenacc -fno-inline", "target.f90", 2)])
 def test_gcc(command, name, steps):
     root = unpack("gcc-12-offload-nvptx", "nvptx-tools")
     words = ["cc", *command.split(), f"-B{root}/usr/lib/gcc/x86_64-linux-gnu/12/", "-O2",

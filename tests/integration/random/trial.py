@@ -105,7 +105,7 @@ def counted(trace):
     """By the name in the source. A compiler may add to it, or make several functions of one."""
     calls = collections.Counter()
     for name, entry in trace.functions.items():
-        if found := re.search(r"fn\d+_", name):
+        if "resolver" not in name and (found := re.search(r"fn\d+_", name)):
             calls[found[0]] += entry["calls"]
     return calls
 

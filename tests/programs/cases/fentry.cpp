@@ -63,7 +63,9 @@ WHOLE long through(second &object, long x)
 }
 
 /* For the plain build. A traced one has a stub that comes first. */
-extern "C" __attribute__((weak, used, visibility("hidden"))) UNTRACED void __return__() {}
+extern "C" __attribute__((weak, used, visibility("hidden"))) UNTRACED void __return__()
+{
+}
 
 /* Within its second instruction are the bytes of an exit: a call of the stub, and a return. */
 WHOLE unsigned long lookalike()
@@ -95,7 +97,8 @@ extern "C" void count_hook();
 extern "C" {
 __attribute__((used)) long hooks_called;
 }
-__asm__(".pushsection .text; .globl count_hook; count_hook: incq hooks_called(%rip); ret; .popsection");
+__asm__(
+    ".pushsection .text; .globl count_hook; count_hook: incq hooks_called(%rip); ret; .popsection");
 
 UNTRACED static long hooks_of_all()
 {
