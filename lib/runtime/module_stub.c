@@ -1,4 +1,4 @@
-/* With the stubs of GCC's sleds, all of libtracefit-module.a. The linker pulls it into each module
+/* With the stubs of GCC's sleds, this is all of libtracefit-module.a. The linker pulls it into each module
  * for -u tracefit_module, and with --wrap sends the module's calls of the -finstrument-functions
  * hooks here. */
 #include "runtime/modules.h"
