@@ -64,7 +64,7 @@ libtracefit_module = static_library('tracefit-module', module_stub_src, include_
   override_options: ['b_sanitize=none', 'b_lto=false', 'optimization=2'], install: true)
 
 gcc_specs_name = 'tracefit-gcc.specs'
-fentry_flag = '-mfentry-name=link_with_tracefit'
+fentry_flag = '-mfentry-name=tracefit_module_enter'
 sled_flags = ['-fprofile', '-mfentry', fentry_flag, '-minstrument-return=call',
   '-fasynchronous-unwind-tables']
 configure_file(input: 'hooks/fentry/gcc.specs.in', output: gcc_specs_name,
@@ -72,6 +72,10 @@ configure_file(input: 'hooks/fentry/gcc.specs.in', output: gcc_specs_name,
     'instrument_flags': ' '.join(gcc_hook_flags),
     'sled_flags': ' '.join(have_sleds ? sled_flags : gcc_hook_flags),
     'fentry_switch': fentry_flag.substring(1)})
+if have_sleds
+  configure_file(input: 'arch/x86_64/hooks/fentry/empty-stubs.s', output: 'tracefit-empty-stubs.s',
+    copy: true, install_dir: get_option('libdir'))
+endif
 gcc_specs = meson.current_build_dir() / gcc_specs_name
 
 # Not linked with MPI: see mpi/library/library.h.

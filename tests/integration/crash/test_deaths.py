@@ -86,8 +86,8 @@ def test_a_handler_that_aborts_on_a_small_signal_stack():
 
 
 def test_the_backtrace_handler_of_gfortran():
-    result = harness.run(harness.build(CASES / "crash.f90", compiler="gfortran"), output="trace",
-                         buffer_size="4M", status=-signal.SIGSEGV)
+    result = harness.run(harness.build(CASES / "crash.f90", "-fno-inline", compiler="gfortran"),
+                         output="trace", buffer_size="4M", status=-signal.SIGSEGV)
     assert "Backtrace for this error" in result.stderr
     assert len(recover(result).calls()[-1][0]) == 2
 

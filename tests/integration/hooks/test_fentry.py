@@ -13,7 +13,7 @@ TAIL_CALLS = "-foptimize-sibling-calls"
 CALLS = {"case_calls()": 1, "varied(long, long (*)(long))": 3, "leaf(long)": 3, "lookalike()": 3,
          "through(second&, long)": 6, "both::get(long)": 3, "offset::get(long)": 3}
 LAYOUTS = [
-    "-Wl,-z,text", "-no-pie -fno-pie -Os", "-fPIC -fno-plt -O3 -march=native", "-flto",
+    "-Wl,-z,text", "-no-pie -fno-pie -Os -g", "-fPIC -fno-plt -O3 -march=native -falign-functions=64", "-flto",
     "-Wl,--no-relax -fcf-protection", "-mcmodel=medium -fuse-ld=gold -fomit-frame-pointer -pipe",
     "-ffunction-sections -Wl,--gc-sections,--icf=all -fuse-ld=lld",
     "-fpatchable-function-entry=3 -fno-asynchronous-unwind-tables -fno-exceptions -mtune=k8"]
@@ -144,15 +144,16 @@ def test_the_suggested_flags_keep_the_sleds():
     assert not pathlib.Path("trace/suggested-gcc.flags").read_text().strip()
 
 
-def test_a_test_program_of_autoconf_links_an_instrumented_archive():
+@pytest.mark.parametrize("flags", ["-g", "-fPIC -pipe", "-pipe -save-temps", "-flto -pipe"])
+def test_an_object_links_with_and_without_tracefit(flags):
     pathlib.Path("a.c").write_text("int answer(void) { return 42; }\n")
-    tracefit("cc", "gcc", "-c", "a.c")
-    run("ar", "rc", "liba.a", "a.o")
-    pathlib.Path("confdefs.h").touch()
-    pathlib.Path("conftest.c").write_text("int answer(void);\nint main() { return answer(); }\n")
-    tracefit("cc", "gcc", "conftest.c", "-o", "conftest", "-L.", "-la")
-    assert not run("./conftest", status=42).stderr
-    assert "link_with_tracefit" in run("gcc", "conftest.c", "liba.a", status=1).stderr
+    pathlib.Path("b.c").write_text("int answer(void);\nint main() { return answer() - 42; }\n")
+    pathlib.Path("c.s").write_text('.section .note.GNU-stack, ""\n')
+    tracefit("cc", "gcc", *flags.split(), "-c", "a.c", "b.c", "c.s")
+    run("gcc", "-Wl,--fatal-warnings", "a.o", "b.o", "c.o", "-o", "plain")
+    assert not run("./plain").stderr
+    tracefit("cc", "gcc", *flags.split(), "a.o", "b.o", "c.o", "-o", "traced")
+    assert record("./traced").tree() == "main\n  answer\n"
 
 
 def test_where_code_cannot_be_written_the_filter_holds_and_nothing_is_throttled():

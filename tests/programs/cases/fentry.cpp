@@ -62,10 +62,9 @@ WHOLE long through(second &object, long x)
     return 3 * object.get(x);
 }
 
-/* For the plain build. A traced one has a stub that comes first. */
-extern "C" __attribute__((weak, used, visibility("hidden"))) UNTRACED void __return__()
-{
-}
+/* For the plain build. */
+__asm__(".ifndef __return__; .pushsection .text; .weak __return__; .hidden __return__;"
+        "__return__: ret; .popsection; .endif");
 
 /* Within its second instruction are the bytes of an exit: a call of the stub, and a return. */
 WHOLE unsigned long lookalike()

@@ -14,7 +14,7 @@
 static const char scaffolding[] =
     "_start _init _fini frame_dummy register_tm_clones deregister_tm_clones __do_global_dtors_aux "
     "_dl_relocate_static_pie __libc_csu_init __libc_csu_fini "
-    "__wrap___cyg_profile_func_enter __wrap___cyg_profile_func_exit link_with_tracefit __return__";
+    "__wrap___cyg_profile_func_enter __wrap___cyg_profile_func_exit __return__";
 
 struct dynamic_symbol {
     GElf_Sym entry;

@@ -72,15 +72,6 @@ static void keep_mpi_needed(struct tf_command_line *line, const struct tf_invoca
         tf_add_linker_word_last(line, invocation->mpi_libraries.at[i]);
 }
 
-/* A build system's test program is not traced, but may use a library that has GCC's sleds. Of the
- * archive, the linker then takes only the stubs that those call. */
-static void add_stubs(struct tf_command_line *line)
-{
-    char module[PATH_MAX];
-    if (tf_find_library("libtracefit-module.a", module))
-        tf_add_linker_word_last(line, module);
-}
-
 static int add_arguments(struct tf_command_line *line, char **command,
                          const struct tf_invocation *invocation, const struct tf_compiler *compiler,
                          struct cc_request request)
@@ -114,8 +105,6 @@ static int add_arguments(struct tf_command_line *line, char **command,
     while (*++command)
         tf_words_add(&line->words, *command);
     add_directories(line, invocation, links);
-    if (invocation->links && invocation->is_probe && invocation->names_library)
-        add_stubs(line);
     if (links && request.mpi && request.mpi != TF_MPI_NONE)
         keep_mpi_needed(line, invocation);
     return TF_EXIT_OK;

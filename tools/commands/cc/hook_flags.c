@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -105,8 +106,12 @@ bool tf_add_hook(struct tf_command_line *line, enum tf_cc_hook hook,
     }
     if (hook == TF_CC_NONE)
         return true;
-    if (compiler->family == TF_FAMILY_GNU && hook != TF_CC_INSTRUMENT)
+    if (compiler->family == TF_FAMILY_GNU && hook != TF_CC_INSTRUMENT) {
+        /* By this prefix the specs find the empty stubs. They would misread these characters. */
+        if (!strpbrk(tf_library_directory(), " \t%\\|"))
+            tf_add_flag(line, "-B%s/tracefit-", tf_library_directory());
         return add_for_gcc(line, hook);
+    }
     if (is_clang)
         add_for_clang(line, has_xray && hook != TF_CC_INSTRUMENT, offloads, invocation);
     else if (compiler->family == TF_FAMILY_GNU)

@@ -249,7 +249,6 @@ struct tf_invocation tf_invocation_read(char *const *arguments, bool is_nvcc)
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.at[i];
         names_library |= tf_starts_with(word, "-l");
-        reading.invocation.names_library |= names_library || fnmatch("*.a", word, 0) == 0;
         names_output |= tf_starts_with(word, "-o");
         if (*word != '-' || !word[1])
             read_input(&reading, word);

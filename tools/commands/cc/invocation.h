@@ -12,8 +12,7 @@ struct tf_invocation {
     bool compiles;
     bool links; /* an executable or a shared library */
     bool is_static;
-    bool names_library; /* by -l, or as a static archive */
-    bool is_probe;      /* a build system's own test program */
+    bool is_probe; /* a build system's own test program */
     bool asks_for_xray;
     bool sets_threshold;
     bool offloads;                  /* CUDA, HIP, SYCL or OpenMP, by clang's flags */

@@ -16,7 +16,7 @@
 
 #define CALL_SIZE 5
 #define LONGEST_PROLOGUE 256
-#define LONGEST_THUNK 48 /* with the padding after it */
+#define LONGEST_THUNK 32
 
 enum { CALL = 0xe8, TEST = 0xa9, CALL_SLOT = 0xff, TEST_SLOT = 0x85, BY_RIP = 0x15 };
 enum { NOP = 0x90, ADDR32 = 0x67, REP = 0xf3, RET = 0xc3, REX_W = 0x48 };
@@ -95,7 +95,6 @@ static bool adjusts_this(const uint8_t *code)
 
 bool tf_fentry_is_thunk(uintptr_t start, uintptr_t end, uintptr_t stub)
 {
-    return end - start > CALL_SIZE + 4 && end - start <= LONGEST_THUNK &&
-           adjusts_this(tf_after_endbr((const uint8_t *)start)) &&
-           next_exit((uint8_t *)start, (uint8_t *)end, stub);
+    return end - start > CALL_SIZE + 4 && adjusts_this(tf_after_endbr((const uint8_t *)start)) &&
+           next_exit((uint8_t *)start, (uint8_t *)MIN(end, start + LONGEST_THUNK), stub);
 }
