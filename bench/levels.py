@@ -36,8 +36,9 @@ def functions() -> None:
             [traced], with_rules("none", "count", "[region *]\nfull = 1000000000")),
     })
     assert summary("all")["calls_kept"] == ROUNDS * 85000 and not summary("none")["calls_kept"]
-    report_added("a call, GCC", build("plain_gcc", "gcc", TREE),
-                 each_level(build("by_gcc", TRACEFIT, "cc", "gcc", TREE)))
+    report_added("a call, -finstrument-functions", build("plain_gcc", "gcc", TREE),
+                 each_level(build("by_gcc", TRACEFIT, "cc", "--hook=instrument-functions", "gcc",
+                                  TREE)))
 
 
 def mpi() -> None:

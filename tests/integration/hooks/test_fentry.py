@@ -123,7 +123,7 @@ def test_one_program_can_hold_every_kind_of_hook():
         """)
 
 
-@pytest.mark.parametrize("flag", ["-pg", "-mcmodel=large", "-finstrument-functions",
+@pytest.mark.parametrize("flag", ["-pg", "-mcmodel=large", "-masm=intel", "-finstrument-functions",
                                   "-finstrument-functions-exclude-function-list=none"])
 def test_flags_that_do_not_go_with_sleds_get_the_other_hook(flag):
     trace = record(harness.build(harness.SHARED / "steps.c", flag, compiler="gcc"))
