@@ -16,17 +16,26 @@
 #include "record/selective/rules.h"
 #include "runtime/start.h"
 
+/* Null if the functions are traced all the same. */
+static const char *cause_of(enum tf_sled_failure failure)
+{
+    switch (failure) {
+    case TF_SLEDS_STAY_UNPATCHED:
+        return "the system forbids writing to code (W^X), which XRay needs; build with 'tracefit "
+               "cc --hook instrument-functions', or set TRACEFIT_SAMPLE_PERIOD";
+    case TF_SLEDS_OUT_OF_REACH:
+        return "there is no free address near its code";
+    case TF_SLEDS_BUSY:
+        return "another thread keeps patching";
+    default:
+        return NULL;
+    }
+}
+
 static void warn_of_patching(struct tf_loaded *loaded, const struct tf_patching *patching,
                              enum tf_sled_failure failure)
 {
-    static const char *const causes[] = {
-        [TF_SLEDS_STAY_UNPATCHED] =
-            "the system forbids writing to code (W^X), which XRay needs; build with 'tracefit cc "
-            "--hook instrument-functions', or set TRACEFIT_SAMPLE_PERIOD",
-        [TF_SLEDS_OUT_OF_REACH] = "there is no free address near its code",
-        [TF_SLEDS_BUSY] = "another thread keeps patching",
-    };
-    const char *cause = causes[failure] ?: patching->failure;
+    const char *cause = cause_of(failure) ?: patching->failure;
     if (patching->left_alone)
         tf_warn("%zu of the functions of %s cannot take a hook safely, so their time counts as "
                 "their callers'; the first is at %#" PRIx64 " in that file",
