@@ -66,10 +66,10 @@ libtracefit_module = static_library('tracefit-module', module_stub_src, include_
 gcc_specs_name = 'tracefit-gcc.specs'
 fentry_flag = '-mfentry-name=tracefit_module_enter'
 sled_flags = ['-fprofile', '-mfentry', fentry_flag, '-minstrument-return=call',
-  '-fasynchronous-unwind-tables']
+  '-fasynchronous-unwind-tables', '-fno-ipa-icf']
 configure_file(input: 'hooks/fentry/gcc.specs.in', output: gcc_specs_name,
   install_dir: get_option('libdir'), configuration: {
-    'instrument_flags': ' '.join(gcc_hook_flags),
+    'instrument_flags': ' '.join(gcc_hook_flags + (have_sleds ? ['%{pg|p|profile:;:-mfentry}'] : [])),
     'sled_flags': ' '.join(have_sleds ? sled_flags : gcc_hook_flags),
     'fentry_switch': fentry_flag.substring(1)})
 if have_sleds

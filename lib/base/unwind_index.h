@@ -28,4 +28,27 @@ static inline const struct tf_unwind_index *tf_unwind_index_in(const void *bytes
     return index;
 }
 
+/* The start of entry `i`, with the index at the address `base`. After the last comes UINTPTR_MAX.
+ */
+static inline uintptr_t tf_unwind_start(const struct tf_unwind_index *index, uintptr_t base,
+                                        uint32_t i)
+{
+    return i < index->count ? base + (uintptr_t)(intptr_t)index->entries[i].start : UINTPTR_MAX;
+}
+
+/* How many entries start at or before `address`. */
+static inline uint32_t tf_unwind_count_up_to(const struct tf_unwind_index *index, uintptr_t base,
+                                             uintptr_t address)
+{
+    uint32_t low = 0;
+    for (uint32_t high = index->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (tf_unwind_start(index, base, middle) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 #endif

@@ -23,8 +23,17 @@ static const struct tf_unwind_index *index_of(const struct dl_phdr_info *object)
 
 static uintptr_t start_of(const struct tf_unwind_index *index, uint32_t i)
 {
-    return i < index->count ? (uintptr_t)index + (uintptr_t)(intptr_t)index->entries[i].start
-                            : UINTPTR_MAX;
+    return tf_unwind_start(index, (uintptr_t)index, i);
+}
+
+/* A thunk has an exit and no entry. So has a cold part that only makes a tail call. If we take one
+ * for a thunk, the entry of the function that it calls still ends the call. */
+static bool is_thunk(const struct fentry_search *search, const struct tf_segment *segment,
+                     uintptr_t start, uintptr_t end)
+{
+    uintptr_t target = tf_fentry_thunk_target(start, end, search->stubs->exit);
+    return tf_segment_holds(segment, target) &&
+           tf_fentry_find_entry(target, segment->high, search->stubs->enter);
 }
 
 /* Counts those in `segment`, and stores them unless `functions` is null. Each is taken to reach up
@@ -39,7 +48,7 @@ static size_t find_functions(const struct fentry_search *search, const struct tf
         if (!tf_segment_holds(segment, start))
             continue;
         uintptr_t entry = tf_fentry_find_entry(start, end, search->stubs->enter);
-        if (!entry && !tf_fentry_is_thunk(start, end, search->stubs->exit))
+        if (!entry && !is_thunk(search, segment, start, end))
             continue;
         if (functions)
             functions[count] = (struct tf_patchable){
@@ -75,12 +84,36 @@ bool tf_fentry_map_read(const struct tf_fentry_stubs *stubs, struct tf_patching 
             result->failure = "out of memory";
             return false;
         }
-        *table =
-            (struct tf_sled_table){result->tables, (const void *)stubs->exit, segment, NULL, count};
+        *table = (struct tf_sled_table){
+            result->tables, (const void *)stubs->exit, segment, NULL, search.index, count};
         find_functions(&search, &segment, table->functions);
         result->tables = table;
         for (size_t j = 0; j < count; j++)
             found |= !table->functions[j].unwanted;
     }
     return found;
+}
+
+struct tf_segment tf_fentry_cold_part(const struct tf_sled_table *table,
+                                      const struct tf_patchable *function)
+{
+    struct tf_segment part = {function->entry, function->entry, table->segment.protection};
+    uintptr_t target = tf_fentry_find_cold(function->entry, function->entry + function->size,
+                                           (uintptr_t)table->key);
+    uint32_t before = tf_unwind_count_up_to(table->index, (uintptr_t)table->index, target);
+    if (!before || !tf_segment_holds(&table->segment, start_of(table->index, before - 1)))
+        return part;
+    uintptr_t start = start_of(table->index, before - 1);
+    uintptr_t end = MIN(start_of(table->index, before), table->segment.high);
+    if (target < end) {
+        part.low = start;
+        part.high = end;
+    }
+    return part;
+}
+
+bool tf_fentry_is_function(const struct tf_sled_table *table, uintptr_t address)
+{
+    uint32_t before = tf_unwind_count_up_to(table->index, (uintptr_t)table->index, address);
+    return before && start_of(table->index, before - 1) == address;
 }

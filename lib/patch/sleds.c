@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/assert.h"
+#include "patch/fentry_map.h"
 #include "patch/fentry_sled.h"
 #include "patch/xray_sled.h"
 #include "process/excluded.h"
@@ -16,9 +17,12 @@ static struct tf_sled_table *removed;
 static void write_exits(const struct tf_sled_table *table, struct tf_patchable *function,
                         bool patched)
 {
-    if (!function->sleds)
-        tf_fentry_write_exits(function->entry, function->entry + function->size,
-                              (uintptr_t)table->key, patched);
+    if (!function->sleds) {
+        uintptr_t stub = (uintptr_t)table->key;
+        struct tf_segment cold = tf_fentry_cold_part(table, function);
+        tf_fentry_write_exits(function->entry, function->entry + function->size, stub, patched);
+        tf_fentry_write_exits(cold.low, cold.high, stub, patched);
+    }
     for (uint32_t i = 1; function->sleds && i < function->size; i++)
         tf_sled_write(&function->sleds[i], table->stubs, patched);
     function->exits_patched = patched;
@@ -156,6 +160,11 @@ static struct tf_patchable *find(uintptr_t address, struct tf_sled_table **holde
 
 static enum tf_sled_outcome why_not_found(uintptr_t address)
 {
+    /* -finstrument-functions knows a function by its start. This is a sled that we have missed. */
+    for (const struct tf_sled_table *table = installed; table; table = table->next)
+        if (table->index && tf_segment_holds(&table->segment, address) &&
+            !tf_fentry_is_function(table, address))
+            return TF_SLED_FAILED;
     const struct tf_loaded *loaded = tf_loaded_at(address);
     for (const struct tf_sled_table *table = installed; loaded && table; table = table->next)
         if (table->segment.low - loaded->module.low < loaded->module.high - loaded->module.low)
@@ -163,13 +172,16 @@ static enum tf_sled_outcome why_not_found(uintptr_t address)
     return TF_SLED_CLOSED;
 }
 
-/* XRay's sleds in a cold part of the function may lie before its entry. */
+/* A cold part of the function may lie before its entry. */
 static struct tf_segment extent_of(const struct tf_sled_table *table,
                                    const struct tf_patchable *function)
 {
     struct tf_segment extent = {function->entry, function->entry, table->segment.protection};
-    if (!function->sleds)
-        extent.high += function->size;
+    if (!function->sleds) {
+        struct tf_segment cold = tf_fentry_cold_part(table, function);
+        extent.low = MIN(extent.low, cold.low);
+        extent.high = MAX(extent.high + function->size, cold.high);
+    }
     for (uint32_t i = 0; function->sleds && i < function->size; i++) {
         uintptr_t code = tf_sled_code(&function->sleds[i]);
         extent.low = MIN(extent.low, code);

@@ -18,7 +18,8 @@ struct tf_sled_table {
     struct tf_sled_table *next;
     const void *key; /* the module's xray_instr_map, or the stub that GCC's exits call */
     struct tf_segment segment;
-    const struct tf_stubs *stubs; /* what XRay's sleds are to call; null with GCC's */
+    const struct tf_stubs *stubs;        /* what XRay's sleds are to call; null with GCC's */
+    const struct tf_unwind_index *index; /* the module's, with GCC's sleds only */
     size_t count;
     struct tf_patchable functions[]; /* by address */
 };

@@ -105,17 +105,8 @@ uint64_t tf_elf_function_start(Elf *elf, uint64_t address)
     if (!index)
         return address;
 
-    uint64_t start = address;
-    for (uint32_t low = 0, high = index->count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        uint64_t candidate = segment.p_vaddr + (uint64_t)(int64_t)index->entries[middle].start;
-        if (candidate <= address) {
-            start = candidate;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    uint32_t before = tf_unwind_count_up_to(index, segment.p_vaddr, address);
+    uint64_t start = before ? tf_unwind_start(index, segment.p_vaddr, before - 1) : address;
     /* The index has no sizes, and code without unwind tables is not in it. */
     Dwarf_CFI *tables = dwarf_getcfi_elf(elf);
     Dwarf_Frame *frame = NULL;

@@ -14,6 +14,7 @@ foreach name, module : modules
   elif 'specs' in module
     cflags = ['-specs=${libdir}/' + gcc_specs_name]
     libs = cflags
+    cflags += '-B${libdir}/tracefit-'
   elif 'mpi' in module
     # One word, so that no build system sorts it behind the MPI library or splits it.
     # --no-as-needed stays on for that library, to which nothing refers once the layer is there.

@@ -9,7 +9,7 @@ TF_KEEPS_REGISTERS void tf_fentry_leave_slowly(void);
 
 void tf_fentry_leave_slowly(void)
 {
-    const uint8_t *next = __builtin_return_address(0);
+    const uint8_t *next = tf_after_nops(__builtin_return_address(0));
     uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
     if (tf_is_plain_jump(next))
         tf_sled_tail(next, sp);

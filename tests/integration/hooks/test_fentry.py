@@ -11,11 +11,13 @@ from harness import BUILD, ROOT, record, run, tracefit
 SOURCE = "fentry.cpp"
 TAIL_CALLS = "-foptimize-sibling-calls"
 CALLS = {"case_calls()": 1, "varied(long, long (*)(long))": 3, "leaf(long)": 3, "lookalike()": 3,
-         "through(second&, long)": 6, "both::get(long)": 3, "offset::get(long)": 3}
+         "through(second&, long)": 6, "both::get(long)": 3, "offset::get(long)": 3,
+         "checked(record const*)": 3, "left(long)": 3, "right(long)": 3}
 LAYOUTS = [
     "-Wl,-z,text", "-no-pie -fno-pie -Os -g", "-fPIC -fno-plt -O3 -march=native -falign-functions=64", "-flto",
     "-Wl,--no-relax -fcf-protection", "-mcmodel=medium -fuse-ld=gold -fomit-frame-pointer -pipe",
-    "-ffunction-sections -Wl,--gc-sections,--icf=all -fuse-ld=lld",
+    "-ffunction-sections -Wl,--gc-sections,--icf=safe -fuse-ld=lld",
+    "-fuse-ld=mold -Wa,-malign-branch-boundary=32,-malign-branch=jmp+ret+indirect -falign-functions=1",
     "-fpatchable-function-entry=3 -fno-asynchronous-unwind-tables -fno-exceptions -mtune=k8"]
 
 
@@ -82,7 +84,7 @@ def test_copies_of_a_function_are_one_function():
             if one["name"] != "main"] == [("add", 198)]
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O2 -fno-inline -fno-ipa-sra"])
+@pytest.mark.parametrize("level", ["-O0", "-O2 -fno-inline -fno-ipa-sra -fcf-protection"])
 def test_a_contained_procedure_ends_when_it_returns(level):
     program = harness.build(CASES / "contained.f90", *level.split(), compiler="gfortran")
     trace = record(program)
@@ -95,14 +97,27 @@ def test_a_contained_procedure_ends_when_it_returns(level):
     assert filtered.result.stdout == "43\n" and "inner" not in filtered.functions
 
 
+def test_a_nested_function_whose_address_is_taken_is_throttled():
+    """With -fcf-protection, GCC saves the static chain before the endbr64."""
+    pathlib.Path("nested.c").write_text("""
+        #include <time.h>
+        __attribute__((noipa)) void repeat(void (*step)(void))
+        { while (clock() < CLOCKS_PER_SEC / 4) for (int i = 0; i < 10000; i++) step(); }
+        int main(void) { int count = 0; void step(void) { count++; } repeat(step); }""")
+    tracefit("cc", "gcc", "-O2", "-fcf-protection", "nested.c")
+    assert [one["name"][:4] for one in record("./a.out", overhead="2%").summary["throttled"]] == [
+        "step"]
+
+
 @pytest.mark.parametrize("hook", ["fentry", "instrument-functions"])
 def test_a_link_with_lto_gives_each_function_one_hook(hook):
     tracefit("cc", "--hook", hook, "gcc", "-O2", "-flto", "-fno-optimize-sibling-calls", "-c",
              harness.SHARED / "steps.c")
-    tracefit("cc", "gcc", "-flto", "steps.o")
+    pathlib.Path("other.c").write_text("__attribute__((constructor, noipa)) void other(void) {}\n")
+    tracefit("cc", "gcc", "-flto", "steps.o", "other.c")
     trace = record("./a.out")
     assert counts(trace)["main"] == 1 and counts(trace)["cell"] == 4
-    assert set(trace.summary["hooks"]) == {hook, "metric"}
+    assert set(trace.summary["hooks"]) == {hook, "fentry", "metric"}
 
 
 def test_one_program_can_hold_every_kind_of_hook():
@@ -144,7 +159,8 @@ def test_the_suggested_flags_keep_the_sleds():
     assert not pathlib.Path("trace/suggested-gcc.flags").read_text().strip()
 
 
-@pytest.mark.parametrize("flags", ["-g", "-fPIC -pipe", "-pipe -save-temps", "-flto -pipe"])
+@pytest.mark.parametrize("flags", ["-g", "-pipe -save-temps", "-flto -pipe",
+                                   f"-fPIC -pipe -specs={BUILD}/lib/tracefit-gcc.specs"])
 def test_an_object_links_with_and_without_tracefit(flags):
     pathlib.Path("a.c").write_text("int answer(void) { return 42; }\n")
     pathlib.Path("b.c").write_text("int answer(void);\nint main() { return answer() - 42; }\n")
@@ -154,6 +170,15 @@ def test_an_object_links_with_and_without_tracefit(flags):
     assert not run("./plain").stderr
     tracefit("cc", "gcc", *flags.split(), "a.o", "b.o", "c.o", "-o", "traced")
     assert record("./traced").tree() == "main\n  answer\n"
+
+
+def test_an_object_whose_symbols_were_made_local_links():
+    pathlib.Path("a.c").write_text("int answer(void) { return 42; }\n")
+    pathlib.Path("b.c").write_text("int answer(void);\nint main() { return answer() - 42; }\n")
+    tracefit("cc", "gcc", "-c", "a.c")
+    run("objcopy", "--keep-global-symbol=answer", "a.o")
+    tracefit("cc", "gcc", "b.c", "a.o")
+    assert record("./a.out").tree() == "main\n"
 
 
 def test_where_code_cannot_be_written_the_filter_holds_and_nothing_is_throttled():

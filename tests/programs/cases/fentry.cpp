@@ -25,6 +25,34 @@ WHOLE long varied(long x, long (*next)(long))
     return leaf(x) * 2;
 }
 
+struct record {
+    long is_bad, message;
+};
+
+UNTRACED WHOLE __attribute__((cold)) long complain(const long *message)
+{
+    return *message;
+}
+
+/* Its cold part has an exit, and begins as a thunk does. */
+WHOLE long checked(const record *one)
+{
+    return one->is_bad ? complain(&one->message) : 0;
+}
+
+/* The same code as another function's. */
+TRACED static long left(long x)
+{
+    __asm__ volatile("" : "+r"(x));
+    return x;
+}
+
+TRACED static long right(long x)
+{
+    __asm__ volatile("" : "+r"(x));
+    return x;
+}
+
 struct first {
     virtual ~first() = default;
     long a = 1;
@@ -80,7 +108,9 @@ static offset other;
 
 UNTRACED static long all(long x)
 {
-    return varied(x, leaf) + through(one, x) + through(other, x) + (long)lookalike();
+    static const record bad = {1, 2};
+    return checked(&bad) + left(x) + right(x + 1) + varied(x, leaf) + through(one, x) +
+           through(other, x) + (long)lookalike();
 }
 
 CASE(calls)

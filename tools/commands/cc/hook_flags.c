@@ -75,6 +75,8 @@ static bool add_for_gcc(struct tf_command_line *line, enum tf_cc_hook hook)
     tf_add_flag(line, "-specs=%s", specs);
     if (hook == TF_CC_FENTRY)
         tf_add_flag(line, TF_FENTRY_FLAG);
+    if (hook == TF_CC_INSTRUMENT)
+        tf_add_flag(line, "-finstrument-functions");
     return true;
 }
 
@@ -106,7 +108,7 @@ bool tf_add_hook(struct tf_command_line *line, enum tf_cc_hook hook,
     }
     if (hook == TF_CC_NONE)
         return true;
-    if (compiler->family == TF_FAMILY_GNU && hook != TF_CC_INSTRUMENT) {
+    if (compiler->family == TF_FAMILY_GNU) {
         /* By this prefix the specs find the empty stubs. They would misread these characters. */
         if (!strpbrk(tf_library_directory(), " \t%\\|"))
             tf_add_flag(line, "-B%s/tracefit-", tf_library_directory());
@@ -114,8 +116,6 @@ bool tf_add_hook(struct tf_command_line *line, enum tf_cc_hook hook,
     }
     if (is_clang)
         add_for_clang(line, has_xray && hook != TF_CC_INSTRUMENT, offloads, invocation);
-    else if (compiler->family == TF_FAMILY_GNU)
-        tf_add_flags(line, TF_GCC_HOOK_FLAGS);
     else if (compiler->family == TF_FAMILY_FLANG && offloads)
         tf_warn("this file's procedures will not be traced: flang would put hooks into device code "
                 "too; set TRACEFIT_SAMPLE_PERIOD to see them, and --hook none to silence this");

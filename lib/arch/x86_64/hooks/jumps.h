@@ -23,6 +23,7 @@ TF_INLINE const uint8_t *tf_through_plt(const uint8_t *code)
 /* Where the jump at `code` goes, or null if that depends on a register. */
 TF_INLINE const uint8_t *tf_jump_target(const uint8_t *code)
 {
+    code = tf_after_padding(code);
     if (code[0] == 0xe9) /* jmp */
         return tf_through_plt(tf_displaced(code + 1));
     if (code[0] == 0x0f) /* jcc */
@@ -35,9 +36,7 @@ TF_INLINE const uint8_t *tf_jump_target(const uint8_t *code)
 /* Whether the function's entry is a patched sled. */
 TF_INLINE bool tf_begins_with_hook(const uint8_t *function)
 {
-    const uint8_t *sled = tf_after_endbr(function);
-    sled += tf_saves_chain(sled) ? TF_CHAIN_SIZE : 0;
-    sled += sled[0] == 0x90 || sled[0] == 0x67; /* a nop that aligns it, or a prefix that pads it */
+    const uint8_t *sled = tf_entry_sled_of(function);
     return sled[0] == 0xe8 || (sled[0] == 0xff && sled[1] == 0x15); /* call */
 }
 

@@ -16,21 +16,15 @@
 
 #define CALL_SIZE 5
 #define LONGEST_PROLOGUE 256
-#define LONGEST_THUNK 32
 
 enum { CALL = 0xe8, TEST = 0xa9, CALL_SLOT = 0xff, TEST_SLOT = 0x85, BY_RIP = 0x15 };
-enum { NOP = 0x90, ADDR32 = 0x67, REP = 0xf3, RET = 0xc3, REX_W = 0x48 };
+enum { JMP = 0xe9, JMP_SHORT = 0xeb, REP = 0xf3, RET = 0xc3, REX_W = 0x48 };
 
 uintptr_t tf_fentry_find_entry(uintptr_t start, uintptr_t end, uintptr_t stub)
 {
     if (end - start < CALL_SIZE)
         return 0;
-    /* Nops come from -fpatchable-function-entry. They or a prefix also pad a call that the linker
-     * has made direct. */
-    const uint8_t *code = tf_after_endbr((const uint8_t *)start),
-                  *last = (uint8_t *)end - CALL_SIZE;
-    while (code < last && (*code == NOP || *code == ADDR32 || tf_saves_chain(code)))
-        code += tf_saves_chain(code) ? TF_CHAIN_SIZE : 1;
+    const uint8_t *code = tf_entry_sled_of((uint8_t *)start), *last = (uint8_t *)end - CALL_SIZE;
     if (code <= last && code[0] == CALL && (uintptr_t)tf_displaced(code + 1) == stub)
         return (uintptr_t)code;
     if (code < last && code[0] == CALL_SLOT && code[1] == BY_RIP &&
@@ -61,10 +55,11 @@ void tf_fentry_write_entry(uintptr_t sled, bool patched)
 /* A test of the program's own is followed by something that reads its result. */
 static bool is_exit(const uint8_t *code, const uint8_t *end, uintptr_t stub)
 {
-    const uint8_t *next = code + CALL_SIZE;
-    return (*code == CALL || *code == TEST) && next < end &&
-           (uintptr_t)tf_displaced(code + 1) == stub &&
-           (*next == RET || (*next == REP && next[1] == RET) || tf_is_plain_jump(next));
+    if ((*code != CALL && *code != TEST) || end - code <= CALL_SIZE ||
+        (uintptr_t)tf_displaced(code + 1) != stub)
+        return false;
+    const uint8_t *next = tf_after_nops(code + CALL_SIZE);
+    return *next == RET || (*next == REP && next[1] == RET) || tf_is_plain_jump(next);
 }
 
 /* The first from `code` on, or null. After an unknown instruction, x86 falls into step again within
@@ -84,17 +79,42 @@ void tf_fentry_write_exits(uintptr_t start, uintptr_t end, uintptr_t stub, bool 
         TF_RELEASE(*code, patched ? CALL : TEST);
 }
 
+uintptr_t tf_fentry_find_cold(uintptr_t start, uintptr_t end, uintptr_t stub)
+{
+    const uint8_t *code = (uint8_t *)start, *limit = (uint8_t *)end;
+    for (; code < limit; code += tf_instruction_length(code, limit) ?: 1) {
+        if (is_exit(code, limit, stub)) {
+            code = tf_after_nops(code + CALL_SIZE); /* a tail call leads to another function */
+            continue;
+        }
+        size_t opcode = code[0] == JMP ? 1 : code[0] == 0x0f && (code[1] & 0xf0) == 0x80 ? 2 : 0;
+        uintptr_t target =
+            opcode && code + opcode + 4 <= limit ? (uintptr_t)tf_displaced(code + opcode) : start;
+        if (target - start >= end - start)
+            return target;
+    }
+    return 0;
+}
+
 /* `this` is in %rdi, or in %rsi if the result is returned in memory. A thunk adds to it, subtracts
- * from it, or first loads its table of virtual functions into %r10. */
+ * from it, or loads its table of virtual functions into %r10 and adds an entry of that. */
 static bool adjusts_this(const uint8_t *code)
 {
     if (code[0] == REX_W && (code[1] == 0x81 || code[1] == 0x83))
         return (code[2] | 1) == 0xc7 || (code[2] | 1) == 0xef;
-    return code[0] == 0x4c && code[1] == 0x8b && (code[2] | 1) == 0x17;
+    return (code[0] == 0x4c && code[1] == 0x8b && (code[2] | 1) == 0x17) ||
+           (code[0] == 0x49 && code[1] == 0x03 && (code[2] & 0x37) == 0x32);
 }
 
-bool tf_fentry_is_thunk(uintptr_t start, uintptr_t end, uintptr_t stub)
+uintptr_t tf_fentry_thunk_target(uintptr_t start, uintptr_t end, uintptr_t stub)
 {
-    return end - start > CALL_SIZE + 4 && adjusts_this(tf_after_endbr((const uint8_t *)start)) &&
-           next_exit((uint8_t *)start, (uint8_t *)MIN(end, start + LONGEST_THUNK), stub);
+    const uint8_t *first = tf_after_endbr((uint8_t *)start), *code = first, *limit = (uint8_t *)end;
+    while (limit - code > CALL_SIZE && adjusts_this(code))
+        code += tf_instruction_length(code, limit) ?: 1;
+    if (code == first || !is_exit(code, limit, stub))
+        return 0;
+    code = tf_after_nops(code + CALL_SIZE);
+    if (*code == JMP_SHORT)
+        return (uintptr_t)(code + 2 + (int8_t)code[1]);
+    return *code == JMP ? (uintptr_t)tf_displaced(code + 1) : 0;
 }

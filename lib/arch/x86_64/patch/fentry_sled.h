@@ -9,8 +9,12 @@
 /* The entry sled of the function from `start` to `end`, if it calls `stub`; or 0. */
 uintptr_t tf_fentry_find_entry(uintptr_t start, uintptr_t end, uintptr_t stub);
 
-/* Whether that code is a C++ thunk with an exit sled that calls `stub`. Thunks have no entry. */
-bool tf_fentry_is_thunk(uintptr_t start, uintptr_t end, uintptr_t stub);
+/* If that code looks like a C++ thunk, whose exit sled calls `stub`: where it jumps. Or 0. */
+uintptr_t tf_fentry_thunk_target(uintptr_t start, uintptr_t end, uintptr_t stub);
+
+/* An address in the part that GCC has moved away as cold, of the function whose exits call `stub`.
+ * 0 if it jumps to none. */
+uintptr_t tf_fentry_find_cold(uintptr_t start, uintptr_t end, uintptr_t stub);
 
 /* Whether the function calls `hook` at the end of its prologue. With -flto, GCC may give sleds to a
  * function that has got -finstrument-functions already. */
