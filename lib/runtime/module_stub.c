@@ -1,6 +1,6 @@
-/* With the stubs of GCC's sleds, this is all of libtracefit-module.a. The linker pulls it into each module
- * for -u tracefit_module, and with --wrap sends the module's calls of the -finstrument-functions
- * hooks here. */
+/* With the stubs of GCC's sleds, this is all of libtracefit-module.a. The linker pulls it into each
+ * module for -u tracefit_module, and with --wrap sends the module's calls of the
+ * -finstrument-functions hooks here. */
 #include "runtime/modules.h"
 
 extern const char __start_xray_instr_map[] __attribute__((weak)) TF_HIDDEN;

@@ -98,4 +98,5 @@ def test_gcc(command, name, steps):
     tracefit(*words, "target.o" if steps == 2 else PROGRAMS / name, "-o", "program", PATH=path)
     check_target("./program")
     ptx = run("strings", "program").stdout
-    assert ".entry" in ptx and not re.search(r"call.*(__cyg_profile|tracefit|__return__|mcount)", ptx)
+    assert ".entry" in ptx
+    assert not re.search(r"call.*(__cyg_profile|tracefit|__return__|mcount)", ptx)

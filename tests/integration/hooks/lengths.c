@@ -1,8 +1,9 @@
 /* Prints the length of each instruction, which is a line of bytes in hexadecimal. */
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "arch/x86_64/instruction.h"
+size_t tf_instruction_length(const uint8_t *code, const uint8_t *end);
 
 int main(void)
 {

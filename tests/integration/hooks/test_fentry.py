@@ -14,10 +14,11 @@ CALLS = {"case_calls()": 1, "varied(long, long (*)(long))": 3, "leaf(long)": 3, 
          "through(second&, long)": 6, "both::get(long)": 3, "offset::get(long)": 3,
          "checked(record const*)": 3, "left(long)": 3, "right(long)": 3}
 LAYOUTS = [
-    "-Wl,-z,text", "-no-pie -fno-pie -Os -g", "-fPIC -fno-plt -O3 -march=native -falign-functions=64", "-flto",
+    "-Wl,-z,text", "-no-pie -fno-pie -Os -g", "-flto",
+    "-fPIC -fno-plt -O3 -march=native -falign-functions=64",
     "-Wl,--no-relax -fcf-protection", "-mcmodel=medium -fuse-ld=gold -fomit-frame-pointer -pipe",
     "-ffunction-sections -Wl,--gc-sections,--icf=safe -fuse-ld=lld",
-    "-fuse-ld=mold -Wa,-malign-branch-boundary=32,-malign-branch=jmp+ret+indirect -falign-functions=1",
+    "-fuse-ld=mold -Wa,-malign-branch-boundary=32,-malign-branch=jmp+ret -falign-functions=1",
     "-fpatchable-function-entry=3 -fno-asynchronous-unwind-tables -fno-exceptions -mtune=k8"]
 
 

@@ -6,7 +6,11 @@
 #include <thread>
 #include <vector>
 
+#if __has_attribute(noipa)
 #define WHOLE __attribute__((noipa))
+#else
+#define WHOLE TRACED
+#endif
 
 static long total;
 
