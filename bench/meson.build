@@ -8,6 +8,10 @@ foreach name : ['calls', 'levels', 'overhead', 'footprint']
   endif
 endforeach
 
+if tuned
+  benchmark('model', python, args: files('model.py'), env: pytest_env, timeout: 300, verbose: true)
+endif
+
 foreach name : ['step', 'quality']
   benchmark(name, executable('bench_' + name, 'budget' / name + '.c', dependencies: fake_recorder),
     env: dormant, timeout: 300, verbose: true)

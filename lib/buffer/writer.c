@@ -116,6 +116,19 @@ void tf_writer_make_way(struct tf_writer *writer, unsigned partition)
     }
 }
 
+/* Under the default policy all calls are in one row. The assembly of the fast path tries slot
+ * band + 1 for them before it has read slot_of, so other partitions take slots from the far end. */
+static uint8_t free_slot(const struct tf_writer *writer, unsigned partition)
+{
+    unsigned index = partition % TF_BANDS + 1;
+    if (partition / TF_BANDS != TF_FIRST_CALL_ROW || index >= writer->slot_count ||
+        writer->slots[index].bin)
+        index = writer->slot_count - 1U;
+    while (writer->slots[index].bin)
+        index--;
+    return (uint8_t)index;
+}
+
 struct tf_slot *tf_writer_open(struct tf_writer *writer, unsigned partition, uint32_t bin,
                                uint64_t base)
 {
@@ -132,9 +145,7 @@ struct tf_slot *tf_writer_open(struct tf_writer *writer, unsigned partition, uin
         tf_buffer.writer_count++;
     TF_IN_ORDER();
 
-    uint8_t index = 1;
-    while (writer->slots[index].bin)
-        index++;
+    uint8_t index = free_slot(writer, partition);
     struct tf_slot *slot = &writer->slots[index];
     slot->cursor = header->records;
     slot->limit = (uint8_t *)header + tf_buffer.bin_size - 7;

@@ -37,11 +37,11 @@ TF_INLINE bool tf_append_short(struct tf_slot *slot, uint32_t code, unsigned cod
 {
     uint8_t *cursor = slot->cursor;
     uint64_t distance = end - slot->end;
-    unsigned span_bits = slot->span_bits;
-    uint64_t size = (tf_log2(distance | 1) + span_bits + code_bits + 8) / 8;
+    unsigned low_bits = slot->span_bits + code_bits;
+    uint64_t size = (tf_log2(distance | 1) + low_bits + 8) / 8;
     if (TF_UNLIKELY(cursor >= slot->limit || size > 7))
         return false;
-    uint64_t word = (distance << span_bits | span) << code_bits | code | size;
+    uint64_t word = distance << low_bits | span << code_bits | code | size;
     __builtin_memcpy(cursor, &word, sizeof word);
     slot->cursor = cursor + size;
     slot->end = end;

@@ -19,8 +19,9 @@ TF_INLINE bool tf_enter_fast(uint64_t key, uintptr_t sp, uintptr_t place, uint64
     if (!tf_try_claim(state, sp, ignored))
         return false;
     struct tf_frame *top = state->stored.top;
-    struct tf_path *path = tf_path_find(top->path->context, key);
+    /* The clock comes first, so that the search overlaps with whatever follows the hook. */
     uint64_t now = tf_fast_ticks();
+    struct tf_path *path = tf_path_find(top->path->context, key);
     struct tf_frame *frame = top->child;
     if (TF_UNLIKELY(!path || !frame || sp >= top->sp || now <= state->stored.now)) {
         tf_release(state);

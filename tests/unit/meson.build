@@ -26,7 +26,9 @@ if tuned
     '-lost-weight': ['or FRAME_WEIGHT(%rsi), %rax', 'nop'],
     '-no-floor': ['mov STATE_FLOOR(%rdi), %rax', 'xor %eax, %eax'],
     '-lost-time': ['add %r9, PATH_EXCLUSIVE(%r8)', 'nop'],
+    '-guessed-slot': ['je .Lfound', 'jmp .Lfound'],
     '-never-fast': ['cmp $TF_ASM_FAST_PATH_ALLOWED, %eax', 'cmp $0, %eax'],
+    '-old-cpu': ['lzcnt', 'bsr'], # no fault: a CPU without the one runs it as the other
   }
 endif
 foreach fault, change : faults
@@ -39,7 +41,7 @@ foreach fault, change : faults
       c_args: '-DTF_ASSEMBLY=@0@'.format(tuned ? 1 : 0),
       link_args: '-Wl,--wrap=tf_enter,--wrap=tf_leave,--wrap=tf_leave_begin',
       dependencies: [fake_recorder, check_dep]),
-    env: dormant, suite: ['unit', 'recorder'], timeout: 300, should_fail: fault != '')
+    env: dormant, suite: ['unit', 'recorder'], timeout: 300, should_fail: fault not in ['', '-old-cpu'])
 endforeach
 
 if get_option('b_sanitize') == 'none'

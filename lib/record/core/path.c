@@ -15,7 +15,7 @@ void tf_paths_init(void)
     if (count > 1U << 24)
         count = 1U << 24;
     tf_paths.buckets = tf_table_alloc(count * sizeof(tf_ref), TF_NEED_VITAL);
-    tf_paths.mask = count - 1;
+    tf_paths.mask = (count - 1) * (uint32_t)sizeof(tf_ref);
 }
 
 struct tf_path *tf_path_find_any(tf_ref parent, uint64_t key)

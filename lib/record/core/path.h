@@ -14,17 +14,22 @@
 
 struct tf_path_table {
     tf_ref *buckets;
-    uint64_t mask;
+    uint32_t mask; /* of the offset of a bucket, in bytes */
 };
 
 extern TF_HIDDEN struct tf_path_table tf_paths;
 
 void tf_paths_init(void);
 
+#define TF_KEY_FACTOR 0x61c88647 /* 2^32 over the square of the golden ratio */
+#define TF_KEY_SHIFT 14
+
+/* A hook has the key long before the parent, so only the key is multiplied. The parents of one key
+ * need no mixing: they are entries of 64 bytes, and so fall in neighbouring buckets. */
 TF_INLINE tf_ref *tf_path_bucket(tf_ref parent, uint64_t key)
 {
-    uint64_t hash = (key + ((uint64_t)parent << 20)) * UINT64_C(0x9e3779b97f4a7c15) >> 40;
-    return &tf_paths.buckets[hash & tf_paths.mask];
+    uint32_t hash = (uint32_t)(key * TF_KEY_FACTOR >> TF_KEY_SHIFT) + parent;
+    return (tf_ref *)((char *)tf_paths.buckets + (hash >> 4 & tf_paths.mask));
 }
 
 /* Null if there is none yet. A chain ends at the header, whose magic is no key. */

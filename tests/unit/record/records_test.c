@@ -1,4 +1,5 @@
-/* Long records read back as they were written, with numbers of every length and in full bins. */
+/* Long records read back as they were written, with numbers of every length and in full bins; and
+ * the slots that bins are opened in. */
 #include "hooks/hook.h"
 #include "record/core/write.h"
 #include "recorder.h"
@@ -52,11 +53,31 @@ START_TEST(long_records_read_back)
 }
 END_TEST
 
+/* Any slot gives the same image, so only this notices if the assembly's guess stops being right. */
+START_TEST(calls_get_the_slot_that_the_fast_path_tries_first)
+{
+    start_recorder(8 << 20, "duration");
+    struct tf_thread_state *state = tf_hook_begin(1);
+    for (unsigned band = 0; band < 20; band++)
+        tf_stream_write(state, TF_STREAM_METRIC, band, &(struct tf_record){.kind = TF_KIND_MARKER});
+    tf_hook_end(state);
+    for (unsigned band = 0; band < 20; band++) {
+        const struct tf_region *region =
+            define_region((char[]){(char)('a' + band), 0}, TF_CLASS_FUNCTION);
+        enter_after(1, region);
+        leave_after(UINT64_C(1) << band, region);
+        ck_assert_uint_eq(state->slot_of[TF_FIRST_CALL_ROW * TF_BANDS + band], band + 1);
+    }
+    ck_assert_pstr_eq(broken_invariant(), NULL);
+}
+END_TEST
+
 Suite *make_suite(void)
 {
     Suite *suite = suite_create("records");
     TCase *cases = tcase_create("records");
     tcase_add_loop_test(cases, long_records_read_back, 0, 3);
+    tcase_add_test(cases, calls_get_the_slot_that_the_fast_path_tries_first);
     tcase_set_timeout(cases, 60);
     suite_add_tcase(suite, cases);
     return suite;

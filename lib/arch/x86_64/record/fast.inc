@@ -3,6 +3,12 @@
  * save each that it uses; this one needs five to enter and seven to leave. A unit test holds the two
  * to the same image, byte for byte.
  *
+ * An event takes as long as the longest chain of dependent instructions between two `rdtsc`, which
+ * overlaps little with either side. So each hook reads the clock as soon as it has the top frame:
+ * the rest of its work then runs beside the next hook's way to that point. Stores whose address
+ * comes late are last, because with speculative store bypass disabled each later load waits for
+ * it. bench/model.py gives the lengths of the chains.
+ *
  * Throughout, %rdi is the tf_thread_state and %rsi the top frame. */
 #ifndef TF_ARCH_X86_64_RECORD_FAST_INC
 #define TF_ARCH_X86_64_RECORD_FAST_INC
@@ -63,25 +69,25 @@ TF_OFFSETS(DEFINE)
 #endif
 .endm
 
-/* tf_path_find into %rcx. Uses %rax and %rdx. `walk` must come from walk_chain. */
+/* tf_path_find into %rcx, and the time into %rdx. Uses %rax. `walk` must come from walk_chain. */
 .macro find_path key, walk, compare
-    mov FRAME_PATH(%rsi), %rax
-    mov PATH_CONTEXT(%rax), %edx
-    mov %rdx, %rcx
-    shl $20, %rcx
-    mov \key, %rax
-    add %rax, %rcx
-    imul golden_ratio(%rip), %rcx
-    shr $40, %rcx
-    and tf_paths + PATHS_MASK(%rip), %rcx
-    shl $2, %ecx
-    add tf_paths + PATHS_BUCKETS(%rip), %rcx
-    mov (%rcx), %ecx
+    mov FRAME_PATH(%rsi), %rcx
+    ticks
+    imul $TF_ASM_KEY_FACTOR, \key, %rax
+    shr $TF_ASM_KEY_SHIFT, %rax
+    add PATH_CONTEXT(%rcx), %eax
+    shr $4, %eax
+    and tf_paths + PATHS_MASK(%rip), %eax
+    mov tf_paths + PATHS_BUCKETS(%rip), %rcx
+    mov (%rcx, %rax), %ecx
 \compare:
     add tf_buffer + BUFFER_HEADER(%rip), %rcx
+    mov \key, %rax
     cmp %rax, PATH_KEY(%rcx)
     jne \walk
-    cmp %edx, PATH_PARENT(%rcx)
+    mov FRAME_PATH(%rsi), %rax
+    mov PATH_CONTEXT(%rax), %eax
+    cmp %eax, PATH_PARENT(%rcx)
     jne \walk
 .endm
 
@@ -92,41 +98,40 @@ TF_OFFSETS(DEFINE)
     jmp \compare
 .endm
 
-/* tf_advance and tf_push, and releases the state. As `match`, %rax stands for the frame's `sp`. */
+/* tf_advance and tf_push, after find_path, and releases the state. As `match`, %rax stands for the
+ * frame's `sp`. If it declines, it has at most written to a frame that is not in use. */
 .macro begin_call match, decline
-    cmpq $0, FRAME_CHILD(%rsi)
-    je \decline
-    ticks
-    mov %rdx, %rax
-    sub STATE_NOW(%rdi), %rax
+    mov FRAME_CHILD(%rsi), %rax
+    test %rax, %rax
+    jz \decline
+    mov %rcx, FRAME_PATH(%rax)
+    mov %rdx, FRAME_START(%rax)
+    sub STATE_NOW(%rdi), %rdx
     jbe \decline
-    incq PATH_CALLS(%rcx)
-    mov %rdx, STATE_NOW(%rdi)
-    mov FRAME_PATH(%rsi), %rdx
-    add %rax, PATH_EXCLUSIVE(%rdx)
-    mov FRAME_CHILD(%rsi), %rsi
-    mov STATE_NOW(%rdi), %rdx
-    mov %rcx, FRAME_PATH(%rsi)
-    mov %rdx, FRAME_START(%rsi)
+    mov FRAME_PATH(%rsi), %rsi
+    add %rdx, STATE_NOW(%rdi)
+    add %rdx, PATH_EXCLUSIVE(%rsi)
+    mov %rax, %rsi
     mov STATE_FLOOR(%rdi), %rax
     mov %rax, FRAME_WEIGHT(%rsi)
     lea 8(%rsp), %rax
     mov %rax, FRAME_SP(%rsi)
     mov \match, FRAME_MATCH(%rsi)
+    addq $1, PATH_CALLS(%rcx)
     mov %rsi, STATE_TOP(%rdi)
     release
 .endm
 
 /* tf_advance, and tf_weight into %rax, handed up at once. Leaves the time in %rdx, the path in %r8
- * and the row in %rcx. Uses %r9. What does not need the time comes before the clock is read. */
+ * and the row in %rcx. Uses %r9. */
 .macro weigh keep, decline
     mov FRAME_PATH(%rsi), %r8
+    ticks
     movzbl PATH_INNER(%r8), %ecx
     or PATH_CALLS(%r8), %rcx
     rep bsf %rcx, %rcx
     inc %ecx
     shr %ecx
-    ticks
     mov %rdx, %r9
     sub STATE_NOW(%rdi), %r9
     jbe \decline
@@ -136,41 +141,56 @@ TF_OFFSETS(DEFINE)
     or FRAME_WEIGHT(%rsi), %rax
     add %r9, PATH_EXCLUSIVE(%r8)
     mov %rdx, STATE_NOW(%rdi)
+    movzwl PATH_ROW(%r8), %ecx
+    add FRAME_DEPTH_ROW(%rsi), %cx
     mov FRAME_PARENT(%rsi), %r9
     or %rax, FRAME_WEIGHT(%r9)
-    movzwl PATH_ROW(%r8), %ecx
-    movzwl FRAME_DEPTH_ROW(%rsi), %r9d
-    add %r9d, %ecx
     mov STATE_THRESHOLDS(%rdi), %r9
     cmp (%r9, %rcx, 8), %rax
     jae \keep
 .endm
 
+/* `bsr` is microcode up to Zen 3, and a CPU without this instruction runs it as `bsr`. On both,
+ * tf_log2 of a number is its result XOR the result for 1. */
+.macro leading_zeros from, to
+    lzcnt \from, \to
+.endm
+
 /* tf_append_short, with the slot in %r9 and the size in %r10. The distance is never 0 here. */
 .macro append no_room
-    bsr %rax, %rax
+    leading_zeros one(%rip), %r10
+    leading_zeros %rax, %rax
+    xor %r10d, %eax
     shl $TF_ASM_BANDS_SHIFT, %ecx
     add STATE_SLOT_OF(%rdi), %rcx
+    /* Once this jump is predicted, nothing waits for slot_of: see free_slot in writer.c. */
+    lea 1(%rax), %r9d
+    cmp %r9b, (%rcx, %rax)
+    je .Lfound\@
     movzbl (%rcx, %rax), %r9d
+.Lfound\@:
     shl $TF_ASM_SLOT_SHIFT, %r9d
     add STATE_SLOTS(%rdi), %r9
     mov %rdx, %rax
-    sub SLOT_END(%r9), %rax
-    bsr %rax, %r10
-    movzbl SLOT_SPAN_BITS(%r9), %ecx
-    add %ecx, %r10d
-    shl %cl, %rax
-    add %rdx, %rax
     sub FRAME_START(%rsi), %rax
     movzbl PATH_CODE_BITS(%r8), %ecx
-    lea 8(%r10, %rcx), %r10d
     shl %cl, %rax
+    add SLOT_SPAN_BITS(%r9), %cl
+    sub SLOT_END(%r9), %rdx
+    leading_zeros %rdx, %r10
+    shl %cl, %rdx
+    or %rdx, %rax
+    mov PATH_CODE(%r8), %edx
+    or %rdx, %rax
+    leading_zeros one(%rip), %rdx
+    xor %edx, %r10d
+    add $8, %ecx
+    add %ecx, %r10d
     shr $3, %r10d
     cmp $7, %r10d
     ja \no_room
-    mov PATH_CODE(%r8), %ecx
-    or %r10, %rcx
-    or %rcx, %rax
+    or %r10, %rax
+    mov STATE_NOW(%rdi), %rdx
     mov SLOT_CURSOR(%r9), %rcx
     cmp SLOT_LIMIT(%r9), %rcx
     jae \no_room
@@ -191,8 +211,8 @@ TF_OFFSETS(DEFINE)
 
     .section .rodata
     .p2align 3
-golden_ratio:
-    .quad 0x9e3779b97f4a7c15
+one:
+    .quad 1
 
     .text
 
