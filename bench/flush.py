@@ -30,7 +30,7 @@ def measure_time(traced: str) -> None:
         rounds = numbers(BUILD / "bench" / "flush_replay", image, str(ROUNDS))
         flush, bare, calls = (min(column) for column in zip(*rounds))
         report(f"flush of {what}, per call", flush / calls * 1e9, "ns")
-        report("  over the bare OTF2 writer", flush / bare, "x", at_most=1.5)
+        report("  over the bare OTF2 writer", flush / bare, "x", at_most=1.25)
 
 
 def measure_memory(traced: str, plain: str) -> None:

@@ -19,7 +19,8 @@ endforeach
 
 if have_xray
   benchmark('flush', python, args: files('flush.py'), env: pytest_env, timeout: 900, verbose: true,
-    depends: [executable('flush_replay', 'flush/replay.c', dependencies: flush),
+    depends: [
+      executable('flush_replay', 'flush/replay.c', c_args: flush_args, dependencies: flush),
       executable('flush_unify', 'flush/unify.c', dependencies: flush)])
 endif
 

@@ -30,8 +30,10 @@ symbols = declare_dependency(dependencies: [vocabulary, symbols_deps],
   link_with: static_library('symbols', symbols_src, dependencies: [vocabulary, symbols_deps],
     gnu_symbol_visibility: 'hidden'))
 
+# It calls OTF2 for each event, and clears a record for many: GCC's inline memset is slow at that.
+flush_args = ['-fno-plt', '-fno-builtin-memset']
 flush_objects = static_library('flush', flush_src, dependencies: [symbols, flush_deps],
-  gnu_symbol_visibility: 'hidden')
+  c_args: flush_args, gnu_symbol_visibility: 'hidden')
 flush = declare_dependency(dependencies: [symbols, flush_deps], link_with: flush_objects)
 
 libtracefit_flush = shared_library('tracefit-flush', link_whole: flush_objects,

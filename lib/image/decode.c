@@ -1,33 +1,44 @@
 #include "image/decode.h"
 
-static bool take_number(struct tf_cursor *cursor, uint64_t *number)
+#include <sys/param.h>
+
+#include "arch/compiler.h"
+
+/* Returns the place after the number, or null. Most have one byte. */
+TF_INLINE const uint8_t *take_number(const uint8_t *at, const uint8_t *limit, uint64_t *number)
 {
-    *number = 0;
-    for (unsigned shift = 0; shift < 64 && cursor->at < cursor->limit; shift += 7) {
-        uint8_t byte = *cursor->at++;
-        *number |= (uint64_t)(byte & 0x7f) << shift;
-        if (!(byte & 0x80))
-            return true;
+    if (TF_LIKELY(at < limit && *at < 0x80)) {
+        *number = *at;
+        return at + 1;
     }
-    return false;
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && at < limit; shift += 7) {
+        uint8_t byte = *at++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (!(byte & 0x80)) {
+            *number = value;
+            return at;
+        }
+    }
+    return NULL;
 }
 
+/* It works on copies, since to the compiler each store to `record` may change `cursor`. */
 static bool take_long(struct tf_cursor *cursor, struct tf_record *record)
 {
-    uint64_t distance, count, field;
-    record->kind = *cursor->at++ >> 3;
-    record->count = 0;
-    if (!take_number(cursor, &distance) || !take_number(cursor, &record->span) ||
-        !take_number(cursor, &count))
+    const uint8_t *at = cursor->at, *limit = cursor->limit;
+    uint64_t distance, count, unknown;
+    record->kind = *at++ >> 3;
+    if (!(at = take_number(at, limit, &distance)) ||
+        !(at = take_number(at, limit, &record->span)) || !(at = take_number(at, limit, &count)))
         return false;
-    cursor->end += (uint64_t)tf_unzigzag(distance);
-    for (; count; count--) {
-        if (!take_number(cursor, &field))
+    record->count = (uint32_t)MIN(count, TF_MAX_FIELDS);
+    for (uint64_t i = 0; i < count; i++)
+        if (!(at = take_number(at, limit, i < TF_MAX_FIELDS ? &record->fields[i] : &unknown)))
             return false;
-        if (record->count < TF_MAX_FIELDS)
-            record->fields[record->count++] = field;
-    }
-    return record->kind != TF_KIND_CALL || record->count;
+    cursor->end += (uint64_t)tf_unzigzag(distance);
+    cursor->at = at;
+    return record->kind != TF_KIND_CALL || count;
 }
 
 static bool take_short(struct tf_cursor *cursor, struct tf_record *record)

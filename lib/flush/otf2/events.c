@@ -1,6 +1,7 @@
 #include "flush/otf2/events.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "arch/compiler.h"
 #include "base/assert.h"
@@ -22,13 +23,14 @@ struct open_call {
     uint64_t end, end_ns;
     OTF2_RegionRef region;
     bool cut_off;
+    uint8_t callee_depth; /* as timeline.kept counts it. It belongs to the place on the stack. */
 };
 
-/* A call without attributes, ready to be written: see look_up_plain_calls. */
+/* A call that is ready to be written, but for any attributes. */
 struct plain_call {
-    struct open_call open;
+    uint64_t end, end_ns;
     uint64_t start, start_ns;
-    struct tf_region_use *use;
+    OTF2_RegionRef region;
     uint32_t kept_index;
 };
 
@@ -42,14 +44,13 @@ struct timeline {
     struct tf_event_writer writer;
     struct tf_bytes stack; /* of open calls, on top of one that never ends */
     struct open_call *top;
-    struct open_call *last;  /* that the stack has room for */
     struct tf_bytes pending; /* a heap of records that are not calls */
     uint64_t serial; /* keeps those of one tick and order in the sequence of their arrival */
     bool off;        /* the latest MeasurementOnOff, or the detail level, is "off" */
     bool full;       /* `occurrence` has ended the timeline */
     const struct tf_part_instance *owners[TF_KIND_N]; /* null for a kind that has no flush part */
     struct plain_call plain[PLAIN_CALLS];
-    uint64_t kept[TF_CLASS_N * TF_BANDS][TF_MAX_DEPTHS]; /* calls, by kept_index and depth */
+    uint64_t kept[TF_CLASS_N * TF_BANDS * TF_MAX_DEPTHS]; /* calls, by kept_index plus depth */
 };
 
 static size_t depth_of(const struct timeline *timeline)
@@ -57,18 +58,19 @@ static size_t depth_of(const struct timeline *timeline)
     return (size_t)(timeline->top - (const struct open_call *)timeline->stack.data);
 }
 
-static bool grow_stack(struct timeline *timeline)
+/* Makes room for `count` more open calls. */
+static bool reserve_stack(struct timeline *timeline, size_t count)
 {
+    struct tf_bytes *stack = &timeline->stack;
     size_t depth = timeline->top ? depth_of(timeline) : 0;
-    timeline->stack.size = timeline->stack.capacity;
-    if (!tf_bytes_reserve(&timeline->stack, 64 * sizeof *timeline->top)) {
-        tf_flush_fail(timeline->writer.flush, "out of memory");
-        return false;
+    for (size_t i = stack->size / sizeof *timeline->top; i <= depth + count; i++) {
+        struct open_call call = {UINT64_MAX, .callee_depth = (uint8_t)MIN(i, TF_MAX_DEPTHS - 1)};
+        if (!tf_bytes_add(stack, &call, sizeof call)) {
+            tf_flush_fail(timeline->writer.flush, "out of memory");
+            return false;
+        }
+        timeline->top = (struct open_call *)stack->data + depth;
     }
-    struct open_call *bottom = (struct open_call *)timeline->stack.data;
-    bottom->end = UINT64_MAX;
-    timeline->top = bottom + depth;
-    timeline->last = &bottom[timeline->stack.capacity / sizeof *bottom - 1];
     return true;
 }
 
@@ -157,17 +159,31 @@ static void advance(struct timeline *timeline, uint64_t ticks)
     }
 }
 
-static inline uint32_t kept_index(const struct tf_region_use *use, uint64_t ns)
+/* Counts the call for its region. The caller writes it, or takes that back. */
+static inline void look_up_call(struct plain_call *call, const struct tf_timebase *time,
+                                struct tf_region_use *use, uint64_t start, uint64_t end)
 {
-    return use->class_ * TF_BANDS + tf_log2(ns | 1);
+    call->start = start;
+    call->region = use->id;
+    call->start_ns = tf_timestamp(time, start);
+    call->end = end;
+    use->kept++;
+    call->end_ns = tf_timestamp(time, end);
+    unsigned band = tf_log2((call->end_ns - call->start_ns) | 1);
+    call->kept_index = (use->class_ * TF_BANDS + band) * TF_MAX_DEPTHS;
 }
 
-static inline void count_call(struct timeline *timeline, struct tf_region_use *use,
-                              const struct open_call *caller, uint32_t index)
+/* Counts the call for its depth, and puts it on the stack. Returns the new top. */
+static inline struct open_call *push_call(struct timeline *timeline, struct open_call *top,
+                                          const struct plain_call *call, bool cut_off)
 {
-    size_t depth = (size_t)(caller - (const struct open_call *)timeline->stack.data);
-    use->kept++;
-    timeline->kept[index][MIN(depth, TF_MAX_DEPTHS - 1)]++;
+    timeline->kept[call->kept_index + top->callee_depth]++;
+    top++;
+    top->end = call->end;
+    top->end_ns = call->end_ns;
+    top->region = call->region;
+    top->cut_off = cut_off;
+    return top;
 }
 
 static void add_attributes(struct tf_event_writer *writer, const struct tf_record *call)
@@ -220,12 +236,9 @@ static void enter(struct timeline *timeline, const struct tf_record *call, bool 
     writer->now = MAX(writer->now, start);
     end = tf_clamp_ticks(&flush->time, MAX(end, writer->now));
     end = MIN(end, timeline->top->end);
-    if (timeline->top == timeline->last && !grow_stack(timeline))
-        return;
-    uint64_t end_ns = tf_timestamp(&flush->time, end);
-    count_call(timeline, use, timeline->top,
-               kept_index(use, end_ns - tf_timestamp(&flush->time, writer->now)));
-    *++timeline->top = (struct open_call){end, end_ns, use->id, cut_off};
+    struct plain_call plain;
+    look_up_call(&plain, &flush->time, use, writer->now, end);
+    timeline->top = push_call(timeline, timeline->top, &plain, cut_off);
     add_attributes(writer, call);
     TF_EVENT(writer, Enter, use->id);
 }
@@ -253,7 +266,8 @@ static size_t write_tick(struct timeline *timeline, const struct tf_batch *batch
     struct tf_flush *flush = timeline->writer.flush;
     uint64_t start = tf_batch_item(batch, position)->start;
     advance(timeline, start);
-    struct tf_record call = {0}, record;
+    struct tf_record call, record;
+    memset(&call, 0, sizeof call);
     uint32_t fullness = 0;
     for (; position < batch->count && tf_batch_item(batch, position)->start == start; position++) {
         const struct tf_item *item = tf_batch_item(batch, position);
@@ -275,66 +289,72 @@ static size_t write_tick(struct timeline *timeline, const struct tf_batch *batch
 }
 
 /* The common case is a run of calls without attributes and with nothing else between them. Looking
- * them up has no branch that is hard to predict, and writing them has one: hence two loops. */
-static size_t look_up_plain_calls(const struct timeline *timeline, const struct tf_batch *batch,
-                                  size_t position, struct plain_call *calls)
+ * them up has no branch that is hard to predict, and writing them has one: hence two loops. Each
+ * needs all the registers, and so is not inlined. */
+__attribute__((noinline)) static size_t
+look_up_plain_calls(struct timeline *timeline, const struct tf_batch *batch, size_t position)
 {
+    const struct tf_item *items = batch->items, *item = tf_batch_item(batch, position);
+    uint64_t start = item->start;
+    if (item->what >= TF_MAX_REGIONS || start <= timeline->writer.now)
+        return 0;
     const struct tf_flush *flush = timeline->writer.flush;
     const struct tf_timebase time = flush->time;
     const uint64_t pending_time = tf_heap_time(&timeline->pending);
     const uint32_t use_count = flush->region_use_count;
     struct tf_region_use *uses = flush->region_uses;
-    size_t count = 0, room = (size_t)(timeline->last - timeline->top);
-    size_t most = MIN(batch->count - position - 1, MIN(room, PLAIN_CALLS));
+    const uint64_t *key = batch->keys + position;
+    struct plain_call *call = timeline->plain;
+    const struct plain_call *last = call + MIN(batch->count - position - 1, PLAIN_CALLS);
 
-    const struct tf_item *item = tf_batch_item(batch, position), *next;
-    for (; count < most && timeline->writer.now < item->start; count++, item = next) {
-        next = tf_batch_item(batch, position + count + 1);
-        if (!TF_LIKELY(item->what < use_count && uses[item->what].id != TF_NONE &&
-                       item->start <= item->end && item->end < time.end &&
-                       item->start <= pending_time && item->start != next->start))
+    for (; call < last; call++, start = item->start) {
+        uint64_t end = item->end;
+        uint32_t what = item->what;
+        if (TF_UNLIKELY(start > end || what >= use_count))
             break;
-        struct tf_region_use *use = &uses[item->what];
-        uint64_t start_ns = tf_timestamp(&time, item->start);
-        uint64_t end_ns = tf_timestamp(&time, item->end);
-        calls[count] = (struct plain_call){{item->end, end_ns, use->id, false},
-                                           item->start,
-                                           start_ns,
-                                           use,
-                                           kept_index(use, end_ns - start_ns)};
+        item = &items[*++key & TF_KEY_INDEX_MASK];
+        if (TF_UNLIKELY(start > pending_time || uses[what].id == TF_NONE || end >= time.end ||
+                        start == item->start))
+            break;
+        look_up_call(call, &time, &uses[what], start, end);
     }
-    return count;
+    return (size_t)(call - timeline->plain);
 }
 
 /* Returns how many it wrote: it stops at one that does not fit in its caller. */
-__attribute__((noinline)) static size_t
-write_plain_calls(struct timeline *timeline, const struct plain_call *calls, size_t count)
+__attribute__((noinline)) static size_t write_plain_calls(struct timeline *timeline, size_t count)
 {
     OTF2_EvtWriter *events = timeline->writer.events;
     struct open_call *top = timeline->top;
-    const struct plain_call *call = calls;
+    const struct plain_call *call = timeline->plain, *last = call + count;
     OTF2_ErrorCode error = OTF2_SUCCESS;
-    for (; call < calls + count && TF_LIKELY(!error); call++) {
+    for (; call < last; call++) {
         /* No Leave here needs the attribute cut_off: such calls last to the end of the run. */
-        for (; top->end < call->start && TF_LIKELY(!error); top--)
-            error = OTF2_EvtWriter_Leave(events, NULL, top->end_ns, top->region);
-        if (!TF_LIKELY(!error && call->open.end <= top->end))
+        for (; top->end < call->start; top--)
+            if (TF_UNLIKELY(error = OTF2_EvtWriter_Leave(events, NULL, top->end_ns, top->region)))
+                goto stop;
+        if (TF_UNLIKELY(call->end > top->end))
             break;
-        count_call(timeline, call->use, top, call->kept_index);
-        *++top = call->open;
-        error = OTF2_EvtWriter_Enter(events, NULL, call->start_ns, top->region);
+        top = push_call(timeline, top, call, false);
+        if (TF_UNLIKELY(error = OTF2_EvtWriter_Enter(events, NULL, call->start_ns, call->region)))
+            break;
     }
+stop:
     timeline->top = top;
-    timeline->writer.now = call < calls + count ? call->start : call[-1].start;
+    timeline->writer.now = call < last ? call->start : call[-1].start;
     tf_check(timeline->writer.flush, error);
-    return (size_t)(call - calls);
+    return (size_t)(call - timeline->plain);
 }
 
 static void write_batch(struct timeline *timeline, const struct tf_batch *batch)
 {
-    for (size_t position = 0; position < batch->count && !timeline->writer.flush->error[0];) {
-        size_t count = look_up_plain_calls(timeline, batch, position, timeline->plain);
-        size_t written = count ? write_plain_calls(timeline, timeline->plain, count) : 0;
+    struct tf_flush *flush = timeline->writer.flush;
+    size_t position = 0;
+    while (position < batch->count && !flush->error[0] && reserve_stack(timeline, PLAIN_CALLS)) {
+        size_t count = look_up_plain_calls(timeline, batch, position);
+        size_t written = count ? write_plain_calls(timeline, count) : 0;
+        for (size_t i = written; i < count; i++)
+            flush->region_uses[tf_batch_item(batch, position + i)->what].kept--;
         position += written;
         if (written < PLAIN_CALLS)
             position = write_tick(timeline, batch, position);
@@ -449,7 +469,7 @@ static void store_counts(struct tf_flush *flush, const struct timeline *timeline
         tf_totals_of(flush, flush->region_uses[i].index)->kept += flush->region_uses[i].kept;
     for (unsigned depth = 0; depth < TF_MAX_DEPTHS; depth++) {
         for (unsigned i = 0; i < TF_CLASS_N * TF_BANDS; i++) {
-            struct tf_kept kept = {timeline->kept[i][depth], (uint8_t)depth,
+            struct tf_kept kept = {timeline->kept[i * TF_MAX_DEPTHS + depth], (uint8_t)depth,
                                    (uint8_t)(i / TF_BANDS), i % TF_BANDS};
             if (kept.calls && !tf_bytes_add(&flush->kept, &kept, sizeof kept))
                 tf_flush_fail(flush, "out of memory");
@@ -480,7 +500,7 @@ static void write_locations(struct tf_flush *flush)
     timeline->writer.attributes = tf_check_handle(flush, OTF2_AttributeList_New());
     find_owners(timeline, flush);
     link_bins(flush);
-    grow_stack(timeline);
+    reserve_stack(timeline, 0);
     for (uint32_t i = 0; i < flush->location_count && !flush->error[0]; i++)
         if (tf_is_in_archive(&flush->locations[i]))
             write_location(timeline, &flush->locations[i]);

@@ -10,6 +10,7 @@
 #define BATCH_ITEMS 2048U    /* so that a batch is sorted within the second-level cache */
 #define CROWDED_ITEMS 32768U /* from here on, a bin's later records wait outside the pool */
 #define MAX_DIGIT_BITS 11U
+#define LANES 4U /* bins that are looked through at once */
 
 /* A sorted run of `left` bins, or with `left` at 0 the records of one bin that start at or after
  * its base. Nothing in it starts before `priority.time`. */
@@ -28,7 +29,7 @@ struct bin_key {
 static void prefetch_bin(const struct tf_image *image, uint32_t index)
 {
     const char *bin = (const char *)tf_image_bin(image, index);
-    for (size_t at = 0; at < MIN(image->header.bin_size, 512); at += 64)
+    for (size_t at = 0; at < MIN(image->header.bin_size, 1024); at += 64)
         __builtin_prefetch(bin + at);
 }
 
@@ -42,17 +43,73 @@ static inline bool decode_any(struct tf_image *image, struct tf_cursor *cursor,
     return found;
 }
 
-static uint64_t earliest_start(struct tf_image *image, const struct tf_bin *bin)
+/* Takes records up to the first that ends after `until`, and returns their earliest start. */
+static uint64_t earliest_start(struct tf_image *image, struct tf_cursor *place, uint64_t until)
 {
-    struct tf_cursor cursor = tf_cursor_of(image, bin);
+    struct tf_cursor cursor = *place;
     struct tf_record record;
     uint64_t earliest = UINT64_MAX, span;
     for (uint32_t region;;) {
-        while (tf_decode_short(&cursor, &region, &span))
+        while (cursor.end <= until && tf_decode_short(&cursor, &region, &span))
             earliest = MIN(earliest, cursor.end - span);
-        if (!decode_any(image, &cursor, &record))
-            return earliest;
+        if (cursor.end > until || !decode_any(image, &cursor, &record))
+            break;
         earliest = MIN(earliest, record.end - record.span);
+    }
+    *place = cursor;
+    return earliest;
+}
+
+/* Whether no short record from here to the next long one can start before `time`. Their ends rise,
+ * by less than 2^62 in all, and their spans are bounded. */
+static bool is_past(const struct tf_cursor *cursor, uint64_t time)
+{
+    return cursor->end >= time && cursor->end - time >= cursor->span_mask && !(cursor->end >> 62);
+}
+
+static inline size_t skip_short(const uint8_t **at)
+{
+    size_t length = **at & 7U;
+    *at += length;
+    return length;
+}
+
+/* Moves each `at` past its short records, or at least until one has left its bin. Each step waits
+ * for the load of the one before, so four bins take little longer than one. */
+static void skip_short_records(struct tf_cursor lanes[LANES])
+{
+    const uint8_t *a = lanes[0].at, *b = lanes[1].at, *c = lanes[2].at, *d = lanes[3].at;
+    size_t moved = 1;
+    while (moved && a < lanes[0].limit && b < lanes[1].limit && c < lanes[2].limit &&
+           d < lanes[3].limit)
+        moved = skip_short(&a) | skip_short(&b) | skip_short(&c) | skip_short(&d);
+    lanes[0].at = a;
+    lanes[1].at = b;
+    lanes[2].at = c;
+    lanes[3].at = d;
+}
+
+/* Finds the earliest start for each of `count` keys, LANES at most. In a bin of short records the
+ * first few mostly settle it, and of the others it is enough to know that they are short. */
+static void find_starts(struct tf_image *image, struct bin_key *keys, unsigned count)
+{
+    struct tf_cursor lanes[LANES];
+    for (unsigned i = 0; i < count; i++) {
+        struct tf_cursor *cursor = &lanes[i];
+        *cursor = tf_cursor_of(image, tf_image_bin(image, keys[i].bin));
+        uint64_t first = earliest_start(image, cursor, cursor->end + cursor->span_mask);
+        uint64_t rest =
+            is_past(cursor, first) ? UINT64_MAX : earliest_start(image, cursor, UINT64_MAX);
+        keys[i].start = MIN(first, rest);
+    }
+    for (unsigned i = count; i < LANES; i++)
+        lanes[i] = lanes[0];
+    skip_short_records(lanes);
+    for (unsigned i = 0; i < count; i++) {
+        if (lanes[i].at < lanes[i].limit && *lanes[i].at) {
+            lanes[i] = tf_cursor_of(image, tf_image_bin(image, keys[i].bin));
+            keys[i].start = earliest_start(image, &lanes[i], UINT64_MAX);
+        }
     }
 }
 
@@ -72,9 +129,13 @@ void tf_order_start(struct tf_order *order, struct tf_image *image, struct tf_bi
         uint32_t count = MIN(bins.count, run_length);
         for (uint32_t i = 0; i < count; i++) {
             const struct tf_bin *bin = tf_image_bin(image, bins.first);
-            prefetch_bin(image, bin->next);
-            keys[i] = (struct bin_key){earliest_start(image, bin), bin->serial, bins.first};
+            keys[i] = (struct bin_key){0, bin->serial, bins.first};
             bins.first = bin->next;
+        }
+        for (uint32_t i = 0; i < count; i += LANES) {
+            for (uint32_t next = i + LANES; next < MIN(i + 2 * LANES, count); next++)
+                prefetch_bin(image, keys[next].bin);
+            find_starts(image, keys + i, MIN(count - i, LANES));
         }
         bins.count -= count;
         qsort(keys, count, sizeof *keys, by_start_and_serial);
@@ -264,7 +325,9 @@ void tf_order_free(struct tf_order *order)
 
 void tf_item_record(struct tf_image *image, const struct tf_item *item, struct tf_record *record)
 {
-    *record = (struct tf_record){.kind = TF_KIND_CALL, .count = 1};
+    memset(record->fields, 0, sizeof record->fields);
+    record->kind = TF_KIND_CALL;
+    record->count = 1;
     record->fields[0] = item->what & (TF_MAX_REGIONS - 1);
     if (item->what & TF_ITEM_LONG) {
         const struct tf_bin *bin = tf_image_bin(image, item->bin);

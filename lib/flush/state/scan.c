@@ -26,8 +26,8 @@ bool tf_scan_next(struct tf_scan *scan)
             if (record->kind == TF_KIND_CALL)
                 continue;
             scan->place = (struct tf_record_place){scan->next_bin - 1, scan->next_nth++};
-            for (unsigned field = record->count; field < TF_MAX_FIELDS; field++)
-                record->fields[field] = 0;
+            memset(record->fields + record->count, 0,
+                   (TF_MAX_FIELDS - record->count) * sizeof *record->fields);
             if (scan->unfiltered ||
                 tf_record_counts(scan->flush, record->end - record->span, record->end))
                 return true;

@@ -140,6 +140,19 @@ def test_copies_of_a_call_appear_once_with_their_attributes():
     assert attributes(trace.events[0][0]) == {"peer": 3, "mpi_ns": 20, "caller": "solve:12"}
 
 
+def test_a_call_that_outlasts_its_caller_is_cut_to_fit_and_all_count_once():
+    image = Image(1000)
+    image.main.enter("outer", 10).enter("after", 20).leave(40, keep=False).leave(50)
+    for start in range(100, 900, 2):
+        image.main.call("after", start, start + 1)
+    image.main.record(im.CALL_ROW, 5, im.CALL, 20, 60, image.region("after").id)
+    trace = recover(image)
+    assert ticks(trace)[:3] == [(("outer",), 10, 50), (("outer", "after"), 20, 50),
+                                (("after",), 100, 101)]
+    assert trace.summary["calls_kept"] == len(ticks(trace)) == 402
+    assert sum(entry[3] for entry in trace.profile[2]["kept"]) == 402
+
+
 def test_markers_and_counters_lie_inside_a_call_that_shares_their_tick():
     image = Image(100)
     name = image.region("phase", im.USER).id
