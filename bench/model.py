@@ -23,9 +23,9 @@ def output(*command: str | pathlib.Path, text: str = "") -> str:
     return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def instructions(tree: pathlib.Path, *flags: str) -> str:
+def instructions(tree: pathlib.Path, flag: str) -> str:
     """Those that a call runs. A jump is taken if its label lies ahead."""
-    source = output(CLANG, "-E", "-I", tree / "lib", *flags, BENCH / "model" / "call.S")
+    source = output(CLANG, "-E", "-I", tree / "lib", flag, BENCH / "model" / "call.S")
     listing = output("llvm-mc-22", "-triple=x86_64", text=source).split("\ncall:\n")[1]
     return re.sub(r"(?s)(\tj\w+\t(\.L\w+)\n).*?\n\2:", r"\1", listing)
 
@@ -41,8 +41,8 @@ def cycles(cpu: str, code: str, before: str = "lea 1(%rax), %edx\n") -> int:
 
 def main() -> None:
     tree = pathlib.Path(sys.argv[1]) if len(sys.argv) > 1 else BENCH.parent
-    for case, flags in ("kept", ["-DKEPT"]), ("dropped", []):
-        first, inside, last = instructions(tree, *flags).split("\trdtsc\n")
+    for case, flag in ("kept", "-DKEPT"), ("dropped", "-UKEPT"):
+        first, inside, last = instructions(tree, flag).split("\trdtsc\n")
         for cpu in CPUS:
             report(f"a {case} call, model of {cpu}: between the readings",
                    cycles(cpu, inside) + cycles(cpu, last + first), "cycles")

@@ -321,7 +321,7 @@ look_up_plain_calls(struct timeline *timeline, const struct tf_batch *batch, siz
     return (size_t)(call - timeline->plain);
 }
 
-/* Returns how many it wrote: it stops at one that does not fit in its caller. */
+/* `count` is not 0. Returns how many it wrote: it stops at one that does not fit in its caller. */
 __attribute__((noinline)) static size_t write_plain_calls(struct timeline *timeline, size_t count)
 {
     OTF2_EvtWriter *events = timeline->writer.events;
@@ -341,9 +341,10 @@ __attribute__((noinline)) static size_t write_plain_calls(struct timeline *timel
     }
 stop:
     timeline->top = top;
-    timeline->writer.now = call < last ? call->start : call[-1].start;
+    size_t written = (size_t)(call - timeline->plain);
+    timeline->writer.now = timeline->plain[MIN(written, count - 1)].start;
     tf_check(timeline->writer.flush, error);
-    return (size_t)(call - timeline->plain);
+    return written;
 }
 
 static void write_batch(struct timeline *timeline, const struct tf_batch *batch)
