@@ -8,6 +8,10 @@ foreach name : ['calls', 'levels', 'overhead', 'footprint']
   endif
 endforeach
 
+if tuned
+  benchmark('model', python, args: files('model.py'), env: pytest_env, timeout: 300, verbose: true)
+endif
+
 foreach name : ['step', 'quality']
   benchmark(name, executable('bench_' + name, 'budget' / name + '.c', dependencies: fake_recorder),
     env: dormant, timeout: 300, verbose: true)
@@ -15,7 +19,8 @@ endforeach
 
 if have_sleds
   benchmark('flush', python, args: files('flush.py'), env: pytest_env, timeout: 900, verbose: true,
-    depends: [executable('flush_replay', 'flush/replay.c', dependencies: flush),
+    depends: [
+      executable('flush_replay', 'flush/replay.c', c_args: flush_args, dependencies: flush),
       executable('flush_unify', 'flush/unify.c', dependencies: flush)])
 endif
 
