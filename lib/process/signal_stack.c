@@ -3,12 +3,17 @@
 #include <signal.h>
 #include <sys/mman.h>
 
+#include "arch/compiler.h"
 #include "base/system.h"
 
 /* Far more than we need: a handler of the program's that asks for a signal stack and has set none
  * runs here too. Pages that are not touched cost nothing. */
 #define STACK_SIZE ((size_t)512 << 10)
 #define GUARD_SIZE ((size_t)64 << 10)
+
+/* Those of threads that have ended. To map and unmap one adds half to what a thread costs. */
+#define SPARES 4U
+static void *spares[SPARES];
 
 static _Thread_local char *ours __attribute__((tls_model("initial-exec")));
 
@@ -24,11 +29,21 @@ char *tf_stack_map(size_t size)
 
 void *tf_signal_stack_map(void)
 {
+    for (unsigned i = 0; i < SPARES; i++) {
+        void *spare = __atomic_exchange_n(&spares[i], NULL, __ATOMIC_ACQUIRE);
+        if (spare)
+            return spare;
+    }
     return tf_stack_map(STACK_SIZE);
 }
 
 void tf_signal_stack_unmap(void *stack)
 {
+    for (unsigned i = 0; i < SPARES; i++) {
+        void *none = NULL;
+        if (TF_SWAP_IF(spares[i], none, stack))
+            return;
+    }
     TF_SYSCALL(SYS_munmap, (char *)stack - GUARD_SIZE, GUARD_SIZE + STACK_SIZE);
 }
 
@@ -64,8 +79,10 @@ void tf_signal_stack_free(void)
     if (!ours ||
         (tf_signal_stack().low == (uintptr_t)ours && TF_SYSCALL(SYS_sigaltstack, &none, 0)))
         return;
-    tf_signal_stack_unmap(ours);
+    char *stack = ours;
     ours = NULL;
+    TF_IN_ORDER();
+    tf_signal_stack_unmap(stack);
 }
 
 bool tf_signal_stack_is_ours(const void *low)

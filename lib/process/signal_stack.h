@@ -10,7 +10,8 @@
 char *tf_stack_map(size_t size);
 
 /* A signal stack for a thread that is yet to start, or null. That thread calls
- * tf_signal_stack_adopt; if it never starts, its creator unmaps the stack. */
+ * tf_signal_stack_adopt; if it never starts, its creator unmaps the stack. A few that were
+ * unmapped are kept for reuse. */
 void *tf_signal_stack_map(void);
 void tf_signal_stack_unmap(void *stack);
 
