@@ -4,6 +4,7 @@
 
 #include "hooks/hook.h"
 #include "process/signal_stack.h"
+#include "process/timed.h"
 #include "record/core/location.h"
 #include "record/selective/detail.h"
 
@@ -12,6 +13,7 @@
  * later, the thread gets a location again. */
 static void end_thread(void *stage)
 {
+    TF_TIMED();
     uintptr_t sp = TF_FRAME_ADDRESS();
     struct tf_thread_state *state =
         (uintptr_t)stage == TF_EXIT_WITHOUT_EVENT ? NULL : tf_hook_begin(sp);

@@ -123,6 +123,7 @@ enum tf_kind {
 enum tf_section {
     TF_SECTION_SERIES = 3,
     TF_SECTION_THROTTLE,
+    TF_SECTION_COST = 15,
 #define TF_SECTION(id, number) TF_SECTION_##id = (number),
 #include "registry.def"
     TF_SECTION_N = 16

@@ -8,10 +8,21 @@
 
 #define CALLS_ON_STACK 32U
 
+#define SPARES 64U
+
+struct mapping {
+    uint64_t room; /* in calls */
+    struct tf_suspended calls[];
+};
+
+/* By thread: the mapping of the fiber that it last resumed, for the next that it suspends. A new
+ * one for each switch would cost several times as much as all the rest. */
+static struct mapping *spares[SPARES];
+
 struct tf_fiber {
     uint64_t checksum; /* wrong once the fiber has been resumed, or its stack used again */
     uint64_t count;
-    struct tf_suspended *mapped; /* for a deeper stack */
+    struct mapping *mapped; /* for a deeper stack */
     uint64_t unused;
     struct tf_suspended calls[CALLS_ON_STACK]; /* the innermost first */
 };
@@ -34,6 +45,33 @@ static uint64_t checksum_of(const struct tf_fiber *fiber)
     return checksum;
 }
 
+static size_t size_for(uint64_t calls)
+{
+    return sizeof(struct mapping) + calls * sizeof(struct tf_suspended);
+}
+
+static void unmap(struct mapping *mapping)
+{
+    if (mapping)
+        TF_SYSCALL(SYS_munmap, mapping, size_for(mapping->room));
+}
+
+static struct mapping *swap_spare(struct mapping *mapping)
+{
+    return __atomic_exchange_n(&spares[tf_self->stored.index % SPARES], mapping, __ATOMIC_ACQ_REL);
+}
+
+static struct mapping *mapping_for(uint64_t calls)
+{
+    struct mapping *mapping = swap_spare(NULL);
+    if (mapping && mapping->room >= calls)
+        return mapping;
+    unmap(mapping);
+    if ((mapping = tf_map_anonymous(size_for(2 * calls))))
+        mapping->room = 2 * calls;
+    return mapping;
+}
+
 static void suspend_calls(struct tf_thread_state *state, struct tf_fiber *fiber)
 {
     tf_unwind(state, 0);
@@ -41,8 +79,11 @@ static void suspend_calls(struct tf_thread_state *state, struct tf_fiber *fiber)
     for (const struct tf_frame *frame = state->stored.top; frame->parent; frame = frame->parent)
         count++;
     struct tf_suspended *calls = fiber->calls;
-    if (count > CALLS_ON_STACK)
-        calls = fiber->mapped = tf_map_anonymous(count * sizeof *calls);
+    if (count > CALLS_ON_STACK) {
+        fiber->mapped = mapping_for(count);
+        calls = fiber->mapped ? fiber->mapped->calls : NULL;
+    }
+    state->cut_calls += count;
     for (; calls && fiber->count < count; fiber->count++)
         tf_suspend_top_call(state, &calls[fiber->count]);
     tf_unwind(state, INTPTR_MAX);
@@ -77,7 +118,7 @@ void tf_fiber_resume(struct tf_fiber *fiber)
         /* What is open belongs to a fiber that has left for good. */
         tf_unwind(state, INTPTR_MAX);
         const struct tf_suspended *calls =
-            fiber->count > CALLS_ON_STACK ? fiber->mapped : fiber->calls;
+            fiber->count > CALLS_ON_STACK ? fiber->mapped->calls : fiber->calls;
         for (uint64_t left = fiber->count; left; left--)
             if (!tf_resume_call(state, &calls[left - 1]))
                 break;
@@ -86,7 +127,7 @@ void tf_fiber_resume(struct tf_fiber *fiber)
             tf_count_limit(TF_LIMIT_SPLIT, 1);
     }
     if (fiber->mapped)
-        TF_SYSCALL(SYS_munmap, fiber->mapped, fiber->count * sizeof(struct tf_suspended));
+        unmap(swap_spare(fiber->mapped));
 }
 
 void tf_fiber_abandon(void)

@@ -6,6 +6,7 @@
 #include "base/next.h"
 #include "hooks/sample/sampler.h"
 #include "process/signal_stack.h"
+#include "process/timed.h"
 #include "record/core/location.h"
 #include "record/core/thread.h"
 
@@ -17,11 +18,18 @@ struct start {
 
 TF_NEXT(pthread_create);
 
-static void *run(void *signal_stack)
+static struct start begin_thread(void *signal_stack)
 {
+    TF_TIMED();
     struct start start = *(struct start *)signal_stack;
     tf_signal_stack_adopt(signal_stack);
     tf_location_expect_exit();
+    return start;
+}
+
+static void *run(void *signal_stack)
+{
+    struct start start = begin_thread(signal_stack);
     return start.routine(start.argument);
 }
 
@@ -34,15 +42,25 @@ static bool has_addresses_to_spare(void)
     return limit.rlim_cur == RLIM_INFINITY;
 }
 
+/* A signal stack that holds `wanted`, or null. */
+static struct start *prepare_thread(struct start wanted)
+{
+    if (!TF_ACQUIRE(tf_process.recording))
+        return NULL;
+    TF_TIMED();
+    struct start *start = has_addresses_to_spare() ? tf_signal_stack_map() : NULL;
+    if (start)
+        *start = wanted;
+    return start;
+}
+
 TF_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                              void *(*routine)(void *), void *argument)
 {
     __typeof__(pthread_create) *next = tf_next_pthread_create();
-    struct start *start =
-        TF_ACQUIRE(tf_process.recording) && has_addresses_to_spare() ? tf_signal_stack_map() : NULL;
+    struct start *start = prepare_thread((struct start){routine, argument});
     if (!start)
         return tf_sampler_create(next, thread, attributes, routine, argument);
-    *start = (struct start){routine, argument};
     int error = tf_sampler_create(next, thread, attributes, run, start);
     if (error)
         tf_signal_stack_unmap(start);

@@ -6,8 +6,10 @@
 
 static void end_calls_between(struct tf_thread_state *state, uintptr_t low, uintptr_t high)
 {
-    while (state->stored.top->sp >= low && state->stored.top->sp < high)
+    while (state->stored.top->sp >= low && state->stored.top->sp < high) {
         tf_end_top_call(state);
+        state->cut_calls++;
+    }
 }
 
 /* A function that calls setjmp is never inlined, so it is the outermost with its stack pointer. */

@@ -1,4 +1,4 @@
-runtime_src += files('monitor.c', 'series/rows.c', 'series/series.c')
+runtime_src += files('monitor.c', 'cost/ip_ring.c', 'cost/watch.c', 'series/rows.c', 'series/series.c')
 
 subdir('throttle')
 subdir('control')

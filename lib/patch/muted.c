@@ -1,10 +1,13 @@
 #include "patch/muted.h"
 
 uintptr_t tf_muted[TF_MUTED_MASK / 16 + 1][2];
+bool tf_has_muted;
 
 bool tf_set_muted(uintptr_t function, bool muted)
 {
     uintptr_t *ways = tf_muted[(function & TF_MUTED_MASK) / 16];
+    if (muted && !TF_LOAD(tf_has_muted))
+        TF_STORE(tf_has_muted, true);
     for (unsigned i = 0; i < 2 && tf_is_muted(function) != muted; i++) {
         uintptr_t expected = muted ? 0 : function;
         TF_SWAP_IF(ways[i], expected, muted ? function : 0);

@@ -10,6 +10,7 @@
 #include "patch/fentry_map.h"
 #include "patch/patch.h"
 #include "patch/xray_map.h"
+#include "process/timed.h"
 #include "process/warnings.h"
 #include "record/call.h"
 #include "record/core/region.h"
@@ -83,6 +84,7 @@ static void register_module(struct tf_loaded *loaded, const void *sleds, const v
 static void load_module(const void *address, const void *sleds, const void *sleds_end,
                         struct tracefit_fentry *fentry)
 {
+    TF_TIMED_SET_UP();
     int saved = errno;
     if (tf_start()) {
         tf_modules_scan();

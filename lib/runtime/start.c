@@ -22,6 +22,7 @@
 #include "output/persist.h"
 #include "process/calibrate.h"
 #include "process/launcher.h"
+#include "process/timed.h"
 #include "process/warnings.h"
 #include "record/forks.h"
 #include "record/setup.h"
@@ -135,6 +136,7 @@ static void finish_at_quick_exit(void)
 
 static bool start(void)
 {
+    TF_TIMED_SET_UP();
     tf_warnings_init();
     if (!tf_settings_load(settings, NULL, NULL, error, sizeof error) ||
         !tf_exclusions_load(settings->filter, (struct tf_error){error, sizeof error}) ||
@@ -176,6 +178,7 @@ bool tf_start(void)
 
 __attribute__((constructor)) static void load(void)
 {
+    TF_TIMED_SET_UP();
     tf_imports_bind((uintptr_t)load);
     TF_RELEASE(constructed, true);
     tf_instrument_open();

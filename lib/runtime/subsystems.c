@@ -5,6 +5,7 @@
 #include "hooks/gcc/cost.h"
 #include "hooks/subsystem.h"
 #include "monitor/control/control.h"
+#include "monitor/cost/watch.h"
 #include "monitor/series/series.h"
 #include "monitor/throttle/throttle.h"
 #include "process/calibrate.h"
@@ -22,7 +23,9 @@ static uint64_t recalibrate(void)
 
 static bool start_throttle(const struct tf_settings *settings)
 {
-    return tf_throttle_start(settings, tf_instrument_call_ps());
+    struct tf_call_cost cost = tf_instrument_cost();
+    tf_watch_set_stall(cost.all_ps ? (double)cost.stall_ps / (double)cost.all_ps : 0);
+    return tf_throttle_start(settings, cost.all_ps);
 }
 
 #define TF_SUBSYSTEM(name) extern const struct tf_subsystem tf_##name##_subsystem;
@@ -31,6 +34,7 @@ static bool start_throttle(const struct tf_settings *settings)
 #define OURS(...) (&(const struct tf_subsystem){__VA_ARGS__})
 
 static const struct tf_subsystem *const subsystems[] = {
+    OURS(.start = tf_watch_start, .finish = tf_watch_finish),
     OURS(.task = recalibrate),
     OURS(.start = tf_raw_exit_start, .task = tf_raw_exit_task),
 #define TF_SUBSYSTEM(name) &tf_##name##_subsystem,

@@ -2,10 +2,28 @@
 
 #define NOTABLE_RUN_QUEUE_SHARE 0.1
 
+/* A share would suggest that a longer run lost as much, so what does not grow is given as a time.
+ */
+static struct tf_phrase describe_cost(struct tf_summary_overhead cost)
+{
+    struct tf_phrase fixed = tf_time((double)cost.fixed_ns);
+    if (cost.all <= 0)
+        return tf_phrase("%s", "");
+    if (cost.lower_bound)
+        return tf_phrase("tracing cost at least %.1f %%", 100 * cost.all);
+    if (!cost.fixed_ns || cost.all < 2 * cost.running)
+        return tf_phrase("tracing cost about %.1f %%", 100 * cost.all);
+    return tf_phrase(
+        "tracing cost about %.1f %% while the program ran, and %s to start and to write the trace",
+        100 * cost.running, fixed.text);
+}
+
 struct tf_overview tf_overview_of(const struct tf_profile *profile)
 {
     struct tf_overview overview = {.parallelism.ranks = profile->ranks.count > 1,
                                    .efficiency = tf_run_efficiency(profile)};
+    if (profile->summary)
+        overview.cost = describe_cost(profile->summary->overhead);
     double waited = 0;
     TF_EACH (rank, profile->ranks) {
         overview.parallelism.threads |= rank->workers > 0;

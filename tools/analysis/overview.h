@@ -19,6 +19,7 @@ struct tf_overview {
     struct tf_parallelism parallelism;
     struct tf_efficiency efficiency;
     struct tf_phrase busy_machine; /* a sentence if ranks often waited for a CPU, or "" */
+    struct tf_phrase cost;         /* "tracing cost about 1.5 %", or "" if that is unknown */
 };
 
 struct tf_overview tf_overview_of(const struct tf_profile *profile);

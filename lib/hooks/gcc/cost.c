@@ -7,32 +7,55 @@
 #define CALLS 128U
 #define ROUNDS 8U
 
-static uint64_t time_calls(void *function)
+/* The work of a call is a chain of this many multiplications: some 60 cycles, which is as much as
+ * ordinary code has under way at a call. The chains of different calls can overlap. */
+#define CHAIN 20U
+
+TF_INLINE uint64_t time_round(void *function, bool hooks, bool works)
 {
-    uint64_t best = UINT64_MAX;
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        uint64_t start = tf_monotonic_ns();
-        for (unsigned call = 0; call < CALLS; call++) {
+    uint64_t start = tf_monotonic_ns();
+    for (uint64_t call = 0; call < CALLS; call++) {
+        if (hooks)
             tf_instrument_enter(function);
-            tf_instrument_leave(function);
+        uint64_t product = call;
+#pragma GCC unroll 20
+        for (unsigned i = 0; works && i < CHAIN; i++) {
+            product *= product;
+            __asm__ volatile("" : "+r"(product));
         }
-        uint64_t time = tf_monotonic_ns() - start;
-        if (time < best)
-            best = time;
+        if (hooks)
+            tf_instrument_leave(function);
     }
-    return best * 1000 / CALLS;
+    return (tf_monotonic_ns() - start) * 1000 / CALLS;
+}
+
+static uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static struct tf_call_cost time_calls(void *function)
+{
+    uint64_t hooks = UINT64_MAX, work = UINT64_MAX, both = UINT64_MAX;
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        hooks = least(hooks, time_round(function, true, false));
+        work = least(work, time_round(function, false, true));
+        both = least(both, time_round(function, true, true));
+    }
+    uint64_t stall = both > hooks + work ? both - hooks - work : 0;
+    return (struct tf_call_cost){hooks + stall, stall};
 }
 
 /* The dummy thread state has one path and one frame for the call, keeps nothing, and is on no list.
  */
-uint64_t tf_instrument_call_ps(void)
+struct tf_call_cost tf_instrument_cost(void)
 {
     static const uint64_t keep_nothing[1] = {TF_NEVER};
     static struct tf_thread_state state;
     static struct tf_frame frame;
     struct tf_path *paths = tf_table_alloc(2 * sizeof *paths, TF_NEED_VITAL);
     if (!paths)
-        return 0;
+        return (struct tf_call_cost){0, 0};
     paths[0].context = paths[1].parent = tf_ref_of(&paths[0]);
     paths[1].key = (uintptr_t)&state;
     tf_table_publish(tf_path_bucket(paths[1].parent, paths[1].key), &paths[1], &paths[1].chain);
@@ -44,7 +67,7 @@ uint64_t tf_instrument_call_ps(void)
 
     struct tf_thread_state *self = tf_self;
     tf_self = &state;
-    uint64_t cost = time_calls(&state);
+    struct tf_call_cost cost = time_calls(&state);
     tf_self = self;
     return cost;
 }

@@ -4,7 +4,14 @@
 
 #include <stdint.h>
 
-/* Runs the real hooks on a dummy thread state for about 50 us. 0 if the tables are full. */
-uint64_t tf_instrument_call_ps(void);
+struct tf_call_cost {
+    uint64_t all_ps;
+    /* The part that is spent outside the hooks. On some CPUs reading the clock waits for all that
+     * came before, so that the program's work before and after a hook no longer overlaps. */
+    uint64_t stall_ps;
+};
+
+/* Runs the real hooks on a dummy thread state for about 0.1 ms. Zeros if the tables are full. */
+struct tf_call_cost tf_instrument_cost(void);
 
 #endif

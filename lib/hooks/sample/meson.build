@@ -4,7 +4,7 @@ libunwind_dep = dependency('libunwind-generic', include_type: 'system',
     error_message: 'sampling needs x86-64 and -Dportable=false'))
 have_libunwind = libunwind_dep.found()
 if have_libunwind
-  runtime_src += files('sample.c', 'sampler.c', 'timer.c', 'unwind.c')
+  runtime_src += files('cost.c', 'sample.c', 'sampler.c', 'timer.c', 'unwind.c')
   runtime_deps += libunwind_dep.partial_dependency(compile_args: true, includes: true)
 endif
 runtime_args += '-DTF_LIBUNWIND=@0@'.format(have_libunwind ? 1 : 0)

@@ -11,10 +11,12 @@
 #include "base/mask.h"
 #include "base/next.h"
 #include "base/proc_file.h"
+#include "hooks/sample/cost.h"
 #include "hooks/sample/sample.h"
 #include "hooks/sample/timer.h"
 #include "hooks/subsystem.h"
 #include "process/signal_stack.h"
+#include "process/timed.h"
 #include "process/warnings.h"
 #include "record/core/region.h"
 
@@ -89,6 +91,7 @@ static struct sampler *find(int tid)
 
 static void take_sample(void *argument)
 {
+    TF_TIMED_PLUS(tf_signal_ns);
     struct sampler *sampler = argument;
     bool exact = TF_LOAD(sampler->timer.kind) == TF_TIMER_PERF;
     uint64_t cpu_ns = period_ns;
@@ -170,6 +173,7 @@ static void attach(struct sampler *sampler, int tid)
 /* It keeps its sampler until it is gone, or the monitor thread would take it for a new thread. */
 static void end_thread(void *sampler)
 {
+    TF_TIMED();
     if (!tf_sampler_signal() || !tf_lock(&lock, &own))
         return;
     tf_timer_stop(&((struct sampler *)sampler)->timer);
@@ -204,7 +208,10 @@ static struct sampler *reserve(void)
 static void *run_thread(void *reserved)
 {
     struct sampler *sampler = reserved;
-    begin_thread(sampler);
+    {
+        TF_TIMED();
+        begin_thread(sampler);
+    }
     TF_FETCH_ADD(sampler->starts, 1);
     TF_SYSCALL(SYS_futex, &sampler->starts, FUTEX_WAKE_PRIVATE, 1);
     return sampler->routine(sampler->argument);
@@ -403,6 +410,7 @@ static const char *set_up(const struct tf_settings *settings)
         return "no signal handler could be set";
     installed = action_of(signal);
     tf_proc_file_open(&thread_list, "/proc/self/task");
+    tf_signal_measure(signal);
     TF_RELEASE(signal_number, signal);
     return NULL;
 }

@@ -38,8 +38,7 @@ static bool was_idle;
 
 static struct tf_usage usage;
 static struct tf_usage baseline; /* at the last decision */
-static uint64_t start_up_ns;
-static double credit; /* what functions may still cost */
+static double credit;            /* what functions may still cost */
 
 bool tf_throttle_start(const struct tf_settings *settings, uint64_t call_ps)
 {
@@ -63,11 +62,6 @@ bool tf_throttle_start(const struct tf_settings *settings, uint64_t call_ps)
     if (!table->call_ps)
         return false;
     tf_usage_init(table, limits.budget > 0 || limits.calls ? limits.calls : UINT64_MAX);
-    /* What start-up took. The wall clock says too much on a shared core, and the CPU clock in a
-     * program that loaded us late. */
-    uint64_t elapsed = tf_monotonic_ns() - tf_image()->clock.start.monotonic_ns;
-    uint64_t cpu = tf_thread_cpu_ns();
-    table->upkeep_ns = start_up_ns = elapsed < cpu ? elapsed : cpu;
     return true;
 }
 
@@ -215,7 +209,7 @@ static void take_reading(double monitor_cpu)
 {
     struct tf_usage before = usage;
     usage.monitor_cpu = monitor_cpu;
-    table->upkeep_ns = start_up_ns + (uint64_t)monitor_cpu;
+    table->upkeep_ns = (uint64_t)monitor_cpu;
     tf_usage_update(&usage);
     limits.cost_factor = cost_factor();
     uint64_t suspended_before = suspension.total_ns;
@@ -250,7 +244,7 @@ static double exits_delay(unsigned tried_in_vain)
 static double decide(void)
 {
     if (limits.budget <= 0 && !limits.calls)
-        return IDLE_PERIOD_NS;
+        return least(IDLE_PERIOD_NS, usage.time / 2 + 1e7);
     if (suspension.active)
         return period();
 

@@ -6,6 +6,7 @@
 #include "base/proc_file.h"
 #include "buffer/tables.h"
 #include "process/signal_stack.h"
+#include "process/timed.h"
 #include "record/core/thread.h"
 
 struct tf_exit_key tf_exit_key;
@@ -54,6 +55,7 @@ static void take_location(void)
 void tf_location_attach(void *unused)
 {
     (void)unused;
+    TF_TIMED();
     /* A handler's calls would not be counted meanwhile, and one that jumps out would leave the
      * thread disabled. It may also have come just before, and done all this. */
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);

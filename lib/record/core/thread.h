@@ -117,6 +117,7 @@ struct tf_thread_state {
     struct tf_team_slot *team_slot; /* in OpenMP teams, or null */
     struct tf_burst burst;
     struct tf_due due[TF_MAX_DUE];
+    uint64_t cut_calls, idle_polls; /* see struct tf_cost_table */
 
     struct tf_writer writer;
 };

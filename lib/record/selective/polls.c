@@ -4,6 +4,8 @@
 
 /* About 20 us. Across a longer gap, the record would hide work. */
 #define MAX_GAP 4096U
+/* About 0.2 us. With less between two polls, the thread does nothing but wait. */
+#define IDLE_GAP 32U
 
 void tf_polls_write(struct tf_thread_state *state)
 {
@@ -31,6 +33,7 @@ bool tf_polls_absorb(struct tf_thread_state *state)
     if (frame->exit_flags || frame->weight != state->floor || state->carried_count ||
         (state->flags.own & TF_OWN_BURSTS))
         return false;
+    state->idle_polls += frame->start - state->polls.end < IDLE_GAP;
     if (state->polls.path != frame->path || frame->start - state->polls.end > MAX_GAP)
         tf_polls_write(state);
     if (!(state->flags.own & TF_OWN_POLLS)) {

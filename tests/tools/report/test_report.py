@@ -242,3 +242,12 @@ def test_damaged_profile(old, new, cause):
     write_run([[{"work": (1, 1)}]])
     pathlib.Path("trace/profile.jsonl").write_text(GOLDEN.read_text().replace(old, new))
     assert cause in tracefit("report", "trace", status=1).stderr
+
+
+@pytest.mark.parametrize("hook, words", [("xray", "about"), ("instrument-functions", "at least")])
+def test_the_cost_in_a_summary_of_the_first_release(hook, words):
+    text = report(write_run(lockstep(lambda rank, i: usual()), hooks=[hook],
+                            overhead={"estimated": 0.006}))
+    assert f"\ntracing cost {words} 0.6 %\n" in text
+    assert ("The full cost of tracing" in text) == (hook != "xray")
+    assert max(map(len, text.splitlines())) <= 100

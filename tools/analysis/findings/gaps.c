@@ -110,6 +110,12 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
         return;
     }
     find_early_end(found, summary);
+    if (summary->overhead.lower_bound)
+        tf_add_gap(
+            found,
+            tf_copy_text("The full cost of tracing: no run can measure how -finstrument-functions "
+                         "hinders the optimiser."),
+            "On x86-64, rebuilding with the default hooks of 'tracefit cc' removes that cost.");
     find_reductions(found, summary);
     find_throttled(found, profile);
     if (!has_hook(summary, TF_HOOK_XRAY) && !has_hook(summary, TF_HOOK_FENTRY) &&

@@ -34,6 +34,8 @@ static void print_run(const struct tf_profile *profile, const struct tf_overview
     if (overview->missed)
         printf("; ~%s more were throttled", tf_count(overview->missed).text);
     putchar('\n');
+    if (*overview->cost.text)
+        puts(overview->cost.text);
 }
 
 static void print_rest(size_t count, size_t shown)

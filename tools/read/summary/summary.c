@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "image/vocabulary.h"
 #include "read/summary/json.h"
 
 static json_t *load(const char *directory, struct tf_error cause)
@@ -93,6 +94,17 @@ static void read_lists(struct tf_summary *summary, const json_t *json)
         *TF_APPEND(summary->functions) = read_function(item);
 }
 
+/* Release 0.1.0 wrote only the first of these fields. */
+static void read_overhead(struct tf_summary *summary, const json_t *json)
+{
+    summary->overhead = (struct tf_summary_overhead){
+        .all = json_number_value(json_object_get(json, "estimated")),
+        .running = json_number_value(json_object_get(json, "running")),
+        .fixed_ns = tf_json_count(json, "fixed_ns"),
+        .lower_bound = json_is_true(json_object_get(json, "lower_bound")) ||
+                       tf_texts_have(&summary->hooks, tf_hook_name(TF_HOOK_INSTRUMENT))};
+}
+
 struct tf_summary *tf_summary_read(const char *directory, struct tf_error cause)
 {
     json_t *json = load(directory, cause);
@@ -114,9 +126,9 @@ struct tf_summary *tf_summary_read(const char *directory, struct tf_error cause)
         .resolution = tf_json_count(json, "resolution_ns"),
         .calls_seen = tf_json_count(json, "calls_seen"),
         .calls_kept = tf_json_count(json, "calls_kept"),
-        .overhead =
-            json_number_value(json_object_get(json_object_get(json, "overhead"), "estimated"))};
+    };
     read_lists(summary, json);
+    read_overhead(summary, json_object_get(json, "overhead"));
     return summary;
 }
 

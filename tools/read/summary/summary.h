@@ -44,6 +44,12 @@ struct tf_summary_function {
     bool has_samples;
 };
 
+struct tf_summary_overhead {
+    double all, running; /* as shares of the run; the second without start-up and writing */
+    uint64_t fixed_ns;   /* those two; 0 if the summary does not tell them apart */
+    bool lower_bound;
+};
+
 typedef TF_ARRAY(const char *) tf_texts;
 
 struct tf_summary {
@@ -53,7 +59,7 @@ struct tf_summary {
     uint64_t signal, ranks, missing_ranks;
     uint64_t budget_bytes, keep_more_bytes, keep_all_bytes;
     uint64_t resolution, calls_seen, calls_kept;
-    double overhead;                  /* estimated, as a share of the run */
+    struct tf_summary_overhead overhead;
     tf_texts hooks, warnings, limits; /* limits: the names of those that were reached */
     TF_ARRAY(struct tf_summary_reduction) reductions;
     TF_ARRAY(struct tf_summary_throttled) throttled;

@@ -24,7 +24,6 @@ static json_t *describe_summary(const struct tf_summary *summary)
     tf_page_set(fields, "state", tf_page_text(summary->state, 40));
     tf_page_set(fields, "budget_bytes", tf_page_count(summary->budget_bytes));
     tf_page_set(fields, "resolution_ns", tf_page_count(summary->resolution));
-    tf_page_set(fields, "overhead", tf_page_real(summary->overhead));
     return fields;
 }
 
@@ -90,6 +89,7 @@ json_t *tf_page_headline(const struct tf_catalog *catalog, const struct tf_analy
     tf_page_set(page, "calls", tf_page_count(overview->calls));
     tf_page_set(page, "callsKept", tf_page_count(overview->kept));
     tf_page_set(page, "busyMachine", tf_page_text(overview->busy_machine.text, LONGEST_LINE));
+    tf_page_set(page, "cost", tf_page_text(overview->cost.text, LONGEST_LINE));
     tf_page_set(page, "hosts", hosts);
     tf_page_set(page, "hostCount", tf_page_count(profile->hosts.texts.count));
     tf_page_set(page, "summary", describe_summary(profile->summary));

@@ -56,8 +56,7 @@ import {find} from "./dom.js";
 
 /** Fields of summary.json.
  * @typedef {{command: string, state: string, complete: boolean, budget_bytes: number,
- *            resolution_ns: number, overhead: number,
- *            classes: {name: string, seen: number}[]}} Summary */
+ *            resolution_ns: number, classes: {name: string, seen: number}[]}} Summary */
 
 /**
  * @typedef {object} Data
@@ -72,6 +71,7 @@ import {find} from "./dom.js";
  * @property {number} calls That were counted.
  * @property {number} callsKept Of those, in the trace.
  * @property {string} busyMachine A sentence, or "".
+ * @property {string} cost Of tracing, in words; or "".
  * @property {Summary | null} summary
  * @property {Efficiency} efficiency
  * @property {Finding[]} findings

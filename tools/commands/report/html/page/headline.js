@@ -69,7 +69,7 @@ export function showHeadline() {
   find("#command").textContent = find("#command").title = summary ? summary.command : "";
   find("#whereabouts").textContent = [
     hosts && `on ${hosts}${more ? ` and ${plural(more, "more host")}` : ""}`,
-    summary && summary.overhead && `tracing cost about ${percent(summary.overhead)}`,
+    data.cost,
   ].filter(Boolean).join(" · ");
   find("#version").textContent = `Made by tracefit ${data.version}`;
   if (summary && !summary.complete)

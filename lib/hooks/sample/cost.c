@@ -1,0 +1,61 @@
+#include "hooks/sample/cost.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/mask.h"
+#include "hooks/sample/timer.h"
+
+#define SIGNALS 15U
+#define PERIOD_NS 100000U
+#define TIMEOUT_NS (4 * SIGNALS * PERIOD_NS)
+/* No signal takes less. */
+#define SHORTEST_NS 500U
+
+uint64_t tf_signal_ns;
+
+/* A loop that only reads the clock sees each signal as a gap. */
+static unsigned time_interrupts(uint64_t gaps[SIGNALS])
+{
+    unsigned count = 0;
+    uint64_t start = tf_monotonic_ns();
+    for (uint64_t last = start; count < SIGNALS && last - start < TIMEOUT_NS;) {
+        uint64_t now = tf_monotonic_ns();
+        if (now - last >= SHORTEST_NS)
+            gaps[count++] = now - last;
+        last = now;
+    }
+    return count;
+}
+
+/* A POSIX timer's signals come with the kernel's tick, which would have interrupted anyway. */
+static unsigned time_signals(uint64_t gaps[SIGNALS], int signal)
+{
+    long process = TF_SYSCALL(SYS_getpid), thread = tf_tid();
+    for (unsigned i = 0; i < SIGNALS; i++) {
+        uint64_t start = tf_monotonic_ns();
+        TF_SYSCALL(SYS_tgkill, process, thread, signal);
+        gaps[i] = tf_monotonic_ns() - start;
+    }
+    return SIGNALS;
+}
+
+static int by_length(const void *a, const void *b)
+{
+    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+void tf_signal_measure(int signal)
+{
+    uint64_t gaps[SIGNALS], mask = tf_mask(SIG_UNBLOCK, TF_SIGNAL_BIT(signal));
+    struct tf_timer timer = tf_timer_start(tf_tid(), signal, PERIOD_NS);
+    unsigned count = timer.kind == TF_TIMER_PERF ? time_interrupts(gaps) : 0;
+    tf_timer_stop(&timer);
+    if (count < SIGNALS / 2)
+        count = time_signals(gaps, signal);
+    tf_mask(SIG_SETMASK, mask);
+    qsort(gaps, count, sizeof *gaps, by_length);
+    tf_signal_ns = gaps[count / 2];
+}

@@ -1,0 +1,13 @@
+/* Measures what a sample costs outside its handler: the interrupt, and the kernel's work to deliver
+ * a signal and to return from it. In a virtual machine that is most of the cost. */
+#ifndef TF_HOOKS_SAMPLE_COST_H
+#define TF_HOOKS_SAMPLE_COST_H
+
+#include "arch/compiler.h"
+
+extern TF_HIDDEN uint64_t tf_signal_ns;
+
+/* Sets it, in under 2 ms. The handler of `signal` must do nothing meanwhile. */
+void tf_signal_measure(int signal);
+
+#endif
