@@ -155,6 +155,8 @@ static void add_time(struct tf_usage *usage, uint32_t tid, bool is_new)
             MIN(carried + guess_waiting(process.preemptions), elapsed - cpu + MOST_ADVANCE_NS);
     else
         carried += times.waited - MIN(times.waited, last_times.waited);
+    /* The thread that was the busiest may not have run at all, and rates are divided by this. */
+    usage->cpu += (double)(tid && tid != busiest_tid ? MIN(elapsed, process.cpu) : cpu);
     last_times = times;
     if (!tid && !times.cpu)
         tid = tf_image()->pid;
@@ -165,7 +167,6 @@ static void add_time(struct tf_usage *usage, uint32_t tid, bool is_new)
     carried -= idle;
     table->waited_ns += idle;
     usage->time += (double)(elapsed - idle);
-    usage->cpu += (double)cpu;
 }
 
 void tf_usage_init(struct tf_throttle_table *shared, uint64_t calls)
