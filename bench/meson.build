@@ -35,6 +35,8 @@ foreach name : ['soak', 'image', 'monitor']
   benchmark(name, python, args: files(name + '.py'), env: pytest_env, timeout: 900, verbose: true)
 endforeach
 if mpi_layers.keys().length() > 0
-  benchmark('sendrecv', python, args: [files('sendrecv.py'), mpi_layers.keys()], env: pytest_env,
-    timeout: 300, verbose: true)
+  foreach name : ['sendrecv', 'receives']
+    benchmark(name, python, args: [files(name + '.py'), mpi_layers.keys()], env: pytest_env,
+      timeout: 300, verbose: true)
+  endforeach
 endif

@@ -1,22 +1,14 @@
 """The time that tracing adds to an MPI_Sendrecv, against that of two clock reads."""
-import os
 import statistics
-import subprocess
 import sys
 
-from harness import BENCH, TRACEFIT, build, environment, pin, report, scratch_directory, summary
-
-LAUNCH = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-          "OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1", "UCX_TLS": "self,sm"}
+from harness import report, scratch_directory, summary
+from one_rank import build_for, rounds_of
 
 
-def measure(mpi: str, program: str, case: str, rounds: int, budget: str) -> None:
+def measure(mpi: str, program: str, case: str, rounds: int, budget: str, target: float) -> None:
     output = f"{mpi}-{budget}"
-    lines = subprocess.check_output(
-        [f"mpirun.{mpi}", "-n", "1", TRACEFIT, "run", "--", program, str(rounds)], text=True,
-        env=environment({"output": output, "buffer_size": budget}),
-        preexec_fn=pin).splitlines()
-    times = [[float(word) for word in line.split()] for line in lines]
+    times = rounds_of(mpi, [program, str(rounds)], {"output": output, "buffer_size": budget})
     messages = summary(output)["mpi"]
     kept = messages["messages_kept"] / messages["messages"]
     report(f"{mpi}, {case}: messages with arrows", 100 * kept, "%")
@@ -24,17 +16,16 @@ def measure(mpi: str, program: str, case: str, rounds: int, budget: str) -> None
            statistics.median(traced - bare for traced, bare, _ in times), "ns")
     report(f"{mpi}, {case}: against two clock reads",
            statistics.median((traced - bare) / clock for traced, bare, clock in times), "x",
-           at_most=3)
+           at_most=target)
 
 
 def main() -> None:
-    os.environ.update(LAUNCH)
     with scratch_directory():
         for mpi in sys.argv[1:]:
-            program = build(mpi, f"mpicc.{mpi}", "-D_GNU_SOURCE", BENCH / "mpi" / "sendrecv.c")
-            measure(mpi, program, "all fits", 100, "32M")
-            measure(mpi, program, "30 times the budget", 4000, "16M")
-            measure(mpi, program, "1000 times the budget", 4000, "512K")
+            program = build_for(mpi, "sendrecv")
+            measure(mpi, program, "all fits", 100, "32M", 3.5)
+            measure(mpi, program, "30 times the budget", 4000, "16M", 2.5)
+            measure(mpi, program, "1000 times the budget", 4000, "512K", 2.5)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@
 #   wrappers/  the bodies of the exported functions, which generate.py makes from functions.ini
 mpi_layer_src = files('library/descriptions.c', 'library/imports.c', 'library/library.c',
   'call/call.c', 'tables/channels.c', 'tables/comms.c', 'tables/contention.c', 'tables/datatypes.c',
-  'tables/memory.c', 'tables/receives.c', 'tables/requests.c', 'tables/suspects.c',
+  'tables/memory.c', 'tables/queues.c', 'tables/receives.c', 'tables/requests.c',
+  'tables/suspects.c',
   'job/clocks.c', 'job/job.c', 'job/pending.c', 'job/transport.c',
   'wrappers/collectives.c', 'wrappers/messages.c', 'wrappers/stubs.c', 'wrappers/waits.c',
   '../base/dynamic.c', '../base/segment.c')

@@ -59,3 +59,6 @@ endif
 
 subdir('settings')
 subdir('flush')
+if mpi_layers.keys().length() > 0
+  subdir('mpi')
+endif

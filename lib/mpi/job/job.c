@@ -7,7 +7,7 @@
 #include "mpi/job/clocks.h"
 #include "mpi/job/pending.h"
 #include "mpi/job/transport.h"
-#include "mpi/tables/requests.h"
+#include "mpi/tables/queues.h"
 #include "mpi/tables/suspects.h"
 #include "process/warnings.h"
 #include "runtime/crash/dump.h"
@@ -60,8 +60,9 @@ static int copy_nothing(MPI_Comm comm, int key, void *context, void *value, void
 
 static void follow_messages(struct tf_header *header, unsigned channel_bits)
 {
+    tf_mpi.image = (char *)header;
     struct tf_mpi_section *section = tf_mpi.section = tf_mpi_alloc(sizeof *section);
-    if (!section || !tf_mpi_comms_start() || !tf_mpi_requests_start() ||
+    if (!section || !tf_mpi_comms_start() || !tf_mpi_requests_start() || !tf_mpi_queues_start() ||
         !tf_mpi_channels_start(section, header->ranks, channel_bits)) {
         stop_following();
         tf_warn("there are no MPI messages in the trace: the tables were full before MPI_Init");

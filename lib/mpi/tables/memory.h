@@ -13,6 +13,7 @@ extern TF_HIDDEN struct tf_mpi_state {
     struct tf_mpi_section *section; /* null unless messages are being followed */
     bool threaded;                  /* MPI_THREAD_MULTIPLE */
     struct tf_mpi_counts *counts;   /* the section's */
+    char *image;                    /* what a tf_ref counts from */
     pthread_mutex_t lock;
 } tf_mpi;
 
@@ -31,7 +32,7 @@ TF_INLINE void tf_mpi_unlock(void)
 
 static inline tf_ref tf_mpi_ref_of(const void *entry)
 {
-    return (tf_ref)((const char *)entry - (const char *)tf_image());
+    return (tf_ref)((const char *)entry - tf_mpi.image);
 }
 
 static inline void tf_mpi_count_loss(enum tf_mpi_loss loss)
@@ -46,7 +47,7 @@ uint32_t tf_mpi_slots(size_t slot_size, unsigned share, uint64_t wanted);
 void *tf_mpi_alloc(size_t size);
 
 /* Requests and communicators come and go. They take zeroed blocks of one size, or get null. */
-#define TF_MPI_BLOCK_SIZE 112U
+#define TF_MPI_BLOCK_SIZE 128U
 void *tf_mpi_take_block(void);
 void tf_mpi_give_block(void *block);
 

@@ -1,30 +1,33 @@
+/* A receive stays in its queue (queues.h) until its number is final, and that is worked out only
+ * when it or a later one is complete. MPI gives a message to the oldest receive that fits. So all
+ * older ones in the four queues that fit a message have matched already, and are numbered first.
+ *
+ * Only a head is ever numbered. One that has an older head in another of its four queues waits for
+ * that queue, at most once for each. One that is undecided, as a wildcard or because it is being
+ * cancelled, stays until MPI has told what became of it. */
 #include "mpi/tables/receives.h"
 
 #include "mpi/tables/contention.h"
+#include "mpi/tables/queues.h"
 #include "mpi/tables/suspects.h"
 
-struct tf_mpi_request *tf_mpi_oldest_queued;
-static struct tf_mpi_request *newest_queued;
+/* How far a chain of queues that wait for each other is followed, to ask about its end again. */
+#define MAX_HOPS 8U
+#define COMPLETION_SLOTS 1024U
 
-static void enqueue(struct tf_mpi_request *request, struct tf_mpi_request *older,
-                    struct tf_mpi_request *newer)
-{
-    TF_ASSERT(request->kind == TF_KIND_RECEIVE && !(request->flags & TF_MPI_QUEUED));
-    request->flags |= TF_MPI_QUEUED;
-    request->older = older;
-    request->newer = newer;
-    *(older ? &older->newer : &tf_mpi_oldest_queued) = request;
-    *(newer ? &newer->older : &newest_queued) = request;
-}
+struct tf_mpi_receives tf_mpi_receives;
 
-static void dequeue(struct tf_mpi_request *request)
-{
-    if (!(request->flags & TF_MPI_QUEUED))
-        return;
-    request->flags &= (uint16_t)~TF_MPI_QUEUED;
-    *(request->older ? &request->older->newer : &tf_mpi_oldest_queued) = request->newer;
-    *(request->newer ? &request->newer->older : &newest_queued) = request->older;
-}
+/* Heads that may be able to leave their queues, and complete receives for the next drain. */
+static struct tf_mpi_request *first_scheduled, *last_scheduled;
+static struct tf_mpi_request *first_to_finish, **end_to_finish = &first_to_finish;
+
+/* By a hash of the envelope: the latest completion among deferred receives that have numbers. */
+static uint64_t latest_completions[COMPLETION_SLOTS];
+
+/* A deferred receive has ended without a message. Older ones were numbered for its sake, and so one
+ * with a final number may not have matched. The same goes for threads that post at the same time.
+ */
+static bool has_numbered_early;
 
 static bool is_wildcard(const struct tf_mpi_request *request)
 {
@@ -33,21 +36,91 @@ static bool is_wildcard(const struct tf_mpi_request *request)
 
 static bool is_undecided(const struct tf_mpi_request *request)
 {
-    return is_wildcard(request) || (request->flags & TF_MPI_CANCELLING);
+    return !(request->flags & TF_MPI_CANCELLED) &&
+           (is_wildcard(request) || (request->flags & TF_MPI_CANCELLING));
 }
 
-static bool overlap(const struct tf_mpi_request *a, const struct tf_mpi_request *b)
+/* The head of a queue of wildcards that fits this envelope and is from before `order`, or null. */
+static struct tf_mpi_request *find_wildcard(const struct tf_mpi_comm *comm, int peer, int tag,
+                                            uint64_t order)
 {
-    return a->comm == b->comm && tf_mpi_may_match(a->peer, a->tag, b->peer, b->tag);
+    for (unsigned any = 1; any < 4; any++) {
+        struct tf_mpi_request *head = tf_mpi_queue_head(comm, any & 1 ? MPI_ANY_SOURCE : peer,
+                                                        any & 2 ? MPI_ANY_TAG : tag, false);
+        if (head && head->link.order < order)
+            return head;
+    }
+    return NULL;
+}
+
+/* An older head that has to leave its queue before this one can be numbered, or null. */
+static struct tf_mpi_request *find_blocker(const struct tf_mpi_request *head)
+{
+    struct tf_mpi_request *exact = tf_mpi_queue_head(head->comm, head->peer, head->tag, false);
+    return exact && exact->link.order < head->link.order
+               ? exact
+               : find_wildcard(head->comm, head->peer, head->tag, head->link.order);
+}
+
+/* A deferred receive may be shown without its post, and then counts from its completion. So until
+ * then, later ones of its envelope are deferred too, even if it has its number. */
+static bool must_defer(const struct tf_mpi_comm *comm, int peer, int tag)
+{
+    if (TF_LIKELY(!tf_mpi_receives.unsettled))
+        return false;
+    const struct tf_mpi_request *exact = tf_mpi_queue_head(comm, peer, tag, false);
+    return (exact && (tf_mpi_older(exact)->flags & TF_ENDPOINT_DEFERRED)) ||
+           find_wildcard(comm, peer, tag, UINT64_MAX) || tf_mpi_queue_head(comm, peer, tag, true);
 }
 
 bool tf_mpi_must_queue(const struct tf_mpi_comm *comm, int peer, int tag)
 {
-    for (const struct tf_mpi_request *request = tf_mpi_oldest_queued; request;
-         request = request->newer)
-        if (request->comm == comm && tf_mpi_may_match(peer, tag, request->peer, request->tag))
-            return true;
-    return false;
+    return tf_mpi_queue_head(comm, peer, tag, false) || must_defer(comm, peer, tag);
+}
+
+static void unsettle(struct tf_mpi_request *request)
+{
+    tf_mpi_receives.unsettled += !request->link.unsettles;
+    request->link.unsettles = true;
+}
+
+static void schedule(struct tf_mpi_request *head)
+{
+    head->link.pending = true;
+    head->link.left = 0;
+    if (first_scheduled)
+        last_scheduled->link.left = tf_mpi_ref_of(head);
+    else
+        first_scheduled = head;
+    last_scheduled = head;
+}
+
+static bool is_awaited(const struct tf_mpi_request *head)
+{
+    return head->link.wanted || head->link.waiters;
+}
+
+/* Takes it out of its queue, and schedules the heads that it has held up. */
+static void leave_queue(struct tf_mpi_request *request)
+{
+    TF_ASSERT(!request->link.pending && tf_mpi_receives.unsettled >= request->link.unsettles);
+    bool was_head = tf_mpi_is_head(request);
+    struct tf_mpi_request *head = tf_mpi_dequeue(request), *waiter;
+    tf_mpi_receives.unsettled -= request->link.unsettles;
+    if (!was_head)
+        return;
+    tf_ref *waiters = head ? &head->link.waiters : &request->link.waiters;
+    while (TF_UNLIKELY(*waiters) && (waiter = tf_mpi_take_waiter(waiters, head)))
+        schedule(waiter);
+    if (head && is_awaited(head))
+        schedule(head);
+}
+
+static void finish_later(struct tf_mpi_request *request)
+{
+    request->chain = NULL;
+    *end_to_finish = request;
+    end_to_finish = &request->chain;
 }
 
 static struct tf_mpi_channel *channel_of(const struct tf_mpi_request *request)
@@ -75,9 +148,8 @@ static void count_uncertain(enum tf_mpi_counter counter, const struct tf_mpi_req
 
 void tf_mpi_count_open_receives(void)
 {
-    for (const struct tf_mpi_request *request = tf_mpi_oldest_queued; request;
-         request = request->newer)
-        if (!(request->flags & TF_MPI_NUMBERED))
+    for (const struct tf_mpi_request *request = NULL; (request = tf_mpi_next_queued(request));)
+        if (!(request->flags & (TF_MPI_NUMBERED | TF_MPI_CANCELLED)))
             count_uncertain(TF_MPI_UNCOUNTED, request);
     for (uint32_t i = 0; i <= tf_mpi_requests.mask; i++)
         for (const struct tf_mpi_request *request = tf_mpi_requests.chains[i]; request;
@@ -89,22 +161,27 @@ void tf_mpi_count_open_receives(void)
 struct tf_mpi_request *tf_mpi_post_receive(const struct tf_mpi_call *call,
                                            struct tf_mpi_request *draft)
 {
-    if (!is_wildcard(draft) && !tf_mpi_must_queue(draft->comm, draft->peer, draft->tag)) {
+    bool deferred = is_wildcard(draft) || must_defer(draft->comm, draft->peer, draft->tag);
+    if (!deferred)
         give_number(draft);
-        draft->flags |= TF_MPI_RETAINED;
-        tf_mpi_note_post(call, draft, tf_mpi_band(call, draft));
-        return tf_mpi_new_request(draft);
-    }
-    draft->flags |= TF_ENDPOINT_DEFERRED;
-    tf_mpi_note_post(call, draft, 0);
+    draft->flags |= deferred ? TF_ENDPOINT_DEFERRED : TF_MPI_RETAINED;
+    tf_mpi_note_post(call, draft, deferred ? 0 : tf_mpi_band(call, draft));
     struct tf_mpi_request *request = tf_mpi_new_request(draft);
     if (request) {
-        enqueue(request, newest_queued, NULL);
-    } else {
+        tf_mpi_enqueue(request, false);
+        if (deferred)
+            unsettle(request);
+    } else if (deferred) {
         tf_mpi_stop_numbering(draft->comm, TF_KIND_RECEIVE);
         count_uncertain(TF_MPI_UNCOUNTED, draft);
     }
     return request;
+}
+
+static bool has_final_number(const struct tf_mpi_request *request)
+{
+    return (request->flags & TF_MPI_NUMBERED) &&
+           (!(request->flags & TF_MPI_QUEUED) || request->link.overtaken);
 }
 
 void tf_mpi_note_cancel(struct tf_mpi_request *request)
@@ -112,41 +189,38 @@ void tf_mpi_note_cancel(struct tf_mpi_request *request)
     if (request->flags & TF_MPI_CANCELLED)
         return;
     request->flags |= TF_MPI_CANCELLING;
-    if (request->kind == TF_KIND_RECEIVE && !(request->flags & TF_MPI_QUEUED))
-        enqueue(request, NULL, tf_mpi_oldest_queued);
+    if (request->flags & TF_MPI_QUEUED)
+        unsettle(request);
+    if (has_final_number(request) &&
+        (has_numbered_early || tf_mpi.section->losses[TF_MPI_LOSS_CONCURRENT]))
+        tf_mpi_stop_numbering(request->comm, TF_KIND_RECEIVE);
 }
 
-/* Those that were numbered after it move up. None of its own envelope has matched yet. */
-static void take_number_back(const struct tf_mpi_request *request)
+/* The later ones of its envelope move up. Those of another tag in its channel keep the right place
+ * among their own, but not the checksum that their senders have. */
+static void take_number_back(struct tf_mpi_request *request)
 {
     struct tf_mpi_channel *channel = request->number ? channel_of(request) : NULL;
     if (!channel)
         return;
-    uint32_t hash = tf_mpi_pair_hash(request->comm, (uint32_t)request->tag);
-    for (uint32_t i = 0; channel->count > request->number && i <= tf_mpi_requests.mask; i++) {
-        for (struct tf_mpi_request *later = tf_mpi_requests.chains[i]; later;
-             later = later->chain) {
-            if (!(later->flags & TF_MPI_NUMBERED) || later->number <= request->number ||
-                channel_of(later) != channel)
-                continue;
-            later->number--;
-            later->checksum = (uint32_t)(later->checksum - hash +
-                                         tf_mpi_pair_hash(later->comm, (uint32_t)later->tag));
-        }
-    }
+    if (has_final_number(request))
+        tf_mpi_stop_numbering(request->comm, TF_KIND_RECEIVE);
+    else
+        tf_mpi_shift_from(request);
     TF_ASSERT(channel->count > 0);
     channel->count--;
-    channel->sum -= hash;
+    channel->sum -= tf_mpi_pair_hash(request->comm, (uint32_t)request->tag);
 }
 
 static void mark_cancelled(struct tf_mpi_request *request)
 {
     take_number_back(request);
-    dequeue(request);
+    if ((request->flags & TF_MPI_QUEUED) && !request->link.pending)
+        leave_queue(request);
     request->kind = TF_KIND_CANCELLED;
-    request->flags = (request->flags & (TF_ENDPOINT_REQUEST | TF_MPI_NO_RECORD)) | TF_MPI_CANCELLED;
-    request->number = request->checksum = request->bytes = 0;
-    request->peer = request->tag = 0;
+    request->flags &= TF_ENDPOINT_REQUEST | TF_MPI_NO_RECORD | TF_MPI_QUEUED;
+    request->flags |= TF_MPI_CANCELLED;
+    request->number = request->bytes = request->checksum = 0;
 }
 
 void tf_mpi_give_up_receive(struct tf_mpi_request *request)
@@ -156,6 +230,7 @@ void tf_mpi_give_up_receive(struct tf_mpi_request *request)
         count_uncertain(TF_MPI_UNCOUNTED, request);
         mark_cancelled(request);
     }
+    has_numbered_early |= !(request->flags & (TF_MPI_NUMBERED | TF_MPI_CANCELLED));
     request->flags |= TF_MPI_NO_RECORD;
 }
 
@@ -194,24 +269,53 @@ void tf_mpi_note_status(struct tf_mpi_request *request, const MPI_Status *status
     }
 }
 
+/* For a deferred receive, at the moment at which it is both complete and numbered. */
+static void note_order(struct tf_mpi_request *request)
+{
+    uint64_t envelope = (uint64_t)request->world_rank << 32 | (uint32_t)request->tag;
+    uint64_t *latest =
+        &latest_completions[tf_mpi_scramble(envelope + request->comm->id) % COMPLETION_SLOTS];
+    if (request->completed < *latest)
+        request->flags |= TF_ENDPOINT_OVERTOOK;
+    else
+        *latest = request->completed;
+}
+
+/* It is complete and in no queue. */
+static void finish(const struct tf_mpi_call *call, struct tf_mpi_request *request)
+{
+    if (request->kind == TF_KIND_CANCELLED) {
+        request->peer = request->tag = 0;
+    } else if (request->flags & TF_ENDPOINT_DEFERRED) {
+        /* Among those that one call completes, the flush restores the order. */
+        const struct tf_mpi_request *overtaken =
+            tf_mpi_queue_head(request->comm, request->peer, request->tag, true);
+        if (overtaken && overtaken->number < request->number)
+            request->flags |= TF_ENDPOINT_OVERTOOK;
+        unsigned band = tf_mpi_band(call, request);
+        if (!(request->flags & TF_MPI_RETAINED) || band < request->band)
+            request->band = (uint8_t)band;
+    }
+    tf_mpi_write_endpoint(call, request);
+    tf_mpi_free_request(request);
+}
+
 void tf_mpi_complete_receive(const struct tf_mpi_call *call, struct tf_mpi_request *request)
 {
     tf_mpi_note_completion(call, request);
-    /* Its number is not final while an earlier receive may yet be cancelled. */
-    for (const struct tf_mpi_request *other = tf_mpi_oldest_queued; other; other = other->newer)
-        if ((other->flags & TF_MPI_CANCELLING) && other->number &&
-            other->number < request->number && overlap(other, request))
-            request->flags |= TF_MPI_NO_RECORD;
-    if (!(request->flags & TF_MPI_QUEUED)) {
-        tf_mpi_write_endpoint(call, request);
-        tf_mpi_free_request(request);
-        return;
+    bool numbered = (request->flags & TF_MPI_QUEUED) && (request->flags & TF_MPI_NUMBERED);
+    if (numbered && request->link.overtaken) {
+        leave_queue(request);
+        note_order(request);
+    } else if (numbered && !request->link.pending &&
+               (tf_mpi_is_head(request) || (request->flags & TF_MPI_NO_RECORD))) {
+        request->number -= (uint64_t)request->link.shift;
+        leave_queue(request);
     }
-    /* Within one call, the flush restores the order. */
-    for (struct tf_mpi_request *later = request->newer; later; later = later->newer)
-        if ((later->flags & TF_MPI_COMPLETED) && later->completed < request->completed &&
-            overlap(request, later))
-            later->flags |= TF_ENDPOINT_OVERTOOK;
+    if (request->flags & (TF_MPI_QUEUED | TF_ENDPOINT_DEFERRED))
+        finish_later(request);
+    else
+        finish(call, request);
 }
 
 void tf_mpi_reclaim_receive(const struct tf_mpi_call *call, uint64_t handle)
@@ -228,84 +332,105 @@ void tf_mpi_reclaim_receive(const struct tf_mpi_call *call, uint64_t handle)
     tf_mpi_drain_receives(call, false);
 }
 
-/* The oldest in the queue whose number has to be known before that of `request`, or null. */
-static struct tf_mpi_request *find_blocker(const struct tf_mpi_request *request)
-{
-    for (struct tf_mpi_request *other = tf_mpi_oldest_queued; other != request;
-         other = other->newer)
-        if ((is_undecided(other) || !(other->flags & TF_MPI_NUMBERED)) && overlap(other, request))
-            return other;
-    return NULL;
-}
-
-static void finish(const struct tf_mpi_call *call, struct tf_mpi_request *request)
-{
-    for (const struct tf_mpi_request *other = tf_mpi_oldest_queued; other != request;
-         other = other->newer)
-        if (!(other->flags & TF_MPI_COMPLETED) && overlap(other, request))
-            request->flags |= TF_ENDPOINT_OVERTOOK;
-    unsigned band = tf_mpi_band(call, request);
-    if (!(request->flags & TF_MPI_RETAINED) ||
-        ((request->flags & TF_ENDPOINT_DEFERRED) && band < request->band))
-        request->band = (uint8_t)band;
-    tf_mpi_write_endpoint(call, request);
-    dequeue(request);
-    tf_mpi_free_request(request);
-}
-
-/* Returns the oldest that is complete and has to stay, or null. */
-static struct tf_mpi_request *sweep(const struct tf_mpi_call *call)
-{
-    struct tf_mpi_request *stuck = NULL;
-    for (struct tf_mpi_request *request = tf_mpi_oldest_queued, *next; request; request = next) {
-        next = request->newer;
-        if (!(request->flags & TF_MPI_NUMBERED) && !is_undecided(request) && !find_blocker(request))
-            give_number(request);
-        if ((request->flags & TF_MPI_COMPLETED) && (request->flags & TF_MPI_NUMBERED))
-            finish(call, request);
-        else if ((request->flags & TF_MPI_COMPLETED) && !stuck)
-            stuck = request;
-    }
-    return stuck;
-}
-
 /* A receive that a complete one waits for has matched already, or it would have taken that one's
- * message. The program may not ask for it for a long time, and the queue would grow meanwhile. */
-static bool ask_about(struct tf_mpi_request *request)
+ * message. The program may not ask for it for a long time, and the queues would grow meanwhile. */
+static void ask_about(struct tf_mpi_request *request)
 {
     int done = 0;
     MPI_Status status;
-    if (!request || !is_undecided(request))
-        return false;
     int result = PMPI(Request_get_status)((MPI_Request)request->handle, &done, &status);
-    if (!done || (result != MPI_SUCCESS && tf_mpi_classify(result) != TF_MPI_TRUNCATED))
-        return false;
-    tf_mpi_note_status(request, &status);
-    return true;
+    if (done && (result == MPI_SUCCESS || tf_mpi_classify(result) == TF_MPI_TRUNCATED))
+        tf_mpi_note_status(request, &status);
 }
 
-/* The call that completed it ends now, so that call is retained in the band that the receive is
- * likeliest to get. */
-static void guess_band(const struct tf_mpi_call *call, struct tf_mpi_request *request)
+/* Gives a head that was scheduled its final number, or else has it wait. */
+static void settle(struct tf_mpi_request *head, bool may_ask)
 {
-    const struct tf_mpi_channel *channel = channel_of(request);
-    struct tf_mpi_request guess = *request;
-    guess.number = channel ? channel->count + 1 : 1;
-    request->band = (uint8_t)tf_mpi_band(call, &guess);
+    if (may_ask && is_undecided(head) && is_awaited(head))
+        ask_about(head);
+    bool cancelled = head->flags & TF_MPI_CANCELLED;
+    if (is_undecided(head) || (!cancelled && !is_awaited(head))) {
+        head->link.pending = false;
+        return;
+    }
+    if (head->flags & TF_MPI_NUMBERED) {
+        head->number -= (uint64_t)head->link.shift;
+    } else if (!cancelled) {
+        struct tf_mpi_request *blocker = find_blocker(head);
+        if (blocker) {
+            tf_mpi_add_waiter(blocker, head);
+            if (!blocker->link.pending)
+                schedule(blocker);
+            return;
+        }
+        give_number(head);
+    }
+    head->link.pending = false;
+    leave_queue(head);
+    if (head->link.stuck)
+        finish_later(head);
+    if ((head->flags & TF_ENDPOINT_DEFERRED) && (head->flags & TF_MPI_COMPLETED)) {
+        note_order(head);
+    } else if (head->flags & TF_ENDPOINT_DEFERRED) {
+        tf_mpi_enqueue(head, true);
+        unsettle(head);
+    }
+}
+
+static void run_schedule(bool may_ask)
+{
+    for (struct tf_mpi_request *head; (head = first_scheduled);) {
+        first_scheduled = tf_mpi_request_at(head->link.left);
+        settle(head, may_ask);
+    }
+}
+
+/* Schedules what stands between a complete receive and its final number. */
+static void want(struct tf_mpi_request *request)
+{
+    struct tf_mpi_request *head = tf_mpi_is_head(request) ? request : tf_mpi_head_of(request);
+    for (; !request->link.wanted; request = request == head ? head : tf_mpi_older(request))
+        request->link.wanted = true;
+    for (unsigned hops = 0; head && head->link.pending && hops < MAX_HOPS; hops++)
+        head = find_blocker(head);
+    if (head && !head->link.pending)
+        schedule(head);
+}
+
+/* It stays behind although the call that completed it ends now. So that call is retained in the
+ * band that the receive is likeliest to get. */
+static void leave_stuck(const struct tf_mpi_call *call, struct tf_mpi_request *request)
+{
+    if (request->flags & TF_ENDPOINT_DEFERRED) {
+        const struct tf_mpi_channel *channel = channel_of(request);
+        struct tf_mpi_request guess = *request;
+        guess.number = channel ? channel->count + 1 : 1;
+        request->band = (uint8_t)tf_mpi_band(call, &guess);
+    }
     request->flags |= TF_MPI_RETAINED;
+    request->link.stuck = true;
     if (call->state && !(request->flags & TF_MPI_NO_RECORD))
         tf_retain_callers(call->state, TF_STREAM_MESSAGE, request->band);
 }
 
 void tf_mpi_drain_receives(const struct tf_mpi_call *call, bool may_ask)
 {
+    if (TF_LIKELY(!first_scheduled && !first_to_finish))
+        return;
     /* Another thread, or a call around this one, may be freeing the request at this moment. */
     may_ask = may_ask && !tf_mpi.threaded && !call->is_nested &&
               !(tf_mpi.counts->bypassed & TF_MPI_COMPLETES);
-    struct tf_mpi_request *stuck = sweep(call);
-    while (stuck && may_ask && ask_about(find_blocker(stuck)))
-        stuck = sweep(call);
-    for (; stuck; stuck = stuck->newer)
-        if ((stuck->flags & (TF_MPI_COMPLETED | TF_MPI_RETAINED)) == TF_MPI_COMPLETED)
-            guess_band(call, stuck);
+    run_schedule(may_ask);
+    for (struct tf_mpi_request *request; (request = first_to_finish);) {
+        if (!(first_to_finish = request->chain))
+            end_to_finish = &first_to_finish;
+        if (request->flags & TF_MPI_QUEUED) {
+            want(request);
+            run_schedule(may_ask);
+        }
+        if (request->flags & TF_MPI_QUEUED)
+            leave_stuck(call, request);
+        else
+            finish(call, request);
+    }
 }

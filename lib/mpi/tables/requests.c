@@ -17,7 +17,7 @@ static MPI_Request find_shared_handle(void)
 
 bool tf_mpi_requests_start(void)
 {
-    uint32_t count = tf_mpi_slots(sizeof(void *), 128, 1U << 16);
+    uint32_t count = tf_mpi_slots(sizeof(void *), 128, UINT32_MAX);
     tf_mpi_requests = (struct tf_mpi_requests){tf_mpi_alloc(count * sizeof(void *)), count - 1, 0,
                                                find_shared_handle()};
     return tf_mpi_requests.chains;
@@ -145,10 +145,11 @@ void tf_mpi_write_endpoint(const struct tf_mpi_call *call, const struct tf_mpi_r
     field[TF_ENDPOINT_CHECKSUM] = request->checksum;
     field[TF_ENDPOINT_POSTER] = request->poster == thread ? 0 : request->poster + 1U;
     field[TF_ENDPOINT_COMPLETER] = request->completer == thread ? 0 : request->completer + 1U;
-    field[TF_ENDPOINT_PERSISTENT] = request->persistent;
-    record.count = TF_ENDPOINT_STARTS;
+    record.count = TF_ENDPOINT_PERSISTENT;
     if (request->kind == TF_KIND_COLLECTIVE) {
         field[TF_ENDPOINT_FLAGS] |= request->children << TF_ENDPOINT_CHILDREN_SHIFT;
+        field[TF_ENDPOINT_CHECKSUM] = request->received;
+        field[TF_ENDPOINT_PERSISTENT] = request->persistent;
         field[TF_ENDPOINT_STARTS] = request->starts;
         field[TF_ENDPOINT_OWN_BYTES] = request->own_bytes;
         record.count = TF_ENDPOINT_FIELD_N;

@@ -16,7 +16,7 @@ enum {
     TF_MPI_NO_RECORD = 1 << 5,   /* it is counted, but gets no record */
     TF_MPI_RETAINED = 1 << 6,    /* its calls are retained in `band`, so that cannot rise */
     TF_MPI_NUMBERED = 1 << 7,    /* a receive that has been counted in its channel */
-    TF_MPI_QUEUED = 1 << 8,      /* see receives.h */
+    TF_MPI_QUEUED = 1 << 8,      /* see queues.h */
     TF_MPI_COMPLETED = 1 << 9,   /* and so it is out of the table */
     TF_MPI_CANCELLING = 1 << 10, /* whether that worked is not known yet */
     TF_MPI_CANCELLED = 1 << 11,
@@ -26,17 +26,29 @@ enum {
     TF_MPI_NO_STATUS = 1 << 15,   /* MPI leaves its status unset */
 };
 
+#define TF_MPI_ORDER_MASK ((UINT64_C(1) << 56) - 1)
+
+/* A receive's place in its queue: see queues.h. */
+struct tf_mpi_link {
+    uint64_t order : 56;              /* rises with each receive that joins any queue */
+    bool any_source : 1, any_tag : 1; /* as it was posted */
+    bool overtaken : 1;
+    /* These four belong to receives.c. */
+    bool unsettles : 1; /* it counts in tf_mpi_receives.unsettled */
+    bool wanted : 1;    /* it, or one behind it, is complete and needs its final number */
+    bool pending : 1;   /* a head that is scheduled or waits for another queue; it cannot leave */
+    bool stuck : 1;     /* it is complete, and the call that completed it is over */
+    tf_ref older, newer;
+    tf_ref left, right; /* in a heap of waiters. In the schedule, `left` is the next. */
+    int32_t shift;      /* its number is too high by the sum of these, from the head to itself */
+    /* Only a head has these three. */
+    int32_t all_shifts;
+    tf_ref chain;
+    tf_ref waiters;
+};
+
 struct tf_mpi_request {
-    struct tf_mpi_request *chain;
-    union {
-        struct {
-            struct tf_mpi_request *older, *newer; /* in the queue of receives */
-        };
-        struct { /* of a collective, as in its record */
-            uint64_t own_bytes;
-            uint32_t starts, children;
-        };
-    };
+    struct tf_mpi_request *chain; /* in the table; once complete, in the list of those to finish */
     uint64_t handle;
     uint64_t serial;            /* in the order of insertion */
     struct tf_mpi_comm *comm;   /* null for a persistent send on one that is not followed */
@@ -46,14 +58,20 @@ struct tf_mpi_request {
         uint64_t number;
         uint64_t watch; /* of a persistent message, while it is being started: see contention.h */
     };
-    uint64_t checksum;
+    uint32_t checksum;
     int peer, tag; /* as in the record; a receive's may be wildcards until it has matched */
     uint32_t world_rank;
-    uint32_t persistent;
     uint16_t poster, completer; /* indexes of threads */
     uint16_t flags;
     uint8_t kind;
     uint8_t band;
+    union {
+        struct tf_mpi_link link;
+        struct { /* of a collective, as in its record */
+            uint64_t received, own_bytes;
+            uint32_t persistent, starts, children;
+        };
+    };
 };
 
 extern TF_HIDDEN struct tf_mpi_requests {

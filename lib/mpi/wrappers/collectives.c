@@ -34,7 +34,7 @@ static struct tf_mpi_request draft_of(const struct tf_mpi_collective *collective
     return (struct tf_mpi_request){.comm = collective->comm,
                                    .own_bytes = collective->own,
                                    .bytes = collective->sent,
-                                   .checksum = collective->received,
+                                   .received = collective->received,
                                    .peer = collective->root,
                                    .tag = (int)collective->operation,
                                    .flags = (uint16_t)flags,

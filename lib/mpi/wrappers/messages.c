@@ -96,7 +96,7 @@ TF_INLINE void blocking(struct tf_mpi_call *call, enum tf_mpi_kind kind,
         tf_mpi_count_sent(draft.world_rank, 1, draft.bytes);
     if (TF_UNLIKELY(!draft.comm))
         return;
-    if (kind == TF_KIND_RECEIVE && TF_UNLIKELY(tf_mpi_oldest_queued) &&
+    if (kind == TF_KIND_RECEIVE && TF_UNLIKELY(tf_mpi_receives.unsettled) &&
         tf_mpi_must_queue(draft.comm, draft.peer, draft.tag))
         queue_receive(call, draft);
     else

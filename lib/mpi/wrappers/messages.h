@@ -92,8 +92,9 @@ TF_INLINE void tf_mpi_send_and_receive(struct tf_mpi_call *call, struct tf_mpi_e
                                        struct tf_mpi_envelope in)
 {
     tf_mpi_return(call);
-    struct tf_mpi_comm *comm =
-        TF_UNLIKELY(tf_mpi.threaded || tf_mpi_oldest_queued) ? NULL : tf_mpi_find_comm(out.comm);
+    struct tf_mpi_comm *comm = TF_UNLIKELY(tf_mpi.threaded || tf_mpi_receives.unsettled)
+                                   ? NULL
+                                   : tf_mpi_find_comm(out.comm);
     if (TF_LIKELY(comm)) {
         tf_mpi_blocking_fast(call, comm, TF_KIND_SEND, out);
         tf_mpi_blocking_fast(call, comm, TF_KIND_RECEIVE, in);

@@ -136,8 +136,7 @@ void tf_mpi_waited(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int resul
                 complete(call, request, status, flags, &kind);
             }
         }
-        if (tf_mpi_oldest_queued)
-            tf_mpi_drain_receives(call, result == MPI_SUCCESS);
+        tf_mpi_drain_receives(call, result == MPI_SUCCESS);
         tf_mpi_unlock();
     }
     if (TF_UNLIKELY(wait->memory))
