@@ -70,7 +70,7 @@ foreach name : mpi_order
   if name in mpi_found
     mpi = mpi_found[name]
     mpi_layers += {name: shared_library('tracefit-' + name, mpi_layer_src, mpi['generated'],
-      c_args: [mpi['args'], '-fno-plt'],
+      c_args: [mpi['args'], mpi_layer_args],
       include_directories: [inc, mpi['include']], link_with: libtracefit,
       dependencies: [vocabulary, dl_dep, threads_dep], gnu_symbol_visibility: 'hidden',
       link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',

@@ -57,7 +57,7 @@ static uint8_t *begin_last(const struct tf_slot *slot, const struct tf_record *r
 bool tf_append_long(struct tf_slot *slot, const struct tf_record *record)
 {
     unsigned count = record->count;
-    uint8_t *to = tf_begin_long(slot, record->end, record->span, count);
+    uint8_t *to = tf_begin_long(slot, record->end, record->span, count, 10 * (size_t)count);
     if (!to && !(to = begin_last(slot, record)))
         return false;
     for (unsigned i = 0; i < count; i++)

@@ -56,26 +56,25 @@ TF_INLINE uint8_t *tf_put_number(uint8_t *to, uint64_t value)
     return to;
 }
 
-/* For a number whose length cannot be predicted, such as a time. It may write four bytes. */
+/* For a time, whose length cannot be predicted. It may write two bytes. One that needs more is over
+ * 50 us, and so can afford a branch. */
 TF_INLINE uint8_t *tf_put_time(uint8_t *to, uint64_t value)
 {
-    if (TF_UNLIKELY(value >> 28))
+    if (TF_UNLIKELY(value >> 14))
         return tf_put_number(to, value);
-    uint32_t word = (uint32_t)value, more = (tf_log2(value | 1) * 37) >> 8;
-    word = (word & 0x3fff) | (word & 0xfffc000) << 2;
-    word = (word & 0x7f007f) | (word & 0x3f803f80) << 1;
-    word |= 0x808080U >> (24 - 8 * more);
+    uint64_t high = value >> 7, more = (high + 0x7f) >> 7;
+    uint16_t word = (uint16_t)(value + ((high + more) << 7));
     __builtin_memcpy(to, &word, sizeof word);
     return to + more + 1;
 }
 
 /* The long form in pieces, for those in a hurry: tf_begin_long, then tf_put_number for each of the
- * `count` fields, then tf_end_long. Null unless the bin has room for the longest such record. */
+ * `count` fields, then tf_end_long. Null unless the bin has room for fields of `most` bytes. */
 TF_INLINE uint8_t *tf_begin_long(const struct tf_slot *slot, uint64_t end, uint64_t span,
-                                 unsigned count)
+                                 unsigned count, size_t most)
 {
     uint8_t *to = slot->cursor;
-    if (TF_UNLIKELY((uintptr_t)to + 16 + 10 * (size_t)count > (uintptr_t)slot->limit))
+    if (TF_UNLIKELY((uintptr_t)to + 16 + most > (uintptr_t)slot->limit))
         return 0;
     to = tf_put_time(tf_put_time(to + 1, tf_zigzag((int64_t)(end - slot->end))), span);
     *to = (uint8_t)count;

@@ -27,6 +27,7 @@ flush_src += files(
   'parts/efficiency.c',
   'parts/mpi/channels.c',
   'parts/mpi/comms.c',
+  'parts/mpi/fused.c',
   'parts/mpi/members.c',
   'parts/mpi/pairing.c',
   'parts/mpi/part.c',

@@ -29,11 +29,17 @@ TF_INLINE struct tf_thread_state *tf_wrapper_return(const struct tf_region *regi
     return TF_LIKELY(state) ? state : tf_wrapper_return_slowly(region, sp, polling);
 }
 
+/* Whether the call ends by itself and has nothing else to do then. */
+TF_INLINE bool tf_wrapper_is_plain(const struct tf_thread_state *state)
+{
+    return state->flags.own == TF_OWN_ALIVE && !state->stored.top->exit_flags &&
+           !state->carried_count;
+}
+
 /* Ends the call if it is only to be counted, which saves putting its attributes together. */
 TF_INLINE bool tf_wrapper_drop(struct tf_thread_state *state)
 {
-    return state->flags.own == TF_OWN_ALIVE && !state->stored.top->exit_flags &&
-           !state->carried_count && tf_end_call(state, TF_LEAVE_DROPPED, NULL, 0);
+    return tf_wrapper_is_plain(state) && tf_end_call(state, TF_LEAVE_DROPPED, NULL, 0);
 }
 
 #endif

@@ -8,6 +8,8 @@
 #ifndef TF_IMAGE_MPI_H
 #define TF_IMAGE_MPI_H
 
+#include <stddef.h>
+
 #include "image/format.h"
 
 enum tf_mpi_kind {
@@ -16,6 +18,7 @@ enum tf_mpi_kind {
     TF_KIND_COLLECTIVE,
     TF_KIND_CANCELLED, /* a receive; it has no partner */
     TF_KIND_COMMUNICATOR,
+    TF_KIND_FUSED,
 };
 
 /* The fields of an endpoint. Trailing zeros are left out. */
@@ -45,6 +48,26 @@ enum tf_endpoint_flags {
     TF_ENDPOINT_INEXACT = 16,  /* a receive whose bytes may differ from those sent */
     TF_ENDPOINT_IN_PLACE = 16, /* a collective with MPI_IN_PLACE */
 };
+
+/* A fused record has the start and end of a call that both posts and completes its messages. It
+ * stands for up to two endpoints, and for the copy of the call that their stream needs. */
+enum tf_fused_field {
+    TF_FUSED_REGION,
+    TF_FUSED_FLAGS, /* those of its first endpoint, and TF_FUSED_SENDS if that is a send */
+    TF_FUSED_COMM,
+    TF_FUSED_WORLD_RANK, /* the call's `peer`. Its `tag` and `bytes` are the first endpoint's. */
+    TF_FUSED_FIRST,
+    TF_FUSED_SECOND = TF_FUSED_FIRST + 5, /* the send of an MPI_Sendrecv */
+    TF_FUSED_FIELD_N = TF_FUSED_SECOND + 5
+};
+
+#define TF_FUSED_SENDS 1U
+
+/* Each of the two has the fields from TF_ENDPOINT_PEER to _CHECKSUM. It is no endpoint if its
+ * number is 0: the two messages of a call may be in different bands. */
+#define TF_FUSED_FIELD(endpoint, field) ((endpoint) + (field) - TF_ENDPOINT_PEER)
+
+_Static_assert(TF_FUSED_FIELD_N <= TF_MAX_FIELDS, "a record has room for them");
 
 /* Above its flags, a collective has the low bits of the number of communicators that had been made
  * from its communicator, so that the flush notices a constructor that some member did not count. */

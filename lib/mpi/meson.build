@@ -9,8 +9,10 @@ mpi_layer_src = files('library/descriptions.c', 'library/imports.c', 'library/li
   'tables/memory.c', 'tables/queues.c', 'tables/receives.c', 'tables/requests.c',
   'tables/suspects.c',
   'job/clocks.c', 'job/job.c', 'job/pending.c', 'job/transport.c',
-  'wrappers/collectives.c', 'wrappers/messages.c', 'wrappers/stubs.c', 'wrappers/waits.c',
-  '../base/dynamic.c', '../base/segment.c')
+  'wrappers/collectives.c', 'wrappers/fused.c', 'wrappers/messages.c', 'wrappers/stubs.c',
+  'wrappers/waits.c', '../base/dynamic.c', '../base/segment.c')
+# A vector load of two fields that MPI has just stored one by one would stall.
+mpi_layer_args = ['-fno-plt', cc.get_supported_arguments('-fno-tree-slp-vectorize')]
 mpi_discovery_src = {'openmpi': files('job/discovery_pmix.c'),
   'mpich': files('job/discovery_pmi.c')}
 mpi_export_map = meson.current_source_dir() / 'exports.map'

@@ -258,6 +258,9 @@ static size_t write_tick(struct timeline *timeline, const struct tf_batch *batch
     for (; position < batch->count && tf_batch_item(batch, position)->start == start; position++) {
         const struct tf_item *item = tf_batch_item(batch, position);
         tf_item_record(&flush->image, item, &record);
+        const struct tf_part_instance *owner = owner_of(timeline, &record);
+        if (owner && owner->part->fused_kinds >> record.kind & 1)
+            owner->part->unfuse(&timeline->writer, owner->state, &record, tf_item_place(item));
         uint32_t own_fullness = item->what & TF_ITEM_OPEN ? 1 : 1 + record.count;
         if (item->start > item->end) {
             tf_image_damaged(&flush->image, "a record starts before time began");

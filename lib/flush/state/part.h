@@ -50,6 +50,7 @@ struct tf_flush_part {
     size_t state_size;
     uint32_t kinds; /* one bit for each enum tf_kind that `write` takes; no two parts share one */
     uint32_t outer_kinds; /* those that enclose a call with the same start and end: see `write` */
+    uint32_t fused_kinds; /* those that stand for a call and records in it: see `unfuse` */
 
     /* Collective. Adds with tf_string what events and unified tables will refer to. Nothing
      * is summed up yet, so it may also correct the start and end of a location. */
@@ -59,16 +60,21 @@ struct tf_flush_part {
      * records (scan.h), talk to other ranks (collective/tree.h) and call tf_reserve_ids. */
     void (*prepare)(struct tf_flush *flush, void *state);
 
-    /* For each location in turn; none of the five may communicate. See otf2/events.h.
+    /* For each location in turn; none of the six may communicate. See otf2/events.h.
      *
      * `accepts` may keep a record of the image from `write`, by what `prepare` found at its place.
      * `write` gets each other one at its start, with `step` 0, and at whichever later times it or
      * `begin_location` asks for with tf_write_later. At one tick, it comes after an Enter and
      * before a Leave; for `outer_kinds` it is the other way round. Among themselves, the records of
      * one tick go by rising `order`, which is 0 without that callback, and then as they were
-     * written. */
+     * written.
+     *
+     * A record of `fused_kinds` goes to `unfuse` instead. That turns it into a TF_KIND_CALL with
+     * the same times, and passes what else it stands for to tf_write_later. */
     void (*begin_location)(struct tf_event_writer *writer, void *state);
     bool (*accepts)(void *state, struct tf_record_place place);
+    void (*unfuse)(struct tf_event_writer *writer, void *state, struct tf_record *record,
+                   struct tf_record_place place);
     uint64_t (*order)(const struct tf_record *record, unsigned step);
     void (*write)(struct tf_event_writer *writer, void *state, const struct tf_record *record,
                   unsigned step);

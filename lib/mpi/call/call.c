@@ -109,3 +109,12 @@ void tf_mpi_leave_slowly(const struct tf_mpi_call *call)
         next = add_attribute(next, TF_ATTRIBUTE_CALLER, call_site_of(call));
     tf_leave_finish(call->state, attributes, (unsigned)(next - attributes) / 2);
 }
+
+void tf_mpi_leave(const struct tf_mpi_call *call)
+{
+    bool is_usual = tf_wrapper_is_plain(call->state) && !call->caller &&
+                    call->bytes != TF_MPI_NO_BYTES && call->world_rank != TF_MPI_NO_RANK &&
+                    call->tag != MPI_ANY_TAG;
+    if (!is_usual || !tf_mpi_leave_quickly(call))
+        tf_mpi_leave_slowly(call);
+}

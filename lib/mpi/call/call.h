@@ -67,6 +67,7 @@ static inline bool tf_mpi_has_outer(struct tf_mpi_site site)
 bool tf_mpi_is_internal(enum tf_mpi_id id, struct tf_mpi_site site);
 
 bool tf_mpi_begin_slowly(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_mpi_site site);
+void tf_mpi_leave(const struct tf_mpi_call *call);
 void tf_mpi_leave_slowly(const struct tf_mpi_call *call);
 
 TF_INLINE bool tf_mpi_begin(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_mpi_site site,
@@ -102,6 +103,15 @@ TF_INLINE void tf_mpi_describe(struct tf_mpi_call *call, uint32_t world_rank, in
     call->tag = tag;
 }
 
+/* Ends a call that tf_wrapper_is_plain and that has all three attributes and no other. False if its
+ * bin is nearly full. */
+TF_INLINE bool tf_mpi_leave_quickly(const struct tf_mpi_call *call)
+{
+    const uint64_t attributes[] = {TF_ATTRIBUTE_PEER,   call->world_rank,   TF_ATTRIBUTE_TAG,
+                                   (uint32_t)call->tag, TF_ATTRIBUTE_BYTES, call->bytes};
+    return tf_end_call(call->state, TF_LEAVE_SHORT, attributes, 3);
+}
+
 /* It may be repeated. */
 TF_INLINE void tf_mpi_end(struct tf_mpi_call *call)
 {
@@ -113,7 +123,7 @@ TF_INLINE void tf_mpi_end(struct tf_mpi_call *call)
         if (!tf_polls_absorb(state))
             tf_leave_finish(state, NULL, 0);
     } else if (!tf_wrapper_drop(state)) {
-        tf_mpi_leave_slowly(call);
+        tf_mpi_leave(call);
     }
     tf_hook_end(state);
     call->state = NULL;

@@ -1,5 +1,6 @@
 #include "mpi/tables/channels.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 /* Of the table area, an eighth at most goes to channels and a twelfth to peers. */
@@ -14,6 +15,7 @@
 #define MAX_PEER_PROBES 32U
 
 struct tf_mpi_channels tf_mpi_channels;
+struct tf_mpi_route tf_mpi_routes[1U << TF_MPI_ROUTE_BITS][2];
 
 static uint32_t channel_slots(void)
 {
@@ -43,6 +45,7 @@ bool tf_mpi_channels_start(struct tf_mpi_section *section, uint32_t ranks, unsig
     struct tf_mpi_counts *counts = tf_mpi.counts = tf_mpi_alloc(sizeof *counts);
     if (!tf_mpi_channels.slots || !tf_mpi_channels.peers || !counts)
         return false;
+    memset(tf_mpi_routes, 0xff, sizeof tf_mpi_routes); /* no communicator has that serial */
     counts->channels = tf_mpi_ref_of(tf_mpi_channels.slots);
     counts->channel_slots = slots;
     counts->channel_bits = bits;
@@ -67,12 +70,34 @@ static struct tf_mpi_channel *find_or_add(uint32_t key)
     }
 }
 
-struct tf_mpi_channel *tf_mpi_find_channel_slowly(uint32_t key)
+static struct tf_mpi_peer *find_or_add_peer(uint32_t world_rank)
 {
-    struct tf_mpi_channel *channel = find_or_add(key);
-    if (!channel)
-        tf_mpi_count_loss(TF_MPI_LOSS_CHANNELS);
-    return channel;
+    for (uint32_t i = 0; i < MAX_PEER_PROBES; i++) {
+        struct tf_mpi_peer *peer =
+            &tf_mpi_channels.peers[(world_rank + i * (i + 1) / 2) & tf_mpi_channels.peer_mask];
+        if (!peer->rank)
+            peer->rank = world_rank + 1;
+        if (peer->rank == world_rank + 1)
+            return peer;
+    }
+    return NULL;
+}
+
+struct tf_mpi_route *tf_mpi_fill_route(struct tf_mpi_route *route, const struct tf_mpi_comm *comm,
+                                       enum tf_mpi_kind kind, int peer, int tag)
+{
+    uint32_t world_rank = tf_mpi_member(comm->peers, (uint32_t)peer);
+    route->comm = comm->serial;
+    route->peer = peer;
+    route->tag = tag;
+    route->channel = find_or_add(
+        tf_mpi_channel_key(kind == TF_KIND_SEND ? TF_MPI_SENT : TF_MPI_RECEIVED, world_rank,
+                           tf_mpi_bucket_of_tag(comm, (uint32_t)tag), tf_mpi_channels.bits));
+    route->totals = kind == TF_KIND_SEND ? find_or_add_peer(world_rank) : NULL;
+    route->phase = tf_mpi_phase(comm, (uint32_t)tag);
+    route->hash = (uint32_t)tf_mpi_scramble(comm->id + (uint32_t)tag + 1);
+    route->world_rank = world_rank;
+    return route;
 }
 
 void tf_mpi_count_uncertain(enum tf_mpi_counter counter, uint32_t world_rank, uint32_t bucket,
@@ -88,18 +113,13 @@ void tf_mpi_count_uncertain(enum tf_mpi_counter counter, uint32_t world_rank, ui
         tf_mpi.counts->uncounted += count;
 }
 
-struct tf_mpi_peer *tf_mpi_find_peer_slowly(uint32_t world_rank)
+void tf_mpi_count_sent(uint32_t world_rank, int messages, uint64_t bytes)
 {
-    if (world_rank == TF_MPI_NO_RANK)
-        return &tf_mpi.section->others;
-    for (uint32_t i = 0; i < MAX_PEER_PROBES; i++) {
-        struct tf_mpi_peer *peer =
-            &tf_mpi_channels.peers[(world_rank + i * (i + 1) / 2) & tf_mpi_channels.peer_mask];
-        if (!peer->rank)
-            peer->rank = world_rank + 1;
-        if (peer->rank == world_rank + 1)
-            return peer;
+    struct tf_mpi_peer *peer = world_rank == TF_MPI_NO_RANK ? NULL : find_or_add_peer(world_rank);
+    if (TF_UNLIKELY(!peer)) {
+        tf_mpi.section->losses[TF_MPI_LOSS_PEERS] += world_rank != TF_MPI_NO_RANK;
+        peer = &tf_mpi.section->others;
     }
-    tf_mpi_count_loss(TF_MPI_LOSS_PEERS);
-    return &tf_mpi.section->others;
+    peer->messages += (uint64_t)messages;
+    peer->bytes += (uint64_t)messages * bytes;
 }

@@ -16,11 +16,6 @@
 
 #include "mpi/tables/comms.h"
 
-struct tf_mpi_number {
-    uint64_t count;    /* from 1; 0 if there was no room for the channel */
-    uint32_t checksum; /* the channel's sum - count * this message's hash: 0 with one pair */
-};
-
 extern TF_HIDDEN struct tf_mpi_channels {
     struct tf_mpi_channel *slots;
     uint32_t mask;
@@ -30,12 +25,24 @@ extern TF_HIDDEN struct tf_mpi_channels {
     struct tf_mpi_peer *peers;
 } tf_mpi_channels;
 
+/* All that numbering needs to know of one envelope. The latest are cached, by a hash. */
+struct tf_mpi_route {
+    _Alignas(64) uint64_t comm; /* its serial */
+    int peer, tag;
+    struct tf_mpi_channel *channel; /* null if there was no room */
+    struct tf_mpi_peer *totals;     /* likewise; only for sends */
+    uint64_t phase;                 /* see tf_mpi_phase */
+    uint32_t hash;                  /* of its communicator and tag */
+    uint32_t world_rank;
+    uint64_t number, bytes; /* of its latest message: see tf_mpi_number and wrappers/fused.h */
+};
+
+#define TF_MPI_ROUTE_BITS 7U
+extern TF_HIDDEN struct tf_mpi_route tf_mpi_routes[1U << TF_MPI_ROUTE_BITS][2];
+
 /* The bits that this rank has room for. All start with the least of these. */
 unsigned tf_mpi_channel_bits(uint32_t ranks);
 bool tf_mpi_channels_start(struct tf_mpi_section *section, uint32_t ranks, unsigned bits);
-
-struct tf_mpi_channel *tf_mpi_find_channel_slowly(uint32_t key);
-struct tf_mpi_peer *tf_mpi_find_peer_slowly(uint32_t world_rank);
 
 /* Adds to TF_MPI_UNMATCHED or TF_MPI_UNCOUNTED; without room, to that of all channels. */
 void tf_mpi_count_uncertain(enum tf_mpi_counter counter, uint32_t world_rank, uint32_t bucket,
@@ -46,51 +53,59 @@ TF_INLINE uint32_t tf_mpi_bucket_of_tag(const struct tf_mpi_comm *comm, uint32_t
     return tf_mpi_tag_bucket(comm->id, tag, tf_mpi_channels.bits);
 }
 
-TF_INLINE struct tf_mpi_channel *tf_mpi_find_channel(const struct tf_mpi_comm *comm,
-                                                     enum tf_mpi_kind kind, uint32_t world_rank,
-                                                     uint32_t tag)
+struct tf_mpi_route *tf_mpi_fill_route(struct tf_mpi_route *route, const struct tf_mpi_comm *comm,
+                                       enum tf_mpi_kind kind, int peer, int tag);
+
+/* `kind` is TF_KIND_SEND or _RECEIVE. It is good until the next of that kind is looked up. */
+TF_INLINE struct tf_mpi_route *tf_mpi_route(const struct tf_mpi_comm *comm, enum tf_mpi_kind kind,
+                                            int peer, int tag)
 {
-    uint32_t key =
-        tf_mpi_channel_key(kind == TF_KIND_SEND ? TF_MPI_SENT : TF_MPI_RECEIVED, world_rank,
-                           tf_mpi_bucket_of_tag(comm, tag), tf_mpi_channels.bits);
-    struct tf_mpi_channel *channel =
-        &tf_mpi_channels.slots[tf_mpi_slot_of(key, tf_mpi_channels.mask)];
-    return TF_LIKELY(channel->key == key) ? channel : tf_mpi_find_channel_slowly(key);
+    uint32_t hash = (uint32_t)peer * 0x9e3779b1U + (uint32_t)tag * 0x6a09e667U + (uint32_t)comm->id;
+    struct tf_mpi_route *route =
+        &tf_mpi_routes[hash >> (32 - TF_MPI_ROUTE_BITS)][kind == TF_KIND_SEND];
+    return TF_LIKELY(route->peer == peer && route->tag == tag && route->comm == comm->serial)
+               ? route
+               : tf_mpi_fill_route(route, comm, kind, peer, tag);
 }
 
-TF_INLINE uint32_t tf_mpi_pair_hash(const struct tf_mpi_comm *comm, uint32_t tag)
+/* Counts a message, and returns its number: from 1, or 0 if there was no room for the channel. */
+TF_INLINE uint64_t tf_mpi_number(struct tf_mpi_route *route)
 {
-    return (uint32_t)tf_mpi_scramble(comm->id + tag + 1);
+    struct tf_mpi_channel *channel = route->channel;
+    if (TF_UNLIKELY(!channel)) {
+        tf_mpi_count_loss(TF_MPI_LOSS_CHANNELS);
+        return route->number = 0;
+    }
+    channel->sum += route->hash;
+    return route->number = ++channel->count;
 }
 
-TF_INLINE struct tf_mpi_number tf_mpi_number(const struct tf_mpi_comm *comm, enum tf_mpi_kind kind,
-                                             uint32_t world_rank, uint32_t tag)
+/* Of the message that has just got a number. It is 0 while the channel has had only one pair. */
+TF_INLINE uint32_t tf_mpi_checksum(const struct tf_mpi_route *route)
 {
-    struct tf_mpi_channel *channel = tf_mpi_find_channel(comm, kind, world_rank, tag);
-    if (TF_UNLIKELY(!channel))
-        return (struct tf_mpi_number){0, 0};
-    uint32_t hash = tf_mpi_pair_hash(comm, tag);
-    uint64_t count = ++channel->count;
-    channel->sum += hash;
-    return (struct tf_mpi_number){count, channel->sum - (uint32_t)count * hash};
+    return route->channel->sum - (uint32_t)route->number * route->hash;
 }
 
-/* The number whose trailing zeros are a message's band. Small tags add nothing to it, so that the
- * messages of one time step stay or go together. Others do: with a fresh tag on each message, all
- * channels would have the same count, and messages would be dropped in long runs. */
-TF_INLINE uint64_t tf_mpi_sequence(const struct tf_mpi_comm *comm, uint32_t tag, uint64_t count)
+/* The trailing zeros of a message's number plus this are its band. Small tags add nothing, so that
+ * the messages of one time step stay or go together. Others do: with a fresh tag on each message,
+ * all channels would have the same count, and messages would be dropped in long runs. */
+TF_INLINE uint64_t tf_mpi_phase(const struct tf_mpi_comm *comm, uint32_t tag)
 {
-    return count + (comm->id >> 32) + (tag < 32 ? 0 : tag * UINT64_C(0x9e3779b1));
+    return (comm->id >> 32) + (tag < 32 ? 0 : tag * UINT64_C(0x9e3779b1));
 }
 
 /* `messages` is 1, or -1 to take one back. */
-TF_INLINE void tf_mpi_count_sent(uint32_t world_rank, int messages, uint64_t bytes)
+void tf_mpi_count_sent(uint32_t world_rank, int messages, uint64_t bytes);
+
+TF_INLINE void tf_mpi_count_sent_by(const struct tf_mpi_route *route, uint64_t bytes)
 {
-    struct tf_mpi_peer *peer = &tf_mpi_channels.peers[world_rank & tf_mpi_channels.peer_mask];
-    if (TF_UNLIKELY(peer->rank != (uint64_t)world_rank + 1))
-        peer = tf_mpi_find_peer_slowly(world_rank);
-    peer->messages += (uint64_t)messages;
-    peer->bytes += (uint64_t)messages * bytes;
+    struct tf_mpi_peer *totals = route->totals;
+    if (TF_UNLIKELY(!totals)) {
+        tf_mpi_count_sent(route->world_rank, 1, bytes);
+        return;
+    }
+    totals->messages++;
+    totals->bytes += bytes;
 }
 
 #endif

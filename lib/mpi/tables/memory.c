@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* In percent of the table area: all of the layer, and what it interns. */
-#define SHARE 46U
+#define SHARE 40U
 #define INTERNED_SHARE 8U
 #define MAX_SLOTS (1U << 24)
 #define INTERNED_CHAINS 256U

@@ -47,7 +47,7 @@ uint32_t tf_mpi_slots(size_t slot_size, unsigned share, uint64_t wanted);
 void *tf_mpi_alloc(size_t size);
 
 /* Requests and communicators come and go. They take zeroed blocks of one size, or get null. */
-#define TF_MPI_BLOCK_SIZE 128U
+#define TF_MPI_BLOCK_SIZE 112U
 void *tf_mpi_take_block(void);
 void tf_mpi_give_block(void *block);
 

@@ -130,11 +130,12 @@ static tf_ref merge_heaps(tf_ref a, tf_ref b)
     tf_ref merged, *end = &merged;
     while (a && b) {
         bool swap = tf_mpi_request_at(b)->link.order < tf_mpi_request_at(a)->link.order;
-        struct tf_mpi_link *oldest = &tf_mpi_request_at(*end = swap ? b : a)->link;
+        *end = swap ? b : a;
+        struct tf_mpi_request *oldest = tf_mpi_request_at(*end);
         b = swap ? a : b;
         a = oldest->right;
-        oldest->right = oldest->left;
-        end = &oldest->left;
+        oldest->right = oldest->link.left;
+        end = &oldest->link.left;
     }
     *end = a | b;
     return merged;
@@ -142,7 +143,7 @@ static tf_ref merge_heaps(tf_ref a, tf_ref b)
 
 void tf_mpi_add_waiter(struct tf_mpi_request *head, struct tf_mpi_request *waiter)
 {
-    waiter->link.left = waiter->link.right = 0;
+    waiter->link.left = waiter->right = 0;
     head->link.waiters = merge_heaps(head->link.waiters, tf_mpi_ref_of(waiter));
 }
 
@@ -151,6 +152,6 @@ struct tf_mpi_request *tf_mpi_take_waiter(tf_ref *waiters, const struct tf_mpi_r
     struct tf_mpi_request *oldest = tf_mpi_request_at(*waiters);
     if (!oldest || (head && head->link.order < oldest->link.order))
         return NULL;
-    *waiters = merge_heaps(oldest->link.left, oldest->link.right);
+    *waiters = merge_heaps(oldest->link.left, oldest->right);
     return oldest;
 }

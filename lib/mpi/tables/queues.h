@@ -36,11 +36,6 @@ void tf_mpi_add_waiter(struct tf_mpi_request *head, struct tf_mpi_request *waite
 /* Takes the oldest out of the heap `waiters`, unless it is newer than `head`, which may be null. */
 struct tf_mpi_request *tf_mpi_take_waiter(tf_ref *waiters, const struct tf_mpi_request *head);
 
-static inline struct tf_mpi_request *tf_mpi_request_at(tf_ref ref)
-{
-    return ref ? (struct tf_mpi_request *)(tf_mpi.image + ref) : NULL;
-}
-
 /* The one before it in its queue. Before the head is the tail. */
 static inline struct tf_mpi_request *tf_mpi_older(const struct tf_mpi_request *request)
 {

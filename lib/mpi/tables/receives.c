@@ -19,7 +19,7 @@ struct tf_mpi_receives tf_mpi_receives;
 
 /* Heads that may be able to leave their queues, and complete receives for the next drain. */
 static struct tf_mpi_request *first_scheduled, *last_scheduled;
-static struct tf_mpi_request *first_to_finish, **end_to_finish = &first_to_finish;
+static tf_ref first_to_finish, *end_to_finish = &first_to_finish;
 
 /* By a hash of the envelope: the latest completion among deferred receives that have numbers. */
 static uint64_t latest_completions[COMPLETION_SLOTS];
@@ -118,15 +118,14 @@ static void leave_queue(struct tf_mpi_request *request)
 
 static void finish_later(struct tf_mpi_request *request)
 {
-    request->chain = NULL;
-    *end_to_finish = request;
+    request->chain = 0;
+    *end_to_finish = tf_mpi_ref_of(request);
     end_to_finish = &request->chain;
 }
 
-static struct tf_mpi_channel *channel_of(const struct tf_mpi_request *request)
+static const struct tf_mpi_route *route_of(const struct tf_mpi_request *request)
 {
-    return tf_mpi_find_channel(request->comm, TF_KIND_RECEIVE, request->world_rank,
-                               (uint32_t)request->tag);
+    return tf_mpi_route(request->comm, TF_KIND_RECEIVE, request->peer, request->tag);
 }
 
 static void give_number(struct tf_mpi_request *request)
@@ -151,11 +150,9 @@ void tf_mpi_count_open_receives(void)
     for (const struct tf_mpi_request *request = NULL; (request = tf_mpi_next_queued(request));)
         if (!(request->flags & (TF_MPI_NUMBERED | TF_MPI_CANCELLED)))
             count_uncertain(TF_MPI_UNCOUNTED, request);
-    for (uint32_t i = 0; i <= tf_mpi_requests.mask; i++)
-        for (const struct tf_mpi_request *request = tf_mpi_requests.chains[i]; request;
-             request = request->chain)
-            if ((request->flags & (TF_MPI_NUMBERED | TF_MPI_PROBED)) == TF_MPI_NUMBERED)
-                count_uncertain(TF_MPI_UNMATCHED, request);
+    for (const struct tf_mpi_request *request = NULL; (request = tf_mpi_next_request(request));)
+        if ((request->flags & (TF_MPI_NUMBERED | TF_MPI_PROBED)) == TF_MPI_NUMBERED)
+            count_uncertain(TF_MPI_UNMATCHED, request);
 }
 
 struct tf_mpi_request *tf_mpi_post_receive(const struct tf_mpi_call *call,
@@ -200,16 +197,16 @@ void tf_mpi_note_cancel(struct tf_mpi_request *request)
  * among their own, but not the checksum that their senders have. */
 static void take_number_back(struct tf_mpi_request *request)
 {
-    struct tf_mpi_channel *channel = request->number ? channel_of(request) : NULL;
-    if (!channel)
+    if (!request->number)
         return;
     if (has_final_number(request))
         tf_mpi_stop_numbering(request->comm, TF_KIND_RECEIVE);
     else
         tf_mpi_shift_from(request);
-    TF_ASSERT(channel->count > 0);
-    channel->count--;
-    channel->sum -= tf_mpi_pair_hash(request->comm, (uint32_t)request->tag);
+    const struct tf_mpi_route *route = route_of(request);
+    TF_ASSERT(route->channel->count > 0);
+    route->channel->count--;
+    route->channel->sum -= route->hash;
 }
 
 static void mark_cancelled(struct tf_mpi_request *request)
@@ -220,7 +217,7 @@ static void mark_cancelled(struct tf_mpi_request *request)
     request->kind = TF_KIND_CANCELLED;
     request->flags &= TF_ENDPOINT_REQUEST | TF_MPI_NO_RECORD | TF_MPI_QUEUED;
     request->flags |= TF_MPI_CANCELLED;
-    request->number = request->bytes = request->checksum = 0;
+    request->number = request->bytes = 0;
 }
 
 void tf_mpi_give_up_receive(struct tf_mpi_request *request)
@@ -286,6 +283,7 @@ static void finish(const struct tf_mpi_call *call, struct tf_mpi_request *reques
 {
     if (request->kind == TF_KIND_CANCELLED) {
         request->peer = request->tag = 0;
+        request->checksum = 0;
     } else if (request->flags & TF_ENDPOINT_DEFERRED) {
         /* Among those that one call completes, the flush restores the order. */
         const struct tf_mpi_request *overtaken =
@@ -402,7 +400,7 @@ static void want(struct tf_mpi_request *request)
 static void leave_stuck(const struct tf_mpi_call *call, struct tf_mpi_request *request)
 {
     if (request->flags & TF_ENDPOINT_DEFERRED) {
-        const struct tf_mpi_channel *channel = channel_of(request);
+        const struct tf_mpi_channel *channel = route_of(request)->channel;
         struct tf_mpi_request guess = *request;
         guess.number = channel ? channel->count + 1 : 1;
         request->band = (uint8_t)tf_mpi_band(call, &guess);
@@ -421,8 +419,9 @@ void tf_mpi_drain_receives(const struct tf_mpi_call *call, bool may_ask)
     may_ask = may_ask && !tf_mpi.threaded && !call->is_nested &&
               !(tf_mpi.counts->bypassed & TF_MPI_COMPLETES);
     run_schedule(may_ask);
-    for (struct tf_mpi_request *request; (request = first_to_finish);) {
-        if (!(first_to_finish = request->chain))
+    for (struct tf_mpi_request *request; (request = tf_mpi_request_at(first_to_finish));) {
+        first_to_finish = request->chain;
+        if (!first_to_finish)
             end_to_finish = &first_to_finish;
         if (request->flags & TF_MPI_QUEUED) {
             want(request);

@@ -17,8 +17,8 @@ static MPI_Request find_shared_handle(void)
 
 bool tf_mpi_requests_start(void)
 {
-    uint32_t count = tf_mpi_slots(sizeof(void *), 128, UINT32_MAX);
-    tf_mpi_requests = (struct tf_mpi_requests){tf_mpi_alloc(count * sizeof(void *)), count - 1, 0,
+    uint32_t count = tf_mpi_slots(sizeof(tf_ref), 256, UINT32_MAX);
+    tf_mpi_requests = (struct tf_mpi_requests){tf_mpi_alloc(count * sizeof(tf_ref)), count - 1, 0,
                                                find_shared_handle()};
     return tf_mpi_requests.chains;
 }
@@ -43,7 +43,7 @@ void tf_mpi_free_request(struct tf_mpi_request *request)
     tf_mpi_give_block(request);
 }
 
-static struct tf_mpi_request **chain_of(uint64_t handle)
+static tf_ref *chain_of(uint64_t handle)
 {
     return &tf_mpi_requests.chains[tf_mpi_slot_of(handle, tf_mpi_requests.mask)];
 }
@@ -57,24 +57,34 @@ struct tf_mpi_request *tf_mpi_insert_request(struct tf_mpi_request *request, uin
     request->serial = tf_mpi_requests.serial + 1;
     TF_STORE(tf_mpi_requests.serial, request->serial);
     request->chain = *chain_of(handle);
-    return *chain_of(handle) = request;
+    *chain_of(handle) = tf_mpi_ref_of(request);
+    return request;
 }
 
 void tf_mpi_remove_request(struct tf_mpi_request *request)
 {
-    struct tf_mpi_request **link = chain_of(request->handle);
-    for (; *link != request; link = &(*link)->chain)
+    tf_ref *link = chain_of(request->handle);
+    for (; *link != tf_mpi_ref_of(request); link = &tf_mpi_request_at(*link)->chain)
         TF_ASSERT(*link);
     *link = request->chain;
 }
 
 struct tf_mpi_request *tf_mpi_find_request(uint64_t handle, unsigned type, uint64_t serial)
 {
-    struct tf_mpi_request *request = *chain_of(handle);
+    struct tf_mpi_request *request = tf_mpi_request_at(*chain_of(handle));
     while (request && (request->handle != handle || request->serial > serial ||
                        (request->flags & (TF_MPI_PERSISTENT | TF_MPI_PROBED)) != type))
-        request = request->chain;
+        request = tf_mpi_request_at(request->chain);
     return request;
+}
+
+struct tf_mpi_request *tf_mpi_next_request(const struct tf_mpi_request *request)
+{
+    tf_ref next = request ? request->chain : 0;
+    uint32_t slot = request ? tf_mpi_slot_of(request->handle, tf_mpi_requests.mask) + 1 : 0;
+    while (!next && slot <= tf_mpi_requests.mask)
+        next = tf_mpi_requests.chains[slot++];
+    return tf_mpi_request_at(next);
 }
 
 static enum tf_stream stream_of(const struct tf_mpi_request *request)
@@ -86,7 +96,7 @@ unsigned tf_mpi_band(const struct tf_mpi_call *call, const struct tf_mpi_request
 {
     uint32_t tag = request->kind == TF_KIND_COLLECTIVE ? 0 : (uint32_t)request->tag;
     return call->state
-               ? tf_stream_band(call->state, tf_mpi_sequence(request->comm, tag, request->number))
+               ? tf_stream_band(call->state, request->number + tf_mpi_phase(request->comm, tag))
                : 0;
 }
 
@@ -109,6 +119,7 @@ void tf_mpi_note_post(const struct tf_mpi_call *call, struct tf_mpi_request *req
 void tf_mpi_note_completion(const struct tf_mpi_call *call, struct tf_mpi_request *request)
 {
     request->flags |= TF_MPI_COMPLETED;
+    request->completed = 0;
     if (!call->state || !tf_stream_keeps(call->state, stream_of(request), TF_SELECTED_BAND)) {
         request->flags |= TF_MPI_NO_RECORD;
         return;

@@ -29,7 +29,7 @@ enum {
 #define TF_MPI_ORDER_MASK ((UINT64_C(1) << 56) - 1)
 
 /* A receive's place in its queue: see queues.h. */
-struct tf_mpi_link {
+struct __attribute__((packed, aligned(4))) tf_mpi_link {
     uint64_t order : 56;              /* rises with each receive that joins any queue */
     bool any_source : 1, any_tag : 1; /* as it was posted */
     bool overtaken : 1;
@@ -39,8 +39,8 @@ struct tf_mpi_link {
     bool pending : 1;   /* a head that is scheduled or waits for another queue; it cannot leave */
     bool stuck : 1;     /* it is complete, and the call that completed it is over */
     tf_ref older, newer;
-    tf_ref left, right; /* in a heap of waiters. In the schedule, `left` is the next. */
-    int32_t shift;      /* its number is too high by the sum of these, from the head to itself */
+    tf_ref left;   /* in a heap of waiters; in the schedule, the next */
+    int32_t shift; /* its number is too high by the sum of these, from the head to itself */
     /* Only a head has these three. */
     int32_t all_shifts;
     tf_ref chain;
@@ -48,17 +48,19 @@ struct tf_mpi_link {
 };
 
 struct tf_mpi_request {
-    struct tf_mpi_request *chain; /* in the table; once complete, in the list of those to finish */
     uint64_t handle;
-    uint64_t serial;            /* in the order of insertion */
-    struct tf_mpi_comm *comm;   /* null for a persistent send on one that is not followed */
-    uint64_t posted, completed; /* in ticks */
+    union {
+        uint64_t serial;    /* while it is in the table: in the order of insertion */
+        uint64_t completed; /* afterwards, in ticks */
+    };
+    uint64_t posted;
+    struct tf_mpi_comm *comm; /* null for a persistent send on one that is not followed */
     uint64_t bytes;
     union {
         uint64_t number;
         uint64_t watch; /* of a persistent message, while it is being started: see contention.h */
     };
-    uint32_t checksum;
+    tf_ref chain;  /* in the table; afterwards, in the list of receives to finish */
     int peer, tag; /* as in the record; a receive's may be wildcards until it has matched */
     uint32_t world_rank;
     uint16_t poster, completer; /* indexes of threads */
@@ -66,7 +68,13 @@ struct tf_mpi_request {
     uint8_t kind;
     uint8_t band;
     union {
-        struct tf_mpi_link link;
+        struct { /* of a message */
+            struct tf_mpi_link link;
+            union {
+                uint32_t checksum;
+                tf_ref right; /* until a receive has its number: goes with link.left */
+            };
+        };
         struct { /* of a collective, as in its record */
             uint64_t received, own_bytes;
             uint32_t persistent, starts, children;
@@ -75,13 +83,21 @@ struct tf_mpi_request {
 };
 
 extern TF_HIDDEN struct tf_mpi_requests {
-    struct tf_mpi_request **chains;
+    tf_ref *chains;
     uint32_t mask;
     uint64_t serial;
     MPI_Request completed_send; /* the handle of all sends that complete at once; or null */
 } tf_mpi_requests;
 
 bool tf_mpi_requests_start(void);
+
+static inline struct tf_mpi_request *tf_mpi_request_at(tf_ref ref)
+{
+    return ref ? (struct tf_mpi_request *)(tf_mpi.image + ref) : NULL;
+}
+
+/* Goes through the table, from null to null. */
+struct tf_mpi_request *tf_mpi_next_request(const struct tf_mpi_request *request);
 
 #define TF_MPI_HANDLE(handle) ((uint64_t)(uintptr_t)(handle))
 
@@ -98,10 +114,9 @@ struct tf_mpi_request *tf_mpi_find_request(uint64_t handle, unsigned type, uint6
 
 TF_INLINE void tf_mpi_number_request(struct tf_mpi_request *request, enum tf_mpi_kind kind)
 {
-    struct tf_mpi_number number =
-        tf_mpi_number(request->comm, kind, request->world_rank, (uint32_t)request->tag);
-    request->number = number.count;
-    request->checksum = number.checksum;
+    struct tf_mpi_route *route = tf_mpi_route(request->comm, kind, request->peer, request->tag);
+    request->number = tf_mpi_number(route);
+    request->checksum = request->number ? tf_mpi_checksum(route) : 0;
 }
 
 /* Notes that `call` posts it, and retains that call for as long as `band` is kept. */

@@ -1,7 +1,5 @@
 #include "mpi/wrappers/messages.h"
 
-#include <string.h>
-
 #include "mpi/wrappers/collectives.h"
 
 static uint32_t ask_world_rank(const struct tf_mpi_envelope *envelope)
@@ -43,39 +41,6 @@ TF_INLINE bool resolve(const struct tf_mpi_envelope *envelope, enum tf_mpi_kind 
     return true;
 }
 
-/* tf_mpi_write_endpoint without a request, for speed. */
-void tf_mpi_write_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *comm,
-                           enum tf_mpi_kind kind, const struct tf_mpi_envelope *envelope,
-                           struct tf_mpi_number number, unsigned band)
-{
-    struct tf_thread_state *state = call->state;
-    if (!number.count || (comm->unnumbered >> kind & 1) ||
-        (comm != tf_mpi_world && !tf_mpi_define_comm(state, comm, TF_STREAM_MESSAGE, band)))
-        return;
-    uint64_t time = kind == TF_KIND_SEND ? state->stored.top->start : state->stored.now;
-    const uint64_t fields[] = {
-        [TF_ENDPOINT_FLAGS] = envelope->flags,         [TF_ENDPOINT_COMM] = comm->serial,
-        [TF_ENDPOINT_PEER] = (uint32_t)envelope->peer, [TF_ENDPOINT_TAG] = (uint32_t)envelope->tag,
-        [TF_ENDPOINT_BYTES] = envelope->bytes,         [TF_ENDPOINT_NUMBER] = number.count,
-        [TF_ENDPOINT_CHECKSUM] = number.checksum};
-
-    /* The usual record goes from registers into its bin. */
-    struct tf_slot *slot = tf_slot_for(state, TF_STREAM_MESSAGE * TF_BANDS + band);
-    uint8_t *to = number.checksum ? NULL : tf_begin_long(slot, time, 0, TF_ENDPOINT_CHECKSUM);
-    if (TF_LIKELY(to)) {
-#pragma GCC unroll TF_ENDPOINT_CHECKSUM
-        for (unsigned i = 0; i < TF_ENDPOINT_CHECKSUM; i++)
-            to = tf_put_number(to, fields[i]);
-        tf_end_long(slot, to, kind, time);
-        tf_frame_retain(state->stored.top, TF_STREAM_MESSAGE, band);
-        return;
-    }
-    struct tf_record record = {
-        time, 0, kind, number.checksum ? TF_ENDPOINT_CHECKSUM + 1 : TF_ENDPOINT_CHECKSUM, {0}};
-    memcpy(record.fields, fields, sizeof fields);
-    tf_stream_write(state, TF_STREAM_MESSAGE, band, &record);
-}
-
 static void queue_receive(const struct tf_mpi_call *call, struct tf_mpi_request draft)
 {
     struct tf_mpi_request *request = tf_mpi_post_receive(call, &draft);
@@ -84,32 +49,57 @@ static void queue_receive(const struct tf_mpi_call *call, struct tf_mpi_request 
     tf_mpi_drain_receives(call, true);
 }
 
-TF_INLINE void blocking(struct tf_mpi_call *call, enum tf_mpi_kind kind,
-                        const struct tf_mpi_envelope *envelope)
+static struct tf_mpi_route *route_of(const struct tf_mpi_request *message)
 {
-    static const struct tf_mpi_call unrecorded;
-    struct tf_mpi_request draft;
-    if (!resolve(envelope, kind, 0, &draft))
+    return tf_mpi_route(message->comm, message->kind, message->peer, message->tag);
+}
+
+static uint64_t number_fused(const struct tf_mpi_call *call, struct tf_mpi_route *route,
+                             const struct tf_mpi_request *message)
+{
+    bool recorded = !(message->flags & TF_MPI_NO_RECORD);
+    return tf_mpi_number_fused(route, message->bytes,
+                               tf_mpi_thinned_bits(recorded ? call->state : NULL));
+}
+
+/* Numbers and writes the messages that are complete in this call, which may end with that. `send`
+ * is null, or else the other half of an MPI_Sendrecv. */
+static void complete_at_once(struct tf_mpi_call *call, const struct tf_mpi_request *message,
+                             const struct tf_mpi_request *send)
+{
+    bool sends = message->kind == TF_KIND_SEND;
+    const struct tf_mpi_request *sent = sends ? message : send;
+    tf_mpi_describe(call, message->world_rank, message->tag, message->bytes);
+    if (sent)
+        tf_mpi_count_sent(sent->world_rank, 1, sent->bytes);
+    if (TF_UNLIKELY(!message->comm))
         return;
-    tf_mpi_describe(call, draft.world_rank, draft.tag, draft.bytes);
-    if (kind == TF_KIND_SEND)
-        tf_mpi_count_sent(draft.world_rank, 1, draft.bytes);
-    if (TF_UNLIKELY(!draft.comm))
-        return;
-    if (kind == TF_KIND_RECEIVE && TF_UNLIKELY(tf_mpi_receives.unsettled) &&
-        tf_mpi_must_queue(draft.comm, draft.peer, draft.tag))
-        queue_receive(call, draft);
-    else
-        tf_mpi_number_blocking(draft.flags & TF_MPI_NO_RECORD ? &unrecorded : call, draft.comm,
-                               kind, *envelope, draft.world_rank);
+    bool queued = !sends && tf_mpi_receives.unsettled &&
+                  tf_mpi_must_queue(message->comm, message->peer, message->tag);
+    if (queued)
+        queue_receive(call, *message);
+    struct tf_mpi_route *first = route_of(message), *second = send ? route_of(send) : NULL;
+    first->bytes = message->bytes;
+    struct tf_mpi_fused fused = {.comm = message->comm,
+                                 .first = first,
+                                 .second = second,
+                                 .first_kept = queued ? 0 : number_fused(call, first, message),
+                                 .second_kept = send ? number_fused(call, second, send) : 0,
+                                 .flags = message->flags | (sends ? TF_FUSED_SENDS : 0)};
+    if (fused.first_kept | fused.second_kept)
+        tf_mpi_write_fused(call, &fused);
 }
 
 void tf_mpi_blocking_slowly(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
                             const struct tf_mpi_envelope *in)
 {
+    struct tf_mpi_request send, receive;
     tf_mpi_lock();
-    blocking(call, TF_KIND_SEND, out);
-    blocking(call, TF_KIND_RECEIVE, in);
+    bool sends = resolve(out, TF_KIND_SEND, 0, &send);
+    if (resolve(in, TF_KIND_RECEIVE, 0, &receive))
+        complete_at_once(call, &receive, sends ? &send : NULL);
+    else if (sends)
+        complete_at_once(call, &send, NULL);
     tf_mpi_unlock();
 }
 
@@ -151,7 +141,10 @@ void tf_mpi_send_posted(struct tf_mpi_call *call, const struct tf_mpi_envelope *
     tf_mpi_return(call);
     tf_mpi_lock();
     struct tf_mpi_request draft;
-    if (resolve(out, TF_KIND_SEND, TF_ENDPOINT_REQUEST, &draft)) {
+    bool posted = resolve(out, TF_KIND_SEND, TF_ENDPOINT_REQUEST, &draft);
+    if (posted && *handle == tf_mpi_requests.completed_send) {
+        complete_at_once(call, &draft, NULL);
+    } else if (posted) {
         tf_mpi_describe(call, draft.world_rank, out->tag, out->bytes);
         post_send(call, &draft, *handle);
     }
@@ -163,16 +156,14 @@ void tf_mpi_receive_posted(struct tf_mpi_call *call, const struct tf_mpi_envelop
 {
     tf_mpi_return(call);
     tf_mpi_lock();
-    unsigned flags = TF_ENDPOINT_REQUEST;
-    if (TF_UNLIKELY(out)) {
-        blocking(call, TF_KIND_SEND, out);
-        /* MPICH leaves the status of this request unset. If the buffer is not filled exactly, the
-         * endpoints disagree about the bytes and there is no arrow. */
-        flags |= TF_ENDPOINT_INEXACT | TF_MPI_NO_STATUS;
-    }
+    /* MPICH leaves the status of an MPI_Isendrecv unset. If the buffer is not filled exactly, the
+     * endpoints disagree about the bytes and there is no arrow. */
+    unsigned flags = TF_ENDPOINT_REQUEST | (out ? TF_ENDPOINT_INEXACT | TF_MPI_NO_STATUS : 0U);
     struct tf_mpi_request draft;
     if (resolve(in, TF_KIND_RECEIVE, flags, &draft))
         post_receive(call, &draft, TF_MPI_HANDLE(*handle));
+    if (TF_UNLIKELY(out) && resolve(out, TF_KIND_SEND, 0, &draft))
+        complete_at_once(call, &draft, NULL);
     tf_mpi_unlock();
 }
 

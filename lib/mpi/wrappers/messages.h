@@ -6,6 +6,7 @@
 #include "mpi/tables/datatypes.h"
 #include "mpi/tables/receives.h"
 #include "mpi/tables/suspects.h"
+#include "mpi/wrappers/fused.h"
 
 /* A message as a call's arguments or status give it. The peer is MPI_PROC_NULL if there is none. */
 struct tf_mpi_envelope {
@@ -46,61 +47,47 @@ TF_INLINE struct tf_mpi_envelope tf_mpi_received(int result, const MPI_Status *s
     if ((status) == MPI_STATUS_IGNORE)                                                             \
     (status) = &own_status
 
-void tf_mpi_write_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *comm,
-                           enum tf_mpi_kind kind, const struct tf_mpi_envelope *envelope,
-                           struct tf_mpi_number number, unsigned band);
-
-/* Numbers a message that is posted and complete in one call, and writes it if its band is kept. */
-TF_INLINE void tf_mpi_number_blocking(const struct tf_mpi_call *call, struct tf_mpi_comm *comm,
-                                      enum tf_mpi_kind kind, struct tf_mpi_envelope envelope,
-                                      uint32_t world_rank)
-{
-    uint32_t tag = (uint32_t)envelope.tag;
-    struct tf_mpi_number number = tf_mpi_number(comm, kind, world_rank, tag);
-    if (TF_UNLIKELY(!call->state))
-        return;
-    unsigned band = tf_stream_band(call->state, tf_mpi_sequence(comm, tag, number.count));
-    if (TF_UNLIKELY(tf_stream_keeps(call->state, TF_STREAM_MESSAGE, band))) {
-        struct tf_mpi_envelope copy = envelope;
-        tf_mpi_write_blocking(call, comm, kind, &copy, number, band);
-    }
-}
-
 void tf_mpi_blocking_slowly(struct tf_mpi_call *call, const struct tf_mpi_envelope *out,
                             const struct tf_mpi_envelope *in);
-
-TF_INLINE void tf_mpi_blocking_fast(struct tf_mpi_call *call, struct tf_mpi_comm *comm,
-                                    enum tf_mpi_kind kind, struct tf_mpi_envelope envelope)
-{
-    if (envelope.peer == MPI_PROC_NULL)
-        return;
-    uint32_t world_rank = comm == tf_mpi_world
-                              ? (uint32_t)envelope.peer
-                              : tf_mpi_member(comm->peers, (uint32_t)envelope.peer);
-    tf_mpi_describe(call, world_rank, envelope.tag, envelope.bytes);
-    if (kind == TF_KIND_SEND)
-        tf_mpi_count_sent(world_rank, 1, envelope.bytes);
-    tf_mpi_number_blocking(call, comm, kind, envelope, world_rank);
-}
 
 /* The `in` of a plain send, and the `out` of a plain receive. */
 #define TF_MPI_NOTHING(comm) ((struct tf_mpi_envelope){comm, MPI_PROC_NULL, 0, 0, 0, 0})
 
-/* The usual case is inlined into the wrappers: one thread, a known communicator, no receive in the
- * queue, and a message that is counted but not kept. */
+/* The usual case is inlined into the wrappers: one thread, a known communicator, and no receive
+ * that is unsettled. */
 TF_INLINE void tf_mpi_send_and_receive(struct tf_mpi_call *call, struct tf_mpi_envelope out,
                                        struct tf_mpi_envelope in)
 {
     tf_mpi_return(call);
-    struct tf_mpi_comm *comm = TF_UNLIKELY(tf_mpi.threaded || tf_mpi_receives.unsettled)
-                                   ? NULL
-                                   : tf_mpi_find_comm(out.comm);
-    if (TF_LIKELY(comm)) {
-        tf_mpi_blocking_fast(call, comm, TF_KIND_SEND, out);
-        tf_mpi_blocking_fast(call, comm, TF_KIND_RECEIVE, in);
-    } else {
+    bool sends = out.peer != MPI_PROC_NULL, receives = in.peer != MPI_PROC_NULL;
+    struct tf_mpi_comm *comm =
+        TF_UNLIKELY(tf_mpi.threaded || (receives && tf_mpi_receives.unsettled))
+            ? NULL
+            : tf_mpi_find_comm(out.comm);
+    if (TF_UNLIKELY(!comm)) {
         struct tf_mpi_envelope copies[] = {out, in};
         tf_mpi_blocking_slowly(call, &copies[0], &copies[1]);
+        return;
+    }
+    uint64_t thinned = tf_mpi_thinned_bits(call->state), sent = 0;
+    struct tf_mpi_route *to = NULL;
+    if (sends) {
+        to = tf_mpi_route(comm, TF_KIND_SEND, out.peer, out.tag);
+        tf_mpi_count_sent_by(to, out.bytes);
+        sent = tf_mpi_number_fused(to, out.bytes, thinned);
+    }
+    if (receives) {
+        struct tf_mpi_route *from = tf_mpi_route(comm, TF_KIND_RECEIVE, in.peer, in.tag);
+        tf_mpi_describe(call, from->world_rank, in.tag, in.bytes);
+        uint64_t received = tf_mpi_number_fused(from, in.bytes, thinned);
+        if (received | sent)
+            tf_mpi_write_fused(call,
+                               &(struct tf_mpi_fused){comm, from, to, received, sent, in.flags});
+    } else if (sends) {
+        tf_mpi_describe(call, to->world_rank, out.tag, out.bytes);
+        if (sent)
+            tf_mpi_write_fused(call,
+                               &(struct tf_mpi_fused){comm, to, NULL, sent, 0, TF_FUSED_SENDS});
     }
 }
 

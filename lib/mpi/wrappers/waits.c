@@ -7,11 +7,9 @@ static void lose_queued_receives(void)
 {
     tf_mpi_lock();
     tf_mpi_count_loss(TF_MPI_LOSS_REQUESTS);
-    for (uint32_t i = 0; i <= tf_mpi_requests.mask; i++)
-        for (struct tf_mpi_request *request = tf_mpi_requests.chains[i]; request;
-             request = request->chain)
-            if (request->kind == TF_KIND_RECEIVE && !(request->flags & TF_MPI_PERSISTENT))
-                tf_mpi_note_status(request, NULL);
+    for (struct tf_mpi_request *request = NULL; (request = tf_mpi_next_request(request));)
+        if (request->kind == TF_KIND_RECEIVE && !(request->flags & TF_MPI_PERSISTENT))
+            tf_mpi_note_status(request, NULL);
     tf_mpi_unlock();
 }
 

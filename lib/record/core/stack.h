@@ -84,7 +84,7 @@ TF_INLINE uint64_t tf_weight(const struct tf_frame *frame, uint64_t span)
  * without exit flags. */
 enum tf_leave_mode {
     TF_LEAVE_DROPPED, /* those that are only counted */
-    TF_LEAVE_SHORT,   /* and those whose short record fits an open bin */
+    TF_LEAVE_SHORT,   /* and those whose record fits an open bin */
     TF_LEAVE_ANY,
 };
 
@@ -117,9 +117,12 @@ TF_INLINE bool tf_end_call(struct tf_thread_state *state, enum tf_leave_mode mod
             tf_retain_caller(state, frame, &call);
         frame->exit_flags = 0;
     } else if (kept) {
-        if (mode == TF_LEAVE_DROPPED ||
-            TF_UNLIKELY(!tf_append_short(tf_slot_for(state, row * TF_BANDS + tf_log2(weight)),
-                                         path->code, path->code_bits, now, span)))
+        if (mode == TF_LEAVE_DROPPED)
+            return false;
+        struct tf_slot *slot = tf_slot_for(state, row * TF_BANDS + tf_log2(weight));
+        struct tf_call call = {path, now, span, attributes, count, frame->depth};
+        if (TF_UNLIKELY(count ? !tf_append_call(slot, &call)
+                              : !tf_append_short(slot, path->code, path->code_bits, now, span)))
             return false;
     }
     tf_pop(state, frame, span, weight);

@@ -99,23 +99,6 @@ static void describe(const struct tf_call *call, struct tf_record *record)
         record->fields[i] = call->attributes[i - 1];
 }
 
-/* What describe and tf_append_long would write, unless the bin is nearly full. */
-TF_INLINE bool append_call(struct tf_slot *slot, const struct tf_call *call)
-{
-    const uint64_t *pair = call->attributes;
-    unsigned pairs = call->attribute_count;
-    uint64_t end = call->end, id = call->path->code >> 5;
-    uint8_t *to = tf_begin_long(slot, end, call->span, 1 + 2 * pairs);
-    if (TF_UNLIKELY(!to))
-        return false;
-    for (to = tf_put_number(to, id); pairs; pairs--, pair += 2) {
-        *to = (uint8_t)pair[0];
-        to = tf_put_number(to + 1, pair[1]);
-    }
-    tf_end_long(slot, to, TF_KIND_CALL, end);
-    return true;
-}
-
 static bool write_short(struct tf_thread_state *state, unsigned partition,
                         const struct tf_call *call)
 {
@@ -149,7 +132,7 @@ void tf_write_call(struct tf_thread_state *state, unsigned row, uint64_t weight,
     unsigned band = tf_log2(weight) | tf_buffer.header->axes.band_fold;
     bool pinned = band == TF_BANDS - 1;
     unsigned partition = pinned ? TF_PINNED_PARTITION : row * TF_BANDS + band;
-    if (!pinned && (call->attribute_count ? append_call(tf_slot_for(state, partition), call)
+    if (!pinned && (call->attribute_count ? tf_append_call(tf_slot_for(state, partition), call)
                                           : write_short(state, partition, call)))
         return;
     struct tf_record record;
@@ -163,7 +146,7 @@ void tf_write_retained_call(struct tf_thread_state *state, enum tf_stream stream
                             const struct tf_call *call)
 {
     unsigned partition = stream * TF_BANDS + band;
-    if (TF_LIKELY(append_call(tf_slot_for(state, partition), call)))
+    if (TF_LIKELY(tf_append_call(tf_slot_for(state, partition), call)))
         return;
     struct tf_record record;
     describe(call, &record);

@@ -51,6 +51,25 @@ struct tf_call {
     unsigned depth;
 };
 
+/* The long form of a call, straight into its bin. False if that is nearly full. */
+TF_INLINE bool tf_append_call(struct tf_slot *slot, const struct tf_call *call)
+{
+    const uint64_t *pair = call->attributes;
+    unsigned pairs = call->attribute_count;
+    uint64_t end = call->end, id = call->path->code >> 5;
+    uint8_t *to = tf_begin_long(slot, end, call->span, 1 + 2 * pairs, 4 + 11 * (size_t)pairs);
+    if (TF_UNLIKELY(!to))
+        return false;
+    to = tf_put_number(to, id);
+#pragma GCC unroll 3
+    for (; pairs; pairs--, pair += 2) {
+        *to = (uint8_t)pair[0];
+        to = tf_put_number(to + 1, pair[1]);
+    }
+    tf_end_long(slot, to, TF_KIND_CALL, end);
+    return true;
+}
+
 /* Writes a call to the partition of `row` and `weight`. */
 TF_EXPORT void tf_write_call(struct tf_thread_state *state, unsigned row, uint64_t weight,
                              const struct tf_call *call);

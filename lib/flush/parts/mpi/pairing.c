@@ -5,6 +5,7 @@
 #include "base/assert.h"
 #include "base/sorted.h"
 #include "flush/job/clock.h"
+#include "flush/parts/mpi/fused.h"
 #include "flush/parts/mpi/rendezvous.h"
 #include "flush/state/scan.h"
 
@@ -24,6 +25,37 @@ static struct tf_scan start_scan(const struct tf_mpi_pairing *pairing)
     return (struct tf_scan){.flush = pairing->flush, .rows = ROWS, .unfiltered = true};
 }
 
+/* A scan that takes fused records apart. */
+struct endpoints {
+    struct tf_scan scan;
+    const struct tf_record *record; /* not always an endpoint */
+    uint64_t number;
+    uint64_t scanned;
+    bool second_is_next;
+    struct tf_record unfused;
+};
+
+static bool has_second_endpoint(const struct tf_record *record)
+{
+    return record->kind == TF_KIND_FUSED && tf_fused_has(record, TF_FUSED_SECOND);
+}
+
+static bool next_endpoint(const struct tf_mpi_pairing *pairing, struct endpoints *at)
+{
+    const struct tf_record *stored = &at->scan.record;
+    enum tf_fused_field which = at->second_is_next ? TF_FUSED_SECOND : TF_FUSED_FIRST;
+    if (which == TF_FUSED_FIRST && !tf_scan_next(&at->scan))
+        return false;
+    at->number = which == TF_FUSED_FIRST ? at->scanned++ : at->number + pairing->count;
+    at->second_is_next = which == TF_FUSED_FIRST && has_second_endpoint(stored);
+    at->record = stored;
+    if (stored->kind == TF_KIND_FUSED && tf_fused_has(stored, which)) {
+        tf_fused_endpoint(stored, which, &at->unfused);
+        at->record = &at->unfused;
+    }
+    return true;
+}
+
 static bool is_endpoint(const struct tf_record *record)
 {
     return record->kind >= TF_KIND_SEND && record->kind <= TF_KIND_CANCELLED;
@@ -40,7 +72,7 @@ static bool is_cross_thread(const struct tf_record *endpoint)
 }
 
 /* Without checksums, a collective has a second key, which conflicts unless its members had made as
- * many communicators. The number of that key is tf_mpi_pairing.count higher. */
+ * many communicators. */
 static bool has_second_key(const struct tf_mpi_pairing *pairing, const struct tf_record *record)
 {
     return !pairing->members.has_checksums && pairing->channels.counts &&
@@ -67,7 +99,7 @@ static uint64_t survey(struct tf_mpi_pairing *pairing)
     uint64_t second_keys = 0, definitions = 0, cross_thread[TF_BANDS] = {0};
     tf_comms_start(&pairing->comms, flush);
     for (struct tf_scan scan = start_scan(pairing); tf_scan_next(&scan); pairing->count++) {
-        second_keys += has_second_key(pairing, &scan.record);
+        second_keys += has_second_key(pairing, &scan.record) || has_second_endpoint(&scan.record);
         cross_thread[scan.band] += is_endpoint(&scan.record) && is_cross_thread(&scan.record);
         if (is_definition(&scan.record) && ++definitions <= TF_MAX_COMM_RECORDS)
             tf_comms_add(&pairing->comms, flush, &scan.record);
@@ -95,15 +127,15 @@ static bool has_thread(const struct tf_flush *flush, uint64_t field)
 }
 
 /* Its communicator, if the record is an endpoint that can be written as far as this rank knows. */
-static struct tf_comm *comm_if_writable(struct tf_mpi_pairing *pairing, const struct tf_scan *scan)
+static struct tf_comm *comm_if_writable(struct tf_mpi_pairing *pairing, const struct endpoints *at)
 {
     const struct tf_flush *flush = pairing->flush;
-    const struct tf_record *record = &scan->record;
+    const struct tf_record *record = at->record;
     const uint64_t *field = record->fields;
     if (!is_endpoint(record) || !record->count ||
         !tf_record_counts(flush, record->end - record->span, record->end))
         return NULL;
-    if (is_cross_thread(record) && (scan->band < pairing->lowest_cross_thread_band ||
+    if (is_cross_thread(record) && (at->scan.band < pairing->lowest_cross_thread_band ||
                                     !has_thread(flush, field[TF_ENDPOINT_POSTER]) ||
                                     !has_thread(flush, field[TF_ENDPOINT_COMPLETER])))
         return NULL;
@@ -203,22 +235,21 @@ static struct tf_match_key collective_key(const struct tf_mpi_pairing *pairing,
 static void each_key(void *context, tf_take_key *take, void *taker)
 {
     struct tf_mpi_pairing *pairing = context;
-    struct tf_scan scan = start_scan(pairing);
-    const struct tf_record *record = &scan.record;
-    for (uint64_t number = 0; tf_scan_next(&scan); number++) {
-        const struct tf_comm *comm = comm_if_writable(pairing, &scan);
+    for (struct endpoints at = {.scan = start_scan(pairing)}; next_endpoint(pairing, &at);) {
+        const struct tf_record *record = at.record;
+        const struct tf_comm *comm = comm_if_writable(pairing, &at);
         if (!comm || record->kind == TF_KIND_CANCELLED)
             continue;
         struct tf_match_key key = record->kind == TF_KIND_COLLECTIVE
                                       ? collective_key(pairing, comm, record)
                                       : message_key(pairing, comm, record);
-        key.number = number & NUMBER_MASK;
+        key.number = at.number & NUMBER_MASK;
         take(taker, key);
         if (!has_second_key(pairing, record))
             continue;
         uint64_t children = record->fields[TF_ENDPOINT_FLAGS] >> TF_ENDPOINT_CHILDREN_SHIFT;
         take(taker, (struct tf_match_key){.hash = tf_mpi_hash(key.hash, key.terms),
-                                          .number = (pairing->count + number) & NUMBER_MASK,
+                                          .number = (pairing->count + at.number) & NUMBER_MASK,
                                           .share = 1,
                                           .terms = children});
     }
@@ -233,20 +264,19 @@ static bool has_conflict(const struct tf_rendezvous *rendezvous, uint64_t number
 static void find_divergences(struct tf_mpi_pairing *pairing, const struct tf_rendezvous *rendezvous)
 {
     struct tf_members *members = &pairing->members;
-    struct tf_scan scan = start_scan(pairing);
-    const struct tf_record *record = &scan.record;
-    for (uint64_t number = 0; tf_scan_next(&scan); number++) {
-        const struct tf_comm *comm = comm_if_writable(pairing, &scan);
+    for (struct endpoints at = {.scan = start_scan(pairing)}; next_endpoint(pairing, &at);) {
+        const struct tf_record *record = at.record;
+        const struct tf_comm *comm = comm_if_writable(pairing, &at);
         if (!comm || (members->has_checksums && (comm->lineage & members->children)))
             continue;
-        bool conflict = has_conflict(rendezvous, number);
+        bool conflict = has_conflict(rendezvous, at.number);
         if (record->kind == TF_KIND_RECEIVE)
             tf_channels_judge_receive(&pairing->channels, pairing->flush, comm, record, conflict);
         else if (record->kind == TF_KIND_COLLECTIVE && conflict)
             for (unsigned which = 0; which < 2; which++)
                 members->collectives[tf_mpi_collective_sum(comm->id, which)] = true;
         else if (has_second_key(pairing, record) &&
-                 has_conflict(rendezvous, pairing->count + number))
+                 has_conflict(rendezvous, pairing->count + at.number))
             members->children |= UINT64_C(1) << tf_mpi_children_sum(comm->id);
     }
 }
@@ -289,20 +319,20 @@ static void copy_cross_thread(struct tf_mpi_pairing *pairing, const struct tf_sc
 static void decide(struct tf_mpi_pairing *pairing)
 {
     struct incomplete_bin latest = {.bin = TF_NONE};
-    struct tf_scan scan = start_scan(pairing);
-    for (uint64_t number = 0; tf_scan_next(&scan) && number < pairing->count; number++) {
-        struct tf_comm *comm = comm_if_writable(pairing, &scan);
-        bool paired = comm && judge(pairing, comm, &scan.record, tf_bit(pairing->paired, number));
-        if (paired && is_cross_thread(&scan.record)) {
-            copy_cross_thread(pairing, &scan);
+    struct endpoints at = {.scan = start_scan(pairing)};
+    while (next_endpoint(pairing, &at) && at.number < pairing->numbers) {
+        struct tf_comm *comm = comm_if_writable(pairing, &at);
+        bool paired = comm && judge(pairing, comm, at.record, tf_bit(pairing->paired, at.number));
+        if (paired && is_cross_thread(at.record)) {
+            copy_cross_thread(pairing, &at.scan);
             paired = false;
         }
-        uint8_t *byte = &pairing->paired[number / 8], bit = (uint8_t)(1U << number % 8);
+        uint8_t *byte = &pairing->paired[at.number / 8], bit = (uint8_t)(1U << at.number % 8);
         *byte = paired ? *byte | bit : *byte & (uint8_t)~bit;
-        if (!paired && is_endpoint(&scan.record) && scan.place.bin != latest.bin) {
-            TF_ASSERT(number >= scan.place.nth &&
-                      (latest.bin == TF_NONE || latest.bin < scan.place.bin));
-            latest = (struct incomplete_bin){scan.place.bin, number - scan.place.nth};
+        struct tf_record_place place = at.scan.place;
+        if (!paired && is_endpoint(at.record) && place.bin != latest.bin) {
+            TF_ASSERT(at.scanned > place.nth && (latest.bin == TF_NONE || latest.bin < place.bin));
+            latest = (struct incomplete_bin){place.bin, at.scanned - 1 - place.nth};
             tf_bytes_add(&pairing->incomplete_bins, &latest, sizeof latest);
         }
     }
@@ -324,10 +354,11 @@ void tf_pairing_run(struct tf_flush *flush, void *state)
     tf_channels_compare(&pairing->channels, flush);
     tf_members_compare(&pairing->members, flush, pairing->channels.counts);
     uint64_t second_keys = survey(pairing);
+    pairing->numbers = second_keys ? 2 * pairing->count : pairing->count;
 
     struct tf_rendezvous rendezvous = {.flush = flush,
                                        .count = pairing->count + second_keys,
-                                       .numbers = second_keys ? 2 * pairing->count : pairing->count,
+                                       .numbers = pairing->numbers,
                                        .each_key = each_key,
                                        .context = pairing};
     bool ok = tf_rendezvous(&rendezvous);
@@ -350,9 +381,8 @@ static int compare_bin(const void *bin, const void *entry)
     return tf_compare(x, y);
 }
 
-bool tf_is_paired(void *state, struct tf_record_place place)
+bool tf_is_paired(const struct tf_mpi_pairing *pairing, struct tf_record_place place, bool second)
 {
-    const struct tf_mpi_pairing *pairing = state;
     if (!pairing->count ||
         !tf_bin_is_in_rows(tf_image_bin(&pairing->flush->image, place.bin), ROWS))
         return false;
@@ -361,8 +391,10 @@ bool tf_is_paired(void *state, struct tf_record_place place)
         bins->size
             ? bsearch(&place.bin, bins->data, bins->size / sizeof *bin, sizeof *bin, compare_bin)
             : NULL;
-    return !bin || (bin->first + place.nth < pairing->count &&
-                    tf_bit(pairing->paired, bin->first + place.nth));
+    if (!bin)
+        return true;
+    uint64_t number = bin->first + place.nth + (second ? pairing->count : 0);
+    return number < pairing->numbers && tf_bit(pairing->paired, number);
 }
 
 void tf_pairing_free(void *state)

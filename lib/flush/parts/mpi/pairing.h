@@ -3,7 +3,8 @@
  *
  * It only reads the image, in three scans: to count the records and learn the communicators, to
  * issue the match keys (rendezvous.h), and to decide. Each scan numbers the records in the same
- * way. The result is a bit for each number, and is kept only if some endpoint is left out. */
+ * way. A record with two keys has a second number, which is tf_mpi_pairing.count higher. The result
+ * is a bit for each number, and is kept only if some endpoint is left out. */
 #ifndef TF_FLUSH_PARTS_MPI_PAIRING_H
 #define TF_FLUSH_PARTS_MPI_PAIRING_H
 
@@ -29,6 +30,7 @@ struct tf_mpi_pairing {
     struct tf_channels channels;
     struct tf_members members;
     uint64_t count;        /* of the records that a scan numbers */
+    uint64_t numbers;      /* `count`, or twice that if some have second numbers */
     uint64_t time_unit_ns; /* of the match keys */
 
     /* For tf_is_paired. */
@@ -48,8 +50,9 @@ struct tf_mpi_pairing {
 /* Collective. */
 void tf_pairing_run(struct tf_flush *flush, void *state);
 
-/* Whether the endpoint at this place is paired. A cross-thread request never is: its copy is. */
-bool tf_is_paired(void *state, struct tf_record_place place);
+/* Whether the endpoint at this place is paired, or the `second` one of a fused record. A
+ * cross-thread request never is: its copy is. */
+bool tf_is_paired(const struct tf_mpi_pairing *pairing, struct tf_record_place place, bool second);
 
 /* Whether the call that posted this receive may be missing. It then appears as a blocking one. */
 bool tf_post_is_lost(const struct tf_flush *flush, const struct tf_record *endpoint);

@@ -1,5 +1,6 @@
 /* The flush part of MPI, and the events of messages and collectives. */
 #include "flush/otf2/events.h"
+#include "flush/parts/mpi/fused.h"
 #include "flush/parts/mpi/totals.h"
 
 enum step { POST_AND_COMPLETE, POST, COMPLETE };
@@ -15,6 +16,25 @@ static void begin_location(struct tf_event_writer *writer, void *state)
         if (request->fields[TF_ENDPOINT_COMPLETER] == writer->location->index + 1)
             tf_write_later(writer, request, request->end, COMPLETE);
     }
+}
+
+static bool accepts(void *state, struct tf_record_place place)
+{
+    return tf_is_paired(state, place, false);
+}
+
+static void unfuse(struct tf_event_writer *writer, void *state, struct tf_record *record,
+                   struct tf_record_place place)
+{
+    struct tf_record endpoint = {0};
+    for (unsigned second = 0; second < 2; second++) {
+        enum tf_fused_field which = second ? TF_FUSED_SECOND : TF_FUSED_FIRST;
+        if (!tf_fused_has(record, which) || !tf_is_paired(state, place, second))
+            continue;
+        tf_fused_endpoint(record, which, &endpoint);
+        tf_write_later(writer, &endpoint, endpoint.end - endpoint.span, POST_AND_COMPLETE);
+    }
+    tf_fused_become_call(record);
 }
 
 /* One call may post or complete several messages of one channel, and readers pair them by order. */
@@ -148,10 +168,12 @@ static void define(struct tf_flush *flush, void *state, enum tf_definitions whic
 const struct tf_flush_part tf_mpi_flush_part = {
     .state_size = sizeof(struct tf_mpi_pairing),
     .kinds = 1U << TF_KIND_SEND | 1U << TF_KIND_RECEIVE | 1U << TF_KIND_COLLECTIVE |
-             1U << TF_KIND_CANCELLED,
+             1U << TF_KIND_CANCELLED | 1U << TF_KIND_FUSED,
+    .fused_kinds = 1U << TF_KIND_FUSED,
     .prepare = tf_pairing_run,
     .begin_location = begin_location,
-    .accepts = tf_is_paired,
+    .accepts = accepts,
+    .unfuse = unfuse,
     .order = order,
     .write = write_endpoint,
     .gather = tf_mpi_totals_gather,
