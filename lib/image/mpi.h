@@ -2,9 +2,9 @@
  *
  * An endpoint is one rank's share in one operation: a send, a receive, or its part in a collective.
  * It is one record, from the start of the call that posted it to the end of the call that completed
- * it. The endpoints of one message or collective carry the same communicator id and sequence
- * number, so the flush can tell whether all of them survived. mpi/tables/channels.h says how
- * messages are numbered. */
+ * it, or else part of a fused record. The endpoints of one message or collective carry the same
+ * communicator id and sequence number, so the flush can tell whether all of them survived.
+ * mpi/tables/channels.h says how messages are numbered. */
 #ifndef TF_IMAGE_MPI_H
 #define TF_IMAGE_MPI_H
 
@@ -268,7 +268,7 @@ struct tf_mpi_counts {
     X(COMMUNICATORS, "communicators have no arrows or collectives: their table is full")           \
     X(FOREIGN, "communicators have no arrows or collectives: they reach outside MPI_COMM_WORLD")   \
     X(COUNTERS, "communicators have no arrows from some point on: a receive was freed or went "    \
-                "unfollowed before its sender was known, or a send was cancelled")                 \
+                "unfollowed before its sender was known, or a request was cancelled")              \
     X(CONCURRENT,                                                                                  \
       "message ends have no arrows: two threads used their peer and tag at the same time")         \
     X(PEERS, "messages are missing from the totals per pair: the table of peers is full")          \

@@ -26,6 +26,11 @@ TF_INLINE unsigned tf_mpi_watch(enum tf_mpi_kind kind, MPI_Comm comm, int peer, 
     return TF_UNLIKELY(tf_mpi.threaded) ? tf_mpi_watch_slowly(kind, comm, peer, tag) : 0;
 }
 
+/* For a call with many messages, which MPI starts in their order. Under the lock throughout, it
+ * counts the watches of `others`, and then adds its own, which are compared with those alone. */
+unsigned tf_mpi_watch_count(void);
+unsigned tf_mpi_add_watch(unsigned others, enum tf_mpi_kind kind, MPI_Comm comm, int peer, int tag);
+
 /* Ends it, under the lock. True if it was contended. */
 TF_INLINE bool tf_mpi_unwatch(unsigned watch)
 {

@@ -75,7 +75,7 @@ TF_INLINE void write_to_band(struct tf_thread_state *state, unsigned band,
     tf_frame_retain(state->stored.top, TF_STREAM_MESSAGE, band);
 }
 
-/* Strikes out the endpoints that can no longer be numbered, or whose communicator finds no room. */
+/* Defines the communicator. It strikes out the endpoints that cannot be written on it. */
 static void check_comm(struct tf_thread_state *state, struct tf_mpi_fused *fused)
 {
     struct tf_mpi_comm *comm = fused->comm;

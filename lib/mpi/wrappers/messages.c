@@ -187,18 +187,19 @@ static struct tf_mpi_request *find_prepared(MPI_Request handle)
 bool tf_mpi_watch_starts(int count, const MPI_Request *handles)
 {
     bool any = false;
+    tf_mpi_lock();
+    unsigned others = tf_mpi_watch_count();
     for (int i = 0; handles && tf_mpi.section && i < count; i++) {
-        tf_mpi_lock();
         struct tf_mpi_request *request = find_prepared(handles[i]);
         /* One that is watched already is being started by an outer call. */
-        bool watches = request && request->comm && request->kind != TF_KIND_COLLECTIVE &&
-                       !request->watch && !(request->flags & TF_MPI_PARTITIONED);
-        tf_mpi_unlock();
-        if (watches)
-            request->watch =
-                tf_mpi_watch(request->kind, request->comm->handle, request->peer, request->tag);
-        any |= watches;
+        if (!request || !request->comm || request->kind == TF_KIND_COLLECTIVE || request->watch ||
+            (request->flags & TF_MPI_PARTITIONED))
+            continue;
+        request->watch = tf_mpi_add_watch(others, request->kind, request->comm->handle,
+                                          request->peer, request->tag);
+        any = true;
     }
+    tf_mpi_unlock();
     return any;
 }
 

@@ -59,6 +59,23 @@ static void small(void)
     run_rounds(150);
 }
 
+static void started_at_once(void)
+{
+    MPI_Status *volatile ignore = MPI_STATUSES_IGNORE;
+    for (int i = 0; i < POOL; i++)
+        if (rank == 0)
+            MPI_Send_init(out, i, MPI_BYTE, 1, 0, WORLD, &requests[i]);
+        else
+            MPI_Recv_init(in[i], SIZES, MPI_BYTE, i % 2 ? 0 : MPI_ANY_SOURCE, 0, WORLD,
+                          &requests[i]);
+    for (int round = 0; round < 2; round++) {
+        MPI_Startall(POOL, requests);
+        MPI_Waitall(POOL, requests, ignore);
+    }
+    for (int i = 0; i < POOL; i++)
+        MPI_Request_free(&requests[i]);
+}
+
 /* With a small budget, many tags share a channel. Each has two receives, and the first of every
  * fifth tag is cancelled. */
 static void crowded_channels(void)
@@ -86,6 +103,7 @@ int main(int argc, char **argv)
                                              {"large_with_threads", large, 1},
                                              {"small", small, 0},
                                              {"small_with_threads", small, 1},
+                                             {"started_at_once", started_at_once, 1},
                                              {"crowded_channels", crowded_channels, 0},
                                              {0}};
     return run_case(argc, argv, cases);

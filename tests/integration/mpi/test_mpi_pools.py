@@ -22,6 +22,12 @@ def test_those_that_are_left_after_thinning_are_true(case):
     assert not trace.summary["warnings"]
 
 
+@both
+def test_the_requests_of_one_startall_are_no_rival_threads(mpi):
+    trace = job("pools", "started_at_once", mpi=mpi)
+    assert sizes(trace) == [*range(800)] * 2 and not trace.summary["warnings"]
+
+
 def test_a_cancellation_costs_only_posted_receives_of_other_tags_in_its_channel():
     trace = job("pools", "crowded_channels", buffer_size="256K")
     found = sizes(trace)
