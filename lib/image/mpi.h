@@ -65,7 +65,7 @@ enum tf_fused_field {
 
 /* Each of the two has the fields from TF_ENDPOINT_PEER to _CHECKSUM. It is no endpoint if its
  * number is 0: the two messages of a call may be in different bands. */
-#define TF_FUSED_FIELD(endpoint, field) ((endpoint) + (field) - TF_ENDPOINT_PEER)
+#define TF_FUSED_FIELD(endpoint, field) ((unsigned)(endpoint) + (field) - TF_ENDPOINT_PEER)
 
 _Static_assert(TF_FUSED_FIELD_N <= TF_MAX_FIELDS, "a record has room for them");
 

@@ -159,6 +159,8 @@ void post(struct receive *receive, int peer, int tag)
 
 struct receive *deliver(int peer, int tag)
 {
+    if (peer < 0 || peer >= PEERS || tag < 0 || tag >= TAGS)
+        abort();
     struct receive **link = &unmatched;
     while (*link && !tf_mpi_may_match((*link)->peer, (*link)->tag, peer, tag))
         link = &(*link)->next_unmatched;
