@@ -76,8 +76,8 @@ TF_INLINE uint8_t *tf_begin_long(const struct tf_slot *slot, uint64_t end, uint6
     uint8_t *to = slot->cursor;
     if (TF_UNLIKELY((uintptr_t)to + 16 + most > (uintptr_t)slot->limit))
         return 0;
-    __builtin_prefetch(to + 192,
-                       1); /* bins are cold, and a store that misses holds up later ones */
+    /* A bin is cold, and a store that misses the cache holds up the later ones. */
+    __builtin_prefetch(to + 128, 1);
     to = tf_put_time(tf_put_time(to + 1, tf_zigzag((int64_t)(end - slot->end))), span);
     *to = (uint8_t)count;
     return to + 1;
