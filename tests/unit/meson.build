@@ -61,3 +61,6 @@ endif
 
 subdir('settings')
 subdir('flush')
+if mpi_layers.keys().length() > 0
+  subdir('mpi')
+endif

@@ -13,6 +13,7 @@ extern TF_HIDDEN struct tf_mpi_state {
     struct tf_mpi_section *section; /* null unless messages are being followed */
     bool threaded;                  /* MPI_THREAD_MULTIPLE */
     struct tf_mpi_counts *counts;   /* the section's */
+    char *image;                    /* what a tf_ref counts from */
     pthread_mutex_t lock;
 } tf_mpi;
 
@@ -31,7 +32,7 @@ TF_INLINE void tf_mpi_unlock(void)
 
 static inline tf_ref tf_mpi_ref_of(const void *entry)
 {
-    return (tf_ref)((const char *)entry - (const char *)tf_image());
+    return (tf_ref)((const char *)entry - tf_mpi.image);
 }
 
 static inline void tf_mpi_count_loss(enum tf_mpi_loss loss)
