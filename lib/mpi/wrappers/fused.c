@@ -93,6 +93,9 @@ static void check_comm(struct tf_thread_state *state, struct tf_mpi_fused *fused
 void tf_mpi_write_fused(struct tf_mpi_call *call, struct tf_mpi_fused *fused)
 {
     struct tf_thread_state *state = call->state;
+    /* It began during a burst, so the timeline has no place for it. */
+    if (TF_UNLIKELY(state->stored.top->exit_flags & TF_EXIT_HIDDEN))
+        return;
     if (fused->comm->serial | fused->comm->unnumbered)
         check_comm(state, fused);
 

@@ -6,7 +6,7 @@ import struct
 
 import pytest
 from harness import mpirun, record, run, tracefit
-from jobs import arrows, each_its_own, program, sizes, traced, within_calls
+from jobs import arrows, attributes, each_its_own, program, sizes, traced, within_calls
 from steps import recovered
 
 FUSED = 13
@@ -75,10 +75,10 @@ def test_ends_in_different_bands_and_with_different_fates(case):
     found = collections.Counter(arrow[:2] for arrow in arrows(trace))
     assert found.keys() == {(0, 2), (1, 0), (2, 1)} and 100 < min(found.values()) < 15000
     for rank, call, event in within_calls(trace):
-        attributes = {key.name: value for key, value in call.attributes.items()}
+        own = {key.name: value for key, value in call.attributes.items()}
         sender = (rank + 1) % 3
-        assert attributes == {"peer": sender, "tag": 100 + (2 - sender) // 2,
-                              "bytes": event.msg_length // 3 * 3 + sender}
+        assert own == {"peer": sender, "tag": 100 + (2 - sender) // 2,
+                       "bytes": event.msg_length // 3 * 3 + sender}
 
 
 @pytest.mark.parametrize("setting", [{}, {"call_sites": "yes"}])
@@ -89,3 +89,9 @@ def test_a_kept_message_keeps_its_callers(setting):
     callers = {path[-2:] for path, _, _ in trace.calls() if path[-1] in ("MPI_Send", "MPI_Recv")}
     assert callers == {("by_tail_call", "MPI_Send"), ("by_call", "MPI_Recv")}
     assert all(len(call.attributes) == 3 + len(setting) for _, call, _ in within_calls(trace))
+
+
+def test_a_call_that_began_in_a_burst_stays_out_of_the_timeline():
+    trace = record(*mpirun(2), program("raised_in_call", traced=True), "receive")
+    assert [call["bytes"] for call in attributes(trace, "MPI_Recv", rank=1)] == [3]
+    assert sizes(trace) == [3]
