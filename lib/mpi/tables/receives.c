@@ -62,20 +62,41 @@ static struct tf_mpi_request *find_blocker(const struct tf_mpi_request *head)
                : find_wildcard(head->comm, head->peer, head->tag, head->link.order);
 }
 
+static uint64_t *latest_completion(const struct tf_mpi_request *request)
+{
+    uint64_t envelope = (uint64_t)request->world_rank << 32 | (uint32_t)request->tag;
+    return &latest_completions[tf_mpi_scramble(envelope + request->comm->id) % COMPLETION_SLOTS];
+}
+
+/* Whether another thread has completed a deferred receive since the time that this one would count
+ * from: the start of its call, or the end if it blocks. */
+static bool would_seem_earlier(const struct tf_mpi_call *call, const struct tf_mpi_request *draft)
+{
+    if (TF_LIKELY(!tf_mpi.threaded) || !call->state)
+        return false;
+    const struct tf_thread *thread = &call->state->stored;
+    return (draft->flags & TF_ENDPOINT_REQUEST ? thread->top->start : thread->now) <=
+           *latest_completion(draft);
+}
+
 /* A deferred receive may be shown without its post, and then counts from its completion. So until
- * then, later ones of its envelope are deferred too, even if it has its number. */
+ * then, later ones of its envelope are deferred too, even if it has its number. So are those behind
+ * one that is being cancelled: the band that they would get now is not that of their sends. */
 static bool must_defer(const struct tf_mpi_comm *comm, int peer, int tag)
 {
     if (TF_LIKELY(!tf_mpi_receives.unsettled))
         return false;
     const struct tf_mpi_request *exact = tf_mpi_queue_head(comm, peer, tag, false);
-    return (exact && (tf_mpi_older(exact)->flags & TF_ENDPOINT_DEFERRED)) ||
+    return (exact && (exact->link.unsettles || tf_mpi_older(exact)->link.unsettles)) ||
            find_wildcard(comm, peer, tag, UINT64_MAX) || tf_mpi_queue_head(comm, peer, tag, true);
 }
 
-bool tf_mpi_must_queue(const struct tf_mpi_comm *comm, int peer, int tag)
+bool tf_mpi_must_queue(const struct tf_mpi_call *call, const struct tf_mpi_request *draft)
 {
-    return tf_mpi_queue_head(comm, peer, tag, false) || must_defer(comm, peer, tag);
+    return would_seem_earlier(call, draft) ||
+           (tf_mpi_receives.unsettled &&
+            (tf_mpi_queue_head(draft->comm, draft->peer, draft->tag, false) ||
+             must_defer(draft->comm, draft->peer, draft->tag)));
 }
 
 static void unsettle(struct tf_mpi_request *request)
@@ -158,7 +179,8 @@ void tf_mpi_count_open_receives(void)
 struct tf_mpi_request *tf_mpi_post_receive(const struct tf_mpi_call *call,
                                            struct tf_mpi_request *draft)
 {
-    bool deferred = is_wildcard(draft) || must_defer(draft->comm, draft->peer, draft->tag);
+    bool deferred = is_wildcard(draft) || must_defer(draft->comm, draft->peer, draft->tag) ||
+                    would_seem_earlier(call, draft);
     if (!deferred)
         give_number(draft);
     draft->flags |= deferred ? TF_ENDPOINT_DEFERRED : TF_MPI_RETAINED;
@@ -269,9 +291,7 @@ void tf_mpi_note_status(struct tf_mpi_request *request, const MPI_Status *status
 /* For a deferred receive, at the moment at which it is both complete and numbered. */
 static void note_order(struct tf_mpi_request *request)
 {
-    uint64_t envelope = (uint64_t)request->world_rank << 32 | (uint32_t)request->tag;
-    uint64_t *latest =
-        &latest_completions[tf_mpi_scramble(envelope + request->comm->id) % COMPLETION_SLOTS];
+    uint64_t *latest = latest_completion(request);
     if (request->completed < *latest)
         request->flags |= TF_ENDPOINT_OVERTOOK;
     else

@@ -13,9 +13,9 @@ extern TF_HIDDEN struct tf_mpi_receives {
     uint32_t unsettled; /* queued receives that are deferred, or that MPI_Cancel was called for */
 } tf_mpi_receives;
 
-/* Whether a blocking receive has to go through tf_mpi_post_receive. Never while none is unsettled.
- */
-bool tf_mpi_must_queue(const struct tf_mpi_comm *comm, int peer, int tag);
+/* Whether a blocking receive has to go through tf_mpi_post_receive. Never while none is unsettled,
+ * except under MPI_THREAD_MULTIPLE. */
+bool tf_mpi_must_queue(const struct tf_mpi_call *call, const struct tf_mpi_request *draft);
 
 /* Numbers or defers it, and returns a copy that stays; or null if there is no room. */
 struct tf_mpi_request *tf_mpi_post_receive(const struct tf_mpi_call *call,

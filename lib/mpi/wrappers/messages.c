@@ -74,8 +74,7 @@ static void complete_at_once(struct tf_mpi_call *call, const struct tf_mpi_reque
         tf_mpi_count_sent(sent->world_rank, 1, sent->bytes);
     if (TF_UNLIKELY(!message->comm))
         return;
-    bool queued = !sends && tf_mpi_receives.unsettled &&
-                  tf_mpi_must_queue(message->comm, message->peer, message->tag);
+    bool queued = !sends && tf_mpi_must_queue(call, message);
     if (queued)
         queue_receive(call, *message);
     struct tf_mpi_route *first = route_of(message), *second = send ? route_of(send) : NULL;

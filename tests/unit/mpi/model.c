@@ -182,7 +182,7 @@ void receive_now(struct receive *receive, int peer, int tag)
     struct tf_mpi_call call = begin_call();
     struct tf_mpi_request draft = draft_of(receive, 0);
     receive->completed = tf_fake_ticks;
-    if (tf_mpi_receives.unsettled && tf_mpi_must_queue(&world, peer, tag)) {
+    if (tf_mpi_must_queue(&call, &draft)) {
         tf_mpi_complete_receive(&call, tf_mpi_post_receive(&call, &draft));
         tf_mpi_drain_receives(&call, true);
     } else {

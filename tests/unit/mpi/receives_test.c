@@ -164,6 +164,67 @@ START_TEST(a_slow_wildcard_is_asked_about_again)
 }
 END_TEST
 
+static void check_band(const struct kept *kept, void *count)
+{
+    if (kept->record.kind != TF_KIND_RECEIVE)
+        return;
+    ck_assert_int_eq(kept->partition % TF_BANDS,
+                     __builtin_ctzll(kept->record.fields[TF_ENDPOINT_BYTES]));
+    ++*(unsigned *)count;
+}
+
+/* In another band, thinning would never keep both ends of a message. */
+START_TEST(a_receive_behind_a_cancelled_one_is_in_the_band_of_its_send)
+{
+    start_model(_i % 2);
+    for (struct receive *pair = receives; pair < receives + 40; pair += 2) {
+        post(&pair[0], 0, 0);
+        cancel(&pair[0]);
+        if (_i == 2) {
+            receive_now(&pair[1], 0, 0);
+            complete((struct receive *[]){&pair[0]}, 1);
+        } else {
+            post(&pair[1], 0, 0);
+            deliver(0, 0);
+            complete((struct receive *[]){&pair[0], &pair[1]}, 2);
+        }
+    }
+    unsigned count = 0;
+    each_record(check_band, &count);
+    ck_assert_uint_eq(count, 20);
+}
+END_TEST
+
+static void *receive_earlier(void *blocks)
+{
+    tf_fake_ticks = receives[0].completed - 500;
+    if (blocks) {
+        receive_now(&receives[1], 0, 0);
+    } else {
+        post(&receives[1], 0, 0);
+        tf_fake_ticks += 1000;
+        complete((struct receive *[]){deliver(0, 0)}, 1);
+    }
+    return NULL;
+}
+
+/* A thread reads the clock before another completes a wildcard, and gets the lock after that. */
+START_TEST(a_wait_during_a_receive_leaves_no_doubt_about_their_order)
+{
+    start_model(true);
+    post(&receives[0], MPI_ANY_SOURCE, 0);
+    tf_fake_ticks += 1000;
+    complete((struct receive *[]){deliver(0, 0)}, 1);
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, receive_earlier, _i ? &thread : NULL), 0);
+    pthread_join(thread, NULL);
+    unsigned cancelled = 0;
+    each_record(collect, &cancelled);
+    ck_assert(written[0][0][2].kind);
+    check_order(written[0][0]);
+}
+END_TEST
+
 enum pool { ONE_TAG, OWN_TAGS, BEHIND_A_WILDCARD, TAGS_BEHIND_A_WILDCARD, CROSSED, EXACT, POOL_N };
 enum ending { OLDEST_FIRST, NEWEST_FIRST, ANY_ORDER, ALL_AT_ONCE, CANCELLED, ENDING_N };
 
@@ -223,6 +284,8 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, freed_receives_lead_to_no_wrong_number, 0, 32);
     tcase_add_test(tests, all_that_are_open_at_the_end_are_found);
     tcase_add_test(tests, a_slow_wildcard_is_asked_about_again);
+    tcase_add_loop_test(tests, a_receive_behind_a_cancelled_one_is_in_the_band_of_its_send, 0, 3);
+    tcase_add_loop_test(tests, a_wait_during_a_receive_leaves_no_doubt_about_their_order, 0, 2);
     tcase_add_loop_test(tests, a_receive_takes_as_many_steps_among_800_as_among_8, 0,
                         2 * POOL_N * ENDING_N);
     suite_add_tcase(suite, tests);
