@@ -4,6 +4,8 @@
 
 #include "arch/compiler.h"
 
+#define VERSION_INDEX 0x7fffU
+
 static uintptr_t value_of(const struct tf_dynamic *object, int64_t tag)
 {
     for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag; entry++)
@@ -158,6 +160,24 @@ bool tf_each_reference(const struct tf_dynamic *object, bool with_own,
         }
     }
     return false;
+}
+
+const char *tf_import_version(const struct tf_import *import)
+{
+    const struct tf_dynamic *object = import->object;
+    const ElfW(Versym) *indexes = tf_dynamic_table(object, DT_VERSYM);
+    const char *place = indexes ? tf_dynamic_table(object, DT_VERNEED) : NULL;
+    while (place) {
+        const ElfW(Verneed) *file = (const ElfW(Verneed) *)place;
+        const ElfW(Vernaux) *version = (const ElfW(Vernaux) *)(place + file->vn_aux);
+        for (unsigned i = 0; i < file->vn_cnt; i++) {
+            if ((version->vna_other & VERSION_INDEX) == (indexes[import->symbol] & VERSION_INDEX))
+                return object->strings + version->vna_name;
+            version = (const ElfW(Vernaux) *)((const char *)version + version->vna_next);
+        }
+        place = file->vn_next ? place + file->vn_next : NULL;
+    }
+    return NULL;
 }
 
 /* The page that holds `place`, with its protection as the loader has left it. */

@@ -70,6 +70,9 @@ static inline bool tf_each_import(const struct tf_dynamic *object,
     return tf_each_reference(object, false, visit, context);
 }
 
+/* The version that the object asks for, or null. */
+const char *tf_import_version(const struct tf_import *import);
+
 /* Changes a slot or a symbol, even in a read-only page; or does nothing if mprotect is refused. An
  * aligned word is stored atomically. */
 void tf_dynamic_write(const struct tf_dynamic *object, void *place, const void *data, size_t size);

@@ -7,32 +7,12 @@
 #include "arch/abi.h"
 #include "base/dynamic.h"
 
-#define VERSION_INDEX 0x7fffU
-
 struct rebinding {
     /* Returns the function that a name is to mean, or null to leave it. `version` may be null. */
     void *(*resolve)(const char *name, const char *version, const struct rebinding *how);
     void *handle;
     struct dl_phdr_info self; /* the library of `handle` */
 };
-
-/* The version that the object asks for with its symbol of this index, or null. */
-static const char *version_needed(const struct tf_dynamic *object, size_t symbol)
-{
-    const ElfW(Versym) *indexes = tf_dynamic_table(object, DT_VERSYM);
-    const char *place = indexes ? tf_dynamic_table(object, DT_VERNEED) : NULL;
-    while (place) {
-        const ElfW(Verneed) *file = (const ElfW(Verneed) *)place;
-        const ElfW(Vernaux) *version = (const ElfW(Vernaux) *)(place + file->vn_aux);
-        for (unsigned i = 0; i < file->vn_cnt; i++) {
-            if ((version->vna_other & VERSION_INDEX) == (indexes[symbol] & VERSION_INDEX))
-                return object->strings + version->vna_name;
-            version = (const ElfW(Vernaux) *)((const char *)version + version->vna_next);
-        }
-        place = file->vn_next ? place + file->vn_next : NULL;
-    }
-    return NULL;
-}
 
 /* A variable that began as a function's address may have been assigned to since. */
 static bool is_as_loaded(const void *value, const char *name, const char *version)
@@ -48,7 +28,7 @@ static bool rebind_slot(const struct tf_import *import, void *context)
     if (!(TF_RELOCATES_GOT(import->type) || TF_RELOCATES_VARIABLE(import->type)) ||
         (kind != STT_FUNC && kind != STT_GNU_IFUNC))
         return false;
-    const char *version = version_needed(import->object, import->symbol);
+    const char *version = tf_import_version(import);
     uintptr_t function = (uintptr_t)how->resolve(import->name, version, how);
     uintptr_t present = TF_LOAD(*import->slot);
     if (function && function != present &&

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 
 #include "base/strbuf.h"
+#include "hooks/openmp/constructs.h"
+#include "hooks/openmp/gomp/unseen.h"
 #include "loader/scan.h"
 #include "output/directory.h"
 #include "process/children.h"
@@ -28,7 +30,7 @@ static void explain_wrapper(void)
     char line[512];
     TF_PRINT_INTO(line,
                   "nothing was recorded in %s itself. Programs that it started have their own "
-                  "trace if they use MPI or LLVM's OpenMP or were built with 'tracefit cc'; to "
+                  "trace if they use MPI or OpenMP or were built with 'tracefit cc'; to "
                   "sample another, " TF_RUN_ADVICE,
                   program_invocation_short_name);
     tf_say_text(line);
@@ -83,7 +85,7 @@ static const char *why_ompt_is_off(const struct tf_loaded *runtime)
 {
     const char *setting = getenv("OMP_TOOL");
     if (!TF_OPENMP)
-        return "this tracefit was built without OpenMP";
+        return "this tracefit was built without OMPT, which LLVM's runtime needs";
     if (setting && *setting && strcasecmp(setting, "enabled") != 0)
         return "OMP_TOOL turns the runtime's tool interface off";
     /* The runtime's own definition passes the call on. */
@@ -95,17 +97,13 @@ static const char *why_ompt_is_off(const struct tf_loaded *runtime)
 
 static void warn_of_openmp(void)
 {
-    if (TF_LOAD(tf_image()->hooks) >> TF_HOOK_OPENMP & 1)
-        return;
     const struct tf_loaded *runtime = find_library("libomp.");
     if (!runtime)
         runtime = find_library("libiomp5.");
-    const char *why = runtime ? why_ompt_is_off(runtime) : NULL;
+    const char *why = runtime && !TF_LOAD(tf_omp_tool_started) ? why_ompt_is_off(runtime) : NULL;
     if (why)
         tf_warn("OpenMP constructs are not traced: %s", why);
-    else if (!runtime && find_library("libgomp"))
-        tf_warn("OpenMP constructs are not traced: the program uses libgomp, which has no tool "
-                "interface; 'tracefit run --libomp' runs it on LLVM's runtime");
+    tf_gomp_warn_of_unseen();
 }
 
 /* What the user could rebuild: it belongs to whoever built the instrumented code, and no package
@@ -175,7 +173,6 @@ static void warn_of_libraries(void)
 
 void tf_coverage_warn(void)
 {
-
     tf_modules_scan();
     if (!TF_LIBUNWIND && tf_settings()->sample_period_ns)
         tf_warn("no samples were taken: this tracefit was built without libunwind");

@@ -1,5 +1,5 @@
-runtime_src += files('coverage.c', 'finish.c', 'job.c', 'modules.c', 'mpi_loader.c', 'raw_exit.c',
-  'start.c', 'subsystems.c', 'crash/dump.c', 'crash/fallback.c', 'crash/flush_guard.c',
+runtime_src += files('coverage.c', 'finish.c', 'gomp.c', 'job.c', 'modules.c', 'mpi_loader.c',
+  'raw_exit.c', 'start.c', 'subsystems.c', 'crash/dump.c', 'crash/fallback.c', 'crash/flush_guard.c',
   'crash/signals.c')
 if have_xray
   runtime_src += files('xray_dso.c')

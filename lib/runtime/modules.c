@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "hooks/openmp/gomp/binding.h"
 #include "hooks/xray/hooks.h"
 #include "loader/exclusions.h"
 #include "loader/scan.h"
@@ -44,6 +45,7 @@ void tracefit_module_loaded(const void *address, const void *sleds, const void *
 {
     int saved = errno;
     if (tf_start()) {
+        tf_gomp_bind_module((uintptr_t)address);
         tf_modules_scan();
         struct tf_loaded *loaded = tf_loaded_at((uintptr_t)address);
         if (loaded)

@@ -14,6 +14,8 @@
 #include "base/proc_file.h"
 #include "buffer/memory.h"
 #include "hooks/gcc/entry.h"
+#include "hooks/openmp/gomp/binding.h"
+#include "hooks/openmp/gomp/record.h"
 #include "hooks/thread_exit.h"
 #include "loader/exclusions.h"
 #include "loader/scan.h"
@@ -122,6 +124,7 @@ static bool set_up_buffer(void)
         tf_memory_touch(header, plan.budget);
     tf_calibrate(&clock);
     header->clock = clock;
+    tf_gomp_init();
     tf_thread_exit_init();
     tf_record_setup(header, &plan, &settings->policy, settings->level);
     describe_process(header, place);
@@ -190,6 +193,7 @@ __attribute__((constructor)) static void load(void)
     program_runs = inherited || opened_later;
     if (!comes_before_libc)
         tf_imports_interpose();
+    tf_gomp_bind_all(!opened_later);
     /* Registered before libc's own handler, this runs after every destructor. */
     if (!opened_later)
         on_exit(tf_finish_at_exit, NULL);

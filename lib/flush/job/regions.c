@@ -132,8 +132,13 @@ static char *name_site(const char *name, const struct tf_symbol *symbol)
     char line[16] = "", *site;
     if (symbol->line)
         snprintf(line, sizeof line, ":%u", symbol->line);
-    return asprintf(&site, "%s%s%s%s", name, name[0] ? " @ " : "", symbol->name, line) < 0 ? NULL
-                                                                                           : site;
+    /* GCC moves the body of an OpenMP construct into a function of its own. */
+    const char *end =
+        strstr(symbol->name, " [clone ._omp_fn.") ?: strstr(symbol->name, "._omp_fn.");
+    int length = (int)(end ? (size_t)(end - symbol->name) : strlen(symbol->name));
+    if (asprintf(&site, "%s%s%.*s%s", name, name[0] ? " @ " : "", length, symbol->name, line) < 0)
+        return NULL;
+    return site;
 }
 
 static bool needs_lookup(const struct tf_region *region)

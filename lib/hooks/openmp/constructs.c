@@ -18,6 +18,7 @@ static const struct tf_region_spec specs[] = {TF_CONSTRUCTS(SPEC)};
 static struct tf_address_cache_set known[SET_COUNT];
 
 _Thread_local struct tf_omp_thread *tf_omp_self __attribute__((tls_model("initial-exec")));
+bool tf_omp_tool_started;
 uintptr_t tf_omp_runtime_low, tf_omp_runtime_size;
 
 __attribute__((noinline)) static struct tf_region *define(enum tf_construct construct,

@@ -1,10 +1,8 @@
 /* OpenMP constructs: a region for each kind and place in the program, and each thread's stack of
- * those that it is in. OMPT's callback for an end says little of what it ends, and some never come,
+ * those that it is in. A runtime says little of what an end belongs to, and some ends never come,
  * so ends are matched against this stack. */
 #ifndef TF_HOOKS_OPENMP_CONSTRUCTS_H
 #define TF_HOOKS_OPENMP_CONSTRUCTS_H
-
-#include <omp-tools.h>
 
 #include "base/assert.h"
 #include "buffer/tables.h"
@@ -45,13 +43,15 @@ struct tf_region *tf_construct_region(enum tf_construct construct, uintptr_t sit
 struct tf_omp_open {
     struct tf_region *region; /* null if it was not entered */
     enum tf_construct kind;
-    const ompt_data_t *task, *resumes; /* of an explicit task: its own, and the one it suspended */
+    bool is_combined;           /* worksharing that spans the whole body of its parallel region */
+    const void *task, *resumes; /* OMPT's explicit task: its own data, and the suspended one's */
 };
 
 struct tf_omp_thread {
     struct tf_omp_open *open;
     uint32_t depth, capacity;
     bool is_worker;            /* open[0] is its implicit task in another thread's team */
+    bool uses_gomp;            /* gomp/record.c will hear of its exit */
     struct tf_fork *fork;      /* of the innermost parallel region that it is the master of */
     struct tf_fork *outermost; /* there is one for each depth of nesting, kept for reuse */
 };
@@ -59,7 +59,8 @@ struct tf_omp_thread {
 extern TF_HIDDEN _Thread_local struct tf_omp_thread *tf_omp_self
     __attribute__((tls_model("initial-exec")));
 
-/* The OpenMP runtime's own addresses. */
+/* Whether a runtime reports through OMPT, and that runtime's own addresses. */
+extern TF_HIDDEN bool tf_omp_tool_started;
 extern TF_HIDDEN uintptr_t tf_omp_runtime_low, tf_omp_runtime_size;
 
 /* Makes the calling thread's stack, or enlarges it. Null if there is no memory. */
@@ -91,6 +92,7 @@ static inline struct tf_omp_open *tf_omp_push(struct tf_omp_thread *self, enum t
     struct tf_omp_open *construct = &self->open[self->depth++];
     construct->region = region;
     construct->kind = kind;
+    construct->is_combined = false;
     return construct;
 }
 
@@ -121,6 +123,8 @@ static inline void tf_omp_leave(struct tf_omp_thread *self, bool reported)
     struct tf_thread_state *state = region ? tf_hook_begin(sp) : NULL;
     if (!state)
         return;
+    if (!reported)
+        tf_unwind(state, 0);
     if (reported || state->stored.top->path->region == tf_ref_of(region))
         tf_leave(state, (uintptr_t)region, sp, TF_BY_REGION);
     tf_hook_end(state);
@@ -155,6 +159,25 @@ static inline void tf_omp_end_at(struct tf_omp_thread *self, uint32_t depth)
 static inline void tf_omp_end(struct tf_omp_thread *self, enum tf_construct kind)
 {
     tf_omp_end_at(self, tf_omp_find(self, kind));
+}
+
+static inline bool tf_omp_is_worksharing(enum tf_construct kind)
+{
+    return kind == TF_OMP_LOOP || kind == TF_OMP_SECTIONS || kind == TF_OMP_SINGLE;
+}
+
+/* Neither a barrier nor worksharing can lie in worksharing. */
+static inline bool tf_omp_follows_worksharing(enum tf_construct kind)
+{
+    return tf_omp_is_worksharing(kind) || kind == TF_OMP_BARRIER || kind == TF_OMP_IMPLICIT_BARRIER;
+}
+
+/* Ends a `single` from gcc, which has no end, or a loop that was cancelled. */
+static inline void tf_omp_end_worksharing(struct tf_omp_thread *self)
+{
+    while (self->depth && tf_omp_is_worksharing(self->open[self->depth - 1].kind) &&
+           !self->open[self->depth - 1].is_combined)
+        tf_omp_leave(self, false);
 }
 
 #endif

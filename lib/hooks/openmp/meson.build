@@ -21,7 +21,9 @@ endif
 have_openmp = get_option('openmp').require(have_openmp,
   error_message: 'omp-tools.h is missing; it comes with libomp').allowed()
 if have_openmp
-  runtime_src += files('constructs.c', 'teams.c', 'tool.c')
+  runtime_src += files('tool.c')
 endif
+runtime_src += files('constructs.c', 'parallel.c', 'teams.c', 'gomp/binding.c', 'gomp/record.c',
+  'gomp/runtimes.c', 'gomp/tasks.c', 'gomp/unseen.c')
 runtime_args += '-DTF_OPENMP=@0@'.format(have_openmp ? 1 : 0)
 flush_src += files('flush.c')

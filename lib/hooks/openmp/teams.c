@@ -18,9 +18,11 @@ static struct tf_openmp *section;
 
 bool tf_teams_init(void)
 {
-    if (!section && (section = tf_table_alloc(sizeof *section, TF_NEED_VITAL)))
-        TF_RELEASE(tf_buffer.header->sections[TF_SECTION_OPENMP], tf_ref_of(section));
-    return section;
+    struct tf_openmp *none = NULL;
+    struct tf_openmp *made = TF_ACQUIRE(section) ?: tf_table_alloc(sizeof *made, TF_NEED_VITAL);
+    if (made && TF_SWAP_IF(section, none, made))
+        TF_RELEASE(tf_buffer.header->sections[TF_SECTION_OPENMP], tf_ref_of(made));
+    return made;
 }
 
 /* Null if there is no room. */

@@ -14,11 +14,18 @@ struct tf_member {
 /* One run of a parallel region. It belongs to the master. Workers use only its first cache line,
  * and only as they begin, which is before the join. */
 struct tf_fork {
+    /* With libgomp, the fork stands in for the data of the region's body. libgomp may read the
+     * first word of that. */
+    void *reductions;
+    void (*body)(void *);
+    void *data;
+
     struct tf_region *task; /* the region of its implicit tasks */
     uint64_t serial;
     uint32_t band;
     uint32_t capacity;
     uint8_t detail;            /* for tf_detail_adopt */
+    uint8_t combined;          /* with libgomp: its worksharing construct, or TF_OMP_PARALLEL */
     struct tf_member *members; /* by thread number */
 
     _Alignas(64) uint64_t start;

@@ -1,0 +1,237 @@
+#include "hooks/openmp/gomp/record.h"
+
+#include <pthread.h>
+
+#include "base/system.h"
+#include "hooks/openmp/parallel.h"
+#include "process/warnings.h"
+#include "record/core/region.h"
+
+/* The arguments that each function which starts a team begins with. */
+enum { BODY, DATA, THREADS };
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+/* The workers of a nested team exit straight from its last barrier, maybe before their master has
+ * stored the time of the join in their slots. */
+static void end_thread(void *unused)
+{
+    (void)unused;
+    struct tf_omp_thread *self = tf_omp_self;
+    unsigned rounds = 0;
+    while (self && TF_ACQUIRE(tf_process.recording) && self->is_worker && tf_self->team_slot &&
+           self->depth == 2 && self->open[1].kind == TF_OMP_IMPLICIT_BARRIER &&
+           !tf_omp_catch_up(self) && tf_wait_a_little(&rounds))
+        continue;
+    tf_omp_end_thread();
+}
+
+void tf_gomp_init(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
+}
+
+__attribute__((noinline)) static bool adopt(struct tf_omp_thread *self)
+{
+    static bool failed;
+    if (TF_LOAD(failed))
+        return false;
+    if (!tf_teams_init()) {
+        TF_STORE(failed, true);
+        tf_warn("OpenMP constructs are not traced: the tables are full");
+        return false;
+    }
+    tf_hook_is_active(TF_HOOK_OPENMP);
+    if (has_exit_key)
+        pthread_setspecific(exit_key, self);
+    self->uses_gomp = true;
+    return true;
+}
+
+static inline struct tf_omp_thread *current(void)
+{
+    struct tf_omp_thread *self = tf_omp_current();
+    return TF_LIKELY(self && self->uses_gomp) || (self && adopt(self)) ? self : NULL;
+}
+
+uintptr_t tf_gomp_record(tf_gomp_handler *handler, struct tf_gomp_call *call, uintptr_t sp)
+{
+    struct tf_omp_thread *self = current();
+    if (!self)
+        return tf_gomp_invoke(call);
+    /* It may now be in a team whose start we did not see. */
+    if (self->is_worker)
+        tf_omp_catch_up(self);
+    uintptr_t result = handler(self, call);
+    /* If this was a tail call, the function that made it ends too. */
+    struct tf_thread_state *state = tf_hook_begin(sp);
+    if (state) {
+        tf_unwind(state, sp);
+        tf_hook_end(state);
+    }
+    return result;
+}
+
+/* Returns the implicit task's depth, or 0 if there is none. */
+static uint32_t begin_body(struct tf_fork *fork, unsigned size, unsigned number)
+{
+    struct tf_omp_thread *self = current();
+    if (!self)
+        return 0;
+    tf_omp_begin_implicit_task(self, fork, size, number);
+    uint32_t depth = self->depth;
+    if (fork && fork->combined != TF_OMP_PARALLEL && tf_omp_current()) {
+        tf_omp_begin(self, fork->combined, NULL);
+        self->open[depth].is_combined = true;
+    }
+    return depth;
+}
+
+static void end_body(uint32_t depth, unsigned size)
+{
+    struct tf_omp_thread *self = depth ? tf_omp_current() : NULL;
+    if (!self)
+        return;
+    tf_omp_leave_down_to(self, depth);
+    if (size > 1)
+        tf_omp_begin(self, TF_OMP_IMPLICIT_BARRIER, NULL);
+}
+
+static void run_body(void *data)
+{
+    struct tf_fork *fork = data;
+    unsigned size = (unsigned)tf_gomp_traced->team_size();
+    uint32_t depth = begin_body(fork, size, (unsigned)tf_gomp_traced->thread_number());
+    fork->body(fork->data);
+    end_body(depth, size);
+}
+
+/* Null if the region is not recorded, and keeps its own body. */
+static struct tf_fork *fork_team(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    uintptr_t *arguments = call->arguments;
+    unsigned threads = (unsigned)arguments[THREADS] ?: (unsigned)tf_gomp_traced->max_threads();
+    struct tf_fork *fork = tf_omp_fork(self, threads, call->site);
+    if (!fork)
+        return NULL;
+    fork->body = (void (*)(void *))arguments[BODY];
+    fork->data = (void *)arguments[DATA];
+    fork->combined = (uint8_t)call->kind;
+    if (call->id == TF_GOMP_parallel_reductions)
+        fork->reductions = *(void **)fork->data;
+    arguments[BODY] = (uintptr_t)run_body;
+    arguments[DATA] = (uintptr_t)fork;
+    return fork;
+}
+
+static void join_team(struct tf_omp_thread *self)
+{
+    tf_omp_end(self, TF_OMP_IMPLICIT_BARRIER);
+    if (tf_omp_end_masters_task(self))
+        tf_omp_join(self);
+}
+
+uintptr_t tf_gomp_parallel(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    if (!fork_team(self, call))
+        begin_body(NULL, 0, 0);
+    uintptr_t result = tf_gomp_invoke(call);
+    join_team(self);
+    return result;
+}
+
+uintptr_t tf_gomp_parallel_start(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    struct tf_fork *fork = fork_team(self, call);
+    uintptr_t result = tf_gomp_invoke(call);
+    begin_body(fork, (unsigned)tf_gomp_traced->team_size(), 0);
+    return result;
+}
+
+uintptr_t tf_gomp_parallel_end(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    uint32_t depth = tf_omp_masters_task(self);
+    end_body(depth, (unsigned)tf_gomp_traced->team_size());
+    uintptr_t result = tf_gomp_invoke(call);
+    if (depth)
+        join_team(self);
+    return result;
+}
+
+uintptr_t tf_gomp_begin(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    tf_omp_end_worksharing(self);
+    tf_omp_begin(self, call->kind, call->site);
+    return tf_gomp_invoke(call);
+}
+
+/* The call takes the construct's place, as GCC gives it no line of its own. */
+static void end_work(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    uint32_t depth = tf_omp_find(self, call->kind);
+    if (!depth)
+        return;
+    const struct tf_omp_open *work = &self->open[depth - 1];
+    if (work->region)
+        call->site = (const void *)work->region->address;
+    if (!work->is_combined)
+        tf_omp_end_at(self, depth);
+}
+
+uintptr_t tf_gomp_end(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    end_work(self, call);
+    return tf_gomp_invoke(call);
+}
+
+uintptr_t tf_gomp_end_and_wait(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    end_work(self, call);
+    return tf_gomp_invoke_in(self, TF_OMP_IMPLICIT_BARRIER, call);
+}
+
+uintptr_t tf_gomp_single(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    tf_omp_end_worksharing(self);
+    uintptr_t is_chosen = tf_gomp_invoke(call);
+    if ((uint8_t)is_chosen)
+        tf_omp_begin(self, TF_OMP_SINGLE, call->site);
+    return is_chosen;
+}
+
+/* The other threads wait in this call for the values of the one that is chosen. */
+uintptr_t tf_gomp_single_copy(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    uintptr_t values = tf_gomp_invoke_in(self, TF_OMP_IMPLICIT_BARRIER, call);
+    if (!values && tf_omp_current())
+        tf_omp_begin(self, TF_OMP_SINGLE, call->site);
+    return values;
+}
+
+uintptr_t tf_gomp_acquire(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    uintptr_t result = tf_gomp_invoke_in(
+        self, call->kind == TF_OMP_CRITICAL ? TF_OMP_CRITICAL_WAIT : TF_OMP_ORDERED_WAIT, call);
+    tf_omp_begin(self, call->kind, call->site);
+    return result;
+}
+
+/* The others need not wait for our records. */
+uintptr_t tf_gomp_release(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    uintptr_t result = tf_gomp_invoke(call);
+    tf_omp_end(self, call->kind);
+    return result;
+}
+
+uintptr_t tf_gomp_around(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    return tf_gomp_invoke_in(self, call->kind, call);
+}
+
+uintptr_t tf_gomp_pass(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    (void)self;
+    return tf_gomp_invoke(call);
+}
