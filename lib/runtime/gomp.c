@@ -24,26 +24,41 @@
 #define FIRST(...) FIRST_OF(__VA_ARGS__, 0)
 #define FIRST_OF(first, ...) (first)
 
+#define MEANING(name, version, count, handler, construct) {tf_gomp_##handler, TF_OMP_##construct},
+static const struct {
+    tf_gomp_handler *handler;
+    enum tf_construct kind;
+} meanings[TF_GOMP_N] = {TF_GOMP_FUNCTIONS(MEANING)};
+
 /* Not inlined: an entry point that has `call` in its frame could not jump to another runtime, which
- * names a construct after its return address. */
-#define RECORD(name, count, handler, construct)                                                    \
-    __attribute__((noinline)) static uintptr_t record_##name(uintptr_t site, uintptr_t sp,         \
-                                                             EACH_##count(PARAMETER, int a0))      \
+ * names a construct after its return address. A child of the process that `tracefit run` started
+ * records from its first team on. */
+#define RECORD(count)                                                                              \
+    __attribute__((noinline)) static uintptr_t record_##count(                                     \
+        enum tf_gomp_id id, uintptr_t site, uintptr_t sp, EACH_##count(PARAMETER, uintptr_t a0))   \
     {                                                                                              \
-        /* A child of the process that `tracefit run` started records from its first team on. */   \
-        if (tf_gomp_starts_team(TF_##name) && !TF_ACQUIRE(tf_process.recording))                   \
+        if (tf_gomp_starts_team(id) && !TF_ACQUIRE(tf_process.recording))                          \
             tf_start();                                                                            \
-        struct tf_gomp_call call = {TF_##name,                                                     \
-                                    TF_OMP_##construct,                                            \
-                                    (const void *)site,                                            \
-                                    {EACH_##count(ARGUMENT, (uintptr_t)a0)}};                      \
-        return tf_gomp_record(tf_gomp_##handler, &call, sp);                                       \
+        struct tf_gomp_call call = {                                                               \
+            id, meanings[id].kind, (const void *)site, {EACH_##count(ARGUMENT, a0)}};              \
+        return tf_gomp_record(meanings[id].handler, &call, sp);                                    \
     }
+
+RECORD(0)
+RECORD(1)
+RECORD(3)
+RECORD(4)
+RECORD(5)
+RECORD(6)
+RECORD(7)
+RECORD(8)
+RECORD(9)
+RECORD(10)
+RECORD(11)
 
 /* A body's first line is its construct's, even if this is a tail call. A site is a return address,
  * and so lies one byte further. */
 #define ENTRY(name, version, count, handler, construct)                                            \
-    RECORD(name, count, handler, construct)                                                        \
     TF_EXPORT uintptr_t gomp_entry_##name(EACH_##count(PARAMETER, void))                           \
     {                                                                                              \
         uintptr_t site = tf_gomp_takes_body(TF_##name) ? FIRST(EACH_##count(ARGUMENT, 0U)) + 1     \
@@ -51,8 +66,8 @@
         uintptr_t route = tf_gomp_route(TF_##name, site);                                          \
         if (route > TF_GOMP_TRACED_WITHOUT_SITE)                                                   \
             return ((__typeof__(gomp_entry_##name) *)route)(EACH_##count(ARGUMENT, ));             \
-        return record_##name(route == TF_GOMP_TRACED ? site : 0, TF_FRAME_ADDRESS(),               \
-                             EACH_##count(ARGUMENT, 0));                                           \
+        return record_##count(TF_##name, route == TF_GOMP_TRACED ? site : 0, TF_FRAME_ADDRESS(),   \
+                              EACH_##count(ARGUMENT, 0));                                          \
     }                                                                                              \
     __asm__(".symver gomp_entry_" #name ", " #name "@" version);
 

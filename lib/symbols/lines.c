@@ -307,6 +307,23 @@ struct tf_source tf_lines_statement(struct tf_lines *lines, uint64_t address)
                : unknown;
 }
 
+struct tf_source tf_lines_entry(struct tf_lines *lines, uint64_t address)
+{
+    Dwarf_Die unit;
+    struct statement before;
+    if (!select_unit(lines, address, &unit))
+        return unknown;
+    index_rows(lines, &unit);
+    const struct code_range *piece = find_range(&lines->pieces, address);
+    const struct tf_line_row *row =
+        find_statement(lines, address - 1, &before) && !before.next.ends_sequence ? &before.next
+        : piece ? &lines->first_rows[piece->offset]
+                : NULL;
+    return row && row->address == address
+               ? source_at(lines, &unit, &lines->program, row->file, (int)row->line)
+               : tf_lines_statement(lines, address);
+}
+
 static struct tf_source declared_at(struct tf_lines *lines, Dwarf_Die *function)
 {
     Dwarf_Attribute attribute;

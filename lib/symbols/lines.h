@@ -28,4 +28,8 @@ uint32_t tf_lines_last(struct tf_lines *lines, uint64_t address, struct tf_sourc
 struct tf_source tf_lines_definition(struct tf_lines *lines, uint64_t address);
 struct tf_source tf_lines_statement(struct tf_lines *lines, uint64_t address);
 
+/* Of the lines that share a function's first address, the first. For the body of an OpenMP
+ * construct, which has no definition, that is the directive. */
+struct tf_source tf_lines_entry(struct tf_lines *lines, uint64_t address);
+
 #endif

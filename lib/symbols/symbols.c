@@ -483,7 +483,9 @@ bool tf_symbols_find(struct tf_symbols *symbols, uint64_t address, enum tf_symbo
         return false;
     describe(symbols, function, query, !symbols->limits_memory, symbol);
     if (query == TF_SYMBOLS_STATEMENT) {
-        struct tf_source source = tf_lines_statement(lines_of(symbols), address);
+        struct tf_source source = address == function->start
+                                      ? tf_lines_entry(lines_of(symbols), address)
+                                      : tf_lines_statement(lines_of(symbols), address);
         symbol->file = source.file;
         symbol->line = source.line;
     }

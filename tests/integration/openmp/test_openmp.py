@@ -1,47 +1,23 @@
-"""OpenMP through OMPT: constructs, teams and what is said when there is no OMPT."""
-import collections
+"""OpenMP through OMPT: constructs, teams and what is said when there is no OMPT. The tests that
+take `compiler` hold for libgomp too."""
 import pathlib
 import signal
 
 import otf2
 import pytest
-from harness import TRACEFIT, Trace, build, record, run, tracefit
-
-HERE = pathlib.Path(__file__).parent
-CONSTRUCTS = HERE / "constructs.c"
+from harness import CLANG, TRACEFIT, Trace, build, record, run, tracefit
+from openmp_traces import CONSTRUCTS, HERE, calls_by_kind, events_of, kind_of, line_of, team_sizes
 
 
-def regions_program():
-    return build(HERE / "regions.c", "-fopenmp")
+@pytest.fixture(params=[CLANG, "gcc"])
+def compiler(request, monkeypatch):
+    if request.param == "gcc":
+        monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
+    return request.param
 
 
-def line_of(mark):
-    lines = CONSTRUCTS.read_text().splitlines()
-    return next(n for n, line in enumerate(lines, 1) if line.endswith(f"/* {mark} */"))
-
-
-def kind_of(name):
-    return name.split(" @ ")[0]
-
-
-def calls_by_kind(trace):
-    calls = collections.Counter()
-    for entry in trace.summary["functions"]:
-        calls[kind_of(entry["name"])] += entry["calls"]
-    return calls
-
-
-def events_of(trace, kind):
-    return [event for events in trace.events.values() for event in events
-            if isinstance(event, kind)]
-
-
-def team_sizes(trace):
-    """The size of each run of a parallel region that the trace has."""
-    begins = collections.Counter(len(event.thread_team.group.members)
-                                 for event in events_of(trace, otf2.events.ThreadTeamBegin))
-    assert all(count % size == 0 for size, count in begins.items())
-    return {size: count // size for size, count in begins.items()}
+def regions_program(compiler=CLANG):
+    return build(HERE / "regions.c", "-fopenmp", compiler=compiler)
 
 
 @pytest.mark.parametrize("traced", [True, False], ids=["cc", "run"])
@@ -64,8 +40,8 @@ def test_each_construct_is_counted_and_named_by_its_line(traced):
     assert team_sizes(trace) == {2: 1}
 
 
-def test_waiting_holds_no_work_but_tasks():
-    trace = record(build(CONSTRUCTS, "-fopenmp"))
+def test_waiting_holds_no_work_but_tasks(compiler):
+    trace = record(build(CONSTRUCTS, "-fopenmp", compiler=compiler))
     paths = [[kind_of(name) for name in path] for location in (0, 1 << 32)
              for path, _, _ in trace.calls(location)]
     assert sum(path[-1] == "work" for path in paths) == 26
@@ -100,24 +76,26 @@ def assert_idle_time_is_in_no_region(trace):
 
 
 @pytest.mark.parametrize("mode", ["idle", "exit"])
-def test_time_between_regions_is_no_barrier_time(mode):
-    trace = record(regions_program(), mode, 4)
+def test_time_between_regions_is_no_barrier_time(compiler, mode):
+    trace = record(regions_program(compiler), mode, 4)
     assert_idle_time_is_in_no_region(trace)
     assert team_sizes(trace) == {3: 2, 2: 2}
 
 
-def test_a_crash_leaves_whole_teams_and_idle_workers():
-    run(regions_program(), "crash", 4, output="trace", overhead="off", status=-signal.SIGSEGV)
+def test_a_crash_leaves_whole_teams_and_idle_workers(compiler):
+    run(regions_program(compiler), "crash", 4, output="trace", overhead="off", status=-signal.SIGSEGV)
     tracefit("recover", "trace")
     trace = Trace()
     assert_idle_time_is_in_no_region(trace)
-    assert team_sizes(trace) == {3: 1, 2: 1}
+    # A worker writes its part of a run when the next begins, or when it exits, as libgomp's do if
+    # the next team is smaller.
+    assert team_sizes(trace) in [{3: 1, 2: 1}, {3: 2, 2: 1}][:1 + (compiler == "gcc")]
 
 
 @pytest.mark.parametrize("mode, sizes", [("nested", {2: 60}), ("sizes", {1: 7, 2: 7, 3: 6}),
                                          ("cancel", {3: 20})])
-def test_every_team_is_there(mode, sizes):
-    trace = record(regions_program(), mode, 20, OMP_CANCELLATION="true")
+def test_every_team_is_there(compiler, mode, sizes):
+    trace = record(regions_program(compiler), mode, 20, OMP_CANCELLATION="true")
     assert team_sizes(trace) == sizes
     assert len(events_of(trace, otf2.events.ThreadJoin)) == sum(sizes.values())
     for location in trace.events:
@@ -127,15 +105,15 @@ def test_every_team_is_there(mode, sizes):
             assert kinds.count("omp implicit task") <= 1 + (mode == "nested"), path
 
 
-def test_a_league_of_teams():
-    trace = record(regions_program(), "league", 5)
+def test_a_league_of_teams(compiler):
+    trace = record(regions_program(compiler), "league", 5)
     calls = calls_by_kind(trace)
     assert calls["omp teams"] == 5 and calls["work"] == 5 * (4 + 9)
     assert team_sizes(trace)[2] == 5
 
 
-def test_workers_that_end_before_their_master_stay_in_their_team():
-    trace = record(regions_program(), "loose", 1000)
+def test_workers_that_end_before_their_master_stay_in_their_team(compiler):
+    trace = record(regions_program(compiler), "loose", 1000)
     assert team_sizes(trace) == {2: 1000}
     ends = [[end for path, _, end in trace.calls(location)
              if kind_of(path[-1]) == "omp implicit task"] for location in (0, 1 << 32)]
@@ -150,8 +128,8 @@ def test_such_a_worker_leaves_its_team_before_it_joins_a_league():
         assert "omp implicit barrier" not in kinds[:-1] or "omp task" in kinds, path
 
 
-def test_untied_and_yielding_tasks_nest_as_they_ran():
-    trace = record(regions_program(), "tasks", 10)
+def test_untied_and_yielding_tasks_nest_as_they_ran(compiler):
+    trace = record(regions_program(compiler), "tasks", 10)
     calls = calls_by_kind(trace)
     assert calls["work"] == int(trace.result.stdout) == 10 * (63 + 62 + 8 + 1)
     assert calls["omp task"] >= 10 * (62 + 1 + 4) and calls["omp taskloop"] == 10
@@ -165,9 +143,11 @@ def test_untied_and_yielding_tasks_nest_as_they_ran():
 
 
 @pytest.mark.parametrize("mode", ["steps", "nested"])
-@pytest.mark.parametrize("policy", ["duration", "depth", "class", "occurrence"])
-def test_teams_stay_whole_under_reduction(policy, mode):
-    trace = record(regions_program(), mode, 3000, buffer_size="256K", reduce=policy)
+@pytest.mark.parametrize("policy, compiler", [
+    ("duration", CLANG), ("depth", CLANG), ("class", CLANG), ("occurrence", CLANG),
+    ("duration", "gcc")], indirect=["compiler"])
+def test_teams_stay_whole_under_reduction(compiler, policy, mode):
+    trace = record(regions_program(compiler), mode, 3000, buffer_size="256K", reduce=policy)
     assert trace.summary["reductions"]
     regions = 3000 * (3 if mode == "nested" else 1)
     assert calls_by_kind(trace)["omp parallel"] == regions
@@ -176,26 +156,19 @@ def test_teams_stay_whole_under_reduction(policy, mode):
     assert forks or policy == "class"
 
 
-def test_thinned_teams_are_spread_over_the_run():
-    trace = record(regions_program(), "steps", 4096, buffer_size="256K")
+def test_thinned_teams_are_spread_over_the_run(compiler):
+    trace = record(regions_program(compiler), "steps", 4096, buffer_size="256K")
     one_in = max(step["one_in"] for step in trace.summary["reductions"]
                  if step.get("stream") == "team")
     assert team_sizes(trace) == {3: 4096 // one_in}
 
 
-def test_a_selected_invocation_is_complete_on_all_threads():
+def test_a_selected_invocation_is_complete_on_all_threads(compiler):
     pathlib.Path("rules.ini").write_text("[settings]\nlevel = count\n[region step]\nfull = 3\n")
-    trace = record(regions_program(), "steps", 6, config="rules.ini")
+    trace = record(regions_program(compiler), "steps", 6, config="rules.ini")
     assert trace.functions["work"]["calls"] == 6 * 13
     assert trace.functions["work"]["kept"] == 13
     assert team_sizes(trace) == {3: 1}
-
-
-def test_libgomp_is_warned_of():
-    trace = record(build(CONSTRUCTS, "-fopenmp", compiler="gcc"))
-    assert "openmp" not in trace.summary["hooks"]
-    [warning] = trace.summary["warnings"]
-    assert "libgomp" in warning and "--libomp" in warning and warning in trace.result.stderr
 
 
 def test_a_disabled_tool_interface_is_warned_of():

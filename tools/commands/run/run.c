@@ -102,6 +102,23 @@ static bool preload(char *path)
     return true;
 }
 
+/* A libgomp that the user preloads is to come after libtracefit, or no call would pass that. */
+static void preload_libgomp_last(void)
+{
+    char *list = tf_format("%s", getenv("LD_PRELOAD"));
+    struct tf_words last = {0};
+    unsetenv("LD_PRELOAD");
+    for (char *rest = list, *entry; (entry = strsep(&rest, ": "));)
+        if (tf_starts_with(basename(entry), "libgomp"))
+            tf_words_add(&last, entry);
+        else if (*entry)
+            append_to_variable("LD_PRELOAD", entry);
+    for (size_t i = 0; i < last.count; i++)
+        append_to_variable("LD_PRELOAD", last.at[i]);
+    tf_words_free(&last);
+    free(list);
+}
+
 static bool preload_mpi_wrappers(enum tf_mpi mpi, const struct tf_words *libraries)
 {
     /* Otherwise libtracefit.so would load the MPI wrappers by itself. */
@@ -134,7 +151,7 @@ static int preload_all(const struct run_request *request, const struct tf_words 
     if (!request->libomp)
         return TF_EXIT_OK;
     if (!TF_HAVE_OPENMP)
-        return tf_fail("--libomp: this tracefit was built without OpenMP");
+        return tf_fail("--libomp: this tracefit was built without OMPT");
     if (!find_libomp(request->libomp, path)) {
         const char *why = *request->libomp ? dlerror() : NULL;
         return why ? tf_fail("--libomp: cannot load %s", why)
@@ -168,6 +185,8 @@ static int prepare(const char *name, const struct run_request *request)
         status = tf_fail("cannot trace %s: it is built for another architecture", name);
     else
         status = preload_all(request, &libraries);
+    if (status == TF_EXIT_OK)
+        preload_libgomp_last();
     if (status == TF_EXIT_OK && request->mpi != TF_MPI_NONE && is_rank_0() &&
         tf_program_defines(path, "PMPI_Comm_rank"))
         tf_warn("MPI calls will not be traced: MPI is linked statically into %s; link it with the "

@@ -9,7 +9,12 @@ enum { BODY, DATA, COPY, SIZE, ALIGNMENT, IF_CLAUSE, FLAGS };
 enum { TASKLOOP_FLAGS = 5 };
 
 /* From GCC's gomp-constants.h. */
-enum { DEPEND = 1 << 3, NOGROUP = 1 << 11, REDUCTION = 1 << 12, DETACH = 1 << 13 };
+enum {
+    FLAG_DEPEND = 1 << 3,
+    FLAG_NOGROUP = 1 << 11,
+    FLAG_REDUCTION = 1 << 12,
+    FLAG_DETACH = 1 << 13
+};
 
 struct header {
     /* libgomp uses the first words of a task's data. It stores the event of a detached task there,
@@ -103,12 +108,12 @@ static uintptr_t create(struct tf_gomp_call *call, struct header *header, bool i
 uintptr_t tf_gomp_task(struct tf_omp_thread *self, struct tf_gomp_call *call)
 {
     unsigned flags = (unsigned)call->arguments[FLAGS];
-    bool is_detached = (flags & DETACH) && call->arguments[DATA];
+    bool is_detached = (flags & FLAG_DETACH) && call->arguments[DATA];
     struct header header = {
         .stored = is_detached,
         .region = tf_construct_region(TF_OMP_TASK, (uintptr_t)call->site),
     };
-    if ((uint8_t)call->arguments[IF_CLAUSE] || !(flags & DEPEND))
+    if ((uint8_t)call->arguments[IF_CLAUSE] || !(flags & FLAG_DEPEND))
         return create(call, &header, is_detached);
     /* The call waits for the tasks that this one depends on. */
     tf_omp_begin(self, TF_OMP_TASKWAIT, call->site);
@@ -124,8 +129,8 @@ uintptr_t tf_gomp_task(struct tf_omp_thread *self, struct tf_gomp_call *call)
 uintptr_t tf_gomp_taskloop(struct tf_omp_thread *self, struct tf_gomp_call *call)
 {
     unsigned flags = (unsigned)call->arguments[TASKLOOP_FLAGS];
-    bool reduces = (flags & (NOGROUP | REDUCTION)) == REDUCTION;
-    bool is_our_group = !(flags & (NOGROUP | REDUCTION));
+    bool reduces = (flags & (FLAG_NOGROUP | FLAG_REDUCTION)) == FLAG_REDUCTION;
+    bool is_our_group = !(flags & (FLAG_NOGROUP | FLAG_REDUCTION));
     struct header header = {
         .stored = 2,
         .region = tf_construct_region(TF_OMP_TASK, (uintptr_t)call->site),
@@ -134,7 +139,7 @@ uintptr_t tf_gomp_taskloop(struct tf_omp_thread *self, struct tf_gomp_call *call
         header.words[2] = ((const uintptr_t *)call->arguments[DATA])[2];
     if (is_our_group) {
         tf_gomp_invoke(&(struct tf_gomp_call){.id = TF_GOMP_taskgroup_start});
-        call->arguments[TASKLOOP_FLAGS] |= NOGROUP;
+        call->arguments[TASKLOOP_FLAGS] |= FLAG_NOGROUP;
     }
     tf_omp_begin(self, reduces ? TF_OMP_TASKGROUP_WAIT : TF_OMP_TASKLOOP, call->site);
     uint32_t depth = self->depth;

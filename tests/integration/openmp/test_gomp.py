@@ -1,0 +1,95 @@
+"""OpenMP on libgomp: what is recorded, and that the program computes the same. test_openmp.py has
+the tests that hold for both runtimes."""
+import collections
+import re
+
+import pytest
+from harness import BUILD, TRACEFIT, build, record, run
+from openmp_traces import CONSTRUCTS, HERE, calls_by_kind, kind_of, line_of, team_sizes
+
+
+def on_libgomp(source, *flags, compiler="gcc", traced=True, **settings):
+    program = build(source, "-fopenmp", *flags, compiler=compiler, traced=traced)
+    trace = record(*([] if traced else [TRACEFIT, "run", "--"]), program,
+                   OMP_WAIT_POLICY="passive", **settings)
+    assert "openmp" in trace.summary["hooks"] and not trace.summary["warnings"]
+    return trace
+
+
+@pytest.mark.parametrize("traced", [True, False], ids=["cc", "run"])
+def test_each_construct_is_counted_and_named(traced):
+    trace = on_libgomp(CONSTRUCTS, traced=traced)
+    assert trace.result.stdout == "24\n"
+    calls = calls_by_kind(trace)
+    assert {kind[4:]: count for kind, count in calls.items() if kind.startswith("omp ")} == {
+        "parallel": 1, "implicit task": 2, "for": 4, "single": 1, "barrier": 4, "critical wait": 2,
+        "critical": 2, "lock wait": 6, "sections": 2, "ordered wait": 4, "ordered": 4, "task": 4,
+        "taskwait": 2, "taskgroup wait": 2, "implicit barrier": 8}
+    for kind, mark in [("parallel",) * 2, ("barrier",) * 2, ("critical wait", "critical"),
+                       ("lock wait", "lock"), ("task",) * 2, ("taskwait",) * 2]:
+        assert trace.functions[f"omp {kind} @ main:{line_of(mark)}"]["file"] == str(CONSTRUCTS)
+    assert team_sizes(trace) == {2: 1}
+
+
+def test_libomp_is_not_recorded_twice():
+    """It has libgomp's functions too."""
+    program = build(CONSTRUCTS, "-fopenmp", compiler="gcc")
+    calls = calls_by_kind(record(TRACEFIT, "run", "--libomp", "--", program))
+    assert [calls["omp " + kind] for kind in ("parallel", "task", "critical", "lock wait")] == [
+        1, 4, 2, 6]
+
+
+def symbols(path, *options):
+    lines = run("nm", "-D", *options, path).stdout.splitlines()
+    return {line.split()[-1].replace("@@", "@") for line in lines
+            if re.search(r" (GOMP|omp)_\w+@", line)}
+
+
+def test_all_that_starts_a_team_or_a_loop_is_taken_in_its_own_version():
+    theirs = symbols(run("gcc", "-print-file-name=libgomp.so").stdout.strip(), "--defined-only")
+    ours = symbols(BUILD / "lib" / "libtracefit.so", "--defined-only")
+    assert {name for name in theirs if re.match(r"GOMP_(parallel|loop_\w*(start|end))", name)} <= ours
+    assert ours <= theirs
+
+
+def test_every_form_computes_its_sum_in_its_constructs():
+    trace = on_libgomp(HERE / "forms.c")
+    forms = trace.result.stdout.split()
+    assert len(forms) > 60 and team_sizes(trace) == {2: len(forms)}
+    calls = collections.defaultdict(collections.Counter)
+    for name, entry in trace.functions.items():
+        if match := re.fullmatch(r"omp (.*) @ (\w+):\d+", name):
+            calls[match[2].replace("old_", "start_")][match[1]] += entry["calls"]
+    for form in forms:
+        expected = {"parallel": 1, "implicit task": 2}
+        if "taskloop" in form:
+            expected |= {"task": 4, "taskloop": int("reducing" not in form),
+                         "taskgroup wait": int("nogroup" not in form)}
+        elif "sections" in form:
+            expected["sections"] = 2
+        elif re.match("combined_|loop_|start_loop_", form):
+            expected |= {"for": 2, "ordered": 8 * ("ordered" in form)}
+        elif form.startswith("task_"):
+            expected["task"] = 1
+        assert {kind: calls[form][kind] for kind in expected} == expected, form
+    assert calls["wide_atomic"]["atomic wait"] == calls["reducing_team"]["task"] == 2
+    assert calls["copied_single"]["single"] == calls["undeferred_after_another"]["taskwait"] == 1
+    for location in trace.events:
+        for path, _, _ in trace.calls(location):
+            kinds = [kind_of(name) for name in path]
+            assert not kinds[-1].endswith("barrier") or not {"omp for", "omp single"} & {*kinds}, path
+
+
+def test_objects_exceptions_cancellation_and_fork():
+    trace = on_libgomp(HERE / "objects.cpp", compiler="g++", OMP_CANCELLATION="true")
+    assert trace.result.stdout == "8 copies, 0 alive, 0 misplaced, 10 caught, 1 uncancelled, child 7\n"
+    assert team_sizes(trace) == {2: 2, 1: 2}
+    assert calls_by_kind(trace)["omp task"] == 8 + 1
+    assert any(re.fullmatch(r"omp task @ use_tasks\(\):\d+", name) for name in trace.functions)
+
+
+def test_fortran_and_its_names_for_locks():
+    trace = on_libgomp(HERE / "locks.f90", compiler="gfortran")
+    assert trace.result.stdout == "4\n"
+    assert trace.functions["omp parallel @ shared_sum::add_up:11"]["calls"] == 1
+    assert calls_by_kind(trace)["omp lock wait"] == 4
