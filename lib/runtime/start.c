@@ -15,7 +15,7 @@
 #include "buffer/memory.h"
 #include "hooks/gcc/entry.h"
 #include "hooks/openmp/gomp/binding.h"
-#include "hooks/openmp/gomp/record.h"
+#include "hooks/openmp/gomp/threads.h"
 #include "hooks/thread_exit.h"
 #include "loader/exclusions.h"
 #include "loader/scan.h"
@@ -124,7 +124,7 @@ static bool set_up_buffer(void)
         tf_memory_touch(header, plan.budget);
     tf_calibrate(&clock);
     header->clock = clock;
-    tf_gomp_init();
+    tf_gomp_threads_init();
     tf_thread_exit_init();
     tf_record_setup(header, &plan, &settings->policy, settings->level);
     describe_process(header, place);

@@ -24,6 +24,6 @@ if have_openmp
   runtime_src += files('tool.c')
 endif
 runtime_src += files('constructs.c', 'parallel.c', 'teams.c', 'gomp/binding.c', 'gomp/record.c',
-  'gomp/runtimes.c', 'gomp/tasks.c', 'gomp/unseen.c')
+  'gomp/runtimes.c', 'gomp/tasks.c', 'gomp/threads.c', 'gomp/unseen.c')
 runtime_args += '-DTF_OPENMP=@0@'.format(have_openmp ? 1 : 0)
 flush_src += files('flush.c')

@@ -11,8 +11,8 @@ struct tf_member {
     uint16_t thread;
 };
 
-/* One run of a parallel region. It belongs to the master. Workers use only its first cache line,
- * and only as they begin, which is before the join. */
+/* One run of a parallel region. It belongs to the master. Workers read it only before the
+ * join, and mostly just its first cache line. */
 struct tf_fork {
     /* With libgomp, the fork stands in for the data of the region's body. libgomp may read the
      * first word of that. */
@@ -31,6 +31,7 @@ struct tf_fork {
     _Alignas(64) uint64_t start;
     uint64_t task_start;
     uint32_t requested;
+    uint32_t most_workers; /* of any run, for gomp/threads.c */
     uint32_t size;                 /* 0 if the run gets no team records */
     const struct tf_team *team;    /* of this run once its tasks have ended; else of the last one */
     struct tf_fork *outer, *inner; /* this thread's at the next depths of nesting */

@@ -93,3 +93,11 @@ def test_fortran_and_its_names_for_locks():
     assert trace.result.stdout == "4\n"
     assert trace.functions["omp parallel @ shared_sum::add_up:11"]["calls"] == 1
     assert calls_by_kind(trace)["omp lock wait"] == 4
+
+
+@pytest.mark.parametrize("arguments, sizes", [([], {2: 15, 4: 15}), (["nested"], {2: 90})])
+def test_new_workers_do_not_count_as_more_cpus(arguments, sizes):
+    """libgomp starts over 30 threads. Four locations do, unless one takes 0.2 s to exit."""
+    program = build(HERE / "lingering.c", "-fopenmp", compiler="gcc")
+    trace = record(program, *arguments, OMP_WAIT_POLICY="passive")
+    assert team_sizes(trace) == sizes and len(trace.events) <= 6

@@ -1,63 +1,13 @@
 #include "hooks/openmp/gomp/record.h"
 
-#include <pthread.h>
-
-#include "base/system.h"
-#include "hooks/openmp/parallel.h"
-#include "process/warnings.h"
-#include "record/core/region.h"
+#include "hooks/openmp/gomp/threads.h"
 
 /* The arguments that each function which starts a team begins with. */
 enum { BODY, DATA, THREADS };
 
-static pthread_key_t exit_key;
-static bool has_exit_key;
-
-/* The workers of a nested team exit straight from its last barrier, maybe before their master has
- * stored the time of the join in their slots. */
-static void end_thread(void *unused)
-{
-    (void)unused;
-    struct tf_omp_thread *self = tf_omp_self;
-    unsigned rounds = 0;
-    while (self && TF_ACQUIRE(tf_process.recording) && self->is_worker && tf_self->team_slot &&
-           self->depth == 2 && self->open[1].kind == TF_OMP_IMPLICIT_BARRIER &&
-           !tf_omp_catch_up(self) && tf_wait_a_little(&rounds))
-        continue;
-    tf_omp_end_thread();
-}
-
-void tf_gomp_init(void)
-{
-    has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
-}
-
-__attribute__((noinline)) static bool adopt(struct tf_omp_thread *self)
-{
-    static bool failed;
-    if (TF_LOAD(failed))
-        return false;
-    if (!tf_teams_init()) {
-        TF_STORE(failed, true);
-        tf_warn("OpenMP constructs are not traced: the tables are full");
-        return false;
-    }
-    tf_hook_is_active(TF_HOOK_OPENMP);
-    if (has_exit_key)
-        pthread_setspecific(exit_key, self);
-    self->uses_gomp = true;
-    return true;
-}
-
-static inline struct tf_omp_thread *current(void)
-{
-    struct tf_omp_thread *self = tf_omp_current();
-    return TF_LIKELY(self && self->uses_gomp) || (self && adopt(self)) ? self : NULL;
-}
-
 uintptr_t tf_gomp_record(tf_gomp_handler *handler, struct tf_gomp_call *call, uintptr_t sp)
 {
-    struct tf_omp_thread *self = current();
+    struct tf_omp_thread *self = tf_gomp_current();
     if (!self)
         return tf_gomp_invoke(call);
     /* It may now be in a team whose start we did not see. */
@@ -76,9 +26,11 @@ uintptr_t tf_gomp_record(tf_gomp_handler *handler, struct tf_gomp_call *call, ui
 /* Returns the implicit task's depth, or 0 if there is none. */
 static uint32_t begin_body(struct tf_fork *fork, unsigned size, unsigned number)
 {
-    struct tf_omp_thread *self = current();
+    struct tf_omp_thread *self = tf_gomp_current();
     if (!self)
         return 0;
+    if (number)
+        tf_gomp_admit(fork, size);
     tf_omp_begin_implicit_task(self, fork, size, number);
     uint32_t depth = self->depth;
     if (fork && fork->combined != TF_OMP_PARALLEL && tf_omp_current()) {

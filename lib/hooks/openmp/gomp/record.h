@@ -8,9 +8,6 @@
 
 #include "hooks/openmp/gomp/call.h"
 
-/* Before tf_thread_exit_init: an exiting worker leaves its team before it gives up its location. */
-void tf_gomp_init(void);
-
 /* `sp` is the entry point's TF_FRAME_ADDRESS(). */
 uintptr_t tf_gomp_record(tf_gomp_handler *handler, struct tf_gomp_call *call, uintptr_t sp);
 
