@@ -1,23 +1,59 @@
-"""What an OpenMP construct costs, beside a tool that only reads the clock in each callback."""
+"""What an OpenMP construct costs: on libomp beside a tool that only reads the clock in each callback,
+and on libgomp beside libomp. And how far the efficiencies on the two runtimes lie apart."""
 import statistics
+import subprocess
 
-from harness import (BENCH, CLANG, TRACEFIT, Variant, build, median_ratio, report,
-                     scratch_directory, take_turns)
+from harness import (BENCH, CLANG, TRACEFIT, Variant, build, environment, median_ratio, report,
+                     scratch_directory, summary, take_turns)
+
+FACTORS = ["parallel", "serialisation", "load_balance", "scheduling"]
 
 
-def main() -> None:
+def traced(program: str, kind: str) -> Variant:
+    return Variant([TRACEFIT, "run", "--", program, kind],
+                   {"buffer_size": "4M", "output": f"{program}.{kind}"})
+
+
+def report_added(what: str, with_us: list[float], plain: list[float]) -> list[float]:
+    added = [a - b for a, b in zip(with_us, plain)]
+    report(f"{what}: added to {statistics.median(plain):.0f} ns", statistics.median(added), "ns")
+    return added
+
+
+def measure_costs() -> None:
     source = BENCH / "openmp" / "constructs.c"
-    plain = build("plain", CLANG, "-fopenmp", source)
+    llvm = build("llvm", CLANG, "-fopenmp", source)
     floor = build("floor", CLANG, "-fopenmp", source, BENCH / "openmp" / "clock_tool.c")
-    for kind in "parallel", "for", "task", "critical":
-        times = take_turns({"plain": Variant([plain, kind]), "floor": Variant([floor, kind]),
-                            "traced": Variant([TRACEFIT, "run", "--", plain, kind],
-                                              {"buffer_size": "4M", "output": kind})}, rounds=40)
-        added = statistics.median(a - b for a, b in zip(times["traced"], times["plain"]))
-        report(f"omp {kind}: added to {statistics.median(times['plain']):.0f} ns", added, "ns")
-        report("    traced / clock-only tool", median_ratio(times["traced"], times["floor"]), "x")
+    gnu = build("gnu", "gcc", "-fopenmp", source)
+    for kind in "parallel", "for", "dynamic", "task", "critical":
+        times = take_turns({"llvm": Variant([llvm, kind]), "floor": Variant([floor, kind]),
+                            "llvm traced": traced(llvm, kind), "gnu": Variant([gnu, kind]),
+                            "gnu traced": traced(gnu, kind)}, rounds=40)
+        on_llvm = report_added(f"omp {kind}, libomp", times["llvm traced"], times["llvm"])
+        report("    traced / clock-only tool", median_ratio(times["llvm traced"], times["floor"]),
+               "x")
+        on_gnu = report_added(f"omp {kind}, libgomp", times["gnu traced"], times["gnu"])
+        report("    added on libgomp / on libomp", median_ratio(on_gnu, on_llvm), "x")
+
+
+def compare_efficiencies() -> None:
+    source = BENCH / "openmp" / "losses.c"
+    programs = [build("losses-gnu", "gcc", "-fopenmp", source),
+                build("losses-llvm", CLANG, "-fopenmp", source)]
+    for way in "serial", "imbalance", "loop", "critical", "lock", "tasks", "nested":
+        variants = [traced(program, way) for program in programs]
+        children = [subprocess.Popen(variant.command, env={**environment(variant.settings),
+                                                           "OMP_WAIT_POLICY": "passive"})
+                    for variant in variants]
+        if any([child.wait() for child in children]):
+            raise SystemExit(f"losses {way} failed")
+        gnu, llvm = ([100 * summary(variant.settings["output"])["efficiency"]["openmp_" + factor]
+                      for factor in FACTORS] for variant in variants)
+        report(f"{way}: {gnu[0]:.1f} % on libgomp, {llvm[0]:.1f} % on libomp; widest gap",
+               max(abs(a - b) for a, b in zip(gnu, llvm)), "pt", at_most=2)
 
 
 if __name__ == "__main__":
     with scratch_directory():
-        main()
+        measure_costs()
+        compare_efficiencies()

@@ -1,7 +1,7 @@
 ! A wave on a string, in pieces for MPI ranks, each worked on by OpenMP threads.
 !
 !   tracefit cc mpifort -O2 -g -fopenmp wave.f90 -o wave
-!   mpirun -n 2 tracefit run --libomp -- ./wave [STEPS]
+!   mpirun -n 2 ./wave [STEPS]
 module piece
   use mpi_f08
   implicit none

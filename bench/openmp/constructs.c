@@ -1,5 +1,5 @@
 /* For each line of input, runs one kind of empty construct many times on one thread, and prints the
- * nanoseconds of CPU time for each. Usage: constructs parallel|for|task|critical. */
+ * nanoseconds of CPU time for each. Usage: constructs parallel|for|dynamic|task|critical. */
 #include <stdio.h>
 #include <time.h>
 
@@ -19,6 +19,10 @@ static void run(char kind)
         __asm__ volatile("" ::: "memory");
     } else if (kind == 'f') {
 #pragma omp for
+        for (int i = 0; i < 2; i++)
+            __asm__ volatile("" ::: "memory");
+    } else if (kind == 'd') {
+#pragma omp for schedule(dynamic)
         for (int i = 0; i < 2; i++)
             __asm__ volatile("" ::: "memory");
     } else if (kind == 't') {

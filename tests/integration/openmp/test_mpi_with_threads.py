@@ -2,6 +2,7 @@
 import pathlib
 
 import otf2
+import pytest
 from harness import ROOT, TRACEFIT, build, mpirun, record
 
 HERE = pathlib.Path(__file__).parent
@@ -26,10 +27,12 @@ def test_each_rank_has_its_own_teams():
         assert all(end < start for start in ends for _, _, end in trace.calls(1 << 32 | rank))
 
 
-def test_the_fortran_example_on_libomp():
+@pytest.mark.parametrize("prefix", [[], [TRACEFIT, "run", "--libomp", "--"]],
+                         ids=["libgomp", "libomp"])
+def test_the_fortran_example(prefix):
     wave = build(ROOT / "examples" / "wave.f90", "-fopenmp", compiler="mpifort.openmpi")
-    trace = record(*mpirun(2), TRACEFIT, "run", "--libomp", "--", wave, 1500, buffer_size="256K",
-                   OMP_NUM_THREADS=2)
+    trace = record(*mpirun(2), *prefix, wave, 1500, buffer_size="256K", OMP_NUM_THREADS=2,
+                   GOMP_SPINCOUNT=0)
     assert trace.summary["reductions"] and not trace.summary["warnings"]
     assert {"instrument-functions", "mpi", "openmp"} <= set(trace.summary["hooks"])
     assert trace.functions["piece::advance"]["calls"] == 2 * 1500

@@ -9,7 +9,7 @@ import re
 import otf2
 import pytest
 
-from harness import Trace, build, mpirun, record, run, tracefit
+from harness import CLANG, Trace, build, mpirun, record, run, tracefit
 
 SOURCE = pathlib.Path(__file__).with_name("planted.c")
 UNITS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
@@ -103,8 +103,10 @@ def test_transfer_cost():
     ("serial", "openmp_serialisation", r"Serial part: .* mostly in other_work"),
     ("threads", "openmp_load_balance", r"Thread imbalance: thread \d+ of rank 0"),
 ])
-def test_openmp(fault, metric, finding):
-    trace = record(build(SOURCE, "-fopenmp"), fault, 8, OMP_WAIT_POLICY="passive")
+@pytest.mark.parametrize("compiler", [CLANG, "gcc"])
+def test_openmp(compiler, fault, metric, finding):
+    trace = record(build(SOURCE, "-fopenmp", compiler=compiler), fault, 8,
+                   OMP_WAIT_POLICY="passive")
     efficiency, name = trace.summary["efficiency"][metric], metric[7:].replace("_", " ")
     shown = re.search(rf"OpenMP .*{name} (\d+) %", report())
     assert int(shown[1]) == pytest.approx(100 * efficiency, abs=1)
