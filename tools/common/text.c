@@ -85,17 +85,28 @@ static size_t before_parameters(const char *name)
     return strlen(name);
 }
 
+/* The ":120" that ends the name of a construct, or "". It tells those of one function apart. */
+static const char *line_in(const char *rest, size_t width)
+{
+    const char *line = strrchr(rest, ':');
+    return line && strlen(line) < width / 2 && !line[1 + strspn(line + 1, "0123456789")] ? line
+                                                                                         : "";
+}
+
 struct tf_phrase tf_short_name(const char *name, size_t width)
 {
     size_t length = strlen(name) > width ? before_parameters(name) : strlen(name);
-    struct tf_phrase phrase = tf_phrase("%.*s", (int)length, name);
+    const char *line = line_in(name + length, width);
+    width -= strlen(line);
+    struct tf_phrase phrase = tf_phrase("%.*s%s", (int)length, name, line);
     if (length > width) {
         size_t head = (width - 3) / 2, tail = length - (width - 3 - head);
         while (head > 0 && tf_utf8_continues(name[head]))
             head--;
         while (tail < length && tf_utf8_continues(name[tail]))
             tail++;
-        phrase = tf_phrase("%.*s...%.*s", (int)head, name, (int)(length - tail), name + tail);
+        phrase =
+            tf_phrase("%.*s...%.*s%s", (int)head, name, (int)(length - tail), name + tail, line);
     }
     for (char *c = phrase.text; *c;) {
         size_t bytes = printable_length(c);

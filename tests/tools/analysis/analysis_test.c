@@ -146,6 +146,8 @@ START_TEST(figures_and_names)
     assert_phrase(tf_time(6.5 * 3600e9), "6 h 30 min");
     assert_phrase(tf_count(1002003), "1,002,003");
     assert_phrase(tf_short_name("Mesh::solve(std::vector<int>) const", 20), "Mesh::solve");
+    assert_phrase(tf_short_name("omp for @ solve(Mesh const&):120", 20), "omp for @ solve:120");
+    assert_phrase(tf_short_name("omp for @ solve_it_all(int):120", 16), "omp ...t_all:120");
     assert_phrase(tf_short_name("aaaä_long_name_äzzzz", 12), "aaa...zzzz");
     assert_phrase(tf_short_name("a\033\xff", 12), "a??");
 }
