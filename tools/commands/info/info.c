@@ -11,8 +11,9 @@
 static void print_build(void)
 {
     static const bool missing[TF_HOOK_N] = {
-        [TF_HOOK_XRAY] = !TF_HAVE_SLEDS,          [TF_HOOK_FENTRY] = !TF_HAVE_SLEDS,
-        [TF_HOOK_MPI] = sizeof TF_MPI_NAMES == 1, [TF_HOOK_OPENMP] = !TF_HAVE_OPENMP,
+        [TF_HOOK_XRAY] = !TF_HAVE_SLEDS,
+        [TF_HOOK_FENTRY] = !TF_HAVE_SLEDS,
+        [TF_HOOK_MPI] = sizeof TF_MPI_NAMES == 1,
         [TF_HOOK_SAMPLE] = !TF_HAVE_LIBUNWIND,
     };
     puts("tracefit " TF_VERSION "\n");
@@ -29,6 +30,7 @@ static void print_build(void)
             putchar('\n');
     }
     printf("MPI        %s\n", *TF_MPI_VERSIONS ? TF_MPI_VERSIONS : "none");
+    printf("OpenMP     libgomp%s\n", TF_HAVE_OPENMP ? ", OMPT" : "");
     printf("libraries  %s\n", tf_library_directory());
     printf("headers    %s\n\n", tf_include_directories()->at[0]);
 }
