@@ -46,6 +46,14 @@ TF_EXPORT void tf_leave_finish(struct tf_thread_state *state, const uint64_t *at
  * the next event enters that, it is its callee; otherwise the function has ended now. */
 void tf_tail_call(struct tf_thread_state *state, uintptr_t sp, uintptr_t target);
 
+/* For a wrapper whose frame is at `sp` and that is no call itself. If the top call has jumped to
+ * it, that call goes on, until the wrapper ends it with tf_unwind. */
+static inline void tf_tail_call_continue(struct tf_thread_state *state, uintptr_t sp)
+{
+    if (state->stored.top->sp == sp && *(const uintptr_t *)sp == state->tail.return_address)
+        tf_set_own(state, TF_OWN_TAIL, false);
+}
+
 /* A module is about to go, and with it the GOT entries that tail calls may be waiting for. */
 void tf_tail_calls_expire(void);
 

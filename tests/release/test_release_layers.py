@@ -40,7 +40,6 @@ STORED_FUNCTIONS = {
     "tracefit_hooks.*": "for the program's modules to call; also the program's own hooks",
     "ompt_start_tool_result_t.*": "for the OpenMP runtime to call",
     "tf_gomp_runtime.*": "libgomp's own functions",
-    "tf_fork.body": "the body of one of the program's parallel regions",
     "sigaction.*": "the program's signal handlers",
     "kernel_action.*": "the same, as the kernel has them",
     "sampler.routine": "the start routine of one of the program's threads",

@@ -26,12 +26,13 @@ struct tf_fork {
     uint32_t capacity;
     uint8_t detail;            /* for tf_detail_adopt */
     uint8_t combined;          /* with libgomp: its worksharing construct, or TF_OMP_PARALLEL */
+    uint16_t numbered;         /* for gomp/threads.c: the workers up to this have had a location */
     struct tf_member *members; /* by thread number */
 
     _Alignas(64) uint64_t start;
     uint64_t task_start;
     uint32_t requested;
-    uint32_t most_workers; /* of any run, for gomp/threads.c */
+    uint32_t most_workers;         /* of any run, for gomp/threads.c */
     uint32_t size;                 /* 0 if the run gets no team records */
     const struct tf_team *team;    /* of this run once its tasks have ended; else of the last one */
     struct tf_fork *outer, *inner; /* this thread's at the next depths of nesting */

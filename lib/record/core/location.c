@@ -16,22 +16,27 @@ void tf_exit_key_set(enum tf_exit_stage stage)
         pthread_setspecific(tf_exit_key.key, (void *)(uintptr_t)stage);
 }
 
-static struct tf_thread_state *reuse_location(void)
+static bool take_if_free(struct tf_thread_state *state)
 {
-    TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads) {
-        uint32_t unowned = 0;
-        if (!TF_LOAD(tf_state_of(thread)->owned) &&
-            TF_SWAP_IF(tf_state_of(thread)->owned, unowned, 1))
+    uint32_t unowned = 0;
+    return !TF_LOAD(state->owned) && TF_SWAP_IF(state->owned, unowned, 1);
+}
+
+static struct tf_thread_state *reuse_location(struct tf_thread_state *preferred)
+{
+    if (preferred && take_if_free(preferred))
+        return preferred;
+    TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads)
+        if (take_if_free(tf_state_of(thread)))
             return tf_state_of(thread);
-    }
     return NULL;
 }
 
-static void take_location(void)
+static void take_location(struct tf_thread_state *preferred)
 {
     /* A calloc of the program's may bring another first event meanwhile. */
     tf_thread_disable();
-    struct tf_thread_state *state = reuse_location();
+    struct tf_thread_state *state = reuse_location(preferred);
     if (!state)
         state = tf_location_new(TF_THREAD_PROGRAM);
     if (!state) {
@@ -51,14 +56,13 @@ static void take_location(void)
     tf_self = state;
 }
 
-void tf_location_attach(void *unused)
+void tf_location_attach(void *preferred)
 {
-    (void)unused;
     /* A handler's calls would not be counted meanwhile, and one that jumps out would leave the
      * thread disabled. It may also have come just before, and done all this. */
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     if (tf_thread_is_new())
-        take_location();
+        take_location(preferred);
     tf_mask(SIG_SETMASK, mask);
 }
 

@@ -19,8 +19,9 @@ enum tf_exit_stage { TF_EXIT_WITHOUT_EVENT = 1, TF_EXIT_FIRST_ROUND, TF_EXIT_SEC
 
 void tf_exit_key_set(enum tf_exit_stage stage);
 
-/* Sets tf_self. It calls libc, and has the type that tf_call_preserving takes. */
-void tf_location_attach(void *unused);
+/* Sets tf_self. It calls libc, and has the type that tf_call_preserving takes. `preferred` is null,
+ * or the struct tf_thread_state to take if it is free. */
+void tf_location_attach(void *preferred);
 
 /* For a new thread that has a signal stack: frees that at its exit, also if it has had no event. */
 void tf_location_expect_exit(void);

@@ -1,5 +1,5 @@
-/* Nested teams, and teams of changing size, whose workers are slow to exit. Four threads at most are
- * ever in teams. */
+/* Nested teams, and teams of changing size, whose workers are slow to exit. Four threads at most
+ * are ever in teams. */
 #include <omp.h>
 #include <pthread.h>
 #include <unistd.h>

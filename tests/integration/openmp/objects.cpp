@@ -7,17 +7,30 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-namespace {
+namespace
+{
 
 std::atomic<int> copies, alive, misplaced, caught, uncancelled;
 
 struct alignas(256) Tracked {
     const Tracked *self = this;
-    Tracked() { alive++; }
-    Tracked(const Tracked &) { alive++, copies++; }
+    Tracked()
+    {
+        alive++;
+    }
+    Tracked(const Tracked &)
+    {
+        alive++, copies++;
+    }
     Tracked &operator=(const Tracked &) = delete;
-    ~Tracked() { alive--; }
-    void check() const { misplaced += self != this || reinterpret_cast<uintptr_t>(self) % 256; }
+    ~Tracked()
+    {
+        alive--;
+    }
+    void check() const
+    {
+        misplaced += self != this || reinterpret_cast<uintptr_t>(self) % 256;
+    }
 };
 
 __attribute__((noinline)) void fail()
@@ -101,6 +114,7 @@ int main()
     use_tasks();
     cancel_tasks();
     cancel_team();
-    printf("%d copies, %d alive, %d misplaced, %d caught, %d uncancelled, child %d\n", copies.load(),
-           alive.load(), misplaced.load(), caught.load(), uncancelled.load(), fork_in_critical());
+    printf("%d copies, %d alive, %d misplaced, %d caught, %d uncancelled, child %d\n",
+           copies.load(), alive.load(), misplaced.load(), caught.load(), uncancelled.load(),
+           fork_in_critical());
 }

@@ -1,4 +1,5 @@
-/* Usage: opener now|lazy|deep|global LIBRARY... Calls each copy of library.c, and then each again. */
+/* Usage: opener now|lazy|deep|global LIBRARY... Calls each copy of library.c, and then each again.
+ */
 #include <dlfcn.h>
 #include <stdio.h>
 

@@ -1,11 +1,13 @@
 """OpenMP on libgomp: what is recorded, and that the program computes the same. test_openmp.py has
 the tests that hold for both runtimes."""
 import collections
+import pathlib
 import re
 
+import otf2
 import pytest
 from harness import BUILD, TRACEFIT, build, record, run
-from openmp_traces import CONSTRUCTS, HERE, calls_by_kind, kind_of, line_of, team_sizes
+from openmp_traces import CONSTRUCTS, HERE, calls_by_kind, events_of, kind_of, line_of, team_sizes
 
 
 def on_libgomp(source, *flags, compiler="gcc", traced=True, **settings):
@@ -81,7 +83,7 @@ def test_every_form_computes_its_sum_in_its_constructs():
 
 
 def test_objects_exceptions_cancellation_and_fork():
-    trace = on_libgomp(HERE / "objects.cpp", compiler="g++", OMP_CANCELLATION="true")
+    trace = on_libgomp(HERE / "objects.cpp", compiler="g++", traced=False, OMP_CANCELLATION="true")
     assert trace.result.stdout == "8 copies, 0 alive, 0 misplaced, 10 caught, 1 uncancelled, child 7\n"
     assert team_sizes(trace) == {2: 2, 1: 2}
     assert calls_by_kind(trace)["omp task"] == 8 + 1
@@ -101,3 +103,35 @@ def test_new_workers_do_not_count_as_more_cpus(arguments, sizes):
     program = build(HERE / "lingering.c", "-fopenmp", compiler="gcc")
     trace = record(program, *arguments, OMP_WAIT_POLICY="passive")
     assert team_sizes(trace) == sizes and len(trace.events) <= 6
+
+
+def test_a_construct_lies_in_the_function_that_jumps_to_libgomp():
+    library = build(HERE / "library.c", "-shared", "-fPIC", "-fopenmp", compiler="gcc")
+    code = run("objdump", "-d", library).stdout
+    assert all(re.search(rf"jmp .*<GOMP_{name}@", code)
+               for name in ("parallel", "barrier", "critical_end"))
+    trace = record(build(HERE / "opener.c", compiler="gcc", traced=False), "now", library)
+    assert re.sub(" @ .*", "", trace.tree()) == 2 * """\
+sum_of_thread_numbers
+  start_team
+    omp parallel
+      omp implicit task
+        start_team._omp_fn.0
+          add_number
+            omp critical wait
+            omp critical
+          omp barrier
+        omp implicit barrier
+"""
+
+
+def test_locations_are_in_the_order_of_the_thread_numbers():
+    pathlib.Path("team.c").write_text("""int main(void) {
+        #pragma omp parallel
+            __asm__ volatile("");
+        }""")
+    run("gcc", "-fopenmp", "team.c")
+    trace = record(TRACEFIT, "run", "--", "./a.out", OMP_NUM_THREADS=6, OMP_WAIT_POLICY="passive")
+    [team] = {tuple(member._ref >> 32 for member in event.thread_team.group.members)
+              for event in events_of(trace, otf2.events.ThreadTeamBegin)}
+    assert team == (0, 1, 2, 3, 4, 5)

@@ -34,7 +34,7 @@ def test_the_fortran_example(prefix):
     trace = record(*mpirun(2), *prefix, wave, 1500, buffer_size="256K", OMP_NUM_THREADS=2,
                    GOMP_SPINCOUNT=0)
     assert trace.summary["reductions"] and not trace.summary["warnings"]
-    assert {"instrument-functions", "mpi", "openmp"} <= set(trace.summary["hooks"])
+    assert {"fentry", "mpi", "openmp"} <= set(trace.summary["hooks"])
     assert trace.functions["piece::advance"]["calls"] == 2 * 1500
     for worker in 1 << 32, 1 << 32 | 1:
         assert any(isinstance(event, otf2.events.ThreadTeamBegin) for event in trace.events[worker])

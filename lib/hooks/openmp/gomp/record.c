@@ -13,10 +13,14 @@ uintptr_t tf_gomp_record(tf_gomp_handler *handler, struct tf_gomp_call *call, ui
     /* It may now be in a team whose start we did not see. */
     if (self->is_worker)
         tf_omp_catch_up(self);
-    uintptr_t result = handler(self, call);
-    /* If this was a tail call, the function that made it ends too. */
-    struct tf_thread_state *state = tf_hook_begin(sp);
+    /* If this is a tail call, the construct still lies in the function that made it. */
+    struct tf_thread_state *state = tf_self->flags.own & TF_OWN_TAIL ? tf_hook_begin(sp) : NULL;
     if (state) {
+        tf_tail_call_continue(state, sp);
+        tf_hook_end(state);
+    }
+    uintptr_t result = handler(self, call);
+    if ((state = tf_hook_begin(sp))) {
         tf_unwind(state, sp);
         tf_hook_end(state);
     }
@@ -30,7 +34,7 @@ static uint32_t begin_body(struct tf_fork *fork, unsigned size, unsigned number)
     if (!self)
         return 0;
     if (number)
-        tf_gomp_admit(fork, size);
+        tf_gomp_admit(fork, size, number);
     tf_omp_begin_implicit_task(self, fork, size, number);
     uint32_t depth = self->depth;
     if (fork && fork->combined != TF_OMP_PARALLEL && tf_omp_current()) {

@@ -16,7 +16,7 @@ enum {
     FLAG_DETACH = 1 << 13
 };
 
-struct header {
+struct task_header {
     /* libgomp uses the first words of a task's data. It stores the event of a detached task there,
      * or the bounds of a part of a taskloop, and reads a taskloop's reductions from the third. */
     uintptr_t words[3];
@@ -27,8 +27,8 @@ struct header {
 };
 
 /* What libgomp copies a task's data from, if the program has a function for that. */
-struct source {
-    struct header header;
+struct task_source {
+    struct task_header header;
     void (*copy)(void *to, void *from);
     void *data;
     bool is_detached;
@@ -36,7 +36,7 @@ struct source {
 
 static void run_task(void *block)
 {
-    const struct header *header = block;
+    const struct task_header *header = block;
     void *data = (char *)block + header->offset;
     if (header->stored)
         memcpy(data, header->words, header->stored * sizeof *header->words);
@@ -54,8 +54,8 @@ static void run_task(void *block)
 /* The event is there by now, and the program's function puts it in its place. */
 static void copy_task(void *block, void *from)
 {
-    const struct source *source = from;
-    struct header *header = memcpy(block, &source->header, sizeof *header);
+    const struct task_source *source = from;
+    struct task_header *header = memcpy(block, &source->header, sizeof *header);
     if (source->is_detached) {
         memcpy(source->data, header->words, sizeof *header->words);
         header->stored = 0;
@@ -64,23 +64,24 @@ static void copy_task(void *block, void *from)
 }
 
 /* Tasks run on the stacks of those that create them, so this frame is kept small. */
-static uintptr_t create(struct tf_gomp_call *call, struct header *header, bool is_detached)
+static uintptr_t create(struct tf_gomp_call *call, struct task_header *header, bool is_detached)
 {
     uintptr_t *arguments = call->arguments;
     void *data = (void *)arguments[DATA];
-    size_t size = arguments[SIZE], alignment = MAX(arguments[ALIGNMENT], _Alignof(struct header));
+    size_t size = arguments[SIZE],
+           alignment = MAX(arguments[ALIGNMENT], _Alignof(struct task_header));
     header->body = (void (*)(void *))arguments[BODY];
     header->offset = (uint32_t)((sizeof *header + alignment - 1) & -alignment);
     size_t total = header->offset + size;
 
     union {
-        struct source source;
+        struct task_source source;
         _Alignas(16) char block[128];
     } local;
     char *block = local.block;
     if (arguments[COPY]) {
-        local.source =
-            (struct source){*header, (void (*)(void *, void *))arguments[COPY], data, is_detached};
+        local.source = (struct task_source){*header, (void (*)(void *, void *))arguments[COPY],
+                                            data, is_detached};
         arguments[COPY] = (uintptr_t)copy_task;
     } else {
         /* A copy function would spare us this, but libgomp runs a task that has one even if it is
@@ -109,7 +110,7 @@ uintptr_t tf_gomp_task(struct tf_omp_thread *self, struct tf_gomp_call *call)
 {
     unsigned flags = (unsigned)call->arguments[FLAGS];
     bool is_detached = (flags & FLAG_DETACH) && call->arguments[DATA];
-    struct header header = {
+    struct task_header header = {
         .stored = is_detached,
         .region = tf_construct_region(TF_OMP_TASK, (uintptr_t)call->site),
     };
@@ -131,7 +132,7 @@ uintptr_t tf_gomp_taskloop(struct tf_omp_thread *self, struct tf_gomp_call *call
     unsigned flags = (unsigned)call->arguments[TASKLOOP_FLAGS];
     bool reduces = (flags & (FLAG_NOGROUP | FLAG_REDUCTION)) == FLAG_REDUCTION;
     bool is_our_group = !(flags & (FLAG_NOGROUP | FLAG_REDUCTION));
-    struct header header = {
+    struct task_header header = {
         .stored = 2,
         .region = tf_construct_region(TF_OMP_TASK, (uintptr_t)call->site),
     };

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/system.h"
 #include "process/warnings.h"
+#include "record/core/location.h"
 #include "record/core/region.h"
 
 #define TIMEOUT_NS 200000000U
@@ -78,19 +79,35 @@ static bool take_vacancy(void)
     return count > 0;
 }
 
-void tf_gomp_admit(struct tf_fork *fork, unsigned size)
+/* There may be more workers for good: a target region on the host has a pool of its own. One that
+ * times out takes no vacancy but leaves one, so the next need not wait. */
+static void await_vacancy(struct tf_fork *fork, unsigned size, uint64_t deadline)
 {
-    if (TF_LIKELY(next_round) || !has_exit_key)
-        return;
-    next_round = 1;
     uint32_t most = TF_LOAD(fork->most_workers);
     while (most < size - 1 && !TF_SWAP_IF(fork->most_workers, most, size - 1))
         continue;
     if (most < size - 1)
         TF_FETCH_ADD(vacancies, (int32_t)(size - 1 - most));
-    /* There may be more workers for good: a target region on the host has a pool of its own. One
-     * that times out takes no vacancy but leaves one, so the next need not wait. */
-    uint64_t start = tf_monotonic_ns();
-    for (unsigned rounds = 0; !take_vacancy() && tf_monotonic_ns() - start < TIMEOUT_NS;)
+    for (unsigned rounds = 0; !take_vacancy() && tf_monotonic_ns() < deadline;)
         tf_wait_a_little(&rounds);
+}
+
+void tf_gomp_admit(struct tf_fork *fork, unsigned size, unsigned number)
+{
+    if (TF_LIKELY(next_round && number <= TF_LOAD(fork->numbered)) || !has_exit_key ||
+        number >= fork->capacity)
+        return;
+    uint64_t deadline = tf_monotonic_ns() + TIMEOUT_NS;
+    for (unsigned rounds = 0;
+         TF_ACQUIRE(fork->numbered) < number - 1 && tf_monotonic_ns() < deadline;)
+        tf_wait_a_little(&rounds);
+    if (!next_round) {
+        next_round = 1;
+        await_vacancy(fork, size, deadline);
+        const struct tf_team_slot *last = tf_at(fork->members[number].slot);
+        tf_location_attach(last ? tf_state_of(tf_at(last->thread)) : NULL);
+    }
+    uint16_t numbered = TF_LOAD(fork->numbered);
+    while (numbered < number && !TF_SWAP_IF(fork->numbered, numbered, (uint16_t)number))
+        continue;
 }

@@ -1,8 +1,11 @@
 /* The comings and goings of libgomp's threads.
  *
- * libgomp starts new workers for each nested team, and ends those that a smaller team does not need.
- * Nothing waits for them to exit. The efficiencies count each worker's location as a CPU, so a new
- * worker waits for the location of one that is on its way out. */
+ * libgomp starts new workers for each nested team, and ends those that a smaller team does not
+ * need. Nothing waits for them to exit. The efficiencies count each worker's location as a CPU, so
+ * a new worker waits for the location of one that is on its way out.
+ *
+ * It also lets all workers of a team start at once. They get their locations in the order of their
+ * numbers, so that the trace's thread 2 is OpenMP's. */
 #ifndef TF_HOOKS_OPENMP_GOMP_THREADS_H
 #define TF_HOOKS_OPENMP_GOMP_THREADS_H
 
@@ -21,7 +24,7 @@ static inline struct tf_omp_thread *tf_gomp_current(void)
     return TF_LIKELY(self && self->uses_gomp) || (self && tf_gomp_adopt(self)) ? self : NULL;
 }
 
-/* Before a worker's first event, in a team of `size`. */
-void tf_gomp_admit(struct tf_fork *fork, unsigned size);
+/* Before a worker's implicit task. Gives it a location if it is new. */
+void tf_gomp_admit(struct tf_fork *fork, unsigned size, unsigned number);
 
 #endif
