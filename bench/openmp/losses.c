@@ -27,11 +27,12 @@ static void share(const char *way)
         work(1);
         omp_unset_lock(&lock);
     } else if (strcmp(way, "tasks") == 0) {
-#pragma omp single nowait
-        for (int i = 0; i < 6; i++) {
+        /* The others come later: libomp does not wake a thread for tasks in the last barrier. */
+        for (int i = 0; i < 6 && omp_get_thread_num() == 0; i++) {
 #pragma omp task
             work(2);
         }
+        work(omp_get_thread_num() > 0);
     } else if (strcmp(way, "nested") == 0) {
 #pragma omp parallel num_threads(2)
         work(1 + 3 * omp_get_thread_num());

@@ -1,6 +1,6 @@
 #include "process/module.h"
 
-struct tf_wrappers tf_wrappers;
+struct tf_wrappers tf_wrappers, tf_gomp_wrappers;
 uint64_t tf_unloads;
 _Thread_local unsigned tf_unload_depth __attribute__((tls_model("initial-exec")));
 

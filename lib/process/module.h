@@ -26,16 +26,18 @@ struct tf_loaded *tf_loaded_at(uintptr_t address);
 /* The entry in the image, made if need be; or 0. */
 tf_ref tf_module_at(uintptr_t address);
 
-/* The addresses of tracefit's MPI wrapper library, if that is loaded. */
 struct tf_wrappers {
     uintptr_t low, high;
 };
 
-extern TF_HIDDEN struct tf_wrappers tf_wrappers;
+/* The addresses of tracefit's MPI wrapper library, if that is loaded, and of the entry points that
+ * stand in for libgomp's. */
+extern TF_HIDDEN struct tf_wrappers tf_wrappers, tf_gomp_wrappers;
 
 TF_INLINE bool tf_is_wrapper(uintptr_t address)
 {
-    return address >= TF_LOAD(tf_wrappers.low) && address < TF_LOAD(tf_wrappers.high);
+    return (address >= TF_LOAD(tf_wrappers.low) && address < TF_LOAD(tf_wrappers.high)) ||
+           (address >= TF_LOAD(tf_gomp_wrappers.low) && address < TF_LOAD(tf_gomp_wrappers.high));
 }
 
 /* Whether it has reported calls. One that was compiled with -finstrument-functions but not

@@ -59,7 +59,8 @@ RECORD(11)
 /* A body's first line is its construct's, even if this is a tail call. A site is a return address,
  * and so lies one byte further. */
 #define ENTRY(name, version, count, handler, construct)                                            \
-    TF_EXPORT uintptr_t gomp_entry_##name(EACH_##count(PARAMETER, void))                           \
+    TF_EXPORT __attribute__((section("tf_gomp_entries"))) uintptr_t gomp_entry_##name(             \
+        EACH_##count(PARAMETER, void))                                                             \
     {                                                                                              \
         uintptr_t site = tf_gomp_takes_body(TF_##name) ? FIRST(EACH_##count(ARGUMENT, 0U)) + 1     \
                                                        : (uintptr_t)__builtin_return_address(0);   \
@@ -72,3 +73,12 @@ RECORD(11)
     __asm__(".symver gomp_entry_" #name ", " #name "@" version);
 
 TF_GOMP_FUNCTIONS(ENTRY)
+
+extern const char __start_tf_gomp_entries[] TF_HIDDEN, __stop_tf_gomp_entries[] TF_HIDDEN;
+
+/* A function that jumps to one of them is not to end at the jump. */
+__attribute__((constructor)) static void announce_entries(void)
+{
+    TF_STORE(tf_gomp_wrappers.low, (uintptr_t)__start_tf_gomp_entries);
+    TF_STORE(tf_gomp_wrappers.high, (uintptr_t)__stop_tf_gomp_entries);
+}

@@ -35,7 +35,8 @@ def test_the_fortran_example(prefix):
                    GOMP_SPINCOUNT=0)
     assert trace.summary["reductions"] and not trace.summary["warnings"]
     assert {"fentry", "mpi", "openmp"} <= set(trace.summary["hooks"])
-    assert trace.functions["piece::advance"]["calls"] == 2 * 1500
+    assert max(entry["calls"] for name, entry in trace.functions.items()
+               if name.startswith("omp parallel @")) == 2 * 1500
     for worker in 1 << 32, 1 << 32 | 1:
         assert any(isinstance(event, otf2.events.ThreadTeamBegin) for event in trace.events[worker])
 
