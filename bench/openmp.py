@@ -1,5 +1,5 @@
-"""What an OpenMP construct costs: on libomp beside a tool that only reads the clock in each callback,
-and on libgomp beside libomp. And how far the efficiencies on the two runtimes lie apart."""
+"""What an OpenMP construct costs: on libomp beside a tool that only reads the clock in each
+callback, and on libgomp beside libomp. And how far the efficiencies on the two lie apart."""
 import statistics
 import subprocess
 

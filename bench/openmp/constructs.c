@@ -17,13 +17,13 @@ static void run(char kind)
     if (kind == 'p') {
 #pragma omp parallel num_threads(1)
         __asm__ volatile("" ::: "memory");
-    } else if (kind == 'f') {
+    } else if (kind == 'f') { // NOLINT(bugprone-branch-clone): the directives differ
 #pragma omp for
         for (int i = 0; i < 2; i++)
             __asm__ volatile("" ::: "memory");
     } else if (kind == 'd') {
 #pragma omp for schedule(dynamic)
-        for (int i = 0; i < 2; i++)
+        for (int i = 0; i < 1; i++)
             __asm__ volatile("" ::: "memory");
     } else if (kind == 't') {
 #pragma omp task

@@ -27,12 +27,10 @@ static void share(const char *way)
         work(1);
         omp_unset_lock(&lock);
     } else if (strcmp(way, "tasks") == 0) {
-        /* The others come later: libomp does not wake a thread for tasks in the last barrier. */
-        for (int i = 0; i < 6 && omp_get_thread_num() == 0; i++) {
+        /* One for each thread. With more, the runtimes' schedules differ. */
+        int units = 1 + omp_get_thread_num();
 #pragma omp task
-            work(2);
-        }
-        work(omp_get_thread_num() > 0);
+        work(units);
     } else if (strcmp(way, "nested") == 0) {
 #pragma omp parallel num_threads(2)
         work(1 + 3 * omp_get_thread_num());

@@ -215,7 +215,7 @@ void GOMP_loop_end_nowait(void), GOMP_sections_end_nowait(void);
         old_##name(&half);                                                                         \
         GOMP_parallel_end();                                                                       \
     }                                                                                              \
-    __attribute__((noipa)) static void old_##name(__attribute__((unused)) void *data)
+    __attribute__((noinline)) static void old_##name(__attribute__((unused)) void *data)
 
 #define OLD_LOOP(schedule, ...)                                                                    \
     OLD(loop_##schedule, GOMP_parallel_loop_##schedule##_start, 0, 0, 8, __VA_ARGS__)              \

@@ -50,8 +50,8 @@ def symbols(path, *options):
 def test_all_that_starts_a_team_or_a_loop_is_taken_in_its_own_version():
     theirs = symbols(run("gcc", "-print-file-name=libgomp.so").stdout.strip(), "--defined-only")
     ours = symbols(BUILD / "lib" / "libtracefit.so", "--defined-only")
-    assert {name for name in theirs if re.match(r"GOMP_(parallel|loop_\w*(start|end))", name)} <= ours
-    assert ours <= theirs
+    needed = {name for name in theirs if re.match(r"GOMP_(parallel|loop_\w*(start|end))", name)}
+    assert needed <= ours <= theirs
 
 
 def test_every_form_computes_its_sum_in_its_constructs():
@@ -79,12 +79,14 @@ def test_every_form_computes_its_sum_in_its_constructs():
     for location in trace.events:
         for path, _, _ in trace.calls(location):
             kinds = [kind_of(name) for name in path]
-            assert not kinds[-1].endswith("barrier") or not {"omp for", "omp single"} & {*kinds}, path
+            if kinds[-1].endswith("barrier"):
+                assert "omp for" not in kinds and "omp single" not in kinds, path
 
 
 def test_objects_exceptions_cancellation_and_fork():
     trace = on_libgomp(HERE / "objects.cpp", compiler="g++", traced=False, OMP_CANCELLATION="true")
-    assert trace.result.stdout == "8 copies, 0 alive, 0 misplaced, 10 caught, 1 uncancelled, child 7\n"
+    assert trace.result.stdout == (
+        "8 copies, 0 alive, 0 misplaced, 10 caught, 1 uncancelled, child 7\n")
     assert team_sizes(trace) == {2: 2, 1: 2}
     assert calls_by_kind(trace)["omp task"] == 8 + 1
     assert any(re.fullmatch(r"omp task @ use_tasks\(\):\d+", name) for name in trace.functions)

@@ -58,7 +58,7 @@ def test_a_program_without_libgomp_finds_no_openmp():
         void GOMP_parallel(void) __attribute__((weak)), omp_set_lock(void) __attribute__((weak));
         int main(void) { return GOMP_parallel || omp_set_lock || dlsym(0, "GOMP_barrier"); }""")
     assert "openmp" not in record(program).summary["hooks"]
-    pathlib.Path("check.c").write_text("void GOMP_barrier(void); int main(void) { GOMP_barrier(); }")
+    pathlib.Path("check.c").write_text("void GOMP_barrier(); int main() { GOMP_barrier(); }")
     assert "GOMP_barrier" in tracefit("cc", "gcc", "check.c", status=1).stderr
 
 
@@ -92,6 +92,29 @@ def test_each_library_keeps_its_own_copy_of_libgomp(how):
     assert_whole(trace, 2)
     [warning] = trace.summary["warnings"]
     assert "uses libgomq.so.1" in warning and "LD_PRELOAD" in warning
+
+
+def test_a_library_keeps_its_libgomp_when_another_becomes_global():
+    """None of its imports shows which one that is."""
+    pathlib.Path("first.c").write_text("""int count_after(void (*event)(void)) {
+            int count = 0;
+            #pragma omp parallel num_threads(3)
+            {
+                #pragma omp single
+                event();
+                #pragma omp critical
+                count++;
+            }
+            return count;
+        }""")
+    run("gcc", "-fopenmp", "-shared", "-fPIC", "first.c", "-o", "first.so")
+    program = compiled(f"""#include <dlfcn.h>
+        void load(void) {{ dlopen("{on_a_second_libgomp()}", RTLD_NOW | RTLD_GLOBAL); }}
+        int main(void) {{
+            int (*count_after)(void *) = dlsym(dlopen("./first.so", RTLD_NOW), "count_after");
+            return count_after(load) != 3;
+        }}""")
+    assert_whole(record(program), 1)
 
 
 def test_the_remedy_for_two_copies():

@@ -83,7 +83,8 @@ def test_time_between_regions_is_no_barrier_time(compiler, mode):
 
 
 def test_a_crash_leaves_whole_teams_and_idle_workers(compiler):
-    run(regions_program(compiler), "crash", 4, output="trace", overhead="off", status=-signal.SIGSEGV)
+    run(regions_program(compiler), "crash", 4, output="trace", overhead="off",
+        status=-signal.SIGSEGV)
     tracefit("recover", "trace")
     trace = Trace()
     assert_idle_time_is_in_no_region(trace)

@@ -1,6 +1,7 @@
 #include "hooks/openmp/gomp/binding.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "arch/abi.h"
@@ -15,6 +16,9 @@ const struct tf_gomp_runtime *tf_gomp_traced;
 
 /* The runtime that came with the program. It is first in every object's scope. */
 static const struct tf_gomp_runtime *initial;
+
+/* This library. Set before `initial`. */
+static struct tf_dynamic library;
 
 struct binding {
     struct tf_dynamic self;
@@ -113,7 +117,7 @@ void tf_gomp_bind_all(bool at_startup)
 {
     const struct tf_gomp_runtime *global =
         tf_each_dynamic(has_runtime, NULL) ? tf_gomp_global_runtime() : NULL;
-    if (at_startup)
+    if (at_startup && tf_dynamic_at((uintptr_t)tf_gomp_bind_all, &library))
         TF_RELEASE(initial, global);
     /* One at a time, since finding a runtime may call dlopen. */
     for (struct object_list list = {0}; global && tf_each_dynamic(is_nth, &list); list.wanted++) {
@@ -154,19 +158,58 @@ static bool imports_it(const struct tf_import *import, void *context)
     return tf_gomp_id_of(import) == ((const struct caller_search *)context)->id;
 }
 
+/* An object that has used the traced runtime keeps it, though another may come first in its scope
+ * later. Its bound imports would show that, but it need not have any. */
+struct client {
+    struct client *next;
+    const void *place;
+    char name[];
+};
+
+static struct client *clients;
+
+static bool is_client(const struct tf_dynamic *object)
+{
+    const struct client *client = TF_ACQUIRE(clients);
+    while (client &&
+           (client->place != object->dynamic || strcmp(client->name, object->info.dlpi_name) != 0))
+        client = client->next;
+    return client;
+}
+
+static void add_client(const struct tf_dynamic *object)
+{
+    size_t size = strlen(object->info.dlpi_name) + 1;
+    struct client *client = is_client(object) ? NULL : malloc(sizeof *client + size);
+    if (!client)
+        return;
+    client->place = object->dynamic;
+    memcpy(client->name, object->info.dlpi_name, size);
+    client->next = TF_ACQUIRE(clients);
+    while (!TF_SWAP_IF(clients, client->next, client))
+        continue;
+}
+
 /* If the object at `code` does not import the function, this was another's tail call. */
 static const struct tf_gomp_runtime *runtime_of_caller(enum tf_gomp_id id, uintptr_t code,
                                                        const struct tf_dynamic *self)
 {
     struct caller_search search = {id, tf_dynamic_address(self, tf_gomp_symbols[id].name), *self};
-    if (!tf_dynamic_at(code, &search.found) || !tf_each_import(&search.found, imports_it, &search))
-        tf_each_dynamic(calls_entry, &search);
     const struct tf_dynamic *caller = &search.found;
-    const struct tf_gomp_runtime *runtime =
-        TF_ACQUIRE(initial) ?: tf_gomp_runtime_bound_to(caller) ?: tf_gomp_runtime_in_scope(caller);
-    if (!runtime || is_traced(runtime))
-        return runtime;
-    bind_object(caller, runtime);
+    const struct tf_gomp_runtime *runtime = TF_ACQUIRE(initial) ?: tf_gomp_only_runtime();
+    bool is_found = tf_dynamic_at(code, &search.found);
+    /* The search is slow, and needless if all use the one runtime that is traced. */
+    if (!(runtime && is_traced(runtime)) &&
+        !(is_found && tf_each_import(caller, imports_it, &search)))
+        tf_each_dynamic(calls_entry, &search);
+    if (!runtime)
+        runtime = tf_gomp_runtime_bound_to(caller);
+    if (!runtime)
+        runtime = is_client(caller) ? TF_ACQUIRE(tf_gomp_traced) : tf_gomp_runtime_in_scope(caller);
+    if (runtime && is_traced(runtime))
+        add_client(caller);
+    else
+        bind_object(caller, runtime);
     return runtime;
 }
 
@@ -174,11 +217,15 @@ uintptr_t tf_gomp_find_route(enum tf_gomp_id id, uintptr_t code)
 {
     int saved = errno;
     uint64_t key = tf_address_cache_key(code, id);
-    struct tf_dynamic self = {0};
-    tf_dynamic_at((uintptr_t)tf_gomp_find_route, &self);
+    /* The usual program needs no lock here, which in the child of a fork could be held for good. */
+    const struct tf_gomp_runtime *runtime = TF_ACQUIRE(initial);
+    struct tf_dynamic self = runtime ? library : (struct tf_dynamic){0};
+    if (!runtime)
+        tf_dynamic_at((uintptr_t)tf_gomp_find_route, &self);
     bool from_us = tf_dynamic_holds(&self, code);
-    const struct tf_gomp_runtime *runtime = from_us ? TF_ACQUIRE(tf_gomp_traced) : NULL;
-    if (!runtime && !((runtime = tf_gomp_only_runtime()) && is_traced(runtime)))
+    if (!runtime && from_us)
+        runtime = TF_ACQUIRE(tf_gomp_traced);
+    if (!runtime || !is_traced(runtime))
         runtime = runtime_of_caller(id, code, &self);
     if (!runtime || !runtime->functions[id]) {
         /* As the dynamic linker would. */

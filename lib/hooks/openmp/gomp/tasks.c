@@ -101,6 +101,7 @@ static uintptr_t create(struct tf_gomp_call *call, struct task_header *header, b
     arguments[SIZE] = total;
     arguments[ALIGNMENT] = alignment;
     uintptr_t result = tf_gomp_invoke(call);
+    arguments[DATA] = (uintptr_t)data;
     if (block != local.block)
         free(block);
     return result;

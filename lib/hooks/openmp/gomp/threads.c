@@ -45,8 +45,9 @@ static void end_thread(void *value)
     }
     if (next_round == ROUND_WITHOUT_LOCATION)
         __atomic_fetch_add(&vacancies, 1, __ATOMIC_RELEASE);
-    if (next_round && next_round++ < ROUND_WITHOUT_LOCATION)
+    else if (next_round && next_round < ROUND_WITHOUT_LOCATION)
         pthread_setspecific(exit_key, value);
+    next_round += next_round > 0;
 }
 
 void tf_gomp_threads_init(void)
