@@ -8,7 +8,7 @@ static omp_lock_t lock;
 
 static void work(int units)
 {
-    usleep(10000U * (unsigned)units);
+    usleep(25000U * (unsigned)units);
 }
 
 static void share(const char *way)
@@ -45,7 +45,7 @@ int main(int argc, char **argv)
         return 2;
     omp_init_lock(&lock);
     omp_set_max_active_levels(2);
-    for (int step = 0; step < 25; step++) {
+    for (int step = 0; step < 10; step++) {
 #pragma omp parallel num_threads(4)
         share(argv[1]);
         if (strcmp(argv[1], "serial") == 0)

@@ -146,6 +146,7 @@ def test_calls_that_bypass_tracefit_are_warned_of():
     trace = record(opener(traced=True), "deep", library())
     assert trace.result.stdout == "33"
     assert "of library are not traced: its calls go straight" in trace.summary["warnings"][0]
+    assert_whole(record(opener(traced=True), "deep", library(traced=True), output="remedied"), 2)
 
 
 def test_another_tool_keeps_its_calls():
