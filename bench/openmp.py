@@ -2,6 +2,7 @@
 callback, and on libgomp beside libomp. And how far the efficiencies on the two lie apart."""
 import statistics
 import subprocess
+import time
 
 from harness import (BENCH, CLANG, TRACEFIT, Variant, build, environment, median_ratio, report,
                      scratch_directory, summary, take_turns)
@@ -36,19 +37,26 @@ def measure_costs() -> None:
         report("    added on libgomp / on libomp", median_ratio(on_gnu, on_llvm), "x")
 
 
+def efficiencies(program: str, way: str) -> list[float]:
+    """In per cent, each the median of five runs. They sleep, so they can overlap."""
+    runs = [f"{program}.{way}.{i}" for i in range(5)]
+    children = []
+    for run in runs:
+        env = {**environment({"buffer_size": "1M", "output": run}), "OMP_WAIT_POLICY": "passive"}
+        children.append(subprocess.Popen([TRACEFIT, "run", "--", program, way], env=env))
+        time.sleep(0.037)  # or they would all wake at the same moments
+    if any([child.wait() for child in children]):
+        raise SystemExit(f"{program} {way} failed")
+    return [statistics.median(100 * summary(run)["efficiency"]["openmp_" + factor] for run in runs)
+            for factor in FACTORS]
+
+
 def compare_efficiencies() -> None:
     source = BENCH / "openmp" / "losses.c"
     programs = [build("losses-gnu", "gcc", "-fopenmp", source),
                 build("losses-llvm", CLANG, "-fopenmp", source)]
     for way in "serial", "imbalance", "loop", "critical", "lock", "tasks", "nested":
-        variants = [traced(program, way) for program in programs]
-        children = [subprocess.Popen(variant.command, env={**environment(variant.settings),
-                                                           "OMP_WAIT_POLICY": "passive"})
-                    for variant in variants]
-        if any([child.wait() for child in children]):
-            raise SystemExit(f"losses {way} failed")
-        gnu, llvm = ([100 * summary(variant.settings["output"])["efficiency"]["openmp_" + factor]
-                      for factor in FACTORS] for variant in variants)
+        gnu, llvm = (efficiencies(program, way) for program in programs)
         report(f"{way}: {gnu[0]:.1f} % on libgomp, {llvm[0]:.1f} % on libomp; widest gap",
                max(abs(a - b) for a, b in zip(gnu, llvm)), "pt", at_most=2)
 
