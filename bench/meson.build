@@ -2,11 +2,15 @@ if not check_dep.found()
   subdir_done()
 endif
 
-foreach name : ['calls', 'levels', 'overhead', 'footprint']
+foreach name : ['calls', 'levels', 'overhead', 'cost', 'footprint']
   if have_sleds
     benchmark(name, python, args: files(name + '.py'), env: pytest_env, timeout: 900, verbose: true)
   endif
 endforeach
+
+if tuned
+  benchmark('model', python, args: files('model.py'), env: pytest_env, timeout: 300, verbose: true)
+endif
 
 foreach name : ['step', 'quality']
   benchmark(name, executable('bench_' + name, 'budget' / name + '.c', dependencies: fake_recorder),
@@ -15,7 +19,8 @@ endforeach
 
 if have_sleds
   benchmark('flush', python, args: files('flush.py'), env: pytest_env, timeout: 900, verbose: true,
-    depends: [executable('flush_replay', 'flush/replay.c', dependencies: flush),
+    depends: [
+      executable('flush_replay', 'flush/replay.c', c_args: flush_args, dependencies: flush),
       executable('flush_unify', 'flush/unify.c', dependencies: flush)])
 endif
 
@@ -35,6 +40,8 @@ foreach name : ['soak', 'image', 'monitor']
   benchmark(name, python, args: files(name + '.py'), env: pytest_env, timeout: 900, verbose: true)
 endforeach
 if mpi_layers.keys().length() > 0
-  benchmark('sendrecv', python, args: [files('sendrecv.py'), mpi_layers.keys()], env: pytest_env,
-    timeout: 300, verbose: true)
+  foreach name : ['sendrecv', 'receives']
+    benchmark(name, python, args: [files(name + '.py'), mpi_layers.keys()], env: pytest_env,
+      timeout: 300, verbose: true)
+  endforeach
 endif

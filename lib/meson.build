@@ -30,8 +30,10 @@ symbols = declare_dependency(dependencies: [vocabulary, symbols_deps],
   link_with: static_library('symbols', symbols_src, dependencies: [vocabulary, symbols_deps],
     gnu_symbol_visibility: 'hidden'))
 
+# It calls OTF2 for each event, and clears a record for many: GCC's inline memset is slow at that.
+flush_args = ['-fno-plt', '-fno-builtin-memset']
 flush_objects = static_library('flush', flush_src, dependencies: [symbols, flush_deps],
-  gnu_symbol_visibility: 'hidden')
+  c_args: flush_args, gnu_symbol_visibility: 'hidden')
 flush = declare_dependency(dependencies: [symbols, flush_deps], link_with: flush_objects)
 
 libtracefit_flush = shared_library('tracefit-flush', link_whole: flush_objects,
@@ -64,14 +66,18 @@ libtracefit_module = static_library('tracefit-module', module_stub_src, include_
   override_options: ['b_sanitize=none', 'b_lto=false', 'optimization=2'], install: true)
 
 gcc_specs_name = 'tracefit-gcc.specs'
-fentry_flag = '-mfentry-name=link_with_tracefit'
+fentry_flag = '-mfentry-name=tracefit_module_enter'
 sled_flags = ['-fprofile', '-mfentry', fentry_flag, '-minstrument-return=call',
-  '-fasynchronous-unwind-tables']
+  '-fasynchronous-unwind-tables', '-fno-ipa-icf']
 configure_file(input: 'hooks/fentry/gcc.specs.in', output: gcc_specs_name,
   install_dir: get_option('libdir'), configuration: {
-    'instrument_flags': ' '.join(gcc_hook_flags),
+    'instrument_flags': ' '.join(gcc_hook_flags + (have_sleds ? ['%{pg|p|profile:;:-mfentry}'] : [])),
     'sled_flags': ' '.join(have_sleds ? sled_flags : gcc_hook_flags),
     'fentry_switch': fentry_flag.substring(1)})
+if have_sleds
+  configure_file(input: 'arch/x86_64/hooks/fentry/empty-stubs.s', output: 'tracefit-empty-stubs.s',
+    copy: true, install_dir: get_option('libdir'))
+endif
 gcc_specs = meson.current_build_dir() / gcc_specs_name
 
 # Not linked with MPI: see mpi/library/library.h.
@@ -81,7 +87,7 @@ foreach name : mpi_order
   if name in mpi_found
     mpi = mpi_found[name]
     mpi_layers += {name: shared_library('tracefit-' + name, mpi_layer_src, mpi['generated'],
-      c_args: [mpi['args'], '-fno-plt'],
+      c_args: [mpi['args'], mpi_layer_args],
       include_directories: [inc, mpi['include']], link_with: libtracefit,
       dependencies: [vocabulary, dl_dep, threads_dep], gnu_symbol_visibility: 'hidden',
       link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',

@@ -2,11 +2,13 @@
  *
  * An endpoint is one rank's share in one operation: a send, a receive, or its part in a collective.
  * It is one record, from the start of the call that posted it to the end of the call that completed
- * it. The endpoints of one message or collective carry the same communicator id and sequence
- * number, so the flush can tell whether all of them survived. mpi/tables/channels.h says how
- * messages are numbered. */
+ * it, or else part of a fused record. The endpoints of one message or collective carry the same
+ * communicator id and sequence number, so the flush can tell whether all of them survived.
+ * mpi/tables/channels.h says how messages are numbered. */
 #ifndef TF_IMAGE_MPI_H
 #define TF_IMAGE_MPI_H
+
+#include <stddef.h>
 
 #include "image/format.h"
 
@@ -16,6 +18,7 @@ enum tf_mpi_kind {
     TF_KIND_COLLECTIVE,
     TF_KIND_CANCELLED, /* a receive; it has no partner */
     TF_KIND_COMMUNICATOR,
+    TF_KIND_FUSED,
 };
 
 /* The fields of an endpoint. Trailing zeros are left out. */
@@ -45,6 +48,26 @@ enum tf_endpoint_flags {
     TF_ENDPOINT_INEXACT = 16,  /* a receive whose bytes may differ from those sent */
     TF_ENDPOINT_IN_PLACE = 16, /* a collective with MPI_IN_PLACE */
 };
+
+/* A fused record has the start and end of a call that both posts and completes its messages. It
+ * stands for up to two endpoints, and for the copy of the call that their stream needs. */
+enum tf_fused_field {
+    TF_FUSED_REGION,
+    TF_FUSED_FLAGS, /* those of its first endpoint, and TF_FUSED_SENDS if that is a send */
+    TF_FUSED_COMM,
+    TF_FUSED_WORLD_RANK, /* the call's `peer`. Its `tag` and `bytes` are the first endpoint's. */
+    TF_FUSED_FIRST,
+    TF_FUSED_SECOND = TF_FUSED_FIRST + 5, /* the send of an MPI_Sendrecv */
+    TF_FUSED_FIELD_N = TF_FUSED_SECOND + 5
+};
+
+#define TF_FUSED_SENDS 1U
+
+/* Each of the two has the fields from TF_ENDPOINT_PEER to _CHECKSUM. It is no endpoint if its
+ * number is 0: the two messages of a call may be in different bands. */
+#define TF_FUSED_FIELD(endpoint, field) ((unsigned)(endpoint) + (field) - TF_ENDPOINT_PEER)
+
+_Static_assert(TF_FUSED_FIELD_N <= TF_MAX_FIELDS, "a record has room for them");
 
 /* Above its flags, a collective has the low bits of the number of communicators that had been made
  * from its communicator, so that the flush notices a constructor that some member did not count. */
@@ -245,7 +268,7 @@ struct tf_mpi_counts {
     X(COMMUNICATORS, "communicators have no arrows or collectives: their table is full")           \
     X(FOREIGN, "communicators have no arrows or collectives: they reach outside MPI_COMM_WORLD")   \
     X(COUNTERS, "communicators have no arrows from some point on: a receive was freed or went "    \
-                "unfollowed before its sender was known, or a send was cancelled")                 \
+                "unfollowed before its sender was known, or a request was cancelled")              \
     X(CONCURRENT,                                                                                  \
       "message ends have no arrows: two threads used their peer and tag at the same time")         \
     X(PEERS, "messages are missing from the totals per pair: the table of peers is full")          \

@@ -7,11 +7,9 @@ static void lose_queued_receives(void)
 {
     tf_mpi_lock();
     tf_mpi_count_loss(TF_MPI_LOSS_REQUESTS);
-    for (uint32_t i = 0; i <= tf_mpi_requests.mask; i++)
-        for (struct tf_mpi_request *request = tf_mpi_requests.chains[i]; request;
-             request = request->chain)
-            if (request->kind == TF_KIND_RECEIVE && !(request->flags & TF_MPI_PERSISTENT))
-                tf_mpi_note_status(request, NULL);
+    for (struct tf_mpi_request *request = NULL; (request = tf_mpi_next_request(request));)
+        if (request->kind == TF_KIND_RECEIVE && !(request->flags & TF_MPI_PERSISTENT))
+            tf_mpi_note_status(request, NULL);
     tf_mpi_unlock();
 }
 
@@ -136,8 +134,7 @@ void tf_mpi_waited(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int resul
                 complete(call, request, status, flags, &kind);
             }
         }
-        if (tf_mpi_oldest_queued)
-            tf_mpi_drain_receives(call, result == MPI_SUCCESS);
+        tf_mpi_drain_receives(call, result == MPI_SUCCESS);
         tf_mpi_unlock();
     }
     if (TF_UNLIKELY(wait->memory))

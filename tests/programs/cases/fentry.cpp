@@ -6,7 +6,11 @@
 #include <thread>
 #include <vector>
 
+#if __has_attribute(noipa)
 #define WHOLE __attribute__((noipa))
+#else
+#define WHOLE TRACED
+#endif
 
 static long total;
 
@@ -23,6 +27,34 @@ WHOLE long varied(long x, long (*next)(long))
     if (x % 3 == 1)
         return next(x);
     return leaf(x) * 2;
+}
+
+struct record {
+    long is_bad, message;
+};
+
+UNTRACED WHOLE __attribute__((cold)) long complain(const long *message)
+{
+    return *message;
+}
+
+/* Its cold part has an exit, and begins as a thunk does. */
+WHOLE long checked(const record *one)
+{
+    return one->is_bad ? complain(&one->message) : 0;
+}
+
+/* The same code as another function's. */
+TRACED static long left(long x)
+{
+    __asm__ volatile("" : "+r"(x));
+    return x;
+}
+
+TRACED static long right(long x)
+{
+    __asm__ volatile("" : "+r"(x));
+    return x;
 }
 
 struct first {
@@ -62,10 +94,9 @@ WHOLE long through(second &object, long x)
     return 3 * object.get(x);
 }
 
-/* For the plain build. A traced one has a stub that comes first. */
-extern "C" __attribute__((weak, used, visibility("hidden"))) UNTRACED void __return__()
-{
-}
+/* For the plain build. */
+__asm__(".ifndef __return__; .pushsection .text; .weak __return__; .hidden __return__;"
+        "__return__: ret; .popsection; .endif");
 
 /* Within its second instruction are the bytes of an exit: a call of the stub, and a return. */
 WHOLE unsigned long lookalike()
@@ -81,7 +112,9 @@ static offset other;
 
 UNTRACED static long all(long x)
 {
-    return varied(x, leaf) + through(one, x) + through(other, x) + (long)lookalike();
+    static const record bad = {1, 2};
+    return checked(&bad) + left(x) + right(x + 1) + varied(x, leaf) + through(one, x) +
+           through(other, x) + (long)lookalike();
 }
 
 CASE(calls)
