@@ -2,7 +2,7 @@ if not check_dep.found()
   subdir_done()
 endif
 
-foreach name : ['calls', 'levels', 'overhead', 'footprint']
+foreach name : ['calls', 'levels', 'overhead', 'estimates', 'footprint']
   if have_xray
     benchmark(name, python, args: files(name + '.py'), env: pytest_env, timeout: 900, verbose: true)
   endif

@@ -2,7 +2,7 @@
 # CPU/FOLDER/ holds that CPU's part of lib/FOLDER/.
 hook_src += files(hook_cpu / 'registers.c', hook_cpu / 'syscall.c')
 assembly_src = tuned ? files('x86_64/record/offsets.c', 'x86_64/hooks/gcc/hooks.S',
-  'x86_64/hooks/xray/hooks.S') : []
+  'x86_64/hooks/xray/hooks.S', 'x86_64/record/counters.S') : []
 if tuned
   core_src += files('x86_64/cpu.c')
 endif

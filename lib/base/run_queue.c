@@ -1,5 +1,7 @@
 #include "base/run_queue.h"
 
+#include <string.h>
+
 #include "base/proc_file.h"
 #include "base/system.h"
 
@@ -12,11 +14,15 @@ void tf_run_queue_init(void)
     tf_proc_file_open(&first, "/proc/thread-self/schedstat");
 }
 
-/* The second number in the thread's schedstat. */
-uint64_t tf_run_queue_wait_ns(uint32_t tid)
+/* The second and third number in the thread's schedstat. */
+struct tf_run_queue tf_run_queue_of(uint32_t tid)
 {
     char bytes[80];
     size_t size = tid == first_tid ? tf_proc_file_read(&first, bytes, sizeof bytes)
                                    : tf_proc_read_thread(tid, "schedstat", bytes, sizeof bytes);
-    return size ? tf_number_after(bytes, " ", 10) : 0;
+    const char *wait = size ? strchr(bytes, ' ') : NULL;
+    if (!wait)
+        return (struct tf_run_queue){0, 0};
+    return (struct tf_run_queue){tf_number_after(wait, " ", 10),
+                                 tf_number_after(wait + 1, " ", 10)};
 }

@@ -34,7 +34,7 @@ flush_src += files(
   'parts/mpi/totals.c',
   'parts/series.c',
   'parts/overhead.c',
-  'parts/throttle.c',
+  'parts/throttle.c', 'parts/estimates.c', 'parts/stalls.c',
   'state/directory.c',
   'state/scan.c',
   'state/state.c',

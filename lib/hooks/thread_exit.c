@@ -5,6 +5,7 @@
 #include "hooks/hook.h"
 #include "process/signal_stack.h"
 #include "record/core/location.h"
+#include "record/counters.h"
 #include "record/selective/detail.h"
 
 /* After pthread_exit or cancellation, calls are still open. The program's destructors come after
@@ -29,8 +30,11 @@ static void end_thread(void *stage)
         return;
     tf_detail_retire(state);
     tf_tick(state);
+    if (state->counters)
+        TF_STORE(state->ended_cpu_ns, state->ended_cpu_ns + tf_thread_cpu_ns());
     TF_STORE(state->stored.ended_time, state->stored.now);
     TF_SYSCALL(SYS_prctl, PR_GET_NAME, state->stored.name);
+    tf_own_counters = NULL;
     tf_thread_reset();
     tf_release(state);
     if (state->stored.index != 0)

@@ -10,7 +10,7 @@
 struct tf_throttle {
     tf_ref next;
     tf_ref region;
-    uint64_t missed_calls; /* estimated from probes */
+    uint64_t missed_calls; /* estimated: image/estimates.h has the errors */
     uint64_t missed_ns;    /* their inclusive time */
     uint32_t period_count; /* how often it was throttled. The last period holds all further ones. */
     uint16_t by_rule;      /* TRACEFIT_THROTTLE_CALLS did it, not the budget */

@@ -19,6 +19,7 @@ __extension__ __attribute__((unused)) static const struct {
     .kinds[0 ... TF_KIND_SERIES] = 1,
     .sections[TF_SECTION_SERIES] = 1,
     .sections[TF_SECTION_THROTTLE] = 1,
+    .sections[TF_SECTION_ESTIMATES] = 1,
 #define TF_KINDS(id, first, last) .kinds[(first)...(last)] = 1,
 #define TF_SECTION(id, number) .sections[number] = 1,
 #define TF_ATTRIBUTE(id, number, ...) .attributes[number] = 1,

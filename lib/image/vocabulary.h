@@ -105,11 +105,12 @@ enum tf_attribute {
 
 /* The kinds of records, with the fields of each. Fields that a reader does not know are skipped. */
 enum tf_kind {
-    TF_KIND_CALL = 1,   /* region id, then pairs of enum tf_attribute and value */
-    TF_KIND_MARKER,     /* region id of its name, zigzag value + 1 or 0 for none */
-    TF_KIND_COUNTER,    /* region id of its name, the bits of a double with the bytes swapped */
-    TF_KIND_DETAIL,     /* the enum tf_detail that the thread has from here on */
-    TF_KIND_SERIES = 7, /* never stored: the flush makes it up */
+    TF_KIND_CALL = 1,  /* region id, then pairs of enum tf_attribute and value */
+    TF_KIND_MARKER,    /* region id of its name, zigzag value + 1 or 0 for none */
+    TF_KIND_COUNTER,   /* region id of its name, the bits of a double with the bytes swapped */
+    TF_KIND_DETAIL,    /* the enum tf_detail that the thread has from here on */
+    TF_KIND_STALL = 6, /* never stored: the flush makes it up */
+    TF_KIND_SERIES,    /* likewise */
 #define TF_KINDS(id, first, last) TF_KIND_FIRST_##id = (first),
 #include "registry.def"
     TF_KIND_N = 32
@@ -119,6 +120,7 @@ enum tf_kind {
 enum tf_section {
     TF_SECTION_SERIES = 3,
     TF_SECTION_THROTTLE,
+    TF_SECTION_ESTIMATES = 9,
 #define TF_SECTION(id, number) TF_SECTION_##id = (number),
 #include "registry.def"
     TF_SECTION_N = 16

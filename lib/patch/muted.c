@@ -1,6 +1,7 @@
 #include "patch/muted.h"
 
 uintptr_t tf_muted[TF_MUTED_MASK / 16 + 1][2];
+bool tf_muted_are_counted;
 
 bool tf_set_muted(uintptr_t function, bool muted)
 {

@@ -15,6 +15,9 @@
 /* Only the pages that are written take memory. */
 extern TF_HIDDEN uintptr_t tf_muted[TF_MUTED_MASK / 16 + 1][2];
 
+/* Their entry hooks then call tf_count_muted: see tf_patch_count. */
+extern TF_HIDDEN bool tf_muted_are_counted;
+
 TF_INLINE bool tf_is_muted(uintptr_t function)
 {
     const uintptr_t *ways = tf_muted[(function & TF_MUTED_MASK) / 16];

@@ -99,6 +99,17 @@ bool tf_patch_remove_exits(struct tf_patch_site *site)
     return !TF_LOAD(site->exits_remain);
 }
 
+bool tf_patch_count(bool on)
+{
+    if (tf_lock(&lock, &on)) {
+        if (TF_XRAY)
+            tf_sleds_set_counting(on);
+        TF_STORE(tf_muted_are_counted, on);
+        tf_unlock(&lock);
+    }
+    return TF_LOAD(tf_muted_are_counted);
+}
+
 static void follow_selected_calls(void)
 {
     bool active = __atomic_load_n(&selected_calls, __ATOMIC_SEQ_CST);

@@ -44,6 +44,10 @@ bool tf_patch_throttle(struct tf_patch_site *site, bool throttled);
 /* Unpatches the exits of a throttled function. False if an open call still needs them. */
 bool tf_patch_remove_exits(struct tf_patch_site *site);
 
+/* While this is on, the entry of each function that is unpatched for the reason `throttle` alone
+ * calls a bare counter. It returns whether it is on. */
+bool tf_patch_count(bool on);
+
 /* A thread begins or ends a selected call. While any is in one, the reason `throttle` is ignored:
  * every throttled function is patched before the first of these returns. */
 void tf_patch_suspend_throttling(void *unused);

@@ -6,6 +6,7 @@
 #include "base/assert.h"
 #include "base/segment.h"
 #include "base/sorted.h"
+#include "base/system.h"
 #include "patch/encoding.h"
 #include "process/excluded.h"
 
@@ -14,7 +15,7 @@ struct patchable {
     const struct tf_sled *sleds; /* the entry's is the first */
     uint32_t sled_count;
     bool excluded : 1, throttled : 1, off : 1;
-    bool entry_patched, exits_patched, is_open;
+    bool entry_patched, entry_counts, exits_patched, is_open;
 };
 
 /* The functions in one segment of a module. A linker may put data between two segments of code, and
@@ -29,6 +30,7 @@ struct tf_sled_table {
 };
 
 static struct tf_sled_table *installed;
+static bool counting;
 
 /* Freed when the next module comes, not at once: exit may have been called from inside malloc. */
 static struct tf_sled_table *removed;
@@ -43,11 +45,20 @@ static void write_exits(const struct tf_sled_table *table, struct patchable *fun
 static void apply_reasons(const struct tf_sled_table *table, struct patchable *function)
 {
     bool wanted = !function->excluded && !function->throttled && !function->off;
+    bool counts = counting && function->throttled && !function->excluded && !function->off;
     if (wanted && !function->exits_patched)
         write_exits(table, function, true);
-    if (wanted != function->entry_patched)
-        tf_sled_write(function->sleds, table->stubs, wanted);
+    /* The target of a call can only change while no thread takes it for a call. */
+    if ((wanted && function->entry_counts) || (counts && function->entry_patched)) {
+        tf_sled_write(function->sleds, table->stubs, false);
+        tf_fence_all_threads();
+    }
+    struct tf_stubs stubs = *table->stubs;
+    stubs.enter = counts ? stubs.count : stubs.enter;
+    if (wanted != function->entry_patched || counts != function->entry_counts)
+        tf_sled_write(function->sleds, &stubs, wanted || counts);
     function->entry_patched = wanted;
+    function->entry_counts = counts;
     TF_ASSERT(function->exits_patched || !function->entry_patched);
 }
 
@@ -266,6 +277,29 @@ enum tf_sled_outcome tf_sleds_set_throttled(uintptr_t address, bool throttled)
     apply_reasons(table, function);
     tf_segment_set_writable(&extent, false);
     return TF_SLED_CHANGED;
+}
+
+void tf_sleds_set_counting(bool on)
+{
+    counting = on;
+    for (struct tf_sled_table *table = installed; table; table = table->next) {
+        size_t first = 0, end = table->count;
+        while (first < end && !table->functions[first].throttled)
+            first++;
+        while (first < end && !table->functions[end - 1].throttled)
+            end--;
+        if (first == end)
+            continue;
+        struct tf_segment extent = {table->functions[first].entry,
+                                    table->functions[end - 1].entry + TF_SLED_SIZE,
+                                    table->segment.protection};
+        if (!tf_segment_set_writable(&extent, true))
+            continue;
+        for (size_t i = first; i < end; i++)
+            if (table->functions[i].throttled)
+                apply_reasons(table, &table->functions[i]);
+        tf_segment_set_writable(&extent, false);
+    }
 }
 
 void tf_sleds_set_off(tf_has_rule *spared)

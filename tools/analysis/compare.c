@@ -25,7 +25,7 @@ tf_changes tf_compare_functions(struct tf_profile *const runs[2])
             change->name = function->name;
             change->time[run] += (double)function->exclusive / fmax(ranks, 1);
             change->calls[run] += (double)function->calls / fmax(ranks, 1);
-            change->estimated |= tf_is_estimated(function);
+            change->estimated |= tf_exclusive_is_estimated(function);
         }
     }
     tf_names_free(&names);

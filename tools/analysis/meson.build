@@ -4,5 +4,5 @@ tool_src += files('callgraph/binary.c', 'callgraph/code.c', 'callgraph/disassemb
   'callgraph/graph.c', 'callgraph/loops.c', 'callgraph/measured.c')
 tool_src += files('findings/changepoint.c', 'findings/findings.c', 'findings/gaps.c',
   'findings/imbalance.c', 'findings/memory_growth.c', 'findings/rank_series.c', 'findings/search.c',
-  'findings/slowdown.c', 'findings/waits.c')
+  'findings/slowdown.c', 'findings/stalls.c', 'findings/waits.c')
 tool_deps += dependency('capstone', version: '>=4.0', include_type: 'system')

@@ -31,10 +31,6 @@ static void add_entry(struct tf_flush *flush, struct throttling *state,
     const struct tf_region_use *use = tf_region_use_at(flush, entry->region);
     if (!use || !entry->period_count)
         return;
-    struct tf_region_totals *totals = tf_totals_of(flush, use->index);
-    totals->missed_calls += entry->missed_calls;
-    totals->missed_ns += entry->missed_ns;
-
     unsigned last = MIN(entry->period_count, TF_THROTTLE_PERIODS) - 1;
     uint64_t to = entry->periods[last].to;
     uint32_t index = tf_table_add(&state->throttled, &use->id, sizeof use->id);
@@ -119,12 +115,6 @@ static void write_markers(struct tf_flush *flush, void *data, OTF2_MarkerWriter 
     }
 }
 
-static void write_missed(struct tf_json *json, const struct tf_region_totals *totals)
-{
-    tf_json_uint(json, "missed_calls", totals->missed_calls);
-    tf_json_uint(json, "missed_ns", totals->missed_ns);
-}
-
 static void write_throttled(struct tf_flush *flush, const struct throttling *state,
                             struct tf_json *json, uint32_t index)
 {
@@ -139,7 +129,8 @@ static void write_throttled(struct tf_flush *flush, const struct throttling *sta
     tf_json_bool(json, "restored", throttled->restored);
     tf_json_uint(json, "ranks", throttled->ranks);
     tf_json_uint(json, "times", throttled->times);
-    write_missed(json, tf_totals_of(flush, region));
+    tf_json_uint(json, "missed_calls", tf_totals_of(flush, region)->missed_calls);
+    tf_json_uint(json, "missed_ns", tf_totals_of(flush, region)->missed_ns);
     tf_json_open(json, "callers", '[');
     for (uint32_t i = 0; i < state->callers.count; i++) {
         const uint32_t *key = tf_table_key(&state->callers, i);
@@ -154,8 +145,7 @@ static void add_json(struct tf_flush *flush, void *data, struct tf_json *json,
                      enum tf_json_place place, uint32_t index)
 {
     const struct throttling *state = data;
-    if (place == TF_IN_PROFILE_REGION && tf_totals_of(flush, index)->missed_calls)
-        write_missed(json, tf_totals_of(flush, index));
+    (void)index;
     if (place != TF_IN_SUMMARY)
         return;
     tf_json_open(json, "throttled", '[');
@@ -170,7 +160,7 @@ static void say(const struct tf_flush *flush, void *data)
     (void)flush;
     uint32_t count = state->throttled.count;
     if (count)
-        tf_flush_say("throttled %u short function%s, whose time now counts as the callers'; "
+        tf_flush_say("throttled %u short function%s, whose calls and time are estimates; "
                      "TRACEFIT_OVERHEAD=off records all",
                      count, count > 1 ? "s" : "");
 }

@@ -4,6 +4,7 @@
 #include "patch/muted.h"
 #include "process/excluded.h"
 #include "process/rule_index.h"
+#include "record/counters.h"
 #include "record/fast.h"
 
 /* These hooks cannot be unpatched, so at the level off they leave early: when the function has no
@@ -48,10 +49,14 @@ void tf_instrument_leave_slowly(uintptr_t function)
 void tf_instrument_enter(void *address)
 {
     uintptr_t function = (uintptr_t)address, sp = TF_FRAME_ADDRESS();
-    if (!tf_is_muted(function) &&
-        !tf_enter_fast(function, sp, sp + sizeof(void *), function, TF_IGNORED_BY_FUNCTIONS) &&
-        !is_ignored(function, sp))
+    if (tf_is_muted(function)) {
+        if (TF_LOAD(tf_muted_are_counted))
+            tf_count_muted(function);
+    } else if (!tf_enter_fast(function, sp, sp + sizeof(void *), function,
+                              TF_IGNORED_BY_FUNCTIONS) &&
+               !is_ignored(function, sp)) {
         enter(function, sp);
+    }
 }
 
 /* A call that began before its function was muted still ends. */

@@ -4,13 +4,14 @@
 #include "hooks/xray/jumps.h"
 #include "patch/encoding.h"
 #include "process/module.h"
+#include "record/counters.h"
 #include "record/fast.h"
 
 #define SLOW_HOOK TF_KEEPS_REGISTERS TF_REALIGNS_STACK __attribute__((noinline)) static
 
 const struct tf_stubs tf_xray_hooks = {(uintptr_t)tf_xray_enter, (uintptr_t)tf_xray_leave,
-                                       (uintptr_t)tf_xray_tail,
-                                       (uintptr_t)tf_xray_conditional_tail};
+                                       (uintptr_t)tf_xray_tail, (uintptr_t)tf_xray_conditional_tail,
+                                       (uintptr_t)tf_count_sled};
 
 SLOW_HOOK void enter_slowly(uint64_t key, uintptr_t sp)
 {

@@ -14,7 +14,7 @@ TF_KEEPS_REGISTERS void tf_xray_tail(void);  /* called before the jump of a tail
 /* The same before a conditional jump that will be taken. It keeps the flags too. */
 void tf_xray_conditional_tail(void);
 
-/* The addresses of these four, for lib/patch. */
+/* The addresses of these four and of tf_count_sled, for lib/patch. */
 extern const struct tf_stubs tf_xray_hooks;
 
 /* What arch/x86_64/hooks/xray turns to in any but the usual case. */

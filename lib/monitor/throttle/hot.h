@@ -3,7 +3,7 @@
 #define TF_MONITOR_THROTTLE_HOT_H
 
 #include "base/clock.h"
-#include "image/throttle.h"
+#include "monitor/estimates/tracked.h"
 #include "patch/patch.h"
 
 struct tf_call_totals {
@@ -25,8 +25,7 @@ struct tf_hot {
     struct tf_patch_site site;
     struct tf_call_totals now;      /* on all threads, at the latest reading of the profile */
     struct tf_call_totals baseline; /* when its state last changed, or a decision was last made */
-    float rate;                     /* while throttled: calls per nanosecond of tf_own_cpu */
-    float mean_ns;                  /* while throttled: of one call, without its hooks */
+    struct tf_tracked *tracked;     /* null until it is first throttled */
     float busiest_share; /* the busiest thread's of all threads' cost, when it was throttled */
     uint8_t state;
 };

@@ -22,20 +22,16 @@ void tf_probe_learn(const struct tf_throttle_table *table, struct tf_hot *functi
                     double weight)
 {
     double calls = (double)tf_hot_calls(function);
-    function->rate += (float)(weight * (calls / own_ns - function->rate));
+    struct tf_tracked *tracked = function->tracked;
+    tracked->rate += (float)(weight * (calls / own_ns - tracked->rate));
+    double ticks = (double)(function->now.ticks - function->baseline.ticks);
+    double own_ticks = (double)(function->now.own_ticks - function->baseline.own_ticks);
     /* Half of the hooks' time lies between their two readings of the clock. */
     double mean = tf_hot_mean_ns(function) - table->call_ps / 2000.0;
-    if (calls > 0)
-        function->mean_ns += (float)(weight * (MAX(mean, 1) - function->mean_ns));
-}
-
-void tf_probe_estimate(const struct tf_throttle_table *table, double own_ns)
-{
-    TF_FOR_EACH_HOT (function, table) {
-        if (function->state != TF_THROTTLED)
-            continue;
-        function->stored.missed_calls += (uint64_t)(function->rate * own_ns);
-        function->stored.missed_ns += (uint64_t)(function->rate * own_ns * function->mean_ns);
+    if (calls > 0) {
+        tracked->mean_ns += (float)(weight * (MAX(mean, 1) - tracked->mean_ns));
+        tracked->own_share +=
+            (float)(weight * (own_ticks / MAX(MAX(ticks, own_ticks), 1) - tracked->own_share));
     }
 }
 
@@ -62,10 +58,13 @@ static enum tf_hot_state judge(const struct tf_throttle_table *table,
 {
     double age = usage->time - start.time;
     uint64_t calls = tf_hot_calls(function);
-    bool by_rule = function->stored.by_rule,
-         is_proven = age > usage->time / 16 + 5e7 || age > LONGEST_PROBE_NS;
+    double proof = MIN(usage->time / 16 + 5e7, LONGEST_PROBE_NS);
+    bool by_rule = function->stored.by_rule, is_proven = age > proof;
     if (tf_hot_mean_ns(function) >= (by_rule ? limits->below_ns : limits->long_ns))
         return is_proven || calls >= FEWEST_CALLS ? TF_PATCHED : TF_PROBED;
+    /* Its counter has found it hot too recently for this probe to end otherwise. */
+    if (calls < FEWEST_CALLS && (double)tf_monotonic_ns() - function->tracked->busy_at < proof)
+        return TF_THROTTLED;
     if (by_rule)
         return is_proven || calls >= FEWEST_CALLS ? TF_THROTTLED : TF_PROBED;
 
@@ -91,8 +90,7 @@ static double pause_after(const struct tf_throttle_limits *limits, const struct 
 {
     double cost = probed_cost * limits->cost_factor + SAMPLE_NS / 2 +
                   2 * (usage->monitor_cpu - start.monitor_cpu);
-    double budget = limits->budget > 0 ? limits->budget : 0.02;
-    double pause = cost / (TF_PROBE_SHARE * budget) - (usage->time - start.time);
+    double pause = cost / (TF_PROBE_SHARE * tf_probe_budget(limits)) - (usage->time - start.time);
     return MAX(pause, SHORTEST_PAUSE_NS) * jitter();
 }
 

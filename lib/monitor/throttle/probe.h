@@ -1,14 +1,16 @@
-/* Throttling must not hide a later change. A probe patches the throttled functions again. Its first
- * moment is a fair sample, from which their calls and time are estimated. Each is then unpatched
- * as soon as it shows itself as costly as before; one that does not is restored. */
+/* Throttling must not hide a later change. A probe patches the throttled functions again. Each is
+ * then unpatched as soon as it shows itself as costly as before; one that does not is restored.
+ *
+ * Hooks slow a short function many times over, and by how much depends on the function. So what a
+ * probe finds is only the estimates' last resort: see monitor/estimates. */
 #ifndef TF_MONITOR_THROTTLE_PROBE_H
 #define TF_MONITOR_THROTTLE_PROBE_H
 
 #include "monitor/throttle/hot.h"
 #include "monitor/throttle/usage.h"
 
-/* Probes get this much of the budget, or of 2 % if there is none. */
-#define TF_PROBE_SHARE 0.15
+/* Probes get this much of tf_probe_budget. */
+#define TF_PROBE_SHARE 0.1
 
 /* When to throttle, from the settings. A budget or count that is 0 does not apply. */
 struct tf_throttle_limits {
@@ -19,13 +21,16 @@ struct tf_throttle_limits {
     double cost_factor; /* what a call costs with its flush, as a multiple of its hooks */
 };
 
-/* Moves a function's rate and mean, by `weight` of 1, towards those of its calls since the
+/* What probes and estimates take their shares of. */
+static inline double tf_probe_budget(const struct tf_throttle_limits *limits)
+{
+    return limits->budget > 0 ? limits->budget : 0.02;
+}
+
+/* Moves a tracked function's rate and mean, by `weight` of 1, towards those of its calls since the
  * baseline, which were made in `own_ns`. */
 void tf_probe_learn(const struct tf_throttle_table *table, struct tf_hot *function, double own_ns,
                     double weight);
-
-/* Adds `own_ns` of missed calls to the estimates of the functions that are unpatched. */
-void tf_probe_estimate(const struct tf_throttle_table *table, double own_ns);
 
 /* After a reading: begins, continues or ends a probe. Returns the nanoseconds until it needs the
  * next. `room` is the share of the time that functions may cost on top of what they do. */

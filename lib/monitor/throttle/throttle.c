@@ -1,5 +1,8 @@
 #include "monitor/throttle/throttle.h"
 
+#include <sys/param.h>
+
+#include "monitor/estimates/estimates.h"
 #include "monitor/throttle/choose.h"
 #include "monitor/throttle/probe.h"
 #include "process/module.h"
@@ -38,8 +41,9 @@ static bool was_idle;
 
 static struct tf_usage usage;
 static struct tf_usage baseline; /* at the last decision */
-static uint64_t start_up_ns;
+static uint64_t start_up_ns, monitor_cpu;
 static double credit; /* what functions may still cost */
+static uint64_t reading_earliest, reading_due;
 
 bool tf_throttle_start(const struct tf_settings *settings, uint64_t call_ps)
 {
@@ -63,6 +67,8 @@ bool tf_throttle_start(const struct tf_settings *settings, uint64_t call_ps)
     if (!table->call_ps)
         return false;
     tf_usage_init(table, limits.budget > 0 || limits.calls ? limits.calls : UINT64_MAX);
+    if (limits.budget > 0 || limits.calls)
+        tf_estimates_start(tf_probe_budget(&limits), table->call_ps / 1000.0);
     /* What start-up took. The wall clock says too much on a shared core, and the CPU clock in a
      * program that loaded us late. */
     uint64_t elapsed = tf_monotonic_ns() - tf_image()->clock.start.monotonic_ns;
@@ -105,6 +111,8 @@ static double busiest_share(void)
 
 static void throttle(struct tf_hot *function, bool by_rule)
 {
+    if (!function->tracked && !(function->tracked = tf_tracked_new(&function->stored)))
+        return;
     tf_probe_learn(table, function, tf_own_cpu(&baseline, &usage), 1);
     function->busiest_share = (float)busiest_share();
     function->stored.by_rule = by_rule;
@@ -211,11 +219,12 @@ static double least(double a, double b)
     return a < b ? a : b;
 }
 
-static void take_reading(double monitor_cpu)
+static void take_reading(void)
 {
     struct tf_usage before = usage;
-    usage.monitor_cpu = monitor_cpu;
-    table->upkeep_ns = start_up_ns + (uint64_t)monitor_cpu;
+    usage.monitor_cpu = (double)monitor_cpu + tf_estimates_cost();
+    table->upkeep_ns = start_up_ns + (uint64_t)usage.monitor_cpu;
+    tf_estimates_publish();
     tf_usage_update(&usage);
     limits.cost_factor = cost_factor();
     uint64_t suspended_before = suspension.total_ns;
@@ -229,7 +238,6 @@ static void take_reading(double monitor_cpu)
         reset_baselines();
         return;
     }
-    tf_probe_estimate(table, tf_own_cpu(&before, &usage));
     credit += allowance_since(&before) -
               (usage.function_cost - before.function_cost) * limits.cost_factor;
 }
@@ -265,29 +273,54 @@ static double decide(void)
     double room = span > 0 ? (AIM * allowance_of_patched_functions() - cost) / span : 0;
     if (limits.budget > 0 && apply_budget(cost))
         delay = least(delay, 4 * SHORTEST_PERIOD_NS);
-    delay = least(delay, tf_probe_step(table, &limits, &usage, room));
+    /* Its hooks would end what is known of the stall. */
+    if (!tf_estimates_follow_stall() || tf_probe_is_running())
+        delay = least(delay, tf_probe_step(table, &limits, &usage, room));
 
     return least(delay, exits_delay(exits_remain));
+}
+
+static bool needs_estimates(void)
+{
+    TF_FOR_EACH_HOT (function, table)
+        if (function->state == TF_THROTTLED || function->state == TF_PROBED)
+            return !tf_detail_is_idle();
+    return false;
+}
+
+static void read_and_decide(void)
+{
+    monitor_cpu = tf_thread_cpu_ns();
+    take_reading();
+    double reading_ns = (double)(tf_thread_cpu_ns() - monitor_cpu), delay = decide();
+    /* With very many paths, a reading is slow. */
+    if (delay > SHORTEST_PERIOD_NS && delay < 100 * reading_ns && !tf_probe_is_running())
+        delay = 100 * reading_ns;
+    reading_due = tf_monotonic_ns() + (uint64_t)delay;
+    reading_earliest = reading_due - (uint64_t)delay / 3;
 }
 
 uint64_t tf_throttle_task(void)
 {
     if (!tf_lock(&lock, &lock))
         return (uint64_t)LONGEST_PERIOD_NS;
-    uint64_t start = tf_thread_cpu_ns();
-    take_reading((double)start);
-    double reading_ns = (double)(tf_thread_cpu_ns() - start), delay = decide();
-    /* With very many paths, a reading is slow. */
-    if (delay > SHORTEST_PERIOD_NS && delay < 100 * reading_ns && !tf_probe_is_running())
-        delay = 100 * reading_ns;
+    tf_estimates_step(needs_estimates());
+    bool rests = tf_estimates_delay() <= 0;
+    if (rests || tf_monotonic_ns() >= reading_earliest)
+        read_and_decide();
+    if (rests)
+        tf_estimates_step(needs_estimates());
+    uint64_t now = tf_monotonic_ns();
+    double delay = (double)(reading_due - MIN(now, reading_due)), step = tf_estimates_delay();
     tf_unlock(&lock);
-    return (uint64_t)delay + 1;
+    return (uint64_t)(step > 0 ? least(delay, step) : delay) + 1;
 }
 
 void tf_throttle_finish(void)
 {
     if (tf_lock(&lock, &lock)) {
-        take_reading(usage.monitor_cpu);
+        tf_estimates_finish();
+        take_reading();
         tf_unlock(&lock);
     }
 }

@@ -133,6 +133,12 @@ struct tf_region *tf_region_of_key(struct tf_thread_state *state, uint64_t key)
     return region;
 }
 
+struct tf_region *tf_region_of_function(uintptr_t address)
+{
+    struct tf_region_spec spec = {.address = address, .class_ = TF_CLASS_FUNCTION};
+    return find(TF_ACQUIRE(*bucket_of(address, NULL)), &spec);
+}
+
 void tf_regions_move(tf_ref module, uintptr_t shift)
 {
     TF_FOR_EACH (struct tf_region, region, tf_buffer.header->regions) {

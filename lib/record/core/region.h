@@ -42,6 +42,9 @@ static inline bool tf_region_has_rule(const struct tf_region *region)
 /* The region that `key` stands for: itself, or the function at that address. */
 struct tf_region *tf_region_of_key(struct tf_thread_state *state, uint64_t key);
 
+/* The region of the function whose hook has reported this key, or null if none has. */
+struct tf_region *tf_region_of_function(uintptr_t address);
+
 /* A module is back, `shift` bytes from where it was. All threads are held. */
 void tf_regions_move(tf_ref module, uintptr_t shift);
 

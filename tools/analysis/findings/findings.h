@@ -17,6 +17,7 @@
 /* In the order in which they are shown: causes before their effects. */
 enum tf_finding_kind {
     TF_FINDING_SLOWDOWN,
+    TF_FINDING_STALL,
     TF_FINDING_EFFICIENCY_DROP,
     TF_FINDING_IMBALANCE,
     TF_FINDING_THREAD_IMBALANCE,

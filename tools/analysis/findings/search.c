@@ -6,7 +6,7 @@
 #include "read/archive/open.h"
 
 /* X(name) stands for tf_NAME_detector. Gaps are listed in this order. */
-#define DETECTORS(X) X(slowdown) X(imbalance) X(waits) X(memory_growth) X(gaps)
+#define DETECTORS(X) X(slowdown) X(imbalance) X(waits) X(memory_growth) X(gaps) X(stalls)
 
 #define DECLARE(name) extern const struct tf_detector tf_##name##_detector;
 DETECTORS(DECLARE)

@@ -69,7 +69,8 @@ static void print_changes(const struct tf_change *changes, size_t count, size_t 
             printf("and %zu more; --all lists them\n", count - (size_t)(change + 1 - changes));
     }
     if (estimated)
-        puts("~ an estimate: the function was throttled or sampled");
+        puts("~ an estimate: the function was throttled or sampled, or calls one that was "
+             "throttled");
 }
 
 static void print_run(const char *label, const char *path, const struct tf_profile *profile)

@@ -94,35 +94,54 @@ static struct tf_phrase marked(bool estimate, struct tf_phrase figure)
     return tf_phrase("%s%s", estimate ? "~" : "", figure.text);
 }
 
+#define ERRORS " %10s %9s"
+
+static void print_errors(const struct tf_profile_function *function)
+{
+    double calls = 100 * (double)function->calls_error / fmax(1, (double)function->calls);
+    printf(ERRORS,
+           function->throttled || function->callees_time
+               ? tf_time((double)function->time_error).text
+               : "",
+           function->throttled ? tf_phrase("%.0f %%", ceil(calls)).text : "");
+}
+
 static void print_functions(const struct tf_profile *profile, size_t most)
 {
     tf_function_list sorted = tf_top_functions(profile);
     double all = 0;
-    bool any_estimate = false;
+    bool any_estimate = false, any_error = false;
     if (sorted.count == 0)
         return;
     TF_EACH (function, profile->functions)
         all += (double)function->exclusive;
-    printf("\nTop functions, summed over ranks and threads\n%11s %7s %11s %15s %6s  function\n",
-           "exclusive", "share", "inclusive", "calls", "kept");
+    for (size_t i = 0; i < sorted.count && i < most; i++) {
+        any_estimate |= tf_exclusive_is_estimated(sorted.at[i]);
+        any_error |= sorted.at[i]->throttled || sorted.at[i]->callees_time;
+    }
+    printf("\nTop functions, summed over ranks and threads\n%11s %7s %11s %15s %6s", "exclusive",
+           "share", "inclusive", "calls", "kept");
+    if (any_error)
+        printf(ERRORS, "+/- time", "+/- calls");
+    puts("  function");
     for (size_t i = 0; i < sorted.count && i < most; i++) {
         const struct tf_profile_function *function = sorted.at[i];
-        bool estimate = tf_is_estimated(function);
         double kept = 100 * (double)function->kept / fmax(1, (double)function->calls);
-        any_estimate |= estimate;
-        printf("%11s %5.1f %% %11s %15s %6s  %s\n",
-               marked(estimate, tf_time((double)function->exclusive)).text,
-               100 * (double)function->exclusive / fmax(all, 1),
-               marked(estimate, tf_time((double)function->inclusive)).text,
-               function->calls ? marked(function->throttled, tf_count(function->calls)).text : "-",
-               function->calls == 0   ? "-"
-               : kept > 0 && kept < 1 ? "<1 %"
-                                      : tf_phrase("%.0f %%", floor(fmin(kept, 100))).text,
-               tf_short_name(function->name, NAME_WIDTH).text);
+        printf(
+            "%11s %5.1f %% %11s %15s %6s",
+            marked(tf_exclusive_is_estimated(function), tf_time((double)function->exclusive)).text,
+            100 * (double)function->exclusive / fmax(all, 1),
+            marked(tf_is_estimated(function), tf_time((double)function->inclusive)).text,
+            function->calls ? marked(function->throttled, tf_count(function->calls)).text : "-",
+            function->calls == 0   ? "-"
+            : kept > 0 && kept < 1 ? "<1 %"
+                                   : tf_phrase("%.0f %%", floor(fmin(kept, 100))).text);
+        if (any_error)
+            print_errors(function);
+        printf("  %s\n", tf_short_name(function->name, NAME_WIDTH).text);
     }
     if (any_estimate)
-        puts("  ~ an estimate: sampled, or throttled and since then part of its callers' exclusive "
-             "time");
+        puts("  ~ an estimate: sampled, throttled, or less the time of throttled callees");
     free((void *)sorted.at);
 }
 

@@ -3,6 +3,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/command.h"
 #include "flush/job/efficiency.h"
@@ -105,10 +106,12 @@ struct tf_profile *tf_profile_load(const char *path)
     uint64_t *inside_mpi = tf_allocate(profile->functions.count, sizeof *inside_mpi);
     TF_EACH (rank, profile->ranks)
         add_up(profile, rank, inside_mpi);
-    TF_EACH (function, profile->functions)
+    TF_EACH (function, profile->functions) {
         if (function->sampled && function->calls == 0 &&
             inside_mpi[function - profile->functions.at] > function->exclusive)
             function->activity = TF_ACTIVITY_MPI;
+        function->exclusive -= MIN(function->callees_time, function->exclusive);
+    }
     free(inside_mpi);
     return profile;
 }

@@ -19,9 +19,12 @@ struct tf_profile_function {
     bool throttled, sampled;
     /* Over all ranks and threads. Recursive calls count once in `inclusive`. */
     uint64_t calls, kept, inclusive, exclusive;
-    /* The parts of `calls` and `inclusive` that throttling missed, which are estimates. They are on
-     * no path: the callers have the time. */
-    uint64_t missed_calls, missed_time;
+    /* The parts of those that throttling missed, which are estimates. They are on no path: there,
+     * the callers have the time. */
+    uint64_t missed_calls, missed_time, missed_exclusive;
+    uint64_t callees_time; /* what throttled callees have of its paths' time; not in `exclusive` */
+    uint64_t calls_error, time_error;
+    uint64_t stalls, stalled_time, longest_stall; /* its long calls while it was throttled */
 };
 
 struct tf_profile_path {
@@ -84,6 +87,11 @@ struct tf_profile {
 static inline bool tf_is_estimated(const struct tf_profile_function *function)
 {
     return function->throttled || function->sampled;
+}
+
+static inline bool tf_exclusive_is_estimated(const struct tf_profile_function *function)
+{
+    return tf_is_estimated(function) || function->callees_time;
 }
 
 /* Sets `is_worker` from the thread's paths. */

@@ -25,6 +25,26 @@ static unsigned find_word(const char *word, const char *(*name_of)(unsigned), un
     return 0;
 }
 
+/* An output without errors has estimates that may be off by as much as they say. */
+static uint64_t error_of(const json_t *region, const char *key, uint64_t estimate)
+{
+    return json_object_get(region, key) ? tf_json_count(region, key) : estimate;
+}
+
+static void read_estimates(struct tf_profile_function *function, const json_t *region)
+{
+    function->calls = function->missed_calls = tf_json_count(region, "missed_calls");
+    function->inclusive = function->missed_time = tf_json_count(region, "missed_ns");
+    function->exclusive = function->missed_exclusive = tf_json_count(region, "missed_exclusive_ns");
+    function->callees_time = tf_json_count(region, "throttled_callees_ns");
+    function->calls_error = error_of(region, "missed_calls_error", function->missed_calls);
+    function->time_error = error_of(region, "missed_error_ns", function->missed_time) +
+                           tf_json_count(region, "throttled_callees_error_ns");
+    function->stalls = tf_json_count(region, "stalls");
+    function->stalled_time = tf_json_count(region, "stalled_ns");
+    function->longest_stall = tf_json_count(region, "longest_stall_ns");
+}
+
 static void read_function(struct tf_profile *profile, const json_t *region)
 {
     struct tf_profile_function *function = TF_APPEND(profile->functions);
@@ -33,8 +53,7 @@ static void read_function(struct tf_profile *profile, const json_t *region)
     function->file = tf_copy_text(tf_json_text(region, "file"));
     function->line = (uint32_t)tf_json_count(region, "line");
     function->throttled = json_is_true(json_object_get(region, "throttled"));
-    function->calls = function->missed_calls = tf_json_count(region, "missed_calls");
-    function->inclusive = function->missed_time = tf_json_count(region, "missed_ns");
+    read_estimates(function, region);
     function->activity =
         find_word(tf_json_text(region, "activity"), tf_activity_name, TF_ACTIVITY_N);
     function->class_ = TF_CLASS_FUNCTION;

@@ -124,7 +124,7 @@ struct far_jump {
 
 /* Pages stay for good, and later modules share them. */
 struct jump_page {
-    struct far_jump enter, leave, tail, conditional_tail;
+    struct far_jump enter, leave, tail, conditional_tail, count;
     struct tf_stubs stubs; /* the addresses of those */
     const struct jump_page *next;
 };
@@ -171,10 +171,12 @@ const struct tf_stubs *tf_stubs_near(uintptr_t low, uintptr_t high, const struct
     struct jump_page *page = map_near(low, high);
     if (!page)
         return NULL;
-    *page = (struct jump_page){jump_to(hooks->enter), jump_to(hooks->leave), jump_to(hooks->tail),
-                               jump_to(hooks->conditional_tail), .next = pages};
-    page->stubs = (struct tf_stubs){(uintptr_t)&page->enter, (uintptr_t)&page->leave,
-                                    (uintptr_t)&page->tail, (uintptr_t)&page->conditional_tail};
+    *page = (struct jump_page){jump_to(hooks->enter), jump_to(hooks->leave),
+                               jump_to(hooks->tail),  jump_to(hooks->conditional_tail),
+                               jump_to(hooks->count), .next = pages};
+    page->stubs =
+        (struct tf_stubs){(uintptr_t)&page->enter, (uintptr_t)&page->leave, (uintptr_t)&page->tail,
+                          (uintptr_t)&page->conditional_tail, (uintptr_t)&page->count};
     if (mprotect(page, PAGE_SIZE, PROT_READ | PROT_EXEC) != 0) {
         munmap(page, PAGE_SIZE);
         return NULL;

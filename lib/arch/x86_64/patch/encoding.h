@@ -44,7 +44,7 @@ static inline bool tf_sled_is_entry(const struct tf_sled *sled)
 bool tf_sled_is_known(const struct tf_sled *sled);
 
 struct tf_stubs {
-    uintptr_t enter, leave, tail, conditional_tail;
+    uintptr_t enter, leave, tail, conditional_tail, count;
 };
 
 /* Branch targets that lead from code between `low` and `high` to `hooks`, or null. A branch reaches

@@ -78,6 +78,14 @@ static json_t *list_regions(const struct tf_catalog *catalog, const struct tf_ca
         tf_page_set(region, "activity", json_string(tf_activity_name(function->activity)));
         tf_page_set(region, "estimated", json_boolean(tf_is_estimated(function)));
         tf_page_set(region, "throttled", json_boolean(function->throttled));
+        if (function->throttled || function->callees_time)
+            tf_page_set(region, "errors",
+                        tf_page_pack("{so so}", "time", tf_page_count(function->time_error),
+                                     "calls", tf_page_count(function->calls_error)));
+        if (function->stalls)
+            tf_page_set(region, "stalls",
+                        tf_page_pack("{so so}", "count", tf_page_count(function->stalls), "time",
+                                     tf_page_count(function->stalled_time)));
         tf_page_add(regions, region);
     }
     return regions;

@@ -23,7 +23,10 @@ function tf_instrument_enter, 6
     jae 3f
     find_path %r11, 2f, 1
     begin_call %r11, 3f
-5:  ret
+    ret
+5:  cmpb $0, tf_muted_are_counted(%rip)
+    jne tf_count_muted
+    ret
 2:  walk_chain 1b, 3f
 3:  release
 4:  mov %r11, %rdi

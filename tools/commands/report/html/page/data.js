@@ -7,8 +7,11 @@ import {find} from "./dom.js";
 /** Sums over ranks and threads.
  * @typedef {{calls: number, total: number, self: number, efficiency: Efficiency}} Totals */
 
-/** @typedef {Totals & {name: string, source: string, class: string, activity: string,
- *                      estimated: boolean, throttled: boolean}} Region */
+/** One that was throttled has `errors`, and so has one whose `self` lacks a throttled callee's time.
+ * @typedef {Totals & {name: string, source: string, class: string, activity: string,
+ *                     estimated: boolean, throttled: boolean,
+ *                     errors?: {time: number, calls: number},
+ *                     stalls?: {count: number, time: number}}} Region */
 
 /** `parent` is an earlier path, or -1. `beneath` is the time of all paths below, left out or not.
  * @typedef {Totals & {parent: number, region: number, beneath: number}} Path */

@@ -21,7 +21,7 @@ export const wholeTime = Math.max(1, data.regions.reduce((sum, {self}) => sum + 
 
 /** @param {TreeNode} node @returns {import("./tooltip.js").Tip} */
 export function describeNode({region, calls, total, self, efficiency}) {
-  const {name, source, estimated} = data.regions[region];
+  const {name, source, estimated, stalls} = data.regions[region];
   const rows = [["Total", `${time(total)} (${percent(total / wholeTime)})`],
     ["Self", `${time(self)} (${percent(self / wholeTime)})`]];
   if (calls) rows.push(["Calls", count(calls)], ["Per call", time(total / calls)]);
@@ -29,5 +29,6 @@ export function describeNode({region, calls, total, self, efficiency}) {
     rows.push(["Parallel efficiency", percent(efficiency.parallel)]);
   if (source) rows.push(["Source", source]);
   if (estimated) rows.push(["Estimated", "throttled or sampled"]);
+  if (stalls) rows.push(["Stalls", `≈ ${count(stalls.count)}, for ${time(stalls.time)}`]);
   return {title: name, color: regionColors[region], rows};
 }

@@ -76,7 +76,11 @@ export function describe(x, y) {
   if (arrow) return arrow;
   if (!slot.lane.open && isCoarse()) return describeColumn(slot, x);
   const call = callAt(x, y);
-  return call && {title: data.regions[call.region].name, color: regionColors[call.region],
-    rows: [["Duration", time(call.end - call.start)], ["Start", precisely(call.start)],
-      ["On", source.host ? `${title} (${source.host})` : title], ["Level", count(call.level)]]};
+  if (!call) return null;
+  const {name, stalls} = data.regions[call.region];
+  const rows = [["Duration", time(call.end - call.start)], ["Start", precisely(call.start)],
+    ["On", source.host ? `${title} (${source.host})` : title], ["Level", count(call.level)]];
+  if (stalls && call.end - call.start > 1e6)
+    rows.push(["Estimated", "unless the function was patched at the time"]);
+  return {title: name, color: regionColors[call.region], rows};
 }

@@ -26,9 +26,24 @@ const alphabetical = new Map(data.regions.map((_, region) => region)
 
 /** @param {boolean} estimated */
 const about = (estimated) => estimated ? "≈ " : "";
+/** Only the totals of functions have estimates for throttling in them, and so errors.
+ * @param {TreeNode} node */
+const errorsOf = ({region}) => state.flat ? data.regions[region].errors : undefined;
+
+/** @param {boolean} isSelf @returns {Column["show"]} */
+const showTime = (isSelf) => (value, node) => {
+  const {estimated, throttled} = data.regions[node.region];
+  const errors = isSelf || throttled ? errorsOf(node) : undefined;
+  return [about(estimated || Boolean(errors)) + time(value) +
+    (errors ? ` ± ${time(errors.time)}` : ""), meter(value / wholeTime, "share")];
+};
+
 /** @type {Column["show"]} */
-const showTime = (value, {region}) =>
-  [about(data.regions[region].estimated) + time(value), meter(value / wholeTime, "share")];
+function showCalls(value, node) {
+  const {throttled} = data.regions[node.region], errors = throttled && errorsOf(node);
+  return [about(throttled) + count(value) +
+    (errors ? ` ± ${Math.ceil(100 * errors.calls / value)} %` : "")];
+}
 
 /** @param {string} title @param {string} key @returns {Column[]} */
 function efficiencyColumn(title, key) {
@@ -40,10 +55,9 @@ function efficiencyColumn(title, key) {
 /** @type {Column[]} */
 const columns = [
   {title: "Name", rises: true, value: ({region}) => alphabetical.get(region), show: () => []},
-  {title: "Total", value: ({total}) => total, show: showTime},
-  {title: "Self", value: ({self}) => self, show: showTime},
-  {title: "Calls", value: ({calls}) => calls || undefined,
-    show: (value, {region}) => [about(data.regions[region].throttled) + count(value)]},
+  {title: "Total", value: ({total}) => total, show: showTime(false)},
+  {title: "Self", value: ({self}) => self, show: showTime(true)},
+  {title: "Calls", value: ({calls}) => calls || undefined, show: showCalls},
   {title: "Per call", value: ({calls, total}) => calls ? total / calls : undefined,
     show: (value) => [time(value)]},
   ...efficiencyColumn("Parallel", "parallel"),
@@ -201,6 +215,8 @@ export function showTree() {
   find("#tree-note").textContent = [
     "Sums over all ranks and threads" + (data.summary ? ", dropped calls included." : "."),
     data.regions.some(({estimated}) => estimated) ? "≈ marks throttled or sampled figures." : "",
+    data.regions.some(({throttled}) => throttled) ?
+      "What throttling missed is estimated for functions; call paths have it in the callers." : "",
     data.pathsLeftOut ? `Left out: the ${plural(data.pathsLeftOut, "lightest path")}.` : "",
   ].join(" ");
   onSearch(openWhatMatters);

@@ -1,0 +1,263 @@
+#include "monitor/estimates/estimates.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "monitor/estimates/schedule.h"
+#include "monitor/estimates/tracked.h"
+#include "monitor/estimates/watch.h"
+#include "monitor/stacks/blocked.h"
+#include "monitor/stacks/ring.h"
+#include "patch/patch.h"
+#include "record/counters.h"
+
+/* Shares of the budget: for windows, for counting during stalls, for looks, and for samples. */
+#define WINDOW_SHARE 0.2
+#define STALL_SHARE 0.05
+#define LOOK_SHARE 0.1
+#define SAMPLE_SHARE 0.15
+
+/* What a step costs the monitor thread beyond what it can time itself: waking and sleeping. */
+#define WAKING_NS 1e4
+
+/* What a counted call is taken to cost until samples tell. It hides behind a function that waits
+ * for its own results, and adds up to twice this to one that does not. */
+#define COUNTER_NS 1.0
+
+/* Setting up samples may sleep, so it waits until the first throttling has had time to settle. */
+#define SETTLING_NS 1.5e7
+
+static struct tf_schedule schedule;
+static struct tf_allowance for_stalls, for_looks, for_samples;
+static double budget, recorded_call_ns;
+static uint64_t origin_ns;
+
+/* Times count from `origin_ns`. */
+static bool watching, counting, in_window, follows_stall;
+static double first_step, last_step, next_look;
+static uint64_t suspended_ns;
+
+static struct tf_window_plan plan;
+static double window_from, window_due; /* when it began, and when it is to begin or end */
+static double window_cost, window_switching;
+
+static double look_cost;   /* smoothed */
+static double sample_cost; /* 0 if there are no samples, below 0 until that has been tried */
+static double period;      /* of the samples */
+static double counter_ns, counter_calls; /* as samples have found them */
+static double program_cost;
+
+static double elapsed(void)
+{
+    return (double)(tf_monotonic_ns() - origin_ns);
+}
+
+void tf_estimates_start(double share, double call_ns)
+{
+    budget = share;
+    recorded_call_ns = call_ns;
+    origin_ns = tf_monotonic_ns();
+    schedule = (struct tf_schedule){.allowance.share = WINDOW_SHARE * budget, .random = origin_ns};
+    for_stalls.share = STALL_SHARE * budget;
+    for_looks.share = LOOK_SHARE * budget;
+    for_samples.share = SAMPLE_SHARE * budget;
+    sample_cost = -1;
+    period = 1e6;
+    tf_blocked_init();
+}
+
+/* The first guess weighs as much as two samples. Samples miss the sled's own instruction. */
+static struct tf_counter_cost counter_cost(void)
+{
+    double prior_ns = 2 * period, calls = counter_calls + prior_ns / COUNTER_NS;
+    double ns = (counter_ns + prior_ns) / calls;
+    return (struct tf_counter_cost){ns, tf_square_root((counter_ns + prior_ns) * period) / calls +
+                                            MAX(ns, COUNTER_NS) / 3};
+}
+
+/* Returns what it cost the monitor thread. */
+static double set_counting(bool on)
+{
+    if (on == counting)
+        return 0;
+    uint64_t start = tf_thread_cpu_ns();
+    counting = tf_patch_count(on);
+    return (double)(tf_thread_cpu_ns() - start);
+}
+
+static double look_period(double now)
+{
+    double usual = MIN(MAX(now / 500, 4e6), 1e7);
+    return tf_credit(&for_looks, now) > 0 ? usual : MAX(usual, look_cost / for_looks.share);
+}
+
+/* A longer run needs fewer. The period is an odd one, so that no program keeps step with it. */
+static void choose_period(double now)
+{
+    double least = MAX(MIN(MAX(now / 4000, 5e5), 4e6), look_period(now) / (TF_RING_SAMPLES / 2.0));
+    double allowed = for_samples.share + MAX(tf_credit(&for_samples, now), 0) / 1e9;
+    period = MAX(least, sample_cost / allowed) * (1 + tf_schedule_random(&schedule) / 16);
+}
+
+static struct tf_watch_result look(double now, bool counted)
+{
+    struct tf_suspension suspension = tf_patch_suspension();
+    double suspended = (double)(suspension.total_ns - MIN(suspended_ns, suspension.total_ns));
+    suspended_ns = suspension.total_ns;
+    choose_period(now);
+    struct tf_watch_request request = {counted, MAX(1 - suspended / MAX(now - last_step, 1), 0),
+                                       sample_cost > 0 ? period : 0, MAX(sample_cost, 0),
+                                       for_samples.share};
+    TF_FOR_EACH_TRACKED (function)
+        tf_tracked_follow_module(function);
+    struct tf_watch_result seen = tf_watch_threads(&request);
+
+    TF_FOR_EACH_TRACKED (function) {
+        struct tf_activity_seen *interval = &function->interval;
+        bool counts = in_window && counted && function->slot != TF_NO_COUNTER;
+        if (!counts)
+            interval->calls = interval->sampled_calls = 0;
+        interval->cpu_ns = seen.cpu_ns;
+        interval->sampled_cpu_ns = function->slot != TF_NO_COUNTER ? seen.sampled_cpu_ns : 0;
+        interval->all_calls = seen.calls;
+        interval->guess = function->rate * seen.most_cpu_ns;
+        if (function->unpatched && function->address)
+            tf_estimator_add(&function->estimator, interval, counts);
+        function->top_calls += counts ? function->most_moved : 0;
+        function->most_moved = 0;
+        *interval = (struct tf_activity_seen){0};
+    }
+    counter_ns += seen.counter_ns;
+    counter_calls += seen.sampled_calls;
+    for_samples.spent += seen.most_sampling_ns;
+    program_cost += seen.most_sampling_ns + seen.most_calls * counter_cost().ns;
+    return seen;
+}
+
+static void end_window(double now)
+{
+    struct tf_counter_cost cost = counter_cost();
+    TF_FOR_EACH_TRACKED (function) {
+        tf_estimator_end_window(&function->estimator, plan.weight, cost);
+        if (function->top_calls * recorded_call_ns > budget * (now - window_from))
+            function->busy_at = (double)tf_monotonic_ns();
+        function->top_calls = 0;
+    }
+    tf_schedule_pay(&schedule, now - window_from, window_cost, window_switching);
+    window_cost = window_switching = 0;
+    in_window = false;
+}
+
+static void plan_window(double now)
+{
+    plan = tf_schedule_next(&schedule, now);
+    window_due = now + plan.gap;
+}
+
+static void begin_window(double now)
+{
+    in_window = true;
+    window_from = now;
+    window_due = now + plan.length;
+}
+
+static void rest(double now)
+{
+    if (in_window)
+        end_window(now);
+    set_counting(false);
+    tf_watch_stop();
+    watching = follows_stall = false;
+}
+
+/* The time that this takes is a gap of its own, which the next window has to stand for. */
+static void try_samples(double now)
+{
+    sample_cost = tf_ring_sample_cost();
+    if (!counting)
+        plan.weight += MAX(elapsed() - MAX(window_due, now), 0) / plan.length;
+}
+
+void tf_estimates_step(bool wanted)
+{
+    if (!watching && !wanted)
+        return;
+    uint64_t start_cpu = tf_thread_cpu_ns();
+    double now = elapsed(), switching = 0;
+    if (!watching) {
+        last_step = window_due = now;
+        first_step = first_step > 0 ? first_step : now;
+        plan = (struct tf_window_plan){0, 1e6, 0};
+        watching = true;
+    }
+
+    /* A window is counted from before its first look until after its last. */
+    bool counted = counting, is_due = now >= window_due, opens = is_due && !in_window;
+    if (opens)
+        switching += set_counting(true);
+    struct tf_watch_result seen = look(now, counted);
+    last_step = now;
+    double calls_cost = seen.most_calls * MAX(counter_cost().ns, COUNTER_NS);
+    *(in_window || !follows_stall ? &window_cost : &for_stalls.spent) += calls_cost;
+    if (!wanted && !seen.has_suspect) {
+        rest(now);
+        return;
+    }
+
+    bool closes = is_due && in_window;
+    if (closes) {
+        end_window(now);
+        plan_window(now);
+    }
+    if (opens || (closes && plan.gap <= 0))
+        begin_window(elapsed());
+    follows_stall = seen.needs_counting && tf_credit(&for_stalls, now) > 0;
+    switching += set_counting(in_window || follows_stall);
+
+    double cost = (double)(tf_thread_cpu_ns() - start_cpu) + WAKING_NS;
+    if (opens || (closes && !in_window)) {
+        window_switching += cost;
+    } else {
+        for_stalls.spent += switching;
+        for_looks.spent += cost - switching;
+        look_cost += (cost - switching - look_cost) / 8;
+    }
+    double pause = look_period(now);
+    if (seen.youngest_stall_ns > 0 && tf_credit(&for_looks, now) > 0)
+        pause = MIN(pause, MAX(seen.youngest_stall_ns / 16, 2e6));
+    next_look = now + pause * (0.75 + tf_schedule_random(&schedule) / 2);
+    if (sample_cost < 0 && closes && now > first_step + SETTLING_NS)
+        try_samples(now);
+}
+
+void tf_estimates_finish(void)
+{
+    if (watching) {
+        double now = elapsed();
+        look(now, counting);
+        rest(now);
+    }
+}
+
+double tf_estimates_delay(void)
+{
+    /* A look shortly before a window's edge waits for that. */
+    double due = window_due < next_look + (next_look - last_step) / 2 ? window_due : next_look;
+    return watching ? MAX(due - elapsed(), 1) : 0;
+}
+
+void tf_estimates_publish(void)
+{
+    TF_FOR_EACH_TRACKED (function)
+        tf_tracked_publish(function, period);
+}
+
+double tf_estimates_cost(void)
+{
+    return program_cost;
+}
+
+bool tf_estimates_follow_stall(void)
+{
+    return follows_stall;
+}

@@ -1,0 +1,37 @@
+/* Estimates what throttled functions do while no hook records them: their calls, by counting in
+ * windows; and their time and their stalls, by looking at where the threads are. It does nothing
+ * while no function is throttled. The throttle calls all this under its lock.
+ *
+ *   schedule.h   when to count           watch.h      a look at the threads
+ *   estimator.h  the arithmetic          sighting.h   from a stack to throttled calls
+ *   tracked.h    one function's state    stalls.h     long calls */
+#ifndef TF_MONITOR_ESTIMATES_ESTIMATES_H
+#define TF_MONITOR_ESTIMATES_ESTIMATES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* On the program's first thread. Estimating takes up to half of `budget`, a share of the time.
+ * Recording a call costs `call_ns`. */
+void tf_estimates_start(double budget, double call_ns);
+
+/* Accounts for the time since the last step, so one must come just before a function is patched or
+ * unpatched. With `wanted` false it then rests. */
+void tf_estimates_step(bool wanted);
+
+/* The last step, on any thread. */
+void tf_estimates_finish(void);
+
+/* The nanoseconds until the next step, or 0 while it rests. */
+double tf_estimates_delay(void);
+
+/* Writes the estimates into the image. */
+void tf_estimates_publish(void);
+
+/* What counting and sampling have cost the busiest thread, in nanoseconds. */
+double tf_estimates_cost(void);
+
+/* Whether a thread is in what may be a stall on the CPU. */
+bool tf_estimates_follow_stall(void);
+
+#endif

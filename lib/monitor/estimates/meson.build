@@ -1,0 +1,2 @@
+runtime_src += files('estimates.c', 'estimator.c', 'schedule.c', 'sighting.c', 'stalls.c',
+  'tracked.c', 'watch.c')

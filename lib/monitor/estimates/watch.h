@@ -1,0 +1,38 @@
+/* Looks at each of the program's threads: what it has counted since the last look, and where it has
+ * been. The thread is not signalled or stopped for that.
+ *
+ * Its time on the CPU is placed by samples (stacks/ring.h), each of which also takes the run-queue
+ * wait before it, as a recorded call would. Its time off the CPU is known from its clocks, and is
+ * placed where looks find it blocked (stacks/blocked.h). */
+#ifndef TF_MONITOR_ESTIMATES_WATCH_H
+#define TF_MONITOR_ESTIMATES_WATCH_H
+
+#include <stdbool.h>
+
+#define TF_MAX_SAMPLED_THREADS 64U
+
+/* Of the time since the last look. Times are nanoseconds. */
+struct tf_watch_request {
+    bool counted;           /* all the time */
+    double unpatched_share; /* the rest of the time, selected calls had all functions patched */
+    double period_ns;       /* of the samples from now on, or 0 for none */
+    double sample_cost_ns;
+    double sampling_share; /* of a thread's time that its samples may cost */
+};
+
+struct tf_watch_result {
+    double cpu_ns, sampled_cpu_ns, calls, sampled_calls; /* on all threads */
+    double counter_ns;                                   /* in which samples found a counter */
+    double most_cpu_ns, most_calls, most_sampling_ns;    /* on one thread */
+    double youngest_stall_ns; /* how long it has lasted, or 0 if there is none */
+    bool needs_counting;      /* for a stall */
+    bool has_suspect;
+};
+
+/* Adds to the `interval` and the `estimator` of the tracked functions. */
+struct tf_watch_result tf_watch_threads(const struct tf_watch_request *request);
+
+/* Ends the sampling. The next look only takes its bearings. */
+void tf_watch_stop(void);
+
+#endif

@@ -1,0 +1,44 @@
+#include "monitor/stacks/blocked.h"
+
+#include <string.h>
+
+#include "base/proc_file.h"
+#include "base/system.h"
+#include "monitor/stacks/machine.h"
+#include "monitor/stacks/peek.h"
+
+static uint32_t first_tid;
+static struct tf_descriptor first;
+
+void tf_blocked_init(void)
+{
+    first_tid = (uint32_t)tf_tid();
+    if (TF_CAN_UNWIND)
+        tf_proc_file_open(&first, "/proc/thread-self/syscall");
+}
+
+static uintptr_t take_last_number(char *text)
+{
+    char *space = strrchr(text, ' ');
+    if (!space)
+        return 0;
+    uintptr_t number = tf_number_after(space, " ", 16);
+    *space = '\0';
+    return number;
+}
+
+/* The file says "running", or ends in the stack pointer and the program counter: see proc(5). */
+bool tf_blocked_stack(uint32_t tid, struct tf_stack_copy *stack)
+{
+    static uintptr_t words[4096];
+    char text[256];
+    if (!TF_CAN_UNWIND ||
+        !(tid == first_tid ? tf_proc_file_read(&first, text, sizeof text)
+                           : tf_proc_read_thread(tid, "syscall", text, sizeof text)))
+        return false;
+    uintptr_t pc = take_last_number(text), sp = take_last_number(text);
+    if (!sp)
+        return false;
+    *stack = (struct tf_stack_copy){pc, sp, 0, words, tf_peek(words, sp, sizeof words) / sizeof sp};
+    return true;
+}

@@ -1,0 +1,30 @@
+/* From a copy of the top of a thread's stack to the functions that it is in. */
+#ifndef TF_MONITOR_STACKS_FRAMES_H
+#define TF_MONITOR_STACKS_FRAMES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define TF_MAX_STACK_FRAMES 64U
+
+struct tf_stack_copy {
+    uintptr_t pc, sp;
+    uintptr_t bp;           /* 0 if it is not known */
+    const uintptr_t *words; /* from `sp` upwards */
+    size_t count;
+};
+
+struct tf_stack_frame {
+    uintptr_t function; /* its first byte, or 0 for code without an unwind table */
+    uint32_t size;
+    uintptr_t pc;
+    uintptr_t cfa; /* the caller's stack pointer; or if that is not known, the function's own */
+};
+
+/* Fills `frames`, the innermost first, as far as the copy and the unwind tables reach, and returns
+ * how many there are. A function that was called directly and has jumped on, to its cold part or
+ * by a tail call, follows the code that it jumped to, with the same `pc` and `cfa`. */
+unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *frames);
+
+#endif

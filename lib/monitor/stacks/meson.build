@@ -1,0 +1,1 @@
+runtime_src += files('blocked.c', 'cfi.c', 'frames.c', 'peek.c', 'ring.c')
