@@ -34,8 +34,7 @@ unsigned tf_counter_add(uintptr_t address)
     return (unsigned)slot;
 }
 
-/* A thread that calls only throttled functions gets its location here. */
-TF_KEEPS_REGISTERS TF_REALIGNS_STACK __attribute__((noinline)) static void provide_counters(void)
+TF_REALIGNS_STACK __attribute__((noinline)) void tf_provide_counters(void)
 {
     struct tf_thread_state *state = tf_claim(TF_FRAME_ADDRESS(), true);
     if (!state)
@@ -53,7 +52,7 @@ TF_INLINE void count(uintptr_t address)
     bool found;
     size_t slot = slot_for(address, &found);
     if (TF_UNLIKELY(found && !tf_own_counters))
-        provide_counters();
+        tf_provide_counters();
     if (TF_LIKELY(found && tf_own_counters))
         tf_own_counters->calls[slot]++;
 }

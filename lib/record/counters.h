@@ -31,6 +31,10 @@ unsigned tf_counter_find(uintptr_t address);
 /* The same, but it adds the function unless there are TF_MAX_COUNTED. One caller at a time. */
 unsigned tf_counter_add(uintptr_t address);
 
+/* Sets tf_own_counters if it can. A thread that calls only throttled functions gets its location
+ * here. */
+TF_KEEPS_REGISTERS void tf_provide_counters(void);
+
 /* What an entry sled calls in place of its hook. It knows the function by its return address. */
 TF_KEEPS_REGISTERS void tf_count_sled(void);
 TF_KEEPS_REGISTERS void tf_count_sled_slowly(void); /* if the thread has no counters yet */

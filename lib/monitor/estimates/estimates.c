@@ -12,17 +12,21 @@
 #include "record/counters.h"
 
 /* Shares of the budget: for windows, for counting during stalls, for looks, and for samples. */
-#define WINDOW_SHARE 0.2
-#define STALL_SHARE 0.05
-#define LOOK_SHARE 0.1
-#define SAMPLE_SHARE 0.15
+#define WINDOW_SHARE 0.3
+#define STALL_SHARE 0.04
+#define LOOK_SHARE 0.08
+#define SAMPLE_SHARE 0.13
 
 /* What a step costs the monitor thread beyond what it can time itself: waking and sleeping. */
 #define WAKING_NS 1e4
 
-/* What a counted call is taken to cost until samples tell. It hides behind a function that waits
- * for its own results, and adds up to twice this to one that does not. */
+/* What it costs the monitor thread to follow a sample's stack. */
+#define FOLLOWING_NS 1.5e3
+
+/* The time that a call is taken to spend in its counter until samples tell; and twice that if calls
+ * follow each other so closely that the CPU's front end holds them up. */
 #define COUNTER_NS 1.0
+#define CLOSE_CALLS_NS 4.0
 
 /* Setting up samples may sleep, so it waits until the first throttling has had time to settle. */
 #define SETTLING_NS 1.5e7
@@ -35,6 +39,9 @@ static uint64_t origin_ns;
 /* Times count from `origin_ns`. */
 static bool watching, counting, in_window, follows_stall;
 static double first_step, last_step, next_look;
+static double waited; /* the part of the time that was not the program's, and earns no credit */
+static unsigned rings;
+static double running_rings; /* how many of their threads are on a CPU, smoothed */
 static uint64_t suspended_ns;
 
 static struct tf_window_plan plan;
@@ -44,7 +51,7 @@ static double window_cost, window_switching;
 static double look_cost;   /* smoothed */
 static double sample_cost; /* 0 if there are no samples, below 0 until that has been tried */
 static double period;      /* of the samples */
-static double counter_ns, counter_calls; /* as samples have found them */
+static double counter_ns, counter_calls, counter_cpu; /* as samples have found them */
 static double program_cost;
 
 static double elapsed(void)
@@ -66,13 +73,15 @@ void tf_estimates_start(double share, double call_ns)
     tf_blocked_init();
 }
 
-/* The first guess weighs as much as two samples. Samples miss the sled's own instruction. */
+/* The first guess weighs as much as four samples. The error allows for tf_counting_delay too. */
 static struct tf_counter_cost counter_cost(void)
 {
-    double prior_ns = 2 * period, calls = counter_calls + prior_ns / COUNTER_NS;
+    double closeness = 2 * CLOSE_CALLS_NS * counter_calls / MAX(counter_cpu, 1);
+    double guess = COUNTER_NS * MIN(MAX(closeness, 1), 2);
+    double prior_ns = 4 * period, calls = counter_calls + prior_ns / guess;
     double ns = (counter_ns + prior_ns) / calls;
     return (struct tf_counter_cost){ns, tf_square_root((counter_ns + prior_ns) * period) / calls +
-                                            MAX(ns, COUNTER_NS) / 3};
+                                            COUNTER_NS / 2};
 }
 
 /* Returns what it cost the monitor thread. */
@@ -88,24 +97,28 @@ static double set_counting(bool on)
 static double look_period(double now)
 {
     double usual = MIN(MAX(now / 500, 4e6), 1e7);
-    return tf_credit(&for_looks, now) > 0 ? usual : MAX(usual, look_cost / for_looks.share);
+    return tf_credit(&for_looks, now - waited) > 0 ? usual
+                                                   : MAX(usual, look_cost / for_looks.share);
 }
 
 /* A longer run needs fewer. The period is an odd one, so that no program keeps step with it. */
 static void choose_period(double now)
 {
-    double least = MAX(MIN(MAX(now / 4000, 5e5), 4e6), look_period(now) / (TF_RING_SAMPLES / 2.0));
-    double allowed = for_samples.share + MAX(tf_credit(&for_samples, now), 0) / 1e9;
-    period = MAX(least, sample_cost / allowed) * (1 + tf_schedule_random(&schedule) / 16);
+    double between_looks = look_period(now) * (rings > 1 ? MIN(2 * running_rings / rings, 1) : 1);
+    double least = MAX(MIN(MAX(now / 4000, 5e5), 4e6), between_looks / (TF_RING_SAMPLES / 2.0));
+    double allowed = for_samples.share + MAX(tf_credit(&for_samples, now - waited), 0) / 1e9;
+    period = MAX(least, (sample_cost + running_rings * FOLLOWING_NS) / allowed) *
+             (1 + tf_schedule_random(&schedule) / 16);
 }
 
 static struct tf_watch_result look(double now, bool counted)
 {
     struct tf_suspension suspension = tf_patch_suspension();
     double suspended = (double)(suspension.total_ns - MIN(suspended_ns, suspension.total_ns));
+    double span = MAX(now - last_step, 1);
     suspended_ns = suspension.total_ns;
     choose_period(now);
-    struct tf_watch_request request = {counted, MAX(1 - suspended / MAX(now - last_step, 1), 0),
+    struct tf_watch_request request = {counted, MAX(1 - suspended / span, 0),
                                        sample_cost > 0 ? period : 0, MAX(sample_cost, 0),
                                        for_samples.share};
     TF_FOR_EACH_TRACKED (function)
@@ -117,20 +130,28 @@ static struct tf_watch_result look(double now, bool counted)
         bool counts = in_window && counted && function->slot != TF_NO_COUNTER;
         if (!counts)
             interval->calls = interval->sampled_calls = 0;
-        interval->cpu_ns = seen.cpu_ns;
-        interval->sampled_cpu_ns = function->slot != TF_NO_COUNTER ? seen.sampled_cpu_ns : 0;
+        double share = tf_tracked_take_unpatched_ns(function, origin_ns + (uint64_t)now) / span;
+        share = function->address ? MIN(MAX(share, 0), 1) : 0;
+        interval->cpu_ns = share * seen.cpu_ns;
+        interval->sampled_cpu_ns =
+            function->slot != TF_NO_COUNTER ? share * seen.sampled_cpu_ns : 0;
+        interval->waited_ns = share * seen.waited_ns;
+        interval->unfinished_ns = share * seen.unfinished_ns;
         interval->all_calls = seen.calls;
-        interval->guess = function->rate * seen.most_cpu_ns;
-        if (function->unpatched && function->address)
-            tf_estimator_add(&function->estimator, interval, counts);
+        interval->guess = share * function->rate * seen.most_cpu_ns;
+        tf_estimator_add(&function->estimator, interval, counts);
         function->top_calls += counts ? function->most_moved : 0;
         function->most_moved = 0;
         *interval = (struct tf_activity_seen){0};
     }
     counter_ns += seen.counter_ns;
     counter_calls += seen.sampled_calls;
-    for_samples.spent += seen.most_sampling_ns;
-    program_cost += seen.most_sampling_ns + seen.most_calls * counter_cost().ns;
+    counter_cpu += counted && seen.sampled_calls > 0 ? seen.sampled_cpu_ns : 0;
+    rings = seen.rings;
+    running_rings += (seen.sampled_cpu_ns / span - running_rings) * span / (span + 5e7);
+    for_samples.spent += seen.most_sampling_ns + seen.samples * FOLLOWING_NS;
+    program_cost += seen.most_sampling_ns +
+                    tf_counting_delay(seen.most_calls * counter_cost().ns, seen.most_cpu_ns);
     return seen;
 }
 
@@ -138,7 +159,7 @@ static void end_window(double now)
 {
     struct tf_counter_cost cost = counter_cost();
     TF_FOR_EACH_TRACKED (function) {
-        tf_estimator_end_window(&function->estimator, plan.weight, cost);
+        tf_estimator_end_window(&function->estimator, plan.idle / MAX(now - window_from, 1), cost);
         if (function->top_calls * recorded_call_ns > budget * (now - window_from))
             function->busy_at = (double)tf_monotonic_ns();
         function->top_calls = 0;
@@ -150,7 +171,7 @@ static void end_window(double now)
 
 static void plan_window(double now)
 {
-    plan = tf_schedule_next(&schedule, now);
+    plan = tf_schedule_next(&schedule, now - waited);
     window_due = now + plan.gap;
 }
 
@@ -170,16 +191,9 @@ static void rest(double now)
     watching = follows_stall = false;
 }
 
-/* The time that this takes is a gap of its own, which the next window has to stand for. */
-static void try_samples(double now)
+void tf_estimates_step(bool wanted, uint64_t waited_ns)
 {
-    sample_cost = tf_ring_sample_cost();
-    if (!counting)
-        plan.weight += MAX(elapsed() - MAX(window_due, now), 0) / plan.length;
-}
-
-void tf_estimates_step(bool wanted)
-{
+    waited = (double)waited_ns;
     if (!watching && !wanted)
         return;
     uint64_t start_cpu = tf_thread_cpu_ns();
@@ -211,10 +225,11 @@ void tf_estimates_step(bool wanted)
     }
     if (opens || (closes && plan.gap <= 0))
         begin_window(elapsed());
-    follows_stall = seen.needs_counting && tf_credit(&for_stalls, now) > 0;
+    follows_stall = seen.needs_counting && tf_credit(&for_stalls, now - waited) > 0;
     switching += set_counting(in_window || follows_stall);
 
-    double cost = (double)(tf_thread_cpu_ns() - start_cpu) + WAKING_NS;
+    double cost = (double)(tf_thread_cpu_ns() - start_cpu);
+    cost = MAX(cost - seen.samples * FOLLOWING_NS, switching) + WAKING_NS;
     if (opens || (closes && !in_window)) {
         window_switching += cost;
     } else {
@@ -223,11 +238,11 @@ void tf_estimates_step(bool wanted)
         look_cost += (cost - switching - look_cost) / 8;
     }
     double pause = look_period(now);
-    if (seen.youngest_stall_ns > 0 && tf_credit(&for_looks, now) > 0)
+    if (seen.youngest_stall_ns > 0 && tf_credit(&for_looks, now - waited) > 0)
         pause = MIN(pause, MAX(seen.youngest_stall_ns / 16, 2e6));
     next_look = now + pause * (0.75 + tf_schedule_random(&schedule) / 2);
     if (sample_cost < 0 && closes && now > first_step + SETTLING_NS)
-        try_samples(now);
+        sample_cost = tf_ring_sample_cost();
 }
 
 void tf_estimates_finish(void)

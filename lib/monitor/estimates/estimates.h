@@ -11,13 +11,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* On the program's first thread. Estimating takes up to half of `budget`, a share of the time.
+/* On the program's first thread. Estimating takes up to 55 % of `budget`, a share of the time.
  * Recording a call costs `call_ns`. */
 void tf_estimates_start(double budget, double call_ns);
 
 /* Accounts for the time since the last step, so one must come just before a function is patched or
- * unpatched. With `wanted` false it then rests. */
-void tf_estimates_step(bool wanted);
+ * unpatched. With `wanted` false it then rests. `waited_ns` is as in struct tf_throttle_table. */
+void tf_estimates_step(bool wanted, uint64_t waited_ns);
 
 /* The last step, on any thread. */
 void tf_estimates_finish(void);

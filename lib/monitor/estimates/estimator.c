@@ -5,6 +5,7 @@
 /* With fewer samples than this, their scatter says nothing. */
 #define FEWEST_SAMPLES 8
 #define FEWEST_WINDOWS 4
+#define BLOCK_WINDOWS 4U
 
 double tf_square_root(double value)
 {
@@ -28,8 +29,19 @@ void tf_estimator_add(struct tf_estimator *estimator, const struct tf_activity_s
     sum->cpu_ns += activity->cpu_ns;
     sum->all_calls += activity->all_calls;
     sum->guess += activity->guess;
+    estimator->block.gaps_ns += in_window ? 0 : activity->cpu_ns;
     estimator->cpu_ns += activity->cpu_ns;
+    estimator->waited_ns += activity->waited_ns;
     estimator->sampled_cpu_ns += activity->sampled_cpu_ns;
+    estimator->unfinished_ns += activity->unfinished_ns;
+}
+
+/* The CPU runs a counter beside a function that waits for its own results, and it then delays
+ * nothing. The more of the time the counters take, the less of it can be hidden so. */
+double tf_counting_delay(double counters_ns, double cpu_ns)
+{
+    double share = MIN(counters_ns / MAX(cpu_ns, 1), 0.75);
+    return share * MIN(0.25 + 5 * share, 1) * cpu_ns;
 }
 
 static void add_to_ratio(struct tf_ratio *ratio, double x, double step_y, double scale)
@@ -39,6 +51,23 @@ static void add_to_ratio(struct tf_ratio *ratio, double x, double step_y, double
     ratio->last_x = x;
     ratio->xx += scale * step_x * step_x;
     ratio->xy += scale * step_x * step_y;
+}
+
+static double calls_of(struct tf_block block)
+{
+    return block.x > 0 ? block.gaps_ns * block.y / block.x : 0;
+}
+
+static void add_to_block(struct tf_estimator *estimator, double y, double x)
+{
+    struct tf_block *block = &estimator->block;
+    block->y += y;
+    block->x += x;
+    if (++block->windows < BLOCK_WINDOWS)
+        return;
+    estimator->by_blocks += calls_of(estimator->last_block);
+    estimator->last_block = *block;
+    *block = (struct tf_block){0};
 }
 
 void tf_estimator_end_window(struct tf_estimator *estimator, double weight,
@@ -53,8 +82,9 @@ void tf_estimator_end_window(struct tf_estimator *estimator, double weight,
         return;
 
     /* Without the counters, the program would have got further in this time. */
-    double own_ns = MAX(window.cpu_ns - cost.ns * window.all_calls, window.cpu_ns / 8);
-    double scaled = weight * window.cpu_ns / own_ns, y = scaled * window.calls;
+    double delay_ns = tf_counting_delay(cost.ns * window.all_calls, window.cpu_ns);
+    double own_ns = window.cpu_ns - delay_ns;
+    double y = weight * window.calls * window.cpu_ns / own_ns;
     estimator->y_bias += y * cost.error_ns * window.all_calls / own_ns;
 
     /* Half the square of a difference is a variance. The gap's own scatter adds 1 / weight. */
@@ -63,8 +93,9 @@ void tf_estimator_end_window(struct tf_estimator *estimator, double weight,
     estimator->last_y = y;
     estimator->yy += scale * step * step;
     add_to_ratio(&estimator->by_cpu, weight * window.cpu_ns, step, scale);
-    add_to_ratio(&estimator->by_samples, scaled * window.seen_ns, step, scale);
-    estimator->seen_in_windows_ns += window.seen_ns;
+    add_to_ratio(&estimator->by_samples, weight * window.seen_ns, step, scale);
+    add_to_block(estimator, y, weight * window.cpu_ns);
+    estimator->seen_windows += window.seen_ns > 0;
     estimator->windows++;
     estimator->busy_windows += window.calls > 0;
 }
@@ -73,16 +104,22 @@ struct figure {
     double value, error;
 };
 
-static struct figure by_ratio(const struct tf_estimator *estimator, const struct tf_ratio *ratio,
-                              double gaps_x)
+/* Of a ratio estimate, relative to its square. */
+static double relative_variance(const struct tf_estimator *estimator, const struct tf_ratio *ratio)
 {
-    double slope = estimator->y / ratio->x, scale = gaps_x / ratio->x, calls = slope * gaps_x;
-    double variance =
-        scale * scale * (estimator->yy - 2 * slope * ratio->xy + slope * slope * ratio->xx);
-    /* One window more or less, since a few may agree by chance. */
-    double one = calls / estimator->busy_windows;
-    return (struct figure){calls, 2 * tf_square_root(MAX(variance, 0) + one * one) +
-                                      scale * estimator->y_bias};
+    double slope = estimator->y / ratio->x;
+    double variance = estimator->yy - 2 * slope * ratio->xy + slope * slope * ratio->xx;
+    /* Half a window more or less, since a few may agree by chance. */
+    double half = 0.5 / estimator->busy_windows;
+    return MAX(variance, 0) / (estimator->y * estimator->y) + half * half;
+}
+
+/* The latest gaps have few windows of their own, or none. */
+static double by_cpu(const struct tf_estimator *estimator)
+{
+    struct tf_block last = estimator->last_block, open = estimator->block;
+    return estimator->by_blocks + calls_of((struct tf_block){last.y + open.y, last.x + open.x,
+                                                             last.gaps_ns + open.gaps_ns, 0});
 }
 
 static struct figure calls_in_gaps(const struct tf_estimator *estimator, struct tf_prior prior)
@@ -95,22 +132,26 @@ static struct figure calls_in_gaps(const struct tf_estimator *estimator, struct 
             tried ? MIN(gaps->guess, gaps->seen_ns / MAX(prior.mean_ns, 1)) : gaps->guess;
         return (struct figure){calls, tried ? MAX(calls, gaps->guess / estimator->windows) : calls};
     }
-    struct figure best = by_ratio(estimator, &estimator->by_cpu, gaps->cpu_ns);
-    if (estimator->by_samples.x > 0 && gaps->seen_ns > 0 &&
-        estimator->seen_in_windows_ns >= FEWEST_SAMPLES * prior.period_ns) {
-        struct figure other = by_ratio(estimator, &estimator->by_samples, gaps->seen_ns);
-        if (other.error * best.value < best.error * other.value)
-            best = other;
+    double calls = by_cpu(estimator), variance = relative_variance(estimator, &estimator->by_cpu);
+    if (estimator->seen_windows >= FEWEST_SAMPLES) {
+        double other = relative_variance(estimator, &estimator->by_samples);
+        double share = variance / (variance + other);
+        calls += share * (gaps->seen_ns * estimator->y / estimator->by_samples.x - calls);
+        /* The two have their windows in common, so together they are no better than the better. */
+        variance = MIN(variance, other);
     }
-    return best;
+    return (struct figure){
+        calls, calls * (2 * tf_square_root(variance) + estimator->y_bias / estimator->y)};
 }
 
 static double sampled_share(const struct tf_estimator *estimator)
 {
     double all = estimator->all_weighted + estimator->window.calls;
-    if (all > 0)
-        return (estimator->sampled_weighted + estimator->window.sampled_calls) / all;
-    return estimator->cpu_ns > 0 ? estimator->sampled_cpu_ns / estimator->cpu_ns : 0;
+    if (estimator->sampled_cpu_ns <= 0)
+        return 0;
+    double share = all > 0 ? (estimator->sampled_weighted + estimator->window.sampled_calls) / all
+                           : estimator->sampled_cpu_ns / estimator->cpu_ns;
+    return share * MAX(1 - estimator->unfinished_ns / estimator->sampled_cpu_ns, 0);
 }
 
 /* Fills in the time on the CPU. */
@@ -118,7 +159,9 @@ static void estimate_running(const struct tf_estimator *estimator, struct tf_pri
                              struct tf_estimate *result)
 {
     const struct tf_sampled_time *sampled = &estimator->running;
-    double share = sampled_share(estimator), by_probes = result->calls * prior.mean_ns;
+    double share = sampled_share(estimator);
+    double by_probes = MIN(result->calls * prior.mean_ns, estimator->cpu_ns) *
+                       (1 + estimator->waited_ns / MAX(estimator->cpu_ns, 1));
     double scatter = 2 * tf_square_root(sampled->variance + prior.period_ns * prior.period_ns);
     double rest;
     if (prior.may_be_inlined && share * by_probes > 2 * sampled->ns + scatter) {
@@ -127,7 +170,7 @@ static void estimate_running(const struct tf_estimator *estimator, struct tf_pri
     } else if (share > 0 && sampled->ns >= FEWEST_SAMPLES * prior.period_ns) {
         result->ns = result->sampled_ns = sampled->ns / share;
         result->own_ns = sampled->own_ns / share;
-        /* What was not sampled may have been half as fast again, or half as slow. */
+        /* What was not sampled may have been half as much again, or half as much. */
         result->error_ns = scatter / share + (result->ns - sampled->ns) / 2;
         return;
     } else {

@@ -1,9 +1,9 @@
 /* Estimates the calls and the time that one throttled function had. Arithmetic only.
  *
- * Its calls are counted in windows (schedule.h). Those of the gaps come from a ratio estimator:
- * the windows' calls per unit of something that is known for the gaps too. That is the CPU time of
- * all threads, or the time in which samples found the function, whichever has fitted better. The
- * first suits steady work, and the second bursts.
+ * Its calls are counted in windows (schedule.h). Those of the gaps come from two ratio estimators,
+ * weighted by how well each has fitted. One takes the calls per CPU time of all threads, from the
+ * few windows nearby, and suits steady work. The other takes them per CPU time in which samples
+ * found the function, from all windows, and suits bursts.
  *
  * Its time is that of the samples, scaled up for the calls of threads that were not sampled. */
 #ifndef TF_MONITOR_ESTIMATES_ESTIMATOR_H
@@ -15,11 +15,13 @@
 struct tf_activity_seen {
     double calls;         /* 0 in a gap */
     double sampled_calls; /* those of them on threads that were being sampled */
-    double seen_ns;       /* in which samples found it running as usual */
+    double seen_ns;       /* CPU time whose nearest samples found it running as usual */
     double cpu_ns;        /* of the whole program */
+    double waited_ns;     /* in the run queue, likewise */
     double sampled_cpu_ns;
-    double all_calls; /* of all counted functions */
-    double guess;     /* its calls, going by the latest probes */
+    double unfinished_ns; /* of that: periods that were cut short, and so gave no sample */
+    double all_calls;     /* of all counted functions */
+    double guess;         /* its calls, going by the latest probes */
 };
 
 /* Weighted sums over the windows, with y the calls and x the predictor. The variance comes from the
@@ -34,11 +36,16 @@ struct tf_estimator {
     double counted;                 /* in the windows that have ended */
     double y, last_y, yy;
     struct tf_ratio by_cpu, by_samples;
-    double y_bias;                         /* how far the cost of counting may have moved y */
-    double windows, busy_windows;          /* with a weight; and with calls too */
-    double seen_in_windows_ns;             /* with a weight */
+    double y_bias;                /* how far the cost of counting may have moved y */
+    double windows, busy_windows; /* with a weight; and with calls too */
+    double seen_windows;          /* with a weight and a sighting */
+    struct tf_block {
+        double y, x, gaps_ns;
+        unsigned windows;
+    } block, last_block;                   /* a few windows, and the gaps before them */
+    double by_blocks;                      /* the calls in the gaps of the blocks before those */
     double all_weighted, sampled_weighted; /* calls, for the share that was sampled */
-    double cpu_ns, sampled_cpu_ns;
+    double cpu_ns, waited_ns, sampled_cpu_ns, unfinished_ns;
 
     /* The caller adds to these. */
     struct tf_sampled_time {
@@ -48,10 +55,13 @@ struct tf_estimator {
     double unsure_ns; /* CPU time near its samples that no sample could place */
 };
 
-/* What counting a call costs. */
+/* The time that a call spends in its counter. */
 struct tf_counter_cost {
     double ns, error_ns;
 };
+
+/* By how much counters that took `counters_ns` have delayed a program that ran for `cpu_ns`. */
+double tf_counting_delay(double counters_ns, double cpu_ns);
 
 void tf_estimator_add(struct tf_estimator *estimator, const struct tf_activity_seen *activity,
                       bool in_window);

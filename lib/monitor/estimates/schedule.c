@@ -46,7 +46,7 @@ struct tf_window_plan tf_schedule_next(struct tf_schedule *schedule, double time
         length = MAX((allowed * cycle - schedule->switching) / load, SHORTEST_WINDOW_NS);
     }
     double idle = cycle - length, before = idle * tf_schedule_random(schedule);
-    struct tf_window_plan plan = {schedule->leftover + before, length, idle / length};
+    struct tf_window_plan plan = {schedule->leftover + before, length, idle};
     schedule->leftover = idle - before;
     return plan;
 }

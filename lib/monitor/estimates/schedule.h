@@ -31,7 +31,7 @@ struct tf_schedule {
 struct tf_window_plan {
     double gap; /* before it */
     double length;
-    double weight; /* see tf_estimator_end_window */
+    double idle; /* the rest of its cycle, which it stands for */
 };
 
 /* Pays for a window that has ended. `switching` is 0 if no gap came before it. */

@@ -1,5 +1,6 @@
 #include "monitor/estimates/tracked.h"
 
+#include "base/clock.h"
 #include "buffer/tables.h"
 #include "record/counters.h"
 
@@ -47,6 +48,19 @@ struct tf_tracked *tf_tracked_new(struct tf_throttle *stored)
     }
     tf_tracked_follow_module(function);
     return function;
+}
+
+void tf_tracked_set_unpatched(struct tf_tracked *function, bool unpatched)
+{
+    function->unpatched_ns += (function->unpatched - unpatched) * (double)tf_monotonic_ns();
+    function->unpatched = unpatched;
+}
+
+double tf_tracked_take_unpatched_ns(struct tf_tracked *function, uint64_t now_ns)
+{
+    double now = function->unpatched ? (double)now_ns : 0, ns = function->unpatched_ns + now;
+    function->unpatched_ns = -now;
+    return ns;
 }
 
 static bool is_closed(const struct tf_region *region)

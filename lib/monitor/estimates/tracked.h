@@ -19,8 +19,10 @@ struct tf_tracked {
     struct tf_estimates_entry *entry; /* in the image, or else `spare` */
     struct tf_estimates_entry spare;
 
-    /* The throttle keeps these current. */
     bool unpatched;
+    double unpatched_ns; /* since the last look; less the time now, while it is unpatched */
+
+    /* The throttle keeps these current. */
     float rate;               /* by the probes: calls per nanosecond of the busiest thread */
     float mean_ns, own_share; /* by the probes: of one call, without its hooks */
 
@@ -44,6 +46,11 @@ struct tf_tracked *tf_tracked_first(void);
 
 /* Null if there is no memory. It takes about 500 bytes outside the buffer. */
 struct tf_tracked *tf_tracked_new(struct tf_throttle *stored);
+
+void tf_tracked_set_unpatched(struct tf_tracked *function, bool unpatched);
+
+/* For how long it was unpatched between the last call and `now_ns`, of tf_monotonic_ns. */
+double tf_tracked_take_unpatched_ns(struct tf_tracked *function, uint64_t now_ns);
 
 /* Gives it a counter, and another if its library has moved. It has none while that is closed. */
 void tf_tracked_follow_module(struct tf_tracked *function);

@@ -12,6 +12,9 @@
 /* Blocked time that looks have not placed within so many intervals is given up. */
 #define MAX_UNPLACED 4
 
+/* A thread's run-queue wait is spread over about this much of its CPU time. */
+#define LATELY_NS 5e7
+
 /* A thread that cannot be sampled is tried again after this time. */
 #define RETRY_NS 5e8
 
@@ -21,13 +24,15 @@ struct watched_thread {
     uint64_t time;   /* of the last look, in ticks; 0 if there was none */
     uint64_t cpu_ns; /* of all its owners */
     struct tf_run_queue queue;
-    double fresh_ns;   /* off the CPU since `queue` was read */
-    double blocked_ns; /* not yet placed */
-    double waited_ns;  /* in the run queue, and not yet placed */
-    double unseen_ns;  /* on the CPU while sampled, beyond what the samples stand for */
-    double switching;  /* the share of its time that its perf event costs at context switches */
+    double fresh_ns;          /* off the CPU since `queue` was read */
+    double blocked_ns;        /* not yet placed */
+    double waited_ns, ran_ns; /* in the run queue and on the CPU, lately */
+    double ring_ns;           /* on the CPU with the ring open, and not yet in a sample */
+    double unseen_ns;         /* on the CPU while sampled, beyond what the samples stand for */
+    double switching; /* the share of its time that its perf event costs at context switches */
     struct tf_ring ring;
     uint64_t retry_at;
+    struct tf_sighting running; /* the latest sample */
     struct tf_stall_finder stalls;
 };
 
@@ -44,12 +49,18 @@ struct looking {
 
 static struct watched_thread *threads[TF_FIRST_OTHER_THREAD];
 static unsigned ring_count;
+static double unfinished_ns;
 static uint64_t last_time; /* of the last look at all threads, or 0 */
 static struct tf_sighting sightings[TF_RING_SAMPLES + 1];
 
 static void close_ring(struct watched_thread *thread)
 {
-    ring_count -= thread->ring.page != NULL;
+    if (!thread->ring.page)
+        return;
+    ring_count--;
+    unfinished_ns += MAX(thread->ring_ns, 0);
+    thread->ring_ns = 0;
+    thread->running.count = 0;
     tf_ring_close(&thread->ring);
 }
 
@@ -93,6 +104,7 @@ static void take_samples(struct looking *looking)
                  &look->shadow);
     }
     look->half_period = tf_ns_to_ticks(looking->thread->ring.period_ns / 2);
+    looking->result->samples += look->count;
     looking->cost_ns = look->count * looking->request->sample_cost_ns;
 }
 
@@ -133,6 +145,9 @@ static void read_clock(struct looking *looking)
     looking->look.ran = cpu_ns != thread->cpu_ns;
     looking->cpu_ns = MIN((double)(cpu_ns - MIN(cpu_ns, thread->cpu_ns)), 2 * looking->elapsed_ns);
     thread->cpu_ns = cpu_ns;
+    double kept = LATELY_NS / (LATELY_NS + looking->cpu_ns);
+    thread->waited_ns *= kept;
+    thread->ran_ns = thread->ran_ns * kept + looking->cpu_ns;
     double counting = looking->is_off ? 0 : looking->cpu_ns * looking->request->unpatched_share;
     looking->result->cpu_ns += counting;
     looking->result->sampled_cpu_ns += thread->ring.page ? counting : 0;
@@ -147,7 +162,8 @@ static void read_run_queue(struct looking *looking)
     double waited = (double)(queue.wait_ns - MIN(queue.wait_ns, thread->queue.wait_ns));
     double turns = (double)(queue.turns - MIN(queue.turns, thread->queue.turns));
     thread->queue = queue;
-    thread->waited_ns += thread->ring.page ? waited : 0;
+    thread->waited_ns += waited;
+    looking->result->waited_ns += waited;
     thread->blocked_ns = MIN(MAX(thread->blocked_ns + thread->fresh_ns - waited, 0),
                              MAX_UNPLACED * MAX(looking->elapsed_ns, 1e7));
     thread->fresh_ns = 0;
@@ -204,6 +220,13 @@ static void place_blocked_time(struct looking *looking)
     }
 }
 
+static void add_seen(const struct tf_sighting *sighting, double cpu_ns)
+{
+    for (unsigned i = 0; i < sighting->count; i++)
+        if (!tf_is_slow_code(&sighting->calls[i].function->slow, sighting->calls[i].pc))
+            sighting->calls[i].function->interval.seen_ns += cpu_ns;
+}
+
 static void place_running_time(struct looking *looking)
 {
     struct watched_thread *thread = looking->thread;
@@ -212,25 +235,27 @@ static void place_running_time(struct looking *looking)
     /* The ring was full, so these stand for the lost ones too. */
     if (count >= TF_RING_SAMPLES - 1)
         period = MAX(period, looking->cpu_ns / count);
-    const struct tf_sighting *latest = &thread->stalls.latest;
+    struct tf_sighting *latest = &thread->running;
     for (unsigned i = 0; i < count; i++) {
         const struct tf_sighting *sighting = &sightings[i];
-        double share = share_of(looking, sighting),
-               ns = share * (period + thread->waited_ns / count);
+        double share = share_of(looking, sighting);
+        double ns = share * period * (1 + thread->waited_ns / MAX(thread->ran_ns, period));
         if (sighting->is_blind)
             doubt(latest, ns);
         else
-            latest = sighting;
+            *latest = *sighting;
+        add_seen(sighting, share * looking->cpu_ns / count);
         if (sighting->in_counter)
             looking->result->counter_ns += period;
-        if (sighting->in_hook)
-            continue;
-        charge(sighting, false, ns, ns * ns);
-        for (unsigned j = 0; j < sighting->count; j++)
-            if (!tf_is_slow_code(&sighting->calls[j].function->slow, sighting->calls[j].pc))
-                sighting->calls[j].function->interval.seen_ns += share * period;
+        if (!sighting->in_hook)
+            charge(sighting, false, ns, ns * ns);
     }
-    thread->waited_ns = count ? 0 : thread->waited_ns;
+    /* Most windows are shorter than a period. */
+    if (!count)
+        add_seen(latest, share_of(looking, latest) * looking->cpu_ns);
+    if (thread->ring.page)
+        thread->ring_ns =
+            MIN(MAX(thread->ring_ns, -period), period) + looking->cpu_ns - count * period;
     if (!thread->ring.page || thread->ring.sees_kernel)
         return;
     thread->unseen_ns = MAX(thread->unseen_ns + looking->cpu_ns - count * period, -2 * period);
@@ -273,6 +298,12 @@ static void change_owner(struct looking *looking, uint32_t owner)
                                       .cpu_ns = thread->cpu_ns};
     thread->stalls.thread = (uint16_t)looking->state->stored.index;
     thread->stalls.last_end = looking->look.to;
+    if (looking->has_ended)
+        return;
+    thread->queue = tf_run_queue_of(thread->tid);
+    double ran_ns = (double)tf_cpu_ns_of_thread((int)thread->tid);
+    thread->ran_ns = MIN(ran_ns, LATELY_NS);
+    thread->waited_ns = (double)thread->queue.wait_ns * thread->ran_ns / MAX(ran_ns, 1);
 }
 
 static void look_at(struct looking *looking)
@@ -299,7 +330,6 @@ static void look_at(struct looking *looking)
     if (is_new) {
         place_running_time(looking);
         change_owner(looking, owner);
-        thread->queue = tf_run_queue_of(thread->tid);
         return;
     }
     place_blocked_time(looking);
@@ -334,6 +364,9 @@ struct tf_watch_result tf_watch_threads(const struct tf_watch_request *request)
                                   .look = {.sightings = sightings, .counted = request->counted}});
     }
     last_time = start;
+    result.rings = ring_count;
+    result.unfinished_ns = unfinished_ns;
+    unfinished_ns = 0;
     return result;
 }
 

@@ -1,8 +1,8 @@
 /* Looks at each of the program's threads: what it has counted since the last look, and where it has
  * been. The thread is not signalled or stopped for that.
  *
- * Its time on the CPU is placed by samples (stacks/ring.h), each of which also takes the run-queue
- * wait before it, as a recorded call would. Its time off the CPU is known from its clocks, and is
+ * Its time on the CPU is placed by samples (stacks/ring.h), each with its share of the run-queue
+ * wait, which a recorded call includes too. Its time off the CPU is known from its clocks, and is
  * placed where looks find it blocked (stacks/blocked.h). */
 #ifndef TF_MONITOR_ESTIMATES_WATCH_H
 #define TF_MONITOR_ESTIMATES_WATCH_H
@@ -25,7 +25,10 @@ struct tf_watch_result {
     double counter_ns;                                   /* in which samples found a counter */
     double most_cpu_ns, most_calls, most_sampling_ns;    /* on one thread */
     double youngest_stall_ns; /* how long it has lasted, or 0 if there is none */
-    bool needs_counting;      /* for a stall */
+    double unfinished_ns;     /* see struct tf_activity_seen */
+    double waited_ns;
+    unsigned rings, samples;
+    bool needs_counting; /* for a stall */
     bool has_suspect;
 };
 

@@ -26,7 +26,7 @@ void tf_hot_set_state(struct tf_hot *function, enum tf_hot_state state)
     if (is_throttled)
         __atomic_fetch_or(&tf_hot_region(function)->flags, TF_REGION_THROTTLED, __ATOMIC_RELAXED);
     if (function->tracked)
-        function->tracked->unpatched = state == TF_THROTTLED;
+        tf_tracked_set_unpatched(function->tracked, state == TF_THROTTLED);
     function->state = (uint8_t)state;
     function->baseline = function->now;
 }

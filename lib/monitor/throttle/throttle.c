@@ -304,12 +304,12 @@ uint64_t tf_throttle_task(void)
 {
     if (!tf_lock(&lock, &lock))
         return (uint64_t)LONGEST_PERIOD_NS;
-    tf_estimates_step(needs_estimates());
+    tf_estimates_step(needs_estimates(), table->waited_ns);
     bool rests = tf_estimates_delay() <= 0;
     if (rests || tf_monotonic_ns() >= reading_earliest)
         read_and_decide();
     if (rests)
-        tf_estimates_step(needs_estimates());
+        tf_estimates_step(needs_estimates(), table->waited_ns);
     uint64_t now = tf_monotonic_ns();
     double delay = (double)(reading_due - MIN(now, reading_due)), step = tf_estimates_delay();
     tf_unlock(&lock);
