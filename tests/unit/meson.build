@@ -11,7 +11,7 @@ fake_recorder = declare_dependency(dependencies: [settings, runtime_deps],
     dependencies: [settings, runtime_deps], c_args: fake_args)])
 
 foreach path : ['arch/registers', 'record/model', 'record/threads', 'record/records', 'reduce/reduce',
-    'monitor/choose', 'monitor/throttle']
+    'monitor/choose', 'monitor/estimator', 'monitor/frames', 'monitor/stalls', 'monitor/throttle']
   name = path.replace('/', '-')
   test(name,
     executable(name, path + '_test.c', unit_main, include_directories: unit_inc,

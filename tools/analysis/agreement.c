@@ -32,9 +32,10 @@ static uint32_t compare_function(struct tf_archive *archive,
         DISAGREE(archive, "'%s' is not the archive's region %" PRIu64, name, function->region);
         return TF_NONE;
     }
-    /* Samples are drawn as calls too, without being counted as such. */
+    /* Samples and stalls are drawn as calls too, without being counted as such. */
     bool sampled = function->has_samples || function->calls == 0;
-    if (sampled ? function->kept > calls[region] : function->kept != calls[region])
+    if (function->kept > calls[region] ||
+        (!sampled && calls[region] - function->kept > function->stalls))
         DISAGREE(archive, "it says that %" PRIu64 " calls of '%s' were kept; there are %" PRIu64,
                  function->kept, name, calls[region]);
     if (!sampled && !split && function->kept > function->calls)

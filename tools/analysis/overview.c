@@ -27,17 +27,11 @@ struct tf_overview tf_overview_of(const struct tf_profile *profile)
     return overview;
 }
 
-/* An output that does not say how much of the missed time is exclusive is taken to mean all. */
-static uint64_t rank_of(const struct tf_profile_function *function)
-{
-    return function->exclusive + (function->missed_exclusive ? 0 : function->missed_time);
-}
-
 static int by_exclusive(const void *left, const void *right)
 {
     const struct tf_profile_function *a = *(const struct tf_profile_function *const *)left;
     const struct tf_profile_function *b = *(const struct tf_profile_function *const *)right;
-    TF_ORDER_BY(rank_of(b), rank_of(a));
+    TF_ORDER_BY(b->exclusive + b->unplaced_time, a->exclusive + a->unplaced_time);
     TF_ORDER_BY(b->calls, a->calls);
     return 0;
 }

@@ -17,6 +17,12 @@
 #define LOOK_SHARE 0.08
 #define SAMPLE_SHARE 0.13
 
+/* They shrink to what the rest of tracing leaves, but no further than to this part. */
+#define LEAST_PART 0.4
+
+/* Looks and samples spend their credit, and repay their debt, over this time. */
+#define HORIZON_NS 1e9
+
 /* What a step costs the monitor thread beyond what it can time itself: waking and sleeping. */
 #define WAKING_NS 1e4
 
@@ -48,6 +54,7 @@ static struct tf_window_plan plan;
 static double window_from, window_due; /* when it began, and when it is to begin or end */
 static double window_cost, window_switching;
 
+static double step_period; /* smoothed */
 static double look_cost;   /* smoothed */
 static double sample_cost; /* 0 if there are no samples, below 0 until that has been tried */
 static double period;      /* of the samples */
@@ -59,21 +66,32 @@ static double elapsed(void)
     return (double)(tf_monotonic_ns() - origin_ns);
 }
 
+void tf_estimates_follow_usage(uint64_t waited_ns, double all_cost_ns)
+{
+    waited = (double)waited_ns;
+    double own = schedule.allowance.spent + for_stalls.spent + for_looks.spent + for_samples.spent;
+    double left = budget - MAX(all_cost_ns - own, 0) / (MAX(elapsed() - waited, 0) + TF_ADVANCE_NS);
+    double whole = left / (WINDOW_SHARE + STALL_SHARE + LOOK_SHARE + SAMPLE_SHARE);
+    whole = MIN(MAX(whole, LEAST_PART * budget), budget);
+    schedule.allowance.share = WINDOW_SHARE * whole;
+    for_stalls.share = STALL_SHARE * whole;
+    for_looks.share = LOOK_SHARE * whole;
+    for_samples.share = SAMPLE_SHARE * whole;
+}
+
 void tf_estimates_start(double share, double call_ns)
 {
     budget = share;
     recorded_call_ns = call_ns;
     origin_ns = tf_monotonic_ns();
-    schedule = (struct tf_schedule){.allowance.share = WINDOW_SHARE * budget, .random = origin_ns};
-    for_stalls.share = STALL_SHARE * budget;
-    for_looks.share = LOOK_SHARE * budget;
-    for_samples.share = SAMPLE_SHARE * budget;
+    schedule = (struct tf_schedule){.random = origin_ns};
+    tf_estimates_follow_usage(0, 0);
     sample_cost = -1;
     period = 1e6;
     tf_blocked_init();
 }
 
-/* The first guess weighs as much as four samples. The error allows for tf_counting_delay too. */
+/* The first guess weighs as much as four samples. The error allows for what the CPU hides. */
 static struct tf_counter_cost counter_cost(void)
 {
     double closeness = 2 * CLOSE_CALLS_NS * counter_calls / MAX(counter_cpu, 1);
@@ -97,16 +115,15 @@ static double set_counting(bool on)
 static double look_period(double now)
 {
     double usual = MIN(MAX(now / 500, 4e6), 1e7);
-    return tf_credit(&for_looks, now - waited) > 0 ? usual
-                                                   : MAX(usual, look_cost / for_looks.share);
+    return MAX(usual, look_cost / tf_allowed_share(&for_looks, now - waited, HORIZON_NS));
 }
 
 /* A longer run needs fewer. The period is an odd one, so that no program keeps step with it. */
 static void choose_period(double now)
 {
-    double between_looks = look_period(now) * (rings > 1 ? MIN(2 * running_rings / rings, 1) : 1);
-    double least = MAX(MIN(MAX(now / 4000, 5e5), 4e6), between_looks / (TF_RING_SAMPLES / 2.0));
-    double allowed = for_samples.share + MAX(tf_credit(&for_samples, now - waited), 0) / 1e9;
+    double between_looks = step_period * (rings > 1 ? MIN(2 * running_rings / rings, 1) : 1);
+    double least = MAX(MIN(MAX(now / 4000, 5e5), 4e6), between_looks / (TF_RING_SAMPLES / 3.0));
+    double allowed = tf_allowed_share(&for_samples, now - waited, HORIZON_NS);
     period = MAX(least, (sample_cost + running_rings * FOLLOWING_NS) / allowed) *
              (1 + tf_schedule_random(&schedule) / 16);
 }
@@ -148,10 +165,11 @@ static struct tf_watch_result look(double now, bool counted)
     counter_calls += seen.sampled_calls;
     counter_cpu += counted && seen.sampled_calls > 0 ? seen.sampled_cpu_ns : 0;
     rings = seen.rings;
+    step_period += (span - step_period) * span / (span + 2e8);
     running_rings += (seen.sampled_cpu_ns / span - running_rings) * span / (span + 5e7);
     for_samples.spent += seen.most_sampling_ns + seen.samples * FOLLOWING_NS;
-    program_cost += seen.most_sampling_ns +
-                    tf_counting_delay(seen.most_calls * counter_cost().ns, seen.most_cpu_ns);
+    /* Real code hides little of a counter. */
+    program_cost += seen.most_sampling_ns + 0.75 * seen.most_calls * counter_cost().ns;
     return seen;
 }
 
@@ -191,9 +209,8 @@ static void rest(double now)
     watching = follows_stall = false;
 }
 
-void tf_estimates_step(bool wanted, uint64_t waited_ns)
+void tf_estimates_step(bool wanted)
 {
-    waited = (double)waited_ns;
     if (!watching && !wanted)
         return;
     uint64_t start_cpu = tf_thread_cpu_ns();
@@ -234,7 +251,8 @@ void tf_estimates_step(bool wanted, uint64_t waited_ns)
         window_switching += cost;
     } else {
         for_stalls.spent += switching;
-        for_looks.spent += cost - switching;
+        /* The throttle pays for those that it asks for. */
+        for_looks.spent += now >= next_look ? cost - switching : 0;
         look_cost += (cost - switching - look_cost) / 8;
     }
     double pause = look_period(now);

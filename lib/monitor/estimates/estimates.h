@@ -15,9 +15,12 @@
  * Recording a call costs `call_ns`. */
 void tf_estimates_start(double budget, double call_ns);
 
+/* `waited_ns` is as in struct tf_throttle_table. `all_cost_ns` is what tracing has cost so far. */
+void tf_estimates_follow_usage(uint64_t waited_ns, double all_cost_ns);
+
 /* Accounts for the time since the last step, so one must come just before a function is patched or
- * unpatched. With `wanted` false it then rests. `waited_ns` is as in struct tf_throttle_table. */
-void tf_estimates_step(bool wanted, uint64_t waited_ns);
+ * unpatched. With `wanted` false it then rests. */
+void tf_estimates_step(bool wanted);
 
 /* The last step, on any thread. */
 void tf_estimates_finish(void);

@@ -7,6 +7,9 @@
 #define FEWEST_WINDOWS 4
 #define BLOCK_WINDOWS 4U
 
+/* A sample lands some instructions late, which moves time between a function and its caller. */
+#define SKID 0.05
+
 double tf_square_root(double value)
 {
     double root = 1;
@@ -14,6 +17,8 @@ double tf_square_root(double value)
         return 0;
     while (root * root < value)
         root *= 16;
+    while (root * root > 256 * value)
+        root /= 16;
     for (unsigned i = 0; i < 10; i++)
         root = (root + value / root) / 2;
     return root;
@@ -38,7 +43,7 @@ void tf_estimator_add(struct tf_estimator *estimator, const struct tf_activity_s
 
 /* The CPU runs a counter beside a function that waits for its own results, and it then delays
  * nothing. The more of the time the counters take, the less of it can be hidden so. */
-double tf_counting_delay(double counters_ns, double cpu_ns)
+static double counting_delay(double counters_ns, double cpu_ns)
 {
     double share = MIN(counters_ns / MAX(cpu_ns, 1), 0.75);
     return share * MIN(0.25 + 5 * share, 1) * cpu_ns;
@@ -82,7 +87,7 @@ void tf_estimator_end_window(struct tf_estimator *estimator, double weight,
         return;
 
     /* Without the counters, the program would have got further in this time. */
-    double delay_ns = tf_counting_delay(cost.ns * window.all_calls, window.cpu_ns);
+    double delay_ns = counting_delay(cost.ns * window.all_calls, window.cpu_ns);
     double own_ns = window.cpu_ns - delay_ns;
     double y = weight * window.calls * window.cpu_ns / own_ns;
     estimator->y_bias += y * cost.error_ns * window.all_calls / own_ns;
@@ -162,7 +167,8 @@ static void estimate_running(const struct tf_estimator *estimator, struct tf_pri
     double share = sampled_share(estimator);
     double by_probes = MIN(result->calls * prior.mean_ns, estimator->cpu_ns) *
                        (1 + estimator->waited_ns / MAX(estimator->cpu_ns, 1));
-    double scatter = 2 * tf_square_root(sampled->variance + prior.period_ns * prior.period_ns);
+    double scatter = 2 * tf_square_root(sampled->variance + prior.period_ns * prior.period_ns) +
+                     SKID * sampled->ns;
     double rest;
     if (prior.may_be_inlined && share * by_probes > 2 * sampled->ns + scatter) {
         rest = by_probes - sampled->ns;

@@ -52,16 +52,13 @@ struct tf_estimator {
         double ns, own_ns; /* inclusive and exclusive */
         double variance;
     } running, blocked;
-    double unsure_ns; /* CPU time near its samples that no sample could place */
+    double unsure_ns; /* time near its samples that they could not place */
 };
 
 /* The time that a call spends in its counter. */
 struct tf_counter_cost {
     double ns, error_ns;
 };
-
-/* By how much counters that took `counters_ns` have delayed a program that ran for `cpu_ns`. */
-double tf_counting_delay(double counters_ns, double cpu_ns);
 
 void tf_estimator_add(struct tf_estimator *estimator, const struct tf_activity_seen *activity,
                       bool in_window);

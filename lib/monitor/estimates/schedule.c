@@ -35,8 +35,8 @@ double tf_schedule_random(struct tf_schedule *schedule)
 
 struct tf_window_plan tf_schedule_next(struct tf_schedule *schedule, double time)
 {
-    double share = schedule->allowance.share, load = schedule->load;
-    double allowed = MAX(share + tf_credit(&schedule->allowance, time) / HORIZON_NS, share / 8);
+    double allowed = tf_allowed_share(&schedule->allowance, time, HORIZON_NS),
+           load = schedule->load;
     double cycle = MIN(MAX(time / 32, SHORTEST_CYCLE_NS), USUAL_CYCLE_NS), length = cycle;
     if (load > allowed) {
         /* Switching gets two thirds at most. */

@@ -9,7 +9,9 @@
 
 #include <stdint.h>
 
-/* What some work may cost: a share of the time that has passed, and of one second in advance. */
+#define TF_ADVANCE_NS 1e9
+
+/* What some work may cost: a share of the time that has passed, and of TF_ADVANCE_NS. */
 struct tf_allowance {
     double share;
     double spent;
@@ -17,7 +19,16 @@ struct tf_allowance {
 
 static inline double tf_credit(const struct tf_allowance *allowance, double time)
 {
-    return allowance->share * (time + 1e9) - allowance->spent;
+    return allowance->share * (time + TF_ADVANCE_NS) - allowance->spent;
+}
+
+/* The share of the time that it may take now, to spend its credit or repay its debt in `horizon`.
+ */
+static inline double tf_allowed_share(const struct tf_allowance *allowance, double time,
+                                      double horizon)
+{
+    double share = allowance->share + tf_credit(allowance, time) / horizon;
+    return share > allowance->share / 8 ? share : allowance->share / 8;
 }
 
 struct tf_schedule {

@@ -208,6 +208,11 @@ static void begin(struct tf_stall_finder *finder, const struct tf_look *look)
     const struct tf_sighted_call *call = latest->calls, *end = call + latest->count;
     while (call < end && !(is_same_call(call->function, look) && is_in_all(call->function, look)))
         call++;
+    /* An old sample of a thread that is busy with other calls is too little to keep counting for.
+     */
+    if (call < end && !look->count && look->has_called &&
+        !tf_is_slow_code(&call->function->slow, call->pc))
+        return;
     uint64_t start = look->from;
     if (call == end && look->blocked) {
         call = latest->calls;

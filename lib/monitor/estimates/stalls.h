@@ -19,6 +19,7 @@ struct tf_look {
     uint64_t half_period; /* of the samples */
     bool ran;
     bool counted;                 /* all the time */
+    bool has_called;              /* any counted function */
     bool blocked;                 /* now, as the last sighting says */
     uint64_t blocked_at, woke_at; /* estimates: if it is blocked, and if it was at the last look */
     struct tf_shadow shadow;

@@ -14,6 +14,8 @@
 
 /* A thread's run-queue wait is spread over about this much of its CPU time. */
 #define LATELY_NS 5e7
+/* The wait that this gives a function may be off by this share. */
+#define WAIT_DOUBT 0.2
 
 /* A thread that cannot be sampled is tried again after this time. */
 #define RETRY_NS 5e8
@@ -127,6 +129,7 @@ static void read_counters(struct looking *looking)
         function->interval.calls += counts ? function->moved : 0;
         function->interval.sampled_calls += counts && sampled ? function->moved : 0;
     }
+    looking->look.has_called = all > 0;
     looking->result->calls += all;
     looking->result->sampled_calls += sampled ? all : 0;
     looking->result->most_calls = MAX(looking->result->most_calls, all);
@@ -220,6 +223,14 @@ static void place_blocked_time(struct looking *looking)
     }
 }
 
+/* Half the squared differences of successive samples add up to the variance of their sum. */
+static void add_scatter(const struct tf_sighting *one, const struct tf_sighting *other, double ns)
+{
+    for (unsigned i = 0; i < one->count && !one->in_hook; i++)
+        if (other->in_hook || !tf_sighted(other, one->calls[i].function))
+            one->calls[i].function->estimator.running.variance += ns * ns / 2;
+}
+
 static void add_seen(const struct tf_sighting *sighting, double cpu_ns)
 {
     for (unsigned i = 0; i < sighting->count; i++)
@@ -240,15 +251,18 @@ static void place_running_time(struct looking *looking)
         const struct tf_sighting *sighting = &sightings[i];
         double share = share_of(looking, sighting);
         double ns = share * period * (1 + thread->waited_ns / MAX(thread->ran_ns, period));
+        add_scatter(sighting, latest, ns);
+        add_scatter(latest, sighting, ns);
         if (sighting->is_blind)
             doubt(latest, ns);
         else
             *latest = *sighting;
+        doubt(sighting, WAIT_DOUBT * (ns - share * period));
         add_seen(sighting, share * looking->cpu_ns / count);
         if (sighting->in_counter)
             looking->result->counter_ns += period;
         if (!sighting->in_hook)
-            charge(sighting, false, ns, ns * ns);
+            charge(sighting, false, ns, 0);
     }
     /* Most windows are shorter than a period. */
     if (!count)

@@ -113,6 +113,8 @@ static void throttle(struct tf_hot *function, bool by_rule)
 {
     if (!function->tracked && !(function->tracked = tf_tracked_new(&function->stored)))
         return;
+    if (tf_estimates_delay() <= 0)
+        tf_estimates_step(true);
     tf_probe_learn(table, function, tf_own_cpu(&baseline, &usage), 1);
     function->busiest_share = (float)busiest_share();
     function->stored.by_rule = by_rule;
@@ -226,6 +228,8 @@ static void take_reading(void)
     table->upkeep_ns = start_up_ns + (uint64_t)usage.monitor_cpu;
     tf_estimates_publish();
     tf_usage_update(&usage);
+    tf_estimates_follow_usage(table->waited_ns,
+                              usage.function_cost + usage.other_cost + usage.monitor_cpu);
     limits.cost_factor = cost_factor();
     uint64_t suspended_before = suspension.total_ns;
     suspension = tf_patch_suspension();
@@ -304,12 +308,9 @@ uint64_t tf_throttle_task(void)
 {
     if (!tf_lock(&lock, &lock))
         return (uint64_t)LONGEST_PERIOD_NS;
-    tf_estimates_step(needs_estimates(), table->waited_ns);
-    bool rests = tf_estimates_delay() <= 0;
-    if (rests || tf_monotonic_ns() >= reading_earliest)
+    tf_estimates_step(needs_estimates());
+    if (tf_estimates_delay() <= 0 || tf_monotonic_ns() >= reading_earliest)
         read_and_decide();
-    if (rests)
-        tf_estimates_step(needs_estimates(), table->waited_ns);
     uint64_t now = tf_monotonic_ns();
     double delay = (double)(reading_due - MIN(now, reading_due)), step = tf_estimates_delay();
     tf_unlock(&lock);

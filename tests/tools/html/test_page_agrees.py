@@ -45,6 +45,20 @@ def throttled():
     return "trace"
 
 
+def stalling():
+    directory = write_run([[{"step": (3 * S, 1), "step/tiny": (S // 100, 1000)}]],
+                          throttled=["tiny"])
+    profile = pathlib.Path(directory, "profile.jsonl")
+    header, regions, rank = map(json.loads, profile.read_text().splitlines())
+    named = {region["name"]: region for region in regions["regions"]}
+    named["tiny"].update(missed_calls=99000, missed_calls_error=4000, missed_ns=2 * S,
+                         missed_error_ns=S // 10, missed_exclusive_ns=2 * S, stalls=30,
+                         stalled_ns=3 * S // 2, longest_stall_ns=S // 20)
+    named["step"].update(throttled_callees_ns=2 * S, throttled_callees_error_ns=S // 10)
+    profile.write_text("\n".join(map(json.dumps, (header, regions, rank))))
+    return "trace"
+
+
 def another_tools_trace():
     return Archive(2).call(0, "work", 0, 4 * S).call(1, "work", 0, S).write()
 
@@ -63,7 +77,7 @@ def section(text, title):
 
 @pytest.mark.parametrize("make_trace", [
     slowdown_on_a_busy_machine, ranks_without_mpi_calls, one_rank_on_a_busy_machine, throttled,
-    another_tools_trace, real_run_with_threads])
+    stalling, another_tools_trace, real_run_with_threads])
 def test_figures_and_findings_agree(make_trace):
     trace = make_trace()
     text, page = tracefit("report", "--all", trace).stdout, data_of(make_page(trace))
@@ -74,7 +88,8 @@ def test_figures_and_findings_agree(make_trace):
         *(f"{page[key]:,}" for key in ("ranks", "threads", "hostCount", "calls")),
         "all" if page["callsKept"] == page["calls"] else f"{page['callsKept']:,}"]
 
-    assert bool(re.search(r"; ~[\d,]+ more were throttled\n", text)) == (make_trace is throttled)
+    assert bool(re.search(r"; ~[\d,]+ more were throttled\n", text)) == (
+        make_trace in (throttled, stalling))
 
     printed = {key: int(found[1]) / 100 for key, pattern in EFFICIENCIES.items()
                if (found := re.search(pattern, text))}
@@ -106,6 +121,18 @@ def test_calls_are_those_of_the_summary():
 
 def test_calls_that_throttling_missed_are_not_counted():
     assert "; 1,001 calls, " in tracefit("report", throttled()).stdout
+
+
+def test_a_throttled_function_gets_its_time_from_its_caller_with_the_error(browser):
+    text = tracefit("report", stalling()).stdout
+    assert "Stalls: tiny spent about 1.50 s in 30 long calls, of up to 50.0 ms." in text
+    assert re.search(r"~2.01 s .* ~2.01 s +~100,000 .* 100 ms +4 %  tiny\n"
+                     r" +~1.00 s .*  3.01 s +1 .* 100 ms +step\n", text)
+    browser.open(make_page())
+    browser.click("#show-functions")
+    rows = {row[0]: row[1:4] for row in table(browser)}
+    assert rows["tiny"] == ["≈ 2.01 s ± 100 ms", "≈ 2.01 s ± 100 ms", "≈ 100,000 ± 4 %"]
+    assert rows["step"] == ["3.01 s", "≈ 1.00 s ± 100 ms", "1"]
 
 
 def test_neither_rates_an_mpi_call(browser):

@@ -19,10 +19,11 @@ struct tf_profile_function {
     bool throttled, sampled;
     /* Over all ranks and threads. Recursive calls count once in `inclusive`. */
     uint64_t calls, kept, inclusive, exclusive;
-    /* The parts of those that throttling missed, which are estimates. They are on no path: there,
-     * the callers have the time. */
-    uint64_t missed_calls, missed_time, missed_exclusive;
-    uint64_t callees_time; /* what throttled callees have of its paths' time; not in `exclusive` */
+    /* The parts of `calls` and `inclusive` that throttling missed, which are estimates. They are on
+     * no path: there, the callers have the time. */
+    uint64_t missed_calls, missed_time;
+    uint64_t unplaced_time; /* `missed_time`, if the output does not say how much is exclusive */
+    uint64_t callees_time;  /* what throttled callees have of its paths' time; not in `exclusive` */
     uint64_t calls_error, time_error;
     uint64_t stalls, stalled_time, longest_stall; /* its long calls while it was throttled */
 };

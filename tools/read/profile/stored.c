@@ -35,7 +35,9 @@ static void read_estimates(struct tf_profile_function *function, const json_t *r
 {
     function->calls = function->missed_calls = tf_json_count(region, "missed_calls");
     function->inclusive = function->missed_time = tf_json_count(region, "missed_ns");
-    function->exclusive = function->missed_exclusive = tf_json_count(region, "missed_exclusive_ns");
+    function->exclusive = tf_json_count(region, "missed_exclusive_ns");
+    if (!json_object_get(region, "missed_exclusive_ns"))
+        function->unplaced_time = function->missed_time;
     function->callees_time = tf_json_count(region, "throttled_callees_ns");
     function->calls_error = error_of(region, "missed_calls_error", function->missed_calls);
     function->time_error = error_of(region, "missed_error_ns", function->missed_time) +

@@ -61,6 +61,7 @@ static struct tf_summary_function read_function(const json_t *json)
                                         .region = tf_json_count(json, "region"),
                                         .calls = tf_json_count(json, "calls"),
                                         .kept = tf_json_count(json, "kept"),
+                                        .stalls = tf_json_count(json, "stalls"),
                                         .has_samples = json_object_get(json, "sampled") ||
                                                        tf_json_count(json, "samples")};
 }

@@ -40,7 +40,7 @@ struct tf_summary_class {
 
 struct tf_summary_function {
     const char *name;
-    uint64_t region, calls, kept;
+    uint64_t region, calls, kept, stalls;
     bool has_samples;
 };
 
