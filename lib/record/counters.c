@@ -2,7 +2,7 @@
 
 #include "record/claim.h"
 
-_Thread_local struct tf_counters *tf_own_counters __attribute__((tls_model("initial-exec")));
+_Thread_local struct tf_call_counters *tf_own_counters __attribute__((tls_model("initial-exec")));
 uintptr_t tf_counted[TF_COUNTER_SLOTS];
 static unsigned used;
 
@@ -40,7 +40,7 @@ TF_REALIGNS_STACK __attribute__((noinline)) void tf_provide_counters(void)
     if (!state)
         return;
     if (!state->counters && !state->lacks_counters) {
-        TF_RELEASE(state->counters, tf_map_anonymous(sizeof(struct tf_counters)));
+        TF_RELEASE(state->counters, tf_map_anonymous(sizeof(struct tf_call_counters)));
         TF_STORE(state->lacks_counters, !state->counters);
     }
     tf_own_counters = state->counters;

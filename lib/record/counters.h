@@ -12,13 +12,13 @@
 #define TF_NO_COUNTER TF_COUNTER_SLOTS
 
 /* A location gets them at its first counted call. Only the pages that are written take memory. */
-struct tf_counters {
+struct tf_call_counters {
     uint32_t calls[TF_COUNTER_SLOTS]; /* they wrap */
     uint32_t read[TF_COUNTER_SLOTS];  /* the monitor thread's: what it last found in `calls` */
 };
 
 /* Those of the thread's location, or null until its first counted call there. */
-extern TF_HIDDEN _Thread_local struct tf_counters *tf_own_counters
+extern TF_HIDDEN _Thread_local struct tf_call_counters *tf_own_counters
     __attribute__((tls_model("initial-exec")));
 
 /* By slot, the address of each function's region: open addressing with linear probing. Nothing is

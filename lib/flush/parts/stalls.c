@@ -25,14 +25,16 @@ static int by_thread_and_start(const void *a, const void *b)
     return tf_compare(x->thread, y->thread) ?: tf_compare(x->start, y->start);
 }
 
-/* Whether a recorded call like it would be in the timeline, and so its callers are. */
-static bool is_kept(struct tf_flush *flush, const struct tf_stall *stall)
+/* Whether a recorded call like it would be in the timeline, and so its callers are. It ends
+ * before its location does, which in a killed process may be before it was last seen. */
+static bool is_kept(struct tf_flush *flush, struct tf_stall *stall)
 {
     const struct tf_location *location = tf_location_of(flush, stall->thread);
     const struct tf_cut *cut = &flush->cut;
+    if (location)
+        stall->end = MIN(stall->end, MAX(location->end, 1) - 1);
     return location && location->kind == TF_THREAD_PROGRAM && stall->start < stall->end &&
-           stall->start >= location->start && stall->end < location->end &&
-           tf_region_use_at(flush, stall->region) &&
+           stall->start >= location->start && tf_region_use_at(flush, stall->region) &&
            tf_log2(stall->end - stall->start) >= cut->band &&
            tf_depth_row(flush->image.header.axes, MIN(stall->depth, TF_MAX_DEPTHS)) < cut->depths &&
            !(cut->closed_classes >> TF_CLASS_FUNCTION & 1) &&

@@ -9,6 +9,7 @@
 #include "monitor/stacks/blocked.h"
 #include "monitor/stacks/ring.h"
 #include "patch/patch.h"
+#include "process/warnings.h"
 #include "record/counters.h"
 
 /* Shares of the budget: for windows, for counting during stalls, for looks, and for samples. */
@@ -259,8 +260,11 @@ void tf_estimates_step(bool wanted)
     if (seen.youngest_stall_ns > 0 && tf_credit(&for_looks, now - waited) > 0)
         pause = MIN(pause, MAX(seen.youngest_stall_ns / 16, 2e6));
     next_look = now + pause * (0.75 + tf_schedule_random(&schedule) / 2);
-    if (sample_cost < 0 && closes && now > first_step + SETTLING_NS)
-        sample_cost = tf_ring_sample_cost();
+    if (sample_cost < 0 && closes && now > first_step + SETTLING_NS &&
+        (sample_cost = tf_ring_sample_cost()) <= 0)
+        tf_warn_in_summary("the time of throttled functions is a rough estimate, and their stalls "
+                           "on the CPU were not looked for: that takes x86-64, no seccomp filter, "
+                           "and kernel.perf_event_paranoid at 2 or less");
 }
 
 void tf_estimates_finish(void)

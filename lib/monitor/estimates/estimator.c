@@ -93,7 +93,7 @@ void tf_estimator_end_window(struct tf_estimator *estimator, double weight,
     estimator->y_bias += y * cost.error_ns * window.all_calls / own_ns;
 
     /* Half the square of a difference is a variance. The gap's own scatter adds 1 / weight. */
-    double step = y - estimator->last_y, scale = estimator->windows ? (1 + 1 / weight) / 2 : 0;
+    double step = y - estimator->last_y, scale = estimator->windows > 0 ? (1 + 1 / weight) / 2 : 0;
     estimator->y += y;
     estimator->last_y = y;
     estimator->yy += scale * step * step;
@@ -130,7 +130,7 @@ static double by_cpu(const struct tf_estimator *estimator)
 static struct figure calls_in_gaps(const struct tf_estimator *estimator, struct tf_prior prior)
 {
     const struct tf_activity_seen *gaps = &estimator->gaps;
-    if (!estimator->busy_windows) {
+    if (estimator->busy_windows <= 0) {
         /* If windows have had their chance, only samples can still speak for calls. */
         bool tried = estimator->windows >= FEWEST_WINDOWS;
         double calls =

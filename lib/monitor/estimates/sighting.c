@@ -6,6 +6,7 @@
 #include "record/core/frame.h"
 #include "record/core/region.h"
 #include "record/counters.h"
+#include "record/selective/detail.h"
 
 /* A function's region has an address among its first bytes. */
 #define ENTRY_BYTES 16U
@@ -29,7 +30,7 @@ READS_STACKS struct tf_shadow tf_shadow_of(const struct tf_thread_state *state)
     shadow.sp = top->sp;
     shadow.region = top->path ? top->path->region : 0;
     shadow.depth = top->parent ? (uint16_t)(top->depth + 1) : 0;
-    shadow.is_shown = state->detail == TF_DETAIL_FULL &&
+    shadow.is_shown = state->detail == TF_DETAIL_FULL && tf_detail_of(state) == TF_DETAIL_FULL &&
                       TF_LOAD(tf_detail_caps[TF_CLASS_FUNCTION]) == TF_DETAIL_FULL;
     shadow.is_settled = !(flags & (TF_OWN_POLLS | TF_OWN_BURSTS));
     __atomic_thread_fence(__ATOMIC_ACQUIRE);

@@ -8,6 +8,7 @@
 #include "monitor/stacks/blocked.h"
 #include "monitor/stacks/ring.h"
 #include "record/counters.h"
+#include "record/selective/detail.h"
 
 /* Blocked time that looks have not placed within so many intervals is given up. */
 #define MAX_UNPLACED 4
@@ -112,7 +113,7 @@ static void take_samples(struct looking *looking)
 
 static void read_counters(struct looking *looking)
 {
-    struct tf_counters *counters = TF_ACQUIRE(looking->state->counters);
+    struct tf_call_counters *counters = TF_ACQUIRE(looking->state->counters);
     bool counts = looking->look.counted && !looking->is_off, sampled = looking->thread->ring.page;
     double all = 0;
     TF_FOR_EACH_TRACKED (function) {
@@ -259,7 +260,7 @@ static void place_running_time(struct looking *looking)
             *latest = *sighting;
         doubt(sighting, WAIT_DOUBT * (ns - share * period));
         add_seen(sighting, share * looking->cpu_ns / count);
-        if (sighting->in_counter)
+        if (sighting->in_counter && looking->look.counted)
             looking->result->counter_ns += period;
         if (!sighting->in_hook)
             charge(sighting, false, ns, 0);
@@ -332,7 +333,7 @@ static void look_at(struct looking *looking)
     look->to = MAX(look->shadow.time, look->from);
     looking->elapsed_ns = (double)tf_ticks_to_ns(look->to - look->from);
     looking->has_ended = TF_LOAD(state->stored.ended_time);
-    looking->is_off = TF_LOAD(state->flags.own) & TF_OWN_OFF;
+    looking->is_off = tf_detail_is_off(tf_detail_of(state));
     if (is_new)
         thread->tid = TF_LOAD(state->stored.tid);
 
@@ -357,7 +358,7 @@ static void look_at(struct looking *looking)
     result->has_suspect |= suspect->function != NULL;
     if (suspect->function && suspect->end > suspect->start) {
         double ns = (double)tf_ticks_to_ns(suspect->end - suspect->start);
-        if (!result->youngest_stall_ns || ns < result->youngest_stall_ns)
+        if (result->youngest_stall_ns <= 0 || ns < result->youngest_stall_ns)
             result->youngest_stall_ns = ns;
     }
     result->most_sampling_ns = MAX(result->most_sampling_ns, looking->cost_ns);

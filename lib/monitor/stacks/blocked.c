@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "monitor/stacks/machine.h"
 #include "monitor/stacks/peek.h"
+#include "process/warnings.h"
 
 static uint32_t first_tid;
 static struct tf_descriptor first;
@@ -32,10 +33,15 @@ bool tf_blocked_stack(uint32_t tid, struct tf_stack_copy *stack)
 {
     static uintptr_t words[4096];
     char text[256];
-    if (!TF_CAN_UNWIND ||
-        !(tid == first_tid ? tf_proc_file_read(&first, text, sizeof text)
-                           : tf_proc_read_thread(tid, "syscall", text, sizeof text)))
+    if (!TF_CAN_UNWIND)
         return false;
+    if (!(tid == first_tid && tf_proc_file_read(&first, text, sizeof text)) &&
+        !tf_proc_read_thread(tid, "syscall", text, sizeof text)) {
+        if (tf_cpu_ns_of_thread((int)tid))
+            tf_warn_in_summary("the time in which throttled functions were blocked counts as their "
+                               "callers': /proc/self/task/TID/syscall cannot be read");
+        return false;
+    }
     uintptr_t pc = take_last_number(text), sp = take_last_number(text);
     if (!sp)
         return false;

@@ -117,9 +117,9 @@ struct tf_thread_state {
     struct tf_team_slot *team_slot; /* in OpenMP teams, or null */
     struct tf_burst burst;
     struct tf_due due[TF_MAX_DUE];
-    struct tf_counters *counters; /* see record/counters.h; or null */
-    bool lacks_counters;          /* there was no memory for them */
-    uint64_t ended_cpu_ns;        /* of its owners that have ended since it got them */
+    struct tf_call_counters *counters; /* see record/counters.h; or null */
+    bool lacks_counters;               /* there was no memory for them */
+    uint64_t ended_cpu_ns;             /* of its owners that have ended since it got them */
 
     struct tf_writer writer;
 };

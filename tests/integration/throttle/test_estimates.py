@@ -96,7 +96,9 @@ def test_calls_are_counted_on_every_thread(kind):
 
 
 def test_a_seccomp_filter_is_not_put_to_the_test():
-    check_stalls(stall("asleep filtered"))
+    trace = stall("asleep filtered")
+    check_stalls(trace)
+    assert ["rough estimate" in warning for warning in trace.summary["warnings"]] == [True]
 
 
 def test_a_timeline_that_keeps_no_functions_gets_no_stalls():

@@ -127,12 +127,12 @@ def test_a_throttled_function_gets_its_time_from_its_caller_with_the_error(brows
     text = tracefit("report", stalling()).stdout
     assert "Stalls: tiny spent about 1.50 s in 30 long calls, of up to 50.0 ms." in text
     assert re.search(r"~2.01 s .* ~2.01 s +~100,000 .* 100 ms +4 %  tiny\n"
-                     r" +~1.00 s .*  3.01 s +1 .* 100 ms +step\n", text)
+                     r" +~1.00 s .*  3.00 s +1 .* 100 ms +step\n", text)
     browser.open(make_page())
     browser.click("#show-functions")
     rows = {row[0]: row[1:4] for row in table(browser)}
     assert rows["tiny"] == ["≈ 2.01 s ± 100 ms", "≈ 2.01 s ± 100 ms", "≈ 100,000 ± 4 %"]
-    assert rows["step"] == ["3.01 s", "≈ 1.00 s ± 100 ms", "1"]
+    assert rows["step"] == ["3.00 s", "≈ 1.00 s ± 100 ms", "1"]
 
 
 def test_neither_rates_an_mpi_call(browser):
