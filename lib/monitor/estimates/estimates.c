@@ -44,7 +44,7 @@ static double budget, recorded_call_ns;
 static uint64_t origin_ns;
 
 /* Times count from `origin_ns`. */
-static bool watching, counting, in_window, follows_stall;
+static bool watching, counting, in_window, follows_stall, has_stepped;
 static double first_step, last_step, next_look;
 static double waited; /* the part of the time that was not the program's, and earns no credit */
 static unsigned rings;
@@ -210,10 +210,10 @@ static void rest(double now)
     watching = follows_stall = false;
 }
 
-void tf_estimates_step(bool wanted)
+/* Accounts for the time since the last one. */
+static void step(bool wanted)
 {
-    if (!watching && !wanted)
-        return;
+    has_stepped = true;
     uint64_t start_cpu = tf_thread_cpu_ns();
     double now = elapsed(), switching = 0;
     if (!watching) {
@@ -267,6 +267,25 @@ void tf_estimates_step(bool wanted)
                            "and kernel.perf_event_paranoid at 2 or less");
 }
 
+/* A look shortly before a window's edge waits for that. */
+static double next_step(void)
+{
+    return window_due < next_look + (next_look - last_step) / 2 ? window_due : next_look;
+}
+
+void tf_estimates_run(bool wanted)
+{
+    has_stepped = false;
+    if (watching ? elapsed() >= next_step() : wanted)
+        step(wanted);
+}
+
+void tf_estimates_catch_up(void)
+{
+    if (!has_stepped || !watching)
+        step(true);
+}
+
 void tf_estimates_finish(void)
 {
     if (watching) {
@@ -278,9 +297,7 @@ void tf_estimates_finish(void)
 
 double tf_estimates_delay(void)
 {
-    /* A look shortly before a window's edge waits for that. */
-    double due = window_due < next_look + (next_look - last_step) / 2 ? window_due : next_look;
-    return watching ? MAX(due - elapsed(), 1) : 0;
+    return watching ? MAX(next_step() - elapsed(), 1) : 0;
 }
 
 void tf_estimates_publish(void)

@@ -18,9 +18,12 @@ void tf_estimates_start(double budget, double call_ns);
 /* `waited_ns` is as in struct tf_throttle_table. `all_cost_ns` is what tracing has cost so far. */
 void tf_estimates_follow_usage(uint64_t waited_ns, double all_cost_ns);
 
-/* Accounts for the time since the last step, so one must come just before a function is patched or
- * unpatched. With `wanted` false it then rests. */
-void tf_estimates_step(bool wanted);
+/* Each time that the throttle runs: takes a step if one is due. With `wanted` false it rests as
+ * soon as no thread is left in a call that was missed. */
+void tf_estimates_run(bool wanted);
+
+/* Before a function is patched or unpatched: takes a step, unless this run has had one. */
+void tf_estimates_catch_up(void);
 
 /* The last step, on any thread. */
 void tf_estimates_finish(void);

@@ -1,6 +1,7 @@
 #include "monitor/throttle/hot.h"
 
 #include "base/assert.h"
+#include "monitor/estimates/estimates.h"
 
 static void log_change(struct tf_throttle *stored, bool throttled)
 {
@@ -16,6 +17,7 @@ static void log_change(struct tf_throttle *stored, bool throttled)
 
 void tf_hot_set_state(struct tf_hot *function, enum tf_hot_state state)
 {
+    tf_estimates_catch_up();
     if (!tf_patch_throttle(&function->site, state == TF_THROTTLED))
         state = TF_UNSWITCHABLE;
     function->stored.unpatched = TF_LOAD(function->site.has_sleds);

@@ -113,8 +113,6 @@ static void throttle(struct tf_hot *function, bool by_rule)
 {
     if (!function->tracked && !(function->tracked = tf_tracked_new(&function->stored)))
         return;
-    if (tf_estimates_delay() <= 0)
-        tf_estimates_step(true);
     tf_probe_learn(table, function, tf_own_cpu(&baseline, &usage), 1);
     function->busiest_share = (float)busiest_share();
     function->stored.by_rule = by_rule;
@@ -308,7 +306,7 @@ uint64_t tf_throttle_task(void)
 {
     if (!tf_lock(&lock, &lock))
         return (uint64_t)LONGEST_PERIOD_NS;
-    tf_estimates_step(needs_estimates());
+    tf_estimates_run(needs_estimates());
     if (tf_estimates_delay() <= 0 || tf_monotonic_ns() >= reading_earliest)
         read_and_decide();
     uint64_t now = tf_monotonic_ns();
