@@ -36,21 +36,22 @@ UNTRACED static void sleep_ns(long ns)
     nanosleep(&(struct timespec){0, ns}, NULL);
 }
 
-#define STEPS(x, count)                                                                            \
-    for (long step = 0; step < (count); step++)                                                    \
-    (x) = (x) * 0.9999999 + 1e-9
+UNTRACED __attribute__((always_inline)) static inline double iterate(double x, long steps)
+{
+    for (long i = 0; i < steps; i++)
+        x = x * 0.9999999 + 1e-9;
+    return x;
+}
 
 /* Each waits for the result of the call before it. */
 CALLED double chained(double x)
 {
-    STEPS(x, 8);
-    return x;
+    return iterate(x, 8);
 }
 
 CALLED double second(double x)
 {
-    STEPS(x, 9);
-    return x;
+    return iterate(x, 9);
 }
 
 CALLED double in_libm(double x)
@@ -64,18 +65,16 @@ CALLED double sleeper(long call, double x)
         sleep_ns(STALL_NS);
         truth->stalls++;
     }
-    STEPS(x, 8);
-    return x;
+    return iterate(x, 8);
 }
 
 CALLED double spinner(long call, double x)
 {
     if (call % (2 * MILLION) == MILLION + 12345) {
-        STEPS(x, 16 * MILLION);
+        x = iterate(x, 16 * MILLION);
         truth->stalls++;
     }
-    STEPS(x, 8);
-    return x;
+    return iterate(x, 8);
 }
 
 /* The calls of these overlap in the CPU, so that a counter hides behind nothing. */
@@ -93,9 +92,7 @@ CALLED unsigned accessor(unsigned index)
 
 CALLED void other_work(long steps)
 {
-    double x = sink;
-    STEPS(x, steps);
-    sink = x;
+    sink = iterate(sink, steps);
 }
 
 #define LOOP(function, which, type, next)                                                          \

@@ -56,7 +56,7 @@ static void prepare(struct tf_flush *flush, void *state)
         stalls->all[stalls->count] = stored[i];
         stalls->count += is_kept(flush, &stalls->all[stalls->count]);
     }
-    if (stalls->count)
+    if (stalls->all)
         qsort(stalls->all, stalls->count, sizeof *stalls->all, by_thread_and_start);
     stalls->anywhere = tf_lowest_rank(&flush->tree, stalls->count) != TF_NONE;
     stalls->attribute = tf_reserve_ids(flush, TF_ID_ATTRIBUTE, stalls->anywhere);

@@ -24,9 +24,6 @@
 /* Looks and samples spend their credit, and repay their debt, over this time. */
 #define HORIZON_NS 1e9
 
-/* What a step costs the monitor thread beyond what it can time itself: waking and sleeping. */
-#define WAKING_NS 1e4
-
 /* What it costs the monitor thread to follow a sample's stack. */
 #define FOLLOWING_NS 1.5e3
 
@@ -55,10 +52,12 @@ static struct tf_window_plan plan;
 static double window_from, window_due; /* when it began, and when it is to begin or end */
 static double window_cost, window_switching;
 
-static double step_period; /* smoothed */
-static double look_cost;   /* smoothed */
-static double sample_cost; /* 0 if there are no samples, below 0 until that has been tried */
-static double period;      /* of the samples */
+static uint64_t cpu_after_step;  /* of the monitor thread */
+static double waking_cost = 1e4; /* the median of what it spends between two steps */
+static double step_period;       /* smoothed */
+static double look_cost;         /* smoothed */
+static double sample_cost;       /* 0 if there are no samples, below 0 until that has been tried */
+static double period;            /* of the samples */
 static double counter_ns, counter_calls, counter_cpu; /* as samples have found them */
 static double program_cost;
 
@@ -215,6 +214,8 @@ static void step(bool wanted)
 {
     has_stepped = true;
     uint64_t start_cpu = tf_thread_cpu_ns();
+    /* Readings of the profile lie between steps too, and may be far more costly. */
+    waking_cost *= MIN((double)(start_cpu - cpu_after_step), 5e4) > waking_cost ? 1.05 : 0.95;
     double now = elapsed(), switching = 0;
     if (!watching) {
         last_step = window_due = now;
@@ -246,8 +247,9 @@ static void step(bool wanted)
     follows_stall = seen.needs_counting && tf_credit(&for_stalls, now - waited) > 0;
     switching += set_counting(in_window || follows_stall);
 
-    double cost = (double)(tf_thread_cpu_ns() - start_cpu);
-    cost = MAX(cost - seen.samples * FOLLOWING_NS, switching) + WAKING_NS;
+    cpu_after_step = tf_thread_cpu_ns();
+    double cost = (double)(cpu_after_step - start_cpu);
+    cost = MAX(cost - seen.samples * FOLLOWING_NS, switching) + waking_cost;
     if (opens || (closes && !in_window)) {
         window_switching += cost;
     } else {

@@ -28,7 +28,7 @@ static inline double tf_allowed_share(const struct tf_allowance *allowance, doub
                                       double horizon)
 {
     double share = allowance->share + tf_credit(allowance, time) / horizon;
-    return share > allowance->share / 8 ? share : allowance->share / 8;
+    return share > allowance->share / 32 ? share : allowance->share / 32;
 }
 
 struct tf_schedule {

@@ -125,5 +125,6 @@ double tf_ring_sample_cost(void)
     }
     tf_ring_close(&ring);
     /* Where none came, this thread has hardly had the CPU. */
-    return count ? (double)costs[(count - 1) / 2] : 1e4;
+    uint64_t median = count ? costs[(count - 1) / 2] : 10000;
+    return (double)median;
 }

@@ -95,6 +95,14 @@ def test_calls_are_counted_on_every_thread(kind):
         key: value for key, value in lookup.items() if "missed" in key}
 
 
+def test_functions_whose_counters_collide_keep_their_counts_and_arguments():
+    trace = record(build(HERE / "twins.c"), **SETTINGS)
+    for times, name in enumerate(["once", "twice", "thrice"], 1):
+        assert trace.functions[name]["missed_calls"] > 0
+        assert trace.functions[name]["calls"] == pytest.approx(times * int(trace.result.stdout),
+                                                               rel=0.1)
+
+
 def test_a_seccomp_filter_is_not_put_to_the_test():
     trace = stall("asleep filtered")
     check_stalls(trace)

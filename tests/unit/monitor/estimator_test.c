@@ -142,10 +142,10 @@ START_TEST(every_moment_has_the_same_chance)
         double leftover = schedule.leftover;
         struct tf_window_plan plan = tf_schedule_next(&schedule, 0);
         ck_assert_double_eq_tol(plan.gap - leftover + schedule.leftover, plan.idle, 1);
-        starts[(unsigned)(PARTS * (plan.gap - leftover) / plan.idle)]++;
+        starts[(unsigned)((double)PARTS * (plan.gap - leftover) / plan.idle)]++;
     }
     for (unsigned i = 0; i < PARTS; i++)
-        ck_assert_double_eq_tol(starts[i], (double)CYCLES / PARTS, 100);
+        ck_assert_double_eq_tol(starts[i], (double)CYCLES / (double)PARTS, 100);
 }
 END_TEST
 
