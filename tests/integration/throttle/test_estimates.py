@@ -13,7 +13,9 @@ HERE = pathlib.Path(__file__).parent
 MS = 1000000
 
 # The rule throttles whatever the machine's speed, and the budget lets every call be counted.
-SETTINGS = {"overhead": "1000%", "throttle_calls": 1000, "throttle_below": "5us"}
+# A small buffer is quick to read.
+SETTINGS = {"overhead": "1000%", "throttle_calls": 1000, "throttle_below": "5us",
+            "buffer_size": "256K"}
 BUILDS = {"xray": (CLANG,), "frame pointers": (CLANG, "-O0"),
           "muted": ("gcc", "--hook", "instrument-functions")}
 

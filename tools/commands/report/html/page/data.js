@@ -7,7 +7,7 @@ import {find} from "./dom.js";
 /** Sums over ranks and threads.
  * @typedef {{calls: number, total: number, self: number, efficiency: Efficiency}} Totals */
 
-/** One that was throttled has `errors`, and so has one whose `self` lacks a throttled callee's time.
+/** One that was throttled has `errors`, as has one whose `self` lacks a throttled callee's time.
  * @typedef {Totals & {name: string, source: string, class: string, activity: string,
  *                     estimated: boolean, throttled: boolean,
  *                     errors?: {time: number, calls: number},
