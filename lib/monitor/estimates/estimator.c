@@ -4,7 +4,6 @@
 
 /* With fewer samples than this, their scatter says nothing. */
 #define FEWEST_SAMPLES 8
-#define FEWEST_WINDOWS 4
 #define BLOCK_WINDOWS 4U
 
 /* A sample lands some instructions late, which moves time between a function and its caller. */
@@ -127,16 +126,28 @@ static double by_cpu(const struct tf_estimator *estimator)
                                                              last.gaps_ns + open.gaps_ns, 0});
 }
 
+/* No window that stands for a gap has had a call. */
+static struct figure calls_without_ratio(const struct tf_estimator *estimator,
+                                         struct tf_prior prior)
+{
+    const struct tf_activity_seen *gaps = &estimator->gaps;
+    double counted_ns = estimator->cpu_ns - gaps->cpu_ns;
+    if (counted_ns < 1)
+        return (struct figure){gaps->guess, gaps->guess};
+    double at_mean_rate =
+        (estimator->counted + estimator->window.calls) * gaps->cpu_ns / counted_ns;
+    double by_samples = MIN(gaps->guess, gaps->seen_ns / MAX(prior.mean_ns, 1));
+    double calls = estimator->windows > 0 ? by_samples : at_mean_rate;
+    /* It may have gone on as before for one gap. */
+    double one_gap = gaps->guess / (estimator->windows + 1);
+    return (struct figure){calls, MAX(MAX(calls, at_mean_rate), one_gap)};
+}
+
 static struct figure calls_in_gaps(const struct tf_estimator *estimator, struct tf_prior prior)
 {
     const struct tf_activity_seen *gaps = &estimator->gaps;
-    if (estimator->busy_windows <= 0) {
-        /* If windows have had their chance, only samples can still speak for calls. */
-        bool tried = estimator->windows >= FEWEST_WINDOWS;
-        double calls =
-            tried ? MIN(gaps->guess, gaps->seen_ns / MAX(prior.mean_ns, 1)) : gaps->guess;
-        return (struct figure){calls, tried ? MAX(calls, gaps->guess / estimator->windows) : calls};
-    }
+    if (estimator->busy_windows <= 0)
+        return calls_without_ratio(estimator, prior);
     double calls = by_cpu(estimator), variance = relative_variance(estimator, &estimator->by_cpu);
     if (estimator->seen_windows >= FEWEST_SAMPLES) {
         double other = relative_variance(estimator, &estimator->by_samples);

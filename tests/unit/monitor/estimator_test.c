@@ -209,6 +209,17 @@ START_TEST(without_a_window_the_probes_stand_in_and_may_be_all_wrong)
 }
 END_TEST
 
+START_TEST(a_function_that_windows_no_longer_find_gets_no_calls_for_the_gaps)
+{
+    struct tf_estimator estimator = counted(1000, 1, 1000 * MS);
+    tf_estimator_add(&estimator, &(struct tf_activity_seen){.cpu_ns = 5 * MS, .guess = 1e5}, false);
+    ck_assert_double_eq_tol(tf_estimator_result(&estimator, prior).calls, 1005, 0.1);
+    tf_estimator_add(&estimator, &(struct tf_activity_seen){.cpu_ns = MS}, true);
+    tf_estimator_end_window(&estimator, 5, (struct tf_counter_cost){1, 1});
+    ck_assert_double_eq(tf_estimator_result(&estimator, prior).calls, 1000);
+}
+END_TEST
+
 START_TEST(square_roots_are_right)
 {
     double root = 1e-6;
@@ -232,6 +243,7 @@ Suite *make_suite(void)
     tcase_add_test(cases,
                    a_function_that_samples_never_find_has_little_time_unless_it_may_be_inlined);
     tcase_add_test(cases, without_a_window_the_probes_stand_in_and_may_be_all_wrong);
+    tcase_add_test(cases, a_function_that_windows_no_longer_find_gets_no_calls_for_the_gaps);
     tcase_add_test(cases, square_roots_are_right);
     suite_add_tcase(suite, cases);
     return suite;
