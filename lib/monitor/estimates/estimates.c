@@ -18,6 +18,9 @@
 #define LOOK_SHARE 0.08
 #define SAMPLE_SHARE 0.13
 
+/* A thread that sleeps so often that its ring costs this share is not sampled. */
+#define SWITCHING_SHARE 0.25
+
 /* They shrink to what the rest of tracing leaves, but no further than to this part. */
 #define LEAST_PART 0.4
 
@@ -27,10 +30,8 @@
 /* What it costs the monitor thread to follow a sample's stack. */
 #define FOLLOWING_NS 1.5e3
 
-/* The time that a call is taken to spend in its counter until samples tell; and twice that if calls
- * follow each other so closely that the CPU's front end holds them up. */
-#define COUNTER_NS 1.0
-#define CLOSE_CALLS_NS 4.0
+/* Even a counter that seems hidden is charged this much. */
+#define LEAST_COUNTER_NS 0.8
 
 /* Setting up samples may sleep, so it waits until the first throttling has had time to settle. */
 #define SETTLING_NS 1.5e7
@@ -58,7 +59,6 @@ static double step_period;       /* smoothed */
 static double look_cost;         /* smoothed */
 static double sample_cost;       /* 0 if there are no samples, below 0 until that has been tried */
 static double period;            /* of the samples */
-static double counter_ns, counter_calls, counter_cpu; /* as samples have found them */
 static double program_cost;
 
 static double elapsed(void)
@@ -91,15 +91,11 @@ void tf_estimates_start(double share, double call_ns)
     tf_blocked_init();
 }
 
-/* The first guess weighs as much as four samples. The error allows for what the CPU hides. */
-static struct tf_counter_cost counter_cost(void)
+/* On the thread that has counted most. */
+static double counting_cost(const struct tf_watch_result *seen)
 {
-    double closeness = 2 * CLOSE_CALLS_NS * counter_calls / MAX(counter_cpu, 1);
-    double guess = COUNTER_NS * MIN(MAX(closeness, 1), 2);
-    double prior_ns = 4 * period, calls = counter_calls + prior_ns / guess;
-    double ns = (counter_ns + prior_ns) / calls;
-    return (struct tf_counter_cost){ns, tf_square_root((counter_ns + prior_ns) * period) / calls +
-                                            COUNTER_NS / 2};
+    return seen->most_calls *
+           MAX(tf_counter_delay_ns(seen->most_calls, seen->most_cpu_ns), LEAST_COUNTER_NS);
 }
 
 /* Returns what it cost the monitor thread. */
@@ -123,7 +119,8 @@ static void choose_period(double now)
 {
     double between_looks = step_period * (rings > 1 ? MIN(2 * running_rings / rings, 1) : 1);
     double least = MAX(MIN(MAX(now / 4000, 5e5), 4e6), between_looks / (TF_RING_SAMPLES / 3.0));
-    double allowed = tf_allowed_share(&for_samples, now - waited, HORIZON_NS);
+    double allowed =
+        MAX(tf_allowed_share(&for_samples, now - waited, HORIZON_NS), for_samples.share / 2);
     period = MAX(least, (sample_cost + running_rings * FOLLOWING_NS) / allowed) *
              (1 + tf_schedule_random(&schedule) / 16);
 }
@@ -137,7 +134,7 @@ static struct tf_watch_result look(double now, bool counted)
     choose_period(now);
     struct tf_watch_request request = {counted, MAX(1 - suspended / span, 0),
                                        sample_cost > 0 ? period : 0, MAX(sample_cost, 0),
-                                       for_samples.share};
+                                       SWITCHING_SHARE * budget};
     TF_FOR_EACH_TRACKED (function)
         tf_tracked_follow_module(function);
     struct tf_watch_result seen = tf_watch_threads(&request);
@@ -161,23 +158,18 @@ static struct tf_watch_result look(double now, bool counted)
         function->most_moved = 0;
         *interval = (struct tf_activity_seen){0};
     }
-    counter_ns += seen.counter_ns;
-    counter_calls += seen.sampled_calls;
-    counter_cpu += counted && seen.sampled_calls > 0 ? seen.sampled_cpu_ns : 0;
     rings = seen.rings;
     step_period += (span - step_period) * span / (span + 2e8);
     running_rings += (seen.sampled_cpu_ns / span - running_rings) * span / (span + 5e7);
-    for_samples.spent += seen.most_sampling_ns + seen.samples * FOLLOWING_NS;
-    /* Real code hides little of a counter. */
-    program_cost += seen.most_sampling_ns + 0.75 * seen.most_calls * counter_cost().ns;
+    for_samples.spent += seen.most_samples * request.sample_cost_ns + seen.samples * FOLLOWING_NS;
+    program_cost += seen.most_sampling_ns + counting_cost(&seen);
     return seen;
 }
 
 static void end_window(double now)
 {
-    struct tf_counter_cost cost = counter_cost();
     TF_FOR_EACH_TRACKED (function) {
-        tf_estimator_end_window(&function->estimator, plan.idle / MAX(now - window_from, 1), cost);
+        tf_estimator_end_window(&function->estimator, plan.idle / MAX(now - window_from, 1));
         if (function->top_calls * recorded_call_ns > budget * (now - window_from))
             function->busy_at = (double)tf_monotonic_ns();
         function->top_calls = 0;
@@ -230,8 +222,7 @@ static void step(bool wanted)
         switching += set_counting(true);
     struct tf_watch_result seen = look(now, counted);
     last_step = now;
-    double calls_cost = seen.most_calls * MAX(counter_cost().ns, COUNTER_NS);
-    *(in_window || !follows_stall ? &window_cost : &for_stalls.spent) += calls_cost;
+    *(in_window || !follows_stall ? &window_cost : &for_stalls.spent) += counting_cost(&seen);
     if (!wanted && !seen.has_suspect) {
         rest(now);
         return;

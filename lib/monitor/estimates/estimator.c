@@ -6,6 +6,10 @@
 #define FEWEST_SAMPLES 8
 #define BLOCK_WINDOWS 4U
 
+/* What a counter adds to a call that hides nothing of it, as those of up to UNHIDDEN_NS do not. */
+#define COUNTER_NS 2.1
+#define UNHIDDEN_NS 5.5
+
 /* A sample lands some instructions late, which moves time between a function and its caller. */
 #define SKID 0.05
 
@@ -40,12 +44,12 @@ void tf_estimator_add(struct tf_estimator *estimator, const struct tf_activity_s
     estimator->unfinished_ns += activity->unfinished_ns;
 }
 
-/* The CPU runs a counter beside a function that waits for its own results, and it then delays
- * nothing. The more of the time the counters take, the less of it can be hidden so. */
-static double counting_delay(double counters_ns, double cpu_ns)
+/* The CPU hides a counter behind a function that waits for its own results, and it delays any other
+ * by COUNTER_NS. Which of the two a function is cannot be seen, but a longer one hides more. */
+double tf_counter_delay_ns(double calls, double cpu_ns)
 {
-    double share = MIN(counters_ns / MAX(cpu_ns, 1), 0.75);
-    return share * MIN(0.25 + 5 * share, 1) * cpu_ns;
+    double each_ns = cpu_ns / MAX(calls, 1);
+    return MIN(MIN(COUNTER_NS * UNHIDDEN_NS / MAX(each_ns, 1), COUNTER_NS), 0.7 * each_ns);
 }
 
 static void add_to_ratio(struct tf_ratio *ratio, double x, double step_y, double scale)
@@ -74,8 +78,7 @@ static void add_to_block(struct tf_estimator *estimator, double y, double x)
     *block = (struct tf_block){0};
 }
 
-void tf_estimator_end_window(struct tf_estimator *estimator, double weight,
-                             struct tf_counter_cost cost)
+void tf_estimator_end_window(struct tf_estimator *estimator, double weight)
 {
     struct tf_activity_seen window = estimator->window;
     estimator->window = (struct tf_activity_seen){0};
@@ -86,10 +89,10 @@ void tf_estimator_end_window(struct tf_estimator *estimator, double weight,
         return;
 
     /* Without the counters, the program would have got further in this time. */
-    double delay_ns = counting_delay(cost.ns * window.all_calls, window.cpu_ns);
-    double own_ns = window.cpu_ns - delay_ns;
+    double delay_ns = tf_counter_delay_ns(window.all_calls, window.cpu_ns);
+    double own_ns = window.cpu_ns - delay_ns * window.all_calls;
     double y = weight * window.calls * window.cpu_ns / own_ns;
-    estimator->y_bias += y * cost.error_ns * window.all_calls / own_ns;
+    estimator->y_bias += y * MAX(COUNTER_NS - delay_ns, COUNTER_NS / 2) * window.all_calls / own_ns;
 
     /* Half the square of a difference is a variance. The gap's own scatter adds 1 / weight. */
     double step = y - estimator->last_y, scale = estimator->windows > 0 ? (1 + 1 / weight) / 2 : 0;
@@ -132,14 +135,16 @@ static struct figure calls_without_ratio(const struct tf_estimator *estimator,
 {
     const struct tf_activity_seen *gaps = &estimator->gaps;
     double counted_ns = estimator->cpu_ns - gaps->cpu_ns;
+    /* A probe that caught little CPU time may have made any rate of it. */
+    double guess = MIN(gaps->guess, gaps->cpu_ns / MAX(prior.mean_ns / 4, 1));
     if (counted_ns < 1)
-        return (struct figure){gaps->guess, gaps->guess};
+        return (struct figure){guess, guess};
     double at_mean_rate =
         (estimator->counted + estimator->window.calls) * gaps->cpu_ns / counted_ns;
-    double by_samples = MIN(gaps->guess, gaps->seen_ns / MAX(prior.mean_ns, 1));
+    double by_samples = MIN(guess, gaps->seen_ns / MAX(prior.mean_ns, 1));
     double calls = estimator->windows > 0 ? by_samples : at_mean_rate;
     /* It may have gone on as before for one gap. */
-    double one_gap = gaps->guess / (estimator->windows + 1);
+    double one_gap = guess / (estimator->windows + 1);
     return (struct figure){calls, MAX(MAX(calls, at_mean_rate), one_gap)};
 }
 

@@ -55,17 +55,14 @@ struct tf_estimator {
     double unsure_ns; /* time near its samples that they could not place */
 };
 
-/* The time that a call spends in its counter. */
-struct tf_counter_cost {
-    double ns, error_ns;
-};
+/* By how much counting is taken to delay each of `calls` that were made in `cpu_ns`. */
+double tf_counter_delay_ns(double calls, double cpu_ns);
 
 void tf_estimator_add(struct tf_estimator *estimator, const struct tf_activity_seen *activity,
                       bool in_window);
 
 /* `weight` is how many times its length the window stands for beside itself. */
-void tf_estimator_end_window(struct tf_estimator *estimator, double weight,
-                             struct tf_counter_cost cost);
+void tf_estimator_end_window(struct tf_estimator *estimator, double weight);
 
 /* Errors are two standard errors, plus a bound on the bias. */
 struct tf_estimate {

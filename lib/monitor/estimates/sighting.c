@@ -78,8 +78,7 @@ static void add_call(struct tf_sighting *sighting, struct tf_tracked *function,
             (struct tf_sighted_call){function, frame->pc, frame->cfa};
 }
 
-static void find_hook(struct tf_sighting *sighting, const struct tf_stack_frame *frames,
-                      unsigned count)
+static bool is_in_hook(const struct tf_stack_frame *frames, unsigned count)
 {
     static const struct tf_loaded *ours;
     if (!ours)
@@ -87,11 +86,8 @@ static void find_hook(struct tf_sighting *sighting, const struct tf_stack_frame 
     /* A sled may reach its hook through a jump that is in no module. */
     bool in_jump =
         !frames->function && count > 1 && frames[1].pc - frames[1].function < ENTRY_BYTES;
-    sighting->in_counter = in_jump || frames->function == (uintptr_t)tf_count_sled ||
-                           frames->function == (uintptr_t)tf_count_muted;
-    sighting->in_hook = sighting->in_counter ||
-                        (ours && !ours->module.is_program &&
-                         frames->pc - ours->module.low < ours->module.high - ours->module.low);
+    return in_jump || (ours && !ours->module.is_program &&
+                       frames->pc - ours->module.low < ours->module.high - ours->module.low);
 }
 
 void tf_sight(struct tf_sighting *sighting, const struct tf_stack_copy *stack, uint64_t time,
@@ -102,8 +98,8 @@ void tf_sight(struct tf_sighting *sighting, const struct tf_stack_copy *stack, u
     *sighting = (struct tf_sighting){.time = time,
                                      .is_own = true,
                                      .is_certain = shadow->top && time > shadow->since,
-                                     .is_blind = true};
-    find_hook(sighting, frames, count);
+                                     .is_blind = true,
+                                     .in_hook = is_in_hook(frames, count)};
     for (const struct tf_stack_frame *frame = frames; frame < frames + count; frame++) {
         const struct tf_region *region = region_of(frame);
         struct tf_tracked *function = region ? tf_tracked_of(region) : NULL;

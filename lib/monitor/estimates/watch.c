@@ -108,6 +108,7 @@ static void take_samples(struct looking *looking)
     }
     look->half_period = tf_ns_to_ticks(looking->thread->ring.period_ns / 2);
     looking->result->samples += look->count;
+    looking->result->most_samples = MAX(looking->result->most_samples, look->count);
     looking->cost_ns = look->count * looking->request->sample_cost_ns;
 }
 
@@ -132,7 +133,6 @@ static void read_counters(struct looking *looking)
     }
     looking->look.has_called = all > 0;
     looking->result->calls += all;
-    looking->result->sampled_calls += sampled ? all : 0;
     looking->result->most_calls = MAX(looking->result->most_calls, all);
 }
 
@@ -260,8 +260,6 @@ static void place_running_time(struct looking *looking)
             *latest = *sighting;
         doubt(sighting, WAIT_DOUBT * (ns - share * period));
         add_seen(sighting, share * looking->cpu_ns / count);
-        if (sighting->in_counter && looking->look.counted)
-            looking->result->counter_ns += period;
         if (!sighting->in_hook)
             charge(sighting, false, ns, 0);
     }
@@ -284,9 +282,9 @@ static void adjust_ring(struct looking *looking)
 {
     struct watched_thread *thread = looking->thread;
     double wanted = looking->request->period_ns, period = (double)thread->ring.period_ns;
-    bool too_costly = thread->switching > 2 * looking->request->sampling_share;
-    if (looking->has_ended || looking->is_off || too_costly || wanted > period * 1.4 ||
-        wanted < period / 1.4)
+    bool too_costly = thread->switching > looking->request->most_switching;
+    if (looking->has_ended || looking->is_off || too_costly || wanted > period * 1.6 ||
+        wanted < period / 1.6)
         close_ring(thread);
     if (too_costly)
         thread->switching /= 2;

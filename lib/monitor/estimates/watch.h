@@ -17,17 +17,17 @@ struct tf_watch_request {
     double unpatched_share; /* the rest of the time, selected calls had all functions patched */
     double period_ns;       /* of the samples from now on, or 0 for none */
     double sample_cost_ns;
-    double sampling_share; /* of a thread's time that its samples may cost */
+    double
+        most_switching; /* the share of a thread's time that its ring may cost when it switches */
 };
 
 struct tf_watch_result {
-    double cpu_ns, sampled_cpu_ns, calls, sampled_calls; /* on all threads */
-    double counter_ns;                                   /* in which samples found a counter */
-    double most_cpu_ns, most_calls, most_sampling_ns;    /* on one thread */
+    double cpu_ns, sampled_cpu_ns, calls;             /* on all threads */
+    double most_cpu_ns, most_calls, most_sampling_ns; /* on one thread */
     double youngest_stall_ns; /* how long it has lasted, or 0 if there is none */
     double unfinished_ns;     /* see struct tf_activity_seen */
     double waited_ns;
-    unsigned rings, samples;
+    unsigned rings, samples, most_samples;
     bool needs_counting; /* for a stall */
     bool has_suspect;
 };

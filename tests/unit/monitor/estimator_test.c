@@ -90,8 +90,7 @@ static struct tf_estimate simulate(struct simulation *run)
         /* The monitor thread is late now and then. */
         double length = plan.length + (next_random(&run->random) % 8 ? 0 : 2 * MS);
         double calls = pass(run, length, true);
-        tf_estimator_end_window(&run->estimator, plan.idle / length,
-                                (struct tf_counter_cost){1, 0.7});
+        tf_estimator_end_window(&run->estimator, plan.idle / length);
         tf_schedule_pay(&schedule, length, calls, plan.gap > 0 ? SWITCHING_NS : 0);
     }
     run->cost = schedule.allowance.spent;
@@ -157,7 +156,7 @@ static struct tf_estimator counted(double calls, double sampled_share, double cp
                                     .cpu_ns = cpu_ns,
                                     .sampled_cpu_ns = cpu_ns * sampled_share};
     tf_estimator_add(&estimator, &seen, true);
-    tf_estimator_end_window(&estimator, 0, (struct tf_counter_cost){1, 1});
+    tf_estimator_end_window(&estimator, 0);
     return estimator;
 }
 
@@ -215,8 +214,26 @@ START_TEST(a_function_that_windows_no_longer_find_gets_no_calls_for_the_gaps)
     tf_estimator_add(&estimator, &(struct tf_activity_seen){.cpu_ns = 5 * MS, .guess = 1e5}, false);
     ck_assert_double_eq_tol(tf_estimator_result(&estimator, prior).calls, 1005, 0.1);
     tf_estimator_add(&estimator, &(struct tf_activity_seen){.cpu_ns = MS}, true);
-    tf_estimator_end_window(&estimator, 5, (struct tf_counter_cost){1, 1});
+    tf_estimator_end_window(&estimator, 5);
     ck_assert_double_eq(tf_estimator_result(&estimator, prior).calls, 1000);
+}
+END_TEST
+
+START_TEST(the_error_allows_for_a_counter_that_is_hidden_and_for_one_that_is_not)
+{
+    const double delays_ns[] = {0, 2.1}, call_ns = 12;
+    struct tf_estimator estimator = {0};
+    for (unsigned i = 0; i < 1000; i++) {
+        double calls = MS / (call_ns + delays_ns[_i]);
+        tf_estimator_add(&estimator, &(struct tf_activity_seen){.cpu_ns = 99 * MS}, false);
+        tf_estimator_add(
+            &estimator,
+            &(struct tf_activity_seen){.calls = calls, .all_calls = calls, .cpu_ns = MS}, true);
+        tf_estimator_end_window(&estimator, 99);
+    }
+    struct tf_estimate estimate = tf_estimator_result(&estimator, prior);
+    double calls = estimator.counted + 99000 * MS / call_ns;
+    ck_assert_double_lt(distance(estimate.calls, calls), MIN(0.1 * calls, estimate.calls_error));
 }
 END_TEST
 
@@ -244,6 +261,8 @@ Suite *make_suite(void)
                    a_function_that_samples_never_find_has_little_time_unless_it_may_be_inlined);
     tcase_add_test(cases, without_a_window_the_probes_stand_in_and_may_be_all_wrong);
     tcase_add_test(cases, a_function_that_windows_no_longer_find_gets_no_calls_for_the_gaps);
+    tcase_add_loop_test(
+        cases, the_error_allows_for_a_counter_that_is_hidden_and_for_one_that_is_not, 0, 2);
     tcase_add_test(cases, square_roots_are_right);
     suite_add_tcase(suite, cases);
     return suite;
