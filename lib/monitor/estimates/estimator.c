@@ -9,6 +9,7 @@
 /* What a counter adds to a call that hides nothing of it, as those of up to UNHIDDEN_NS do not. */
 #define COUNTER_NS 2.1
 #define UNHIDDEN_NS 5.5
+#define MOST_COUNTER_NS 2.5 /* on a slower CPU */
 
 /* A sample lands some instructions late, which moves time between a function and its caller. */
 #define SKID 0.05
@@ -92,7 +93,8 @@ void tf_estimator_end_window(struct tf_estimator *estimator, double weight)
     double delay_ns = tf_counter_delay_ns(window.all_calls, window.cpu_ns);
     double own_ns = window.cpu_ns - delay_ns * window.all_calls;
     double y = weight * window.calls * window.cpu_ns / own_ns;
-    estimator->y_bias += y * MAX(COUNTER_NS - delay_ns, COUNTER_NS / 2) * window.all_calls / own_ns;
+    estimator->y_bias +=
+        y * MAX(MOST_COUNTER_NS - delay_ns, delay_ns / 2) * window.all_calls / own_ns;
 
     /* Half the square of a difference is a variance. The gap's own scatter adds 1 / weight. */
     double step = y - estimator->last_y, scale = estimator->windows > 0 ? (1 + 1 / weight) / 2 : 0;

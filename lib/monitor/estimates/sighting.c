@@ -78,18 +78,6 @@ static void add_call(struct tf_sighting *sighting, struct tf_tracked *function,
             (struct tf_sighted_call){function, frame->pc, frame->cfa};
 }
 
-static bool is_in_hook(const struct tf_stack_frame *frames, unsigned count)
-{
-    static const struct tf_loaded *ours;
-    if (!ours)
-        ours = tf_loaded_at((uintptr_t)tf_count_muted);
-    /* A sled may reach its hook through a jump that is in no module. */
-    bool in_jump =
-        !frames->function && count > 1 && frames[1].pc - frames[1].function < ENTRY_BYTES;
-    return in_jump || (ours && !ours->module.is_program &&
-                       frames->pc - ours->module.low < ours->module.high - ours->module.low);
-}
-
 void tf_sight(struct tf_sighting *sighting, const struct tf_stack_copy *stack, uint64_t time,
               const struct tf_thread_state *state, const struct tf_shadow *shadow)
 {
@@ -98,8 +86,7 @@ void tf_sight(struct tf_sighting *sighting, const struct tf_stack_copy *stack, u
     *sighting = (struct tf_sighting){.time = time,
                                      .is_own = true,
                                      .is_certain = shadow->top && time > shadow->since,
-                                     .is_blind = true,
-                                     .in_hook = is_in_hook(frames, count)};
+                                     .is_blind = true};
     for (const struct tf_stack_frame *frame = frames; frame < frames + count; frame++) {
         const struct tf_region *region = region_of(frame);
         struct tf_tracked *function = region ? tf_tracked_of(region) : NULL;

@@ -34,7 +34,6 @@ struct tf_sighting {
     bool is_own;     /* the innermost is not in a recorded callee */
     bool is_certain; /* the shadow stack has not changed since */
     bool is_blind;   /* the stack could not be followed to any instrumented function */
-    bool in_hook;    /* or in a counter: that time is not the program's */
 };
 
 /* `shadow` was taken after the stack was copied, at `time`. */

@@ -227,8 +227,8 @@ static void place_blocked_time(struct looking *looking)
 /* Half the squared differences of successive samples add up to the variance of their sum. */
 static void add_scatter(const struct tf_sighting *one, const struct tf_sighting *other, double ns)
 {
-    for (unsigned i = 0; i < one->count && !one->in_hook; i++)
-        if (other->in_hook || !tf_sighted(other, one->calls[i].function))
+    for (unsigned i = 0; i < one->count; i++)
+        if (!tf_sighted(other, one->calls[i].function))
             one->calls[i].function->estimator.running.variance += ns * ns / 2;
 }
 
@@ -260,8 +260,7 @@ static void place_running_time(struct looking *looking)
             *latest = *sighting;
         doubt(sighting, WAIT_DOUBT * (ns - share * period));
         add_seen(sighting, share * looking->cpu_ns / count);
-        if (!sighting->in_hook)
-            charge(sighting, false, ns, 0);
+        charge(sighting, false, ns, 0);
     }
     /* Most windows are shorter than a period. */
     if (!count)
