@@ -132,7 +132,8 @@ def test_reload_takes_new_rules_and_refuses_a_broken_file(puppet):
 
 def test_a_reload_ends_the_throttling_of_what_it_gives_a_rule(puppet):
     program = puppet(config=config(""), level="count", throttle_calls=100, throttle_below="1s")
-    eventually(lambda: program.do("step 1000", "patched") == 0)
+    # Its entry may call a counter.
+    eventually(lambda: program.do("step 1000", "patched") < 2)
     config("[region leaf]\nlimit = 7")
     program.ctl("reload")
     program.do("step 10")
