@@ -8,8 +8,8 @@ import subprocess
 from harness import BENCH, CLANG, TRACEFIT, build, environment, scratch_directory, summary
 
 PATTERNS = ["steady", "rare-bursts", "frequent-bursts", "set-up", "two-phases", "work-and-sleep",
-            "4-threads", "100-threads", "thread-after-thread", "library", "overlapping", "accessor",
-            "stalls-asleep", "stalls-running"]
+            "4-threads", "16-threads", "100-threads", "thread-after-thread", "library",
+            "overlapping", "accessor", "stalls-asleep", "stalls-running"]
 
 # Half of this loop's time is the loop's own, so the program does not know the function's.
 TIME_UNKNOWN = {"accessor"}

@@ -162,6 +162,8 @@ int main(int argc, char **argv)
     }
     if (IS("4-threads"))
         run_threads(4, 30 * MILLION);
+    if (IS("16-threads"))
+        run_threads(16, 10 * MILLION);
     if (IS("100-threads"))
         run_threads(100, 3 * MILLION / 2);
     for (int i = 0; IS("thread-after-thread") && i < 80; i++)

@@ -30,9 +30,6 @@
 /* What it costs the monitor thread to follow a sample's stack. */
 #define FOLLOWING_NS 1.5e3
 
-/* Even a counter that seems hidden is charged this much. */
-#define LEAST_COUNTER_NS 0.8
-
 /* Setting up samples may sleep, so it waits until the first throttling has had time to settle. */
 #define SETTLING_NS 1.5e7
 
@@ -89,13 +86,6 @@ void tf_estimates_start(double share, double call_ns)
     sample_cost = -1;
     period = 1e6;
     tf_blocked_init();
-}
-
-/* On the thread that has counted most. */
-static double counting_cost(const struct tf_watch_result *seen)
-{
-    return seen->most_calls *
-           MAX(tf_counter_delay_ns(seen->most_calls, seen->most_cpu_ns), LEAST_COUNTER_NS);
 }
 
 /* Returns what it cost the monitor thread. */
@@ -162,7 +152,8 @@ static struct tf_watch_result look(double now, bool counted)
     step_period += (span - step_period) * span / (span + 2e8);
     running_rings += (seen.sampled_cpu_ns / span - running_rings) * span / (span + 5e7);
     for_samples.spent += seen.most_samples * request.sample_cost_ns + seen.samples * FOLLOWING_NS;
-    program_cost += seen.most_sampling_ns + counting_cost(&seen);
+    /* The budget pays for all of a counter, of which real programs hide a little. */
+    program_cost += seen.most_sampling_ns + 0.8 * TF_COUNTER_NS * seen.most_calls;
     return seen;
 }
 
@@ -222,7 +213,8 @@ static void step(bool wanted)
         switching += set_counting(true);
     struct tf_watch_result seen = look(now, counted);
     last_step = now;
-    *(in_window || !follows_stall ? &window_cost : &for_stalls.spent) += counting_cost(&seen);
+    *(in_window || !follows_stall ? &window_cost : &for_stalls.spent) +=
+        TF_COUNTER_NS * seen.most_calls;
     if (!wanted && !seen.has_suspect) {
         rest(now);
         return;

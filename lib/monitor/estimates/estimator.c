@@ -6,10 +6,9 @@
 #define FEWEST_SAMPLES 8
 #define BLOCK_WINDOWS 4U
 
-/* What a counter adds to a call that hides nothing of it, as those of up to UNHIDDEN_NS do not. */
-#define COUNTER_NS 2.1
+/* A call of up to this long hides nothing of a counter. */
 #define UNHIDDEN_NS 5.5
-#define MOST_COUNTER_NS 2.5 /* on a slower CPU */
+#define MOST_COUNTER_NS 2.5 /* TF_COUNTER_NS on a slower CPU */
 
 /* A sample lands some instructions late, which moves time between a function and its caller. */
 #define SKID 0.05
@@ -36,9 +35,14 @@ void tf_estimator_add(struct tf_estimator *estimator, const struct tf_activity_s
     sum->sampled_calls += activity->sampled_calls;
     sum->seen_ns += activity->seen_ns;
     sum->cpu_ns += activity->cpu_ns;
+    sum->sampled_cpu_ns += activity->sampled_cpu_ns;
     sum->all_calls += activity->all_calls;
     sum->guess += activity->guess;
-    estimator->block.gaps_ns += in_window ? 0 : activity->cpu_ns;
+    if (!in_window) {
+        estimator->block.gaps_ns += activity->cpu_ns;
+        estimator->gap_ns += activity->cpu_ns;
+        estimator->sampled_gap_ns += activity->sampled_cpu_ns;
+    }
     estimator->cpu_ns += activity->cpu_ns;
     estimator->waited_ns += activity->waited_ns;
     estimator->sampled_cpu_ns += activity->sampled_cpu_ns;
@@ -46,11 +50,11 @@ void tf_estimator_add(struct tf_estimator *estimator, const struct tf_activity_s
 }
 
 /* The CPU hides a counter behind a function that waits for its own results, and it delays any other
- * by COUNTER_NS. Which of the two a function is cannot be seen, but a longer one hides more. */
-double tf_counter_delay_ns(double calls, double cpu_ns)
+ * by TF_COUNTER_NS. Which of the two a function is cannot be seen, but a longer one hides more. */
+static double counter_delay_ns(double calls, double cpu_ns)
 {
     double each_ns = cpu_ns / MAX(calls, 1);
-    return MIN(MIN(COUNTER_NS * UNHIDDEN_NS / MAX(each_ns, 1), COUNTER_NS), 0.7 * each_ns);
+    return MIN(MIN(TF_COUNTER_NS * UNHIDDEN_NS / MAX(each_ns, 1), TF_COUNTER_NS), 0.7 * each_ns);
 }
 
 static void add_to_ratio(struct tf_ratio *ratio, double x, double step_y, double scale)
@@ -79,18 +83,31 @@ static void add_to_block(struct tf_estimator *estimator, double y, double x)
     *block = (struct tf_block){0};
 }
 
+/* The window tells whose calls were sampled, and the gap before it for how long. */
+static void add_sampled_calls(struct tf_estimator *estimator, const struct tf_activity_seen *window)
+{
+    if (window->cpu_ns <= 0)
+        return;
+    double rate = window->calls / window->cpu_ns, in_gap = rate * estimator->gap_ns;
+    double sampled_rate =
+        window->sampled_cpu_ns > 0 ? window->sampled_calls / window->sampled_cpu_ns : rate;
+    estimator->all_weighted += window->calls + in_gap;
+    estimator->sampled_weighted +=
+        window->sampled_calls + MIN(sampled_rate * estimator->sampled_gap_ns, in_gap);
+    estimator->gap_ns = estimator->sampled_gap_ns = 0;
+}
+
 void tf_estimator_end_window(struct tf_estimator *estimator, double weight)
 {
     struct tf_activity_seen window = estimator->window;
     estimator->window = (struct tf_activity_seen){0};
     estimator->counted += window.calls;
-    estimator->all_weighted += (1 + weight) * window.calls;
-    estimator->sampled_weighted += (1 + weight) * window.sampled_calls;
+    add_sampled_calls(estimator, &window);
     if (weight <= 0 || window.cpu_ns <= 0)
         return;
 
     /* Without the counters, the program would have got further in this time. */
-    double delay_ns = tf_counter_delay_ns(window.all_calls, window.cpu_ns);
+    double delay_ns = counter_delay_ns(window.all_calls, window.cpu_ns);
     double own_ns = window.cpu_ns - delay_ns * window.all_calls;
     double y = weight * window.calls * window.cpu_ns / own_ns;
     estimator->y_bias +=
@@ -194,8 +211,9 @@ static void estimate_running(const struct tf_estimator *estimator, struct tf_pri
     } else if (share > 0 && sampled->ns >= FEWEST_SAMPLES * prior.period_ns) {
         result->ns = result->sampled_ns = sampled->ns / share;
         result->own_ns = sampled->own_ns / share;
-        /* What was not sampled may have been half as much again, or half as much. */
-        result->error_ns = scatter / share + (result->ns - sampled->ns) / 2;
+        /* What was not sampled may be off by half, and its run-queue wait by all of that again. */
+        double waiting = estimator->waited_ns / (estimator->cpu_ns + estimator->waited_ns);
+        result->error_ns = scatter / share + (result->ns - sampled->ns) * (0.5 + waiting);
         return;
     } else {
         double unsampled = (1 - share) * by_probes;

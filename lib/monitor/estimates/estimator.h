@@ -33,6 +33,7 @@ struct tf_ratio {
 struct tf_estimator {
     struct tf_activity_seen window; /* the one that is open */
     struct tf_activity_seen gaps;   /* all of them */
+    double gap_ns, sampled_gap_ns;  /* the CPU time of the latest */
     double counted;                 /* in the windows that have ended */
     double y, last_y, yy;
     struct tf_ratio by_cpu, by_samples;
@@ -55,8 +56,8 @@ struct tf_estimator {
     double unsure_ns; /* time near its samples that they could not place */
 };
 
-/* By how much counting is taken to delay each of `calls` that were made in `cpu_ns`. */
-double tf_counter_delay_ns(double calls, double cpu_ns);
+/* What a counter adds to a call that hides nothing of it. */
+#define TF_COUNTER_NS 2.1
 
 void tf_estimator_add(struct tf_estimator *estimator, const struct tf_activity_seen *activity,
                       bool in_window);

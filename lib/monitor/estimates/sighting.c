@@ -91,8 +91,9 @@ void tf_sight(struct tf_sighting *sighting, const struct tf_stack_copy *stack, u
         const struct tf_region *region = region_of(frame);
         struct tf_tracked *function = region ? tf_tracked_of(region) : NULL;
         sighting->is_blind &= !region;
-        if (frame->function == (uintptr_t)tf_provide_counters)
-            break;
+        sighting->in_counter |= frame->function == (uintptr_t)tf_provide_counters ||
+                                frame->function == (uintptr_t)tf_count_sled ||
+                                frame->function == (uintptr_t)tf_count_muted;
         if (function && (function->unpatched || sighting->is_certain) &&
             !was_open(state, tf_ref_of(region), time))
             add_call(sighting, function, frame);

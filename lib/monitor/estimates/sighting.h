@@ -34,6 +34,7 @@ struct tf_sighting {
     bool is_own;     /* the innermost is not in a recorded callee */
     bool is_certain; /* the shadow stack has not changed since */
     bool is_blind;   /* the stack could not be followed to any instrumented function */
+    bool in_counter;
 };
 
 /* `shadow` was taken after the stack was copied, at `time`. */

@@ -167,7 +167,7 @@ static void go_on(struct tf_stall_finder *finder, const struct tf_look *look)
     for (unsigned i = 0; i < look->count; i++) {
         const struct tf_sighting *sighting = &look->sightings[i];
         const struct tf_sighted_call *call = tf_sighted(sighting, suspect->function);
-        if (!call || sighting->time < look->from)
+        if (!call || sighting->time < look->read_at)
             continue;
         suspect->end = MAX(suspect->end, sighting->time);
         if (i < running_count(look) && is_same_call(suspect->function, look))

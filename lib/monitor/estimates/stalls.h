@@ -14,6 +14,7 @@
 /* What became of a thread between two looks at it. Times are ticks. tf_tracked.moved is current. */
 struct tf_look {
     uint64_t from, to;
+    uint64_t read_at; /* the last look had read the counters by then: a little after `from` */
     const struct tf_sighting *sightings; /* by time */
     unsigned count;
     uint64_t half_period; /* of the samples */

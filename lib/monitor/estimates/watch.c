@@ -24,8 +24,9 @@
 /* About 4 KiB for each location, outside the buffer. */
 struct watched_thread {
     uint32_t owner, tid;
-    uint64_t time;   /* of the last look, in ticks; 0 if there was none */
-    uint64_t cpu_ns; /* of all its owners */
+    uint64_t time;    /* of the last look, in ticks; 0 if there was none */
+    uint64_t read_at; /* its counters and its clock */
+    uint64_t cpu_ns;  /* of all its owners */
     struct tf_run_queue queue;
     double fresh_ns;          /* off the CPU since `queue` was read */
     double blocked_ns;        /* not yet placed */
@@ -218,6 +219,8 @@ static void place_blocked_time(struct looking *looking)
     if (look->blocked) {
         look->shadow = tf_shadow_of(looking->state);
         tf_sight(now, &stack, look->to, looking->state, &look->shadow);
+        /* To wait for the memory of its counters is no stall of the function's. */
+        now->count = now->in_counter ? 0 : now->count;
         look->count++;
         charge(now, true, ns * share_of(looking, now), variance);
         look->blocked_at = look->to - ticks;
@@ -307,6 +310,7 @@ static void change_owner(struct looking *looking, uint32_t owner)
     *thread = (struct watched_thread){.owner = owner,
                                       .tid = TF_LOAD(looking->state->stored.tid),
                                       .time = thread->time,
+                                      .read_at = thread->read_at,
                                       .cpu_ns = thread->cpu_ns};
     thread->stalls.thread = (uint16_t)looking->state->stored.index;
     thread->stalls.last_end = looking->look.to;
@@ -339,6 +343,8 @@ static void look_at(struct looking *looking)
     read_counters(looking);
     read_clock(looking);
     thread->time = look->to;
+    look->read_at = thread->read_at;
+    thread->read_at = tf_ticks();
     if (is_new) {
         place_running_time(looking);
         change_owner(looking, owner);

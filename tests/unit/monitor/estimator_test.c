@@ -91,7 +91,7 @@ static struct tf_estimate simulate(struct simulation *run)
         double length = plan.length + (next_random(&run->random) % 8 ? 0 : 2 * MS);
         double calls = pass(run, length, true);
         tf_estimator_end_window(&run->estimator, plan.idle / length);
-        tf_schedule_pay(&schedule, length, calls, plan.gap > 0 ? SWITCHING_NS : 0);
+        tf_schedule_pay(&schedule, length, TF_COUNTER_NS * calls, plan.gap > 0 ? SWITCHING_NS : 0);
     }
     run->cost = schedule.allowance.spent;
     return tf_estimator_result(&run->estimator, (struct tf_prior){60, 1, PERIOD_NS, false});
@@ -124,7 +124,7 @@ END_TEST
 
 START_TEST(calls_that_can_all_be_counted_are_exact)
 {
-    struct simulation run = {{1 * MS, 49 * MS, 0, 4000 * MS, 4000 * MS}, .random = 1};
+    struct simulation run = {{0.5 * MS, 49.5 * MS, 0, 4000 * MS, 4000 * MS}, .random = 1};
     run.progress = 10 * MS;
     struct tf_estimate estimate = simulate(&run);
     ck_assert_double_eq_tol(estimate.calls, run.calls, 1);
@@ -171,6 +171,21 @@ START_TEST(threads_without_samples_get_the_mean_of_the_others)
     ck_assert_double_eq_tol(estimate.ns, 470 * MS, 1);
     ck_assert_double_eq_tol(estimate.own_ns, 230 * MS, 1);
     ck_assert_double_ge(estimate.error_ns, 150 * MS);
+}
+END_TEST
+
+START_TEST(a_long_gap_before_sampling_began_counts_as_not_sampled)
+{
+    struct tf_estimator estimator = {0};
+    struct tf_activity_seen window = {
+        .calls = 1e4, .sampled_calls = 1e4, .cpu_ns = MS, .sampled_cpu_ns = MS};
+    tf_estimator_add(&estimator,
+                     &(struct tf_activity_seen){.cpu_ns = 199 * MS, .sampled_cpu_ns = 99 * MS},
+                     false);
+    tf_estimator_add(&estimator, &window, true);
+    tf_estimator_end_window(&estimator, 4);
+    estimator.running.ns = 100 * MS;
+    ck_assert_double_eq_tol(tf_estimator_result(&estimator, prior).ns, 200 * MS, 1);
 }
 END_TEST
 
@@ -221,7 +236,7 @@ END_TEST
 
 START_TEST(the_error_allows_for_a_counter_that_is_hidden_and_for_one_that_is_not)
 {
-    const double delays_ns[] = {0, 2.1}, call_ns = 12;
+    const double delays_ns[] = {0, TF_COUNTER_NS}, call_ns = 12;
     struct tf_estimator estimator = {0};
     for (unsigned i = 0; i < 1000; i++) {
         double calls = MS / (call_ns + delays_ns[_i]);
@@ -256,6 +271,7 @@ Suite *make_suite(void)
     tcase_add_test(cases, calls_that_can_all_be_counted_are_exact);
     tcase_add_test(cases, every_moment_has_the_same_chance);
     tcase_add_test(cases, threads_without_samples_get_the_mean_of_the_others);
+    tcase_add_test(cases, a_long_gap_before_sampling_began_counts_as_not_sampled);
     tcase_add_test(cases, without_samples_the_probes_stand_in_up_to_the_cpu_time);
     tcase_add_test(cases,
                    a_function_that_samples_never_find_has_little_time_unless_it_may_be_inlined);
