@@ -30,6 +30,9 @@
 /* What it costs the monitor thread to follow a sample's stack. */
 #define FOLLOWING_NS 1.5e3
 
+/* Real programs hide a little of each counter. */
+#define COUNTER_COST_NS (0.8 * TF_COUNTER_NS)
+
 /* Setting up samples may sleep, so it waits until the first throttling has had time to settle. */
 #define SETTLING_NS 1.5e7
 
@@ -152,8 +155,7 @@ static struct tf_watch_result look(double now, bool counted)
     step_period += (span - step_period) * span / (span + 2e8);
     running_rings += (seen.sampled_cpu_ns / span - running_rings) * span / (span + 5e7);
     for_samples.spent += seen.most_samples * request.sample_cost_ns + seen.samples * FOLLOWING_NS;
-    /* The budget pays for all of a counter, of which real programs hide a little. */
-    program_cost += seen.most_sampling_ns + 0.8 * TF_COUNTER_NS * seen.most_calls;
+    program_cost += seen.most_sampling_ns + COUNTER_COST_NS * seen.most_calls;
     return seen;
 }
 
@@ -214,7 +216,7 @@ static void step(bool wanted)
     struct tf_watch_result seen = look(now, counted);
     last_step = now;
     *(in_window || !follows_stall ? &window_cost : &for_stalls.spent) +=
-        TF_COUNTER_NS * seen.most_calls;
+        COUNTER_COST_NS * seen.most_calls;
     if (!wanted && !seen.has_suspect) {
         rest(now);
         return;

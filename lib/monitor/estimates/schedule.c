@@ -39,6 +39,9 @@ struct tf_window_plan tf_schedule_next(struct tf_schedule *schedule, double time
            load = schedule->load;
     double cycle = MIN(MAX(time / 32, SHORTEST_CYCLE_NS), USUAL_CYCLE_NS), length = cycle;
     if (load > allowed) {
+        /* It is the gaps that must be short: a cycle that is mostly window may be longer. */
+        double stretched = (load * cycle - schedule->switching) / (load - allowed);
+        cycle = MIN(MAX(cycle, stretched), 4 * cycle);
         /* Switching gets two thirds at most. */
         double least =
             schedule->switching + MAX(schedule->switching / 2, load * SHORTEST_WINDOW_NS);
