@@ -30,7 +30,7 @@ static void end_thread(void *stage)
         return;
     tf_detail_retire(state);
     tf_tick(state);
-    if (state->counters)
+    if (TF_LOAD(tf_buffer.header->sections[TF_SECTION_ESTIMATES]))
         TF_STORE(state->ended_cpu_ns, state->ended_cpu_ns + tf_thread_cpu_ns());
     TF_STORE(state->stored.ended_time, state->stored.now);
     TF_SYSCALL(SYS_prctl, PR_GET_NAME, state->stored.name);

@@ -162,7 +162,8 @@ static struct tf_watch_result look(double now, bool counted)
 static void end_window(double now)
 {
     TF_FOR_EACH_TRACKED (function) {
-        tf_estimator_end_window(&function->estimator, plan.idle / MAX(now - window_from, 1));
+        double weight = plan.idle / MAX(now - window_from, 1);
+        tf_estimator_end_window(&function->estimator, function->switched ? 0 : weight);
         if (function->top_calls * recorded_call_ns > budget * (now - window_from))
             function->busy_at = (double)tf_monotonic_ns();
         function->top_calls = 0;
@@ -180,6 +181,8 @@ static void plan_window(double now)
 
 static void begin_window(double now)
 {
+    TF_FOR_EACH_TRACKED (function)
+        function->switched = false;
     in_window = true;
     window_from = now;
     window_due = now + plan.length;
@@ -298,7 +301,7 @@ double tf_estimates_cost(void)
     return program_cost;
 }
 
-bool tf_estimates_follow_stall(void)
+bool tf_estimates_need_quiet(void)
 {
-    return follows_stall;
+    return follows_stall || (in_window && plan.idle > 0);
 }

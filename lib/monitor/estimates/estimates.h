@@ -37,7 +37,7 @@ void tf_estimates_publish(void);
 /* What counting and sampling have cost the busiest thread, in nanoseconds. */
 double tf_estimates_cost(void);
 
-/* Whether a thread is in what may be a stall on the CPU. */
-bool tf_estimates_follow_stall(void);
+/* Whether a probe would now spoil a window that stands for a gap, or what is known of a stall. */
+bool tf_estimates_need_quiet(void);
 
 #endif

@@ -54,6 +54,7 @@ void tf_tracked_set_unpatched(struct tf_tracked *function, bool unpatched)
 {
     function->unpatched_ns += (function->unpatched - unpatched) * (double)tf_monotonic_ns();
     function->unpatched = unpatched;
+    function->switched = true;
 }
 
 double tf_tracked_take_unpatched_ns(struct tf_tracked *function, uint64_t now_ns)

@@ -20,6 +20,7 @@ struct tf_tracked {
     struct tf_estimates_entry spare;
 
     bool unpatched;
+    bool switched;       /* in the open window, whose rate then says nothing */
     double unpatched_ns; /* since the last look; less the time now, while it is unpatched */
 
     /* The throttle keeps these current. */

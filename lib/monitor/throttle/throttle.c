@@ -275,8 +275,7 @@ static double decide(void)
     double room = span > 0 ? (AIM * allowance_of_patched_functions() - cost) / span : 0;
     if (limits.budget > 0 && apply_budget(cost))
         delay = least(delay, 4 * SHORTEST_PERIOD_NS);
-    /* Its hooks would end what is known of the stall. */
-    if (!tf_estimates_follow_stall() || tf_probe_is_running())
+    if (!tf_estimates_need_quiet() || tf_probe_is_running())
         delay = least(delay, tf_probe_step(table, &limits, &usage, room));
 
     return least(delay, exits_delay(exits_remain));

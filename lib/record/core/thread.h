@@ -119,7 +119,7 @@ struct tf_thread_state {
     struct tf_due due[TF_MAX_DUE];
     struct tf_call_counters *counters; /* see record/counters.h; or null */
     bool lacks_counters;               /* there was no memory for them */
-    uint64_t ended_cpu_ns;             /* of its owners that have ended since it got them */
+    uint64_t ended_cpu_ns;             /* of its owners that ended after the first throttling */
 
     struct tf_writer writer;
 };
