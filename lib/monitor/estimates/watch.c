@@ -143,6 +143,11 @@ static uint64_t cpu_of(const struct looking *looking)
            (looking->has_ended ? 0 : tf_cpu_ns_of_thread((int)looking->thread->tid));
 }
 
+static double wait_per_cpu(const struct watched_thread *thread)
+{
+    return thread->waited_ns / MAX(thread->ran_ns, 1e6);
+}
+
 static void read_clock(struct looking *looking)
 {
     struct watched_thread *thread = looking->thread;
@@ -150,8 +155,11 @@ static void read_clock(struct looking *looking)
     looking->look.ran = cpu_ns != thread->cpu_ns;
     looking->cpu_ns = MIN((double)(cpu_ns - MIN(cpu_ns, thread->cpu_ns)), 2 * looking->elapsed_ns);
     thread->cpu_ns = cpu_ns;
+    /* The kernel no longer tells the wait of a thread that has ended, so it is as before. */
+    double waited = looking->has_ended ? looking->cpu_ns * wait_per_cpu(thread) : 0;
     double kept = LATELY_NS / (LATELY_NS + looking->cpu_ns);
-    thread->waited_ns *= kept;
+    looking->result->waited_ns += waited;
+    thread->waited_ns = thread->waited_ns * kept + waited;
     thread->ran_ns = thread->ran_ns * kept + looking->cpu_ns;
     double counting = looking->is_off ? 0 : looking->cpu_ns * looking->request->unpatched_share;
     looking->result->cpu_ns += counting;
@@ -254,7 +262,7 @@ static void place_running_time(struct looking *looking)
     for (unsigned i = 0; i < count; i++) {
         const struct tf_sighting *sighting = &sightings[i];
         double share = share_of(looking, sighting);
-        double ns = share * period * (1 + thread->waited_ns / MAX(thread->ran_ns, period));
+        double ns = share * period * (1 + wait_per_cpu(thread));
         add_scatter(sighting, latest, ns);
         add_scatter(latest, sighting, ns);
         if (sighting->is_blind)
@@ -320,6 +328,7 @@ static void change_owner(struct looking *looking, uint32_t owner)
     double ran_ns = (double)tf_cpu_ns_of_thread((int)thread->tid);
     thread->ran_ns = MIN(ran_ns, LATELY_NS);
     thread->waited_ns = (double)thread->queue.wait_ns * thread->ran_ns / MAX(ran_ns, 1);
+    looking->result->waited_ns += looking->cpu_ns * wait_per_cpu(thread);
 }
 
 static void look_at(struct looking *looking)
