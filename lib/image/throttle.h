@@ -10,11 +10,11 @@
 struct tf_throttle {
     tf_ref next;
     tf_ref region;
-    uint64_t missed_calls; /* estimated from probes */
+    uint64_t missed_calls; /* estimated: image/estimates.h has the errors */
     uint64_t missed_ns;    /* their inclusive time */
     uint32_t period_count; /* how often it was throttled. The last period holds all further ones. */
     uint16_t by_rule;      /* TRACEFIT_THROTTLE_CALLS did it, not the budget */
-    uint16_t unpatched;    /* it has XRay sleds. Other hooks can only be made to return early. */
+    uint16_t unpatched;    /* it has sleds. Other hooks can only be made to return early. */
     struct {
         uint64_t from, to; /* `to` is 0 while it lasts */
     } periods[TF_THROTTLE_PERIODS];

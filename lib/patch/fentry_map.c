@@ -85,7 +85,7 @@ bool tf_fentry_map_read(const struct tf_fentry_stubs *stubs, struct tf_patching 
             return false;
         }
         *table = (struct tf_sled_table){
-            result->tables, (const void *)stubs->exit, segment, NULL, search.index, count};
+            result->tables, (const void *)stubs->exit, segment, NULL, search.index, stubs, count};
         find_functions(&search, &segment, table->functions);
         result->tables = table;
         for (size_t j = 0; j < count; j++)

@@ -7,10 +7,11 @@
 
 #include "patch/table.h"
 
-/* What the hooks in a module's code call. */
+/* What the hooks in a module's code call. It lies in that module. */
 struct tf_fentry_stubs {
     uintptr_t enter, exit; /* its sleds */
     uintptr_t instrument;  /* -finstrument-functions, at an entry */
+    uintptr_t count;       /* an entry sled, while it only counts */
 };
 
 /* Adds tables to `result`. Returns whether any function is to be traced by its sleds. It calls

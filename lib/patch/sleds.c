@@ -4,12 +4,14 @@
 #include <sys/param.h>
 
 #include "base/assert.h"
+#include "base/system.h"
 #include "patch/fentry_map.h"
 #include "patch/fentry_sled.h"
 #include "patch/xray_sled.h"
 #include "process/excluded.h"
 
 static struct tf_sled_table *installed;
+static bool counting;
 
 /* Freed when the next module comes, not at once: exit may have been called from inside malloc. */
 static struct tf_sled_table *removed;
@@ -28,23 +30,43 @@ static void write_exits(const struct tf_sled_table *table, struct tf_patchable *
     function->exits_patched = patched;
 }
 
-static void write_entry(const struct tf_sled_table *table, struct tf_patchable *function,
-                        bool patched)
+static void write_entry(const struct tf_sled_table *table, const struct tf_patchable *function,
+                        bool calls)
 {
-    if (function->sleds)
-        tf_sled_write(function->sleds, table->stubs, patched);
-    else
-        tf_fentry_write_entry(function->entry, patched);
-    function->entry_patched = patched;
+    if (!function->sleds) {
+        tf_fentry_write_entry(function->entry, calls);
+        return;
+    }
+    struct tf_stubs stubs = *table->stubs;
+    stubs.enter = function->aims_at_counter ? stubs.count : stubs.enter;
+    tf_sled_write(function->sleds, &stubs, calls);
+}
+
+/* The target of a call can only change while no thread takes it for a call. */
+static void aim_entry(const struct tf_sled_table *table, struct tf_patchable *function,
+                      bool at_counter)
+{
+    write_entry(table, function, false);
+    tf_fence_all_threads();
+    function->aims_at_counter = at_counter;
+    if (!function->sleds)
+        tf_fentry_aim_entry(function->entry,
+                            at_counter ? &table->fentry->count : &table->fentry->enter);
 }
 
 static void apply_reasons(const struct tf_sled_table *table, struct tf_patchable *function)
 {
-    bool wanted = !function->excluded && !function->throttled && !function->off;
+    bool allowed = !function->excluded && !function->off;
+    bool wanted = allowed && !function->throttled;
+    bool counts = allowed && function->throttled && counting;
     if (wanted && !function->exits_patched)
         write_exits(table, function, true);
-    if (wanted != function->entry_patched)
-        write_entry(table, function, wanted);
+    if ((wanted || counts) && counts != function->aims_at_counter)
+        aim_entry(table, function, counts);
+    if (wanted != function->entry_patched || counts != function->entry_counts)
+        write_entry(table, function, wanted || counts);
+    function->entry_patched = wanted;
+    function->entry_counts = counts;
     TF_ASSERT(function->exits_patched || !function->entry_patched);
 }
 
@@ -203,6 +225,30 @@ enum tf_sled_outcome tf_sleds_set_throttled(uintptr_t address, bool throttled)
     apply_reasons(table, function);
     tf_segment_set_writable(&extent, false);
     return TF_SLED_CHANGED;
+}
+
+void tf_sleds_set_counting(bool on)
+{
+    counting = on;
+    for (struct tf_sled_table *table = installed; table; table = table->next) {
+        size_t first = 0, end = table->count;
+        while (first < end && !table->functions[first].throttled)
+            first++;
+        while (first < end && !table->functions[end - 1].throttled)
+            end--;
+        if (first == end)
+            continue;
+        struct tf_segment extent = {
+            table->functions[first].entry,
+            MIN(table->functions[end - 1].entry + TF_SLED_SIZE, table->segment.high),
+            table->segment.protection};
+        if (!tf_segment_set_writable(&extent, true))
+            continue;
+        for (size_t i = first; i < end; i++)
+            if (table->functions[i].throttled)
+                apply_reasons(table, &table->functions[i]);
+        tf_segment_set_writable(&extent, false);
+    }
 }
 
 void tf_sleds_set_off(tf_has_rule *spared)

@@ -49,7 +49,7 @@ static int by_exclusive(const void *left, const void *right)
 {
     const struct tf_profile_function *a = *(const struct tf_profile_function *const *)left;
     const struct tf_profile_function *b = *(const struct tf_profile_function *const *)right;
-    TF_ORDER_BY(b->exclusive + b->missed_time, a->exclusive + a->missed_time);
+    TF_ORDER_BY(b->exclusive + b->unplaced_time, a->exclusive + a->unplaced_time);
     TF_ORDER_BY(b->calls, a->calls);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "hooks/fentry/hooks.h"
 
 #include "hooks/sled.h"
+#include "record/counters.h"
 
 /* Called before a function's return or the jump of its tail call. It is in
  * arch/x86_64/hooks/fentry, and turns to the second in any but the usual case. */
@@ -19,6 +20,7 @@ void tf_fentry_leave_slowly(void)
 
 void tf_fentry_connect(struct tracefit_fentry *module)
 {
+    TF_RELEASE(module->count, (uintptr_t)tf_count_sled);
     TF_RELEASE(module->exit, (uintptr_t)tf_fentry_leave);
     TF_RELEASE(module->enter, (uintptr_t)tf_sled_enter);
 }

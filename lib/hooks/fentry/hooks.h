@@ -1,4 +1,4 @@
-/* What the sleds of GCC call, through two stubs in their own module: see hooks/sled.h. */
+/* What the sleds of GCC call, through stubs in their own module: see hooks/sled.h. */
 #ifndef TF_HOOKS_FENTRY_HOOKS_H
 #define TF_HOOKS_FENTRY_HOOKS_H
 
@@ -6,7 +6,7 @@
 
 /* In each module, so the layout never changes: see arch/x86_64/hooks/fentry/stubs.S. */
 struct tracefit_fentry {
-    uintptr_t enter, exit; /* where the stubs jump. While these are 0, they return */
+    uintptr_t enter, exit, count; /* where the stubs jump. While these are 0, they return */
     struct tf_fentry_stubs stubs;
 };
 

@@ -2,10 +2,11 @@
 
 #include "hooks/sled.h"
 #include "patch/xray_sled.h"
+#include "record/counters.h"
 
 const struct tf_stubs tf_xray_hooks = {(uintptr_t)tf_sled_enter, (uintptr_t)tf_xray_leave,
-                                       (uintptr_t)tf_xray_tail,
-                                       (uintptr_t)tf_xray_conditional_tail};
+                                       (uintptr_t)tf_xray_tail, (uintptr_t)tf_xray_conditional_tail,
+                                       (uintptr_t)tf_count_sled};
 
 void tf_xray_leave_slowly(void)
 {

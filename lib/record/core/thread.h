@@ -117,7 +117,10 @@ struct tf_thread_state {
     struct tf_team_slot *team_slot; /* in OpenMP teams, or null */
     struct tf_burst burst;
     struct tf_due due[TF_MAX_DUE];
-    uint64_t cut_calls, idle_polls; /* see struct tf_cost_table */
+    uint64_t cut_calls, idle_polls;    /* see struct tf_cost_table */
+    struct tf_call_counters *counters; /* see record/counters.h; or null */
+    bool lacks_counters;               /* there was no memory for them */
+    uint64_t ended_cpu_ns;             /* of its owners that ended after the first throttling */
 
     struct tf_writer writer;
 };

@@ -52,6 +52,17 @@ void tf_fentry_write_entry(uintptr_t sled, bool patched)
         TF_RELEASE(*code, patched ? CALL_SLOT : TEST_SLOT);
 }
 
+void tf_fentry_aim_entry(uintptr_t sled, const uintptr_t *stub)
+{
+    uint8_t *code = (uint8_t *)sled;
+    if (*code != TEST && *code != TEST_SLOT)
+        return;
+    uint8_t *operand = code + (*code == TEST ? 1 : 2);
+    uintptr_t target = *code == TEST ? *stub : (uintptr_t)stub;
+    uint32_t distance = (uint32_t)(target - (uintptr_t)(operand + sizeof distance));
+    memcpy(operand, &distance, sizeof distance);
+}
+
 /* A test of the program's own is followed by something that reads its result. */
 static bool is_exit(const uint8_t *code, const uint8_t *end, uintptr_t stub)
 {

@@ -20,6 +20,10 @@ uintptr_t tf_fentry_find_cold(uintptr_t start, uintptr_t end, uintptr_t stub);
  * function that has got -finstrument-functions already. */
 bool tf_fentry_begins_by_calling(uintptr_t start, uintptr_t end, uintptr_t hook);
 
+/* Makes an unpatched entry lead to the address in `*stub` from when it is next patched. That word
+ * lies in its module. No thread may still take the sled for a call. */
+void tf_fentry_aim_entry(uintptr_t sled, const uintptr_t *stub);
+
 /* For these two the pages are writable, and other threads may be running them. */
 void tf_fentry_write_entry(uintptr_t sled, bool patched);
 

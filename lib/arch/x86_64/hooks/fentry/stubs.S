@@ -15,6 +15,7 @@ end \name
 
 stub tracefit_module_enter, tracefit_module_fentry
 stub __return__, tracefit_module_fentry+8
+stub tracefit_module_count, tracefit_module_fentry+16
 
 /* struct tracefit_fentry */
     .hidden tracefit_module_fentry
@@ -22,5 +23,5 @@ stub __return__, tracefit_module_fentry+8
     .data
     .p2align 3
 tracefit_module_fentry:
-    .quad 0, 0, tracefit_module_enter, __return__, 0
+    .quad 0, 0, 0, tracefit_module_enter, __return__, 0, tracefit_module_count
     .size tracefit_module_fentry, . - tracefit_module_fentry
