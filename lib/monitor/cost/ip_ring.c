@@ -1,13 +1,11 @@
 #include "monitor/cost/ip_ring.h"
 
-#include <errno.h>
-#include <linux/perf_event.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 
 #include "arch/compiler.h"
 #include "base/segment.h"
 #include "base/system.h"
+#include "monitor/stacks/perf_event.h"
 
 #define LEAST_RING_SIZE 32768U
 /* The kernel goes on writing while we read, so the oldest samples are left alone. */
@@ -26,22 +24,10 @@ static size_t ring_size(void)
 
 long tf_ip_ring_open(struct tf_ip_ring *ring, uint32_t tid, uint64_t period_ns)
 {
-    /* A seccomp filter may answer this system call by killing the process. */
-    if (TF_SYSCALL(SYS_prctl, PR_GET_SECCOMP) > 0)
-        return -EPERM;
-    struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
-                                    .size = PERF_ATTR_SIZE_VER0,
-                                    .config = PERF_COUNT_SW_CPU_CLOCK,
-                                    .sample_period = period_ns,
-                                    .sample_type = PERF_SAMPLE_IP,
-                                    .exclude_kernel = 1,
-                                    .exclude_hv = 1};
-    long file = TF_SYSCALL(SYS_perf_event_open, &event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (file < 0)
-        return file;
-    /* The mapping keeps the event alive. As it is read-only, new records overwrite old ones. */
-    long area = TF_SYSCALL(SYS_mmap, 0, TF_PAGE_SIZE + ring_size(), PROT_READ, MAP_SHARED, file, 0);
-    TF_SYSCALL(SYS_close, file);
+    struct perf_event_attr event = {
+        .sample_period = period_ns, .sample_type = PERF_SAMPLE_IP, .exclude_kernel = 1};
+    /* As the ring is read-only, new records overwrite old ones. */
+    long area = tf_perf_event_map(event, tid, TF_PAGE_SIZE + ring_size(), PROT_READ);
     if (area < 0)
         return area;
     *ring = (struct tf_ip_ring){(void *)area, 0};

@@ -1,5 +1,5 @@
 /* Has the kernel note a thread's instruction pointer at a fixed period of its CPU time, into a ring
- * that we read later. The thread gets no signal, and no descriptor stays open. */
+ * that we read later. */
 #ifndef TF_MONITOR_COST_IP_RING_H
 #define TF_MONITOR_COST_IP_RING_H
 

@@ -5,6 +5,7 @@
 #include <link.h>
 #include <string.h>
 
+#include "base/unwind_index.h"
 #include "monitor/stacks/machine.h"
 #include "monitor/stacks/peek.h"
 
@@ -90,13 +91,12 @@ static uintptr_t find_table(uintptr_t header, uintptr_t bias)
 /* The entry of the last function that begins at or before `pc`, or 0. */
 static uintptr_t search(uintptr_t table, uintptr_t pc, uintptr_t *function)
 {
-    /* Version 1 with a sorted table of 32-bit offsets. */
-    enum { FORM = 0x3b031b01 };
-    uint32_t head[3];
-    if (!table || !tf_peek_constant(head, table, sizeof head) || head[0] != FORM)
+    struct tf_unwind_index head;
+    if (!table || !tf_peek_constant(&head, table, sizeof head) ||
+        !tf_unwind_index_in(&head, SIZE_MAX))
         return 0;
     uintptr_t entry = 0;
-    for (uint32_t low = 0, high = head[2]; low < high;) {
+    for (uint32_t low = 0, high = head.count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
         int32_t row[2];
         if (!tf_peek_constant(row, table + sizeof head + middle * sizeof row, sizeof row))

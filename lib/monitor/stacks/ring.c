@@ -1,6 +1,5 @@
 #include "monitor/stacks/ring.h"
 
-#include <linux/perf_event.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -10,7 +9,7 @@
 #include "base/segment.h"
 #include "base/system.h"
 #include "monitor/stacks/machine.h"
-#include "monitor/stacks/peek.h"
+#include "monitor/stacks/perf_event.h"
 
 #define DATA_SIZE ((size_t)TF_RING_SAMPLES * 4096)
 #define STACK_WORDS 500U
@@ -29,37 +28,27 @@ struct ring_sample {
 
 bool tf_ring_open(struct tf_ring *ring, uint32_t tid, uint64_t period_ns)
 {
-    if (!TF_CAN_UNWIND || tf_calls_are_filtered())
+    if (!TF_CAN_UNWIND)
         return false;
     /* kernel.perf_event_paranoid above 1 keeps an ordinary user to the time outside the kernel. */
     static bool kernel_refused;
     struct perf_event_attr event = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = PERF_ATTR_SIZE_VER3,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = period_ns,
         .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = TF_PERF_REGISTERS,
         .sample_stack_user = STACK_WORDS * sizeof(uintptr_t),
         .exclude_kernel = kernel_refused,
-        .exclude_hv = 1,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
         /* Nobody waits for it, and each wake-up would be a further interrupt. */
         .watermark = 1,
         .wakeup_watermark = DATA_SIZE};
-    long file = TF_SYSCALL(SYS_perf_event_open, &event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (file < 0 && !kernel_refused) {
+    long area = tf_perf_event_map(event, tid, TF_PAGE_SIZE + DATA_SIZE, PROT_READ | PROT_WRITE);
+    if (area < 0 && !kernel_refused) {
         event.exclude_kernel = 1;
-        file = TF_SYSCALL(SYS_perf_event_open, &event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-        kernel_refused = file >= 0;
+        area = tf_perf_event_map(event, tid, TF_PAGE_SIZE + DATA_SIZE, PROT_READ | PROT_WRITE);
+        kernel_refused = area >= 0;
     }
-    if (file < 0)
-        return false;
-    /* The mapping keeps the event alive, and is not inherited. */
-    long area = TF_SYSCALL(SYS_mmap, 0, TF_PAGE_SIZE + DATA_SIZE, PROT_READ | PROT_WRITE,
-                           MAP_SHARED, file, 0);
-    TF_SYSCALL(SYS_close, file);
     if (area >= 0)
         *ring = (struct tf_ring){(void *)area, period_ns, !kernel_refused};
     return area >= 0;

@@ -16,7 +16,7 @@ MS = 1000000
 # A small buffer is quick to read.
 SETTINGS = {"overhead": "1000%", "throttle_calls": 1000, "throttle_below": "5us",
             "buffer_size": "256K"}
-BUILDS = {"xray": (CLANG,), "frame pointers": (CLANG, "-O0"),
+BUILDS = {"xray": (CLANG,), "frame pointers": (CLANG, "-O0"), "gcc": ("gcc",),
           "muted": ("gcc", "--hook", "instrument-functions")}
 
 
@@ -71,9 +71,10 @@ def test_a_call_that_blocks_is_found_and_not_interrupted(kind):
                      tracefit("report", "--all", "trace").stdout)
 
 
+@pytest.mark.parametrize("kind", ["xray", "gcc"])
 @pytest.mark.parametrize("words", ["running", "running nested"])
-def test_a_call_that_spins_is_found_where_the_kernel_gives_samples(words):
-    trace = stall(words)
+def test_a_call_that_spins_is_found_where_the_kernel_gives_samples(words, kind):
+    trace = stall(words, kind)
     if trace.has_samples:
         check_stalls(trace)
     else:
@@ -84,7 +85,7 @@ def test_a_call_that_spins_is_found_where_the_kernel_gives_samples(words):
         assert len(helpers) == trace.functions["helper"]["calls"]
 
 
-@pytest.mark.parametrize("kind", ["xray", "muted"])
+@pytest.mark.parametrize("kind", ["xray", "gcc", "muted"])
 def test_calls_are_counted_on_every_thread(kind):
     trace = stall("threads", kind)
     lookup = trace.functions["lookup"]
@@ -97,8 +98,11 @@ def test_calls_are_counted_on_every_thread(kind):
         key: value for key, value in lookup.items() if "missed" in key}
 
 
-def test_functions_whose_counters_collide_keep_their_counts_and_arguments():
-    trace = record(build(HERE / "twins.c"), **SETTINGS)
+@pytest.mark.parametrize("command", [CLANG, "gcc", "gcc -no-pie -fcf-protection",
+                                     "gcc -Wl,--no-relax"])
+def test_functions_whose_counters_collide_keep_their_counts_and_arguments(command):
+    compiler, *flags = command.split()
+    trace = record(build(HERE / "twins.c", *flags, compiler=compiler), **SETTINGS)
     for times, name in enumerate(["once", "twice", "thrice"], 1):
         assert trace.functions[name]["missed_calls"] > 0
         assert trace.functions[name]["calls"] == pytest.approx(times * int(trace.result.stdout),

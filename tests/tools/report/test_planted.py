@@ -105,8 +105,7 @@ def test_transfer_cost():
 ])
 @pytest.mark.parametrize("compiler", [CLANG, "gcc"])
 def test_openmp(compiler, fault, metric, finding):
-    flags = ["-fno-ipa-icf"] if compiler == "gcc" else []  # or other_work is merged with kernel
-    trace = record(build(SOURCE, "-fopenmp", *flags, compiler=compiler), fault, 8,
+    trace = record(build(SOURCE, "-fopenmp", compiler=compiler), fault, 8,
                    OMP_WAIT_POLICY="passive")
     efficiency, name = trace.summary["efficiency"][metric], metric[7:].replace("_", " ")
     shown = re.search(rf"OpenMP .*{name} (\d+) %", report())
