@@ -63,14 +63,15 @@ def test_images_of_version_1_keep_all_their_arrows():
     assert collectives(trace, 0) == [("BARRIER", 0, 0)] * 2
 
 
-def test_images_of_version_2_are_checked():
-    """Of the case `one_send`."""
-    recover(golden_images(2))
+@pytest.mark.parametrize("version", [2, 3])
+def test_later_images_are_checked(version):
+    """Of the case `one_send`. Version 3 has its messages in fused records."""
+    recover(golden_images(version))
     trace = Trace()
     assert right_steps(trace) == ([4, 4, 6, 6], [5, 7]) and "sends: 3, receives: 4" in slips(trace)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_damaged_images_do_not_end_recovery(version):
     draw = random.Random(12)
     for attempt in range(25):
