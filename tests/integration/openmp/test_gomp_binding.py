@@ -117,6 +117,39 @@ def test_a_library_keeps_its_libgomp_when_another_becomes_global():
     assert_whole(record(program), 1)
 
 
+@pytest.mark.parametrize("how", ["now", "lazy"])
+@pytest.mark.parametrize("is_first", [True, False], ids=["traced", "untraced"])
+def test_the_workers_of_a_constructor_call_another_library(how, is_first):
+    """Their master holds the lock of dlopen, and no import shows which libgomp that library has."""
+    pathlib.Path("helper.c").write_text("""int sum;
+        void add(int number) {
+            #pragma omp critical
+            sum += number;
+        }""")
+    pathlib.Path("early.c").write_text("""#include <omp.h>
+        extern int sum;
+        void add(int);
+        int sum_of_thread_numbers(void) { return sum; }
+        __attribute__((constructor)) static void early(void) {
+            #pragma omp parallel num_threads(3)
+            if (omp_get_thread_num())
+                add(omp_get_thread_num());
+        }""")
+    run("gcc", "-fopenmp", "-shared", "-fPIC", "helper.c", "-o", "helper.so")
+    run("gcc", "-fopenmp", "-shared", "-fPIC", "early.c", "./helper.so", "-o", "early.so")
+    pathlib.Path("host.c").write_text(f"""#include <dlfcn.h>
+        int sum_in(void *library) {{
+            return ((int (*)(void))dlsym(library, "sum_of_thread_numbers"))();
+        }}
+        int main(void) {{
+            void *other = dlopen("{on_a_second_libgomp()}", RTLD_NOW);
+            return {int(not is_first)} && sum_in(other) != 3 ||
+                   sum_in(dlopen("./early.so", RTLD_{how.upper()})) != 3;
+        }}""")
+    run("gcc", "host.c", "-o", "host")
+    assert calls_by_kind(record(*RUN, "./host"))["omp critical"] == (2 if is_first else 3)
+
+
 def test_the_remedy_for_two_copies():
     trace = record(*RUN, opener(), "now", library(), on_a_second_libgomp(),
                    LD_PRELOAD="libgomp.so.1")

@@ -190,6 +190,24 @@ static void add_client(const struct tf_dynamic *object)
         continue;
 }
 
+/* The objects of one dlopen have one scope, so until more are loaded, the first that calls answers
+ * for the rest. The workers of a team in a constructor could not ask the dynamic linker. */
+static const struct tf_gomp_runtime *one_of_several(const struct tf_dynamic *object)
+{
+    enum { SETS = 16 };
+    static struct tf_address_cache_set scopes[SETS];
+    const struct tf_gomp_runtime *runtime = tf_gomp_runtime_bound_to(object);
+    if (is_client(object))
+        return runtime ?: TF_ACQUIRE(tf_gomp_traced);
+    uint64_t key = tf_address_cache_key((uintptr_t)tf_gomp_opened_with(object).dynamic, 0) +
+                   object->info.dlpi_adds;
+    const struct tf_gomp_runtime *known = (void *)tf_address_cache_find(scopes, SETS, key);
+    runtime = runtime ?: known ?: tf_gomp_runtime_in_scope(object);
+    if (runtime && !known)
+        tf_address_cache_add(scopes, SETS, key, (uintptr_t)runtime);
+    return runtime;
+}
+
 /* If the object at `code` does not import the function, this was another's tail call. */
 static const struct tf_gomp_runtime *runtime_of_caller(enum tf_gomp_id id, uintptr_t code,
                                                        const struct tf_dynamic *self)
@@ -203,9 +221,7 @@ static const struct tf_gomp_runtime *runtime_of_caller(enum tf_gomp_id id, uintp
         !(is_found && tf_each_import(caller, imports_it, &search)))
         tf_each_dynamic(calls_entry, &search);
     if (!runtime)
-        runtime = tf_gomp_runtime_bound_to(caller);
-    if (!runtime)
-        runtime = is_client(caller) ? TF_ACQUIRE(tf_gomp_traced) : tf_gomp_runtime_in_scope(caller);
+        runtime = one_of_several(caller);
     if (runtime && is_traced(runtime))
         add_client(caller);
     else

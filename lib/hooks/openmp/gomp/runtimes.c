@@ -149,15 +149,20 @@ static bool find_loader(const struct tf_dynamic *candidate, void *context)
     return ancestry->moved;
 }
 
-/* An object's local scope is that of the library which was given to dlopen. */
-static const struct tf_gomp_runtime *local_runtime(const struct tf_dynamic *object)
+struct tf_dynamic tf_gomp_opened_with(const struct tf_dynamic *object)
 {
     struct ancestry ancestry = {*object, true};
     while (ancestry.moved) {
         ancestry.moved = false;
         tf_each_dynamic(find_loader, &ancestry);
     }
-    void *handle = handle_of(&ancestry.object);
+    return ancestry.object;
+}
+
+static const struct tf_gomp_runtime *local_runtime(const struct tf_dynamic *object)
+{
+    struct tf_dynamic opened = tf_gomp_opened_with(object);
+    void *handle = handle_of(&opened);
     const struct tf_gomp_runtime *runtime = runtime_of_handle(handle);
     if (handle)
         tf_next_dlclose()(handle);

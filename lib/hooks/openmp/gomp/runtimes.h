@@ -49,4 +49,7 @@ const struct tf_gomp_runtime *tf_gomp_runtime_bound_to(const struct tf_dynamic *
 /* The one that it would bind them to now; failing that, any. Null if there is none to be had. */
 const struct tf_gomp_runtime *tf_gomp_runtime_in_scope(const struct tf_dynamic *object);
 
+/* The library whose dlopen loaded the object, and so gave it its local scope. */
+struct tf_dynamic tf_gomp_opened_with(const struct tf_dynamic *object);
+
 #endif
