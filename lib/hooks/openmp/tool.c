@@ -4,6 +4,7 @@
 
 #include "hooks/openmp/parallel.h"
 #include "loader/scan.h"
+#include "process/children.h"
 #include "process/module.h"
 #include "process/warnings.h"
 #include "record/core/region.h"
@@ -25,8 +26,8 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
     struct tf_omp_thread *self = tf_omp_current();
     parallel->ptr = NULL;
     if (!self)
-        return;
-    if ((unsigned)flags & ompt_parallel_league)
+        tf_children_count_call();
+    else if ((unsigned)flags & ompt_parallel_league)
         tf_omp_begin(self, TF_OMP_TEAMS, address);
     else
         parallel->ptr = tf_omp_fork(self, threads ? threads : 1, address);

@@ -84,7 +84,11 @@ def test_every_form_computes_its_sum_in_its_constructs():
 
 
 def test_objects_exceptions_cancellation_and_fork():
-    trace = on_libgomp(HERE / "objects.cpp", compiler="g++", traced=False, OMP_CANCELLATION="true")
+    program = build(HERE / "objects.cpp", "-fopenmp", compiler="g++", traced=False)
+    trace = record(TRACEFIT, "run", "--", program, OMP_WAIT_POLICY="passive",
+                   OMP_CANCELLATION="true")
+    [warning] = trace.summary["warnings"]
+    assert "children of fork" in warning
     assert trace.result.stdout == (
         "8 copies, 0 alive, 0 misplaced, 10 caught, 1 uncancelled, child 7\n")
     assert team_sizes(trace) == {2: 2, 1: 2}

@@ -172,6 +172,24 @@ def test_a_selected_invocation_is_complete_on_all_threads(compiler):
     assert team_sizes(trace) == {3: 1}
 
 
+def test_a_team_in_a_child_of_fork_is_warned_of(compiler):
+    pathlib.Path("forks.c").write_text("""#include <sys/wait.h>
+        #include <unistd.h>
+        static void team(void) {
+            #pragma omp parallel num_threads(1)
+            __asm__ volatile("");
+        }
+        int main(void) {
+            team();
+            if (fork())
+                return wait(0) < 0;
+            team();
+        }""")
+    run(compiler, "-fopenmp", "forks.c")
+    [warning] = record(TRACEFIT, "run", "--", "./a.out").summary["warnings"]
+    assert "fork" in warning and "not traced" in warning
+
+
 def test_a_disabled_tool_interface_is_warned_of():
     trace = record(build(CONSTRUCTS, "-fopenmp"), OMP_TOOL="disabled")
     assert "openmp" not in trace.summary["hooks"]

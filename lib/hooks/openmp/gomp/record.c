@@ -1,6 +1,7 @@
 #include "hooks/openmp/gomp/record.h"
 
 #include "hooks/openmp/gomp/threads.h"
+#include "process/children.h"
 
 /* The arguments that each function which starts a team begins with. */
 enum { BODY, DATA, THREADS };
@@ -8,8 +9,11 @@ enum { BODY, DATA, THREADS };
 uintptr_t tf_gomp_record(tf_gomp_handler *handler, struct tf_gomp_call *call, uintptr_t sp)
 {
     struct tf_omp_thread *self = tf_gomp_current();
-    if (!self)
+    if (!self) {
+        if (tf_gomp_starts_team(call->id))
+            tf_children_count_call();
         return tf_gomp_invoke(call);
+    }
     /* It may now be in a team whose start we did not see. */
     if (self->is_worker)
         tf_omp_catch_up(self);
