@@ -13,6 +13,7 @@
 #endif
 
 static struct tf_descriptor *all;
+static _Thread_local long apart_tid __attribute__((tls_model("initial-exec")));
 
 static unsigned limit_below(unsigned most)
 {
@@ -76,6 +77,7 @@ void tf_descriptors_keep_apart(void)
     if (TF_SYSCALL(SYS_unshare, CLONE_FILES) != 0 &&
         TF_SYSCALL(SYS_close_range, INT_MAX, INT_MAX, UNSHARE) != 0)
         return;
+    apart_tid = tf_tid();
     /* Closes the gaps between ours, from the lowest up. */
     for (unsigned first = 0, end = 0; end < INT_MAX; first = end + 1) {
         end = INT_MAX;
@@ -86,4 +88,9 @@ void tf_descriptors_keep_apart(void)
         }
         close_between(first, end);
     }
+}
+
+bool tf_descriptors_are_apart(void)
+{
+    return apart_tid == tf_tid();
 }

@@ -31,4 +31,8 @@ void tf_descriptors_close_ours(void);
 /* If the kernel allows, gives the calling thread a descriptor table of its own with only ours. */
 void tf_descriptors_keep_apart(void);
 
+/* Whether that has worked for the calling thread, and not just for a clone that shares its storage.
+ */
+bool tf_descriptors_are_apart(void);
+
 #endif

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* `event` has the period, and what a sample holds. `size` counts the ring and the page before it.
- * Returns that page's address, or -errno. */
+ * A `tid` of 0 is the caller's. Returns that page's address, or -errno. */
 long tf_perf_event_map(struct perf_event_attr event, uint32_t tid, size_t size, int protection);
 
 #endif

@@ -28,9 +28,11 @@ def test_watching_a_thread_takes_no_descriptor_from_it():
     run("redirects_in_thread", overhead="2%")
 
 
-def test_a_counted_monitor_thread_takes_no_descriptor_from_the_first_thread():
+@pytest.mark.parametrize("overhead", ["off", "2%"])
+def test_a_counted_monitor_thread_takes_no_descriptor_from_the_first_thread(overhead):
+    """The first samples for the stated cost, and the second for the estimates."""
     pathlib.Path("empty.ini").touch()
-    run("redirects", config="empty.ini")
+    run("redirects", config="empty.ini", overhead=overhead)
 
 
 def test_the_monitor_thread_holds_no_file_of_the_programs():
