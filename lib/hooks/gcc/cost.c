@@ -18,10 +18,12 @@ TF_INLINE uint64_t time_round(void *function, bool hooks, bool works)
         if (hooks)
             tf_instrument_enter(function);
         uint64_t product = call;
+        if (works) {
 #pragma GCC unroll 20
-        for (unsigned i = 0; works && i < CHAIN; i++) {
-            product *= product;
-            __asm__ volatile("" : "+r"(product));
+            for (unsigned i = 0; i < CHAIN; i++) {
+                product *= product;
+                __asm__ volatile("" : "+r"(product));
+            }
         }
         if (hooks)
             tf_instrument_leave(function);

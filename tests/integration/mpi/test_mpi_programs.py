@@ -102,7 +102,7 @@ def test_a_rank_that_cannot_record_holds_nobody_up():
 
 
 def test_the_fortran_example():
-    flags = ROOT / "examples" / "wave.f90", "-fopenmp"
+    flags = ROOT / "examples" / "wave.f90", "-fopenmp", "-fno-inline"
     plain, wave = (build(*flags, compiler="mpifort.openmpi", traced=on) for on in (False, True))
     trace = record(*mpirun(2), wave, 3000, buffer_size="256K", OMP_NUM_THREADS=1)
     assert trace.result.stdout == run(*mpirun(2), plain, 3000, OMP_NUM_THREADS=1).stdout
