@@ -1,9 +1,12 @@
 /* Interposes pthread_create. A thread's stack may overflow before its first event, so it gets
- * its signal stack at once, and its sampling timer too. */
+ * its signal stack at once, and its sampling timer too.
+ *
+ * Also interposes the function that registers the destructor of a thread_local. */
 #include <pthread.h>
 #include <sys/resource.h>
 
 #include "base/next.h"
+#include "hooks/openmp/gomp/threads.h"
 #include "hooks/sample/sampler.h"
 #include "process/signal_stack.h"
 #include "process/timed.h"
@@ -65,4 +68,19 @@ TF_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
     if (error)
         tf_signal_stack_unmap(start);
     return error;
+}
+
+TF_EXPORT int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *module);
+TF_NEXT(__cxa_thread_atexit_impl);
+
+extern void *__dso_handle TF_HIDDEN;
+
+/* These destructors run before those of keys, and the latest first. Ours cannot be registered at
+ * another time: that takes the lock of dlopen, which a worker's master may hold. */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *module)
+{
+    int result = tf_next___cxa_thread_atexit_impl()(destructor, object, module);
+    if (tf_gomp_is_worker())
+        tf_next___cxa_thread_atexit_impl()(tf_gomp_leave_team, NULL, (void *)&__dso_handle);
+    return result;
 }

@@ -111,6 +111,36 @@ def test_new_workers_do_not_count_as_more_cpus(arguments, sizes):
     assert team_sizes(trace) == sizes and len(trace.events) <= 6
 
 
+@pytest.mark.parametrize("teams, sizes", [
+    ("team(4), team(2), team(4);", {4: 2, 2: 1}),
+    ('_Pragma("omp parallel num_threads(2)") team(2);', {2: 3})], ids=["shrinking", "nested"])
+def test_a_workers_destructors_come_after_its_last_barrier(teams, sizes):
+    pathlib.Path("locals.cpp").write_text("""#include <omp.h>
+        #include <unistd.h>
+        static int gone;
+        struct local {
+            int uses;
+            __attribute__((noinline)) ~local() { __atomic_fetch_add(&gone, 1, __ATOMIC_RELAXED); }
+        };
+        thread_local local own;
+        static void team(int size) {
+            #pragma omp parallel num_threads(size)
+            own.uses++;
+        }
+        int main() {
+            omp_set_max_active_levels(2);
+            %s
+            while (__atomic_load_n(&gone, __ATOMIC_RELAXED) < 2)
+                usleep(1000);
+        }""" % teams)
+    run(TRACEFIT, "cc", "g++", "-O2", "-fopenmp", "locals.cpp")
+    trace = record("./a.out", OMP_WAIT_POLICY="passive")
+    paths = [path for location in trace.events for path, _, _ in trace.calls(location)
+             if path[-1] == "local::~local()"]
+    assert len(paths) >= 2 and set(paths) == {("local::~local()",)}
+    assert team_sizes(trace) == sizes
+
+
 def test_a_construct_lies_in_the_function_that_jumps_to_libgomp():
     library = build(HERE / "library.c", "-shared", "-fPIC", "-fopenmp", compiler="gcc")
     code = run("objdump", "-d", library).stdout

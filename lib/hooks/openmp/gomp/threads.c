@@ -34,6 +34,22 @@ static void await_join(struct tf_omp_thread *self)
         continue;
 }
 
+bool tf_gomp_is_worker(void)
+{
+    return next_round;
+}
+
+void tf_gomp_leave_team(void *unused)
+{
+    (void)unused;
+    struct tf_omp_thread *self = tf_omp_self;
+    if (!self)
+        return;
+    await_join(self);
+    if (TF_ACQUIRE(tf_process.recording))
+        tf_omp_catch_up(self);
+}
+
 static void end_thread(void *value)
 {
     struct tf_omp_thread *self = tf_omp_self;

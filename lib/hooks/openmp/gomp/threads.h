@@ -27,4 +27,10 @@ static inline struct tf_omp_thread *tf_gomp_current(void)
 /* Before a worker's implicit task. Gives it a location if it is new. */
 void tf_gomp_admit(struct tf_fork *fork, unsigned size, unsigned number);
 
+bool tf_gomp_is_worker(void);
+
+/* For an exiting worker, before any of the program's destructors: their calls would lie in its last
+ * barrier, which would then last until the exit. */
+void tf_gomp_leave_team(void *unused);
+
 #endif
