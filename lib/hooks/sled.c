@@ -2,6 +2,9 @@
 
 #include "hooks/hook.h"
 #include "process/excluded.h"
+#include "record/counters.h"
+
+_Static_assert(TF_NESTED_SHIFT == TF_CHAIN_SIZE, "a counter is found by the region's address");
 
 /* An excluded function comes here only if its sleds could not be unpatched. */
 TF_KEEPS_REGISTERS TF_REALIGNS_STACK __attribute__((noinline)) static void

@@ -47,7 +47,8 @@ TF_REALIGNS_STACK __attribute__((noinline)) void tf_provide_counters(void)
     tf_release(state);
 }
 
-TF_INLINE void count(uintptr_t address)
+/* False if no function has that address. */
+TF_INLINE bool count(uintptr_t address)
 {
     bool found;
     size_t slot = slot_for(address, &found);
@@ -55,6 +56,7 @@ TF_INLINE void count(uintptr_t address)
         tf_provide_counters();
     if (TF_LIKELY(found && tf_own_counters))
         tf_own_counters->calls[slot]++;
+    return found;
 }
 
 #if TF_ASSEMBLY
@@ -63,7 +65,9 @@ void tf_count_sled_slowly(void)
 void tf_count_sled(void)
 #endif
 {
-    count((uintptr_t)__builtin_return_address(0));
+    uintptr_t address = (uintptr_t)__builtin_return_address(0);
+    if (!count(address))
+        count(address + TF_NESTED_SHIFT);
 }
 
 void tf_count_muted(uintptr_t function)

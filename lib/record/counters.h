@@ -5,6 +5,10 @@
 
 #define TF_COUNTER_SLOTS 4096
 
+/* The region of a function with a static chain, such as a contained procedure of Fortran, has an
+ * address this far after the end of its entry sled: see hooks/sled.c. */
+#define TF_NESTED_SHIFT 2
+
 #ifndef __ASSEMBLER__
 #include "arch/registers.h"
 
