@@ -44,6 +44,7 @@ struct timeline {
     struct tf_event_writer writer;
     struct tf_bytes stack; /* of open calls, on top of one that never ends */
     struct open_call *top;
+    struct open_call estimated; /* not on the stack; its end is UINT64_MAX if there is none */
     struct tf_bytes pending; /* a heap of records that are not calls */
     uint64_t serial; /* keeps those of one tick and order in the sequence of their arrival */
     bool off;        /* the latest MeasurementOnOff, or the detail level, is "off" */
@@ -100,6 +101,23 @@ void tf_write_later(struct tf_event_writer *writer, const struct tf_record *reco
     else if (record->kind == KIND_FULL)
         pending.priority.order = UINT64_MAX;
     tf_heap_push(&timeline->pending, &pending, sizeof pending);
+}
+
+uint64_t tf_enter_estimated(struct tf_event_writer *writer, OTF2_RegionRef region, uint64_t end)
+{
+    struct timeline *timeline = (struct timeline *)writer;
+    TF_ASSERT(timeline->estimated.end == UINT64_MAX && end < UINT64_MAX);
+    timeline->estimated = (struct open_call){MIN(end, timeline->top->end), .region = region};
+    TF_EVENT(writer, Enter, region);
+    return timeline->estimated.end;
+}
+
+void tf_leave_estimated(struct tf_event_writer *writer)
+{
+    struct timeline *timeline = (struct timeline *)writer;
+    if (timeline->estimated.end != UINT64_MAX)
+        TF_EVENT(writer, Leave, timeline->estimated.region);
+    timeline->estimated.end = UINT64_MAX;
 }
 
 static void switch_measurement(struct timeline *timeline, bool off)
@@ -236,6 +254,8 @@ static void enter(struct timeline *timeline, const struct tf_record *call, bool 
     writer->now = MAX(writer->now, start);
     end = tf_clamp_ticks(&flush->time, MAX(end, writer->now));
     end = MIN(end, timeline->top->end);
+    if (end >= timeline->estimated.end)
+        tf_leave_estimated(writer);
     struct plain_call plain;
     look_up_call(&plain, &flush->time, use, writer->now, end);
     timeline->top = push_call(timeline, timeline->top, &plain, cut_off);
@@ -304,6 +324,7 @@ look_up_plain_calls(struct timeline *timeline, const struct tf_batch *batch, siz
     const struct tf_flush *flush = timeline->writer.flush;
     const struct tf_timebase time = flush->time;
     const uint64_t pending_time = tf_heap_time(&timeline->pending);
+    const uint64_t end_limit = MIN(time.end, timeline->estimated.end);
     const uint32_t use_count = flush->region_use_count;
     struct tf_region_use *uses = flush->region_uses;
     const uint64_t *key = batch->keys + position;
@@ -316,7 +337,7 @@ look_up_plain_calls(struct timeline *timeline, const struct tf_batch *batch, siz
         if (TF_UNLIKELY(start > end || what >= use_count))
             break;
         item = &items[*++key & TF_KEY_INDEX_MASK];
-        if (TF_UNLIKELY(start > pending_time || uses[what].id == TF_NONE || end >= time.end ||
+        if (TF_UNLIKELY(start > pending_time || uses[what].id == TF_NONE || end >= end_limit ||
                         start == item->start))
             break;
         look_up_call(call, &time, &uses[what], start, end);
@@ -430,6 +451,7 @@ static void write_location(struct timeline *timeline, struct tf_location *locati
     if (!writer->events)
         return;
     timeline->off = timeline->full = false;
+    timeline->estimated.end = UINT64_MAX;
     write_records(timeline);
     if (flush->error[0])
         return;

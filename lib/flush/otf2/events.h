@@ -28,6 +28,12 @@ struct tf_event_writer {
 void tf_write_later(struct tf_event_writer *writer, const struct tf_record *record, uint64_t ticks,
                     unsigned step);
 
+/* Begins a call that no hook has recorded, and returns when tf_leave_estimated is due: at `end`, or
+ * with the call around it. One at a time. So that all calls nest, it is left earlier where a
+ * recorded one begins that it would not outlast. */
+uint64_t tf_enter_estimated(struct tf_event_writer *writer, OTF2_RegionRef region, uint64_t end);
+void tf_leave_estimated(struct tf_event_writer *writer);
+
 /* Collective. Writes this rank's events and clock offsets, and counts the events. */
 void tf_events_write(struct tf_flush *flush);
 

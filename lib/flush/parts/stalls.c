@@ -99,10 +99,9 @@ static void write_stall(struct tf_event_writer *writer, void *state, const struc
     if (step == ENTER) {
         tf_check(writer->flush,
                  OTF2_AttributeList_AddUint8(writer->attributes, stalls->attribute, 1));
-        TF_EVENT(writer, Enter, use->id);
-        tf_write_later(writer, record, stall->end, LEAVE);
+        tf_write_later(writer, record, tf_enter_estimated(writer, use->id, stall->end), LEAVE);
     } else {
-        TF_EVENT(writer, Leave, use->id);
+        tf_leave_estimated(writer);
         write_next(writer, stalls, (uint32_t)record->fields[0] + 1);
     }
 }
