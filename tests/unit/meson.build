@@ -20,6 +20,13 @@ foreach path : ['arch/registers', 'record/model', 'record/threads', 'record/reco
     env: dormant, suite: ['unit', 'recorder'], timeout: 300)
 endforeach
 
+if have_sleds
+  test('arch-xray-sled',
+    executable('arch-xray-sled', 'arch/xray_sled_test.c', unit_main, include_directories: unit_inc,
+      dependencies: [fake_recorder, check_dep]),
+    env: dormant, suite: ['unit', 'recorder'])
+endif
+
 # The differential test, and proof that it can fail: it must catch each of these faults.
 faults = {'': []}
 if tuned

@@ -87,7 +87,7 @@ static void write_plain(uint8_t *code, uint8_t operation, uintptr_t hook, bool p
         set_sled(code, bytes);
     else if (operation == JMP)
         set_head(code, RET, NOP);
-    else
+    else if (code[0] != JMP_SHORT) /* as compiled, the rest is no test's operand and nop */
         set_head(code, TEST, code[1]);
 }
 
