@@ -76,7 +76,7 @@ struct tf_estimate {
 struct tf_prior {
     double mean_ns, own_share; /* of a call, by the probes */
     double period_ns;          /* of the samples */
-    bool may_be_inlined;       /* samples would then not find it */
+    bool may_be_inlined;       /* or be hidden otherwise: samples would then not find it */
 };
 
 struct tf_estimate tf_estimator_result(const struct tf_estimator *estimator, struct tf_prior prior);

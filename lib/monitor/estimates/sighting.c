@@ -8,8 +8,6 @@
 #include "record/counters.h"
 #include "record/selective/detail.h"
 
-/* A function's region has an address among its first bytes. */
-#define ENTRY_BYTES 16U
 #define CACHE_SIZE 256U
 #define MAX_OPEN_CALLS 256U
 
@@ -33,8 +31,11 @@ READS_STACKS struct tf_shadow tf_shadow_of(const struct tf_thread_state *state)
     shadow.is_shown = state->detail == TF_DETAIL_FULL && tf_detail_of(state) == TF_DETAIL_FULL &&
                       TF_LOAD(tf_detail_caps[TF_CLASS_FUNCTION]) == TF_DETAIL_FULL;
     shadow.is_settled = !(flags & (TF_OWN_POLLS | TF_OWN_BURSTS));
+    bool follows_calls =
+        !(flags & TF_OWN_OVERFLOW) && !(TF_LOAD(state->flags.remote) & TF_REMOTE_LOST);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    if (!busy && !TF_ACQUIRE(state->busy) && shadow.since == TF_LOAD(state->stored.now))
+    if (follows_calls && !busy && !TF_ACQUIRE(state->busy) &&
+        shadow.since == TF_LOAD(state->stored.now))
         shadow.top = top;
     return shadow;
 }
@@ -55,11 +56,11 @@ static const struct tf_region *region_of(const struct tf_stack_frame *frame)
         uint64_t version;
         const struct tf_region *region;
     } cache[CACHE_SIZE];
-    __auto_type known = &cache[frame->function / ENTRY_BYTES % CACHE_SIZE];
+    __auto_type known = &cache[frame->function / TF_ENTRY_BYTES % CACHE_SIZE];
     uint64_t version = tf_unload_count() << 32 | TF_LOAD(tf_image()->region_count);
     if (known->function != frame->function || known->version != version) {
         *known = (__typeof__(*known)){frame->function, version, NULL};
-        for (unsigned i = 0; i < MIN(frame->size, ENTRY_BYTES) && !known->region; i++)
+        for (unsigned i = 0; i < MIN(frame->size, TF_ENTRY_BYTES) && !known->region; i++)
             known->region = tf_region_of_function(frame->function + i);
     }
     return known->region;

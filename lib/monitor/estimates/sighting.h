@@ -10,7 +10,7 @@
 
 /* The top of a thread's shadow stack. It was the same from `since` until `time`, both in ticks. */
 struct tf_shadow {
-    const struct tf_frame *top; /* null if the thread was in a hook */
+    const struct tf_frame *top; /* null if the thread was in a hook, or its calls get no frames */
     uint64_t start, sp;         /* of that call */
     tf_ref region;
     uint16_t depth; /* of a call inside it */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "buffer/tables.h"
+#include "monitor/stacks/frames.h"
 #include "record/counters.h"
 
 #define CHUNK 32U
@@ -78,6 +79,8 @@ void tf_tracked_follow_module(struct tf_tracked *function)
         return;
     function->address = address;
     function->slot = address ? tf_counter_add(address) : TF_NO_COUNTER;
+    if (address)
+        function->is_hidden = address - tf_function_start(address) >= TF_ENTRY_BYTES;
     function->slow = (struct tf_slow_code){0};
     if (function->slot != TF_NO_COUNTER)
         by_slot[function->slot] = function;
@@ -105,7 +108,7 @@ void tf_tracked_hold(struct tf_tracked *function, tf_ref holder, double ns)
 void tf_tracked_publish(struct tf_tracked *function, double sample_period_ns)
 {
     struct tf_prior prior = {function->mean_ns, function->own_share, sample_period_ns,
-                             !function->stored->unpatched};
+                             function->is_hidden || !function->stored->unpatched};
     struct tf_estimate estimate = tf_estimator_result(&function->estimator, prior);
     function->stored->missed_calls = (uint64_t)estimate.calls;
     function->stored->missed_ns = (uint64_t)estimate.ns;

@@ -6,6 +6,9 @@
 #include "image/throttle.h"
 #include "monitor/estimates/estimator.h"
 
+/* Samples know a function only if its region has an address among so many of its first bytes. */
+#define TF_ENTRY_BYTES 16U
+
 /* The code that a function was found in while it stalled on the CPU. Its samples there tell where a
  * stall began, unless its usual calls run that code too. */
 struct tf_slow_code {
@@ -28,6 +31,7 @@ struct tf_tracked {
     float mean_ns, own_share; /* by the probes: of one call, without its hooks */
 
     uintptr_t address;
+    bool is_hidden;   /* from samples: it has no unwind table, or its sled comes too late */
     unsigned slot;    /* see record/counters.h */
     uint32_t moved;   /* its calls on the thread that is being looked at, since the look before */
     double busy_at;   /* when a window last found it too hot to be patched, in tf_monotonic_ns */

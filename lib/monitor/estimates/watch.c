@@ -331,6 +331,13 @@ static void change_owner(struct looking *looking, uint32_t owner)
     looking->result->waited_ns += looking->cpu_ns * wait_per_cpu(thread);
 }
 
+/* If not, its counters stand still whatever it calls. */
+static bool can_count(const struct tf_thread_state *state)
+{
+    return TF_LOAD(state->counters) ||
+           !(TF_LOAD(state->lacks_counters) || (TF_LOAD(state->flags.remote) & TF_REMOTE_LOST));
+}
+
 static void look_at(struct looking *looking)
 {
     const struct tf_thread_state *state = looking->state;
@@ -361,7 +368,7 @@ static void look_at(struct looking *looking)
     }
     place_blocked_time(looking);
     place_running_time(looking);
-    look->counted &= looking->request->unpatched_share >= 1 && !TF_LOAD(state->lacks_counters);
+    look->counted &= looking->request->unpatched_share >= 1 && can_count(state);
     struct tf_watch_result *result = looking->result;
     const struct tf_suspect *suspect = &thread->stalls.suspect;
     if (looking->is_off || looking->has_ended)

@@ -46,6 +46,12 @@ static struct code_place place_at(uintptr_t pc)
     return *place;
 }
 
+uintptr_t tf_function_start(uintptr_t pc)
+{
+    follow_modules();
+    return place_at(pc).cfi.function;
+}
+
 /* 0 if it lies outside the copy. */
 static uintptr_t word_at(const struct tf_stack_copy *stack, uintptr_t address)
 {

@@ -27,4 +27,7 @@ struct tf_stack_frame {
  * by a tail call, follows the code that it jumped to, with the same `pc` and `cfa`. */
 unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *frames);
 
+/* The first byte of the function that holds `pc`, or 0 if no unwind table tells. */
+uintptr_t tf_function_start(uintptr_t pc);
+
 #endif
