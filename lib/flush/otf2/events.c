@@ -45,7 +45,7 @@ struct timeline {
     struct tf_bytes stack; /* of open calls, on top of one that never ends */
     struct open_call *top;
     struct open_call estimated; /* not on the stack; its end is UINT64_MAX if there is none */
-    struct tf_bytes pending; /* a heap of records that are not calls */
+    struct tf_bytes pending;    /* a heap of records that are not calls */
     uint64_t serial; /* keeps those of one tick and order in the sequence of their arrival */
     bool off;        /* the latest MeasurementOnOff, or the detail level, is "off" */
     bool full;       /* `occurrence` has ended the timeline */
