@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "monitor/estimates/estimates.h"
+#include "monitor/monitor.h"
 #include "monitor/throttle/choose.h"
 #include "monitor/throttle/probe.h"
 #include "process/module.h"
@@ -276,11 +277,11 @@ static double decide(void)
     return least(delay, exits_delay(exits_remain));
 }
 
-static bool needs_estimates(void)
+static bool any_is_throttled(void)
 {
     TF_FOR_EACH_HOT (function, table)
         if (function->state == TF_THROTTLED || function->state == TF_PROBED)
-            return !tf_detail_is_idle();
+            return true;
     return false;
 }
 
@@ -300,13 +301,15 @@ uint64_t tf_throttle_task(void)
 {
     if (!tf_lock(&lock, &lock))
         return (uint64_t)LONGEST_PERIOD_NS;
-    tf_estimates_run(needs_estimates());
+    tf_estimates_run(any_is_throttled() && !tf_detail_is_idle());
     if (tf_estimates_delay() <= 0 || tf_monotonic_ns() >= reading_earliest)
         read_and_decide();
     uint64_t now = tf_monotonic_ns();
     double delay = (double)(reading_due - MIN(now, reading_due)), step = tf_estimates_delay();
+    /* Calls go uncounted from the end of an idle time until the next step. */
+    uint64_t wakeup = step <= 0 && any_is_throttled() ? TF_OR_AT_WAKEUP : 0;
     tf_unlock(&lock);
-    return (uint64_t)(step > 0 ? least(delay, step) : delay) + 1;
+    return ((uint64_t)(step > 0 ? least(delay, step) : delay) + 1) | wakeup;
 }
 
 void tf_throttle_finish(void)

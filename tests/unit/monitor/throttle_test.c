@@ -92,6 +92,20 @@ START_TEST(a_decision_during_a_selected_call_takes_effect_after_it)
 }
 END_TEST
 
+START_TEST(counting_goes_on_as_soon_as_an_idle_time_ends)
+{
+    start_throttled();
+    tf_detail_set_base(TF_DETAIL_OFF);
+    ck_assert(tf_patch_switch_off(tf_detail_needs_functions, NULL));
+    while (tf_estimates_delay() > 0)
+        tf_throttle_task();
+    ck_assert(tf_throttle_task() & TF_OR_AT_WAKEUP);
+    tf_detail_set_base(TF_DETAIL_FULL);
+    ck_assert(!(tf_throttle_task() & TF_OR_AT_WAKEUP));
+    ck_assert(tf_muted_are_counted);
+}
+END_TEST
+
 static void *make_selected_calls(void *misses)
 {
     for (unsigned i = 0; i < 2000; i++) {
@@ -124,6 +138,7 @@ Suite *make_suite(void)
     tcase_add_test(cases, a_selected_call_does_not_need_the_throttles_lock);
     tcase_add_test(cases, calls_beneath_a_selected_one_are_no_reason_to_throttle);
     tcase_add_test(cases, a_decision_during_a_selected_call_takes_effect_after_it);
+    tcase_add_test(cases, counting_goes_on_as_soon_as_an_idle_time_ends);
     tcase_add_test(cases, throttling_resumes_when_the_last_thread_leaves_its_selected_call);
     suite_add_tcase(suite, cases);
     return suite;
