@@ -230,6 +230,10 @@ struct tf_estimate tf_estimator_result(const struct tf_estimator *estimator, str
     struct figure gaps = calls_in_gaps(estimator, prior);
     struct tf_estimate result = {.calls = estimator->counted + estimator->window.calls + gaps.value,
                                  .calls_error = gaps.error};
+    /* The gaps have their share of such calls. */
+    double counted = estimator->counted + estimator->window.calls;
+    result.calls_error +=
+        estimator->unsure_calls * (1 + gaps.value / MAX(MAX(counted, estimator->unsure_calls), 1));
     estimate_running(estimator, prior, &result);
     result.ns += estimator->blocked.ns;
     result.sampled_ns += estimator->blocked.ns;

@@ -53,7 +53,8 @@ struct tf_estimator {
         double ns, own_ns; /* inclusive and exclusive */
         double variance;
     } running, blocked;
-    double unsure_ns; /* time near its samples that they could not place */
+    double unsure_ns;    /* time near its samples that they could not place */
+    double unsure_calls; /* counted, and it is not known whether at the level off */
 };
 
 /* What a counter adds to a call that hides nothing of it. */

@@ -36,6 +36,8 @@ struct watched_thread {
     double switching; /* the share of its time that its perf event costs at context switches */
     struct tf_ring ring;
     uint64_t retry_at;
+    uint32_t off_switches; /* at the last look, as is the next */
+    bool was_off;
     struct tf_sighting running; /* the latest sample */
     struct tf_stall_finder stalls;
 };
@@ -49,6 +51,7 @@ struct looking {
     struct tf_look look;
     double elapsed_ns, cpu_ns, cost_ns;
     bool is_off, has_ended;
+    bool is_mixed; /* it was off for a part of the time, and all of that is taken to be as now */
 };
 
 static struct watched_thread *threads[TF_FIRST_OTHER_THREAD];
@@ -129,6 +132,8 @@ static void read_counters(struct looking *looking)
         counters->read[function->slot] = calls;
         all += function->moved;
         function->most_moved = MAX(function->most_moved, function->moved);
+        if (looking->look.counted && looking->is_mixed)
+            function->estimator.unsure_calls += function->moved;
         function->interval.calls += counts ? function->moved : 0;
         function->interval.sampled_calls += counts && sampled ? function->moved : 0;
     }
@@ -269,7 +274,7 @@ static void place_running_time(struct looking *looking)
             doubt(latest, ns);
         else
             *latest = *sighting;
-        doubt(sighting, WAIT_DOUBT * (ns - share * period));
+        doubt(sighting, looking->is_mixed ? MAX(ns, period) : WAIT_DOUBT * (ns - share * period));
         add_seen(sighting, share * looking->cpu_ns / count);
         charge(sighting, false, ns, 0);
     }
@@ -319,7 +324,9 @@ static void change_owner(struct looking *looking, uint32_t owner)
                                       .tid = TF_LOAD(looking->state->stored.tid),
                                       .time = thread->time,
                                       .read_at = thread->read_at,
-                                      .cpu_ns = thread->cpu_ns};
+                                      .cpu_ns = thread->cpu_ns,
+                                      .off_switches = thread->off_switches,
+                                      .was_off = thread->was_off};
     thread->stalls.thread = (uint16_t)looking->state->stored.index;
     thread->stalls.last_end = looking->look.to;
     if (looking->has_ended)
@@ -329,6 +336,21 @@ static void change_owner(struct looking *looking, uint32_t owner)
     thread->ran_ns = MIN(ran_ns, LATELY_NS);
     thread->waited_ns = (double)thread->queue.wait_ns * thread->ran_ns / MAX(ran_ns, 1);
     looking->result->waited_ns += looking->cpu_ns * wait_per_cpu(thread);
+}
+
+/* A selected call has every function patched. So if the level is off outside it, all that the
+ * thread has counted is from there. */
+static void read_level(struct looking *looking)
+{
+    struct watched_thread *thread = looking->thread;
+    uint32_t switches = tf_detail_off_switches();
+    looking->is_off = tf_detail_is_off(tf_detail_of(looking->state)) ||
+                      (tf_detail_is_off(TF_LOAD(tf_process.detail)) &&
+                       (tf_thread_request(looking->state) & TF_REQUEST_PINNED));
+    looking->is_mixed =
+        thread->time && (switches != thread->off_switches || looking->is_off != thread->was_off);
+    thread->off_switches = switches;
+    thread->was_off = looking->is_off;
 }
 
 /* If not, its counters stand still whatever it calls. */
@@ -350,7 +372,7 @@ static void look_at(struct looking *looking)
     look->to = MAX(look->shadow.time, look->from);
     looking->elapsed_ns = (double)tf_ticks_to_ns(look->to - look->from);
     looking->has_ended = TF_LOAD(state->stored.ended_time);
-    looking->is_off = tf_detail_is_off(tf_detail_of(state));
+    read_level(looking);
     if (is_new)
         thread->tid = TF_LOAD(state->stored.tid);
 

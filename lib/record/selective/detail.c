@@ -15,7 +15,7 @@
 static uint64_t keep_nothing[TF_THRESHOLD_N];
 static int64_t changes_left;
 static uint64_t changed_at; /* when tf_process last did */
-static uint32_t raised_threads;
+static uint32_t raised_threads, off_switches;
 
 void tf_detail_init(enum tf_detail base)
 {
@@ -173,7 +173,8 @@ static void announce(void)
 
 void tf_detail_set_base(enum tf_detail base)
 {
-    __atomic_store_n(&tf_process.detail, (uint8_t)base, __ATOMIC_SEQ_CST);
+    unsigned before = __atomic_exchange_n(&tf_process.detail, (uint8_t)base, __ATOMIC_SEQ_CST);
+    TF_FETCH_ADD(off_switches, tf_detail_is_off(before) != tf_detail_is_off(base));
     announce();
 }
 
@@ -181,8 +182,14 @@ void tf_detail_pause(bool paused)
 {
     if (!tf_image())
         return;
-    __atomic_store_n(&tf_process.pauses, paused, __ATOMIC_SEQ_CST);
+    uint32_t before = __atomic_exchange_n(&tf_process.pauses, paused, __ATOMIC_SEQ_CST);
+    TF_FETCH_ADD(off_switches, before != paused);
     announce();
+}
+
+uint32_t tf_detail_off_switches(void)
+{
+    return TF_LOAD(off_switches);
 }
 
 static void change_request(struct tf_thread_state *state, unsigned request)

@@ -23,6 +23,9 @@ void tf_detail_set_base(enum tf_detail base);
 /* Turns recording off for the whole process, or back to its level. */
 TF_EXPORT void tf_detail_pause(bool paused);
 
+/* How often those two have turned recording off or on. */
+uint32_t tf_detail_off_switches(void);
+
 /* Whether any thread may record a function that has no rule. */
 bool tf_detail_needs_functions(void);
 

@@ -2,7 +2,8 @@
  * loop lasts until tracefit's thread has run often enough, however busy the machine is.
  *
  * With -DNESTED, `hot` has a static chain. With -DLOST, a second thread calls it, after a signal
- * handler has switched fibers in the middle of a hook. */
+ * handler has switched fibers in the middle of a hook. With -DPAUSES, the level is off for half
+ * of the time, in which there are no calls. */
 #define _GNU_SOURCE
 #include <glob.h>
 #include <pthread.h>
@@ -64,10 +65,18 @@ static void work(void)
 #endif
     long calls = 0, ns = 0;
     for (long first = wakeups(); ns < 300000000 || wakeups() < first + 60; calls += 20000) {
-        long start = cpu_ns();
-        for (int i = 0; i < 20000; i++)
-            sink = hot(sink);
-        ns += cpu_ns() - start;
+        for (int round = 0; round < 20; round++) {
+            long start = cpu_ns();
+            for (int i = 0; i < 1000; i++)
+                sink = hot(sink);
+            ns += cpu_ns() - start;
+#ifdef PAUSES
+            tracefit_set_level(TRACEFIT_OFF);
+            for (long end = 2 * cpu_ns() - start; cpu_ns() < end;)
+                continue;
+            tracefit_set_level(TRACEFIT_FULL);
+#endif
+        }
     }
     printf("%ld %ld\n", calls, ns);
 }

@@ -42,6 +42,11 @@ def test_a_thread_that_cannot_get_counters_is_not_taken_to_stall():
     assert hot.get("stalled_ns", 0) < SECOND / 10
 
 
+def test_calls_near_a_change_to_the_level_off_are_in_the_error():
+    hot, calls, _ = steady("gcc", "-DPAUSES")
+    assert hot["calls"] == pytest.approx(calls, abs=hot["missed_calls_error"] + calls / 10)
+
+
 def test_stalls_nest_with_the_recorded_calls_whatever_their_times():
     """The end of a killed process may cut a stall short at the very tick at which a callee ends."""
     run(build(HERE / "stalls.c", "-pthread"), "asleep hangs", output="trace",
