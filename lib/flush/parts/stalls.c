@@ -41,6 +41,28 @@ static bool is_kept(struct tf_flush *flush, struct tf_stall *stall)
            (!cut->full_time || stall->end < cut->full_time);
 }
 
+/* No more of a function's than the summary will state. Its entry may have found no room in the
+ * image, or a snapshot may have copied that before the stall. */
+static void choose(struct tf_flush *flush, struct drawn_stalls *stalls,
+                   const struct tf_estimates_table *table, const struct tf_stall *stored,
+                   uint32_t count)
+{
+    struct tf_list entries = TF_LIST(flush, table->entries, struct tf_estimates_entry);
+    for (uint32_t i = 0; i < entries.count; i++) {
+        const struct tf_estimates_entry *entry =
+            TF_IMAGE_AT(&flush->image, entries.refs[i], struct tf_estimates_entry);
+        uint64_t left = entry->stall_count;
+        for (uint32_t j = 0; left && j < count && stalls->count < count; j++) {
+            struct tf_stall stall = stored[j];
+            if (stall.region == entry->region && is_kept(flush, &stall)) {
+                stalls->all[stalls->count++] = stall;
+                left--;
+            }
+        }
+    }
+    free(entries.refs);
+}
+
 static void prepare(struct tf_flush *flush, void *state)
 {
     struct drawn_stalls *stalls = state;
@@ -52,12 +74,10 @@ static void prepare(struct tf_flush *flush, void *state)
         count ? tf_image_at(image, table->stalls, count * sizeof *stored, _Alignof(struct tf_stall))
               : NULL;
     stalls->all = stored ? tf_flush_alloc(flush, count, sizeof *stored) : NULL;
-    for (uint32_t i = 0; stored && stalls->all && i < count; i++) {
-        stalls->all[stalls->count] = stored[i];
-        stalls->count += is_kept(flush, &stalls->all[stalls->count]);
-    }
-    if (stalls->all)
+    if (table && stored && stalls->all) {
+        choose(flush, stalls, table, stored, count);
         qsort(stalls->all, stalls->count, sizeof *stalls->all, by_thread_and_start);
+    }
     stalls->anywhere = tf_lowest_rank(&flush->tree, stalls->count) != TF_NONE;
     stalls->attribute = tf_reserve_ids(flush, TF_ID_ATTRIBUTE, stalls->anywhere);
 }

@@ -23,6 +23,23 @@ def steady(compiler, *flags):
     return hot, *map(int, trace.result.stdout.split()[:2])
 
 
+def crash_in_stall():
+    """Returns the image, and leaves its trace."""
+    run(build(HERE / "stalls.c", "-pthread"), "asleep hangs", output="trace",
+        status=-signal.SIGABRT, **SETTINGS)
+    [image] = pathlib.Path("trace").glob("*.image")
+    content = image.read_bytes()
+    tracefit("recover", "trace")
+    return content
+
+
+def recover(name, content):
+    pathlib.Path(name).mkdir()
+    pathlib.Path(name, "rank-0.image").write_bytes(content)
+    tracefit("recover", name)
+    return Trace(name)
+
+
 def test_a_function_with_a_static_chain_is_counted():
     hot, calls, _ = steady("gcc", "-DNESTED")
     assert hot["missed_calls"] > 0
@@ -49,11 +66,7 @@ def test_calls_near_a_change_to_the_level_off_are_in_the_error():
 
 def test_stalls_nest_with_the_recorded_calls_whatever_their_times():
     """The end of a killed process may cut a stall short at the very tick at which a callee ends."""
-    run(build(HERE / "stalls.c", "-pthread"), "asleep hangs", output="trace",
-        status=-signal.SIGABRT, **SETTINGS)
-    [image] = pathlib.Path("trace").glob("*.image")
-    content = image.read_bytes()
-    tracefit("recover", "trace")
+    content = crash_in_stall()
     # The region comes before the missed calls. A stall has two times, that, thread 0 and depth 2.
     place = content.index(struct.pack("<Q", Trace().functions["lookup"]["missed_calls"]))
     tail = content[place - 4:place] + struct.pack("<HH", 0, 2)
@@ -73,7 +86,13 @@ def test_stalls_nest_with_the_recorded_calls_whatever_their_times():
             shift = (end - start) // 4 if 0 < start < end else 0
             struct.pack_into("<QQ", changed, place, start - earlier * shift, end + later * shift)
         assert changed != content
-        pathlib.Path(name).mkdir()
-        pathlib.Path(name, image.name).write_bytes(changed)
-        tracefit("recover", name)
-        assert recorded(Trace(name)) == recorded(Trace())
+        assert recorded(recover(name, changed)) == recorded(Trace())
+
+
+def test_no_more_stalls_are_drawn_than_the_summary_states():
+    """As if the tables had had no room for the function's estimates."""
+    content = crash_in_stall()
+    lookup = Trace().functions["lookup"]
+    counts = struct.pack("<QQ", lookup["stalls"], lookup["stalled_ns"])
+    trace = recover("uncounted", content.replace(counts, bytes(len(counts))))
+    assert "stalls" not in trace.functions["lookup"]
