@@ -53,7 +53,8 @@ struct tf_estimator {
         double ns, own_ns; /* inclusive and exclusive */
         double variance;
     } running, blocked;
-    double unsure_ns; /* time near its samples that they could not place */
+    double unsure_ns;    /* time near its samples that they could not place */
+    double unsure_calls; /* counted, and it is not known whether at the level off */
 };
 
 /* What a counter adds to a call that hides nothing of it. */
@@ -76,7 +77,7 @@ struct tf_estimate {
 struct tf_prior {
     double mean_ns, own_share; /* of a call, by the probes */
     double period_ns;          /* of the samples */
-    bool may_be_inlined;       /* samples would then not find it */
+    bool may_be_inlined;       /* or be hidden otherwise: samples would then not find it */
 };
 
 struct tf_estimate tf_estimator_result(const struct tf_estimator *estimator, struct tf_prior prior);
