@@ -106,8 +106,8 @@ bool tf_patch_count(bool on)
     if (on && !has_fence && !(has_fence = tf_fence_all_threads()))
         return false;
     if (tf_lock(&lock, &on)) {
-        if (TF_SLEDS)
-            tf_sleds_set_counting(on);
+        if (TF_SLEDS && !tf_sleds_set_counting(on) && on)
+            tf_sleds_set_counting(on = false);
         TF_STORE(tf_muted_are_counted, on);
         tf_unlock(&lock);
     }

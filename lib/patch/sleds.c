@@ -227,7 +227,7 @@ enum tf_sled_outcome tf_sleds_set_throttled(uintptr_t address, bool throttled)
     return TF_SLED_CHANGED;
 }
 
-void tf_sleds_set_counting(bool on)
+bool tf_sleds_set_counting(bool on)
 {
     counting = on;
     for (struct tf_sled_table *table = installed; table; table = table->next) {
@@ -243,12 +243,13 @@ void tf_sleds_set_counting(bool on)
             MIN(table->functions[end - 1].entry + TF_SLED_SIZE, table->segment.high),
             table->segment.protection};
         if (!tf_segment_set_writable(&extent, true))
-            continue;
+            return false;
         for (size_t i = first; i < end; i++)
             if (table->functions[i].throttled)
                 apply_reasons(table, &table->functions[i]);
         tf_segment_set_writable(&extent, false);
     }
+    return true;
 }
 
 void tf_sleds_set_off(tf_has_rule *spared)

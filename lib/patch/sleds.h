@@ -42,8 +42,8 @@ void tf_sleds_remove(const void *key);
 /* For the function whose entry sled holds `address`. Setting a reason unpatches only the entry. */
 enum tf_sled_outcome tf_sleds_set_throttled(uintptr_t address, bool throttled);
 
-/* See tf_patch_count. */
-void tf_sleds_set_counting(bool on);
+/* See tf_patch_count. False if some code could not be made writable. */
+bool tf_sleds_set_counting(bool on);
 
 /* Sets the reason `off` of all but the `spared`, and clears theirs. Null spares all. */
 void tf_sleds_set_off(tf_has_rule *spared);

@@ -164,7 +164,9 @@ static void end_window(double now)
     TF_FOR_EACH_TRACKED (function) {
         double weight = plan.idle / MAX(now - window_from, 1);
         tf_estimator_end_window(&function->estimator, function->switched ? 0 : weight);
-        if (function->top_calls * recorded_call_ns > budget * (now - window_from))
+        if (function->stored->by_rule
+                ? function->top_calls >= TF_TELLING_CALLS
+                : function->top_calls * recorded_call_ns > budget * (now - window_from))
             function->busy_at = (double)tf_monotonic_ns();
         function->top_calls = 0;
     }

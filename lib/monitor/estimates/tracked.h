@@ -9,6 +9,9 @@
 /* Samples know a function only if its region has an address among so many of its first bytes. */
 #define TF_ENTRY_BYTES 16U
 
+/* A probe that has seen this many calls knows whether they are still short. */
+#define TF_TELLING_CALLS 64U
+
 /* The code that a function was found in while it stalled on the CPU. Its samples there tell where a
  * stall began, unless its usual calls run that code too. */
 struct tf_slow_code {

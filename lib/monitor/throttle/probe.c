@@ -6,7 +6,6 @@
 #define SAMPLE_NS 2e5
 #define SHORTEST_PAUSE_NS 2e7
 #define LONGEST_PROBE_NS 1e10
-#define FEWEST_CALLS 64U
 
 static bool running, sampled;
 static struct tf_usage start; /* of the latest probe */
@@ -61,17 +60,17 @@ static enum tf_hot_state judge(const struct tf_throttle_table *table,
     double proof = MIN(usage->time / 16 + 5e7, LONGEST_PROBE_NS);
     bool by_rule = function->stored.by_rule, is_proven = age > proof;
     if (tf_hot_mean_ns(function) >= (by_rule ? limits->below_ns : limits->long_ns))
-        return is_proven || calls >= FEWEST_CALLS ? TF_PATCHED : TF_PROBED;
+        return is_proven || calls >= TF_TELLING_CALLS ? TF_PATCHED : TF_PROBED;
     /* Its counter has found it hot too recently for this probe to end otherwise. */
-    if (calls < FEWEST_CALLS && (double)tf_monotonic_ns() - function->tracked->busy_at < proof)
+    if (calls < TF_TELLING_CALLS && (double)tf_monotonic_ns() - function->tracked->busy_at < proof)
         return TF_THROTTLED;
     if (by_rule)
-        return is_proven || calls >= FEWEST_CALLS ? TF_THROTTLED : TF_PROBED;
+        return is_proven || calls >= TF_TELLING_CALLS ? TF_THROTTLED : TF_PROBED;
 
     /* It must fit twice over, or it would soon be throttled again. */
     double share =
         (double)calls * table->call_ps / 1000 * limits->cost_factor * function->busiest_share / age;
-    if (calls >= FEWEST_CALLS && 2 * share > *room && share > limits->budget / 100)
+    if (calls >= TF_TELLING_CALLS && 2 * share > *room && share > limits->budget / 100)
         return TF_THROTTLED;
     *room -= 2 * share;
     return is_proven ? TF_PATCHED : TF_PROBED;

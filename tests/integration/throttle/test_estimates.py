@@ -1,4 +1,5 @@
 """What is known of a function while it is unpatched: its calls, its time and its stalls."""
+import gzip
 import json
 import pathlib
 import re
@@ -136,3 +137,17 @@ def test_an_image_has_the_stall_that_it_ends_in_and_estimates_are_bounded_by_cal
     tracefit("recover", "absurd")
     functions = Trace("absurd").functions
     assert functions["lookup"]["inclusive_ns"] == functions["step"]["inclusive_ns"]
+
+
+def test_a_golden_image_keeps_its_estimates():
+    """Version 3, of `asleep hangs` with SETTINGS. The bins of its short calls are emptied."""
+    pathlib.Path("trace").mkdir()
+    pathlib.Path("trace/rank-0.image").write_bytes(
+        gzip.decompress((HERE / "golden.image.gz").read_bytes()))
+    tracefit("recover", "trace")
+    trace = Trace()
+    [lookup] = [entry for entry in trace.summary["functions"] if entry["throttled"]]
+    assert (lookup["missed_calls"], lookup["missed_ns"], lookup["missed_error_ns"]) == (
+        3201568, 438895145, 28772844)
+    assert (lookup["stalls"], lookup["stalled_ns"]) == (5, 304955613)
+    assert len(estimated_calls(trace)) == lookup["stalls"]
