@@ -259,9 +259,12 @@ static void step(bool wanted)
                            "and kernel.perf_event_paranoid at 2 or less");
 }
 
-/* A look shortly before a window's edge waits for that. */
+/* A look shortly before a window's edge waits for that. But a window that stands for no gap may as
+ * well last until a look, as nothing else would pay for waking at its end. */
 static double next_step(void)
 {
+    if (in_window && plan.idle <= 0)
+        return next_look;
     return window_due < next_look + (next_look - last_step) / 2 ? window_due : next_look;
 }
 
