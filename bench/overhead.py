@@ -16,24 +16,27 @@ PROGRAMS = [(CLANG, "short_calls.c"), ("gcc", "short_calls.c"), (CLANGXX, "templ
             ("g++", "templates.cpp"), ("g++", "accessors.cpp"), ("gfortran", "procedures.f90")]
 
 
+def over_plain(plain: Sequence[str], variant: Variant) -> tuple[float, float]:
+    """The ratio, and the plain build's seconds. With more than two on a core, the monitor thread
+    would wake several times as often for each second of the program's work."""
+    first, second = run_together([Variant(plain), variant])
+    return second.cpu_seconds / first.cpu_seconds, first.cpu_seconds
+
+
 def measure(name: str, plain: str, traced: str, arguments: Sequence[str] = ()) -> None:
     ratios: dict[str, list[float]] = {"default": [], "off": [], "filter": [], "estimate": []}
-    run_together([Variant([traced, *arguments], {"output": "first"})])
-    os.replace("first/suggested.filter", "suggested.filter")
-    shutil.rmtree("first")
+    variants = {"default": {"output": "trace"}, "off": {"level": "off"},
+                "filter": {"filter": "trace/suggested.filter"}}
     for _ in range(REPEATS):
-        usages = run_together([Variant([plain, *arguments]),
-                               Variant([traced, *arguments], {"output": "trace"}),
-                               Variant([traced, *arguments], {"level": "off"}),
-                               Variant([traced, *arguments], {"filter": "suggested.filter"})])
-        ratios["default"].append(usages[1].cpu_seconds / usages[0].cpu_seconds)
-        ratios["off"].append(usages[2].cpu_seconds / usages[0].cpu_seconds)
-        ratios["filter"].append(usages[3].cpu_seconds / usages[0].cpu_seconds)
+        for kind, settings in variants.items():
+            variant = Variant([traced, *arguments], settings)
+            ratio, seconds = over_plain([plain, *arguments], variant)
+            ratios[kind].append(ratio)
         result = summary("trace")
         ratios["estimate"].append(1 + result["overhead"]["estimated"])
         shutil.rmtree("trace")
     throttled = sum(function["throttled"] for function in result["functions"])
-    print(f"{name}: {usages[0].cpu_seconds:.1f} s, {len(result['functions'])} functions, "
+    print(f"{name}: {seconds:.1f} s, {len(result['functions'])} functions, "
           f"{throttled} throttled")
     report("    default settings / plain", statistics.median(ratios["default"]), "x", at_most=1.03)
     report("    as the summary estimates it", statistics.median(ratios["estimate"]), "x")
@@ -43,9 +46,8 @@ def measure(name: str, plain: str, traced: str, arguments: Sequence[str] = ()) -
 
 
 def measure_sleds(plain: str, unlinked: str) -> None:
-    runs = [run_together([Variant([plain]), Variant([unlinked])]) for _ in range(REPEATS)]
-    report("    XRay's sleds without tracefit / plain",
-           statistics.median(b.cpu_seconds / a.cpu_seconds for a, b in runs), "x")
+    ratios = [over_plain([plain], Variant([unlinked]))[0] for _ in range(REPEATS)]
+    report("    XRay's sleds without tracefit / plain", statistics.median(ratios), "x")
 
 
 def main() -> None:
