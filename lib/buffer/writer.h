@@ -5,6 +5,10 @@
 
 #include "buffer/buffer.h"
 
+/* A bin is cold, and a store that misses the cache holds up the later ones. So each record
+ * prefetches the line that lies this far after it. */
+#define TF_WRITE_AHEAD 128
+
 struct tf_slot {
     uint8_t *cursor; /* at the zero that ends the bin */
     uint8_t *limit;  /* an 8-byte store fits while the cursor is below this */
@@ -42,6 +46,7 @@ TF_INLINE bool tf_append_short(struct tf_slot *slot, uint32_t code, unsigned cod
     if (TF_UNLIKELY(cursor >= slot->limit || size > 7))
         return false;
     uint64_t word = distance << low_bits | span << code_bits | code | size;
+    __builtin_prefetch(cursor + TF_WRITE_AHEAD, 1);
     __builtin_memcpy(cursor, &word, sizeof word);
     slot->cursor = cursor + size;
     slot->end = end;
@@ -76,8 +81,7 @@ TF_INLINE uint8_t *tf_begin_long(const struct tf_slot *slot, uint64_t end, uint6
     uint8_t *to = slot->cursor;
     if (TF_UNLIKELY((uintptr_t)to + 16 + most > (uintptr_t)slot->limit))
         return 0;
-    /* A bin is cold, and a store that misses the cache holds up the later ones. */
-    __builtin_prefetch(to + 128, 1);
+    __builtin_prefetch(to + TF_WRITE_AHEAD, 1);
     to = tf_put_time(tf_put_time(to + 1, tf_zigzag((int64_t)(end - slot->end))), span);
     *to = (uint8_t)count;
     return to + 1;

@@ -6,8 +6,8 @@
  * An event takes as long as the longest chain of dependent instructions between two `rdtsc`, which
  * overlaps little with either side. So each hook reads the clock as soon as it has the top frame:
  * the rest of its work then runs beside the next hook's way to that point. Stores whose address
- * comes late are last, because with speculative store bypass disabled each later load waits for
- * it. bench/model.py gives the lengths of the chains.
+ * comes late are last, because later loads wait for it: on Zen 5, and wherever speculative store
+ * bypass is disabled. bench/model.py gives the lengths of the chains.
  *
  * Throughout, %rdi is the tf_thread_state and %rsi the top frame. */
 #ifndef TF_ARCH_X86_64_RECORD_FAST_INC
@@ -194,6 +194,7 @@ TF_OFFSETS(DEFINE)
     mov SLOT_CURSOR(%r9), %rcx
     cmp SLOT_LIMIT(%r9), %rcx
     jae \no_room
+    prefetcht0 TF_ASM_WRITE_AHEAD(%rcx)
     mov %rax, (%rcx)
     add %r10, %rcx
     mov %rcx, SLOT_CURSOR(%r9)
