@@ -3,9 +3,9 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "monitor/estimates/look.h"
 #include "monitor/estimates/schedule.h"
 #include "monitor/estimates/tracked.h"
-#include "monitor/estimates/watch.h"
 #include "monitor/stacks/blocked.h"
 #include "monitor/stacks/ring.h"
 #include "patch/patch.h"
@@ -30,15 +30,16 @@
 /* What it costs the monitor thread to follow a sample's stack. */
 #define FOLLOWING_NS 1.5e3
 
-/* Real programs hide a little of each counter. */
-#define COUNTER_COST_NS (0.8 * TF_COUNTER_NS)
+/* A counter takes about as long as two multiplications, of which real programs hide a little. */
+#define COUNTER_MULTIPLICATIONS 1.9
+#define UNHIDDEN_SHARE 0.8
 
 /* Setting up samples may sleep, so it waits until the first throttling has had time to settle. */
 #define SETTLING_NS 1.5e7
 
 static struct tf_schedule schedule;
 static struct tf_allowance for_stalls, for_looks, for_samples;
-static double budget, recorded_call_ns;
+static double budget, recorded_call_ns, counter_ns;
 static uint64_t origin_ns;
 
 /* Times count from `origin_ns`. */
@@ -79,10 +80,29 @@ void tf_estimates_follow_usage(uint64_t waited_ns, double all_cost_ns)
     for_samples.share = SAMPLE_SHARE * whole;
 }
 
+/* Of a chain in which each waits for the one before: three cycles on x86-64. The bounds are for
+ * emulators, and for builds without optimisation. */
+static double multiplication_ns(void)
+{
+    enum { CHAIN = 4096 };
+    volatile uint64_t number = 3;
+    uint64_t least = UINT64_MAX;
+    for (unsigned round = 0; round < 3; round++) {
+        uint64_t start = tf_monotonic_ns(), product = number;
+        for (unsigned i = 0; i < CHAIN; i++)
+            product *= product;
+        number = product;
+        uint64_t took = tf_monotonic_ns() - start;
+        least = MIN(least, took);
+    }
+    return MIN(MAX((double)least / CHAIN, 0.5), 1.5);
+}
+
 void tf_estimates_start(double share, double call_ns)
 {
     budget = share;
     recorded_call_ns = call_ns;
+    counter_ns = COUNTER_MULTIPLICATIONS * multiplication_ns();
     origin_ns = tf_monotonic_ns();
     schedule = (struct tf_schedule){.random = origin_ns};
     tf_estimates_follow_usage(0, 0);
@@ -118,19 +138,19 @@ static void choose_period(double now)
              (1 + tf_schedule_random(&schedule) / 16);
 }
 
-static struct tf_watch_result look(double now, bool counted)
+static struct tf_look_result look(double now, bool counted)
 {
     struct tf_suspension suspension = tf_patch_suspension();
     double suspended = (double)(suspension.total_ns - MIN(suspended_ns, suspension.total_ns));
     double span = MAX(now - last_step, 1);
     suspended_ns = suspension.total_ns;
     choose_period(now);
-    struct tf_watch_request request = {counted, MAX(1 - suspended / span, 0),
-                                       sample_cost > 0 ? period : 0, MAX(sample_cost, 0),
-                                       SWITCHING_SHARE * budget};
+    struct tf_look_request request = {counted, MAX(1 - suspended / span, 0),
+                                      sample_cost > 0 ? period : 0, MAX(sample_cost, 0),
+                                      SWITCHING_SHARE * budget};
     TF_FOR_EACH_TRACKED (function)
         tf_tracked_follow_module(function);
-    struct tf_watch_result seen = tf_watch_threads(&request);
+    struct tf_look_result seen = tf_look_at_threads(&request);
 
     TF_FOR_EACH_TRACKED (function) {
         struct tf_activity_seen *interval = &function->interval;
@@ -155,7 +175,7 @@ static struct tf_watch_result look(double now, bool counted)
     step_period += (span - step_period) * span / (span + 2e8);
     running_rings += (seen.sampled_cpu_ns / span - running_rings) * span / (span + 5e7);
     for_samples.spent += seen.most_samples * request.sample_cost_ns + seen.samples * FOLLOWING_NS;
-    program_cost += seen.most_sampling_ns + COUNTER_COST_NS * seen.most_calls;
+    program_cost += seen.most_sampling_ns + UNHIDDEN_SHARE * counter_ns * seen.most_calls;
     return seen;
 }
 
@@ -163,7 +183,7 @@ static void end_window(double now)
 {
     TF_FOR_EACH_TRACKED (function) {
         double weight = plan.idle / MAX(now - window_from, 1);
-        tf_estimator_end_window(&function->estimator, function->switched ? 0 : weight);
+        tf_estimator_end_window(&function->estimator, function->switched ? 0 : weight, counter_ns);
         if (function->stored->by_rule
                 ? function->top_calls >= TF_TELLING_CALLS
                 : function->top_calls * recorded_call_ns > budget * (now - window_from))
@@ -195,7 +215,7 @@ static void rest(double now)
     if (in_window)
         end_window(now);
     set_counting(false);
-    tf_watch_stop();
+    tf_look_stop();
     watching = follows_stall = false;
 }
 
@@ -218,10 +238,10 @@ static void step(bool wanted)
     bool counted = counting, is_due = now >= window_due, opens = is_due && !in_window;
     if (opens)
         switching += set_counting(true);
-    struct tf_watch_result seen = look(now, counted);
+    struct tf_look_result seen = look(now, counted);
     last_step = now;
     *(in_window || !follows_stall ? &window_cost : &for_stalls.spent) +=
-        COUNTER_COST_NS * seen.most_calls;
+        UNHIDDEN_SHARE * counter_ns * seen.most_calls;
     if (!wanted && !seen.has_suspect) {
         rest(now);
         return;

@@ -2,7 +2,7 @@
  * windows; and their time and their stalls, by looking at where the threads are. It does nothing
  * while no function is throttled. The throttle calls all this under its lock.
  *
- *   schedule.h   when to count           watch.h      a look at the threads
+ *   schedule.h   when to count           look.h       a look at the threads
  *   estimator.h  the arithmetic          sighting.h   from a stack to throttled calls
  *   tracked.h    one function's state    stalls.h     long calls */
 #ifndef TF_MONITOR_ESTIMATES_ESTIMATES_H

@@ -6,9 +6,10 @@
 #define FEWEST_SAMPLES 8
 #define BLOCK_WINDOWS 4U
 
-/* A call of up to this long hides nothing of a counter. */
-#define UNHIDDEN_NS 5.5
-#define MOST_COUNTER_NS 2.5 /* TF_COUNTER_NS on a slower CPU */
+/* A call of up to so many times a counter's cost hides nothing of it. */
+#define UNHIDDEN 2.6
+/* On some CPUs a counter takes so many times the usual cycles. */
+#define SLOWEST_COUNTER 1.2
 
 /* A sample lands some instructions late, which moves time between a function and its caller. */
 #define SKID 0.05
@@ -50,11 +51,11 @@ void tf_estimator_add(struct tf_estimator *estimator, const struct tf_activity_s
 }
 
 /* The CPU hides a counter behind a function that waits for its own results, and it delays any other
- * by TF_COUNTER_NS. Which of the two a function is cannot be seen, but a longer one hides more. */
-static double counter_delay_ns(double calls, double cpu_ns)
+ * by `counter_ns`. Which of the two a function is cannot be seen, but a longer one hides more. */
+static double counter_delay_ns(double counter_ns, double calls, double cpu_ns)
 {
     double each_ns = cpu_ns / MAX(calls, 1);
-    return MIN(MIN(TF_COUNTER_NS * UNHIDDEN_NS / MAX(each_ns, 1), TF_COUNTER_NS), 0.7 * each_ns);
+    return MIN(counter_ns * MIN(UNHIDDEN * counter_ns / MAX(each_ns, 1), 1), 0.7 * each_ns);
 }
 
 static void add_to_ratio(struct tf_ratio *ratio, double x, double step_y, double scale)
@@ -97,7 +98,7 @@ static void add_sampled_calls(struct tf_estimator *estimator, const struct tf_ac
     estimator->gap_ns = estimator->sampled_gap_ns = 0;
 }
 
-void tf_estimator_end_window(struct tf_estimator *estimator, double weight)
+void tf_estimator_end_window(struct tf_estimator *estimator, double weight, double counter_ns)
 {
     struct tf_activity_seen window = estimator->window;
     estimator->window = (struct tf_activity_seen){0};
@@ -107,11 +108,11 @@ void tf_estimator_end_window(struct tf_estimator *estimator, double weight)
         return;
 
     /* Without the counters, the program would have got further in this time. */
-    double delay_ns = counter_delay_ns(window.all_calls, window.cpu_ns);
+    double delay_ns = counter_delay_ns(counter_ns, window.all_calls, window.cpu_ns);
     double own_ns = window.cpu_ns - delay_ns * window.all_calls;
     double y = weight * window.calls * window.cpu_ns / own_ns;
     estimator->y_bias +=
-        y * MAX(MOST_COUNTER_NS - delay_ns, delay_ns / 2) * window.all_calls / own_ns;
+        y * MAX(SLOWEST_COUNTER * counter_ns - delay_ns, delay_ns / 2) * window.all_calls / own_ns;
 
     /* Half the square of a difference is a variance. The gap's own scatter adds 1 / weight. */
     double step = y - estimator->last_y, scale = estimator->windows > 0 ? (1 + 1 / weight) / 2 : 0;

@@ -57,14 +57,12 @@ struct tf_estimator {
     double unsure_calls; /* counted, and it is not known whether at the level off */
 };
 
-/* What a counter adds to a call that hides nothing of it. */
-#define TF_COUNTER_NS 2.1
-
 void tf_estimator_add(struct tf_estimator *estimator, const struct tf_activity_seen *activity,
                       bool in_window);
 
-/* `weight` is how many times its length the window stands for beside itself. */
-void tf_estimator_end_window(struct tf_estimator *estimator, double weight);
+/* `weight` is how many times its length the window stands for beside itself. `counter_ns` is what a
+ * counter adds to a call that hides nothing of it. */
+void tf_estimator_end_window(struct tf_estimator *estimator, double weight, double counter_ns);
 
 /* Errors are two standard errors, plus a bound on the bias. */
 struct tf_estimate {

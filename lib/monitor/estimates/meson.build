@@ -1,2 +1,2 @@
-runtime_src += files('estimates.c', 'estimator.c', 'schedule.c', 'sighting.c', 'stalls.c',
-  'tracked.c', 'watch.c')
+runtime_src += files('estimates.c', 'estimator.c', 'look.c', 'schedule.c', 'sighting.c', 'stalls.c',
+  'tracked.c')

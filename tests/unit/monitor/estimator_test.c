@@ -14,6 +14,7 @@
 #define SHARE 0.006
 #define SWITCHING_NS 6e4
 #define CALL_NS 20.0
+#define COUNTER_NS 2.1
 
 /* In each cycle it calls the function, computes, and sleeps. After `until` it only computes. */
 struct program {
@@ -90,8 +91,8 @@ static struct tf_estimate simulate(struct simulation *run)
         /* The monitor thread is late now and then. */
         double length = plan.length + (next_random(&run->random) % 8 ? 0 : 2 * MS);
         double calls = pass(run, length, true);
-        tf_estimator_end_window(&run->estimator, plan.idle / length);
-        tf_schedule_pay(&schedule, length, TF_COUNTER_NS * calls, plan.gap > 0 ? SWITCHING_NS : 0);
+        tf_estimator_end_window(&run->estimator, plan.idle / length, COUNTER_NS);
+        tf_schedule_pay(&schedule, length, COUNTER_NS * calls, plan.gap > 0 ? SWITCHING_NS : 0);
     }
     run->cost = schedule.allowance.spent;
     return tf_estimator_result(&run->estimator, (struct tf_prior){60, 1, PERIOD_NS, false});
@@ -156,7 +157,7 @@ static struct tf_estimator counted(double calls, double sampled_share, double cp
                                     .cpu_ns = cpu_ns,
                                     .sampled_cpu_ns = cpu_ns * sampled_share};
     tf_estimator_add(&estimator, &seen, true);
-    tf_estimator_end_window(&estimator, 0);
+    tf_estimator_end_window(&estimator, 0, COUNTER_NS);
     return estimator;
 }
 
@@ -183,7 +184,7 @@ START_TEST(a_long_gap_before_sampling_began_counts_as_not_sampled)
                      &(struct tf_activity_seen){.cpu_ns = 199 * MS, .sampled_cpu_ns = 99 * MS},
                      false);
     tf_estimator_add(&estimator, &window, true);
-    tf_estimator_end_window(&estimator, 4);
+    tf_estimator_end_window(&estimator, 4, COUNTER_NS);
     estimator.running.ns = 100 * MS;
     ck_assert_double_eq_tol(tf_estimator_result(&estimator, prior).ns, 200 * MS, 1);
 }
@@ -229,22 +230,23 @@ START_TEST(a_function_that_windows_no_longer_find_gets_no_calls_for_the_gaps)
     tf_estimator_add(&estimator, &(struct tf_activity_seen){.cpu_ns = 5 * MS, .guess = 1e5}, false);
     ck_assert_double_eq_tol(tf_estimator_result(&estimator, prior).calls, 1005, 0.1);
     tf_estimator_add(&estimator, &(struct tf_activity_seen){.cpu_ns = MS}, true);
-    tf_estimator_end_window(&estimator, 5);
+    tf_estimator_end_window(&estimator, 5, COUNTER_NS);
     ck_assert_double_eq(tf_estimator_result(&estimator, prior).calls, 1000);
 }
 END_TEST
 
 START_TEST(the_error_allows_for_a_counter_that_is_hidden_and_for_one_that_is_not)
 {
-    const double delays_ns[] = {0, TF_COUNTER_NS}, call_ns = 12;
+    /* The last two are on a CPU that is twice as fast. */
+    const double scale = _i < 2 ? 1 : 0.5, counter_ns = scale * COUNTER_NS, call_ns = scale * 12;
     struct tf_estimator estimator = {0};
     for (unsigned i = 0; i < 1000; i++) {
-        double calls = MS / (call_ns + delays_ns[_i]);
+        double calls = MS / (call_ns + (_i % 2 ? counter_ns : 0));
         tf_estimator_add(&estimator, &(struct tf_activity_seen){.cpu_ns = 99 * MS}, false);
         tf_estimator_add(
             &estimator,
             &(struct tf_activity_seen){.calls = calls, .all_calls = calls, .cpu_ns = MS}, true);
-        tf_estimator_end_window(&estimator, 99);
+        tf_estimator_end_window(&estimator, 99, counter_ns);
     }
     struct tf_estimate estimate = tf_estimator_result(&estimator, prior);
     double calls = estimator.counted + 99000 * MS / call_ns;
@@ -278,7 +280,7 @@ Suite *make_suite(void)
     tcase_add_test(cases, without_a_window_the_probes_stand_in_and_may_be_all_wrong);
     tcase_add_test(cases, a_function_that_windows_no_longer_find_gets_no_calls_for_the_gaps);
     tcase_add_loop_test(
-        cases, the_error_allows_for_a_counter_that_is_hidden_and_for_one_that_is_not, 0, 2);
+        cases, the_error_allows_for_a_counter_that_is_hidden_and_for_one_that_is_not, 0, 4);
     tcase_add_test(cases, square_roots_are_right);
     suite_add_tcase(suite, cases);
     return suite;

@@ -1,4 +1,4 @@
-#include "monitor/estimates/watch.h"
+#include "monitor/estimates/look.h"
 
 #include <sys/param.h>
 
@@ -44,8 +44,8 @@ struct watched_thread {
 
 /* One look at one thread. */
 struct looking {
-    const struct tf_watch_request *request;
-    struct tf_watch_result *result;
+    const struct tf_look_request *request;
+    struct tf_look_result *result;
     const struct tf_thread_state *state;
     struct watched_thread *thread;
     struct tf_look look;
@@ -391,7 +391,7 @@ static void look_at(struct looking *looking)
     place_blocked_time(looking);
     place_running_time(looking);
     look->counted &= looking->request->unpatched_share >= 1 && can_count(state);
-    struct tf_watch_result *result = looking->result;
+    struct tf_look_result *result = looking->result;
     const struct tf_suspect *suspect = &thread->stalls.suspect;
     if (looking->is_off || looking->has_ended)
         thread->stalls.latest.count = look->count = look->blocked = look->counted = 0;
@@ -406,9 +406,9 @@ static void look_at(struct looking *looking)
     adjust_ring(looking);
 }
 
-struct tf_watch_result tf_watch_threads(const struct tf_watch_request *request)
+struct tf_look_result tf_look_at_threads(const struct tf_look_request *request)
 {
-    struct tf_watch_result result = {0};
+    struct tf_look_result result = {0};
     uint64_t start = tf_ticks();
     TF_FOR_EACH (struct tf_thread, stored, tf_image()->threads) {
         if (stored->kind != TF_THREAD_PROGRAM || !TF_LOAD(stored->tid))
@@ -426,7 +426,7 @@ struct tf_watch_result tf_watch_threads(const struct tf_watch_request *request)
     return result;
 }
 
-void tf_watch_stop(void)
+void tf_look_stop(void)
 {
     last_time = 0;
     for (uint32_t i = 0; i < MIN(TF_LOAD(tf_image()->thread_count), TF_FIRST_OTHER_THREAD); i++) {
