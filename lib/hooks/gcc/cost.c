@@ -68,8 +68,12 @@ struct tf_call_cost tf_instrument_cost(void)
     state.thresholds = keep_nothing;
 
     struct tf_thread_state *self = tf_self;
+    uint32_t *hooks = &tf_image()->hooks, was_active = TF_LOAD(*hooks) & 1U << TF_HOOK_INSTRUMENT;
     tf_self = &state;
     struct tf_call_cost cost = time_calls(&state);
     tf_self = self;
+    /* A call takes the slow path if the clock is slow or has not ticked, and that notes the hook.
+     */
+    __atomic_fetch_and(hooks, ~(1U << TF_HOOK_INSTRUMENT) | was_active, __ATOMIC_RELAXED);
     return cost;
 }

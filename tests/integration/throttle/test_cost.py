@@ -2,7 +2,7 @@
 import pathlib
 
 import pytest
-from harness import TRACEFIT, build, record, run
+from harness import CLANG, TRACEFIT, build, record, run
 
 HERE = pathlib.Path(__file__).parent
 SOURCE = HERE / "costly.c"
@@ -32,6 +32,14 @@ def test_calls_that_are_cut_short_are_counted(what):
     cost = trace.summary["overhead"]
     assert not cost["measured"] and not cost["lower_bound"]
     assert unremovable_ns(trace) / cost["call_ns"] == pytest.approx(500_000, rel=0.1)
+
+
+@pytest.mark.parametrize("clock", ["auto", "monotonic"])
+@pytest.mark.parametrize("compiler, hook", [("gcc", "fentry"), (CLANG, "xray")])
+def test_timing_the_hooks_at_start_up_makes_none_active(compiler, hook, clock):
+    summary = record(build(SOURCE, compiler=compiler), "jumps", clock=clock).summary
+    assert set(summary["hooks"]) - {"metric"} == {hook}
+    assert not summary["overhead"]["lower_bound"]
 
 
 def test_threads_that_record_next_to_nothing_still_cost():
