@@ -63,7 +63,7 @@ __attribute__((noinline)) static void advance(Mesh &mesh)
 int main()
 {
     Mesh mesh(200);
-    for (int step = 0; step < 40000; step++) {
+    for (int step = 0; step < 160000; step++) {
         find_fluxes(mesh);
         advance(mesh);
     }

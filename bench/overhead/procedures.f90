@@ -37,7 +37,7 @@ program ring
   integer :: i, step
   x = [(i + 0.1d0 * sin(real(i, 8)), i = 1, 1000)]
   v = 0
-  do step = 1, 50000
+  do step = 1, 400000
     call find_forces(x, v, f)
     call move()
   end do

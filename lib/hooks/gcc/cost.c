@@ -44,8 +44,8 @@ static struct tf_call_cost time_calls(void *function)
         work = least(work, time_round(function, false, true));
         both = least(both, time_round(function, true, true));
     }
-    uint64_t stall = both > hooks + work ? both - hooks - work : 0;
-    return (struct tf_call_cost){hooks + stall, stall};
+    uint64_t all = both > hooks / 2 + work ? both - work : hooks / 2;
+    return (struct tf_call_cost){all, (int64_t)all - (int64_t)hooks};
 }
 
 /* The dummy thread state has one path and one frame for the call, keeps nothing, and is on no list.

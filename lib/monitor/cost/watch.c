@@ -112,7 +112,8 @@ static bool add_to_sums(struct tf_hook_cost counted)
 static void publish(void)
 {
     double counted = tf_hook_ns(sums.counted), outside = MAX(sums.cpu - sums.sampled, 0);
-    double seen = sums.sampled + MIN(stall_share * sums.counted.functions, MOST_STALL * outside);
+    double stall = MIN(stall_share * sums.counted.functions, MOST_STALL * outside);
+    double seen = MAX(sums.sampled + stall, 0);
     double samples = MAX(sums.samples, counted / watch.period);
     double weight = samples / (samples + WORTH_OF_COUNTS);
     table->watched_ns = (uint64_t)sums.cpu;

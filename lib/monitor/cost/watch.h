@@ -26,7 +26,8 @@ static inline double tf_hook_ns(struct tf_hook_cost cost)
 /* Also makes the image's struct tf_cost_table. */
 bool tf_watch_start(const struct tf_settings *settings);
 
-/* The share of a function's cost that no sample shows: see hooks/gcc/cost.h. */
+/* The share of a function's cost that samples miss, or below 0 that they add: see hooks/gcc/cost.h.
+ */
 void tf_watch_set_stall(double share);
 
 /* At each reading, with what each thread and the busiest have added since the last, and the time

@@ -126,6 +126,15 @@ START_TEST(the_stall_adds_to_the_samples_within_a_limit)
 }
 END_TEST
 
+START_TEST(work_that_goes_on_beside_the_hooks_is_taken_off_the_samples)
+{
+    start();
+    tf_watch_set_stall(-0.2);
+    run(10, 1, 0.8, 0.8);
+    ck_assert_double_eq_tol(measured_share(), 0.8 * 0.8, 0.005);
+}
+END_TEST
+
 START_TEST(the_watch_follows_the_busiest_thread_and_ends_with_the_run)
 {
     start();
@@ -183,6 +192,7 @@ Suite *make_suite(void)
     tcase_add_test(cases, a_few_samples_do_not);
     tcase_add_test(cases, a_long_run_is_sampled_ever_more_rarely);
     tcase_add_test(cases, muted_functions_are_found_without_any_count);
+    tcase_add_test(cases, work_that_goes_on_beside_the_hooks_is_taken_off_the_samples);
     tcase_add_loop_test(cases, the_stall_adds_to_the_samples_within_a_limit, 0, 2);
     tcase_add_test(cases, the_watch_follows_the_busiest_thread_and_ends_with_the_run);
     tcase_add_test(cases, a_kernel_that_refuses_is_not_asked_again);
