@@ -1,5 +1,5 @@
-/* Bare counters for throttled functions: an increment in place of the hooks, which costs 2 ns at
- * most. Each thread has counters of its own, and the monitor thread reads them. */
+/* Bare counters for throttled functions: an increment in place of the hooks, which costs six
+ * cycles or less. Each thread has counters of its own, and the monitor thread reads them. */
 #ifndef TF_RECORD_COUNTERS_H
 #define TF_RECORD_COUNTERS_H
 
