@@ -1,7 +1,8 @@
-/* TF_SECTION_THROTTLE and TF_SECTION_COST: what tracing costs. */
+/* TF_SECTION_THROTTLE: what tracing costs, going by the counts. */
 #ifndef TF_IMAGE_OVERHEAD_H
 #define TF_IMAGE_OVERHEAD_H
 
+#include "image/cost.h"
 #include "image/format.h"
 
 /* Writing a kept call out at the end costs about this many times what recording it did. */
@@ -16,23 +17,6 @@ struct tf_throttle_table {
     uint64_t budget_ppm; /* TRACEFIT_OVERHEAD, or 0 */
     uint64_t waited_ns;  /* that the busiest thread was ready to run but had no CPU */
     uint64_t upkeep_ns;  /* of the monitor thread; without a tf_cost_table, also of start-up */
-};
-
-/* What the profile's counts do not tell. Times are summed over all threads. Version 2 has none. */
-struct tf_cost_table {
-    uint64_t set_up_ns;   /* start-up, and patching the modules that came later */
-    uint64_t timed_ns;    /* samples, and the beginning and end of threads */
-    uint64_t cut_calls;   /* that a fiber switch, an exception or a jump has ended */
-    uint64_t idle_polls;  /* that followed one another so closely that the thread only waited */
-    uint64_t cpu_ns;      /* of the process, since start-up */
-    uint64_t stop_cpu_ns; /* the CPU clock of the thread that flushes, when recording ended; or 0 */
-
-    /* The CPU time during which a thread was watched (monitor/cost/watch.h), and what its hooks
-     * cost meanwhile: going by the counts, and going by the watch. */
-    uint64_t watched_ns, counted_ns, measured_ns;
-
-    uint32_t cpus;      /* that the process might run on at its start */
-    uint32_t has_muted; /* calls of -finstrument-functions have gone uncounted */
 };
 
 static inline double tf_call_ns(const struct tf_throttle_table *table, enum tf_class class_)

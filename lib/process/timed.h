@@ -4,7 +4,7 @@
 #define TF_PROCESS_TIMED_H
 
 #include "base/clock.h"
-#include "image/overhead.h"
+#include "image/cost.h"
 
 /* For a block of some microseconds on one of the program's threads. These must not nest. */
 #define TF_TIMED() TF_TIMED_PLUS(0)

@@ -75,13 +75,15 @@ def test_its_api_does_the_same(released, upgraded, compiler):
 @pytest.mark.parametrize("compiler", [CLANG, "gcc"])
 @pytest.mark.parametrize("old", ["library", "program", "object"])
 def test_old_and_new_parts_go_together(released, upgraded, compiler, old):
-    def tool(part):
-        return [released if part == old else TRACEFIT, "cc", compiler]
+    def tool(part, *flags):
+        return [released if part == old else TRACEFIT, "cc", *flags, compiler]
 
     project = SHARED / "project"
     library = ["-fPIC", "-shared", project / "shared.c", "-o", "libpart.so"]
     run(*tool("program"), *library)
-    run(*tool("object"), "-c", project / "archive.c")
+    # The release has no stubs for GCC's sleds to link with.
+    hook = ["--hook=instrument-functions"] if (old, compiler) == ("program", "gcc") else []
+    run(*tool("object", *hook), "-c", project / "archive.c")
     run(*tool("program"), project / "main.c", "archive.o", os.path.abspath("libpart.so"),
         "-o", "traced")
     run(*tool("library"), *library)

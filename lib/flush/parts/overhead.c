@@ -38,7 +38,8 @@ struct part {
 
 /* What hooks cost, going by the counts, in nanoseconds. */
 struct counted {
-    double busiest, all, functions; /* the last two: on all threads */
+    double all, functions;
+    double busiest, busiest_functions; /* the same on one thread */
 };
 
 /* What throttled functions have cost since, on all threads. */
@@ -59,17 +60,19 @@ static struct counted count_calls(struct tf_flush *flush, const struct tf_thrott
     for (uint32_t i = 0; i < flush->location_count; i++) {
         if (flush->locations[i].kind != TF_THREAD_PROGRAM)
             continue;
-        double thread = 0;
+        double thread = 0, functions = 0;
         struct tf_paths paths;
         tf_paths_open(&paths, flush, &flush->locations[i]);
         for (uint32_t j = 0; j < paths.count; j++) {
             struct tf_path_totals path = tf_paths_get(&paths, j);
             double cost = (double)path.calls * tf_call_ns(table, path.region->class_);
             thread += cost;
-            ns.functions += path.region->class_ == TF_CLASS_FUNCTION ? cost : 0;
+            functions += path.region->class_ == TF_CLASS_FUNCTION ? cost : 0;
         }
         tf_paths_close(&paths);
         ns.all += thread;
+        ns.functions += functions;
+        ns.busiest_functions = thread > ns.busiest ? functions : ns.busiest_functions;
         ns.busiest = MAX(ns.busiest, thread);
     }
     return ns;
@@ -150,7 +153,8 @@ static struct hooks_cost cost_of_hooks(const struct tf_throttle_table *table,
 
     /* All that the watch has found beyond the counts may be in muted functions. */
     double counted = MAX(ns.busiest, ns.all / run.cores);
-    double removable = (cost->has_muted ? MIN(counted, all) : all) * (ns.functions / ns.all);
+    double of_functions = MAX(ns.functions / run.cores, ns.busiest_functions) / counted;
+    double removable = (cost->has_muted ? MIN(counted, all) : all) * of_functions;
     /* A thread that only waits is no later for its hooks. */
     double idle = (double)cost->idle_polls * tf_call_ns(table, TF_CLASS_MPI_P2P);
     if (idle > 0)
