@@ -84,18 +84,18 @@ void tf_estimates_follow_usage(uint64_t waited_ns, double all_cost_ns)
  * emulators, and for builds without optimisation. */
 static double multiplication_ns(void)
 {
-    enum { CHAIN = 4096 };
+    const unsigned length = 4096;
     volatile uint64_t number = 3;
     uint64_t least = UINT64_MAX;
     for (unsigned round = 0; round < 3; round++) {
         uint64_t start = tf_monotonic_ns(), product = number;
-        for (unsigned i = 0; i < CHAIN; i++)
+        for (unsigned i = 0; i < length; i++)
             product *= product;
         number = product;
         uint64_t took = tf_monotonic_ns() - start;
         least = MIN(least, took);
     }
-    return MIN(MAX((double)least / CHAIN, 0.5), 1.5);
+    return MIN(MAX((double)least / length, 0.5), 1.5);
 }
 
 void tf_estimates_start(double share, double call_ns)
