@@ -140,6 +140,10 @@ def test_a_communicator_from_before_mpi_init_is_named_as_a_gap(steps):
 
 
 def test_a_session_that_is_left_open_leaves_images():
-    run(*mpirun(1, "mpich"), *traced(program("worlds", "mpich"), "session", "sImF"), output="trace")
+    """Hydra's own status is then 0 or 1, by which of the rank's descriptors it sees close first."""
+    result = run(*mpirun(1, "mpich"), "sh", "-c", '"$@"; echo "status $?"', "sh",
+                 *traced(program("worlds", "mpich"), "session", "sImF"), output="trace",
+                 status=None)
+    assert "status 0\n" in result.stdout
     tracefit("recover", "trace")
     assert "MPI_Finalize" in Trace().functions
