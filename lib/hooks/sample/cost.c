@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/mask.h"
+#include "base/sorted.h"
 #include "hooks/sample/timer.h"
 
 #define SIGNALS 15U
@@ -43,8 +44,7 @@ static unsigned time_signals(uint64_t gaps[SIGNALS], int signal)
 
 static int by_length(const void *a, const void *b)
 {
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
+    return tf_compare(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 void tf_signal_measure(int signal)
