@@ -2,7 +2,7 @@ if not check_dep.found()
   subdir_done()
 endif
 
-foreach name : ['calls', 'levels', 'overhead', 'cost', 'estimates', 'footprint']
+foreach name : ['calls', 'levels', 'overhead', 'cost', 'estimates', 'footprint', 'windows']
   if have_sleds
     benchmark(name, python, args: files(name + '.py'), env: pytest_env, timeout: 900, verbose: true)
   endif

@@ -1,5 +1,5 @@
-/* The hash of a text: FNV-1a. Needs no libc. Its values are stored in images, shown in names and
- * compared between ranks, so they must not change. */
+/* Hashes of a text (FNV-1a) and of a number. They need no libc. Their values are stored in images,
+ * shown in names and compared between ranks, so they must not change. */
 #ifndef TF_BASE_HASH_H
 #define TF_BASE_HASH_H
 
@@ -31,6 +31,14 @@ static inline uint64_t tf_hash_text(uint64_t seed, const char *text)
 static inline uint32_t tf_hash_text32(const char *text)
 {
     return (uint32_t)tf_fnv1a(0, 0x01000193, text, SIZE_MAX);
+}
+
+/* Spreads the bits of `value`, and keeps 0. */
+static inline uint64_t tf_scramble(uint64_t value)
+{
+    value = (value ^ value >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    value = (value ^ value >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
+    return value ^ value >> 32;
 }
 
 #endif

@@ -95,7 +95,7 @@ uint32_t tf_buffer_take(void)
     return number;
 }
 
-static void add_to_free_list(struct tf_chain chain)
+void tf_buffer_free(struct tf_chain chain)
 {
     tf_bin_at(chain.tail)->next = tf_buffer.free_head;
     tf_buffer.free_count += chain.count;
@@ -106,8 +106,8 @@ static void add_to_free_list(struct tf_chain chain)
 void tf_buffer_seal(uint32_t number)
 {
     struct tf_bin *bin = tf_bin_at(number);
-    if (!tf_buffer_keeps(bin->partition)) {
-        add_to_free_list((struct tf_chain){number, number, 1});
+    if (!tf_buffer_is_open(bin->partition)) {
+        tf_buffer_free((struct tf_chain){number, number, 1});
         return;
     }
     struct tf_chain *chain = &tf_buffer.chains[bin->partition];
@@ -128,7 +128,7 @@ static void drop(unsigned partition)
     tf_buffer.chains[partition] = (struct tf_chain){0, 0, 0};
     TF_IN_ORDER();
     tf_buffer.sealed[partition / TF_BANDS] -= chain.count;
-    add_to_free_list(chain);
+    tf_buffer_free(chain);
 }
 
 void tf_buffer_cut(const struct tf_cut *cut)
@@ -141,18 +141,28 @@ void tf_buffer_cut(const struct tf_cut *cut)
     header->cut.depths = cut->depths;
     header->cut.closed_classes = cut->closed_classes;
     for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
-        header->cut.stream_band[stream] = cut->stream_band[stream];
+        TF_STORE(header->cut.stream_band[stream], cut->stream_band[stream]);
     TF_STORE(header->cut.full_time, cut->full_time);
     TF_IN_ORDER();
-    tf_buffer.generation++;
+    tf_buffer.generation += !tf_buffer.holds;
 
     for (unsigned row = 0; row < tf_row_count(header->axes); row++) {
         unsigned from = tf_lowest_open_band(header->axes, &before, row);
         unsigned to = tf_lowest_open_band(header->axes, cut, row);
         if (from == to)
             continue;
-        set_threshold(row, to);
+        if (!tf_buffer.holds)
+            set_threshold(row, to);
         for (unsigned band = from; band < to; band++)
             drop(row * TF_BANDS + band);
     }
+}
+
+void tf_buffer_stop_holding(void)
+{
+    const struct tf_header *header = tf_buffer.header;
+    TF_STORE(tf_buffer.holds, false);
+    tf_buffer.generation++;
+    for (unsigned row = 0; row < tf_row_count(header->axes); row++)
+        set_threshold(row, tf_lowest_open_band(header->axes, &header->cut, row));
 }

@@ -6,6 +6,8 @@
  *       ^                                                                   |
  *       +-------------------------------------------------------------------+
  *
+ * While the process has windows, windows.h keeps the sealed bins in place of the chains.
+ *
  * An open bin is its thread's alone. Everything else changes only under `lock`, and in such an
  * order that a change that is cut off (a signal handler may jump out of it) at worst leaks bins.
  * Bins are numbered from 1, so that 0 is none. */
@@ -44,16 +46,17 @@ struct tf_buffer {
     uint32_t reserve; /* bins that only the ends of open calls get, once the buffer is full */
     struct tf_chain *chains;
     uint32_t classes_seen; /* one bit for each class that has a region */
-    /* For each row, the least weight that the cut keeps. Read without the lock. */
+    bool holds;            /* closed partitions are written too, for the sake of windows */
+    /* For each row, the least weight that is written. Read without the lock. */
     uint64_t thresholds[TF_THRESHOLD_N];
 
     _Alignas(64) struct tf_lock lock;
     uint32_t free_head, free_count;
     uint32_t open_count;
     uint32_t lent_head, lent_count;
-    uint32_t writer_count; /* those that hold an open bin */
-    uint32_t generation;   /* counts changes of the cut */
-    uint32_t sealed[TF_MAX_ROWS];
+    uint32_t writer_count;        /* those that hold an open bin */
+    uint32_t generation;          /* counts changes of the cut */
+    uint32_t sealed[TF_MAX_ROWS]; /* in open partitions */
 };
 
 extern TF_HIDDEN struct tf_buffer tf_buffer;
@@ -87,9 +90,15 @@ static inline bool tf_buffer_is_full(void)
     return TF_LOAD(tf_buffer.header->cut.full_time) != 0;
 }
 
-static inline bool tf_buffer_keeps(unsigned partition)
+static inline bool tf_buffer_is_open(unsigned partition)
 {
     return tf_partition_is_open(tf_buffer.header->axes, &tf_buffer.header->cut, partition);
+}
+
+/* Whether records are written to it. */
+static inline bool tf_buffer_keeps(unsigned partition)
+{
+    return tf_buffer.holds || tf_buffer_is_open(partition);
 }
 
 /* The rest needs the lock. */
@@ -101,11 +110,16 @@ uint32_t tf_buffer_room(void);
 /* Takes a bin, from the reserve if need be, or returns 0. */
 uint32_t tf_buffer_take(void);
 
+void tf_buffer_free(struct tf_chain chain);
+
 /* Hands back an open bin: to its chain, or to the free list if its partition is closed. */
 void tf_buffer_seal(uint32_t number);
 
 /* Makes `cut` the buffer's and frees the chains that it closes. The cost depends on the number of
  * rows only: no bin but the last of a chain is touched. */
 void tf_buffer_cut(const struct tf_cut *cut);
+
+/* From now on, only open partitions are written. */
+void tf_buffer_stop_holding(void);
 
 #endif

@@ -1,2 +1,2 @@
-hook_src += files('buffer.c', 'tables.c', 'writer.c')
+hook_src += files('buffer.c', 'lots.c', 'tables.c', 'windows.c', 'writer.c')
 runtime_src += files('memory.c')

@@ -1,5 +1,7 @@
 #include "buffer/writer.h"
 
+#include "buffer/windows.h"
+
 #define MIN_OPEN_BINS 8U
 
 static unsigned slot_count(void)
@@ -84,7 +86,7 @@ static void seal(struct tf_writer *writer, struct tf_slot *slot)
     tf_buffer.open_count--;
     if (--writer->open_count == 0)
         tf_buffer.writer_count--;
-    tf_buffer_seal(bin);
+    tf_windows_seal(bin);
 }
 
 static bool seal_least_recent(struct tf_writer *writer)

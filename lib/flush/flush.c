@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "flush/collective/ranks.h"
+#include "flush/job/fit.h"
 #include "flush/job/job.h"
 #include "flush/job/outcome.h"
 #include "flush/job/paths.h"
@@ -55,10 +56,9 @@ static void write_json(struct tf_flush *flush)
 static bool run_steps(struct tf_flush *flush)
 {
     static void (*const steps[])(struct tf_flush *) = {
-        unify_names,          prepare,         tf_otf2_open,
-        tf_otf2_connect,      tf_events_write, gather,
-        tf_definitions_write, tf_otf2_close,   write_json,
-        tf_staging_commit,
+        tf_fit,          unify_names,     prepare,    tf_otf2_open,
+        tf_otf2_connect, tf_events_write, gather,     tf_definitions_write,
+        tf_otf2_close,   tf_fit_check,    write_json, tf_staging_commit,
     };
     for (unsigned i = 0; i < flush->part_count; i++)
         flush->parts[i] = (struct tf_part_instance){
@@ -69,7 +69,7 @@ static bool run_steps(struct tf_flush *flush)
     if (!flush->error[0])
         tf_staging_create(flush);
     bool staged = !flush->error[0], ok = tf_agree(flush);
-    for (size_t i = 0; ok && i < sizeof steps / sizeof *steps; i++) {
+    for (size_t i = 0; ok && !flush->fit.retries && i < sizeof steps / sizeof *steps; i++) {
         steps[i](flush);
         ok = tf_agree(flush);
     }
@@ -89,8 +89,8 @@ static bool run_steps(struct tf_flush *flush)
     return false;
 }
 
-/* With `modules`, the image is a private mapping of a file: see tf_release_image. */
-static bool flush_rank(const struct tf_flush_request *request, struct tf_table *modules)
+static bool attempt(const struct tf_flush_request *request, struct tf_table *modules,
+                    struct tf_fit *fit)
 {
     struct tf_transport *transport = request->transport;
     struct tf_part_instance parts[tf_flush_part_count];
@@ -102,12 +102,13 @@ static bool flush_rank(const struct tf_flush_request *request, struct tf_table *
                  false},
         .regions = {.value_size = sizeof(struct tf_region_value)},
         .warnings = {.value_size = sizeof(bool)},
+        .fit = *fit,
         .outcome = &outcome,
         .parts = parts,
         .part_count = tf_flush_part_count,
     };
     bool ok = run_steps(&flush);
-    if (ok && flush.tree.rank == 0)
+    if (ok && !flush.fit.retries && flush.tree.rank == 0)
         tf_outcome_print(&flush);
 
     for (unsigned i = 0; i < tf_flush_part_count; i++) {
@@ -127,7 +128,23 @@ static bool flush_rank(const struct tf_flush_request *request, struct tf_table *
     free(flush.demangled);
     free(flush.region_uses);
     free(flush.locations);
+    tf_bytes_free(&flush.selection.stretches);
+    tf_bytes_free(&flush.windows);
+    tf_bytes_free(&flush.fit.steps);
+    *fit = flush.fit;
     return ok;
+}
+
+/* With `modules`, the image is a private mapping of a file: see tf_release_image. */
+static bool flush_rank(const struct tf_flush_request *request, struct tf_table *modules)
+{
+    struct tf_fit fit = {0};
+    while (attempt(request, modules, &fit)) {
+        if (!fit.retries)
+            return true;
+        fit = (struct tf_fit){.attempt = fit.attempt + 1, .allowance = fit.allowance};
+    }
+    return false;
 }
 
 /* What the ranks that run in this process share. */

@@ -22,7 +22,7 @@
 #include "image/vocabulary.h"
 
 #define TF_IMAGE_MAGIC "TRACEFIT"
-#define TF_IMAGE_VERSION 3U /* what an earlier version lacks reads as 0 */
+#define TF_IMAGE_VERSION 4U /* what an earlier version lacks reads as 0 */
 #define TF_IMAGE_SUFFIX ".image"
 #define TF_MAX_STEPS 256U
 #define TF_MAX_THREADS 65535U

@@ -10,6 +10,7 @@
 
 #include <stddef.h>
 
+#include "base/hash.h"
 #include "image/format.h"
 
 enum tf_mpi_kind {
@@ -147,17 +148,9 @@ static inline uint32_t tf_mpi_member(const struct tf_mpi_group *group, uint32_t 
     return run->first + (position - run->position) * (uint32_t)run->stride;
 }
 
-/* Spreads the bits of `value`, and keeps 0. */
-static inline uint64_t tf_mpi_scramble(uint64_t value)
-{
-    value = (value ^ value >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    value = (value ^ value >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
-    return value ^ value >> 32;
-}
-
 static inline uint64_t tf_mpi_hash(uint64_t so_far, uint64_t value)
 {
-    return tf_mpi_scramble(tf_mpi_scramble(so_far + 1) + value);
+    return tf_scramble(tf_scramble(so_far + 1) + value);
 }
 
 /* All that this process has sent to one rank. */

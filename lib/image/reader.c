@@ -54,6 +54,7 @@ const char *tf_image_open(struct tf_image *image, void *bytes, size_t size)
     size_t room = size > header->tables_size ? (size - header->tables_size) / header->bin_size : 0;
     if (header->bins_used > header->bin_count)
         header->bins_used = header->bin_count;
+    image->bins_written = header->bins_used;
     if (header->bins_used > room || size < header->tables_used)
         tf_image_damaged(image, "it is cut short");
     if (header->bins_used > room)
@@ -150,8 +151,7 @@ const struct tf_frame *tf_image_frame_below(struct tf_image *image, const struct
     return NULL;
 }
 
-bool tf_image_bin_is_kept(struct tf_image *image, const struct tf_bin *bin,
-                          const struct tf_cut *cut)
+bool tf_image_bin_has_records(struct tf_image *image, const struct tf_bin *bin)
 {
     if (!bin->records[0] || bin->partition == TF_TABLE_PARTITION)
         return false;
@@ -159,5 +159,5 @@ bool tf_image_bin_is_kept(struct tf_image *image, const struct tf_bin *bin,
         tf_image_damaged(image, "a bin belongs to no partition");
         return false;
     }
-    return tf_partition_is_open(image->header.axes, cut, bin->partition);
+    return true;
 }

@@ -18,6 +18,7 @@ struct tf_image {
     const char *damage; /* the first fault that was found, or null */
     /* A copy whose sizes, axes, state and step count are in range. */
     struct tf_header header;
+    uint32_t bins_written; /* header.bins_used is less if the image is cut short */
 };
 
 /* Returns null, or why `header`, of which `size` bytes could be read, starts no usable image. */
@@ -74,8 +75,7 @@ static inline struct tf_bin *tf_image_bin(const struct tf_image *image, uint32_t
                              (size_t)index * image->header.bin_size);
 }
 
-/* Whether the bin holds records that `cut` keeps. */
-bool tf_image_bin_is_kept(struct tf_image *image, const struct tf_bin *bin,
-                          const struct tf_cut *cut);
+/* In a partition that is open or closed. */
+bool tf_image_bin_has_records(struct tf_image *image, const struct tf_bin *bin);
 
 #endif

@@ -23,7 +23,8 @@
 
 #include "image/vocabulary.h"
 
-/* A bin holds data if its first record byte is not zero and its partition is open. */
+/* A bin holds data if its first record byte is not zero and its partition is open. windows.h says
+ * what the others hold. */
 struct tf_bin {
     uint32_t next;   /* the recorder's chain; readers do not trust it */
     uint16_t thread; /* tf_thread.index */

@@ -4,12 +4,14 @@
  *   depth       how many calls are open around a call, on its thread
  *   class       the kind of an event
  *   weight      a call's importance in ticks: its duration, raised as tf_weight describes
- *   band        log2 of a weight; in a stream, the trailing zeros of a sequence number
+ *   band        log2 of a weight; in a stream, the trailing zeros of a hashed sequence number
  *   stream      records that thin out by sequence number, not by duration
  *   partition   all records of one (class, depth, band), or of one (stream, band)
  *   bin         a small block of the buffer; a partition is a chain of bins
  *   cut         which partitions are closed
  *   resolution  the duration from which on every call is kept
+ *   step        one pass through the program's main loop
+ *   window      whole steps, or a stretch of time, from which nothing is dropped
  *   path        a node of a thread's call tree, with exact totals
  *   location    one line of the timeline: a thread, or what a hook records beside the threads
  *   image       the buffer, which holds all that is needed to read it
@@ -124,6 +126,8 @@ enum tf_kind {
 enum tf_section {
     TF_SECTION_SERIES = 3,
     TF_SECTION_THROTTLE,
+    TF_SECTION_POLICY,
+    TF_SECTION_WINDOWS,
     TF_SECTION_ESTIMATES = 9,
     TF_SECTION_COST = 15,
 #define TF_SECTION(id, number) TF_SECTION_##id = (number),

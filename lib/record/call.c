@@ -4,6 +4,7 @@
 #include "process/module.h"
 #include "record/core/path.h"
 #include "record/core/region.h"
+#include "record/core/steps.h"
 #include "record/selective/selective.h"
 
 /* A chain of tail calls may be a loop, so it is shown only up to this length. */
@@ -111,6 +112,8 @@ static struct tf_frame *begin_call(struct tf_thread_state *state, uint64_t key, 
     struct tf_path *path = frame && !(state->flags.own & (TF_OWN_OFF | TF_OWN_OVERFLOW))
                                ? tf_path_find(top->path->context, key)
                                : NULL;
+    if (TF_UNLIKELY(!path))
+        tf_steps_at_call(state, key);
     if (TF_UNLIKELY(!path || (state->flags.own & TF_OWN_SELECTIVE)))
         return tf_selective_enter(state, path, key, sp, match);
     tf_tick(state);

@@ -1,6 +1,6 @@
 # Code that runs inside hooks. See arch/registers.h for why it is compiled differently.
-hook_src += files('core/entries.c', 'core/path.c', 'core/region.c', 'core/stack.c', 'core/thread.c',
-  'core/threads.c', 'core/write.c',
+hook_src += files('core/entries.c', 'core/path.c', 'core/region.c', 'core/stack.c', 'core/steps.c',
+  'core/thread.c', 'core/threads.c', 'core/write.c',
   'selective/burst.c', 'selective/detail.c', 'selective/polls.c', 'selective/rules.c',
   'selective/selective.c',
   'call.c', 'claim.c', 'counters.c', 'fast.c', 'finished.c', 'suspend.c')

@@ -3,6 +3,7 @@
 #include "record/core/location.h"
 #include "record/core/path.h"
 #include "record/core/region.h"
+#include "record/core/steps.h"
 #include "record/selective/detail.h"
 #include "reduce/reduce.h"
 
@@ -11,6 +12,7 @@ void tf_record_setup(void *memory, const struct tf_buffer_plan *plan,
 {
     tf_buffer_init(memory, plan);
     tf_reduce_init(policy);
+    tf_steps_init();
     tf_regions_init();
     tf_paths_init();
     tf_detail_init(level);

@@ -3,7 +3,7 @@
 #define TF_RECORD_SETUP_H
 
 #include "buffer/buffer.h"
-#include "reduce/policy.h"
+#include "image/policy.h"
 
 /* `plan` is complete and has the axes of `policy`; `memory` is its budget in zeros. */
 void tf_record_setup(void *memory, const struct tf_buffer_plan *plan,

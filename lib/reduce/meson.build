@@ -1,1 +1,1 @@
-hook_src += files('reduce.c', 'strategies.c')
+hook_src += files('../image/strategies.c', 'anchors.c', 'choose.c', 'reduce.c')

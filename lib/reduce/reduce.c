@@ -1,38 +1,28 @@
 #include "reduce/reduce.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
-#include "reduce/strategies.h"
+#include "buffer/tables.h"
+#include "image/strategies.h"
+#include "reduce/choose.h"
 
-static const struct tf_policy *policy;
+/* With fewer bins than this for each thread, they would all be open and nearly empty. */
+#define BINS_PER_WRITER 36U
 
-struct tf_axes tf_reduce_axes(const struct tf_policy *chosen)
-{
-    struct tf_axes axes = {.classes = 1, .depths = 1, .band_fold = 7};
-    for (unsigned i = 0; i < chosen->stage_count; i++)
-        if (tf_strategies[chosen->stages[i].strategy].unfold)
-            tf_strategies[chosen->stages[i].strategy].unfold(&axes);
-    return axes;
-}
+/* So many slow windows may take as much room as the samples, and more of them half as much. */
+#define SLOWEST 3U
+
+static struct tf_policy *policy;
 
 void tf_reduce_init(const struct tf_policy *chosen)
 {
-    policy = chosen;
-}
-
-/* Every step starts at the first stage: one that had nothing to drop may have something now. */
-static struct tf_reduction_step advance(struct tf_cut *cut, uint64_t now)
-{
-    for (unsigned i = 0;; i++) {
-        struct tf_stage stage = {TF_STRATEGY_OCCURRENCE, 0};
-        if (i < policy->stage_count)
-            stage = policy->stages[i];
-        struct tf_question question = {policy, stage.bound, now};
-        if (stage.strategy == TF_STRATEGY_DURATION && stage.bound)
-            question.bound = tf_ns_to_ticks(stage.bound) | 1;
-        struct tf_reduction_step step = {now, 0, (uint8_t)stage.strategy, TF_STREAM_N, 0, 0};
-        if (tf_strategies[stage.strategy].advance(&question, cut, &step))
-            return step;
-    }
+    policy = tf_table_alloc(sizeof *policy, TF_NEED_VITAL);
+    /* A loop that the compiler does not turn into a call of libc. */
+    for (size_t i = 0; i < sizeof *policy; i++)
+        ((volatile char *)policy)[i] = ((const char *)chosen)[i];
+    tf_buffer.header->sections[TF_SECTION_POLICY] = tf_ref_of(policy);
+    tf_choose_init(policy);
 }
 
 /* Passing over empty bands is one step to the user. A full log keeps its last entry current. */
@@ -52,15 +42,95 @@ static void log_step(struct tf_reduction_step step)
     header->step_count = place + 1;
 }
 
-void tf_reduce(struct tf_writer *writer, uint64_t now)
+/* The bins that can be sealed and dropped. */
+static uint32_t droppable_bins(void)
 {
-    struct tf_cut cut = tf_buffer.header->cut;
-    while (!tf_buffer_room() && !cut.full_time) {
+    uint32_t others = TF_LOAD(tf_buffer.reserve) + TF_LOAD(tf_buffer.lent_count) +
+                      tf_buffer.sealed[TF_PINNED_ROW] + tf_buffer.open_count;
+    return tf_buffer.header->bin_count - MIN(others, tf_buffer.header->bin_count);
+}
+
+/* Whether a run without windows would have closed the band below the cut by now. If so, closing the
+ * next one leaves the resolution no more than twice as coarse as that run's. */
+static bool may_close_band(void)
+{
+    unsigned band = tf_buffer.header->cut.band;
+    uint64_t bins = band ? tf_calls_sealed_ever(band - 1) : UINT32_MAX;
+    for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
+        bins += tf_buffer.sealed[stream];
+    return bins >= droppable_bins();
+}
+
+/* Whether to take `step` rather than drop a window. Windows get five eighths of their room if the
+ * resolution allows it, and a quarter in any case: what they lose now would be missing when a later
+ * step frees most of the buffer. */
+static bool is_worth_taking(const struct tf_reduction_step *step,
+                            const struct tf_windows_usage *usage)
+{
+    if (!usage->count[TF_WINDOW_SAMPLE] && !usage->count[TF_WINDOW_SLOW])
+        return true;
+    if (!tf_buffer.holds || step->strategy == TF_STRATEGY_OCCURRENCE)
+        return false;
+    uint32_t room = MIN(tf_window_room(), droppable_bins());
+    if (usage->all < room / 4 || usage->detail < room / 32)
+        return true;
+    return usage->all < room / 8 * 5 && (step->stream < TF_STREAM_N || may_close_band());
+}
+
+static void drop_window(const struct tf_windows_usage *usage)
+{
+    uint32_t slow = usage->count[TF_WINDOW_SLOW];
+    uint64_t weight = (uint64_t)usage->bins[TF_WINDOW_SLOW] * (slow > SLOWEST ? 2 : 1);
+    bool is_slow =
+        !usage->count[TF_WINDOW_SAMPLE] || (slow > 1 && weight > usage->bins[TF_WINDOW_SAMPLE]);
+    tf_windows_drop(is_slow ? TF_WINDOW_SLOW : TF_WINDOW_SAMPLE);
+}
+
+static void reduce_once(struct tf_writer *writer, uint64_t now)
+{
+    struct tf_header *header = tf_buffer.header;
+    if (tf_windows_fade())
+        return;
+    struct tf_question question = {policy,
+                                   header->axes,
+                                   tf_buffer.sealed,
+                                   TF_LOAD(tf_buffer.classes_seen),
+                                   TF_LOAD(tf_clock.tick_ps),
+                                   now};
+    struct tf_cut cut = header->cut;
+    struct tf_reduction_step step = tf_widen_cut(&question, &cut);
+    struct tf_windows_usage usage = tf_windows_usage();
+    if (!is_worth_taking(&step, &usage)) {
+        drop_window(&usage);
+    } else if (tf_buffer.holds && cut.full_time) {
+        tf_windows_stop();
+    } else {
         uint32_t free_before = tf_buffer.free_count;
-        struct tf_reduction_step step = advance(&cut, now);
-        tf_buffer_cut(&cut);
+        tf_windows_cut(&cut);
         tf_writer_sweep(writer);
-        step.bins = tf_buffer.free_count - free_before;
+        /* What windows still have of it counts too. */
+        step.bins = tf_buffer.free_count - free_before + tf_windows_usage().detail - usage.detail;
         log_step(step);
     }
+}
+
+bool tf_reduce_is_due(void)
+{
+    return (!tf_buffer_room() || (tf_buffer.holds && tf_lots_are_scarce())) && !tf_buffer_is_full();
+}
+
+void tf_reduce(struct tf_writer *writer, uint64_t now)
+{
+    if (tf_buffer.holds && tf_buffer.header->bin_count < BINS_PER_WRITER * tf_buffer.writer_count)
+        tf_windows_stop();
+    while (tf_buffer.holds && tf_lots_are_scarce()) {
+        struct tf_windows_usage usage = tf_windows_usage();
+        if (usage.count[TF_WINDOW_SAMPLE] || usage.count[TF_WINDOW_SLOW])
+            drop_window(&usage);
+        else
+            tf_windows_stop();
+    }
+    for (tf_writer_sweep(writer); !tf_buffer_room() && !tf_buffer_is_full();
+         tf_writer_sweep(writer))
+        reduce_once(writer, now);
 }

@@ -3,16 +3,17 @@
 #define TF_REDUCE_REDUCE_H
 
 #include "buffer/writer.h"
-#include "reduce/policy.h"
+#include "image/policy.h"
 
-/* The axes that `policy` needs, for a tf_buffer_plan. */
-struct tf_axes tf_reduce_axes(const struct tf_policy *policy);
-
-/* `policy` must stay valid. */
+/* Copies `policy` into the image. */
 void tf_reduce_init(const struct tf_policy *policy);
 
-/* One step: drops partitions until there is room for a bin or the buffer is full for good, and
- * logs that in the image. The caller holds the buffer's lock, and `writer` is its own. */
+/* Both need the buffer's lock. */
+
+bool tf_reduce_is_due(void);
+
+/* One step: drops partitions or windows until there is room for a bin or the buffer is full for
+ * good, and logs that in the image. `writer` is the caller's. */
 void tf_reduce(struct tf_writer *writer, uint64_t now);
 
 #endif

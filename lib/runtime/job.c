@@ -8,6 +8,7 @@
 #include "loader/scan.h"
 #include "output/directory.h"
 #include "process/warnings.h"
+#include "record/core/steps.h"
 
 void tf_job_lead(struct tf_job_identity *job)
 {
@@ -24,7 +25,8 @@ void tf_job_join(const struct tf_job_identity *job, uint32_t rank, uint32_t rank
     TF_ASSERT(rank < ranks);
     header->job = job->id;
     header->rank = rank;
-    header->ranks = ranks;
+    TF_STORE(header->ranks, ranks);
+    tf_steps_start();
     tf_output_share(job->output);
     tf_modules_scan();
 }

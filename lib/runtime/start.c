@@ -17,6 +17,7 @@
 #include "hooks/openmp/gomp/binding.h"
 #include "hooks/openmp/gomp/threads.h"
 #include "hooks/thread_exit.h"
+#include "image/strategies.h"
 #include "loader/exclusions.h"
 #include "loader/scan.h"
 #include "monitor/control/reload.h"
@@ -28,7 +29,6 @@
 #include "process/warnings.h"
 #include "record/forks.h"
 #include "record/setup.h"
-#include "reduce/reduce.h"
 #include "runtime/crash/fallback.h"
 #include "runtime/crash/signals.h"
 #include "runtime/finish.h"
@@ -84,7 +84,7 @@ static struct tf_buffer_plan plan_buffer(void)
         .budget = settings->buffer_size,
         .bin_size = (uint32_t)settings->bin_size,
         .tables_size = tables < UINT32_MAX ? (uint32_t)tables : UINT32_MAX,
-        .axes = tf_reduce_axes(&settings->policy),
+        .axes = tf_policy_axes(&settings->policy),
     };
     tf_buffer_complete_plan(&plan);
     return plan;

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "reduce/policy.h"
+#include "image/policy.h"
 
 #define TF_PATH_SIZE 4096
 

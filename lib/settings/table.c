@@ -45,6 +45,15 @@ const struct tf_setting tf_setting_table[] = {
             "The order in which the class strategy drops. Classes left out follow in their "
             "default order.",
             .allowed = class_words),
+    SETTING("WINDOWS", WINDOWS, policy.windows, "auto",
+            "auto spends the room that duration frees on whole time steps in full detail: typical "
+            "ones and the slowest.",
+            .allowed = "auto or off"),
+    SETTING("TRACE_SIZE", TRACE_SIZE, policy.trace_size, "auto",
+            "The size of the whole job's archive. auto leaves out windows beyond 4G and cuts "
+            "nothing else; a size is a hard limit.",
+            .allowed = "auto, off, or a size from 1K to 1024T",
+            .zero = "off", .low = 1 << 10, .high = 1ULL << 50),
     SETTING("RESOLUTION", RESOLUTION, own_resolution, "common",
             "Whether all ranks are written at the coarsest resolution among them, or each at "
             "its own.",

@@ -10,7 +10,7 @@
 #define TF_LEVEL_WORDS "off, count, annotate, burst, full or forceoff"
 
 enum {
-    TF_SETTING_N = 19      /* in table.c */
+    TF_SETTING_N = 21      /* in table.c */
 #define TF_SETTING(...) +1 // NOLINT(bugprone-macro-parentheses)
 #include "registry.def"
 };
@@ -29,6 +29,8 @@ enum tf_setting_type {
     TF_TYPE_RESOLUTION,
     TF_TYPE_SIGNAL,
     TF_TYPE_CLOCK,
+    TF_TYPE_WINDOWS,
+    TF_TYPE_TRACE_SIZE,
 };
 
 struct tf_setting {

@@ -203,6 +203,15 @@ bool tf_setting_parse(const struct tf_setting *setting, const char *text,
     case TF_TYPE_RESOLUTION:
         settings->own_resolution = tf_same_word(value, "own");
         return settings->own_resolution || tf_same_word(value, "common");
+    case TF_TYPE_WINDOWS: {
+        bool on = true;
+        bool known = tf_same_word(value, "auto") || tf_parse_switch(value, &on);
+        settings->policy.windows = on;
+        return known;
+    }
+    case TF_TYPE_TRACE_SIZE:
+        settings->policy.trace_size = TF_AUTO_TRACE_SIZE;
+        return tf_same_word(value, "auto") || parse_whole(setting, value, tf_parse_size, field);
     case TF_TYPE_SIGNAL:
         return parse_signal(value, field);
     case TF_TYPE_CLOCK:

@@ -6,8 +6,8 @@
 
 #include "hooks/hook.h"
 #include "hooks/thread_exit.h"
+#include "image/strategies.h"
 #include "record/setup.h"
-#include "reduce/reduce.h"
 #include "settings/load.h"
 #include "settings/settings.h"
 
@@ -24,7 +24,7 @@ void start_recorder_with_bins(uint64_t budget, uint32_t bin_size, const char *po
     memset(&tf_process, 0, sizeof tf_process);
     tf_thread_reset();
 
-    struct tf_buffer_plan plan = {budget, bin_size, 0, tf_reduce_axes(&settings.policy)};
+    struct tf_buffer_plan plan = {budget, bin_size, 0, tf_policy_axes(&settings.policy)};
     tf_buffer_complete_plan(&plan);
     tf_fake_ticks = 1000;
     tf_thread_exit_init();

@@ -148,6 +148,9 @@ static const char *values_of(const struct tf_setting *setting)
         return "common own";
     case TF_TYPE_CLOCK:
         return "auto monotonic";
+    case TF_TYPE_WINDOWS:
+    case TF_TYPE_TRACE_SIZE:
+        return "auto off";
     default:
         return setting->zero;
     }

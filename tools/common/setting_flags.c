@@ -28,7 +28,7 @@ const char *tf_flag_placeholder(const struct tf_setting *setting)
         [TF_TYPE_SHARE] = "PERCENT", [TF_TYPE_SWITCH] = "",          [TF_TYPE_FILE] = "FILE",
         [TF_TYPE_DIRECTORY] = "DIR", [TF_TYPE_LEVEL] = "LEVEL",      [TF_TYPE_POLICY] = "LIST",
         [TF_TYPE_CLASSES] = "LIST",  [TF_TYPE_RESOLUTION] = "WHICH", [TF_TYPE_SIGNAL] = "SIGNAL",
-        [TF_TYPE_CLOCK] = "CLOCK"};
+        [TF_TYPE_CLOCK] = "CLOCK",   [TF_TYPE_WINDOWS] = "WHEN",     [TF_TYPE_TRACE_SIZE] = "SIZE"};
     return placeholders[setting->type];
 }
 

@@ -201,3 +201,11 @@ uint64_t tf_job_ns(const struct tf_flush *flush, uint64_t ticks)
 {
     return flush->missing ? 0 : tf_corrected_ns(&flush->time, ticks) - flush->job.start_ns;
 }
+
+uint64_t tf_band_ns(const struct tf_flush *flush, unsigned band)
+{
+    if (!band)
+        return 0;
+    /* A stretch of one tick less, read off rounded timestamps, is still shorter than this. */
+    return tf_duration_ns(&flush->time, band < TF_BANDS ? UINT64_C(1) << band : UINT64_MAX) + 1;
+}

@@ -16,4 +16,7 @@ uint64_t tf_corrected_ns(const struct tf_timebase *time, uint64_t ticks);
 /* A point in time as the summary and the profile give it: from the job's start. */
 uint64_t tf_job_ns(const struct tf_flush *flush, uint64_t ticks);
 
+/* The shortest call that a cut at this band is sure to keep; 0 for band 0. */
+uint64_t tf_band_ns(const struct tf_flush *flush, unsigned band);
+
 #endif

@@ -49,29 +49,6 @@ static void find_locations(struct tf_flush *flush)
     }
 }
 
-uint64_t tf_band_ns(const struct tf_flush *flush, unsigned band)
-{
-    if (!band)
-        return 0;
-    /* A stretch of one tick less, read off rounded timestamps, is still shorter than this. */
-    return tf_duration_ns(&flush->time, band < TF_BANDS ? UINT64_C(1) << band : UINT64_MAX) + 1;
-}
-
-/* Brings this rank to the coarsest resolution of any rank, unless it is to keep its own. */
-static void choose_cut(struct tf_flush *flush)
-{
-    const struct tf_header *header = &flush->image.header;
-    flush->cut = header->cut;
-    uint64_t coarsest = tf_band_ns(flush, flush->cut.band);
-    tf_allreduce(&flush->tree, &coarsest, sizeof coarsest, tf_combine_max);
-    if (header->own_resolution || header->axes.band_fold || flush->missing)
-        return;
-    /* The ticks of two hosts of one kind differ a little. */
-    coarsest += coarsest / 64;
-    while (flush->cut.band < TF_BANDS - 1 && tf_band_ns(flush, flush->cut.band + 1U) <= coarsest)
-        flush->cut.band++;
-}
-
 static unsigned badness_of_state(unsigned state)
 {
     /* One rank's death says more than the kill that the launcher answers it with. */
@@ -95,7 +72,6 @@ static void combine_jobs(void *into, const void *from)
         job->start_ns = other->start_ns;
     tf_combine_max(&job->end_ns, &other->end_ns);
     tf_combine_max(&job->clock_error_ns, &other->clock_error_ns);
-    tf_combine_max(&job->resolution_ns, &other->resolution_ns);
     tf_combine_max(&job->budget, &other->budget);
     job->locations += other->locations;
     job->present += other->present;
@@ -117,14 +93,12 @@ void tf_job_open(struct tf_flush *flush)
         tf_flush_warn(flush, "the image of rank %u cannot be read: %s", flush->tree.rank, fault);
     find_locations(flush);
     tf_clock_unify(flush);
-    choose_cut(flush);
 
     flush->job = (struct tf_flush_job){
         .id = header->job,
         .start_ns = fault ? UINT64_MAX : tf_corrected_ns(&flush->time, flush->time.start),
         .end_ns = fault ? 0 : tf_corrected_ns(&flush->time, flush->time.end),
         .clock_error_ns = flush->time.error_ns,
-        .resolution_ns = tf_band_ns(flush, flush->cut.band),
         .budget = header->budget,
         .locations = flush->location_count,
         .present = !fault,

@@ -15,7 +15,4 @@ void tf_job_add_names(struct tf_flush *flush);
 #define TF_NODE_SEPARATOR '/'
 #define TF_UNKNOWN_HOST "(unknown)"
 
-/* The shortest call that a cut at this band is sure to keep; 0 for band 0. */
-uint64_t tf_band_ns(const struct tf_flush *flush, unsigned band);
-
 #endif

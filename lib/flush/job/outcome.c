@@ -9,9 +9,11 @@
 #include "flush/job/regions.h"
 #include "flush/state/directory.h"
 #include "flush/state/part.h"
+#include "image/policy.h"
 
 #define MAX_PRINTED_WARNINGS 10U
 #define MAX_NAMED_RANKS 16U
+#define LINE_SIZE 1024U
 
 /* The size of a typical short record, from which that of the dropped calls is estimated. */
 #define BYTES_PER_CALL 4.5
@@ -217,22 +219,43 @@ static bool is_final(const struct tf_table *reductions, uint32_t index)
                        : step->strategy == TF_STRATEGY_DEPTH
                            ? other->value < step->value
                            : step->strategy == TF_STRATEGY_DURATION && other->value > step->value;
-        if (other->stream == step->stream && further)
+        if (other->stream == step->stream && other->for_disk == step->for_disk && further)
             return false;
     }
     return true;
 }
 
-static void print_reductions(const struct tf_flush *flush)
+static const char *list_reductions(const struct tf_flush *flush, bool for_disk,
+                                   char line[LINE_SIZE])
+{
+    char text[TF_DESCRIPTION_SIZE];
+    line[0] = '\0';
+    for (uint32_t i = 0; i < flush->reductions.count; i++) {
+        const struct tf_reduction *reduction = tf_table_value(&flush->reductions, i);
+        size_t used = strlen(line);
+        if (reduction->for_disk == for_disk && is_final(&flush->reductions, i))
+            snprintf(line + used, LINE_SIZE - used, "%s%s", used ? "; " : "",
+                     tf_reduction_describe(reduction, text));
+    }
+    return line;
+}
+
+static void print_for_disk(const struct tf_flush *flush)
+{
+    char line[LINE_SIZE], size[24];
+    bool has_steps = list_reductions(flush, true, line)[0];
+    if (has_steps || flush->fit.lost_windows)
+        tf_flush_say("to fit in a TRACEFIT_TRACE_SIZE of %s: %s",
+                     describe_size(tf_trace_bytes(flush->fit.size), size),
+                     has_steps ? line : "left out windows");
+}
+
+static void print_for_memory(const struct tf_flush *flush)
 {
     const struct tf_sums *sums = &flush->outcome->sums;
-    char line[1024] = "", text[TF_DESCRIPTION_SIZE], budget[24], more[24], all[24];
-    for (uint32_t i = 0; i < flush->reductions.count; i++) {
-        size_t used = strlen(line);
-        if (is_final(&flush->reductions, i))
-            snprintf(line + used, sizeof line - used, "%s%s", used ? "; " : "",
-                     tf_reduction_describe(tf_table_value(&flush->reductions, i), text));
-    }
+    char line[LINE_SIZE], budget[24], more[24], all[24];
+    if (!list_reductions(flush, false, line)[0])
+        return;
     tf_flush_say("to fit in %s: %s", describe_size(flush->job.budget, budget), line);
     describe_size(sums->keep_more, more);
     if (sums->keep_more == sums->keep_all)
@@ -258,8 +281,8 @@ static void print_closing_lines(const struct tf_flush *flush)
     else
         tf_flush_say("kept %" PRIu64 " of %" PRIu64 " calls; the profile counts them all",
                      outcome->calls_kept, outcome->calls_seen);
-    if (flush->reductions.count)
-        print_reductions(flush);
+    print_for_memory(flush);
+    print_for_disk(flush);
     TF_CALL_PARTS(flush, say, flush);
 }
 

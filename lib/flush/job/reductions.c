@@ -6,7 +6,6 @@
 
 #include "base/sorted.h"
 #include "flush/job/clock.h"
-#include "flush/job/job.h"
 
 static void combine(void *into, const void *from)
 {
@@ -25,32 +24,41 @@ static int by_time(const void *a, const void *b)
     return tf_compare(x->first_ns, y->first_ns) ?: y->strategy - x->strategy ?: x->value - y->value;
 }
 
+static void add_step(struct tf_flush *flush, const struct tf_reduction_step *step, bool for_disk)
+{
+    if (step->strategy >= TF_STRATEGY_N || step->stream > TF_STREAM_N || step->value > TF_BANDS)
+        return;
+    bool by_duration = step->strategy == TF_STRATEGY_DURATION && step->stream == TF_STREAM_N;
+    uint64_t ns = tf_job_ns(flush, step->time);
+    uint64_t unit = for_disk ? TF_FIT_STEP_UNIT : flush->image.header.bin_size;
+    struct tf_reduction own = {ns,
+                               ns,
+                               1,
+                               step->bins * unit,
+                               by_duration ? tf_band_ns(flush, step->value) : 0,
+                               for_disk,
+                               step->strategy,
+                               step->stream,
+                               step->value};
+    uint8_t key[] = {own.for_disk, own.strategy, own.stream, own.value};
+    struct tf_table *all = &flush->reductions;
+    struct tf_reduction *entry = tf_table_value(all, tf_table_add(all, key, sizeof key));
+    if (entry->ranks)
+        combine(entry, &own);
+    else
+        *entry = own;
+}
+
 void tf_reductions_gather(struct tf_flush *flush)
 {
     const struct tf_header *header = &flush->image.header;
     struct tf_table *all = &flush->reductions;
     all->value_size = sizeof(struct tf_reduction);
-    for (uint32_t i = 0; i < header->step_count; i++) {
-        const struct tf_reduction_step *step = &header->steps[i];
-        if (step->strategy >= TF_STRATEGY_N || step->stream > TF_STREAM_N || step->value > TF_BANDS)
-            continue;
-        bool by_duration = step->strategy == TF_STRATEGY_DURATION && step->stream == TF_STREAM_N;
-        uint64_t ns = tf_job_ns(flush, step->time);
-        struct tf_reduction own = {ns,
-                                   ns,
-                                   1,
-                                   (uint64_t)step->bins * header->bin_size,
-                                   by_duration ? tf_band_ns(flush, step->value) : 0,
-                                   step->strategy,
-                                   step->stream,
-                                   step->value};
-        uint8_t key[] = {own.strategy, own.stream, own.value};
-        struct tf_reduction *entry = tf_table_value(all, tf_table_add(all, key, sizeof key));
-        if (entry->ranks)
-            combine(entry, &own);
-        else
-            *entry = own;
-    }
+    for (uint32_t i = 0; i < header->step_count; i++)
+        add_step(flush, &header->steps[i], false);
+    const struct tf_reduction_step *steps = (const struct tf_reduction_step *)flush->fit.steps.data;
+    for (size_t i = 0; i < flush->fit.steps.size / sizeof *steps; i++)
+        add_step(flush, &steps[i], true);
     tf_merge(&flush->tree, all, combine);
     if (flush->tree.rank != 0)
         tf_table_free(all);

@@ -9,6 +9,7 @@ struct tf_reduction {
     uint64_t first_ns, last_ns; /* from the job's start */
     uint64_t ranks, freed_bytes;
     uint64_t resolution_ns;
+    bool for_disk;                   /* the flush took it: see fit.h */
     uint8_t strategy, stream, value; /* as in struct tf_reduction_step */
 };
 

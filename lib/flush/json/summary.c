@@ -12,6 +12,7 @@
 #include "flush/job/regions.h"
 #include "flush/state/directory.h"
 #include "flush/state/part.h"
+#include "image/policy.h"
 
 #define MAX_WARNINGS 200U /* the rest are counted */
 
@@ -41,7 +42,7 @@ void tf_summary_describe_rank(struct tf_flush *flush, struct tf_json *json)
     tf_json_uint(json, "rank", flush->tree.rank);
     tf_json_string(json, "host", tf_image_text(&flush->image, header->host));
     tf_json_string(json, "state", flush->missing ? "missing" : state_name(header->state));
-    tf_json_uint(json, "resolution_ns", tf_band_ns(flush, flush->cut.band));
+    tf_json_uint(json, "resolution_ns", tf_band_ns(flush, flush->selection.cut.band));
 }
 
 static void write_job(const struct tf_flush *flush, struct tf_json *json)
@@ -81,6 +82,7 @@ static void write_job(const struct tf_flush *flush, struct tf_json *json)
     tf_json_uint(json, "clock_error_ns", job->clock_error_ns);
     tf_json_string(json, "policy", outcome->policy);
     tf_json_uint(json, "budget_bytes", job->budget);
+    tf_json_uint(json, "trace_size_bytes", tf_trace_bytes(flush->fit.size));
     tf_json_uint(json, "resolution_ns", job->resolution_ns);
 }
 
@@ -110,6 +112,7 @@ static void write_reductions(const struct tf_flush *flush, struct tf_json *json)
         const struct tf_reduction *reduction = tf_table_value(&flush->reductions, i);
         tf_json_open(json, NULL, '{');
         tf_json_string(json, "strategy", tf_strategy_name(reduction->strategy));
+        tf_json_string(json, "for", reduction->for_disk ? "disk" : "memory");
         tf_json_uint(json, "time_ns", reduction->first_ns);
         tf_json_uint(json, "last_time_ns", reduction->last_ns);
         tf_json_uint(json, "ranks", reduction->ranks);
@@ -205,17 +208,17 @@ static void write_rank(struct tf_flush *flush, struct tf_json *json)
     tf_json_uint(json, "budget_bytes", header->budget);
     tf_json_uint(json, "calls_seen", flush->outcome->own_seen);
     tf_json_uint(json, "calls_kept", flush->outcome->own_kept);
-    if (header->cut.depths < header->axes.depths)
-        tf_json_uint(json, "levels", header->cut.depths);
+    if (flush->selection.cut.depths < header->axes.depths)
+        tf_json_uint(json, "levels", flush->selection.cut.depths);
     else
         tf_json_literal(json, "levels", "null");
     tf_json_open(json, "dropped_classes", '[');
     for (unsigned i = 0; i < TF_CLASS_N; i++)
-        if (header->cut.closed_classes >> i & 1)
+        if (flush->selection.cut.closed_classes >> i & 1)
             tf_json_string(json, NULL, tf_class_name(i));
     tf_json_close(json, ']');
-    if (header->cut.full_time)
-        tf_json_uint(json, "full_ns", tf_job_ns(flush, header->cut.full_time));
+    if (flush->selection.cut.full_time)
+        tf_json_uint(json, "full_ns", tf_job_ns(flush, flush->selection.cut.full_time));
     else
         tf_json_literal(json, "full_ns", "null");
     TF_CALL_PARTS(flush, add_json, flush, json, TF_IN_SUMMARY_RANK, 0);

@@ -232,8 +232,9 @@ static bool would_be_kept(const struct timeline *timeline, const struct tf_regio
 {
     const struct tf_flush *flush = timeline->writer.flush;
     unsigned depth = (unsigned)MIN(depth_of(timeline), TF_MAX_DEPTHS);
-    return !timeline->full && tf_depth_row(flush->image.header.axes, depth) < flush->cut.depths &&
-           !(flush->cut.closed_classes >> use->class_ & 1);
+    return !timeline->full &&
+           tf_depth_row(flush->image.header.axes, depth) < flush->selection.cut.depths &&
+           !(flush->selection.cut.closed_classes >> use->class_ & 1);
 }
 
 static void enter(struct timeline *timeline, const struct tf_record *call, bool open)
@@ -395,7 +396,8 @@ static void add_open_calls(struct tf_order *order, const struct tf_location *loc
             TF_IMAGE_AT(image, tf_image_offset(image, frame->path), struct tf_path);
         const struct tf_region *region =
             path ? TF_IMAGE_AT(image, path->region, struct tf_region) : NULL;
-        if (region && region->id < TF_MAX_REGIONS && frame->start <= location->end &&
+        if (region && region->id < TF_MAX_REGIONS &&
+            frame->start <= MIN(location->end, order->selection->until ?: UINT64_MAX) &&
             tf_frame_is_shown(image->header.axes, location->thread, frame, path))
             tf_order_add(
                 order, (struct tf_item){frame->start, location->end, 0, TF_ITEM_OPEN | region->id});
@@ -408,10 +410,12 @@ static void write_records(struct timeline *timeline)
     struct tf_flush *flush = writer->flush;
     struct tf_order order;
     tf_order_start(&order, &flush->image, writer->location->bins, TF_RUN_LENGTH);
+    order.selection = &flush->selection;
     if (writer->location->kind == TF_THREAD_PROGRAM) {
         add_open_calls(&order, writer->location);
-        if (flush->cut.full_time)
-            tf_write_later(writer, &(struct tf_record){.kind = KIND_FULL}, flush->cut.full_time, 0);
+        if (flush->selection.cut.full_time)
+            tf_write_later(writer, &(struct tf_record){.kind = KIND_FULL},
+                           flush->selection.cut.full_time, 0);
     }
     TF_CALL_PARTS(flush, begin_location, writer);
     for (struct tf_batch batch; !flush->error[0] && tf_order_next(&order, &batch);)
@@ -475,8 +479,10 @@ static void link_bins(struct tf_flush *flush)
     struct tf_image *image = &flush->image;
     for (uint32_t i = image->header.bins_used; i--;) {
         struct tf_bin *bin = tf_image_bin(image, i);
-        if (!tf_image_bin_is_kept(image, bin, &flush->cut))
+        enum tf_bin_part part = tf_selected_part(&flush->selection, image, bin);
+        if (part == TF_BIN_NONE)
             continue;
+        flush->selection.used_bytes += part == TF_BIN_ALL ? image->header.bin_size : 0;
         struct tf_location *location = tf_location_of(flush, bin->thread);
         if (location && !tf_is_in_archive(location))
             location = flush->locations;

@@ -194,6 +194,24 @@ static struct tf_item *keep_side(struct tf_item *items, const struct tf_item *en
     return kept;
 }
 
+static bool is_call(const struct tf_bin *bin, const struct tf_item *item)
+{
+    return !(item->what & TF_ITEM_LONG) ||
+           ((const uint8_t *)bin)[item->what & ((1U << TF_ITEM_NTH_SHIFT) - 1)] >> 3 ==
+               TF_KIND_CALL;
+}
+
+static struct tf_item *keep_selected(const struct tf_order *order, const struct tf_bin *bin,
+                                     struct tf_item *items, const struct tf_item *end)
+{
+    struct tf_sieve sieve = tf_sieve_for(order->selection, order->image, bin, end[-1].end);
+    struct tf_item *kept = items;
+    for (; items < end; items++)
+        if (tf_sieve_passes(&sieve, items->start, items->end, is_call(bin, items)))
+            *kept++ = *items;
+    return kept;
+}
+
 static void load_next_bin(struct tf_order *order)
 {
     struct source source;
@@ -206,6 +224,14 @@ static void load_next_bin(struct tf_order *order)
     uint64_t earliest, other;
     struct tf_item *first = (struct tf_item *)(order->pool.data + order->pool.size);
     struct tf_item *end = decode_bin(order->image, source.bin, first, &earliest);
+    if (order->selection && end > first &&
+        tf_selected_part(order->selection, order->image, bin) == TF_BIN_SOME) {
+        size_t count = (size_t)(end - first);
+        end = keep_selected(order, bin, first, end);
+        if (source.left)
+            order->selection->used_bytes +=
+                order->image->header.bin_size * (size_t)(end - first) / count;
+    }
 
     if (!source.left) {
         end = keep_side(first, end, bin->base, false, &other);

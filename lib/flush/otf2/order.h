@@ -31,7 +31,8 @@ struct tf_item {
 
 struct tf_order {
     struct tf_image *image;
-    struct tf_bytes sources; /* a heap of the bins to decode next */
+    struct tf_selection *selection; /* null for all records; set it after tf_order_start */
+    struct tf_bytes sources;        /* a heap of the bins to decode next */
     struct tf_bytes pool, ready, keys;
     uint64_t earliest; /* start in the pool */
     bool failed;       /* memory ran out */

@@ -96,7 +96,7 @@ static uint64_t ticks_in(const struct row *row, uint32_t lane, unsigned activity
 static void begin_location(struct tf_event_writer *writer, void *state)
 {
     const struct series *series = state;
-    uint64_t full = writer->flush->cut.full_time;
+    uint64_t full = writer->flush->selection.cut.full_time;
     if (!series->has_metrics || writer->location->index != 0)
         return;
     for (uint32_t i = 0; i < series->count && (!full || series->rows[i].end < full); i++)

@@ -30,7 +30,7 @@ static int by_thread_and_start(const void *a, const void *b)
 static bool is_kept(struct tf_flush *flush, struct tf_stall *stall)
 {
     const struct tf_location *location = tf_location_of(flush, stall->thread);
-    const struct tf_cut *cut = &flush->cut;
+    const struct tf_cut *cut = &flush->selection.cut;
     if (location)
         stall->end = MIN(stall->end, MAX(location->end, 1) - 1);
     return location && location->kind == TF_THREAD_PROGRAM && stall->start < stall->end &&

@@ -6,11 +6,12 @@ static bool open_next_bin(struct tf_scan *scan)
     while (scan->next_bin < flush->image.header.bins_used) {
         const struct tf_bin *bin = tf_image_bin(&flush->image, scan->next_bin++);
         if (!tf_bin_is_in_rows(bin, scan->rows) ||
-            !tf_image_bin_is_kept(&flush->image, bin, &flush->cut) ||
+            tf_selected_part(&flush->selection, &flush->image, bin) == TF_BIN_NONE ||
             !(scan->location = tf_location_of(flush, bin->thread)))
             continue;
         scan->band = bin->partition % TF_BANDS;
         scan->cursor = tf_cursor_of(&flush->image, bin);
+        scan->sieve = tf_sieve_for(&flush->selection, &flush->image, bin, 0);
         scan->next_nth = 0;
         return true;
     }
@@ -28,8 +29,10 @@ bool tf_scan_next(struct tf_scan *scan)
             scan->place = (struct tf_record_place){scan->next_bin - 1, scan->next_nth++};
             memset(record->fields + record->count, 0,
                    (TF_MAX_FIELDS - record->count) * sizeof *record->fields);
-            if (scan->unfiltered ||
-                tf_record_counts(scan->flush, record->end - record->span, record->end))
+            uint64_t start = record->end - record->span;
+            scan->counts = tf_record_counts(scan->flush, start, record->end) &&
+                           tf_sieve_passes(&scan->sieve, start, record->end, false);
+            if (scan->unfiltered || scan->counts)
                 return true;
         }
     } while (open_next_bin(scan));

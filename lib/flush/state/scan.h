@@ -11,15 +11,17 @@
 struct tf_scan {
     struct tf_flush *flush;
     uint32_t rows;   /* one bit for each enum tf_stream, or TF_PINNED_ROW */
-    bool unfiltered; /* also give the records that lie outside the run: see tf_record_counts */
+    bool unfiltered; /* also give the records that do not count */
 
     /* What tf_scan_next has found. */
     struct tf_record record; /* fields beyond its count are zero */
     struct tf_record_place place;
     const struct tf_location *location;
     unsigned band;
+    bool counts; /* it is selected, and within the run */
 
     struct tf_cursor cursor;
+    struct tf_sieve sieve;
     uint32_t next_bin, next_nth;
 };
 

@@ -10,7 +10,7 @@
 
 #include "flush/collective/tree.h"
 #include "flush/state/request.h"
-#include "image/reader.h"
+#include "flush/state/selection.h"
 
 #define TF_OUTPUT_FORMAT 1U
 
@@ -96,6 +96,20 @@ struct tf_flush_job {
     bool uses_mpi;
 };
 
+/* How the archive is made to fit its size: see job/fit.h. All ranks have the same but for `steps`.
+ */
+struct tf_fit {
+    uint32_t attempt;   /* from 0 */
+    uint64_t allowance; /* of the records' estimated bytes, from the second attempt on */
+    uint64_t size;      /* as in struct tf_policy */
+    uint64_t expected;  /* the estimate for what is written */
+    bool lost_windows;
+    bool retries;          /* the flush has to start over, with this `allowance` */
+    struct tf_bytes steps; /* of struct tf_reduction_step, whose `bins` are of TF_FIT_STEP_UNIT */
+};
+
+#define TF_FIT_STEP_UNIT 256U
+
 /* The calls of this rank's timeline with one depth, class and log2 of their nanoseconds. */
 struct tf_kept {
     uint64_t calls;
@@ -121,7 +135,9 @@ struct tf_flush {
     bool missing; /* this rank has no image; `image` is an empty one */
     struct tf_flush_job job;
     struct tf_timebase time;
-    struct tf_cut cut; /* the image's, at the resolution that is written */
+    struct tf_selection selection;
+    struct tf_fit fit;
+    struct tf_bytes windows; /* see job/windows.h */
 
     struct tf_location *locations;
     uint32_t location_count;

@@ -58,7 +58,9 @@ static void record_as_number(uint64_t number)
         return;
     tf_tick(location);
     record.end = location->stored.now;
-    if (tf_stream_write(location, TF_STREAM_METRIC, tf_stream_band(location, number), &record))
+    /* These follow the clock and not the program, so they stay evenly spaced. */
+    unsigned band = tf_band_of_draw(location, number | UINT64_C(1) << 47);
+    if (tf_stream_write(location, TF_STREAM_METRIC, band, &record))
         tf_hook_is_active(TF_HOOK_METRIC);
     tf_release(location);
 }

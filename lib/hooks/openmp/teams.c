@@ -44,8 +44,7 @@ static struct tf_team_slot *slot_of(struct tf_thread_state *state)
 void tf_team_fork(struct tf_thread_state *state, struct tf_fork *fork, struct tf_region *parallel)
 {
     struct tf_team_slot *slot = slot_of(state);
-    /* Each construct numbers its own runs: with one sequence, of two that alternate only one would
-     * survive thinning. */
+    /* Each construct numbers its own runs, so that those of one step stay or go together. */
     fork->band = tf_stream_band(state, TF_FETCH_ADD(parallel->sequence, 1));
     fork->serial = slot ? slot->forks++ : 0;
     fork->detail = tf_thread_request(state);

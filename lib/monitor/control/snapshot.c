@@ -7,6 +7,7 @@
 
 #include "base/mask.h"
 #include "buffer/tables.h"
+#include "image/windows.h"
 #include "monitor/control/protocol.h"
 #include "output/directory.h"
 #include "output/save.h"
@@ -121,6 +122,22 @@ static void end_open_bins(void)
     }
 }
 
+static void take_latest_windows(void)
+{
+    tf_ref ref = header->sections[TF_SECTION_WINDOWS];
+    if (!ref)
+        return;
+    const struct tf_windows *live = tf_at(ref);
+    struct tf_windows *copy = (struct tf_windows *)((char *)header + ref);
+    for (unsigned i = 0; i < copy->count; i++)
+        if (copy->at[i].priority != live->at[i].priority)
+            copy->at[i].priority = 0;
+    if (copy->held_from != live->held_from)
+        copy->held_from = UINT64_MAX;
+    copy->fading = live->fading;
+    copy->stopped = live->stopped;
+}
+
 /* What a reduction has dropped since the hold is missing from the snapshot too. */
 static void take_latest_cut(void)
 {
@@ -130,6 +147,7 @@ static void take_latest_cut(void)
         uint64_t full_time = header->cut.full_time;
         header->cut = live->cut;
         header->cut.full_time = full_time;
+        take_latest_windows();
         for (uint32_t i = header->step_count; i < live->step_count; i++) {
             if (live->steps[i].strategy != TF_STRATEGY_OCCURRENCE) {
                 header->steps[header->step_count] = live->steps[i];

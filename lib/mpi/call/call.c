@@ -49,7 +49,7 @@ bool tf_mpi_begin_slowly(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_
     if (tf_mpi_is_awaited(id, site)) {
         if (tf_mpi_outer.by_profiling_name)
             call->target = tf_mpi_real(id);
-        site.caller = tf_mpi_awaited_caller.address;
+        call->returns_to = tf_mpi_awaited_caller.address;
         call->is_nested = tf_mpi_awaited_caller.is_nested;
         tf_mpi_outer.awaited = false;
     } else if (tf_mpi_is_internal(id, site)) {
@@ -71,7 +71,7 @@ bool tf_mpi_begin_slowly(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_
         TF_RELEASE(function->region, call->region);
     }
     if (tf_settings()->call_sites)
-        call->caller = site.caller;
+        call->shows_caller = true;
     else
         TF_RELEASE(function->quick, call->region);
     return true;
@@ -80,7 +80,7 @@ bool tf_mpi_begin_slowly(struct tf_mpi_call *call, enum tf_mpi_id id, struct tf_
 static uint32_t call_site_of(const struct tf_mpi_call *call)
 {
     struct tf_region_spec spec = {.name = (const char *)tf_image() + call->region->name,
-                                  .address = call->caller,
+                                  .address = call->returns_to,
                                   .class_ = call->region->class_,
                                   .role = call->region->role,
                                   .activity = TF_ACTIVITY_MPI,
@@ -105,14 +105,14 @@ void tf_mpi_leave_slowly(const struct tf_mpi_call *call)
             next = add_attribute(next, TF_ATTRIBUTE_TAG, (uint32_t)call->tag);
         next = add_attribute(next, TF_ATTRIBUTE_BYTES, call->bytes);
     }
-    if (call->caller)
+    if (call->shows_caller)
         next = add_attribute(next, TF_ATTRIBUTE_CALLER, call_site_of(call));
     tf_leave_finish(call->state, attributes, (unsigned)(next - attributes) / 2);
 }
 
 void tf_mpi_leave(const struct tf_mpi_call *call)
 {
-    bool is_usual = tf_wrapper_is_plain(call->state) && !call->caller &&
+    bool is_usual = tf_wrapper_is_plain(call->state) && !call->shows_caller &&
                     call->bytes != TF_MPI_NO_BYTES && call->world_rank != TF_MPI_NO_RANK &&
                     call->tag != MPI_ANY_TAG;
     if (!is_usual || !tf_mpi_leave_quickly(call))

@@ -37,7 +37,8 @@ struct tf_mpi_call {
     tf_code *target;
     struct tf_region *region;
     uintptr_t sp;
-    uintptr_t caller; /* 0 unless call sites are recorded */
+    uintptr_t returns_to;
+    bool shows_caller; /* call sites are recorded */
     struct tf_mpi_outer outer;
     struct tf_thread_state *state; /* null unless it is claimed, with the call as its top frame */
     bool is_nested;                /* in a callback from another MPI call */
@@ -76,7 +77,8 @@ TF_INLINE bool tf_mpi_begin(struct tf_mpi_call *call, enum tf_mpi_id id, struct 
     call->region = TF_ACQUIRE(tf_mpi_functions[id].quick);
     call->target = TF_LOAD(tf_mpi_functions[id].next);
     call->sp = site.sp;
-    call->caller = 0;
+    call->returns_to = site.caller;
+    call->shows_caller = false;
     call->outer = (struct tf_mpi_outer){0};
     call->is_nested = false;
     call->polls = polls;

@@ -86,7 +86,7 @@ TF_INLINE uint32_t tf_mpi_checksum(const struct tf_mpi_route *route)
     return route->channel->sum - (uint32_t)route->number * route->hash;
 }
 
-/* The trailing zeros of a message's number plus this are its band. Small tags add nothing, so that
+/* A message's number plus this decides its band. Small tags add nothing, so that
  * the messages of one time step stay or go together. Others do: with a fresh tag on each message,
  * all channels would have the same count, and messages would be dropped in long runs. */
 TF_INLINE uint64_t tf_mpi_phase(const struct tf_mpi_comm *comm, uint32_t tag)

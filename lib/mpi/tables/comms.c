@@ -5,6 +5,7 @@
 
 #include "mpi/tables/suspects.h"
 #include "process/warnings.h"
+#include "record/core/steps.h"
 
 _Static_assert(sizeof(struct tf_mpi_comm) <= TF_MPI_BLOCK_SIZE, "it takes one block");
 
@@ -258,10 +259,32 @@ bool tf_mpi_comms_start(void)
     return tf_mpi_world && add(&self);
 }
 
+/* Definitions that last for good take about 1 % of the buffer at most. */
+#define BINS_PER_LASTING 16U
+
+static uint32_t lasting_count;
+
 bool tf_mpi_define_comm(struct tf_thread_state *state, struct tf_mpi_comm *comm,
                         enum tf_stream stream, unsigned band)
 {
-    if (comm == tf_mpi_world || band < comm->defined[stream])
+    if (comm == tf_mpi_world || comm->defined[stream] > TF_SELECTED_BAND)
+        return true;
+    /* A window may keep one step and no other, so each needs a definition, or one for all. */
+    uint16_t step = (uint16_t)tf_step_number();
+    if (comm->defined_in != step) {
+        bool is_old = comm->defined[0] || comm->defined[1];
+        if (is_old && !comm->is_lasting &&
+            lasting_count < tf_image()->bin_count / BINS_PER_LASTING) {
+            comm->is_lasting = true;
+            lasting_count++;
+        }
+        comm->defined_in = step;
+        for (unsigned i = 0; i < 2; i++)
+            comm->defined[i] = comm->defined[i] > TF_SELECTED_BAND ? comm->defined[i] : 0;
+    }
+    if (comm->is_lasting)
+        band = TF_SELECTED_BAND;
+    if (band < comm->defined[stream])
         return true;
     if (comm->parent)
         tf_mpi_define_comm(state, comm->parent, stream, band);
@@ -358,6 +381,7 @@ void tf_mpi_comm_named(MPI_Comm handle, const char *name)
     tf_ref stored = comm ? store_name(name) : 0;
     if (stored) {
         comm->name = stored;
+        comm->is_lasting = false;
         memset(comm->defined, 0, sizeof comm->defined);
     }
     tf_mpi_unlock();

@@ -24,11 +24,13 @@ struct tf_mpi_comm {
     uint32_t rank;
     uint32_t references; /* from the table, its requests and its children */
     tf_ref name;
+    uint16_t defined_in; /* the low bits of tf_step_number() as of its latest definition */
     uint8_t defined[2];  /* by stream: 1 + the band of its definition */
     uint16_t unnumbered; /* a bit for each kind of endpoint that can no longer be numbered */
     uint8_t ancestors;   /* the length of its chain of `parent`s */
-    bool is_being_freed;
-    bool may_be_unready; /* it is from MPI_Comm_idup, and the program has not used it yet */
+    bool is_lasting : 1; /* it is defined for good */
+    bool is_being_freed : 1;
+    bool may_be_unready : 1; /* it is from MPI_Comm_idup, and the program has not used it yet */
 };
 
 extern TF_HIDDEN struct tf_mpi_comm *tf_mpi_world;
@@ -61,7 +63,7 @@ struct tf_mpi_comm *tf_mpi_next_comm(const struct tf_mpi_comm *comm);
 /* Adds its collectives to tf_mpi_counts. Once, when it has had its last. */
 void tf_mpi_sum_collectives(const struct tf_mpi_comm *comm);
 
-/* Sees to it that `comm` is defined for as long as this band of the stream is kept. */
+/* Sees to it that `comm` is defined for as long as a record that is now written to this band. */
 bool tf_mpi_define_comm(struct tf_thread_state *state, struct tf_mpi_comm *comm,
                         enum tf_stream stream, unsigned band);
 

@@ -24,7 +24,7 @@ static int tag_of_queue(const struct tf_mpi_request *request)
 static uint32_t slot_of(const struct tf_mpi_comm *comm, int peer, int tag)
 {
     uint64_t key = ((uint64_t)(uint32_t)peer << 32 | (uint32_t)tag) + comm->id;
-    return (uint32_t)tf_mpi_scramble(key) & chain_mask;
+    return (uint32_t)tf_scramble(key) & chain_mask;
 }
 
 /* What refers to the head of a queue, or else ends its chain. */

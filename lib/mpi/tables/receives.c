@@ -65,7 +65,7 @@ static struct tf_mpi_request *find_blocker(const struct tf_mpi_request *head)
 static uint64_t *latest_completion(const struct tf_mpi_request *request)
 {
     uint64_t envelope = (uint64_t)request->world_rank << 32 | (uint32_t)request->tag;
-    return &latest_completions[tf_mpi_scramble(envelope + request->comm->id) % COMPLETION_SLOTS];
+    return &latest_completions[tf_scramble(envelope + request->comm->id) % COMPLETION_SLOTS];
 }
 
 /* Whether another thread has completed a deferred receive since the time that this one would count

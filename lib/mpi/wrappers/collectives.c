@@ -1,6 +1,7 @@
 #include "mpi/wrappers/collectives.h"
 
 #include "mpi/tables/suspects.h"
+#include "record/core/steps.h"
 
 bool tf_mpi_collective(struct tf_mpi_collective *collective, int result,
                        enum tf_mpi_operation operation, MPI_Comm comm, int root)
@@ -41,19 +42,27 @@ static struct tf_mpi_request draft_of(const struct tf_mpi_collective *collective
                                    .kind = TF_KIND_COLLECTIVE};
 }
 
+/* Where the program is. The stack pointer tells apart the callers of a wrapper. Never 0. */
+static uint64_t site_of(const struct tf_mpi_call *call, const struct tf_mpi_request *draft)
+{
+    return (call->returns_to ^ call->sp << 24) << 8 | (uint64_t)draft->tag << 1 | 1;
+}
+
 void tf_mpi_post_collective(const struct tf_mpi_call *call, struct tf_mpi_request *draft,
                             MPI_Request handle)
 {
     struct tf_mpi_comm *comm = draft->comm;
     draft->number = ++comm->collectives;
     if (TF_UNLIKELY(draft->persistent))
-        comm->starts += (uint32_t)tf_mpi_scramble(draft->persistent);
+        comm->starts += (uint32_t)tf_scramble(draft->persistent);
     else
         comm->operations = comm->operations * 31 + (uint32_t)draft->tag;
     draft->starts = comm->starts;
     draft->children = comm->children & TF_ENDPOINT_CHILDREN_MASK;
     if (tf_mpi_is_leader(comm))
         tf_mpi.section->collectives++;
+    if (comm->group->size == tf_mpi_world->group->size)
+        tf_steps_at_collective(call->state, site_of(call, draft));
     tf_mpi_note_post(call, draft, tf_mpi_band(call, draft));
     if (draft->flags & TF_MPI_NO_RECORD)
         return;

@@ -72,7 +72,7 @@ TF_INLINE void write_to_band(struct tf_thread_state *state, unsigned band,
     struct tf_slot *slot = tf_slot_for(state, TF_STREAM_MESSAGE * TF_BANDS + band);
     if (TF_UNLIKELY(!append(slot, frame, state->stored.now, fused, which)))
         write_slowly(state, band, frame, fused, which);
-    tf_frame_retain(state->stored.top, TF_STREAM_MESSAGE, band);
+    tf_retain_callers(state, TF_STREAM_MESSAGE, band);
 }
 
 /* Defines the communicator. It strikes out the endpoints that cannot be written on it. */
@@ -82,10 +82,9 @@ static void check_comm(struct tf_thread_state *state, struct tf_mpi_fused *fused
     enum tf_mpi_kind kind = fused->flags & TF_FUSED_SENDS ? TF_KIND_SEND : TF_KIND_RECEIVE;
     uint64_t *kept = &fused->first_kept;
     for (unsigned i = 0; i < 2; i++, kept = &fused->second_kept, kind = TF_KIND_SEND) {
-        unsigned band = tf_stream_band(state, *kept);
+        unsigned band = tf_band_of_draw(state, *kept);
         if (*kept && ((comm->unnumbered >> kind & 1) ||
-                      (band >= comm->defined[TF_STREAM_MESSAGE] &&
-                       !tf_mpi_define_comm(state, comm, TF_STREAM_MESSAGE, band))))
+                      !tf_mpi_define_comm(state, comm, TF_STREAM_MESSAGE, band)))
             *kept = 0;
     }
 }
@@ -102,19 +101,19 @@ void tf_mpi_write_fused(struct tf_mpi_call *call, struct tf_mpi_fused *fused)
     /* A plain call ends first, so that it is its caller that the record retains. Any other gets a
      * copy in the stream after all, which the flush skips. */
     const struct tf_frame *frame = state->stored.top;
-    if (TF_LIKELY(tf_wrapper_is_plain(state) && !call->caller)) {
+    if (TF_LIKELY(tf_wrapper_is_plain(state) && !call->shows_caller)) {
         if (TF_UNLIKELY(!tf_mpi_leave_quickly(call)))
             tf_mpi_leave_slowly(call);
         call->state = NULL;
     }
     uint64_t first = fused->first_kept, second = fused->second_kept;
     if (first && (first ^ (first - 1)) == (second ^ (second - 1))) { /* they are in one band */
-        write_to_band(state, tf_stream_band(state, first), frame, fused, FIRST | SECOND);
+        write_to_band(state, tf_band_of_draw(state, first), frame, fused, FIRST | SECOND);
     } else {
         if (first)
-            write_to_band(state, tf_stream_band(state, first), frame, fused, FIRST);
+            write_to_band(state, tf_band_of_draw(state, first), frame, fused, FIRST);
         if (second)
-            write_to_band(state, tf_stream_band(state, second), frame, fused, SECOND);
+            write_to_band(state, tf_band_of_draw(state, second), frame, fused, SECOND);
     }
     if (!call->state)
         tf_release(state);

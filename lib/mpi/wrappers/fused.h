@@ -5,7 +5,7 @@
 
 #include "mpi/tables/requests.h"
 
-/* A message whose number plus phase has one of these bits is not kept. `state` may be null. */
+/* A message whose draw has one of these bits is not kept. `state` may be null. */
 TF_INLINE uint64_t tf_mpi_thinned_bits(const struct tf_thread_state *state)
 {
     if (TF_UNLIKELY(!state || !(state->streams >> TF_STREAM_MESSAGE & 1)))
@@ -13,13 +13,13 @@ TF_INLINE uint64_t tf_mpi_thinned_bits(const struct tf_thread_state *state)
     return TF_UNLIKELY(state->floor) ? 0 : TF_LOAD(state->end_thresholds[TF_STREAM_MESSAGE]) - 1;
 }
 
-/* Numbers a message, and notes its bytes in its route. Returns its number plus phase, or 0 if it is
+/* Numbers a message, and notes its bytes in its route. Returns its tf_stream_draw, or 0 if it is
  * not kept. */
 TF_INLINE uint64_t tf_mpi_number_fused(struct tf_mpi_route *route, uint64_t bytes, uint64_t thinned)
 {
     route->bytes = bytes;
-    uint64_t number = tf_mpi_number(route), sequence = number + route->phase;
-    return number && !(sequence & thinned) ? sequence : 0;
+    uint64_t number = tf_mpi_number(route), draw = tf_stream_draw(number + route->phase);
+    return number && !(draw & thinned) ? draw : 0;
 }
 
 /* What a call's record is made of. */

@@ -34,9 +34,7 @@ void tf_path_classify(struct tf_path *path)
     bool shown = cap >= (ruled ? TF_DETAIL_ANNOTATE : TF_DETAIL_FULL);
     TF_STORE(path->row, (uint16_t)(shown ? tf_class_row(tf_buffer.header->axes, region->class_)
                                          : TF_MUTED_ROW));
-    uint64_t key = tf_path_key(path);
-    if (key)
-        TF_STORE(path->key, key | (ruled || cap == TF_DETAIL_OFF ? TF_KEY_GUARDED : 0));
+    tf_path_flag(path, TF_KEY_GUARDED, ruled || cap == TF_DETAIL_OFF);
 }
 
 static void describe(struct tf_path *path, const struct tf_region *region, unsigned depth)

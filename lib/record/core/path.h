@@ -3,14 +3,8 @@
 #ifndef TF_RECORD_CORE_PATH_H
 #define TF_RECORD_CORE_PATH_H
 
+#include "record/core/key.h"
 #include "record/core/thread.h"
-
-/* Bits of a key that no address has. The fast path finds no entry that has one. */
-#define TF_KEY_FLAT (UINT64_C(1) << 62)
-#define TF_KEY_RECURSIVE (UINT64_C(1) << 61)
-#define TF_KEY_INVOCATIONS (UINT64_C(1) << 60) /* see record/selective/rules.c */
-/* A rule or a cap has a say in each call. This one is left out of the hash. */
-#define TF_KEY_GUARDED (UINT64_C(1) << 59)
 
 struct tf_path_table {
     tf_ref *buckets;
@@ -46,12 +40,7 @@ TF_INLINE struct tf_path *tf_path_find(tf_ref parent, uint64_t key)
     }
 }
 
-static inline uint64_t tf_path_key(const struct tf_path *path)
-{
-    return TF_LOAD(path->key) & ~TF_KEY_GUARDED;
-}
-
-/* As tf_path_find, but it finds guarded paths too. */
+/* As tf_path_find, but it finds guarded paths and the beat too. */
 struct tf_path *tf_path_find_any(tf_ref parent, uint64_t key);
 
 /* Sets the row of a path, and whether it is guarded, from its region's rule and its hook's cap. */

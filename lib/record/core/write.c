@@ -2,6 +2,7 @@
 
 #include "base/assert.h"
 #include "record/core/frame.h"
+#include "record/core/steps.h"
 #include "record/core/threads.h"
 #include "reduce/reduce.h"
 
@@ -11,7 +12,7 @@
 void tf_make_room(struct tf_thread_state *state)
 {
     TF_ASSERT(TF_LOAD(tf_buffer.lock.owner) == state);
-    if (tf_buffer_room() || tf_buffer_is_full())
+    if (!tf_reduce_is_due())
         return;
     tf_threads_sweep(state);
     tf_reduce(&state->writer,
@@ -45,6 +46,7 @@ static struct tf_slot *refill(struct tf_thread_state *state, unsigned partition,
     tf_writer_make_way(&state->writer, partition);
     if (partition == TF_PINNED_PARTITION || partition % TF_BANDS == TF_SELECTED_BAND)
         limit_pinning();
+    tf_steps_at_refill(state);
     if (tf_buffer_keeps(partition))
         tf_make_room(state);
     bool wanted =
@@ -74,7 +76,8 @@ void tf_write_pinned(struct tf_thread_state *state, const struct tf_record *reco
 
 void tf_retain_callers(struct tf_thread_state *state, enum tf_stream stream, unsigned band)
 {
-    tf_frame_retain(state->stored.top, stream, band);
+    if (tf_stream_is_open(stream, band))
+        tf_frame_retain(state->stored.top, stream, band);
 }
 
 bool tf_stream_write(struct tf_thread_state *state, enum tf_stream stream, unsigned band,

@@ -2,18 +2,31 @@
 #ifndef TF_RECORD_CORE_WRITE_H
 #define TF_RECORD_CORE_WRITE_H
 
+#include "base/hash.h"
 #include "buffer/tables.h"
 #include "record/core/thread.h"
 
-/* The band of a stream's records that belong to a selected invocation: never thinned out. */
-#define TF_SELECTED_BAND 62U
+/* The trailing zeros of this are the band of the record with a sequence number. Half of all are in
+ * band 1 or higher, a quarter in 2 or higher, and so on, whatever period the program has. */
+static inline uint64_t tf_stream_draw(uint64_t sequence)
+{
+    return tf_scramble(sequence) | UINT64_C(1) << 47;
+}
 
-/* The band of the record with this sequence number: every second is in band 1 or higher, every
- * fourth in 2 or higher, and so on. */
+static inline unsigned tf_band_of_draw(const struct tf_thread_state *state, uint64_t draw)
+{
+    return state->floor ? TF_SELECTED_BAND : (unsigned)__builtin_ctzll(draw);
+}
+
 static inline unsigned tf_stream_band(const struct tf_thread_state *state, uint64_t sequence)
 {
-    return state->floor ? TF_SELECTED_BAND
-                        : (unsigned)__builtin_ctzll(sequence | UINT64_C(1) << 47);
+    return tf_band_of_draw(state, tf_stream_draw(sequence));
+}
+
+/* Whether its records last outside windows. */
+static inline bool tf_stream_is_open(enum tf_stream stream, unsigned band)
+{
+    return band >= TF_LOAD(tf_buffer.header->cut.stream_band[stream]);
 }
 
 /* Whether a record would be written now. Ask before filling one in. */
@@ -35,7 +48,7 @@ TF_INLINE struct tf_slot *tf_slot_for(struct tf_thread_state *state, size_t part
 TF_EXPORT bool tf_stream_write(struct tf_thread_state *state, enum tf_stream stream, unsigned band,
                                const struct tf_record *record);
 
-/* Keeps the open calls for as long as this band of the stream is kept, whatever their durations:
+/* Keeps the open calls for as long as this band of the stream is open, whatever their durations:
  * each is written to the stream as well when it ends. */
 TF_EXPORT void tf_retain_callers(struct tf_thread_state *state, enum tf_stream stream,
                                  unsigned band);

@@ -127,8 +127,12 @@ TF_OFFSETS(DEFINE)
 .macro weigh keep, decline
     mov FRAME_PATH(%rsi), %r8
     ticks
-    movzbl PATH_INNER(%r8), %ecx
-    or PATH_CALLS(%r8), %rcx
+    mov PATH_CALLS(%r8), %r9
+    imul $TF_ASM_DRAW_FACTOR, %r9, %rcx
+    add $TF_ASM_DRAW_OFFSET, %r9
+    imul %r9, %rcx
+    rol $32, %rcx
+    or PATH_INNER(%r8), %cl
     rep bsf %rcx, %rcx
     inc %ecx
     shr %ecx

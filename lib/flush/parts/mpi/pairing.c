@@ -100,7 +100,8 @@ static uint64_t survey(struct tf_mpi_pairing *pairing)
     tf_comms_start(&pairing->comms, flush);
     for (struct tf_scan scan = start_scan(pairing); tf_scan_next(&scan); pairing->count++) {
         second_keys += has_second_key(pairing, &scan.record) || has_second_endpoint(&scan.record);
-        cross_thread[scan.band] += is_endpoint(&scan.record) && is_cross_thread(&scan.record);
+        cross_thread[scan.band] +=
+            scan.counts && is_endpoint(&scan.record) && is_cross_thread(&scan.record);
         if (is_definition(&scan.record) && ++definitions <= TF_MAX_COMM_RECORDS)
             tf_comms_add(&pairing->comms, flush, &scan.record);
     }
@@ -117,7 +118,7 @@ static uint64_t survey(struct tf_mpi_pairing *pairing)
 bool tf_post_is_lost(const struct tf_flush *flush, const struct tf_record *endpoint)
 {
     return (endpoint->fields[TF_ENDPOINT_FLAGS] & TF_ENDPOINT_DEFERRED) &&
-           flush->cut.stream_band[TF_STREAM_MESSAGE];
+           flush->selection.cut.stream_band[TF_STREAM_MESSAGE];
 }
 
 /* `field` is TF_ENDPOINT_POSTER or TF_ENDPOINT_COMPLETER. */
@@ -132,8 +133,7 @@ static struct tf_comm *comm_if_writable(struct tf_mpi_pairing *pairing, const st
     const struct tf_flush *flush = pairing->flush;
     const struct tf_record *record = at->record;
     const uint64_t *field = record->fields;
-    if (!is_endpoint(record) || !record->count ||
-        !tf_record_counts(flush, record->end - record->span, record->end))
+    if (!is_endpoint(record) || !record->count || !at->scan.counts)
         return NULL;
     if (is_cross_thread(record) && (at->scan.band < pairing->lowest_cross_thread_band ||
                                     !has_thread(flush, field[TF_ENDPOINT_POSTER]) ||
