@@ -71,6 +71,7 @@ tracefit_level tracefit_get_level(void);
  * config file. `keys` holds its lines, parted by newlines or semicolons:
  *
  *     tracefit_rule("timestep", "full = 4, 10-12; burst = 1-3");
+ *     tracefit_rule("solve", "within = timestep: 100-110; full = 3");
  *
  * It replaces an earlier one for the same pattern. The config file's rules take precedence. Returns
  * 0, or -1 if the process does not record or the rule is faulty, which is then reported. */

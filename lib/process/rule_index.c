@@ -25,8 +25,8 @@ void tf_rules_return(void)
     __atomic_fetch_sub(&users, 1, __ATOMIC_SEQ_CST);
 }
 
-static struct tf_live_rule *rule_at(const struct tf_rule_set *set, uintptr_t address,
-                                    int64_t thread)
+static void visit_function(const struct tf_rule_set *set, uintptr_t address, tf_rule_visitor *visit,
+                           void *context)
 {
     const struct tf_ruled_module *module = TF_ACQUIRE(set->modules);
     for (; module; module = module->next) {
@@ -35,7 +35,7 @@ static struct tf_live_rule *rule_at(const struct tf_rule_set *set, uintptr_t add
             break;
     }
     if (!module)
-        return NULL;
+        return;
     address -= module->loaded->module.bias;
     size_t first = 0;
     for (size_t end = module->count; first < end;) {
@@ -46,9 +46,7 @@ static struct tf_live_rule *rule_at(const struct tf_rule_set *set, uintptr_t add
             end = middle;
     }
     for (; first < module->count && module->functions[first].low <= address; first++)
-        if (thread == TF_ANY || tf_rule_covers(module->functions[first].rule->rule, TF_ANY, thread))
-            return module->functions[first].rule;
-    return NULL;
+        visit(module->functions[first].rule, context);
 }
 
 struct tf_live_rule *tf_rules_next_match(struct tf_rule_matches *walk)
@@ -66,8 +64,8 @@ struct tf_live_rule *tf_rules_next_match(struct tf_rule_matches *walk)
 
 struct name_lookup {
     struct tf_rule_matches walk;
-    int64_t thread;
-    struct tf_live_rule *found;
+    tf_rule_visitor *visit;
+    void *context;
 };
 
 static void look_up_name(void *argument)
@@ -75,34 +73,44 @@ static void look_up_name(void *argument)
     struct name_lookup *lookup = argument;
     for (struct tf_live_rule *rule; (rule = tf_rules_next_match(&lookup->walk));) {
         TF_STORE(rule->matched, true);
-        if (!lookup->found && tf_rule_covers(rule->rule, TF_ANY, lookup->thread))
-            lookup->found = rule;
+        lookup->visit(rule, lookup->context);
     }
 }
 
-struct tf_live_rule *tf_rule_of(const struct tf_rule_set *set, const struct tf_region *region,
-                                int64_t thread)
+void tf_rules_each(const struct tf_rule_set *set, const struct tf_region *region,
+                   tf_rule_visitor *visit, void *context)
 {
-    if (!region->name)
-        return rule_at(set, region->address, thread);
-    if (region->class_ < TF_FIRST_CALL_CLASS || region->role == TF_ROLE_ARTIFICIAL)
-        return NULL;
-    struct name_lookup lookup = {{set, tf_at(region->name), NULL, 0, NULL}, thread, NULL};
-    tf_call_preserving(look_up_name, &lookup);
-    return lookup.found;
+    if (!region->name) {
+        visit_function(set, region->address, visit, context);
+    } else if (region->class_ >= TF_FIRST_CALL_CLASS && region->role != TF_ROLE_ARTIFICIAL) {
+        struct name_lookup lookup = {{set, tf_at(region->name), NULL, 0, NULL}, visit, context};
+        tf_call_preserving(look_up_name, &lookup);
+    }
+}
+
+static void note_found(struct tf_live_rule *rule, void *found)
+{
+    (void)rule;
+    *(bool *)found = true;
 }
 
 bool tf_rules_cover(uintptr_t address)
 {
     const struct tf_rule_set *current = TF_ACQUIRE(tf_rule_set);
-    return current && rule_at(current, address, TF_ANY);
+    bool found = false;
+    if (current)
+        visit_function(current, address, note_found, &found);
+    return found;
 }
 
 void tf_rules_mark(struct tf_region *region)
 {
     struct tf_rule_set *used = tf_rules_borrow(), *current;
     for (;; used = current) {
-        __atomic_store_n(&region->rule, used && tf_rule_of(used, region, TF_ANY), __ATOMIC_SEQ_CST);
+        bool found = false;
+        if (used)
+            tf_rules_each(used, region, note_found, &found);
+        __atomic_store_n(&region->rule, found, __ATOMIC_SEQ_CST);
         current = __atomic_load_n(&tf_rule_set, __ATOMIC_SEQ_CST);
         if (current == used)
             break;

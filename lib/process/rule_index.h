@@ -11,14 +11,15 @@
 
 struct tf_live_rule {
     const struct tf_rule *rule;
+    const struct tf_live_rule *outer; /* see tf_rule.within; or null */
     uint64_t signature;   /* the same for a rule that a reload has left as it was; never 0 */
     uint64_t cycles_done; /* whose actions have been taken; TF_ENDLESS after the last */
     bool lists;           /* it names invocations by their number in the whole run */
     bool matched;
 };
 
-/* By rising address. A function has several entries if rules are limited to threads: the first
- * that covers a thread applies. */
+/* By rising address. A function has several entries if rules nest or are limited to threads,
+ * from the one that decides first. */
 struct tf_ruled_module {
     struct tf_ruled_module *next;
     const struct tf_loaded *loaded;
@@ -38,7 +39,7 @@ struct tf_rule_source {
 
 struct tf_rule_set {
     struct tf_ruled_module *modules;
-    uint64_t edition; /* never 0 */
+    uint32_t edition; /* never 0 */
     int64_t rank;
     struct tf_rule_set *next_retired;
     struct tf_rule_source *replaced; /* once it is retired: the source that later sets lack */
@@ -80,14 +81,15 @@ struct tf_rule_matches {
 /* Null at the end. It calls libc. */
 struct tf_live_rule *tf_rules_next_match(struct tf_rule_matches *walk);
 
-/* The rule for `region` on a thread, or on any if that is TF_ANY; or null. */
-struct tf_live_rule *tf_rule_of(const struct tf_rule_set *set, const struct tf_region *region,
-                                int64_t thread);
+/* Visits the rules for `region` on any thread, from the one that decides first. */
+typedef void tf_rule_visitor(struct tf_live_rule *rule, void *context);
+void tf_rules_each(const struct tf_rule_set *set, const struct tf_region *region,
+                   tf_rule_visitor *visit, void *context);
 
 /* Sets region->rule. Safe anywhere. */
 void tf_rules_mark(struct tf_region *region);
 
-/* Whether the function at `address` has a rule. */
+/* Whether the function at `address` has a rule, if only an outer one. */
 bool tf_rules_cover(uintptr_t address);
 
 #endif

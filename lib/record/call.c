@@ -247,6 +247,8 @@ void tf_tail_call(struct tf_thread_state *state, uintptr_t sp, uintptr_t target)
         tf_leave_finish(state, NULL, 0);
         return;
     }
+    if (TF_UNLIKELY(state->flags.own & TF_OWN_OFF))
+        tf_selective_tail_call(state);
     state->tail.return_address = *(const uintptr_t *)sp;
     state->tail.target = target;
     state->tail.unloads = TF_LOAD(unloads);

@@ -8,7 +8,11 @@
 
 #define DEFAULT_SCRIPT_TIMEOUT_NS 60000000000ULL
 
-/* X(identifier, name, what is allowed). The name of each detail level is a key too. */
+#define INVOCATIONS "all, or invocations counted from 1, such as 4, 10-12, 100-"
+#define ESCAPES "its only escapes are \\\", \\\\ and \\xNN"
+
+/* X(identifier, name, what is allowed). `within` and the name of each detail level are keys too,
+ * which may be repeated. */
 #define KEYS(X)                                                                                    \
     X(LEVEL, "level", TF_LEVEL_WORDS)                                                              \
     X(THEN, "then", TF_LEVEL_WORDS)                                                                \
@@ -45,63 +49,69 @@ struct rule_parser {
 #define FAIL(parser, line, ...)                                                                    \
     tf_error_at((parser)->ini.error, (parser)->ini.file, line, __VA_ARGS__)
 
-/* In place. Takes \", \\ and \xNN. */
-static bool unquote_name(char *name)
+/* In place. Takes \", \\ and \xNN. Returns what follows the name, or null if that is bad. */
+static char *unquote_name(char *name)
 {
-    char *out = name;
-    const char *in = name + 1;
+    char *out = name, *in = name + 1;
     for (; *in != '"'; in++) {
         if (!*in)
-            return false;
+            return NULL;
         if (*in != '\\') {
             *out++ = *in;
         } else if (in[1] == '"' || in[1] == '\\') {
             *out++ = *++in;
         } else if (in[1] == 'x' && strspn(in + 2, "0123456789abcdefABCDEF") >= 2) {
             if (!(*out++ = (char)strtol((char[]){in[2], in[3], '\0'}, NULL, 16)))
-                return false;
+                return NULL;
             in += 3;
         } else {
-            return false;
+            return NULL;
         }
     }
     *out = '\0';
-    return !in[1] && *name;
+    return *name ? in + 1 : NULL;
 }
 
-static bool begin_rule(struct rule_parser *parser)
+/* Null after an error. It moves the earlier rules. */
+static struct tf_rule *add_rule(struct rule_parser *parser, char *name, bool quoted)
 {
     struct tf_config *config = parser->config;
-    char *name = parser->ini.region;
-    unsigned line = parser->ini.line;
-    bool quoted = *name == '"';
-    if (quoted && !unquote_name(name))
-        return FAIL(parser, line,
-                    "bad name in quotes: it fills the brackets, and its only escapes are \\\", "
-                    "\\\\ and \\xNN");
-    if (config->rule_count == TF_MAX_PATTERNS)
-        return FAIL(parser, line, "more than the limit of %d rules", TF_MAX_PATTERNS);
-
+    if (config->rule_count == TF_MAX_PATTERNS) {
+        TF_FAIL(&parser->ini, "more than the limit of %d rules", TF_MAX_PATTERNS);
+        return NULL;
+    }
     struct tf_pattern pattern = {name, config->rule_count + 1,
                                  quoted || tf_pattern_make_literal(name)};
     struct tf_rule *grown = tf_patterns_add(&config->patterns, pattern)
                                 ? tf_grow(config->rules, config->rule_count, sizeof *grown)
                                 : NULL;
-    if (!grown)
-        return FAIL(parser, line, "no memory for this rule");
+    if (!grown) {
+        TF_FAIL(&parser->ini, "no memory for this rule");
+        return NULL;
+    }
     config->rules = grown;
-    parser->rule = &grown[config->rule_count++];
-    *parser->rule = (struct tf_rule){.pattern = name,
-                                     .line = line,
-                                     .to_ns = TF_ENDLESS,
-                                     .level = TF_NO_DETAIL,
-                                     .every = 1,
-                                     .limit = TF_ENDLESS,
-                                     .cycles = 1,
-                                     .script_timeout_ns = DEFAULT_SCRIPT_TIMEOUT_NS,
-                                     .then = TF_NO_DETAIL};
+    grown[config->rule_count] = (struct tf_rule){.pattern = name,
+                                                 .line = parser->ini.line,
+                                                 .to_ns = TF_ENDLESS,
+                                                 .level = TF_NO_DETAIL,
+                                                 .every = 1,
+                                                 .limit = TF_ENDLESS,
+                                                 .cycles = 1,
+                                                 .script_timeout_ns = DEFAULT_SCRIPT_TIMEOUT_NS,
+                                                 .then = TF_NO_DETAIL};
+    return &grown[config->rule_count++];
+}
+
+static bool begin_rule(struct rule_parser *parser)
+{
+    char *name = parser->ini.region;
+    bool quoted = *name == '"';
+    const char *rest = quoted ? unquote_name(name) : "";
+    if (!rest || *rest)
+        return TF_FAIL(&parser->ini, "bad name in quotes: it fills the brackets, and " ESCAPES);
+    parser->rule = add_rule(parser, name, quoted);
     memset(parser->key_lines, 0, sizeof parser->key_lines);
-    return true;
+    return parser->rule;
 }
 
 static bool parse_script(char *text, char ***script)
@@ -177,7 +187,78 @@ static bool unknown_key(const struct tf_ini *ini)
         tf_nearest_offer(&nearest, keys[key].name);
     for (unsigned level = 0; level < TF_DETAIL_N; level++)
         tf_nearest_offer(&nearest, tf_detail_name(level));
+    tf_nearest_offer(&nearest, "within");
     return TF_FAIL(ini, "unknown key '%.60s' in a rule; did you mean %s?", ini->key, nearest.best);
+}
+
+/* The colon of "NAME: LIST", or null. Those of "::" and "\:" are part of the name. */
+static char *find_list_colon(const char *text)
+{
+    char *colon = strrchr(text, ':');
+    return colon && colon > text && (colon[-1] == ':' || colon[-1] == '\\') ? NULL : colon;
+}
+
+static bool seems_to_end_in_list(const char *name)
+{
+    const char *colon = find_list_colon(name);
+    struct tf_ranges ranges = {0};
+    bool is_list = colon && tf_ranges_parse(&ranges, colon + 1, 1);
+    tf_ranges_free(&ranges);
+    return is_list;
+}
+
+/* Takes the value apart, in place. `list` stays as it is if there is none. */
+static bool split_within(const struct tf_ini *ini, char **name, const char **list)
+{
+    bool quoted = *ini->value == '"';
+    *name = quoted ? ini->value : tf_ini_unquote(ini->value);
+    char *rest = quoted ? unquote_name(*name) : NULL;
+    char *colon = rest ? tf_skip_blanks(rest) : find_list_colon(*name);
+    if (quoted ? !rest || (*colon && *colon != ':') : **name == '\'')
+        return TF_FAIL(ini,
+                       "bad name in quotes: write \"NAME\" or \"NAME\": INVOCATIONS; " ESCAPES);
+    if (colon && *colon) {
+        *colon = '\0';
+        *list = colon + 1;
+    } else if (quoted && seems_to_end_in_list(*name)) {
+        return TF_FAIL(ini,
+                       "\"%.60s\" may be a name with invocations; put those after the quotes, or "
+                       "add ': all' if it is one name",
+                       *name);
+    }
+    *name = quoted ? *name : tf_trim(*name);
+    return **name ||
+           TF_FAIL(ini, "within lacks the name of a region, as in within = step: 100-110");
+}
+
+static bool read_within(struct rule_parser *parser)
+{
+    struct tf_config *config = parser->config;
+    const struct tf_ini *ini = &parser->ini;
+    bool quoted = *ini->value == '"';
+    char *name;
+    const char *list = "all";
+    if (!split_within(ini, &name, &list))
+        return false;
+    if (config->outer_count == TF_MAX_OUTER_RULES)
+        return TF_FAIL(ini, "more than the limit of %d within keys", TF_MAX_OUTER_RULES);
+
+    ptrdiff_t section = parser->rule - config->rules;
+    struct tf_rule *outer = add_rule(parser, name, quoted);
+    if (!outer)
+        return false;
+    config->outer_count++;
+    parser->rule = &config->rules[section];
+    outer->is_outer = true;
+    outer->within = parser->rule->within;
+    parser->rule->within = config->rule_count - 1;
+    if (!tf_ranges_parse(&outer->listed, list, 1))
+        return TF_FAIL(ini,
+                       "bad invocations '%.80s' of '%.60s'; allowed: " INVOCATIONS
+                       "; after a name with a colon, add ': all'",
+                       tf_skip_blanks(list), name);
+    outer->last = outer->listed.at[outer->listed.count - 1].last;
+    return true;
 }
 
 static bool read_key(struct rule_parser *parser)
@@ -188,12 +269,10 @@ static bool read_key(struct rule_parser *parser)
         const char *text = tf_ini_unquote(ini->value);
         return (tf_ranges_parse(&parser->rule->invocations[level], text, 1) &&
                 tf_ranges_parse(&parser->rule->listed, text, 1)) ||
-               TF_FAIL(
-                   ini,
-                   "bad value '%.80s' for %s; allowed: all, or invocations counted from 1, such "
-                   "as 4, 10-12, 100-",
-                   text, ini->key);
+               TF_FAIL(ini, "bad value '%.80s' for %s; allowed: " INVOCATIONS, text, ini->key);
     }
+    if (tf_same_word(ini->key, "within"))
+        return read_within(parser);
     enum key key = KEY_LEVEL;
     while (key < KEY_N && !tf_same_word(ini->key, keys[key].name))
         key++;
@@ -235,23 +314,61 @@ static bool end_rule(struct rule_parser *parser)
                     "limit, and this one has none; add limit = N");
     if (lines[KEY_THEN] && rule->cycles == TF_ENDLESS && !lines[KEY_TO])
         return FAIL(parser, lines[KEY_THEN], "'then' follows the last cycle, and there is no last");
+
+    struct tf_rule *rules = parser->config->rules;
+    for (uint32_t i = rule->within; i; i = rules[i].within) {
+        rules[i].ranks = rule->ranks;
+        if (lines[KEY_THEN] && rules[i].last == TF_ENDLESS && !lines[KEY_TO])
+            return FAIL(parser, rules[i].line,
+                        "'then' acts in the last listed invocation of '%.60s', and there is no "
+                        "last; list some, as in within = NAME: 1-10",
+                        rules[i].pattern);
+    }
     return true;
 }
 
-/* Refuses a rule that hides an earlier one. Sorting has put equal patterns side by side. */
+static bool have_same_outers(const struct tf_rule *rules, const struct tf_rule *a,
+                             const struct tf_rule *b)
+{
+    while (a->within && b->within) {
+        a = &rules[a->within];
+        b = &rules[b->within];
+        if (strcmp(a->pattern, b->pattern) != 0 || !tf_ranges_equal(&a->listed, &b->listed))
+            return false;
+    }
+    return !a->within && !b->within;
+}
+
+/* The earlier rule that the one with this pattern hides, or null. Sorting has put equal patterns
+ * side by side. */
+static const struct tf_rule *hidden_by(const struct tf_config *config,
+                                       const struct tf_pattern *pattern)
+{
+    const struct tf_rule *rule = &config->rules[pattern->number - 1];
+    if (rule->is_outer || rule->ranks.count || rule->threads.count)
+        return NULL;
+    for (const struct tf_pattern *other = pattern; other != config->patterns.at;) {
+        other--;
+        if (other->literal != pattern->literal || strcmp(other->text, pattern->text) != 0)
+            break;
+        const struct tf_rule *earlier = &config->rules[other->number - 1];
+        if (!earlier->is_outer && (!rule->within || have_same_outers(config->rules, rule, earlier)))
+            return earlier;
+    }
+    return NULL;
+}
+
 static bool check_repeats(const struct rule_parser *parser)
 {
     const struct tf_config *config = parser->config;
     for (uint32_t i = 1; i < config->patterns.count; i++) {
-        const struct tf_pattern *earlier = &config->patterns.at[i - 1];
-        const struct tf_pattern *later = earlier + 1;
-        const struct tf_rule *rule = &config->rules[later->number - 1];
-        if (earlier->literal == later->literal && strcmp(earlier->text, later->text) == 0 &&
-            !rule->ranks.count && !rule->threads.count)
-            return FAIL(parser, rule->line,
+        const struct tf_pattern *pattern = &config->patterns.at[i];
+        const struct tf_rule *hidden = hidden_by(config, pattern);
+        if (hidden)
+            return FAIL(parser, config->rules[pattern->number - 1].line,
                         "this rule for '%.60s' hides the one on line %u, since the last match "
-                        "applies; join them, or limit this one to some ranks or threads",
-                        rule->pattern, config->rules[earlier->number - 1].line);
+                        "applies; join them, or limit this one with ranks, threads or within",
+                        pattern->text, hidden->line);
     }
     return true;
 }
@@ -302,7 +419,8 @@ void tf_config_free(struct tf_config *config)
         for (unsigned level = 0; level < TF_DETAIL_N; level++)
             tf_ranges_free(&rule->invocations[level]);
         tf_ranges_free(&rule->listed);
-        tf_ranges_free(&rule->ranks);
+        if (!rule->is_outer)
+            tf_ranges_free(&rule->ranks);
         tf_ranges_free(&rule->threads);
         free(rule->script);
     }

@@ -6,9 +6,12 @@
 #include "settings/rule.h"
 #include "settings/text.h"
 
+#define TF_MAX_OUTER_RULES 1000
+
 struct tf_config {
     struct tf_rule *rules; /* in the order of the file */
     uint32_t rule_count;
+    uint32_t outer_count; /* how many of them stand for a `within` */
 
     char *text;
     struct tf_patterns patterns;
@@ -22,9 +25,15 @@ struct tf_config *tf_config_parse(char *text, const char *name, struct tf_error 
 
 void tf_config_free(struct tf_config *config);
 
+static inline uint32_t tf_config_section_count(const struct tf_config *config)
+{
+    return config->rule_count - config->outer_count;
+}
+
 /* Of the rules that match a region's name or symbol, the last one that covers the rank and thread
- * applies. This gives the last that matches, or with `before` the last one before that rule; null
- * if there is none. `mangled` may be null. Hooks may call it: see tf_patterns_find. */
+ * applies. This gives the last that matches, outer ones included, or with `before` the last one
+ * before that rule; null if there is none. `mangled` may be null. Hooks may call it: see
+ * tf_patterns_find. */
 const struct tf_rule *tf_config_match(const struct tf_config *config, const char *name,
                                       const char *mangled, const struct tf_rule *before);
 

@@ -70,6 +70,12 @@ bool tf_ranges_parse(struct tf_ranges *ranges, const char *text, uint64_t lowest
     return true;
 }
 
+bool tf_ranges_equal(const struct tf_ranges *a, const struct tf_ranges *b)
+{
+    return a->count == b->count &&
+           (!a->count || memcmp(a->at, b->at, a->count * sizeof *a->at) == 0);
+}
+
 void tf_ranges_free(struct tf_ranges *ranges)
 {
     free(ranges->at);

@@ -33,6 +33,8 @@ static inline bool tf_ranges_contain(const struct tf_ranges *ranges, uint64_t nu
     return low < ranges->count && ranges->at[low].first <= number;
 }
 
+bool tf_ranges_equal(const struct tf_ranges *a, const struct tf_ranges *b);
+
 void tf_ranges_free(struct tf_ranges *ranges);
 
 #endif

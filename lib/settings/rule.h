@@ -9,10 +9,19 @@
 #define TF_NO_DETAIL TF_DETAIL_N
 
 /* An invocation is selected if it passes `skip` and `every` and has a detail level. Invocations
- * count from 1, and only those that start inside the window of time count. */
+ * count from 1, and only those that start inside the window of time count.
+ *
+ * Each `within` of a section is a rule too, an outer one, so that its name is matched like any
+ * other. It selects nothing, and has only `pattern`, `line`, `within`, `listed`, `last` and the
+ * section's `ranks`. */
 struct tf_rule {
     const char *pattern;
     unsigned line;
+
+    /* The index in the config of the outer rule beneath whose listed invocations this one counts,
+     * or 0. Outer rules follow the rule of their section, the outermost first. */
+    uint32_t within;
+    bool is_outer;
 
     /* Where and when it applies. An empty set means all. Times count from the process's start. */
     struct tf_ranges ranks;
@@ -60,6 +69,12 @@ struct tf_verdict tf_rule_judge(const struct tf_rule *rule, uint64_t invocation)
 /* Whether the rule applies to this rank and thread. TF_ANY skips the test of either. */
 #define TF_ANY (-1)
 bool tf_rule_covers(const struct tf_rule *rule, int64_t rank, int64_t thread);
+
+/* Whether it takes part in nesting. Any other rule hides the earlier ones for its regions. */
+static inline bool tf_rule_nests(const struct tf_rule *rule)
+{
+    return rule->within || rule->is_outer;
+}
 
 /* Works out `last` from the other fields. */
 uint64_t tf_rule_last(const struct tf_rule *rule);

@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (const struct tf_rule *rule = config->rules;
          rule && rule < config->rules + config->rule_count; rule++) {
         require(tf_config_match(config, rule->pattern, NULL, NULL) >= rule);
-        if (rule->last == TF_ENDLESS)
+        require(!rule->within || config->rules[rule->within].is_outer);
+        if (rule->last == TF_ENDLESS || rule->is_outer)
             continue;
         struct tf_verdict verdict = tf_rule_judge(rule, rule->last);
         require(verdict.level != TF_NO_DETAIL && verdict.ends_cycle);

@@ -2,7 +2,7 @@
 # with libFuzzer and the sanitisers too.
 fuzz_targets = {
   'settings': files('../unit/settings/golden.ini'),
-  'config': files('../unit/settings/golden.ini'),
+  'config': files('../unit/settings/golden.ini', '../unit/settings/nested.ini'),
   'filter': files('../unit/settings/golden.filter'),
   'query': files('../tools/select/everything.query'),
 }

@@ -49,8 +49,17 @@ void tf_team_fork(struct tf_thread_state *state, struct tf_fork *fork, struct tf
     fork->band = tf_stream_band(state, TF_FETCH_ADD(parallel->sequence, 1));
     fork->serial = slot ? slot->forks++ : 0;
     fork->detail = tf_thread_request(state);
+    fork->scope = state->scope;
     fork->start = state->stored.now;
     fork->size = 0;
+}
+
+/* A worker takes on its master's detail level and scope for one run, and with null gives them up.
+ */
+static void follow_master(struct tf_thread_state *state, const struct tf_fork *fork)
+{
+    state->scope = fork ? fork->scope : 0;
+    tf_detail_adopt(state, fork ? fork->detail : 0);
 }
 
 void tf_team_begin(struct tf_thread_state *state, struct tf_fork *fork, unsigned number,
@@ -58,7 +67,7 @@ void tf_team_begin(struct tf_thread_state *state, struct tf_fork *fork, unsigned
 {
     struct tf_team_slot *slot = slot_of(state);
     if (number)
-        tf_detail_adopt(state, fork->detail);
+        follow_master(state, fork);
     bool entered = tf_enter(state, (uintptr_t)fork->task, state->busy, TF_BY_REGION);
     struct tf_member member = {tf_ref_of(slot), (uint16_t)state->stored.index};
     /* It is mostly the same as in the last run. Not storing it keeps the cache line shared. */
@@ -217,7 +226,7 @@ bool tf_team_catch_up(uintptr_t sp)
     if (state) {
         if (slot->task)
             end_at_join(state, slot);
-        tf_detail_adopt(state, 0);
+        follow_master(state, NULL);
         tf_hook_end(state);
     }
     return true;
@@ -233,7 +242,7 @@ static void catch_up_all(void)
         struct tf_thread_state *state = tf_state_of(tf_at(slot->thread));
         if (tf_thread_is_still(state, all_held) && tf_thread_idle_since(state)) {
             end_at_join(state, slot);
-            tf_detail_adopt(state, 0);
+            follow_master(state, NULL);
         }
     }
     tf_threads_release();

@@ -27,6 +27,7 @@ struct tf_fork {
     uint8_t detail;            /* for tf_detail_adopt */
     uint8_t combined;          /* with libgomp: its worksharing construct, or TF_OMP_PARALLEL */
     uint16_t numbered;         /* for gomp/threads.c: the workers up to this have had a location */
+    tf_ref scope;              /* the master's, which its workers take on */
     struct tf_member *members; /* by thread number */
 
     _Alignas(64) uint64_t start;

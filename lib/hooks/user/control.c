@@ -50,7 +50,7 @@ static struct tf_config *parse_rule(const char *pattern, const char *keys, struc
     for (char *c = text + strlen("[region ]") + strlen(pattern); (c = strchr(c, ';'));)
         *c = '\n';
     struct tf_config *config = tf_config_parse(text, "rule", error);
-    if (!config || config->rule_count == 1)
+    if (!config || tf_config_section_count(config) == 1)
         return config;
     tf_config_free(config);
     tf_error_set(error, "one call takes one rule");

@@ -35,7 +35,7 @@ static uint64_t mix_ranges(uint64_t hash, const struct tf_ranges *ranges)
 }
 
 /* Covers what decides which invocations are selected. A new script alone restarts no count. */
-static uint64_t signature_of(const struct tf_rule *rule)
+static uint64_t signature_of(const struct tf_rule *rules, const struct tf_rule *rule)
 {
     const uint64_t numbers[] = {rule->from_ns, rule->to_ns, rule->level, rule->skip,
                                 rule->every,   rule->limit, rule->cycles};
@@ -46,6 +46,8 @@ static uint64_t signature_of(const struct tf_rule *rule)
     hash = mix_ranges(mix_ranges(hash, &rule->ranks), &rule->threads);
     for (unsigned level = 0; level < TF_DETAIL_N; level++)
         hash = mix_ranges(hash, &rule->invocations[level]);
+    for (uint32_t i = rule->within; i; i = rules[i].within)
+        hash = mix_ranges(tf_hash_text(hash, rules[i].pattern), &rules[i].listed);
     return hash | 1;
 }
 
@@ -59,9 +61,14 @@ static struct tf_rule_source *new_source(struct tf_config *config, bool is_file)
     source->is_file = is_file;
     for (uint32_t i = 0; i < config->rule_count; i++) {
         const struct tf_rule *rule = &config->rules[i];
-        source->rules[i] = (struct tf_live_rule){.rule = rule,
-                                                 .signature = signature_of(rule),
-                                                 .lists = rule->listed.count && !rule->from_ns};
+        /* An outer rule follows the others of its section, and changes when that does. */
+        uint64_t signature = rule->is_outer ? mix(source->rules[i - 1].signature, 2) | 1
+                                            : signature_of(config->rules, rule);
+        source->rules[i] =
+            (struct tf_live_rule){.rule = rule,
+                                  .outer = rule->within ? &source->rules[rule->within] : NULL,
+                                  .signature = signature,
+                                  .lists = rule->listed.count && !rule->from_ns};
     }
     return source;
 }
@@ -95,9 +102,9 @@ static void gather(const struct tf_symbol *symbol, void *context)
     bool decided = false;
     for (struct tf_live_rule *rule; (rule = tf_rules_next_match(&walk));) {
         TF_STORE(rule->matched, true);
-        if (decided)
+        if (decided && !rule->rule->is_outer)
             continue;
-        decided = !rule->rule->threads.count;
+        decided |= !rule->rule->threads.count && !tf_rule_nests(rule->rule);
         struct tf_ruled_function *grown = tf_grow(module->functions, module->count, sizeof *grown);
         search->out_of_memory |= !grown;
         if (grown) {
@@ -247,8 +254,8 @@ static bool publish(struct tf_rule_source *source)
     /* A module that announced itself meanwhile saw the old set. */
     if (cover_new_modules(set))
         install(set);
-    TF_STORE(rule_count, rule_count + source->config->rule_count -
-                             (replaced ? replaced->config->rule_count : 0));
+    TF_STORE(rule_count, rule_count + tf_config_section_count(source->config) -
+                             (replaced ? tf_config_section_count(replaced->config) : 0));
     tf_throttle_release_ruled();
     /* Only the holder of our lock frees a rule set, so this need not borrow it. */
     tf_patch_follow_rules(tf_rules_cover);
@@ -277,6 +284,18 @@ uint32_t tf_rule_set_rule_count(void)
     return TF_LOAD(rule_count);
 }
 
+static void warn_unmatched(const struct tf_rule *rule)
+{
+    const struct tf_rule *section = rule;
+    while (section->is_outer)
+        section--;
+    if (rule->is_outer)
+        tf_warn("the rule for '%.200s' is within '%.200s', which matched no function or region",
+                section->pattern, rule->pattern);
+    else
+        tf_warn("the rule for '%.200s' matched no function or region", rule->pattern);
+}
+
 /* Ranks may run different code, so only the first that a rule covers speaks for it. */
 void tf_rule_set_report_unmatched(void)
 {
@@ -288,7 +307,7 @@ void tf_rule_set_report_unmatched(void)
             const struct tf_rule *rule = source->rules[j].rule;
             if (!TF_LOAD(source->rules[j].matched) &&
                 tf_rule_first_rank(rule) == (uint64_t)set->rank && count++ < MAX_REPORTED)
-                tf_warn("the rule for '%.200s' matched no function or region", rule->pattern);
+                warn_unmatched(rule);
         }
     }
     if (count > MAX_REPORTED)

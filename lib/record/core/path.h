@@ -8,7 +8,7 @@
 /* Bits of a key that no address has. The fast path finds no entry that has one. */
 #define TF_KEY_FLAT (UINT64_C(1) << 62)
 #define TF_KEY_RECURSIVE (UINT64_C(1) << 61)
-#define TF_KEY_INVOCATIONS (UINT64_C(1) << 60) /* see record/selective/rules.c */
+#define TF_KEY_INVOCATIONS (UINT64_C(1) << 60) /* see record/selective/scopes.c */
 /* A rule or a cap has a say in each call. This one is left out of the hash. */
 #define TF_KEY_GUARDED (UINT64_C(1) << 59)
 

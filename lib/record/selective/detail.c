@@ -282,6 +282,7 @@ void tf_detail_retire(struct tf_thread_state *state)
     state->retired = true;
     state->is_worker = false;
     state->adopted = 0;
+    state->scope = 0;
     apply_now(state);
     __atomic_fetch_or(&state->flags.remote, TF_REMOTE_CONFIG_CHANGED, __ATOMIC_SEQ_CST);
 }

@@ -1,5 +1,5 @@
 /* What a region's rule says about each invocation. Each thread counts the invocations of each
- * region for itself. */
+ * region for itself: over the whole run, or for a rule with `within`, in that rule's scope. */
 #ifndef TF_RECORD_SELECTIVE_RULES_H
 #define TF_RECORD_SELECTIVE_RULES_H
 
@@ -10,6 +10,7 @@
 struct tf_choice {
     enum tf_detail level; /* TF_NO_DETAIL if it is not selected */
     bool acts;            /* tf_rules_leave is to follow its end */
+    bool opens;           /* it has opened a scope, and tf_scopes_bind is to follow */
 };
 
 /* Puts `set` in force, and the caps as they are now. All threads are held. */

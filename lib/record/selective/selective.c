@@ -6,6 +6,7 @@
 #include "record/selective/detail.h"
 #include "record/selective/polls.h"
 #include "record/selective/rules.h"
+#include "record/selective/scopes.h"
 
 static void add_rule_exit_flags(struct tf_thread_state *state, struct tf_frame *frame,
                                 struct tf_choice choice)
@@ -26,8 +27,10 @@ static struct tf_frame *begin_ruled_call(struct tf_thread_state *state,
 {
     struct tf_choice choice = tf_rules_enter(state, region);
     bool raises = choice.level != TF_NO_DETAIL && choice.level != TF_DETAIL_OFF;
-    struct tf_frame *frame =
-        !off || raises || choice.acts ? tf_frame_or_overflow(state, key, sp, match) : NULL;
+    bool needs_frame = !off || raises || choice.acts || choice.opens;
+    struct tf_frame *frame = needs_frame ? tf_frame_or_overflow(state, key, sp, match) : NULL;
+    if (choice.opens)
+        tf_scopes_bind(state, frame);
     if (!frame)
         return NULL;
     frame->detail = raises ? tf_detail_raise(state, choice.level) : state->requested;
@@ -93,6 +96,7 @@ void tf_selective_after_leave(struct tf_thread_state *state, const struct tf_fra
                               unsigned exit_flags)
 {
     tf_detail_restore(state, frame->detail);
+    tf_scopes_close(state, frame);
     if (exit_flags & TF_EXIT_ACTS)
         tf_rules_leave(state, tf_at(frame->path->region));
 }
@@ -102,9 +106,17 @@ void tf_selective_carry(struct tf_thread_state *state)
     struct tf_frame *frame = state->stored.top;
     const struct tf_region *region = tf_at(frame->path->region);
     if (tf_region_has_rule(region)) {
+        tf_scopes_close(state, frame);
         tf_rules_undo(state, region);
         frame->exit_flags &= (uint8_t)~TF_EXIT_ACTS;
     }
+}
+
+/* A call ends at its jump unless the target gets a frame, and its scope would end with it. */
+void tf_selective_tail_call(struct tf_thread_state *state)
+{
+    if (tf_scope_ends_with(state, state->stored.top))
+        tf_detail_raise(state, TF_DETAIL_COUNT);
 }
 
 void tf_selective_resume(struct tf_thread_state *state, struct tf_frame *frame, uintptr_t sp,

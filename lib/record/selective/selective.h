@@ -22,6 +22,9 @@ void tf_selective_after_leave(struct tf_thread_state *state, const struct tf_fra
 /* The top call is about to end and begin again in its caller, and is to count as one invocation. */
 void tf_selective_carry(struct tf_thread_state *state);
 
+/* The top call is about to make a tail call, at the level off. */
+void tf_selective_tail_call(struct tf_thread_state *state);
+
 /* Pushes `frame` for a call that was suspended with these `exit_flags` and that `request`. */
 void tf_selective_resume(struct tf_thread_state *state, struct tf_frame *frame, uintptr_t sp,
                          uint64_t match, unsigned exit_flags, uint8_t request);

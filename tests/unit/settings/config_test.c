@@ -159,6 +159,66 @@ START_TEST(many_rules_and_long_names)
 }
 END_TEST
 
+START_TEST(each_within_is_an_outer_rule)
+{
+    struct tf_config *config = load(SAMPLES "/nested.ini");
+    ck_assert_uint_eq(tf_config_section_count(config), 3);
+    const struct tf_rule *rules = config->rules, *rule = rule_for(config, "MPI_Send", NULL, 0, 0);
+    const struct tf_rule *inner = &rules[rule->within], *outer = &rules[inner->within];
+    ck_assert(!rule->is_outer && inner->is_outer && outer->is_outer && !outer->within);
+    ck_assert_ptr_eq(rule_for(config, "phase2", NULL, 0, 0), inner);
+    ck_assert_ptr_eq(rule_for(config, "Grid::operator[](char const*)", NULL, 0, 0), outer);
+    ck_assert_uint_eq(outer->last, 5);
+    ck_assert_str_eq(verdicts(rules, 4), "..f!.");
+    ck_assert_ptr_null(rule_for(config, "Grid::init(int)", NULL, 0, 0));
+    ck_assert_ptr_nonnull(rule_for(config, "Grid::init(int)", NULL, 1, 0));
+    tf_config_free(config);
+}
+END_TEST
+
+static const struct {
+    const char *value, *name;
+    uint64_t first, last;
+} outers[] = {
+    {"step", "step", 1, TF_ENDLESS},
+    {"step:3", "step", 3, 3},
+    {"time step : 4, 10-12 # why", "time step", 4, 12},
+    {"step: all", "step", 1, TF_ENDLESS},
+    {"a::b::c", "a::b::c", 1, TF_ENDLESS},
+    {"a::f(b::c): 7-", "a::f(b::c)", 7, TF_ENDLESS},
+    {"loop @a.c:12: 2", "loop @a.c:12", 2, 2},
+    {"loop @a.c\\:12", "loop @a.c:12", 1, TF_ENDLESS},
+    {"\"f[abi:cxx11]\"", "f[abi:cxx11]", 1, TF_ENDLESS},
+    {"\"loop @a.c:12\": all", "loop @a.c:12", 1, TF_ENDLESS},
+    {"\"a #\\x3b*\" : 2", "a #;*", 2, 2},
+    {"'step: 2'", "step", 2, 2},
+};
+
+START_TEST(within_takes_a_name_and_invocations)
+{
+    snprintf(text, sizeof text, "[region f]\nWithin = %s", outers[_i].value);
+    struct tf_config *config = load(file_of(text));
+    const struct tf_rule *outer = &config->rules[config->rules->within];
+    ck_assert_str_eq(outer->pattern, outers[_i].name);
+    ck_assert_uint_eq(outer->listed.at[0].first, outers[_i].first);
+    ck_assert_uint_eq(outer->last, outers[_i].last);
+    tf_config_free(config);
+}
+END_TEST
+
+START_TEST(the_number_of_outer_rules_has_a_limit)
+{
+    static char bytes[16 * TF_MAX_OUTER_RULES];
+    char *end = stpcpy(bytes, "[region f]\n");
+    for (int i = 0; i < TF_MAX_OUTER_RULES; i++)
+        end = stpcpy(end, "within = g\n");
+    tf_config_free(load(file_of(bytes)));
+    stpcpy(end, "within = g\n");
+    ck_assert_ptr_null(tf_config_load(file_of(bytes), error));
+    ck_assert_msg(strstr(text, ":1002: more than the limit of 1000 within keys"), "%s", text);
+}
+END_TEST
+
 static const char *const broken[][2] = {
     {"[region]", ":1: unknown section"},
     {"[region \"a\\q\"]", ":1: bad name in quotes"},
@@ -175,6 +235,21 @@ static const char *const broken[][2] = {
     {"[region f]\nthen = off\n[region g]", ":1: then, snapshot"},
     {"[region f]\nfull = 2\nskip = 2", ":1: skip and every leave none"},
     {"[region f]\n[region g]\n[region f]", ":3: this rule for 'f' hides the one on line 1"},
+    {"[region f]\nwithn = g", ":2: unknown key 'withn' in a rule; did you mean within?"},
+    {"[region f]\nwithin =", ":2: within lacks the name"},
+    {"[region f]\nwithin = : 3", ":2: within lacks the name"},
+    {"[region f]\nwithin = g:", ":2: bad invocations '' of 'g'"},
+    {"[region f]\nwithin = g: 0-3", ":2: bad invocations '0-3' of 'g'"},
+    {"[region f]\nwithin = g[abi:cxx11]", "after a name with a colon, add ': all'"},
+    {"[region f]\nwithin = \"g: 3\"", ":2: \"g: 3\" may be a name with invocations"},
+    {"[region f]\nwithin = \"g: 3", ":2: bad name in quotes"},
+    {"[region f]\nwithin = \"g\" 3", ":2: bad name in quotes"},
+    {"[region f]\nwithin = 'g': 3", ":2: bad name in quotes"},
+    {"[region f]\nwithin = g\nwithin = h: 1\nlimit = 1\nthen = off",
+     ":2: 'then' acts in the last listed invocation of 'g'"},
+    {"[region f]\nwithin = g\n[region f]", ":3: this rule for 'f' hides the one on line 1"},
+    {"[region f]\nwithin = f: 1\n[region f]\nwithin = f: 2\n[region f]\nwithin = f: 1",
+     ":5: this rule for 'f' hides the one on line 1"},
 };
 
 START_TEST(errors_name_the_line)
@@ -193,6 +268,10 @@ Suite *make_suite(void)
     tcase_add_test(tests, the_limit_agrees_with_counting);
     tcase_add_test(tests, the_last_rule_that_covers_the_caller_applies);
     tcase_add_test(tests, many_rules_and_long_names);
+    tcase_add_test(tests, each_within_is_an_outer_rule);
+    tcase_add_loop_test(tests, within_takes_a_name_and_invocations, 0,
+                        sizeof outers / sizeof *outers);
+    tcase_add_test(tests, the_number_of_outer_rules_has_a_limit);
     tcase_add_loop_test(tests, errors_name_the_line, 0, sizeof broken / sizeof *broken);
     Suite *suite = suite_create("config");
     suite_add_tcase(suite, tests);
