@@ -25,7 +25,7 @@ def calls_that_fit(program: str, shape: str) -> int:
     def fits(calls: float) -> bool:
         return not record(program, shape, calls, windows="off")["reductions"]
 
-    low = 40000.0
+    low = 20000.0
     while fits(2 * low):
         low *= 2
     for factor in (2 ** 0.5 ** i for i in range(1, 8)):

@@ -1,7 +1,7 @@
 /* usage: shapes flat|peaked|deep|steps CALLS
  *
  * flat    calls of one length, eight levels down, with no step around them
- * peaked  steps of 111 calls: nine in ten are short, and the others 30 times as long
+ * peaked  steps of 111 calls: nine in ten are short, and the others some 20 times as long
  * deep    steps that are binary trees of 511 calls, 9 levels below 12 others
  * steps   20,000 steps with calls of many lengths. Three take 20 ms or more. */
 #include <stdlib.h>
@@ -29,14 +29,14 @@ CALLED static void kernel(void)
 {
     for (int i = 0; i < 10; i++)
         leaf(5);
-    work(1000);
+    work(200);
 }
 
 CALLED static void tree(int levels)
 {
     for (int i = 0; levels > 1 && i < 2; i++)
         tree(levels - 1);
-    work(10);
+    work(60);
 }
 
 CALLED static void peaked_step(void)

@@ -24,7 +24,6 @@ static struct windows {
 
     struct tf_lots gaps[GAPS], lists[TF_MAX_WINDOWS];
     uint32_t bins[PARTITIONS]; /* in any lot */
-    uint64_t calls_sealed_ever[TF_BANDS];
 } self;
 
 void tf_windows_start(unsigned count)
@@ -153,7 +152,6 @@ void tf_windows_seal(uint32_t number)
     }
     self.bins[partition]++;
     self.sealed_ever++;
-    self.calls_sealed_ever[band] += partition >= FIRST_CALLS;
     if (tf_buffer_is_open(partition))
         tf_buffer.sealed[partition / TF_BANDS]++;
     else
@@ -309,12 +307,4 @@ struct tf_windows_usage tf_windows_usage(void)
 uint64_t tf_sealed_ever(void)
 {
     return self.sealed_ever;
-}
-
-uint64_t tf_calls_sealed_ever(unsigned band)
-{
-    uint64_t bins = 0;
-    for (; band < TF_BANDS; band++)
-        bins += self.calls_sealed_ever[band];
-    return bins;
 }

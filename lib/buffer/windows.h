@@ -55,9 +55,8 @@ struct tf_windows_usage {
 };
 struct tf_windows_usage tf_windows_usage(void);
 
-/* How many bins were ever sealed: all, and those of calls from `band` on. */
+/* How many bins were ever sealed. */
 uint64_t tf_sealed_ever(void);
-uint64_t tf_calls_sealed_ever(unsigned band);
 
 /* Drops the window of this reason with the least priority. There is one. */
 void tf_windows_drop(enum tf_window_reason reason);

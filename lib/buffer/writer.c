@@ -68,19 +68,28 @@ bool tf_append_long(struct tf_slot *slot, const struct tf_record *record)
     return true;
 }
 
-/* With folded bands, eight entries of slot_of name the same slot. */
-static void map_partition(struct tf_writer *writer, unsigned partition, uint8_t slot)
+/* Of the `bands` of a row, those that are at the slot `from` go to the slot `to`. */
+static void remap(struct tf_writer *writer, unsigned row, uint64_t bands, uint8_t from, uint8_t to)
 {
-    unsigned fold = partition / TF_BANDS > TF_PINNED_ROW ? tf_buffer.header->axes.band_fold : 0;
-    for (unsigned alias = partition & ~fold; alias <= partition; alias++)
-        writer->slot_of[alias] = slot;
+    for (; bands; bands &= bands - 1) {
+        uint8_t *slot = &writer->slot_of[row * TF_BANDS + (unsigned)__builtin_ctzll(bands)];
+        if (*slot == from)
+            *slot = to;
+    }
+}
+
+static uint64_t bands_between(unsigned lowest, unsigned highest)
+{
+    return (UINT64_C(2) << highest) - (UINT64_C(1) << lowest);
 }
 
 static void seal(struct tf_writer *writer, struct tf_slot *slot)
 {
     uint32_t bin = slot->bin;
     slot->limit = NULL;
-    map_partition(writer, tf_bin_at(bin)->partition, 0);
+    unsigned partition = tf_bin_at(bin)->partition;
+    remap(writer, partition / TF_BANDS, bands_between(slot->lowest, partition % TF_BANDS),
+          (uint8_t)(slot - writer->slots), 0);
     slot->bin = 0;
     TF_IN_ORDER();
     tf_buffer.open_count--;
@@ -131,8 +140,8 @@ static uint8_t free_slot(const struct tf_writer *writer, unsigned partition)
     return (uint8_t)index;
 }
 
-struct tf_slot *tf_writer_open(struct tf_writer *writer, unsigned partition, uint32_t bin,
-                               uint64_t base)
+struct tf_slot *tf_writer_open(struct tf_writer *writer, unsigned partition, uint64_t bands,
+                               uint32_t bin, uint64_t base)
 {
     /* A reused bin must read as empty before it claims to be in an open partition. */
     struct tf_bin *header = tf_bin_at(bin);
@@ -147,15 +156,20 @@ struct tf_slot *tf_writer_open(struct tf_writer *writer, unsigned partition, uin
         tf_buffer.writer_count++;
     TF_IN_ORDER();
 
+    /* Without `duration`, eight bands of calls always share a bin. */
+    unsigned row = partition / TF_BANDS, band = partition % TF_BANDS;
+    if (row > TF_PINNED_ROW)
+        bands |= bands_between(band & ~tf_buffer.header->axes.band_fold, band);
     uint8_t index = free_slot(writer, partition);
     struct tf_slot *slot = &writer->slots[index];
     slot->cursor = header->records;
     slot->limit = (uint8_t *)header + tf_buffer.bin_size - 7;
     slot->end = base;
     slot->span_bits = (uint8_t)(partition % TF_BANDS + 1);
+    slot->lowest = (uint8_t)__builtin_ctzll(bands);
     slot->bin = bin;
     TF_IN_ORDER();
-    map_partition(writer, partition, index);
+    remap(writer, row, bands, 0, index);
     return slot;
 }
 

@@ -15,6 +15,7 @@ struct tf_slot {
     uint64_t end;    /* of the bin's latest record */
     uint32_t bin;
     uint8_t span_bits; /* in a short record */
+    uint8_t lowest;    /* of the bands whose records it takes */
 };
 
 struct tf_writer {
@@ -105,9 +106,10 @@ bool tf_append_long(struct tf_slot *slot, const struct tf_record *record);
 /* Seals the bin of `partition` if one is open, and others while the writer has too many. */
 void tf_writer_make_way(struct tf_writer *writer, unsigned partition);
 
-/* Opens `bin` for `partition`, after tf_writer_make_way. */
-struct tf_slot *tf_writer_open(struct tf_writer *writer, unsigned partition, uint32_t bin,
-                               uint64_t base);
+/* Opens `bin` for `partition`, after tf_writer_make_way. It also takes the records of those lower
+ * `bands` of the row that have no bin of their own. */
+struct tf_slot *tf_writer_open(struct tf_writer *writer, unsigned partition, uint64_t bands,
+                               uint32_t bin, uint64_t base);
 
 /* Hands back the bins of partitions that were closed since the last sweep. */
 void tf_writer_sweep(struct tf_writer *writer);

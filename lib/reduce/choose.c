@@ -7,7 +7,8 @@
 /* The room is shared by this many samples, or by fewer if each would have too few bins: the first
  * and the last bin of each partition and thread are only partly in the window. */
 #define MOST_SAMPLES 96U
-#define FEWEST_SAMPLES 28U
+#define FEWEST_SAMPLES 56U
+#define FEWEST_BINS 16U
 #define BINS_PER_OPEN_BIN 4U
 #define LEAST_ROOM 256U
 
@@ -62,8 +63,8 @@ uint32_t tf_window_room(void)
 uint32_t tf_window_bins(void)
 {
     uint32_t room = tf_window_room();
-    return MIN(MAX(room / MOST_SAMPLES, BINS_PER_OPEN_BIN * tf_buffer.open_count),
-               room / FEWEST_SAMPLES);
+    uint32_t wanted = MIN(BINS_PER_OPEN_BIN * tf_buffer.open_count, room / FEWEST_SAMPLES);
+    return MAX(MAX(wanted, room / MOST_SAMPLES), MIN(FEWEST_BINS, room / 4));
 }
 
 /* It is linear between the powers of two. `value` is not 0. */

@@ -1,1 +1,1 @@
-hook_src += files('../image/strategies.c', 'anchors.c', 'choose.c', 'reduce.c')
+hook_src += files('../image/strategies.c', 'anchors.c', 'census.c', 'choose.c', 'reduce.c')

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "buffer/tables.h"
 #include "image/strategies.h"
+#include "reduce/census.h"
 #include "reduce/choose.h"
 
 /* With fewer bins than this for each thread, they would all be open and nearly empty. */
@@ -22,6 +23,7 @@ void tf_reduce_init(const struct tf_policy *chosen)
     for (size_t i = 0; i < sizeof *policy; i++)
         ((volatile char *)policy)[i] = ((const char *)chosen)[i];
     tf_buffer.header->sections[TF_SECTION_POLICY] = tf_ref_of(policy);
+    tf_census_init();
     tf_choose_init(policy);
 }
 
@@ -55,13 +57,13 @@ static uint32_t droppable_bins(void)
 static bool may_close_band(void)
 {
     unsigned band = tf_buffer.header->cut.band;
-    uint64_t bins = band ? tf_calls_sealed_ever(band - 1) : UINT32_MAX;
+    uint64_t bins = band ? tf_census_from(band - 1) : UINT32_MAX;
     for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
         bins += tf_buffer.sealed[stream];
     return bins >= droppable_bins();
 }
 
-/* Whether to take `step` rather than drop a window. Windows get five eighths of their room if the
+/* Whether to take `step` rather than drop a window. Windows get three quarters of their room if the
  * resolution allows it, and a quarter in any case: what they lose now would be missing when a later
  * step frees most of the buffer. */
 static bool is_worth_taking(const struct tf_reduction_step *step,
@@ -74,7 +76,7 @@ static bool is_worth_taking(const struct tf_reduction_step *step,
     uint32_t room = MIN(tf_window_room(), droppable_bins());
     if (usage->all < room / 4 || usage->detail < room / 32)
         return true;
-    return usage->all < room / 8 * 5 && (step->stream < TF_STREAM_N || may_close_band());
+    return usage->all < room / 4 * 3 && (step->stream < TF_STREAM_N || may_close_band());
 }
 
 static void drop_window(const struct tf_windows_usage *usage)

@@ -3,9 +3,7 @@
 #include "record/core/chain.h"
 #include "record/core/entries.h"
 #include "record/core/region.h"
-
-/* Calls on the outer depths thin out by their invocation number: see tf_weight. */
-#define OUTER_DEPTHS 6U
+#include "reduce/census.h"
 
 struct tf_path_table tf_paths;
 
@@ -41,7 +39,8 @@ static void describe(struct tf_path *path, const struct tf_region *region, unsig
 {
     path->region = tf_ref_of(region);
     path->context = tf_ref_of(path);
-    path->inner = depth >= OUTER_DEPTHS;
+    /* Windows are the better sample, and need the room. */
+    path->inner = depth >= TF_OUTER_DEPTHS || TF_LOAD(tf_buffer.holds);
     path->bonus = tf_classes[region->class_].bonus;
     tf_short_code(region->id, &path->code, &path->code_bits);
 }
@@ -116,7 +115,7 @@ static struct tf_path *flat_path(struct tf_thread_state *state, const struct tf_
     tf_ref root = tf_ref_of(state->root.path);
     struct tf_path *path = tf_path_find_any(root, key);
     if (!path && (path = tf_entry_alloc(state, TF_NEED_REGION))) {
-        describe(path, region, OUTER_DEPTHS);
+        describe(path, region, TF_OUTER_DEPTHS);
         path->flags = TF_PATH_FLAT | (recursive ? TF_PATH_RECURSIVE : 0);
         index_path(path, root, key);
         tf_table_publish(&state->stored.paths, path, &path->next);

@@ -4,6 +4,7 @@
 #include "record/core/frame.h"
 #include "record/core/steps.h"
 #include "record/core/threads.h"
+#include "reduce/census.h"
 #include "reduce/reduce.h"
 
 /* Deeper calls leave the last of the reserve to the outer ones, which end after them. */
@@ -35,6 +36,16 @@ static void limit_pinning(void)
     tf_threads_notify();
 }
 
+static struct tf_slot *open_bin(struct tf_writer *writer, unsigned partition, uint32_t bin,
+                                uint64_t base)
+{
+    uint64_t bands = tf_census_fold(partition);
+    unsigned shared = partition / TF_BANDS * TF_BANDS + tf_log2(bands);
+    if (shared != partition)
+        tf_writer_make_way(writer, shared);
+    return tf_writer_open(writer, shared, bands, bin, base);
+}
+
 /* Opens a new bin for `partition`. Null if that is closed or the buffer is full. */
 static struct tf_slot *refill(struct tf_thread_state *state, unsigned partition, uint64_t base)
 {
@@ -44,6 +55,7 @@ static struct tf_slot *refill(struct tf_thread_state *state, unsigned partition,
     }
     tf_writer_sweep(&state->writer);
     tf_writer_make_way(&state->writer, partition);
+    tf_census_count(partition, state->stored.top->depth);
     if (partition == TF_PINNED_PARTITION || partition % TF_BANDS == TF_SELECTED_BAND)
         limit_pinning();
     tf_steps_at_refill(state);
@@ -52,7 +64,7 @@ static struct tf_slot *refill(struct tf_thread_state *state, unsigned partition,
     bool wanted =
         partition == TF_PINNED_PARTITION || (tf_buffer_keeps(partition) && !tf_buffer_is_full());
     uint32_t bin = wanted ? tf_buffer_take() : 0;
-    struct tf_slot *slot = bin ? tf_writer_open(&state->writer, partition, bin, base) : NULL;
+    struct tf_slot *slot = bin ? open_bin(&state->writer, partition, bin, base) : NULL;
     tf_unlock(&tf_buffer.lock);
     if (wanted && !bin)
         tf_count_limit(TF_LIMIT_RECORDS, 1);
