@@ -22,7 +22,7 @@ struct handle {
     uint16_t priority;
 };
 
-static struct choice {
+static struct chooser {
     uint64_t trace_bytes;
 
     /* Of the steps of the present kind. The means are of logarithms, which no outlier sways. */

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "buffer/windows.h"
 #include "hooks/hook.h"
 #include "hooks/thread_exit.h"
 #include "image/strategies.h"
@@ -107,19 +108,70 @@ static const uint8_t *read_record(const uint8_t *cursor, unsigned band, struct t
     return cursor;
 }
 
+const struct tf_windows *windows_table(void)
+{
+    const struct tf_windows *table = tf_at(tf_buffer.header->sections[TF_SECTION_WINDOWS]);
+    return table && !table->stopped ? table : NULL;
+}
+
+bool overlaps_window(uint64_t start, uint64_t end)
+{
+    const struct tf_windows *table = windows_table();
+    for (unsigned i = 0; table && i < table->count; i++)
+        if (table->at[i].priority && start <= table->at[i].to && end >= table->at[i].from)
+            return true;
+    return table && end >= table->held_from;
+}
+
+static void each_in_bin(const struct tf_bin *bin, void (*visit)(const struct kept *, void *),
+                        void *context)
+{
+    struct kept kept = {{.end = bin->base}, 0, bin->thread, bin->partition};
+    for (const uint8_t *cursor = bin->records; *cursor;) {
+        cursor = read_record(cursor, bin->partition % TF_BANDS, &kept.record);
+        if (cursor >= (const uint8_t *)bin + tf_buffer.bin_size)
+            abort();
+        kept.start = kept.record.end - kept.record.span;
+        visit(&kept, context);
+    }
+}
+
+struct closed_bin {
+    void (*visit)(const struct kept *, void *);
+    void *context;
+    uint64_t last_end;
+};
+
+static void note_end(const struct kept *kept, void *bin)
+{
+    ((struct closed_bin *)bin)->last_end = kept->record.end;
+}
+
+static void visit_if_left(const struct kept *kept, void *context)
+{
+    const struct closed_bin *bin = context;
+    unsigned band = tf_buffer.header->cut.band;
+    bool fades = windows_table()->fading &&
+                 kept->partition + 1 == TF_FIRST_CALL_ROW * TF_BANDS + band &&
+                 kept->start + (UINT64_C(1) << band) < bin->last_end;
+    if (kept->record.kind == TF_KIND_CALL ? fades || overlaps_window(kept->start, kept->record.end)
+                                          : overlaps_window(kept->start, kept->start) &&
+                                                overlaps_window(kept->record.end, kept->record.end))
+        bin->visit(kept, bin->context);
+}
+
 void each_record(void (*visit)(const struct kept *, void *), void *context)
 {
     for (uint32_t number = 1; number <= tf_buffer.header->bins_used; number++) {
         const struct tf_bin *bin = tf_bin_at(number);
-        if (!bin->records[0] || !tf_buffer_keeps(bin->partition))
+        if (!bin->records[0] || bin->partition == TF_TABLE_PARTITION)
             continue;
-        struct kept kept = {{.end = bin->base}, 0, bin->thread, bin->partition};
-        for (const uint8_t *cursor = bin->records; *cursor;) {
-            cursor = read_record(cursor, bin->partition % TF_BANDS, &kept.record);
-            if (cursor >= (const uint8_t *)bin + tf_buffer.bin_size)
-                abort();
-            kept.start = kept.record.end - kept.record.span;
-            visit(&kept, context);
+        if (tf_buffer_is_open(bin->partition)) {
+            each_in_bin(bin, visit, context);
+        } else if (windows_table()) {
+            struct closed_bin closed = {visit, context, 0};
+            each_in_bin(bin, note_end, &closed);
+            each_in_bin(bin, visit_if_left, &closed);
         }
     }
 }
@@ -168,8 +220,10 @@ static uint32_t mark_list(uint8_t *places, uint32_t head, uint32_t *last)
     return count;
 }
 
-static const char *check_chains(uint8_t *places)
+/* Lots are out of sight, so `in_lots` gets how many bins they should have. */
+static const char *check_chains(uint8_t *places, uint32_t *in_lots)
 {
+    *in_lots = tf_windows_usage().detail;
     for (unsigned row = 0; row < tf_row_count(tf_buffer.header->axes); row++) {
         uint32_t sealed = 0;
         for (unsigned partition = row * TF_BANDS; partition < (row + 1) * TF_BANDS; partition++) {
@@ -177,15 +231,16 @@ static const char *check_chains(uint8_t *places)
             uint32_t last = 0;
             if (mark_list(places, chain.head, &last) != chain.count || last != chain.tail)
                 return "a chain's count or tail is wrong";
-            if (chain.head && !tf_buffer_keeps(partition))
+            if (chain.head && !tf_buffer_is_open(partition))
                 return "a closed partition has bins";
             for (uint32_t number = chain.head; number; number = tf_bin_at(number)->next)
                 if (tf_bin_at(number)->partition != partition)
                     return "a bin is on another partition's chain";
             sealed += chain.count;
         }
-        if (sealed != tf_buffer.sealed[row])
+        if (sealed > tf_buffer.sealed[row])
             return "a row's count of sealed bins is wrong";
+        *in_lots += tf_buffer.sealed[row] - sealed;
     }
     return NULL;
 }
@@ -214,18 +269,22 @@ const char *broken_invariant(void)
 {
     const struct tf_header *header = tf_buffer.header;
     uint8_t *places = calloc(header->bin_count + 1, 1);
-    uint32_t last;
+    uint32_t last, in_lots = 0;
     const char *fault = mark_list(places, tf_buffer.free_head, &last) != tf_buffer.free_count
                             ? "the count of free bins is wrong"
                             : NULL;
     for (uint32_t number = tf_buffer.free_head; !fault && number; number = tf_bin_at(number)->next)
-        if (tf_buffer_keeps(tf_bin_at(number)->partition))
+        if (tf_buffer_is_open(tf_bin_at(number)->partition))
             fault = "a free bin would be read as data";
-    fault = fault ? fault : check_chains(places);
+    fault = fault ? fault : check_chains(places, &in_lots);
     fault = fault ? fault : check_writers(places);
-    for (uint32_t number = 1; !fault && number <= header->bins_used; number++)
-        if (places[number] + (tf_bin_at(number)->partition == TF_TABLE_PARTITION) != 1)
-            fault = "a bin is lost, or in two places";
+    for (uint32_t number = 1; !fault && number <= header->bins_used; number++) {
+        int count = places[number] + (tf_bin_at(number)->partition == TF_TABLE_PARTITION);
+        in_lots -= !count;
+        fault = count > 1 ? "a bin is in two places" : NULL;
+    }
+    if (!fault && in_lots)
+        fault = "a bin is lost, or counted twice";
     free(places);
     return fault;
 }

@@ -4,6 +4,7 @@
 #define TF_TESTS_RECORDER_H
 
 #include "buffer/tables.h"
+#include "image/windows.h"
 #include "record/call.h"
 #include "record/core/region.h"
 
@@ -23,7 +24,13 @@ struct kept {
     unsigned thread, partition;
 };
 
-/* Calls `visit` for every record in an open partition. */
+/* Null if there are no windows. */
+const struct tf_windows *windows_table(void);
+
+/* The step under way counts as a window. */
+bool overlaps_window(uint64_t start, uint64_t end);
+
+/* Calls `visit` for every record in an open partition, and for those that image/windows.h adds. */
 void each_record(void (*visit)(const struct kept *, void *), void *context);
 
 /* All those records, by thread and start. The caller frees them. */

@@ -103,7 +103,8 @@ static void check_timeline(void)
             (header->cut.depths < header->axes.depths && call->level >= header->cut.depths) ||
             (header->cut.full_time && call->start > header->cut.full_time);
         bool long_enough = call->end - call->start >= UINT64_C(1) << header->cut.band;
-        if (dropped ? call->kept : long_enough && !call->kept)
+        bool promised = long_enough || overlaps_window(call->start, call->end);
+        if (dropped ? call->kept : promised && !call->kept)
             ck_abort_msg("call %td is wrongly %s", call - calls, call->kept ? "kept" : "dropped");
         if (call->kept && call->parent != NONE && !calls[call->parent].kept &&
             !class_is_dropped(&calls[call->parent]))
