@@ -25,6 +25,7 @@ class Archive:
         self.hosts = ["node0"] * ranks
         self.regions, self.properties, self.contexts, self.metrics = {}, {}, [], []
         self.ticks_per_second, self.start = 10**9, 0
+        self.windows = []  # as in the summary; they become markers
         self.groups = [(otf2.GROUP_TYPE_COMM_LOCATIONS, MPI, range(ranks)),
                        (otf2.GROUP_TYPE_COMM_SELF, MPI, []),
                        (otf2.GROUP_TYPE_COMM_LOCATIONS, OPENMP, list(self.events))]
@@ -98,6 +99,16 @@ class Archive:
         return [["ClockProperties", self.ticks_per_second, self.start, end - self.start, 0],
                 *(["String", i, string] for string, i in strings.items()), *rest]
 
+    def write_markers(self, archive):
+        writer = otf2.Archive_GetMarkerWriter(archive)
+        for kind, category in enumerate(["reduction", "window", "slow step"]):
+            otf2.MarkerWriter_WriteDefMarker(writer, kind, "tracefit", category, otf2.SEVERITY_LOW)
+        for window in self.windows:
+            otf2.MarkerWriter_WriteMarker(
+                writer, self.start + window["from_ns"], window["to_ns"] - window["from_ns"],
+                1 + (window["reason"] == "slow"), otf2.MARKER_SCOPE_GLOBAL, 0, "")
+        otf2.Archive_CloseMarkerWriter(archive, writer)
+
     def write(self, directory="trace", edit=None, name="traces", offsets=None):
         """`edit` may change the list of definitions. `offsets` maps locations to clock offsets."""
         definitions = self.definitions()
@@ -130,15 +141,24 @@ class Archive:
         writer = otf2.Archive_GetGlobalDefWriter(archive)
         for record, *fields in definitions:
             getattr(otf2, "GlobalDefWriter_Write" + record)(writer, *fields)
+        if self.windows:
+            self.write_markers(archive)
         otf2.Archive_Close(archive)
         return directory
 
 
-def write_run(ranks, directory="trace", hosts=None, throttled=(), **summary):
-    """An output directory with an empty timeline. For each rank, `ranks` has a list of intervals:
-    {function: (ns, calls)}, and "starved": ns. All functions are called by main, unless their name
-    is "caller/callee"."""
-    archive = Archive(len(ranks))
+def window(start, end, steps=1, **fields):
+    """An entry of the summary's `windows`. One with `slowest_ns` is slow."""
+    return {"from_ns": start, "to_ns": end, "steps": steps,
+            "reason": "slow" if "slowest_ns" in fields else "sample", **fields}
+
+
+def write_run(ranks, directory="trace", hosts=None, throttled=(), archive=None, **summary):
+    """An output directory, with an empty timeline unless `archive` has one. For each rank, `ranks`
+    has a list of intervals: {function: (ns, calls)}, and "starved": ns. All functions are called by
+    main, unless their name is "caller/callee"."""
+    archive = archive or Archive(len(ranks))
+    archive.windows = summary.get("windows", [])
     archive.hosts = hosts or archive.hosts
     archive.region("main")
     lines = []

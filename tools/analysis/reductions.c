@@ -33,11 +33,11 @@ static struct tf_phrase what_is_dropped(const struct tf_summary_reduction *reduc
     }
 }
 
-char *tf_list_dropped(const struct tf_summary *summary)
+char *tf_list_dropped(const struct tf_summary *summary, bool for_disk)
 {
     char *list = NULL;
     TF_EACH (reduction, summary->reductions) {
-        if (is_superseded(summary, reduction))
+        if (reduction->for_disk != for_disk || is_superseded(summary, reduction))
             continue;
         char *longer = tf_format("%s%s%s", list ? list : "", list ? ", " : "",
                                  what_is_dropped(reduction).text);
@@ -67,8 +67,9 @@ static struct tf_phrase what_was_done(const struct tf_summary_reduction *reducti
 
 struct tf_phrase tf_describe_reduction(const struct tf_summary_reduction *reduction)
 {
-    return tf_phrase("%s %s", tf_plural(reduction->ranks, "rank").text,
-                     what_was_done(reduction).text);
+    return tf_phrase("%s %s%s", tf_plural(reduction->ranks, "rank").text,
+                     what_was_done(reduction).text,
+                     reduction->for_disk ? ", to fit TRACEFIT_TRACE_SIZE" : "");
 }
 
 struct tf_phrase tf_describe_throttling(const struct tf_summary_throttled *throttled)

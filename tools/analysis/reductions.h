@@ -1,13 +1,13 @@
-/* What the recorder did to keep within its budgets, in words. */
+/* What was done to keep within the budgets, in words. */
 #ifndef TF_ANALYSIS_REDUCTIONS_H
 #define TF_ANALYSIS_REDUCTIONS_H
 
 #include "common/text.h"
 #include "read/summary/summary.h"
 
-/* All that the timeline lacks after the reductions, as a list to be freed: "the class user, calls
- * under 2.00 us". Null if there were none. */
-char *tf_list_dropped(const struct tf_summary *summary);
+/* What the timeline lacks for want of room on the disk, or else in the buffer, as a list to be
+ * freed: "the class user, calls under 2.00 us". Null if that is nothing. */
+char *tf_list_dropped(const struct tf_summary *summary, bool for_disk);
 
 /* One step: "3 ranks dropped calls shorter than 2.00 us". */
 struct tf_phrase tf_describe_reduction(const struct tf_summary_reduction *reduction);

@@ -42,6 +42,11 @@ struct tf_phrase tf_time(double ns)
                      fmod(minutes, 60));
 }
 
+struct tf_phrase tf_exact_time(uint64_t ns)
+{
+    return tf_phrase("%" PRIu64 ".%09" PRIu64 "s", ns / 1000000000, ns % 1000000000);
+}
+
 struct tf_phrase tf_size(double bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};

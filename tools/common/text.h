@@ -11,9 +11,10 @@ struct tf_phrase {
 };
 
 __attribute__((format(printf, 1, 2))) struct tf_phrase tf_phrase(const char *format, ...);
-struct tf_phrase tf_time(double ns);       /* "1.25 ms", "2 h 05 min" */
-struct tf_phrase tf_size(double bytes);    /* "3.5 MiB" */
-struct tf_phrase tf_count(uint64_t count); /* "1,250,000" */
+struct tf_phrase tf_time(double ns);         /* "1.25 ms", "2 h 05 min" */
+struct tf_phrase tf_exact_time(uint64_t ns); /* "21600.001250000s", as a flag takes it */
+struct tf_phrase tf_size(double bytes);      /* "3.5 MiB" */
+struct tf_phrase tf_count(uint64_t count);   /* "1,250,000" */
 /* "1 rank", "2,048 ranks" */
 struct tf_phrase tf_plural(uint64_t count, const char *noun);
 /* `name` on one line, cut to about `width` bytes: first its parameters go, then its middle. */

@@ -46,15 +46,24 @@ static struct tf_phrase larger_buffer(const struct tf_summary *summary)
 static void find_reductions(struct tf_findings *found, const struct tf_summary *summary)
 {
     uint64_t seen = summary->calls_seen, kept = summary->calls_kept;
-    char *list = tf_list_dropped(summary);
-    if (list)
-        tf_add_gap(found, tf_format("In the timeline: %s. The totals count every call.", list),
+    char *for_disk = tf_list_dropped(summary, true), *for_buffer = tf_list_dropped(summary, false);
+    const char *where = summary->windows.count ? "Outside the windows" : "In the timeline";
+    if (for_disk)
+        tf_add_gap(found,
+                   tf_format("%s, to fit %s on disk: %s. The totals count every call.", where,
+                             tf_size((double)summary->trace_size_bytes).text, for_disk),
+                   "A larger TRACEFIT_TRACE_SIZE, or off, keeps more.");
+    if (for_buffer)
+        tf_add_gap(found,
+                   for_disk ? tf_format("%s, to fit the buffer: %s.", where, for_buffer)
+                            : tf_format("%s: %s. The totals count every call.", where, for_buffer),
                    larger_buffer(summary).text);
-    else if (kept < seen)
+    if (!for_disk && !for_buffer && kept < seen)
         tf_add_gap(found,
                    tf_format("%s are in the totals only.", tf_plural(seen - kept, "call").text),
                    "TRACEFIT_LEVEL=full draws all but the unsuccessful polls.");
-    free(list);
+    free(for_disk);
+    free(for_buffer);
 }
 
 static void find_throttled(struct tf_findings *found, const struct tf_profile *profile)

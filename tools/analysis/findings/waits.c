@@ -1,12 +1,13 @@
 /* Who keeps whom waiting: receives whose message was sent late, and collectives that a rank joined
- * late. A thinned timeline has one in so many of them, so the sums are scaled up. */
+ * late. A thinned timeline has only some of them, and each counts for those that it stands for. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 #include "analysis/collectives.h"
 #include "analysis/efficiency.h"
 #include "analysis/findings/detector.h"
+#include "analysis/thinning.h"
 #include "common/sorter.h"
 #include "read/archive/matcher.h"
 
@@ -23,11 +24,14 @@ enum { MESSAGES, COLLECTIVES, KIND_N };
 struct wait {
     uint64_t call; /* with `location`: the call that waits */
     uint64_t ns;
+    uint64_t end; /* in ns of the run; the same for all members of a collective */
     uint32_t location, region, culprit, kind;
 };
 
 struct sums {
-    double *by_culprit, *by_victim, *by_region, all;
+    double *by_culprit, *by_victim, *by_region, all; /* weighted */
+    double seen;                                     /* not weighted */
+    struct tf_thinning thinning;
 };
 
 struct waits {
@@ -35,6 +39,7 @@ struct waits {
     struct tf_matcher *matcher;
     struct tf_sorter *sorter;
     uint64_t skew; /* the most ns by which an effect precedes its cause, in another tool's trace */
+    uint64_t first, last; /* ticks: the events of MPI lie between them */
 };
 
 static int by_call(const void *left, const void *right)
@@ -50,13 +55,16 @@ static void *start(struct tf_archive *archive)
 {
     struct waits *waits = tf_allocate(1, sizeof *waits);
     *waits = (struct waits){archive, tf_matcher_new(archive),
-                            tf_sorter_new(sizeof(struct wait), by_call, TF_SORTER_MEMORY), 0};
+                            tf_sorter_new(sizeof(struct wait), by_call, TF_SORTER_MEMORY),
+                            .first = UINT64_MAX};
     return waits;
 }
 
 static void on_event(void *state, const struct tf_event *event)
 {
     struct waits *waits = state;
+    waits->first = MIN(waits->first, event->time);
+    waits->last = MAX(waits->last, event->time);
     tf_matcher_add(waits->matcher, event);
 }
 
@@ -74,11 +82,11 @@ static void note(struct waits *waits, const struct tf_participant *waiting,
     uint64_t lead = archive->ours ? 0 : tf_archive_ns(archive, late->first.time - until);
     waits->skew = lead > waits->skew ? lead : waits->skew;
     if (until > waiting->entered && waiting->last.region != TF_NONE)
-        tf_sorter_add(waits->sorter,
-                      &(struct wait){waiting->last.call,
-                                     tf_archive_ns(archive, until - waiting->entered),
-                                     waiting->last.location, waiting->last.region,
-                                     archive->locations.at[late->self].rank, kind});
+        tf_sorter_add(
+            waits->sorter,
+            &(struct wait){waiting->last.call, tf_archive_ns(archive, until - waiting->entered),
+                           tf_archive_since(archive, until), waiting->last.location,
+                           waiting->last.region, archive->locations.at[late->self].rank, kind});
 }
 
 static void on_message(void *self, const struct tf_participant *send,
@@ -96,18 +104,6 @@ static void on_collective(void *self, const struct tf_participant *members, size
         if (awaited)
             note(waits, &members[i], awaited, COLLECTIVES);
     }
-}
-
-static double thinning(const struct tf_profile *profile, enum tf_stream stream)
-{
-    double one_in = 1;
-    if (!profile->summary)
-        return one_in;
-    TF_EACH (reduction, profile->summary->reductions)
-        if (reduction->dropped == TF_DROPPED_FROM_STREAM &&
-            strcmp(reduction->name, tf_stream_name(stream)) == 0)
-            one_in = fmax(one_in, (double)reduction->amount);
-    return one_in;
 }
 
 static uint32_t largest(const double *values, size_t count)
@@ -128,8 +124,8 @@ static void judge(struct tf_findings *found, const struct tf_profile *profile,
         struct tf_rank_time spent = tf_time_of_rank(profile, rank);
         in_mpi += spent.main[TF_ACTIVITY_MPI] + spent.workers[TF_ACTIVITY_MPI];
     }
-    double one_in = thinning(profile, kind == MESSAGES ? TF_STREAM_MESSAGE : TF_STREAM_COLLECTIVE);
-    double scale = fmin(one_in, fmax(1, in_mpi / sums->all));
+    /* No estimate exceeds the time in MPI, which is exact. */
+    double one_in = sums->thinning.one_in, scale = fmin(1, fmax(sums->seen, in_mpi) / sums->all);
     uint32_t culprit = largest(sums->by_culprit, archive->ranks);
     uint32_t victim = largest(sums->by_victim, archive->ranks);
     double blame = sums->by_culprit[culprit] / sums->all, mean = scale * sums->all / ranks;
@@ -163,9 +159,13 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
     const struct tf_archive *archive = waits->archive;
     struct sums sums[KIND_N];
     for (unsigned kind = 0; kind < KIND_N; kind++)
-        sums[kind] = (struct sums){tf_allocate(archive->ranks, sizeof(double)),
-                                   tf_allocate(archive->ranks, sizeof(double)),
-                                   tf_allocate(archive->regions.count, sizeof(double)), 0};
+        sums[kind] = (struct sums){
+            tf_allocate(archive->ranks, sizeof(double)),
+            tf_allocate(archive->ranks, sizeof(double)),
+            tf_allocate(archive->regions.count, sizeof(double)),
+            .thinning = tf_thinning_of(
+                profile, kind == MESSAGES ? TF_STREAM_MESSAGE : TF_STREAM_COLLECTIVE,
+                tf_archive_since(archive, waits->first), tf_archive_since(archive, waits->last))};
     tf_matcher_finish(waits->matcher,
                       &(struct tf_match_visitor){waits, on_message, on_collective, NULL, NULL});
     /* A call that completes several requests waits once, for the latest. */
@@ -176,16 +176,19 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
             wait->ns <= waits->skew)
             continue;
         struct sums *sum = &sums[wait->kind];
-        sum->by_culprit[wait->culprit] += (double)wait->ns;
-        sum->by_victim[archive->locations.at[wait->location].rank] += (double)wait->ns;
-        sum->by_region[wait->region] += (double)wait->ns;
-        sum->all += (double)wait->ns;
+        double ns = (double)wait->ns * tf_thinning_weight(&sum->thinning, wait->end);
+        sum->by_culprit[wait->culprit] += ns;
+        sum->by_victim[archive->locations.at[wait->location].rank] += ns;
+        sum->by_region[wait->region] += ns;
+        sum->all += ns;
+        sum->seen += (double)wait->ns;
     }
     for (unsigned kind = 0; kind < KIND_N; kind++) {
         judge(found, profile, archive, &sums[kind], kind);
         free(sums[kind].by_culprit);
         free(sums[kind].by_victim);
         free(sums[kind].by_region);
+        tf_thinning_free(&sums[kind].thinning);
     }
     if (waits->skew >= NOTICEABLE_SKEW_NS)
         tf_add_gap(

@@ -9,6 +9,7 @@
 #include "common/command.h"
 #include "read/archive/events.h"
 #include "read/archive/matcher.h"
+#include "read/archive/windows.h"
 
 struct perfetto_writer {
     FILE *file;
@@ -200,6 +201,31 @@ static void on_message(void *self, const struct tf_participant *send,
             writer->flows);
 }
 
+/* The windows are a process after the last rank. A slow one may overlap a typical one, so each kind
+ * has a thread. */
+static void put_windows(struct perfetto_writer *writer)
+{
+    tf_window_list windows = tf_marked_windows(writer->archive);
+    unsigned process = writer->archive->ranks + 1;
+    if (windows.count) {
+        fprintf(writer->file,
+                "%s{\"ph\":\"M\",\"pid\":%u,\"name\":\"process_name\","
+                "\"args\":{\"name\":\"windows in full detail\"}}",
+                writer->separator, process);
+        writer->separator = ",\n";
+    }
+    TF_EACH (window, windows) {
+        uint64_t length = window->to - window->from;
+        fprintf(writer->file,
+                ",\n{\"ph\":\"X\",\"pid\":%u,\"tid\":%zu,\"ts\":%" PRIu64 ".%03u,\"dur\":%" PRIu64
+                ".%03u,\"name\":\"%s\"}",
+                process, writer->archive->locations.count + 1 + !window->slow, window->from / 1000,
+                (unsigned)(window->from % 1000), length / 1000, (unsigned)(length % 1000),
+                window->slow ? "slow step" : "window");
+    }
+    free(windows.at);
+}
+
 bool tf_write_perfetto(FILE *file, struct tf_archive *archive, const struct tf_ranges *ranks)
 {
     struct perfetto_writer writer = {.file = file,
@@ -216,6 +242,7 @@ bool tf_write_perfetto(FILE *file, struct tf_archive *archive, const struct tf_r
     /* Before pairing, to which the ranks that were left out look like faults. */
     bool good = tf_archive_is_usable(archive);
     tf_matcher_finish(writer.matcher, &(struct tf_match_visitor){&writer, .message = on_message});
+    put_windows(&writer);
     fputs("\n]}\n", file);
     for (size_t i = 0; i < archive->regions.count; i++)
         free(writer.names[i]);

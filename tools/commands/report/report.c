@@ -47,8 +47,9 @@ static int run(int argc, char **argv)
 
 TF_COMMAND(60, "report", "[--all] [--paths] [--intervals] [--html FILE [--force]] DIR",
            "Say when, where and why a run lost time",
-           "Prints the findings, the efficiencies, the top functions, and what the trace lacks.\n\n"
-           "  --all        every finding, function and warning, not just one screen\n"
+           "Prints the findings, the efficiencies, the top functions, the windows that\n"
+           "were kept in full detail, and what the trace lacks.\n\n"
+           "  --all        every finding, function, window and warning, not just one screen\n"
            "  --paths      add the efficiencies of each heavy call path\n"
            "  --intervals  add the efficiencies over time\n"
            "  --html FILE  write one self-contained page instead, with a timeline\n"

@@ -5,6 +5,7 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/series.h"
+#include "analysis/windows.h"
 
 #define NAME_WIDTH 46
 #define LEAST_PATH_SHARE 0.01
@@ -15,6 +16,7 @@
 #define MOST_FINDINGS 5
 #define MOST_FUNCTIONS 8
 #define MOST_GAPS 4
+#define MOST_SLOW_WINDOWS 3
 
 static void print_line(const char *start, const char *text)
 {
@@ -196,6 +198,53 @@ static void print_intervals(const struct tf_profile *profile)
     }
 }
 
+#define WINDOW_ROW "%18s %17s  %s%s\n"
+
+/* Gives whether some ranks lack it. */
+static bool print_window(const struct tf_profile *profile, const struct tf_summary_window *window)
+{
+    bool partial = tf_window_lacks_ranks(profile, window);
+    struct tf_phrase ranks = tf_phrase("; %s of %s", tf_count(window->ranks).text,
+                                       tf_plural(tf_ranks_present(profile), "rank").text);
+    printf(WINDOW_ROW, tf_exact_time(window->from).text, tf_exact_time(window->to).text,
+           tf_describe_window(window).text, partial ? ranks.text : "");
+    return partial;
+}
+
+/* The slowest few and the typical one in the middle of the run, or all. */
+static void print_windows(const struct tf_profile *profile, bool all)
+{
+    tf_window_list sorted = tf_windows_by_interest(profile);
+    size_t shown = 0;
+    bool partial = false;
+    if (sorted.count == 0)
+        return;
+    printf("\nWindows in full detail: %s", tf_describe_windows(profile).text);
+    if (profile->summary && profile->summary->buffer_used > 0)
+        printf("; the buffer ended %.0f %% full", 100 * profile->summary->buffer_used);
+    printf("\n" WINDOW_ROW, "from", "to", "holds", "");
+    const struct tf_summary_window *middle = NULL;
+    TF_EACH (window, sorted) {
+        if (!window->slow && !middle)
+            middle = window;
+        if (window->slow && (all || shown < MOST_SLOW_WINDOWS)) {
+            partial |= print_window(profile, window);
+            shown++;
+        }
+    }
+    TF_EACH (window, profile->windows)
+        if (middle && !window->slow && (all || window->from == middle->from)) {
+            partial |= print_window(profile, window);
+            shown++;
+        }
+    print_rest(sorted.count, shown);
+    if (partial)
+        puts("  Where only some ranks kept a window, the arrows to the others are missing.");
+    printf("  To cut one out: tracefit slice --from %s --to %s -o part DIR\n",
+           tf_exact_time(sorted.at->from).text, tf_exact_time(sorted.at->to).text);
+    free(sorted.at);
+}
+
 void tf_print_report(const struct tf_analysis *analysis, struct tf_text_sections sections)
 {
     const struct tf_profile *profile = analysis->profile;
@@ -207,5 +256,6 @@ void tf_print_report(const struct tf_analysis *analysis, struct tf_text_sections
         print_call_paths(profile);
     if (sections.intervals)
         print_intervals(profile);
+    print_windows(profile, sections.all);
     print_gaps(&analysis->found, sections.all ? SIZE_MAX : MOST_GAPS);
 }

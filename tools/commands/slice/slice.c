@@ -172,7 +172,7 @@ TF_COMMAND(80, "slice",
            "Cut a smaller valid trace out of one",
            "Times count from the start of the trace and have a unit: 10us, 1.5s, 6h. A message or\n"
            "collective stays only if all its ends do.\n\n"
-           "  --from T, --to T  the window; calls that reach over its edges are cut there\n"
+           "  --from T, --to T  the stretch; calls that reach over its edges are cut there\n"
            "  --ranks LIST      only the events of these ranks, such as 0,4-7\n"
            "  --min-duration T  only calls that are at least this long\n"
            "  --no-metrics      no metrics and counters; ViTE needs this\n"

@@ -38,6 +38,7 @@ void tf_profile_free(struct tf_profile *profile)
     tf_names_free(&profile->hosts);
     free(profile->functions.at);
     free(profile->ranks.at);
+    free(profile->windows.at);
     free(profile->program);
     free(profile);
 }

@@ -79,6 +79,7 @@ struct tf_profile {
     char *program;
     uint64_t duration;
     struct tf_summary *summary; /* null if the totals come from the timeline */
+    tf_window_list windows;     /* those of the summary, or else of the archive's markers */
     struct tf_names hosts;
     TF_ARRAY(struct tf_profile_function) functions; /* by the index of their region */
     TF_ARRAY(struct tf_profile_rank) ranks;

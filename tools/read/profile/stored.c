@@ -201,6 +201,8 @@ static bool read_summary(struct tf_profile *profile, const char *directory, stru
     TF_EACH (function, profile->summary->functions)
         if (function->region < profile->functions.count)
             profile->functions.at[function->region].kept = function->kept;
+    TF_EACH (window, profile->summary->windows)
+        *TF_APPEND(profile->windows) = *window;
     return true;
 }
 

@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "read/archive/events.h"
 #include "read/archive/open.h"
+#include "read/archive/windows.h"
 
 #define INTERVALS 64U
 #define MOST_PATHS 65536U /* of a thread */
@@ -12,6 +14,7 @@
 struct frame {
     uint32_t path;
     uint64_t start;
+    bool is_call;
 };
 
 struct function_tally {
@@ -33,6 +36,9 @@ struct builder {
     TF_ARRAY(uint32_t) tallied;
     uint32_t interval;
     double times[INTERVALS][TF_ACTIVITY_N];
+    uint64_t resolution;   /* in the intervals, a shorter call is part of its caller */
+    uint64_t tallied_to;   /* the intervals have the thread's time up to here */
+    size_t tallied_frames; /* and so many of its open calls, the outermost */
     uint64_t now, first;
     bool started;
 };
@@ -102,28 +108,49 @@ static struct function_tally *tally_at(struct builder *builder, uint64_t time, u
     return tally;
 }
 
+/* The path of the innermost of the first `depth` open calls, or null. */
+static struct tf_profile_path *path_at(const struct builder *builder, size_t depth)
+{
+    return depth ? &builder->thread.paths.at[builder->frames.at[depth - 1].path] : NULL;
+}
+
 /* Gives the time since the last event to the innermost open call. */
 static void advance(struct builder *builder, uint64_t time)
 {
-    struct tf_profile_thread *thread = &builder->thread;
-    struct tf_profile_path *path =
-        builder->frames.count
-            ? &thread->paths.at[builder->frames.at[builder->frames.count - 1].path]
-            : NULL;
-    *(path ? &path->exclusive : &thread->outside) += time - builder->now;
+    struct tf_profile_path *path = path_at(builder, builder->frames.count);
+    *(path ? &path->exclusive : &builder->thread.outside) += time - builder->now;
+    builder->now = time;
+}
+
+static void tally_until(struct builder *builder, uint64_t time)
+{
+    const struct tf_profile_path *path = path_at(builder, builder->tallied_frames);
     uint64_t length = interval_length(builder);
-    for (uint64_t from = builder->now; from < time && from / length < INTERVALS;) {
+    for (uint64_t from = builder->tallied_to; from < time && from / length < INTERVALS;) {
         uint64_t boundary = (from / length + 1) * length, to = time < boundary ? time : boundary;
         double *times = builder->times[from / length];
         if (path) {
             times[builder->profile->functions.at[path->function].activity] += (double)(to - from);
             tally_at(builder, from, path->function)->exclusive += to - from;
-        } else if (thread->index == 0) {
+        } else if (builder->thread.index == 0) {
             times[TF_ACTIVITY_USEFUL] += (double)(to - from);
         }
         from = to;
     }
-    builder->now = time;
+    builder->tallied_to = time;
+}
+
+/* Brings the intervals up to now, once all open calls are known to be long enough. */
+static void tally_open_calls(struct builder *builder)
+{
+    while (builder->tallied_frames < builder->frames.count) {
+        const struct frame *frame = &builder->frames.at[builder->tallied_frames];
+        tally_until(builder, frame->start);
+        uint32_t function = path_at(builder, ++builder->tallied_frames)->function;
+        if (frame->is_call)
+            tally_at(builder, frame->start, function)->calls++;
+    }
+    tally_until(builder, builder->now);
 }
 
 /* Recursion can make a new path with nearly every call. Beyond a limit, calls on new paths are
@@ -157,19 +184,24 @@ static void push(struct builder *builder, uint32_t function, bool is_call)
     struct tf_profile_thread *thread = &builder->thread;
     uint32_t path = path_of_call(builder, function);
     builder->open[function]++;
-    *TF_APPEND(builder->frames) = (struct frame){path, builder->now};
+    *TF_APPEND(builder->frames) = (struct frame){path, builder->now, is_call};
     if (is_call) {
         thread->paths.at[path].calls++;
         builder->profile->functions.at[function].kept++;
-        tally_at(builder, builder->now, function)->calls++;
     }
 }
 
 static void pop_to(struct builder *builder, size_t depth)
 {
     while (builder->frames.count > depth) {
-        const struct frame *frame = &builder->frames.at[--builder->frames.count];
+        const struct frame *frame = &builder->frames.at[builder->frames.count - 1];
         struct tf_profile_path *path = &builder->thread.paths.at[frame->path];
+        /* Samples are drawn over all the time since the last, however few are left. */
+        if (builder->now - frame->start >= builder->resolution ||
+            builder->profile->functions.at[path->function].sampled)
+            tally_open_calls(builder);
+        builder->frames.count--;
+        builder->tallied_frames = MIN(builder->tallied_frames, builder->frames.count);
         path->inclusive += builder->now - frame->start;
         builder->open[path->function]--;
     }
@@ -215,6 +247,7 @@ static bool on_begin(void *self, uint32_t index)
     if (location->type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM && builder->archive->ours)
         builder->thread.kind = TF_THREAD_DEVICE;
     builder->started = false;
+    builder->tallied_to = builder->now;
     memset(builder->times, 0, sizeof builder->times);
     return true;
 }
@@ -227,7 +260,7 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
         return NULL;
     uint64_t time = tf_archive_since(builder->archive, event->time);
     if (!builder->started)
-        builder->first = builder->now = time;
+        builder->first = builder->tallied_to = builder->now = time;
     builder->started = true;
     advance(builder, time);
     if (event->kind != TF_EVENT_ENTER && event->kind != TF_EVENT_LEAVE &&
@@ -249,6 +282,7 @@ static void on_end(void *self, uint32_t location, uint64_t time)
     struct tf_profile_rank *rank = builder->rank;
     struct tf_profile_thread *thread = &builder->thread;
     pop_to(builder, 0);
+    tally_open_calls(builder);
     hand_over_tallies(builder);
     tf_map_free(&builder->paths);
     if (builder->archive->ours && thread->index && thread->paths.count &&
@@ -276,6 +310,19 @@ static int by_index(const void *left, const void *right)
     return 0;
 }
 
+/* From this length on, calls are there all through the trace. Shorter ones come and go with the
+ * windows, which would look like a change in the program. */
+static uint64_t even_resolution(const struct tf_archive *archive, const struct tf_profile *profile)
+{
+    TF_EACH (window, profile->windows)
+        if (window->from == 0 && window->to >= profile->duration)
+            return 0;
+    char *property = tf_archive_property(archive, "TRACEFIT::RESOLUTION_NS");
+    uint64_t resolution = property ? strtoull(property, NULL, 10) : 0;
+    free(property);
+    return resolution;
+}
+
 bool tf_profile_read_timeline(struct tf_profile *profile, const char *path)
 {
     struct tf_archive *archive = tf_archive_open(path, NULL);
@@ -288,6 +335,8 @@ bool tf_profile_read_timeline(struct tf_profile *profile, const char *path)
         .tallies = tf_allocate(archive->regions.count, sizeof(struct function_tally))};
     profile->program = tf_copy_text(path);
     profile->duration = tf_archive_ns(archive, archive->length);
+    profile->windows = tf_marked_windows(archive);
+    builder.resolution = even_resolution(archive, profile);
     TF_EACH (region, archive->regions)
         describe(TF_APPEND(profile->functions), region);
     double length = (double)interval_length(&builder);

@@ -40,6 +40,7 @@ static struct tf_summary_reduction read_reduction(const json_t *json)
                                              .name = tf_json_text(json, "stream"),
                                              .time = tf_json_count(json, "time_ns"),
                                              .ranks = tf_json_count(json, "ranks")};
+    reduction.for_disk = strcmp(tf_json_text(json, "for"), "disk") == 0;
     if (*reduction.name) {
         reduction.dropped = TF_DROPPED_FROM_STREAM;
         reduction.amount = tf_json_count(json, "one_in");
@@ -54,6 +55,17 @@ static struct tf_summary_reduction read_reduction(const json_t *json)
         reduction.amount = tf_json_count(json, "resolution_ns");
     }
     return reduction;
+}
+
+static struct tf_summary_window read_window(const json_t *json)
+{
+    return (struct tf_summary_window){.from = tf_json_count(json, "from_ns"),
+                                      .to = tf_json_count(json, "to_ns"),
+                                      .slow = strcmp(tf_json_text(json, "reason"), "slow") == 0,
+                                      .steps = tf_json_count(json, "steps"),
+                                      .ranks = tf_json_count(json, "ranks"),
+                                      .slowest = tf_json_count(json, "slowest_ns"),
+                                      .usual = tf_json_count(json, "usual_ns")};
 }
 
 static struct tf_summary_function read_function(const json_t *json)
@@ -84,6 +96,11 @@ static void read_lists(struct tf_summary *summary, const json_t *json)
         *TF_APPEND(summary->limits) = tf_json_text(item, "name");
     TF_EACH_ITEM (item, json_object_get(json, "reductions"))
         *TF_APPEND(summary->reductions) = read_reduction(item);
+    TF_EACH_ITEM (item, json_object_get(json, "windows")) {
+        struct tf_summary_window window = read_window(item);
+        if (window.from < window.to)
+            *TF_APPEND(summary->windows) = window;
+    }
     TF_EACH_ITEM (item, json_object_get(json, "throttled"))
         *TF_APPEND(summary->throttled) = (struct tf_summary_throttled){
             tf_json_text(item, "name"), tf_json_count(item, "from_ns"),
@@ -124,6 +141,8 @@ struct tf_summary *tf_summary_read(const char *directory, struct tf_error cause)
         .budget_bytes = tf_json_count(json, "budget_bytes"),
         .keep_more_bytes = tf_json_count(json, "keep_more_bytes"),
         .keep_all_bytes = tf_json_count(json, "keep_all_bytes"),
+        .trace_size_bytes = tf_json_count(json, "trace_size_bytes"),
+        .buffer_used = json_number_value(json_object_get(json, "buffer_used")),
         .resolution = tf_json_count(json, "resolution_ns"),
         .calls_seen = tf_json_count(json, "calls_seen"),
         .calls_kept = tf_json_count(json, "calls_kept"),
@@ -142,6 +161,7 @@ void tf_summary_free(struct tf_summary *summary)
     free(summary->warnings.at);
     free(summary->limits.at);
     free(summary->reductions.at);
+    free(summary->windows.at);
     free(summary->throttled.at);
     free(summary->classes.at);
     free(summary->functions.at);

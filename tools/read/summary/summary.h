@@ -14,7 +14,7 @@
 /* Room for the cause of a failure. */
 #define TF_CAUSE_SIZE (PATH_MAX + 256)
 
-/* One step that made room in the buffer, on all ranks that took it. */
+/* One step that made room, on all ranks that took it. */
 struct tf_summary_reduction {
     enum tf_dropped {
         TF_DROPPED_SHORT_CALLS, /* amount: the resolution in ns */
@@ -26,7 +26,19 @@ struct tf_summary_reduction {
     } dropped;
     const char *name;
     uint64_t amount, time, ranks;
+    bool for_disk; /* the flush took it to fit TRACEFIT_TRACE_SIZE; else the buffer was full */
 };
+
+/* A stretch of the run from which nothing was dropped. */
+struct tf_summary_window {
+    uint64_t from, to;
+    bool slow;               /* it was kept for a slow step in it; else as a typical one */
+    uint64_t steps;          /* whole time steps; 0 if it is just a stretch of time */
+    uint64_t ranks;          /* that kept it; 0 if that is not known */
+    uint64_t slowest, usual; /* of a slow one: the length of that step, and of the mean step */
+};
+
+typedef TF_ARRAY(struct tf_summary_window) tf_window_list;
 
 struct tf_summary_throttled {
     const char *name;
@@ -58,10 +70,13 @@ struct tf_summary {
     bool complete;
     uint64_t signal, ranks, missing_ranks;
     uint64_t budget_bytes, keep_more_bytes, keep_all_bytes;
+    uint64_t trace_size_bytes; /* the limit, or 0 */
+    double buffer_used;        /* a share */
     uint64_t resolution, calls_seen, calls_kept;
     struct tf_summary_overhead overhead;
     tf_texts hooks, warnings, limits; /* limits: the names of those that were reached */
     TF_ARRAY(struct tf_summary_reduction) reductions;
+    tf_window_list windows; /* by their start */
     TF_ARRAY(struct tf_summary_throttled) throttled;
     TF_ARRAY(struct tf_summary_class) classes;
     TF_ARRAY(struct tf_summary_function) functions;
