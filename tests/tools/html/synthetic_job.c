@@ -1,9 +1,11 @@
 /* Writes the OTF2 archive of a job that is too large to run here, as another tool might:
  *
- *   synthetic_job DIR RANKS STEPS KERNELS NAME_BYTES
+ *   synthetic_job DIR RANKS STEPS KERNELS NAME_BYTES WINDOWS
  *
  * Each step calls KERNELS short functions, sends to the next rank and ends in an MPI_Allreduce.
- * From half-time on `solve` takes twice as long on rank RANKS / 3. A clock tick is 1 us. */
+ * From half-time on `solve` takes twice as long on rank RANKS / 3. A clock tick is 1 us.
+ * With WINDOWS above 0 it is marked like a slice of tracefit's: the run is cut into so many parts,
+ * and the first half of each is a window. The second of them is slow. */
 #include <otf2/otf2.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +13,7 @@
 enum { MAIN, STEP, SOLVE, SENDRECV, ALLREDUCE, FIRST_KERNEL };
 enum { SOLVE_TICKS = 400000, KERNEL_TICKS = 20, MPI_TICKS = 9000, MESSAGE_BYTES = 4096 };
 
-static uint32_t ranks, steps, kernels, name_bytes;
+static uint32_t ranks, steps, kernels, name_bytes, windows;
 
 #define CHECK(call)                                                                                \
     do {                                                                                           \
@@ -104,10 +106,22 @@ static void define(OTF2_GlobalDefWriter *writer, uint64_t length, uint64_t event
     free(members);
 }
 
+static void mark_windows(OTF2_Archive *archive, uint64_t length)
+{
+    OTF2_MarkerWriter *writer = OTF2_Archive_GetMarkerWriter(archive);
+    CHECK(OTF2_Archive_SetCreator(archive, "tracefit test"));
+    CHECK(OTF2_MarkerWriter_WriteDefMarker(writer, 0, "tracefit", "window", OTF2_SEVERITY_LOW));
+    CHECK(OTF2_MarkerWriter_WriteDefMarker(writer, 1, "tracefit", "slow step", OTF2_SEVERITY_LOW));
+    for (uint32_t i = 0; i < windows; i++)
+        CHECK(OTF2_MarkerWriter_WriteMarker(writer, length / windows * i, length / windows / 2,
+                                            i == 1, OTF2_MARKER_SCOPE_GLOBAL, 0, ""));
+    CHECK(OTF2_Archive_CloseMarkerWriter(archive, writer));
+}
+
 int main(int argc, char **argv)
 {
-    uint32_t *const numbers[] = {&ranks, &steps, &kernels, &name_bytes};
-    for (int i = 0; i < 4 && argc == 6; i++)
+    uint32_t *const numbers[] = {&ranks, &steps, &kernels, &name_bytes, &windows};
+    for (int i = 0; i < 5 && argc == 7; i++)
         *numbers[i] = (uint32_t)strtoul(argv[i + 2], NULL, 10);
     if (ranks == 0)
         return 2;
@@ -133,6 +147,8 @@ int main(int argc, char **argv)
     CHECK(OTF2_Archive_CloseEvtFiles(archive));
     CHECK(OTF2_Archive_CloseDefFiles(archive));
     define(OTF2_Archive_GetGlobalDefWriter(archive), time, events);
+    if (windows)
+        mark_windows(archive, time);
     CHECK(OTF2_Archive_Close(archive));
     return 0;
 }

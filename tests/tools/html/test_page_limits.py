@@ -1,5 +1,7 @@
 """Traces that are too large for a page are reduced by the stated rule."""
 import base64
+import bisect
+import itertools
 
 from harness import BUILD, run
 from page import LEVEL, data_of, make_page, place, view_range
@@ -7,8 +9,9 @@ from page import LEVEL, data_of, make_page, place, view_range
 LIMIT = 20_000_000
 
 
-def page_of(ranks, steps, kernels, name_bytes=1):
-    run(BUILD / "tests/tools/html/synthetic_job", "trace", ranks, steps, kernels, name_bytes)
+def page_of(ranks, steps, kernels, name_bytes=1, windows=0):
+    run(BUILD / "tests/tools/html/synthetic_job", "trace", ranks, steps, kernels, name_bytes,
+        windows)
     file = make_page()
     assert file.stat().st_size < LIMIT
     return file
@@ -78,6 +81,49 @@ def test_steps_thin_out_evenly_and_keep_their_callers():
         while caller[1] < end:
             caller = next(callers)
         assert caller[0] <= start
+
+
+def test_windows_stay_whole_where_the_rest_is_reduced(browser):
+    file = page_of(ranks=8, steps=24000, kernels=12, windows=20)
+    data = data_of(file)
+    timeline = data["timeline"]
+    windows = timeline["windows"]
+    assert timeline["resolution"] > 20_000 and windows[0]["slow"]
+    assert windows[0]["heldTo"] == windows[0]["to"]
+    assert all(window["heldTo"] > window["from"] for window in windows)
+    begun = [window for window in windows if window["heldTo"] < window["to"]]
+    assert 0 < len(begun) < 19
+
+    _, steps, inner = levels_of(data, 7)
+    starts = [start for start, _, _ in inner]
+    sent = [time * timeline["unit"]
+            for time in itertools.accumulate(list(numbers(timeline["arrows"]))[::7])]
+    assert len(sent) < 8 * 24000
+
+    def between(times, start, end):
+        return bisect.bisect_left(times, end) - bisect.bisect_left(times, start)
+
+    for window in windows:
+        held = [step for step in steps if window["from"] <= step[0] and step[1] <= window["heldTo"]]
+        assert len(held) > 10 and all(a[1] == b[0] for a, b in zip(held, held[1:]))
+        assert {(between(starts, start, end), between(sent, start, end))
+                for start, end, _ in held} == {(15, 8)}
+
+    browser.open(file)
+    assert f"{20 - len(begun)} of 20 windows in full, and the start of {len(begun)} more" in \
+        browser.text("#timeline-note")
+    browser.click("#window-buttons .slow")
+    assert "The page has it in full" in browser.text("#window-note")
+    label = browser.each("#window-marks button", "it.ariaLabel")[-1 - windows.index(begun[-1])]
+    browser.click(f'#window-marks [aria-label="{label}"]')
+    assert "The page has only its first" in browser.text("#window-note")
+    assert "arrows" not in browser.text("#view-range")
+
+
+def test_the_page_says_if_a_window_is_too_large_for_it(browser):
+    browser.open(page_of(ranks=8, steps=500, kernels=1000, windows=2))
+    browser.click("#window-buttons .slow")
+    assert "no room for its short calls" in browser.text("#window-note")
 
 
 def test_very_many_functions_with_long_names(browser):

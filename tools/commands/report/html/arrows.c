@@ -7,10 +7,10 @@
 #define MOST_ARROWS 100000U
 #define MOST_BYTES 2000000U
 
-struct tf_arrows tf_arrows_new(const struct tf_lanes *lanes)
+struct tf_arrows tf_arrows_new(const struct tf_lanes *lanes, struct tf_page_windows *windows)
 {
-    return (struct tf_arrows){.lanes = lanes,
-                              .numbers = tf_allocate(lanes->count, sizeof(uint64_t))};
+    return (struct tf_arrows){
+        .lanes = lanes, .windows = windows, .numbers = tf_allocate(lanes->count, sizeof(uint64_t))};
 }
 
 void tf_arrows_free(struct tf_arrows *arrows)
@@ -19,12 +19,21 @@ void tf_arrows_free(struct tf_arrows *arrows)
     free(arrows->kept.at);
 }
 
+static bool is_held(const struct tf_arrows *arrows, const struct tf_arrow *arrow)
+{
+    return tf_page_windows_hold(arrows->windows, arrow->sent, arrow->sent) ||
+           tf_page_windows_hold(arrows->windows, arrow->received, arrow->received);
+}
+
 static void drop_every_other(struct tf_arrows *arrows)
 {
-    size_t left = 0;
+    size_t left = 0, held = 0;
+    TF_EACH (arrow, arrows->kept)
+        held += is_held(arrows, arrow);
+    tf_page_windows_give_way(arrows->windows, held, arrows->kept.count);
     arrows->cut++;
     TF_EACH (arrow, arrows->kept)
-        if (arrow->band >= arrows->cut)
+        if (arrow->band >= arrows->cut || is_held(arrows, arrow))
             arrows->kept.at[left++] = *arrow;
     arrows->kept.count = left;
 }
@@ -42,7 +51,7 @@ void tf_arrows_add(struct tf_arrows *arrows, const struct tf_participant *send,
     if (arrow.sender == TF_NONE || arrow.receiver == TF_NONE)
         return;
     arrow.band = (uint32_t)__builtin_ctzll(++arrows->numbers[arrow.sender]);
-    if (arrow.band >= arrows->cut)
+    if (arrow.band >= arrows->cut || is_held(arrows, &arrow))
         *TF_APPEND(arrows->kept) = arrow;
     while (arrows->kept.count > MOST_ARROWS)
         drop_every_other(arrows);
@@ -68,7 +77,7 @@ static json_t *encode_kept(const struct tf_arrows *arrows, uint64_t unit)
         tf_varints_add(&varints, arrow->receiver);
         tf_varints_add(&varints, arrow->tag);
         tf_varints_add(&varints, arrow->bytes);
-        tf_varints_add(&varints, arrow->band - arrows->cut);
+        tf_varints_add(&varints, arrow->band);
     }
     return tf_varints_take(&varints);
 }

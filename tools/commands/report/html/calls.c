@@ -24,6 +24,7 @@ typedef uint64_t histogram[MOST_DEPTH][TF_CLASS_N][DURATION_BANDS];
 struct tf_calls {
     const struct tf_catalog *catalog;
     const struct tf_lanes *lanes;
+    struct tf_page_windows *windows;
     TF_ARRAY(struct call) kept;
     unsigned cut; /* the lowest band that is kept */
     uint64_t seen, too_deep;
@@ -36,11 +37,13 @@ struct tf_calls {
     uint8_t highest_band[MOST_DEPTH + 1]; /* at each depth, since the call around it began */
 };
 
-struct tf_calls *tf_calls_new(const struct tf_catalog *catalog, const struct tf_lanes *lanes)
+struct tf_calls *tf_calls_new(const struct tf_catalog *catalog, const struct tf_lanes *lanes,
+                              struct tf_page_windows *windows)
 {
     struct tf_calls *calls = tf_allocate(1, sizeof *calls);
     calls->catalog = catalog;
     calls->lanes = lanes;
+    calls->windows = windows;
     calls->invocations = tf_allocate(catalog->others + 1, sizeof *calls->invocations);
     return calls;
 }
@@ -90,12 +93,20 @@ static void count(histogram cells, const struct call *call)
     cells[call->depth][call->class_][bits_in((call->end - call->start) >> 1)]++;
 }
 
+static bool stays(const struct tf_calls *calls, const struct call *call)
+{
+    return call->band >= calls->cut || tf_page_windows_hold(calls->windows, call->start, call->end);
+}
+
 static void drop_lowest_band(struct tf_calls *calls)
 {
-    size_t left = 0;
+    size_t left = 0, held = 0;
+    TF_EACH (call, calls->kept)
+        held += tf_page_windows_hold(calls->windows, call->start, call->end);
+    tf_page_windows_give_way(calls->windows, held, calls->kept.count);
     calls->cut++;
     TF_EACH (call, calls->kept)
-        if (call->band >= calls->cut)
+        if (stays(calls, call))
             calls->kept.at[left++] = *call;
     calls->kept.count = left;
 }
@@ -129,7 +140,7 @@ void tf_calls_add(struct tf_calls *calls, uint32_t function, size_t depth, uint6
     if (depth >= MOST_DEPTH || calls->lane == TF_NONE)
         return;
     call.band = band_of(calls, &call);
-    if (call.band >= calls->cut)
+    if (stays(calls, &call))
         *TF_APPEND(calls->kept) = call;
     while (calls->kept.count > MOST_CALLS)
         drop_lowest_band(calls);
@@ -140,8 +151,15 @@ static uint64_t resolution(const struct tf_calls *calls)
     return calls->cut == 0 ? 0 : UINT64_C(1) << (calls->cut < 64 ? calls->cut - 1 : 63);
 }
 
+bool tf_calls_are_complete(const struct tf_calls *calls)
+{
+    return calls->cut == 0;
+}
+
 uint64_t tf_calls_unit(const struct tf_calls *calls)
 {
+    if (tf_page_windows_hold(calls->windows, 0, UINT64_MAX))
+        return 1;
     uint64_t unit = resolution(calls) / UNITS_PER_RESOLUTION;
     return unit ? unit : 1;
 }

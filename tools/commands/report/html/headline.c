@@ -23,6 +23,7 @@ static json_t *describe_summary(const struct tf_summary *summary)
     tf_page_set(fields, "command", tf_page_text(summary->command, LONGEST_LINE));
     tf_page_set(fields, "state", tf_page_text(summary->state, 40));
     tf_page_set(fields, "budget_bytes", tf_page_count(summary->budget_bytes));
+    tf_page_set(fields, "buffer_used", tf_page_real(summary->buffer_used));
     tf_page_set(fields, "resolution_ns", tf_page_count(summary->resolution));
     return fields;
 }

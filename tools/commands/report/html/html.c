@@ -8,7 +8,8 @@
 #include "commands/report/html/values.h"
 #include "read/archive/open.h"
 
-/* With the template and the histogram of calls, which come on top, a page stays below 20 MB. */
+/* With the template, the windows and the histogram of calls, which come on top, a page stays below
+ * 20 MB. */
 #define DATA_BYTES 18500000U
 
 bool tf_html_write(const struct tf_analysis *analysis, const char *path, FILE *file)

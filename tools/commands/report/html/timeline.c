@@ -1,5 +1,6 @@
 #include "commands/report/html/timeline.h"
 
+#include "analysis/windows.h"
 #include "commands/report/html/arrows.h"
 #include "commands/report/html/calls.h"
 #include "commands/report/html/counters.h"
@@ -102,9 +103,10 @@ void tf_page_timeline(json_t *page, struct tf_archive *archive, const struct tf_
                              .counters = tf_counters_new(archive, stated),
                              .matcher = tf_matcher_new(archive)};
     pass.lane_list = list_lanes(&pass.lanes);
-    pass.calls = tf_calls_new(catalog, &pass.lanes);
+    struct tf_page_windows *windows = tf_page_windows_new(archive, catalog->profile, &pass.lanes);
+    pass.calls = tf_calls_new(catalog, &pass.lanes, windows);
     pass.strip = tf_strip_new(catalog, pass.lanes.count, stated);
-    pass.arrows = tf_arrows_new(&pass.lanes);
+    pass.arrows = tf_arrows_new(&pass.lanes, windows);
     tf_events_read(archive, "drawing", &(struct tf_visitor){&pass, on_begin, on_event, on_end});
     tf_matcher_finish(pass.matcher, &(struct tf_match_visitor){&pass, .message = on_message});
 
@@ -113,6 +115,7 @@ void tf_page_timeline(json_t *page, struct tf_archive *archive, const struct tf_
     tf_page_set(timeline, "duration", tf_page_count(pass.duration));
     tf_page_set(timeline, "unit", tf_page_count(unit));
     tf_page_set(timeline, "threads", tf_page_count(pass.lanes.threads));
+    tf_page_set(timeline, "ranksPresent", tf_page_count(tf_ranks_present(catalog->profile)));
     tf_page_set(timeline, "cells", tf_page_count(pass.strip.cells));
     tf_page_set(timeline, "stripLength", tf_page_count(stated));
     tf_page_set(timeline, "arrows", tf_arrows_encode(&pass.arrows, unit));
@@ -121,7 +124,11 @@ void tf_page_timeline(json_t *page, struct tf_archive *archive, const struct tf_
     tf_page_set(page, "matrix", tf_matrix_encode(&pass.matrix));
     size_t used = tf_page_dump(page, NULL);
     tf_calls_write(pass.calls, timeline, unit, used < size ? size - used : 0);
+    tf_page_set(
+        timeline, "windows",
+        tf_page_windows_list(windows, tf_calls_are_complete(pass.calls) && pass.arrows.cut == 0));
 
+    tf_page_windows_free(windows);
     tf_counters_free(pass.counters);
     tf_matrix_free(&pass.matrix);
     tf_arrows_free(&pass.arrows);

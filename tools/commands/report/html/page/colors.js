@@ -50,7 +50,8 @@ export function theme() {
   const style = getComputedStyle(document.documentElement);
   const get = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`).trim();
   return {card: get("card"), well: get("well"), line: get("line"), text: get("text"),
-    muted: get("muted"), accent: get("accent"), arrow: get("arrow"), fair: get("fair")};
+    muted: get("muted"), accent: get("accent"), arrow: get("arrow"), fair: get("fair"),
+    poor: get("poor")};
 }
 
 /** A colour as it lies in an ImageData.

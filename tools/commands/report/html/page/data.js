@@ -20,6 +20,11 @@ import {find} from "./dom.js";
  * @typedef {{rank: number, thread: number, name: string, host: string, depth: number,
  *            calls: string, strip: string}} LaneData */
 
+/** A stretch that the trace has in full detail. The page has that up to `heldTo`. `slowest` is the
+ * length of a slow one's step, or 0; `ranks` is null unless only so many kept it.
+ * @typedef {{from: number, to: number, heldTo: number, slow: boolean, text: string, steps: number,
+ *            slowest: number, ranks: number | null}} DetailWindow */
+
 /**
  * @typedef {object} Timeline
  * @property {number} duration
@@ -29,9 +34,11 @@ import {find} from "./dom.js";
  * @property {number} callsOnPage
  * @property {number} tooDeep
  * @property {number} threads In the trace; `lanes` may have fewer.
+ * @property {number} ranksPresent Those that left an image.
  * @property {number} cells In each strip.
  * @property {number} stripLength Less than `duration` only if the archive misstates its length.
  * @property {LaneData[]} lanes
+ * @property {DetailWindow[]} windows The slow ones first; any first few typical ones are spread.
  * @property {string} arrows Encoded: see arrows.h.
  * @property {[number, string, number, number, number][]} histogram For a depth, a class and a
  *   band of duration: the calls in the trace, and on the page.
@@ -59,7 +66,8 @@ import {find} from "./dom.js";
 
 /** Fields of summary.json.
  * @typedef {{command: string, state: string, complete: boolean, budget_bytes: number,
- *            resolution_ns: number, classes: {name: string, seen: number}[]}} Summary */
+ *            buffer_used: number, resolution_ns: number,
+ *            classes: {name: string, seen: number}[]}} Summary */
 
 /**
  * @typedef {object} Data

@@ -41,10 +41,11 @@ function showFigures() {
     return;
   }
   const {calls: seen, callsKept: kept} = data, resolution = summary.resolution_ns;
+  const used = summary.buffer_used ? `${percent(summary.buffer_used)} of ` : "";
   figures.append(
     figure("Calls counted", roughly(seen), kept < seen ? `${roughly(kept)} kept` : "all kept"),
     figure("Resolution", resolution ? time(resolution) : kept < seen ? "partial" : "full",
-      `in ${size(summary.budget_bytes)} per rank`));
+      `in ${used}${size(summary.budget_bytes)} per rank`));
 }
 
 /** @param {import("./data.js").Finding} finding @param {number} index */

@@ -76,7 +76,7 @@ export function paintOverview() {
   context.strokeRect(left, 0.75, right - left, height - 1.5);
 }
 
-/** A drag moves the window if it starts inside, and else selects a new one; a click centres it.
+/** A drag moves the view if it starts inside, and else selects a new one; a click centres it.
  * @param {() => void} repaint */
 export function steerByOverview(repaint) {
   /** @param {PointerEvent} event */

@@ -6,7 +6,7 @@ import {stretch, surface} from "./dom.js";
 import {shortName, timeTicks} from "./format.js";
 import {arrows, firstAbove, newColumns, stretchAt} from "./lanes.js";
 import {search} from "./search.js";
-import {AXIS, GUTTER, isCoarse, LEVEL, view, xOf, yOf} from "./view.js";
+import {AXIS, GUTTER, isCoarse, isInFullDetail, LEVEL, view, xOf, yOf} from "./view.js";
 
 /** @typedef {import("./view.js").Slot} Slot */
 /** @typedef {import("./lanes.js").Row} Row */
@@ -16,7 +16,7 @@ import {AXIS, GUTTER, isCoarse, LEVEL, view, xOf, yOf} from "./view.js";
 /** @typedef {{pixels: Int32Array, width: number, height: number, colors: Int32Array,
  *             ground: number, labels: Label[]}} Raster */
 
-const MOST_ARROWS = 700, NARROWEST_LABEL = 34;
+const MOST_ARROWS = 700, MOST_ARROWS_IN_A_WINDOW = 5000, NARROWEST_LABEL = 34;
 const names = data.regions.map(({name}) => shortName(name));
 const regionPixels = Int32Array.from(regionColors, pixel);
 
@@ -146,12 +146,13 @@ function chooseArrows(height) {
     return a && b && Math.min(a.top, b.top) < view.scroll + height &&
       Math.max(a.top + a.height, b.top + b.height) > view.scroll;
   });
+  const most = isInFullDetail() ? MOST_ARROWS_IN_A_WINDOW : MOST_ARROWS;
   let chosen = inView;
   // By band, whole exchanges stay together. But with many lanes only one would be left.
-  const enough = Math.max(MOST_ARROWS, 32 * view.slots.length);
+  const enough = Math.max(most, 32 * view.slots.length);
   for (let band = 1; chosen.length > enough; band++)
     chosen = chosen.filter((arrow) => arrow.band >= band);
-  for (let share = 0.5; chosen.length > MOST_ARROWS; share /= 2)
+  for (let share = 0.5; chosen.length > most; share /= 2)
     chosen = chosen.filter(({lot}) => lot < share);
   drawn.oneIn = chosen.length ? inView.length / chosen.length : 1;
   drawn.arrows = chosen.map((arrow) => ({arrow, x0: xOf(arrow.sent), x1: xOf(arrow.received),
@@ -207,6 +208,12 @@ function paintGutter(context, slots, colors) {
 
 /** @param {Context} context @param {number} height @param {Theme} colors */
 function paintAxis(context, height, colors) {
+  for (const {from, to, slow} of data.timeline.windows) {
+    if (to < view.from || from > view.to) continue;
+    const left = xOf(Math.max(from, view.from)), right = xOf(Math.min(to, view.to));
+    context.fillStyle = slow ? colors.poor : colors.accent;
+    if (right - left > 5) context.fillRect(left, AXIS - 3, right - left, 2);
+  }
   for (const {at, label} of timeTicks(view.from, view.to, view.width)) {
     const x = Math.round(xOf(at));
     context.fillStyle = colors.line;

@@ -12,6 +12,7 @@ import {onSearch} from "./search.js";
 import {explain, hideTip} from "./tooltip.js";
 import {AXIS, GUTTER, layOut, openHeight, pan, setRange, TALLEST, timeAt, view, zoom}
   from "./view.js";
+import {paintWindows, showWindows} from "./windows.js";
 
 const {timeline} = data;
 const scroller = find("#lanes"), canvas = findCanvas("#lanes canvas");
@@ -24,6 +25,7 @@ function paint() {
   view.scroll = Math.round(scroller.scrollTop);
   paintTimeline(canvas);
   paintOverview();
+  paintWindows();
   const span = view.to - view.from;
   const zoomed = span < timeline.duration ? ` · ${time(span)}` : "";
   const thinned = drawn.oneIn > 1 ? ` · 1 in ${count(Math.max(2, drawn.oneIn))} arrows` : "";
@@ -141,11 +143,14 @@ function press(event) {
 }
 
 function describeResolution() {
-  const {callsOnPage, callsInTrace, resolution, tooDeep, threads} = timeline;
+  const {callsOnPage, callsInTrace, resolution, tooDeep, threads, windows} = timeline;
   const messages = sumOfAll("messages");
   const traced = data.summary ? data.summary.resolution_ns : 0;
+  const whole = windows.filter(({to, heldTo}) => heldTo >= to).length;
+  const begun = windows.filter(({from, heldTo}) => heldTo > from).length - whole;
+  const outside = windows.length ? " outside the windows" : "";
   return [
-    traced ? `While recording, calls shorter than ${time(traced)} were dropped.` : "",
+    traced ? `Calls shorter than ${time(traced)} were dropped from the trace${outside}.` : "",
     callsOnPage === callsInTrace ?
       `This page has all ${plural(callsInTrace, "call")} of the trace.` :
       `This page has ${count(callsOnPage)} of the trace's ${plural(callsInTrace, "call")}` +
@@ -154,6 +159,8 @@ function describeResolution() {
     lanes.length < threads ? `It shows ${count(lanes.length)} of ${count(threads)} threads.` : "",
     arrows.length < messages ?
       `It has arrows for ${count(arrows.length)} of ${plural(messages, "message")}.` : "",
+    whole < windows.length ? `It has ${count(whole)} of ${plural(windows.length, "window")} in ` +
+      `full${begun ? `, and the start of ${count(begun)} more` : ""}.` : "",
     callsOnPage < callsInTrace ? "For more, make a page of a part: see tracefit slice." : "",
   ].filter(Boolean).join(" ");
 }
@@ -183,6 +190,7 @@ export function showTimeline() {
   scroller.addEventListener("scroll", repaint);
   rankFilter.addEventListener("input", filterRanks);
   steerByOverview(repaint);
+  showWindows(repaint);
   onSearch(repaint);
   explain(canvas, ({offsetX: x, offsetY: y}) => {
     canvas.style.cursor = x < GUTTER ? "pointer" : y < AXIS ? "crosshair" : "default";

@@ -10,7 +10,7 @@ export const TALLEST = 520;
 
 /** @typedef {{lane: import("./lanes.js").Lane, top: number, height: number}} Slot */
 
-const {duration, unit} = data.timeline;
+const {duration, unit, windows} = data.timeline;
 
 export const view = {
   from: 0,
@@ -21,6 +21,9 @@ export const view = {
   /** The stretch that is being selected.
    * @type {number[] | null} */
   selection: null,
+  /** The window that was last asked for.
+   * @type {import("./data.js").DetailWindow | undefined} */
+  chosen: undefined,
   /** @type {Slot[]} */
   slots: [],
   /** By lane; hidden ones have none.
@@ -72,9 +75,22 @@ export function yOf(slot) {
   return AXIS + slot.top - view.scroll;
 }
 
+/** The window that fills most of the view, if one does. */
+export function windowInView() {
+  return [view.chosen, ...windows].find((entry) => entry &&
+    Math.min(entry.to, view.to) - Math.max(entry.from, view.from) > (view.to - view.from) / 2);
+}
+
+/** Whether the view lies within what the page has of a window in full. */
+export function isInFullDetail() {
+  const slack = (view.to - view.from) / 4;
+  return windows.some(({from, heldTo}) => from <= view.from + slack && view.to - slack <= heldTo);
+}
+
 /** Whether closed lanes are drawn from their strips: the cells are still narrow, and the calls
  * are too sparse on this page, or too many for one frame. */
 export function isCoarse() {
+  if (isInFullDetail() && view.to - view.from < duration / 2) return false;
   const {cells, callsInTrace, resolution} = data.timeline;
   const pixel = (view.to - view.from) / view.width, cellWidth = duration / cells / pixel;
   return resolution > pixel ? cellWidth < 12 : callsInTrace > 2e5 && cellWidth < 2.5;
