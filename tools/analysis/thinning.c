@@ -35,10 +35,9 @@ static double rate_of(const struct tf_summary *summary, enum tf_stream stream)
  * rest of it. */
 static uint64_t margin_of(const struct tf_profile *profile, const struct tf_summary_window *window)
 {
-    uint64_t step = (window->to - window->from) / MAX(window->steps, 1);
     if (window->slow)
-        step = MAX(window->usual, MIN(step, profile->duration / 200));
-    return MARGIN_STEPS * step;
+        return MARGIN_STEPS * MAX(window->usual, MIN(window->slowest, profile->duration / 200));
+    return window->steps ? MARGIN_STEPS * (window->to - window->from) / window->steps : 0;
 }
 
 static void add_stretch(edge_list *edges, uint64_t from, uint64_t to, enum zone zone)

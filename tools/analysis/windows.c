@@ -29,14 +29,16 @@ static void append_spread(tf_window_list *list, const tf_window_list *by_time)
 
 tf_window_list tf_windows_by_interest(const struct tf_profile *profile)
 {
-    tf_window_list list = {0}, typical = {0};
+    tf_window_list list = {0}, with_steps = {0}, without = {0};
     TF_EACH (window, profile->windows) {
-        tf_window_list *kind = window->slow ? &list : &typical;
+        tf_window_list *kind = window->slow ? &list : window->steps ? &with_steps : &without;
         *TF_APPEND(*kind) = *window;
     }
     tf_sort(list.at, list.count, sizeof *list.at, by_slowness);
-    append_spread(&list, &typical);
-    free(typical.at);
+    append_spread(&list, &with_steps);
+    append_spread(&list, &without);
+    free(with_steps.at);
+    free(without.at);
     return list;
 }
 
@@ -58,13 +60,13 @@ struct tf_phrase tf_describe_window(const struct tf_summary_window *window)
     struct tf_phrase length = tf_time((double)(window->to - window->from));
     double slowest = (double)window->slowest, usual = (double)window->usual;
     if (window->slow && usual > 0)
-        return tf_phrase("a slow step of %s, %.1fx the usual %s", tf_time(slowest).text,
-                         slowest / usual, tf_time(usual).text);
+        return tf_phrase("a slow step of %s, %.*fx the usual %s", tf_time(slowest).text,
+                         slowest < 9.95 * usual, slowest / usual, tf_time(usual).text);
     if (window->slow)
         return tf_phrase("%s around a slow step", length.text);
     if (window->steps)
         return tf_phrase("%s in %s", tf_plural(window->steps, "typical step").text, length.text);
-    return tf_phrase("a typical stretch of %s", length.text);
+    return tf_phrase("a stretch of %s", length.text);
 }
 
 struct tf_phrase tf_describe_windows(const struct tf_profile *profile)

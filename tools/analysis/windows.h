@@ -7,7 +7,7 @@
 #include "read/profile/profile.h"
 
 /* The slow ones, the slowest first. Then the typical ones, in an order in which any first few lie
- * evenly over the run. Free `at`. */
+ * evenly over the run; those without steps, such as the start-up, come last. Free `at`. */
 tf_window_list tf_windows_by_interest(const struct tf_profile *profile);
 
 /* The ranks that left an image. */

@@ -66,6 +66,18 @@ def test_steady_run_has_no_finding():
         assert "Findings\n  None" in report()
 
 
+def test_a_listed_window_has_whole_steps_and_is_no_finding():
+    trace = record(*with_mpi(2), "steady", 400, buffer_size="512K")
+    assert trace.functions["filler"]["kept"] < trace.functions["filler"]["calls"] / 2
+    start, end = re.search(r"(\S+) +(\S+)  ([2-9]|\d\d+) typical steps in [^;\n]*\n",
+                           report()).group(1, 2)
+    tracefit("slice", "--from", start, "--to", end, "-o", "part", "trace")
+    text = tracefit("report", "--all", "part").stdout
+    assert int(re.search(r"([\d,]+) +100 %  filler", text)[1].replace(",", "")) >= 2000
+    tracefit("slice", "-o", "whole", "trace")
+    assert "filler" not in tracefit("report", "whole").stdout.split("\nTop functions")[0]
+
+
 def test_imbalance_is_measured_and_named():
     trace = record(*with_mpi(3), "imbalance", 12)
     mpi = [entry["region"] for name, entry in trace.functions.items() if name.startswith("MPI_")]

@@ -50,6 +50,12 @@ def test_the_slowest_windows_and_a_typical_one_are_listed():
     assert len(re.findall(r"\n +[\d.]+s +[\d.]+s  ", report("trace", "--all"))) == 124
 
 
+def test_the_start_up_is_not_offered_as_typical():
+    text = report(write_run([[{"work": (S, 1)}]], windows=[
+        window(0, MS, 0), window(MS, 9 * MS, 0), window(500 * MS, 502 * MS, 2)]))
+    assert "2 typical steps in 2.00 ms" in text and "stretch" not in text
+
+
 def test_a_run_without_windows_lists_none():
     assert "Windows" not in report(write_run([[{"work": (S, 1)}]]))
 

@@ -97,7 +97,9 @@ function markFor(entry, repaint) {
 export function showWindows(repaint) {
   if (!windows.length) return;
   const slow = windows.filter((entry) => entry.slow);
-  const typical = windows.filter((entry) => !entry.slow);
+  // In a program that has steps, a window without any is its start-up or the like.
+  const stepped = windows.some((entry) => !entry.slow && entry.steps);
+  const typical = windows.filter((entry) => !entry.slow && (entry.steps || !stepped));
   const offered = (typical.some(isHeld) ? typical.filter(isHeld) : typical)
     .slice(0, TYPICAL_BUTTONS).sort((a, b) => a.from - b.from);
   find("#window-buttons").append(
