@@ -10,7 +10,7 @@
 
 #define TF_KEY_FLAT (UINT64_C(1) << 62)
 #define TF_KEY_RECURSIVE (UINT64_C(1) << 61)
-#define TF_KEY_INVOCATIONS (UINT64_C(1) << 60) /* see record/selective/rules.c */
+#define TF_KEY_INVOCATIONS (UINT64_C(1) << 60) /* see record/selective/scopes.c */
 
 /* These two are left out of the hash. */
 #define TF_KEY_GUARDED (UINT64_C(1) << 59) /* a rule or a cap has a say in each call */
