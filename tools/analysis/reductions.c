@@ -4,13 +4,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Whether a later reduction of the same kind has dropped more. Each class counts on its own. */
+/* Rises with how much a reduction drops, among those of its kind. */
+static uint64_t severity(const struct tf_summary_reduction *reduction)
+{
+    if (reduction->dropped == TF_DROPPED_FROM_STREAM && reduction->amount == 0)
+        return UINT64_MAX;
+    return reduction->dropped == TF_DROPPED_DEEP_CALLS ? ~reduction->amount : reduction->amount;
+}
+
+/* Whether another of its kind has dropped more, or as much and later. Each class counts on its own.
+ * Ranks take their steps at different times, so the last is not always the one that dropped most.
+ */
 static bool is_superseded(const struct tf_summary *summary,
                           const struct tf_summary_reduction *reduction)
 {
-    TF_EACH (later, summary->reductions)
-        if (later > reduction && later->dropped == reduction->dropped &&
-            strcmp(later->name, reduction->name) == 0)
+    TF_EACH (other, summary->reductions)
+        if (other->dropped == reduction->dropped && strcmp(other->name, reduction->name) == 0 &&
+            (severity(other) > severity(reduction) ||
+             (severity(other) == severity(reduction) && other > reduction)))
             return true;
     return false;
 }

@@ -81,7 +81,8 @@ def test_the_disk_is_told_from_the_buffer():
         [[{"work": (S, 1)}]], trace_size_bytes=100 << 20, windows=[window(0, MS)],
         reductions=[{"strategy": "duration", "resolution_ns": 1000, "for": "memory"},
                     {"strategy": "duration", "stream": "message", "one_in": 8},
-                    {"strategy": "duration", "resolution_ns": 4000, "for": "disk"}]))
+                    {"strategy": "duration", "resolution_ns": 4000, "for": "disk"},
+                    {"strategy": "duration", "resolution_ns": 2000, "for": "disk"}]))
     assert section(text, "What the trace lacks\n").splitlines() == [
         "  - Outside the windows, to fit 100 MiB on disk: calls under 4.00 us. "
         "The totals count every call.",
