@@ -4,13 +4,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Whether a later reduction of the same kind has dropped more. Each class counts on its own. */
+/* Rises with how much a reduction drops, among those of its kind. */
+static uint64_t severity(const struct tf_summary_reduction *reduction)
+{
+    if (reduction->dropped == TF_DROPPED_FROM_STREAM && reduction->amount == 0)
+        return UINT64_MAX;
+    return reduction->dropped == TF_DROPPED_DEEP_CALLS ? ~reduction->amount : reduction->amount;
+}
+
+/* Whether another of its kind has dropped more, or as much and later. Each class counts on its own.
+ * Ranks take their steps at different times, so the last is not always the one that dropped most.
+ */
 static bool is_superseded(const struct tf_summary *summary,
                           const struct tf_summary_reduction *reduction)
 {
-    TF_EACH (later, summary->reductions)
-        if (later > reduction && later->dropped == reduction->dropped &&
-            strcmp(later->name, reduction->name) == 0)
+    TF_EACH (other, summary->reductions)
+        if (other->dropped == reduction->dropped && strcmp(other->name, reduction->name) == 0 &&
+            (severity(other) > severity(reduction) ||
+             (severity(other) == severity(reduction) && other > reduction)))
             return true;
     return false;
 }
@@ -33,11 +44,11 @@ static struct tf_phrase what_is_dropped(const struct tf_summary_reduction *reduc
     }
 }
 
-char *tf_list_dropped(const struct tf_summary *summary)
+char *tf_list_dropped(const struct tf_summary *summary, bool for_disk)
 {
     char *list = NULL;
     TF_EACH (reduction, summary->reductions) {
-        if (is_superseded(summary, reduction))
+        if (reduction->for_disk != for_disk || is_superseded(summary, reduction))
             continue;
         char *longer = tf_format("%s%s%s", list ? list : "", list ? ", " : "",
                                  what_is_dropped(reduction).text);
@@ -67,8 +78,9 @@ static struct tf_phrase what_was_done(const struct tf_summary_reduction *reducti
 
 struct tf_phrase tf_describe_reduction(const struct tf_summary_reduction *reduction)
 {
-    return tf_phrase("%s %s", tf_plural(reduction->ranks, "rank").text,
-                     what_was_done(reduction).text);
+    return tf_phrase("%s %s%s", tf_plural(reduction->ranks, "rank").text,
+                     what_was_done(reduction).text,
+                     reduction->for_disk ? ", to fit TRACEFIT_TRACE_SIZE" : "");
 }
 
 struct tf_phrase tf_describe_throttling(const struct tf_summary_throttled *throttled)
