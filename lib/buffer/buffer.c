@@ -80,6 +80,14 @@ uint32_t tf_buffer_room(void)
     return unused > reserve ? unused - reserve : 0;
 }
 
+uint32_t tf_buffer_pinned(void)
+{
+    uint32_t bins = tf_buffer.sealed[TF_PINNED_ROW];
+    for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
+        bins += tf_buffer.chains[stream * TF_BANDS + TF_SELECTED_BAND].count;
+    return bins;
+}
+
 uint32_t tf_buffer_take(void)
 {
     struct tf_header *header = tf_buffer.header;

@@ -107,6 +107,13 @@ static inline bool tf_buffer_keeps(unsigned partition)
 uint32_t tf_buffer_unused(void);
 uint32_t tf_buffer_room(void);
 
+/* The sealed bins that no reduction drops; and those with the ones that are lent to the tables. */
+uint32_t tf_buffer_pinned(void);
+static inline uint32_t tf_buffer_lasting(void)
+{
+    return tf_buffer_pinned() + TF_LOAD(tf_buffer.lent_count);
+}
+
 /* Takes a bin, from the reserve if need be, or returns 0. */
 uint32_t tf_buffer_take(void);
 

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "buffer/tables.h"
 
-#define GAPS 16U
+#define GAPS TF_FADING_SHARES
 #define FIRST_CALLS (TF_FIRST_CALL_ROW * TF_BANDS)
 #define PARTITIONS (FIRST_CALLS + TF_BANDS)
 
@@ -15,7 +15,7 @@ static struct windows {
     uint64_t sealed_ever;
     uint32_t floors[TF_WINDOW_REASON_N];
     uint32_t detail;
-    uint32_t fading, faded; /* a partition or 0, and how many gaps have lost it */
+    uint32_t fading; /* a partition; the first table->fading gaps still have it */
     uint64_t turn;
 
     /* Most bins reach into no window, or only into the latest sample. */
@@ -23,7 +23,8 @@ static struct windows {
     uint64_t others_end;
 
     struct tf_lots gaps[GAPS], lists[TF_MAX_WINDOWS];
-    uint32_t bins[PARTITIONS]; /* in any lot */
+    uint32_t sizes[TF_MAX_WINDOWS]; /* the bins that were sealed during each */
+    uint32_t bins[PARTITIONS];      /* in any lot */
 } self;
 
 void tf_windows_start(unsigned count)
@@ -80,7 +81,7 @@ static void put_away(struct tf_lot *lot, unsigned gap)
         list = list_of(TF_WINDOW_SAMPLE, lot->claims[TF_WINDOW_SAMPLE]);
     }
     if (!list && (tf_buffer_is_open(lot->partition) ||
-                  (self.fading && lot->partition == self.fading && gap >= self.faded))) {
+                  (lot->partition == self.fading && gap < self.table->fading))) {
         lot->claims[TF_WINDOW_SAMPLE] = 0;
         list = &self.gaps[gap];
     }
@@ -164,8 +165,7 @@ static void close_partition(unsigned partition)
     self.detail += self.bins[partition];
     if (partition >= FIRST_CALLS && tf_buffer.holds && self.bins[partition]) {
         self.fading = partition;
-        self.faded = 0;
-        self.table->fading = true;
+        self.table->fading = GAPS;
         return;
     }
     for (unsigned gap = 0; gap < GAPS; gap++)
@@ -187,15 +187,9 @@ void tf_windows_cut(const struct tf_cut *cut)
 
 bool tf_windows_fade(void)
 {
-    unsigned partition = self.fading;
-    if (!partition)
+    if (!self.table || !self.table->fading)
         return false;
-    unsigned gap = self.faded++;
-    if (self.faded >= GAPS) {
-        self.table->fading = false;
-        self.fading = 0;
-    }
-    empty_gap(gap % GAPS, partition);
+    empty_gap(--self.table->fading, self.fading);
     return true;
 }
 
@@ -248,6 +242,7 @@ void tf_windows_drop(enum tf_window_reason reason)
 void tf_window_extend(struct tf_window *window, uint64_t to)
 {
     window->to = to;
+    self.sizes[window - self.table->at] += self.held.bins;
     if (window != self.latest)
         self.others_end = to;
 }
@@ -271,6 +266,7 @@ struct tf_window *tf_window_open(enum tf_window_reason reason, const struct tf_w
     entry->usual = window->usual;
     entry->slowest = window->slowest;
     entry->steps = window->steps;
+    self.sizes[entry - self.table->at] = window->steps > 1 ? self.previous.bins : 0;
     tf_window_extend(entry, window->to);
     TF_IN_ORDER();
     entry->priority = window->priority;
@@ -297,9 +293,11 @@ struct tf_windows_usage tf_windows_usage(void)
     struct tf_windows_usage usage = {.all = self.held.bins + self.previous.bins,
                                      .detail = self.detail};
     for (unsigned i = 0; self.table && i < self.table->count; i++) {
-        usage.bins[tf_window_reason_at(i)] += self.lists[i].bins;
-        usage.count[tf_window_reason_at(i)] += self.table->at[i].priority != 0;
-        usage.all += self.lists[i].bins;
+        if (!self.table->at[i].priority)
+            continue;
+        usage.bins[tf_window_reason_at(i)] += self.sizes[i];
+        usage.count[tf_window_reason_at(i)]++;
+        usage.all += self.sizes[i];
     }
     return usage;
 }

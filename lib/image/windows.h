@@ -18,7 +18,9 @@
 enum tf_window_reason { TF_WINDOW_SAMPLE, TF_WINDOW_SLOW, TF_WINDOW_REASON_N };
 
 #define TF_SLOW_WINDOWS 8U
+#define TF_SLOWEST 3U /* of those, the ones that matter most */
 #define TF_MAX_WINDOWS 160U
+#define TF_FADING_SHARES 16U
 
 /* Those of one reason are dropped by rising priority. Ranks give the same step about the same. */
 struct tf_window {
@@ -34,7 +36,7 @@ struct tf_windows {
     uint64_t held_from;  /* nothing is dropped from this tick on: the step under way */
     uint64_t held_usual; /* as tf_window.usual, if a function has begun that step; or 0 */
     uint16_t count;      /* of the entries */
-    uint8_t fading;      /* whether the band below the cut is */
+    uint8_t fading;      /* how many of TF_FADING_SHARES are left of the band below the cut */
     uint8_t stopped;     /* the process has given up windows, and no entry counts */
     uint32_t reserved;
     struct tf_window at[]; /* TF_SLOW_WINDOWS for slow steps, and then those for samples */

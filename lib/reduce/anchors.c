@@ -6,10 +6,11 @@
 #define MAX_LEVEL 40U
 #define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
 
-/* Which half of a block of 2^level positions is picked. */
+/* Which half of a block of 2^level positions is picked. Four neighbours pick alike, which evens out
+ * the gaps and leaves each position its chance. */
 static uint64_t pick(unsigned level, uint64_t block)
 {
-    return tf_scramble(block << 6 | level) & 1;
+    return tf_scramble(block >> 2 << 6 | level) & 1;
 }
 
 /* `position` is known to reach `level`. */

@@ -49,22 +49,30 @@ void tf_choose_init(const struct tf_policy *policy)
     tf_windows_start(wanted ? count : 0);
 }
 
-uint32_t tf_window_room(void)
+static uint32_t room_in_buffer(void)
+{
+    uint32_t bins = tf_buffer.header->bin_count;
+    return bins - MIN(tf_buffer_lasting(), bins);
+}
+
+static uint64_t room_in_archive(void)
 {
     const struct tf_header *header = tf_buffer.header;
-    uint64_t room = header->bin_count - TF_LOAD(tf_buffer.lent_count);
-    uint64_t per_bin =
-        (uint64_t)MAX(TF_LOAD(header->ranks), 1) * header->bin_size * ARCHIVE_BYTES_PER_BYTE;
-    if (self.trace_bytes && room * per_bin > self.trace_bytes)
-        room = MIN(room, MAX(self.trace_bytes / per_bin, LEAST_ROOM));
-    return (uint32_t)room;
+    uint64_t ranks = MAX(TF_LOAD(header->ranks), 1);
+    return (self.trace_bytes ?: UINT64_MAX) / (ranks * header->bin_size * ARCHIVE_BYTES_PER_BYTE);
+}
+
+uint32_t tf_window_room(void)
+{
+    return (uint32_t)MIN(room_in_buffer(), MAX(room_in_archive(), LEAST_ROOM));
 }
 
 uint32_t tf_window_bins(void)
 {
-    uint32_t room = tf_window_room();
-    uint32_t wanted = MIN(BINS_PER_OPEN_BIN * tf_buffer.open_count, room / FEWEST_SAMPLES);
-    return MAX(MAX(wanted, room / MOST_SAMPLES), MIN(FEWEST_BINS, room / 4));
+    uint32_t room = room_in_buffer();
+    uint32_t bins = MIN(BINS_PER_OPEN_BIN * tf_buffer.open_count, room / FEWEST_SAMPLES);
+    bins = MAX(MAX(bins, room / MOST_SAMPLES), MIN(FEWEST_BINS, room / 4));
+    return (uint32_t)MIN(bins, room_in_archive() / FEWEST_SAMPLES + 1);
 }
 
 /* It is linear between the powers of two. `value` is not 0. */
@@ -176,7 +184,7 @@ void tf_choose_step(const struct tf_step *step)
 
     /* Ranks may blame neighbouring steps for one delay, and a step of ours may be out of phase with
      * the user's. So a slow step takes both its neighbours along, if they are small. */
-    bool is_small = step->is_whole && (!tf_held_bins() || tf_held_bins() <= tf_window_bins() / 2);
+    bool is_small = tf_held_bins() <= tf_window_bins() / 2;
     uint16_t claims[TF_WINDOW_REASON_N] = {0, 0};
     if (is_small && is_there(self.slow)) {
         extend(self.slow.window, step);
@@ -190,6 +198,7 @@ void tf_choose_step(const struct tf_step *step)
     self.least_usual = MIN(self.least_usual, usual_ticks());
     claims[TF_WINDOW_SAMPLE] = choose_sample(step);
 
+    is_small &= step->is_whole;
     self.previous_from = is_small ? tf_held_from() : 0;
     tf_windows_end_step(step->to, claims, slow, is_small);
     tf_held_set_usual(step->begins_next ? usual_ticks() : 0);

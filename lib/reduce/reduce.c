@@ -11,9 +11,6 @@
 /* With fewer bins than this for each thread, they would all be open and nearly empty. */
 #define BINS_PER_WRITER 36U
 
-/* So many slow windows may take as much room as the samples, and more of them half as much. */
-#define SLOWEST 3U
-
 static struct tf_policy *policy;
 
 void tf_reduce_init(const struct tf_policy *chosen)
@@ -47,8 +44,7 @@ static void log_step(struct tf_reduction_step step)
 /* The bins that can be sealed and dropped. */
 static uint32_t droppable_bins(void)
 {
-    uint32_t others = TF_LOAD(tf_buffer.reserve) + TF_LOAD(tf_buffer.lent_count) +
-                      tf_buffer.sealed[TF_PINNED_ROW] + tf_buffer.open_count;
+    uint32_t others = TF_LOAD(tf_buffer.reserve) + tf_buffer_lasting() + tf_buffer.open_count;
     return tf_buffer.header->bin_count - MIN(others, tf_buffer.header->bin_count);
 }
 
@@ -74,15 +70,17 @@ static bool is_worth_taking(const struct tf_reduction_step *step,
     if (!tf_buffer.holds || step->strategy == TF_STRATEGY_OCCURRENCE)
         return false;
     uint32_t room = MIN(tf_window_room(), droppable_bins());
-    if (usage->all < room / 4 || usage->detail < room / 32)
+    bool is_scant = usage->bins[TF_WINDOW_SAMPLE] < room / 4 && usage->all < room / 2;
+    if (is_scant || usage->detail < room / 32)
         return true;
     return usage->all < room / 4 * 3 && (step->stream < TF_STREAM_N || may_close_band());
 }
 
+/* The slowest may take as much room as the samples, and more slow ones half as much. */
 static void drop_window(const struct tf_windows_usage *usage)
 {
     uint32_t slow = usage->count[TF_WINDOW_SLOW];
-    uint64_t weight = (uint64_t)usage->bins[TF_WINDOW_SLOW] * (slow > SLOWEST ? 2 : 1);
+    uint64_t weight = (uint64_t)usage->bins[TF_WINDOW_SLOW] * (slow > TF_SLOWEST ? 2 : 1);
     bool is_slow =
         !usage->count[TF_WINDOW_SAMPLE] || (slow > 1 && weight > usage->bins[TF_WINDOW_SAMPLE]);
     tf_windows_drop(is_slow ? TF_WINDOW_SLOW : TF_WINDOW_SAMPLE);

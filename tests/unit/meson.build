@@ -11,12 +11,13 @@ fake_recorder = declare_dependency(dependencies: [settings, runtime_deps],
     dependencies: [settings, runtime_deps], c_args: fake_args)])
 
 foreach path : ['arch/registers', 'record/model', 'record/threads', 'record/records', 'reduce/reduce',
+    'reduce/fair', 'reduce/windows',
     'monitor/choose', 'monitor/estimator', 'monitor/frames', 'monitor/stalls', 'monitor/throttle',
     'monitor/watch']
   name = path.replace('/', '-')
   test(name,
     executable(name, path + '_test.c', unit_main, include_directories: unit_inc,
-      dependencies: [fake_recorder, check_dep]),
+      dependencies: [fake_recorder, check_dep, m_dep]),
     env: dormant, suite: ['unit', 'recorder'], timeout: 300)
 endforeach
 

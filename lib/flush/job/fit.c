@@ -200,13 +200,24 @@ static uint64_t fit_windows(struct fit *fit, const struct tf_weights *weights,
     return sum_over_ranks(fit->flush, weigh_windows(weights, reason, low));
 }
 
-/* A rank that is written more coarsely than it was recorded still has all of the band. */
-static bool can_fade(struct tf_flush *flush)
+/* How many of TF_FADING_SHARES it has of the band below the cut. A rank that is written more
+ * coarsely than it was recorded has all. */
+static unsigned fading_left(struct tf_flush *flush)
 {
     const struct tf_windows *table = tf_windows_of(flush);
-    return flush->missing ||
-           (table && !table->stopped &&
-            (table->fading || flush->selection.cut.band > flush->image.header.cut.band));
+    if (!table || table->stopped)
+        return 0;
+    bool is_whole = flush->selection.cut.band > flush->image.header.cut.band;
+    return is_whole ? TF_FADING_SHARES : MIN(table->fading, TF_FADING_SHARES);
+}
+
+/* So that ranks do not look imbalanced, none shows more than those that recorded most coarsely. */
+static void unify_fading(struct tf_flush *flush)
+{
+    unsigned own = fading_left(flush);
+    bool is_coarsest = flush->selection.cut.band == flush->image.header.cut.band;
+    uint64_t common = most_of_ranks(flush, is_coarsest ? own : 0);
+    flush->selection.fading_share = own ? (uint32_t)MIN(common, own) * TF_WHOLE_SHARE / own : 0;
 }
 
 static void fill_the_rest(struct fit *fit, uint64_t allowance)
@@ -218,10 +229,9 @@ static void fill_the_rest(struct fit *fit, uint64_t allowance)
         most_of_ranks(flush, flush->selection.until) ? 0 : allowance - MIN(allowance, base);
     uint64_t used = fit_windows(fit, weights, TF_WINDOW_SLOW, room / 2);
     used += fit_windows(fit, weights, TF_WINDOW_SAMPLE, room - used);
-    uint64_t fading = sum_over_ranks(flush, weights ? weights->fading : 0);
+    uint64_t fading = sum_over_ranks(flush, weights && fading_left(flush) ? weights->fading : 0);
     uint64_t share = MIN((room - used) / (fading / TF_WHOLE_SHARE + 1), TF_WHOLE_SHARE);
-    share = most_of_ranks(flush, !can_fade(flush)) ? 0 : share;
-    flush->selection.fading_share = (uint32_t)share;
+    flush->selection.fading_share = fading_left(flush) ? (uint32_t)share : 0;
     flush->fit.expected = base + used + fading * share / TF_WHOLE_SHARE;
     flush->fit.lost_windows = fit->least[TF_WINDOW_SAMPLE] || fit->least[TF_WINDOW_SLOW];
     tf_weights_free(weights);
@@ -248,7 +258,7 @@ static void reduce_to_size(struct fit *fit)
     uint64_t own = 0;
     if (weights)
         own = weights->base + weights->in_windows +
-              (flush->selection.fading_share ? weights->fading : 0);
+              weights->fading * flush->selection.fading_share / TF_WHOLE_SHARE;
     uint64_t own_base = weights ? weights->base : 0;
     tf_weights_free(weights);
     flush->fit.expected = sum_over_ranks(flush, own);
@@ -270,10 +280,7 @@ void tf_fit(struct tf_flush *flush)
     selection->cut = flush->image.header.cut;
     read_policy(&fit);
     unify_resolution(flush);
-    /* Ranks would look imbalanced if only some had a fading band. */
-    bool fades =
-        can_fade(flush) && (flush->missing || selection->cut.band == flush->image.header.cut.band);
-    selection->fading_share = most_of_ranks(flush, !fades) ? 0 : TF_WHOLE_SHARE;
+    unify_fading(flush);
     tf_release_image(flush);
     if (flush->fit.size)
         reduce_to_size(&fit);
@@ -324,8 +331,8 @@ void tf_fit_check(struct tf_flush *flush)
     /* The excess may be in the estimates or beside them. Each attempt leaves a wider margin. */
     uint64_t excess = (bytes - fit->size + fit->size / 32) << fit->attempt;
     uint64_t scaled = (uint64_t)((double)fit->expected * (double)fit->size / (double)bytes);
-    fit->allowance = fit->attempt ? 0 : scaled / 2;
-    fit->allowance = MAX(fit->allowance, fit->expected - MIN(fit->expected, excess));
+    fit->allowance = MAX(scaled / 8 * 7 >> fit->attempt * fit->attempt,
+                         fit->expected - MIN(fit->expected, excess));
     if (fit->attempt + 1 >= LAST_ATTEMPT)
         fit->allowance = 0;
     fit->retries = true;

@@ -232,25 +232,33 @@ static void narrow(struct tf_job_window *window, const struct cover *cover)
     window->steps -= (uint32_t)MIN((lost + step / 2) / MAX(step, 1), window->steps - 1);
 }
 
-/* Ranks are not quite in step. One whose own edge is near that of the window has the same step
- * there. Any other goes on for a step more, so that its last common one is whole. */
+/* Ranks are not quite in step. So each goes on for a step beyond the window if it can, and keeps
+ * all of its own window of a slow step. One whose edge is near that of the window has the same step
+ * there, and the window is listed so as to include it. */
 static struct cover select_own(struct agreement *agreement, const struct tf_job_window *window)
 {
     struct tf_flush *flush = agreement->flush;
-    struct cover own, listed = {window->from_ns, window->to_ns, 0};
-    const struct tf_stretch *stretch = window->ranks ? find_cover(agreement, window, &own) : NULL;
+    struct cover cover, listed = {window->from_ns, window->to_ns, 0};
+    const struct tf_stretch *stretch = window->ranks ? find_cover(agreement, window, &cover) : NULL;
     if (!stretch)
         return listed;
-    uint64_t before = window->from_ns - MIN(own.from, window->from_ns);
-    uint64_t after = MAX(own.to, window->to_ns) - window->to_ns;
-    uint64_t step = window->usual_ns, margin = flush->tree.ranks > 1 ? step : 0;
-    uint64_t reach = MAX(margin, margin ? window->slowest_ns : 0);
+    uint64_t before = window->from_ns - MIN(cover.from, window->from_ns);
+    uint64_t after = MAX(cover.to, window->to_ns) - window->to_ns;
+    uint64_t margin = flush->tree.ranks > 1 ? window->usual_ns : 0;
     struct tf_stretch kept = *stretch;
-    if (before > reach)
-        kept.from = MAX(kept.from, ticks_at(flush, window->from_ns - MIN(window->from_ns, margin)));
-    if (after > reach)
+    if (before > margin)
+        kept.from = MAX(kept.from, ticks_at(flush, window->from_ns - margin));
+    if (after > margin)
         kept.to = MIN(kept.to, ticks_at(flush, window->to_ns + margin));
     tf_bytes_add(&flush->selection.stretches, &kept, sizeof kept);
+
+    const struct tf_own_window *own = (const struct tf_own_window *)agreement->own.data;
+    for (size_t i = 0; window->reason == TF_WINDOW_SLOW && i < agreement->own.size / sizeof *own;
+         i++)
+        if (own[i].reason == TF_WINDOW_SLOW && own[i].stored.from <= kept.to &&
+            own[i].stored.to >= kept.from)
+            tf_bytes_add(&flush->selection.stretches,
+                         &(struct tf_stretch){own[i].stored.from, own[i].stored.to}, sizeof kept);
     listed.from -= before <= margin / 2 ? before : 0;
     listed.to += after <= margin / 2 ? after : 0;
     return listed;
@@ -302,6 +310,39 @@ static void drop_lesser_samples(struct tf_job_window *windows, size_t count)
             windows[i].ranks = 0;
 }
 
+/* False if the two have to stay apart. */
+static bool absorb(struct tf_job_window *slower, const struct tf_job_window *window)
+{
+    uint64_t shared = overlap(slower->from_ns, slower->to_ns, window);
+    uint64_t more = window->to_ns - window->from_ns + 1 - shared;
+    if (!slower->ranks || !shared || (more && slower->ranks != window->ranks))
+        return false;
+    slower->from_ns = MIN(slower->from_ns, window->from_ns);
+    slower->to_ns = MAX(slower->to_ns, window->to_ns);
+    uint64_t step = MAX(window->usual_ns, 1);
+    slower->steps += (uint32_t)MIN((more + step / 2) / step, MAX(window->steps, 2) - 1);
+    return true;
+}
+
+/* They follow the samples, the slowest first. Those that overlap become one. One that only some
+ * ranks found slow, and not by much, says nothing. */
+static void drop_lesser_slow(const struct tf_flush *flush, struct tf_job_window *windows,
+                             size_t count)
+{
+    size_t first = 0;
+    while (first < count && windows[first].reason != TF_WINDOW_SLOW)
+        first++;
+    for (size_t i = first; i < count; i++) {
+        struct tf_job_window *window = &windows[i];
+        if (i >= first + TF_SLOWEST && window->ranks < flush->job.present &&
+            window->slowest_ns < 2 * window->usual_ns)
+            window->ranks = 0;
+        for (size_t slower = first; window->ranks && slower < i; slower++)
+            if (absorb(&windows[slower], window))
+                window->ranks = 0;
+    }
+}
+
 static void find_covered(struct agreement *agreement)
 {
     struct tf_flush *flush = agreement->flush;
@@ -310,7 +351,7 @@ static void find_covered(struct agreement *agreement)
     for (size_t i = 0; i < agreement->own.size / sizeof *own; i++)
         tf_bytes_add(covered, &(struct tf_stretch){own[i].stored.from, own[i].stored.to},
                      sizeof(struct tf_stretch));
-    if (!flush->missing && !flush->image.damage &&
+    if (!flush->missing && !flush->image.damage && !flush->fit.lost_windows &&
         tf_cut_is_pristine(flush, &flush->image.header.cut))
         tf_bytes_add(covered, &(struct tf_stretch){flush->time.start, flush->time.end},
                      sizeof(struct tf_stretch));
@@ -331,7 +372,7 @@ void tf_windows_agree(struct tf_flush *flush, const uint32_t least[TF_WINDOW_REA
         return;
     const struct tf_windows *table = tf_windows_of(flush);
     if (table && table->stopped && !flush->image.header.cut.full_time)
-        tf_flush_warn(flush, "a process has no windows: its buffer is too small for its threads");
+        tf_flush_warn(flush, "a process has no windows: its buffer is too small for them");
     struct agreement agreement = {flush, tf_own_windows(flush, least), {0}, {0}};
     find_covered(&agreement);
     tf_release_image(flush);
@@ -344,6 +385,7 @@ void tf_windows_agree(struct tf_flush *flush, const uint32_t least[TF_WINDOW_REA
         size_t count = agreement.candidates.size / sizeof *windows;
         narrow_all(&agreement, windows, count);
         drop_lesser_samples(windows, count);
+        drop_lesser_slow(flush, windows, count);
         select_all(&agreement, windows, count);
         for (size_t i = 0; i < count && flush->tree.rank == 0; i++)
             if (windows[i].ranks)

@@ -27,7 +27,7 @@
 static struct steps {
     uint64_t number;
     uint64_t origin;
-    uint64_t collectives;
+    uint64_t collectives, last_site;
     uint32_t refills;
     bool in_stretches; /* the last step was one */
 
@@ -136,10 +136,11 @@ struct candidate {
     uint64_t time, callers_time;
 };
 
-static uint64_t time_on_path(const struct tf_thread_state *state, const struct tf_frame *frame)
+/* Without the time before the ranks met, which is mostly MPI's start. */
+static uint64_t time_of_caller(const struct tf_thread_state *state, const struct tf_frame *caller)
 {
-    uint64_t start = frame->parent ? frame->start : state->stored.first_time;
-    return frame->path->inclusive + state->stored.now - start;
+    uint64_t now = state->stored.now, start = MAX(caller->start, TF_LOAD(self.origin));
+    return caller->path->inclusive + now - MIN(start, now);
 }
 
 static bool may_be_beat(const struct tf_path *path)
@@ -158,12 +159,12 @@ static bool find_candidate(const struct tf_thread_state *state, struct candidate
     while (frame != state->stored.top && (frame = frame->child)->depth < MAX_DEPTH) {
         if (!may_be_beat(frame->path))
             continue;
-        *found = (struct candidate){frame, time_on_path(state, frame),
-                                    time_on_path(state, frame->parent)};
+        *found =
+            (struct candidate){frame, frame->path->inclusive, time_of_caller(state, frame->parent)};
         if (frame->path == self.beat.path)
             return true;
         uint64_t period = found->callers_time / frame->path->calls;
-        uint64_t bin_time = (now - state->stored.first_time) / (tf_sealed_ever() + 1) + 1;
+        uint64_t bin_time = (now - MIN(TF_LOAD(self.origin), now)) / (tf_sealed_ever() + 1) + 1;
         if (period / bin_time > tf_step_limit() * 3 / 4 || now - frame->start > 4 * period)
             continue;
         return period >= SHORTEST_STEP || period * tf_buffer.bin_size >= SMALLEST_STEP * bin_time;
@@ -245,8 +246,9 @@ static void note_site(uint64_t site)
                    tf_sealed_ever() - seen->sealed <= tf_step_limit() * 3 / 4 &&
                    (!self.beat.site || seen->beat_count == self.beat.count);
     *seen = (struct site){site, tf_sealed_ever(), repeats ? seen->count + 1 : 0, self.beat.count};
+    /* The first site to repeat begins the body of the loop, so the one before it ends that. */
     if (seen->count >= (self.beat.site ? SITE_PATIENCE : 1))
-        set_beat(NULL, site);
+        set_beat(NULL, self.beat.site ? site : self.last_site);
 }
 
 void tf_steps_at_collective(struct tf_thread_state *state, uint64_t site)
@@ -260,6 +262,7 @@ void tf_steps_at_collective(struct tf_thread_state *state, uint64_t site)
             note_site(site);
         if (site == self.beat.site)
             end_step(MAX(tf_ticks(), state->stored.now));
+        self.last_site = site;
     }
     tf_unlock(&tf_buffer.lock);
 }

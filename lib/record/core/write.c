@@ -25,9 +25,7 @@ void tf_make_room(struct tf_thread_state *state)
 /* Selected calls leave a quarter of the bins, so that the trace still covers the whole run. */
 static void limit_pinning(void)
 {
-    uint64_t pinned = tf_buffer.sealed[TF_PINNED_ROW];
-    for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
-        pinned += tf_buffer.chains[stream * TF_BANDS + TF_SELECTED_BAND].count;
+    uint64_t pinned = tf_buffer_pinned();
     uint64_t bins = tf_buffer.header->bin_count - TF_LOAD(tf_buffer.lent_count);
     if (pinned * 4 < bins * 3 || !tf_process.pinning)
         return;

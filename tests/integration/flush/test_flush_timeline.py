@@ -207,7 +207,7 @@ def test_many_ranks_share_names_reductions_and_warnings():
     assert trace.summary["hosts"] == ["n0", "n1", "n2", "n3"]
     assert trace.summary["reductions"] == [
         {"strategy": "depth", "time_ns": 40, "last_time_ns": 184, "ranks": 37, "levels": 4,
-         "freed_bytes": 37 * 100 * im.BIN_SIZE}]
+         "freed_bytes": 37 * 100 * im.BIN_SIZE, "for": "memory"}]
     assert [warning[:12] for warning in trace.summary["warnings"]] == [
         "the same eve", "74 calls are"]
     assert [line["rank"] for line in trace.profile[2:]] == list(range(37))

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from harness import Trace, environment, mpirun, tracefit
-from jobs import HERE, both, collectives, program, sent, traced
+from jobs import HERE, both, collectives, program, sent, sizes, traced
 from steps import recovered, right_steps, slips
 
 TIMEOUT = 120
@@ -71,7 +71,15 @@ def test_later_images_are_checked(version):
     assert right_steps(trace) == ([4, 4, 6, 6], [5, 7]) and "sends: 3, receives: 4" in slips(trace)
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+def test_images_of_version_4_keep_their_windows():
+    """Of `windows world 3000 1500`, not rebuilt, with TRACEFIT_TABLE_SHARE=72%."""
+    recover(golden_images(4))
+    trace = Trace()
+    assert len(trace.summary["windows"]) == 15 and not trace.summary["warnings"]
+    assert len(sizes(trace)) == 619 and sizes(trace).count(777) == 4
+
+
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_damaged_images_do_not_end_recovery(version):
     draw = random.Random(12)
     for attempt in range(25):

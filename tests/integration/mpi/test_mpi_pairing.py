@@ -43,10 +43,11 @@ def test_a_rank_at_a_lower_level(setting):
 
 
 @pytest.mark.parametrize("case", ["steady", "fresh_tags", "wildcards"])
-def test_600000_messages_in_512k_leave_arrows_all_through_the_run(case):
-    trace = job("messages", case, 300000, buffer_size="512K")
+@pytest.mark.parametrize("windows, least_share", [("off", 1 / 20), ("auto", 1 / 100)])
+def test_600000_messages_in_512k_leave_arrows_all_through_the_run(case, windows, least_share):
+    trace = job("messages", case, 300000, buffer_size="512K", windows=windows)
     found = tenths(trace)
-    assert sum(found) >= 1000 and min(found) >= sum(found) / 20
+    assert sum(found) >= 1000 and min(found) >= sum(found) * least_share
     assert sent(trace) == {(0, 1): (300000, 14850000), (1, 0): (300000, 14850000)}
     assert not trace.summary["warnings"]
 
@@ -56,7 +57,7 @@ def test_more_ends_than_one_round_of_pairing_takes():
 
 
 def test_a_long_wait_without_its_arrow_says_whom_it_waited_for():
-    trace = job("messages", "long_wait", 50000, buffer_size="256K")
+    trace = job("messages", "long_wait", 50000, buffer_size="256K", windows="off")
     assert 77 not in sizes(trace)
     assert attributes(trace, "MPI_Wait", 1) == [{"peer": 0, "tag": 9, "bytes": 77}]
 

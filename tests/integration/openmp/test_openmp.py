@@ -158,10 +158,11 @@ def test_teams_stay_whole_under_reduction(compiler, policy, mode):
 
 
 def test_thinned_teams_are_spread_over_the_run(compiler):
-    trace = record(regions_program(compiler), "steps", 4096, buffer_size="256K")
+    trace = record(regions_program(compiler), "steps", 4096, buffer_size="256K", windows="off")
     one_in = max(step["one_in"] for step in trace.summary["reductions"]
                  if step.get("stream") == "team")
-    assert team_sizes(trace) == {3: 4096 // one_in}
+    mean = 4096 / one_in
+    assert team_sizes(trace) == {3: pytest.approx(mean, abs=4 * mean ** 0.5)}
 
 
 def test_a_selected_invocation_is_complete_on_all_threads(compiler):

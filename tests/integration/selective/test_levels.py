@@ -116,9 +116,12 @@ def test_a_cap_holds_whatever_a_rule_asks(cap, shown, counted):
 
 
 def test_a_selected_invocation_outlasts_every_reduction():
-    trace = steps(400, 2000, buffer_size="256K", rules="[region step]\nfull = 200")
+    trace = steps(400, 2000, buffer_size="256K", windows="off",
+                  rules="[region step]\nfull = 200")
     assert trace.summary["resolution_ns"] > 0
     assert leaves(trace).count(2000) == 1
+    trace = steps(400, 2000, buffer_size="256K", rules="[region step]\nfull = 200", output="more")
+    assert leaves(trace)[199] == 2000 and 1 < leaves(trace).count(2000) < 40
 
 
 def test_too_much_selected_still_leaves_the_whole_run():

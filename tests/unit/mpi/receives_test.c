@@ -169,7 +169,7 @@ static void check_band(const struct kept *kept, void *count)
     if (kept->record.kind != TF_KIND_RECEIVE)
         return;
     ck_assert_int_eq(kept->partition % TF_BANDS,
-                     __builtin_ctzll(kept->record.fields[TF_ENDPOINT_BYTES]));
+                     __builtin_ctzll(tf_stream_draw(kept->record.fields[TF_ENDPOINT_BYTES])));
     ++*(unsigned *)count;
 }
 

@@ -186,6 +186,19 @@ START_TEST(a_small_buffer_keeps_its_promises)
 }
 END_TEST
 
+START_TEST(windows_keep_their_promises_and_so_does_their_lack)
+{
+    setenv("TRACEFIT_WINDOWS", _i % 4 ? "auto" : "off", 1);
+    play_all((256 + 16 * (uint64_t)_i) << 10, "duration", SEEDS + _i);
+    ck_assert_uint_gt(tf_buffer.header->step_count, 0);
+    size_t short_in_windows = 0;
+    for (const struct call *call = calls; call < calls + CALLS; call++)
+        short_in_windows += overlaps_window(call->start, call->end) &&
+                            !((call->end - call->start) >> tf_buffer.header->cut.band);
+    ck_assert_int_eq(short_in_windows > 1000, _i % 4 != 0);
+}
+END_TEST
+
 START_TEST(an_ample_buffer_keeps_everything)
 {
     play_all(64 << 20, policies[_i], _i);
@@ -199,6 +212,7 @@ Suite *make_suite(void)
     Suite *suite = suite_create("model");
     TCase *cases = tcase_create("random trees");
     tcase_add_loop_test(cases, a_small_buffer_keeps_its_promises, 0, POLICY_COUNT * SEEDS);
+    tcase_add_loop_test(cases, windows_keep_their_promises_and_so_does_their_lack, 0, 12);
     tcase_add_loop_test(cases, an_ample_buffer_keeps_everything, 0, POLICY_COUNT);
     suite_add_tcase(suite, cases);
     return suite;

@@ -22,6 +22,7 @@ static pthread_barrier_t barrier;
 
 static void start(uint64_t budget, const char *policy)
 {
+    setenv("TRACEFIT_WINDOWS", "off", 0);
     start_recorder(budget, policy);
     step = define_region("step", TF_CLASS_FUNCTION);
     inner = define_region("inner", TF_CLASS_FUNCTION);
@@ -104,6 +105,67 @@ START_TEST(threads_reduce_each_others_bins)
     ck_assert_uint_eq(calls_of(step), THREADS * STEPS);
     ck_assert_uint_eq(calls_of(inner), THREADS * STEPS);
     assert_inner_calls_have_their_steps();
+}
+END_TEST
+
+#define SHARED_STEPS 1500U
+#define CALLS_IN_STEP 80U
+
+static uint64_t shared_clock;
+
+/* Windows need one clock for all threads. */
+static void pass(uint64_t ticks)
+{
+    tf_fake_ticks = __atomic_add_fetch(&shared_clock, ticks, __ATOMIC_SEQ_CST);
+}
+
+static uint64_t starts[THREADS + 1][SHARED_STEPS * CALLS_IN_STEP];
+
+static void do_steps_on_one_clock(void)
+{
+    for (unsigned i = 0; i < SHARED_STEPS * CALLS_IN_STEP; i++) {
+        if (i % CALLS_IN_STEP == 0)
+            pass(2), enter_after(0, step);
+        pass(2), enter_after(0, inner);
+        starts[tf_self->stored.index][i] = tf_fake_ticks;
+        pass(8), leave_after(0, inner);
+        if ((i + 1) % CALLS_IN_STEP == 0)
+            pass(2), leave_after(0, step);
+    }
+}
+
+static void *work_on_one_clock(void *unused)
+{
+    (void)unused;
+    pass(2), enter_after(0, define_region("thread", TF_CLASS_USER));
+    pthread_barrier_wait(&barrier);
+    do_steps_on_one_clock();
+    return NULL;
+}
+
+static void count_in_windows(const struct kept *kept, void *count)
+{
+    *(uint64_t *)count +=
+        kept->record.fields[0] == inner->id && overlaps_window(kept->start, kept->start);
+}
+
+START_TEST(a_window_has_the_calls_of_all_threads)
+{
+    setenv("TRACEFIT_WINDOWS", "auto", 1);
+    start(1 << 20, "duration");
+    shared_clock = tf_fake_ticks;
+    pthread_t threads[THREADS];
+    start_threads(threads, THREADS, work_on_one_clock);
+    do_steps_on_one_clock();
+    join_threads(threads, THREADS);
+    ck_assert_uint_gt(tf_buffer.header->step_count, 0);
+    uint64_t made = 0, kept = 0;
+    for (unsigned thread = 0; thread <= THREADS; thread++)
+        for (unsigned i = 0; i < SHARED_STEPS * CALLS_IN_STEP; i++)
+            made += overlaps_window(starts[thread][i], starts[thread][i]);
+    each_record(count_in_windows, &kept);
+    ck_assert_uint_eq(kept, made);
+    ck_assert_uint_gt(kept, 10000);
 }
 END_TEST
 
@@ -211,6 +273,7 @@ Suite *make_suite(void)
     Suite *suite = suite_create("threads");
     TCase *cases = tcase_create("stress");
     tcase_add_loop_test(cases, threads_reduce_each_others_bins, 0, 3);
+    tcase_add_test(cases, a_window_has_the_calls_of_all_threads);
     tcase_add_test(cases, nothing_changes_after_the_stop);
     tcase_add_test(cases, a_sleeping_threads_dead_bins_are_taken_back);
     tcase_add_test(cases, without_membarrier_a_sweep_neither_sleeps_nor_takes_bins);

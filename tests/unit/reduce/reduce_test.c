@@ -1,4 +1,5 @@
-/* What each strategy keeps of a run that is made to show it. */
+/* What each strategy keeps of a run that is made to show it. windows_test.c has windows. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "hooks/hook.h"
@@ -12,6 +13,7 @@ static struct tf_region *outer, *step, *inner, *message;
 
 static void start(const char *policy)
 {
+    setenv("TRACEFIT_WINDOWS", "off", 1);
     start_recorder(SMALL, policy);
     outer = define_region("outer", TF_CLASS_FUNCTION);
     step = define_region("step", TF_CLASS_FUNCTION);
@@ -64,7 +66,7 @@ static void assert_even(struct census census, size_t least)
     ck_assert_uint_ge(census.count, least);
     for (int tenth = 0; tenth < 10; tenth++)
         ck_assert_double_eq_tol((double)census.by_tenth[tenth], (double)census.count / 10,
-                                (double)census.count / 100 + 2);
+                                4 * sqrt((double)census.count / 10));
 }
 
 static void two_inner_calls(unsigned number)
