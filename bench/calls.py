@@ -10,7 +10,8 @@ TREE = BENCH / "calls" / "tree.c"
 ROUNDS = 60
 CALLS = ROUNDS * 85000
 KEPT = {"overhead": "off", "buffer_size": "64M"}
-DROPPED = {"overhead": "off", "buffer_size": "256K"}
+DROPPED = {"overhead": "off", "buffer_size": "256K", "windows": "off"}
+HELD = {"overhead": "off", "buffer_size": "16M"}
 THROTTLED = {"throttle_calls": "100"}
 WARM_UP = ["1", "100"]
 
@@ -45,6 +46,7 @@ def main() -> None:
         "floor": Variant([floor]),
         "kept": Variant([traced], {**KEPT, "output": "all"}),
         "dropped": Variant([traced, *WARM_UP], DROPPED),
+        "held for a window": Variant([traced, *WARM_UP], HELD),
         "throttled": Variant([traced, *WARM_UP], THROTTLED),
         "plain, gcc": Variant([build("plain_gcc", "gcc", TREE)]),
         "kept, gcc": Variant([by_gcc], KEPT),
@@ -70,6 +72,7 @@ def main() -> None:
         return median_ratio(added[a], added[b])
 
     report("kept call / floor", ratio("kept", "floor"), "x", at_most=1.25)
+    report("held call / kept call", ratio("held for a window", "kept"), "x", at_most=1.05)
     report("dropped call / floor", ratio("dropped", "floor"), "x", at_most=1.05)
     for fate in "kept", "dropped":
         report(f"GCC's sleds / XRay's, {fate}", ratio(f"{fate}, gcc", fate), "x", at_most=1.05)

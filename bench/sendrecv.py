@@ -6,9 +6,11 @@ from harness import report, scratch_directory, summary
 from one_rank import build_for, rounds_of
 
 
-def measure(mpi: str, program: str, case: str, rounds: int, budget: str, target: float) -> None:
-    output = f"{mpi}-{budget}"
-    times = rounds_of(mpi, [program, str(rounds)], {"output": output, "buffer_size": budget})
+def measure(mpi: str, program: str, case: str, rounds: int, budget: str, target: float,
+            windows: str = "auto") -> None:
+    output = f"{mpi}-{budget}-{windows}"
+    times = rounds_of(mpi, [program, str(rounds)],
+                      {"output": output, "buffer_size": budget, "windows": windows})
     messages = summary(output)["mpi"]
     kept = messages["messages_kept"] / messages["messages"]
     report(f"{mpi}, {case}: messages with arrows", 100 * kept, "%")
@@ -26,6 +28,7 @@ def main() -> None:
             measure(mpi, program, "all fits", 100, "32M", 3.5)
             measure(mpi, program, "30 times the budget", 4000, "16M", 2.5)
             measure(mpi, program, "1000 times the budget", 4000, "512K", 2.5)
+            measure(mpi, program, "the same, no windows", 4000, "512K", 2.5, "off")
 
 
 if __name__ == "__main__":

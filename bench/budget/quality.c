@@ -3,6 +3,7 @@
  * The run is a model of a time-stepping code, on a fake clock. As in real ones, one level holds
  * most calls, and the long calls sit on it too. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "recorder.h"
 
@@ -67,11 +68,13 @@ static void count_long(const struct kept *kept, void *count)
 
 int main(void)
 {
-    static const char *const strategies[] = {"occurrence", "class", "depth", "duration"};
+    static const char *const strategies[] = {"occurrence", "class", "depth", "duration",
+                                             "duration"};
     const uint64_t bytes_for_all = (uint64_t)STEPS * 4 * KERNELS * 5 / 4 * 4;
     printf("long calls kept, with room for   10 %%     1 %%   0.1 %%\n");
-    for (unsigned i = 0; i < 4; i++) {
-        printf("%-29s", strategies[i]);
+    for (unsigned i = 0; i < 5; i++) {
+        setenv("TRACEFIT_WINDOWS", i < 4 ? "off" : "auto", 1);
+        printf("%-29s", i < 4 ? strategies[i] : "duration, with windows");
         for (uint64_t part = 10; part <= 1000; part *= 10) {
             struct tf_buffer_plan plan = {bytes_for_all / part, 0, 0, {1, 1, 0, 0}};
             tf_buffer_complete_plan(&plan);

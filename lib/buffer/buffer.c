@@ -145,7 +145,7 @@ void tf_buffer_cut(const struct tf_cut *cut)
     struct tf_cut before = header->cut;
 
     /* The image must say that a partition is closed before any of its bins is reused. */
-    header->cut.band = cut->band;
+    TF_STORE(header->cut.band, cut->band);
     header->cut.depths = cut->depths;
     header->cut.closed_classes = cut->closed_classes;
     for (unsigned stream = 0; stream < TF_STREAM_N; stream++)

@@ -81,7 +81,8 @@ static void weigh_bin(struct tf_flush *flush, struct tf_weights *weights, const 
         if (start > until)
             continue;
         uint32_t window = window_at(weights, finder, record.end);
-        bool has_twin = in_stream && (window != TF_NONE || record.span >> MIN(cut->band, 63));
+        bool has_twin = in_stream && ((window != TF_NONE && record.kind == TF_KIND_CALL) ||
+                                      record.span >> MIN(cut->band, 63));
         uint64_t bytes = record_bytes(&record, has_twin);
         weights->whole_windows += window != TF_NONE ? bytes : 0;
         if (is_open) {

@@ -72,7 +72,8 @@ TF_INLINE void write_to_band(struct tf_thread_state *state, unsigned band,
     struct tf_slot *slot = tf_slot_for(state, TF_STREAM_MESSAGE * TF_BANDS + band);
     if (TF_UNLIKELY(!append(slot, frame, state->stored.now, fused, which)))
         write_slowly(state, band, frame, fused, which);
-    tf_retain_callers(state, TF_STREAM_MESSAGE, band);
+    if (tf_stream_is_open(state, TF_STREAM_MESSAGE, band))
+        tf_frame_retain(state->stored.top, TF_STREAM_MESSAGE, band);
 }
 
 /* Defines the communicator. It strikes out the endpoints that cannot be written on it. */
@@ -101,12 +102,13 @@ void tf_mpi_write_fused(struct tf_mpi_call *call, struct tf_mpi_fused *fused)
     /* A plain call ends first, so that it is its caller that the record retains. Any other gets a
      * copy in the stream after all, which the flush skips. */
     const struct tf_frame *frame = state->stored.top;
+    uint64_t first = fused->first_kept, second = fused->second_kept;
     if (TF_LIKELY(tf_wrapper_is_plain(state) && !call->shows_caller)) {
-        if (TF_UNLIKELY(!tf_mpi_leave_quickly(call)))
+        if (!((first | second) && tf_end_call_unwritten(state)) &&
+            TF_UNLIKELY(!tf_mpi_leave_quickly(call)))
             tf_mpi_leave_slowly(call);
         call->state = NULL;
     }
-    uint64_t first = fused->first_kept, second = fused->second_kept;
     if (first && (first ^ (first - 1)) == (second ^ (second - 1))) { /* they are in one band */
         write_to_band(state, tf_band_of_draw(state, first), frame, fused, FIRST | SECOND);
     } else {

@@ -29,7 +29,7 @@ void tf_retain_caller(struct tf_thread_state *state, struct tf_frame *frame,
     for (unsigned stream = 0; stream < TF_RETAINING_STREAM_N; stream++) {
         unsigned retained = frame->retained[stream];
         frame->retained[stream] = 0;
-        if (retained && tf_stream_is_open(stream, retained - 1)) {
+        if (retained && tf_stream_is_open(state, stream, retained - 1)) {
             if (shown)
                 tf_write_retained_call(state, stream, retained - 1, call);
             tf_frame_retain(frame->parent, stream, retained - 1);

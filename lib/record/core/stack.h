@@ -85,6 +85,18 @@ TF_INLINE uint64_t tf_weight(const struct tf_frame *frame, uint64_t span)
     return span << (zeros + 1) / 2 | span << path->bonus | frame->weight;
 }
 
+/* For a call without exit flags that a record in a stream stands for. It needs none of its own if
+ * only a window could keep that: this ends it then. */
+TF_INLINE bool tf_end_call_unwritten(struct tf_thread_state *state)
+{
+    struct tf_frame *frame = state->stored.top;
+    uint64_t span = state->stored.now - frame->start, weight = tf_weight(frame, span);
+    if (frame->weight || weight >> TF_LOAD(state->cut->band))
+        return false;
+    tf_pop(state, frame, span, weight);
+    return true;
+}
+
 /* Which calls a copy of tf_end_call can end. The first two call no function, and are for frames
  * without exit flags. */
 enum tf_leave_mode {

@@ -59,6 +59,7 @@ struct tf_thread_state *tf_location_new(enum tf_thread_kind kind)
     state->root.path = root;
     state->root.sp = INTPTR_MAX;
     state->owned = 1;
+    state->cut = &header->cut;
     state->flags.remote = TF_REMOTE_CONFIG_CHANGED;
     state->flags.own = TF_OWN_ALIVE | (tf_clock_is_fast() ? 0 : TF_OWN_SLOW_CLOCK);
     state->detail = state->shown_detail = TF_DETAIL_FULL;

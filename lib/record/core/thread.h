@@ -82,6 +82,7 @@ struct tf_thread_state {
     struct tf_thread stored;
 
     struct tf_frame root;
+    const struct tf_cut *cut;       /* the image's */
     const uint64_t *end_thresholds; /* for calls with TF_EXIT_SHOWN, and for streams */
     uint8_t detail;                 /* enum tf_detail */
     uint8_t shown_detail;           /* the latest that the trace has a record of */

@@ -86,7 +86,7 @@ void tf_write_pinned(struct tf_thread_state *state, const struct tf_record *reco
 
 void tf_retain_callers(struct tf_thread_state *state, enum tf_stream stream, unsigned band)
 {
-    if (tf_stream_is_open(stream, band))
+    if (tf_stream_is_open(state, stream, band))
         tf_frame_retain(state->stored.top, stream, band);
 }
 

@@ -24,9 +24,10 @@ static inline unsigned tf_stream_band(const struct tf_thread_state *state, uint6
 }
 
 /* Whether its records last outside windows. */
-static inline bool tf_stream_is_open(enum tf_stream stream, unsigned band)
+static inline bool tf_stream_is_open(const struct tf_thread_state *state, enum tf_stream stream,
+                                     unsigned band)
 {
-    return band >= TF_LOAD(tf_buffer.header->cut.stream_band[stream]);
+    return band >= TF_LOAD(state->cut->stream_band[stream]);
 }
 
 /* Whether a record would be written now. Ask before filling one in. */
