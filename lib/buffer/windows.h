@@ -50,7 +50,8 @@ void tf_windows_end_step(uint64_t to, const uint16_t claims[TF_WINDOW_REASON_N],
 /* In bins, without those that only reach into a window. */
 struct tf_windows_usage {
     uint32_t bins[TF_WINDOW_REASON_N], count[TF_WINDOW_REASON_N];
-    uint32_t all;    /* with the steps that are held */
+    uint32_t all;                       /* with the steps that are held */
+    const struct tf_window *least_slow; /* or null */
     uint32_t detail; /* of closed partitions, and so the most that dropping can gain */
 };
 struct tf_windows_usage tf_windows_usage(void);

@@ -48,6 +48,21 @@ static uint32_t droppable_bins(void)
     return tf_buffer.header->bin_count - MIN(others, tf_buffer.header->bin_count);
 }
 
+static uint32_t room_for_windows(void)
+{
+    return MIN(tf_window_room(), droppable_bins());
+}
+
+/* Streams have their shares beside the calls. Where those must stay and windows are short of room,
+ * the shares are halved: windows have records of the streams too. */
+static const uint32_t *with_fewer_calls(uint32_t sizes[TF_FIRST_CALL_ROW + 1])
+{
+    for (unsigned row = 0; row < TF_FIRST_CALL_ROW; row++)
+        sizes[row] = TF_LOAD(tf_buffer.sealed[row]);
+    sizes[TF_FIRST_CALL_ROW] = MIN(tf_buffer.sealed[TF_FIRST_CALL_ROW], droppable_bins() / 4);
+    return sizes;
+}
+
 /* Whether a run without windows would have closed the band below the cut by now. If so, closing the
  * next one leaves the resolution no more than twice as coarse as that run's. */
 static bool may_close_band(void)
@@ -69,20 +84,24 @@ static bool is_worth_taking(const struct tf_reduction_step *step,
         return true;
     if (!tf_buffer.holds || step->strategy == TF_STRATEGY_OCCURRENCE)
         return false;
-    uint32_t room = MIN(tf_window_room(), droppable_bins());
-    bool is_scant = usage->bins[TF_WINDOW_SAMPLE] < room / 4 && usage->all < room / 2;
-    if (is_scant || usage->detail < room / 32)
+    uint32_t room = room_for_windows();
+    if (usage->bins[TF_WINDOW_SAMPLE] + usage->bins[TF_WINDOW_SLOW] < room / 4 ||
+        usage->detail < room / 32)
         return true;
     return usage->all < room / 4 * 3 && (step->stream < TF_STREAM_N || may_close_band());
 }
 
-/* The slowest may take as much room as the samples, and more slow ones half as much. */
+/* The slowest may take as much room as the samples, and more slow ones half as much. Those that are
+ * hardly slow get a quarter: ranks seldom agree on them. */
 static void drop_window(const struct tf_windows_usage *usage)
 {
-    uint32_t slow = usage->count[TF_WINDOW_SLOW];
-    uint64_t weight = (uint64_t)usage->bins[TF_WINDOW_SLOW] * (slow > TF_SLOWEST ? 2 : 1);
-    bool is_slow =
-        !usage->count[TF_WINDOW_SAMPLE] || (slow > 1 && weight > usage->bins[TF_WINDOW_SAMPLE]);
+    const struct tf_window *slow = usage->least_slow;
+    uint32_t count = usage->count[TF_WINDOW_SLOW];
+    uint64_t factor = count > TF_SLOWEST ? 2 : count > 1;
+    if (slow && slow->slowest < 2 * slow->usual)
+        factor = 4;
+    bool is_slow = !usage->count[TF_WINDOW_SAMPLE] ||
+                   factor * usage->bins[TF_WINDOW_SLOW] > usage->bins[TF_WINDOW_SAMPLE];
     tf_windows_drop(is_slow ? TF_WINDOW_SLOW : TF_WINDOW_SAMPLE);
 }
 
@@ -97,9 +116,12 @@ static void reduce_once(struct tf_writer *writer, uint64_t now)
                                    TF_LOAD(tf_buffer.classes_seen),
                                    TF_LOAD(tf_clock.tick_ps),
                                    now};
+    struct tf_windows_usage usage = tf_windows_usage();
+    uint32_t sizes[TF_FIRST_CALL_ROW + 1];
+    if (tf_buffer.holds && usage.all < room_for_windows() / 2 && !may_close_band())
+        question.sizes = with_fewer_calls(sizes);
     struct tf_cut cut = header->cut;
     struct tf_reduction_step step = tf_widen_cut(&question, &cut);
-    struct tf_windows_usage usage = tf_windows_usage();
     if (!is_worth_taking(&step, &usage)) {
         drop_window(&usage);
     } else if (tf_buffer.holds && cut.full_time) {
