@@ -99,10 +99,12 @@ static uint64_t usual_ticks(void)
     return power((uint32_t)self.mean_ticks >> MEAN_BITS);
 }
 
-static uint16_t priority_of(struct tf_anchor anchor)
+/* Beside steps, a stretch counts for an eighth of its time: it is mostly of the start-up. */
+static uint16_t priority_of(const struct tf_step *step, struct tf_anchor anchor)
 {
-    int32_t priority =
-        (int32_t)anchor.worth + (self.mean_ticks - self.mean_positions) / (1 << MEAN_BITS);
+    int32_t spacing = step->is_whole ? (self.mean_ticks - self.mean_positions) / (1 << MEAN_BITS)
+                                     : (int32_t)(TF_STRETCH_SHIFT - 3) << TF_LOG_BITS;
+    int32_t priority = (int32_t)anchor.worth + spacing;
     return (uint16_t)MIN(MAX(priority, 1), UINT16_MAX);
 }
 
@@ -127,7 +129,7 @@ static void open_sample(const struct tf_step *step, uint32_t wanted_bins)
                                .to = step->to,
                                .usual = step->is_whole ? usual_ticks() : 0,
                                .steps = step->is_whole,
-                               .priority = priority_of(anchor)};
+                               .priority = priority_of(step, anchor)};
     self.sample = (struct handle){tf_window_open(TF_WINDOW_SAMPLE, &window), window.priority};
     self.ahead = anchor.position - MIN(anchor.position, step->last);
     self.sample_bins = tf_held_bins();
@@ -136,7 +138,7 @@ static void open_sample(const struct tf_step *step, uint32_t wanted_bins)
 /* Returns the priority of the sample that the step is in, or 0. */
 static uint16_t choose_sample(const struct tf_step *step)
 {
-    uint16_t priority = priority_of(tf_best_anchor(step->first, step->last));
+    uint16_t priority = priority_of(step, tf_best_anchor(step->first, step->last));
     bool follows = is_there(self.sample);
     if (!follows && priority < tf_windows_floor(TF_WINDOW_SAMPLE)) {
         self.sample.window = NULL;

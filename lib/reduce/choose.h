@@ -10,6 +10,9 @@
 #include "buffer/windows.h"
 #include "image/policy.h"
 
+/* The positions of a stretch of time are its ticks, less so many bits. */
+#define TF_STRETCH_SHIFT 11U
+
 struct tf_step {
     uint64_t to;          /* its last tick; it began with tf_held_from() */
     uint64_t first, last; /* its positions, in a count that all ranks share */

@@ -22,8 +22,6 @@
 #define SITES 16U
 #define SITE_PATIENCE 8U /* repeats of another site, before the beat's is taken to be over */
 
-#define TIME_SHIFT 11U /* from ticks to the positions of a stretch */
-
 static struct steps {
     uint64_t number;
     uint64_t origin;
@@ -100,8 +98,8 @@ static void end_stretch(uint64_t to)
     if (to < from)
         return;
     struct tf_step step = {to,
-                           (MAX(from, origin) - origin) >> TIME_SHIFT,
-                           (to - origin) >> TIME_SHIFT,
+                           (MAX(from, origin) - origin) >> TF_STRETCH_SHIFT,
+                           (to - origin) >> TF_STRETCH_SHIFT,
                            false,
                            false,
                            !self.in_stretches};
