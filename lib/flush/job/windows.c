@@ -16,7 +16,8 @@ struct slowest {
 /* What the ranks have of a candidate. */
 struct cover {
     uint64_t from, to;
-    uint64_t ranks;
+    uint32_t ranks;
+    uint32_t steps; /* of the samples in that stretch, on the rank that has fewest */
 };
 
 #define COVERS_AT_ONCE 32U
@@ -175,6 +176,17 @@ static void add_samples(struct agreement *agreement)
     tf_bytes_free(&gathered);
 }
 
+static uint32_t steps_in(const struct agreement *agreement, const struct tf_stretch *stretch)
+{
+    const struct tf_own_window *own = (const struct tf_own_window *)agreement->own.data;
+    uint64_t steps = 0;
+    for (size_t i = 0; i < agreement->own.size / sizeof *own; i++)
+        if (own[i].reason == TF_WINDOW_SAMPLE && own[i].stored.from >= stretch->from &&
+            own[i].stored.to <= stretch->to)
+            steps += own[i].stored.steps;
+    return (uint32_t)MIN(steps, UINT32_MAX);
+}
+
 /* The stretch of this rank that has most of the window, if that is enough; or null. */
 static const struct tf_stretch *find_cover(const struct agreement *agreement,
                                            const struct tf_job_window *window, struct cover *cover)
@@ -193,7 +205,7 @@ static const struct tf_stretch *find_cover(const struct agreement *agreement,
         if (overlap(from, to, window) > most) {
             most = overlap(from, to, window);
             best = &all[i];
-            *cover = (struct cover){from, to, 1};
+            *cover = (struct cover){from, to, 1, steps_in(agreement, best)};
         }
     }
     return best;
@@ -205,7 +217,7 @@ static void intersect_covers(void *into, const void *from)
         struct cover *cover = &((struct covers *)into)->at[i];
         const struct cover *other = &((const struct covers *)from)->at[i];
         *cover = (struct cover){MAX(cover->from, other->from), MIN(cover->to, other->to),
-                                cover->ranks + other->ranks};
+                                cover->ranks + other->ranks, MIN(cover->steps, other->steps)};
     }
 }
 
@@ -224,12 +236,16 @@ static void narrow(struct tf_job_window *window, const struct cover *cover)
     uint64_t length = window->to_ns - window->from_ns;
     window->from_ns = MAX(window->from_ns, cover->from);
     window->to_ns = MIN(window->to_ns, cover->to);
-    window->ranks = window->from_ns <= window->to_ns ? (uint32_t)cover->ranks : 0;
+    window->ranks = window->from_ns <= window->to_ns ? cover->ranks : 0;
     if (!window->ranks || !window->steps)
         return;
     uint64_t lost = length - (window->to_ns - window->from_ns);
     uint64_t step = window->reason == TF_WINDOW_SLOW ? window->usual_ns : length / window->steps;
-    window->steps -= (uint32_t)MIN((lost + step / 2) / MAX(step, 1), window->steps - 1);
+    /* Ranks with as many steps differ by no more than their skew. */
+    if (window->reason == TF_WINDOW_SAMPLE && lost < 2 * step && cover->steps)
+        window->steps = MIN(window->steps, cover->steps);
+    else
+        window->steps -= (uint32_t)MIN((lost + step / 2) / MAX(step, 1), window->steps - 1);
 }
 
 /* Ranks are not quite in step. So each goes on for a step beyond the window if it can, and keeps
@@ -238,13 +254,16 @@ static void narrow(struct tf_job_window *window, const struct cover *cover)
 static struct cover select_own(struct agreement *agreement, const struct tf_job_window *window)
 {
     struct tf_flush *flush = agreement->flush;
-    struct cover cover, listed = {window->from_ns, window->to_ns, 0};
+    struct cover cover, listed = {window->from_ns, window->to_ns, 0, 0};
     const struct tf_stretch *stretch = window->ranks ? find_cover(agreement, window, &cover) : NULL;
     if (!stretch)
         return listed;
     uint64_t before = window->from_ns - MIN(cover.from, window->from_ns);
     uint64_t after = MAX(cover.to, window->to_ns) - window->to_ns;
     uint64_t margin = flush->tree.ranks > 1 ? window->usual_ns : 0;
+    bool is_alike = window->reason == TF_WINDOW_SAMPLE && cover.steps == window->steps;
+    uint64_t near = is_alike ? 2 * margin : margin / 2;
+    margin = MAX(margin, near);
     struct tf_stretch kept = *stretch;
     if (before > margin)
         kept.from = MAX(kept.from, ticks_at(flush, window->from_ns - margin));
@@ -259,8 +278,8 @@ static struct cover select_own(struct agreement *agreement, const struct tf_job_
             own[i].stored.to >= kept.from)
             tf_bytes_add(&flush->selection.stretches,
                          &(struct tf_stretch){own[i].stored.from, own[i].stored.to}, sizeof kept);
-    listed.from -= before <= margin / 2 ? before : 0;
-    listed.to += after <= margin / 2 ? after : 0;
+    listed.from -= before <= near ? before : 0;
+    listed.to += after <= near ? after : 0;
     return listed;
 }
 
@@ -272,7 +291,7 @@ static void narrow_all(struct agreement *agreement, struct tf_job_window *window
         size_t some = MIN(count - first, COVERS_AT_ONCE);
         for (size_t i = 0; i < some; i++)
             if (!find_cover(agreement, &windows[first + i], &covers.at[i]))
-                covers.at[i] = (struct cover){0, UINT64_MAX, 0};
+                covers.at[i] = (struct cover){0, UINT64_MAX, 0, UINT32_MAX};
         tf_allreduce(&agreement->flush->tree, &covers, sizeof covers, intersect_covers);
         for (size_t i = 0; i < some; i++)
             narrow(&windows[first + i], &covers.at[i]);
