@@ -31,7 +31,7 @@ tracefit_region *tracefit_region_define(const char *name, const char *file, int 
 void tracefit_region_begin(tracefit_region *region);
 void tracefit_region_end(tracefit_region *region);
 
-/* Marks this moment in the trace. When room runs out, the markers of one name thin out evenly;
+/* Marks this moment in the trace. When room runs out, the markers of one name thin out at random;
  * the first is kept longest. */
 void tracefit_marker(const char *name);
 
