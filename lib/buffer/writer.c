@@ -159,7 +159,7 @@ struct tf_slot *tf_writer_open(struct tf_writer *writer, unsigned partition, uin
     /* Without `duration`, eight bands of calls always share a bin. */
     unsigned row = partition / TF_BANDS, band = partition % TF_BANDS;
     if (row > TF_PINNED_ROW)
-        bands |= bands_between(band & ~tf_buffer.header->axes.band_fold, band);
+        bands |= bands_between(band & ~(unsigned)tf_buffer.header->axes.band_fold, band);
     uint8_t index = free_slot(writer, partition);
     struct tf_slot *slot = &writer->slots[index];
     slot->cursor = header->records;

@@ -12,10 +12,12 @@ struct use {
     uint64_t used, available; /* bytes */
 };
 
-#define FOR_EACH_WINDOW(window, flush)                                                             \
-    for (const struct tf_job_window *first_ = (const void *)(flush)->windows.data,                 \
-                                    *(window) = first_;                                            \
-         (window) && (window) < first_ + (flush)->windows.size / sizeof *first_; (window)++)
+/* Null past the last. */
+static const struct tf_job_window *window_at(const struct tf_flush *flush, size_t index)
+{
+    const struct tf_job_window *all = (const struct tf_job_window *)flush->windows.data;
+    return index < flush->windows.size / sizeof *all ? &all[index] : NULL;
+}
 
 static void gather(struct tf_flush *flush, void *state)
 {

@@ -100,8 +100,8 @@ def test_a_rank_without_windows_is_named_and_has_no_half_arrows():
 
 def test_a_rank_with_room_for_all_shows_the_steps_of_the_others():
     program = command("world", STEPS)[3:]
-    trace = record(*mpirun(1), *program, ":", "-n", "1", "env", "TRACEFIT_BUFFER_SIZE=32M", *program,
-                   buffer_size="512K")
+    trace = record(*mpirun(1), *program, ":", "-n", "1", "env", "TRACEFIT_BUFFER_SIZE=32M",
+                   *program, buffer_size="512K")
     check_windows(trace, 2, least=100)
     assert trace.summary["per_rank"][1]["calls_kept"] < trace.summary["per_rank"][1]["calls_seen"]
 

@@ -30,7 +30,8 @@ def test_duration_fills_it_and_keeps_to_it(size, buffer_size):
     assert trace.functions["leaf"]["calls"] == STEPS * LEAVES
     assert trace.summary["windows"] and not trace.summary["warnings"]
     assert "to fit in a TRACEFIT_TRACE_SIZE of" in trace.result.stderr
-    assert {path for path, _, _ in trace.calls() if path[-1] == "leaf"} == {("main", "step", "solve", "leaf")}
+    assert {path for path, _, _ in trace.calls() if path[-1] == "leaf"} == {
+        ("main", "step", "solve", "leaf")}
 
 
 @pytest.mark.parametrize("policy", ["depth", "occurrence", "duration"])

@@ -182,7 +182,7 @@ END_TEST
 START_TEST(the_buffer_is_full_after_any_overflow)
 {
     static const unsigned tenths[] = {12, 17, 30, 80, 300, 2000};
-    unsigned calls = 2000 << _i / 6 * 6, count = tenths[_i % 6] * CALLS_THAT_FIT / 10 / calls;
+    unsigned calls = 2000U << _i / 6 * 6, count = tenths[_i % 6] * CALLS_THAT_FIT / 10 / calls;
     count = count < STEPS ? count : STEPS;
     play(MEBIBYTE, "duration", (struct program){FUNCTION, count, calls, 0, 4});
     unsigned kept = 0;
