@@ -299,6 +299,7 @@ struct tf_windows_usage tf_windows_usage(void)
         usage.count[tf_window_reason_at(i)]++;
         usage.all += self.sizes[i];
     }
+    usage.all = MAX(usage.all, usage.detail);
     usage.least_slow = self.table ? least_of(TF_WINDOW_SLOW, false) : NULL;
     return usage;
 }

@@ -47,7 +47,7 @@ void tf_window_extend(struct tf_window *window, uint64_t to);
 void tf_windows_end_step(uint64_t to, const uint16_t claims[TF_WINDOW_REASON_N],
                          uint16_t claim_on_previous, bool keeps);
 
-/* In bins, without those that only reach into a window. */
+/* In bins. Those that only reach into a window count in `detail`, and `all` is at least that. */
 struct tf_windows_usage {
     uint32_t bins[TF_WINDOW_REASON_N], count[TF_WINDOW_REASON_N];
     uint32_t all;                       /* with the steps that are held */

@@ -51,6 +51,8 @@ const char *tf_image_open(struct tf_image *image, void *bytes, size_t size)
         tf_image_damaged(image, "its header does not say where the timeline is");
         empty_timeline(header);
     }
+    if (header->cut.depths > header->axes.depths)
+        header->cut.depths = header->axes.depths;
     size_t room = size > header->tables_size ? (size - header->tables_size) / header->bin_size : 0;
     if (header->bins_used > header->bin_count)
         header->bins_used = header->bin_count;

@@ -8,6 +8,7 @@
  * and the last bin of each partition and thread are only partly in the window. */
 #define MOST_SAMPLES 96U
 #define FEWEST_SAMPLES 56U
+#define SAMPLES_OF_THREADS 12U /* for very many */
 #define FEWEST_BINS 16U
 #define BINS_PER_OPEN_BIN 4U
 #define LEAST_ROOM 256U
@@ -24,6 +25,7 @@ struct handle {
 
 static struct chooser {
     uint64_t trace_bytes;
+    bool is_choosing;
 
     /* Of the steps of the present kind. The means are of logarithms, which no outlier sways. */
     uint64_t steps, positions, bins;
@@ -42,6 +44,7 @@ void tf_choose_init(const struct tf_policy *policy)
     self.trace_bytes = tf_trace_bytes(policy->trace_size);
     self.sample.window = self.slow.window = NULL;
     self.steps = self.previous_from = 0;
+    self.is_choosing = false;
     bool wanted = policy->windows;
     for (unsigned i = 0; i < policy->stage_count; i++)
         wanted &= policy->stages[i].strategy == TF_STRATEGY_DURATION;
@@ -72,6 +75,9 @@ uint32_t tf_window_bins(void)
     uint32_t room = room_in_buffer();
     uint32_t bins = MIN(BINS_PER_OPEN_BIN * tf_buffer.open_count, room / FEWEST_SAMPLES);
     bins = MAX(MAX(bins, room / MOST_SAMPLES), MIN(FEWEST_BINS, room / 4));
+    uint32_t of_others =
+        tf_buffer.open_count - tf_buffer.open_count / MAX(tf_buffer.writer_count, 1);
+    bins = MAX(bins, MIN(2 * of_others, room / SAMPLES_OF_THREADS));
     return (uint32_t)MIN(bins, room_in_archive() / FEWEST_SAMPLES + 1);
 }
 
@@ -175,6 +181,13 @@ static uint16_t choose_slow(const struct tf_step *step, uint64_t ticks)
 
 void tf_choose_step(const struct tf_step *step)
 {
+    /* A signal handler has jumped out of here, and a window may be listed without its bins. */
+    if (self.is_choosing) {
+        tf_windows_stop();
+        return;
+    }
+    self.is_choosing = true;
+    TF_IN_ORDER();
     uint64_t ticks = step->to - tf_held_from() + 1, positions = step->last - step->first + 1;
     if (step->is_first || !self.steps) {
         self.steps = self.positions = self.bins = 0;
@@ -204,4 +217,6 @@ void tf_choose_step(const struct tf_step *step)
     self.previous_from = is_small ? tf_held_from() : 0;
     tf_windows_end_step(step->to, claims, slow, is_small);
     tf_held_set_usual(step->begins_next ? usual_ticks() : 0);
+    TF_IN_ORDER();
+    self.is_choosing = false;
 }

@@ -71,7 +71,7 @@ static bool may_close_band(void)
     uint64_t bins = band ? tf_census_from(band - 1) : UINT32_MAX;
     for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
         bins += tf_buffer.sealed[stream];
-    return bins >= droppable_bins();
+    return bins >= droppable_bins() + tf_buffer.open_count;
 }
 
 /* Whether to take `step` rather than drop a window. Windows get three quarters of their room if the
@@ -85,8 +85,7 @@ static bool is_worth_taking(const struct tf_reduction_step *step,
     if (!tf_buffer.holds || step->strategy == TF_STRATEGY_OCCURRENCE)
         return false;
     uint32_t room = room_for_windows();
-    if (usage->bins[TF_WINDOW_SAMPLE] + usage->bins[TF_WINDOW_SLOW] < room / 4 ||
-        usage->detail < room / 32)
+    if (usage->all - MIN(usage->all, tf_held_bins()) < room / 4 || usage->detail < room / 32)
         return true;
     return usage->all < room / 4 * 3 && (step->stream < TF_STREAM_N || may_close_band());
 }

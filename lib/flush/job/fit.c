@@ -233,7 +233,9 @@ static void fill_the_rest(struct fit *fit, uint64_t allowance)
     uint64_t share = MIN((room - used) / (fading / TF_WHOLE_SHARE + 1), TF_WHOLE_SHARE);
     flush->selection.fading_share = fading_left(flush) ? (uint32_t)share : 0;
     flush->fit.expected = base + used + fading * share / TF_WHOLE_SHARE;
-    flush->fit.lost_windows = fit->least[TF_WINDOW_SAMPLE] || fit->least[TF_WINDOW_SLOW];
+    flush->fit.lost_windows =
+        most_of_ranks(flush, !tf_cut_is_pristine(flush, &flush->selection.cut)) &&
+        (fit->least[TF_WINDOW_SAMPLE] || fit->least[TF_WINDOW_SLOW]);
     tf_weights_free(weights);
 }
 

@@ -41,8 +41,8 @@ static void write_markers(struct tf_flush *flush, void *state, OTF2_MarkerWriter
                                                      "window", OTF2_SEVERITY_NONE));
     tf_check(flush, OTF2_MarkerWriter_WriteDefMarker(writer, first + TF_WINDOW_SLOW, "tracefit",
                                                      "slow step", OTF2_SEVERITY_MEDIUM));
-    FOR_EACH_WINDOW(window, flush)
-    {
+    const struct tf_job_window *window;
+    for (size_t i = 0; (window = window_at(flush, i)); i++) {
         char text[96];
         int length = window->steps ? snprintf(text, sizeof text, "%u step%s in full detail",
                                               window->steps, window->steps > 1 ? "s" : "")
@@ -66,8 +66,8 @@ static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
         return;
     tf_json_real(json, "buffer_used", (double)use->used / (double)MAX(use->available, 1));
     tf_json_open(json, "windows", '[');
-    FOR_EACH_WINDOW(window, flush)
-    {
+    const struct tf_job_window *window;
+    for (size_t i = 0; (window = window_at(flush, i)); i++) {
         tf_json_open(json, NULL, '{');
         tf_json_uint(json, "from_ns", window->from_ns);
         tf_json_uint(json, "to_ns", window->to_ns);
@@ -87,8 +87,8 @@ static void say(const struct tf_flush *flush, void *state)
 {
     (void)state;
     unsigned count = 0, slow = 0, partial = 0;
-    FOR_EACH_WINDOW(window, flush)
-    {
+    const struct tf_job_window *window;
+    for (size_t i = 0; (window = window_at(flush, i)); i++) {
         count++;
         slow += window->reason == TF_WINDOW_SLOW;
         partial += window->ranks < flush->job.present;

@@ -27,6 +27,8 @@ static struct steps {
     uint64_t origin;
     uint64_t collectives, last_site;
     uint32_t refills;
+    uint64_t small_until; /* a value of tf_sealed_ever() */
+    uint8_t small_depth;
     bool in_stretches; /* the last step was one */
 
     struct beat {
@@ -38,6 +40,7 @@ static struct steps {
         uint64_t count;       /* of its beats so far */
         uint64_t sealed;      /* tf_sealed_ever() at the first */
         uint64_t collectives; /* at the last */
+        uint64_t checked, checked_sealed;
     } beat;
 
     /* Those that came since the beat's site last did. */
@@ -68,7 +71,7 @@ void tf_steps_init(void)
 {
     self.beat.path = NULL;
     set_beat(NULL, 0);
-    self.collectives = self.refills = 0;
+    self.collectives = self.small_until = self.refills = 0;
     self.in_stretches = false;
     for (unsigned i = 0; i < SITES; i++)
         self.sites[i].site = 0;
@@ -92,11 +95,15 @@ static void choose(const struct tf_step *step)
     tf_choose_step(step);
 }
 
+/* The last tick of a step that ends at `ticks`. The clock may have stepped back. */
+static uint64_t end_at(const struct tf_thread_state *state, uint64_t ticks)
+{
+    return MAX(MAX(ticks, state->stored.now), tf_held_from());
+}
+
 static void end_stretch(uint64_t to)
 {
     uint64_t from = tf_held_from(), origin = MIN(TF_LOAD(self.origin), to);
-    if (to < from)
-        return;
     struct tf_step step = {to,
                            (MAX(from, origin) - origin) >> TF_STRETCH_SHIFT,
                            (to - origin) >> TF_STRETCH_SHIFT,
@@ -116,7 +123,7 @@ static void end_step(uint64_t to)
     if (!beat->count) {
         end_stretch(to);
         beat->sealed = tf_sealed_ever();
-    } else if (to >= tf_held_from()) {
+    } else {
         struct tf_step step = {to,         beat->collectives + 1, collectives, true,
                                beat->path, self.in_stretches};
         if (beat->path && !(has_collective && beat->had_collective))
@@ -154,7 +161,8 @@ static bool find_candidate(const struct tf_thread_state *state, struct candidate
 {
     uint64_t now = state->stored.now;
     const struct tf_frame *frame = &state->root;
-    while (frame != state->stored.top && (frame = frame->child)->depth < MAX_DEPTH) {
+    unsigned depths = tf_sealed_ever() < self.small_until ? self.small_depth : MAX_DEPTH;
+    while (frame != state->stored.top && (frame = frame->child)->depth < depths) {
         if (!may_be_beat(frame->path))
             continue;
         *found =
@@ -218,9 +226,29 @@ void tf_steps_at_refill(struct tf_thread_state *state)
         return;
     if (tf_held_bins() > (has_beat() ? most_bins_of_step() : tf_window_bins() / 4)) {
         set_beat(NULL, 0);
-        end_stretch(tf_ticks());
+        end_stretch(end_at(state, tf_ticks()));
     }
     look_at_stack(state, false);
+}
+
+/* A function is given up if its steps have turned out small. No other as deep is tried until the
+ * run has recorded twice as much, since its siblings may be no better. */
+static void beat_of_function(uint64_t to)
+{
+    struct beat *beat = &self.beat;
+    if (beat->count % PROBATION == 0) {
+        uint64_t bytes = (tf_sealed_ever() - beat->checked_sealed) * tf_buffer.bin_size;
+        if (beat->count && to - beat->checked < PROBATION * SHORTEST_STEP / 2 &&
+            bytes + tf_buffer.bin_size < PROBATION * SMALLEST_STEP / 2) {
+            self.small_depth = beat->depth;
+            self.small_until = 2 * tf_sealed_ever() + PROBATION;
+            set_beat(NULL, 0);
+            return;
+        }
+        beat->checked = to;
+        beat->checked_sealed = tf_sealed_ever();
+    }
+    end_step(to);
 }
 
 void tf_steps_at_call(struct tf_thread_state *state, uint64_t key)
@@ -233,7 +261,7 @@ void tf_steps_at_call(struct tf_thread_state *state, uint64_t key)
     if (!tf_buffer.holds)
         set_beat(NULL, 0);
     else if (path == self.beat.path)
-        end_step(tf_ticks() - 1);
+        beat_of_function(end_at(state, tf_ticks() - 1));
     tf_unlock(&tf_buffer.lock);
 }
 
@@ -259,7 +287,7 @@ void tf_steps_at_collective(struct tf_thread_state *state, uint64_t site)
         if (!self.beat.beats_sites && site != self.beat.site)
             note_site(site);
         if (site == self.beat.site)
-            end_step(MAX(tf_ticks(), state->stored.now));
+            end_step(end_at(state, tf_ticks()));
         self.last_site = site;
     }
     tf_unlock(&tf_buffer.lock);

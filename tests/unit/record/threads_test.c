@@ -169,6 +169,45 @@ START_TEST(a_window_has_the_calls_of_all_threads)
 }
 END_TEST
 
+#define TEAM 24U
+
+/* One thread at a time, so that a call's length is its own. */
+static void *work_in_turns(void *seed)
+{
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    uint64_t dice = (uintptr_t)seed;
+    for (unsigned round = 0; round < 300; round++) {
+        pthread_barrier_wait(&barrier);
+        pthread_mutex_lock(&turn);
+        for (unsigned i = 0; i < 200; i++) {
+            pass(2), enter_after(0, inner);
+            pass(UINT64_C(4) << __builtin_ctzll(next_random(&dice) | 1 << 12)),
+                leave_after(0, inner);
+        }
+        pthread_mutex_unlock(&turn);
+    }
+    return NULL;
+}
+
+START_TEST(windows_of_many_threads_cost_no_more_resolution)
+{
+    unsigned bands[2];
+    for (int i = 0; i < 2; i++) {
+        setenv("TRACEFIT_WINDOWS", i ? "auto" : "off", 1);
+        start(2 << 20, "duration");
+        shared_clock = tf_fake_ticks;
+        pthread_t threads[TEAM];
+        start_threads(threads, TEAM, work_in_turns);
+        for (unsigned round = 1; round < 300; round++)
+            pthread_barrier_wait(&barrier);
+        join_threads(threads, TEAM);
+        bands[i] = tf_buffer.header->cut.band;
+    }
+    ck_assert_ptr_nonnull(windows_table());
+    ck_assert_uint_le(bands[1], bands[0] + 1);
+}
+END_TEST
+
 START_TEST(nothing_changes_after_the_stop)
 {
     start(256 << 10, "duration");
@@ -274,6 +313,7 @@ Suite *make_suite(void)
     TCase *cases = tcase_create("stress");
     tcase_add_loop_test(cases, threads_reduce_each_others_bins, 0, 3);
     tcase_add_test(cases, a_window_has_the_calls_of_all_threads);
+    tcase_add_test(cases, windows_of_many_threads_cost_no_more_resolution);
     tcase_add_test(cases, nothing_changes_after_the_stop);
     tcase_add_test(cases, a_sleeping_threads_dead_bins_are_taken_back);
     tcase_add_test(cases, without_membarrier_a_sweep_neither_sleeps_nor_takes_bins);

@@ -223,6 +223,34 @@ START_TEST(a_rank_with_more_calls_keeps_some_of_the_same_steps)
 }
 END_TEST
 
+START_TEST(a_small_function_after_a_long_start_is_not_the_beat_for_long)
+{
+    play(MEBIBYTE, "duration", (struct program){FUNCTION, 1, 2, 0, 0});
+    enter_after(1, outer);
+    tf_fake_ticks += 100000000;
+    uint64_t before = tf_step_number();
+    for (unsigned i = 0; i < 1000000; i++) {
+        enter_after(3, halves[i % 2]);
+        leave_after(10, halves[i % 2]);
+    }
+    ck_assert_uint_lt(tf_step_number() - before, 5000);
+}
+END_TEST
+
+START_TEST(windows_outlast_a_clock_that_steps_back)
+{
+    play(MEBIBYTE, "duration", (struct program){FUNCTION, 2000, 400, 0, 0});
+    unsigned band = tf_buffer.header->cut.band;
+    tf_fake_ticks -= 10000000;
+    for (unsigned i = 0; i < 600000; i++) {
+        enter_after(3, leaf);
+        leave_after(10, leaf);
+    }
+    ck_assert_ptr_nonnull(windows_table());
+    ck_assert_uint_le(tf_buffer.header->cut.band, band);
+}
+END_TEST
+
 START_TEST(other_strategies_have_no_windows)
 {
     static const char *const policies[] = {"occurrence", "depth", "class", "duration,depth"};
@@ -252,6 +280,8 @@ Suite *make_suite(void)
     tcase_add_loop_test(cases, the_buffer_is_full_after_any_overflow, 0, 12);
     tcase_add_loop_test(cases, the_resolution_is_at_most_twice_as_coarse, 0, 3 * FORM_N);
     tcase_add_loop_test(cases, a_rank_with_more_calls_keeps_some_of_the_same_steps, 0, FORM_N);
+    tcase_add_test(cases, a_small_function_after_a_long_start_is_not_the_beat_for_long);
+    tcase_add_test(cases, windows_outlast_a_clock_that_steps_back);
     tcase_add_loop_test(cases, other_strategies_have_no_windows, 0, 4);
     tcase_add_test(cases, windows_give_way_to_a_bound);
     suite_add_tcase(suite, cases);
