@@ -73,16 +73,20 @@ TF_INLINE void tf_pop(struct tf_thread_state *state, struct tf_frame *frame, uin
 /* A call's weight is at least its span and its children's weights, so a kept call's callers are
  * kept. Only the highest bit counts, which makes OR a maximum. Its class may add a bonus.
  *
- * At the outer depths one call of a path in 2 counts double, one in 8 fourfold, one in 32
- * eightfold, and so on. So time steps that are all in one band thin out instead of vanishing at
- * once, while samples of very short calls soon give way to calls that are really long. The middle
- * bits of a square of the call's number choose them: those follow no period, and are cheap. */
+ * Without windows, at the outer depths one call of a path in 2 counts double, one in 8 fourfold,
+ * one in 32 eightfold, and so on. So time steps that are all in one band thin out instead of
+ * vanishing at once, while samples of very short calls soon give way to calls that are really long.
+ * The middle bits of a square of the call's number choose them: those follow no period, and are
+ * cheap. */
 TF_INLINE uint64_t tf_weight(const struct tf_frame *frame, uint64_t span)
 {
     const struct tf_path *path = frame->path;
+    uint64_t weight = span << path->bonus | frame->weight;
+    if (TF_LIKELY(path->inner))
+        return weight;
     uint64_t square = path->calls * TF_DRAW_FACTOR * (path->calls + TF_DRAW_OFFSET);
-    unsigned zeros = (unsigned)__builtin_ctzll(square >> 32 | square << 32 | path->inner);
-    return span << (zeros + 1) / 2 | span << path->bonus | frame->weight;
+    unsigned zeros = (unsigned)__builtin_ctzll(square >> 32 | square << 32);
+    return weight | span << (zeros + 1) / 2;
 }
 
 /* For a call without exit flags that a record in a stream stands for. It needs none of its own if

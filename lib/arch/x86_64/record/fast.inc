@@ -127,21 +127,23 @@ TF_OFFSETS(DEFINE)
 .macro weigh keep, decline
     mov FRAME_PATH(%rsi), %r8
     ticks
-    mov PATH_CALLS(%r8), %r9
-    imul $TF_ASM_DRAW_FACTOR, %r9, %rcx
-    add $TF_ASM_DRAW_OFFSET, %r9
-    imul %r9, %rcx
-    rol $32, %rcx
-    or PATH_INNER(%r8), %cl
-    rep bsf %rcx, %rcx
-    inc %ecx
-    shr %ecx
     mov %rdx, %r9
     sub STATE_NOW(%rdi), %r9
     jbe \decline
     mov %rdx, %rax
     sub FRAME_START(%rsi), %rax
+    cmpb $0, PATH_INNER(%r8)
+    jne .Lweighed\@
+    mov PATH_CALLS(%r8), %rcx
+    add $TF_ASM_DRAW_OFFSET, %rcx
+    imul PATH_CALLS(%r8), %rcx
+    imul $TF_ASM_DRAW_FACTOR, %rcx, %rcx
+    rol $32, %rcx
+    rep bsf %rcx, %rcx
+    inc %ecx
+    shr %ecx
     shl %cl, %rax
+.Lweighed\@:
     or FRAME_WEIGHT(%rsi), %rax
     add %r9, PATH_EXCLUSIVE(%r8)
     mov %rdx, STATE_NOW(%rdi)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "commands/report/html/values.h"
 
 #define MOST_CALLS 1000000U
@@ -112,13 +113,13 @@ static void drop_lowest_band(struct tf_calls *calls)
 }
 
 /* Near the root, every 2nd, 8th, 32nd ... call of a function gets a band more, so that time steps
- * thin out evenly. A caller's band is never below a callee's, so no call loses its callers. */
+ * thin out fairly. A caller's band is never below a callee's, so no call loses its callers. */
 static uint8_t band_of(struct tf_calls *calls, const struct call *call)
 {
     unsigned band = bits_in(call->end - call->start);
     uint8_t *highest_band = &calls->highest_band[call->depth];
     if (call->depth < OUTER_DEPTH)
-        band += ((unsigned)__builtin_ctzll(++calls->invocations[call->entry]) + 1) / 2;
+        band += ((unsigned)__builtin_ctzll(tf_scramble(++calls->invocations[call->entry])) + 1) / 2;
     band = band > highest_band[1] ? band : highest_band[1];
     highest_band[1] = 0;
     highest_band[0] = band > highest_band[0] ? (uint8_t)band : highest_band[0];
