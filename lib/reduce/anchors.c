@@ -1,23 +1,14 @@
 #include "reduce/anchors.h"
 
 #include "arch/compiler.h"
-#include "base/hash.h"
+#include "base/picks.h"
 
-#define MAX_LEVEL 40U
 #define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
 
-/* Which half of a block of 2^level positions is picked. Four neighbours pick alike, which evens out
- * the gaps and leaves each position its chance. */
-static uint64_t pick(unsigned level, uint64_t block)
+/* `position` is known to reach the level `least`. */
+static struct tf_anchor anchor_at(uint64_t position, unsigned least)
 {
-    return tf_scramble(block >> 2 << 6 | level) & 1;
-}
-
-/* `position` is known to reach `level`. */
-static struct tf_anchor anchor_at(uint64_t position, unsigned level)
-{
-    while (level < MAX_LEVEL && (position >> level & 1) == pick(level + 1, position >> level >> 1))
-        level++;
+    unsigned level = tf_level_of(position, least);
     uint64_t fraction = (position >> level >> 1) * GOLDEN >> (64 - TF_LOG_BITS);
     return (struct tf_anchor){position, level << TF_LOG_BITS | (uint32_t)fraction};
 }
@@ -30,7 +21,7 @@ struct tf_anchor tf_best_anchor(uint64_t first, uint64_t last)
     for (uint64_t block = first >> level; block <= last >> level; block++) {
         uint64_t position = block;
         for (unsigned below = level; below; below--)
-            position = 2 * position + pick(below, position);
+            position = 2 * position + tf_pick(below, position);
         struct tf_anchor anchor = anchor_at(position, level);
         if (position >= first && position <= last && anchor.worth >= best.worth)
             best = anchor;

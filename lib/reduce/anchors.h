@@ -1,8 +1,5 @@
-/* Which positions of a count, such as that of the collectives, windows begin at.
- *
- * Of each two neighbours a hash picks one, of each two of those one again, and so on. A position's
- * level is how often it was picked. So those from any level on are spread evenly, are part of those
- * from a lower level on, and favour no place in any period. Every rank finds the same ones. */
+/* Which positions of a count, such as that of the collectives, windows begin at: those of the
+ * highest levels (base/picks.h). Every rank finds the same ones. */
 #ifndef TF_REDUCE_ANCHORS_H
 #define TF_REDUCE_ANCHORS_H
 

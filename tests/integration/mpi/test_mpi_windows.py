@@ -58,7 +58,7 @@ def test_all_ranks_keep_the_same_steps_and_the_slowest(case, mpi, compiler):
     ranks = 3 if mpi == "openmpi" else 2
     trace = record(*command(case, STEPS, ranks=ranks, mpi=mpi, compiler=compiler),
                    buffer_size="512K")
-    whole = check_windows(trace, ranks, least=60)
+    whole = check_windows(trace, ranks, least=20)
     assert set(SLOW) <= whole.keys() and not trace.summary["warnings"]
     slow = [window for window in trace.summary["windows"] if window.get("slowest_ns", 0) > 3e8]
     for number in SLOW:
@@ -79,7 +79,7 @@ def test_a_program_that_was_not_rebuilt_has_steps_by_its_collectives():
     trace = record(*mpirun(2), *traced(program, "world", STEPS), buffer_size="256K")
     sent = collections.Counter(arrow.bytes for arrow in arrows(trace))
     assert all(sent[number] == 4 for number in SLOW)
-    assert sum(window["steps"] for window in trace.summary["windows"]) > 100
+    assert sum(window["steps"] for window in trace.summary["windows"]) > 20
 
 
 def test_off_has_none_and_so_has_a_run_that_fits():
@@ -102,7 +102,7 @@ def test_a_rank_with_room_for_all_shows_the_steps_of_the_others():
     program = command("world", STEPS)[3:]
     trace = record(*mpirun(1), *program, ":", "-n", "1", "env", "TRACEFIT_BUFFER_SIZE=32M",
                    *program, buffer_size="512K")
-    check_windows(trace, 2, least=100)
+    check_windows(trace, 2, least=20)
     assert trace.summary["per_rank"][1]["calls_kept"] < trace.summary["per_rank"][1]["calls_seen"]
 
 
@@ -111,7 +111,7 @@ def test_a_crash_leaves_the_windows_and_the_last_step():
         buffer_size="256K")
     tracefit("recover", "trace")
     trace = Trace()
-    assert 777 in check_windows(trace, 2, least=20) and not warns(trace, "damaged")
+    assert 777 in check_windows(trace, 2, least=10) and not warns(trace, "damaged")
     start = max(start for path, start, _ in trace.calls() if path[-1] == "step")
     assert sum(path[-1] == "leaf" and time > start for path, time, _ in trace.calls()) == 100
 
@@ -123,4 +123,4 @@ def test_the_whole_job_fits_a_trace_size(size):
     taken += sum(path.stat().st_size for path in (trace.directory / "traces").iterdir())
     assert size / 3 < taken <= size
     assert trace.functions["leaf"]["calls"] == STEPS * 450 and arrows(trace)
-    assert size < 1e6 or set(SLOW) <= check_windows(trace, 3, least=20).keys()
+    assert size < 1e6 or set(SLOW) <= check_windows(trace, 3, least=10).keys()

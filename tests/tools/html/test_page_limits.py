@@ -74,7 +74,10 @@ def test_steps_thin_out_evenly_and_keep_their_callers():
     _, steps, inner = levels_of(data, 0)
     early = [start for start, _, _ in steps if start < data["duration"] / 4]
     gaps = {round(later - start, -6) for start, later in zip(early, early[1:])}
-    assert 1000 < len(steps) < 60000 and len(gaps) == 1
+    assert 1000 < len(steps) < 60000 and max(gaps) <= 3 * min(gaps)
+    # Neither the even nor the odd ones are favoured.
+    odd = sum(round(start / min(gaps)) % 2 for start in early)
+    assert 0.45 < odd / len(early) < 0.55
     callers = iter(steps)
     caller = next(callers)
     for start, end, _ in inner:

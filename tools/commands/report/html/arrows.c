@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
+#include "base/picks.h"
 #include "commands/report/html/values.h"
 
 #define MOST_ARROWS 100000U
@@ -51,7 +51,7 @@ void tf_arrows_add(struct tf_arrows *arrows, const struct tf_participant *send,
                              .tag = send->tag};
     if (arrow.sender == TF_NONE || arrow.receiver == TF_NONE)
         return;
-    arrow.band = (uint32_t)__builtin_ctzll(tf_scramble(++arrows->numbers[arrow.sender]));
+    arrow.band = tf_level_of(arrows->numbers[arrow.sender]++, 0);
     if (arrow.band >= arrows->cut || is_held(arrows, &arrow))
         *TF_APPEND(arrows->kept) = arrow;
     while (arrows->kept.count > MOST_ARROWS)

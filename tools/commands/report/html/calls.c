@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/hash.h"
+#include "base/picks.h"
 #include "commands/report/html/values.h"
 
 #define MOST_CALLS 1000000U
@@ -112,14 +112,14 @@ static void drop_lowest_band(struct tf_calls *calls)
     calls->kept.count = left;
 }
 
-/* Near the root, every 2nd, 8th, 32nd ... call of a function gets a band more, so that time steps
+/* Near the root, one call of a function in 2, 8, 32 ... gets a band more, so that time steps
  * thin out fairly. A caller's band is never below a callee's, so no call loses its callers. */
 static uint8_t band_of(struct tf_calls *calls, const struct call *call)
 {
     unsigned band = bits_in(call->end - call->start);
     uint8_t *highest_band = &calls->highest_band[call->depth];
     if (call->depth < OUTER_DEPTH)
-        band += ((unsigned)__builtin_ctzll(tf_scramble(++calls->invocations[call->entry])) + 1) / 2;
+        band += (tf_level_of(calls->invocations[call->entry]++, 0) + 1) / 2;
     band = band > highest_band[1] ? band : highest_band[1];
     highest_band[1] = 0;
     highest_band[0] = band > highest_band[0] ? (uint8_t)band : highest_band[0];
