@@ -6,8 +6,7 @@
 #include "buffer/tables.h"
 
 #define GAPS TF_FADING_SHARES
-#define FIRST_CALLS (TF_FIRST_CALL_ROW * TF_BANDS)
-#define PARTITIONS (FIRST_CALLS + TF_BANDS)
+#define PARTITIONS (TF_FIRST_CALL_PARTITION + TF_BANDS)
 
 static struct windows {
     struct tf_windows *table; /* null if the process never had windows */
@@ -143,7 +142,7 @@ void tf_windows_seal(uint32_t number)
         return;
     }
     /* A call that began in a window is part of it, and the bin's base is the end of its first. */
-    uint64_t reach = partition >= FIRST_CALLS ? tf_band_reach(band) : 0;
+    uint64_t reach = partition >= TF_FIRST_CALL_PARTITION ? tf_band_reach(band) : 0;
     struct tf_lot lot = {{number, number, 1}, (uint16_t)partition, {0, 0}, 0};
     find_claims(bin->base - MIN(bin->base, reach), lot.claims);
     if (!tf_lots_add(&self.held, &lot)) {
@@ -163,7 +162,7 @@ static void close_partition(unsigned partition)
 {
     tf_buffer.sealed[partition / TF_BANDS] -= self.bins[partition];
     self.detail += self.bins[partition];
-    if (partition >= FIRST_CALLS && tf_buffer.holds && self.bins[partition]) {
+    if (partition >= TF_FIRST_CALL_PARTITION && tf_buffer.holds && self.bins[partition]) {
         self.fading = partition;
         self.table->fading = GAPS;
         return;
@@ -179,7 +178,7 @@ void tf_windows_cut(const struct tf_cut *cut)
     if (!self.table)
         return;
     if (cut->band != before.band)
-        close_partition(FIRST_CALLS + before.band);
+        close_partition(TF_FIRST_CALL_PARTITION + before.band);
     for (unsigned stream = 0; stream < TF_STREAM_N; stream++)
         if (cut->stream_band[stream] != before.stream_band[stream])
             close_partition(stream * TF_BANDS + before.stream_band[stream]);

@@ -21,6 +21,7 @@
 #define TF_PINNED_ROW 8U
 #define TF_FIRST_CALL_ROW 9U
 #define TF_PINNED_PARTITION (TF_PINNED_ROW * TF_BANDS)
+#define TF_FIRST_CALL_PARTITION (TF_FIRST_CALL_ROW * TF_BANDS)
 /* The band of a stream's records that belong to a selected invocation: never thinned out. */
 #define TF_SELECTED_BAND 62U
 #define TF_TABLE_PARTITION 0xffffU /* marks a bin that holds table entries and no records */

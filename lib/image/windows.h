@@ -13,7 +13,7 @@
 #ifndef TF_IMAGE_WINDOWS_H
 #define TF_IMAGE_WINDOWS_H
 
-#include <stdint.h>
+#include "image/partition.h"
 
 enum tf_window_reason { TF_WINDOW_SAMPLE, TF_WINDOW_SLOW, TF_WINDOW_REASON_N };
 
@@ -48,6 +48,12 @@ _Static_assert(sizeof(struct tf_window) == 40 && sizeof(struct tf_windows) == 24
 static inline enum tf_window_reason tf_window_reason_at(unsigned index)
 {
     return index < TF_SLOW_WINDOWS ? TF_WINDOW_SLOW : TF_WINDOW_SAMPLE;
+}
+
+/* Whether it is the band of calls below the cut. */
+static inline bool tf_may_be_fading(const struct tf_cut *cut, unsigned partition)
+{
+    return cut->band && partition + 1 == TF_FIRST_CALL_PARTITION + cut->band;
 }
 
 /* A call in this band is shorter than this. */

@@ -1,6 +1,5 @@
 #include "reduce/census.h"
 
-#define FIRST_CALLS (TF_FIRST_CALL_ROW * TF_BANDS)
 #define RARE 7U /* a band with fewer than one of so many bins */
 
 static struct census {
@@ -19,7 +18,7 @@ void tf_census_init(void)
 
 void tf_census_count(unsigned partition, unsigned depth)
 {
-    if (!tf_buffer.holds || partition < FIRST_CALLS)
+    if (!tf_buffer.holds || partition < TF_FIRST_CALL_PARTITION)
         return;
     self.total++;
     self.bins[partition % TF_BANDS]++;

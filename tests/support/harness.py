@@ -86,6 +86,10 @@ class Trace:
         self.summary = json.loads((self.directory / "summary.json").read_text())
         self.functions = {entry["name"]: entry for entry in self.summary["functions"]}
 
+    def archive_size(self):
+        files = [*self.directory.glob("traces.*"), *(self.directory / "traces").iterdir()]
+        return sum(path.stat().st_size for path in files)
+
     @functools.cached_property
     def events(self):
         """Location id -> its events in order. A thread's id is thread << 32 | rank."""

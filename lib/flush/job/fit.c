@@ -134,12 +134,11 @@ static void end_timeline(struct tf_flush *flush, uint64_t share)
     tf_weights_free(weights);
 }
 
-/* As in the recorder, windows get a quarter of the room, and five eighths if the resolution is then
- * no more than twice as coarse. */
-static void widen_cut(struct fit *fit, uint64_t share)
+/* Windows get a quarter of the share, and five eighths if the resolution is then no more than twice
+ * as coarse. */
+static void widen_cut(struct fit *fit, const struct tf_weights *weights, uint64_t share)
 {
     struct tf_flush *flush = fit->flush;
-    struct tf_weights *weights = tf_weigh(flush);
     uint32_t *sizes = tf_flush_alloc(flush, TF_MAX_ROWS, sizeof *sizes);
     struct tf_cut *cut = &flush->selection.cut;
     unsigned needed_band = TF_BANDS;
@@ -167,7 +166,6 @@ static void widen_cut(struct fit *fit, uint64_t share)
         log_step(flush, step, before - bytes);
     }
     free(sizes);
-    tf_weights_free(weights);
     if (!flush->missing && (bytes > share || !share))
         end_timeline(flush, share);
 }
@@ -220,10 +218,9 @@ static void unify_fading(struct tf_flush *flush)
     flush->selection.fading_share = own ? (uint32_t)MIN(common, own) * TF_WHOLE_SHARE / own : 0;
 }
 
-static void fill_the_rest(struct fit *fit, uint64_t allowance)
+static void fill_the_rest(struct fit *fit, const struct tf_weights *weights, uint64_t allowance)
 {
     struct tf_flush *flush = fit->flush;
-    struct tf_weights *weights = tf_weigh(flush);
     uint64_t base = sum_over_ranks(flush, weights ? weights->base : 0);
     uint64_t room =
         most_of_ranks(flush, flush->selection.until) ? 0 : allowance - MIN(allowance, base);
@@ -236,7 +233,6 @@ static void fill_the_rest(struct fit *fit, uint64_t allowance)
     flush->fit.lost_windows =
         most_of_ranks(flush, !tf_cut_is_pristine(flush, &flush->selection.cut)) &&
         (fit->least[TF_WINDOW_SAMPLE] || fit->least[TF_WINDOW_SLOW]);
-    tf_weights_free(weights);
 }
 
 static uint64_t first_allowance(struct tf_flush *flush)
@@ -261,18 +257,20 @@ static void reduce_to_size(struct fit *fit)
     if (weights)
         own = weights->base + weights->in_windows +
               weights->fading * flush->selection.fading_share / TF_WHOLE_SHARE;
-    uint64_t own_base = weights ? weights->base : 0;
-    tf_weights_free(weights);
     flush->fit.expected = sum_over_ranks(flush, own);
-    if (allowance && flush->fit.expected <= allowance)
-        return;
-    if (flush->fit.size != TF_AUTO_TRACE_SIZE) {
+    bool fits = allowance && flush->fit.expected <= allowance;
+    if (!fits && flush->fit.size != TF_AUTO_TRACE_SIZE) {
         /* In proportion, so that ranks come to about the same cut. */
-        double part = ((double)own_base + 1) / (double)sum_over_ranks(flush, own_base + 1);
-        widen_cut(fit, allowance ? MAX((uint64_t)(part * (double)allowance), 1) : 0);
+        uint64_t base = (weights ? weights->base : 0) + 1;
+        double part = (double)base / (double)sum_over_ranks(flush, base);
+        widen_cut(fit, weights, allowance ? MAX((uint64_t)(part * (double)allowance), 1) : 0);
         unify_resolution(flush);
+        tf_weights_free(weights);
+        weights = tf_weigh(flush);
     }
-    fill_the_rest(fit, allowance);
+    if (!fits)
+        fill_the_rest(fit, weights, allowance);
+    tf_weights_free(weights);
 }
 
 void tf_fit(struct tf_flush *flush)

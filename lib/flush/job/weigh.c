@@ -73,7 +73,7 @@ static void weigh_bin(struct tf_flush *flush, struct tf_weights *weights, const 
     const struct tf_cut *cut = &flush->selection.cut;
     bool is_open = tf_partition_is_open(flush->image.header.axes, cut, bin->partition);
     bool in_stream = bin->partition < TF_PINNED_PARTITION;
-    bool is_fading = cut->band && bin->partition + 1U == TF_FIRST_CALL_ROW * TF_BANDS + cut->band;
+    bool is_fading = tf_may_be_fading(cut, bin->partition);
     uint64_t until = flush->selection.until ?: UINT64_MAX, length = slice_length(flush);
     struct tf_cursor cursor = tf_cursor_of(&flush->image, bin);
     for (struct tf_record record; tf_decode(&flush->image, &cursor, &record);) {

@@ -9,8 +9,7 @@
 
 static bool is_fading(const struct tf_selection *selection, const struct tf_bin *bin)
 {
-    return selection->cut.band &&
-           bin->partition + 1U == TF_FIRST_CALL_ROW * TF_BANDS + selection->cut.band &&
+    return tf_may_be_fading(&selection->cut, bin->partition) &&
            tf_scramble(bin->base) % TF_WHOLE_SHARE < selection->fading_share;
 }
 

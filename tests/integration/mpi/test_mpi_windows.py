@@ -119,8 +119,6 @@ def test_a_crash_leaves_the_windows_and_the_last_step():
 @pytest.mark.parametrize("size", [150_000, 2_000_000])
 def test_the_whole_job_fits_a_trace_size(size):
     trace = record(*command("world", STEPS), trace_size=size)
-    taken = sum(path.stat().st_size for path in trace.directory.glob("traces*") if path.is_file())
-    taken += sum(path.stat().st_size for path in (trace.directory / "traces").iterdir())
-    assert size / 3 < taken <= size
+    assert size / 3 < trace.archive_size() <= size
     assert trace.functions["leaf"]["calls"] == STEPS * 450 and arrows(trace)
     assert size < 1e6 or set(SLOW) <= check_windows(trace, 3, least=10).keys()

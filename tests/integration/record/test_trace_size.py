@@ -13,11 +13,6 @@ def steps(**settings):
     return record(build(CONTROLLED / "steps.c"), STEPS, LEAVES, **settings)
 
 
-def archive_size(trace):
-    files = [*trace.directory.glob("traces.*"), *(trace.directory / "traces").iterdir()]
-    return sum(path.stat().st_size for path in files)
-
-
 def for_disk(trace):
     return [step["strategy"] for step in trace.summary["reductions"] if step["for"] == "disk"]
 
@@ -26,7 +21,7 @@ def for_disk(trace):
 @pytest.mark.parametrize("size", [100 << 10, 1 << 20])
 def test_duration_fills_it_and_keeps_to_it(size, buffer_size):
     trace = steps(trace_size=size, buffer_size=buffer_size)
-    assert size * 0.6 < archive_size(trace) <= size == trace.summary["trace_size_bytes"]
+    assert size * 0.6 < trace.archive_size() <= size == trace.summary["trace_size_bytes"]
     assert trace.functions["leaf"]["calls"] == STEPS * LEAVES
     assert trace.summary["windows"] and not trace.summary["warnings"]
     assert "to fit in a TRACEFIT_TRACE_SIZE of" in trace.result.stderr
@@ -37,7 +32,7 @@ def test_duration_fills_it_and_keeps_to_it(size, buffer_size):
 @pytest.mark.parametrize("policy", ["depth", "occurrence", "duration"])
 def test_each_strategy_goes_on_as_in_the_buffer(policy):
     trace = steps(trace_size="200K", reduce=policy, windows="off")
-    assert archive_size(trace) <= 200 << 10 and set(for_disk(trace)) == {policy}
+    assert trace.archive_size() <= 200 << 10 and set(for_disk(trace)) == {policy}
     rank = trace.summary["per_rank"][0]
     assert (rank["levels"] == 3, rank["full_ns"] is not None, rank["resolution_ns"] > 0) == (
         policy == "depth", policy == "occurrence", policy == "duration")
@@ -47,14 +42,14 @@ def test_each_strategy_goes_on_as_in_the_buffer(policy):
 def test_what_a_rule_selects_is_cut_last():
     pathlib.Path("rules.ini").write_text("[region step]\n")
     trace = steps(trace_size="1M", config="rules.ini")
-    assert archive_size(trace) <= 1 << 20 and "occurrence" in for_disk(trace)
+    assert trace.archive_size() <= 1 << 20 and "occurrence" in for_disk(trace)
     assert trace.functions["leaf"]["kept"] > 20000
 
 
 def test_a_size_that_is_too_small_gets_the_least_and_a_warning():
     trace = steps(trace_size="1K")
     [warning] = trace.summary["warnings"]
-    assert int(re.search(r"too small.* (\d+) bytes", warning)[1]) == archive_size(trace)
+    assert int(re.search(r"too small.* (\d+) bytes", warning)[1]) == trace.archive_size()
     assert warning in trace.result.stderr
     assert trace.summary["calls_kept"] == 0 and trace.functions["step"]["calls"] == STEPS
 
@@ -68,7 +63,7 @@ def test_what_fits_is_left_alone(size):
 def test_recovery_keeps_to_it_too(puppet):
     program = puppet(trace_size="100K", buffer_size="8M")
     program.do(*["step 1000"] * 100)
-    assert archive_size(program.snapshot()) <= 100 << 10
+    assert program.snapshot().archive_size() <= 100 << 10
 
 
 @pytest.mark.parametrize("name, value", [("trace_size", "10"), ("windows", "some")])
