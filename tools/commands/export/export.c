@@ -9,7 +9,7 @@
 #include "read/archive/open.h"
 #include "read/profile/load.h"
 
-enum format { CALLGRIND, FOLDED, PERFETTO, FORMAT_N };
+enum format { CALLGRIND, CSV, FOLDED, PERFETTO, FORMAT_N };
 
 struct export_request {
     const char *trace, *file;
@@ -119,7 +119,9 @@ static bool write_profile(const struct export_request *request, struct tf_profil
         TF_EACH (thread, rank->threads)
             thread->counts &=
                 tf_ranges_contain(&request->ranks, (uint64_t)(rank - profile->ranks.at));
-    if (request->per_thread)
+    if (request->format == CSV)
+        tf_write_csv(output.file, profile, &request->ranks, request->per_thread);
+    else if (request->per_thread)
         write_threads(request, profile, output.file);
     else
         write_paths(request, profile, output.file, request->format == CALLGRIND ? "<all>" : "");
@@ -137,7 +139,7 @@ static bool export_profile(const struct export_request *request)
 
 static int run(int argc, char **argv)
 {
-    static const char *const formats[FORMAT_N] = {"callgrind", "folded", "perfetto"};
+    static const char *const formats[FORMAT_N] = {"callgrind", "csv", "folded", "perfetto"};
     struct export_request request = {0};
     const char *format = NULL, *ranks = NULL;
     const struct tf_flag flags[] = {
@@ -147,11 +149,11 @@ static int run(int argc, char **argv)
     if (!tf_read_arguments(argc, argv, flags, &request.trace, 1, "a trace"))
         return TF_EXIT_USAGE;
     if (!format)
-        return tf_usage("--format is missing: callgrind, perfetto or folded");
+        return tf_usage("--format is missing: callgrind, csv, folded or perfetto");
     while (request.format < FORMAT_N && strcasecmp(format, formats[request.format]) != 0)
         request.format++;
     if (request.format == FORMAT_N)
-        return tf_usage("--format: '%s' is not callgrind, perfetto or folded", format);
+        return tf_usage("--format: '%s' is not callgrind, csv, folded or perfetto", format);
     if (!request.file)
         return tf_usage("-o FILE is missing; '-o -' writes to standard output");
     bool many_files = request.per_thread && request.format == CALLGRIND;
@@ -166,10 +168,10 @@ static int run(int argc, char **argv)
 }
 
 TF_COMMAND(
-    70, "export", "--format callgrind|perfetto|folded [FLAGS] -o FILE DIR",
-    "Convert a trace for KCachegrind, Perfetto or flame-graph tools",
-    "callgrind and folded hold the totals of all calls, dropped ones too. perfetto holds the\n"
-    "timeline, with an arrow for each message.\n\n"
+    70, "export", "--format callgrind|csv|folded|perfetto [FLAGS] -o FILE DIR",
+    "Convert a trace for KCachegrind, spreadsheets, flame-graph tools or Perfetto",
+    "callgrind, csv and folded hold the totals of all calls, dropped ones too; csv has a row for\n"
+    "each rank and function. perfetto holds the timeline, with an arrow for each message.\n\n"
     "  -o FILE       where to write; - is standard output\n"
     "  --ranks LIST  only these ranks, such as 0,4-7\n"
     "  --per-thread  do not merge threads; callgrind then writes FILE.RANK-THREAD\n"

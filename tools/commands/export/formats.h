@@ -14,6 +14,8 @@ void tf_write_callgrind(FILE *file, const struct tf_profile *profile,
 /* Each stack begins with `prefix`, which is empty or ends in a semicolon. */
 void tf_write_folded(FILE *file, const struct tf_profile *profile, const struct tf_call_tree *tree,
                      const char *prefix);
+void tf_write_csv(FILE *file, const struct tf_profile *profile, const struct tf_ranges *ranks,
+                  bool per_thread);
 /* False after saying which events cannot be read. */
 bool tf_write_perfetto(FILE *file, struct tf_archive *archive, const struct tf_ranges *ranks);
 

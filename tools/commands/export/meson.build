@@ -1,1 +1,1 @@
-tool_src += files('callgrind.c', 'export.c', 'folded.c', 'perfetto.c')
+tool_src += files('callgrind.c', 'csv.c', 'export.c', 'folded.c', 'perfetto.c')
