@@ -24,6 +24,7 @@
 #include "flush/part_list.h"
 #include "flush/state/directory.h"
 #include "flush/suggest.h"
+#include "flush/tree/forest.h"
 
 static void unify_names(struct tf_flush *flush)
 {
@@ -36,6 +37,7 @@ static void unify_names(struct tf_flush *flush)
 static void prepare(struct tf_flush *flush)
 {
     tf_paths_sum(flush);
+    tf_forest_grow(flush);
     TF_CALL_PARTS(flush, prepare, flush);
 }
 
@@ -127,6 +129,7 @@ static bool attempt(const struct tf_flush_request *request, struct tf_table *mod
     tf_bytes_free(&flush.scratch);
     free(flush.demangled);
     free(flush.region_uses);
+    tf_forest_free(&flush);
     free(flush.locations);
     tf_bytes_free(&flush.selection.stretches);
     tf_bytes_free(&flush.windows);

@@ -6,6 +6,7 @@
  *   parts/        what a feature adds to the output; a hook has its own in hooks/NAME/flush.c
  *   json/         summary.json and profile.jsonl
  *   otf2/         the archive
+ *   tree/         one call tree for each thread, with estimates and samples in it
  *   job/          what the ranks work out together: clocks, regions, paths, totals
  *   state/        what all steps share, and the interface of flush parts
  *   collective/   operations over all ranks

@@ -47,5 +47,7 @@ flush_src += files(
   'state/selection.c',
   'state/state.c',
   'suggest.c',
+  'tree/forest.c',
+  'tree/nodes.c',
 )
 flush_deps = [otf2_dep, m_dep, threads_dep]

@@ -22,11 +22,13 @@ static uint32_t *merge_thread(struct merging *merging, const struct tf_profile_t
         uint64_t key = tf_pair(parent, path->function << 2 | flags);
         if ((nodes[i] = tf_map_get(&merging->children, key)) >= merging->tree.nodes.count) {
             nodes[i] = (uint32_t)merging->tree.nodes.count;
-            *TF_APPEND(merging->tree.nodes) =
-                (struct tf_call_node){.parent = parent, .function = path->function, .flags = flags};
+            *TF_APPEND(merging->tree.nodes) = (struct tf_call_node){
+                .parent = parent, .function = path->function, .flags = flags | TF_NODE_SAMPLED};
             tf_map_put(&merging->children, key, nodes[i]);
         }
         struct tf_call_node *node = &merging->tree.nodes.at[nodes[i]];
+        node->flags |= path->flags & TF_ESTIMATED_ALL;
+        node->flags &= path->flags | ~(uint32_t)TF_NODE_SAMPLED;
         node->calls += path->calls;
         node->inclusive += path->inclusive;
         node->exclusive += path->exclusive;

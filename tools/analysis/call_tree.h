@@ -10,7 +10,7 @@
 struct tf_call_node {
     uint32_t parent; /* an earlier node, or TF_NONE */
     uint32_t function;
-    uint32_t flags; /* enum tf_path_flags */
+    uint32_t flags; /* enum tf_path_flags and enum tf_node_flags */
     uint64_t calls, inclusive, exclusive;
     /* Of the path and all beneath it, on the main threads and in the parallel regions that they
      * start there. `time.ranks` is 0 for a path of other threads only. */

@@ -31,6 +31,7 @@ static void combine_totals(void *into, const void *from)
     totals->missed_calls += other->missed_calls;
     totals->missed_ns += other->missed_ns;
     totals->throttled |= other->throttled;
+    totals->estimated |= other->estimated;
 }
 
 _Static_assert(sizeof(struct tf_sums) <= TF_MAX_VALUE_SIZE, "tf_allreduce has no room for more");

@@ -11,7 +11,8 @@
 struct tf_region_totals {
     uint64_t calls, kept, samples;
     uint64_t inclusive_ns, exclusive_ns;
-    uint64_t throttled;
+    uint32_t throttled;
+    uint32_t estimated;               /* see tree/flags.h */
     uint64_t missed_calls, missed_ns; /* while it was throttled: estimates, and in no other total */
 };
 

@@ -9,6 +9,7 @@
 #include "flush/json/summary.h"
 #include "flush/state/directory.h"
 #include "flush/state/part.h"
+#include "flush/tree/forest.h"
 
 static void write_header(struct tf_flush *flush, struct tf_json *json)
 {
@@ -39,6 +40,41 @@ static void write_regions(struct tf_flush *flush, struct tf_json *json)
     tf_json_close(json, '}');
 }
 
+static void write_path(struct tf_json *json, uint32_t region, struct tf_path_totals path)
+{
+    tf_json_open(json, NULL, '[');
+    if (path.parent == TF_NONE)
+        tf_json_literal(json, NULL, "-1");
+    else
+        tf_json_uint(json, NULL, path.parent);
+    tf_json_uint(json, NULL, region);
+    tf_json_uint(json, NULL, path.calls);
+    tf_json_uint(json, NULL, path.inclusive_ns);
+    tf_json_uint(json, NULL, path.exclusive_ns);
+    tf_json_uint(json, NULL, path.flags);
+    tf_json_close(json, ']');
+}
+
+static void write_tree(const struct tf_flush *flush, struct tf_json *json,
+                       const struct tf_nodes *nodes)
+{
+    tf_json_open(json, "tree", '{');
+    tf_json_uint(json, "outside_ns", tf_node_at(nodes, TF_ROOT_NODE)->exclusive_ns);
+    tf_json_open(json, "paths", '[');
+    for (uint32_t i = TF_ROOT_NODE + 1; i < tf_node_count(nodes); i++) {
+        const struct tf_node *node = tf_node_at(nodes, i);
+        write_path(json, tf_table_id(&flush->regions, node->region),
+                   (struct tf_path_totals){
+                       .parent = node->parent == TF_ROOT_NODE ? TF_NONE : node->parent - 1,
+                       .flags = node->flags,
+                       .calls = node->calls,
+                       .inclusive_ns = node->inclusive_ns,
+                       .exclusive_ns = node->exclusive_ns});
+    }
+    tf_json_close(json, ']');
+    tf_json_close(json, '}');
+}
+
 static void write_thread(struct tf_flush *flush, struct tf_json *json, uint32_t index)
 {
     const struct tf_location *location = &flush->locations[index];
@@ -56,20 +92,13 @@ static void write_thread(struct tf_flush *flush, struct tf_json *json, uint32_t 
     tf_json_open(json, "paths", '[');
     for (uint32_t i = 0; i < paths.count; i++) {
         struct tf_path_totals path = tf_paths_get(&paths, i);
-        tf_json_open(json, NULL, '[');
-        if (path.parent == TF_NONE)
-            tf_json_literal(json, NULL, "-1");
-        else
-            tf_json_uint(json, NULL, path.parent);
-        tf_json_uint(json, NULL, path.region->id);
-        tf_json_uint(json, NULL, path.calls);
-        tf_json_uint(json, NULL, path.inclusive_ns);
-        tf_json_uint(json, NULL, path.exclusive_ns);
-        tf_json_uint(json, NULL, path.flags);
-        tf_json_close(json, ']');
+        write_path(json, path.region->id, path);
     }
     tf_json_close(json, ']');
     tf_paths_close(&paths);
+    const struct tf_nodes *nodes = tf_nodes_if_estimated(flush, location);
+    if (nodes)
+        write_tree(flush, json, nodes);
     TF_CALL_PARTS(flush, add_json, flush, json, TF_IN_PROFILE_THREAD, index);
     tf_json_close(json, '}');
 }

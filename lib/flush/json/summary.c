@@ -12,6 +12,7 @@
 #include "flush/job/regions.h"
 #include "flush/state/directory.h"
 #include "flush/state/part.h"
+#include "flush/tree/flags.h"
 #include "image/policy.h"
 
 #define MAX_WARNINGS 200U /* the rest are counted */
@@ -34,6 +35,15 @@ void tf_summary_describe_region(struct tf_flush *flush, struct tf_json *json, ui
     tf_json_uint(json, "line", key->line);
     tf_json_string(json, "class", tf_class_name(key->class_));
     tf_json_bool(json, "throttled", tf_totals_of(flush, id)->throttled);
+    uint32_t estimated = tf_totals_of(flush, id)->estimated;
+    tf_json_open(json, "estimated", '[');
+    if (estimated & TF_ESTIMATED_CALLS)
+        tf_json_string(json, NULL, "calls");
+    if (estimated & TF_ESTIMATED_INCLUSIVE)
+        tf_json_string(json, NULL, "inclusive_ns");
+    if (estimated & TF_ESTIMATED_EXCLUSIVE)
+        tf_json_string(json, NULL, "exclusive_ns");
+    tf_json_close(json, ']');
 }
 
 void tf_summary_describe_rank(struct tf_flush *flush, struct tf_json *json)

@@ -72,6 +72,7 @@ struct tf_location {
     uint64_t activity_ns[TF_ACTIVITY_N];
     uint64_t mpi_setup_ns;
     bool uses_openmp;
+    bool has_callers; /* see job/paths.h */
 };
 
 /* The process's metrics are written on its first thread: Scalasca refuses any other location. */
@@ -141,6 +142,7 @@ struct tf_flush {
 
     struct tf_location *locations;
     uint32_t location_count;
+    struct tf_forest *forest; /* see tree/forest.h */
 
     struct tf_table strings;
     struct tf_table nodes;   /* of the system tree */

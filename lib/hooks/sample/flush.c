@@ -6,6 +6,7 @@
 #include "flush/json/json.h"
 #include "flush/otf2/events.h"
 #include "flush/state/part.h"
+#include "flush/tree/flags.h"
 #include "image/samples.h"
 
 #define MAX_DEPTH 1024U
@@ -32,6 +33,7 @@ static void sum_location(struct tf_flush *flush, const struct tf_location *locat
         /* What was measured needs no estimate. */
         if (totals->calls)
             continue;
+        totals->estimated |= TF_ESTIMATED_TIMES;
         totals->exclusive_ns += path.exclusive_ns;
         if (!(path.flags & TF_PATH_RECURSIVE))
             totals->inclusive_ns += path.inclusive_ns;

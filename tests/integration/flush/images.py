@@ -5,7 +5,7 @@ from ctypes import c_char, c_int64, c_uint8 as u8, c_uint32 as u32, c_uint64 as 
 
 RECORDING, FINISHED, DIED, SNAPSHOT = range(4)
 OCCURRENCE, CLASS, DEPTH, DURATION = range(4)
-FUNCTION, OPENMP, USER, MPI_OTHER, MPI_P2P, MPI_COLLECTIVE = range(2, 8)
+SAMPLE, FUNCTION, OPENMP, USER, MPI_OTHER, MPI_P2P, MPI_COLLECTIVE = range(1, 8)
 CALL, MARKER, COUNTER, DETAIL = range(1, 5)
 MESSAGE_ROW, METRIC_ROW, MARKER_ROW, NO_STREAM, PINNED_ROW, CALL_ROW = 0, 4, 5, 6, 8, 9
 PEER, TAG, BYTES, POLLS, CALLER, MPI_CALLS, MPI_TIME = range(7)
@@ -94,12 +94,13 @@ class Image:
         return entry
 
     def region(self, name, class_=FUNCTION, **fields):
-        if name not in self.regions:
-            self.regions[name] = self.entry(Region, next=self.header.regions, id=len(self.regions),
-                                            name=self.text(name), class_=class_, **fields)
-            self.header.regions = self.regions[name].ref
+        key = (name, SAMPLE) if class_ == SAMPLE else name
+        if key not in self.regions:
+            self.regions[key] = self.entry(Region, next=self.header.regions, id=len(self.regions),
+                                           name=self.text(name), class_=class_, **fields)
+            self.header.regions = self.regions[key].ref
             self.header.region_count += 1
-        return self.regions[name]
+        return self.regions[key]
 
     def note(self, text):
         ref = self.text(b"next" + text.encode())
@@ -171,16 +172,22 @@ class Recorder:
         self.stack[-1][1].exclusive += START + time - self.entry.now
         self.entry.now = START + time
 
-    def enter(self, name, time):
-        self.advance(time)
-        region, (caller, parent) = self.image.region(name), self.stack[-1]
-        if (parent.ref, name) not in self.paths:
+    def path(self, parent, region):
+        if (parent.ref, region.ref) not in self.paths:
             recursive = any(path.region == region.ref for _, path in self.stack)
             path = self.image.entry(Path, parent=parent.ref, region=region.ref, flags=recursive,
                                     next=self.entry.paths)
             path.id = region.id
-            self.paths[parent.ref, name], self.entry.paths = path, path.ref
-        path = self.paths[parent.ref, name]
+            self.paths[parent.ref, region.ref], self.entry.paths = path, path.ref
+        return self.paths[parent.ref, region.ref]
+
+    def enter(self, name, time, callers=()):
+        """`callers` were found by unwinding, the outermost first."""
+        self.advance(time)
+        caller, path = self.stack[-1]
+        for region in [self.image.region(each, SAMPLE) for each in callers]:
+            path = self.path(path, region)
+        path = self.path(path, self.image.region(name))
         path.calls += 1
         if len(self.frames) == len(self.stack):
             self.frames.append(self.image.entry(Frame, parent=BASE + caller.ref))
@@ -201,8 +208,8 @@ class Recorder:
                         *attributes)
         return self
 
-    def call(self, name, start, end, *attributes, keep=True):
-        return self.enter(name, start).leave(end, *attributes, keep=keep)
+    def call(self, name, start, end, *attributes, keep=True, callers=()):
+        return self.enter(name, start, callers).leave(end, *attributes, keep=keep)
 
     def record(self, *arguments):
         self.image.record(self.entry.index, *arguments)

@@ -34,6 +34,14 @@ static bool is_instrumented(const struct tf_profile *profile, const struct tf_pr
     return false;
 }
 
+static bool has_trees(const struct tf_profile_rank *rank)
+{
+    TF_EACH (thread, rank->threads)
+        if (thread->has_tree)
+            return true;
+    return false;
+}
+
 static bool is_mpi_frame(const char *name)
 {
     return strncmp(name + (*name == 'P'), "MPI_", strlen("MPI_")) == 0;
@@ -63,18 +71,20 @@ static void add_samples(struct tf_profile *profile, const struct tf_profile_thre
 
 static void add_up(struct tf_profile *profile, struct tf_profile_rank *rank, uint64_t *inside_mpi)
 {
-    bool instrumented = is_instrumented(profile, rank);
+    bool samples_count = !has_trees(rank) && !is_instrumented(profile, rank);
     rank->node = tf_names_add(&profile->hosts, rank->host);
     TF_EACH (thread, rank->threads) {
-        thread->counts = thread->kind == TF_THREAD_PROGRAM ||
-                         (thread->kind == TF_THREAD_SAMPLES && !instrumented);
+        bool raw_samples = thread->kind == TF_THREAD_SAMPLES && !thread->has_tree;
+        thread->counts =
+            raw_samples ? samples_count : thread->kind == TF_THREAD_PROGRAM || thread->has_tree;
         rank->workers += thread->is_worker;
-        if (thread->kind == TF_THREAD_SAMPLES && thread->counts)
+        if (raw_samples && thread->counts)
             add_samples(profile, thread, inside_mpi);
-        if (!tf_has_calls(thread->kind))
+        if (!tf_has_calls(thread->kind) && !thread->has_tree)
             continue;
         TF_EACH (path, thread->paths) {
             struct tf_profile_function *function = &profile->functions.at[path->function];
+            function->sampled |= path->flags & TF_NODE_SAMPLED;
             function->calls += path->calls;
             function->exclusive += path->exclusive;
             function->inclusive += path->flags & TF_PATH_RECURSIVE ? 0 : path->inclusive;
@@ -107,8 +117,11 @@ struct tf_profile *tf_profile_load(const char *path)
     TF_EACH (rank, profile->ranks)
         add_up(profile, rank, inside_mpi);
     TF_EACH (function, profile->functions) {
-        if (function->sampled && function->calls == 0 &&
-            inside_mpi[function - profile->functions.at] > function->exclusive)
+        function->estimated |= (function->throttled ? TF_ESTIMATED_ALL : 0) |
+                               (function->sampled ? TF_ESTIMATED_TIMES : 0) |
+                               (function->callees_time ? TF_ESTIMATED_EXCLUSIVE : 0);
+        function->sampled &= function->calls == 0;
+        if (function->sampled && inside_mpi[function - profile->functions.at] > function->exclusive)
             function->activity = TF_ACTIVITY_MPI;
         function->exclusive -= MIN(function->callees_time, function->exclusive);
     }

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "common/map.h"
+#include "flush/tree/flags.h"
 #include "image/format.h"
 #include "read/summary/summary.h"
 
@@ -16,7 +17,9 @@ struct tf_profile_function {
     enum tf_class class_;
     enum tf_activity activity;
     bool is_setup; /* see tf_is_mpi_setup */
-    bool throttled, sampled;
+    bool throttled;
+    bool sampled;       /* it is known from samples alone, and has no count of calls */
+    uint32_t estimated; /* which of its totals are estimates: see flush/tree/flags.h */
     /* Over all ranks and threads. Recursive calls count once in `inclusive`. */
     uint64_t calls, kept, inclusive, exclusive;
     /* The parts of `calls` and `inclusive` that throttling missed, which are estimates. They are on
@@ -32,7 +35,7 @@ struct tf_profile_path {
     uint32_t parent; /* an earlier path of its thread, or TF_NONE */
     uint32_t function;
     uint64_t calls, inclusive, exclusive;
-    uint32_t flags; /* enum tf_path_flags */
+    uint32_t flags; /* enum tf_path_flags and enum tf_node_flags */
 };
 
 struct tf_profile_thread {
@@ -41,6 +44,7 @@ struct tf_profile_thread {
     enum tf_thread_kind kind;
     bool is_worker;   /* see flush/job/efficiency.h */
     bool counts;      /* as CPU time: not a device, nor samples that repeat instrumentation */
+    bool has_tree;    /* `paths` and `outside` are its `tree`, with estimates and samples */
     uint64_t outside; /* its time in no region */
     TF_ARRAY(struct tf_profile_path) paths;
 };
@@ -85,15 +89,14 @@ struct tf_profile {
     TF_ARRAY(struct tf_profile_rank) ranks;
 };
 
-/* Its times are estimates. Its count of calls is one only if it was throttled. */
 static inline bool tf_is_estimated(const struct tf_profile_function *function)
 {
-    return function->throttled || function->sampled;
+    return function->estimated & TF_ESTIMATED_INCLUSIVE;
 }
 
 static inline bool tf_exclusive_is_estimated(const struct tf_profile_function *function)
 {
-    return tf_is_estimated(function) || function->callees_time;
+    return function->estimated & TF_ESTIMATED_EXCLUSIVE;
 }
 
 /* Sets `is_worker` from the thread's paths. */

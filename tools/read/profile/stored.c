@@ -47,6 +47,19 @@ static void read_estimates(struct tf_profile_function *function, const json_t *r
     function->longest_stall = tf_json_count(region, "longest_stall_ns");
 }
 
+static uint32_t read_estimated(const json_t *fields)
+{
+    uint32_t estimated = 0;
+    TF_EACH_ITEM (item, fields) {
+        const char *name = json_is_string(item) ? json_string_value(item) : "";
+        estimated |= strcmp(name, "calls") == 0          ? TF_ESTIMATED_CALLS
+                     : strcmp(name, "inclusive_ns") == 0 ? TF_ESTIMATED_INCLUSIVE
+                     : strcmp(name, "exclusive_ns") == 0 ? TF_ESTIMATED_EXCLUSIVE
+                                                         : 0;
+    }
+    return estimated;
+}
+
 static void read_function(struct tf_profile *profile, const json_t *region)
 {
     struct tf_profile_function *function = TF_APPEND(profile->functions);
@@ -56,6 +69,7 @@ static void read_function(struct tf_profile *profile, const json_t *region)
     function->line = (uint32_t)tf_json_count(region, "line");
     function->throttled = json_is_true(json_object_get(region, "throttled"));
     read_estimates(function, region);
+    function->estimated = read_estimated(json_object_get(region, "estimated"));
     function->activity =
         find_word(tf_json_text(region, "activity"), tf_activity_name, TF_ACTIVITY_N);
     function->class_ = TF_CLASS_FUNCTION;
@@ -70,6 +84,9 @@ static bool read_thread(const struct tf_profile *profile, struct tf_profile_thre
     thread->name = tf_copy_text(tf_json_text(source, "name"));
     thread->index = (uint32_t)tf_json_count(source, "index");
     thread->kind = find_word(tf_json_text(source, "kind"), tf_thread_kind_name, TF_THREAD_KIND_N);
+    const json_t *tree = json_object_get(source, "tree");
+    thread->has_tree = json_is_object(tree);
+    source = thread->has_tree ? tree : source;
     thread->outside = tf_json_count(source, "outside_ns");
     TF_EACH_ITEM (path, json_object_get(source, "paths")) {
         json_int_t parent = field(path, 0);
