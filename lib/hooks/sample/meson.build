@@ -7,5 +7,6 @@ if have_libunwind
   runtime_src += files('cost.c', 'sample.c', 'sampler.c', 'timer.c', 'unwind.c')
   runtime_deps += libunwind_dep.partial_dependency(compile_args: true, includes: true)
 endif
+runtime_src += files('addresses.c')
 runtime_args += '-DTF_LIBUNWIND=@0@'.format(have_libunwind ? 1 : 0)
 flush_src += files('flush.c')

@@ -3,6 +3,8 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 
+#include "hooks/sample/addresses.h"
+#include "hooks/sample/context.h"
 #include "image/samples.h"
 #include "record/claim.h"
 #include "record/core/path.h"
@@ -91,6 +93,7 @@ static void take(struct tf_samples *samples, const ucontext_t *context, uint64_t
         }
     }
     const struct tf_path *path = add_to_profile(samples, 1, own_weight);
+    tf_addresses_count(stack->regions[0], tf_context_register(context, TF_IP), own_weight);
     write_record(samples, kernel && missed > 1 ? kernel : path, weight);
 }
 

@@ -11,6 +11,7 @@
 #include "base/mask.h"
 #include "base/next.h"
 #include "base/proc_file.h"
+#include "hooks/sample/addresses.h"
 #include "hooks/sample/cost.h"
 #include "hooks/sample/sample.h"
 #include "hooks/sample/timer.h"
@@ -428,6 +429,7 @@ static bool start_sampling(const struct tf_settings *settings)
         tf_warn("no samples are taken: %s", failure);
         return false;
     }
+    tf_addresses_start();
     struct sampler *sampler = reserve();
     if (sampler)
         begin_thread(sampler);
