@@ -33,6 +33,7 @@ def test_from_the_archive():
     run("tar", "-xf", archive, "-C", "source", "--strip-components=1")
     shutil.rmtree("checkout")
     prefix = install("source")
+    assert (prefix / "share" / "tracefit" / "report.schema.json").is_file()
 
     flags = shlex.split(run("pkg-config", "--cflags", "--libs", "tracefit-xray", "tracefit-mpi",
                             PKG_CONFIG_PATH=prefix / "lib" / "pkgconfig").stdout)

@@ -1,8 +1,9 @@
 tool_src += files('agreement.c', 'report/analysis.c', 'call_tree.c', 'collectives.c', 'compare.c',
-  'efficiency.c', 'overview.c', 'reductions.c', 'series.c', 'thinning.c', 'validate.c', 'windows.c')
+  'efficiency.c', 'overview.c', 'reductions.c', 'series.c', 'spread.c', 'thinning.c', 'validate.c',
+  'windows.c')
 tool_src += files('callgraph/binary.c', 'callgraph/code.c', 'callgraph/disassemble.c',
   'callgraph/graph.c', 'callgraph/loops.c', 'callgraph/measured.c')
-tool_src += files('findings/changepoint.c', 'findings/findings.c', 'findings/gaps.c',
-  'findings/imbalance.c', 'findings/memory_growth.c', 'findings/rank_series.c', 'findings/search.c',
-  'findings/slowdown.c', 'findings/stalls.c', 'findings/waits.c')
+tool_src += files('findings/blame.c', 'findings/changepoint.c', 'findings/findings.c',
+  'findings/gaps.c', 'findings/imbalance.c', 'findings/memory_growth.c', 'findings/rank_series.c',
+  'findings/search.c', 'findings/slowdown.c', 'findings/stalls.c', 'findings/waits.c')
 tool_deps += dependency('capstone', version: '>=4.0', include_type: 'system')

@@ -6,6 +6,7 @@
 #include "analysis/efficiency.h"
 
 #define TF_MOST_INTERVALS 96U
+#define TF_REPORT_INTERVALS 20U
 #define TF_SERIES_FUNCTIONS 9U
 
 struct tf_grid {

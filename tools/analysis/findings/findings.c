@@ -6,14 +6,30 @@ struct tf_finding *tf_add_finding(struct tf_findings *found, const struct tf_pro
                                   enum tf_finding_kind kind)
 {
     struct tf_finding *finding = TF_APPEND(found->findings);
-    *finding = (struct tf_finding){
-        .kind = kind, .function = TF_NONE, .to = (double)profile->duration, .advice = ""};
+    *finding = (struct tf_finding){.kind = kind,
+                                   .function = TF_NONE,
+                                   .waits_in = TF_NONE,
+                                   .thread = TF_NONE,
+                                   .to = (double)profile->duration,
+                                   .advice = ""};
     return finding;
 }
 
 void tf_add_gap(struct tf_findings *found, char *lack, const char *advice)
 {
     *TF_APPEND(found->gaps) = (struct tf_gap){lack, tf_copy_text(advice)};
+}
+
+const char *tf_finding_kind_name(enum tf_finding_kind kind)
+{
+    static const char *const names[] = {
+        [TF_FINDING_SLOWDOWN] = "slowdown",           [TF_FINDING_STALL] = "stall",
+        [TF_FINDING_EFFICIENCY_DROP] = "unexplained", [TF_FINDING_IMBALANCE] = "imbalance",
+        [TF_FINDING_THREAD_IMBALANCE] = "imbalance",  [TF_FINDING_SERIAL] = "serialisation",
+        [TF_FINDING_LATE_SENDER] = "late-sender",     [TF_FINDING_COLLECTIVE_WAIT] = "imbalance",
+        [TF_FINDING_COMMUNICATION] = "transfer",      [TF_FINDING_MEMORY] = "memory",
+    };
+    return names[kind];
 }
 
 struct tf_phrase tf_rank_phrase(const struct tf_profile *profile, uint32_t rank)

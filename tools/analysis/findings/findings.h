@@ -30,7 +30,9 @@ enum tf_finding_kind {
 
 struct tf_finding {
     enum tf_finding_kind kind;
-    uint32_t function;        /* where to look, or TF_NONE */
+    uint32_t function;        /* the one to change, or TF_NONE */
+    uint32_t waits_in;        /* the call in which others wait for it, or TF_NONE */
+    uint32_t thread;          /* of the first rank, or TF_NONE if it is about no single one */
     TF_ARRAY(uint32_t) ranks; /* where it was found, the worst first; none if it is about all */
     double from, to;          /* when, in ns */
     double cost;              /* about how many ns were lost; 0 for memory */
@@ -54,6 +56,9 @@ struct tf_finding *tf_add_finding(struct tf_findings *found, const struct tf_pro
 /* Takes over `lack`, and copies `advice`. */
 void tf_add_gap(struct tf_findings *found, char *lack, const char *advice);
 void tf_findings_free(struct tf_findings *found);
+
+/* "imbalance": the word for scripts, which several kinds may share. */
+const char *tf_finding_kind_name(enum tf_finding_kind kind);
 
 /* "rank 3 on node17" */
 struct tf_phrase tf_rank_phrase(const struct tf_profile *profile, uint32_t rank);

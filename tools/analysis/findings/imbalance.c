@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/efficiency.h"
+#include "analysis/findings/blame.h"
 #include "analysis/findings/detector.h"
 
 #define POOR_BALANCE 0.9
@@ -12,33 +13,6 @@
 #define POOR_SERIALISATION 0.8
 #define POOR_COMMUNICATION 0.6
 #define POOR_COMMUNICATION_LASTING 0.8
-
-static void add_times(double *times, const struct tf_profile *profile,
-                      const struct tf_profile_thread *thread, enum tf_activity activity,
-                      double weight)
-{
-    TF_EACH (path, thread->paths) {
-        const struct tf_profile_function *function = &profile->functions.at[path->function];
-        if (function->activity == activity && !function->is_setup && thread->counts)
-            times[path->function] += weight * (double)path->exclusive;
-    }
-}
-
-/* The function with the most time, if that is at least `least`. Frees `times`. */
-static uint32_t take_heaviest(double *times, const struct tf_profile *profile, double least)
-{
-    uint32_t heaviest = TF_NONE;
-    for (uint32_t i = 0; i < profile->functions.count; i++)
-        if (times[i] > least)
-            least = times[heaviest = i];
-    free(times);
-    return heaviest;
-}
-
-static double *new_times(const struct tf_profile *profile)
-{
-    return tf_allocate(profile->functions.count, sizeof(double));
-}
 
 /* Whether `most` exceeds `least` by more than noise would make it. */
 static bool is_uneven(double most, double least, double balance, double run_queue_wait,
@@ -59,13 +33,12 @@ static void find_uneven_ranks(struct tf_findings *found, const struct tf_profile
                               const struct tf_efficiency *run, double elapsed)
 {
     const struct tf_profile_rank *busiest = NULL;
-    double most = 0, least = INFINITY, ranks = 0;
+    double most = 0, least = INFINITY;
     TF_EACH (rank, profile->ranks) {
         if (rank->missing)
             continue;
         struct tf_rank_time spent = tf_time_of_rank(profile, rank);
         double work = tf_cpu_time_of(&spent).rank_outside_mpi;
-        ranks++;
         least = fmin(least, work);
         if (work > most)
             most = work, busiest = rank;
@@ -73,13 +46,10 @@ static void find_uneven_ranks(struct tf_findings *found, const struct tf_profile
     if (!busiest ||
         !is_uneven(most, least, run->mpi_load_balance, tf_run_queue_share(busiest), elapsed))
         return;
-    double *excess = new_times(profile), loss = most * (1 - run->mpi_load_balance);
-    TF_EACH (rank, profile->ranks)
-        TF_EACH (thread, rank->threads)
-            add_times(excess, profile, thread, TF_ACTIVITY_USEFUL, (rank == busiest) - 1 / ranks);
+    double loss = most * (1 - run->mpi_load_balance);
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_IMBALANCE);
     *TF_APPEND(finding->ranks) = (uint32_t)(busiest - profile->ranks.at);
-    finding->function = take_heaviest(excess, profile, loss / 5);
+    finding->function = tf_excess_function(profile, busiest, loss / 5);
     finding->cost = loss;
     finding->headline = tf_format("Load imbalance: %s works %.0f %% longer than the mean%s.",
                                   tf_rank_phrase(profile, finding->ranks.at[0]).text,
@@ -147,25 +117,31 @@ static void find_uneven_threads(struct tf_findings *found, const struct tf_profi
     }
     if (!worst)
         return;
-    double *waits = new_times(profile);
-    TF_EACH (thread, worst->threads)
-        add_times(waits, profile, thread, TF_ACTIVITY_OPENMP_WAIT, 1);
+    double *waits = tf_new_times(profile), *excess = tf_new_times(profile);
+    TF_EACH (thread, worst->threads) {
+        tf_add_times(waits, profile, thread, TF_ACTIVITY_OPENMP_WAIT, 1);
+        tf_add_times(excess, profile, thread, TF_ACTIVITY_USEFUL,
+                     (thread->index == worst_thread) - 1.0 / (1 + worst->workers));
+    }
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_THREAD_IMBALANCE);
     *TF_APPEND(finding->ranks) = (uint32_t)(worst - profile->ranks.at);
     finding->cost = worst_loss;
-    finding->function = take_heaviest(waits, profile, 0);
-    finding->headline = tf_format(
-        "Thread imbalance: thread %u of %s works %.0f %% longer than the mean.", worst_thread,
-        tf_rank_phrase(profile, finding->ranks.at[0]).text, 100 * (1 / worst_balance - 1));
+    finding->thread = worst_thread;
+    finding->function = tf_take_heaviest(excess, profile, worst_loss / 5);
+    finding->waits_in = tf_take_heaviest(waits, profile, 0);
+    finding->headline =
+        tf_format("Thread imbalance: thread %u of %s works %.0f %% longer than the mean%s.",
+                  worst_thread, tf_rank_phrase(profile, finding->ranks.at[0]).text,
+                  100 * (1 / worst_balance - 1), mostly_in(profile, finding->function).text);
     finding->detail =
         tf_format("The others wait%s; even work would save about %s.",
-                  mostly_in(profile, finding->function).text, tf_time(worst_loss).text);
+                  mostly_in(profile, finding->waits_in).text, tf_time(worst_loss).text);
 }
 
 static void find_serial_part(struct tf_findings *found, const struct tf_profile *profile,
                              const struct tf_efficiency *run, double elapsed)
 {
-    double *times = new_times(profile), serial = 0, ranks = 0;
+    double *times = tf_new_times(profile), serial = 0, ranks = 0;
     TF_EACH (rank, profile->ranks) {
         if (rank->workers == 0 || !rank->threads.at)
             continue;
@@ -174,7 +150,7 @@ static void find_serial_part(struct tf_findings *found, const struct tf_profile 
         serial += spent.main[TF_ACTIVITY_USEFUL] - parallel_work(profile, rank->threads.at, times);
         ranks++;
     }
-    uint32_t function = take_heaviest(times, profile, serial / 5);
+    uint32_t function = tf_take_heaviest(times, profile, serial / 5);
     serial /= fmax(ranks, 1);
     if (run->openmp_serialisation >= POOR_SERIALISATION ||
         serial < fmax(4 * TF_NOTICEABLE_NS, 0.2 * elapsed))
@@ -198,12 +174,12 @@ static void find_communication(struct tf_findings *found, const struct tf_profil
         (elapsed >= TF_LASTING_NS ? run->mpi_communication >= POOR_COMMUNICATION_LASTING
                                   : run->mpi_communication + run_queue_wait >= POOR_COMMUNICATION))
         return;
-    double *times = new_times(profile);
+    double *times = tf_new_times(profile);
     TF_EACH (rank, profile->ranks)
         TF_EACH (thread, rank->threads)
-            add_times(times, profile, thread, TF_ACTIVITY_MPI, 1);
+            tf_add_times(times, profile, thread, TF_ACTIVITY_MPI, 1);
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_COMMUNICATION);
-    finding->function = take_heaviest(times, profile, 0);
+    finding->function = tf_take_heaviest(times, profile, 0);
     finding->cost = loss;
     finding->headline =
         tf_format("Communication: even the busiest rank spends %.0f %% of the run in MPI%s.",

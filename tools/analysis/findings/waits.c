@@ -6,6 +6,7 @@
 
 #include "analysis/collectives.h"
 #include "analysis/efficiency.h"
+#include "analysis/findings/blame.h"
 #include "analysis/findings/detector.h"
 #include "analysis/thinning.h"
 #include "common/sorter.h"
@@ -140,7 +141,8 @@ static void judge(struct tf_findings *found, const struct tf_profile *profile,
         found, profile, kind == MESSAGES ? TF_FINDING_LATE_SENDER : TF_FINDING_COLLECTIVE_WAIT);
     uint32_t region = largest(sums->by_region, archive->regions.count);
     *TF_APPEND(finding->ranks) = culprit;
-    finding->function = region < profile->functions.count ? region : TF_NONE;
+    finding->function = tf_excess_function(profile, &profile->ranks.at[culprit], mean / 5);
+    finding->waits_in = region < profile->functions.count ? region : TF_NONE;
     finding->cost = mean;
     finding->headline =
         tf_format("%s: %s causes %.0f %% of the waiting, which is mostly in %s.",

@@ -1,16 +1,22 @@
 /* tracefit report. */
+#include <strings.h>
+
 #include "commands/report/html/html.h"
+#include "commands/report/json.h"
 #include "commands/report/text.h"
 #include "common/arguments.h"
 #include "common/command.h"
 #include "common/output.h"
 
-static bool print_text(const char *path, struct tf_text_sections sections)
+static bool print(const char *path, struct tf_report_sections sections, bool json)
 {
     struct tf_analysis analysis;
     if (!tf_analyse(&analysis, path))
         return false;
-    tf_print_report(&analysis, sections);
+    if (json)
+        tf_print_json_report(&analysis);
+    else
+        tf_print_report(&analysis, sections);
     tf_analysis_free(&analysis);
     return true;
 }
@@ -28,30 +34,50 @@ static bool write_page(const char *path, const char *file, bool replace)
     return tf_output_close(&output, written);
 }
 
+static bool take_by(void *self, const char *word)
+{
+    struct tf_report_sections *sections = self;
+    bool *section = strcasecmp(word, "rank") == 0 ? &sections->by_rank : NULL;
+    if (section)
+        *section = true;
+    else
+        tf_fail("--by takes 'rank', not '%s'", word);
+    return section != NULL;
+}
+
 static int run(int argc, char **argv)
 {
     const char *path, *html = NULL;
-    struct tf_text_sections sections = {0};
-    bool force = false;
+    struct tf_report_sections sections = {0};
+    bool force = false, json = false;
     const struct tf_flag flags[] = {{"--all", .given = &sections.all},
                                     {"--paths", .given = &sections.paths},
                                     {"--intervals", .given = &sections.intervals},
+                                    {"--by", .take = take_by, .self = &sections},
+                                    {"--json", .given = &json},
                                     {"--html", .value = &html},
                                     {"--force", .given = &force},
                                     {0}};
     if (!tf_read_arguments(argc, argv, flags, &path, 1, "a trace"))
         return TF_EXIT_USAGE;
-    bool good = html ? write_page(path, html, force) : print_text(path, sections);
+    if (html && json) {
+        tf_fail("give --json or --html, not both");
+        return TF_EXIT_USAGE;
+    }
+    bool good = html ? write_page(path, html, force) : print(path, sections, json);
     return good ? TF_EXIT_OK : TF_EXIT_FAILURE;
 }
 
-TF_COMMAND(60, "report", "[--all] [--paths] [--intervals] [--html FILE [--force]] DIR",
+TF_COMMAND(60, "report",
+           "[--all] [--paths] [--intervals] [--by rank] [--json | --html FILE [--force]] DIR",
            "Say when, where and why a run lost time",
            "Prints the findings, the efficiencies, the top functions, the windows that\n"
            "were kept in full detail, and what the trace lacks.\n\n"
            "  --all        every finding, function, window and warning, not just one screen\n"
            "  --paths      add the efficiencies of each heavy call path\n"
            "  --intervals  add the efficiencies over time\n"
+           "  --by rank    add each function's least, mean and most time over the ranks\n"
+           "  --json       print the whole report as JSON instead, for scripts\n"
            "  --html FILE  write one self-contained page instead, with a timeline\n"
            "  --force      replace FILE if it exists\n",
            run)

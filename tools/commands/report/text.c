@@ -5,16 +5,17 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/series.h"
+#include "analysis/spread.h"
 #include "analysis/windows.h"
 
 #define NAME_WIDTH 46
 #define LEAST_PATH_SHARE 0.01
 #define MOST_INDENT 20
-#define INTERVALS 20
 
 /* So that it all fits on one screen. */
 #define MOST_FINDINGS 5
 #define MOST_FUNCTIONS 8
+#define MOST_BY_RANK 20
 #define MOST_GAPS 4
 #define MOST_SLOW_WINDOWS 3
 
@@ -149,6 +150,31 @@ static void print_functions(const struct tf_profile *profile, size_t most)
     free((void *)sorted.at);
 }
 
+#define SPREAD_ROW "%11s %6s %11s %11s %6s %9s %6s  %s\n"
+
+static void print_by_rank(const struct tf_profile *profile, size_t most)
+{
+    tf_function_list sorted = tf_top_functions(profile);
+    struct tf_function_spread *spreads = tf_spread_over_ranks(profile);
+    printf("\nExclusive time by rank, over %s\n" SPREAD_ROW,
+           tf_plural(tf_ranks_present(profile), "rank").text, "least", "rank", "mean", "most",
+           "rank", "most/mean", "ranks", "function");
+    for (size_t i = 0; i < sorted.count && i < most; i++) {
+        const struct tf_function_spread *all = &spreads[sorted.at[i] - profile->functions.at];
+        struct tf_spread time = all->exclusive;
+        bool estimate = tf_exclusive_is_estimated(sorted.at[i]);
+        printf(SPREAD_ROW, marked(estimate, tf_time((double)time.least)).text,
+               tf_phrase("%u", time.least_rank).text, marked(estimate, tf_time(time.mean)).text,
+               marked(estimate, tf_time((double)time.most)).text,
+               tf_phrase("%u", time.most_rank).text,
+               time.most ? tf_phrase("%.2fx", (double)time.most / time.mean).text : "-",
+               tf_count(all->ranks).text, tf_short_name(sorted.at[i]->name, NAME_WIDTH).text);
+    }
+    print_rest(sorted.count, most);
+    free(spreads);
+    free((void *)sorted.at);
+}
+
 #define COLUMNS " %9s %9s %9s %9s"
 #define COLUMN_NAMES "parallel", "balance", "comm.", "OpenMP"
 
@@ -187,7 +213,7 @@ static void print_call_paths(const struct tf_profile *profile)
 
 static void print_intervals(const struct tf_profile *profile)
 {
-    struct tf_grid grid = tf_grid_of(profile, INTERVALS);
+    struct tf_grid grid = tf_grid_of(profile, TF_REPORT_INTERVALS);
     printf("\nOver time\n%11s" COLUMNS "  heaviest function\n", "from", COLUMN_NAMES);
     for (unsigned i = 0; i < grid.count && grid.length > 0; i++) {
         struct tf_efficiency efficiency;
@@ -245,13 +271,15 @@ static void print_windows(const struct tf_profile *profile, bool all)
     free(sorted.at);
 }
 
-void tf_print_report(const struct tf_analysis *analysis, struct tf_text_sections sections)
+void tf_print_report(const struct tf_analysis *analysis, struct tf_report_sections sections)
 {
     const struct tf_profile *profile = analysis->profile;
     print_run(profile, &analysis->overview);
     print_findings(&analysis->found, sections.all ? SIZE_MAX : MOST_FINDINGS);
     print_efficiency(profile, &analysis->overview);
     print_functions(profile, sections.all ? SIZE_MAX : MOST_FUNCTIONS);
+    if (sections.by_rank)
+        print_by_rank(profile, sections.all ? SIZE_MAX : MOST_BY_RANK);
     if (sections.paths)
         print_call_paths(profile);
     if (sections.intervals)

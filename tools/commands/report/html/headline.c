@@ -51,7 +51,8 @@ static json_t *list_findings(const struct tf_catalog *catalog, const struct tf_f
     json_t *list = tf_page_pack("[]");
     for (size_t i = 0; i < found->findings.count && i < MOST_LINES; i++) {
         const struct tf_finding *at = &found->findings.at[i];
-        uint32_t entry = tf_catalog_entry(catalog, at->function);
+        uint32_t entry =
+            tf_catalog_entry(catalog, at->function != TF_NONE ? at->function : at->waits_in);
         json_t *finding =
             tf_page_pack("{so so}", "headline", tf_page_text(at->headline, LONGEST_LINE), "detail",
                          tf_page_text(at->detail, LONGEST_LINE));

@@ -1,0 +1,19 @@
+/* Which function to name in a finding. Each gives TF_NONE unless one has more than `least` ns. */
+#ifndef TF_FINDINGS_BLAME_H
+#define TF_FINDINGS_BLAME_H
+
+#include "read/profile/profile.h"
+
+/* A time for each function, all zero. */
+double *tf_new_times(const struct tf_profile *profile);
+/* Adds `weight` times the thread's exclusive time in the functions of one activity. */
+void tf_add_times(double *times, const struct tf_profile *profile,
+                  const struct tf_profile_thread *thread, enum tf_activity activity, double weight);
+/* The function with the most time. Frees `times`. */
+uint32_t tf_take_heaviest(double *times, const struct tf_profile *profile, double least);
+
+/* The function in which a rank works most beyond the mean of the ranks. */
+uint32_t tf_excess_function(const struct tf_profile *profile, const struct tf_profile_rank *busiest,
+                            double least);
+
+#endif
