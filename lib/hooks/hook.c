@@ -4,6 +4,9 @@
 #include "monitor/control/actions.h"
 #include "process/rule_index.h"
 #include "record/claim.h"
+#include "record/core/region.h"
+
+struct tf_path *(*tf_find_callers)(struct tf_thread_state *state, uintptr_t sp);
 
 void tf_hook_end_with_actions(struct tf_thread_state *state)
 {
@@ -30,9 +33,15 @@ struct tf_thread_state *tf_hook_begin_call(uint64_t key, uintptr_t sp, enum tf_b
         tf_hook_end_with_actions(state);
         state = tf_claim(sp, polling);
     }
-    if (state)
-        tf_enter(state, key, sp, binding);
-    else
+    if (!state) {
         tf_count_untimed(key);
+        return NULL;
+    }
+    /* A function's callers have hooks themselves, as a rule, and its own have no time for this. */
+    if (TF_LOAD(tf_find_callers) && !tf_key_is_function(key) && !(state->flags.own & TF_OWN_OFF) &&
+        !tf_end_calls_before(state, key, sp, binding))
+        state->callers = tf_find_callers(state, sp);
+    tf_enter(state, key, sp, binding);
+    state->callers = NULL;
     return state;
 }

@@ -32,6 +32,10 @@ TF_INLINE void tf_hook_end(struct tf_thread_state *state)
         tf_release(state);
 }
 
+/* Null unless samples are taken. It gives the path of the functions between the top call and a hook
+ * whose frame is at `sp`, or null if there are none. */
+extern TF_HIDDEN struct tf_path *(*tf_find_callers)(struct tf_thread_state *state, uintptr_t sp);
+
 /* tf_hook_begin and tf_enter. Unless it is null, the caller hands the result to tf_hook_end. */
 TF_EXPORT struct tf_thread_state *tf_hook_begin_call(uint64_t key, uintptr_t sp,
                                                      enum tf_binding binding, bool polling);

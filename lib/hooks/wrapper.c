@@ -2,7 +2,8 @@
 
 void tf_wrapper_enter(const struct tf_region *region, uintptr_t sp, bool polling)
 {
-    if (TF_LIKELY(!polling && tf_enter_fast((uintptr_t)region, sp, sp, sp, 0)))
+    if (TF_LIKELY(!polling && !TF_LOAD(tf_find_callers) &&
+                  tf_enter_fast((uintptr_t)region, sp, sp, sp, 0)))
         return;
     struct tf_thread_state *state = tf_hook_begin_call((uintptr_t)region, sp, TF_BY_FRAME, polling);
     if (state)

@@ -22,7 +22,7 @@
 #include "image/vocabulary.h"
 
 #define TF_IMAGE_MAGIC "TRACEFIT"
-#define TF_IMAGE_VERSION 4U /* what an earlier version lacks reads as 0 */
+#define TF_IMAGE_VERSION 5U /* what an earlier version lacks reads as 0 */
 #define TF_IMAGE_SUFFIX ".image"
 #define TF_MAX_STEPS 256U
 #define TF_MAX_THREADS 65535U
@@ -139,6 +139,8 @@ struct tf_module {
 enum tf_region_flags {
     TF_REGION_THROTTLED = 1, /* at some time */
     TF_REGION_SITE = 2,      /* named "NAME @ function:line" after `address`, a return address */
+    TF_REGION_KERNEL = 4,    /* these two stand for no function: see samples.h */
+    TF_REGION_BLOCKED = 8,
 };
 
 /* A function has no name here, only an address: the flush looks it up. Regions that end up with

@@ -1,9 +1,17 @@
-/* What sampling and the process's metrics add to an image. Neither has tables of its own.
+/* What sampling and the process's metrics add to an image.
  *
  * A location of the kind TF_THREAD_SAMPLES has paths but no frames. There, tf_path.calls counts the
  * samples whose innermost function is the path's, and the times are sums of the samples' weights:
- * the CPU time that each stands for. Its regions have the class TF_CLASS_SAMPLE, and the user
- * sees them as functions. */
+ * the time that each stands for. That is CPU time, but in a region with TF_REGION_BLOCKED. The
+ * root's `inclusive` is the time that the thread waited for a CPU. The regions have the class
+ * TF_CLASS_SAMPLE, and the user sees them as functions.
+ *
+ * Each path beneath the root stands for an *anchor*: the innermost call that hooks had recorded
+ * when its samples were taken. It has the anchor's region, or none for a thread's root. Beneath it
+ * are only the functions inside that call. Before version 5 there are no anchors, and whole stacks.
+ *
+ * The paths of a program's thread may have such regions too, with no calls and no times. They are
+ * the callers that were found for an MPI call, an OpenMP construct or a user's region. */
 #ifndef TF_IMAGE_SAMPLES_H
 #define TF_IMAGE_SAMPLES_H
 
@@ -17,6 +25,10 @@ enum {
     /* Fields: by enum tf_metric, the value + 1, or 0 if it could not be read. */
     TF_KIND_METRICS,
 };
+
+/* In the key of an anchor's path. The low 32 bits are the tf_ref of the recorded path, or 0 on a
+ * thread that no hook had seen. */
+#define TF_SAMPLE_ANCHOR (UINT64_C(1) << 58)
 
 #define TF_SAMPLE_PATH_UNIT 64U
 #define TF_SAMPLE_TIME_UNIT 256U

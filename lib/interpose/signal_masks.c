@@ -14,8 +14,8 @@ TF_NEXT(sigprocmask);
 /* Blocked, the signal would stay pending, and then end a ppoll or satisfy a sigwait. */
 static int change_mask(mask_function *next, int how, const sigset_t *set, sigset_t *old)
 {
-    /* libunwind blocks all signals around its locks. In our handler they are blocked already. */
-    if (tf_sampler_in_handler())
+    /* libunwind blocks all signals around its locks. While we unwind they are blocked already. */
+    if (tf_sampler_unwinds())
         return 0;
     int signal = tf_sampler_signal();
     if (!signal || !set || how == SIG_UNBLOCK)

@@ -110,7 +110,7 @@ static struct tf_frame *begin_call(struct tf_thread_state *state, uint64_t key, 
 {
     struct tf_frame *top = state->stored.top, *frame = top->child;
     struct tf_path *path = frame && !(state->flags.own & (TF_OWN_OFF | TF_OWN_OVERFLOW))
-                               ? tf_path_find(top->path->context, key)
+                               ? tf_path_find(tf_calling_path(state, top)->context, key)
                                : NULL;
     if (TF_UNLIKELY(!path))
         tf_steps_at_call(state, key);

@@ -85,6 +85,7 @@ void tf_thread_abandon_hook(void)
     /* Nothing more is written here, since the hook may have left a slot half changed. */
     tf_thread_disable();
     state->thresholds = NULL;
+    state->callers = NULL;
     tf_release(state);
 }
 
@@ -102,6 +103,7 @@ struct tf_thread_state *tf_claim_slowly(uintptr_t sp, bool polling)
         return NULL;
     if (abandoned) {
         TF_STORE(state->busy, sp);
+        state->callers = NULL;
         clean_up_after_hook(state);
         /* If the hook had written its call's record, that call now gets a second. */
         tf_count_limit(TF_LIMIT_SPLIT, 1);

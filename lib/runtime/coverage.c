@@ -69,7 +69,7 @@ void tf_coverage_explain_empty(void)
     else
         tf_say_text(NOTHING "the program has no instrumented functions and made no MPI, OpenMP or "
                             "tracefit call; build it with 'tracefit cc', or set "
-                            "TRACEFIT_SAMPLE_PERIOD=1ms");
+                            "TRACEFIT_SAMPLE_PERIOD=auto");
 }
 
 static const struct tf_loaded *find_library(const char *prefix)

@@ -122,6 +122,8 @@ static bool load(struct tf_settings *settings, struct tf_origin origins[TF_SETTI
     memset(origins, 0, TF_SETTING_N * sizeof *origins);
     for (size_t i = 0; i < TF_SETTING_N; i++)
         assign(&loader, &tf_setting_table[i], tf_setting_table[i].fallback, TF_ORIGIN_DEFAULT, 0);
+    if (getenv("TRACEFIT_INTERNAL_SAMPLES"))
+        assign(&loader, tf_setting_find("sample_period"), "auto", TF_ORIGIN_DEFAULT, 0);
     if (warn)
         warn_of_unknown_variables(warn);
 

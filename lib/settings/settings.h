@@ -10,6 +10,11 @@
 
 #define TF_PATH_SIZE 4096
 
+#define TF_AUTO_TIME UINT64_MAX
+
+/* Of TRACEFIT_OVERHEAD, what TRACEFIT_SAMPLE_PERIOD=auto takes from the hooks of functions. */
+#define TF_SAMPLING_SHARE 0.25
+
 enum tf_clock_choice { TF_CLOCK_CHOICE_AUTO, TF_CLOCK_CHOICE_MONOTONIC };
 
 /* The types that a hook's setting can have. */

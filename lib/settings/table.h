@@ -43,6 +43,7 @@ struct tf_setting {
     const char *zero;   /* the word that stands for 0, if any */
     uint64_t low, high; /* bytes, nanoseconds, a count, or millionths */
     bool power_of_two;
+    bool takes_auto;       /* a time: that word stands for TF_AUTO_TIME */
     enum tf_paradigm caps; /* of a level: it is the highest for the classes of this paradigm */
 };
 

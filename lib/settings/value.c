@@ -183,7 +183,9 @@ bool tf_setting_parse(const struct tf_setting *setting, const char *text,
     case TF_TYPE_SIZE:
         return parse_whole(setting, value, tf_parse_size, field);
     case TF_TYPE_TIME:
-        return parse_whole(setting, value, tf_parse_time, field);
+        *(uint64_t *)field = TF_AUTO_TIME;
+        return (setting->takes_auto && tf_same_word(value, "auto")) ||
+               parse_whole(setting, value, tf_parse_time, field);
     case TF_TYPE_COUNT:
         return parse_whole(setting, value, tf_parse_count, field);
     case TF_TYPE_SHARE:

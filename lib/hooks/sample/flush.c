@@ -1,4 +1,5 @@
-/* Samples: their share of the totals, and the calls that they suggest. See image/samples.h.
+/* Samples on the timeline. See image/samples.h. They show only what the thread's own location does
+ * not: no function that has calls, and nothing while it waits or is in MPI.
  *
  * A sample is drawn over the time since the kept one before it, and neighbours share the calls that
  * their stacks have in common. */
@@ -7,6 +8,7 @@
 #include "flush/otf2/events.h"
 #include "flush/state/part.h"
 #include "flush/tree/flags.h"
+#include "hooks/sample/graft.h"
 #include "image/samples.h"
 
 #define MAX_DEPTH 1024U
@@ -22,6 +24,7 @@ struct samples {
     uint64_t time, weight; /* of the latest sample */
 };
 
+/* An image from before there were anchors does not tell where its samples go in the trees. */
 static void sum_location(struct tf_flush *flush, const struct tf_location *location)
 {
     struct tf_paths paths;
@@ -44,20 +47,32 @@ static void sum_location(struct tf_flush *flush, const struct tf_location *locat
 static void prepare(struct tf_flush *flush, void *state)
 {
     (void)state;
-    for (uint32_t i = 0; i < flush->location_count; i++)
+    for (uint32_t i = 0; flush->image.header.version < 5 && i < flush->location_count; i++)
         if (flush->locations[i].kind == TF_THREAD_SAMPLES)
             sum_location(flush, &flush->locations[i]);
 }
 
+static void add_samples(struct tf_flush *flush, void *state)
+{
+    (void)state;
+    tf_samples_graft(flush);
+}
+
+/* Beyond the anchor it goes on with the callers that were found for that. */
 static void read_stack(struct tf_flush *flush, uint64_t offset, struct stack *stack)
 {
     stack->depth = 0;
-    while (stack->depth < MAX_DEPTH) {
+    for (unsigned steps = 0; steps < MAX_DEPTH; steps++) {
         const struct tf_path *path = TF_IMAGE_AT(&flush->image, offset, struct tf_path);
+        if (path && stack->depth && (path->key & TF_SAMPLE_ANCHOR)) {
+            offset = (tf_ref)path->key;
+            continue;
+        }
         const struct tf_region_use *use = path ? tf_region_use_at(flush, path->region) : NULL;
-        if (!use)
+        if (!use || (path->key & TF_SAMPLE_ANCHOR))
             return;
-        stack->regions[stack->depth++] = use->id;
+        if (!tf_totals_of(flush, use->index)->calls)
+            stack->regions[stack->depth++] = use->id;
         offset = path->parent;
     }
 }
@@ -126,6 +141,7 @@ static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
 const struct tf_flush_part tf_sample_flush_part = {
     .state_size = sizeof(struct samples),
     .kinds = 1U << TF_KIND_SAMPLE,
+    .add_samples = add_samples,
     .prepare = prepare,
     .begin_location = begin_location,
     .write = write_sample,

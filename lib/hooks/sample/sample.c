@@ -3,8 +3,10 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 
+#include "base/proc_file.h"
 #include "hooks/sample/addresses.h"
 #include "hooks/sample/context.h"
+#include "hooks/sample/unwind.h"
 #include "image/samples.h"
 #include "record/claim.h"
 #include "record/core/path.h"
@@ -14,15 +16,25 @@
 /* How many samples go by until the thread's name is read again. */
 #define NAME_INTERVAL 256U
 
-/* Puts a call of `region` on top of the sampled stack. False if the tables are full. */
+/* Puts `path` on top of the sampled stack. False if it is null, as the tables are full. */
+static bool push_path(struct tf_samples *samples, struct tf_path *path)
+{
+    if (!path) {
+        tf_count_limit(TF_LIMIT_TABLES, 1);
+        return false;
+    }
+    struct tf_frame *frame = &samples->frames[++samples->depth];
+    frame->path = path;
+    frame->parent = frame - 1;
+    frame->depth = (uint8_t)MIN(samples->depth - 1, UINT8_MAX);
+    return true;
+}
+
+/* Without room for its path, a sample counts for the callers that have one. */
 static bool push(struct tf_samples *samples, tf_ref region)
 {
-    struct tf_frame *caller = &samples->frames[samples->depth], *frame = caller + 1;
-    frame->path = tf_path_of_call(samples->location, caller, (uintptr_t)tf_at(region));
-    frame->parent = caller;
-    frame->depth = (uint8_t)MIN(samples->depth, UINT8_MAX);
-    samples->depth += frame->path != NULL;
-    return frame->path;
+    struct tf_path *caller = samples->frames[samples->depth].path;
+    return push_path(samples, tf_path_of_caller(samples->location, caller, region));
 }
 
 /* Returns the innermost path. */
@@ -36,14 +48,28 @@ static struct tf_path *add_to_profile(struct tf_samples *samples, uint64_t count
     return path;
 }
 
-static void keep_common_callers(struct tf_samples *samples)
+/* Keeps the callers that `stack` has in common with the sample before. False if its anchor gets no
+ * path. */
+static bool keep_common_callers(struct tf_samples *samples, const struct tf_stack *stack)
 {
-    const struct tf_stack *stack = &samples->stack;
+    uint64_t key = TF_SAMPLE_ANCHOR | (stack->anchor ? tf_ref_of(stack->anchor) : 0);
+    if (!samples->depth || samples->frames[1].path->key != key) {
+        samples->depth = 0;
+        return push_path(samples, tf_path_of_anchor(samples->location, key,
+                                                    stack->anchor ? stack->anchor->region : 0));
+    }
     uint32_t common = 0;
-    while (common < samples->depth && common < stack->depth &&
-           samples->frames[common + 1].path->region == stack->regions[stack->depth - 1 - common])
+    while (common + 1 < samples->depth && common < stack->depth &&
+           samples->frames[common + 2].path->region == stack->regions[stack->depth - 1 - common])
         common++;
-    samples->depth = common;
+    samples->depth = common + 1;
+    return true;
+}
+
+static void push_the_rest(struct tf_samples *samples, const struct tf_stack *stack)
+{
+    while (samples->depth <= stack->depth && push(samples, stack->regions[stack->depth - samples->depth]))
+        continue;
 }
 
 /* A perf event that expires in the kernel sends no signal, so one that comes late has missed
@@ -56,6 +82,7 @@ static uint64_t periods_in_kernel(uint64_t cpu_ns, uint64_t period)
 static void write_record(struct tf_samples *samples, const struct tf_path *path, uint64_t weight)
 {
     struct tf_thread_state *state = samples->location;
+    state->stored.now = MAX(state->stored.now, tf_ticks());
     if (!(state->streams >> TF_STREAM_SAMPLE & 1))
         return;
     samples->weight += weight;
@@ -69,35 +96,57 @@ static void write_record(struct tf_samples *samples, const struct tf_path *path,
     tf_stream_write(state, TF_STREAM_SAMPLE, tf_stream_band(state, samples->sequence++), &record);
 }
 
-static void take(struct tf_samples *samples, const ucontext_t *context, uint64_t cpu_ns,
+static void take(struct tf_samples *samples, struct tf_registers registers, uint64_t cpu_ns,
                  uint64_t period_ns)
 {
     struct tf_thread_state *state = samples->location;
-    uint64_t now = tf_ticks(), weight = tf_ns_to_ticks(cpu_ns);
-    state->stored.now = MAX(state->stored.now, now);
-    tf_unwind_stack(state, context, &samples->stack);
-    keep_common_callers(samples);
+    struct tf_stack *stack = &samples->stack;
+    if (!stack->is_covered)
+        tf_unwind_stack(state, registers, stack, NULL);
+    if (!keep_common_callers(samples, stack))
+        return;
 
     const struct tf_path *kernel = NULL;
-    uint64_t missed = periods_in_kernel(cpu_ns, period_ns), own_weight = weight;
-    if (missed && push(samples, tf_sampled_name(state, "(kernel)"))) {
+    uint64_t weight = tf_ns_to_ticks(cpu_ns), own_weight = weight;
+    uint64_t missed = stack->is_covered ? 0 : periods_in_kernel(cpu_ns, period_ns);
+    if (missed && push(samples, tf_sampled_name(state, "(kernel)", TF_REGION_KERNEL))) {
         own_weight = tf_ns_to_ticks(period_ns);
         kernel = add_to_profile(samples, missed, weight - own_weight);
         samples->depth--;
     }
-    const struct tf_stack *stack = &samples->stack;
-    while (samples->depth < stack->depth) {
-        if (!push(samples, stack->regions[stack->depth - 1 - samples->depth])) {
-            tf_count_limit(TF_LIMIT_TABLES, 1);
-            break;
-        }
-    }
+    if (!stack->is_covered)
+        tf_addresses_count(stack->innermost, registers.ip, own_weight);
+    push_the_rest(samples, stack);
     const struct tf_path *path = add_to_profile(samples, 1, own_weight);
-    tf_addresses_count(stack->regions[0], tf_context_register(context, TF_IP), own_weight);
     write_record(samples, kernel && missed > 1 ? kernel : path, weight);
 }
 
-static void follow_thread(struct tf_samples *samples, int tid)
+void tf_sample_blocked(struct tf_samples *samples, const struct tf_stack *stack, tf_ref how,
+                       uint64_t ns)
+{
+    if (!keep_common_callers(samples, stack))
+        return;
+    push_the_rest(samples, stack);
+    push(samples, how);
+    write_record(samples, add_to_profile(samples, 1, tf_ns_to_ticks(ns)), tf_ns_to_ticks(ns));
+}
+
+bool tf_samples_add_waiting(struct tf_samples *samples, uint64_t ns)
+{
+    struct tf_thread_state *state = TF_ACQUIRE(samples->location);
+    if (state)
+        TF_FETCH_ADD(state->root.path->inclusive, tf_ns_to_ticks(ns));
+    return state;
+}
+
+static void read_name(struct tf_thread *thread)
+{
+    size_t length = tf_proc_read_thread(thread->tid, "comm", thread->name, sizeof thread->name);
+    if (length && thread->name[length - 1] == '\n')
+        thread->name[length - 1] = '\0';
+}
+
+static void follow_thread(struct tf_samples *samples, int tid, const struct tf_thread_state *thread)
 {
     struct tf_thread_state *state = samples->location;
     if (samples->tid != tid) {
@@ -105,38 +154,66 @@ static void follow_thread(struct tf_samples *samples, int tid)
         samples->depth = 0;
         state->stored.tid = (uint32_t)tid;
         state->stored.owners++;
+        if (tid != tf_tid())
+            read_name(&state->stored);
     }
-    if (!samples->depth || samples->sequence % NAME_INTERVAL == 1)
-        TF_SYSCALL(SYS_prctl, PR_GET_NAME, state->stored.name);
-    /* A thread that no hook has seen has a placeholder state, without frames. */
-    const struct tf_thread_state *sampled = tf_self->stored.top ? tf_self : NULL;
-    if (sampled)
-        state->stored.companion = tf_ref_of(&sampled->stored);
-    uint8_t share = sampled ? tf_thread_request(sampled) : 0;
+    if (thread)
+        state->stored.companion = tf_ref_of(&thread->stored);
+    uint8_t share = thread ? tf_thread_request(thread) : 0;
     if (share != state->adopted) {
         state->adopted = share;
         tf_detail_refresh(state);
     }
 }
 
+static bool has_location(struct tf_samples *samples)
+{
+    if (!samples->location && !samples->refused) {
+        struct tf_thread_state *state = tf_location_new(TF_THREAD_SAMPLES);
+        if ((samples->refused = !state))
+            tf_count_limit(TF_LIMIT_THREADS, 1);
+        else
+            samples->frames[0].path = state->root.path;
+        TF_RELEASE(samples->location, state);
+    }
+    return samples->location;
+}
+
+bool tf_samples_claim(struct tf_samples *samples, int tid, const struct tf_thread_state *thread)
+{
+    if (__atomic_exchange_n(&samples->in_use, true, __ATOMIC_ACQUIRE))
+        return false;
+    if (!has_location(samples) || !tf_claim_location(samples->location)) {
+        TF_RELEASE(samples->in_use, false);
+        return false;
+    }
+    follow_thread(samples, tid, thread);
+    if (!(samples->location->flags.own & TF_OWN_OFF))
+        return true;
+    tf_samples_release(samples);
+    return false;
+}
+
+void tf_samples_release(struct tf_samples *samples)
+{
+    tf_release(samples->location);
+    TF_RELEASE(samples->in_use, false);
+}
+
 void tf_sample(struct tf_samples *samples, const ucontext_t *context, int tid, uint64_t cpu_ns,
                uint64_t period_ns)
 {
+    const struct tf_thread_state *thread = tf_thread_records() ? tf_self : NULL;
     /* A new path or record may need the buffer's lock, which the interrupted code may hold. */
-    if (TF_LOAD(tf_buffer.lock.owner) == tf_self || samples->refused)
+    if (TF_LOAD(tf_buffer.lock.owner) == tf_self || !tf_samples_claim(samples, tid, thread))
         return;
-    if (!samples->location) {
-        samples->location = tf_location_new(TF_THREAD_SAMPLES);
-        if ((samples->refused = !samples->location)) {
-            tf_count_limit(TF_LIMIT_THREADS, 1);
-            return;
-        }
-        samples->frames[0].path = samples->location->root.path;
-    }
-    if (!tf_claim_location(samples->location))
-        return;
-    follow_thread(samples, tid);
-    if (!(samples->location->flags.own & TF_OWN_OFF))
-        take(samples, context, cpu_ns, period_ns);
-    tf_release(samples->location);
+    if (!samples->depth || samples->sequence % NAME_INTERVAL == 1)
+        TF_SYSCALL(SYS_prctl, PR_GET_NAME, samples->location->stored.name);
+    tf_stack_begin(&samples->stack, thread, false);
+    take(samples,
+         (struct tf_registers){tf_context_register(context, TF_IP),
+                               tf_context_register(context, TF_SP),
+                               tf_context_register(context, TF_BP), context},
+         cpu_ns, period_ns);
+    tf_samples_release(samples);
 }

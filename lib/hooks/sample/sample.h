@@ -2,16 +2,21 @@
 #ifndef TF_HOOKS_SAMPLE_SAMPLE_H
 #define TF_HOOKS_SAMPLE_SAMPLE_H
 
-#include "hooks/sample/unwind.h"
+#include <ucontext.h>
 
-/* What lasts from one sample to the next. It starts as zeros, and may pass to another thread. */
+#include "hooks/sample/stack.h"
+
+/* What lasts from one sample to the next. It starts as zeros, and may pass to another thread. The
+ * sampled thread and the monitor thread take turns with it: whoever finds it in use does nothing.
+ */
 struct tf_samples {
+    bool in_use;
     struct tf_thread_state *location; /* made at the first sample */
     bool refused;                     /* there was no room for it */
     int tid;
     uint64_t sequence, weight;
     uint32_t depth;
-    struct tf_frame frames[TF_MAX_SAMPLED_DEPTH + 1]; /* of the latest sample, from the root */
+    struct tf_frame frames[TF_MAX_SAMPLED_DEPTH + 2]; /* of the latest sample, from the root */
     struct tf_stack stack;
 };
 
@@ -19,5 +24,17 @@ struct tf_samples {
  * `period_ns` is 0 if the timer is not exact. */
 void tf_sample(struct tf_samples *samples, const ucontext_t *context, int tid, uint64_t cpu_ns,
                uint64_t period_ns);
+
+/* For a sample that is taken from outside. If this is true, `location` is claimed until
+ * tf_samples_release. `thread` is the sampled one's state, or null. */
+bool tf_samples_claim(struct tf_samples *samples, int tid, const struct tf_thread_state *thread);
+void tf_samples_release(struct tf_samples *samples);
+
+/* In between: the thread was blocked for `ns` in the region `how`, beneath `stack`. */
+void tf_sample_blocked(struct tf_samples *samples, const struct tf_stack *stack, tf_ref how,
+                       uint64_t ns);
+
+/* On the monitor thread: the thread has waited for a CPU. False if it has no location yet. */
+bool tf_samples_add_waiting(struct tf_samples *samples, uint64_t ns);
 
 #endif

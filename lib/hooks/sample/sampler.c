@@ -8,14 +8,20 @@
 #include <sys/stat.h>
 
 #include "arch/stack.h"
+#include "base/hash.h"
 #include "base/mask.h"
 #include "base/next.h"
 #include "base/proc_file.h"
+#include "hooks/hook.h"
 #include "hooks/sample/addresses.h"
+#include "hooks/sample/callers.h"
 #include "hooks/sample/cost.h"
-#include "hooks/sample/sample.h"
+#include "hooks/sample/off_cpu.h"
+#include "hooks/sample/period.h"
 #include "hooks/sample/timer.h"
 #include "hooks/subsystem.h"
+#include "monitor/stacks/blocked.h"
+#include "process/self.h"
 #include "process/signal_stack.h"
 #include "process/timed.h"
 #include "process/warnings.h"
@@ -29,6 +35,14 @@
 
 #define WATCH_PERIOD_NS 100000000U
 #define WATCHES_PER_SCAN 32U
+
+/* Between two looks for blocked threads: while some are, and at the start of the run. */
+#define LOOK_PERIOD_NS 10000000U
+
+/* The handler's cost is taken over this many samples. The first are dearer, as nothing is cached.
+ */
+#define COST_SAMPLES 1024U
+#define FIRST_HANDLER_NS 4000U
 
 /* One thread's timer and samples. It lies at the top of the stack that the samples are taken on,
  * and is reused for a later thread. */
@@ -44,6 +58,8 @@ struct sampler {
     void *argument;
     const ucontext_t *context;
     struct tf_samples samples;
+    struct tf_off_cpu off_cpu;
+    struct tf_callers callers;
 };
 
 /* As rt_sigaction has it, so that an action can be put back exactly as it was. */
@@ -60,6 +76,7 @@ static int signal_number;               /* 0 while nothing is sampled */
 static int lost_signal, blocked_signal; /* for the warnings at the end */
 static int reload_signal;
 static uint64_t period_ns;
+static uint64_t handler_ticks, handler_count; /* since the period was last chosen */
 static struct kernel_action original, installed;
 static pthread_key_t end_key;
 static struct tf_descriptor thread_list;
@@ -77,9 +94,9 @@ int tf_sampler_signal(void)
     return number && TF_ACQUIRE(tf_process.recording) ? number : 0;
 }
 
-bool tf_sampler_in_handler(void)
+bool tf_sampler_unwinds(void)
 {
-    return own && own->in_handler;
+    return own && (own->in_handler || own->callers.unwinds);
 }
 
 static struct sampler *find(int tid)
@@ -95,17 +112,27 @@ static void take_sample(void *argument)
     TF_TIMED_PLUS(tf_signal_ns);
     struct sampler *sampler = argument;
     bool exact = TF_LOAD(sampler->timer.kind) == TF_TIMER_PERF;
-    uint64_t cpu_ns = period_ns;
+    uint64_t period = TF_LOAD(period_ns), cpu_ns = period;
     /* Asking the kernel costs as much as all the rest. A punctual signal says that one period of
      * CPU time has passed. */
     uint64_t now = tf_ticks();
-    if (!exact || now - sampler->signalled > tf_ns_to_ticks(period_ns + period_ns / 2)) {
+    if (!exact || now - sampler->signalled > tf_ns_to_ticks(period + period / 2)) {
         uint64_t total_ns = tf_thread_cpu_ns();
         cpu_ns = total_ns > sampler->cpu_ns ? total_ns - sampler->cpu_ns : 0;
     }
     sampler->signalled = now;
     sampler->cpu_ns += cpu_ns;
-    tf_sample(&sampler->samples, sampler->context, sampler->tid, cpu_ns, exact ? period_ns : 0);
+    tf_sample(&sampler->samples, sampler->context, sampler->tid, cpu_ns, exact ? period : 0);
+    /* One that took longer was most likely preempted. */
+    TF_FETCH_ADD(handler_ticks, MIN(tf_ticks() - now, tf_ns_to_ticks(200000)));
+    TF_FETCH_ADD(handler_count, 1);
+}
+
+static struct tf_path *find_callers(struct tf_thread_state *state, uintptr_t sp)
+{
+    if (TF_UNLIKELY(!own) && !(own = find(tf_tid())))
+        return NULL;
+    return tf_callers_find(&own->callers, state, sp, (char *)own - STACK_SIZE, STACK_SIZE);
 }
 
 static void on_signal(int signal, siginfo_t *info, void *context)
@@ -122,7 +149,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     errno = saved;
 }
 
-/* The lock is held, here and in the next three. */
+/* The lock is held, here and in the next four. */
 static void detach(struct sampler *sampler)
 {
     tf_timer_stop(&sampler->timer);
@@ -158,17 +185,22 @@ static struct sampler *take_sampler(void)
     return sampler;
 }
 
-static void attach(struct sampler *sampler, int tid)
+static void start_timer(struct sampler *sampler, int tid)
 {
     int signal = tf_sampler_signal();
-    sampler->cpu_ns = tf_cpu_ns_of_thread(tid);
-    TF_RELEASE(sampler->tid, tid);
     struct tf_timer timer = signal ? tf_timer_start(tid, signal, period_ns) : (struct tf_timer){0};
     sampler->timer.handle = timer.handle;
     TF_STORE(sampler->timer.kind, timer.kind);
     /* A thread that has ended meanwhile has no clock. */
     TF_FETCH_ADD(without_timer, signal && timer.kind == TF_TIMER_NONE && tf_cpu_ns_of_thread(tid));
     TF_FETCH_ADD(with_coarse_timer, timer.kind == TF_TIMER_POSIX);
+}
+
+static void attach(struct sampler *sampler, int tid)
+{
+    sampler->cpu_ns = tf_cpu_ns_of_thread(tid);
+    TF_RELEASE(sampler->tid, tid);
+    start_timer(sampler, tid);
 }
 
 /* It keeps its sampler until it is gone, or the monitor thread would take it for a new thread. */
@@ -372,22 +404,69 @@ void tf_sampler_yield_signal(int signal, sighandler_t handler)
     tf_unlock(&lock);
 }
 
-/* Finds the threads that pthread_create did not start. */
-static uint64_t find_threads(void)
+static uint64_t auto_period(void)
+{
+    static uint64_t handler_ns = FIRST_HANDLER_NS;
+    if (TF_LOAD(handler_count) >= COST_SAMPLES)
+        handler_ns = tf_ticks_to_ns(__atomic_exchange_n(&handler_ticks, 0, __ATOMIC_RELAXED)) /
+                     __atomic_exchange_n(&handler_count, 0, __ATOMIC_RELAXED);
+    return tf_auto_period_ns(tf_settings()->overhead, (double)(tf_signal_ns + handler_ns),
+                             TF_LOAD(tf_buffer.header->hooks) & TF_HOOKS_OF_FUNCTIONS);
+}
+
+static void follow_cost(void)
+{
+    uint64_t wanted = auto_period();
+    if (!tf_period_differs(period_ns, wanted))
+        return;
+    TF_STORE(period_ns, wanted);
+    for (struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
+        if (sampler->timer.kind != TF_TIMER_NONE) {
+            tf_timer_stop(&sampler->timer);
+            start_timer(sampler, sampler->tid);
+        }
+    }
+}
+
+/* Also finds the threads that pthread_create did not start. */
+static void watch(void)
 {
     if (!tf_lock(&lock, &lock))
-        return WATCH_PERIOD_NS;
+        return;
     int signal = tf_sampler_signal();
     /* Some programs reset all signals. One may also set a handler where we do not see it. */
     if (signal && is_unused(signal))
         set_action(signal, &installed);
     if (signal && action_of(signal).handler != installed.handler)
         switch_signal(signal, false);
-    bool goes_on = tf_sampler_signal();
-    if (goes_on)
+    if (tf_sampler_signal())
         watch_threads();
+    if (tf_sampler_signal() && tf_settings()->sample_period_ns == TF_AUTO_TIME)
+        follow_cost();
     tf_unlock(&lock);
-    return goes_on ? WATCH_PERIOD_NS : 0;
+}
+
+/* Each look takes a core from the program, so they get rare while nothing blocks. They keep to no
+ * rhythm, which the program's might match. */
+static uint64_t run_task(void)
+{
+    static uint64_t watched_ns, blocked_ns;
+    uint64_t now = tf_monotonic_ns();
+    if (now - watched_ns >= WATCH_PERIOD_NS / 2) {
+        watched_ns = now;
+        watch();
+    }
+    if (!tf_sampler_signal())
+        return 0;
+    for (struct sampler *sampler = TF_ACQUIRE(samplers); sampler; sampler = sampler->next) {
+        int tid = TF_ACQUIRE(sampler->tid);
+        if (tid > 0 && TF_LOAD(sampler->timer.kind) != TF_TIMER_NONE &&
+            tf_off_cpu_look(&sampler->off_cpu, &sampler->samples, tid))
+            blocked_ns = now;
+    }
+    uint64_t calm_ns = now - MAX(blocked_ns, tf_buffer.header->clock.start.monotonic_ns);
+    uint64_t period = MIN(MAX(calm_ns / 16, LOOK_PERIOD_NS), WATCH_PERIOD_NS);
+    return period * 3 / 4 + tf_scramble(now) % (period / 2);
 }
 
 /* Returns null, or why there can be no samples. */
@@ -429,10 +508,14 @@ static bool start_sampling(const struct tf_settings *settings)
         tf_warn("no samples are taken: %s", failure);
         return false;
     }
+    if (period_ns == TF_AUTO_TIME)
+        period_ns = auto_period();
     tf_addresses_start();
+    tf_blocked_init();
     struct sampler *sampler = reserve();
     if (sampler)
         begin_thread(sampler);
+    TF_RELEASE(tf_find_callers, find_callers);
     tf_hook_is_active(TF_HOOK_SAMPLE);
     return true;
 }
@@ -451,7 +534,7 @@ static void finish_sampling(void)
     }
     struct timespec tick = {0, 0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    if (TF_LOAD(with_coarse_timer) && period_ns < (uint64_t)tick.tv_nsec)
+    if (TF_LOAD(with_coarse_timer) && tf_settings()->sample_period_ns < (uint64_t)tick.tv_nsec)
         tf_warn("samples came only every %ld us: the kernel refuses perf events "
                 "(see kernel.perf_event_paranoid), and its other timers are no finer",
                 tick.tv_nsec / 1000);
@@ -466,4 +549,4 @@ static void finish_sampling(void)
                 name_of(SIGURG + SIGWINCH - blocked_signal), name_of(blocked_signal));
 }
 
-const struct tf_subsystem tf_sample_subsystem = {start_sampling, find_threads, finish_sampling};
+const struct tf_subsystem tf_sample_subsystem = {start_sampling, run_task, finish_sampling};

@@ -12,8 +12,9 @@
 /* The signal that must stay unblocked, or 0 while nothing is sampled. */
 int tf_sampler_signal(void);
 
-/* Whether the calling thread is taking a sample. */
-bool tf_sampler_in_handler(void);
+/* Whether the calling thread is taking a sample or finding a call's callers. All signals are
+ * blocked then, and must stay so. */
+bool tf_sampler_unwinds(void);
 
 #if TF_LIBUNWIND
 /* The program is about to set `handler`. If that is for our signal, sampling moves to the other

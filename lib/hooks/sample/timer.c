@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/system.h"
+#include "monitor/stacks/peek.h"
 
 #define PAGE 4096
 #define SECOND 1000000000U
@@ -50,7 +51,8 @@ static long start_posix(int tid, int signal, uint64_t period_ns)
 
 struct tf_timer tf_timer_start(int tid, int signal, uint64_t period_ns)
 {
-    long handle = start_perf(tid, signal, period_ns);
+    /* A seccomp filter may answer an unusual system call by ending the process. */
+    long handle = tf_calls_are_filtered() ? -1 : start_perf(tid, signal, period_ns);
     if (handle >= 0)
         return (struct tf_timer){TF_TIMER_PERF, handle};
     handle = start_posix(tid, signal, period_ns);

@@ -216,7 +216,7 @@ static void place_blocked_time(struct looking *looking)
         return;
     read_run_queue(looking);
     struct tf_stack_copy stack;
-    look->blocked = thread->blocked_ns > 0 && tf_blocked_stack(thread->tid, &stack) &&
+    look->blocked = thread->blocked_ns > 0 && tf_blocked_stack(thread->tid, &stack, &(long){0}) &&
                     cpu_of(looking) == thread->cpu_ns;
     if (!was_blocked && !look->blocked)
         return;

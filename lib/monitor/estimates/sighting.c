@@ -82,8 +82,8 @@ static void add_call(struct tf_sighting *sighting, struct tf_tracked *function,
 void tf_sight(struct tf_sighting *sighting, const struct tf_stack_copy *stack, uint64_t time,
               const struct tf_thread_state *state, const struct tf_shadow *shadow)
 {
-    struct tf_stack_frame frames[TF_MAX_STACK_FRAMES];
-    unsigned count = tf_frames_of(stack, frames);
+    struct tf_stack_frame frames[64];
+    unsigned count = tf_frames_of(stack, frames, sizeof frames / sizeof *frames);
     *sighting = (struct tf_sighting){.time = time,
                                      .is_own = true,
                                      .is_certain = shadow->top && time > shadow->since,

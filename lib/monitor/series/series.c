@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/run_queue.h"
 #include "buffer/tables.h"
+#include "image/samples.h"
 #include "monitor/series/rows.h"
 #include "record/core/threads.h"
 
@@ -23,6 +24,7 @@ struct total {
 /* The totals at the last reading. Only the pages for ids in use are ever touched. */
 static struct {
     struct total before, now;
+    uint64_t sampled; /* the part of `now.exclusive` that samples found in other functions */
 } regions[MAX_REGIONS];
 static uint64_t threads[TF_MAX_THREADS + 1][TF_ACTIVITY_N];
 
@@ -92,6 +94,11 @@ static uint64_t read_thread(struct tf_thread *thread, uint64_t time, struct tf_i
             sums[TF_ACTIVITY_USEFUL] += thread->index == 0 ? exclusive : 0;
             continue;
         }
+        if (thread->kind == TF_THREAD_SAMPLES && (TF_LOAD(path->key) & TF_SAMPLE_ANCHOR)) {
+            if (region->id < MAX_REGIONS)
+                regions[region->id].sampled += growth(&exclusive, TF_LOAD(path->inclusive));
+            continue;
+        }
         sums[region->activity] += exclusive;
         worker |= region->class_ == TF_CLASS_OPENMP || region->activity == TF_ACTIVITY_MPI;
         if (region->id < MAX_REGIONS) {
@@ -116,7 +123,7 @@ static uint64_t record_interval(uint64_t time)
     row->start = last_time;
     row->starved =
         (float)tf_ns_to_ticks(growth(&last_run_queue_wait_ns, tf_run_queue_wait_ns(main_tid)));
-    /* Beside instrumentation, samples would count the same time again. */
+    /* Beside instrumentation, samples would only blur exact times. */
     bool sampled = !(TF_LOAD(header->hooks) & TF_HOOKS_OF_FUNCTIONS);
     uint64_t paths = 0;
     TF_FOR_EACH (struct tf_thread, thread, header->threads)
@@ -125,6 +132,8 @@ static uint64_t record_interval(uint64_t time)
     uint32_t count = TF_ACQUIRE(header->region_count);
     for (uint32_t id = 0; id < count && id < MAX_REGIONS; id++) {
         struct total *before = &regions[id].before, *now = &regions[id].now;
+        now->exclusive -= MIN(regions[id].sampled, now->exclusive);
+        regions[id].sampled = 0;
         tf_rows_offer(rows.series, row,
                       (struct tf_share){id, (float)growth(&before->exclusive, now->exclusive),
                                         (float)growth(&before->calls, now->calls)});

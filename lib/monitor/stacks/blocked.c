@@ -13,9 +13,9 @@ static struct tf_descriptor first;
 
 void tf_blocked_init(void)
 {
-    first_tid = (uint32_t)tf_tid();
-    if (TF_CAN_UNWIND)
+    if (TF_CAN_UNWIND && !first_tid)
         tf_proc_file_open(&first, "/proc/thread-self/syscall");
+    first_tid = (uint32_t)tf_tid();
 }
 
 static uintptr_t take_last_number(char *text)
@@ -29,22 +29,25 @@ static uintptr_t take_last_number(char *text)
 }
 
 /* The file says "running", or ends in the stack pointer and the program counter: see proc(5). */
-bool tf_blocked_stack(uint32_t tid, struct tf_stack_copy *stack)
+bool tf_blocked_stack(uint32_t tid, struct tf_stack_copy *stack, long *system_call)
 {
-    static uintptr_t words[4096];
+    static uintptr_t words[1024];
     char text[256];
     if (!TF_CAN_UNWIND)
         return false;
     if (!(tid == first_tid && tf_proc_file_read(&first, text, sizeof text)) &&
         !tf_proc_read_thread(tid, "syscall", text, sizeof text)) {
         if (tf_cpu_ns_of_thread((int)tid))
-            tf_warn_in_summary("the time in which throttled functions were blocked counts as their "
-                               "callers': /proc/self/task/TID/syscall cannot be read");
+            tf_warn_in_summary(
+                "the time in which throttled or sampled functions were blocked counts as their "
+                "callers': /proc/self/task/TID/syscall cannot be read");
         return false;
     }
     uintptr_t pc = take_last_number(text), sp = take_last_number(text);
     if (!sp)
         return false;
-    *stack = (struct tf_stack_copy){pc, sp, 0, words, tf_peek(words, sp, sizeof words) / sizeof sp};
+    *stack = (struct tf_stack_copy){pc,  sp, 0, words, tf_peek(words, sp, sizeof words) / sizeof sp,
+                                    true};
+    *system_call = text[0] == '-' ? TF_NO_SYSTEM_CALL : (long)tf_number_after(text, "", 10);
     return true;
 }

@@ -7,8 +7,11 @@
 /* At start-up, on the program's first thread. Asking about that thread then opens no file. */
 void tf_blocked_init(void);
 
-/* False if the thread runs or is ready to, or the kernel does not tell. The copy has up to 32 KiB,
- * and lasts until the next call. It is torn if the thread has woken meanwhile. */
-bool tf_blocked_stack(uint32_t tid, struct tf_stack_copy *stack);
+/* It waits for something else, such as a page from the disk. */
+#define TF_NO_SYSTEM_CALL (-1)
+
+/* False if the thread runs or is ready to, or the kernel does not tell. The copy
+ * lasts until the next call. It is torn if the thread has woken meanwhile. */
+bool tf_blocked_stack(uint32_t tid, struct tf_stack_copy *stack, long *system_call);
 
 #endif

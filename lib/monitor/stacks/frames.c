@@ -8,6 +8,7 @@
 #include "process/module.h"
 
 #define CACHE_BITS 10U
+#define LARGEST_GUESSED_FRAME 65536U
 
 /* What is known of one address. */
 struct code_place {
@@ -52,11 +53,30 @@ uintptr_t tf_function_start(uintptr_t pc)
     return place_at(pc).cfi.function;
 }
 
-/* 0 if it lies outside the copy. */
+/* A page from beyond the copy. */
+static struct {
+    uintptr_t address, words[512];
+} further;
+
+static uintptr_t peek_word(uintptr_t address)
+{
+    uintptr_t page = address - address % sizeof further.words;
+    if (further.address != page) {
+        further.address = 0;
+        if (tf_peek(further.words, page, sizeof further.words) != sizeof further.words)
+            return 0;
+        further.address = page;
+    }
+    return further.words[(address - page) / sizeof address];
+}
+
+/* 0 if it is not known. */
 static uintptr_t word_at(const struct tf_stack_copy *stack, uintptr_t address)
 {
     uintptr_t index = (address - stack->sp) / sizeof(uintptr_t);
-    return index < stack->count ? stack->words[index] : 0;
+    return index < stack->count    ? stack->words[index]
+           : stack->is_still_there ? peek_word(address)
+                                   : 0;
 }
 
 static bool may_return_from(uintptr_t function, uintptr_t return_address)
@@ -78,7 +98,9 @@ static bool may_return_from(uintptr_t function, uintptr_t return_address)
  * address, so this looks for the first word that could be that. */
 static uintptr_t guess_bp(const struct tf_stack_copy *stack, uintptr_t sp, uintptr_t function)
 {
-    const uintptr_t alignment = 16, end = stack->sp + stack->count * sizeof(uintptr_t);
+    const uintptr_t alignment = 16, end = stack->is_still_there
+                                              ? sp + LARGEST_GUESSED_FRAME
+                                              : stack->sp + stack->count * sizeof(uintptr_t);
     for (uintptr_t bp = (sp + alignment - 1) & -alignment; bp < end; bp += alignment)
         if (may_return_from(function, word_at(stack, bp + sizeof bp)))
             return bp;
@@ -105,9 +127,11 @@ static uintptr_t step(const struct tf_stack_copy *stack, const struct tf_cfi *cf
     return cfa > sp ? cfa : 0;
 }
 
-unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *frames)
+unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *frames,
+                      unsigned capacity)
 {
     follow_modules();
+    further.address = 0;
     uintptr_t sp = stack->sp, bp = stack->bp;
     struct code_place place = place_at(stack->pc);
     /* Innermost code without a rule is mostly a stub that has not touched the stack. */
@@ -117,10 +141,11 @@ unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *
         place.cfi = (struct tf_cfi){place.cfi.function, place.cfi.size, sizeof sp, 0,
                                     TF_CFA_FROM_SP,     TF_BP_KEPT};
     unsigned count = 0;
-    while (count + 2 <= TF_MAX_STACK_FRAMES) {
+    while (count + 2 <= capacity) {
         uintptr_t cfa = step(stack, &place.cfi, sp, &bp);
-        frames[count++] =
-            (struct tf_stack_frame){place.cfi.function, place.cfi.size, place.pc, cfa ? cfa : sp};
+        frames[count++] = (struct tf_stack_frame){
+            place.cfi.function, place.cfi.size, place.pc,
+            cfa ? cfa : sp,     false,          place.cfi.cfa_method == TF_CFA_OUTERMOST};
         uintptr_t return_address = cfa ? word_at(stack, cfa - sizeof cfa) : 0;
         if (!return_address)
             break;
@@ -128,8 +153,8 @@ unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *
         if (caller.callee && caller.callee != place.cfi.function && !guessed) {
             struct tf_cfi entered = place_at(caller.callee).cfi;
             if (entered.function == caller.callee)
-                frames[count++] =
-                    (struct tf_stack_frame){entered.function, entered.size, place.pc, cfa};
+                frames[count++] = (struct tf_stack_frame){
+                    entered.function, entered.size, place.pc, cfa, true, false};
         }
         if (!caller.cfi.function)
             break;

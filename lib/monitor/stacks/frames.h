@@ -6,13 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define TF_MAX_STACK_FRAMES 64U
-
 struct tf_stack_copy {
     uintptr_t pc, sp;
     uintptr_t bp;           /* 0 if it is not known */
     const uintptr_t *words; /* from `sp` upwards */
     size_t count;
+    bool is_still_there; /* the thread is blocked, so what lies beyond the copy can be read too */
 };
 
 struct tf_stack_frame {
@@ -20,12 +19,15 @@ struct tf_stack_frame {
     uint32_t size;
     uintptr_t pc;
     uintptr_t cfa; /* the caller's stack pointer; or if that is not known, the function's own */
+    bool has_jumped, is_outermost;
 };
 
 /* Fills `frames`, the innermost first, as far as the copy and the unwind tables reach, and returns
- * how many there are. A function that was called directly and has jumped on, to its cold part or
- * by a tail call, follows the code that it jumped to, with the same `pc` and `cfa`. */
-unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *frames);
+ * how many there are, `capacity` at most. A function that was called directly and has jumped on, to
+ * its cold part or by a tail call, follows the code that it jumped to, with the same `pc` and
+ * `cfa`. */
+unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *frames,
+                      unsigned capacity);
 
 /* The first byte of the function that holds `pc`, or 0 if no unwind table tells. */
 uintptr_t tf_function_start(uintptr_t pc);

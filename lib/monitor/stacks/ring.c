@@ -81,8 +81,12 @@ bool tf_ring_take(struct tf_ring *ring, struct tf_stack_copy *stack, uint64_t *t
             copy_out(ring, &sample, tail, sizeof sample);
         TF_RELEASE(ring->page->data_tail, tail + sample.header.size);
         if (whole) {
-            *stack = (struct tf_stack_copy){sample.pc, sample.sp, sample.bp, sample.words,
-                                            MIN(sample.copied / sizeof(uintptr_t), STACK_WORDS)};
+            *stack = (struct tf_stack_copy){sample.pc,
+                                            sample.sp,
+                                            sample.bp,
+                                            sample.words,
+                                            MIN(sample.copied / sizeof(uintptr_t), STACK_WORDS),
+                                            false};
             *time_ns = sample.time;
             return true;
         }

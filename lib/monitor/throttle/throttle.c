@@ -56,7 +56,8 @@ bool tf_throttle_start(const struct tf_settings *settings, uint64_t call_ps)
     table->budget_ppm = (uint64_t)(settings->overhead * 1e6);
     tf_image()->sections[TF_SECTION_THROTTLE] = tf_ref_of(table);
 
-    limits.budget = settings->overhead;
+    bool shares = settings->sample_period_ns == TF_AUTO_TIME;
+    limits.budget = settings->overhead * (shares ? 1 - TF_SAMPLING_SHARE : 1);
     if (limits.budget > 0) {
         /* Calls of this length, nested ten deep, would just use up the budget. */
         double long_ns = 10 * (table->call_ps / 1000.0) / limits.budget;

@@ -11,7 +11,7 @@
 static bool may_borrow(enum tf_need need)
 {
     const struct tf_header *header = tf_buffer.header;
-    uint32_t share = header->bin_count / (need == TF_NEED_PATH ? 8 : 4);
+    uint32_t share = header->bin_count / (need <= TF_NEED_PATH ? 8 : 4);
     return TF_LOAD(tf_buffer.lent_count) < share && header->size <= UINT32_MAX &&
            !tf_buffer_is_full();
 }
@@ -59,9 +59,7 @@ void *tf_entry_alloc(struct tf_thread_state *state, enum tf_need need)
     uint64_t *entry = state ? take_from_run(state) : NULL;
     if (entry)
         return entry;
-    /* Samples reach every function of every library, and must leave room for exact hooks. */
-    bool sampled = state && state->stored.kind == TF_THREAD_SAMPLES;
-    entry = tf_table_alloc(ENTRY_SIZE, sampled ? TF_NEED_SAMPLE : need);
+    entry = tf_table_alloc(ENTRY_SIZE, need);
     if (entry || !state || !may_borrow(need))
         return entry;
     if (!state->spare_count)

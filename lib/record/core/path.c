@@ -83,14 +83,14 @@ static bool fold_recursion(struct tf_thread_state *state, struct tf_path *path,
     return true;
 }
 
-static struct tf_path *new_path(struct tf_thread_state *state, const struct tf_frame *caller,
-                                uint64_t key, const struct tf_region *region)
+static struct tf_path *new_path(struct tf_thread_state *state, const struct tf_path *above,
+                                uint64_t key, const struct tf_region *region, unsigned depth)
 {
-    struct tf_path *parent = tf_at(caller->path->context);
-    struct tf_path *path = tf_entry_alloc(state, TF_NEED_PATH);
+    struct tf_path *parent = tf_at(above->context);
+    struct tf_path *path = tf_entry_alloc(state, tf_need_of(region->class_, TF_NEED_PATH));
     if (!path)
         return NULL;
-    describe(path, region, caller->parent ? caller->depth + 1U : 0);
+    describe(path, region, depth);
     if (is_on_path(parent, path->region) && !fold_recursion(state, path, parent))
         return NULL;
     index_path(path, tf_ref_of(parent), key);
@@ -128,13 +128,36 @@ static struct tf_path *flat_path(struct tf_thread_state *state, const struct tf_
 struct tf_path *tf_path_of_call(struct tf_thread_state *state, const struct tf_frame *caller,
                                 uint64_t key)
 {
-    struct tf_path *path = tf_path_find_any(caller->path->context, key);
+    const struct tf_path *above = tf_calling_path(state, caller);
+    struct tf_path *path = tf_path_find_any(above->context, key);
     if (TF_LIKELY(path))
         return path;
     const struct tf_region *region = tf_region_of_key(state, key);
     if (!(caller->path->flags & TF_PATH_FLAT))
-        path = new_path(state, caller, key, region);
+        path = new_path(state, above, key, region, caller->parent ? caller->depth + 1U : 0);
     return path ? path : flat_path(state, caller, region);
+}
+
+struct tf_path *tf_path_of_caller(struct tf_thread_state *state, const struct tf_path *above,
+                                  tf_ref region)
+{
+    uint64_t key = (uintptr_t)tf_at(region);
+    struct tf_path *path = tf_path_find_any(above->context, key);
+    return path || (above->flags & TF_PATH_FLAT) ? path
+                                                 : new_path(state, above, key, tf_at(region), 0);
+}
+
+struct tf_path *tf_path_of_anchor(struct tf_thread_state *state, uint64_t key, tf_ref region)
+{
+    tf_ref root = tf_ref_of(state->root.path);
+    struct tf_path *path = tf_path_find(root, key);
+    if (!path && (path = tf_entry_alloc(state, TF_NEED_PATH))) {
+        path->context = tf_ref_of(path);
+        index_path(path, root, key);
+        path->region = region;
+        tf_table_publish(&state->stored.paths, path, &path->next);
+    }
+    return path;
 }
 
 void tf_paths_forget(uintptr_t low, uintptr_t high)

@@ -77,7 +77,8 @@ static struct tf_region *create(struct tf_thread_state *state, const struct tf_r
     if (TF_LOAD(tf_buffer.header->region_count) >= TF_MAX_REGIONS - TF_MAX_THREADS)
         return NULL;
     tf_ref name = tf_table_text(spec->name, TF_NEED_REGION);
-    struct tf_region *region = name || !spec->name ? tf_entry_alloc(state, TF_NEED_REGION) : NULL;
+    enum tf_need need = spec->name ? TF_NEED_REGION : tf_need_of(spec->class_, TF_NEED_REGION);
+    struct tf_region *region = name || !spec->name ? tf_entry_alloc(state, need) : NULL;
     if (!region)
         return NULL;
     region->name = name;

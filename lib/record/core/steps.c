@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "buffer/tables.h"
-#include "record/core/key.h"
+#include "record/core/path.h"
 #include "reduce/choose.h"
 
 #define REPEATS 3U       /* of a function, before it can be the beat */
@@ -255,7 +255,8 @@ void tf_steps_at_call(struct tf_thread_state *state, uint64_t key)
 {
     const struct tf_path *path = TF_LOAD(self.beat.path);
     if (!path || state->stored.index || tf_path_key(path) != key ||
-        path->parent != state->stored.top->path->context || !tf_lock(&tf_buffer.lock, state))
+        path->parent != tf_calling_path(state, state->stored.top)->context ||
+        !tf_lock(&tf_buffer.lock, state))
         return;
     /* The time is read under the lock, so that no bin of the step has a later record. */
     if (!tf_buffer.holds)

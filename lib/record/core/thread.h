@@ -116,6 +116,8 @@ struct tf_thread_state {
     } overflow;                     /* while TF_OWN_OVERFLOW: the outermost call without a frame */
     tf_ref carried[TF_MAX_CARRIED]; /* user regions that go on in the caller of a function */
     tf_ref scope;                   /* the innermost, or 0: see record/selective/scopes.h */
+    struct tf_path
+        *callers; /* while a call is entered: what it is listed under, if not the top call */
     struct tf_team_slot *team_slot; /* in OpenMP teams, or null */
     struct tf_burst burst;
     struct tf_due due[TF_MAX_DUE];

@@ -58,7 +58,7 @@ static struct tf_frame *begin_unusual_call(struct tf_thread_state *state, uint64
         tf_key_is_function(key) ? TF_CLASS_FUNCTION : ((struct tf_region *)key)->class_;
     bool off = (state->flags.own & TF_OWN_OFF) || TF_LOAD(tf_detail_caps[class_]) == TF_DETAIL_OFF;
     const struct tf_path *path =
-        off ? NULL : tf_path_find_any(state->stored.top->path->context, key);
+        off ? NULL : tf_path_find_any(tf_calling_path(state, state->stored.top)->context, key);
     const struct tf_region *ruled = ruled_region(state, path, key);
     if (ruled)
         return begin_ruled_call(state, ruled, off, key, sp, match);

@@ -15,6 +15,8 @@
 
 enum { INNER, REALIGNED, VARIABLE, OUTER, FUNCTION_N };
 
+#define MOST_FRAMES 64U
+
 static uintptr_t cfas[FUNCTION_N], return_addresses[FUNCTION_N];
 static int channel[2];
 static uint32_t tid;
@@ -69,7 +71,9 @@ static void block_thread(void)
     /* It may block for a page on its way. */
     for (unsigned same = 0; TF_CAN_UNWIND && same < 5; usleep(1000)) {
         uint64_t cpu = tf_cpu_ns_of_thread((int)tid);
-        same = tf_blocked_stack(tid, &stack) && cpu == tf_cpu_ns_of_thread((int)tid) ? same + 1 : 0;
+        same = tf_blocked_stack(tid, &stack, &(long){0}) && cpu == tf_cpu_ns_of_thread((int)tid)
+                   ? same + 1
+                   : 0;
     }
 }
 
@@ -81,9 +85,9 @@ static void end_thread(void)
 
 START_TEST(frames_of_every_shape_are_followed)
 {
-    ck_assert(tf_blocked_stack(tid, &stack) == TF_CAN_UNWIND);
-    struct tf_stack_frame frames[TF_MAX_STACK_FRAMES];
-    unsigned count = TF_CAN_UNWIND ? tf_frames_of(&stack, frames) : 0, found = 0;
+    ck_assert(tf_blocked_stack(tid, &stack, &(long){0}) == TF_CAN_UNWIND);
+    struct tf_stack_frame frames[MOST_FRAMES];
+    unsigned count = TF_CAN_UNWIND ? tf_frames_of(&stack, frames, MOST_FRAMES) : 0, found = 0;
     for (unsigned i = 1; i < count && found < FUNCTION_N; i++) {
         if (frames[i].pc + 1 != return_addresses[found])
             continue;
@@ -109,9 +113,9 @@ START_TEST(a_torn_or_short_copy_ends_the_walk)
         struct tf_stack_copy torn = {stack.pc + next_random(&seed) % 100000, stack.sp,
                                      round % 2 ? stack.sp + next_random(&seed) % 4096 : 0, words,
                                      next_random(&seed) % count};
-        struct tf_stack_frame frames[TF_MAX_STACK_FRAMES];
-        unsigned depth = tf_frames_of(&torn, frames);
-        ck_assert(depth >= 1 && depth <= TF_MAX_STACK_FRAMES);
+        struct tf_stack_frame frames[MOST_FRAMES];
+        unsigned depth = tf_frames_of(&torn, frames, MOST_FRAMES);
+        ck_assert(depth >= 1 && depth <= MOST_FRAMES);
         for (unsigned i = 1; i < depth; i++)
             ck_assert_uint_ge(frames[i].cfa, frames[i - 1].cfa);
     }

@@ -218,6 +218,8 @@ static int run_program(int argc, char **argv)
     char pid[24];
     snprintf(pid, sizeof pid, "%d", (int)getpid());
     setenv("TRACEFIT_INTERNAL_RUN_PID", pid, 1);
+    if (TF_HAVE_LIBUNWIND)
+        setenv("TRACEFIT_INTERNAL_SAMPLES", "1", 1);
     return tf_exec(command);
 }
 

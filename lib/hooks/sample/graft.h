@@ -1,0 +1,12 @@
+/* Puts a rank's samples into its call trees.
+ *
+ * The exclusive time of an anchor was measured. Its samples only say how that time is divided among
+ * the functions inside it, so each second is in one place, and what was exact stays so. */
+#ifndef TF_HOOKS_SAMPLE_GRAFT_H
+#define TF_HOOKS_SAMPLE_GRAFT_H
+
+#include "flush/state/state.h"
+
+void tf_samples_graft(struct tf_flush *flush);
+
+#endif
