@@ -110,9 +110,12 @@ START_TEST(a_torn_or_short_copy_ends_the_walk)
         for (unsigned i = 0; i < 100; i++)
             words[next_random(&seed) % count] =
                 i % 2 ? next_random(&seed) : stack.pc + next_random(&seed) % 200000 - 100000;
-        struct tf_stack_copy torn = {stack.pc + next_random(&seed) % 100000, stack.sp,
-                                     round % 2 ? stack.sp + next_random(&seed) % 4096 : 0, words,
-                                     next_random(&seed) % count};
+        struct tf_stack_copy torn = {stack.pc + next_random(&seed) % 100000,
+                                     stack.sp,
+                                     round % 2 ? stack.sp + next_random(&seed) % 4096 : 0,
+                                     words,
+                                     next_random(&seed) % count,
+                                     false};
         struct tf_stack_frame frames[MOST_FRAMES];
         unsigned depth = tf_frames_of(&torn, frames, MOST_FRAMES);
         ck_assert(depth >= 1 && depth <= MOST_FRAMES);
