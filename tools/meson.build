@@ -10,7 +10,7 @@ subdir('read')
 subdir('analysis')
 subdir('recovery')
 foreach command : ['cc', 'check', 'ctl', 'diff', 'export', 'info', 'recover', 'report', 'run',
-    'select', 'slice']
+    'scaling', 'select', 'slice']
   subdir('commands' / command)
 endforeach
 subdir('cli')

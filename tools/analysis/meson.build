@@ -6,4 +6,5 @@ tool_src += files('callgraph/binary.c', 'callgraph/code.c', 'callgraph/disassemb
 tool_src += files('findings/blame.c', 'findings/changepoint.c', 'findings/findings.c',
   'findings/gaps.c', 'findings/imbalance.c', 'findings/memory_growth.c', 'findings/rank_series.c',
   'findings/search.c', 'findings/slowdown.c', 'findings/stalls.c', 'findings/waits.c')
+tool_src += files('studies/regression.c', 'studies/runs.c', 'studies/scaling.c')
 tool_deps += dependency('capstone', version: '>=4.0', include_type: 'system')

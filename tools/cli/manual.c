@@ -110,6 +110,7 @@ static void print_man(void)
         print_man_setting(setting);
     puts(".SH EXIT STATUS\n"
          "0 on success, 1 on a failure, and 2 on wrong usage.\n"
+         ".B diff \\-\\-fail\\-above\nexits 1 on a regression, and 3 on a failure.\n"
          ".B cc\nand\n.B run\nexit as the program that they start does.\n"
          ".SH EXAMPLES\n.nf\n"
          "tracefit cc mpicc \\-O2 \\-g solver.c \\-o solver\n"

@@ -2,7 +2,12 @@
 #ifndef TF_COMMON_COMMAND_H
 #define TF_COMMON_COMMAND_H
 
-enum { TF_EXIT_OK = 0, TF_EXIT_FAILURE = 1, TF_EXIT_USAGE = 2 };
+enum {
+    TF_EXIT_OK = 0,
+    TF_EXIT_FAILURE = 1,
+    TF_EXIT_USAGE = 2,
+    TF_EXIT_NO_VERDICT = 3, /* a failure, where 1 is a verdict */
+};
 
 struct tf_command {
     const char *name;

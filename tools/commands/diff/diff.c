@@ -1,13 +1,17 @@
 /* tracefit diff. */
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/compare.h"
 #include "analysis/efficiency.h"
+#include "analysis/studies/regression.h"
 #include "common/arguments.h"
 #include "common/command.h"
 #include "common/text.h"
 #include "read/profile/load.h"
+#include "settings/units.h"
 
 #define SHOWN_BY_DEFAULT 15
 #define NAME_WIDTH 44
@@ -81,30 +85,74 @@ static void print_run(const char *label, const char *path, const struct tf_profi
                                         : " (not a complete run)");
 }
 
+static void print_growth(const struct tf_growth *growth)
+{
+    const char *mark = growth->estimated ? "~" : "";
+    printf("  %s: %s%s to %s%s, %s; noise could explain %s\n",
+           growth->function ? tf_short_name(growth->function, NAME_WIDTH).text : "the run", mark,
+           tf_time(growth->before).text, mark, tf_time(growth->after).text,
+           relative(growth->before, growth->after).text, tf_time(growth->noise).text);
+}
+
+/* Returns the exit status. */
+static int print_verdict(struct tf_profile *const runs[2], double limit)
+{
+    struct tf_phrase obstacle = tf_why_incomparable(runs);
+    if (*obstacle.text)
+        return tf_complain(TF_EXIT_NO_VERDICT, "the runs are not comparable: %s", obstacle.text);
+    struct tf_regressions verdict = tf_judge_regression(runs, limit);
+    bool regressed = verdict.run.regressed || verdict.functions.count;
+    printf("\n%s above %g %%. These times leave out start-up and the wait for a CPU.\n",
+           regressed ? "REGRESSION" : "No regression", 100 * limit);
+    if (verdict.run.regressed || !regressed)
+        print_growth(&verdict.run);
+    TF_EACH (function, verdict.functions)
+        print_growth(function);
+    if (!regressed && verdict.run.noise > limit * verdict.run.before)
+        printf("Noise would hide a slowdown of up to %.0f %%. Longer runs on an idle machine show "
+               "more.\n",
+               ceil(100 * verdict.run.noise / verdict.run.before));
+    free(verdict.functions.at);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return tf_complain(TF_EXIT_NO_VERDICT, "cannot write to standard output: %s",
+                           strerror(errno));
+    return regressed ? TF_EXIT_FAILURE : TF_EXIT_OK;
+}
+
 static int run(int argc, char **argv)
 {
-    const char *paths[2];
+    const char *paths[2], *fail_above = NULL;
     bool all = false;
-    if (!tf_read_arguments(argc, argv, (struct tf_flag[]){{"--all", .given = &all}, {0}}, paths, 2,
-                           "two traces"))
+    double limit = 0;
+    const struct tf_flag flags[] = {
+        {"--all", .given = &all}, {"--fail-above", .value = &fail_above}, {0}};
+    if (!tf_read_arguments(argc, argv, flags, paths, 2, "two traces"))
         return TF_EXIT_USAGE;
+    if (fail_above && !tf_parse_share(fail_above, &limit))
+        return tf_usage("--fail-above: '%s' is not a percentage with its sign, such as 5%%",
+                        fail_above);
     struct tf_profile *runs[2] = {tf_profile_load(paths[0])};
     if (!runs[0] || !(runs[1] = tf_profile_load(paths[1]))) {
         tf_profile_free(runs[0]);
-        return TF_EXIT_FAILURE;
+        return fail_above ? TF_EXIT_NO_VERDICT : TF_EXIT_FAILURE;
     }
     print_run("before:", paths[0], runs[0]);
     print_run("after:", paths[1], runs[1]);
     print_totals(runs);
     tf_changes changes = tf_compare_functions(runs);
     print_changes(changes.at, changes.count, all ? SIZE_MAX : SHOWN_BY_DEFAULT);
+    int status = fail_above ? print_verdict(runs, limit) : TF_EXIT_OK;
     free(changes.at);
     tf_profile_free(runs[0]);
     tf_profile_free(runs[1]);
-    return TF_EXIT_OK;
+    return status;
 }
 
-TF_COMMAND(90, "diff", "[--all] DIR1 DIR2", "Show what changed between two runs",
+TF_COMMAND(90, "diff", "[--all] [--fail-above PERCENT] DIR1 DIR2",
+           "Show what changed between two runs",
            "Compares duration, efficiencies, and each function's time and calls per rank.\n\n"
-           "  --all  list every function that differs\n",
+           "  --all                 list every function that differs\n"
+           "  --fail-above PERCENT  exit 1 if the run, or a function that matters, is slower in\n"
+           "                        DIR2 by more than this, such as 5%, and than noise explains;\n"
+           "                        exit 3 if the runs cannot be read or compared\n",
            run)

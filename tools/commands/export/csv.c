@@ -7,20 +7,20 @@
 #include "base/utf8.h"
 #include "commands/export/formats.h"
 
-struct row {
+struct csv_row {
     uint32_t function;
-    bool has_calls; /* else only samples know of it */
-    bool calls_estimated, inclusive_estimated, exclusive_estimated;
+    bool has_calls;     /* else only samples know of it */
+    uint32_t estimated; /* enum tf_node_flags */
     uint64_t calls, inclusive, exclusive;
 };
 
-struct table {
+struct csv_table {
     FILE *file;
     const struct tf_profile *profile;
     bool per_thread;
-    TF_ARRAY(struct row) rows; /* of the rank or thread at hand */
-    uint32_t *positions;       /* by function: its index in `rows`, if that row is its own */
-    struct row *written;       /* by function: the sums of all rows so far */
+    TF_ARRAY(struct csv_row) rows; /* of the rank or thread at hand */
+    uint32_t *positions;           /* by function: its index in `rows`, if that row is its own */
+    struct csv_row *written;       /* by function: the sums of all rows so far */
 };
 
 /* A spreadsheet takes a cell for a formula by its first character, whatever the quotes. An
@@ -42,7 +42,7 @@ static void put_cell(FILE *file, const char *text)
 }
 
 /* From the column `function` on. */
-static void put_figures(const struct table *table, const struct row *row)
+static void put_figures(const struct csv_table *table, const struct csv_row *row)
 {
     const struct tf_profile_function *function = &table->profile->functions.at[row->function];
     put_cell(table->file, function->name);
@@ -52,11 +52,12 @@ static void put_figures(const struct table *table, const struct row *row)
     if (row->has_calls)
         fprintf(table->file, "%" PRIu64, row->calls);
     fprintf(table->file, ",%" PRIu64 ",%" PRIu64 ",%s,%d,%d\r\n", row->inclusive, row->exclusive,
-            row->has_calls ? row->calls_estimated ? "1" : "0" : "", row->inclusive_estimated,
-            row->exclusive_estimated);
+            row->has_calls ? row->estimated & TF_ESTIMATED_CALLS ? "1" : "0" : "",
+            !!(row->estimated & TF_ESTIMATED_INCLUSIVE),
+            !!(row->estimated & TF_ESTIMATED_EXCLUSIVE));
 }
 
-static struct row *row_of(struct table *table, uint32_t function)
+static struct csv_row *row_of(struct csv_table *table, uint32_t function)
 {
     uint32_t *position = &table->positions[function];
     if (*position >= table->rows.count || table->rows.at[*position].function != function) {
@@ -66,31 +67,33 @@ static struct row *row_of(struct table *table, uint32_t function)
     return &table->rows.at[*position];
 }
 
-static void add_thread(struct table *table, const struct tf_profile_thread *thread)
+static void add_thread(struct csv_table *table, const struct tf_profile_thread *thread)
 {
     TF_EACH (path, thread->paths) {
         const struct tf_profile_function *function = &table->profile->functions.at[path->function];
-        struct row *row = row_of(table, path->function);
-        bool sampled = !tf_has_calls(thread->kind);
+        struct csv_row *row = row_of(table, path->function);
+        bool sampled = !tf_has_calls(thread->kind) || path->flags & TF_NODE_SAMPLED;
+        /* Without a tree, a path does not say which of its figures are estimates. */
+        uint32_t untold =
+            sampled ? TF_ESTIMATED_TIMES : function->estimated & TF_ESTIMATED_EXCLUSIVE;
+        row->estimated |= thread->has_tree ? path->flags : untold;
         row->has_calls |= !sampled;
         row->calls += sampled ? 0 : path->calls;
         row->inclusive += path->flags & TF_PATH_RECURSIVE ? 0 : path->inclusive;
         row->exclusive += path->exclusive;
-        row->inclusive_estimated |= sampled;
-        row->exclusive_estimated |= sampled || tf_exclusive_is_estimated(function);
     }
 }
 
 static int by_exclusive_time(const void *left, const void *right)
 {
-    const struct row *a = left, *b = right;
+    const struct csv_row *a = left, *b = right;
     TF_ORDER_BY(b->exclusive, a->exclusive);
     TF_ORDER_BY(a->function, b->function);
     return 0;
 }
 
 /* Writes the rows and forgets them. */
-static void put_rows(struct table *table, const struct tf_profile_rank *rank,
+static void put_rows(struct csv_table *table, const struct tf_profile_rank *rank,
                      const struct tf_profile_thread *thread)
 {
     tf_sort(table->rows.at, table->rows.count, sizeof *table->rows.at, by_exclusive_time);
@@ -109,20 +112,19 @@ static void put_rows(struct table *table, const struct tf_profile_rank *rank,
 }
 
 /* Calls that the profile counts for the whole job, but has on no thread's paths. */
-static void put_remainders(const struct table *table)
+static void put_remainders(const struct csv_table *table)
 {
     TF_EACH (function, table->profile->functions) {
         uint32_t index = (uint32_t)(function - table->profile->functions.at);
-        const struct row *written = &table->written[index];
+        const struct csv_row *written = &table->written[index];
         if (function->calls <= written->calls)
             continue;
-        struct row rest = {
+        struct csv_row rest = {
             .function = index,
             .has_calls = true,
             .calls = function->calls - written->calls,
             .inclusive = function->inclusive - MIN(written->inclusive, function->inclusive),
-            .calls_estimated = function->throttled,
-            .inclusive_estimated = function->throttled};
+            .estimated = function->throttled ? TF_ESTIMATED_CALLS | TF_ESTIMATED_INCLUSIVE : 0};
         fputs(table->per_thread ? ",,,," : ",,", table->file);
         put_figures(table, &rest);
     }
@@ -131,11 +133,12 @@ static void put_remainders(const struct table *table)
 void tf_write_csv(FILE *file, const struct tf_profile *profile, const struct tf_ranges *ranks,
                   bool per_thread)
 {
-    struct table table = {.file = file,
-                          .profile = profile,
-                          .per_thread = per_thread,
-                          .positions = tf_allocate(profile->functions.count, sizeof(uint32_t)),
-                          .written = tf_allocate(profile->functions.count, sizeof(struct row))};
+    struct csv_table table = {.file = file,
+                              .profile = profile,
+                              .per_thread = per_thread,
+                              .positions = tf_allocate(profile->functions.count, sizeof(uint32_t)),
+                              .written =
+                                  tf_allocate(profile->functions.count, sizeof(struct csv_row))};
     bool has_all = true;
     fprintf(file,
             "rank,host,%sfunction,file,line,class,region,calls,inclusive_ns,exclusive_ns,"

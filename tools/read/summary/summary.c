@@ -75,6 +75,7 @@ static struct tf_summary_function read_function(const json_t *json)
                                         .calls = tf_json_count(json, "calls"),
                                         .kept = tf_json_count(json, "kept"),
                                         .stalls = tf_json_count(json, "stalls"),
+                                        .samples = tf_json_count(json, "samples"),
                                         .has_samples = json_object_get(json, "sampled") ||
                                                        tf_json_count(json, "samples")};
 }

@@ -52,7 +52,7 @@ struct tf_summary_class {
 
 struct tf_summary_function {
     const char *name;
-    uint64_t region, calls, kept, stalls;
+    uint64_t region, calls, kept, stalls, samples;
     bool has_samples;
 };
 

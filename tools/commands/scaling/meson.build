@@ -1,0 +1,1 @@
+tool_src += files('json.c', 'plot.c', 'scaling.c', 'text.c')
