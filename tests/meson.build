@@ -19,7 +19,7 @@ pytest_folders += ['release', 'integration/crash', 'tools/report', 'integration/
   'integration/flush', 'integration/interpose', 'integration/runtime', 'integration/hooks',
   'tools/html', 'integration/record', 'integration/symbols', 'tools/cc', 'integration/openmp',
   'integration/selective', 'integration/control', 'integration/throttle', 'integration/random',
-  'tools/check', 'tools/convert', 'tools/run', 'integration/metrics', 'tools/select', 'tools/read',
+  'tools/check', 'tools/convert', 'tools/run', 'integration/metrics', 'tools/select', 'tools/lines', 'tools/read',
   'tools/studies']
 
 # .ci/run repeats these on a build with assertions.

@@ -28,6 +28,7 @@ flush_src += files(
   'otf2/order.c',
   'otf2/region_definitions.c',
   'part_list.c',
+  'parts/code.c',
   'parts/detail_levels.c',
   'parts/efficiency.c',
   'parts/mpi/channels.c',

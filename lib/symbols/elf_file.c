@@ -90,8 +90,9 @@ uint64_t tf_elf_uncompressed_size(Elf *elf)
 }
 
 /* libdw reads the index too, but has no call that says where a function starts. */
-uint64_t tf_elf_function_start(Elf *elf, uint64_t address)
+uint64_t tf_elf_function_start(Elf *elf, uint64_t address, uint64_t *end)
 {
+    *end = address;
     size_t size, count = 0;
     const char *bytes = elf_rawfile(elf, &size);
     GElf_Phdr segment = {0};
@@ -113,6 +114,8 @@ uint64_t tf_elf_function_start(Elf *elf, uint64_t address)
     bool covered = tables && dwarf_cfi_addrframe(tables, address, &frame) == 0;
     free(frame);
     dwarf_cfi_end(tables);
+    if (covered)
+        *end = tf_unwind_start(index, segment.p_vaddr, before);
     return covered ? start : address;
 }
 
@@ -150,6 +153,21 @@ static Elf *open_matching(const char *path, const uint8_t *id, ssize_t id_size, 
     return NULL;
 }
 
+/* Where debuginfod-find has left it, if the user has run that. */
+static bool name_cached(char path[PATH_MAX], const char *hex)
+{
+    static const char *const caches[][2] = {{"DEBUGINFOD_CACHE_PATH", ""},
+                                            {"XDG_CACHE_HOME", "/debuginfod_client"},
+                                            {"HOME", "/.cache/debuginfod_client"}};
+    for (size_t i = 0; i < sizeof caches / sizeof *caches; i++) {
+        const char *root = getenv(caches[i][0]);
+        if (root && root[0])
+            return snprintf(path, PATH_MAX, "%s%s/%s/debuginfo", root, caches[i][1], hex) <
+                   PATH_MAX;
+    }
+    return false;
+}
+
 Elf *tf_debug_file_open(Elf *elf, const char *path)
 {
     const uint8_t *id = NULL;
@@ -163,6 +181,8 @@ Elf *tf_debug_file_open(Elf *elf, const char *path)
             sprintf(hex + 2 * i, "%02x", id[i]);
         sprintf(candidate, DEBUG_ROOT "/.build-id/%.2s/%s.debug", hex, hex + 2);
         debug = open_matching(candidate, id, id_size, crc);
+        if (!debug && name_cached(candidate, hex))
+            debug = open_matching(candidate, id, id_size, crc);
     }
     char *directory = debug || !link ? NULL : realpath(path, NULL);
     if (!directory)

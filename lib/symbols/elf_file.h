@@ -11,7 +11,7 @@
 Elf *tf_elf_open(const char *path, const char **error);
 
 /* The debug file of `elf`, which is at `path`, or null. Looks on this machine where gdb does, by
- * build id or debug link.
+ * build id or debug link, and in the cache of debuginfod's client.
  *
  * libdwfl has this search, but cannot keep to the flush's limits (elfutils 0.188):
  * - Given a build id, it ends by asking the servers in DEBUGINFOD_URLS, which many distributions
@@ -31,8 +31,8 @@ Elf_Scn *tf_elf_section(Elf *elf, uint32_t type, const char *name);
 uint64_t tf_elf_uncompressed_size(Elf *elf);
 
 /* The start of the function around `address` by .eh_frame_hdr, which stripping leaves in
- * place; or `address` if there is none. */
-uint64_t tf_elf_function_start(Elf *elf, uint64_t address);
+ * place; or `address` if there is none. `*end` is where the next starts, or else `address`. */
+uint64_t tf_elf_function_start(Elf *elf, uint64_t address, uint64_t *end);
 
 /* Takes the pages that were read out of the process's resident memory. */
 void tf_elf_release_pages(Elf *elf);

@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "base/sorted.h"
+#include "symbols/demangle.h"
 #include "symbols/elf_file.h"
 #include "symbols/line_program.h"
 
@@ -28,6 +29,15 @@ struct code_range {
 struct ranges {
     struct code_range *items;
     size_t count;
+};
+
+/* The calls that were inlined into a function are listed each before those inlined into it. */
+struct inlined_call {
+    const char *name;
+    uint32_t defined;
+    struct tf_source call;
+    size_t first_range, end_range; /* in `call_ranges` */
+    size_t next;                   /* the first that is not inside it */
 };
 
 struct tf_lines {
@@ -50,6 +60,12 @@ struct tf_lines {
 
     struct ranges inlined; /* the calls inlined into one function, for tf_lines_last */
     void *files;           /* a search tree of the names handed out */
+
+    /* For tf_lines_frames: the function of the latest lookup. */
+    Dwarf_Off calls_offset;
+    struct inlined_call *calls;
+    size_t call_count;
+    struct ranges call_ranges;
 };
 
 static const struct tf_source unknown = {"", 0};
@@ -155,6 +171,8 @@ void tf_lines_close(struct tf_lines *lines)
     free(lines->pieces.items);
     free(lines->first_rows);
     free(lines->inlined.items);
+    free(lines->calls);
+    free(lines->call_ranges.items);
     tdestroy(lines->files, free);
     free(lines);
 }
@@ -192,7 +210,17 @@ static int by_text(const void *a, const void *b)
     return strcmp(a, b);
 }
 
-/* Makes the path absolute, and interns it: equal paths are one pointer. */
+/* Takes over `text`, which may be null. Equal texts become one pointer. Null without memory. */
+static const char *intern(struct tf_lines *lines, char *text)
+{
+    char **kept = text ? tsearch(text, &lines->files, by_text) : NULL;
+    if (!kept || *kept != text)
+        free(text);
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the tree owns it
+    return kept ? *kept : NULL;
+}
+
+/* Makes the path absolute, and interns it. */
 static struct tf_source source_at(struct tf_lines *lines, Dwarf_Die *unit,
                                   const struct tf_line_program *program, uint64_t index, int line)
 {
@@ -210,11 +238,8 @@ static struct tf_source source_at(struct tf_lines *lines, Dwarf_Die *unit,
         if (length < 0)
             return unknown;
     }
-    char **kept = tsearch(path, &lines->files, by_text);
-    if (!kept || *kept != path)
-        free(path);
-    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the tree owns it
-    return kept ? (struct tf_source){*kept, line > 0 ? (uint32_t)line : 0} : unknown;
+    const char *kept = intern(lines, path);
+    return kept ? (struct tf_source){kept, line > 0 ? (uint32_t)line : 0} : unknown;
 }
 
 static bool read_number(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
@@ -436,4 +461,83 @@ uint32_t tf_lines_last(struct tf_lines *lines, uint64_t address, struct tf_sourc
                 extend(&extent, statement.row.file, statement.row.line);
     }
     return extent.last;
+}
+
+static const char *inlined_name(struct tf_lines *lines, Dwarf_Die *call)
+{
+    Dwarf_Attribute attribute;
+    const char *symbol =
+        dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
+    char *name = symbol ? tf_demangle(symbol, false) : NULL;
+    return intern(lines, name ?: strdup(dwarf_diename(call) ?: "(unnamed)")) ?: "";
+}
+
+static void index_calls(struct tf_lines *lines, Dwarf_Die *unit, Dwarf_Die *parent,
+                        unsigned nesting)
+{
+    Dwarf_Die die;
+    if (nesting > 2 * MAX_NESTING || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        if (dwarf_tag(&die) == DW_TAG_lexical_block)
+            index_calls(lines, unit, &die, nesting + 1);
+        if (dwarf_tag(&die) != DW_TAG_inlined_subroutine)
+            continue;
+        struct inlined_call *grown = tf_grow(lines->calls, lines->call_count, sizeof *grown);
+        if (!grown)
+            return;
+        lines->calls = grown;
+        struct inlined_call call = {inlined_name(lines, &die), .call = unknown,
+                                    .first_range = lines->call_ranges.count};
+        Dwarf_Word file, line;
+        int defined;
+        if (read_number(&die, DW_AT_call_file, &file) && read_number(&die, DW_AT_call_line, &line))
+            call.call = source_at(lines, unit, &lines->program, file, (int)line);
+        call.defined = dwarf_decl_line(&die, &defined) == 0 ? (uint32_t)defined : 0;
+        add_ranges(&lines->call_ranges, &die);
+        call.end_range = lines->call_ranges.count;
+        size_t index = lines->call_count++;
+        index_calls(lines, unit, &die, nesting + 1);
+        call.next = lines->call_count;
+        lines->calls[index] = call;
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static bool call_holds(const struct tf_lines *lines, const struct inlined_call *call,
+                       uint64_t address)
+{
+    const struct code_range *ranges = lines->call_ranges.items;
+    for (size_t i = call->first_range; i < call->end_range; i++)
+        if (address >= ranges[i].low && address < ranges[i].high)
+            return true;
+    return false;
+}
+
+unsigned tf_lines_frames(struct tf_lines *lines, uint64_t address,
+                         struct tf_source_frame frames[TF_MAX_SOURCE_FRAMES])
+{
+    Dwarf_Die unit, function;
+    struct tf_source statement = tf_lines_statement(lines, address);
+    bool has_calls = statement.file[0] && find_function(lines, address, &unit, &function);
+    if (has_calls && lines->calls_offset != dwarf_dieoffset(&function)) {
+        lines->calls_offset = dwarf_dieoffset(&function);
+        lines->call_count = lines->call_ranges.count = 0;
+        index_calls(lines, &unit, &function, 0);
+    }
+    unsigned depth = 0;
+    frames[0] = (struct tf_source_frame){0};
+    for (size_t i = 0, end = has_calls ? lines->call_count : 0; i < end;) {
+        const struct inlined_call *call = &lines->calls[i++];
+        if (!call_holds(lines, call, address)) {
+            i = call->next;
+            continue;
+        }
+        /* Beyond the limit, the innermost takes the last place. */
+        if (depth + 1 < TF_MAX_SOURCE_FRAMES)
+            frames[depth++].source = call->call;
+        frames[depth] = (struct tf_source_frame){call->name, call->defined, unknown};
+        end = call->next;
+    }
+    frames[depth].source = statement;
+    return depth + 1;
 }

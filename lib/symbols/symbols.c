@@ -255,7 +255,8 @@ bool tf_symbols_stripped(const struct tf_symbols *symbols)
 
 uint64_t tf_symbols_start(const struct tf_symbols *symbols, uint64_t address)
 {
-    return tf_elf_function_start(symbols->elf, address);
+    uint64_t end;
+    return tf_elf_function_start(symbols->elf, address, &end);
 }
 
 size_t tf_symbols_count(const struct tf_symbols *symbols)
@@ -263,7 +264,7 @@ size_t tf_symbols_count(const struct tf_symbols *symbols)
     return symbols->functions.count;
 }
 
-static struct tf_lines *lines_of(struct tf_symbols *symbols)
+struct tf_lines *tf_symbols_lines(struct tf_symbols *symbols)
 {
     if (!symbols->tried_lines)
         symbols->lines = tf_lines_open(symbols->debug ?: symbols->elf);
@@ -302,7 +303,7 @@ static struct tf_source definition_of(struct tf_symbols *symbols,
 {
     struct tf_source *source = &function->cache->definition;
     if (!source->file)
-        *source = tf_lines_definition(lines_of(symbols), code_of(symbols, function));
+        *source = tf_lines_definition(tf_symbols_lines(symbols), code_of(symbols, function));
     return *source;
 }
 
@@ -368,7 +369,8 @@ static void describe(struct tf_symbols *symbols, struct elf_function *function,
     if (query != TF_SYMBOLS_EXTENT)
         return;
     if (!cache->has_last_line)
-        cache->last_line = tf_lines_last(lines_of(symbols), code_of(symbols, function), source);
+        cache->last_line =
+            tf_lines_last(tf_symbols_lines(symbols), code_of(symbols, function), source);
     cache->has_last_line = true;
     symbol->last_line = cache->last_line;
 }
@@ -456,7 +458,7 @@ static void list_names(struct tf_symbols *symbols, const struct elf_function *fu
     /* Only the debug information has the name of a Fortran program. */
     bool is_program = strcmp(symbol, "MAIN__") == 0 || strcmp(symbol, "_QQmain") == 0;
     const char *name =
-        is_program ? tf_lines_function_name(lines_of(symbols), function->start) : NULL;
+        is_program ? tf_lines_function_name(tf_symbols_lines(symbols), function->start) : NULL;
     if (name)
         add_name(symbols, name, symbol);
 }
@@ -485,8 +487,8 @@ bool tf_symbols_find(struct tf_symbols *symbols, uint64_t address, enum tf_symbo
     describe(symbols, function, query, !symbols->limits_memory, symbol);
     if (query == TF_SYMBOLS_STATEMENT) {
         struct tf_source source = address == function->start
-                                      ? tf_lines_entry(lines_of(symbols), address)
-                                      : tf_lines_statement(lines_of(symbols), address);
+                                      ? tf_lines_entry(tf_symbols_lines(symbols), address)
+                                      : tf_lines_statement(tf_symbols_lines(symbols), address);
         symbol->file = source.file;
         symbol->line = source.line;
     }

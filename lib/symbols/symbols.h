@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 struct tf_symbols;
+struct tf_lines;
 
 struct tf_symbol_name {
     const char *name, *mangled;
@@ -70,5 +71,8 @@ void tf_symbols_get(struct tf_symbols *symbols, size_t index, enum tf_symbols_qu
                     struct tf_symbol *symbol);
 
 #pragma GCC visibility pop
+
+/* Its debug information (symbols/lines.h), which lasts as long as it does; or null. */
+struct tf_lines *tf_symbols_lines(struct tf_symbols *symbols);
 
 #endif

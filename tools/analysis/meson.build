@@ -7,4 +7,6 @@ tool_src += files('findings/blame.c', 'findings/changepoint.c', 'findings/findin
   'findings/gaps.c', 'findings/imbalance.c', 'findings/memory_growth.c', 'findings/rank_series.c',
   'findings/search.c', 'findings/slowdown.c', 'findings/stalls.c', 'findings/waits.c')
 tool_src += files('studies/regression.c', 'studies/runs.c', 'studies/scaling.c')
+tool_src += files('libraries.c', 'lines/hot_lines.c', 'lines/hot_loops.c', 'lines/late_names.c',
+  'lines/module_file.c', 'lines/places.c')
 tool_deps += dependency('capstone', version: '>=4.0', include_type: 'system')

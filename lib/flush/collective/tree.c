@@ -180,11 +180,14 @@ static void merge_child(struct tf_tree *tree, uint32_t child, struct tf_table *t
 }
 
 static void merge(struct tf_tree *tree, struct tf_table *table, tf_combine *combine,
-                  struct tf_bytes *indexes)
+                  struct tf_bytes *indexes, tf_trimmer *trim)
 {
-    for (unsigned child = 0; child < child_count(tree); child++)
+    for (unsigned child = 0; child < child_count(tree); child++) {
         merge_child(tree, tf_binomial_child(tree->rank, child), table, combine,
                     indexes ? &indexes[child] : NULL);
+        if (trim)
+            trim(table);
+    }
     tree->failed |= table->failed;
     table->total = table->count;
     /* In batches, so that no rank holds a second copy of the table. */
@@ -198,7 +201,13 @@ static void merge(struct tf_tree *tree, struct tf_table *table, tf_combine *comb
 
 void tf_merge(struct tf_tree *tree, struct tf_table *table, tf_combine *combine)
 {
-    merge(tree, table, combine, NULL);
+    merge(tree, table, combine, NULL, NULL);
+}
+
+void tf_merge_trimmed(struct tf_tree *tree, struct tf_table *table, tf_combine *combine,
+                      tf_trimmer *trim)
+{
+    merge(tree, table, combine, NULL, trim);
 }
 
 /* The way down carries the total, and then each entry's id and value. */
@@ -224,7 +233,7 @@ static void learn_ids(struct tf_tree *tree, struct tf_table *table)
 void tf_unify(struct tf_tree *tree, struct tf_table *table, tf_combine *combine)
 {
     struct tf_bytes indexes[TF_MAX_CHILDREN] = {0};
-    merge(tree, table, combine, indexes);
+    merge(tree, table, combine, indexes, NULL);
     if (tree->rank)
         learn_ids(tree, table);
     for (unsigned child = child_count(tree); child--;) {

@@ -35,6 +35,11 @@ uint32_t tf_lowest_rank(struct tf_tree *tree, bool condition);
  * lowest rank's wins. Other ranks gain the entries of their subtree, after their own. */
 void tf_merge(struct tf_tree *tree, struct tf_table *table, tf_combine *combine);
 
+/* As tf_merge, but `trim` may take entries out each time that those of other ranks have come in. */
+typedef void tf_trimmer(struct tf_table *table);
+void tf_merge_trimmed(struct tf_tree *tree, struct tf_table *table, tf_combine *combine,
+                      tf_trimmer *trim);
+
 /* As tf_merge, and each rank learns the id and the combined value of the entries that it has. */
 void tf_unify(struct tf_tree *tree, struct tf_table *table, tf_combine *combine);
 

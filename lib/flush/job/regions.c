@@ -25,6 +25,7 @@ struct named {
     const struct tf_region *region;
     struct tf_region_key key;
     uint32_t image_id, mangled, last_line;
+    bool stripped, unnamed;
 };
 
 /* The value of an entry of tf_flush.modules. */
@@ -109,13 +110,6 @@ static char *name_by_offset(struct tf_flush *flush, const struct open_module *mo
     if (module->path[0] && !symbols)
         tf_flush_warn(flush, "cannot read %s, so its functions are named by their offsets: %s",
                       module->path, module->file.error);
-    else if (symbols && tf_symbols_stripped(symbols) && region->class_ == TF_CLASS_SAMPLE &&
-             strstr(basename(module->path), ".so")) /* one warning for dozens of system libraries */
-        tf_flush_warn(flush, "some sampled libraries are stripped, so some of their functions are "
-                             "named by their offsets");
-    else if (symbols && tf_symbols_stripped(symbols))
-        tf_flush_warn(flush, "%s is stripped, so some of its functions are named by their offsets",
-                      module->path);
     address -= module->bias;
     if (symbols && !is_site)
         address = tf_symbols_start(symbols, address);
@@ -170,6 +164,8 @@ static void name_region(struct tf_flush *flush, const struct open_module *module
             !tf_symbols_find(module->file.symbols, region->address - module->bias - is_site,
                              is_site ? TF_SYMBOLS_STATEMENT : TF_SYMBOLS_EXTENT, &symbol))
             symbol.name = by_offset = name_by_offset(flush, module, region);
+        named->stripped = module->file.symbols && tf_symbols_stripped(module->file.symbols);
+        named->unnamed = by_offset;
         if (is_site && symbol.name) {
             symbol.name = site = name_site(name, &symbol);
             symbol.mangled = "";
@@ -266,6 +262,8 @@ static void add_region(struct tf_flush *flush, const struct named *named)
     flush->region_uses[named->image_id] = (struct tf_region_use){
         .index = index,
         .class_ = (uint8_t)key.class_,
+        .stripped = named->stripped,
+        .unnamed = named->unnamed,
         .mpi_setup = tf_classes[key.class_].paradigm == TF_PARADIGM_MPI &&
                      tf_is_mpi_setup(tf_table_key(&flush->strings, named->key.name))};
 }

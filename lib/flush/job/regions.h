@@ -39,6 +39,8 @@ struct tf_region_use {
     uint8_t class_;
     bool shared;    /* it is not the only region of this image with its index */
     bool mpi_setup; /* MPI_Init, MPI_Init_thread or MPI_Finalize */
+    bool stripped;  /* its module is */
+    bool unnamed;   /* it is named by its offset */
 };
 
 /* Collective. Looks up addresses, and unifies the strings and the regions. */

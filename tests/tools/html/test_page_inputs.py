@@ -40,7 +40,7 @@ def test_names_stay_text_and_dropped_calls_are_counted(browser):
     assert data["timeline"]["callsOnPage"] == summary["calls_kept"]
     assert "TRACEFIT_BUFFER_SIZE" in browser.text("#losses")
     assert "Parallel efficiency" not in figures(browser)
-    assert browser.texts(".empty") == ["The trace has no point-to-point messages."]
+    assert browser.texts(":not(#source) > .empty") == ["The trace has no point-to-point messages."]
 
 
 def test_mpi_run_counts_the_messages_that_were_dropped(browser):
@@ -57,7 +57,7 @@ def test_mpi_run_counts_the_messages_that_were_dropped(browser):
 
 def test_trace_without_calls(browser):
     browser.open(make_page(Archive().write()))
-    assert len(browser.texts(".empty")) == 5
+    assert len(browser.texts(".empty")) == 6
 
 
 def test_slice_has_lanes_for_its_ranks_only():

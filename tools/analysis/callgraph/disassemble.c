@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/callgraph/loops.h"
 #include "common/command.h"
 #include "common/words.h"
 #include "settings/text.h"
@@ -37,7 +36,7 @@ struct disassembler {
     struct tf_map slot_of_stub; /* PLT entries seen so far, to their import */
 
     const struct tf_piece *piece;
-    TF_ARRAY(struct tf_instruction) code;
+    tf_instructions code;
     struct target registers[X86_REG_ENDING]; /* the function whose address each last got */
 };
 
@@ -228,7 +227,7 @@ static void read_instruction(struct disassembler *reader)
 static void add_figures(struct disassembler *reader)
 {
     double *figures = reader->graph->nodes.at[reader->piece->node].figures;
-    struct tf_loops loops = tf_loops_find(reader->code.at, (uint32_t)reader->code.count);
+    struct tf_loops loops = tf_loops_find(reader->code.at, (uint32_t)reader->code.count, NULL);
     figures[TF_FIGURE_INSTRUCTIONS] += (double)reader->code.count;
     figures[TF_FIGURE_LOOPS] += loops.count;
     if (loops.depth > figures[TF_FIGURE_LOOP_DEPTH])
@@ -243,11 +242,11 @@ static void read_piece(struct disassembler *reader, const struct tf_piece *piece
     size_t size;
     uint64_t address = piece->start;
     const uint8_t *bytes = tf_binary_code(reader->binary, address, &size);
+    reader->piece = piece;
+    reader->code.count = 0;
     if (!bytes)
         return;
     size = size < piece->size ? size : piece->size;
-    reader->piece = piece;
-    reader->code.count = 0;
     for (size_t i = 0; i < X86_REG_ENDING; i++)
         reader->registers[i] = nowhere;
     size_t skip = size > 2 && memcmp(bytes, XRAY_ENTRY_SLED, 2) == 0 ? 2 : 0;
@@ -261,23 +260,52 @@ static void read_piece(struct disassembler *reader, const struct tf_piece *piece
         if (!skip)
             read_instruction(reader);
     }
-    add_figures(reader);
+}
+
+static bool start(struct disassembler *reader)
+{
+    if (cs_open(CS_ARCH_X86, CS_MODE_64, &reader->handle) != CS_ERR_OK)
+        return false;
+    cs_option(reader->handle, CS_OPT_DETAIL, CS_OPT_ON);
+    reader->instruction = tf_need(cs_malloc(reader->handle));
+    reader->stub = tf_need(cs_malloc(reader->handle));
+    return true;
+}
+
+static void finish(struct disassembler *reader)
+{
+    cs_free(reader->instruction, 1);
+    cs_free(reader->stub, 1);
+    cs_close(&reader->handle);
+    tf_map_free(&reader->slot_of_stub);
 }
 
 bool tf_disassemble(const struct tf_binary *binary, struct tf_graph *graph, struct tf_map *exports)
 {
     struct disassembler reader = {.binary = binary, .graph = graph, .exports = exports};
-    if (cs_open(CS_ARCH_X86, CS_MODE_64, &reader.handle) != CS_ERR_OK)
+    if (!start(&reader))
         return false;
-    cs_option(reader.handle, CS_OPT_DETAIL, CS_OPT_ON);
-    reader.instruction = tf_need(cs_malloc(reader.handle));
-    reader.stub = tf_need(cs_malloc(reader.handle));
-    for (size_t i = 0; i < binary->pieces.count; i++)
+    for (size_t i = 0; i < binary->pieces.count; i++) {
         read_piece(&reader, &binary->pieces.at[i]);
-    cs_free(reader.instruction, 1);
-    cs_free(reader.stub, 1);
-    cs_close(&reader.handle);
-    tf_map_free(&reader.slot_of_stub);
+        add_figures(&reader);
+    }
+    finish(&reader);
     free(reader.code.at);
     return true;
+}
+
+tf_instructions tf_disassemble_flow(const struct tf_binary *binary, uint64_t address, uint64_t size)
+{
+    /* The calls go into a graph that nobody looks at. */
+    struct tf_graph graph = {0};
+    struct tf_map exports = {0};
+    struct disassembler reader = {.binary = binary, .graph = &graph, .exports = &exports};
+    struct tf_piece piece = {address, size, tf_graph_add(&graph, "", "", "", "")};
+    if (start(&reader)) {
+        read_piece(&reader, &piece);
+        finish(&reader);
+    }
+    tf_map_free(&exports);
+    tf_graph_free(&graph);
+    return reader.code;
 }

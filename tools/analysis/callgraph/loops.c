@@ -11,6 +11,7 @@ struct vertex {
     uint32_t entered, left; /* the times of the depth-first search, or 0 */
     uint32_t mark;          /* the latest loop that it was found in */
     uint32_t depth;
+    struct tf_nesting nesting;
 };
 
 struct arc {
@@ -34,7 +35,7 @@ static void add_arc(struct flow *flow, uint32_t from, uint32_t to)
     source->next_out = source->first_arc[OUT] = target->first_arc[IN] = (uint32_t)flow->arcs.count;
 }
 
-static uint32_t first_from(const struct tf_instruction *code, uint32_t count, uint64_t address)
+uint32_t tf_instruction_from(const struct tf_instruction *code, uint32_t count, uint64_t address)
 {
     uint32_t low = 0;
     for (uint32_t high = count; low < high;) {
@@ -50,7 +51,7 @@ static uint32_t first_from(const struct tf_instruction *code, uint32_t count, ui
 static void add_arcs(struct flow *flow, const struct tf_instruction *code, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t target = code[i].target ? first_from(code, count, code[i].target) : count;
+        uint32_t target = code[i].target ? tf_instruction_from(code, count, code[i].target) : count;
         if (target < count)
             add_arc(flow, i, target);
         if (code[i].falls_through && i + 1 < count)
@@ -85,6 +86,13 @@ static void search(struct flow *flow)
     }
 }
 
+/* Of two loops around an instruction, the search has entered the inner one later. */
+static void keep_inner(const struct flow *flow, uint32_t *loop, uint32_t header)
+{
+    if (*loop == TF_NONE || flow->vertices[*loop].entered < flow->vertices[header].entered)
+        *loop = header;
+}
+
 /* The loop of a header is what the search found below it and leads back to it. Returns the greatest
  * depth in it so far, or 0 if there is no such loop. */
 static uint32_t mark_loop(struct flow *flow, uint32_t header, uint32_t *pending)
@@ -102,16 +110,22 @@ static uint32_t mark_loop(struct flow *flow, uint32_t header, uint32_t *pending)
                 continue;
             vertex->mark = header + 1;
             depth = ++vertex->depth > depth ? vertex->depth : depth;
-            if (from != header)
+            keep_inner(flow, &vertex->nesting.loop, header);
+            if (from != header) {
+                keep_inner(flow, &vertex->nesting.outer, header);
                 pending[count++] = from;
+            }
         }
     }
     return depth;
 }
 
-struct tf_loops tf_loops_find(const struct tf_instruction *code, uint32_t count)
+struct tf_loops tf_loops_find(const struct tf_instruction *code, uint32_t count,
+                              struct tf_nesting *nesting)
 {
     struct flow flow = {.vertices = tf_allocate((size_t)count + 1, sizeof *flow.vertices)};
+    for (uint32_t i = 0; i <= count; i++)
+        flow.vertices[i].nesting = (struct tf_nesting){TF_NONE, TF_NONE};
     add_arcs(&flow, code, count);
     struct tf_loops loops = {.has_switch = flow.vertices[count].first_arc[OUT] != 0};
     if (flow.arcs.count) {
@@ -124,6 +138,8 @@ struct tf_loops tf_loops_find(const struct tf_instruction *code, uint32_t count)
         }
         free(pending);
     }
+    for (uint32_t i = 0; nesting && i <= count; i++)
+        nesting[i] = flow.vertices[i].nesting;
     free(flow.arcs.at);
     free(flow.vertices);
     return loops;

@@ -5,7 +5,11 @@
 #include <string.h>
 
 #include "analysis/findings/detector.h"
+#include "analysis/lines/module_file.h"
 #include "analysis/reductions.h"
+#include "settings/text.h"
+
+#define STRIPPED " is stripped, "
 
 static void find_early_end(struct tf_findings *found, const struct tf_summary *summary)
 {
@@ -88,24 +92,43 @@ static bool has_hook(const struct tf_summary *summary, enum tf_hook hook)
     return tf_texts_have(&summary->hooks, tf_hook_name(hook));
 }
 
-/* A sampled run meets a dozen stripped system libraries. They share one line, the last. */
+/* The module that a warning calls stripped, or null. */
+static const struct tf_profile_module *module_in(const struct tf_profile *profile,
+                                                 const char *warning)
+{
+    TF_EACH (module, profile->modules)
+        if (tf_starts_with(warning, module->path) &&
+            tf_starts_with(warning + strlen(module->path), STRIPPED))
+            return module;
+    return NULL;
+}
+
+/* One whose symbols have come since the run lacks nothing. */
+static void find_stripped(struct tf_findings *found, const struct tf_profile *profile)
+{
+    TF_EACH (warning, profile->summary->warnings) {
+        const struct tf_profile_module *module = module_in(profile, *warning);
+        if (module && module->stripped) {
+            char *advice = tf_symbols_advice(module);
+            tf_add_gap(found,
+                       tf_format("Lines and some function names: %s is stripped.", module->path),
+                       advice);
+            free(advice);
+        } else if (!module && strstr(*warning, STRIPPED)) {
+            tf_add_gap(found, tf_copy_text(*warning), "");
+        }
+    }
+}
+
 static void find_warnings(struct tf_findings *found, const tf_texts *warnings)
 {
-    uint64_t stripped = 0;
     TF_EACH (warning, *warnings) {
-        if (strstr(*warning, " is stripped, "))
-            stripped++;
-        else
+        if (!strstr(*warning, STRIPPED))
             tf_add_gap(found, tf_copy_text(*warning),
                        strstr(*warning, "table") && strstr(*warning, "full")
                            ? "A larger TRACEFIT_BUFFER_SIZE or TRACEFIT_TABLE_SHARE makes room."
                            : "");
     }
-    if (stripped)
-        tf_add_gap(found,
-                   tf_format("Some function names in %s; summary.json lists them.",
-                             tf_plural(stripped, "stripped file").text),
-                   "Install their debug files before the run.");
 }
 
 static void finish(void *state, const struct tf_profile *profile, struct tf_findings *found)
@@ -132,6 +155,7 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
         tf_add_gap(found, tf_copy_text("The program's own functions."),
                    "Build it with 'tracefit cc', or set TRACEFIT_SAMPLE_PERIOD=1ms.");
     find_warnings(found, &summary->warnings);
+    find_stripped(found, profile);
 }
 
 const struct tf_detector tf_gaps_detector = {.finish = finish};

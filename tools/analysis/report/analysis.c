@@ -1,21 +1,27 @@
 #include "analysis/report/analysis.h"
 
 #include "analysis/findings/search.h"
+#include "analysis/lines/late_names.h"
 #include "read/profile/load.h"
 
-bool tf_analyse(struct tf_analysis *analysis, const char *path)
+bool tf_analyse(struct tf_analysis *analysis, const char *path, const struct tf_file_options *files)
 {
     analysis->profile = tf_profile_load(path);
+    if (analysis->profile)
+        tf_add_late_names(analysis->profile, &files->search);
     if (!analysis->profile || !tf_find(&analysis->found, analysis->profile, path)) {
         tf_profile_free(analysis->profile);
         return false;
     }
     analysis->overview = tf_overview_of(analysis->profile);
+    analysis->lines = files->lines ? tf_find_hot_lines(analysis->profile, &files->search)
+                                   : (struct tf_hot_lines){0};
     return true;
 }
 
 void tf_analysis_free(struct tf_analysis *analysis)
 {
+    tf_hot_lines_free(&analysis->lines);
     tf_findings_free(&analysis->found);
     tf_profile_free(analysis->profile);
 }

@@ -3,16 +3,25 @@
 #define TF_ANALYSIS_REPORT_ANALYSIS_H
 
 #include "analysis/findings/findings.h"
+#include "analysis/lines/hot_lines.h"
 #include "analysis/overview.h"
+
+/* How to use the program's files, as they are now. */
+struct tf_file_options {
+    bool lines;             /* look up lines and loops, and read their text */
+    struct tf_words search; /* directories that have moved files: see read/source/search.h */
+};
 
 struct tf_analysis {
     struct tf_profile *profile;
     struct tf_overview overview;
     struct tf_findings found;
+    struct tf_hot_lines lines; /* empty unless they were asked for */
 };
 
 /* Takes an output directory or an .otf2 file. False after saying why it cannot be read. */
-bool tf_analyse(struct tf_analysis *analysis, const char *path);
+bool tf_analyse(struct tf_analysis *analysis, const char *path,
+                const struct tf_file_options *files);
 /* Only after a success. */
 void tf_analysis_free(struct tf_analysis *analysis);
 

@@ -7,6 +7,7 @@
 #include "analysis/series.h"
 #include "analysis/spread.h"
 #include "analysis/windows.h"
+#include "commands/report/code_json.h"
 #include "common/json_writer.h"
 
 #define FORMAT 1
@@ -334,6 +335,7 @@ void tf_print_json_report(const struct tf_analysis *analysis)
     emit_efficiency(&json, &analysis->overview.efficiency, true);
     uint32_t *places = emit_functions(&json, profile, &tree);
     emit_call_tree(&json, profile, &tree, places);
+    tf_emit_code(&json, analysis, places);
     emit_ranks(&json, profile);
     emit_intervals(&json, profile);
     emit_windows(&json, profile);

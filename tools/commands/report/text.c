@@ -7,6 +7,7 @@
 #include "analysis/series.h"
 #include "analysis/spread.h"
 #include "analysis/windows.h"
+#include "commands/report/code_text.h"
 
 #define NAME_WIDTH 46
 #define LEAST_PATH_SHARE 0.01
@@ -278,6 +279,10 @@ void tf_print_report(const struct tf_analysis *analysis, struct tf_report_sectio
     print_findings(&analysis->found, sections.all ? SIZE_MAX : MOST_FINDINGS);
     print_efficiency(profile, &analysis->overview);
     print_functions(profile, sections.all ? SIZE_MAX : MOST_FUNCTIONS);
+    if (sections.by_library)
+        tf_print_libraries(profile, sections.all);
+    if (sections.lines)
+        tf_print_lines(analysis, sections.all);
     if (sections.by_rank)
         print_by_rank(profile, sections.all ? SIZE_MAX : MOST_BY_RANK);
     if (sections.paths)

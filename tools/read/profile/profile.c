@@ -21,7 +21,14 @@ void tf_profile_free(struct tf_profile *profile)
         free(function->name);
         free(function->mangled);
         free(function->file);
+        free(function->modules.at);
+        free(function->addresses.at);
     }
+    TF_EACH (module, profile->modules) {
+        free(module->path);
+        free(module->build_id);
+    }
+    free(profile->modules.at);
     TF_EACH (rank, profile->ranks) {
         TF_EACH (thread, rank->threads) {
             free(thread->name);

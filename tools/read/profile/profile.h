@@ -11,6 +11,24 @@
 #include "image/format.h"
 #include "read/summary/summary.h"
 
+/* An executable or shared library. */
+struct tf_profile_module {
+    char *path;
+    char *build_id;    /* in hexadecimal; "" if it has none */
+    bool stripped;     /* as far as the run could tell */
+    uint64_t modified; /* the file's time then, in seconds since 1970; 0 if unknown */
+};
+
+/* Some of a function's code in a module, with the time that was seen there in the whole job. Such
+ * times only say how the function's exclusive time is divided. */
+struct tf_profile_code {
+    uint32_t module;
+    uint64_t address, samples; /* in the file, and how many fell on it; or 0 for all of the code */
+    uint64_t time;
+};
+
+typedef TF_ARRAY(struct tf_profile_code) tf_code_list;
+
 struct tf_profile_function {
     char *name, *mangled, *file;
     uint32_t line;
@@ -29,6 +47,7 @@ struct tf_profile_function {
     uint64_t callees_time;  /* what throttled callees have of its paths' time; not in `exclusive` */
     uint64_t calls_error, time_error;
     uint64_t stalls, stalled_time, longest_stall; /* its long calls while it was throttled */
+    tf_code_list modules, addresses;
 };
 
 struct tf_profile_path {
@@ -85,6 +104,7 @@ struct tf_profile {
     struct tf_summary *summary; /* null if the totals come from the timeline */
     tf_window_list windows;     /* those of the summary, or else of the archive's markers */
     struct tf_names hosts;
+    TF_ARRAY(struct tf_profile_module) modules;
     TF_ARRAY(struct tf_profile_function) functions; /* by the index of their region */
     TF_ARRAY(struct tf_profile_rank) ranks;
 };

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/progress.h"
+#include "read/profile/code.h"
 #include "read/summary/json.h"
 
 static json_int_t field(const json_t *array, size_t index)
@@ -69,6 +70,7 @@ static void read_function(struct tf_profile *profile, const json_t *region)
     function->line = (uint32_t)tf_json_count(region, "line");
     function->throttled = json_is_true(json_object_get(region, "throttled"));
     read_estimates(function, region);
+    tf_profile_read_code(profile, function, region);
     function->estimated = read_estimated(json_object_get(region, "estimated"));
     function->activity =
         find_word(tf_json_text(region, "activity"), tf_activity_name, TF_ACTIVITY_N);
@@ -177,6 +179,7 @@ static const char *read_line(struct tf_profile *profile, const json_t *line, uin
             return TF_OTHER_FORMAT;
         profile->program = tf_copy_text(tf_json_text(line, "program"));
         profile->duration = tf_json_count(line, "duration_ns");
+        tf_profile_read_modules(profile, line);
         *ranks = tf_json_count(line, "ranks");
         tf_progress_start("reading the profile", *ranks);
     } else if (json_object_get(line, "regions")) {

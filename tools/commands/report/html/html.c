@@ -2,6 +2,7 @@
 
 #include "commands/report/html/headline.h"
 #include "commands/report/html/series.h"
+#include "commands/report/html/source.h"
 #include "commands/report/html/template.h"
 #include "commands/report/html/timeline.h"
 #include "commands/report/html/totals.h"
@@ -21,6 +22,7 @@ bool tf_html_write(const struct tf_analysis *analysis, const char *path, FILE *f
     json_t *page = tf_page_headline(&catalog, analysis);
     tf_page_totals(page, &catalog, &analysis->overview);
     tf_page_set(page, "series", tf_page_series(&catalog, analysis->overview.parallelism));
+    tf_page_set(page, "source", tf_page_source(&catalog, &analysis->lines));
     tf_page_timeline(page, archive, &catalog, DATA_BYTES);
     tf_page_set(page, "faults", tf_page_count(tf_fault_total(&archive->faults)));
     fputs((const char *)tf_page_head, file);

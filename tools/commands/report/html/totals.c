@@ -9,6 +9,7 @@
 
 #define MOST_PATHS 8000U
 #define MOST_DEPTH 64U
+#define LONGEST_PATH 400U
 
 json_t *tf_page_efficiency(struct tf_efficiency efficiency, struct tf_parallelism parallelism)
 {
@@ -37,9 +38,10 @@ static json_t *describe(const struct tf_call_node *node, const struct tf_profile
 
 static json_t *source_of(const struct tf_profile_function *function)
 {
-    const char *slash = strrchr(function->file, '/'), *name = slash ? slash + 1 : function->file;
-    return tf_page_text(function->line ? tf_phrase("%.100s:%u", name, function->line).text : name,
-                        60);
+    char *place = tf_format(function->line ? "%s:%u" : "%s", function->file, function->line);
+    json_t *text = tf_page_text(place, LONGEST_PATH);
+    free(place);
+    return text;
 }
 
 static struct tf_profile_function sum_of_others(const struct tf_catalog *catalog)

@@ -64,6 +64,15 @@ import {find} from "./dom.js";
 /** @typedef {{headline: string, detail: string, advice: string, from: number, to: number,
  *             rank: number | null, region: number | null}} Finding */
 
+/** The text of a function, or of one that was `inlined` into it. A row is a line's number, time and
+ * text; a loop is its first line, last line and time.
+ * @typedef {{inlined: string, file: string, warning: string, time: number,
+ *            rows: [number, number, string][], loops: [number, number, number][]}} Listing */
+
+/** The heaviest function first. `gaps` say why some time has no lines or no text.
+ * @typedef {{samples: number, functions: {region: number, listings: Listing[]}[], leftOut: number,
+ *            gaps: {time: number, lack: string, advice: string}[]}} Source */
+
 /** Fields of summary.json.
  * @typedef {{command: string, state: string, complete: boolean, budget_bytes: number,
  *            buffer_used: number, resolution_ns: number,
@@ -92,6 +101,7 @@ import {find} from "./dom.js";
  * @property {Path[]} paths
  * @property {number} pathsLeftOut
  * @property {number[]} seenByDepth Empty if that is not known.
+ * @property {Source} source
  * @property {Timeline} timeline
  * @property {Series} series
  * @property {Counter[]} counters

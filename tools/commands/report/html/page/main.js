@@ -4,6 +4,7 @@ import {showFlames} from "./flame.js";
 import {showHeadline} from "./headline.js";
 import {showMatrix} from "./matrix.js";
 import {showSeries} from "./series.js";
+import {showSource} from "./source.js";
 import {showTimeline} from "./timeline.js";
 import {showTree} from "./tree.js";
 
@@ -11,6 +12,7 @@ showHeadline();
 showTimeline();
 showFlames();
 showTree();
+showSource();
 showSeries();
 showMatrix();
 showEvents();

@@ -5,6 +5,7 @@ import {choice, find, make, meter, sayEmpty, styled, swatch} from "./dom.js";
 import {count, grade, percent, plural, time} from "./format.js";
 import {describeNode, nodes, roots, wholeTime} from "./paths.js";
 import {onSearch, search} from "./search.js";
+import {sourceLink} from "./source.js";
 import {explain} from "./tooltip.js";
 
 /** @typedef {import("./paths.js").TreeNode} TreeNode */
@@ -119,7 +120,7 @@ function makeRow({node, depth}) {
   twist.setAttribute("aria-expanded", String(state.open.has(node)));
   twist.setAttribute("aria-label", "Callees");
   const name = styled(make("td", state.flat ? "" : twist, swatch(regionColors[node.region]),
-    ...highlighted(data.regions[node.region].name)),
+    sourceLink(node.region), ...highlighted(data.regions[node.region].name)),
   {paddingLeft: `${state.flat ? 10 : Math.min(depth, DEEPEST_INDENT) * 14}px`});
   nodeOf.set(name, node);
   return make("tr", name, ...columns.slice(1).map((column) => {

@@ -1,0 +1,55 @@
+"""The source of a sampled program in the page."""
+import pathlib
+
+import pytest
+
+from harness import ROOT, build, tracefit
+from page import data_of, make_page, table
+from reports import json_report
+
+SOURCES = ROOT / "tests" / "tools" / "lines"
+
+
+@pytest.fixture(scope="module")
+def trace(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("source") / "trace"
+    tracefit("run", "--", build(SOURCES / "nest.c", traced=False), output=directory,
+             sample_period="200us")
+    return directory
+
+
+def test_the_tree_leads_to_the_source_with_time_in_the_margin(browser, trace):
+    browser.open(make_page(trace))
+    browser.click("#show-functions")
+    browser.eval("document.querySelector('#source select').selectedIndex = -1;"
+                 "document.querySelector('#listings').replaceChildren()")
+    browser.type("#tree .search", "sweep")
+    browser.click("#tree .to-source")
+    assert browser.texts("#listings summary b") == ["Its own text", "Inlined: relax",
+                                                    "Inlined: divide"]
+    assert browser.texts("#listings .path") == [
+        str(SOURCES / name) for name in ("nest.c", "kernel.h", "kernel.h")]
+    rows = {row[2]: row for row in table(browser, "#listings details:first-child")}
+    source = (SOURCES / "nest.c").read_text().splitlines()
+    assert all(rows[str(line)][3].startswith(source[line - 1]) for line in range(12, 23))
+    assert rows["17"][0].startswith("≈ ") and rows["13"][:2] == ["", ""]
+    assert "loop to line 19: ≈ " in rows["15"][3] and "loop to line 17: ≈ " in rows["16"][3]
+    hot = (SOURCES / "kernel.h").read_text().splitlines()[2]
+    assert "</script>" in hot and browser.texts("#listings .hottest code")[2] == hot
+    box = browser.box("#tree tbody td")
+    assert browser.hover(box["x"] + 40, box["y"] + 9)[1]["Source"] == f"{SOURCES}/nest.c:12"
+
+
+def test_the_page_has_the_times_of_the_report(trace):
+    listings = data_of(make_page(trace))["source"]["functions"][0]["listings"]
+    report = json_report(trace)
+    hot = report["lines"][0]
+    assert listings[0]["time"] == report["functions"][hot["function"]]["exclusive_ns"]
+    assert [hot["line"], hot["exclusive_ns"], hot["text"]] in listings[2]["rows"]
+
+
+def test_a_page_without_source(browser, trace):
+    tracefit("report", trace, "--no-source", "--html", "report.html")
+    assert "x = relax" not in pathlib.Path("report.html").read_text()
+    browser.open(pathlib.Path("report.html").resolve())
+    assert browser.text("#source .empty") == "This page was made without source."
