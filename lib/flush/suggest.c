@@ -28,7 +28,7 @@ static bool is_suggested(const struct tf_flush *flush, uint32_t region)
     uint64_t run_ns = flush->job.end_ns - flush->job.start_ns;
     return tf_region_key(flush, region)->class_ == TF_CLASS_FUNCTION &&
            mangled_name(flush, region)[0] && calls >= FEWEST_CALLS &&
-           (totals->inclusive_ns + totals->missed_ns) / calls < SHORT_NS &&
+           totals->inclusive_ns / calls < SHORT_NS &&
            (totals->throttled || calls / flush->tree.ranks > run_ns / FREQUENT_EVERY_NS);
 }
 

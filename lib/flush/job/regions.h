@@ -13,7 +13,7 @@ struct tf_region_totals {
     uint64_t inclusive_ns, exclusive_ns;
     uint32_t throttled;
     uint32_t estimated;               /* see tree/flags.h */
-    uint64_t missed_calls, missed_ns; /* while it was throttled: estimates, and in no other total */
+    uint64_t missed_calls, missed_ns; /* while it was throttled; `calls` lacks the first */
 };
 
 /* The keys and values of tf_flush.regions, once it is unified. Texts are string ids.

@@ -55,22 +55,35 @@ static void write_path(struct tf_json *json, uint32_t region, struct tf_path_tot
     tf_json_close(json, ']');
 }
 
-static void write_tree(const struct tf_flush *flush, struct tf_json *json,
-                       const struct tf_nodes *nodes)
+/* Nodes that have been emptied are left out. */
+static void write_tree(struct tf_flush *flush, struct tf_json *json, const struct tf_nodes *nodes)
 {
+    /* First whether a node is written, and then its position. */
+    uint32_t *rows = tf_flush_alloc(flush, tf_node_count(nodes), sizeof *rows), count = 0;
+    if (!rows)
+        return;
+    for (uint32_t i = tf_node_count(nodes); i-- > TF_ROOT_NODE + 1;) {
+        const struct tf_node *node = tf_node_at(nodes, i);
+        rows[i] |= node->calls || node->inclusive_ns || node->exclusive_ns;
+        rows[node->parent] |= rows[i];
+    }
+    rows[TF_ROOT_NODE] = TF_NONE;
     tf_json_open(json, "tree", '{');
     tf_json_uint(json, "outside_ns", tf_node_at(nodes, TF_ROOT_NODE)->exclusive_ns);
     tf_json_open(json, "paths", '[');
     for (uint32_t i = TF_ROOT_NODE + 1; i < tf_node_count(nodes); i++) {
         const struct tf_node *node = tf_node_at(nodes, i);
+        if (!rows[i])
+            continue;
+        rows[i] = count++;
         write_path(json, tf_table_id(&flush->regions, node->region),
-                   (struct tf_path_totals){
-                       .parent = node->parent == TF_ROOT_NODE ? TF_NONE : node->parent - 1,
-                       .flags = node->flags,
-                       .calls = node->calls,
-                       .inclusive_ns = node->inclusive_ns,
-                       .exclusive_ns = node->exclusive_ns});
+                   (struct tf_path_totals){.parent = rows[node->parent],
+                                           .flags = node->flags,
+                                           .calls = node->calls,
+                                           .inclusive_ns = node->inclusive_ns,
+                                           .exclusive_ns = node->exclusive_ns});
     }
+    free(rows);
     tf_json_close(json, ']');
     tf_json_close(json, '}');
 }

@@ -194,7 +194,7 @@ static void write_functions(struct tf_flush *flush, struct tf_json *json)
         tf_json_uint(json, "calls", totals->calls + totals->missed_calls);
         tf_json_uint(json, "kept", totals->kept);
         tf_json_uint(json, "samples", totals->samples);
-        tf_json_uint(json, "inclusive_ns", totals->inclusive_ns + totals->missed_ns);
+        tf_json_uint(json, "inclusive_ns", totals->inclusive_ns);
         tf_json_uint(json, "exclusive_ns", totals->exclusive_ns);
         TF_CALL_PARTS(flush, add_json, flush, json, TF_IN_SUMMARY_FUNCTION, ids[i]);
         tf_json_close(json, '}');

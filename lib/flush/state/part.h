@@ -56,11 +56,12 @@ struct tf_flush_part {
      * is summed up yet, so it may also correct the start and end of a location. */
     void (*add_names)(struct tf_flush *flush, void *state);
 
-    /* Only on a rank with call trees (tree/forest.h), so neither may communicate. They move time
+    /* Only on a rank with call trees (tree/forest.h), so none may communicate. They move time
      * in the trees, whose inclusive times are settled before each. The regions' totals are still
-     * the measured ones. */
+     * the measured ones. Up to `regroup`, a measured call stays on the node of its path. */
     void (*add_estimates)(struct tf_flush *flush, void *state);
     void (*add_samples)(struct tf_flush *flush, void *state);
+    void (*regroup)(struct tf_flush *flush, void *state);
 
     /* Collective. Regions have ids and totals, and no event is written yet. The place to look at
      * records (scan.h), talk to other ranks (collective/tree.h) and call tf_reserve_ids. */

@@ -27,6 +27,9 @@ const struct tf_nodes *tf_nodes_if_estimated(const struct tf_flush *flush,
                                              const struct tf_location *location)
 {
     const struct tf_nodes *nodes = tf_nodes_of(flush, location);
+    /* Even an empty one says that the samples are in other trees: see image/samples.h. */
+    if (location->kind == TF_THREAD_SAMPLES && flush->image.header.version >= 5)
+        return nodes;
     for (uint32_t i = 0; nodes && i < tf_node_count(nodes); i++)
         if (tf_node_at(nodes, i)->flags & TF_ESTIMATED_ALL)
             return nodes;
@@ -161,6 +164,8 @@ void tf_forest_grow(struct tf_flush *flush)
     TF_CALL_PARTS(flush, add_estimates, flush);
     settle(flush, TF_ESTIMATED_INCLUSIVE);
     TF_CALL_PARTS(flush, add_samples, flush);
+    settle(flush, TF_ESTIMATED_INCLUSIVE);
+    TF_CALL_PARTS(flush, regroup, flush);
     settle(flush, TF_ESTIMATED_INCLUSIVE);
     correct_totals(flush);
     tf_release_image(flush);

@@ -59,7 +59,11 @@ uint32_t tf_node_child(struct tf_nodes *nodes, uint32_t parent, uint32_t region,
         flags = (flags & ~(uint32_t)TF_PATH_RECURSIVE) |
                 (is_inside(nodes, parent, region) ? TF_PATH_RECURSIVE : 0);
     node = add_node(nodes, key, flags | (flags & TF_NODE_SAMPLED ? TF_ESTIMATED_TIMES : 0));
-    return node == TF_NONE ? parent : node;
+    if (node == TF_NONE)
+        return parent;
+    tf_node_at(nodes, node)->next_sibling = tf_node_at(nodes, parent)->first_child;
+    tf_node_at(nodes, parent)->first_child = node;
+    return node;
 }
 
 uint64_t tf_node_move_time(struct tf_nodes *nodes, uint32_t from, uint32_t to, uint64_t ns)

@@ -15,6 +15,7 @@ struct tf_node {
     uint32_t parent; /* an earlier node */
     uint32_t region; /* an index into tf_flush.regions */
     uint32_t flags;  /* enum tf_path_flags, TF_PATH_OPEN and enum tf_node_flags */
+    uint32_t first_child, next_sibling; /* TF_ROOT_NODE for none */
     uint64_t calls, samples;
     uint64_t exclusive_ns;
     uint64_t inclusive_ns; /* as of the last tf_nodes_settle */
@@ -41,6 +42,11 @@ static inline struct tf_node *tf_node_at(const struct tf_nodes *nodes, uint32_t 
 {
     return tf_table_value(&nodes->table, node);
 }
+
+/* `child` is an index, and `node` a pointer that is read once. The body may add nodes. */
+#define TF_FOR_EACH_CHILD(child, nodes, node)                                                      \
+    for (uint32_t child = (node)->first_child; (child) != TF_ROOT_NODE;                            \
+         (child) = tf_node_at(nodes, child)->next_sibling)
 
 /* The child of `parent` for `region`, or TF_NONE. It does not find flat ones. */
 uint32_t tf_node_find(const struct tf_nodes *nodes, uint32_t parent, uint32_t region);

@@ -35,13 +35,21 @@ Header = struct(
     thread_count=u32, region_count=u32, sections=u32 * 16, limits=u64 * 16, step_count=u32,
     reserved=u32 * 15, steps=Step * 256)
 Region = struct(next=u32, chain=u32, id=u32, name=u32, file=u32, line=u32, module=u32, class_=u8,
-                role=u8, activity=u8, flags=u8, address=u64, untimed=u64, private=u64 * 2)
+                role=u8, activity=u8, flags=u8, address=u64, untimed=u64, throttle=u32,
+                private=u32 * 3)
 Path = struct(key=u64, parent=u32, chain=u32, calls=u64, inclusive=u64, exclusive=u64, context=u32,
               region=u32, next=u32, private=u32 * 2, flags=u8)
 Frame = struct(parent=u64, path=u64, start=u64, private=u64 * 5)
 Thread = struct(top=u64, now=u64, next=u32, paths=u32, index=u32, tid=u32, first_time=u64,
                 ended_time=u64, owners=u32, kind=u32, companion=u32, selective=u32,
                 name=c_char * 16)
+Throttle = struct(reserved=u32 * 2, call_ps=u32, more_reserved=u32 * 5, muted_ps=u32,
+                  entries=u32, budget_ppm=u64, waited_ns=u64, upkeep_ns=u64)
+Throttled = struct(next=u32, region=u32, missed_calls=u64, missed_ns=u64, period_count=u32,
+                   by_rule=u8 * 2, unpatched=u8, periods=u64 * 6)
+Estimates = struct(entries=u32, stalls=u32, stall_count=u32, reserved=u32)
+Estimate = struct(next=u32, region=u32, calls_error=u64, error_ns=u64, own_ns=u64, sampled_ns=u64,
+                  stalls=u64 * 3, holders=u32 * 4, held_ns=u64 * 4)
 
 
 def leb128(value):
@@ -101,6 +109,24 @@ class Image:
             self.header.regions = self.regions[key].ref
             self.header.region_count += 1
         return self.regions[key]
+
+    def section(self, number, kind):
+        self.header.sections[number] = self.header.sections[number] or self.entry(kind).ref
+        return kind.from_buffer(self.tables, self.header.sections[number])
+
+    def throttle(self, name, calls, ticks, own, holder=None):
+        """What a function missed, with no error. Samples found its `own` ticks in `holder`."""
+        region = self.region(name)
+        throttling, estimates = self.section(4, Throttle), self.section(9, Estimates)
+        region.flags |= 1
+        region.throttle = throttling.entries = self.entry(
+            Throttled, next=throttling.entries, region=region.ref, missed_calls=calls,
+            missed_ns=ticks * TICK_NS, period_count=1).ref
+        entry = self.entry(Estimate, next=estimates.entries, region=region.ref,
+                           own_ns=own * TICK_NS)
+        estimates.entries = entry.ref
+        if holder:
+            entry.holders[0], entry.held_ns[0] = self.region(holder).ref, entry.own_ns
 
     def note(self, text):
         ref = self.text(b"next" + text.encode())

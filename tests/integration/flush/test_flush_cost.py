@@ -10,10 +10,6 @@ MS = 10**6
 CALL_NS = 50
 INSTRUMENT_HOOK = 1 << 1
 
-Throttle = im.struct(reserved=u32 * 2, call_ps=u32, more_reserved=u32 * 5, muted_ps=u32,
-                     entries=u32, budget_ppm=u64, waited_ns=u64, upkeep_ns=u64)
-Throttled = im.struct(next=u32, region=u32, missed_calls=u64, missed_ns=u64, period_count=u32,
-                      by_rule=u8 * 2, unpatched=u8, periods=u64 * 6)
 Cost = im.struct(set_up_ns=u64, timed_ns=u64, cut_calls=u64, idle_polls=u64, cpu_ns=u64,
                  stop_cpu_ns=u64, watched_ns=u64, counted_ns=u64, measured_ns=u64, cpus=u32,
                  has_muted=u32)
@@ -28,11 +24,12 @@ def save(hooks_ns, class_=im.FUNCTION, waited_ns=0, upkeep_ns=0, header=(), thro
         thread = image.thread() if index else image.main
         thread.call("f", 1, 2, keep=False)
         next(iter(thread.paths.values())).calls = ns // CALL_NS
-    table = image.entry(Throttle, call_ps=1000 * CALL_NS, muted_ps=5000, waited_ns=waited_ns,
+    table = image.entry(im.Throttle, call_ps=1000 * CALL_NS, muted_ps=5000, waited_ns=waited_ns,
                         upkeep_ns=upkeep_ns)
     image.header.sections[4] = table.ref
     if throttled:
-        table.entries = image.entry(Throttled, region=image.region("f").ref, **dict(throttled)).ref
+        table.entries = image.entry(im.Throttled, region=image.region("f").ref,
+                                    **dict(throttled)).ref
     if cost:
         image.header.sections[15] = image.entry(Cost, **{"cpus": 8, **cost}).ref
     image.save()

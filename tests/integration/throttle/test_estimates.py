@@ -46,9 +46,9 @@ def estimated_calls(trace):
 def check_bounds(trace):
     lookup, step = trace.functions["lookup"], trace.functions["step"]
     assert lookup["inclusive_ns"] <= step["inclusive_ns"]
-    assert lookup["missed_exclusive_ns"] <= lookup["missed_ns"]
-    assert step["throttled_callees_ns"] <= step["exclusive_ns"]
-    assert step["throttled_callees_ns"] == pytest.approx(lookup["missed_exclusive_ns"], abs=10)
+    assert lookup["exclusive_ns"] <= lookup["inclusive_ns"]
+    assert step["exclusive_ns"] <= step["inclusive_ns"] - lookup["inclusive_ns"]
+    assert step["throttled_callees_ns"] <= lookup["missed_ns"]
 
 
 def check_stalls(trace):
@@ -136,7 +136,8 @@ def test_an_image_has_the_stall_that_it_ends_in_and_estimates_are_bounded_by_cal
     pathlib.Path("absurd", image.name).write_bytes(content)
     tracefit("recover", "absurd")
     functions = Trace("absurd").functions
-    assert functions["lookup"]["inclusive_ns"] == functions["step"]["inclusive_ns"]
+    assert functions["lookup"]["inclusive_ns"] <= functions["step"]["inclusive_ns"]
+    assert functions["lookup"]["missed_error_ns"] >= functions["step"]["inclusive_ns"]
 
 
 def test_a_golden_image_keeps_its_estimates():

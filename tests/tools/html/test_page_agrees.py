@@ -1,4 +1,5 @@
 """The text report and the page show one analysis."""
+import copy
 import json
 import pathlib
 import re
@@ -52,9 +53,16 @@ def stalling():
     header, regions, rank = map(json.loads, profile.read_text().splitlines())
     named = {region["name"]: region for region in regions["regions"]}
     named["tiny"].update(missed_calls=99000, missed_calls_error=4000, missed_ns=2 * S,
-                         missed_error_ns=S // 10, missed_exclusive_ns=2 * S, stalls=30,
+                         missed_error_ns=S // 10, stalls=30,
                          stalled_ns=3 * S // 2, longest_stall_ns=S // 20)
-    named["step"].update(throttled_callees_ns=2 * S, throttled_callees_error_ns=S // 10)
+    named["step"].update(throttled_callees_ns=2 * S, throttled_callees_error_ns=S // 10,
+                         estimated=["exclusive_ns"])
+    named["tiny"]["estimated"] = ["calls", "inclusive_ns", "exclusive_ns"]
+    [thread] = rank["threads"]
+    thread["tree"] = {"outside_ns": thread["outside_ns"], "paths": copy.deepcopy(thread["paths"])}
+    step, tiny = thread["tree"]["paths"][-2:]
+    step[4:] = step[4] - 2 * S, 32
+    tiny[2:] = 100000, tiny[3] + 2 * S, tiny[4] + 2 * S, 56
     profile.write_text("\n".join(map(json.dumps, (header, regions, rank))))
     return "trace"
 

@@ -169,7 +169,7 @@ static void emit_function(struct tf_json_writer *json, const struct tf_profile_f
                                        .exclusive = function->exclusive,
                                        .time = *time});
     tf_emit_count(json, "calls_kept", function->kept);
-    if (function->throttled || function->callees_time) {
+    if (function->has_error) {
         tf_emit_count(json, "calls_error", function->calls_error);
         tf_emit_count(json, "time_error_ns", function->time_error);
     }

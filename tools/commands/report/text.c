@@ -105,10 +105,7 @@ static struct tf_phrase marked(bool estimate, struct tf_phrase figure)
 static void print_errors(const struct tf_profile_function *function)
 {
     double calls = 100 * (double)function->calls_error / fmax(1, (double)function->calls);
-    printf(ERRORS,
-           function->throttled || function->callees_time
-               ? tf_time((double)function->time_error).text
-               : "",
+    printf(ERRORS, function->has_error ? tf_time((double)function->time_error).text : "",
            function->throttled ? tf_phrase("%.0f %%", ceil(calls)).text : "");
 }
 
@@ -123,7 +120,7 @@ static void print_functions(const struct tf_profile *profile, size_t most)
         all += (double)function->exclusive;
     for (size_t i = 0; i < sorted.count && i < most; i++) {
         any_estimate |= tf_exclusive_is_estimated(sorted.at[i]);
-        any_error |= sorted.at[i]->throttled || sorted.at[i]->callees_time;
+        any_error |= sorted.at[i]->has_error;
     }
     printf("\nTop functions, summed over ranks and threads\n%11s %7s %11s %15s %6s", "exclusive",
            "share", "inclusive", "calls", "kept");

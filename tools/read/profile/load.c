@@ -3,7 +3,6 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "common/command.h"
 #include "flush/job/efficiency.h"
@@ -31,14 +30,6 @@ static bool is_instrumented(const struct tf_profile *profile, const struct tf_pr
             if (thread->kind == TF_THREAD_PROGRAM &&
                 profile->functions.at[path->function].class_ == TF_CLASS_FUNCTION)
                 return true;
-    return false;
-}
-
-static bool has_trees(const struct tf_profile_rank *rank)
-{
-    TF_EACH (thread, rank->threads)
-        if (thread->has_tree)
-            return true;
     return false;
 }
 
@@ -71,7 +62,7 @@ static void add_samples(struct tf_profile *profile, const struct tf_profile_thre
 
 static void add_up(struct tf_profile *profile, struct tf_profile_rank *rank, uint64_t *inside_mpi)
 {
-    bool samples_count = !has_trees(rank) && !is_instrumented(profile, rank);
+    bool samples_count = !is_instrumented(profile, rank);
     rank->node = tf_names_add(&profile->hosts, rank->host);
     TF_EACH (thread, rank->threads) {
         bool raw_samples = thread->kind == TF_THREAD_SAMPLES && !thread->has_tree;
@@ -118,12 +109,10 @@ struct tf_profile *tf_profile_load(const char *path)
         add_up(profile, rank, inside_mpi);
     TF_EACH (function, profile->functions) {
         function->estimated |= (function->throttled ? TF_ESTIMATED_ALL : 0) |
-                               (function->sampled ? TF_ESTIMATED_TIMES : 0) |
-                               (function->callees_time ? TF_ESTIMATED_EXCLUSIVE : 0);
+                               (function->sampled ? TF_ESTIMATED_TIMES : 0);
         function->sampled &= function->calls == 0;
         if (function->sampled && inside_mpi[function - profile->functions.at] > function->exclusive)
             function->activity = TF_ACTIVITY_MPI;
-        function->exclusive -= MIN(function->callees_time, function->exclusive);
     }
     free(inside_mpi);
     return profile;

@@ -40,11 +40,9 @@ struct tf_profile_function {
     uint32_t estimated; /* which of its totals are estimates: see flush/tree/flags.h */
     /* Over all ranks and threads. Recursive calls count once in `inclusive`. */
     uint64_t calls, kept, inclusive, exclusive;
-    /* The parts of `calls` and `inclusive` that throttling missed, which are estimates. They are on
-     * no path: there, the callers have the time. */
-    uint64_t missed_calls, missed_time;
-    uint64_t unplaced_time; /* `missed_time`, if the output does not say how much is exclusive */
-    uint64_t callees_time;  /* what throttled callees have of its paths' time; not in `exclusive` */
+    uint64_t missed_calls;  /* the part of `calls` that throttling missed */
+    uint64_t unplaced_time; /* the part of `inclusive` that is on no path, in an older output */
+    bool has_error;         /* it was throttled, or has given time to callees that were */
     uint64_t calls_error, time_error;
     uint64_t stalls, stalled_time, longest_stall; /* its long calls while it was throttled */
     tf_code_list modules, addresses;

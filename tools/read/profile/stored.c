@@ -34,14 +34,16 @@ static uint64_t error_of(const json_t *region, const char *key, uint64_t estimat
 
 static void read_estimates(struct tf_profile_function *function, const json_t *region)
 {
-    function->calls = function->missed_calls = tf_json_count(region, "missed_calls");
-    function->inclusive = function->missed_time = tf_json_count(region, "missed_ns");
-    function->exclusive = tf_json_count(region, "missed_exclusive_ns");
-    if (!json_object_get(region, "missed_exclusive_ns"))
-        function->unplaced_time = function->missed_time;
-    function->callees_time = tf_json_count(region, "throttled_callees_ns");
+    function->missed_calls = tf_json_count(region, "missed_calls");
+    uint64_t missed_time = tf_json_count(region, "missed_ns");
+    /* Before there were trees, the estimates were on no path. */
+    if (!json_object_get(region, "estimated")) {
+        function->calls = function->missed_calls;
+        function->inclusive = function->unplaced_time = missed_time;
+    }
+    function->has_error = function->throttled || json_object_get(region, "throttled_callees_ns");
     function->calls_error = error_of(region, "missed_calls_error", function->missed_calls);
-    function->time_error = error_of(region, "missed_error_ns", function->missed_time) +
+    function->time_error = error_of(region, "missed_error_ns", missed_time) +
                            tf_json_count(region, "throttled_callees_error_ns");
     function->stalls = tf_json_count(region, "stalls");
     function->stalled_time = tf_json_count(region, "stalled_ns");

@@ -80,7 +80,7 @@ static json_t *list_regions(const struct tf_catalog *catalog, const struct tf_ca
         tf_page_set(region, "activity", json_string(tf_activity_name(function->activity)));
         tf_page_set(region, "estimated", json_boolean(tf_is_estimated(function)));
         tf_page_set(region, "throttled", json_boolean(function->throttled));
-        if (function->throttled || function->callees_time)
+        if (function->has_error)
             tf_page_set(region, "errors",
                         tf_page_pack("{so so}", "time", tf_page_count(function->time_error),
                                      "calls", tf_page_count(function->calls_error)));
