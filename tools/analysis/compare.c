@@ -25,6 +25,8 @@ tf_changes tf_compare_functions(struct tf_profile *const runs[2])
             change->name = function->name;
             change->time[run] += (double)function->exclusive / fmax(ranks, 1);
             change->calls[run] += (double)function->calls / fmax(ranks, 1);
+            change->calls_estimated |= function->estimated & TF_ESTIMATED_CALLS;
+            change->uncounted |= function->sampled;
             change->estimated |= tf_exclusive_is_estimated(function);
         }
     }

@@ -8,7 +8,8 @@
 struct tf_change {
     const char *name;
     double time[2], calls[2]; /* before and after; the time is exclusive */
-    bool estimated;
+    bool estimated, calls_estimated;
+    bool uncounted; /* in one of the runs, only samples saw it */
 };
 
 static inline double tf_time_difference(const struct tf_change *change)

@@ -58,7 +58,7 @@ tf_function_list tf_top_functions(const struct tf_profile *profile)
 {
     tf_function_list functions = {0};
     TF_EACH (function, profile->functions)
-        if (function->exclusive || function->calls)
+        if (function->exclusive || function->inclusive || function->calls)
             *TF_APPEND(functions) = function;
     tf_sort((void *)functions.at, functions.count, sizeof *functions.at, by_exclusive);
     return functions;

@@ -16,7 +16,7 @@ static void add_rank(struct rank_totals *totals, const struct tf_profile_rank *r
             struct rank_totals *sum = &totals[path->function];
             sum->exclusive += path->exclusive;
             sum->inclusive += path->flags & TF_PATH_RECURSIVE ? 0 : path->inclusive;
-            sum->calls += tf_has_calls(thread->kind) ? path->calls : 0;
+            sum->calls += path->calls;
         }
     }
 }

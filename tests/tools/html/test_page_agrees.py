@@ -59,7 +59,7 @@ def stalling():
                          estimated=["exclusive_ns"])
     named["tiny"]["estimated"] = ["calls", "inclusive_ns", "exclusive_ns"]
     [thread] = rank["threads"]
-    thread["tree"] = {"outside_ns": thread["outside_ns"], "paths": copy.deepcopy(thread["paths"])}
+    thread["tree"] = {"outside_ns": 0, "paths": copy.deepcopy(thread["paths"])}
     step, tiny = thread["tree"]["paths"][-2:]
     step[4:] = step[4] - 2 * S, 32
     tiny[2:] = 100000, tiny[3] + 2 * S, tiny[4] + 2 * S, 56

@@ -63,18 +63,18 @@ static void print_changes(const struct tf_change *changes, size_t count, size_t 
         struct tf_phrase step = tf_phrase("%s%s%s", change->estimated ? "~" : "",
                                           tf_time_difference(change) > 0 ? "+" : "",
                                           tf_time(tf_time_difference(change)).text);
+        struct tf_phrase calls = tf_phrase("%s%s", change->calls_estimated ? "~" : "",
+                                           relative(change->calls[0], change->calls[1]).text);
         printf("%10s %10s %11s %8s %8s  %s\n", tf_time(change->time[0]).text,
                tf_time(change->time[1]).text, step.text,
                relative(change->time[0], change->time[1]).text,
-               relative(change->calls[0], change->calls[1]).text,
-               tf_short_name(change->name, NAME_WIDTH).text);
+               change->uncounted ? "-" : calls.text, tf_short_name(change->name, NAME_WIDTH).text);
         estimated |= change->estimated;
         if (shown == 1 && change + 1 < changes + count)
             printf("and %zu more; --all lists them\n", count - (size_t)(change + 1 - changes));
     }
     if (estimated)
-        puts("~ an estimate: the function was throttled or sampled, or calls one that was "
-             "throttled");
+        puts("~ an estimate: the function was throttled or sampled, or calls one that was");
 }
 
 static void print_run(const char *label, const char *path, const struct tf_profile *profile)

@@ -72,13 +72,10 @@ static void add_thread(struct csv_table *table, const struct tf_profile_thread *
     TF_EACH (path, thread->paths) {
         const struct tf_profile_function *function = &table->profile->functions.at[path->function];
         struct csv_row *row = row_of(table, path->function);
-        bool sampled = !tf_has_calls(thread->kind) || path->flags & TF_NODE_SAMPLED;
-        /* Without a tree, a path does not say which of its figures are estimates. */
-        uint32_t untold =
-            sampled ? TF_ESTIMATED_TIMES : function->estimated & TF_ESTIMATED_EXCLUSIVE;
-        row->estimated |= thread->has_tree ? path->flags : untold;
-        row->has_calls |= !sampled;
-        row->calls += sampled ? 0 : path->calls;
+        /* A function's total can be exact although its split over the paths is not. */
+        row->estimated |= path->flags & function->estimated;
+        row->has_calls |= !(path->flags & TF_NODE_SAMPLED);
+        row->calls += path->calls;
         row->inclusive += path->flags & TF_PATH_RECURSIVE ? 0 : path->inclusive;
         row->exclusive += path->exclusive;
     }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/outside.h"
 #include "commands/export/formats.h"
 
 void tf_write_folded(FILE *file, const struct tf_profile *profile, const struct tf_call_tree *tree,
@@ -25,4 +26,9 @@ void tf_write_folded(FILE *file, const struct tf_profile *profile, const struct 
         fprintf(file, "%" PRIu64 "\n", node->exclusive);
     }
     free(stack.at);
+    for (unsigned which = 0; which < TF_OUTSIDE_N; which++) {
+        struct tf_outside outside = tf_time_outside(profile, which);
+        if (outside.time)
+            fprintf(file, "%s%s %" PRIu64 "\n", prefix, outside.name, outside.time);
+    }
 }

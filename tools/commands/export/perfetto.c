@@ -106,6 +106,8 @@ static const char *region_name(struct perfetto_writer *writer, uint32_t region)
         FILE *text = tf_need(open_memstream(&writer->names[region], &size));
         fputs(",\"name\":", text);
         tf_put_json_text(text, writer->archive->regions.at[region].name);
+        if (writer->archive->regions.at[region].paradigm == OTF2_PARADIGM_SAMPLING)
+            fputs(",\"cat\":\"sampled\"", text);
         fclose(text);
     }
     return writer->names[region];

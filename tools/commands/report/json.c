@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/call_tree.h"
+#include "analysis/outside.h"
 #include "analysis/series.h"
 #include "analysis/spread.h"
 #include "analysis/windows.h"
@@ -126,18 +127,18 @@ static void emit_totals(struct tf_json_writer *json, const struct tf_profile_fun
                         const struct tf_call_node *totals)
 {
     struct tf_efficiency efficiency = tf_efficiency_of(&totals->time, 0);
-    if (function->sampled && totals->calls == 0)
+    if (totals->flags & TF_NODE_SAMPLED)
         tf_emit_null(json, "calls");
     else
         tf_emit_count(json, "calls", totals->calls);
     tf_emit_count(json, "inclusive_ns", totals->inclusive);
     tf_emit_count(json, "exclusive_ns", totals->exclusive);
     tf_emit_open(json, "estimated", '[');
-    if (function->throttled)
+    if (totals->flags & TF_ESTIMATED_CALLS)
         tf_emit_text(json, NULL, "calls");
-    if (tf_is_estimated(function))
+    if (totals->flags & TF_ESTIMATED_INCLUSIVE)
         tf_emit_text(json, NULL, "inclusive_ns");
-    if (tf_exclusive_is_estimated(function))
+    if (totals->flags & TF_ESTIMATED_EXCLUSIVE)
         tf_emit_text(json, NULL, "exclusive_ns");
     tf_emit_close(json, ']');
     emit_efficiency(json, tf_is_rated(function, &totals->time) ? &efficiency : NULL, false);
@@ -164,7 +165,9 @@ static void emit_function(struct tf_json_writer *json, const struct tf_profile_f
     tf_emit_text(json, "activity", tf_activity_name(function->activity));
     tf_emit_bool(json, "throttled", function->throttled);
     emit_totals(json, function,
-                &(struct tf_call_node){.calls = function->calls,
+                &(struct tf_call_node){.flags = function->estimated |
+                                                (function->sampled ? TF_NODE_SAMPLED : 0),
+                                       .calls = function->calls,
                                        .inclusive = function->inclusive,
                                        .exclusive = function->exclusive,
                                        .time = *time});
@@ -227,6 +230,14 @@ static void emit_call_tree(struct tf_json_writer *json, const struct tf_profile 
         tf_emit_close(json, '}');
     }
     tf_emit_close(json, ']');
+}
+
+static void emit_outside(struct tf_json_writer *json, const char *key, struct tf_outside outside)
+{
+    tf_emit_open(json, key, '{');
+    tf_emit_count(json, "ns", outside.time);
+    tf_emit_bool(json, "estimated", outside.estimated);
+    tf_emit_close(json, '}');
 }
 
 static void emit_activities(struct tf_json_writer *json, const char *key,
@@ -336,6 +347,8 @@ void tf_print_json_report(const struct tf_analysis *analysis)
     uint32_t *places = emit_functions(&json, profile, &tree);
     emit_call_tree(&json, profile, &tree, places);
     tf_emit_code(&json, analysis, places);
+    emit_outside(&json, "outside_regions", tf_time_outside(profile, TF_OUTSIDE_REGIONS));
+    emit_outside(&json, "idle", tf_time_outside(profile, TF_OUTSIDE_IDLE));
     emit_ranks(&json, profile);
     emit_intervals(&json, profile);
     emit_windows(&json, profile);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/call_tree.h"
+#include "analysis/outside.h"
 #include "analysis/series.h"
 #include "analysis/spread.h"
 #include "analysis/windows.h"
@@ -100,6 +101,7 @@ static struct tf_phrase marked(bool estimate, struct tf_phrase figure)
     return tf_phrase("%s%s", estimate ? "~" : "", figure.text);
 }
 
+#define ESTIMATE_NOTE "  ~ an estimate: sampled, throttled, or less the time of callees that are"
 #define ERRORS " %10s %9s"
 
 static void print_errors(const struct tf_profile_function *function)
@@ -112,14 +114,12 @@ static void print_errors(const struct tf_profile_function *function)
 static void print_functions(const struct tf_profile *profile, size_t most)
 {
     tf_function_list sorted = tf_top_functions(profile);
-    double all = 0;
+    double all = (double)tf_whole_time(profile);
     bool any_estimate = false, any_error = false;
     if (sorted.count == 0)
         return;
-    TF_EACH (function, profile->functions)
-        all += (double)function->exclusive;
     for (size_t i = 0; i < sorted.count && i < most; i++) {
-        any_estimate |= tf_exclusive_is_estimated(sorted.at[i]);
+        any_estimate |= sorted.at[i]->estimated;
         any_error |= sorted.at[i]->has_error;
     }
     printf("\nTop functions, summed over ranks and threads\n%11s %7s %11s %15s %6s", "exclusive",
@@ -143,8 +143,20 @@ static void print_functions(const struct tf_profile *profile, size_t most)
             print_errors(function);
         printf("  %s\n", tf_short_name(function->name, NAME_WIDTH).text);
     }
+    for (unsigned which = 0; which < TF_OUTSIDE_N; which++) {
+        struct tf_outside outside = tf_time_outside(profile, which);
+        if (!outside.time || (most < SIZE_MAX && (double)outside.time < LEAST_PATH_SHARE * all))
+            continue;
+        any_estimate |= outside.estimated;
+        printf("%11s %5.1f %% %11s %15s %6s",
+               marked(outside.estimated, tf_time((double)outside.time)).text,
+               100 * (double)outside.time / all, "-", "-", "-");
+        if (any_error)
+            printf(ERRORS, "", "");
+        printf("  %s\n", outside.name);
+    }
     if (any_estimate)
-        puts("  ~ an estimate: sampled, throttled, or less the time of throttled callees");
+        puts(ESTIMATE_NOTE);
     free((void *)sorted.at);
 }
 
@@ -177,10 +189,10 @@ static void print_by_rank(const struct tf_profile *profile, size_t most)
 #define COLUMN_NAMES "parallel", "balance", "comm.", "OpenMP"
 
 /* `efficiency` is null if there is none. */
-static void print_row(double time, const struct tf_efficiency *efficiency, int indent,
+static void print_row(struct tf_phrase time, const struct tf_efficiency *efficiency, int indent,
                       const char *name)
 {
-    printf("%11s", tf_time(time).text);
+    printf("%11s", time.text);
     if (efficiency)
         printf(" %7.0f %% %7.0f %% %7.0f %% %7.0f %%", 100 * efficiency->parallel,
                100 * efficiency->mpi_load_balance, 100 * efficiency->mpi_communication,
@@ -193,8 +205,9 @@ static void print_row(double time, const struct tf_efficiency *efficiency, int i
 static void print_call_paths(const struct tf_profile *profile)
 {
     struct tf_call_tree tree = tf_merge_paths(profile);
-    tf_tree_rows rows =
-        tf_heavy_paths(&tree, fmax(1, LEAST_PATH_SHARE * (double)profile->duration));
+    double least = fmax(1, LEAST_PATH_SHARE * (double)profile->duration);
+    tf_tree_rows rows = tf_heavy_paths(&tree, least);
+    bool any_estimate = false;
     printf("\nCall paths of 1 %% of the run or more, on their slowest rank\n%11s" COLUMNS
            "  path\n",
            "inclusive", COLUMN_NAMES);
@@ -202,9 +215,20 @@ static void print_call_paths(const struct tf_profile *profile)
         const struct tf_profile_function *function = &profile->functions.at[row->node->function];
         const struct tf_cpu_time *time = &row->node->time;
         struct tf_efficiency efficiency = tf_efficiency_of(time, 0);
-        print_row(time->elapsed, tf_is_rated(function, time) ? &efficiency : NULL,
+        bool estimate = row->node->flags & TF_ESTIMATED_INCLUSIVE;
+        any_estimate |= estimate;
+        print_row(marked(estimate, tf_time(time->elapsed)),
+                  tf_is_rated(function, time) ? &efficiency : NULL,
                   row->depth < MOST_INDENT ? row->depth : MOST_INDENT, function->name);
     }
+    struct tf_outside outside = tf_time_outside(profile, TF_OUTSIDE_REGIONS);
+    if ((double)outside.most_on_main >= least) {
+        any_estimate |= outside.estimated;
+        print_row(marked(outside.estimated, tf_time((double)outside.most_on_main)), NULL, 0,
+                  outside.name);
+    }
+    if (any_estimate)
+        puts(ESTIMATE_NOTE);
     free(rows.at);
     tf_call_tree_free(&tree);
 }
@@ -217,7 +241,7 @@ static void print_intervals(const struct tf_profile *profile)
         struct tf_efficiency efficiency;
         bool measured = tf_interval_efficiency(profile, grid, i, &efficiency);
         uint32_t heaviest = tf_heaviest_function(profile, grid, i);
-        print_row(i * grid.length, measured ? &efficiency : NULL, 0,
+        print_row(tf_time(i * grid.length), measured ? &efficiency : NULL, 0,
                   heaviest == TF_NONE ? "" : profile->functions.at[heaviest].name);
     }
 }

@@ -38,8 +38,8 @@ static bool is_mpi_frame(const char *name)
     return strncmp(name + (*name == 'P'), "MPI_", strlen("MPI_")) == 0;
 }
 
-/* Samples from inside MPI repeat time that the MPI call has already. They count for no function,
- * and `inside` gets their time by function. */
+/* For an output from before there were trees. Samples from inside MPI repeat time that the MPI call
+ * has already. They count for no function, and `inside` gets their time by function. */
 static void add_samples(struct tf_profile *profile, const struct tf_profile_thread *thread,
                         uint64_t *inside)
 {
@@ -60,6 +60,36 @@ static void add_samples(struct tf_profile *profile, const struct tf_profile_thre
     free(in_mpi);
 }
 
+/* Recursion is folded, so the measured time of a recursive path counts each level again, and can be
+ * more than its caller's. */
+static void sum_recursive_paths(struct tf_profile_thread *thread)
+{
+    uint64_t *beneath = tf_allocate(thread->paths.count, sizeof *beneath);
+    for (size_t i = thread->paths.count; i-- > 0;) {
+        struct tf_profile_path *path = &thread->paths.at[i];
+        if (path->flags & TF_PATH_RECURSIVE)
+            path->inclusive = path->exclusive + beneath[i];
+        if (path->parent != TF_NONE)
+            beneath[path->parent] += path->inclusive;
+    }
+    free(beneath);
+}
+
+/* Gives the paths of an output from before there were trees the flags that they would have now. */
+static void mark_older_paths(const struct tf_profile *profile, struct tf_profile_thread *thread,
+                             bool raw_samples)
+{
+    thread->outside_estimated |= raw_samples;
+    TF_EACH (path, thread->paths) {
+        if (raw_samples) {
+            path->calls = 0;
+            path->flags |= TF_NODE_SAMPLED | TF_ESTIMATED_TIMES;
+        } else if (profile->functions.at[path->function].unplaced_time) {
+            path->flags |= TF_ESTIMATED_ALL;
+        }
+    }
+}
+
 static void add_up(struct tf_profile *profile, struct tf_profile_rank *rank, uint64_t *inside_mpi)
 {
     bool samples_count = !is_instrumented(profile, rank);
@@ -69,6 +99,8 @@ static void add_up(struct tf_profile *profile, struct tf_profile_rank *rank, uin
         thread->counts =
             raw_samples ? samples_count : thread->kind == TF_THREAD_PROGRAM || thread->has_tree;
         rank->workers += thread->is_worker;
+        sum_recursive_paths(thread);
+        mark_older_paths(profile, thread, raw_samples);
         if (raw_samples && thread->counts)
             add_samples(profile, thread, inside_mpi);
         if (!tf_has_calls(thread->kind) && !thread->has_tree)

@@ -51,6 +51,7 @@ struct tf_profile_function {
 struct tf_profile_path {
     uint32_t parent; /* an earlier path of its thread, or TF_NONE */
     uint32_t function;
+    /* Samples are no calls. `inclusive` of a recursive path is of what is listed beneath it. */
     uint64_t calls, inclusive, exclusive;
     uint32_t flags; /* enum tf_path_flags and enum tf_node_flags */
 };
@@ -59,9 +60,10 @@ struct tf_profile_thread {
     char *name;
     uint32_t index;
     enum tf_thread_kind kind;
-    bool is_worker;   /* see flush/job/efficiency.h */
-    bool counts;      /* as CPU time: not a device, nor samples that repeat instrumentation */
-    bool has_tree;    /* `paths` and `outside` are its `tree`, with estimates and samples */
+    bool is_worker; /* see flush/job/efficiency.h */
+    bool counts;    /* as CPU time: not a device, nor samples that repeat instrumentation */
+    bool has_tree;  /* `paths` and `outside` are its `tree`, with estimates and samples */
+    bool outside_estimated;
     uint64_t outside; /* its time in no region */
     TF_ARRAY(struct tf_profile_path) paths;
 };

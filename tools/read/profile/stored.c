@@ -90,6 +90,8 @@ static bool read_thread(const struct tf_profile *profile, struct tf_profile_thre
     thread->kind = find_word(tf_json_text(source, "kind"), tf_thread_kind_name, TF_THREAD_KIND_N);
     const json_t *tree = json_object_get(source, "tree");
     thread->has_tree = json_is_object(tree);
+    thread->outside_estimated = thread->has_tree && tf_json_count(tree, "outside_ns") !=
+                                                        tf_json_count(source, "outside_ns");
     source = thread->has_tree ? tree : source;
     thread->outside = tf_json_count(source, "outside_ns");
     TF_EACH_ITEM (path, json_object_get(source, "paths")) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/call_tree.h"
+#include "analysis/outside.h"
 #include "commands/report/html/values.h"
 #include "common/text.h"
 
@@ -30,9 +31,10 @@ static json_t *describe(const struct tf_call_node *node, const struct tf_profile
 {
     if (!tf_is_rated(function, &node->time))
         parallelism = (struct tf_parallelism){0};
-    return tf_page_pack("{so so so so}", "calls", tf_page_count(node->calls), "total",
-                        tf_page_count(node->inclusive), "self", tf_page_count(node->exclusive),
-                        "efficiency",
+    return tf_page_pack("{si so so so so}", "estimated",
+                        (int)((node->flags & TF_ESTIMATED_ALL) / TF_ESTIMATED_CALLS), "calls",
+                        tf_page_count(node->calls), "total", tf_page_count(node->inclusive), "self",
+                        tf_page_count(node->exclusive), "efficiency",
                         tf_page_efficiency(tf_efficiency_of(&node->time, 0), parallelism));
 }
 
@@ -51,6 +53,8 @@ static struct tf_profile_function sum_of_others(const struct tf_catalog *catalog
     for (size_t i = catalog->others; i < catalog->profile->functions.count; i++) {
         const struct tf_profile_function *function =
             &catalog->profile->functions.at[catalog->functions[i]];
+        sum.estimated |= function->estimated & TF_ESTIMATED_CALLS;
+        sum.estimated |= tf_exclusive_is_estimated(function) ? TF_ESTIMATED_TIMES : 0;
         sum.calls += function->calls;
         sum.inclusive = sum.exclusive += function->exclusive;
     }
@@ -70,6 +74,7 @@ static json_t *list_regions(const struct tf_catalog *catalog, const struct tf_ca
             function = &catalog->profile->functions.at[catalog->functions[entry]];
             totals.time = tree->functions[catalog->functions[entry]];
         }
+        totals.flags = function->estimated;
         totals.calls = function->calls;
         totals.inclusive = function->inclusive;
         totals.exclusive = function->exclusive;
@@ -78,7 +83,6 @@ static json_t *list_regions(const struct tf_catalog *catalog, const struct tf_ca
         tf_page_set(region, "source", source_of(function));
         tf_page_set(region, "class", json_string(tf_class_name(function->class_)));
         tf_page_set(region, "activity", json_string(tf_activity_name(function->activity)));
-        tf_page_set(region, "estimated", json_boolean(tf_is_estimated(function)));
         tf_page_set(region, "throttled", json_boolean(function->throttled));
         if (function->has_error)
             tf_page_set(region, "errors",
@@ -136,8 +140,9 @@ static json_t *list_paths(const struct tf_catalog *catalog, const struct tf_call
     return paths;
 }
 
-/* Empty if it cannot be known: a folded or flat path does not tell the depth of its calls. */
-static json_t *count_by_depth(const struct tf_catalog *catalog, const struct tf_call_tree *tree)
+/* Empty if it cannot be known: a folded or flat path does not tell the depth of its calls, nor
+ * does one with estimated calls. Sampled callers are no levels of the timeline. */
+static json_t *count_by_depth(const struct tf_call_tree *tree)
 {
     uint64_t calls[MOST_DEPTH] = {0};
     uint32_t *depths = tf_allocate(tree->nodes.count, sizeof *depths), used = 0;
@@ -145,17 +150,43 @@ static json_t *count_by_depth(const struct tf_catalog *catalog, const struct tf_
     for (size_t i = 0; i < tree->nodes.count; i++) {
         const struct tf_call_node *node = &tree->nodes.at[i];
         if (node->parent != TF_NONE)
-            depths[i] = depths[node->parent] + (depths[node->parent] < MOST_DEPTH - 1);
-        if (!catalog->profile->functions.at[node->function].sampled)
-            calls[depths[i]] += node->calls;
-        used = depths[i] < used ? used : depths[i] + 1;
-        known &= !(node->flags & (TF_PATH_RECURSIVE | TF_PATH_FLAT));
+            depths[i] =
+                depths[node->parent] + (depths[node->parent] < MOST_DEPTH - 1 &&
+                                        !(tree->nodes.at[node->parent].flags & TF_NODE_SAMPLED));
+        calls[depths[i]] += node->calls;
+        used = depths[i] < used || !node->calls ? used : depths[i] + 1;
+        known &= !node->calls ||
+                 !(node->flags & (TF_PATH_RECURSIVE | TF_PATH_FLAT | TF_ESTIMATED_CALLS));
     }
     json_t *counts = tf_page_pack("[]");
     for (uint32_t depth = 0; known && depth < used; depth++)
         tf_page_add(counts, tf_page_count(calls[depth]));
     free(depths);
     return counts;
+}
+
+/* Each is a path, with a region that has only its name. */
+static void add_outside(json_t *regions, json_t *paths, struct tf_outside outside)
+{
+    if (!outside.time)
+        return;
+    const struct tf_profile_function none = {0};
+    json_t *path =
+        describe(&(struct tf_call_node){.flags = outside.estimated ? TF_ESTIMATED_TIMES : 0,
+                                        .inclusive = outside.time,
+                                        .exclusive = outside.time},
+                 &none, (struct tf_parallelism){0});
+    tf_page_set(path, "parent", json_integer(-1));
+    tf_page_set(path, "region", tf_page_count(json_array_size(regions)));
+    tf_page_set(path, "beneath", json_integer(0));
+    tf_page_add(paths, path);
+    json_t *region = describe(&(struct tf_call_node){0}, &none, (struct tf_parallelism){0});
+    tf_page_set(region, "name", json_string(outside.name));
+    tf_page_set(region, "source", json_string(""));
+    tf_page_set(region, "class", json_string(""));
+    tf_page_set(region, "activity", json_string("outside"));
+    tf_page_set(region, "throttled", json_false());
+    tf_page_add(regions, region);
 }
 
 void tf_page_totals(json_t *page, const struct tf_catalog *catalog,
@@ -165,9 +196,13 @@ void tf_page_totals(json_t *page, const struct tf_catalog *catalog,
     struct tf_call_tree tree = tf_merge_paths(catalog->profile);
     json_t *paths = list_paths(catalog, &tree, parallelism);
     tf_page_set(page, "efficiency", tf_page_efficiency(overview->efficiency, parallelism));
-    tf_page_set(page, "regions", list_regions(catalog, &tree, parallelism));
+    json_t *regions = list_regions(catalog, &tree, parallelism);
     tf_page_set(page, "pathsLeftOut", tf_page_count(tree.nodes.count - json_array_size(paths)));
+    for (unsigned which = 0; which < TF_OUTSIDE_N; which++)
+        add_outside(regions, paths, tf_time_outside(catalog->profile, which));
+    tf_page_set(page, "wholeTime", tf_page_count(tf_whole_time(catalog->profile)));
+    tf_page_set(page, "regions", regions);
     tf_page_set(page, "paths", paths);
-    tf_page_set(page, "seenByDepth", count_by_depth(catalog, &tree));
+    tf_page_set(page, "seenByDepth", count_by_depth(&tree));
     tf_call_tree_free(&tree);
 }

@@ -10,6 +10,7 @@ const PALETTES = {
   "mpi-other": ["#dba59e", "#cf968f"],
   "openmp-wait": ["#f7c14b", "#f0ae35"],
   "openmp-runtime": ["#dcc99a", "#cfb983"],
+  outside: ["#e3e6ee"],
   frame: ["#c3cbdc", "#aebbd6", "#c9d6e4", "#b7c0e2"],
 };
 

@@ -4,12 +4,14 @@ import {find} from "./dom.js";
 /** By the names of flush/job/efficiency.h. One that does not apply is absent.
  * @typedef {Record<string, number | undefined>} Efficiency */
 
-/** Sums over ranks and threads.
- * @typedef {{calls: number, total: number, self: number, efficiency: Efficiency}} Totals */
+/** Sums over ranks and threads. `estimated` has a bit for each figure that is: see paths.js.
+ * @typedef {{calls: number, total: number, self: number, estimated: number,
+ *            efficiency: Efficiency}} Totals */
 
 /** One that was throttled has `errors`, as has one whose `self` lacks a throttled callee's time.
+ * The activity `outside` marks the name of a path that is the time in no function.
  * @typedef {Totals & {name: string, source: string, class: string, activity: string,
- *                     estimated: boolean, throttled: boolean,
+ *                     throttled: boolean,
  *                     errors?: {time: number, calls: number},
  *                     stalls?: {count: number, time: number}}} Region */
 
@@ -97,6 +99,7 @@ import {find} from "./dom.js";
  * @property {Finding[]} findings
  * @property {{lack: string, advice: string}[]} lacks
  * @property {{time: number, text: string}[]} marks
+ * @property {number} wholeTime Of all threads.
  * @property {Region[]} regions
  * @property {Path[]} paths
  * @property {number} pathsLeftOut

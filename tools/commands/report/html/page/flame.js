@@ -3,7 +3,7 @@ import {NEUTRAL, regionColors} from "./colors.js";
 import {data} from "./data.js";
 import {find, make, sayEmpty, styled} from "./dom.js";
 import {percent, shortName, time} from "./format.js";
-import {describeNode, nodes, roots} from "./paths.js";
+import {describeNode, nodes, roots, TOTAL} from "./paths.js";
 import {onSearch, search} from "./search.js";
 import {explain, hideTip} from "./tooltip.js";
 
@@ -16,7 +16,7 @@ const nodeOf = new Map();
 /** @type {TreeNode | null} */
 let focus = null;
 
-/** Not `total`: where recursion is folded, that can be less than the children have.
+/** Not `total`, which also has the callees that are on flat paths.
  * @param {TreeNode} node */
 function widthOf({self, beneath}) {
   return self + beneath;
@@ -29,8 +29,9 @@ function addFrame(node, row, left, width) {
   const name = node ? shortName(data.regions[node.region].name) : "all ranks and threads";
   const frame = styled(make("div", width > 0.015 ? name : ""), {
     top: `${row * ROW}px`, left: `${left * 100}%`, width: `${width * 100}%`,
-    background: node ? regionColors[node.region] : NEUTRAL});
+    backgroundColor: node ? regionColors[node.region] : NEUTRAL});
   if (node) nodeOf.set(frame, node);
+  if (node && node.estimated & TOTAL) frame.classList.add("estimated");
   if (node && !search.matches[node.region]) frame.classList.add("faded");
   return area.appendChild(frame);
 }
@@ -75,7 +76,8 @@ function render() {
   area.style.height = `${rows * ROW}px`;
   find("#flame-note").textContent = search.text ?
     `${percent(matchedTime() / allRoots)} of the time matches` :
-    `${time(whole)} over all threads · click a frame to zoom`;
+    `${time(whole)} over all threads · click a frame to zoom` +
+    (area.querySelector(".estimated") ? " · hatched widths are estimates" : "");
 }
 
 export function showFlames() {

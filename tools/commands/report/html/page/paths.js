@@ -16,19 +16,33 @@ for (const path of data.paths) {
   nodes.push(node);
 }
 
-/** The time of all threads in any call. */
-export const wholeTime = Math.max(1, data.regions.reduce((sum, {self}) => sum + self, 0));
+export const wholeTime = Math.max(1, data.wholeTime);
+
+/** The bits of `estimated`. */
+export const CALLS = 1;
+export const TOTAL = 2;
+export const SELF = 4;
+
+/** What to put before a figure of a node.
+ * @param {TreeNode} node @param {number} figures */
+export const about = ({estimated}, figures) => estimated & figures ? "≈ " : "";
 
 /** @param {TreeNode} node @returns {import("./tooltip.js").Tip} */
-export function describeNode({region, calls, total, self, efficiency}) {
-  const {name, source, estimated, stalls} = data.regions[region];
-  const rows = [["Total", `${time(total)} (${percent(total / wholeTime)})`],
-    ["Self", `${time(self)} (${percent(self / wholeTime)})`]];
-  if (calls) rows.push(["Calls", count(calls)], ["Per call", time(total / calls)]);
+export function describeNode(node) {
+  const {region, calls, total, self, estimated, efficiency} = node;
+  const {name, source, activity, throttled, stalls} = data.regions[region];
+  const rows = [["Total", `${about(node, TOTAL)}${time(total)} (${percent(total / wholeTime)})`],
+    ["Self", `${about(node, SELF)}${time(self)} (${percent(self / wholeTime)})`]];
+  if (calls) {
+    rows.push(["Calls", about(node, CALLS) + count(calls)],
+      ["Per call", about(node, CALLS | TOTAL) + time(total / calls)]);
+  } else if (estimated && !(estimated & CALLS) && activity !== "outside") {
+    rows.push(["Calls", "not counted: only samples saw it"]);
+  }
   if (efficiency.parallel !== undefined)
     rows.push(["Parallel efficiency", percent(efficiency.parallel)]);
   if (source) rows.push(["Source", source]);
-  if (estimated) rows.push(["Estimated", "throttled or sampled"]);
+  if (throttled) rows.push(["Throttled", "for some of the run"]);
   if (stalls) rows.push(["Stalls", `≈ ${count(stalls.count)}, for ${time(stalls.time)}`]);
   return {title: name, color: regionColors[region], rows};
 }

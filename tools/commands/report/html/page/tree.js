@@ -3,7 +3,7 @@ import {regionColors} from "./colors.js";
 import {data} from "./data.js";
 import {choice, find, make, meter, sayEmpty, styled, swatch} from "./dom.js";
 import {count, grade, percent, plural, time} from "./format.js";
-import {describeNode, nodes, roots, wholeTime} from "./paths.js";
+import {about, CALLS, describeNode, nodes, roots, SELF, TOTAL, wholeTime} from "./paths.js";
 import {onSearch, search} from "./search.js";
 import {sourceLink} from "./source.js";
 import {explain} from "./tooltip.js";
@@ -25,24 +25,22 @@ const alphabetical = new Map(data.regions.map((_, region) => region)
   .sort((a, b) => alphabet.compare(data.regions[a].name, data.regions[b].name))
   .map((region, place) => [region, place]));
 
-/** @param {boolean} estimated */
-const about = (estimated) => estimated ? "≈ " : "";
-/** Only the totals of functions have estimates for throttling in them, and so errors.
+/** Only the totals of functions have errors.
  * @param {TreeNode} node */
 const errorsOf = ({region}) => state.flat ? data.regions[region].errors : undefined;
 
 /** @param {boolean} isSelf @returns {Column["show"]} */
 const showTime = (isSelf) => (value, node) => {
-  const {estimated, throttled} = data.regions[node.region];
+  const {throttled} = data.regions[node.region];
   const errors = isSelf || throttled ? errorsOf(node) : undefined;
-  return [about(estimated || Boolean(errors)) + time(value) +
+  return [about(node, isSelf ? SELF : TOTAL) + time(value) +
     (errors ? ` ± ${time(errors.time)}` : ""), meter(value / wholeTime, "share")];
 };
 
 /** @type {Column["show"]} */
 function showCalls(value, node) {
   const {throttled} = data.regions[node.region], errors = throttled && errorsOf(node);
-  return [about(throttled) + count(value) +
+  return [about(node, CALLS) + count(value) +
     (errors ? ` ± ${Math.ceil(100 * errors.calls / value)} %` : "")];
 }
 
@@ -60,7 +58,7 @@ const columns = [
   {title: "Self", value: ({self}) => self, show: showTime(true)},
   {title: "Calls", value: ({calls}) => calls || undefined, show: showCalls},
   {title: "Per call", value: ({calls, total}) => calls ? total / calls : undefined,
-    show: (value) => [time(value)]},
+    show: (value, node) => [about(node, CALLS | TOTAL) + time(value)]},
   ...efficiencyColumn("Parallel", "parallel"),
   ...efficiencyColumn("Load balance", "mpi_load_balance"),
   ...efficiencyColumn("Communication", "mpi_communication"),
@@ -215,9 +213,8 @@ export function showTree() {
   });
   find("#tree-note").textContent = [
     "Sums over all ranks and threads" + (data.summary ? ", dropped calls included." : "."),
-    data.regions.some(({estimated}) => estimated) ? "≈ marks throttled or sampled figures." : "",
-    data.regions.some(({throttled}) => throttled) ?
-      "What throttling missed is estimated for functions; call paths have it in the callers." : "",
+    [...nodes, ...functions].some(({estimated}) => estimated) ?
+      "≈ marks an estimate, from samples or for a throttled function." : "",
     data.pathsLeftOut ? `Left out: the ${plural(data.pathsLeftOut, "lightest path")}.` : "",
   ].join(" ");
   onSearch(openWhatMatters);

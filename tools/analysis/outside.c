@@ -1,0 +1,28 @@
+#include "analysis/outside.h"
+
+struct tf_outside tf_time_outside(const struct tf_profile *profile, unsigned which)
+{
+    bool idle = which == TF_OUTSIDE_IDLE;
+    struct tf_outside outside = {.name = idle ? "<idle>" : "<outside all regions>"};
+    TF_EACH (rank, profile->ranks) {
+        TF_EACH (thread, rank->threads) {
+            if (!thread->counts || thread->is_worker != idle)
+                continue;
+            outside.time += thread->outside;
+            outside.estimated |= thread->outside_estimated;
+            if (thread->index == 0 && thread->outside > outside.most_on_main)
+                outside.most_on_main = thread->outside;
+        }
+    }
+    return outside;
+}
+
+uint64_t tf_whole_time(const struct tf_profile *profile)
+{
+    uint64_t time = 0;
+    for (unsigned which = 0; which < TF_OUTSIDE_N; which++)
+        time += tf_time_outside(profile, which).time;
+    TF_EACH (function, profile->functions)
+        time += function->exclusive;
+    return time;
+}
