@@ -110,7 +110,8 @@ class Archive:
         otf2.Archive_CloseMarkerWriter(archive, writer)
 
     def write(self, directory="trace", edit=None, name="traces", offsets=None):
-        """`edit` may change the list of definitions. `offsets` maps locations to clock offsets."""
+        """`edit` may change the list of definitions. `offsets` maps locations to a clock offset,
+        or to a list of (time, offset)."""
         definitions = self.definitions()
         if edit:
             edit(definitions)
@@ -133,8 +134,9 @@ class Archive:
                 getattr(otf2, "EvtWriter_" + record)(writer, None, time, *fields)
             otf2.Archive_CloseEvtWriter(archive, writer)
             writer = otf2.Archive_GetDefWriter(archive, location)
-            for time in (0, 1 << 40) if location in (offsets or {}) else ():
-                otf2.DefWriter_WriteClockOffset(writer, time, offsets[location], 0.0)
+            given = (offsets or {}).get(location, [])
+            for time, offset in [(0, given), (1 << 40, given)] if isinstance(given, int) else given:
+                otf2.DefWriter_WriteClockOffset(writer, time, offset, 0.0)
             otf2.Archive_CloseDefWriter(archive, writer)
         otf2.Archive_CloseEvtFiles(archive)
         otf2.Archive_CloseDefFiles(archive)

@@ -134,6 +134,7 @@ struct tf_matched tf_validate(struct tf_archive *archive)
     struct check check = {.archive = archive,
                           .matcher = tf_matcher_new(archive),
                           .calls = tf_allocate(archive->regions.count, sizeof *check.calls)};
+    archive->by_otf2_only = true; /* viewers will read it with that */
     tf_events_read(archive, "checking",
                    &(struct tf_visitor){.self = &check, .event = on_event, .end = on_end});
     tf_matcher_finish(check.matcher,

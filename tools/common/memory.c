@@ -39,14 +39,10 @@ char *tf_format(const char *format, ...)
     return text;
 }
 
-void *tf_make_room(void *items, size_t count, size_t *room, size_t size)
+void *tf_double_room(void *items, size_t *room, size_t size)
 {
-    if (count == *room) {
-        *room = count ? 2 * count : 4;
-        items = tf_need(reallocarray(items, *room, size));
-    }
-    memset((char *)items + count * size, 0, size);
-    return items;
+    *room = *room ? 2 * *room : 4;
+    return tf_need(reallocarray(items, *room, size));
 }
 
 void tf_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))

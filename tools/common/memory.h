@@ -5,6 +5,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <string.h>
 
 /* Returns what an allocation gave. */
 __attribute__((returns_nonnull)) void *tf_need(void *memory);
@@ -31,8 +32,15 @@ __attribute__((returns_nonnull, format(printf, 1, 0))) char *tf_vformat(const ch
     for (__typeof__(*(list).at) *(item) = (list).at; (item) && (item) < (list).at + (list).count;  \
          (item)++)
 
-__attribute__((returns_nonnull)) void *tf_make_room(void *items, size_t count, size_t *room,
-                                                    size_t size);
+__attribute__((returns_nonnull)) void *tf_double_room(void *items, size_t *room, size_t size);
+
+static inline void *tf_make_room(void *items, size_t count, size_t *room, size_t size)
+{
+    if (count == *room)
+        items = tf_double_room(items, room, size);
+    memset((char *)items + count * size, 0, size);
+    return items;
+}
 
 /* qsort, for arrays that may be empty and null. */
 void tf_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));

@@ -1,7 +1,7 @@
 tool_src += files('archive/archive.c', 'archive/decode.c', 'archive/definitions.c',
-  'archive/event.c', 'archive/events.c', 'archive/faults.c', 'archive/files.c', 'archive/foreign.c',
-  'archive/matcher.c', 'archive/open.c', 'archive/otf2_errors.c', 'archive/recount.c',
-  'archive/sort_match.c', 'archive/stream.c', 'archive/windows.c')
+  'archive/direct.c', 'archive/event.c', 'archive/events.c', 'archive/faults.c',
+  'archive/files.c', 'archive/foreign.c', 'archive/matcher.c', 'archive/open.c', 'archive/otf2_errors.c',
+  'archive/recount.c', 'archive/sort_match.c', 'archive/stream.c', 'archive/windows.c')
 tool_src += files('images/images.c')
 tool_src += files('profile/load.c', 'profile/profile.c', 'profile/stored.c', 'profile/timeline.c')
 tool_src += files('profile/code.c', 'source/search.c', 'source/source.c')

@@ -5,8 +5,6 @@
 #include "common/command.h"
 #include "read/archive/otf2_errors.h"
 
-#define NS_PER_SECOND 1000000000U
-
 OTF2_Reader *tf_archive_reader(const struct tf_archive *archive)
 {
     tf_otf2_catch_errors();
@@ -55,17 +53,12 @@ static uint64_t scale(uint64_t value, uint64_t times, uint64_t over)
 
 uint64_t tf_archive_ns(const struct tf_archive *archive, uint64_t ticks)
 {
-    return scale(ticks, NS_PER_SECOND, archive->ticks_per_second);
+    return scale(ticks, TF_NS_PER_SECOND, archive->ticks_per_second);
 }
 
 uint64_t tf_archive_ticks(const struct tf_archive *archive, uint64_t ns)
 {
-    return scale(ns, archive->ticks_per_second, NS_PER_SECOND);
-}
-
-uint64_t tf_archive_since(const struct tf_archive *archive, uint64_t time)
-{
-    return time > archive->start ? tf_archive_ns(archive, time - archive->start) : 0;
+    return scale(ns, archive->ticks_per_second, TF_NS_PER_SECOND);
 }
 
 struct tf_phrase tf_archive_who(const struct tf_archive *archive, uint32_t location)
@@ -81,7 +74,7 @@ struct tf_phrase tf_archive_where(const struct tf_archive *archive, uint32_t loc
     bool early = time < archive->start;
     uint64_t ns = tf_archive_ns(archive, early ? archive->start - time : time - archive->start);
     return tf_phrase("%s at %s%" PRIu64 ".%09" PRIu64 " s", tf_archive_who(archive, location).text,
-                     early ? "-" : "", ns / NS_PER_SECOND, ns % NS_PER_SECOND);
+                     early ? "-" : "", ns / TF_NS_PER_SECOND, ns % TF_NS_PER_SECOND);
 }
 
 const char *tf_archive_region_name(const struct tf_archive *archive, uint32_t region)

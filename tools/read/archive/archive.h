@@ -84,9 +84,10 @@ struct tf_archive_context {
 };
 
 struct tf_archive {
-    char *anchor;    /* the .otf2 file */
-    char *directory; /* that holds it */
-    bool ours;       /* tracefit wrote it */
+    char *anchor;      /* the .otf2 file */
+    char *directory;   /* that holds it */
+    bool ours;         /* tracefit wrote it */
+    bool by_otf2_only; /* set it to read the events without the short cut of direct.h */
     struct tf_faults faults;
 
     bool has_clock;
@@ -134,11 +135,17 @@ static inline uint32_t tf_archive_index(const struct tf_archive *archive, enum t
     return id < archive->dense[kind] ? (uint32_t)id : tf_map_get(&archive->indexes[kind], id);
 }
 
+#define TF_NS_PER_SECOND 1000000000U
+
 /* Nanoseconds in a number of ticks, and the reverse. */
 uint64_t tf_archive_ns(const struct tf_archive *archive, uint64_t ticks);
 uint64_t tf_archive_ticks(const struct tf_archive *archive, uint64_t ns);
 /* Nanoseconds from the start of the trace to a time. */
-uint64_t tf_archive_since(const struct tf_archive *archive, uint64_t time);
+static inline uint64_t tf_archive_since(const struct tf_archive *archive, uint64_t time)
+{
+    uint64_t ticks = time > archive->start ? time - archive->start : 0;
+    return archive->ticks_per_second == TF_NS_PER_SECOND ? ticks : tf_archive_ns(archive, ticks);
+}
 
 /* "rank 3 thread 1", and the same with " at 1.250000000 s". */
 struct tf_phrase tf_archive_who(const struct tf_archive *archive, uint32_t location);

@@ -1,7 +1,6 @@
 #include "read/archive/decode.h"
 
 #include "read/archive/otf2_records.h"
-#include "read/archive/stream.h"
 
 /* Copies include records that OTF2 has deprecated. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -59,16 +58,6 @@ static void parameter(struct tf_stream_state *stream, OTF2_ParameterRef id, uint
     stream->event.number = value;
 }
 
-static void plain_call(struct tf_stream_state *stream, OTF2_RegionRef region)
-{
-    stream->archive->has_plain_calls = true;
-    stream->event.context = TF_NONE;
-    stream->event.tag = region;
-    stream->event.ref = REFER(REGION, region);
-    if (stream->event.ref != TF_NONE)
-        stream->event.ref = stream->archive->regions.at[stream->event.ref].first;
-}
-
 /* OTF2 lets a thread or a task belong to no communicator. */
 static void threads(struct tf_stream_state *stream, OTF2_CommRef comm)
 {
@@ -91,8 +80,8 @@ static void context(struct tf_stream_state *stream, OTF2_CallingContextRef id)
 
 /* X(record, number of fields, (their types), kind, what to do with the fields a, b, c ...) */
 #define KNOWN_EVENTS(X) \
-    X(Enter, 1, (OTF2_RegionRef), ENTER, plain_call(stream, a)) \
-    X(Leave, 1, (OTF2_RegionRef), LEAVE, plain_call(stream, a)) \
+    X(Enter, 1, (OTF2_RegionRef), ENTER, tf_decode_region(stream, a)) \
+    X(Leave, 1, (OTF2_RegionRef), LEAVE, tf_decode_region(stream, a)) \
     X(CallingContextEnter, 2, (OTF2_CallingContextRef, uint32_t), ENTER, context(stream, a)) \
     X(CallingContextLeave, 1, (OTF2_CallingContextRef), LEAVE, context(stream, a)) \
     X(CallingContextSample, 3, (OTF2_CallingContextRef, uint32_t, OTF2_InterruptGeneratorRef), \
@@ -175,4 +164,33 @@ OTF2_EvtReaderCallbacks *tf_decode_callbacks(void)
     KNOWN_EVENTS(SET)
     TF_OPAQUE_EVENTS(SET)
     return callbacks;
+}
+
+/* Each field was read in the width of its parameter. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+void tf_decode_fields(struct tf_stream_state *stream, const struct tf_record_head *head,
+                      uint8_t type, const uint64_t *fields)
+{
+    uint64_t a = fields[0], b = fields[1], c = fields[2], d = fields[3], e = fields[4],
+             f = fields[5];
+#define CALL(record, type, n, layout)                                                              \
+    case type:                                                                                     \
+        on_##record(0, head->time, head->position, stream, head->attributes TF_VALUES(n));         \
+        break;
+    switch (type) {
+        TF_DIRECT_EVENTS(CALL)
+    default:
+        break;
+    }
+}
+#pragma GCC diagnostic pop
+
+void tf_decode_metric(struct tf_stream_state *stream, const struct tf_record_head *head,
+                      OTF2_MetricRef metric, uint8_t count, const OTF2_Type *types,
+                      const OTF2_MetricValue *values)
+{
+    on_Metric(0, head->time, head->position, stream, head->attributes, metric, count, types,
+              values);
 }

@@ -31,6 +31,33 @@
 #define TF_FIELDS_10(A, B, C, D, E, F, G, H, I, J) TF_FIELDS_9(A, B, C, D, E, F, G, H, I), J j
 #define TF_VALUES_10 TF_VALUES_9, j
 
+/* Those that tracefit writes, but Metric: X(name, its type in a file, number of fields, layout). The
+ * layout has the width of each field in bytes, after a "!" if the record does not state its length. */
+#define TF_DIRECT_EVENTS(X) \
+    X(MeasurementOnOff, 11, 1, "1") \
+    X(Enter, 12, 1, "!4") \
+    X(Leave, 13, 1, "!4") \
+    X(MpiSend, 14, 4, "4448") \
+    X(MpiIsend, 15, 5, "44488") \
+    X(MpiIsendComplete, 16, 1, "!8") \
+    X(MpiIrecvRequest, 17, 1, "!8") \
+    X(MpiRecv, 18, 4, "4448") \
+    X(MpiIrecv, 19, 5, "44488") \
+    X(MpiRequestTest, 20, 1, "!8") \
+    X(MpiRequestCancelled, 21, 1, "!8") \
+    X(MpiCollectiveBegin, 22, 0, "") \
+    X(MpiCollectiveEnd, 23, 5, "14488") \
+    X(ParameterString, 32, 2, "44") \
+    X(ParameterInt, 33, 2, "48") \
+    X(ThreadFork, 53, 2, "14") \
+    X(ThreadJoin, 54, 1, "1") \
+    X(ThreadTeamBegin, 55, 1, "4") \
+    X(ThreadTeamEnd, 56, 1, "4") \
+    X(ThreadAcquireLock, 57, 3, "144") \
+    X(ThreadReleaseLock, 58, 3, "144") \
+    X(NonBlockingCollectiveRequest, 85, 1, "8") \
+    X(NonBlockingCollectiveComplete, 86, 6, "144888")
+
 /* Events of which the commands know only the time. */
 #define TF_OPAQUE_EVENTS(X) \
     X(OmpFork, 1, (uint32_t)) \

@@ -13,14 +13,10 @@
     ((stream)->has_tasks ? FAULT(stream, TASK_NESTING, __VA_ARGS__)                                \
                          : FAULT(stream, NESTING, __VA_ARGS__))
 
-uint32_t tf_stream_refer(struct tf_stream_state *stream, enum tf_definition kind, uint64_t id)
+void tf_stream_undefined(struct tf_stream_state *stream, enum tf_definition kind, uint64_t id)
 {
-    uint32_t index = tf_archive_index(stream->archive, kind, id);
-    if (index == TF_NONE) {
-        stream->broken = true;
-        FAULT(stream, REFERENCE, "%s %" PRIu64 " is not defined", tf_definition_name(kind), id);
-    }
-    return index;
+    stream->broken = true;
+    FAULT(stream, REFERENCE, "%s %" PRIu64 " is not defined", tf_definition_name(kind), id);
 }
 
 static void check_attributes(struct tf_stream_state *stream, const OTF2_AttributeList *attributes)
@@ -38,17 +34,11 @@ static void check_attributes(struct tf_stream_state *stream, const OTF2_Attribut
     }
 }
 
-void tf_stream_start(struct tf_stream_state *stream, enum tf_event_kind kind, uint64_t time,
-                     uint64_t position, const OTF2_AttributeList *attributes)
+void tf_stream_check_start(struct tf_stream_state *stream, const OTF2_AttributeList *attributes)
 {
     const struct tf_archive *archive = stream->archive;
     struct tf_event *event = &stream->event;
-    event->kind = kind;
-    event->previous_time = event->time;
-    event->time = time;
-    event->position = position;
-    event->attributes = NULL;
-    stream->broken = false;
+    uint64_t time = event->time;
     if (archive->has_clock && (time < archive->start || time - archive->start > archive->length))
         FAULT(stream, RANGE, "the event lies outside the trace's range, which is %.9f s long",
               (double)tf_archive_ns(archive, archive->length) / 1e9);
@@ -62,13 +52,6 @@ void tf_stream_start(struct tf_stream_state *stream, enum tf_event_kind kind, ui
     }
 }
 
-static OTF2_EvtWriter *visit(struct tf_stream_state *stream, struct tf_event *event)
-{
-    event->calls = stream->calls.at;
-    event->depth = stream->calls.count;
-    return stream->visitor->event(stream->visitor->self, event);
-}
-
 /* Ends the calls beyond `depth`, whose Leave is missing. */
 static void unwind(struct tf_stream_state *stream, size_t depth)
 {
@@ -80,11 +63,11 @@ static void unwind(struct tf_stream_state *stream, size_t depth)
                                  .previous_time = stream->event.previous_time,
                                  .ref = call->region,
                                  .context = call->context};
-        visit(stream, &leave);
+        tf_stream_visit(stream, &leave);
     }
 }
 
-static OTF2_EvtWriter *leave(struct tf_stream_state *stream)
+bool tf_stream_repair_nesting(struct tf_stream_state *stream)
 {
     const struct tf_archive *archive = stream->archive;
     uint32_t region = stream->event.ref;
@@ -94,7 +77,7 @@ static OTF2_EvtWriter *leave(struct tf_stream_state *stream)
     if (depth == 0) {
         NESTING_FAULT(stream, "leaves '%s', which is not open",
                       tf_archive_region_name(archive, region));
-        return NULL;
+        return false;
     }
     if (depth < stream->calls.count) {
         NESTING_FAULT(
@@ -102,22 +85,7 @@ static OTF2_EvtWriter *leave(struct tf_stream_state *stream)
             tf_archive_region_name(archive, stream->calls.at[stream->calls.count - 1].region));
         unwind(stream, depth);
     }
-    OTF2_EvtWriter *copy = visit(stream, &stream->event);
-    stream->calls.count--;
-    return copy;
-}
-
-OTF2_EvtWriter *tf_stream_deliver(struct tf_stream_state *stream)
-{
-    struct tf_event *event = &stream->event;
-    if (stream->broken)
-        return NULL;
-    if (event->kind == TF_EVENT_LEAVE)
-        return leave(stream);
-    if (event->kind == TF_EVENT_ENTER)
-        *TF_APPEND(stream->calls) = (struct tf_open_call){event->time, event->position, event->ref,
-                                                          event->tag, event->context};
-    return visit(stream, event);
+    return true;
 }
 
 void tf_stream_end_location(struct tf_stream_state *stream)

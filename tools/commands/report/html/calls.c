@@ -9,6 +9,7 @@
 #define MOST_CALLS 1000000U
 #define MOST_DEPTH 64U
 #define OUTER_DEPTH 6U
+#define RARE_LEVEL 5U
 #define DURATION_BANDS 64U
 /* The shortest call that is sure to be kept is this many units long. */
 #define UNITS_PER_RESOLUTION 4096U
@@ -112,14 +113,29 @@ static void drop_lowest_band(struct tf_calls *calls)
     calls->kept.count = left;
 }
 
+/* Whether tf_level_of() is RARE_LEVEL or more. That branches on each pick, which no CPU can
+ * predict. */
+static bool is_rare(uint64_t number)
+{
+    bool rare = true;
+#pragma GCC unroll 8
+    for (unsigned level = 0; level < RARE_LEVEL; level++)
+        rare &= (number >> level & 1) == tf_pick(level + 1, number >> level >> 1);
+    return rare;
+}
+
 /* Near the root, one call of a function in 2, 8, 32 ... gets a band more, so that time steps
  * thin out fairly. A caller's band is never below a callee's, so no call loses its callers. */
 static uint8_t band_of(struct tf_calls *calls, const struct call *call)
 {
     unsigned band = bits_in(call->end - call->start);
     uint8_t *highest_band = &calls->highest_band[call->depth];
-    if (call->depth < OUTER_DEPTH)
-        band += (tf_level_of(calls->invocations[call->entry]++, 0) + 1) / 2;
+    if (call->depth < OUTER_DEPTH) {
+        uint64_t number = calls->invocations[call->entry]++;
+        /* All bands below the cut are alike. */
+        if (band + RARE_LEVEL / 2 >= calls->cut || is_rare(number))
+            band += (tf_level_of(number, 0) + 1) / 2;
+    }
     band = band > highest_band[1] ? band : highest_band[1];
     highest_band[1] = 0;
     highest_band[0] = band > highest_band[0] ? (uint8_t)band : highest_band[0];

@@ -45,19 +45,21 @@ static void finish_cell(struct tf_strip *strip)
     strip->cell++;
 }
 
-void tf_strip_add(struct tf_strip *strip, uint32_t function, uint64_t from, uint64_t to)
+void tf_strip_spread(struct tf_strip *strip, uint32_t entry, double from, double to)
 {
-    uint32_t entry = tf_catalog_entry(strip->catalog, function);
     for (; strip->cell < strip->cells; finish_cell(strip)) {
         double start = strip->cell * strip->cell_length, end = start + strip->cell_length;
-        double time = fmin((double)to, end) - fmax((double)from, start);
+        double time = fmin(to, end) - fmax(from, start);
         if (time > 0) {
             if (strip->times[entry] == 0)
                 *TF_APPEND(strip->touched) = entry;
             strip->times[entry] += time;
         }
-        if ((double)to <= end)
+        if (to <= end) {
+            strip->start = (uint64_t)ceil(fmin(start, 0x1p62));
+            strip->end = (uint64_t)fmin(end, 0x1p62);
             break;
+        }
     }
 }
 

@@ -14,8 +14,9 @@ struct tf_strip {
     uint32_t cells;
     double cell_length;
 
-    uint32_t cell; /* the one being added up */
-    double *times; /* in it, by entry */
+    uint32_t cell;       /* the one being added up */
+    uint64_t start, end; /* the whole ns in it, once it has any time */
+    double *times;       /* in it, by entry */
     TF_ARRAY(uint32_t) touched;
     tf_varints varints;
 };
@@ -24,8 +25,20 @@ struct tf_strip {
 struct tf_strip tf_strip_new(const struct tf_catalog *catalog, uint32_t lanes, uint64_t duration);
 void tf_strip_free(struct tf_strip *strip);
 
-/* `function` was the innermost call for a time. Times come in order. */
-void tf_strip_add(struct tf_strip *strip, uint32_t function, uint64_t from, uint64_t to);
+/* `entry` was the innermost call for a time. Times come in order. */
+void tf_strip_spread(struct tf_strip *strip, uint32_t entry, double from, double to);
+
+/* The same. Most times lie within the cell, and are not their function's first there. */
+static inline void tf_strip_add(struct tf_strip *strip, uint32_t function, uint64_t from,
+                                uint64_t to)
+{
+    uint32_t entry = tf_catalog_entry(strip->catalog, function);
+    if (from >= strip->start && to <= strip->end && strip->times[entry] > 0)
+        strip->times[entry] += (double)(int64_t)(to - from);
+    else
+        tf_strip_spread(strip, entry, (double)from, (double)to);
+}
+
 /* Gives the strip, and starts that of the next lane. */
 json_t *tf_strip_take(struct tf_strip *strip);
 

@@ -46,11 +46,12 @@ static void on_call(struct page_pass *pass, const struct tf_event *event)
 static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 {
     struct page_pass *pass = self;
-    if (event->kind == TF_EVENT_METRIC)
-        tf_counters_add(pass->counters, event);
-    else if (event->kind == TF_EVENT_ENTER || event->kind == TF_EVENT_LEAVE)
+    if (event->kind == TF_EVENT_ENTER || event->kind == TF_EVENT_LEAVE)
         on_call(pass, event);
-    tf_matcher_add(pass->matcher, event);
+    else if (event->kind == TF_EVENT_METRIC)
+        tf_counters_add(pass->counters, event);
+    else
+        tf_matcher_add(pass->matcher, event);
     return NULL;
 }
 

@@ -26,6 +26,7 @@ struct page_load {
 struct page_window {
     struct tf_summary_window window;
     struct page_load cells[CELLS];
+    unsigned cell; /* the last that was counted in, which spares most divisions */
     unsigned held; /* so many cells, from the first on */
 };
 
@@ -39,6 +40,7 @@ struct tf_page_windows {
     TF_ARRAY(struct page_window) all;   /* by interest */
     struct page_load load;              /* of all that is held */
     TF_ARRAY(struct held_stretch) held; /* by time, and apart from each other */
+    size_t found; /* among those, by the last search; the next mostly ends there too */
 
     /* While counting a location: the windows that its time has reached, and not yet passed. */
     TF_ARRAY(struct page_window *) by_start;
@@ -77,10 +79,13 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
     while (windows->passed < windows->reached && entries[windows->passed]->window.to < time)
         windows->passed++;
     for (size_t i = windows->passed; i < windows->reached; i++) {
-        if (entries[i]->window.to < time)
+        struct page_window *entry = entries[i];
+        if (entry->window.to < time)
             continue;
-        struct page_load *cell =
-            &entries[i]->cells[(time - entries[i]->window.from) / cell_length(entries[i])];
+        uint64_t into = time - entry->window.from, length = cell_length(entry);
+        if (into - entry->cell * length >= length)
+            entry->cell = (unsigned)(into / length);
+        struct page_load *cell = &entry->cells[entry->cell];
         cell->arrows += sends;
         cell->calls += !sends;
     }
@@ -178,17 +183,28 @@ void tf_page_windows_free(struct tf_page_windows *windows)
     free(windows);
 }
 
-bool tf_page_windows_hold(const struct tf_page_windows *windows, uint64_t from, uint64_t to)
+/* The first held stretch that does not end before `time`. */
+static size_t find_held(const struct tf_page_windows *windows, uint64_t time)
 {
     size_t low = 0;
     for (size_t high = windows->held.count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (windows->held.at[middle].to < from)
+        if (windows->held.at[middle].to < time)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < windows->held.count && windows->held.at[low].from <= to;
+    return low;
+}
+
+bool tf_page_windows_hold(struct tf_page_windows *windows, uint64_t from, uint64_t to)
+{
+    const struct held_stretch *held = windows->held.at;
+    size_t count = windows->held.count, next = windows->found;
+    if (next > count || (next < count && held[next].to < from) ||
+        (next > 0 && held[next - 1].to >= from))
+        next = windows->found = find_held(windows, from);
+    return next < count && held[next].from <= to;
 }
 
 void tf_page_windows_give_way(struct tf_page_windows *windows, size_t held, size_t all)

@@ -17,7 +17,7 @@ struct tf_page_windows *tf_page_windows_new(struct tf_archive *archive,
 void tf_page_windows_free(struct tf_page_windows *windows);
 
 /* Whether some of the time between `from` and `to` is held, so that nothing in it is dropped. */
-bool tf_page_windows_hold(const struct tf_page_windows *windows, uint64_t from, uint64_t to);
+bool tf_page_windows_hold(struct tf_page_windows *windows, uint64_t from, uint64_t to);
 /* For when `all` calls or arrows are too many, of which `held` are held. If that is nearly all, no
  * window is held any longer, or nothing would be left of the rest of the run. */
 void tf_page_windows_give_way(struct tf_page_windows *windows, size_t held, size_t all);
