@@ -82,9 +82,11 @@ static struct tf_library_time *named_row(tf_library_list *rows, const char *name
 }
 
 /* The first rows are those of the modules. */
-static struct tf_library_time *module_row(tf_library_list *rows, uint32_t module)
+static struct tf_library_time *module_row(tf_library_list *rows, const struct tf_profile *profile,
+                                          uint32_t module)
 {
-    const char *name = module == TF_NONE ? NO_LIBRARY : runtime_in(rows->at[module].module->path);
+    const char *name =
+        module == TF_NONE ? NO_LIBRARY : runtime_in(profile->modules.at[module].path);
     return name ? named_row(rows, name) : &rows->at[module];
 }
 
@@ -123,7 +125,7 @@ tf_library_list tf_time_by_library(const struct tf_profile *profile)
         } else {
             uint64_t *parts = tf_divide_time(function->exclusive, list);
             for (size_t i = 0; i < list->count; i++)
-                add_time(module_row(&rows, list->at[i].module), index, parts[i],
+                add_time(module_row(&rows, profile, list->at[i].module), index, parts[i],
                          estimated || function->modules.count > 1);
             free(parts);
         }

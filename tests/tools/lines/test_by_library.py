@@ -22,9 +22,10 @@ def time_of(report, belongs):
 
 
 def test_an_instrumented_run_is_divided_exactly():
-    tracefit("cc", "gcc", "-O2", "-DLIBRARY", "-shared", "-fPIC", HERE / "nest.c", "-o", "libnest.so")
-    tracefit("cc", "mpicc.openmpi", "-O2", "-fopenmp", HERE / "team.c", "./libnest.so", "-o", "team",
-             OMPI_CC="gcc")
+    tracefit("cc", "gcc", "-O2", "-DLIBRARY", "-shared", "-fPIC", HERE / "nest.c", "-o",
+             "libnest.so")
+    tracefit("cc", "mpicc.openmpi", "-O2", "-fopenmp", HERE / "team.c", "./libnest.so",
+             "-o", "team", OMPI_CC="gcc")
     run(*mpirun(2), "./team", output="trace", overhead="off")
     report = json_report("trace")
     expected = {
@@ -59,7 +60,8 @@ def stripped(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stripped")
     library = folder / "libnest.so"
     copy_sources(folder)
-    run("gcc", "-O2", "-g", "-DLIBRARY", "-shared", "-fPIC", folder / "nest.c", "-o", folder / "whole")
+    run("gcc", "-O2", "-g", "-DLIBRARY", "-shared", "-fPIC", folder / "nest.c", "-o",
+        folder / "whole")
     run("strip", folder / "whole", "-o", library)
     run("objcopy", "--only-keep-debug", folder / "whole", folder / "symbols")
     pathlib.Path(folder / "host.c").write_text(

@@ -53,7 +53,8 @@ def test_an_inlined_line_has_its_text_and_its_calls(how):
 @pytest.mark.parametrize("how", [*C_BUILDS, FORTRAN], ids=lambda how: how[0])
 def test_loops_are_nested_as_in_the_source(how):
     report = json_report(sampled(*how))
-    outer, inner = [loop for loop in report["loops"] if loop["function"] == index_of(report, "sweep")]
+    sweep = index_of(report, "sweep")
+    outer, inner = [loop for loop in report["loops"] if loop["function"] == sweep]
     assert (outer["line"], inner["line"]) == (line_of(how[1], "outer"), line_of(how[1], "inner"))
     assert inner["line"] < inner["last_line"] < line_of(how[1], "last") <= outer["last_line"]
     assert outer["parent"] is None and report["loops"][inner["parent"]] is outer
@@ -65,7 +66,8 @@ def test_the_text():
     text = lines_text(trace)
     assert re.search(r"~[\d.]+ ms +[\d.]+ %  kernel.h:3 in divide\n +\| return x / .*\n"
                      r" +inlined into relax at kernel.h:8\n +into sweep at nest.c:17\n", text)
-    assert re.search(r"  nest.c:15-19 in sweep\n +\| for \(int i.*\n.*    nest.c:16-17 in sweep", text)
+    assert re.search(r"  nest.c:15-19 in sweep\n +\| for \(int i.*\n"
+                     r".*    nest.c:16-17 in sweep", text)
     assert f"{trace.parent}/kernel.h:3 in divide" in lines_text(trace, "--all")
     assert "Hot lines" not in tracefit("report", trace).stdout
 

@@ -75,7 +75,7 @@ START_TEST(a_loop_that_gets_hot_late_gets_its_time)
         tf_addresses_count(function, START + (in_loop ? COLD + draw % LOOP : draw % COLD), 1000);
     }
     ck_assert_uint_eq(sum_of(0, INT32_MAX).samples, 12 * HOUR);
-    ck_assert_double_eq_tol((double)sum_of(COLD, COLD + LOOP).samples, HOUR / 2.0, HOUR / 5.0);
+    ck_assert_double_eq_tol((double)sum_of(COLD, COLD + LOOP).samples / (double)HOUR, 0.5, 0.2);
 }
 END_TEST
 

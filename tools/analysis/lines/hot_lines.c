@@ -21,6 +21,13 @@ struct line_search {
     TF_ARRAY(struct file_use) uses; /* as places.files */
 };
 
+static struct file_use *use_of(struct line_search *search, uint32_t file)
+{
+    while (search->uses.count <= file)
+        TF_APPEND(search->uses)->built = UINT64_MAX;
+    return &search->uses.at[file];
+}
+
 static void add_gap(struct tf_hot_lines *hot, uint64_t time, char *lack, char *advice)
 {
     *TF_APPEND(hot->gaps) = (struct tf_lines_gap){time, lack, advice};
@@ -62,14 +69,12 @@ static bool add_address(struct line_search *search, const struct tf_module_file 
     uint32_t site = tf_site_at(places, debug, function, code->address), inner = TF_NONE;
     tf_site_add_time(places, site, code->time, code->samples);
     search->hot->samples += code->samples;
-    while (search->uses.count < places->files.texts.count)
-        TF_APPEND(search->uses)->built = UINT64_MAX;
     for (; site != TF_NONE; site = places->sites.at[site].caller) {
         const struct tf_source_line *line = tf_line_of(places, site);
         struct tf_source_scope *scope = &places->scopes.at[line->scope];
         if (scope->file == TF_NONE)
             continue;
-        struct file_use *use = &search->uses.at[scope->file];
+        struct file_use *use = use_of(search, scope->file);
         use->time += inner == TF_NONE ? code->time : 0;
         use->built =
             MIN(use->built, search->profile->modules.at[code->module].modified ?: UINT64_MAX);
@@ -185,10 +190,10 @@ struct tf_hot_lines tf_find_hot_lines(const struct tf_profile *profile,
     struct line_search search = {profile, directories, .hot = &hot};
     for (uint32_t module = 0; module < profile->modules.count; module++)
         look_up_module(&search, module);
-    for (size_t i = 0; i < hot.places.files.texts.count; i++) {
+    for (uint32_t i = 0; i < hot.places.files.texts.count; i++) {
         struct tf_hot_source *source = TF_APPEND(hot.sources);
-        const struct file_use *use = i < search.uses.count ? &search.uses.at[i] : NULL;
-        if (use && (use->time || use->last_line))
+        const struct file_use *use = use_of(&search, i);
+        if (use->time || use->last_line)
             read_source(&search, hot.places.files.texts.at[i], use, source);
     }
     free(search.uses.at);

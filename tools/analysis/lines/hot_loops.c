@@ -99,6 +99,7 @@ static void find_lines(struct function_flow *flow, uint32_t header, uint32_t hea
     const struct tf_source_places *places = flow->places;
     uint32_t line = tf_line_of(places, head)->number, least = line;
     size_t before = 0, after = 0;
+    bool is_unplaced = false;
     loop->scope = tf_line_of(places, head)->scope;
     loop->caller = places->sites.at[head].caller;
     loop->last = line;
@@ -106,9 +107,13 @@ static void find_lines(struct function_flow *flow, uint32_t header, uint32_t hea
         if (!is_inside(flow, i, header))
             continue;
         uint32_t site = site_of(flow, i);
+        /* GCC's code without a line seems to have that of whatever lies before it in the file. */
+        if (i && !is_inside(flow, i - 1, header))
+            is_unplaced = !flow->code.at[i - 1].falls_through;
+        is_unplaced = is_unplaced && site_of(flow, i - 1) == site;
         site = at_depth(places, site, places->sites.at[head].depth);
         uint32_t number = tf_line_of(places, site)->number;
-        if (!number || !are_together(places, site, head))
+        if (is_unplaced || !number || !are_together(places, site, head))
             continue;
         before += number < line;
         after += number > line;
@@ -128,8 +133,8 @@ static bool is_same_in_source(const struct tf_hot_loop *a, const struct tf_hot_l
 /* Returns its index, which may be that of another version of it. */
 static uint32_t add_loop(tf_loop_list *loops, struct tf_hot_loop loop)
 {
-    for (size_t i = loops->count; i-- > 0 && loops->at[i].function == loop.function;) {
-        struct tf_hot_loop *known = &loops->at[i];
+    for (size_t i = loops->count; i > 0 && loops->at[i - 1].function == loop.function;) {
+        struct tf_hot_loop *known = &loops->at[--i];
         if (!is_same_in_source(known, &loop) || (known->outer != loop.outer && i != loop.outer))
             continue;
         known->last = MAX(known->last, loop.last);

@@ -7,7 +7,7 @@
 
 #define SOURCE_BYTES 1500000U
 #define MOST_FUNCTIONS 200U
-#define MOST_LISTINGS 16U /* of one function: its own, and those of what was inlined */
+#define MOST_LISTINGS 40U /* of one function: its own, and those of what was inlined */
 #define MOST_GAPS 8U
 #define LONGEST_TEXT 1200U
 

@@ -57,11 +57,16 @@ function makeRows(listing, whole) {
 
 /** @param {Listing} listing @param {number} whole */
 function makeListing(listing, whole) {
-  const title = make("summary", make("b", listing.inlined ? `Inlined: ${listing.inlined}` : "Its own text"),
+  const title = make("summary",
+    make("b", listing.inlined ? `Inlined: ${listing.inlined}` : "Its own text"),
     make("span", `≈ ${time(listing.time)}, ${percent(listing.time / whole)}`),
     make("code.path", listing.file));
-  const block = make("details", title, listing.warning ? make("p.note.fair", listing.warning) : "",
-    make("div.scroll", make("table", make("tbody", ...makeRows(listing, whole)))));
+  const box = make("div.scroll", make("table", make("tbody", ...makeRows(listing, whole))));
+  const block = make("details", title, listing.warning ? make("p.note", listing.warning) : "", box);
+  block.addEventListener("toggle", () => {
+    const row = box.querySelector(".hottest");
+    if (row instanceof HTMLElement) box.scrollTop = row.offsetTop - box.clientHeight / 2;
+  });
   block.toggleAttribute("open", !listing.inlined || listing.time >= LEAST_OPEN * whole);
   return block;
 }
@@ -70,19 +75,18 @@ function render() {
   const {region, listings} = functions[picker.selectedIndex];
   const {self} = data.regions[region];
   find("#listings").replaceChildren(...listings.map((listing) => makeListing(listing, self)));
-  find("#source-total").textContent = `${time(self)} in its own code, ` +
+  find("#source-total").textContent = `≈ ${time(self)} in its own code, ` +
     `${percent(self / wholeTime)} of all time`;
-  for (const box of document.querySelectorAll("#listings details[open] .scroll")) {
-    const row = box.querySelector(".hottest");
-    if (row instanceof HTMLElement) box.scrollTop = row.offsetTop - box.clientHeight / 2;
-  }
 }
+
+/** @param {Listing} listing */
+const hasText = ({rows}) => rows.some(([, , text]) => text);
 
 /** A button that leads to the source of a region, or nothing if the page lacks that.
  * @param {number} region @returns {import("./dom.js").Content} */
 export function sourceLink(region) {
   const place = places.get(region);
-  if (place === undefined) return "";
+  if (place === undefined || !functions[place].listings.some(hasText)) return "";
   const button = make("button.to-source");
   button.setAttribute("aria-label", "Show its source");
   button.addEventListener("click", (event) => {
@@ -108,8 +112,8 @@ export function showSource() {
     `${percent(data.regions[region].self / wholeTime)} ${shortName(data.regions[region].name)}`)));
   picker.addEventListener("change", render);
   find("#source-notes").append(...[
-    `Estimated from ${plural(samples, "sample")} of all ranks and threads. A line has the time of ` +
-      "what was inlined at it, but not of the calls that it makes. Shares are of the function." +
+    `Estimated from ${plural(samples, "sample")} of all ranks and threads. A line has the time ` +
+      "of what was inlined at it, but not of the calls that it makes. Shares are of the function." +
       (leftOut ? ` Left out: ${plural(leftOut, "lighter function")}.` : ""),
     ...reasons].map((text) => make("p.note", text)));
   render();
