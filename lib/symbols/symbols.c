@@ -494,3 +494,17 @@ bool tf_symbols_find(struct tf_symbols *symbols, uint64_t address, enum tf_symbo
     }
     return true;
 }
+
+char *tf_site_name(const char *name, const struct tf_symbol *symbol)
+{
+    char line[16] = "", *site;
+    if (symbol->line)
+        snprintf(line, sizeof line, ":%u", symbol->line);
+    /* GCC moves the body of an OpenMP construct into a function of its own. */
+    const char *end =
+        strstr(symbol->name, " [clone ._omp_fn.") ?: strstr(symbol->name, "._omp_fn.");
+    int length = (int)(end ? (size_t)(end - symbol->name) : strlen(symbol->name));
+    if (asprintf(&site, "%s%s%.*s%s", name, name[0] ? " @ " : "", length, symbol->name, line) < 0)
+        return NULL;
+    return site;
+}

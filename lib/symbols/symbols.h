@@ -72,6 +72,9 @@ void tf_symbols_get(struct tf_symbols *symbols, size_t index, enum tf_symbols_qu
 
 #pragma GCC visibility pop
 
+/* "NAME @ function:line", less what is not known. Returns text to free, or null. */
+char *tf_site_name(const char *name, const struct tf_symbol *symbol);
+
 /* Its debug information (symbols/lines.h), which lasts as long as it does; or null. */
 struct tf_lines *tf_symbols_lines(struct tf_symbols *symbols);
 

@@ -120,21 +120,6 @@ static char *name_by_offset(struct tf_flush *flush, const struct open_module *mo
     return name;
 }
 
-/* "NAME @ function:line", less what is not known. Returns text to free, or null. */
-static char *name_site(const char *name, const struct tf_symbol *symbol)
-{
-    char line[16] = "", *site;
-    if (symbol->line)
-        snprintf(line, sizeof line, ":%u", symbol->line);
-    /* GCC moves the body of an OpenMP construct into a function of its own. */
-    const char *end =
-        strstr(symbol->name, " [clone ._omp_fn.") ?: strstr(symbol->name, "._omp_fn.");
-    int length = (int)(end ? (size_t)(end - symbol->name) : strlen(symbol->name));
-    if (asprintf(&site, "%s%s%.*s%s", name, name[0] ? " @ " : "", length, symbol->name, line) < 0)
-        return NULL;
-    return site;
-}
-
 static bool needs_lookup(const struct tf_region *region)
 {
     return region->address && (!region->name || (region->flags & TF_REGION_SITE));
@@ -167,7 +152,7 @@ static void name_region(struct tf_flush *flush, const struct open_module *module
         named->stripped = module->file.symbols && tf_symbols_stripped(module->file.symbols);
         named->unnamed = by_offset;
         if (is_site && symbol.name) {
-            symbol.name = site = name_site(name, &symbol);
+            symbol.name = site = tf_site_name(name, &symbol);
             symbol.mangled = "";
         }
     }

@@ -95,3 +95,17 @@ def test_symbols_that_come_after_the_run(stripped, file, place):
                     XDG_CACHE_HOME=os.getcwd(), DEBUGINFOD_CACHE_PATH="").stdout
     assert "libnest.so: sweep" in text and "libnest.so is stripped" not in text
     assert "kernel.h:3 in divide" in text and "nest.c:16-17 in sweep" in text
+
+
+def test_constructs_get_the_names_that_the_run_would_have_given_them():
+    pathlib.Path("team.c").write_text(
+        "int main(void) {\n#pragma omp parallel num_threads(2)\n{\n#pragma omp barrier\n}\n}\n")
+    os.mkdir("whole")
+    run("gcc", "-g", "-fopenmp", "team.c", "-o", "whole/team")
+    run("strip", "whole/team", "-o", "team")
+    sample("whole/team", output="named")
+    assert "team is stripped" in sample("./team").stderr
+
+    def constructs(*arguments):
+        return {f["name"] for f in json_report(*arguments)["functions"] if f["class"] == "openmp"}
+    assert constructs("trace", "--search", "whole") == constructs("named") != constructs("trace")

@@ -16,19 +16,17 @@ static void replace(char **text, char *by)
 /* A function is "FILE+0x1a40". A construct is "NAME @ FILE+0x1a40", with a return address. */
 static void rename_function(struct tf_profile_function *function, struct tf_symbols *symbols)
 {
-    const char *offset = strrchr(function->name, '+'), *site = strstr(function->name, " @ ");
+    char *offset = strrchr(function->name, '+'), *site = strstr(function->name, " @ ");
     if (!offset || !tf_starts_with(offset, "+0x") || function->mangled[0])
         return;
     struct tf_symbol symbol;
     if (!tf_symbols_find(symbols, strtoull(offset + 1, NULL, 16) - (site != NULL),
                          site ? TF_SYMBOLS_STATEMENT : TF_SYMBOLS_DEFINITION, &symbol))
         return;
-    int length = site ? (int)(site - function->name) : 0;
+    if (site)
+        *site = '\0';
     replace(&function->name,
-            !site ? tf_copy_text(symbol.name)
-            : symbol.line
-                ? tf_format("%.*s @ %s:%u", length, function->name, symbol.name, symbol.line)
-                : tf_format("%.*s @ %s", length, function->name, symbol.name));
+            site ? tf_need(tf_site_name(function->name, &symbol)) : tf_copy_text(symbol.name));
     replace(&function->mangled, tf_copy_text(site ? "" : symbol.mangled));
     replace(&function->file, tf_copy_text(symbol.file));
     function->line = symbol.line;
