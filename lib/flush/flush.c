@@ -41,6 +41,18 @@ static void prepare(struct tf_flush *flush)
     TF_CALL_PARTS(flush, prepare, flush);
 }
 
+static void tell(const struct tf_flush *flush, enum tf_flush_news news)
+{
+    if (flush->request->progress)
+        flush->request->progress(news);
+}
+
+static void write_events(struct tf_flush *flush)
+{
+    tf_events_write(flush);
+    tell(flush, TF_FLUSH_RANK_WRITTEN);
+}
+
 static void gather(struct tf_flush *flush)
 {
     TF_CALL_PARTS(flush, gather, flush);
@@ -58,9 +70,9 @@ static void write_json(struct tf_flush *flush)
 static bool run_steps(struct tf_flush *flush)
 {
     static void (*const steps[])(struct tf_flush *) = {
-        tf_fit,          unify_names,     prepare,    tf_otf2_open,
-        tf_otf2_connect, tf_events_write, gather,     tf_definitions_write,
-        tf_otf2_close,   tf_fit_check,    write_json, tf_staging_commit,
+        tf_fit,          unify_names,  prepare,    tf_otf2_open,
+        tf_otf2_connect, write_events, gather,     tf_definitions_write,
+        tf_otf2_close,   tf_fit_check, write_json, tf_staging_commit,
     };
     for (unsigned i = 0; i < flush->part_count; i++)
         flush->parts[i] = (struct tf_part_instance){
@@ -110,8 +122,10 @@ static bool attempt(const struct tf_flush_request *request, struct tf_table *mod
         .part_count = tf_flush_part_count,
     };
     bool ok = run_steps(&flush);
-    if (ok && !flush.fit.retries && flush.tree.rank == 0)
+    if (ok && !flush.fit.retries && flush.tree.rank == 0) {
+        tell(&flush, TF_FLUSH_CLOSING);
         tf_outcome_print(&flush);
+    }
 
     for (unsigned i = 0; i < tf_flush_part_count; i++) {
         if (parts[i].state && parts[i].part->release)
@@ -245,8 +259,11 @@ bool tf_flush(const struct tf_flush_request *request)
     return run_isolated(&(struct flush_run){.request = *request});
 }
 
-bool tf_recover_images(const char *const *paths, uint32_t ranks, const char *directory, bool quiet)
+bool tf_recover_images(const char *const *paths, uint32_t ranks, const char *directory, bool quiet,
+                       void (*progress)(enum tf_flush_news news))
 {
     return run_isolated(&(struct flush_run){
-        .request = {.directory = directory, .quiet = quiet}, .paths = paths, .ranks = ranks});
+        .request = {.directory = directory, .quiet = quiet, .progress = progress},
+        .paths = paths,
+        .ranks = ranks});
 }

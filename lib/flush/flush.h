@@ -28,6 +28,7 @@ __attribute__((visibility("default"))) bool tf_flush(const struct tf_flush_reque
 /* The same from the image files of one job, with all ranks in this process. `paths` has one entry
  * for each rank, null for a missing one. The files are only read. `directory` exists and holds no
  * trace. */
-bool tf_recover_images(const char *const *paths, uint32_t ranks, const char *directory, bool quiet);
+bool tf_recover_images(const char *const *paths, uint32_t ranks, const char *directory, bool quiet,
+                       void (*progress)(enum tf_flush_news news));
 
 #endif

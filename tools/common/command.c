@@ -1,4 +1,5 @@
 #include "common/command.h"
+#include "common/progress.h"
 
 #include <assert.h>
 #include <ctype.h>
@@ -33,6 +34,7 @@ int tf_complain(int status, const char *format, ...)
     for (char *c = line; *c; c++)
         if (iscntrl((unsigned char)*c))
             *c = '?';
+    tf_progress_clear();
     /* In one piece, since the ranks of a job share their standard error. */
     fprintf(stderr, "tracefit: %s\n", line);
     return status;

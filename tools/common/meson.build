@@ -2,3 +2,4 @@ tool_common_src = files('arguments.c', 'bitset.c', 'cleanup.c', 'command.c', 'js
   'map.c', 'memory.c', 'output.c', 'process.c', 'progress.c', 'scratch.c', 'setting_flags.c',
   'sorter.c', 'text.c', 'words.c')
 tool_src += tool_common_src
+tool_deps += threads_dep

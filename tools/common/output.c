@@ -9,6 +9,7 @@
 #include "common/cleanup.h"
 #include "common/command.h"
 #include "common/memory.h"
+#include "common/progress.h"
 #include "common/words.h"
 #include "settings/text.h"
 
@@ -47,8 +48,11 @@ bool tf_output_open(struct tf_output *output, const char *path, bool replace)
         if ((output->file = fopen(output->temporary, "wx")))
             tf_cleanup_add(output->temporary);
     }
-    if (output->file)
+    if (output->file) {
+        /* On a terminal the output shows its own progress, and the line would garble it. */
+        tf_progress_start(isatty(fileno(output->file)) ? NULL : "writing", 0);
         return true;
+    }
     tf_fail("cannot write %s: %s", path, strerror(errno));
     free(output->temporary);
     free(output->path);
@@ -60,6 +64,7 @@ bool tf_output_close(struct tf_output *output, bool keep)
     bool good = fflush(output->file) == 0 && !ferror(output->file);
     if (output->file != stdout)
         good &= fclose(output->file) == 0;
+    tf_progress_end();
     /* Another may have taken the name meanwhile. */
     if (good && keep && output->temporary &&
         (keep = tf_output_check(output->path, output->replace)))

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "common/command.h"
+#include "common/progress.h"
 #include "flush/flush.h"
 #include "flush/state/directory.h"
 #include "read/archive/files.h"
@@ -45,6 +46,14 @@ static enum contents look_into(const char *directory, const struct job *job)
     return contents;
 }
 
+static void show_progress(enum tf_flush_news news)
+{
+    if (news == TF_FLUSH_RANK_WRITTEN)
+        tf_progress_add(1);
+    else
+        tf_progress_clear();
+}
+
 /* A trace that is there stays: one from more images goes into a numbered folder beside it. */
 static int recover_job(const struct tf_recovery *recovery, const struct job *job, bool alone)
 {
@@ -67,8 +76,10 @@ static int recover_job(const struct tf_recovery *recovery, const struct job *job
     }
     if (mkdir(path, 0777) != 0 && errno != EEXIST)
         return tf_fail("cannot make %s: %s", path, strerror(errno));
-    return tf_recover_images(job->paths, job->ranks, path, recovery->quiet) ? TF_EXIT_OK
-                                                                            : TF_EXIT_FAILURE;
+    tf_progress_start("recovering", job->ranks > 1 ? job->ranks : 0);
+    bool good = tf_recover_images(job->paths, job->ranks, path, recovery->quiet, show_progress);
+    tf_progress_end();
+    return good ? TF_EXIT_OK : TF_EXIT_FAILURE;
 }
 
 /* What most images say, so that one with a damaged header does not decide. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/command.h"
+#include "common/progress.h"
 #include "common/words.h"
 #include "settings/text.h"
 #include "symbols/demangle.h"
@@ -285,10 +286,13 @@ bool tf_disassemble(const struct tf_binary *binary, struct tf_graph *graph, stru
     struct disassembler reader = {.binary = binary, .graph = graph, .exports = exports};
     if (!start(&reader))
         return false;
+    tf_progress_start("disassembling", binary->pieces.count);
     for (size_t i = 0; i < binary->pieces.count; i++) {
         read_piece(&reader, &binary->pieces.at[i]);
         add_figures(&reader);
+        tf_progress_add(1);
     }
+    tf_progress_end();
     finish(&reader);
     free(reader.code.at);
     return true;

@@ -10,6 +10,7 @@
 
 #include "common/command.h"
 #include "common/memory.h"
+#include "common/progress.h"
 #include "image/format.h"
 #include "monitor/control/protocol.h"
 #include "recovery/recovery.h"
@@ -85,10 +86,12 @@ static void ask_and_wait(const struct tf_gathering *gathering)
 
 bool tf_gather(const struct tf_gathering *gathering)
 {
+    tf_progress_start("waiting for the ranks' images", 0);
     if (gathering->ask && strchr(gathering->directory, '/'))
         ask_and_wait(gathering);
     else
         wait_for_images(gathering);
+    tf_progress_end();
     struct tf_recovery recovery = {.directories = &gathering->directory,
                                    .directory_count = 1,
                                    .quiet = gathering->quiet,

@@ -4,6 +4,7 @@
 #include "commands/recover/await.h"
 #include "common/arguments.h"
 #include "common/command.h"
+#include "common/progress.h"
 
 static int run(int argc, char **argv)
 {
@@ -17,7 +18,9 @@ static int run(int argc, char **argv)
             argv[i][--length] = '\0';
     struct tf_recovery recovery = {.directories = (const char *const *)argv + 1,
                                    .directory_count = (size_t)count};
+    tf_progress_start("looking for images", 0);
     tf_await_images(&recovery);
+    tf_progress_end();
     return tf_recover(&recovery);
 }
 

@@ -6,6 +6,7 @@
 #include "common/arguments.h"
 #include "common/command.h"
 #include "common/output.h"
+#include "common/progress.h"
 #include "read/profile/load.h"
 
 struct scaling_request {
@@ -37,11 +38,14 @@ static bool study_runs(const struct scaling_request *request, char **paths, size
     struct tf_study_run *runs = tf_allocate(count, sizeof *runs);
     struct tf_scaling study;
     bool good = true;
+    tf_progress_start("comparing", 0);
     for (size_t i = 0; good && i < count; i++) {
         runs[i] = (struct tf_study_run){paths[i], tf_profile_load(paths[i])};
         good = runs[i].profile;
     }
-    if (good && (good = tf_study_scaling(&study, runs, count, request->weak))) {
+    good = good && tf_study_scaling(&study, runs, count, request->weak);
+    tf_progress_end();
+    if (good) {
         good = show(request, &study);
         tf_scaling_free(&study);
     }

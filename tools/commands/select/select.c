@@ -9,6 +9,7 @@
 #include "common/arguments.h"
 #include "common/command.h"
 #include "common/process.h"
+#include "common/progress.h"
 #include "settings/textfile.h"
 
 struct select_request {
@@ -52,10 +53,13 @@ static int answer(const struct select_request *request, const struct tf_query *q
     const char *program = request->program;
     if (access(program, F_OK) != 0 && tf_find_program(program, found))
         program = found;
-    if (!tf_graph_read_code(graph, program, request->libraries) ||
-        (request->profile && !tf_graph_read_profile(graph, request->profile)))
+    tf_progress_start("selecting", 0);
+    bool good = tf_graph_read_code(graph, program, request->libraries) &&
+                (!request->profile || tf_graph_read_profile(graph, request->profile));
+    uint64_t *selected = good ? tf_query_evaluate(query, graph, true) : NULL;
+    tf_progress_end();
+    if (!good)
         return TF_EXIT_FAILURE;
-    uint64_t *selected = tf_query_evaluate(query, graph, true);
     tf_selection_report_missed(query, graph, selected);
     tf_selection_print(query, graph, selected, request->as_list);
     free(selected);

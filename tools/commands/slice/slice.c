@@ -10,6 +10,7 @@
 #include "common/arguments.h"
 #include "common/cleanup.h"
 #include "common/command.h"
+#include "common/progress.h"
 #include "flush/otf2/archive.h"
 #include "read/archive/open.h"
 #include "read/archive/otf2_errors.h"
@@ -75,7 +76,9 @@ static int write_slice(const struct tf_plan *plan, const char *directory, bool w
     struct tf_copy copy = {.plan = plan,
                            .counts = tf_allocate(archive->locations.count, sizeof *copy.counts),
                            .whole = whole};
+    tf_progress_start("writing", 0);
     bool good = write_archive(&copy, directory);
+    tf_progress_end();
     uint64_t events = 0;
     for (size_t i = 0; i < archive->locations.count; i++)
         events += copy.counts[i];

@@ -188,7 +188,7 @@ bool tf_events_read(struct tf_archive *archive, const char *work, const struct t
     for (uint32_t first = 0; first < archive->locations.count && !pass.stream.copy_failed;
          first += LOCATIONS_AT_ONCE)
         read_batch(&pass, first);
-    tf_progress_clear();
+    tf_progress_end();
     tf_direct_free(pass.direct);
     OTF2_EvtReaderCallbacks_Delete(pass.event_callbacks);
     OTF2_DefReaderCallbacks_Delete(pass.definition_callbacks);

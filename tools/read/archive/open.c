@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/command.h"
+#include "common/progress.h"
 #include "read/archive/definitions.h"
 #include "read/archive/files.h"
 #include "read/archive/foreign.h"
@@ -27,8 +28,10 @@ static bool read_global_files(struct tf_archive *archive)
     char *definitions = tf_beside_anchor(archive->anchor, ".def");
     char *markers = tf_beside_anchor(archive->anchor, ".marker");
     const char *path = definitions, *fault = archive->ours ? tf_file_fault(path) : NULL;
+    tf_progress_start("reading the definitions", 0);
     if (!fault && !tf_definitions_read(archive))
         fault = tf_otf2_error();
+    tf_progress_end();
     if (!fault && archive->ours && access(markers, F_OK) == 0)
         fault = tf_file_fault(path = markers);
     if (fault)

@@ -377,5 +377,5 @@ void tf_sort_match_finish(struct tf_sort_match *sorted, const struct tf_match_vi
     tf_sorter_free(sorted->members);
     match_locks(sorted, visitor);
     tf_sorter_free(sorted->locks);
-    tf_progress_clear();
+    tf_progress_end();
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/progress.h"
+#include "read/archive/files.h"
 #include "read/profile/code.h"
 #include "read/summary/json.h"
 
@@ -169,7 +170,6 @@ static bool read_rank(struct tf_profile *profile, const json_t *source)
     TF_EACH_ITEM (interval, json_object_get(series, "intervals"))
         if (!read_interval(profile, rank, json_object_get(series, "lanes"), interval))
             return false;
-    tf_progress_add(1);
     return true;
 }
 
@@ -185,7 +185,6 @@ static const char *read_line(struct tf_profile *profile, const json_t *line, uin
         profile->duration = tf_json_count(line, "duration_ns");
         tf_profile_read_modules(profile, line);
         *ranks = tf_json_count(line, "ranks");
-        tf_progress_start("reading the profile", *ranks);
     } else if (json_object_get(line, "regions")) {
         TF_EACH_ITEM (region, json_object_get(line, "regions"))
             read_function(profile, region);
@@ -205,6 +204,7 @@ static bool read_lines(struct tf_profile *profile, const char *path, FILE *file,
     const char *problem = NULL;
     while (!problem && getline(&buffer, &room, file) > 0) {
         number++;
+        tf_progress_add(strlen(buffer));
         if (tf_json_is_blank(buffer))
             continue;
         json_t *line = tf_json_parse(buffer, &error);
@@ -212,7 +212,6 @@ static bool read_lines(struct tf_profile *profile, const char *path, FILE *file,
         json_decref(line);
     }
     free(buffer);
-    tf_progress_clear();
     if (!problem && (profile->ranks.count != ranks || ranks == 0))
         problem = "the file ends before its last rank";
     return !problem || tf_error_at(cause, path, (unsigned)number, "%s", problem);
@@ -234,6 +233,7 @@ bool tf_profile_read_stored(struct tf_profile *profile, const char *directory,
                             struct tf_error cause)
 {
     char *path = tf_format("%s/profile.jsonl", directory);
+    tf_progress_start("reading the profile", tf_file_size(path));
     FILE *file = fopen(path, "r");
     if (!file)
         tf_error_set(cause, "cannot read %s: %s", path, strerror(errno));
@@ -241,6 +241,7 @@ bool tf_profile_read_stored(struct tf_profile *profile, const char *directory,
         file && read_lines(profile, path, file, cause) && read_summary(profile, directory, cause);
     if (file)
         fclose(file);
+    tf_progress_end();
     free(path);
     return good;
 }
