@@ -54,8 +54,16 @@ struct code_rows {
     uint32_t count;
 };
 
+/* The least and the greatest of the ids of a region's modules, each plus one; or zeros. */
+struct module_range {
+    uint32_t low, high;
+};
+
+#define RANGES_AT_ONCE (TF_MAX_VALUE_SIZE / sizeof(struct module_range))
+
 struct job_code {
     struct tf_table modules;
+    struct module_range *ranges;        /* by the region's id */
     struct code_rows shares, addresses; /* on rank 0 */
 };
 
@@ -94,42 +102,67 @@ static uint32_t add_module(struct tf_flush *flush, struct tf_table *modules,
     return index;
 }
 
-/* What is known of a region of the image, by its id there. */
-struct region_code {
-    const struct tf_module *entry; /* null if it is in no module */
-    uint32_t module;               /* in job_code.modules */
-};
-
-static struct region_code *list_modules(struct tf_flush *flush, struct tf_table *modules)
+/* By the id of a region in the image: 1 + the index of its module in `modules`, or 0. */
+static uint32_t *list_modules(struct tf_flush *flush, struct tf_table *modules)
 {
-    struct region_code *all = tf_flush_alloc(flush, flush->region_use_count, sizeof *all);
+    uint32_t *homes = tf_flush_alloc(flush, flush->region_use_count, sizeof *homes), index = 0;
     struct tf_list list = TF_LIST(flush, flush->image.header.regions, struct tf_region);
-    struct region_code latest = {0};
-    for (uint32_t i = 0; all && i < list.count; i++) {
+    const struct tf_module *latest = NULL;
+    for (uint32_t i = 0; homes && i < list.count; i++) {
         const struct tf_region *region = TF_IMAGE_AT(&flush->image, list.refs[i], struct tf_region);
         const struct tf_module *entry =
             TF_IMAGE_AT(&flush->image, region->module, struct tf_module);
         const struct tf_region_use *use = entry ? tf_region_use(flush, region->id) : NULL;
         if (!use)
             continue;
-        if (entry != latest.entry)
-            latest = (struct region_code){entry, add_module(flush, modules, entry)};
-        all[region->id] = latest;
-        struct module_value *value = tf_table_value(modules, latest.module);
+        if (entry != latest)
+            index = add_module(flush, modules, latest = entry);
+        homes[region->id] = index + 1;
+        struct module_value *value = tf_table_value(modules, index);
         value->stripped |= use->stripped;
         value->has_unnamed_calls |= use->unnamed && region->class_ != TF_CLASS_SAMPLE;
     }
     free(list.refs);
-    return all;
+    return homes;
 }
 
 /* Null unless it is a region with a module. */
-static const struct tf_region *region_in_module(struct tf_flush *flush,
-                                                const struct region_code *all, tf_ref ref)
+static const struct tf_region *region_in_module(struct tf_flush *flush, const uint32_t *homes,
+                                                tf_ref ref)
 {
     const struct tf_region *region = TF_IMAGE_AT(&flush->image, ref, struct tf_region);
-    return all && region && region->id < flush->region_use_count && all[region->id].entry ? region
-                                                                                          : NULL;
+    return homes && region && region->id < flush->region_use_count && homes[region->id] ? region
+                                                                                        : NULL;
+}
+
+static void widen(struct module_range *range, struct module_range more)
+{
+    range->low = range->low && more.low ? MIN(range->low, more.low) : range->low | more.low;
+    range->high = MAX(range->high, more.high);
+}
+
+static void combine_ranges(void *into, const void *from)
+{
+    for (size_t i = 0; i < RANGES_AT_ONCE; i++)
+        widen((struct module_range *)into + i, ((const struct module_range *)from)[i]);
+}
+
+/* Collective. A table by region would take ten times the memory. */
+static struct module_range *unify_ranges(struct tf_flush *flush, const struct tf_table *modules,
+                                         const uint32_t *homes)
+{
+    size_t total = flush->regions.total;
+    struct module_range *ranges = tf_flush_alloc(flush, total + RANGES_AT_ONCE, sizeof *ranges);
+    for (uint32_t i = 0; ranges && homes && i < flush->region_use_count; i++) {
+        uint32_t module = homes[i] ? tf_table_id(modules, homes[i] - 1) + 1 : 0;
+        if (flush->region_uses[i].id < total)
+            widen(&ranges[flush->region_uses[i].id], (struct module_range){module, module});
+    }
+    for (size_t at = 0; at < total; at += RANGES_AT_ONCE) {
+        struct module_range none[RANGES_AT_ONCE] = {0};
+        tf_allreduce(&flush->tree, ranges ? ranges + at : none, sizeof none, combine_ranges);
+    }
+    return ranges;
 }
 
 static void add_sum(struct tf_table *sums, struct code_key place, struct code_sum sum)
@@ -138,19 +171,18 @@ static void add_sum(struct tf_table *sums, struct code_key place, struct code_su
 }
 
 /* Functions of one name in two modules are one region. Their exclusive times tell its parts. */
-static void add_shares(struct tf_flush *flush, const struct region_code *all,
-                       struct tf_table *shares)
+static void add_shares(struct tf_flush *flush, const uint32_t *homes,
+                       const struct module_range *ranges, struct tf_table *shares)
 {
-    for (uint32_t i = 0; i < flush->location_count; i++) {
+    for (uint32_t i = 0; ranges && i < flush->location_count; i++) {
         struct tf_list paths = TF_LIST(flush, flush->locations[i].thread->paths, struct tf_path);
         for (uint32_t at = 0; at < paths.count; at++) {
             const struct tf_path *path = TF_IMAGE_AT(&flush->image, paths.refs[at], struct tf_path);
-            const struct tf_region *region = region_in_module(flush, all, path->region);
-            if (region)
-                add_sum(
-                    shares,
-                    (struct code_key){flush->region_uses[region->id].id, all[region->id].module, 0},
-                    (struct code_sum){0, tf_duration_ns(&flush->time, path->exclusive)});
+            const struct tf_region *region = region_in_module(flush, homes, path->region);
+            uint32_t id = region ? flush->region_uses[region->id].id : TF_NONE;
+            if (id < flush->regions.total && ranges[id].low != ranges[id].high)
+                add_sum(shares, (struct code_key){id, homes[region->id] - 1, 0},
+                        (struct code_sum){0, tf_duration_ns(&flush->time, path->exclusive)});
         }
         free(paths.refs);
     }
@@ -164,21 +196,24 @@ static const struct tf_addresses *table_of(struct tf_image *image)
     return table ? tf_image_at(image, ref, size, _Alignof(struct tf_addresses)) : NULL;
 }
 
-static void add_addresses(struct tf_flush *flush, const struct region_code *all,
-                          struct tf_table *modules, struct tf_table *addresses)
+static void add_addresses(struct tf_flush *flush, const uint32_t *homes, struct tf_table *modules,
+                          struct tf_table *addresses)
 {
     const struct tf_addresses *table = table_of(&flush->image);
     for (uint32_t i = 0; table && i < MIN(table->count, UINT32_MAX); i++) {
         struct tf_address entry = table->at[i];
-        const struct tf_region *region = region_in_module(flush, all, tf_address_region(entry.key));
-        if (!region || !entry.ticks)
+        const struct tf_region *region =
+            region_in_module(flush, homes, tf_address_region(entry.key));
+        const struct tf_module *module =
+            region ? TF_IMAGE_AT(&flush->image, region->module, struct tf_module) : NULL;
+        if (!module || !entry.ticks)
             continue;
         const struct tf_region_use *use = &flush->region_uses[region->id];
-        uint64_t address = region->address - all[region->id].entry->bias +
-                           (uint64_t)(int64_t)tf_address_offset(entry.key);
+        uint64_t address =
+            region->address - module->bias + (uint64_t)(int64_t)tf_address_offset(entry.key);
         struct code_sum sum = {entry.samples, tf_duration_ns(&flush->time, entry.ticks)};
-        add_sum(addresses, (struct code_key){use->id, all[region->id].module, address}, sum);
-        struct module_value *value = tf_table_value(modules, all[region->id].module);
+        add_sum(addresses, (struct code_key){use->id, homes[region->id] - 1, address}, sum);
+        struct module_value *value = tf_table_value(modules, homes[region->id] - 1);
         value->samples += sum.samples;
         value->sampled_ns += sum.ns;
         value->unnamed_ns += use->unnamed ? sum.ns : 0;
@@ -296,12 +331,14 @@ static void gather(struct tf_flush *flush, void *state)
     struct job_code *code = state;
     struct tf_table shares = {.value_size = sizeof(struct code_sum)}, addresses = shares;
     code->modules.value_size = sizeof(struct module_value);
-    struct region_code *all = list_modules(flush, &code->modules);
-    add_shares(flush, all, &shares);
-    add_addresses(flush, all, &code->modules, &addresses);
-    free(all);
+    uint32_t *homes = list_modules(flush, &code->modules);
+    add_addresses(flush, homes, &code->modules, &addresses);
     tf_release_image(flush);
     tf_unify(&flush->tree, &code->modules, combine_modules);
+    code->ranges = unify_ranges(flush, &code->modules, homes);
+    add_shares(flush, homes, code->ranges, &shares);
+    free(homes);
+    tf_release_image(flush);
     code->shares = gather_sums(flush, &code->modules, &shares, NULL);
     code->addresses = gather_sums(flush, &code->modules, &addresses, keep_heaviest);
     if (flush->tree.rank == 0)
@@ -361,6 +398,8 @@ static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
     if (place == TF_IN_PROFILE_HEADER)
         write_modules(json, &code->modules);
     if (place == TF_IN_PROFILE_REGION) {
+        if (code->ranges[index].low)
+            tf_json_uint(json, "module", code->ranges[index].low - 1);
         write_rows(json, "modules", &code->shares, index, false);
         write_rows(json, "addresses", &code->addresses, index, true);
     }
@@ -370,6 +409,7 @@ static void release(void *state)
 {
     struct job_code *code = state;
     tf_table_free(&code->modules);
+    free(code->ranges);
     free(code->shares.at);
     free(code->addresses.at);
 }

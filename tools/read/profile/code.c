@@ -59,6 +59,10 @@ void tf_profile_read_code(const struct tf_profile *profile, struct tf_profile_fu
                           const json_t *region)
 {
     function->modules = read_rows(profile, json_object_get(region, "modules"), false);
+    uint64_t module = tf_json_count(region, "module");
+    if (!function->modules.count && json_object_get(region, "module") &&
+        module < profile->modules.count)
+        TF_APPEND(function->modules)->module = first_entry(profile, (uint32_t)module);
     function->addresses = read_rows(profile, json_object_get(region, "addresses"), true);
 }
 
