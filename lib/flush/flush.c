@@ -145,6 +145,7 @@ static bool attempt(const struct tf_flush_request *request, struct tf_table *mod
     free(flush.region_uses);
     tf_forest_free(&flush);
     free(flush.locations);
+    free((void *)flush.by_index);
     tf_bytes_free(&flush.selection.stretches);
     tf_bytes_free(&flush.windows);
     tf_bytes_free(&flush.fit.steps);

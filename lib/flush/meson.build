@@ -12,6 +12,7 @@ flush_src += files(
   'job/efficiency.c',
   'job/fit.c',
   'job/job.c',
+  'job/numbering.c',
   'job/outcome.c',
   'job/own_windows.c',
   'job/paths.c',

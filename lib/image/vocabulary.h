@@ -130,6 +130,7 @@ enum tf_section {
     TF_SECTION_POLICY,
     TF_SECTION_WINDOWS,
     TF_SECTION_ESTIMATES = 9,
+    TF_SECTION_BASELINE,
     TF_SECTION_COST = 15,
 #define TF_SECTION(id, number) TF_SECTION_##id = (number),
 #include "registry.def"

@@ -6,6 +6,7 @@
 #include "base/assert.h"
 #include "buffer/tables.h"
 #include "loader/scan.h"
+#include "monitor/series/baseline.h"
 #include "output/directory.h"
 #include "process/warnings.h"
 #include "record/core/steps.h"
@@ -26,6 +27,7 @@ void tf_job_join(const struct tf_job_identity *job, uint32_t rank, uint32_t rank
     header->job = job->id;
     header->rank = rank;
     TF_STORE(header->ranks, ranks);
+    tf_baseline_take();
     tf_steps_start();
     tf_output_share(job->output);
     tf_modules_scan();

@@ -1,8 +1,9 @@
-"""`tracefit report --json`, held to its schema."""
+"""`tracefit report --json`, held to its schema and to the identities of its efficiencies."""
 import functools
 import json
 
 import jsonschema
+import pytest
 
 from harness import ROOT, tracefit
 
@@ -20,9 +21,20 @@ def validator():
     return jsonschema.Draft202012Validator(schema)
 
 
+def assert_factors_multiply(of, tolerance=1e-9):
+    products = {"parallel": of["mpi_parallel"] * of["openmp_parallel"],
+                "mpi_parallel": of["mpi_communication"] * of["mpi_load_balance"],
+                "openmp_parallel": of["openmp_serialisation"] * of["openmp_load_balance"]
+                * of["openmp_scheduling"]}
+    assert {name: of[name] for name in products} == pytest.approx(products, abs=tolerance)
+
+
 def json_report(directory="trace", *options):
     report = json.loads(tracefit("report", "--json", *options, directory).stdout)
     validator().validate(report)
+    for entry in report, *report["functions"], *report["call_tree"], *report["intervals"]:
+        if entry["efficiency"]:
+            assert_factors_multiply(entry["efficiency"])
     return report
 
 

@@ -1,14 +1,16 @@
 #include "analysis/call_tree.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "analysis/path_efficiency.h"
 
 struct merging {
     const struct tf_profile *profile;
     struct tf_call_tree tree;
-    struct tf_map children; /* (parent, function) -> node */
-    /* By function, for one rank: `workers` has the workers' time beneath it where it is their
-     * outermost region, and main[0] the main thread's time in it. */
-    struct tf_rank_time *outermost;
+    struct tf_map children;                            /* (parent, function) -> node */
+    TF_ARRAY(const struct tf_profile_rank *) rated_by; /* by node: the latest rank */
 };
 
 /* Returns the node of each path, to be freed. */
@@ -24,11 +26,13 @@ static uint32_t *merge_thread(struct merging *merging, const struct tf_profile_t
             nodes[i] = (uint32_t)merging->tree.nodes.count;
             *TF_APPEND(merging->tree.nodes) = (struct tf_call_node){
                 .parent = parent, .function = path->function, .flags = flags | TF_NODE_SAMPLED};
+            *TF_APPEND(merging->rated_by) = NULL;
             tf_map_put(&merging->children, key, nodes[i]);
         }
         struct tf_call_node *node = &merging->tree.nodes.at[nodes[i]];
         node->flags |= path->flags & TF_ESTIMATED_ALL;
         node->flags &= path->flags | ~(uint32_t)TF_NODE_SAMPLED;
+        node->on_main_thread |= thread->index == 0;
         node->calls += path->calls;
         node->inclusive += path->inclusive;
         node->exclusive += path->exclusive;
@@ -36,82 +40,42 @@ static uint32_t *merge_thread(struct merging *merging, const struct tf_profile_t
     return nodes;
 }
 
-static void gather_worker(struct merging *merging, const struct tf_profile_thread *thread)
-{
-    uint32_t *tops = tf_allocate(thread->paths.count, sizeof *tops);
-    for (size_t i = 0; i < thread->paths.count; i++) {
-        const struct tf_profile_path *path = &thread->paths.at[i];
-        tops[i] = path->parent == TF_NONE ? path->function : tops[path->parent];
-        tf_add_path_time(merging->profile, path, merging->outermost[tops[i]].workers);
-    }
-    free(tops);
-}
-
-static void add_rank_time(struct tf_rank_time *sum, const struct tf_rank_time *time)
-{
-    sum->worker_count = time->worker_count;
-    for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++) {
-        sum->main[activity] += time->main[activity];
-        sum->workers[activity] += time->workers[activity];
-    }
-}
-
-static void merge_rank_time(struct tf_cpu_time *all, const struct tf_rank_time *rank)
+/* False if the rank has no time there. */
+static bool merge_rank_time(struct tf_cpu_time *all, const struct tf_rank_time *rank)
 {
     struct tf_cpu_time time = tf_cpu_time_of(rank);
     if (time.elapsed > 0)
         tf_cpu_time_merge(all, &time);
+    return time.elapsed > 0;
 }
 
-/* A worker's paths begin at a parallel region, whoever started it. Its time there goes to the main
- * thread's paths to that region, in proportion to their own. */
-static void rate_paths(struct merging *merging, const struct tf_profile_rank *rank,
-                       const uint32_t *nodes)
+static void merge_rank(struct merging *merging, const struct tf_profile_rank *rank)
 {
-    const struct tf_profile_thread *thread = rank->threads.at;
-    struct tf_rank_time *times = tf_allocate(thread->paths.count, sizeof *times);
-    struct tf_rank_time *functions = tf_allocate(merging->profile->functions.count, sizeof *times);
-    struct tf_rank_time *outermost = merging->outermost;
-    TF_EACH (path, thread->paths)
-        outermost[path->function].main[0] += (double)path->inclusive;
-    for (size_t i = thread->paths.count; i-- > 0;) {
-        const struct tf_profile_path *path = &thread->paths.at[i];
-        const struct tf_rank_time *region = &outermost[path->function];
-        double part = region->main[0] > 0 ? (double)path->inclusive / region->main[0] : 0;
-        tf_add_path_time(merging->profile, path, times[i].main);
-        times[i].worker_count = rank->workers;
-        for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
-            times[i].workers[activity] += part * region->workers[activity];
-        if (path->parent != TF_NONE)
-            add_rank_time(&times[path->parent], &times[i]);
-        if (!(path->flags & TF_PATH_RECURSIVE))
-            add_rank_time(&functions[path->function], &times[i]);
-        merge_rank_time(&merging->tree.nodes.at[nodes[i]].time, &times[i]);
+    struct tf_path_times times = tf_path_times_of(merging->profile, rank);
+    TF_EACH (thread, rank->threads) {
+        const struct tf_rank_time *paths = times.paths[thread - rank->threads.at];
+        uint32_t *nodes = thread->counts ? merge_thread(merging, thread) : NULL;
+        /* The workers of a team share their nodes, and each has the time of the whole team. */
+        for (size_t i = 0; nodes && paths && i < thread->paths.count; i++)
+            if (merging->rated_by.at[nodes[i]] != rank &&
+                merge_rank_time(&merging->tree.nodes.at[nodes[i]].time, &paths[i]))
+                merging->rated_by.at[nodes[i]] = rank;
+        free(nodes);
     }
     for (size_t i = 0; i < merging->profile->functions.count; i++)
-        merge_rank_time(&merging->tree.functions[i], &functions[i]);
-    free(functions);
-    free(times);
+        merge_rank_time(&merging->tree.functions[i], &times.functions[i]);
+    tf_path_times_free(&times);
 }
 
 struct tf_call_tree tf_merge_paths(const struct tf_profile *profile)
 {
     struct merging merging = {.profile = profile};
     merging.tree.functions = tf_allocate(profile->functions.count, sizeof(struct tf_cpu_time));
-    TF_EACH (rank, profile->ranks) {
-        merging.outermost = tf_allocate(profile->functions.count, sizeof *merging.outermost);
-        TF_EACH (thread, rank->threads)
-            if (thread->is_worker)
-                gather_worker(&merging, thread);
-        TF_EACH (thread, rank->threads) {
-            uint32_t *nodes = thread->counts ? merge_thread(&merging, thread) : NULL;
-            if (nodes && thread == rank->threads.at && thread->index == 0)
-                rate_paths(&merging, rank, nodes);
-            free(nodes);
-        }
-        free(merging.outermost);
-    }
+    TF_EACH (rank, profile->ranks)
+        if (!rank->missing)
+            merge_rank(&merging, rank);
     tf_map_free(&merging.children);
+    free((void *)merging.rated_by.at);
     return merging.tree;
 }
 
@@ -127,31 +91,73 @@ bool tf_is_rated(const struct tf_profile_function *function, const struct tf_cpu
            time->ranks > 0;
 }
 
-static int by_elapsed(const void *left, const void *right)
+double *tf_times_beneath(const struct tf_call_tree *tree)
+{
+    double *times = tf_allocate(tree->nodes.count, sizeof *times);
+    for (size_t i = tree->nodes.count; i-- > 0;) {
+        times[i] += (double)tree->nodes.at[i].exclusive;
+        if (tree->nodes.at[i].parent != TF_NONE)
+            times[tree->nodes.at[i].parent] += times[i];
+    }
+    return times;
+}
+
+static int by_weight(const void *left, const void *right)
 {
     const struct tf_tree_row *a = left, *b = right;
-    TF_ORDER_BY(a->node->time.elapsed, b->node->time.elapsed);
+    TF_ORDER_BY(a->weight, b->weight);
+    TF_ORDER_BY(b->node, a->node);
     return 0;
 }
 
-tf_tree_rows tf_heavy_paths(const struct tf_call_tree *tree, double least)
+/* Lists of children. The roots are those of a node after the last. */
+struct siblings {
+    uint32_t first_child, next;
+};
+
+/* Adds the rows beneath a caller, the last to be shown first. */
+static void push_callees(tf_tree_rows *pending, const struct tf_call_tree *tree,
+                         const struct siblings *links, uint32_t first, const double *weights,
+                         double least, int depth)
 {
-    tf_tree_rows heavy = {0}, pending = {0}, rows = {0};
-    TF_EACH (node, tree->nodes)
-        if (node->time.elapsed >= least)
-            TF_APPEND(heavy)->node = node;
-    tf_sort(heavy.at, heavy.count, sizeof *heavy.at, by_elapsed);
-    for (struct tf_tree_row row = {NULL, -1};;) {
-        uint32_t index = row.node ? (uint32_t)(row.node - tree->nodes.at) : TF_NONE;
-        TF_EACH (child, heavy)
-            if (child->node->parent == index)
-                *TF_APPEND(pending) = (struct tf_tree_row){child->node, row.depth + 1};
-        if (pending.count == 0)
-            break;
-        row = pending.at[--pending.count];
-        *TF_APPEND(rows) = row;
+    struct tf_tree_row rest = {.depth = depth};
+    for (uint32_t i = first; i != TF_NONE; i = links[i].next)
+        if (weights[i] < least) {
+            rest.weight += weights[i];
+            rest.count++;
+            rest.estimate |= tree->nodes.at[i].flags & TF_ESTIMATED_INCLUSIVE;
+        }
+    if (rest.count && rest.weight >= least)
+        *TF_APPEND(*pending) = rest;
+    size_t start = pending->count;
+    for (uint32_t i = first; i != TF_NONE; i = links[i].next)
+        if (weights[i] >= least)
+            *TF_APPEND(*pending) = (struct tf_tree_row){
+                .node = &tree->nodes.at[i], .depth = depth, .weight = weights[i]};
+    if (pending->count > start)
+        tf_sort(pending->at + start, pending->count - start, sizeof *pending->at, by_weight);
+}
+
+tf_tree_rows tf_heavy_paths(const struct tf_call_tree *tree, const double *weights, double least)
+{
+    uint32_t count = (uint32_t)tree->nodes.count;
+    struct siblings *links = tf_allocate(count + 1, sizeof *links);
+    memset(links, 0xff, (count + 1) * sizeof *links);
+    for (uint32_t i = 0; i < count; i++) {
+        struct siblings *parent = &links[MIN(tree->nodes.at[i].parent, count)];
+        links[i].next = parent->first_child;
+        parent->first_child = i;
     }
-    free(heavy.at);
+    tf_tree_rows pending = {0}, rows = {0};
+    push_callees(&pending, tree, links, links[count].first_child, weights, least, 0);
+    while (pending.count) {
+        struct tf_tree_row row = pending.at[--pending.count];
+        *TF_APPEND(rows) = row;
+        if (row.node)
+            push_callees(&pending, tree, links, links[row.node - tree->nodes.at].first_child,
+                         weights, least, row.depth + 1);
+    }
+    free(links);
     free(pending.at);
     return rows;
 }

@@ -10,10 +10,11 @@
 struct tf_call_node {
     uint32_t parent; /* an earlier node, or TF_NONE */
     uint32_t function;
-    uint32_t flags; /* enum tf_path_flags and enum tf_node_flags */
+    uint32_t flags;      /* enum tf_path_flags and enum tf_node_flags */
+    bool on_main_thread; /* of some rank */
     uint64_t calls, inclusive, exclusive;
-    /* Of the path and all beneath it, on the main threads and in the parallel regions that they
-     * start there. `time.ranks` is 0 for a path of other threads only. */
+    /* Of the path and all beneath it: see path_efficiency.h. `time.ranks` is 0 if it is not rated.
+     */
     struct tf_cpu_time time;
 };
 
@@ -29,15 +30,22 @@ void tf_call_tree_free(struct tf_call_tree *tree);
  * something. An MPI call or a barrier is all waiting by definition. */
 bool tf_is_rated(const struct tf_profile_function *function, const struct tf_cpu_time *time);
 
+/* The exclusive time of each node and of all beneath it, so never more than its parent's. To be
+ * freed. */
+double *tf_times_beneath(const struct tf_call_tree *tree);
+
 struct tf_tree_row {
-    const struct tf_call_node *node;
+    const struct tf_call_node *node; /* null for the sum of a caller's light callees */
     int depth;
+    double weight;
+    uint64_t count; /* of the nodes in such a sum */
+    bool estimate;  /* the time of one of those is */
 };
 
 typedef TF_ARRAY(struct tf_tree_row) tf_tree_rows;
 
-/* The paths that take `least` ns or more on their slowest rank: depth first, and the longest of a
- * caller's callees first. Free `at`. */
-tf_tree_rows tf_heavy_paths(const struct tf_call_tree *tree, double least);
+/* The paths that weigh `least` or more: depth first, and the heaviest of a caller's callees first.
+ * Its other callees follow as one row if they weigh that much together. Free `at`. */
+tf_tree_rows tf_heavy_paths(const struct tf_call_tree *tree, const double *weights, double least);
 
 #endif

@@ -3,42 +3,24 @@
 #include <math.h>
 #include <stdlib.h>
 
-void tf_add_path_time(const struct tf_profile *profile, const struct tf_profile_path *path,
-                      double sums[TF_ACTIVITY_N])
-{
-    const struct tf_profile_function *function = &profile->functions.at[path->function];
-    if (!function->is_setup)
-        sums[function->activity] += (double)path->exclusive;
-}
-
-struct tf_rank_time tf_time_of_rank(const struct tf_profile *profile,
-                                    const struct tf_profile_rank *rank)
+struct tf_rank_time tf_time_of_rank(const struct tf_profile_rank *rank)
 {
     struct tf_rank_time time = {.worker_count = rank->workers};
-    TF_EACH (thread, rank->threads) {
-        if (thread->index == 0)
-            time.main[TF_ACTIVITY_USEFUL] += (double)thread->outside;
+    TF_EACH (thread, rank->threads)
         if (thread->index == 0 || thread->is_worker)
-            TF_EACH (path, thread->paths)
-                tf_add_path_time(profile, path, thread->is_worker ? time.workers : time.main);
-    }
+            for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
+                (thread->is_worker ? time.workers : time.main)[activity] += thread->rated[activity];
     return time;
-}
-
-double tf_overlap(const struct tf_profile_interval *interval, double from, double to)
-{
-    return (fmin(to, interval->end) - fmax(from, interval->start)) /
-           (interval->end - interval->start);
 }
 
 struct tf_rank_time tf_time_between(const struct tf_profile_rank *rank, double from, double to)
 {
     struct tf_rank_time time = {.worker_count = rank->workers};
     TF_EACH (interval, rank->intervals) {
-        double part = tf_overlap(interval, from, to);
+        double part = tf_overlap(&interval->rated, from, to);
         for (unsigned activity = 0; part > 0 && activity < TF_ACTIVITY_N; activity++) {
-            time.main[activity] += part * interval->main[activity];
-            time.workers[activity] += part * interval->workers[activity];
+            time.main[activity] += part * interval->rated.main[activity];
+            time.workers[activity] += part * interval->rated.workers[activity];
         }
     }
     return time;
@@ -53,7 +35,7 @@ static struct tf_efficiency efficiency_of_ranks(const struct tf_profile *profile
         if (rank->missing)
             continue;
         struct tf_rank_time spent =
-            to > 0 ? tf_time_between(rank, from, to) : tf_time_of_rank(profile, rank);
+            to > 0 ? tf_time_between(rank, from, to) : tf_time_of_rank(rank);
         struct tf_cpu_time time = tf_cpu_time_of(&spent);
         tf_cpu_time_merge(&all, &time);
         tf_cpu_time_merge(&nodes[rank->node], &time);
@@ -80,7 +62,7 @@ double tf_run_queue_share(const struct tf_profile_rank *rank)
     double run_queue_wait = 0, all = 0;
     TF_EACH (interval, rank->intervals) {
         run_queue_wait += interval->run_queue_wait;
-        all += interval->end - interval->start;
+        all += interval->all.end - interval->all.start;
     }
     return run_queue_wait < all ? run_queue_wait / all : all > 0;
 }
@@ -89,7 +71,7 @@ double tf_longest_rank_time(const struct tf_profile *profile)
 {
     double elapsed = 0;
     TF_EACH (rank, profile->ranks) {
-        struct tf_rank_time spent = tf_time_of_rank(profile, rank);
+        struct tf_rank_time spent = tf_time_of_rank(rank);
         elapsed = fmax(elapsed, tf_cpu_time_of(&spent).elapsed);
     }
     return elapsed;

@@ -10,8 +10,6 @@ struct tf_outside tf_time_outside(const struct tf_profile *profile, unsigned whi
                 continue;
             outside.time += thread->outside;
             outside.estimated |= thread->outside_estimated;
-            if (thread->index == 0 && thread->outside > outside.most_on_main)
-                outside.most_on_main = thread->outside;
         }
     }
     return outside;

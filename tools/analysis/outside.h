@@ -10,7 +10,6 @@ enum { TF_OUTSIDE_REGIONS, TF_OUTSIDE_IDLE, TF_OUTSIDE_N };
 struct tf_outside {
     const char *name; /* to show among those of functions */
     uint64_t time;
-    uint64_t most_on_main; /* the longest of any rank's main thread */
     bool estimated;
 };
 

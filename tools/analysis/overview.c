@@ -1,5 +1,9 @@
 #include "analysis/overview.h"
 
+#include <math.h>
+
+#include "analysis/windows.h"
+
 #define NOTABLE_RUN_QUEUE_SHARE 0.1
 
 /* A share would suggest that a longer run lost as much, so what does not grow is given as a time.
@@ -18,19 +22,51 @@ static struct tf_phrase describe_cost(struct tf_summary_overhead cost)
         100 * cost.running, fixed.text);
 }
 
+static struct tf_phrase describe_part(const struct tf_profile *profile, uint64_t ranks)
+{
+    const struct tf_profile_part *part = &profile->part;
+    double length = tf_time_held(profile);
+    struct tf_phrase when = tf_phrase(
+        "%s to %s of %s", tf_moment((double)part->from, length / 10).text,
+        tf_moment((double)part->to, length / 10).text, tf_time((double)profile->duration).text);
+    struct tf_phrase who =
+        tf_phrase("%s of %s", tf_count(ranks).text, tf_plural(profile->ranks.count, "rank").text);
+    if (!tf_is_part(profile))
+        return tf_phrase("%s", "");
+    return tf_phrase("This is a part of the run: %s%s%s.", part->cuts_time ? when.text : "",
+                     part->cuts_time && part->cuts_ranks ? ", on " : "",
+                     part->cuts_ranks ? who.text : "");
+}
+
+static struct tf_phrase describe_source(const struct tf_profile *profile)
+{
+    if (profile->part.source == TF_FROM_INTERVALS)
+        return tf_phrase("All figures are estimates, from the profile's intervals of up to %s.",
+                         tf_time(profile->part.interval).text);
+    if (profile->part.source == TF_FROM_REDUCED_TIMELINE)
+        return tf_phrase("All figures are estimates, from a timeline in which callers have the "
+                         "time of dropped calls.");
+    return tf_phrase("%s", "");
+}
+
 struct tf_overview tf_overview_of(const struct tf_profile *profile)
 {
-    struct tf_overview overview = {.parallelism.ranks = profile->ranks.count > 1,
+    struct tf_overview overview = {.ranks = tf_ranks_present(profile),
                                    .efficiency = tf_run_efficiency(profile)};
-    if (profile->summary)
+    if (profile->summary && !tf_is_part(profile))
         overview.cost = describe_cost(profile->summary->overhead);
     double waited = 0;
     TF_EACH (rank, profile->ranks) {
         overview.parallelism.threads |= rank->workers > 0;
-        waited += tf_run_queue_share(rank) / (double)profile->ranks.count;
-        TF_EACH (thread, rank->threads)
+        waited += tf_run_queue_share(rank) / fmax(1, (double)overview.ranks);
+        TF_EACH (thread, rank->threads) {
             overview.threads += thread->kind == TF_THREAD_PROGRAM;
+            overview.samples += thread->samples;
+        }
     }
+    /* One rank's time in MPI is a factor of the parallel efficiency too. */
+    overview.parallelism.ranks = profile->ranks.count > 1 || (overview.parallelism.threads &&
+                                                              overview.efficiency.mpi_parallel < 1);
     TF_EACH (function, profile->functions) {
         overview.calls += function->calls - function->missed_calls;
         overview.kept += function->kept;
@@ -39,6 +75,11 @@ struct tf_overview tf_overview_of(const struct tf_profile *profile)
     /* A profile from a timeline also has the samples, which are drawn as calls, among the kept. */
     if (overview.kept > overview.calls)
         overview.kept = overview.calls;
+    enum tf_profile_source source = profile->part.source;
+    overview.kept_is_known = !tf_is_part(profile) || source == TF_FROM_TIMELINE;
+    overview.samples *= !profile->part.cuts_time;
+    overview.part = describe_part(profile, overview.ranks);
+    overview.source = describe_source(profile);
     if (waited >= NOTABLE_RUN_QUEUE_SHARE)
         overview.busy_machine = tf_phrase(
             "The machine was busy: ranks waited for a CPU %.0f %% of the time.", 100 * waited);

@@ -12,14 +12,19 @@ struct tf_parallelism {
 };
 
 struct tf_overview {
-    uint64_t threads; /* of the program, on all ranks */
-    uint64_t calls;   /* that were counted */
-    uint64_t kept;    /* of those, in the timeline */
-    uint64_t missed;  /* further calls, of throttled functions: an estimate */
+    uint64_t ranks;     /* that the profile holds */
+    uint64_t threads;   /* of the program, on all ranks */
+    uint64_t calls;     /* that were counted */
+    uint64_t kept;      /* of those, in the timeline */
+    uint64_t missed;    /* further calls, of throttled functions: an estimate */
+    bool kept_is_known; /* the stored counts of kept calls are for the whole run only */
+    uint64_t samples;   /* 0 if only a stretch of the run is held */
     struct tf_parallelism parallelism;
     struct tf_efficiency efficiency;
     struct tf_phrase busy_machine; /* a sentence if ranks often waited for a CPU, or "" */
     struct tf_phrase cost;         /* "tracing cost about 1.5 %", or "" if that is unknown */
+    /* Sentences that say which part the figures are of, and where they come from; or "". */
+    struct tf_phrase part, source;
 };
 
 struct tf_overview tf_overview_of(const struct tf_profile *profile);

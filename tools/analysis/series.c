@@ -3,22 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-static double sum_of(const double times[TF_ACTIVITY_N])
-{
-    double sum = 0;
-    for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
-        sum += times[activity];
-    return sum;
-}
-
 static void spread(double *sums, struct tf_grid grid, const struct tf_profile_interval *interval,
                    double time)
 {
-    double first = fmin(fmax(interval->start / grid.length, 0), grid.count);
-    for (unsigned i = (unsigned)first; i < grid.count && i * grid.length < interval->end; i++)
+    double first = fmin(fmax((interval->all.start - grid.from) / grid.length, 0), grid.count);
+    for (unsigned i = (unsigned)first; i < grid.count && tf_grid_time(grid, i) < interval->all.end;
+         i++)
         sums[i] +=
-            time / (interval->end - interval->start) *
-            (fmin(interval->end, (i + 1) * grid.length) - fmax(interval->start, i * grid.length));
+            time * tf_overlap(&interval->all, tf_grid_time(grid, i), tf_grid_time(grid, i + 1));
 }
 
 /* Gives each function its row, or TF_SERIES_FUNCTIONS for the others. A function's score is the sum
@@ -55,7 +47,8 @@ void tf_function_shares_of(const struct tf_profile *profile, struct tf_grid grid
     uint8_t *rows = choose_functions(profile, shares->functions);
     TF_EACH (rank, profile->ranks) {
         TF_EACH (interval, rank->intervals) {
-            double named = 0, whole = sum_of(interval->main) + sum_of(interval->workers);
+            double named = 0,
+                   whole = tf_sum_of(interval->all.main) + tf_sum_of(interval->all.workers);
             TF_EACH (share, interval->shares) {
                 spread(shares->rows[rows[share->function]], grid, interval, share->exclusive);
                 named += share->exclusive;
@@ -76,8 +69,8 @@ void tf_useful_shares_of(const struct tf_profile *profile, struct tf_grid grid, 
     double useful[TF_MOST_INTERVALS] = {0}, all[TF_MOST_INTERVALS] = {0};
     for (size_t rank = first; rank < end && rank < profile->ranks.count; rank++) {
         TF_EACH (interval, profile->ranks.at[rank].intervals) {
-            spread(useful, grid, interval, interval->main[TF_ACTIVITY_USEFUL]);
-            spread(all, grid, interval, sum_of(interval->main));
+            spread(useful, grid, interval, interval->all.main[TF_ACTIVITY_USEFUL]);
+            spread(all, grid, interval, tf_sum_of(interval->all.main));
         }
     }
     for (unsigned i = 0; i < grid.count; i++)
@@ -87,9 +80,9 @@ void tf_useful_shares_of(const struct tf_profile *profile, struct tf_grid grid, 
 bool tf_interval_efficiency(const struct tf_profile *profile, struct tf_grid grid,
                             unsigned interval, struct tf_efficiency *efficiency)
 {
-    double from = interval * grid.length, to = from + grid.length, measured = 0;
+    double from = tf_grid_time(grid, interval), to = from + grid.length, measured = 0;
     TF_EACH (rank, profile->ranks)
-        measured = fmax(measured, sum_of(tf_time_between(rank, from, to).main));
+        measured = fmax(measured, tf_sum_of(tf_time_between(rank, from, to).main));
     *efficiency = tf_efficiency_between(profile, from, to);
     return measured > grid.length / 2;
 }
@@ -97,12 +90,12 @@ bool tf_interval_efficiency(const struct tf_profile *profile, struct tf_grid gri
 uint32_t tf_heaviest_function(const struct tf_profile *profile, struct tf_grid grid,
                               unsigned interval)
 {
-    double from = interval * grid.length, to = (interval + 1) * grid.length;
+    double from = tf_grid_time(grid, interval), to = from + grid.length;
     double *times = tf_allocate(profile->functions.count, sizeof *times), most = 0;
     uint32_t heaviest = TF_NONE;
     TF_EACH (rank, profile->ranks) {
         TF_EACH (own, rank->intervals) {
-            double part = tf_overlap(own, from, to);
+            double part = tf_overlap(&own->all, from, to);
             for (size_t i = 0; part > 0 && i < own->shares.count; i++) {
                 const struct tf_profile_share *share = &own->shares.at[i];
                 if ((times[share->function] += part * share->exclusive) > most) {

@@ -11,12 +11,19 @@
 
 struct tf_grid {
     unsigned count; /* at most TF_MOST_INTERVALS */
-    double length;
+    double from, length;
 };
 
+/* Over the time that the profile holds. */
 static inline struct tf_grid tf_grid_of(const struct tf_profile *profile, unsigned count)
 {
-    return (struct tf_grid){count, (double)profile->duration / count};
+    return (struct tf_grid){count, (double)profile->part.from, tf_time_held(profile) / count};
+}
+
+/* When an interval begins. */
+static inline double tf_grid_time(struct tf_grid grid, unsigned interval)
+{
+    return grid.from + interval * grid.length;
 }
 
 /* False if the interval was hardly measured, as during MPI_Init: then it has no efficiency. */

@@ -58,7 +58,7 @@ static edge_list divide_run(const struct tf_profile *profile)
 {
     edge_list edges = {0};
     *TF_APPEND(edges) = (struct zone_edge){0, THINNED, 1};
-    TF_EACH (window, profile->windows) {
+    TF_EACH (window, profile->summary->windows) {
         uint64_t margin = margin_of(profile, window);
         add_stretch(&edges, window->from - MIN(margin, window->from), window->to + margin, UNKNOWN);
         if (window->slow || !tf_window_lacks_ranks(profile, window))

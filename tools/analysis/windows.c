@@ -52,7 +52,7 @@ uint64_t tf_ranks_present(const struct tf_profile *profile)
 
 bool tf_window_lacks_ranks(const struct tf_profile *profile, const struct tf_summary_window *window)
 {
-    return window->ranks && window->ranks < tf_ranks_present(profile);
+    return window->ranks && window->ranks < profile->part.recorded_ranks;
 }
 
 struct tf_phrase tf_describe_window(const struct tf_summary_window *window)
@@ -71,17 +71,19 @@ struct tf_phrase tf_describe_window(const struct tf_summary_window *window)
 
 struct tf_phrase tf_describe_windows(const struct tf_profile *profile)
 {
-    uint64_t slow = 0, covered = 0, reached = 0;
+    uint64_t slow = 0, covered = 0, reached = profile->part.from;
     TF_EACH (window, profile->windows) {
         slow += window->slow;
-        covered += MAX(window->to, reached) - MAX(window->from, reached);
-        reached = MAX(window->to, reached);
+        uint64_t to = MAX(MIN(window->to, profile->part.to), reached);
+        covered += to - MIN(MAX(window->from, reached), to);
+        reached = to;
     }
     uint64_t typical = profile->windows.count - slow;
-    double share = 100 * (double)covered / fmax(1, (double)profile->duration);
-    return tf_phrase("%s%s%s, %s %% of the run",
+    double share = 100 * (double)covered / fmax(1, tf_time_held(profile));
+    return tf_phrase("%s%s%s, %s %% of the %s",
                      slow ? tf_phrase("%s slow", tf_count(slow).text).text : "",
                      slow && typical ? " and " : "",
                      typical ? tf_phrase("%s typical", tf_count(typical).text).text : "",
-                     share < 0.05 ? "under 0.1" : tf_phrase("%.*f", share < 9.95, share).text);
+                     share < 0.05 ? "under 0.1" : tf_phrase("%.*f", share < 9.95, share).text,
+                     profile->part.cuts_time ? "part" : "run");
 }

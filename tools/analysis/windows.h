@@ -10,9 +10,9 @@
  * evenly over the run; those without steps, such as the start-up, come last. Free `at`. */
 tf_window_list tf_windows_by_interest(const struct tf_profile *profile);
 
-/* The ranks that left an image. */
+/* The ranks that the profile holds. */
 uint64_t tf_ranks_present(const struct tf_profile *profile);
-/* Whether some of those did not keep it. */
+/* Whether some ranks of the run did not keep it. */
 bool tf_window_lacks_ranks(const struct tf_profile *profile,
                            const struct tf_summary_window *window);
 

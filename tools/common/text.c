@@ -4,10 +4,12 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/json_string.h"
 #include "base/utf8.h"
+#include "common/cxx_name.h"
 
 struct tf_phrase tf_phrase(const char *format, ...)
 {
@@ -40,6 +42,13 @@ struct tf_phrase tf_time(double ns)
     double minutes = round(size / 60e9);
     return tf_phrase("%s%.0f h %02.0f min", ns < 0 ? "-" : "", floor(minutes / 60),
                      fmod(minutes, 60));
+}
+
+struct tf_phrase tf_moment(double ns, double step)
+{
+    if (step >= ns / 50)
+        return tf_time(ns);
+    return tf_phrase("%.*f s", (int)fmin(9, fmax(0, ceil(log10(2e9 / fmax(step, 1))))), ns / 1e9);
 }
 
 struct tf_phrase tf_exact_time(uint64_t ns)
@@ -103,6 +112,11 @@ struct tf_phrase tf_short_name(const char *name, size_t width)
     size_t length = strlen(name) > width ? before_parameters(name) : strlen(name);
     const char *line = line_in(name + length, width);
     width -= strlen(line);
+    char *bare = length > width && (strstr(name, "::") || strchr(name + 1, '<'))
+                     ? tf_bare_cxx_name(name, length, width)
+                     : NULL;
+    if (bare)
+        length = strlen(name = bare);
     struct tf_phrase phrase = tf_phrase("%.*s%s", (int)length, name, line);
     if (length > width) {
         size_t head = (width - 3) / 2, tail = length - (width - 3 - head);
@@ -113,6 +127,7 @@ struct tf_phrase tf_short_name(const char *name, size_t width)
         phrase =
             tf_phrase("%.*s...%.*s%s", (int)head, name, (int)(length - tail), name + tail, line);
     }
+    free(bare);
     for (char *c = phrase.text; *c;) {
         size_t bytes = printable_length(c);
         if (bytes == 0)
@@ -120,6 +135,14 @@ struct tf_phrase tf_short_name(const char *name, size_t width)
         c += bytes;
     }
     return phrase;
+}
+
+void tf_put_name(FILE *file, const char *name, size_t width)
+{
+    if (width == SIZE_MAX)
+        tf_put_line_text(file, name, "");
+    else
+        fputs(tf_short_name(name, width).text, file);
 }
 
 void tf_put_line_text(FILE *file, const char *text, const char *reserved)

@@ -7,6 +7,8 @@
 
 #include "base/sorted.h"
 #include "flush/job/clock.h"
+#include "flush/job/numbering.h"
+#include "image/openmp.h"
 
 #define MAX_PLACE 512
 
@@ -41,12 +43,12 @@ static void find_locations(struct tf_flush *flush)
     qsort(locations, count, sizeof *locations, by_index);
     flush->locations = locations;
     for (uint32_t i = 0; i < count; i++) {
-        locations[i].id = (uint64_t)locations[i].index << 32 | flush->tree.rank;
         if (i && locations[i].index == locations[flush->location_count - 1].index)
             tf_image_damaged(&flush->image, "two threads have one index");
         else
             locations[flush->location_count++] = locations[i];
     }
+    tf_number_locations(flush);
 }
 
 static unsigned badness_of_state(unsigned state)
@@ -122,24 +124,34 @@ static uint32_t name_location(struct tf_flush *flush, const struct tf_location *
     /* A thread that was given no name has the start of its program's. */
     const char *program = tf_image_text(&flush->image, flush->image.header.program);
     bool named = own[0] && strncmp(own, program, sizeof thread->name - 1) != 0;
+    const struct tf_team_slot *slot = location->team_slot;
+    const struct tf_location *master =
+        slot && slot->number ? tf_location_of(flush, slot->master) : NULL;
 
     if (location->kind == TF_THREAD_METRICS)
         return tf_string(flush, "Process metrics");
     if (location->kind == TF_THREAD_DEVICE)
         return tf_string(flush, own);
     if (location->kind == TF_THREAD_SAMPLES) {
-        const struct tf_thread *of =
+        const struct tf_thread *companion =
             TF_IMAGE_AT(&flush->image, thread->companion, struct tf_thread);
+        const struct tf_location *of = companion ? tf_location_of(flush, companion->index) : NULL;
         if (of)
-            snprintf(name, sizeof name, "Samples of thread %u", of->index);
+            snprintf(name, sizeof name, "Samples of thread %u", of->number);
         else
             snprintf(name, sizeof name, "Samples of tid %u (%s)", thread->tid, own);
     } else if (location->index == 0) {
         return tf_string(flush, "Master thread");
+    } else if (tf_is_openmp_helper(slot)) {
+        snprintf(name, sizeof name, "Thread %u (" TF_OPENMP_HELPER_NAME ")", location->number);
     } else if (named) {
-        snprintf(name, sizeof name, "Thread %u (%s)", location->index, own);
+        snprintf(name, sizeof name, "Thread %u (%s)", location->number, own);
+    } else if (master && !(slot->flags & TF_SLOT_VARIES) &&
+               tf_main_team_number(slot) != location->number) {
+        snprintf(name, sizeof name, "Thread %u (OpenMP %u in a team of thread %u)",
+                 location->number, slot->number, master->number);
     } else {
-        snprintf(name, sizeof name, "Thread %u", location->index);
+        snprintf(name, sizeof name, "Thread %u", location->number);
     }
     return tf_string(flush, name);
 }

@@ -202,9 +202,7 @@ static void sum_location(struct tf_flush *flush, struct tf_location *location)
         totals->exclusive_ns += path.exclusive_ns;
         if (!(path.flags & TF_PATH_RECURSIVE))
             totals->inclusive_ns += path.inclusive_ns;
-        if (path.region->mpi_setup)
-            location->mpi_setup_ns += path.exclusive_ns;
-        else
+        if (!path.region->mpi_setup)
             location->activity_ns[value->activity] += path.exclusive_ns;
         location->uses_openmp |= path.region->class_ == TF_CLASS_OPENMP;
     }

@@ -94,7 +94,7 @@ static void write_thread(struct tf_flush *flush, struct tf_json *json, uint32_t 
     struct tf_paths paths;
     tf_paths_open(&paths, flush, location);
     tf_json_open(json, NULL, '{');
-    tf_json_uint(json, "index", location->index);
+    tf_json_uint(json, "index", location->number);
     tf_json_uint(json, "location",
                  tf_is_in_archive(location) ? location->id : flush->locations->id);
     tf_json_string(json, "name", tf_table_key(&flush->strings, location->name));

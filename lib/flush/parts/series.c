@@ -152,8 +152,36 @@ static bool is_used(const struct series *series, uint32_t lane)
     return false;
 }
 
+struct lane_list {
+    uint32_t at[TF_SERIES_MAX_LANES], count;
+};
+
+/* Writes the lanes that are used, by the numbers of their threads, and gives them in that order. */
+static struct lane_list write_lanes(const struct tf_flush *flush, const struct series *series,
+                                    struct tf_json *json)
+{
+    struct lane_list lanes = {0};
+    uint32_t own_lanes = series->shape.lanes - TF_SERIES_SUM_LANES;
+    tf_json_open(json, "lanes", '[');
+    for (uint32_t i = 0; i < flush->location_count; i++) {
+        const struct tf_location *location = &flush->locations[i];
+        if (location->index < own_lanes && is_used(series, location->index)) {
+            lanes.at[lanes.count++] = location->index;
+            tf_json_uint(json, NULL, location->number);
+        }
+    }
+    for (uint32_t lane = own_lanes; lane < series->shape.lanes; lane++)
+        if (is_used(series, lane)) {
+            lanes.at[lanes.count++] = lane;
+            tf_json_string(json, NULL, lane == own_lanes ? "workers" : "others");
+        }
+    tf_json_close(json, ']');
+    return lanes;
+}
+
 static void write_interval(struct tf_flush *flush, const struct series *series,
-                           const struct row *row, const bool *used, struct tf_json *json)
+                           const struct row *row, const struct lane_list *lanes,
+                           struct tf_json *json)
 {
     const struct tf_timebase *time = &flush->time;
     tf_json_open(json, NULL, '[');
@@ -161,12 +189,10 @@ static void write_interval(struct tf_flush *flush, const struct series *series,
     tf_json_uint(json, NULL, tf_job_ns(flush, row->end));
     tf_json_uint(json, NULL, tf_duration_ns(time, whole(row->stored->starved)));
     tf_json_open(json, NULL, '[');
-    for (uint32_t lane = 0; lane < series->shape.lanes; lane++) {
-        if (!used[lane])
-            continue;
+    for (const uint32_t *lane = lanes->at; lane < lanes->at + lanes->count; lane++) {
         tf_json_open(json, NULL, '[');
         for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
-            tf_json_uint(json, NULL, tf_duration_ns(time, ticks_in(row, lane, activity)));
+            tf_json_uint(json, NULL, tf_duration_ns(time, ticks_in(row, *lane, activity)));
         tf_json_close(json, ']');
     }
     tf_json_close(json, ']');
@@ -194,22 +220,12 @@ static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
     const struct series *series = state;
     if (place != TF_IN_PROFILE_RANK || series->count == 0)
         return;
-    bool used[TF_SERIES_MAX_LANES] = {false};
-    uint32_t own_lanes = series->shape.lanes - TF_SERIES_SUM_LANES;
     tf_json_open(json, "series", '{');
     tf_json_uint(json, "most_functions", series->shape.shares);
-    tf_json_open(json, "lanes", '[');
-    for (uint32_t lane = 0; lane < series->shape.lanes; lane++) {
-        used[lane] = is_used(series, lane);
-        if (used[lane] && lane < own_lanes)
-            tf_json_uint(json, NULL, lane);
-        else if (used[lane])
-            tf_json_string(json, NULL, lane == own_lanes ? "workers" : "others");
-    }
-    tf_json_close(json, ']');
+    struct lane_list lanes = write_lanes(flush, series, json);
     tf_json_open(json, "intervals", '[');
     for (uint32_t i = 0; i < series->count; i++)
-        write_interval(flush, series, &series->rows[i], used, json);
+        write_interval(flush, series, &series->rows[i], &lanes, json);
     tf_json_close(json, ']');
     tf_json_close(json, '}');
 }

@@ -124,16 +124,18 @@ uint32_t tf_reserve_ids(struct tf_flush *flush, enum tf_id_kind kind, uint32_t c
 
 static int compare_index(const void *index, const void *location)
 {
-    return tf_compare(*(const uint32_t *)index, ((const struct tf_location *)location)->index);
+    return tf_compare(*(const uint32_t *)index, (*(struct tf_location *const *)location)->index);
 }
 
 struct tf_location *tf_location_of(const struct tf_flush *flush, uint32_t index)
 {
-    if (index < flush->location_count && flush->locations[index].index == index)
-        return &flush->locations[index];
-    return flush->locations ? bsearch(&index, flush->locations, flush->location_count,
-                                      sizeof *flush->locations, compare_index)
-                            : NULL;
+    if (!flush->by_index)
+        return NULL;
+    if (index < flush->location_count && flush->by_index[index]->index == index)
+        return flush->by_index[index];
+    struct tf_location **found = bsearch(&index, (void *)flush->by_index, flush->location_count,
+                                         sizeof *flush->by_index, compare_index);
+    return found ? *found : NULL;
 }
 
 void tf_release_image(struct tf_flush *flush)

@@ -57,20 +57,21 @@ struct tf_record_place {
     uint32_t nth; /* among the bin's records that are no calls, from 0 */
 };
 
-/* A thread of the image. Every rank has one with index 0, and they are sorted by index. */
+/* A thread of the image. Every rank has one with index 0, and they are sorted by number. */
 struct tf_location {
     const struct tf_thread *thread;
     OTF2_LocationRef id;
-    uint32_t index;
+    uint32_t index;                       /* what the image knows it by */
+    uint32_t number;                      /* and the outputs: see job/numbering.h */
+    const struct tf_team_slot *team_slot; /* or null */
     enum tf_thread_kind kind;
     uint32_t name;       /* in tf_flush.strings */
     uint64_t start, end; /* in ticks */
     struct tf_bin_list bins;
     uint64_t events;
-    /* Its exclusive time: in no region, in those of each activity, and in MPI's start and end. */
+    /* Its exclusive time: in no region, and in those of each activity but MPI's start and end. */
     uint64_t outside_ns;
     uint64_t activity_ns[TF_ACTIVITY_N];
-    uint64_t mpi_setup_ns;
     bool uses_openmp;
     bool has_callers; /* see job/paths.h */
 };
@@ -141,6 +142,7 @@ struct tf_flush {
     struct tf_bytes windows; /* see job/windows.h */
 
     struct tf_location *locations;
+    struct tf_location **by_index;
     uint32_t location_count;
     struct tf_forest *forest; /* see tree/forest.h */
 

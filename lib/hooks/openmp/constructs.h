@@ -51,6 +51,7 @@ struct tf_omp_thread {
     struct tf_omp_open *open;
     uint32_t depth, capacity;
     bool is_worker;            /* open[0] is its implicit task in another thread's team */
+    bool is_helper;            /* see tool.c */
     bool uses_gomp;            /* gomp/threads.c will hear of its exit */
     struct tf_fork *fork;      /* of the innermost parallel region that it is the master of */
     struct tf_fork *outermost; /* there is one for each depth of nesting, kept for reuse */

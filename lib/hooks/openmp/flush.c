@@ -68,20 +68,13 @@ static const struct tf_openmp *section_of(struct tf_flush *flush)
 static void end_idle_workers(struct tf_flush *flush, void *state)
 {
     (void)state;
-    const struct tf_openmp *section = section_of(flush);
-    if (!section)
-        return;
-    struct tf_list slots = TF_LIST(flush, section->slots, struct tf_team_slot);
-    for (uint32_t i = 0; i < slots.count; i++) {
-        const struct tf_team_slot *slot =
-            TF_IMAGE_AT(&flush->image, slots.refs[i], struct tf_team_slot);
-        const struct tf_thread *thread = TF_IMAGE_AT(&flush->image, slot->thread, struct tf_thread);
-        struct tf_location *location = thread ? tf_location_of(flush, thread->index) : NULL;
-        if (location && slot->task && slot->joined >= thread->now &&
+    for (uint32_t i = 0; i < flush->location_count; i++) {
+        struct tf_location *location = &flush->locations[i];
+        const struct tf_team_slot *slot = location->team_slot;
+        if (slot && slot->task && slot->joined >= location->thread->now &&
             slot->joined > location->start && slot->joined < location->end)
             location->end = slot->joined;
     }
-    free(slots.refs);
 }
 
 static void add_team(struct teams *teams, tf_ref ref)
@@ -158,8 +151,10 @@ static void note_communicator(struct teams *teams, const struct tf_record *recor
     uint64_t *ids = tf_flush_alloc(teams->flush, team->entry->size, sizeof *ids);
     if (!ids)
         return;
-    for (uint32_t i = 0; i < team->entry->size; i++)
-        ids[i] = (uint64_t)team->entry->threads[i] << 32 | teams->flush->tree.rank;
+    for (uint32_t i = 0; i < team->entry->size; i++) {
+        const struct tf_location *member = tf_location_of(teams->flush, team->entry->threads[i]);
+        ids[i] = (member ? member : teams->flush->locations)->id;
+    }
     team->index = tf_table_add(&teams->communicators, ids, team->entry->size * sizeof *ids);
     free(ids);
 }

@@ -50,6 +50,7 @@ void tf_team_fork(struct tf_thread_state *state, struct tf_fork *fork, struct tf
     fork->detail = tf_thread_request(state);
     fork->scope = state->scope;
     fork->start = state->stored.now;
+    fork->master = (uint16_t)state->stored.index;
     fork->size = 0;
 }
 
@@ -61,17 +62,42 @@ static void follow_master(struct tf_thread_state *state, const struct tf_fork *f
     tf_detail_adopt(state, fork ? fork->detail : 0);
 }
 
+static void note_number(struct tf_team_slot *slot, const struct tf_fork *fork, unsigned number)
+{
+    bool main_team = fork->master == 0 && !fork->outer;
+    if (slot->flags & TF_SLOT_MAIN_TEAM)
+        return;
+    if (main_team || !slot->number) {
+        slot->number = (uint16_t)number;
+        slot->master = fork->master;
+        TF_RELEASE(slot->flags,
+                   (slot->flags & TF_SLOT_HELPER) | (main_team ? TF_SLOT_MAIN_TEAM : 0));
+    } else if (slot->number != number || slot->master != fork->master) {
+        TF_STORE(slot->flags, slot->flags | TF_SLOT_VARIES);
+    }
+}
+
+void tf_team_mark_helper(struct tf_thread_state *state)
+{
+    struct tf_team_slot *slot = slot_of(state);
+    if (slot)
+        TF_STORE(slot->flags, slot->flags | TF_SLOT_HELPER);
+}
+
 void tf_team_begin(struct tf_thread_state *state, struct tf_fork *fork, unsigned number,
                    unsigned size)
 {
     struct tf_team_slot *slot = slot_of(state);
     if (number)
         follow_master(state, fork);
-    bool entered = tf_enter(state, (uintptr_t)fork->task, state->busy, TF_BY_REGION);
     struct tf_member member = {tf_ref_of(slot), (uint16_t)state->stored.index};
     /* It is mostly the same as in the last run. Not storing it keeps the cache line shared. */
-    if (number < fork->capacity && fork->members[number].slot != member.slot)
+    if (number < fork->capacity && fork->members[number].slot != member.slot) {
         fork->members[number] = member;
+        if (number && slot)
+            note_number(slot, fork, number);
+    }
+    bool entered = tf_enter(state, (uintptr_t)fork->task, state->busy, TF_BY_REGION);
     if (number == 0) {
         fork->size = size <= fork->capacity ? size : 0;
         fork->task_start = entered ? state->stored.now : 0;

@@ -33,6 +33,7 @@ struct tf_fork {
     _Alignas(64) uint64_t start;
     uint64_t task_start;
     uint32_t requested;
+    uint16_t master;               /* its tf_thread.index */
     uint32_t most_workers;         /* of any run, for gomp/threads.c */
     uint32_t size;                 /* 0 if the run gets no team records */
     const struct tf_team *team;    /* of this run once its tasks have ended; else of the last one */
@@ -48,6 +49,9 @@ void tf_team_fork(struct tf_thread_state *state, struct tf_fork *fork, struct tf
 /* Enters the implicit task of the thread `number` of `size`. */
 void tf_team_begin(struct tf_thread_state *state, struct tf_fork *fork, unsigned number,
                    unsigned size);
+
+/* Says that the thread is one of the runtime's helpers. */
+void tf_team_mark_helper(struct tf_thread_state *state);
 
 /* The master is about to leave its implicit task, and then the parallel region. Both times are
  * state->stored.now. */

@@ -1,6 +1,7 @@
 #include "hooks/openmp/tool.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "hooks/openmp/parallel.h"
 #include "loader/scan.h"
@@ -20,6 +21,39 @@ static bool ends_with_master(const struct tf_omp_thread *self)
     return self->is_worker && tf_self->team_slot && tf_omp_find(self, TF_OMP_IMPLICIT_TASK) == 1;
 }
 
+/* For `target nowait`, LLVM's runtime starts a thread that forks a team of hidden helpers, which
+ * wait for tasks until the program ends. Only those tasks are recorded. The team is the only one
+ * that an initial thread other than the main one forks from the runtime's own code. */
+static const char helper_team;
+static _Thread_local bool is_initial_thread __attribute__((tls_model("initial-exec")));
+
+static void on_thread_begin(ompt_thread_t type, ompt_data_t *data)
+{
+    is_initial_thread = type == ompt_thread_initial;
+}
+
+static bool forks_helpers(const struct tf_omp_thread *self, const void *address)
+{
+    return self->depth == 0 && (uintptr_t)address - tf_omp_runtime_low < tf_omp_runtime_size &&
+           is_initial_thread && tf_tid() != getpid();
+}
+
+/* Like tf_omp_current, but null for a helper that runs no task. */
+static struct tf_omp_thread *current_at_work(void)
+{
+    struct tf_omp_thread *self = tf_omp_current();
+    return self && self->depth == 0 && self->is_helper ? NULL : self;
+}
+
+static void mark_helper(void)
+{
+    struct tf_thread_state *state = tf_hook_begin(TF_FRAME_ADDRESS());
+    if (state) {
+        tf_team_mark_helper(state);
+        tf_hook_end(state);
+    }
+}
+
 static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *parallel,
                               unsigned threads, int flags, const void *address)
 {
@@ -29,6 +63,8 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
         tf_children_count_call();
     else if ((unsigned)flags & ompt_parallel_league)
         tf_omp_begin(self, TF_OMP_TEAMS, address);
+    else if (forks_helpers(self, address))
+        parallel->ptr = (void *)&helper_team;
     else
         parallel->ptr = tf_omp_fork(self, threads ? threads : 1, address);
 }
@@ -53,6 +89,10 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
         tf_omp_catch_up(self);
         return;
     }
+    if (endpoint == ompt_scope_begin && parallel && parallel->ptr == &helper_team) {
+        self->is_helper = true;
+        return;
+    }
     if (endpoint == ompt_scope_begin) {
         tf_omp_begin_implicit_task(self, parallel ? parallel->ptr : NULL, size, number);
         return;
@@ -70,7 +110,7 @@ static void on_thread_end(ompt_data_t *data)
 
 static void on_scope(ompt_scope_endpoint_t endpoint, enum tf_construct kind, const void *address)
 {
-    struct tf_omp_thread *self = tf_omp_current();
+    struct tf_omp_thread *self = current_at_work();
     if (!self)
         return;
     if (endpoint != ompt_scope_begin) {
@@ -171,6 +211,8 @@ static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt
         struct tf_omp_open *construct = tf_omp_enter(self, TF_OMP_TASK, next->ptr);
         construct->task = next;
         construct->resumes = prior;
+        if (self->is_helper)
+            mark_helper();
     }
 }
 
@@ -243,6 +285,7 @@ static void set_callbacks(ompt_set_callback_t set)
         CALLBACK(mutex_acquired, mutex, on_mutex_acquired),
         CALLBACK(mutex_released, mutex, on_mutex_released),
         CALLBACK(nest_lock, nest_lock, on_nest_lock),
+        CALLBACK(thread_begin, thread_begin, on_thread_begin),
         CALLBACK(thread_end, thread_end, on_thread_end),
     };
     for (size_t i = 0; i < sizeof callbacks / sizeof *callbacks; i++)

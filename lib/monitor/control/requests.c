@@ -115,7 +115,8 @@ static void describe_stacks(void)
             continue;
         char name[sizeof thread->name + 1] = "";
         memcpy(name, thread->name, sizeof thread->name);
-        tf_strbuf_printf(&reply, "thread\t%u\t%u", thread->index, thread->tid);
+        tf_strbuf_printf(&reply, "thread\t%u\t%u", tf_thread_number(tf_state_of(thread)),
+                         thread->tid);
         add_text(name);
         text_line("", tf_detail_name(tf_detail_of(tf_state_of(thread))));
         if (tf_thread_idle_since(tf_state_of(thread)))

@@ -5,9 +5,10 @@
 #include "base/clock.h"
 #include "base/run_queue.h"
 #include "buffer/tables.h"
+#include "image/openmp.h"
 #include "image/samples.h"
+#include "monitor/series/current_path.h"
 #include "monitor/series/rows.h"
-#include "record/core/threads.h"
 
 #define SHORTEST_INTERVAL_NS 10000000U
 #define CHEAP_INTERVAL_NS 100000000U
@@ -64,27 +65,11 @@ static uint64_t growth(uint64_t *before, uint64_t now)
     return grown;
 }
 
-/* The path that a thread has been on since its latest event, and its exclusive time up to `time`.
- * Null if events come so fast that there is nothing to add. */
-static const struct tf_path *current_path(const struct tf_thread *thread, uint64_t time,
-                                          uint64_t *exclusive)
-{
-    uint64_t since = TF_ACQUIRE(thread->now);
-    const struct tf_frame *top = TF_ACQUIRE(thread->top);
-    const struct tf_path *path = top ? TF_ACQUIRE(top->path) : NULL;
-    if (!path || since >= time || thread->kind != TF_THREAD_PROGRAM || TF_LOAD(thread->ended_time))
-        return NULL;
-    *exclusive = TF_ACQUIRE(path->exclusive) + (time - since);
-    return TF_ACQUIRE(thread->now) == since ? path : NULL;
-}
-
 /* Returns how many paths it read. */
 static uint64_t read_thread(struct tf_thread *thread, uint64_t time, struct tf_interval *row)
 {
     uint64_t sums[TF_ACTIVITY_N] = {0}, current_exclusive = 0, count = 0;
-    uint64_t idle = tf_thread_idle_since(tf_state_of(thread));
-    const struct tf_path *current =
-        current_path(thread, idle && idle < time ? idle : time, &current_exclusive);
+    const struct tf_path *current = tf_current_path(thread, time, &current_exclusive);
     bool worker = false; /* which of the two lanes for sums it belongs in: see image/series.h */
     TF_FOR_EACH (struct tf_path, path, thread->paths) {
         uint64_t exclusive = path == current ? current_exclusive : TF_LOAD(path->exclusive);
@@ -108,6 +93,7 @@ static uint64_t read_thread(struct tf_thread *thread, uint64_t time, struct tf_i
     }
     if (thread->kind != TF_THREAD_PROGRAM)
         return count;
+    worker &= !tf_is_openmp_helper(TF_ACQUIRE(tf_state_of(thread)->team_slot));
     uint32_t own_lanes = rows.series->lanes - TF_SERIES_SUM_LANES;
     struct tf_lane *lane =
         tf_lanes_of(row) + (thread->index < own_lanes ? thread->index : own_lanes + !worker);

@@ -64,6 +64,11 @@ uint64_t tf_thread_idle_since(const struct tf_thread_state *state)
     return slot && TF_LOAD(slot->task) ? TF_ACQUIRE(slot->joined) : 0;
 }
 
+uint32_t tf_thread_number(const struct tf_thread_state *state)
+{
+    return tf_main_team_number(TF_ACQUIRE(state->team_slot)) ?: state->stored.index;
+}
+
 void tf_threads_end_sweep(void)
 {
     FOR_EACH_THREAD (thread) {

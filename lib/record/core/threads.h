@@ -26,6 +26,9 @@ static inline bool tf_thread_is_still(const struct tf_thread_state *state, bool 
  * ended. Otherwise 0. Needs no hold. */
 uint64_t tf_thread_idle_since(const struct tf_thread_state *state);
 
+/* Its OpenMP thread number if it is a worker of the main thread's, or else its index. */
+uint32_t tf_thread_number(const struct tf_thread_state *state);
+
 /* Takes back the open bins of closed partitions from threads that are not in a hook, if they may
  * be many. The caller holds the buffer's lock. */
 void tf_threads_sweep(struct tf_thread_state *caller);

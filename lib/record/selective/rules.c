@@ -2,6 +2,7 @@
 
 #include "record/core/entries.h"
 #include "record/core/path.h"
+#include "record/core/threads.h"
 #include "record/selective/detail.h"
 #include "record/selective/scopes.h"
 
@@ -79,7 +80,7 @@ static void consider(struct tf_live_rule *live, void *context)
     const struct gathering *gathering = context;
     const struct tf_rule *rule = live->rule;
     bool is_hidden = gathering->counted->rule && !rule->is_outer;
-    if (is_hidden || !tf_rule_covers(rule, TF_ANY, gathering->state->stored.index))
+    if (is_hidden || !tf_rule_covers(rule, TF_ANY, tf_thread_number(gathering->state)))
         return;
     if (tf_rule_nests(rule))
         add_nested(gathering, live);

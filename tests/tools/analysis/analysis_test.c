@@ -1,4 +1,5 @@
 /* The arithmetic and the containers behind the analysis commands. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "common/bitset.h"
@@ -38,16 +39,72 @@ START_TEST(imbalance_and_transfer)
 
 START_TEST(hybrid)
 {
-    /* Of 400: useful 220, MPI 10, imbalance 40, scheduling 10, and so 120 serial. */
+    /* Of 400: useful 220, MPI 10, imbalance 40, scheduling 10, and so 120 idle, 30 of it in MPI. */
     const struct tf_rank_time rank = {{80, 10, 6, 4}, {140, 0, 34, 6}, 3};
     struct tf_efficiency efficiency = rate(&rank, 1, 0);
     ASSERT_CLOSE(efficiency.parallel, 220.0 / 400);
     ASSERT_CLOSE(efficiency.mpi_parallel, 0.9);
-    ASSERT_CLOSE(efficiency.openmp_parallel, 230.0 / 400);
-    ASSERT_CLOSE(efficiency.openmp_serialisation, 230.0 / 350);
-    ASSERT_CLOSE(efficiency.openmp_load_balance, 350.0 / 390);
-    ASSERT_CLOSE(efficiency.openmp_scheduling, 390.0 / 400);
+    ASSERT_CLOSE(efficiency.openmp_parallel, 220.0 / 360);
+    ASSERT_CLOSE(efficiency.openmp_serialisation, 220.0 / 310);
+    ASSERT_CLOSE(efficiency.openmp_load_balance, 310.0 / 350);
+    ASSERT_CLOSE(efficiency.openmp_scheduling, 350.0 / 360);
     ASSERT_CLOSE(rate(NULL, 0, 0).parallel, 1);
+}
+
+/* Many are 0, since that is where a ratio is not defined. */
+static double draw(unsigned *seed)
+{
+    return rand_r(seed) % 3 ? rand_r(seed) % 1000 : 0;
+}
+
+START_TEST(factors_multiply_to_their_parent)
+{
+    unsigned seed = 1;
+    for (int round = 0; round < 20000; round++) {
+        struct tf_cpu_time all = {0}, nodes[2] = {0};
+        double useful = 0;
+        for (int ranks = rand_r(&seed) % 6; ranks > 0; ranks--) {
+            struct tf_rank_time rank = {.worker_count = rand_r(&seed) % 4};
+            for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++) {
+                rank.main[activity] = draw(&seed);
+                rank.workers[activity] = rank.worker_count * draw(&seed);
+            }
+            struct tf_cpu_time time = tf_cpu_time_of(&rank);
+            tf_cpu_time_merge(&all, &time);
+            tf_cpu_time_merge(&nodes[rand_r(&seed) % 2], &time);
+            useful += rank.main[TF_ACTIVITY_USEFUL] + rank.workers[TF_ACTIVITY_USEFUL];
+        }
+        struct tf_efficiency of =
+            tf_efficiency_of(&all, fmax(tf_outside_mpi(&nodes[0]), tf_outside_mpi(&nodes[1])));
+        ck_assert_double_eq_tol(of.parallel * all.cpus * all.elapsed, useful, 1e-6);
+        ASSERT_CLOSE(of.parallel, of.mpi_parallel * of.openmp_parallel);
+        ASSERT_CLOSE(of.mpi_parallel, of.mpi_communication * of.mpi_load_balance);
+        ASSERT_CLOSE(of.mpi_load_balance, of.mpi_in_node * of.mpi_between_nodes);
+        ASSERT_CLOSE(of.openmp_parallel,
+                     of.openmp_serialisation * of.openmp_load_balance * of.openmp_scheduling);
+    }
+}
+
+START_TEST(cxx_names_keep_their_own_name)
+{
+    static const char *const names[][2] = {
+        {"void LAMMPS_NS::PairLJCutOpt::eval<1, 0, std::vector<std::pair<int, int> > >(int) const",
+         "LAMMPS_NS::PairLJCutOpt::eval<>"},
+        {"gmx::(anonymous namespace)::detail::LegacySimulatorData::Impl::compute_forces(int)",
+         "...Impl::compute_forces"},
+        {"std::basic_ostream<char>& std::operator<< <std::char_traits<char> >(char const*)",
+         "std::operator<<<>"},
+        {"bool Mesh<Point<double, ((3)>(2))>, Allocator>::operator<(Mesh const&) const",
+         "Mesh<>::operator<"},
+        {"app::physics::solve(Grid<double>&)::{lambda(int)#2}::operator()(int) const",
+         "...solve::{lambda#2}::operator()"},
+        {"omp for @ void hydro::Domain<double, Layout>::advance_all<true>(int):120",
+         "omp for @ ...advance_all<>:120"},
+    };
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        struct tf_phrase name = tf_short_name(names[i][0], 34);
+        ck_assert_str_eq(name.text, names[i][1]);
+    }
 }
 
 static int by_start(const void *left, const void *right)
@@ -158,6 +215,8 @@ Suite *make_suite(void)
     TCase *tests = tcase_create("all");
     tcase_add_test(tests, imbalance_and_transfer);
     tcase_add_test(tests, hybrid);
+    tcase_add_test(tests, factors_multiply_to_their_parent);
+    tcase_add_test(tests, cxx_names_keep_their_own_name);
     tcase_add_loop_test(tests, intervals_merge_evenly, 0, 3);
     tcase_add_loop_test(tests, sorter_sorts, 0, 3);
     tcase_add_test(tests, bits_outlast_their_cache);

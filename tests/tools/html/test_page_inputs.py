@@ -4,7 +4,7 @@ import pathlib
 
 from archives import Archive
 from harness import ROOT, build, mpirun, record, tracefit
-from page import AXIS, LEVEL, data_of, figures, make_page, names, place, table
+from page import AXIS, LEVEL, data_of, figures, make_page, names, place, table, view_range
 
 HERE = pathlib.Path(__file__).parent
 NAMES = ["operator<<", "</script><script>alert(1)</script>", "<!--<script>", "\"it's\" \\ &amp;",
@@ -51,6 +51,10 @@ def test_mpi_run_counts_the_messages_that_were_dropped(browser):
     assert kept > 0 and f"{kept:,} of 12,000 messages" in browser.text("#timeline-note")
     assert sorted(row[:4] for row in table(browser, "#pairs")) == [
         ["rank 0", "rank 1", "6,000", "256 B"], ["rank 1", "rank 0", "6,000", "256 B"]]
+    assert [row[4:6] for row in table(browser, "#pairs")] == [["1.46 MiB", "2.93 MiB"]] * 2
+    box = browser.box("#matrix canvas")
+    assert browser.hover(box["right"] - 20, box["y"] + 80)[1]["Both ways"] == \
+        "12,000 messages, 2.93 MiB"
     shown = float(figures(browser)["Parallel efficiency"].strip("<%")) / 100
     assert abs(shown - trace.summary["efficiency"]["parallel"]) < 0.011
 
@@ -66,6 +70,21 @@ def test_slice_has_lanes_for_its_ranks_only():
         archive.call(rank, "main", 0, 1000)
     tracefit("slice", "--ranks", "1,3", "-o", "part", archive.write())
     assert [lane["rank"] for lane in data_of(make_page("part"))["timeline"]["lanes"]] == [1, 3]
+
+
+def test_page_of_a_part(browser):
+    archive = Archive(ranks=4)
+    for rank in range(4):
+        archive.call(rank, "early", 0, 4000).call(rank, "late", 4000, 8000)
+        archive.call(rank, "MPI_Wait" if rank == 3 else "late", 8000, 10000)
+    tracefit("report", "--from", "6us", "--ranks", "0,2-3", "--html", "part.html", archive.write())
+    browser.open(pathlib.Path("part.html").resolve())
+    assert "6.00 us to 10.0 us of 10.0 us, on 3 of 4 ranks" in browser.text(".alert")
+    assert (figures(browser)["Time of the part"], figures(browser)["Load balance"]) == \
+        ("4.00 µs", "83%")
+    assert names(browser) == ["late", "MPI_Wait"]
+    assert view_range(browser).startswith("6.0")
+    assert browser.each("#rank-filter", "it.value") == ["0,2-3"]
 
 
 def test_faulty_trace_without_a_clock_says_so(browser):

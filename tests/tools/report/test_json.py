@@ -3,7 +3,7 @@ import pathlib
 
 import pytest
 
-from archives import write_run
+from archives import Archive, write_run
 from harness import build, mpirun, record, tracefit
 from reports import by_name, json_report
 
@@ -25,8 +25,8 @@ def test_a_real_run_agrees_with_its_summary():
             assert 2 * function["by_rank"][field]["mean"] == pytest.approx(function[field])
     for name, value in trace.summary["efficiency"].items():
         assert report["efficiency"][name] == pytest.approx(value, abs=1e-3)
-    assert [rank["sent"] for rank in report["ranks"]] == \
-        [[], [{"to": 0, "messages": 3, "bytes": 24}]]
+    assert report["traffic"] == [{"ranks": [0, 1], "messages_from": [0, 3], "bytes_from": [0, 24],
+                                  "messages": 3, "bytes": 24}]
     tracefit("slice", "-o", "part", "trace")
     assert json_report("part")["run"]["source"] == "timeline"
 
@@ -64,3 +64,22 @@ def test_by_rank_on_many_ranks():
                                           (["--json", "--html", "x"], "not both")])
 def test_flags_that_are_refused(flags, cause):
     assert cause in tracefit("report", *flags, "trace", status=2).stderr
+
+
+def test_all_cuts_no_name():
+    name = f"void app::Solver<{', '.join(['std::vector<double>'] * 12)}>::relax<3>(int)"
+    for directory, work in ("before", 100), ("trace", 900):
+        write_run([[{name: (work * MS, 1)}], [{name: (MS, 1)}]], directory)
+    flags = "--paths", "--intervals", "--by", "rank"
+    short, whole = (tracefit("report", *flags, *more, "trace").stdout for more in ([], ["--all"]))
+    assert short.count("app::Solver<>::relax<>") == whole.count(name) == whole.count("relax") > 20
+    assert f"mostly in {name}." in whole and name in json_report()["findings"][0]["text"]
+    assert "  app::Solver<>::relax<>\n" in tracefit("diff", "before", "trace").stdout
+    assert f"  {name}\n" in tracefit("diff", "--all", "before", "trace").stdout
+
+
+def test_traffic_in_each_direction_and_in_total():
+    archive = Archive(2).send(0, 10, 1).send(0, 30, 1).receive(0, 60, 80, 1)
+    archive.receive(1, 5, 20, 0).receive(1, 25, 40, 0).send(1, 70, 0)
+    text = tracefit("report", "--by", "rank", archive.write()).stdout
+    assert "0 1 2 16 B 1 8 B 3 24 B" in " ".join(text.split())

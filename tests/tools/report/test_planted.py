@@ -81,7 +81,7 @@ def test_a_listed_window_has_whole_steps_and_is_no_finding():
 def test_imbalance_is_measured_and_named():
     trace = record(*with_mpi(3), "imbalance", 12)
     mpi = [entry["region"] for name, entry in trace.functions.items() if name.startswith("MPI_")]
-    useful = [rank["threads"][0]["outside_ns"] +
+    useful = [rank["threads"][0]["outside_ns"] - rank["threads"][0]["before_init_ns"][0] +
               sum(path[4] for path in rank["threads"][0]["paths"] if path[1] not in mpi)
               for rank in ranks_of(trace)]
     balance = trace.summary["efficiency"]["mpi_load_balance"]

@@ -9,6 +9,9 @@ double *tf_new_times(const struct tf_profile *profile);
 /* Adds `weight` times the thread's exclusive time in the functions of one activity. */
 void tf_add_times(double *times, const struct tf_profile *profile,
                   const struct tf_profile_thread *thread, enum tf_activity activity, double weight);
+/* The same for what a rank did before MPI_Init, as far as its intervals tell. It holds for useful
+ * functions only. */
+void tf_add_times_before_init(double *times, const struct tf_profile_rank *rank, double weight);
 /* The function with the most time. Frees `times`. */
 uint32_t tf_take_heaviest(double *times, const struct tf_profile *profile, double least);
 

@@ -10,8 +10,9 @@
 /* One that needs only the profile has only `finish`. All others share one pass over the timeline.
  */
 struct tf_detector {
-    uint32_t event_kinds;                       /* those that `event` gets, as TF_EVENT_BITs */
-    void *(*start)(struct tf_archive *archive); /* returns the state for the other three */
+    uint32_t event_kinds; /* those that `event` gets, as TF_EVENT_BITs */
+    /* Returns the state for the other three. They get the events outside the profile's part too. */
+    void *(*start)(struct tf_archive *archive, const struct tf_profile *profile);
     void (*event)(void *state, const struct tf_event *event);
     void (*end_location)(void *state); /* may be null */
     /* Adds what it has found, and frees the state. */

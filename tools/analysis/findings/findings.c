@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define NAME_WIDTH 60
+
 struct tf_finding *tf_add_finding(struct tf_findings *found, const struct tf_profile *profile,
                                   enum tf_finding_kind kind)
 {
@@ -10,7 +12,8 @@ struct tf_finding *tf_add_finding(struct tf_findings *found, const struct tf_pro
                                    .function = TF_NONE,
                                    .waits_in = TF_NONE,
                                    .thread = TF_NONE,
-                                   .to = (double)profile->duration,
+                                   .from = (double)profile->part.from,
+                                   .to = (double)profile->part.to,
                                    .advice = ""};
     return finding;
 }
@@ -38,11 +41,18 @@ struct tf_phrase tf_rank_phrase(const struct tf_profile *profile, uint32_t rank)
     return tf_phrase("rank %u%s%s", rank, *host ? " on " : "", tf_short_name(host, 64).text);
 }
 
-struct tf_phrase tf_function_phrase(const struct tf_profile *profile, uint32_t function)
+void tf_label_functions(struct tf_profile *profile, bool whole)
 {
-    return function < profile->functions.count
-               ? tf_short_name(profile->functions.at[function].name, TF_FINDING_NAME_WIDTH)
-               : tf_phrase("code that is in no region");
+    TF_EACH (function, profile->functions)
+        if (!whole)
+            function->label = tf_copy_text(tf_short_name(function->name, NAME_WIDTH).text);
+}
+
+const char *tf_function_label(const struct tf_profile *profile, uint32_t function)
+{
+    if (function >= profile->functions.count)
+        return "code that is in no region";
+    return profile->functions.at[function].label ?: profile->functions.at[function].name;
 }
 
 void tf_findings_free(struct tf_findings *found)

@@ -12,7 +12,6 @@
 #define TF_LASTING_NS 30e9
 /* A loss of less is never a finding. */
 #define TF_NOTICEABLE_NS 50e6
-#define TF_FINDING_NAME_WIDTH 60
 
 /* In the order in which they are shown: causes before their effects. */
 enum tf_finding_kind {
@@ -50,7 +49,7 @@ struct tf_findings {
     TF_ARRAY(struct tf_gap) gaps;
 };
 
-/* Adds a finding about the whole run, for the caller to fill in. */
+/* Adds a finding about all the time that the profile holds, for the caller to fill in. */
 struct tf_finding *tf_add_finding(struct tf_findings *found, const struct tf_profile *profile,
                                   enum tf_finding_kind kind);
 /* Takes over `lack`, and copies `advice`. */
@@ -62,6 +61,9 @@ const char *tf_finding_kind_name(enum tf_finding_kind kind);
 
 /* "rank 3 on node17" */
 struct tf_phrase tf_rank_phrase(const struct tf_profile *profile, uint32_t rank);
-struct tf_phrase tf_function_phrase(const struct tf_profile *profile, uint32_t function);
+
+/* Sets how findings name the functions: whole, or shortened to fit a line. */
+void tf_label_functions(struct tf_profile *profile, bool whole);
+const char *tf_function_label(const struct tf_profile *profile, uint32_t function);
 
 #endif

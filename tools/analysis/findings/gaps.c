@@ -80,11 +80,12 @@ static void find_throttled(struct tf_findings *found, const struct tf_profile *p
             busiest = function;
     }
     if (busiest)
-        tf_add_gap(found,
-                   tf_format("Calls and exact totals of %s, such as %s.",
-                             tf_plural(count, "throttled function").text,
-                             tf_short_name(busiest->name, 40).text),
-                   "A larger TRACEFIT_OVERHEAD, or off, keeps them.");
+        tf_add_gap(
+            found,
+            tf_format("Calls and exact totals of %s, such as %s.",
+                      tf_plural(count, "throttled function").text,
+                      tf_function_label(profile, (uint32_t)(busiest - profile->functions.at))),
+            "A larger TRACEFIT_OVERHEAD, or off, keeps them.");
 }
 
 static bool has_hook(const struct tf_summary *summary, enum tf_hook hook)
@@ -141,6 +142,9 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
                    "");
         return;
     }
+    if (profile->part.hides_stalls)
+        tf_add_gap(found, tf_copy_text("The stalls of throttled functions in this part."),
+                   "The report of the whole run has them.");
     find_early_end(found, summary);
     if (summary->overhead.lower_bound)
         tf_add_gap(

@@ -22,12 +22,17 @@ static bool is_uneven(double most, double least, double balance, double run_queu
            (elapsed >= TF_LASTING_NS || most * (1 - run_queue_wait) >= CLEAR_FACTOR * least);
 }
 
-static struct tf_phrase mostly_in(const struct tf_profile *profile, uint32_t function)
+/* "60 % longer than", "3.2x as long as" */
+static struct tf_phrase longer_than(double balance)
 {
-    return function == TF_NONE
-               ? (struct tf_phrase){""}
-               : tf_phrase(", mostly in %s", tf_function_phrase(profile, function).text);
+    return balance > 0.5 ? tf_phrase("%.0f %% longer than", 100 * (1 / balance - 1))
+                         : tf_phrase("%.1fx as long as", 1 / balance);
 }
+
+/* Two arguments, for "%s%s". */
+#define MOSTLY_IN(profile, function)                                                               \
+    (function) == TF_NONE ? "" : ", mostly in ",                                                   \
+        (function) == TF_NONE ? "" : tf_function_label(profile, function)
 
 static void find_uneven_ranks(struct tf_findings *found, const struct tf_profile *profile,
                               const struct tf_efficiency *run, double elapsed)
@@ -37,7 +42,7 @@ static void find_uneven_ranks(struct tf_findings *found, const struct tf_profile
     TF_EACH (rank, profile->ranks) {
         if (rank->missing)
             continue;
-        struct tf_rank_time spent = tf_time_of_rank(profile, rank);
+        struct tf_rank_time spent = tf_time_of_rank(rank);
         double work = tf_cpu_time_of(&spent).rank_outside_mpi;
         least = fmin(least, work);
         if (work > most)
@@ -51,10 +56,10 @@ static void find_uneven_ranks(struct tf_findings *found, const struct tf_profile
     *TF_APPEND(finding->ranks) = (uint32_t)(busiest - profile->ranks.at);
     finding->function = tf_excess_function(profile, busiest, loss / 5);
     finding->cost = loss;
-    finding->headline = tf_format("Load imbalance: %s works %.0f %% longer than the mean%s.",
-                                  tf_rank_phrase(profile, finding->ranks.at[0]).text,
-                                  100 * (1 / run->mpi_load_balance - 1),
-                                  mostly_in(profile, finding->function).text);
+    finding->headline =
+        tf_format("Load imbalance: %s works %s the mean%s%s.",
+                  tf_rank_phrase(profile, finding->ranks.at[0]).text,
+                  longer_than(run->mpi_load_balance).text, MOSTLY_IN(profile, finding->function));
     finding->detail =
         tf_format("MPI load balance is %.0f %%%s; even work would save about %s.",
                   100 * run->mpi_load_balance,
@@ -83,7 +88,9 @@ static double parallel_work(const struct tf_profile *profile,
             serial[path->function] += (double)path->exclusive;
     }
     free(inside);
-    return work;
+    /* A worker is in constructs whenever it is useful. */
+    work -= thread->is_worker ? thread->before[TF_ACTIVITY_USEFUL] : thread->parallel_before;
+    return fmin(work, thread->rated[TF_ACTIVITY_USEFUL]);
 }
 
 static void find_uneven_threads(struct tf_findings *found, const struct tf_profile *profile,
@@ -97,7 +104,7 @@ static void find_uneven_threads(struct tf_findings *found, const struct tf_profi
         uint32_t busiest = 0;
         TF_EACH (thread, rank->threads) {
             double work =
-                thread->kind == TF_THREAD_PROGRAM ? parallel_work(profile, thread, NULL) : 0;
+                thread->index == 0 || thread->is_worker ? parallel_work(profile, thread, NULL) : 0;
             if (work <= 0)
                 continue;
             threads++;
@@ -130,12 +137,11 @@ static void find_uneven_threads(struct tf_findings *found, const struct tf_profi
     finding->function = tf_take_heaviest(excess, profile, worst_loss / 5);
     finding->waits_in = tf_take_heaviest(waits, profile, 0);
     finding->headline =
-        tf_format("Thread imbalance: thread %u of %s works %.0f %% longer than the mean%s.",
-                  worst_thread, tf_rank_phrase(profile, finding->ranks.at[0]).text,
-                  100 * (1 / worst_balance - 1), mostly_in(profile, finding->function).text);
-    finding->detail =
-        tf_format("The others wait%s; even work would save about %s.",
-                  mostly_in(profile, finding->waits_in).text, tf_time(worst_loss).text);
+        tf_format("Thread imbalance: thread %u of %s works %s the mean%s%s.", worst_thread,
+                  tf_rank_phrase(profile, finding->ranks.at[0]).text,
+                  longer_than(worst_balance).text, MOSTLY_IN(profile, finding->function));
+    finding->detail = tf_format("The others wait%s%s; even work would save about %s.",
+                                MOSTLY_IN(profile, finding->waits_in), tf_time(worst_loss).text);
 }
 
 static void find_serial_part(struct tf_findings *found, const struct tf_profile *profile,
@@ -146,8 +152,10 @@ static void find_serial_part(struct tf_findings *found, const struct tf_profile 
         if (rank->workers == 0 || !rank->threads.at)
             continue;
         /* Workers also idle while their main thread is in MPI; that is another finding's matter. */
-        struct tf_rank_time spent = tf_time_of_rank(profile, rank);
-        serial += spent.main[TF_ACTIVITY_USEFUL] - parallel_work(profile, rank->threads.at, times);
+        struct tf_rank_time spent = tf_time_of_rank(rank);
+        serial += spent.main[TF_ACTIVITY_USEFUL] -
+                  fmax(0, parallel_work(profile, rank->threads.at, times));
+        tf_add_times_before_init(times, rank, -1);
         ranks++;
     }
     uint32_t function = tf_take_heaviest(times, profile, serial / 5);
@@ -157,10 +165,10 @@ static void find_serial_part(struct tf_findings *found, const struct tf_profile 
         return;
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_SERIAL);
     finding->function = function;
-    finding->cost = elapsed * (1 - run->openmp_serialisation);
+    finding->cost = fmin(serial, elapsed * run->mpi_parallel * (1 - run->openmp_serialisation));
     finding->headline =
-        tf_format("Serial part: for %.0f %% of the run only the main thread works%s.",
-                  100 * serial / elapsed, mostly_in(profile, function).text);
+        tf_format("Serial part: for %.0f %% of the run only the main thread works%s%s.",
+                  100 * serial / elapsed, MOSTLY_IN(profile, function));
     finding->detail =
         tf_format("OpenMP serialisation efficiency is %.0f %%.", 100 * run->openmp_serialisation);
 }
@@ -182,8 +190,8 @@ static void find_communication(struct tf_findings *found, const struct tf_profil
     finding->function = tf_take_heaviest(times, profile, 0);
     finding->cost = loss;
     finding->headline =
-        tf_format("Communication: even the busiest rank spends %.0f %% of the run in MPI%s.",
-                  100 * (1 - run->mpi_communication), mostly_in(profile, finding->function).text);
+        tf_format("Communication: even the busiest rank spends %.0f %% of the run in MPI%s%s.",
+                  100 * (1 - run->mpi_communication), MOSTLY_IN(profile, finding->function));
     finding->detail =
         tf_copy_text("That is transfer time, or ranks that wait for each other in turn.");
 }

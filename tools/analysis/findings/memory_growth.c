@@ -20,15 +20,16 @@ struct floor {
 
 struct growth {
     const struct tf_archive *archive;
+    const struct tf_profile *profile;
     uint32_t member;
     struct floor (*floors)[PARTS]; /* by rank */
 };
 
-static void *start(struct tf_archive *archive)
+static void *start(struct tf_archive *archive, const struct tf_profile *profile)
 {
     struct growth *growth = tf_allocate(1, sizeof *growth);
-    *growth =
-        (struct growth){archive, TF_NONE, tf_allocate(archive->ranks, sizeof *growth->floors)};
+    *growth = (struct growth){archive, profile, TF_NONE,
+                              tf_allocate(archive->ranks, sizeof *growth->floors)};
     for (uint32_t i = 0; i < archive->members.count; i++)
         if (strcmp(archive->members.at[i].name, "resident_memory") == 0)
             growth->member = i;
@@ -40,14 +41,19 @@ static void on_event(void *state, const struct tf_event *event)
     struct growth *growth = state;
     const struct tf_archive *archive = growth->archive;
     const struct tf_archive_metric *metric = &archive->metrics.at[event->ref];
+    const struct tf_profile_part *held = &growth->profile->part;
+    uint64_t time = tf_archive_since(archive, event->time);
+    uint32_t rank = archive->locations.at[event->location].rank;
+    if (time < held->from || growth->profile->ranks.at[rank].missing)
+        return;
     for (uint32_t i = 0; i < metric->count && growth->member != TF_NONE; i++) {
         if (archive->metric_members.at[metric->first + i] != growth->member)
             continue;
-        uint64_t part = (event->time - archive->start) / (archive->length / PARTS + 1);
+        uint64_t part = (time - held->from) / ((held->to - held->from) / PARTS + 1);
         double bytes = tf_event_value(archive, event, i);
-        struct floor *floors = growth->floors[archive->locations.at[event->location].rank];
+        struct floor *floors = growth->floors[rank];
         if (part < PARTS && (floors[part].bytes <= 0 || bytes < floors[part].bytes))
-            floors[part] = (struct floor){bytes, (double)tf_archive_since(archive, event->time)};
+            floors[part] = (struct floor){bytes, (double)time};
     }
 }
 
@@ -80,7 +86,7 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
         if (top && (!peak || top->bytes - floors[1].bytes > peak->bytes - base->bytes))
             base = &floors[1], peak = top, worst = rank;
     }
-    if (peak && (double)profile->duration >= LEAST_RUN_NS) {
+    if (peak && tf_time_held(profile) >= LEAST_RUN_NS) {
         struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_MEMORY);
         double rate = (peak->bytes - base->bytes) / (peak->ns - base->ns) * 1e9;
         bool hourly = peak->ns > 3600e9;

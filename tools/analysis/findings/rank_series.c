@@ -1,7 +1,6 @@
 #include "analysis/findings/rank_series.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* An interval lists only its heaviest functions. What a function's total has beyond its listed
  * shares lies in the other intervals, where it was light. */
@@ -55,11 +54,11 @@ struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
     struct tf_map indexes = {0};
     for (size_t i = 0; i < count; i++) {
         const struct tf_profile_interval *interval = &rank->intervals.at[i];
-        series.lengths[i] = interval->end - interval->start;
+        series.lengths[i] = interval->all.end - interval->all.start;
         series.run_queue_wait[i] = interval->run_queue_wait;
         TF_EACH (share, interval->shares) {
             const struct tf_profile_function *function = &profile->functions.at[share->function];
-            if (function->is_setup && !strstr(function->name, "Finalize"))
+            if (function->is_setup && !tf_is_finalize(function))
                 series.running.first = i + 1;
             else if (function->is_setup && i < series.running.end)
                 series.running.end = i;

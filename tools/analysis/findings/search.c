@@ -45,7 +45,7 @@ static void run_detectors(struct tf_archive *archive, const struct tf_profile *p
     struct search_pass pass = {0};
     for (size_t i = 0; i < DETECTOR_N; i++) {
         pass.event_kinds |= detectors[i]->event_kinds;
-        pass.states[i] = detectors[i]->start ? detectors[i]->start(archive) : NULL;
+        pass.states[i] = detectors[i]->start ? detectors[i]->start(archive, profile) : NULL;
     }
     tf_events_read(archive, "searching",
                    &(struct tf_visitor){.self = &pass, .event = on_event, .end = on_end});
@@ -75,7 +75,8 @@ bool tf_find(struct tf_findings *found, const struct tf_profile *profile, const 
     run_detectors(archive, profile, found);
     tf_sort(found->findings.at, found->findings.count, sizeof *found->findings.at, by_importance);
     /* A profile that was made from the timeline has said so already. */
-    bool good = !profile->summary || tf_archive_is_usable(archive);
+    bool good = profile->part.source == TF_FROM_TIMELINE ||
+                profile->part.source == TF_FROM_REDUCED_TIMELINE || tf_archive_is_usable(archive);
     tf_archive_close(archive);
     if (!good)
         tf_findings_free(found);

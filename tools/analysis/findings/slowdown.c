@@ -4,9 +4,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/efficiency.h"
 #include "analysis/findings/detector.h"
 #include "analysis/findings/rank_series.h"
+#include "analysis/series.h"
+#include "analysis/windows.h"
 
 #define LEAST_LOSS 0.08 /* of the slow segment */
 /* By how much a function must slow down if the rank's other functions do not. */
@@ -168,12 +169,12 @@ static bool judge(const struct tf_rank_series *series, const struct tf_function_
         .rank = (uint32_t)(series->rank - series->profile->ranks.at),
         .function = row->function,
         .caller = TF_NONE,
-        .from = intervals[segment.first].start,
-        .to = intervals[segment.end - 1].end,
+        .from = intervals[segment.first].all.start,
+        .to = fmin(intervals[segment.end - 1].all.end, (double)series->profile->part.to),
         .to_the_end = segment.end + 2 >= range.end,
         .whole_rank = compared && others.slowdown >= fmax(FACTOR_LASTING, sqrt(factor)),
         .factor = factor > FACTOR_ALONE * 10 && calls.out < calls.in / 10 ? INFINITY : factor,
-        .loss = loss,
+        .loss = fmin(loss, length.in),
         .per_call = counted ? divide(time, calls) : (struct sides){0},
         .share = share,
         .run_queue_wait = run_queue_wait};
@@ -235,11 +236,11 @@ static char *explain(const struct tf_profile *profile, const struct slowdown *sl
             ? tf_phrase("A call went from %s to %s", tf_time(per_call->out).text,
                         tf_time(per_call->in).text)
             : tf_phrase("Its share of the rank's time went from %.0f %% to %.0f %%",
-                        100 * share->out / cpus, 100 * share->in / cpus);
+                        100 * fmin(1, share->out / cpus), 100 * fmin(1, share->in / cpus));
     struct tf_phrase why = {""};
     if (slowdown->run_queue_wait.in > slowdown->run_queue_wait.out + 0.1)
         why = tf_phrase(" The rank waited for a CPU %.0f %% of that time.",
-                        100 * slowdown->run_queue_wait.in);
+                        100 * fmin(1, slowdown->run_queue_wait.in));
     else if (slowdown->caller == slowdown->function)
         why = tf_phrase(" That includes the throttled functions that it calls.");
     else if (slowdown->caller != TF_NONE)
@@ -250,21 +251,20 @@ static char *explain(const struct tf_profile *profile, const struct slowdown *sl
                      why.text);
 }
 
-static struct tf_phrase describe_factor(const struct tf_profile *profile,
-                                        const struct slowdown *slowdown)
+static char *describe_factor(const struct tf_profile *profile, const struct slowdown *slowdown)
 {
     if (!isfinite(slowdown->factor))
-        return tf_phrase("becomes heavy");
+        return tf_copy_text("becomes heavy");
     if (slowdown->caller == TF_NONE || slowdown->caller == slowdown->function)
-        return tf_phrase("takes %.1fx as long", slowdown->factor);
-    return tf_phrase("makes %s take %.1fx as long",
-                     tf_function_phrase(profile, slowdown->caller).text, slowdown->factor);
+        return tf_format("takes %.1fx as long", slowdown->factor);
+    return tf_format("makes %s take %.1fx as long", tf_function_label(profile, slowdown->caller),
+                     slowdown->factor);
 }
 
 static bool is_same_event(const struct tf_profile *profile, const struct slowdown *a,
                           const struct slowdown *b)
 {
-    return a->function == b->function && fabs(a->from - b->from) < 0.1 * (double)profile->duration;
+    return a->function == b->function && fabs(a->from - b->from) < 0.1 * tf_time_held(profile);
 }
 
 /* Adds a finding for the first of `slowdowns` together with those like it on other ranks, and
@@ -287,7 +287,7 @@ static void add_worst(struct tf_findings *found, const struct tf_profile *profil
     size_t ranks = finding->ranks.count;
     struct tf_phrase company = {""}, until = {""};
     if (ranks > 1)
-        company = ranks == profile->ranks.count
+        company = ranks == tf_ranks_present(profile)
                       ? tf_phrase(", as on all %zu ranks", ranks)
                       : tf_phrase(", as on %s%s", tf_plural(ranks - 1, "other rank").text,
                                   on_its_host == ranks ? " of that host" : "");
@@ -297,11 +297,12 @@ static void add_worst(struct tf_findings *found, const struct tf_profile *profil
     finding->from = worst.from;
     finding->to = worst.to;
     finding->cost = worst.loss;
+    char *factor = describe_factor(profile, &worst);
     finding->headline = tf_format("Slowdown from %s%s, %s: %s %s%s.", tf_time(worst.from).text,
                                   until.text, tf_rank_phrase(profile, worst.rank).text,
-                                  tf_function_phrase(profile, worst.function).text,
-                                  describe_factor(profile, &worst).text, company.text);
+                                  tf_function_label(profile, worst.function), factor, company.text);
     finding->detail = explain(profile, &worst);
+    free(factor);
 }
 
 static int by_loss(const void *left, const void *right)
@@ -316,10 +317,12 @@ static int by_loss(const void *left, const void *right)
 static void find_efficiency_drop(struct tf_findings *found, const struct tf_profile *profile)
 {
     double lengths[EFFICIENCY_STEPS], useful[EFFICIENCY_STEPS];
-    double step = (double)profile->duration / EFFICIENCY_STEPS;
+    struct tf_grid grid = tf_grid_of(profile, EFFICIENCY_STEPS);
     for (unsigned i = 0; i < EFFICIENCY_STEPS; i++) {
-        lengths[i] = step;
-        useful[i] = step * tf_efficiency_between(profile, i * step, (i + 1) * step).parallel;
+        lengths[i] = grid.length;
+        useful[i] = grid.length *
+                    tf_efficiency_between(profile, tf_grid_time(grid, i), tf_grid_time(grid, i + 1))
+                        .parallel;
     }
     struct tf_series_segment range = {1, EFFICIENCY_STEPS - 1}, segment;
     if (!tf_find_step_change(lengths, useful, range, -1, &segment))
@@ -330,8 +333,8 @@ static void find_efficiency_drop(struct tf_findings *found, const struct tf_prof
         efficiency.out - efficiency.in < LEAST_EFFICIENCY_DROP)
         return;
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_EFFICIENCY_DROP);
-    finding->from = (double)segment.first * step;
-    finding->to = (double)segment.end * step;
+    finding->from = tf_grid_time(grid, (unsigned)segment.first);
+    finding->to = tf_grid_time(grid, (unsigned)segment.end);
     finding->cost = length.in * (1 - efficiency.in / efficiency.out);
     struct tf_efficiency during = tf_efficiency_between(profile, finding->from, finding->to);
     finding->headline =
@@ -352,7 +355,7 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
     TF_EACH (rank, profile->ranks)
         search_rank(profile, rank, &slowdowns);
     tf_sort(slowdowns.at, slowdowns.count, sizeof *slowdowns.at, by_loss);
-    if (slowdowns.count == 0 && (double)profile->duration >= TF_LASTING_NS)
+    if (slowdowns.count == 0 && tf_time_held(profile) >= TF_LASTING_NS)
         find_efficiency_drop(found, profile);
     for (unsigned i = 0; i < MOST_SLOWDOWNS && slowdowns.count; i++)
         add_worst(found, profile, &slowdowns);

@@ -9,6 +9,7 @@
 #include "analysis/findings/blame.h"
 #include "analysis/findings/detector.h"
 #include "analysis/thinning.h"
+#include "analysis/windows.h"
 #include "common/sorter.h"
 #include "read/archive/matcher.h"
 
@@ -37,6 +38,7 @@ struct sums {
 
 struct waits {
     struct tf_archive *archive;
+    const struct tf_profile *profile;
     struct tf_matcher *matcher;
     struct tf_sorter *sorter;
     uint64_t skew; /* the most ns by which an effect precedes its cause, in another tool's trace */
@@ -52,10 +54,10 @@ static int by_call(const void *left, const void *right)
     return 0;
 }
 
-static void *start(struct tf_archive *archive)
+static void *start(struct tf_archive *archive, const struct tf_profile *profile)
 {
     struct waits *waits = tf_allocate(1, sizeof *waits);
-    *waits = (struct waits){archive, tf_matcher_new(archive),
+    *waits = (struct waits){archive, profile, tf_matcher_new(archive),
                             tf_sorter_new(sizeof(struct wait), by_call, TF_SORTER_MEMORY),
                             .first = UINT64_MAX};
     return waits;
@@ -82,12 +84,16 @@ static void note(struct waits *waits, const struct tf_participant *waiting,
     uint64_t until = late->first.time < waiting->last.time ? late->first.time : waiting->last.time;
     uint64_t lead = archive->ours ? 0 : tf_archive_ns(archive, late->first.time - until);
     waits->skew = lead > waits->skew ? lead : waits->skew;
-    if (until > waiting->entered && waiting->last.region != TF_NONE)
-        tf_sorter_add(
-            waits->sorter,
-            &(struct wait){waiting->last.call, tf_archive_ns(archive, until - waiting->entered),
-                           tf_archive_since(archive, until), waiting->last.location,
-                           waiting->last.region, archive->locations.at[late->self].rank, kind});
+    const struct tf_profile *profile = waits->profile;
+    uint32_t culprit = archive->locations.at[late->self].rank;
+    uint32_t victim = archive->locations.at[waiting->last.location].rank;
+    uint64_t from = MAX(tf_archive_since(archive, waiting->entered), profile->part.from);
+    uint64_t to = MIN(tf_archive_since(archive, until), profile->part.to);
+    if (from < to && waiting->last.region != TF_NONE && !profile->ranks.at[culprit].missing &&
+        !profile->ranks.at[victim].missing)
+        tf_sorter_add(waits->sorter,
+                      &(struct wait){waiting->last.call, to - from, to, waiting->last.location,
+                                     waiting->last.region, culprit, kind});
 }
 
 static void on_message(void *self, const struct tf_participant *send,
@@ -120,17 +126,19 @@ static void judge(struct tf_findings *found, const struct tf_profile *profile,
 {
     if (sums->all <= 0)
         return;
-    double ranks = archive->ranks, run = tf_longest_rank_time(profile), in_mpi = 0;
+    double ranks = (double)tf_ranks_present(profile), run = tf_longest_rank_time(profile),
+           in_mpi = 0;
     TF_EACH (rank, profile->ranks) {
-        struct tf_rank_time spent = tf_time_of_rank(profile, rank);
+        struct tf_rank_time spent = tf_time_of_rank(rank);
         in_mpi += spent.main[TF_ACTIVITY_MPI] + spent.workers[TF_ACTIVITY_MPI];
     }
     /* No estimate exceeds the time in MPI, which is exact. */
     double one_in = sums->thinning.one_in, scale = fmin(1, fmax(sums->seen, in_mpi) / sums->all);
     uint32_t culprit = largest(sums->by_culprit, archive->ranks);
     uint32_t victim = largest(sums->by_victim, archive->ranks);
-    double blame = sums->by_culprit[culprit] / sums->all, mean = scale * sums->all / ranks;
     double longest = fmin(scale * sums->by_victim[victim], run);
+    double blame = sums->by_culprit[culprit] / sums->all;
+    double mean = fmin(scale * sums->all / ranks, longest);
     /* Noise makes all ranks late in turn; a cause makes one. */
     bool one_cause = blame >= (ranks > 2 ? 0.6 : 0.85) &&
                      longest - tf_run_queue_share(&profile->ranks.at[culprit]) * run >=
@@ -144,11 +152,10 @@ static void judge(struct tf_findings *found, const struct tf_profile *profile,
     finding->function = tf_excess_function(profile, &profile->ranks.at[culprit], mean / 5);
     finding->waits_in = region < profile->functions.count ? region : TF_NONE;
     finding->cost = mean;
-    finding->headline =
-        tf_format("%s: %s causes %.0f %% of the waiting, which is mostly in %s.",
-                  kind == MESSAGES ? "Late sender" : "Wait at collectives",
-                  tf_rank_phrase(profile, culprit).text, 100 * blame,
-                  tf_short_name(archive->regions.at[region].name, TF_FINDING_NAME_WIDTH).text);
+    finding->headline = tf_format("%s: %s causes %.0f %% of the waiting, which is mostly in %s.",
+                                  kind == MESSAGES ? "Late sender" : "Wait at collectives",
+                                  tf_rank_phrase(profile, culprit).text, 100 * blame,
+                                  tf_function_label(profile, region));
     finding->detail =
         tf_format("Ranks wait %s on average, %.0f %% of the run; the longest is %s%s.",
                   tf_time(mean).text, 100 * mean / run, tf_time(longest).text,
@@ -161,13 +168,14 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
     const struct tf_archive *archive = waits->archive;
     struct sums sums[KIND_N];
     for (unsigned kind = 0; kind < KIND_N; kind++)
-        sums[kind] = (struct sums){
-            tf_allocate(archive->ranks, sizeof(double)),
-            tf_allocate(archive->ranks, sizeof(double)),
-            tf_allocate(archive->regions.count, sizeof(double)),
-            .thinning = tf_thinning_of(
-                profile, kind == MESSAGES ? TF_STREAM_MESSAGE : TF_STREAM_COLLECTIVE,
-                tf_archive_since(archive, waits->first), tf_archive_since(archive, waits->last))};
+        sums[kind] =
+            (struct sums){tf_allocate(archive->ranks, sizeof(double)),
+                          tf_allocate(archive->ranks, sizeof(double)),
+                          tf_allocate(archive->regions.count, sizeof(double)),
+                          .thinning = tf_thinning_of(
+                              profile, kind == MESSAGES ? TF_STREAM_MESSAGE : TF_STREAM_COLLECTIVE,
+                              MAX(tf_archive_since(archive, waits->first), profile->part.from),
+                              MIN(tf_archive_since(archive, waits->last), profile->part.to))};
     tf_matcher_finish(waits->matcher,
                       &(struct tf_match_visitor){waits, on_message, on_collective, NULL, NULL});
     /* A call that completes several requests waits once, for the latest. */

@@ -4,12 +4,15 @@
 #include "analysis/lines/late_names.h"
 #include "read/profile/load.h"
 
-bool tf_analyse(struct tf_analysis *analysis, const char *path, const struct tf_file_options *files)
+bool tf_analyse(struct tf_analysis *analysis, const struct tf_analysis_request *request)
 {
-    analysis->profile = tf_profile_load(path);
-    if (analysis->profile)
-        tf_add_late_names(analysis->profile, &files->search);
-    if (!analysis->profile || !tf_find(&analysis->found, analysis->profile, path)) {
+    const struct tf_file_options *files = &request->files;
+    analysis->profile = tf_profile_load_part(request->path, &request->part);
+    if (!analysis->profile)
+        return false;
+    tf_add_late_names(analysis->profile, &files->search);
+    tf_label_functions(analysis->profile, request->whole_names);
+    if (!tf_find(&analysis->found, analysis->profile, request->path)) {
         tf_profile_free(analysis->profile);
         return false;
     }

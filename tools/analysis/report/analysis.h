@@ -12,6 +12,13 @@ struct tf_file_options {
     struct tf_words search; /* directories that have moved files: see read/source/search.h */
 };
 
+struct tf_analysis_request {
+    const char *path; /* an output directory or an .otf2 file */
+    struct tf_part_request part;
+    struct tf_file_options files;
+    bool whole_names; /* in findings */
+};
+
 struct tf_analysis {
     struct tf_profile *profile;
     struct tf_overview overview;
@@ -19,9 +26,8 @@ struct tf_analysis {
     struct tf_hot_lines lines; /* empty unless they were asked for */
 };
 
-/* Takes an output directory or an .otf2 file. False after saying why it cannot be read. */
-bool tf_analyse(struct tf_analysis *analysis, const char *path,
-                const struct tf_file_options *files);
+/* False after saying why the trace cannot be read. */
+bool tf_analyse(struct tf_analysis *analysis, const struct tf_analysis_request *request);
 /* Only after a success. */
 void tf_analysis_free(struct tf_analysis *analysis);
 

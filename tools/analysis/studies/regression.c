@@ -40,9 +40,9 @@ static struct quiet_run take_off_waits(const struct tf_profile *profile)
     struct range useful_on_cpu = {0};
     struct quiet_run run = {0};
     TF_EACH (rank, profile->ranks) {
-        struct tf_rank_time spent = tf_time_of_rank(profile, rank);
+        struct tf_rank_time spent = tf_time_of_rank(rank);
         /* Only the main thread's wait is recorded. The workers are taken to fare the same. */
-        double wait = tf_rated_run_queue_wait(profile, rank);
+        double wait = tf_rated_run_queue_wait(rank);
         double work = spent.main[TF_ACTIVITY_USEFUL];
         double idle = tf_cpu_time_of(&spent).elapsed - work;
         all_waits += wait * (1 + rank->workers);

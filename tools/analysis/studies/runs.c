@@ -30,17 +30,13 @@ const char *tf_why_incomplete(const struct tf_profile *profile)
                                                      : "it did not end normally";
 }
 
-double tf_rated_run_queue_wait(const struct tf_profile *profile, const struct tf_profile_rank *rank)
+double tf_rated_run_queue_wait(const struct tf_profile_rank *rank)
 {
     double wait = 0;
-    TF_EACH (interval, rank->intervals) {
-        double rated = 1;
-        TF_EACH (share, interval->shares)
-            if (profile->functions.at[share->function].is_setup)
-                rated -= share->exclusive / (interval->end - interval->start);
-        wait += fmax(0, rated) * interval->run_queue_wait;
-    }
-    struct tf_rank_time spent = tf_time_of_rank(profile, rank);
+    TF_EACH (interval, rank->intervals)
+        wait += interval->run_queue_wait *
+                tf_overlap(&interval->all, interval->rated.start, interval->rated.end);
+    struct tf_rank_time spent = tf_time_of_rank(rank);
     return fmin(wait, tf_cpu_time_of(&spent).elapsed);
 }
 
@@ -79,9 +75,7 @@ static void add_path(struct tf_function_time *sum, const struct tf_profile *prof
                      const struct tf_profile_path *path)
 {
     const struct tf_profile_function *function = &profile->functions.at[path->function];
-    double rated[TF_ACTIVITY_N] = {0};
-    tf_add_path_time(profile, path, rated);
-    double time = rated[function->activity];
+    double time = function->is_setup ? 0 : (double)path->exclusive;
     sum->time += time;
     sum->error += (double)function->time_error * time / fmax((double)function->exclusive, time + 1);
     sum->estimated |= tf_exclusive_is_estimated(function);

@@ -12,8 +12,7 @@ uint64_t tf_cpus_of(const struct tf_profile *profile);
 const char *tf_why_incomplete(const struct tf_profile *profile);
 
 /* For how long, within the time that is rated, a rank's main thread was runnable but had no CPU. */
-double tf_rated_run_queue_wait(const struct tf_profile *profile,
-                               const struct tf_profile_rank *rank);
+double tf_rated_run_queue_wait(const struct tf_profile_rank *rank);
 
 struct tf_function_time {
     double time;  /* exclusive, on the thread where it is longest: that is what the run waits for */

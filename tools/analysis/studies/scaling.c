@@ -29,8 +29,7 @@ static struct tf_scaling_size measure(struct tf_study_run run)
                                    .time = tf_longest_rank_time(run.profile),
                                    .pop = tf_run_efficiency(run.profile)};
     TF_EACH (rank, run.profile->ranks)
-        size.run_queue_share +=
-            tf_rated_run_queue_wait(run.profile, rank) / size.time / (double)size.ranks;
+        size.run_queue_share += tf_rated_run_queue_wait(rank) / size.time / (double)size.ranks;
     return size;
 }
 

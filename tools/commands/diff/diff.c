@@ -7,6 +7,7 @@
 #include "analysis/compare.h"
 #include "analysis/efficiency.h"
 #include "analysis/studies/regression.h"
+#include "analysis/windows.h"
 #include "common/arguments.h"
 #include "common/command.h"
 #include "common/text.h"
@@ -41,15 +42,17 @@ static void print_totals(struct tf_profile *const runs[2])
     printf("\n%-22s %12s %12s\n", "", "before", "after");
     printf("%-22s %12s %12s  %s\n", "duration", tf_time(before).text, tf_time(after).text,
            relative(before, after).text);
-    printf("%-22s %12zu %12zu\n", "ranks", runs[0]->ranks.count, runs[1]->ranks.count);
+    printf("%-22s %12s %12s\n", "ranks", tf_count(tf_ranks_present(runs[0])).text,
+           tf_count(tf_ranks_present(runs[1])).text);
     print_share("parallel efficiency", a.parallel, b.parallel);
     print_share("MPI load balance", a.mpi_load_balance, b.mpi_load_balance);
     print_share("MPI communication", a.mpi_communication, b.mpi_communication);
     print_share("OpenMP efficiency", a.openmp_parallel, b.openmp_parallel);
 }
 
-static void print_changes(const struct tf_change *changes, size_t count, size_t shown)
+static void print_changes(const struct tf_change *changes, size_t count, bool all)
 {
+    size_t shown = all ? SIZE_MAX : SHOWN_BY_DEFAULT;
     bool estimated = false;
     if (count == 0) {
         puts("\nNo function's time or calls differ.");
@@ -65,10 +68,12 @@ static void print_changes(const struct tf_change *changes, size_t count, size_t 
                                           tf_time(tf_time_difference(change)).text);
         struct tf_phrase calls = tf_phrase("%s%s", change->calls_estimated ? "~" : "",
                                            relative(change->calls[0], change->calls[1]).text);
-        printf("%10s %10s %11s %8s %8s  %s\n", tf_time(change->time[0]).text,
+        printf("%10s %10s %11s %8s %8s  ", tf_time(change->time[0]).text,
                tf_time(change->time[1]).text, step.text,
                relative(change->time[0], change->time[1]).text,
-               change->uncounted ? "-" : calls.text, tf_short_name(change->name, NAME_WIDTH).text);
+               change->uncounted ? "-" : calls.text);
+        tf_put_name(stdout, change->name, all ? SIZE_MAX : NAME_WIDTH);
+        putchar('\n');
         estimated |= change->estimated;
         if (shown == 1 && change + 1 < changes + count)
             printf("and %zu more; --all lists them\n", count - (size_t)(change + 1 - changes));
@@ -85,17 +90,19 @@ static void print_run(const char *label, const char *path, const struct tf_profi
                                         : " (not a complete run)");
 }
 
-static void print_growth(const struct tf_growth *growth)
+static void print_growth(const struct tf_growth *growth, bool all)
 {
     const char *mark = growth->estimated ? "~" : "";
-    printf("  %s: %s%s to %s%s, %s; noise could explain %s\n",
-           growth->function ? tf_short_name(growth->function, NAME_WIDTH).text : "the run", mark,
-           tf_time(growth->before).text, mark, tf_time(growth->after).text,
-           relative(growth->before, growth->after).text, tf_time(growth->noise).text);
+    fputs("  ", stdout);
+    tf_put_name(stdout, growth->function ? growth->function : "the run",
+                all ? SIZE_MAX : NAME_WIDTH);
+    printf(": %s%s to %s%s, %s; noise could explain %s\n", mark, tf_time(growth->before).text, mark,
+           tf_time(growth->after).text, relative(growth->before, growth->after).text,
+           tf_time(growth->noise).text);
 }
 
 /* Returns the exit status. */
-static int print_verdict(struct tf_profile *const runs[2], double limit)
+static int print_verdict(struct tf_profile *const runs[2], double limit, bool all)
 {
     struct tf_phrase obstacle = tf_why_incomparable(runs);
     if (*obstacle.text)
@@ -105,9 +112,9 @@ static int print_verdict(struct tf_profile *const runs[2], double limit)
     printf("\n%s above %g %%. These times leave out start-up and the wait for a CPU.\n",
            regressed ? "REGRESSION" : "No regression", 100 * limit);
     if (verdict.run.regressed || !regressed)
-        print_growth(&verdict.run);
+        print_growth(&verdict.run, all);
     TF_EACH (function, verdict.functions)
-        print_growth(function);
+        print_growth(function, all);
     if (!regressed && verdict.run.noise > limit * verdict.run.before)
         printf("Noise would hide a slowdown of up to %.0f %%. Longer runs on an idle machine show "
                "more.\n",
@@ -140,8 +147,8 @@ static int run(int argc, char **argv)
     print_run("after:", paths[1], runs[1]);
     print_totals(runs);
     tf_changes changes = tf_compare_functions(runs);
-    print_changes(changes.at, changes.count, all ? SIZE_MAX : SHOWN_BY_DEFAULT);
-    int status = fail_above ? print_verdict(runs, limit) : TF_EXIT_OK;
+    print_changes(changes.at, changes.count, all);
+    int status = fail_above ? print_verdict(runs, limit, all) : TF_EXIT_OK;
     free(changes.at);
     tf_profile_free(runs[0]);
     tf_profile_free(runs[1]);
@@ -151,7 +158,7 @@ static int run(int argc, char **argv)
 TF_COMMAND(90, "diff", "[--all] [--fail-above PERCENT] DIR1 DIR2",
            "Show what changed between two runs",
            "Compares duration, efficiencies, and each function's time and calls per rank.\n\n"
-           "  --all                 list every function that differs\n"
+           "  --all                 list every function that differs, with its whole name\n"
            "  --fail-above PERCENT  exit 1 if the run, or a function that matters, is slower in\n"
            "                        DIR2 by more than this, such as 5%, and than noise explains;\n"
            "                        exit 3 if the runs cannot be read or compared\n",

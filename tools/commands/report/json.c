@@ -7,6 +7,7 @@
 #include "analysis/outside.h"
 #include "analysis/series.h"
 #include "analysis/spread.h"
+#include "analysis/traffic.h"
 #include "analysis/windows.h"
 #include "commands/report/code_json.h"
 #include "common/json_writer.h"
@@ -34,20 +35,49 @@ static void emit_ending(struct tf_json_writer *json, const struct tf_summary *su
     tf_emit_close(json, '}');
 }
 
+static void emit_kept(struct tf_json_writer *json, const struct tf_overview *overview,
+                      uint64_t kept)
+{
+    if (overview->kept_is_known)
+        tf_emit_count(json, "calls_kept", kept);
+    else
+        tf_emit_null(json, "calls_kept");
+}
+
+static void emit_part(struct tf_json_writer *json, const struct tf_analysis *analysis)
+{
+    const struct tf_profile *profile = analysis->profile;
+    if (!tf_is_part(profile)) {
+        tf_emit_null(json, "part");
+        return;
+    }
+    tf_emit_open(json, "part", '{');
+    tf_emit_count(json, "from_ns", profile->part.from);
+    tf_emit_count(json, "to_ns", profile->part.to);
+    tf_emit_count(json, "ranks", analysis->overview.ranks);
+    tf_emit_bool(json, "estimated", *analysis->overview.source.text);
+    tf_emit_close(json, '}');
+}
+
 static void emit_run(struct tf_json_writer *json, const struct tf_analysis *analysis)
 {
+    static const char *const sources[] = {[TF_FROM_TOTALS] = "profile",
+                                          [TF_FROM_INTERVALS] = "intervals",
+                                          [TF_FROM_TIMELINE] = "timeline",
+                                          [TF_FROM_REDUCED_TIMELINE] = "timeline"};
     const struct tf_profile *profile = analysis->profile;
     const struct tf_overview *overview = &analysis->overview;
     tf_emit_open(json, "run", '{');
     tf_emit_text(json, "program", profile->program);
-    tf_emit_text(json, "source", profile->summary ? "profile" : "timeline");
+    tf_emit_text(json, "source", sources[profile->part.source]);
     tf_emit_count(json, "duration_ns", profile->duration);
     tf_emit_count(json, "ranks", profile->ranks.count);
     tf_emit_count(json, "threads", overview->threads);
     tf_emit_count(json, "hosts", profile->hosts.texts.count);
     tf_emit_count(json, "calls_counted", overview->calls);
-    tf_emit_count(json, "calls_kept", overview->kept);
+    emit_kept(json, overview, overview->kept);
     tf_emit_count(json, "calls_estimated", overview->missed);
+    tf_emit_count(json, "samples", overview->samples);
     if (profile->summary)
         emit_ending(json, profile->summary);
     tf_emit_close(json, '}');
@@ -171,7 +201,6 @@ static void emit_function(struct tf_json_writer *json, const struct tf_profile_f
                                        .inclusive = function->inclusive,
                                        .exclusive = function->exclusive,
                                        .time = *time});
-    tf_emit_count(json, "calls_kept", function->kept);
     if (function->has_error) {
         tf_emit_count(json, "calls_error", function->calls_error);
         tf_emit_count(json, "time_error_ns", function->time_error);
@@ -185,9 +214,10 @@ static void emit_function(struct tf_json_writer *json, const struct tf_profile_f
 }
 
 /* Gives each function's place in the list, to be freed. */
-static uint32_t *emit_functions(struct tf_json_writer *json, const struct tf_profile *profile,
+static uint32_t *emit_functions(struct tf_json_writer *json, const struct tf_analysis *analysis,
                                 const struct tf_call_tree *tree)
 {
+    const struct tf_profile *profile = analysis->profile;
     tf_function_list sorted = tf_top_functions(profile);
     struct tf_function_spread *spreads = tf_spread_over_ranks(profile);
     uint32_t *places = tf_allocate(profile->functions.count, sizeof *places);
@@ -205,6 +235,7 @@ static uint32_t *emit_functions(struct tf_json_writer *json, const struct tf_pro
         size_t index = (size_t)(*function - profile->functions.at);
         tf_emit_open(json, NULL, '{');
         emit_function(json, *function, &tree->functions[index], &spreads[index]);
+        emit_kept(json, &analysis->overview, (*function)->kept);
         tf_emit_close(json, '}');
     }
     tf_emit_close(json, ']');
@@ -254,7 +285,7 @@ static void emit_activities(struct tf_json_writer *json, const char *key,
 static void emit_rank(struct tf_json_writer *json, const struct tf_profile *profile,
                       const struct tf_profile_rank *rank)
 {
-    struct tf_rank_time time = tf_time_of_rank(profile, rank);
+    struct tf_rank_time time = tf_time_of_rank(rank);
     tf_emit_count(json, "rank", (uint64_t)(rank - profile->ranks.at));
     tf_emit_text(json, "host", rank->host);
     tf_emit_count(json, "start_ns", rank->start);
@@ -263,15 +294,6 @@ static void emit_rank(struct tf_json_writer *json, const struct tf_profile *prof
     emit_activities(json, "main_thread", time.main);
     emit_activities(json, "worker_threads", time.workers);
     tf_emit_real(json, "run_queue_share", tf_run_queue_share(rank));
-    tf_emit_open(json, "sent", '[');
-    TF_EACH (traffic, rank->sent) {
-        tf_emit_open(json, NULL, '{');
-        tf_emit_count(json, "to", traffic->peer);
-        tf_emit_count(json, "messages", traffic->messages);
-        tf_emit_count(json, "bytes", traffic->bytes);
-        tf_emit_close(json, '}');
-    }
-    tf_emit_close(json, ']');
 }
 
 static void emit_ranks(struct tf_json_writer *json, const struct tf_profile *profile)
@@ -287,6 +309,31 @@ static void emit_ranks(struct tf_json_writer *json, const struct tf_profile *pro
     tf_emit_close(json, ']');
 }
 
+static void emit_pair(struct tf_json_writer *json, const char *key, uint64_t first, uint64_t second)
+{
+    tf_emit_open(json, key, '[');
+    tf_emit_count(json, NULL, first);
+    tf_emit_count(json, NULL, second);
+    tf_emit_close(json, ']');
+}
+
+static void emit_traffic(struct tf_json_writer *json, const struct tf_profile *profile)
+{
+    tf_rank_pairs pairs = tf_pairs_by_traffic(profile);
+    tf_emit_open(json, "traffic", '[');
+    TF_EACH (pair, pairs) {
+        tf_emit_open(json, NULL, '{');
+        emit_pair(json, "ranks", pair->ranks[0], pair->ranks[1]);
+        emit_pair(json, "messages_from", pair->messages[0], pair->messages[1]);
+        emit_pair(json, "bytes_from", pair->bytes[0], pair->bytes[1]);
+        tf_emit_count(json, "messages", pair->messages[0] + pair->messages[1]);
+        tf_emit_count(json, "bytes", pair->bytes[0] + pair->bytes[1]);
+        tf_emit_close(json, '}');
+    }
+    tf_emit_close(json, ']');
+    free(pairs.at);
+}
+
 static void emit_intervals(struct tf_json_writer *json, const struct tf_profile *profile)
 {
     struct tf_grid grid = tf_grid_of(profile, TF_REPORT_INTERVALS);
@@ -295,8 +342,8 @@ static void emit_intervals(struct tf_json_writer *json, const struct tf_profile 
         struct tf_efficiency efficiency;
         bool measured = tf_interval_efficiency(profile, grid, i, &efficiency);
         tf_emit_open(json, NULL, '{');
-        tf_emit_ns(json, "from_ns", i * grid.length);
-        tf_emit_ns(json, "to_ns", (i + 1) * grid.length);
+        tf_emit_ns(json, "from_ns", tf_grid_time(grid, i));
+        tf_emit_ns(json, "to_ns", tf_grid_time(grid, i + 1));
         emit_function_name(json, "heaviest_function", profile,
                            tf_heaviest_function(profile, grid, i));
         emit_efficiency(json, measured ? &efficiency : NULL, true);
@@ -342,14 +389,16 @@ void tf_print_json_report(const struct tf_analysis *analysis)
     tf_emit_count(&json, "format", FORMAT);
     tf_emit_text(&json, "version", TF_VERSION);
     emit_run(&json, analysis);
+    emit_part(&json, analysis);
     emit_findings(&json, analysis);
     emit_efficiency(&json, &analysis->overview.efficiency, true);
-    uint32_t *places = emit_functions(&json, profile, &tree);
+    uint32_t *places = emit_functions(&json, analysis, &tree);
     emit_call_tree(&json, profile, &tree, places);
     tf_emit_code(&json, analysis, places);
     emit_outside(&json, "outside_regions", tf_time_outside(profile, TF_OUTSIDE_REGIONS));
     emit_outside(&json, "idle", tf_time_outside(profile, TF_OUTSIDE_IDLE));
     emit_ranks(&json, profile);
+    emit_traffic(&json, profile);
     emit_intervals(&json, profile);
     emit_windows(&json, profile);
     emit_gaps(&json, &analysis->found);

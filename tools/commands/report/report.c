@@ -9,11 +9,11 @@
 #include "common/command.h"
 #include "common/output.h"
 
-static bool print(const char *path, struct tf_report_sections sections,
-                  const struct tf_file_options *files, bool json)
+static bool print(const struct tf_analysis_request *request, struct tf_report_sections sections,
+                  bool json)
 {
     struct tf_analysis analysis;
-    if (!tf_analyse(&analysis, path, files))
+    if (!tf_analyse(&analysis, request))
         return false;
     if (json)
         tf_print_json_report(&analysis);
@@ -23,16 +23,15 @@ static bool print(const char *path, struct tf_report_sections sections,
     return true;
 }
 
-static bool write_page(const char *path, const char *file, bool replace,
-                       const struct tf_file_options *files)
+static bool write_page(const struct tf_analysis_request *request, const char *file, bool replace)
 {
     struct tf_output output;
     struct tf_analysis analysis;
     if (!tf_output_open(&output, file, replace))
         return false;
-    if (!tf_analyse(&analysis, path, files))
+    if (!tf_analyse(&analysis, request))
         return tf_output_close(&output, false);
-    bool written = tf_html_write(&analysis, path, output.file);
+    bool written = tf_html_write(&analysis, request->path, output.file);
     tf_analysis_free(&analysis);
     return tf_output_close(&output, written);
 }
@@ -63,48 +62,61 @@ static bool take_search(void *directories, const char *path)
 
 static int run(int argc, char **argv)
 {
-    const char *path, *html = NULL;
+    const char *html = NULL, *from = NULL, *to = NULL, *rank_list = NULL;
+    static struct tf_ranges ranks;
     struct tf_report_sections sections = {0};
     bool force = false, json = false, no_source = false;
-    static struct tf_file_options files;
-    const struct tf_flag flags[] = {{"--all", .given = &sections.all},
-                                    {"--paths", .given = &sections.paths},
-                                    {"--intervals", .given = &sections.intervals},
-                                    {"--by", .take = take_by, .self = &sections},
-                                    {"--lines", .given = &sections.lines},
-                                    {"--search", .take = take_search, .self = &files.search},
-                                    {"--no-source", .given = &no_source},
-                                    {"--json", .given = &json},
-                                    {"--html", .value = &html},
-                                    {"--force", .given = &force},
-                                    {0}};
-    if (!tf_read_arguments(argc, argv, flags, &path, 1, "a trace"))
+    static struct tf_analysis_request request = {.part.to = UINT64_MAX};
+    const struct tf_flag flags[] = {
+        {"--all", .given = &sections.all},
+        {"--paths", .given = &sections.paths},
+        {"--intervals", .given = &sections.intervals},
+        {"--by", .take = take_by, .self = &sections},
+        {"--lines", .given = &sections.lines},
+        {"--search", .take = take_search, .self = &request.files.search},
+        {"--no-source", .given = &no_source},
+        {"--from", .value = &from},
+        {"--to", .value = &to},
+        {"--ranks", .value = &rank_list},
+        {"--json", .given = &json},
+        {"--html", .value = &html},
+        {"--force", .given = &force},
+        {0}};
+    if (!tf_read_arguments(argc, argv, flags, &request.path, 1, "a trace") ||
+        !tf_read_time("--from", from, &request.part.from) ||
+        !tf_read_time("--to", to, &request.part.to))
         return TF_EXIT_USAGE;
-    if (html && json) {
-        tf_fail("give --json or --html, not both");
+    if (html && json)
+        return tf_usage("give --json or --html, not both");
+    if (no_source && sections.lines)
+        return tf_usage("give --lines or --no-source, not both");
+    if (request.part.from >= request.part.to)
+        return tf_usage("--from must lie before --to");
+    if (!tf_read_ranks(rank_list, &ranks))
         return TF_EXIT_USAGE;
-    }
-    if (no_source && sections.lines) {
-        tf_fail("give --lines or --no-source, not both");
-        return TF_EXIT_USAGE;
-    }
-    files.lines = (sections.lines || html || json) && !no_source;
-    bool good = html ? write_page(path, html, force, &files) : print(path, sections, &files, json);
+    request.part.ranks = &ranks;
+    request.files.lines = (sections.lines || html || json) && !no_source;
+    request.whole_names = sections.all || json;
+    bool good = html ? write_page(&request, html, force) : print(&request, sections, json);
+    tf_ranges_free(&ranks);
     return good ? TF_EXIT_OK : TF_EXIT_FAILURE;
 }
 
 TF_COMMAND(60, "report",
-           "[--all] [--paths] [--intervals] [--lines] [--by library|rank] [--search DIR]... "
-           "[--no-source] [--json | --html FILE [--force]] DIR",
+           "[--all] [--paths] [--intervals] [--lines] [--by library|rank] [--from T] [--to T] "
+           "[--ranks LIST] [--search DIR]... [--no-source] [--json | --html FILE [--force]] DIR",
            "Say when, where and why a run lost time",
            "Prints the findings, the efficiencies, the top functions, the windows that\n"
            "were kept in full detail, and what the trace lacks.\n\n"
-           "  --all        every finding, function, window and warning, not just one screen\n"
-           "  --paths      add the efficiencies of each heavy call path\n"
+           "  --all        every finding, function, path, window and warning, and whole names\n"
+           "  --paths      add the call tree, and the efficiencies of its heavy paths\n"
            "  --intervals  add the efficiencies over time\n"
            "  --lines      add the hot lines and loops, with their source text\n"
            "  --by library add the time in each library\n"
-           "  --by rank    add each function's least, mean and most time over the ranks\n"
+           "  --by rank    add each function's least, mean and most time over the ranks,\n"
+           "               and the messages between them\n"
+           "  --from T, --to T  only this stretch of the run; times have a unit: 10us, 1.5s, 6h\n"
+           "  --ranks LIST  only these ranks, such as 0,4-7\n"
            "  --search DIR look here too for sources, programs, libraries and debug files\n"
            "  --no-source  leave lines and source text out of the page or the JSON\n"
            "  --json       print the whole report as JSON instead, for scripts\n"

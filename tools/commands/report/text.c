@@ -3,21 +3,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/call_tree.h"
 #include "analysis/outside.h"
-#include "analysis/series.h"
-#include "analysis/spread.h"
 #include "analysis/windows.h"
+#include "commands/report/by_rank.h"
 #include "commands/report/code_text.h"
-
-#define NAME_WIDTH 46
-#define LEAST_PATH_SHARE 0.01
-#define MOST_INDENT 20
+#include "commands/report/paths.h"
+#include "commands/report/rows.h"
 
 /* So that it all fits on one screen. */
 #define MOST_FINDINGS 5
 #define MOST_FUNCTIONS 8
-#define MOST_BY_RANK 20
 #define MOST_GAPS 4
 #define MOST_SLOW_WINDOWS 3
 
@@ -28,25 +23,34 @@ static void print_line(const char *start, const char *text)
     putchar('\n');
 }
 
-static void print_run(const struct tf_profile *profile, const struct tf_overview *overview)
+static void print_calls(const struct tf_profile *profile, const struct tf_overview *overview)
 {
-    printf("%s: %s, %s, %s, %s; %s, %s in the timeline", tf_short_name(profile->program, 40).text,
-           tf_time((double)profile->duration).text, tf_plural(profile->ranks.count, "rank").text,
-           tf_plural(overview->threads, "thread").text,
-           tf_plural(profile->hosts.texts.count, "host").text,
-           tf_plural(overview->calls, "call").text,
-           overview->kept == overview->calls ? "all" : tf_count(overview->kept).text);
+    enum tf_profile_source source = profile->part.source;
+    printf("%s", tf_marked(source == TF_FROM_INTERVALS || source == TF_FROM_REDUCED_TIMELINE,
+                           tf_plural(overview->calls, "call"))
+                     .text);
+    if (overview->kept_is_known)
+        printf(", %s in the timeline",
+               overview->kept == overview->calls ? "all" : tf_count(overview->kept).text);
     if (overview->missed)
         printf("; ~%s more were throttled", tf_count(overview->missed).text);
-    putchar('\n');
-    if (*overview->cost.text)
-        puts(overview->cost.text);
+    if (overview->samples)
+        printf("; %s", tf_plural(overview->samples, "sample").text);
 }
 
-static void print_rest(size_t count, size_t shown)
+static void print_run(const struct tf_profile *profile, const struct tf_overview *overview,
+                      bool all)
 {
-    if (count > shown)
-        printf("  and %zu more; --all lists them\n", count - shown);
+    tf_put_name(stdout, profile->program, all ? SIZE_MAX : 40);
+    printf(": %s, %s, %s, %s; ", tf_time(tf_time_held(profile)).text,
+           tf_plural(overview->ranks, "rank").text, tf_plural(overview->threads, "thread").text,
+           tf_plural(profile->hosts.texts.count, "host").text);
+    print_calls(profile, overview);
+    putchar('\n');
+    const char *lines[] = {overview->cost.text, overview->part.text, overview->source.text};
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
+        if (*lines[i])
+            puts(lines[i]);
 }
 
 static void print_findings(const struct tf_findings *found, size_t most)
@@ -58,19 +62,21 @@ static void print_findings(const struct tf_findings *found, size_t most)
         if (*found->findings.at[i].advice)
             print_line("     ", found->findings.at[i].advice);
     }
-    print_rest(found->findings.count, most);
+    tf_print_rest(found->findings.count, most);
 }
 
-static void print_gaps(const struct tf_findings *found, size_t most)
+static void print_gaps(const struct tf_analysis *analysis, size_t most)
 {
-    puts(found->gaps.count ? "\nWhat the trace lacks"
-                           : "\nWhat the trace lacks\n  Nothing: every call is in the timeline.");
+    const struct tf_findings *found = &analysis->found;
+    printf("\nWhat the trace lacks%s\n", tf_is_part(analysis->profile) ? ", in the whole run" : "");
+    if (found->gaps.count == 0)
+        puts("  Nothing: every call is in the timeline.");
     for (size_t i = 0; i < found->gaps.count && i < most; i++) {
         print_line("  - ", found->gaps.at[i].lack);
         if (*found->gaps.at[i].advice)
             print_line("    ", found->gaps.at[i].advice);
     }
-    print_rest(found->gaps.count, most);
+    tf_print_rest(found->gaps.count, most);
 }
 
 static void print_efficiency(const struct tf_profile *profile, const struct tf_overview *overview)
@@ -96,12 +102,6 @@ static void print_efficiency(const struct tf_profile *profile, const struct tf_o
         print_line(parallel ? "  " : "\n", overview->busy_machine.text);
 }
 
-static struct tf_phrase marked(bool estimate, struct tf_phrase figure)
-{
-    return tf_phrase("%s%s", estimate ? "~" : "", figure.text);
-}
-
-#define ESTIMATE_NOTE "  ~ an estimate: sampled, throttled, or less the time of callees that are"
 #define ERRORS " %10s %9s"
 
 static void print_errors(const struct tf_profile_function *function)
@@ -111,8 +111,10 @@ static void print_errors(const struct tf_profile_function *function)
            function->throttled ? tf_phrase("%.0f %%", ceil(calls)).text : "");
 }
 
-static void print_functions(const struct tf_profile *profile, size_t most)
+static void print_functions(const struct tf_analysis *analysis, bool whole)
 {
+    const struct tf_profile *profile = analysis->profile;
+    size_t most = whole ? SIZE_MAX : MOST_FUNCTIONS;
     tf_function_list sorted = tf_top_functions(profile);
     double all = (double)tf_whole_time(profile);
     bool any_estimate = false, any_error = false;
@@ -130,120 +132,37 @@ static void print_functions(const struct tf_profile *profile, size_t most)
     for (size_t i = 0; i < sorted.count && i < most; i++) {
         const struct tf_profile_function *function = sorted.at[i];
         double kept = 100 * (double)function->kept / fmax(1, (double)function->calls);
-        printf(
-            "%11s %5.1f %% %11s %15s %6s",
-            marked(tf_exclusive_is_estimated(function), tf_time((double)function->exclusive)).text,
-            100 * (double)function->exclusive / fmax(all, 1),
-            marked(tf_is_estimated(function), tf_time((double)function->inclusive)).text,
-            function->calls ? marked(function->throttled, tf_count(function->calls)).text : "-",
-            function->calls == 0   ? "-"
-            : kept > 0 && kept < 1 ? "<1 %"
-                                   : tf_phrase("%.0f %%", floor(fmin(kept, 100))).text);
+        printf("%11s %5.1f %% %11s %15s %6s",
+               tf_marked(tf_exclusive_is_estimated(function), tf_time((double)function->exclusive))
+                   .text,
+               100 * fmin(1, (double)function->exclusive / fmax(all, 1)),
+               tf_marked(tf_is_estimated(function), tf_time((double)function->inclusive)).text,
+               function->calls
+                   ? tf_marked(function->estimated & TF_ESTIMATED_CALLS, tf_count(function->calls))
+                         .text
+                   : "-",
+               function->calls == 0 || !analysis->overview.kept_is_known ? "-"
+               : kept > 0 && kept < 1 ? "<1 %"
+                                      : tf_phrase("%.0f %%", floor(fmin(kept, 100))).text);
         if (any_error)
             print_errors(function);
-        printf("  %s\n", tf_short_name(function->name, NAME_WIDTH).text);
+        tf_end_row(0, function->name, whole);
     }
     for (unsigned which = 0; which < TF_OUTSIDE_N; which++) {
         struct tf_outside outside = tf_time_outside(profile, which);
-        if (!outside.time || (most < SIZE_MAX && (double)outside.time < LEAST_PATH_SHARE * all))
+        if (!outside.time || (!whole && (double)outside.time < TF_REPORT_LEAST_SHARE * all))
             continue;
         any_estimate |= outside.estimated;
         printf("%11s %5.1f %% %11s %15s %6s",
-               marked(outside.estimated, tf_time((double)outside.time)).text,
+               tf_marked(outside.estimated, tf_time((double)outside.time)).text,
                100 * (double)outside.time / all, "-", "-", "-");
         if (any_error)
             printf(ERRORS, "", "");
         printf("  %s\n", outside.name);
     }
-    if (any_estimate)
-        puts(ESTIMATE_NOTE);
+    if (any_estimate && !*analysis->overview.source.text)
+        puts("  ~ an estimate: sampled, throttled, or less the time of callees that are");
     free((void *)sorted.at);
-}
-
-#define SPREAD_ROW "%11s %6s %11s %11s %6s %9s %6s  %s\n"
-
-static void print_by_rank(const struct tf_profile *profile, size_t most)
-{
-    tf_function_list sorted = tf_top_functions(profile);
-    struct tf_function_spread *spreads = tf_spread_over_ranks(profile);
-    printf("\nExclusive time by rank, over %s\n" SPREAD_ROW,
-           tf_plural(tf_ranks_present(profile), "rank").text, "least", "rank", "mean", "most",
-           "rank", "most/mean", "ranks", "function");
-    for (size_t i = 0; i < sorted.count && i < most; i++) {
-        const struct tf_function_spread *all = &spreads[sorted.at[i] - profile->functions.at];
-        struct tf_spread time = all->exclusive;
-        bool estimate = tf_exclusive_is_estimated(sorted.at[i]);
-        printf(SPREAD_ROW, marked(estimate, tf_time((double)time.least)).text,
-               tf_phrase("%u", time.least_rank).text, marked(estimate, tf_time(time.mean)).text,
-               marked(estimate, tf_time((double)time.most)).text,
-               tf_phrase("%u", time.most_rank).text,
-               time.most ? tf_phrase("%.2fx", (double)time.most / time.mean).text : "-",
-               tf_count(all->ranks).text, tf_short_name(sorted.at[i]->name, NAME_WIDTH).text);
-    }
-    print_rest(sorted.count, most);
-    free(spreads);
-    free((void *)sorted.at);
-}
-
-#define COLUMNS " %9s %9s %9s %9s"
-#define COLUMN_NAMES "parallel", "balance", "comm.", "OpenMP"
-
-/* `efficiency` is null if there is none. */
-static void print_row(struct tf_phrase time, const struct tf_efficiency *efficiency, int indent,
-                      const char *name)
-{
-    printf("%11s", time.text);
-    if (efficiency)
-        printf(" %7.0f %% %7.0f %% %7.0f %% %7.0f %%", 100 * efficiency->parallel,
-               100 * efficiency->mpi_load_balance, 100 * efficiency->mpi_communication,
-               100 * efficiency->openmp_parallel);
-    else
-        printf(COLUMNS, "-", "-", "-", "-");
-    printf("  %*s%s\n", indent, "", tf_short_name(name, NAME_WIDTH).text);
-}
-
-static void print_call_paths(const struct tf_profile *profile)
-{
-    struct tf_call_tree tree = tf_merge_paths(profile);
-    double least = fmax(1, LEAST_PATH_SHARE * (double)profile->duration);
-    tf_tree_rows rows = tf_heavy_paths(&tree, least);
-    bool any_estimate = false;
-    printf("\nCall paths of 1 %% of the run or more, on their slowest rank\n%11s" COLUMNS
-           "  path\n",
-           "inclusive", COLUMN_NAMES);
-    TF_EACH (row, rows) {
-        const struct tf_profile_function *function = &profile->functions.at[row->node->function];
-        const struct tf_cpu_time *time = &row->node->time;
-        struct tf_efficiency efficiency = tf_efficiency_of(time, 0);
-        bool estimate = row->node->flags & TF_ESTIMATED_INCLUSIVE;
-        any_estimate |= estimate;
-        print_row(marked(estimate, tf_time(time->elapsed)),
-                  tf_is_rated(function, time) ? &efficiency : NULL,
-                  row->depth < MOST_INDENT ? row->depth : MOST_INDENT, function->name);
-    }
-    struct tf_outside outside = tf_time_outside(profile, TF_OUTSIDE_REGIONS);
-    if ((double)outside.most_on_main >= least) {
-        any_estimate |= outside.estimated;
-        print_row(marked(outside.estimated, tf_time((double)outside.most_on_main)), NULL, 0,
-                  outside.name);
-    }
-    if (any_estimate)
-        puts(ESTIMATE_NOTE);
-    free(rows.at);
-    tf_call_tree_free(&tree);
-}
-
-static void print_intervals(const struct tf_profile *profile)
-{
-    struct tf_grid grid = tf_grid_of(profile, TF_REPORT_INTERVALS);
-    printf("\nOver time\n%11s" COLUMNS "  heaviest function\n", "from", COLUMN_NAMES);
-    for (unsigned i = 0; i < grid.count && grid.length > 0; i++) {
-        struct tf_efficiency efficiency;
-        bool measured = tf_interval_efficiency(profile, grid, i, &efficiency);
-        uint32_t heaviest = tf_heaviest_function(profile, grid, i);
-        print_row(tf_time(i * grid.length), measured ? &efficiency : NULL, 0,
-                  heaviest == TF_NONE ? "" : profile->functions.at[heaviest].name);
-    }
 }
 
 #define WINDOW_ROW "%18s %17s  %s%s\n"
@@ -253,7 +172,7 @@ static bool print_window(const struct tf_profile *profile, const struct tf_summa
 {
     bool partial = tf_window_lacks_ranks(profile, window);
     struct tf_phrase ranks = tf_phrase("; %s of %s", tf_count(window->ranks).text,
-                                       tf_plural(tf_ranks_present(profile), "rank").text);
+                                       tf_plural(profile->part.recorded_ranks, "rank").text);
     printf(WINDOW_ROW, tf_exact_time(window->from).text, tf_exact_time(window->to).text,
            tf_describe_window(window).text, partial ? ranks.text : "");
     return partial;
@@ -285,7 +204,7 @@ static void print_windows(const struct tf_profile *profile, bool all)
             partial |= print_window(profile, window);
             shown++;
         }
-    print_rest(sorted.count, shown);
+    tf_print_rest(sorted.count, shown);
     if (partial)
         puts("  Where only some ranks kept a window, the arrows to the others are missing.");
     printf("  To cut one out: tracefit slice --from %s --to %s -o part DIR\n",
@@ -296,20 +215,22 @@ static void print_windows(const struct tf_profile *profile, bool all)
 void tf_print_report(const struct tf_analysis *analysis, struct tf_report_sections sections)
 {
     const struct tf_profile *profile = analysis->profile;
-    print_run(profile, &analysis->overview);
+    print_run(profile, &analysis->overview, sections.all);
     print_findings(&analysis->found, sections.all ? SIZE_MAX : MOST_FINDINGS);
     print_efficiency(profile, &analysis->overview);
-    print_functions(profile, sections.all ? SIZE_MAX : MOST_FUNCTIONS);
+    print_functions(analysis, sections.all);
     if (sections.by_library)
         tf_print_libraries(profile, sections.all);
     if (sections.lines)
         tf_print_lines(analysis, sections.all);
+    if ((sections.lines || sections.by_library) && tf_is_part(profile))
+        puts("  A function's time in this part is divided among its code as in the whole run.");
     if (sections.by_rank)
-        print_by_rank(profile, sections.all ? SIZE_MAX : MOST_BY_RANK);
+        tf_print_by_rank(profile, sections.all);
     if (sections.paths)
-        print_call_paths(profile);
+        tf_print_paths(analysis, sections.all);
     if (sections.intervals)
-        print_intervals(profile);
+        tf_print_intervals(profile, sections.all);
     print_windows(profile, sections.all);
-    print_gaps(&analysis->found, sections.all ? SIZE_MAX : MOST_GAPS);
+    print_gaps(analysis, sections.all ? SIZE_MAX : MOST_GAPS);
 }

@@ -13,6 +13,7 @@ struct event_pass {
     enum slice_phase phase;
     /* The open calls that stay. They are the outermost, as a caller lasts at least as long. */
     TF_ARRAY(struct tf_open_call) calls;
+    bool began; /* the location has an event before the slice */
     bool paused, failed;
 };
 
@@ -97,6 +98,7 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
     if (pass->phase == AFTER || pass->failed)
         return NULL;
     cross_edges(pass, event->time);
+    pass->began |= pass->phase == BEFORE;
     return pass->phase != AFTER && stays(pass, event) && pass->phase == INSIDE ? pass->writer
                                                                                : NULL;
 }
@@ -106,10 +108,13 @@ static void on_end(void *self, uint32_t location, uint64_t time)
     (void)time;
     struct event_pass *pass = self;
     expect(pass, OTF2_EvtWriter_GetNumberOfEvents(pass->writer, &pass->copy->counts[location]));
-    /* OTF2's merging reader uses freed memory on a location without events. */
+    /* OTF2's merging reader uses freed memory on a location without events. The one that it gets
+     * tells a thread that ran all through the slice from one that is not in it. */
     if (!pass->copy->counts[location]) {
-        expect(pass, OTF2_EvtWriter_MeasurementOnOff(pass->writer, NULL, pass->plan->from,
-                                                     OTF2_MEASUREMENT_OFF));
+        bool runs = pass->began && pass->phase == AFTER && !pass->paused;
+        expect(pass,
+               OTF2_EvtWriter_MeasurementOnOff(pass->writer, NULL, pass->plan->from,
+                                               runs ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF));
         pass->copy->counts[location] = 1;
     }
     expect(pass, OTF2_Archive_CloseEvtWriter(pass->copy->target, pass->writer));
@@ -133,7 +138,7 @@ static bool on_begin(void *self, uint32_t location)
     }
     expect(pass, OTF2_Archive_CloseDefWriter(target, definitions));
     pass->phase = BEFORE;
-    pass->paused = false;
+    pass->began = pass->paused = false;
     pass->calls.count = 0;
     if (tf_plan_keeps_location(pass->plan, location))
         return true;

@@ -3,10 +3,13 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/command.h"
-#include "flush/job/efficiency.h"
 #include "read/archive/files.h"
+#include "read/profile/narrow.h"
+#include "read/profile/part.h"
+#include "read/profile/rated.h"
 #include "read/profile/stored.h"
 #include "read/profile/timeline.h"
 
@@ -21,16 +24,6 @@ bool tf_profile_is_readable(const char *directory, struct tf_error cause)
     bool good = tf_profile_read_stored(profile, directory, cause);
     tf_profile_free(profile);
     return good;
-}
-
-static bool is_instrumented(const struct tf_profile *profile, const struct tf_profile_rank *rank)
-{
-    TF_EACH (thread, rank->threads)
-        TF_EACH (path, thread->paths)
-            if (thread->kind == TF_THREAD_PROGRAM &&
-                profile->functions.at[path->function].class_ == TF_CLASS_FUNCTION)
-                return true;
-    return false;
 }
 
 static bool is_mpi_frame(const char *name)
@@ -92,13 +85,19 @@ static void mark_older_paths(const struct tf_profile *profile, struct tf_profile
 
 static void add_up(struct tf_profile *profile, struct tf_profile_rank *rank, uint64_t *inside_mpi)
 {
-    bool samples_count = !is_instrumented(profile, rank);
-    rank->node = tf_names_add(&profile->hosts, rank->host);
+    bool samples_count = !tf_is_instrumented(profile, rank);
+    if (!rank->missing)
+        rank->node = tf_names_add(&profile->hosts, rank->host);
+    if (profile->part.source == TF_FROM_TIMELINE ||
+        profile->part.source == TF_FROM_REDUCED_TIMELINE)
+        tf_rate_intervals(rank);
     TF_EACH (thread, rank->threads) {
         bool raw_samples = thread->kind == TF_THREAD_SAMPLES && !thread->has_tree;
         thread->counts =
             raw_samples ? samples_count : thread->kind == TF_THREAD_PROGRAM || thread->has_tree;
         rank->workers += thread->is_worker;
+        if (profile->part.cuts_time)
+            tf_drop_empty_paths(thread);
         sum_recursive_paths(thread);
         mark_older_paths(profile, thread, raw_samples);
         if (raw_samples && thread->counts)
@@ -115,9 +114,45 @@ static void add_up(struct tf_profile *profile, struct tf_profile_rank *rank, uin
     }
 }
 
+/* Marks what a part's source makes an estimate, and keeps the windows and messages in it. */
+static void finish_part(struct tf_profile *profile)
+{
+    const struct tf_profile_part *part = &profile->part;
+    size_t kept = 0;
+    TF_EACH (window, profile->windows)
+        if (!part->cuts_time || (window->from < part->to && window->to > part->from))
+            profile->windows.at[kept++] = *window;
+    profile->windows.count = kept;
+    TF_EACH (function, profile->functions) {
+        function->missed_calls = MIN(function->missed_calls, function->calls);
+        if (part->source == TF_FROM_INTERVALS || part->source == TF_FROM_REDUCED_TIMELINE)
+            function->estimated |= function->sampled ? TF_ESTIMATED_TIMES : TF_ESTIMATED_ALL;
+    }
+    TF_EACH (rank, profile->ranks) {
+        kept = 0;
+        TF_EACH (sent, rank->sent)
+            if (!part->cuts_ranks ||
+                (sent->peer < profile->ranks.count && !profile->ranks.at[sent->peer].missing))
+                rank->sent.at[kept++] = *sent;
+        rank->sent.count = kept;
+    }
+    TF_EACH (rank, profile->ranks)
+        TF_EACH (thread, rank->threads)
+            TF_EACH (path, thread->paths)
+                if (part->source == TF_FROM_REDUCED_TIMELINE)
+                    path->flags |=
+                        path->flags & TF_NODE_SAMPLED ? TF_ESTIMATED_TIMES : TF_ESTIMATED_ALL;
+}
+
 struct tf_profile *tf_profile_load(const char *path)
 {
+    return tf_profile_load_part(path, &TF_WHOLE_RUN);
+}
+
+struct tf_profile *tf_profile_load_part(const char *path, const struct tf_part_request *request)
+{
     struct tf_profile *profile = tf_allocate(1, sizeof *profile);
+    profile->part = (struct tf_profile_part){.from = request->from, .to = request->to};
     char *copy = tf_copy_text(path);
     const char *slash = strrchr(path, '/');
     bool names_anchor = strcmp(slash ? slash + 1 : path, "traces.otf2") == 0;
@@ -125,17 +160,17 @@ struct tf_profile *tf_profile_load(const char *path)
     char cause[TF_CAUSE_SIZE];
     bool good;
     if (!tf_profile_is_stored(directory))
-        good = tf_profile_read_timeline(profile, path);
+        good = tf_profile_read_timeline(profile, path, request);
     else if (!(good = tf_profile_read_stored(profile, directory,
                                              (struct tf_error){cause, sizeof cause})))
         tf_fail("%s", cause);
+    else
+        good = tf_narrow_stored(profile, path, request);
     free(copy);
     if (!good) {
         tf_profile_free(profile);
         return NULL;
     }
-    TF_EACH (function, profile->functions)
-        function->is_setup = tf_is_mpi_setup(function->name);
     uint64_t *inside_mpi = tf_allocate(profile->functions.count, sizeof *inside_mpi);
     TF_EACH (rank, profile->ranks)
         add_up(profile, rank, inside_mpi);
@@ -147,5 +182,6 @@ struct tf_profile *tf_profile_load(const char *path)
             function->activity = TF_ACTIVITY_MPI;
     }
     free(inside_mpi);
+    finish_part(profile);
     return profile;
 }

@@ -10,6 +10,7 @@
 #include "flush/tree/flags.h"
 #include "image/format.h"
 #include "read/summary/summary.h"
+#include "settings/ranges.h"
 
 /* An executable or shared library. */
 struct tf_profile_module {
@@ -31,6 +32,7 @@ typedef TF_ARRAY(struct tf_profile_code) tf_code_list;
 
 struct tf_profile_function {
     char *name, *mangled, *file;
+    char *label; /* its name in a sentence, or null: see tf_label_functions */
     uint32_t line;
     enum tf_class class_;
     enum tf_activity activity;
@@ -66,6 +68,14 @@ struct tf_profile_thread {
     bool outside_estimated;
     uint64_t outside; /* its time in no region */
     TF_ARRAY(struct tf_profile_path) paths;
+    /* Its time by activity: up to the end of MPI_Init, then as the efficiencies rate it, and from
+     * MPI_Finalize on. Time in no region is useful on the main thread, and none of these on others.
+     */
+    double before[TF_ACTIVITY_N], rated[TF_ACTIVITY_N], after[TF_ACTIVITY_N];
+    double parallel_before; /* of its useful time in `before`, that in OpenMP constructs */
+    uint64_t samples;       /* that it holds, if that is its kind */
+    bool has_lane;          /* the intervals tell its time apart from that of other threads */
+    double in_part[TF_ACTIVITY_N]; /* and then this is what they have of it in the part */
 };
 
 struct tf_profile_share {
@@ -73,10 +83,15 @@ struct tf_profile_share {
     float exclusive, calls;
 };
 
-struct tf_profile_interval {
+/* What a rank's CPUs did in a stretch of time. */
+struct tf_profile_span {
     double start, end;
-    double run_queue_wait; /* for how long the main thread was runnable but had no CPU */
     double main[TF_ACTIVITY_N], workers[TF_ACTIVITY_N];
+};
+
+struct tf_profile_interval {
+    struct tf_profile_span all, rated; /* the second between MPI_Init and MPI_Finalize */
+    double run_queue_wait; /* for how long the main thread was runnable but had no CPU */
     TF_ARRAY(struct tf_profile_share) shares; /* the heaviest functions */
 };
 
@@ -89,19 +104,46 @@ struct tf_profile_traffic {
 struct tf_profile_rank {
     char *host;
     uint32_t node; /* its host's index in `hosts` */
-    bool missing;
+    bool missing;  /* it left no image, or is not in the slice or the part */
     uint64_t start, end;
     uint32_t workers;
     uint32_t share_limit; /* an interval with this many shares may lack functions; 0: none does */
     TF_ARRAY(struct tf_profile_thread) threads; /* the main thread is the first */
     TF_ARRAY(struct tf_profile_interval) intervals;
-    TF_ARRAY(struct tf_profile_traffic) sent; /* empty if the totals come from the timeline */
+    TF_ARRAY(struct tf_profile_traffic)
+    sent; /* by peer; with TF_FROM_INTERVALS, in the whole run */
+};
+
+/* The part of a run that is asked for. */
+struct tf_part_request {
+    uint64_t from, to;             /* `to` may lie after the end */
+    const struct tf_ranges *ranks; /* null for all */
+};
+
+#define TF_WHOLE_RUN ((struct tf_part_request){.to = UINT64_MAX})
+
+enum tf_profile_source {
+    TF_FROM_TOTALS,           /* those that were stored */
+    TF_FROM_INTERVALS,        /* the stored ones: all is an estimate */
+    TF_FROM_TIMELINE,         /* which has every call, or is all that there is */
+    TF_FROM_REDUCED_TIMELINE, /* which lacks calls that the stored totals have */
+};
+
+/* What the profile holds of its run. */
+struct tf_profile_part {
+    uint64_t from, to;
+    bool cuts_time, cuts_ranks;
+    enum tf_profile_source source;
+    double interval;         /* with TF_FROM_INTERVALS, the longest of them */
+    uint64_t recorded_ranks; /* that left an image; 0 if there are no stored totals */
+    bool hides_stalls;       /* the run has some, which are not stored by time or rank */
 };
 
 struct tf_profile {
     char *program;
-    uint64_t duration;
-    struct tf_summary *summary; /* null if the totals come from the timeline */
+    uint64_t duration; /* of the whole run */
+    struct tf_profile_part part;
+    struct tf_summary *summary; /* that of the whole run; null if only the timeline is there */
     tf_window_list windows;     /* those of the summary, or else of the archive's markers */
     struct tf_names hosts;
     TF_ARRAY(struct tf_profile_module) modules;
@@ -119,9 +161,30 @@ static inline bool tf_exclusive_is_estimated(const struct tf_profile_function *f
     return function->estimated & TF_ESTIMATED_EXCLUSIVE;
 }
 
+static inline bool tf_is_part(const struct tf_profile *profile)
+{
+    return profile->part.cuts_time || profile->part.cuts_ranks;
+}
+
+static inline double tf_time_held(const struct tf_profile *profile)
+{
+    return (double)(profile->part.to - profile->part.from);
+}
+
+/* Of a function that `is_setup`. */
+bool tf_is_finalize(const struct tf_profile_function *function);
+
+/* Whether hooks recorded calls of the program's own functions. */
+bool tf_is_instrumented(const struct tf_profile *profile, const struct tf_profile_rank *rank);
+
+/* Sets the part's times and cuts, once the duration is known. False after saying that a run of so
+ * many ranks has no such part. */
+bool tf_set_part(struct tf_profile *profile, const struct tf_part_request *request, uint64_t ranks);
+
 /* Sets `is_worker` from the thread's paths. */
 void tf_profile_classify(const struct tf_profile *profile, struct tf_profile_thread *thread);
 
+void tf_profile_rank_free(struct tf_profile_rank *rank);
 void tf_profile_free(struct tf_profile *profile);
 
 #endif

@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "common/progress.h"
+#include "flush/job/efficiency.h"
 #include "read/archive/files.h"
 #include "read/profile/code.h"
+#include "read/profile/rated.h"
 #include "read/summary/json.h"
 
 static json_int_t field(const json_t *array, size_t index)
@@ -68,6 +70,7 @@ static void read_function(struct tf_profile *profile, const json_t *region)
 {
     struct tf_profile_function *function = TF_APPEND(profile->functions);
     function->name = tf_copy_text(tf_json_text(region, "name"));
+    function->is_setup = tf_is_mpi_setup(function->name);
     function->mangled = tf_copy_text(tf_json_text(region, "mangled"));
     function->file = tf_copy_text(tf_json_text(region, "file"));
     function->line = (uint32_t)tf_json_count(region, "line");
@@ -83,17 +86,10 @@ static void read_function(struct tf_profile *profile, const json_t *region)
             function->class_ = class_;
 }
 
-static bool read_thread(const struct tf_profile *profile, struct tf_profile_thread *thread,
-                        const json_t *source)
+static bool read_paths(const struct tf_profile *profile, struct tf_profile_thread *thread,
+                       const json_t *source)
 {
-    thread->name = tf_copy_text(tf_json_text(source, "name"));
-    thread->index = (uint32_t)tf_json_count(source, "index");
-    thread->kind = find_word(tf_json_text(source, "kind"), tf_thread_kind_name, TF_THREAD_KIND_N);
-    const json_t *tree = json_object_get(source, "tree");
-    thread->has_tree = json_is_object(tree);
-    thread->outside_estimated = thread->has_tree && tf_json_count(tree, "outside_ns") !=
-                                                        tf_json_count(source, "outside_ns");
-    source = thread->has_tree ? tree : source;
+    thread->paths.count = 0;
     thread->outside = tf_json_count(source, "outside_ns");
     TF_EACH_ITEM (path, json_object_get(source, "paths")) {
         json_int_t parent = field(path, 0);
@@ -108,43 +104,74 @@ static bool read_thread(const struct tf_profile *profile, struct tf_profile_thre
                                      .exclusive = amount(path, 4),
                                      .flags = (uint32_t)amount(path, 5)};
     }
-    tf_profile_classify(profile, thread);
     return true;
 }
 
-/* Where the times of a lane of the series count, or null. */
-static double *lane_sums(const struct tf_profile_rank *rank, const json_t *lane,
-                         struct tf_profile_interval *interval)
+static bool read_thread(const struct tf_profile *profile, struct tf_profile_thread *thread,
+                        const json_t *source)
 {
-    if (json_is_string(lane))
-        return strcmp(json_string_value(lane), "workers") == 0 ? interval->workers : NULL;
-    if (json_integer_value(lane) == 0)
-        return interval->main;
+    const json_t *tree = json_object_get(source, "tree"),
+                 *worker = json_object_get(source, "worker");
+    thread->name = tf_copy_text(tf_json_text(source, "name"));
+    thread->index = (uint32_t)tf_json_count(source, "index");
+    thread->kind = find_word(tf_json_text(source, "kind"), tf_thread_kind_name, TF_THREAD_KIND_N);
+    thread->has_tree = json_is_object(tree);
+    thread->outside_estimated = thread->has_tree && tf_json_count(tree, "outside_ns") !=
+                                                        tf_json_count(source, "outside_ns");
+    for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
+        thread->before[activity] =
+            (double)amount(json_object_get(source, "before_init_ns"), activity);
+    thread->parallel_before = (double)tf_json_count(source, "parallel_before_init_ns");
+    if (!read_paths(profile, thread, source))
+        return false;
+    if (worker)
+        thread->is_worker = json_is_true(worker) && thread->index > 0;
+    else
+        tf_profile_classify(profile, thread);
+    tf_rate_thread(profile, thread);
+    TF_EACH (path, thread->paths)
+        thread->samples += thread->kind == TF_THREAD_SAMPLES ? path->calls : 0;
+    return !thread->has_tree || read_paths(profile, thread, tree);
+}
+
+/* Adds the times of one lane of the series to an interval, and to the lane's thread. */
+static void read_lane(const struct tf_profile *profile, struct tf_profile_rank *rank,
+                      const json_t *lane, const json_t *times, struct tf_profile_span *span)
+{
+    struct tf_profile_thread *own = NULL;
     TF_EACH (thread, rank->threads)
-        if (thread->index == json_integer_value(lane) && thread->is_worker)
-            return interval->workers;
-    return NULL;
+        if (json_is_integer(lane) && thread->index == json_integer_value(lane))
+            own = thread;
+    bool workers = json_is_string(lane) ? strcmp(json_string_value(lane), "workers") == 0
+                                        : own && own->is_worker;
+    if (!workers && (!own || own->index != 0))
+        return;
+    double overlap = tf_overlap(span, (double)profile->part.from, (double)profile->part.to);
+    for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++) {
+        (workers ? span->workers : span->main)[activity] += (double)amount(times, activity);
+        if (own)
+            own->in_part[activity] += overlap * (double)amount(times, activity);
+    }
+    if (own)
+        own->has_lane = true;
 }
 
 static bool read_interval(const struct tf_profile *profile, struct tf_profile_rank *rank,
                           const json_t *lanes, const json_t *source)
 {
     struct tf_profile_interval *interval = TF_APPEND(rank->intervals);
-    interval->start = (double)amount(source, 0);
-    interval->end = (double)amount(source, 1);
+    interval->all.start = (double)amount(source, 0);
+    interval->all.end = (double)amount(source, 1);
     interval->run_queue_wait = (double)amount(source, 2);
-    TF_EACH_ITEM (times, json_array_get(source, 3)) {
-        double *sums = lane_sums(rank, json_array_get(lanes, times_index), interval);
-        for (unsigned activity = 0; sums && activity < TF_ACTIVITY_N; activity++)
-            sums[activity] += (double)amount(times, activity);
-    }
+    TF_EACH_ITEM (times, json_array_get(source, 3))
+        read_lane(profile, rank, json_array_get(lanes, times_index), times, &interval->all);
     TF_EACH_ITEM (share, json_array_get(source, 4)) {
         if (amount(share, 0) >= profile->functions.count)
             return false;
         *TF_APPEND(interval->shares) = (struct tf_profile_share){
             (uint32_t)amount(share, 0), (float)amount(share, 1), (float)amount(share, 2)};
     }
-    return interval->end > interval->start;
+    return interval->all.end > interval->all.start;
 }
 
 static bool read_rank(struct tf_profile *profile, const json_t *source)

@@ -4,9 +4,13 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/command.h"
+#include "flush/job/efficiency.h"
+#include "image/openmp.h"
 #include "read/archive/events.h"
 #include "read/archive/open.h"
 #include "read/archive/windows.h"
+#include "read/profile/rated.h"
 
 #define INTERVALS 64U
 #define MOST_PATHS 65536U /* of a thread */
@@ -14,16 +18,27 @@
 struct frame {
     uint32_t path;
     uint64_t start;
-    bool is_call;
+    bool is_call; /* and not a sample */
+    bool early;   /* it began before the part */
+    bool late;    /* or after it */
 };
 
 struct function_tally {
     uint64_t exclusive, calls;
 };
 
+/* When a rank left MPI_Init and entered MPI_Finalize, as far as that has been read. */
+struct mpi_span {
+    uint64_t from, to;
+    bool has_init, has_finalize;
+};
+
 struct builder {
     struct tf_profile *profile;
     struct tf_archive *archive;
+    const struct tf_ranges *ranks; /* to read; null for all */
+    struct mpi_span *spans;        /* by rank */
+    struct tf_map peers;           /* (rank, peer) -> its place in `sent` */
     struct tf_profile_rank *rank;
     struct tf_profile_thread thread;
     TF_ARRAY(struct frame) frames;
@@ -39,19 +54,23 @@ struct builder {
     uint64_t resolution;   /* in the intervals, a shorter call is part of its caller */
     uint64_t tallied_to;   /* the intervals have the thread's time up to here */
     size_t tallied_frames; /* and so many of its open calls, the outermost */
+    /* Times count from the start of the part, and stand still outside it. */
     uint64_t now, first;
-    bool started;
+    bool inside;        /* the latest event lies in the part */
+    bool after;         /* or after it */
+    bool started;       /* the thread has had an event */
+    bool has_own_calls; /* a function of the program's is outermost on it at some time */
 };
 
 static void describe(struct tf_profile_function *function, const struct tf_archive_region *region)
 {
     OTF2_RegionRole role = region->role;
     function->name = tf_copy_text(region->name);
+    function->is_setup = tf_is_mpi_setup(region->name);
     function->mangled = tf_copy_text("");
     function->file = tf_copy_text(region->file);
     function->line = region->line;
     function->class_ = region->paradigm == OTF2_PARADIGM_USER ? TF_CLASS_USER : TF_CLASS_FUNCTION;
-    function->sampled = region->paradigm == OTF2_PARADIGM_SAMPLING;
     if (region->paradigm == OTF2_PARADIGM_MPI || strncmp(region->name, "MPI_", 4) == 0) {
         bool collective =
             role == OTF2_REGION_ROLE_BARRIER ||
@@ -64,16 +83,18 @@ static void describe(struct tf_profile_function *function, const struct tf_archi
         function->class_ = TF_CLASS_OPENMP;
         if (role == OTF2_REGION_ROLE_BARRIER || role == OTF2_REGION_ROLE_IMPLICIT_BARRIER ||
             role == OTF2_REGION_ROLE_TASK_WAIT || role == OTF2_REGION_ROLE_CRITICAL ||
-            role == OTF2_REGION_ROLE_ORDERED)
+            role == OTF2_REGION_ROLE_ORDERED || strncmp(region->name, "omp lock wait", 13) == 0 ||
+            strncmp(region->name, "omp atomic wait", 15) == 0)
             function->activity = TF_ACTIVITY_OPENMP_WAIT;
-        else if (role == OTF2_REGION_ROLE_TASK_CREATE || role == OTF2_REGION_ROLE_WRAPPER)
+        else if (role == OTF2_REGION_ROLE_TASK_CREATE || role == OTF2_REGION_ROLE_WRAPPER ||
+                 strncmp(region->name, "omp parallel", 12) == 0)
             function->activity = TF_ACTIVITY_OPENMP_RUNTIME;
     }
 }
 
 static uint64_t interval_length(const struct builder *builder)
 {
-    return builder->profile->duration / INTERVALS + 1;
+    return (builder->profile->part.to - builder->profile->part.from) / INTERVALS + 1;
 }
 
 static void hand_over_tallies(struct builder *builder)
@@ -114,11 +135,35 @@ static struct tf_profile_path *path_at(const struct builder *builder, size_t dep
     return depth ? &builder->thread.paths.at[builder->frames.at[depth - 1].path] : NULL;
 }
 
+static struct mpi_span *span_of(const struct builder *builder)
+{
+    return &builder->spans[builder->rank - builder->profile->ranks.at];
+}
+
+/* Notes what lies outside the rank's MPI span. Until MPI_Init is found, all does: see on_end. */
+static void note_unrated(struct builder *builder, const struct tf_profile_path *path, uint64_t from,
+                         uint64_t to)
+{
+    const struct mpi_span *span = span_of(builder);
+    struct tf_profile_thread *thread = &builder->thread;
+    const struct tf_profile_function *function =
+        path ? &builder->profile->functions.at[path->function] : NULL;
+    if (function ? function->is_setup : thread->index != 0)
+        return;
+    enum tf_activity activity = function ? function->activity : TF_ACTIVITY_USEFUL;
+    uint64_t early_end = span->has_init ? MIN(to, span->from) : to;
+    if (from < early_end)
+        thread->before[activity] += (double)(early_end - from);
+    if (span->has_finalize && to > span->to)
+        thread->after[activity] += (double)(to - MAX(from, span->to));
+}
+
 /* Gives the time since the last event to the innermost open call. */
 static void advance(struct builder *builder, uint64_t time)
 {
     struct tf_profile_path *path = path_at(builder, builder->frames.count);
     *(path ? &path->exclusive : &builder->thread.outside) += time - builder->now;
+    note_unrated(builder, path, builder->now, time);
     builder->now = time;
 }
 
@@ -147,7 +192,7 @@ static void tally_open_calls(struct builder *builder)
         const struct frame *frame = &builder->frames.at[builder->tallied_frames];
         tally_until(builder, frame->start);
         uint32_t function = path_at(builder, ++builder->tallied_frames)->function;
-        if (frame->is_call)
+        if (frame->is_call && !frame->early && !frame->late)
             tally_at(builder, frame->start, function)->calls++;
     }
     tally_until(builder, builder->now);
@@ -181,13 +226,16 @@ static uint32_t path_of_call(struct builder *builder, uint32_t function)
 
 static void push(struct builder *builder, uint32_t function, bool is_call)
 {
-    struct tf_profile_thread *thread = &builder->thread;
     uint32_t path = path_of_call(builder, function);
     builder->open[function]++;
-    *TF_APPEND(builder->frames) = (struct frame){path, builder->now, is_call};
-    if (is_call) {
-        thread->paths.at[path].calls++;
-        builder->profile->functions.at[function].kept++;
+    *TF_APPEND(builder->frames) = (struct frame){
+        path, builder->now, is_call, !builder->inside && !builder->after, builder->after};
+    const struct tf_profile_function *called = &builder->profile->functions.at[function];
+    struct mpi_span *span = span_of(builder);
+    builder->has_own_calls |= builder->frames.count == 1 && called->class_ == TF_CLASS_FUNCTION;
+    if (called->is_setup && !called->sampled && !span->has_finalize && tf_is_finalize(called)) {
+        span->to = builder->now;
+        span->has_finalize = true;
     }
 }
 
@@ -204,6 +252,18 @@ static void pop_to(struct builder *builder, size_t depth)
         builder->tallied_frames = MIN(builder->tallied_frames, builder->frames.count);
         path->inclusive += builder->now - frame->start;
         builder->open[path->function]--;
+        struct tf_profile_function *function = &builder->profile->functions.at[path->function];
+        /* A call that reaches into the part counts. */
+        if (frame->is_call && !frame->late && (builder->inside || builder->after)) {
+            path->calls++;
+            function->kept++;
+        }
+        struct mpi_span *span = span_of(builder);
+        if (function->is_setup && !function->sampled && !span->has_init &&
+            !tf_is_finalize(function)) {
+            span->from = builder->now;
+            span->has_init = true;
+        }
     }
 }
 
@@ -240,29 +300,59 @@ static bool on_begin(void *self, uint32_t index)
     builder->rank = &builder->profile->ranks.at[location->rank];
     if (!builder->rank->host)
         builder->rank->host = tf_copy_text(location->host);
-    if (location->type == OTF2_LOCATION_TYPE_METRIC)
+    if (location->type == OTF2_LOCATION_TYPE_METRIC ||
+        (builder->ranks && !tf_ranges_contain(builder->ranks, location->rank)))
         return false;
     builder->thread =
         (struct tf_profile_thread){.name = tf_copy_text(location->name), .index = location->thread};
     if (location->type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM && builder->archive->ours)
         builder->thread.kind = TF_THREAD_DEVICE;
-    builder->started = false;
+    builder->started = builder->has_own_calls = builder->inside = builder->after = false;
     builder->tallied_to = builder->now;
     memset(builder->times, 0, sizeof builder->times);
     return true;
 }
 
+static void add_message(struct builder *builder, const struct tf_event *event)
+{
+    const struct tf_archive *archive = builder->archive;
+    uint32_t receiver = event->ref == TF_NONE
+                            ? TF_NONE
+                            : tf_comm_peer(archive, event->ref, event->location, event->peer);
+    if (receiver == TF_NONE)
+        return;
+    uint32_t peer = archive->locations.at[receiver].rank;
+    uint64_t key = tf_pair(archive->locations.at[event->location].rank, peer);
+    uint32_t place = tf_map_get(&builder->peers, key);
+    if (place == TF_NONE) {
+        tf_map_put(&builder->peers, key, place = (uint32_t)builder->rank->sent.count);
+        TF_APPEND(builder->rank->sent)->peer = peer;
+    }
+    builder->rank->sent.at[place].messages++;
+    builder->rank->sent.at[place].bytes += event->bytes;
+}
+
 static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 {
     struct builder *builder = self;
+    const struct tf_profile_part *part = &builder->profile->part;
+    /* That is all that a slice has of a location which it leaves out. */
+    if (event->kind == TF_EVENT_SWITCH && !event->number && !builder->started)
+        return NULL;
+    builder->rank->missing = false;
     /* The process's metrics go on while the thread that holds them is in no call. */
     if (event->kind == TF_EVENT_METRIC)
         return NULL;
     uint64_t time = tf_archive_since(builder->archive, event->time);
+    builder->after = part->cuts_time && time > part->to;
+    builder->inside = time >= part->from && !builder->after;
+    time = builder->after ? part->to - part->from : time - MIN(time, part->from);
     if (!builder->started)
         builder->first = builder->tallied_to = builder->now = time;
     builder->started = true;
     advance(builder, time);
+    if (builder->inside && (event->kind == TF_EVENT_SEND || event->kind == TF_EVENT_SEND_POST))
+        add_message(builder, event);
     if (event->kind != TF_EVENT_ENTER && event->kind != TF_EVENT_LEAVE &&
         event->kind != TF_EVENT_SAMPLE)
         return NULL;
@@ -275,30 +365,72 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
     return NULL;
 }
 
+/* Where no hooks are, the main thread computes before its first event and after its last. */
+static void extend_to_edges(struct builder *builder)
+{
+    const struct mpi_span *span = span_of(builder);
+    uint64_t first = builder->started ? builder->first : 0,
+             last = builder->started ? builder->now : 0;
+    builder->tallied_to = builder->now = builder->first = 0;
+    builder->thread.outside += first;
+    builder->thread.before[TF_ACTIVITY_USEFUL] += (double)first;
+    tally_until(builder, first);
+    builder->tallied_to = builder->now = last;
+    if (!span->has_finalize)
+        advance(builder, MAX(last, builder->profile->part.to - builder->profile->part.from));
+    tally_until(builder, builder->now);
+    builder->started = true;
+}
+
+/* A worker may be idle all through a slice, but is still a member of its teams. */
+static bool is_in_a_team(const struct tf_archive *archive, uint32_t location)
+{
+    uint32_t group = archive->worlds[OTF2_PARADIGM_OPENMP];
+    return group != TF_NONE &&
+           tf_map_get(&archive->memberships, tf_pair(group, location)) != TF_NONE;
+}
+
+static void classify(struct builder *builder, uint32_t location)
+{
+    struct tf_profile_thread *thread = &builder->thread;
+    tf_profile_classify(builder->profile, thread);
+    if (!span_of(builder)->has_init)
+        memset(thread->before, 0, sizeof thread->before);
+    tf_rate_thread(builder->profile, thread);
+    if (!builder->archive->ours || thread->index == 0)
+        return;
+    bool only_early =
+        tf_sum_of(thread->before) > 0 && tf_sum_of(thread->rated) <= TF_LEAST_WORKER_NS;
+    thread->is_worker = (thread->is_worker || is_in_a_team(builder->archive, location)) &&
+                        !strstr(thread->name, "(" TF_OPENMP_HELPER_NAME ")") &&
+                        (!only_early || builder->profile->part.cuts_time);
+}
+
 static void on_end(void *self, uint32_t location, uint64_t time)
 {
-    (void)location, (void)time;
+    (void)time;
     struct builder *builder = self;
     struct tf_profile_rank *rank = builder->rank;
     struct tf_profile_thread *thread = &builder->thread;
     pop_to(builder, 0);
     tally_open_calls(builder);
+    if (builder->archive->ours && thread->index == 0 && !rank->missing && !builder->has_own_calls)
+        extend_to_edges(builder);
     hand_over_tallies(builder);
     tf_map_free(&builder->paths);
     if (builder->archive->ours && thread->index && thread->paths.count &&
         builder->profile->functions.at[thread->paths.at[0].function].sampled)
         thread->kind = TF_THREAD_SAMPLES;
-    tf_profile_classify(builder->profile, thread);
+    classify(builder, location);
     for (unsigned i = 0; i < INTERVALS && (thread->is_worker || thread->index == 0); i++) {
         struct tf_profile_interval *interval = &rank->intervals.at[i];
         for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
-            (thread->is_worker ? interval->workers : interval->main)[activity] +=
+            (thread->is_worker ? interval->all.workers : interval->all.main)[activity] +=
                 builder->times[i][activity];
     }
     if (builder->started) {
-        rank->start = rank->missing || builder->first < rank->start ? builder->first : rank->start;
-        rank->end = builder->now > rank->end ? builder->now : rank->end;
-        rank->missing = false;
+        rank->start = MIN(rank->start, builder->profile->part.from + builder->first);
+        rank->end = MAX(rank->end, builder->profile->part.from + builder->now);
     }
     *TF_APPEND(rank->threads) = *thread;
 }
@@ -315,7 +447,7 @@ static int by_index(const void *left, const void *right)
 static uint64_t even_resolution(const struct tf_archive *archive, const struct tf_profile *profile)
 {
     TF_EACH (window, profile->windows)
-        if (window->from == 0 && window->to >= profile->duration)
+        if (window->from <= profile->part.from && window->to >= profile->part.to)
             return 0;
     char *property = tf_archive_property(archive, "TRACEFIT::RESOLUTION_NS");
     uint64_t resolution = property ? strtoull(property, NULL, 10) : 0;
@@ -323,36 +455,83 @@ static uint64_t even_resolution(const struct tf_archive *archive, const struct t
     return resolution;
 }
 
-bool tf_profile_read_timeline(struct tf_profile *profile, const char *path)
+static void add_ranks(struct builder *builder)
 {
-    struct tf_archive *archive = tf_archive_open(path, NULL);
-    if (!archive)
-        return false;
-    struct builder builder = {
-        .profile = profile,
-        .archive = archive,
-        .open = tf_allocate(archive->regions.count, sizeof *builder.open),
-        .tallies = tf_allocate(archive->regions.count, sizeof(struct function_tally))};
+    struct tf_profile *profile = builder->profile;
+    double from = (double)profile->part.from, length = (double)interval_length(builder);
+    while (profile->ranks.count < builder->archive->ranks) {
+        struct tf_profile_rank *rank = TF_APPEND(profile->ranks);
+        rank->missing = true;
+        rank->start = UINT64_MAX;
+        for (unsigned i = 0; i < INTERVALS; i++)
+            TF_APPEND(rank->intervals)->all = (struct tf_profile_span){
+                .start = from + i * length, .end = from + (i + 1) * length};
+    }
+}
+
+static int by_peer(const void *left, const void *right)
+{
+    const struct tf_profile_traffic *a = left, *b = right;
+    TF_ORDER_BY(a->peer, b->peer);
+    return 0;
+}
+
+static void finish_rank(struct tf_profile_rank *rank)
+{
+    char *host = rank->host ? rank->host : tf_copy_text("");
+    rank->host = NULL;
+    if (rank->missing) {
+        tf_profile_rank_free(rank);
+        *rank = (struct tf_profile_rank){.missing = true};
+    }
+    rank->host = host;
+    rank->start = MIN(rank->start, rank->end);
+    tf_sort(rank->threads.at, rank->threads.count, sizeof *rank->threads.at, by_index);
+    tf_sort(rank->sent.at, rank->sent.count, sizeof *rank->sent.at, by_peer);
+}
+
+/* What the stored totals would have said. */
+static bool describe_run(struct tf_profile *profile, struct tf_archive *archive, const char *path,
+                         const struct tf_part_request *request)
+{
+    if (profile->summary) {
+        if (profile->functions.count < archive->regions.count)
+            tf_fail("the profile and the archive in %s are not of one run", archive->directory);
+        return profile->functions.count >= archive->regions.count;
+    }
     profile->program = tf_copy_text(path);
     profile->duration = tf_archive_ns(archive, archive->length);
     profile->windows = tf_marked_windows(archive);
-    builder.resolution = even_resolution(archive, profile);
+    profile->part.source = TF_FROM_TIMELINE;
     TF_EACH (region, archive->regions)
         describe(TF_APPEND(profile->functions), region);
-    double length = (double)interval_length(&builder);
-    while (profile->ranks.count < archive->ranks) {
-        struct tf_profile_rank *rank = TF_APPEND(profile->ranks);
-        rank->missing = true;
-        for (unsigned i = 0; i < INTERVALS; i++)
-            *TF_APPEND(rank->intervals) =
-                (struct tf_profile_interval){.start = i * length, .end = (i + 1) * length};
+    return tf_set_part(profile, request, archive->ranks);
+}
+
+bool tf_profile_read_timeline(struct tf_profile *profile, const char *path,
+                              const struct tf_part_request *request)
+{
+    struct tf_archive *archive = tf_archive_open(path, NULL);
+    if (!archive || !describe_run(profile, archive, path, request)) {
+        tf_archive_close(archive);
+        return false;
     }
+    struct builder builder = {
+        .profile = profile,
+        .archive = archive,
+        .ranks = request->ranks,
+        .spans = tf_allocate(archive->ranks, sizeof *builder.spans),
+        .resolution = even_resolution(archive, profile),
+        .open = tf_allocate(archive->regions.count, sizeof *builder.open),
+        .tallies = tf_allocate(archive->regions.count, sizeof(struct function_tally))};
+    for (size_t i = 0; i < archive->regions.count; i++)
+        profile->functions.at[i].sampled =
+            archive->regions.at[i].paradigm == OTF2_PARADIGM_SAMPLING;
+    add_ranks(&builder);
     tf_events_read(archive, "adding up",
                    &(struct tf_visitor){&builder, on_begin, on_event, on_end});
-    TF_EACH (rank, profile->ranks) {
-        rank->host = rank->host ? rank->host : tf_copy_text("");
-        tf_sort(rank->threads.at, rank->threads.count, sizeof *rank->threads.at, by_index);
-    }
+    TF_EACH (rank, profile->ranks)
+        finish_rank(rank);
     bool good = tf_archive_is_usable(archive);
     tf_archive_close(archive);
     tf_map_free(&builder.shares);
@@ -361,5 +540,7 @@ bool tf_profile_read_timeline(struct tf_profile *profile, const char *path)
     free(builder.tallied.at);
     free(builder.tallies);
     free(builder.open);
+    free(builder.spans);
+    tf_map_free(&builder.peers);
     return good;
 }

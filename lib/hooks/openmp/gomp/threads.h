@@ -5,7 +5,7 @@
  * a new worker waits for the location of one that is on its way out.
  *
  * It also lets all workers of a team start at once. They get their locations in the order of their
- * numbers, so that the trace's thread 2 is OpenMP's. */
+ * numbers, so that each takes over that of the thread which had its number before. */
 #ifndef TF_HOOKS_OPENMP_GOMP_THREADS_H
 #define TF_HOOKS_OPENMP_GOMP_THREADS_H
 

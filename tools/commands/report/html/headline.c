@@ -77,19 +77,38 @@ static json_t *list_gaps(const struct tf_findings *found)
     return list;
 }
 
+static json_t *describe_part(const struct tf_analysis *analysis)
+{
+    const struct tf_profile *profile = analysis->profile;
+    if (!tf_is_part(profile))
+        return json_null();
+    tf_varints ranks = {0};
+    TF_EACH (rank, profile->ranks)
+        if (!rank->missing)
+            tf_varints_add(&ranks, (uint64_t)(rank - profile->ranks.at));
+    return tf_page_pack("{so so so so so}", "from", tf_page_count(profile->part.from), "to",
+                        tf_page_count(profile->part.to), "ranks", tf_varints_take(&ranks), "what",
+                        tf_page_text(analysis->overview.part.text, LONGEST_LINE), "source",
+                        tf_page_text(analysis->overview.source.text, LONGEST_LINE));
+}
+
 json_t *tf_page_headline(const struct tf_catalog *catalog, const struct tf_analysis *analysis)
 {
     const struct tf_profile *profile = analysis->profile;
     const struct tf_overview *overview = &analysis->overview;
+    /* The page of a part has the timeline of the whole run, which these counts go with. */
+    const struct tf_summary *run = tf_is_part(profile) ? profile->summary : NULL;
     json_t *page = tf_page_pack("{ss}", "version", TF_VERSION), *hosts = tf_page_pack("[]");
     for (size_t i = 0; i < HOSTS_NAMED && i < profile->hosts.texts.count; i++)
         tf_page_add(hosts, tf_page_text(profile->hosts.texts.at[i], 60));
     tf_page_set(page, "program", tf_page_text(profile->program, 200));
     tf_page_set(page, "duration", tf_page_count(profile->duration));
     tf_page_set(page, "ranks", tf_page_count(profile->ranks.count));
+    tf_page_set(page, "ranksHeld", tf_page_count(overview->ranks));
+    tf_page_set(page, "part", describe_part(analysis));
     tf_page_set(page, "threads", tf_page_count(overview->threads));
-    tf_page_set(page, "calls", tf_page_count(overview->calls));
-    tf_page_set(page, "callsKept", tf_page_count(overview->kept));
+    tf_page_set(page, "calls", tf_page_count(run ? run->calls_seen : overview->calls));
+    tf_page_set(page, "callsKept", tf_page_count(run ? run->calls_kept : overview->kept));
     tf_page_set(page, "busyMachine", tf_page_text(overview->busy_machine.text, LONGEST_LINE));
     tf_page_set(page, "cost", tf_page_text(overview->cost.text, LONGEST_LINE));
     tf_page_set(page, "hosts", hosts);

@@ -28,9 +28,12 @@ struct tf_matrix tf_matrix_new(const struct tf_profile *profile)
     for (uint32_t rank = 0; rank < ranks; rank++) {
         TF_EACH (traffic, profile->ranks.at[rank].sent) {
             add(&matrix, rank, *traffic);
-            matrix.exact = true;
+            matrix.filled = true;
         }
     }
+    matrix.filled |= tf_is_part(profile);
+    matrix.whole_run = profile->part.source == TF_FROM_INTERVALS;
+    matrix.exact = matrix.filled && (profile->part.source == TF_FROM_TOTALS || matrix.whole_run);
     return matrix;
 }
 
@@ -41,7 +44,7 @@ void tf_matrix_free(struct tf_matrix *matrix)
 
 void tf_matrix_add(struct tf_matrix *matrix, uint32_t sender, uint32_t receiver, uint64_t bytes)
 {
-    if (!matrix->exact)
+    if (!matrix->filled)
         add(matrix, sender, (struct tf_profile_traffic){receiver, 1, bytes});
 }
 
@@ -56,6 +59,7 @@ json_t *tf_matrix_encode(const struct tf_matrix *matrix)
         tf_varints_add(&varints, matrix->cells[cell].bytes);
         last = cell;
     }
-    return tf_page_pack("{si si sb so}", "size", (int)matrix->size, "block", (int)matrix->block,
-                        "exact", matrix->exact, "cells", tf_varints_take(&varints));
+    return tf_page_pack("{si si sb sb so}", "size", (int)matrix->size, "block", (int)matrix->block,
+                        "exact", matrix->exact, "wholeRun", matrix->whole_run, "cells",
+                        tf_varints_take(&varints));
 }

@@ -6,13 +6,15 @@
 
 struct tf_matrix {
     uint32_t size, block;
-    bool exact; /* it has the profile's totals, which count dropped messages too */
+    bool filled;    /* from the profile, so that the timeline's messages are not needed */
+    bool exact;     /* and that from the stored totals, which count dropped messages too */
+    bool whole_run; /* although the page is of a stretch of it */
     struct tf_traffic *cells;
 };
 
 struct tf_matrix tf_matrix_new(const struct tf_profile *profile);
 void tf_matrix_free(struct tf_matrix *matrix);
-/* Takes a message of the timeline, which counts unless the matrix is exact. */
+/* Takes a message of the timeline, which counts unless the matrix is filled. */
 void tf_matrix_add(struct tf_matrix *matrix, uint32_t sender, uint32_t receiver, uint64_t bytes);
 
 /* The cells that are not empty are encoded row by row: the distance from the one before, the

@@ -61,7 +61,11 @@ import {find} from "./dom.js";
 /** @typedef {{name: string, unit: string, mean: Values, most: Values}} Counter */
 
 /** `cells` is encoded: see matrix.h.
- * @typedef {{size: number, block: number, exact: boolean, cells: string}} Matrix */
+ * @typedef {{size: number, block: number, exact: boolean, wholeRun: boolean,
+ *            cells: string}} Matrix */
+
+/** The part of the run that the totals are of. `ranks` is encoded: a varint for each.
+ * @typedef {{from: number, to: number, ranks: string, what: string, source: string}} Part */
 
 /** @typedef {{headline: string, detail: string, advice: string, from: number, to: number,
  *             rank: number | null, region: number | null}} Finding */
@@ -86,6 +90,8 @@ import {find} from "./dom.js";
  * @property {string} program
  * @property {number} duration
  * @property {number} ranks
+ * @property {number} ranksHeld Those that the totals are of.
+ * @property {Part | null} part
  * @property {number} threads
  * @property {number} hostCount
  * @property {string[]} hosts The first few.
@@ -114,6 +120,9 @@ import {find} from "./dom.js";
 /** @type {Data} */
 export const data = JSON.parse(find("#data").textContent || "");
 data.marks.sort((a, b) => a.time - b.time);
+
+/** The stretch of the run that the totals are of. */
+export const held = data.part || {from: 0, to: data.duration};
 
 /** Reads what values.h wrote: varints, in Base64. */
 export class VarintReader {

@@ -33,7 +33,7 @@ function droppedBar() {
 }
 
 function byLevel() {
-  const known = dropped ? data.seenByDepth.length : 0;
+  const known = dropped && !data.part ? data.seenByDepth.length : 0;
   const levels = Math.max(known, ...cells.map(({level}) => level + 1));
   const bars = Array.from({length: Math.min(levels, MOST_LEVELS)}, (_, first) => {
     const last = first === MOST_LEVELS - 1 ? Infinity : first;

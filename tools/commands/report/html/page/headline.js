@@ -1,5 +1,5 @@
 /* The top of the page: the run, its main figures and the findings. */
-import {data} from "./data.js";
+import {data, held} from "./data.js";
 import {find, make, meter} from "./dom.js";
 import {grade, percent, plural, roughly, size, time} from "./format.js";
 import {seek} from "./search.js";
@@ -29,13 +29,14 @@ function figure(name, value, detail) {
 
 function showFigures() {
   const figures = find("#figures");
-  figures.append(figure("Run time", time(data.duration),
-    `${plural(data.ranks, "rank")}, ${plural(data.threads, "thread")}`));
+  figures.append(figure(data.part ? "Time of the part" : "Run time", time(held.to - held.from),
+    `${plural(data.ranksHeld, "rank")}, ${plural(data.threads, "thread")}`));
   for (const [key, name, meaning] of EFFICIENCIES) {
     const value = data.efficiency[key];
     if (value === undefined) continue;
     figures.appendChild(figure(name, percent(value), meter(value, grade(value)))).title = meaning;
   }
+  if (data.part) return;
   if (!summary) {
     figures.append(figure("Calls", roughly(data.calls), "in the trace"));
     return;
@@ -75,6 +76,10 @@ export function showHeadline() {
   find("#version").textContent = `Made by tracefit ${data.version}`;
   if (summary && !summary.complete)
     find("#alerts").append(make("p.alert", STATES[summary.state] || "The trace is incomplete."));
+  if (data.part) {
+    find("#alerts").append(make("p.alert", `${data.part.what} ${data.part.source} The timeline, ` +
+      "the counters and what was kept are those of the whole run."));
+  }
   if (data.faults) {
     find("#alerts").append(make("p.alert", `The trace has ${plural(data.faults, "fault")}, ` +
       "so parts of this page may be wrong. tracefit check lists them."));

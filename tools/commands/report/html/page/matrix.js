@@ -9,7 +9,7 @@ import {explain} from "./tooltip.js";
 /** @typedef {{sender: number, receiver: number, messages: number, bytes: number}} Pair */
 
 const MARGIN = 44, LISTED = data.matrix.size > 16 ? 18 : 12;
-const {size: side, block, exact} = data.matrix;
+const {size: side, block, exact, wholeRun} = data.matrix;
 const canvas = findCanvas("#matrix canvas");
 /** @type {"bytes" | "messages"} */
 let measure = "bytes";
@@ -21,6 +21,29 @@ for (let encoded = new VarintReader(data.matrix.cells), cell = 0; !encoded.done;
   cell += encoded.next();
   pairs.set(cell, {sender: Math.floor(cell / side), receiver: cell % side,
     messages: encoded.next(), bytes: encoded.next()});
+}
+
+/** @param {number} sender @param {number} receiver @returns {Pair} */
+function between(sender, receiver) {
+  return pairs.get(sender * side + receiver) || {sender, receiver, messages: 0, bytes: 0};
+}
+
+/** What two ranks sent each other, in both directions together.
+ * @param {Pair} pair @param {"bytes" | "messages"} key */
+function bothWays({sender, receiver}, key) {
+  const back = sender === receiver ? 0 : between(receiver, sender)[key];
+  return between(sender, receiver)[key] + back;
+}
+
+/** Each direction of the two ranks that exchange most, then of the next two, and so on. */
+function busiestPairs() {
+  return [...pairs.values()]
+    .filter(({sender, receiver}) => sender <= receiver || !pairs.has(receiver * side + sender))
+    .map((pair) => ({pair, total: bothWays(pair, measure)})).sort((a, b) => b.total - a.total)
+    .slice(0, LISTED / 2).flatMap(({pair}) => {
+      const back = between(pair.receiver, pair.sender);
+      return back.messages && back !== pair ? [pair, back] : [pair];
+    });
 }
 
 /** @param {"bytes" | "messages"} key */
@@ -52,13 +75,14 @@ function paintAxes(context, extent) {
 
 /** @param {Pair[]} busiest */
 function listPairs(busiest) {
-  const titles = ["Sender", "Receiver", "Messages", "Mean size", "Bytes", ""];
+  const titles = ["Sender", "Receiver", "Messages", "Mean size", "Bytes", "Both ways", ""];
+  const show = measure === "bytes" ? size : count, most = bothWays(busiest[0], measure);
   find("#pairs").replaceChildren(
     make("thead", make("tr", ...titles.map((title) => make("th", title)))),
     make("tbody", ...busiest.map((pair) => make("tr", ...[
       ranksOf(pair.sender), ranksOf(pair.receiver), count(pair.messages),
-      size(pair.bytes / pair.messages), size(pair.bytes),
-      meter(pair[measure] / Math.max(1, busiest[0][measure]), "share"),
+      size(pair.bytes / pair.messages), size(pair.bytes), show(bothWays(pair, measure)),
+      meter(pair[measure] / Math.max(1, most), "share"),
     ].map((cell) => make("td", cell))))));
 }
 
@@ -79,7 +103,7 @@ function paint() {
   find("#matrix-scale").replaceChildren(show(low),
     styled(make("i"), {background: `linear-gradient(to right, ${HEAT[0]} -18%, ${HEAT.slice(1)})`}),
     show(most) + (logarithmic ? ", logarithmic" : ""));
-  listPairs(ranked.slice(0, LISTED));
+  listPairs(busiestPairs());
 }
 
 export function showMatrix() {
@@ -97,13 +121,18 @@ export function showMatrix() {
     const [receiver, sender] = [offsetX, offsetY].map((at) =>
       Math.floor((at - MARGIN) / (canvas.clientWidth - MARGIN) * side));
     if (Math.min(sender, receiver) < 0 || Math.max(sender, receiver) >= side) return null;
-    const {messages, bytes} = pairs.get(sender * side + receiver) || {messages: 0, bytes: 0};
+    const pair = between(sender, receiver), back = between(receiver, sender);
+    const amounts = (/** @type {number} */ messages, /** @type {number} */ bytes) =>
+      `${plural(messages, "message")}, ${size(bytes)}`;
     return {title: `From ${ranksOf(sender)} to ${ranksOf(receiver)}`,
-      rows: [["Messages", count(messages)], ["Bytes", size(bytes)]]};
+      rows: [["Messages", count(pair.messages)], ["Bytes", size(pair.bytes)],
+        ...sender === receiver || !back.messages ? [] : [
+          ["The other way", amounts(back.messages, back.bytes)],
+          ["Both ways", amounts(bothWays(pair, "messages"), bothWays(pair, "bytes"))]]]};
   });
   find("#matrix-total").textContent =
     `${plural(sumOfAll("messages"), "message")}, ${size(sumOfAll("bytes"))}`;
   find("#matrix-note").textContent = exact ?
-    "Every point-to-point message counts, dropped ones too." :
+    `Every point-to-point message${wholeRun ? " of the whole run" : ""} counts, dropped ones too.` :
     "Only the point-to-point messages in the trace's timeline count.";
 }

@@ -1,6 +1,6 @@
 /* The charts over time. A click on one shows that interval in the timeline. */
 import {activityColor, HEAT, heat, NEUTRAL, regionColors, theme} from "./colors.js";
-import {data} from "./data.js";
+import {data, held} from "./data.js";
 import {find, legend, make, painter, sayEmpty, stretch, surface} from "./dom.js";
 import {moment, percent, rankRange, roughly, roundStep, shortName, size, time, timeTicks}
   from "./format.js";
@@ -18,6 +18,7 @@ import {explain} from "./tooltip.js";
  * @property {(plot: Plot) => void} paint
  * @property {(interval: number, down: number) => string[][]} describe `down` is from 0 to 1.
  * @property {(down: number) => number} [rank]
+ * @property {{from: number, to: number}} [span] If that is not the time that the totals are of.
  */
 
 const LEFT = 66, TOP = 6, BOTTOM = 20;
@@ -130,15 +131,17 @@ function counterChart({name, unit, mean, most}) {
   const plain = (/** @type {number} */ value) =>
     value >= 1e4 ? roughly(value) : String(Number(value.toPrecision(3)));
   const show = /^(b|bytes?)$/i.test(unit) ? size : unit === "ns" ? time : plain;
-  return lineChart(show === plain && !name.includes(unit) ? `${name} (${unit})` : name,
+  const chart = lineChart(show === plain && !name.includes(unit) ? `${name} (${unit})` : name,
     [{name: "mean", color: HEAT[3], values: mean}, {name: "highest", color: HEAT[1], values: most}],
     show);
+  return {...chart, span: {from: 0, to: duration}};
 }
 
 /** Adds a panel that shows one of `charts`.
  * @param {Chart[]} charts @param {Chart} chart The first to show. */
 function addPanel(charts, chart = charts[0]) {
-  const canvas = document.createElement("canvas"), length = duration / chart.intervals;
+  const {from: start, to: end} = chart.span || held, length = (end - start) / chart.intervals;
+  const canvas = document.createElement("canvas");
   const menu = document.createElement("select");
   menu.append(...charts.map((one) => new Option(one.title, "", false, one === chart)));
   menu.setAttribute("aria-label", "Counter");
@@ -157,8 +160,8 @@ function addPanel(charts, chart = charts[0]) {
     context.translate(LEFT, TOP);
     chart.paint(plot);
     Object.assign(context, {fillStyle: theme().muted, textAlign: "center"});
-    for (const {at, label} of timeTicks(0, duration, plot.width * 1.4)) {
-      const x = at / duration * plot.width;
+    for (const {at, label} of timeTicks(start, end, plot.width * 1.4)) {
+      const x = (at - start) / (end - start) * plot.width;
       if (x < plot.width - 20) context.fillText(label, x, plot.height + 13);
     }
   });
@@ -173,12 +176,13 @@ function addPanel(charts, chart = charts[0]) {
   explain(canvas, (event) => {
     const at = locate(event);
     return at && {rows: chart.describe(at.interval, at.down),
-      title: [0, 1].map((end) => moment((at.interval + end) * length, length)).join(" to ")};
+      title: [0, 1].map((edge) => moment(start + (at.interval + edge) * length, length))
+        .join(" to ")};
   });
   canvas.addEventListener("click", (event) => {
     const at = locate(event);
     if (!at || !hasTimeline) return;
-    const from = at.interval * length;
+    const from = start + at.interval * length;
     reveal(from, from + length, chart.rank ? chart.rank(at.down) : null);
   });
 }
@@ -196,7 +200,8 @@ export function showSeries() {
   charts.forEach((chart) => addPanel([chart]));
   if (counters.length) addPanel(counters, counters.find(({title}) => title === "resident_memory"));
   if (series.intervals) {
-    find("#series-note").textContent = `In intervals of ${time(duration / series.intervals)}` +
-      (data.summary ? ", dropped calls included" : "");
+    find("#series-note").textContent =
+      `In intervals of ${time((held.to - held.from) / series.intervals)}` +
+      (data.summary && !data.part ? ", dropped calls included" : "");
   }
 }

@@ -1,6 +1,6 @@
 /* The timeline's controls: pointer, wheel, keys and buttons. */
 import {byWeight, regionColors} from "./colors.js";
-import {data} from "./data.js";
+import {data, VarintReader} from "./data.js";
 import {find, findCanvas, legend, painter, sayEmpty} from "./dom.js";
 import {count, moment, parseRanks, plural, shortName, time} from "./format.js";
 import {arrows, lanes} from "./lanes.js";
@@ -173,6 +173,21 @@ function onClick(id, action) {
   });
 }
 
+/** @param {import("./data.js").Part} part */
+function showPart({from, to, ranks}) {
+  /** @type {number[][]} */
+  const ranges = [];
+  for (const encoded = new VarintReader(ranks); !encoded.done;) {
+    const rank = encoded.next(), last = ranges[ranges.length - 1];
+    if (last && last[1] === rank - 1) last[1] = rank;
+    else ranges.push([rank, rank]);
+  }
+  if (data.ranksHeld < data.ranks)
+    rankFilter.value = ranges.map(([low, high]) => low < high ? `${low}-${high}` : low).join(",");
+  setRange(from, to);
+  filterRanks();
+}
+
 export function showTimeline() {
   if (!hasTimeline) {
     sayEmpty("timeline", "The trace has no calls in its timeline.");
@@ -181,6 +196,7 @@ export function showTimeline() {
   const allFit = lanes.reduce((sum, lane) => sum + openHeight(lane), 0) <= TALLEST;
   lanes.forEach((lane, at) => lane.open = allFit || (at === 0 && openHeight(lane) < TALLEST / 2));
   rearrange();
+  if (data.part) showPart(data.part);
 
   canvas.addEventListener("pointerdown", drag);
   canvas.addEventListener("lostpointercapture", endDrag);
