@@ -19,20 +19,28 @@ struct tf_addresses {
     struct tf_address at[];
 };
 
-/* `offset` counts from tf_region.address, so it holds wherever the module is loaded again. */
-static inline uint64_t tf_address_key(tf_ref region, int32_t offset)
+/* What a key stands for. Regions are given by their ids. */
+struct tf_address_place {
+    uint32_t owner; /* whose exclusive time it is: `function`, or a construct or region in that */
+    uint32_t function; /* the sampled region that has the code */
+    int32_t offset;    /* from its address, so it holds wherever the module is loaded again */
+};
+
+#define TF_ADDRESS_ID_BITS 21
+#define TF_ADDRESS_IDS (1U << TF_ADDRESS_ID_BITS)
+#define TF_ADDRESS_REACH (1 << 21) /* offsets are nearer to 0 than this */
+
+static inline uint64_t tf_address_key(struct tf_address_place place)
 {
-    return (uint64_t)region << 32 | (uint32_t)offset;
+    return (uint64_t)(place.offset + TF_ADDRESS_REACH) << 2 * TF_ADDRESS_ID_BITS |
+           (uint64_t)place.function << TF_ADDRESS_ID_BITS | place.owner;
 }
 
-static inline tf_ref tf_address_region(uint64_t key)
+static inline struct tf_address_place tf_address_place_of(uint64_t key)
 {
-    return (tf_ref)(key >> 32);
-}
-
-static inline int32_t tf_address_offset(uint64_t key)
-{
-    return (int32_t)(uint32_t)key;
+    return (struct tf_address_place){(uint32_t)(key % TF_ADDRESS_IDS),
+                                     (uint32_t)(key >> TF_ADDRESS_ID_BITS) % TF_ADDRESS_IDS,
+                                     (int32_t)(key >> 2 * TF_ADDRESS_ID_BITS) - TF_ADDRESS_REACH};
 }
 
 #endif

@@ -102,10 +102,17 @@ static uint32_t add_module(struct tf_flush *flush, struct tf_table *modules,
     return index;
 }
 
-/* By the id of a region in the image: 1 + the index of its module in `modules`, or 0. */
-static uint32_t *list_modules(struct tf_flush *flush, struct tf_table *modules)
+/* Of a region of the image. */
+struct region_home {
+    tf_ref region;   /* 0 if it is in no module */
+    uint32_t module; /* its index in job_code.modules */
+};
+
+/* By the regions' ids in the image. */
+static struct region_home *list_modules(struct tf_flush *flush, struct tf_table *modules)
 {
-    uint32_t *homes = tf_flush_alloc(flush, flush->region_use_count, sizeof *homes), index = 0;
+    struct region_home *homes = tf_flush_alloc(flush, flush->region_use_count, sizeof *homes);
+    uint32_t index = 0;
     struct tf_list list = TF_LIST(flush, flush->image.header.regions, struct tf_region);
     const struct tf_module *latest = NULL;
     for (uint32_t i = 0; homes && i < list.count; i++) {
@@ -117,7 +124,7 @@ static uint32_t *list_modules(struct tf_flush *flush, struct tf_table *modules)
             continue;
         if (entry != latest)
             index = add_module(flush, modules, latest = entry);
-        homes[region->id] = index + 1;
+        homes[region->id] = (struct region_home){list.refs[i], index};
         struct module_value *value = tf_table_value(modules, index);
         value->stripped |= use->stripped;
         value->has_unnamed_calls |= use->unnamed && region->class_ != TF_CLASS_SAMPLE;
@@ -126,13 +133,9 @@ static uint32_t *list_modules(struct tf_flush *flush, struct tf_table *modules)
     return homes;
 }
 
-/* Null unless it is a region with a module. */
-static const struct tf_region *region_in_module(struct tf_flush *flush, const uint32_t *homes,
-                                                tf_ref ref)
+static bool has_home(const struct tf_flush *flush, const struct region_home *homes, uint32_t id)
 {
-    const struct tf_region *region = TF_IMAGE_AT(&flush->image, ref, struct tf_region);
-    return homes && region && region->id < flush->region_use_count && homes[region->id] ? region
-                                                                                        : NULL;
+    return homes && id < flush->region_use_count && homes[id].region;
 }
 
 static void widen(struct module_range *range, struct module_range more)
@@ -149,12 +152,12 @@ static void combine_ranges(void *into, const void *from)
 
 /* Collective. A table by region would take ten times the memory. */
 static struct module_range *unify_ranges(struct tf_flush *flush, const struct tf_table *modules,
-                                         const uint32_t *homes)
+                                         const struct region_home *homes)
 {
     size_t total = flush->regions.total;
     struct module_range *ranges = tf_flush_alloc(flush, total + RANGES_AT_ONCE, sizeof *ranges);
     for (uint32_t i = 0; ranges && homes && i < flush->region_use_count; i++) {
-        uint32_t module = homes[i] ? tf_table_id(modules, homes[i] - 1) + 1 : 0;
+        uint32_t module = homes[i].region ? tf_table_id(modules, homes[i].module) + 1 : 0;
         if (flush->region_uses[i].id < total)
             widen(&ranges[flush->region_uses[i].id], (struct module_range){module, module});
     }
@@ -171,17 +174,20 @@ static void add_sum(struct tf_table *sums, struct code_key place, struct code_su
 }
 
 /* Functions of one name in two modules are one region. Their exclusive times tell its parts. */
-static void add_shares(struct tf_flush *flush, const uint32_t *homes,
+static void add_shares(struct tf_flush *flush, const struct region_home *homes,
                        const struct module_range *ranges, struct tf_table *shares)
 {
     for (uint32_t i = 0; ranges && i < flush->location_count; i++) {
         struct tf_list paths = TF_LIST(flush, flush->locations[i].thread->paths, struct tf_path);
         for (uint32_t at = 0; at < paths.count; at++) {
             const struct tf_path *path = TF_IMAGE_AT(&flush->image, paths.refs[at], struct tf_path);
-            const struct tf_region *region = region_in_module(flush, homes, path->region);
-            uint32_t id = region ? flush->region_uses[region->id].id : TF_NONE;
+            const struct tf_region *region =
+                TF_IMAGE_AT(&flush->image, path->region, struct tf_region);
+            uint32_t id = region && has_home(flush, homes, region->id)
+                              ? flush->region_uses[region->id].id
+                              : TF_NONE;
             if (id < flush->regions.total && ranges[id].low != ranges[id].high)
-                add_sum(shares, (struct code_key){id, homes[region->id] - 1, 0},
+                add_sum(shares, (struct code_key){id, homes[region->id].module, 0},
                         (struct code_sum){0, tf_duration_ns(&flush->time, path->exclusive)});
         }
         free(paths.refs);
@@ -196,27 +202,30 @@ static const struct tf_addresses *table_of(struct tf_image *image)
     return table ? tf_image_at(image, ref, size, _Alignof(struct tf_addresses)) : NULL;
 }
 
-static void add_addresses(struct tf_flush *flush, const uint32_t *homes, struct tf_table *modules,
-                          struct tf_table *addresses)
+static void add_addresses(struct tf_flush *flush, const struct region_home *homes,
+                          struct tf_table *modules, struct tf_table *addresses)
 {
     const struct tf_addresses *table = table_of(&flush->image);
     for (uint32_t i = 0; table && i < MIN(table->count, UINT32_MAX); i++) {
         struct tf_address entry = table->at[i];
-        const struct tf_region *region =
-            region_in_module(flush, homes, tf_address_region(entry.key));
-        const struct tf_module *module =
-            region ? TF_IMAGE_AT(&flush->image, region->module, struct tf_module) : NULL;
-        if (!module || !entry.ticks)
+        struct tf_address_place place = tf_address_place_of(entry.key);
+        if (!entry.key || !entry.ticks || !has_home(flush, homes, place.function))
             continue;
-        const struct tf_region_use *use = &flush->region_uses[region->id];
-        uint64_t address =
-            region->address - module->bias + (uint64_t)(int64_t)tf_address_offset(entry.key);
+        struct region_home home = homes[place.function];
+        const struct tf_region *function =
+            TF_IMAGE_AT(&flush->image, home.region, struct tf_region);
+        const struct tf_module *module =
+            TF_IMAGE_AT(&flush->image, function->module, struct tf_module);
+        const struct tf_region_use *owner = tf_region_use(flush, place.owner);
+        if (!owner || !module)
+            continue;
+        uint64_t address = function->address - module->bias + (uint64_t)(int64_t)place.offset;
         struct code_sum sum = {entry.samples, tf_duration_ns(&flush->time, entry.ticks)};
-        add_sum(addresses, (struct code_key){use->id, homes[region->id] - 1, address}, sum);
-        struct module_value *value = tf_table_value(modules, homes[region->id] - 1);
+        add_sum(addresses, (struct code_key){owner->id, home.module, address}, sum);
+        struct module_value *value = tf_table_value(modules, home.module);
         value->samples += sum.samples;
         value->sampled_ns += sum.ns;
-        value->unnamed_ns += use->unnamed ? sum.ns : 0;
+        value->unnamed_ns += flush->region_uses[place.function].unnamed ? sum.ns : 0;
     }
 }
 
@@ -331,7 +340,7 @@ static void gather(struct tf_flush *flush, void *state)
     struct job_code *code = state;
     struct tf_table shares = {.value_size = sizeof(struct code_sum)}, addresses = shares;
     code->modules.value_size = sizeof(struct module_value);
-    uint32_t *homes = list_modules(flush, &code->modules);
+    struct region_home *homes = list_modules(flush, &code->modules);
     add_addresses(flush, homes, &code->modules, &addresses);
     tf_release_image(flush);
     tf_unify(&flush->tree, &code->modules, combine_modules);

@@ -31,8 +31,8 @@ static struct tf_address *find_entry(struct tf_addresses *table, uint64_t key)
     struct tf_address *first = &table->at[tf_scramble(key) % (table->count - PROBES + 1)];
     struct tf_address *lightest = first;
     for (struct tf_address *entry = first; entry < first + PROBES; entry++) {
-        uint64_t owner = TF_LOAD(entry->key);
-        if ((!owner && TF_SWAP_IF(entry->key, owner, key)) || owner == key)
+        uint64_t held = TF_LOAD(entry->key);
+        if ((!held && TF_SWAP_IF(entry->key, held, key)) || held == key)
             return entry;
         if (TF_LOAD(entry->ticks) < TF_LOAD(lightest->ticks))
             lightest = entry;
@@ -40,16 +40,17 @@ static struct tf_address *find_entry(struct tf_addresses *table, uint64_t key)
     return lightest;
 }
 
-void tf_addresses_count(tf_ref region, uintptr_t address, uint64_t ticks)
+void tf_addresses_count(tf_ref owner, tf_ref function, uintptr_t address, uint64_t ticks)
 {
     struct tf_addresses *table =
         tf_at(TF_ACQUIRE(tf_buffer.header->sections[TF_SECTION_ADDRESSES]));
-    const struct tf_region *function = tf_at(region);
-    uint64_t start = function ? TF_LOAD(function->address) : 0;
+    const struct tf_region *code = tf_at(function), *region = tf_at(owner);
+    uint64_t start = code ? TF_LOAD(code->address) : 0;
     int64_t offset = (int64_t)(address - start);
-    if (!table || !start || !ticks || offset != (int32_t)offset)
+    if (!table || !region || !start || !ticks || (region->id | code->id) >= TF_ADDRESS_IDS ||
+        offset <= -TF_ADDRESS_REACH || offset >= TF_ADDRESS_REACH)
         return;
-    uint64_t key = tf_address_key(region, (int32_t)offset);
+    uint64_t key = tf_address_key((struct tf_address_place){region->id, code->id, (int32_t)offset});
     struct tf_address *entry = find_entry(table, key);
     TF_FETCH_ADD(entry->samples, 1);
     uint64_t total = TF_FETCH_ADD(entry->ticks, ticks) + ticks;

@@ -13,8 +13,8 @@
 /* Makes the table. Without room for it, nothing is counted. */
 void tf_addresses_start(void);
 
-/* One sample of `ticks` at `address`, in the sampled function `region`. A region that has no
- * address is left out. Lock-free and async-signal-safe. */
-void tf_addresses_count(tf_ref region, uintptr_t address, uint64_t ticks);
+/* One sample of `ticks` at `address`, in the sampled region `function`, whose time goes to the
+ * region `owner`. A function that has no address is left out. Lock-free and async-signal-safe. */
+void tf_addresses_count(tf_ref owner, tf_ref function, uintptr_t address, uint64_t ticks);
 
 #endif

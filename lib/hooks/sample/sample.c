@@ -114,10 +114,10 @@ static void take(struct tf_samples *samples, struct tf_registers registers, uint
         kernel = add_to_profile(samples, missed, weight - own_weight);
         samples->depth--;
     }
-    if (!stack->is_covered)
-        tf_addresses_count(stack->innermost, registers.ip, own_weight);
     push_the_rest(samples, stack);
     const struct tf_path *path = add_to_profile(samples, 1, own_weight);
+    if (!stack->is_covered)
+        tf_addresses_count(path->region, stack->innermost, registers.ip, own_weight);
     write_record(samples, kernel && missed > 1 ? kernel : path, weight);
 }
 

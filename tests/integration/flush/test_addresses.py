@@ -18,7 +18,7 @@ def save(rank, ranks, entries, count=None, library="/lib/libsolver.so"):
     region = image.region("solve", SAMPLE, module=module.ref, address=bias + START)
     image.region("solve", module=module.ref)
     words = [word for offset, samples, ticks in entries
-             for word in (region.ref << 32 | offset % 2**32, samples, ticks)]
+             for word in (offset + 2**21 << 42 | region.id << 21 | region.id, samples, ticks)]
     table = image.entry(struct(count=u64, words=u64 * len(words)), count=count or len(entries))
     table.words[:] = words
     image.header.sections[8] = table.ref

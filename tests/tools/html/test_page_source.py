@@ -25,8 +25,7 @@ def test_the_tree_leads_to_the_source_with_time_in_the_margin(browser, trace):
                  "document.querySelector('#listings').replaceChildren()")
     browser.type("#tree .search", "sweep")
     browser.click("#tree .to-source")
-    assert browser.texts("#listings summary b") == ["Its own text", "Inlined: relax",
-                                                    "Inlined: divide"]
+    assert browser.texts("#listings summary b") == ["sweep", "Inlined: relax", "Inlined: divide"]
     assert browser.texts("#listings .path") == [
         str(SOURCES / name) for name in ("nest.c", "kernel.h", "kernel.h")]
     rows = {row[2]: row for row in table(browser, "#listings details:first-child")}

@@ -139,3 +139,18 @@ def test_addresses_that_make_no_sense(addresses):
     assert not report["loops"] and not any(line["file"] for line in report["lines"])
     assert sum(row["exclusive_ns"] for row in report["libraries"]) == \
         sum(function["exclusive_ns"] for function in report["functions"])
+
+
+@pytest.mark.parametrize("compiler", ["gcc", CLANG])
+def test_constructs_and_regions_have_the_lines_of_their_bodies(compiler):
+    sample(build(HERE / "bodies.c", "-fopenmp", compiler=compiler))
+    report = json_report("trace")
+    for mark, owner in (("shared", "omp"), ("named", "phase")):
+        line = next(line for line in report["lines"] if line["line"] == line_of("bodies.c", mark))
+        function = report["functions"][line["function"]]
+        assert owner in function["name"] and line["in"].startswith("main")
+        assert function["exclusive_ns"] == sum(
+            each["exclusive_ns"] for each in report["lines"] if each["function"] == line["function"])
+    text = tracefit("report", "--lines", "--by", "library", "--all", "trace").stdout
+    assert "within phase" in text
+    assert len(set(re.findall(r"([\d.]+) % .* <idle>", text))) == 1 and text.count("<idle>") == 2

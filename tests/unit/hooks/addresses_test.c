@@ -25,9 +25,10 @@ static struct tf_address sum_of(int32_t low, int32_t high)
     const struct tf_addresses *table = tf_at(tf_image()->sections[TF_SECTION_ADDRESSES]);
     struct tf_address sum = {0};
     for (const struct tf_address *at = table->at; at < table->at + table->count; at++) {
-        if (!at->key || tf_address_offset(at->key) < low || tf_address_offset(at->key) > high)
+        struct tf_address_place place = tf_address_place_of(at->key);
+        if (!at->key || place.offset < low || place.offset > high)
             continue;
-        ck_assert_uint_eq(tf_address_region(at->key), function);
+        ck_assert_uint_eq(place.function, ((struct tf_region *)tf_at(function))->id);
         sum.samples += at->samples;
         sum.ticks += at->ticks;
     }
@@ -38,7 +39,7 @@ START_TEST(few_addresses_are_counted_exactly)
 {
     for (int32_t offset = -20; offset <= 20; offset++)
         for (int32_t i = 0; i < 30 + offset; i++)
-            tf_addresses_count(function, START + (uintptr_t)(intptr_t)offset, 7);
+            tf_addresses_count(function, function, START + (uintptr_t)(intptr_t)offset, 7);
     for (int32_t offset = -20; offset <= 20; offset++) {
         ck_assert_int_eq((int64_t)sum_of(offset, offset).samples, 30 + offset);
         ck_assert_int_eq((int64_t)sum_of(offset, offset).ticks, 210 + 7 * offset);
@@ -48,18 +49,19 @@ END_TEST
 
 START_TEST(what_has_no_address_is_left_out)
 {
-    tf_addresses_count(tf_ref_of(define_region("(kernel)", TF_CLASS_SAMPLE)), START, 1);
-    tf_addresses_count(0, START, 1);
-    tf_addresses_count(function, START + (UINT64_C(1) << 32), 1);
+    tf_addresses_count(function, tf_ref_of(define_region("(kernel)", TF_CLASS_SAMPLE)), START, 1);
+    tf_addresses_count(function, 0, START, 1);
+    tf_addresses_count(0, function, START, 1);
+    tf_addresses_count(function, function, START + TF_ADDRESS_REACH, 1);
     ck_assert_uint_eq(sum_of(INT32_MIN, INT32_MAX).samples, 0);
 }
 END_TEST
 
 START_TEST(an_address_is_the_same_after_its_module_has_moved)
 {
-    tf_addresses_count(function, START + 5, 1);
+    tf_addresses_count(function, function, START + 5, 1);
     tf_regions_move(0, 0x10000);
-    tf_addresses_count(function, START + 0x10005, 1);
+    tf_addresses_count(function, function, START + 0x10005, 1);
     ck_assert_uint_eq(sum_of(5, 5).samples, 2);
 }
 END_TEST
@@ -72,7 +74,8 @@ START_TEST(a_loop_that_gets_hot_late_gets_its_time)
     for (unsigned i = 0; i < 12 * HOUR; i++) {
         bool in_loop = i >= 11 * HOUR && i % 2;
         uint64_t draw = next_random(&seed);
-        tf_addresses_count(function, START + (in_loop ? COLD + draw % LOOP : draw % COLD), 1000);
+        tf_addresses_count(function, function, START + (in_loop ? COLD + draw % LOOP : draw % COLD),
+                           1000);
     }
     ck_assert_uint_eq(sum_of(0, INT32_MAX).samples, 12 * HOUR);
     ck_assert_double_eq_tol((double)sum_of(COLD, COLD + LOOP).samples / (double)HOUR, 0.5, 0.2);
@@ -82,7 +85,7 @@ END_TEST
 static void *count_many(void *seed)
 {
     for (unsigned i = 0; i < 100000; i++)
-        tf_addresses_count(function, START + next_random(seed) % 1000, 3);
+        tf_addresses_count(function, function, START + next_random(seed) % 1000, 3);
     return NULL;
 }
 

@@ -65,8 +65,7 @@ static bool add_address(struct line_search *search, const struct tf_module_file 
                         uint32_t function, const struct tf_profile_code *code)
 {
     struct tf_source_places *places = &search->hot->places;
-    struct tf_lines *debug = file->symbols ? tf_symbols_lines(file->symbols) : NULL;
-    uint32_t site = tf_site_at(places, debug, function, code->address), inner = TF_NONE;
+    uint32_t site = tf_site_at(places, file->symbols, function, code->address), inner = TF_NONE;
     tf_site_add_time(places, site, code->time, code->samples);
     search->hot->samples += code->samples;
     for (; site != TF_NONE; site = places->sites.at[site].caller) {
@@ -80,7 +79,7 @@ static bool add_address(struct line_search *search, const struct tf_module_file 
             MIN(use->built, search->profile->modules.at[code->module].modified ?: UINT64_MAX);
         use->last_line = MAX(use->last_line, line->number);
         inner = scope->file;
-        if (!scope->inlined)
+        if (!scope->is_inlined)
             note_extent(places, scope, file->symbols, code->address);
     }
     return inner != TF_NONE;
@@ -212,7 +211,7 @@ const char *tf_scope_name(const struct tf_hot_lines *hot, const struct tf_profil
                           uint32_t scope)
 {
     const struct tf_source_scope *at = &hot->places.scopes.at[scope];
-    return at->inlined ?: profile->functions.at[at->function].name;
+    return at->name ?: profile->functions.at[at->function].name;
 }
 
 char *tf_scope_text(const struct tf_hot_lines *hot, uint32_t scope, uint32_t line)

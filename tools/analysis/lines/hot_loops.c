@@ -13,7 +13,7 @@
 struct function_flow {
     tf_loop_list *loops;
     struct tf_source_places *places;
-    struct tf_lines *debug;
+    struct tf_symbols *symbols;
     uint32_t function, module;
     tf_instructions code;
     struct tf_nesting *nesting;
@@ -41,8 +41,8 @@ static bool is_exit(const struct function_flow *flow, size_t index, uint32_t hea
 static uint32_t site_of(struct function_flow *flow, size_t index)
 {
     if (!flow->sites[index])
-        flow->sites[index] =
-            1 + tf_site_at(flow->places, flow->debug, flow->function, flow->code.at[index].address);
+        flow->sites[index] = 1 + tf_site_at(flow->places, flow->symbols, flow->function,
+                                            flow->code.at[index].address);
     return flow->sites[index] - 1;
 }
 
@@ -160,7 +160,7 @@ static uint32_t entry_of(struct function_flow *flow, uint32_t header)
             loop.low = loop.low ?: loop.high;
         }
     }
-    uint32_t head = flow->debug ? find_head(flow, header, true) : TF_NONE;
+    uint32_t head = tf_symbols_lines(flow->symbols) ? find_head(flow, header, true) : TF_NONE;
     if (head != TF_NONE && tf_line_of(flow->places, head)->number)
         find_lines(flow, header, head, &loop);
     flow->entries[header] = 1 + add_loop(flow->loops, loop);
@@ -210,7 +210,7 @@ void tf_add_hot_loops(tf_loop_list *loops, struct tf_source_places *places,
         }
         struct function_flow flow = {loops,
                                      places,
-                                     tf_symbols_lines(file->symbols),
+                                     file->symbols,
                                      function,
                                      addresses->module,
                                      .code =

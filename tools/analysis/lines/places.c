@@ -3,19 +3,22 @@
 #include <stdlib.h>
 
 #include "common/text.h"
+#include "symbols/lines.h"
 
 static uint32_t add_scope(struct tf_source_places *places, uint32_t function,
-                          const struct tf_source_frame *frame)
+                          const struct tf_source_frame *frame, bool is_inlined)
 {
     uint32_t name = frame->function ? tf_names_add(&places->names, frame->function) : TF_NONE;
     uint32_t file =
         *frame->source.file ? tf_names_add(&places->files, frame->source.file) : TF_NONE;
     uint32_t scope = tf_names_add(
-        &places->scope_keys, tf_phrase("%u %u %u %u", function, name, file, frame->defined).text);
+        &places->scope_keys,
+        tf_phrase("%u %u %u %u %d", function, name, file, frame->defined, is_inlined).text);
     if (scope == places->scopes.count)
         *TF_APPEND(places->scopes) = (struct tf_source_scope){
-            function, name == TF_NONE ? NULL : places->names.texts.at[name], file, frame->defined,
-            0};
+            function,       name == TF_NONE ? NULL : places->names.texts.at[name],
+            is_inlined,     file,
+            frame->defined, 0};
     return scope;
 }
 
@@ -29,14 +32,17 @@ static uint32_t add_line(struct tf_source_places *places, uint32_t scope, uint32
     return line;
 }
 
-uint32_t tf_site_at(struct tf_source_places *places, struct tf_lines *debug, uint32_t function,
+uint32_t tf_site_at(struct tf_source_places *places, struct tf_symbols *symbols, uint32_t function,
                     uint64_t address)
 {
     struct tf_source_frame frames[TF_MAX_SOURCE_FRAMES];
-    unsigned count = tf_lines_frames(debug, address, frames);
+    unsigned count = tf_lines_frames(symbols ? tf_symbols_lines(symbols) : NULL, address, frames);
+    struct tf_symbol symbol;
+    if (symbols && tf_symbols_find(symbols, address, TF_SYMBOLS_NAME, &symbol))
+        frames[0].function = symbol.name;
     uint32_t site = TF_NONE;
     for (unsigned depth = 0; depth < count; depth++) {
-        uint32_t scope = add_scope(places, function, &frames[depth]), caller = site;
+        uint32_t scope = add_scope(places, function, &frames[depth], depth > 0), caller = site;
         uint32_t line = add_line(places, scope, frames[depth].source.line);
         if ((site = tf_map_get(&places->site_at, tf_pair(caller, line))) != TF_NONE)
             continue;

@@ -1,18 +1,20 @@
 /* Places in the source, as the debug information gives them for addresses, and the time at each.
  *
- * A scope is the text of a function of the profile, or of one that was inlined into that. A line is
- * in a scope. A site is a line together with the chain of inlined calls that leads to it. */
+ * A scope is the text of a function, as far as its time is that of one function of the profile: the
+ * same, one that it was inlined into, or a construct or region that it has opened. A line is in a
+ * scope. A site is a line together with the chain of inlined calls that leads to it. */
 #ifndef TF_LINES_PLACES_H
 #define TF_LINES_PLACES_H
 
 #include <stdbool.h>
 
 #include "common/map.h"
-#include "symbols/lines.h"
+#include "symbols/symbols.h"
 
 struct tf_source_scope {
     uint32_t function;
-    const char *inlined;  /* its name, or null if it is the function's own text */
+    const char *name; /* null if the code has no symbol */
+    bool is_inlined;
     uint32_t file;        /* in tf_source_places.files; TF_NONE without debug information */
     uint32_t first, last; /* lines; each is 0 if it is unknown */
 };
@@ -41,8 +43,8 @@ struct tf_source_places {
     struct tf_map line_at, site_at;
 };
 
-/* The site of an address in `function`. `debug` may be null. */
-uint32_t tf_site_at(struct tf_source_places *places, struct tf_lines *debug, uint32_t function,
+/* The site of an address whose time is that of `function`. `symbols` may be null. */
+uint32_t tf_site_at(struct tf_source_places *places, struct tf_symbols *symbols, uint32_t function,
                     uint64_t address);
 
 void tf_site_add_time(struct tf_source_places *places, uint32_t site, uint64_t time,

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analysis/libraries.h"
+#include "analysis/outside.h"
 #include "settings/text.h"
 
 #define NAME_WIDTH 46
@@ -15,7 +16,7 @@
 #define MOST_LOOPS 10
 #define MOST_GAPS 4
 #define LEAST_LINE_SHARE 0.001
-#define LEAST_SHARE 0.01 /* of a loop, or of what has no lines */
+#define LEAST_SHARE 0.01 /* of a loop, of a gap, and of the time in no function */
 
 #define TIME_AND_SHARE "%11s %7s"
 #define LINE_INDENT 21
@@ -25,16 +26,13 @@ struct code_printer {
     const struct tf_profile *profile;
     const struct tf_hot_lines *hot;
     bool all;
-    double whole; /* the exclusive time of all functions */
+    double whole; /* as in the table of functions */
 };
 
 static struct code_printer printer_for(const struct tf_profile *profile, bool all)
 {
-    struct code_printer printer = {profile, .all = all};
-    TF_EACH (function, profile->functions)
-        printer.whole += (double)function->exclusive;
-    printer.whole = fmax(printer.whole, 1);
-    return printer;
+    return (struct code_printer){profile, .all = all,
+                                 .whole = fmax((double)tf_whole_time(profile), 1)};
 }
 
 static void print_time(const struct code_printer *printer, uint64_t time, bool estimated)
@@ -81,6 +79,13 @@ void tf_print_libraries(const struct tf_profile *profile, bool all)
         putchar('\n');
     }
     print_rest(rows.count, shown);
+    for (unsigned which = 0; which < TF_OUTSIDE_N; which++) {
+        struct tf_outside outside = tf_time_outside(profile, which);
+        if (outside.time && (all || (double)outside.time >= LEAST_SHARE * printer.whole)) {
+            print_time(&printer, outside.time, outside.estimated);
+            printf("  %s\n", outside.name);
+        }
+    }
     if (!profile->modules.count)
         puts("  The trace does not say which file a function is in.");
     free(rows.at);
@@ -147,6 +152,24 @@ static void print_callers(const struct code_printer *printer, int indent, uint32
     }
 }
 
+/* Names the construct or region that has the time, if that is not the function around the code. */
+static void print_owner(const struct code_printer *printer, int indent, uint32_t scope,
+                        uint32_t caller)
+{
+    const struct tf_source_places *places = &printer->hot->places;
+    const char *owner = printer->profile->functions.at[places->scopes.at[scope].function].name;
+    for (; strcmp(tf_scope_name(printer->hot, printer->profile, scope), owner) != 0;
+         caller = places->sites.at[caller].caller) {
+        if (caller == TF_NONE) {
+            printf("%*swithin ", indent, "");
+            print_name(printer, owner);
+            putchar('\n');
+            return;
+        }
+        scope = tf_line_of(places, caller)->scope;
+    }
+}
+
 static void print_line(const struct code_printer *printer, const struct tf_source_line *line)
 {
     const struct tf_source_site *site = &printer->hot->places.sites.at[line->heaviest_site];
@@ -160,6 +183,7 @@ static void print_line(const struct code_printer *printer, const struct tf_sourc
         printf("%*s(%.0f %% of its time; the rest is at %s)\n", LINE_INDENT + 2, "",
                floor(100 * (double)site->time / (double)line->time),
                tf_plural(line->sites - 1, "other place").text);
+    print_owner(printer, LINE_INDENT + 2, line->scope, site->caller);
 }
 
 static void print_hot_lines(const struct code_printer *printer)
@@ -223,6 +247,8 @@ static void print_loop(const struct code_printer *printer, const struct tf_hot_l
     print_source(printer, LOOP_INDENT + indent, loop->scope, loop->first);
     print_callers(printer, LOOP_INDENT + indent, loop->caller,
                   loop->outer == TF_NONE ? TF_NONE : hot->loops.at[loop->outer].caller);
+    if (loop->outer == TF_NONE)
+        print_owner(printer, LOOP_INDENT, loop->scope, loop->caller);
 }
 
 /* The least time of a loop that is shown. One that is shown has those around it shown too. */

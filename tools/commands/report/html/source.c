@@ -85,7 +85,8 @@ static json_t *list_rows(const struct tf_hot_lines *hot, const struct listing *l
     return rows;
 }
 
-static json_t *describe_listing(const struct tf_hot_lines *hot, const struct listing *listing)
+static json_t *describe_listing(const struct tf_profile *profile, const struct tf_hot_lines *hot,
+                                const struct listing *listing)
 {
     const struct tf_hot_source *source = &hot->sources.at[listing->at->file];
     json_t *loops = tf_page_pack("[]");
@@ -93,11 +94,12 @@ static json_t *describe_listing(const struct tf_hot_lines *hot, const struct lis
         if (loop->scope == listing->scope)
             tf_page_add(loops, tf_page_pack("[o o o]", tf_page_count(loop->first),
                                             tf_page_count(loop->last), tf_page_count(loop->time)));
-    return tf_page_pack(
-        "{so so so so so so}", "inlined", tf_page_text(listing->at->inlined ?: "", LONGEST_TEXT),
-        "file", tf_page_text(source->file.path, LONGEST_TEXT), "warning",
-        tf_page_text(source->warning ?: "", LONGEST_TEXT), "time", tf_page_count(listing->time),
-        "rows", list_rows(hot, listing), "loops", loops);
+    return tf_page_pack("{sb so so so so so so}", "inlined", listing->at->is_inlined, "name",
+                        tf_page_text(tf_scope_name(hot, profile, listing->scope), LONGEST_TEXT),
+                        "file", tf_page_text(source->file.path, LONGEST_TEXT), "warning",
+                        tf_page_text(source->warning ?: "", LONGEST_TEXT), "time",
+                        tf_page_count(listing->time), "rows", list_rows(hot, listing), "loops",
+                        loops);
 }
 
 /* The heaviest function first; in each its own text, and then the heaviest that were inlined. */
@@ -106,7 +108,7 @@ static int by_function(const void *left, const void *right)
     const struct listing *a = left, *b = right;
     TF_ORDER_BY(b->function_time, a->function_time);
     TF_ORDER_BY(a->at->function, b->at->function);
-    TF_ORDER_BY(a->at->inlined != NULL, b->at->inlined != NULL);
+    TF_ORDER_BY(a->at->is_inlined, b->at->is_inlined);
     TF_ORDER_BY(b->time, a->time);
     TF_ORDER_BY(a->scope, b->scope);
     return 0;
@@ -149,7 +151,7 @@ static json_t *list_functions(const struct tf_catalog *catalog, const struct tf_
             has_source = true;
             if (!has_room || json_array_size(listings) == MOST_LISTINGS)
                 continue;
-            json_t *listing = describe_listing(hot, &all[at]);
+            json_t *listing = describe_listing(catalog->profile, hot, &all[at]);
             size_t size = tf_page_dump(listing, NULL);
             if ((has_room = bytes + size <= SOURCE_BYTES)) {
                 tf_page_add(listings, json_incref(listing));

@@ -72,7 +72,7 @@ import {find} from "./dom.js";
 
 /** The text of a function, or of one that was `inlined` into it. A row is a line's number, time and
  * text; a loop is its first line, last line and time.
- * @typedef {{inlined: string, file: string, warning: string, time: number,
+ * @typedef {{name: string, inlined: boolean, file: string, warning: string, time: number,
  *            rows: [number, number, string][], loops: [number, number, number][]}} Listing */
 
 /** The heaviest function first. `gaps` say why some time has no lines or no text.

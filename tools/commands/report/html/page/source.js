@@ -57,8 +57,7 @@ function makeRows(listing, whole) {
 
 /** @param {Listing} listing @param {number} whole */
 function makeListing(listing, whole) {
-  const title = make("summary",
-    make("b", listing.inlined ? `Inlined: ${listing.inlined}` : "Its own text"),
+  const title = make("summary", make("b", (listing.inlined ? "Inlined: " : "") + listing.name),
     make("span", `≈ ${time(listing.time)}, ${percent(listing.time / whole)}`),
     make("code.path", listing.file));
   const box = make("div.scroll", make("table", make("tbody", ...makeRows(listing, whole))));
