@@ -54,6 +54,8 @@ void tf_addresses_count(tf_ref owner, tf_ref function, uintptr_t address, uint64
     struct tf_address *entry = find_entry(table, key);
     TF_FETCH_ADD(entry->samples, 1);
     uint64_t total = TF_FETCH_ADD(entry->ticks, ticks) + ticks;
-    if (TF_LOAD(entry->key) != key && tf_scramble(tf_scramble(total) ^ key) % total < ticks)
+    /* Neighbours pass through the same totals, and must not all draw the same. */
+    uint64_t draw = tf_scramble(tf_scramble(total) + tf_scramble(key) + tf_ref_of(entry));
+    if (TF_LOAD(entry->key) != key && draw % total < ticks)
         TF_STORE(entry->key, key);
 }

@@ -66,19 +66,32 @@ START_TEST(an_address_is_the_same_after_its_module_has_moved)
 }
 END_TEST
 
-/* Eleven hours over far more addresses than fit, then one hour of which half is in a new loop. */
-START_TEST(a_loop_that_gets_hot_late_gets_its_time)
+/* Eleven hours over far more addresses than fit, then one hour of which half is in a new loop.
+ * Returns the part of that hour that the loop is given. */
+static double share_of_late_loop(uint64_t seed)
 {
-    enum { HOUR = 100000, COLD = 20000, LOOP = 4 };
-    uint64_t seed = (uint64_t)_i + 1;
+    enum { HOUR = 20000, COLD = 20000, LOOP = 4 };
+    uint32_t loop = COLD + (uint32_t)seed * LOOP;
+    start();
     for (unsigned i = 0; i < 12 * HOUR; i++) {
         bool in_loop = i >= 11 * HOUR && i % 2;
         uint64_t draw = next_random(&seed);
-        tf_addresses_count(function, function, START + (in_loop ? COLD + draw % LOOP : draw % COLD),
+        tf_addresses_count(function, function, START + (in_loop ? loop + draw % LOOP : draw % COLD),
                            1000);
     }
     ck_assert_uint_eq(sum_of(0, INT32_MAX).samples, 12 * HOUR);
-    ck_assert_double_eq_tol((double)sum_of(COLD, COLD + LOOP).samples / (double)HOUR, 0.5, 0.2);
+    return (double)sum_of(COLD, INT32_MAX).samples / (double)HOUR;
+}
+
+START_TEST(a_loop_that_gets_hot_late_gets_its_time)
+{
+    double sum = 0;
+    for (uint64_t seed = 1; seed <= 40; seed++) {
+        double share = share_of_late_loop(seed);
+        ck_assert_double_gt(share, 0.1);
+        sum += share;
+    }
+    ck_assert_double_eq_tol(sum / 40, 0.5, 0.04);
 }
 END_TEST
 
@@ -111,7 +124,7 @@ Suite *make_suite(void)
     tcase_add_test(cases, few_addresses_are_counted_exactly);
     tcase_add_test(cases, what_has_no_address_is_left_out);
     tcase_add_test(cases, an_address_is_the_same_after_its_module_has_moved);
-    tcase_add_loop_test(cases, a_loop_that_gets_hot_late_gets_its_time, 0, 5);
+    tcase_add_test(cases, a_loop_that_gets_hot_late_gets_its_time);
     tcase_add_test(cases, threads_lose_no_sample);
     suite_add_tcase(suite, cases);
     return suite;
