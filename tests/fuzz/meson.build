@@ -14,7 +14,8 @@ foreach name, sample : fuzz_targets
   sources = files(name + '_fuzz.c')
   if name == 'query'
     sources += query_src + files('../../tools/common/command.c', '../../tools/common/map.c',
-      '../../tools/common/memory.c', '../../tools/analysis/callgraph/graph.c')
+      '../../tools/common/memory.c', '../../tools/common/progress.c',
+      '../../tools/analysis/callgraph/graph.c')
   endif
   test('fuzz-' + name, executable(name + '_replay', sources, 'replay.c',
       include_directories: fuzz_inc, dependencies: [settings, m_dep]),
