@@ -24,8 +24,10 @@ if have_sleds
       executable('flush_unify', 'flush/unify.c', dependencies: flush)])
 endif
 
-benchmark('analysis', python, args: files('analysis.py'), env: pytest_env, timeout: 1800,
-  verbose: true, depends: executable('analysis_ring', 'analysis/ring.c', dependencies: otf2_dep))
+benchmark('analysis', python, args: [files('analysis.py'), '100000000', mpi_layers.keys()],
+  env: pytest_env, timeout: 1800, verbose: true, depends: [
+    executable('analysis_ring', 'analysis/ring.c', dependencies: otf2_dep),
+    executable('analysis_floor', 'analysis/floor.c', dependencies: otf2_dep)])
 
 if have_openmp
   benchmark('openmp', python, args: files('openmp.py'), env: pytest_env, timeout: 900, verbose: true)

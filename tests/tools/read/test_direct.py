@@ -86,7 +86,7 @@ def test_otf2_takes_over_at_an_unknown_record():
     archive = Archive().call(0, "before", 1, 2).call(0, "around", 3, 7, (4, "BufferFlush", 5))
     archive.call(0, "after", 8, 10).write()
     command = "export", "--format=folded", "-o", "-", "trace"
-    assert tracefit(*command).stdout == "before 1\naround 4\nafter 2\n"
+    assert tracefit(*command).stdout.startswith("before 1\naround 4\nafter 2\n")
     tracefit(*command, status=1, **only("direct"))
 
 

@@ -3,7 +3,7 @@
 #include "analysis/findings/detector.h"
 #include "common/command.h"
 #include "read/archive/events.h"
-#include "read/archive/open.h"
+#include "read/archive/matcher.h"
 
 /* X(name) stands for tf_NAME_detector. Gaps are listed in this order. */
 #define DETECTORS(X) X(slowdown) X(imbalance) X(waits) X(memory_growth) X(gaps) X(stalls)
@@ -16,39 +16,72 @@ static const struct tf_detector *const detectors[] = {DETECTORS(ADDRESS)};
 #define DETECTOR_N (sizeof detectors / sizeof *detectors)
 
 struct search_pass {
-    uint32_t event_kinds; /* that any detector wants */
+    uint32_t event_kinds; /* that any detector wants, or the matcher */
     void *states[DETECTOR_N];
+    struct tf_matcher *matcher;
+    const struct tf_search_guest *guest;
 };
+
+static void detect(const struct search_pass *pass, const struct tf_event *event)
+{
+    if (TF_MPI_EVENTS & TF_EVENT_BIT(event->kind))
+        tf_matcher_add(pass->matcher, event);
+    for (size_t i = 0; i < DETECTOR_N; i++)
+        if (detectors[i]->event_kinds & TF_EVENT_BIT(event->kind))
+            detectors[i]->event(pass->states[i], event);
+}
 
 static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 {
     const struct search_pass *pass = self;
     if (pass->event_kinds & TF_EVENT_BIT(event->kind))
-        for (size_t i = 0; i < DETECTOR_N; i++)
-            if (detectors[i]->event_kinds & TF_EVENT_BIT(event->kind))
-                detectors[i]->event(pass->states[i], event);
+        detect(pass, event);
+    if (pass->guest)
+        pass->guest->event(pass->guest->self, event);
     return NULL;
 }
 
 static void on_end(void *self, uint32_t location, uint64_t time)
 {
     (void)location, (void)time;
+    tf_matcher_end_location(((struct search_pass *)self)->matcher);
+}
+
+static void on_message(void *self, const struct tf_participant *send,
+                       const struct tf_participant *receive)
+{
     const struct search_pass *pass = self;
     for (size_t i = 0; i < DETECTOR_N; i++)
-        if (detectors[i]->end_location)
-            detectors[i]->end_location(pass->states[i]);
+        if (detectors[i]->message)
+            detectors[i]->message(pass->states[i], send, receive);
+    if (pass->guest)
+        pass->guest->message(pass->guest->self, send, receive);
+}
+
+static void on_collective(void *self, const struct tf_participant *members, size_t count)
+{
+    const struct search_pass *pass = self;
+    for (size_t i = 0; i < DETECTOR_N; i++)
+        if (detectors[i]->collective)
+            detectors[i]->collective(pass->states[i], members, count);
 }
 
 static void run_detectors(struct tf_archive *archive, const struct tf_profile *profile,
-                          struct tf_findings *found)
+                          const struct tf_search_guest *guest, struct tf_findings *found)
 {
-    struct search_pass pass = {0};
+    struct search_pass pass = {TF_MPI_EVENTS, .matcher = tf_matcher_new(archive), .guest = guest};
     for (size_t i = 0; i < DETECTOR_N; i++) {
         pass.event_kinds |= detectors[i]->event_kinds;
         pass.states[i] = detectors[i]->start ? detectors[i]->start(archive, profile) : NULL;
     }
+    if (guest)
+        guest->start(guest->self, archive, profile);
     tf_events_read(archive, "searching",
                    &(struct tf_visitor){.self = &pass, .event = on_event, .end = on_end});
+    if (guest)
+        guest->events_end(guest->self);
+    tf_matcher_finish(pass.matcher,
+                      &(struct tf_match_visitor){&pass, on_message, on_collective, NULL, NULL});
     for (size_t i = 0; i < DETECTOR_N; i++)
         detectors[i]->finish(pass.states[i], profile, found);
 }
@@ -61,23 +94,19 @@ static int by_importance(const void *left, const void *right)
     return 0;
 }
 
-bool tf_find(struct tf_findings *found, const struct tf_profile *profile, const char *path)
+bool tf_find(struct tf_findings *found, const struct tf_profile *profile,
+             struct tf_archive *archive, const struct tf_search_guest *guest)
 {
     *found = (struct tf_findings){0};
-    struct tf_archive *archive = tf_archive_open(path, NULL);
-    if (!archive)
-        return false;
     if (archive->ranks != profile->ranks.count) {
         tf_fail("the profile and the archive in %s are not of one run", archive->directory);
-        tf_archive_close(archive);
         return false;
     }
-    run_detectors(archive, profile, found);
+    run_detectors(archive, profile, guest, found);
     tf_sort(found->findings.at, found->findings.count, sizeof *found->findings.at, by_importance);
     /* A profile that was made from the timeline has said so already. */
     bool good = profile->part.source == TF_FROM_TIMELINE ||
                 profile->part.source == TF_FROM_REDUCED_TIMELINE || tf_archive_is_usable(archive);
-    tf_archive_close(archive);
     if (!good)
         tf_findings_free(found);
     return good;

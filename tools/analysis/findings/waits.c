@@ -11,15 +11,11 @@
 #include "analysis/thinning.h"
 #include "analysis/windows.h"
 #include "common/sorter.h"
-#include "read/archive/matcher.h"
 
 /* Of the run: what one rank must wait in a short one, or all ranks on average in a long one. */
 #define CLEAR_SHARE 0.25
 #define LASTING_SHARE 0.05
 #define NOTICEABLE_SKEW_NS 1000000U
-
-/* The kinds from TF_EVENT_SEND to TF_EVENT_COLLECTIVE_END. */
-#define MPI_EVENTS (TF_EVENT_BIT(TF_EVENT_COLLECTIVE_END + 1) - TF_EVENT_BIT(TF_EVENT_SEND))
 
 enum { MESSAGES, COLLECTIVES, KIND_N };
 
@@ -39,7 +35,6 @@ struct sums {
 struct waits {
     struct tf_archive *archive;
     const struct tf_profile *profile;
-    struct tf_matcher *matcher;
     struct tf_sorter *sorter;
     uint64_t skew; /* the most ns by which an effect precedes its cause, in another tool's trace */
     uint64_t first, last; /* ticks: the events of MPI lie between them */
@@ -57,7 +52,7 @@ static int by_call(const void *left, const void *right)
 static void *start(struct tf_archive *archive, const struct tf_profile *profile)
 {
     struct waits *waits = tf_allocate(1, sizeof *waits);
-    *waits = (struct waits){archive, profile, tf_matcher_new(archive),
+    *waits = (struct waits){archive, profile,
                             tf_sorter_new(sizeof(struct wait), by_call, TF_SORTER_MEMORY),
                             .first = UINT64_MAX};
     return waits;
@@ -68,13 +63,6 @@ static void on_event(void *state, const struct tf_event *event)
     struct waits *waits = state;
     waits->first = MIN(waits->first, event->time);
     waits->last = MAX(waits->last, event->time);
-    tf_matcher_add(waits->matcher, event);
-}
-
-static void end_location(void *state)
-{
-    struct waits *waits = state;
-    tf_matcher_end_location(waits->matcher);
 }
 
 static void note(struct waits *waits, const struct tf_participant *waiting,
@@ -176,8 +164,6 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
                               profile, kind == MESSAGES ? TF_STREAM_MESSAGE : TF_STREAM_COLLECTIVE,
                               MAX(tf_archive_since(archive, waits->first), profile->part.from),
                               MIN(tf_archive_since(archive, waits->last), profile->part.to))};
-    tf_matcher_finish(waits->matcher,
-                      &(struct tf_match_visitor){waits, on_message, on_collective, NULL, NULL});
     /* A call that completes several requests waits once, for the latest. */
     struct wait previous = {.location = TF_NONE};
     for (const struct wait *wait; (wait = tf_sorter_peek(waits->sorter));
@@ -210,8 +196,9 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
     free(waits);
 }
 
-const struct tf_detector tf_waits_detector = {.event_kinds = MPI_EVENTS,
+const struct tf_detector tf_waits_detector = {.event_kinds = TF_MPI_EVENTS,
                                               .start = start,
                                               .event = on_event,
-                                              .end_location = end_location,
+                                              .message = on_message,
+                                              .collective = on_collective,
                                               .finish = finish};

@@ -2,7 +2,7 @@
 #ifndef TF_ANALYSIS_REPORT_ANALYSIS_H
 #define TF_ANALYSIS_REPORT_ANALYSIS_H
 
-#include "analysis/findings/findings.h"
+#include "analysis/findings/search.h"
 #include "analysis/lines/hot_lines.h"
 #include "analysis/overview.h"
 
@@ -16,11 +16,13 @@ struct tf_analysis_request {
     const char *path; /* an output directory or an .otf2 file */
     struct tf_part_request part;
     struct tf_file_options files;
-    bool whole_names; /* in findings */
+    bool whole_names;                    /* in findings */
+    const struct tf_search_guest *guest; /* or null */
 };
 
 struct tf_analysis {
     struct tf_profile *profile;
+    struct tf_archive *archive; /* with the faults that the search has found */
     struct tf_overview overview;
     struct tf_findings found;
     struct tf_hot_lines lines; /* empty unless they were asked for */

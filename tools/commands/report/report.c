@@ -26,14 +26,8 @@ static bool print(const struct tf_analysis_request *request, struct tf_report_se
 static bool write_page(const struct tf_analysis_request *request, const char *file, bool replace)
 {
     struct tf_output output;
-    struct tf_analysis analysis;
-    if (!tf_output_open(&output, file, replace))
-        return false;
-    if (!tf_analyse(&analysis, request))
-        return tf_output_close(&output, false);
-    bool written = tf_html_write(&analysis, request->path, output.file);
-    tf_analysis_free(&analysis);
-    return tf_output_close(&output, written);
+    return tf_output_open(&output, file, replace) &&
+           tf_output_close(&output, tf_html_write(request, output.file));
 }
 
 static bool take_by(void *self, const char *word)

@@ -7,29 +7,39 @@
 #include "commands/report/html/timeline.h"
 #include "commands/report/html/totals.h"
 #include "commands/report/html/values.h"
-#include "read/archive/open.h"
 
 /* With the template, the windows and the histogram of calls, which come on top, a page stays below
  * 20 MB. */
 #define DATA_BYTES 18500000U
 
-bool tf_html_write(const struct tf_analysis *analysis, const char *path, FILE *file)
+static void write_page(const struct tf_analysis *analysis, struct tf_survey *survey, FILE *file)
 {
-    struct tf_archive *archive = tf_archive_open(path, NULL);
-    if (!archive)
-        return false;
     struct tf_catalog catalog = tf_catalog_new(analysis->profile);
     json_t *page = tf_page_headline(&catalog, analysis);
     tf_page_totals(page, &catalog, &analysis->overview);
     tf_page_set(page, "series", tf_page_series(&catalog, analysis->overview.parallelism));
     tf_page_set(page, "source", tf_page_source(&catalog, &analysis->lines));
-    tf_page_timeline(page, archive, &catalog, DATA_BYTES);
-    tf_page_set(page, "faults", tf_page_count(tf_fault_total(&archive->faults)));
+    tf_page_timeline(page, survey, &catalog, DATA_BYTES);
+    tf_page_set(page, "faults", tf_page_count(tf_fault_total(&analysis->archive->faults)));
     fputs((const char *)tf_page_head, file);
     tf_page_dump(page, file);
     fputs((const char *)tf_page_tail, file);
     json_decref(page);
     tf_catalog_free(&catalog);
-    tf_archive_close(archive);
-    return true;
+}
+
+bool tf_html_write(const struct tf_analysis_request *request, FILE *file)
+{
+    struct tf_survey survey = {0};
+    struct tf_search_guest guest = tf_survey_guest(&survey);
+    struct tf_analysis_request with_survey = *request;
+    struct tf_analysis analysis;
+    with_survey.guest = &guest;
+    bool good = tf_analyse(&analysis, &with_survey);
+    if (good) {
+        write_page(&analysis, &survey, file);
+        tf_analysis_free(&analysis);
+    }
+    tf_survey_free(&survey);
+    return good;
 }

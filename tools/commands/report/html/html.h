@@ -7,8 +7,7 @@
 
 #include "analysis/report/analysis.h"
 
-/* `path` is what was analysed; its timeline is read once more. False after saying why that failed.
- */
-bool tf_html_write(const struct tf_analysis *analysis, const char *path, FILE *file);
+/* Analyses the trace, and reads its timeline once more. False after saying why that failed. */
+bool tf_html_write(const struct tf_analysis_request *request, FILE *file);
 
 #endif

@@ -1,24 +1,19 @@
 #include "commands/report/html/timeline.h"
 
 #include "analysis/windows.h"
-#include "commands/report/html/arrows.h"
 #include "commands/report/html/calls.h"
 #include "commands/report/html/counters.h"
-#include "commands/report/html/matrix.h"
 #include "commands/report/html/strip.h"
 #include "read/archive/events.h"
 
 struct page_pass {
     const struct tf_archive *archive;
     uint64_t duration;
-    struct tf_lanes lanes;
+    const struct tf_lanes *lanes;
     json_t *lane_list;
     struct tf_calls *calls;
     struct tf_strip strip;
-    struct tf_arrows arrows;
-    struct tf_matrix matrix;
     struct tf_counters *counters;
-    struct tf_matcher *matcher;
     uint64_t now; /* of the location's last Enter or Leave */
 };
 
@@ -50,8 +45,6 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
         on_call(pass, event);
     else if (event->kind == TF_EVENT_METRIC)
         tf_counters_add(pass->counters, event);
-    else
-        tf_matcher_add(pass->matcher, event);
     return NULL;
 }
 
@@ -59,23 +52,12 @@ static void on_end(void *self, uint32_t location, uint64_t time)
 {
     (void)time;
     struct page_pass *pass = self;
-    uint32_t lane = pass->lanes.lanes[location];
+    uint32_t lane = pass->lanes->lanes[location];
     json_t *strip = tf_strip_take(&pass->strip);
     if (lane == TF_NONE)
         json_decref(strip);
     else
         tf_page_set(json_array_get(pass->lane_list, lane), "strip", strip);
-    tf_matcher_end_location(pass->matcher);
-}
-
-static void on_message(void *self, const struct tf_participant *send,
-                       const struct tf_participant *receive)
-{
-    struct page_pass *pass = self;
-    const struct tf_archive_location *locations = pass->archive->locations.at;
-    tf_arrows_add(&pass->arrows, send, receive);
-    tf_matrix_add(&pass->matrix, locations[send->first.location].rank,
-                  locations[receive->last.location].rank, send->bytes);
 }
 
 static json_t *list_lanes(const struct tf_lanes *lanes)
@@ -92,48 +74,44 @@ static json_t *list_lanes(const struct tf_lanes *lanes)
     return list;
 }
 
-void tf_page_timeline(json_t *page, struct tf_archive *archive, const struct tf_catalog *catalog,
+void tf_page_timeline(json_t *page, struct tf_survey *survey, const struct tf_catalog *catalog,
                       size_t size)
 {
+    struct tf_archive *archive = survey->archive;
     uint64_t stated = tf_archive_ns(archive, archive->length);
     stated += stated == 0;
+    const struct tf_lanes *lanes = &survey->lanes;
     struct page_pass pass = {.archive = archive,
                              .duration = stated,
-                             .lanes = tf_lanes_new(archive),
-                             .matrix = tf_matrix_new(catalog->profile),
-                             .counters = tf_counters_new(archive, stated),
-                             .matcher = tf_matcher_new(archive)};
-    pass.lane_list = list_lanes(&pass.lanes);
-    struct tf_page_windows *windows = tf_page_windows_new(archive, catalog->profile, &pass.lanes);
-    pass.calls = tf_calls_new(catalog, &pass.lanes, windows);
-    pass.strip = tf_strip_new(catalog, pass.lanes.count, stated);
-    pass.arrows = tf_arrows_new(&pass.lanes, windows);
+                             .lanes = lanes,
+                             .lane_list = list_lanes(lanes),
+                             .calls = tf_calls_new(catalog, lanes, survey->windows),
+                             .strip = tf_strip_new(catalog, lanes->count, stated),
+                             .counters = tf_counters_new(archive, stated)};
+    /* The search has counted the faults. */
+    struct tf_faults faults = archive->faults;
     tf_events_read(archive, "drawing", &(struct tf_visitor){&pass, on_begin, on_event, on_end});
-    tf_matcher_finish(pass.matcher, &(struct tf_match_visitor){&pass, .message = on_message});
+    archive->faults = faults;
 
     uint64_t unit = tf_calls_unit(pass.calls);
     json_t *timeline = tf_page_pack("{so}", "lanes", pass.lane_list);
     tf_page_set(timeline, "duration", tf_page_count(pass.duration));
     tf_page_set(timeline, "unit", tf_page_count(unit));
-    tf_page_set(timeline, "threads", tf_page_count(pass.lanes.threads));
+    tf_page_set(timeline, "threads", tf_page_count(lanes->threads));
     tf_page_set(timeline, "ranksPresent", tf_page_count(tf_ranks_present(catalog->profile)));
     tf_page_set(timeline, "cells", tf_page_count(pass.strip.cells));
     tf_page_set(timeline, "stripLength", tf_page_count(stated));
-    tf_page_set(timeline, "arrows", tf_arrows_encode(&pass.arrows, unit));
+    tf_page_set(timeline, "arrows", tf_arrows_encode(&survey->arrows, unit));
     tf_page_set(page, "timeline", timeline);
     tf_page_set(page, "counters", tf_counters_list(pass.counters));
-    tf_page_set(page, "matrix", tf_matrix_encode(&pass.matrix));
+    tf_page_set(page, "matrix", tf_matrix_encode(&survey->matrix));
     size_t used = tf_page_dump(page, NULL);
     tf_calls_write(pass.calls, timeline, unit, used < size ? size - used : 0);
-    tf_page_set(
-        timeline, "windows",
-        tf_page_windows_list(windows, tf_calls_are_complete(pass.calls) && pass.arrows.cut == 0));
+    tf_page_set(timeline, "windows",
+                tf_page_windows_list(survey->windows,
+                                     tf_calls_are_complete(pass.calls) && survey->arrows.cut == 0));
 
-    tf_page_windows_free(windows);
     tf_counters_free(pass.counters);
-    tf_matrix_free(&pass.matrix);
-    tf_arrows_free(&pass.arrows);
     tf_strip_free(&pass.strip);
     tf_calls_free(pass.calls);
-    tf_lanes_free(&pass.lanes);
 }

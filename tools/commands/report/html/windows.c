@@ -5,7 +5,6 @@
 
 #include "analysis/windows.h"
 #include "commands/report/html/values.h"
-#include "read/archive/events.h"
 
 /* Of the limits in calls.c and arrows.c. */
 #define HELD_CALLS 700000U
@@ -45,6 +44,7 @@ struct tf_page_windows {
     /* While counting a location: the windows that its time has reached, and not yet passed. */
     TF_ARRAY(struct page_window *) by_start;
     size_t passed, reached;
+    uint32_t location;
 };
 
 static uint64_t cell_length(const struct page_window *entry)
@@ -57,19 +57,16 @@ static uint64_t held_to(const struct page_window *entry)
     return MIN(entry->window.from + entry->held * cell_length(entry), entry->window.to);
 }
 
-static bool on_begin(void *self, uint32_t location)
+void tf_page_windows_weigh(struct tf_page_windows *windows, const struct tf_event *event)
 {
-    struct tf_page_windows *windows = self;
-    windows->passed = windows->reached = 0;
-    return windows->lanes->lanes[location] != TF_NONE;
-}
-
-static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
-{
-    struct tf_page_windows *windows = self;
-    bool sends = event->kind == TF_EVENT_SEND || event->kind == TF_EVENT_SEND_POST;
-    if (!sends && event->kind != TF_EVENT_ENTER)
-        return NULL;
+    if (event->location != windows->location) {
+        windows->location = event->location;
+        windows->passed = windows->reached = 0;
+    }
+    if (windows->passed == windows->by_start.count ||
+        windows->lanes->lanes[event->location] == TF_NONE)
+        return;
+    bool sends = event->kind != TF_EVENT_ENTER;
     struct page_window **entries = windows->by_start.at;
     uint64_t time = tf_archive_since(windows->lanes->archive, event->time);
     /* The calls that are open as a window begins are held with it. */
@@ -89,7 +86,6 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
         cell->arrows += sends;
         cell->calls += !sends;
     }
-    return NULL;
 }
 
 static int by_start(const void *left, const void *right)
@@ -150,8 +146,7 @@ static void join_held(struct tf_page_windows *windows)
     }
 }
 
-struct tf_page_windows *tf_page_windows_new(struct tf_archive *archive,
-                                            const struct tf_profile *profile,
+struct tf_page_windows *tf_page_windows_new(const struct tf_profile *profile,
                                             const struct tf_lanes *lanes)
 {
     struct tf_page_windows *windows = tf_allocate(1, sizeof *windows);
@@ -160,19 +155,17 @@ struct tf_page_windows *tf_page_windows_new(struct tf_archive *archive,
     for (size_t i = 0; i < sorted.count && i < MOST_WINDOWS; i++)
         TF_APPEND(windows->all)->window = sorted.at[i];
     free(sorted.at);
-    if (windows->all.count == 0)
-        return windows;
     TF_EACH (entry, windows->all)
         *TF_APPEND(windows->by_start) = entry;
     tf_sort((void *)windows->by_start.at, windows->by_start.count, sizeof(struct page_window *),
             by_start);
-    /* The pass that draws the timeline counts the faults. */
-    struct tf_faults faults = archive->faults;
-    tf_events_read(archive, "weighing", &(struct tf_visitor){windows, on_begin, on_event, NULL});
-    archive->faults = faults;
+    return windows;
+}
+
+void tf_page_windows_choose(struct tf_page_windows *windows)
+{
     choose(windows);
     join_held(windows);
-    return windows;
 }
 
 void tf_page_windows_free(struct tf_page_windows *windows)

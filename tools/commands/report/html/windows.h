@@ -1,20 +1,24 @@
 /* The windows on the page. Where it must drop calls or arrows, it still holds as many windows whole
  * as a share of its room allows: the slow ones, then the first steps of typical ones all over the
- * run, then the rest of those. A pass of its own finds out beforehand what each would take. */
+ * run, then the rest of those. An earlier pass finds out what each would take. */
 #ifndef TF_HTML_WINDOWS_H
 #define TF_HTML_WINDOWS_H
 
 #include <jansson.h>
 
 #include "commands/report/html/lanes.h"
+#include "read/archive/event.h"
 #include "read/profile/profile.h"
 
 struct tf_page_windows;
 
-struct tf_page_windows *tf_page_windows_new(struct tf_archive *archive,
-                                            const struct tf_profile *profile,
+struct tf_page_windows *tf_page_windows_new(const struct tf_profile *profile,
                                             const struct tf_lanes *lanes);
 void tf_page_windows_free(struct tf_page_windows *windows);
+
+/* Takes each Enter and each send. Then chooses what to hold. */
+void tf_page_windows_weigh(struct tf_page_windows *windows, const struct tf_event *event);
+void tf_page_windows_choose(struct tf_page_windows *windows);
 
 /* Whether some of the time between `from` and `to` is held, so that nothing in it is dropped. */
 bool tf_page_windows_hold(struct tf_page_windows *windows, uint64_t from, uint64_t to);
