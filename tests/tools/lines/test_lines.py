@@ -149,8 +149,8 @@ def test_constructs_and_regions_have_the_lines_of_their_bodies(compiler):
         line = next(line for line in report["lines"] if line["line"] == line_of("bodies.c", mark))
         function = report["functions"][line["function"]]
         assert owner in function["name"] and line["in"].startswith("main")
-        assert function["exclusive_ns"] == sum(
-            each["exclusive_ns"] for each in report["lines"] if each["function"] == line["function"])
+        assert function["exclusive_ns"] == sum(each["exclusive_ns"] for each in report["lines"]
+                                               if each["function"] == line["function"])
     text = tracefit("report", "--lines", "--by", "library", "--all", "trace").stdout
     assert "within phase" in text
     assert len(set(re.findall(r"([\d.]+) % .* <idle>", text))) == 1 and text.count("<idle>") == 2
