@@ -86,8 +86,6 @@ void tf_print_libraries(const struct tf_profile *profile, bool all)
             printf("  %s\n", outside.name);
         }
     }
-    if (!profile->modules.count)
-        puts("  The trace does not say which file a function is in.");
     free(rows.at);
 }
 
