@@ -32,7 +32,6 @@ static uint32_t *merge_thread(struct merging *merging, const struct tf_profile_t
         struct tf_call_node *node = &merging->tree.nodes.at[nodes[i]];
         node->flags |= path->flags & TF_ESTIMATED_ALL;
         node->flags &= path->flags | ~(uint32_t)TF_NODE_SAMPLED;
-        node->on_main_thread |= thread->index == 0;
         node->calls += path->calls;
         node->inclusive += path->inclusive;
         node->exclusive += path->exclusive;
@@ -49,12 +48,30 @@ static bool merge_rank_time(struct tf_cpu_time *all, const struct tf_rank_time *
     return time.elapsed > 0;
 }
 
+static void note_main_thread(struct merging *merging, const struct tf_profile_thread *thread,
+                             const uint32_t *nodes)
+{
+    double *times = tf_allocate(thread->paths.count, sizeof *times);
+    for (size_t i = thread->paths.count; i-- > 0;) {
+        const struct tf_profile_path *path = &thread->paths.at[i];
+        struct tf_call_node *node = &merging->tree.nodes.at[nodes[i]];
+        if (!merging->profile->functions.at[path->function].is_setup)
+            times[i] += (double)path->exclusive;
+        node->on_main_thread = MAX(node->on_main_thread, times[i]);
+        if (path->parent != TF_NONE)
+            times[path->parent] += times[i];
+    }
+    free(times);
+}
+
 static void merge_rank(struct merging *merging, const struct tf_profile_rank *rank)
 {
     struct tf_path_times times = tf_path_times_of(merging->profile, rank);
     TF_EACH (thread, rank->threads) {
         const struct tf_rank_time *paths = times.paths[thread - rank->threads.at];
         uint32_t *nodes = thread->counts ? merge_thread(merging, thread) : NULL;
+        if (nodes && thread->index == 0)
+            note_main_thread(merging, thread, nodes);
         /* The workers of a team share their nodes, and each has the time of the whole team. */
         for (size_t i = 0; nodes && paths && i < thread->paths.count; i++)
             if (merging->rated_by.at[nodes[i]] != rank &&

@@ -10,8 +10,9 @@
 struct tf_call_node {
     uint32_t parent; /* an earlier node, or TF_NONE */
     uint32_t function;
-    uint32_t flags;      /* enum tf_path_flags and enum tf_node_flags */
-    bool on_main_thread; /* of some rank */
+    uint32_t flags; /* enum tf_path_flags and enum tf_node_flags */
+    /* The most that a main thread spends in it, without MPI_Init and MPI_Finalize. */
+    double on_main_thread;
     uint64_t calls, inclusive, exclusive;
     /* Of the path and all beneath it: see path_efficiency.h. `time.ranks` is 0 if it is not rated.
      */

@@ -6,7 +6,7 @@ struct tf_outside tf_time_outside(const struct tf_profile *profile, unsigned whi
     struct tf_outside outside = {.name = idle ? "<idle>" : "<outside all regions>"};
     TF_EACH (rank, profile->ranks) {
         TF_EACH (thread, rank->threads) {
-            if (!thread->counts || thread->is_worker != idle)
+            if (!thread->counts || (thread->is_worker || tf_is_helper(thread)) != idle)
                 continue;
             outside.time += thread->outside;
             outside.estimated |= thread->outside_estimated;

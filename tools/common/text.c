@@ -11,6 +11,9 @@
 #include "base/utf8.h"
 #include "common/cxx_name.h"
 
+/* Of the place in a construct's name, if all of the construct's own is to stay. */
+#define LEAST_TAIL 16
+
 struct tf_phrase tf_phrase(const char *format, ...)
 {
     struct tf_phrase phrase;
@@ -119,7 +122,10 @@ struct tf_phrase tf_short_name(const char *name, size_t width)
         length = strlen(name = bare);
     struct tf_phrase phrase = tf_phrase("%.*s%s", (int)length, name, line);
     if (length > width) {
-        size_t head = (width - 3) / 2, tail = length - (width - 3 - head);
+        const char *site = strstr(name, " @ ");
+        size_t construct = site ? (size_t)(site - name) + strlen(" @ ") : width;
+        size_t head = construct + LEAST_TAIL < width ? construct : (width - 3) / 2,
+               tail = length - (width - 3 - head);
         while (head > 0 && tf_utf8_continues(name[head]))
             head--;
         while (tail < length && tf_utf8_continues(name[tail]))

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "image/openmp.h"
 #include "record/core/frame.h"
 #include "record/core/region.h"
 #include "settings/text.h"
@@ -70,7 +71,9 @@ tf_stack_begin(struct tf_stack *stack, const struct tf_thread_state *thread, boo
     stack->limit = top ? TF_LOAD(top->sp) : UINTPTR_MAX;
     const struct tf_region *region = top ? tf_at(stack->anchor->region) : NULL;
     stack->of_call = of_call;
-    stack->is_covered = region ? region->activity != TF_ACTIVITY_USEFUL : top && thread->is_worker;
+    stack->is_covered = region
+                            ? region->activity != TF_ACTIVITY_USEFUL
+                            : top && (thread->is_worker || tf_is_openmp_helper(thread->team_slot));
     stack->in_runtime = false;
     stack->frames = stack->runtime_depth = stack->depth = 0;
 }

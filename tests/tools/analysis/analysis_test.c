@@ -205,6 +205,8 @@ START_TEST(figures_and_names)
     assert_phrase(tf_short_name("Mesh::solve(std::vector<int>) const", 20), "Mesh::solve");
     assert_phrase(tf_short_name("omp for @ solve(Mesh const&):120", 20), "omp for @ solve:120");
     assert_phrase(tf_short_name("omp for @ solve_it_all(int):120", 16), "omp ...t_all:120");
+    assert_phrase(tf_short_name("omp for @ libgromacs_mpi.so.7+0xc05281", 30),
+                  "omp for @ ...mpi.so.7+0xc05281");
     assert_phrase(tf_short_name("aaaä_long_name_äzzzz", 12), "aaa...zzzz");
     assert_phrase(tf_short_name("a\033\xff", 12), "a??");
 }

@@ -97,15 +97,17 @@ def test_a_kernel_is_rated_by_its_team_and_helpers_are_no_workers():
 
 
 def test_a_sampled_kernel_is_rated_by_its_team():
-    record(*mpirun(1), TRACEFIT, "run", "--", hybrid(traced=False), sample_period="1ms",
-           OMP_WAIT_POLICY="passive")
+    trace = record(*mpirun(1), TRACEFIT, "run", "--", hybrid(traced=False), "slow",
+                   sample_period="1ms", OMP_WAIT_POLICY="passive")
     report = json_report()
     kernel = by_name(report)["even_kernel"]
     assert kernel["calls"] is None and "inclusive_ns" in kernel["estimated"]
     index = report["functions"].index(kernel)
-    times = [sum(path[3] for path in thread["tree"]["paths"]
-                 if path[1] == Trace().functions["even_kernel"]["region"])
-             for thread in rank_line()["threads"] if thread["kind"] == "program"]
+    region = trace.functions["even_kernel"]["region"]
+    times = [sum(path[3] for path in thread["tree"]["paths"] if path[1] == region)
+             for thread in rank_line()["threads"][:4]]
+    assert not any(finding["function"] and finding["function"].startswith("(")
+                   for finding in report["findings"])
     for node in report["call_tree"]:
         if node["function"] == index:
             assert node["efficiency"]["parallel"] == \

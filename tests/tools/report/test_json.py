@@ -1,4 +1,5 @@
 """report --json and --by rank."""
+import json
 import pathlib
 
 import pytest
@@ -39,6 +40,16 @@ def test_findings_name_the_function_to_change_and_come_by_cost():
     assert imbalance.pop("text").startswith("Load imbalance: rank 3")
     assert imbalance == {"kind": "imbalance", "function": "relax", "waits_in": None, "ranks": [3],
                          "from_ns": 0, "to_ns": 1000 * MS, "cost_ns": 150 * MS, "advice": ""}
+
+
+def test_a_finding_names_the_caller_of_what_samples_found_in_the_system():
+    write_run([[{"relax": (MS, 1), "relax/(blocked: sleep)": (ms * MS, 0)}] for ms in (100, 900)])
+    profile = pathlib.Path("trace/profile.jsonl")
+    lines = [json.loads(line) for line in profile.read_text().splitlines()]
+    for rank in lines[2:]:
+        rank["threads"][0]["paths"][2][5] = 64
+    profile.write_text("\n".join(map(json.dumps, lines)))
+    assert [finding["function"] for finding in json_report()["findings"]] == ["relax"]
 
 
 def test_names_stay_text_and_estimates_say_so():

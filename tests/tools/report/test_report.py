@@ -251,3 +251,21 @@ def test_the_cost_in_a_summary_of_the_first_release(hook, words):
     assert f"\ntracing cost {words} 0.6 %\n" in text
     assert ("The full cost of tracing" in text) == (hook != "xray")
     assert max(map(len, text.splitlines())) <= 100
+
+
+def test_the_wait_for_a_cpu_in_a_sampled_region_is_not_put_down_to_the_construct():
+    """The intervals have the kernel's CPU time, and the rest of the region in its construct."""
+    def costs(rank, i):
+        slower = 4 if i >= 50 else 1
+        return {"omp for": (6e5 * slower, 1), "omp for/kernel": (4e5 * slower, 0),
+                "MPI_Bcast": (1e6, 1)}
+
+    profile = pathlib.Path(write_run(lockstep(costs, 1, 1e9))) / "profile.jsonl"
+    header, regions, rank = map(json.loads, profile.read_text().splitlines())
+    regions["regions"][1]["class"] = "openmp"
+    construct, kernel = rank["threads"][0]["paths"][1:3]
+    whole = construct[4] + kernel[4]
+    rank["threads"][0].update(paths=[[-1, 1, construct[2], whole, whole, 0]], tree={"paths": [
+        [-1, 1, construct[2], whole, 0, 32], [0, 2, 0, whole, whole, 112]]})
+    profile.write_text("\n".join(map(json.dumps, (header, regions, rank))))
+    assert "rank 0 on node0: kernel takes" in findings("trace")

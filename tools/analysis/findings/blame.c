@@ -2,8 +2,57 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/windows.h"
+#include "settings/text.h"
+
+/* Of a function's time, for one owner to stand for it. */
+#define MAIN_OWNER_SHARE 0.6
+
+static bool is_in_system(const struct tf_profile *profile,
+                         const struct tf_profile_function *function)
+{
+    static const char *const libraries[] = {
+        "libc.",     "libc-",      "libm.",  "libm-",        "libmvec.", "libpthread", "ld-",
+        "libgcc_s.", "libstdc++.", "libc++", "libgfortran.", "libgomp.", "libomp.",    "libiomp5."};
+    if (!function->modules.count)
+        return function->name[0] == '(';
+    const char *file = basename(profile->modules.at[function->modules.at->module].path);
+    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
+        if (tf_starts_with(file, libraries[i]))
+            return true;
+    return false;
+}
+
+uint32_t *tf_owners_of(const struct tf_profile *profile, const struct tf_profile_thread *thread)
+{
+    uint32_t *owners = tf_allocate(thread->paths.count, sizeof *owners);
+    for (size_t i = 0; i < thread->paths.count; i++) {
+        const struct tf_profile_path *path = &thread->paths.at[i];
+        bool passes_on = (path->flags & TF_NODE_SAMPLED) && path->parent != TF_NONE &&
+                         is_in_system(profile, &profile->functions.at[path->function]);
+        owners[i] = passes_on ? owners[path->parent] : path->function;
+    }
+    return owners;
+}
+
+uint32_t tf_main_owner(const struct tf_profile *profile, const struct tf_profile_rank *rank,
+                       uint32_t function)
+{
+    double *times = tf_new_times(profile), all = 0;
+    TF_EACH (thread, rank->threads) {
+        uint32_t *owners = tf_owners_of(profile, thread);
+        TF_EACH (path, thread->paths)
+            if (thread->counts && path->function == function) {
+                times[owners[path - thread->paths.at]] += (double)path->exclusive;
+                all += (double)path->exclusive;
+            }
+        free(owners);
+    }
+    uint32_t owner = tf_take_heaviest(times, profile, MAIN_OWNER_SHARE * all);
+    return owner == TF_NONE ? function : owner;
+}
 
 double *tf_new_times(const struct tf_profile *profile)
 {
@@ -13,11 +62,13 @@ double *tf_new_times(const struct tf_profile *profile)
 void tf_add_times(double *times, const struct tf_profile *profile,
                   const struct tf_profile_thread *thread, enum tf_activity activity, double weight)
 {
+    uint32_t *owners = tf_owners_of(profile, thread);
     TF_EACH (path, thread->paths) {
         const struct tf_profile_function *function = &profile->functions.at[path->function];
         if (function->activity == activity && !function->is_setup && thread->counts)
-            times[path->function] += weight * (double)path->exclusive;
+            times[owners[path - thread->paths.at]] += weight * (double)path->exclusive;
     }
+    free(owners);
 }
 
 static double useful_in(const struct tf_profile_span *span)

@@ -4,9 +4,17 @@
 
 #include "read/profile/profile.h"
 
+/* The function that answers for each of a thread's paths; to be freed. That is the path's own, but
+ * for code that samples found in the system, such as "(blocked: sleep)" or memcpy: there it is the
+ * nearest caller that the user could change. */
+uint32_t *tf_owners_of(const struct tf_profile *profile, const struct tf_profile_thread *thread);
+/* The one that answers for most of a function's time on a rank, or else the function itself. */
+uint32_t tf_main_owner(const struct tf_profile *profile, const struct tf_profile_rank *rank,
+                       uint32_t function);
+
 /* A time for each function, all zero. */
 double *tf_new_times(const struct tf_profile *profile);
-/* Adds `weight` times the thread's exclusive time in the functions of one activity. */
+/* Adds `weight` times the thread's exclusive time in one activity, to the paths' owners. */
 void tf_add_times(double *times, const struct tf_profile *profile,
                   const struct tf_profile_thread *thread, enum tf_activity activity, double weight);
 /* The same for what a rank did before MPI_Init, as far as its intervals tell. It holds for useful

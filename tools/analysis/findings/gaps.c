@@ -132,6 +132,21 @@ static void find_warnings(struct tf_findings *found, const tf_texts *warnings)
     }
 }
 
+static void find_unseen_functions(struct tf_findings *found, const struct tf_summary *summary)
+{
+    if (has_hook(summary, TF_HOOK_XRAY) || has_hook(summary, TF_HOOK_FENTRY) ||
+        has_hook(summary, TF_HOOK_INSTRUMENT))
+        return;
+    if (has_hook(summary, TF_HOOK_SAMPLE))
+        tf_add_gap(found,
+                   tf_copy_text(
+                       "Calls and exact times of the program's own functions, which were sampled."),
+                   "Build it with 'tracefit cc'.");
+    else
+        tf_add_gap(found, tf_copy_text("The program's own functions."),
+                   "Build it with 'tracefit cc', or set TRACEFIT_SAMPLE_PERIOD=1ms.");
+}
+
 static void finish(void *state, const struct tf_profile *profile, struct tf_findings *found)
 {
     (void)state;
@@ -154,10 +169,7 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
             "On x86-64, rebuilding with the default hooks of 'tracefit cc' removes that cost.");
     find_reductions(found, summary);
     find_throttled(found, profile);
-    if (!has_hook(summary, TF_HOOK_XRAY) && !has_hook(summary, TF_HOOK_FENTRY) &&
-        !has_hook(summary, TF_HOOK_INSTRUMENT) && !has_hook(summary, TF_HOOK_SAMPLE))
-        tf_add_gap(found, tf_copy_text("The program's own functions."),
-                   "Build it with 'tracefit cc', or set TRACEFIT_SAMPLE_PERIOD=1ms.");
+    find_unseen_functions(found, summary);
     find_warnings(found, &summary->warnings);
     find_stripped(found, profile);
 }

@@ -74,6 +74,7 @@ static double parallel_work(const struct tf_profile *profile,
                             const struct tf_profile_thread *thread, double *serial)
 {
     bool *inside = tf_allocate(thread->paths.count, sizeof *inside);
+    uint32_t *owners = tf_owners_of(profile, thread);
     double work = 0;
     for (size_t i = 0; i < thread->paths.count; i++) {
         const struct tf_profile_path *path = &thread->paths.at[i];
@@ -85,8 +86,9 @@ static double parallel_work(const struct tf_profile *profile,
         if (inside[i])
             work += (double)path->exclusive;
         else if (thread->index == 0 && serial)
-            serial[path->function] += (double)path->exclusive;
+            serial[owners[i]] += (double)path->exclusive;
     }
+    free(owners);
     free(inside);
     /* A worker is in constructs whenever it is useful. */
     work -= thread->is_worker ? thread->before[TF_ACTIVITY_USEFUL] : thread->parallel_before;
@@ -127,8 +129,9 @@ static void find_uneven_threads(struct tf_findings *found, const struct tf_profi
     double *waits = tf_new_times(profile), *excess = tf_new_times(profile);
     TF_EACH (thread, worst->threads) {
         tf_add_times(waits, profile, thread, TF_ACTIVITY_OPENMP_WAIT, 1);
-        tf_add_times(excess, profile, thread, TF_ACTIVITY_USEFUL,
-                     (thread->index == worst_thread) - 1.0 / (1 + worst->workers));
+        if (thread->index == 0 || thread->is_worker)
+            tf_add_times(excess, profile, thread, TF_ACTIVITY_USEFUL,
+                         (thread->index == worst_thread) - 1.0 / (1 + worst->workers));
     }
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_THREAD_IMBALANCE);
     *TF_APPEND(finding->ranks) = (uint32_t)(worst - profile->ranks.at);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/findings/blame.h"
 #include "analysis/findings/detector.h"
 #include "analysis/findings/rank_series.h"
 #include "analysis/series.h"
@@ -293,14 +294,17 @@ static void add_worst(struct tf_findings *found, const struct tf_profile *profil
                                   on_its_host == ranks ? " of that host" : "");
     if (!worst.to_the_end)
         until = tf_phrase(" to %s", tf_time(worst.to).text);
-    finding->function = worst.function;
+    finding->function = tf_main_owner(profile, &profile->ranks.at[worst.rank], worst.function);
+    bool owned = finding->function != worst.function;
     finding->from = worst.from;
     finding->to = worst.to;
     finding->cost = worst.loss;
     char *factor = describe_factor(profile, &worst);
-    finding->headline = tf_format("Slowdown from %s%s, %s: %s %s%s.", tf_time(worst.from).text,
-                                  until.text, tf_rank_phrase(profile, worst.rank).text,
-                                  tf_function_label(profile, worst.function), factor, company.text);
+    finding->headline =
+        tf_format("Slowdown from %s%s, %s: %s%s%s %s%s.", tf_time(worst.from).text, until.text,
+                  tf_rank_phrase(profile, worst.rank).text,
+                  tf_function_label(profile, worst.function), owned ? " in " : "",
+                  owned ? tf_function_label(profile, finding->function) : "", factor, company.text);
     finding->detail = explain(profile, &worst);
     free(factor);
 }

@@ -89,14 +89,15 @@ static void print_efficiency(struct tf_phrase time, const struct tf_efficiency *
         printf(COLUMNS, "-", "-", "-", "-");
 }
 
-/* A path's time on its slowest rank, or that of a callee if it has none itself. The workers' paths
- * have the figures of the main threads' paths to the same region, and so no rows. */
+/* A path's time on its slowest thread, and never less than a callee's. The workers' paths have the
+ * figures of the main threads' paths to the same region, and so no rows. */
 static double *slowest_times(const struct tf_call_tree *tree)
 {
     double *times = tf_allocate(tree->nodes.count, sizeof *times);
     for (size_t i = tree->nodes.count; i-- > 0;) {
         const struct tf_call_node *node = &tree->nodes.at[i];
-        times[i] = node->on_main_thread ? fmax(times[i], node->time.elapsed) : 0;
+        if (node->on_main_thread > 0)
+            times[i] = fmax(fmax(times[i], node->on_main_thread), node->time.elapsed);
         if (node->parent != TF_NONE)
             times[node->parent] = fmax(times[node->parent], times[i]);
     }
@@ -118,9 +119,7 @@ static void print_efficiencies(const struct tf_profile *profile, const struct tf
             continue;
         const struct tf_profile_function *function = &profile->functions.at[node->function];
         struct tf_efficiency efficiency = tf_efficiency_of(&node->time, 0);
-        print_efficiency(node->time.ranks > 0 ? tf_marked(node->flags & TF_ESTIMATED_INCLUSIVE,
-                                                          tf_time(node->time.elapsed))
-                                              : tf_phrase("-"),
+        print_efficiency(tf_marked(node->flags & TF_ESTIMATED_INCLUSIVE, tf_time(row->weight)),
                          tf_is_rated(function, &node->time) ? &efficiency : NULL);
         tf_end_row(MIN(row->depth, MOST_INDENT), function->name, all);
     }

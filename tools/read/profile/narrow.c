@@ -100,6 +100,15 @@ static double kept_share(const struct narrowing *narrowing, struct portion liste
     return listed.whole > 0 ? share_of(listed) : share_of(narrowing->length);
 }
 
+/* The same for calls. An interval does not list a function that has no time of its own in it,
+ * however much room there is. Those calls keep the share `otherwise`. */
+static double kept_calls(const struct function_portions *function, double otherwise)
+{
+    struct portion calls = function->calls;
+    add(&calls, fmax(0, function->path_calls - calls.whole), otherwise);
+    return share_of(calls);
+}
+
 /* To the intervals, a throttled function is part of its caller, as are samples beside hooks. */
 static bool follows_caller(const struct narrowing *narrowing, const struct tf_profile_path *path)
 {
@@ -113,15 +122,20 @@ static double *scale_by_function(const struct narrowing *narrowing,
                                  struct tf_profile_thread *thread)
 {
     double *shares = tf_allocate(thread->paths.count, sizeof *shares);
+    /* Of the calls of each path, or of its nearest caller that has many. */
+    double *paces = tf_allocate(thread->paths.count, sizeof *paces);
     for (size_t i = 0; i < thread->paths.count; i++) {
         struct tf_profile_path *path = &thread->paths.at[i];
         const struct function_portions *own = &narrowing->functions[path->function];
         bool follows = follows_caller(narrowing, path);
         shares[i] =
             follows ? shares[path->parent] : kept_share(narrowing, own->time, own->path_time);
-        double calls = follows ? shares[i] : kept_share(narrowing, own->calls, own->path_calls);
+        double pace = path->parent == TF_NONE ? share_of(narrowing->length) : paces[path->parent];
+        double calls = follows ? shares[i] : kept_calls(own, pace);
+        paces[i] = path->calls > 1 ? calls : pace;
         path->calls = (uint64_t)llround(calls * (double)path->calls);
     }
+    free(paces);
     for (size_t i = 0; i < thread->paths.count; i++)
         shares[i] *= (double)thread->paths.at[i].exclusive;
     return shares;

@@ -7,10 +7,16 @@
 #include "common/arguments.h"
 #include "common/command.h"
 #include "common/text.h"
+#include "image/openmp.h"
 
 bool tf_is_finalize(const struct tf_profile_function *function)
 {
     return strcmp(function->name, "MPI_Finalize") == 0;
+}
+
+bool tf_is_helper(const struct tf_profile_thread *thread)
+{
+    return strstr(thread->name, "(" TF_OPENMP_HELPER_NAME ")");
 }
 
 bool tf_is_instrumented(const struct tf_profile *profile, const struct tf_profile_rank *rank)

@@ -174,6 +174,9 @@ static inline double tf_time_held(const struct tf_profile *profile)
 /* Of a function that `is_setup`. */
 bool tf_is_finalize(const struct tf_profile_function *function);
 
+/* Whether it is one of the hidden helpers of LLVM's OpenMP runtime. */
+bool tf_is_helper(const struct tf_profile_thread *thread);
+
 /* Whether hooks recorded calls of the program's own functions. */
 bool tf_is_instrumented(const struct tf_profile *profile, const struct tf_profile_rank *rank);
 

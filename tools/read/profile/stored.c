@@ -174,6 +174,31 @@ static bool read_interval(const struct tf_profile *profile, struct tf_profile_ra
     return interval->all.end > interval->all.start;
 }
 
+/* Where samples stand in for hooks, the intervals give them their CPU time, and leave a construct
+ * around them the time that its thread waited for a CPU. That is not the construct's own. */
+static void trim_constructs(const struct tf_profile *profile, struct tf_profile_rank *rank)
+{
+    struct construct {
+        double in_trees, in_intervals;
+    } *times = tf_allocate(profile->functions.count, sizeof *times);
+    TF_EACH (thread, rank->threads)
+        TF_EACH (path, thread->paths)
+            if (thread->kind == TF_THREAD_PROGRAM)
+                times[path->function].in_trees += (double)path->exclusive;
+    TF_EACH (interval, rank->intervals)
+        TF_EACH (share, interval->shares)
+            times[share->function].in_intervals += share->exclusive;
+    TF_EACH (interval, rank->intervals)
+        TF_EACH (share, interval->shares) {
+            const struct tf_profile_function *function = &profile->functions.at[share->function];
+            struct construct time = times[share->function];
+            if (function->class_ != TF_CLASS_FUNCTION && function->activity == TF_ACTIVITY_USEFUL &&
+                time.in_trees < time.in_intervals)
+                share->exclusive *= (float)(time.in_trees / time.in_intervals);
+        }
+    free(times);
+}
+
 static bool read_rank(struct tf_profile *profile, const json_t *source)
 {
     if (tf_json_count(source, "rank") != profile->ranks.count)
@@ -197,6 +222,8 @@ static bool read_rank(struct tf_profile *profile, const json_t *source)
     TF_EACH_ITEM (interval, json_object_get(series, "intervals"))
         if (!read_interval(profile, rank, json_object_get(series, "lanes"), interval))
             return false;
+    if (rank->threads.count && rank->threads.at->has_tree && !tf_is_instrumented(profile, rank))
+        trim_constructs(profile, rank);
     return true;
 }
 

@@ -6,7 +6,6 @@
 
 #include "common/command.h"
 #include "flush/job/efficiency.h"
-#include "image/openmp.h"
 #include "read/archive/events.h"
 #include "read/archive/open.h"
 #include "read/archive/windows.h"
@@ -402,8 +401,7 @@ static void classify(struct builder *builder, uint32_t location)
     bool only_early =
         tf_sum_of(thread->before) > 0 && tf_sum_of(thread->rated) <= TF_LEAST_WORKER_NS;
     thread->is_worker = (thread->is_worker || is_in_a_team(builder->archive, location)) &&
-                        !strstr(thread->name, "(" TF_OPENMP_HELPER_NAME ")") &&
-                        (!only_early || builder->profile->part.cuts_time);
+                        !tf_is_helper(thread) && (!only_early || builder->profile->part.cuts_time);
 }
 
 static void on_end(void *self, uint32_t location, uint64_t time)
