@@ -173,7 +173,7 @@ enum tf_path_flags {
 
 /* All calls of one region from one parent path on one thread. A call counts when it starts, and
  * adds its inclusive time when it ends. Exclusive time is added at every event, so it is current
- * up to tf_thread.now.
+ * up to tf_thread.now. The root's `inclusive` on a program's thread is the time without an owner.
  *
  * Recursion is folded through `context`, the path under which this one's callees are listed. That
  * is the path itself, or for a recursive path the first one that called the same region from the

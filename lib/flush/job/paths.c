@@ -39,6 +39,8 @@ static void list_paths(struct tf_paths *paths, const struct tf_location *locatio
         const struct tf_path *path = path_at(paths, i);
         if (!path->region) {
             paths->root = list.refs[i];
+            if (location->kind == TF_THREAD_PROGRAM)
+                paths->vacant_ns = tf_duration_ns(&flush->time, path->inclusive);
             paths->outside_ns += tf_duration_ns(&flush->time, path->exclusive);
         } else if (tf_region_use_at(flush, path->region)) {
             paths->has_callers |=

@@ -19,6 +19,7 @@ struct tf_paths {
     uint64_t top;         /* the path that the thread was on at the end */
     uint64_t last_ticks;  /* from its last event to the end */
     uint64_t outside_ns;  /* in no region */
+    uint64_t vacant_ns;   /* between one owner and the next */
     tf_ref root;
     bool has_callers;
     /* Of struct tf_path_totals, if caller paths were left out. `refs` and `by_ref` are null then.

@@ -101,6 +101,7 @@ static void write_thread(struct tf_flush *flush, struct tf_json *json, uint32_t 
     tf_json_string(json, "kind", tf_thread_kind_name(location->kind));
     tf_json_uint(json, "start_ns", tf_job_ns(flush, location->start));
     tf_json_uint(json, "end_ns", tf_job_ns(flush, location->end));
+    tf_json_uint(json, "vacant_ns", paths.vacant_ns);
     tf_json_uint(json, "outside_ns", paths.outside_ns);
     tf_json_open(json, "paths", '[');
     for (uint32_t i = 0; i < paths.count; i++) {

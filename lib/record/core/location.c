@@ -52,8 +52,10 @@ static void take_location(struct tf_thread_state *preferred)
     tf_signal_stack_provide();
     /* The time without an owner is nobody's. */
     uint64_t now = tf_ticks();
-    if (now > state->stored.now)
+    if (now > state->stored.now) {
+        state->root.path->inclusive += now - state->stored.now;
         state->stored.now = now;
+    }
     tf_self = state;
 }
 

@@ -145,7 +145,7 @@ struct candidate {
 static uint64_t time_of_caller(const struct tf_thread_state *state, const struct tf_frame *caller)
 {
     uint64_t now = state->stored.now, start = MAX(caller->start, TF_LOAD(self.origin));
-    return caller->path->inclusive + now - MIN(start, now);
+    return (caller->parent ? caller->path->inclusive : 0) + now - MIN(start, now);
 }
 
 static bool may_be_beat(const struct tf_path *path)

@@ -98,14 +98,14 @@ def check_rows(rows):
 def check_threads(ranks):
     """Gives the time of all threads."""
     whole = 0
-    for thread in (thread for rank in ranks for thread in rank["threads"]):
+    for thread in (one for rank in ranks for one in rank["threads"] if one["kind"] != "metrics"):
         tree = thread.get("tree", thread)
         time = tree["outside_ns"] + sum(row[4] for row in tree["paths"])
         whole += time
         if thread["kind"] == "program":
             # Each path's time is rounded down to a nanosecond.
-            assert time == pytest.approx(thread["end_ns"] - thread["start_ns"],
-                                         abs=len(tree["paths"]) + 10), thread["name"]
+            wall = thread["end_ns"] - thread["start_ns"] - thread["vacant_ns"]
+            assert time == pytest.approx(wall, abs=len(tree["paths"]) + 10), thread["name"]
         assert not any(calls for _, _, calls, _, _, flags in tree["paths"] if flags & SAMPLED)
         if "tree" in thread:
             check_rows([(row[0], row[3], row[4]) for row in tree["paths"]])
