@@ -3,7 +3,7 @@ import pytest
 
 import images as im
 from harness import Trace, tracefit
-from images import Image, u8, u32, u64
+from images import Image, u32, u64
 
 SECOND = 10**9
 MS = 10**6

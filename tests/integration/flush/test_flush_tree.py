@@ -126,7 +126,7 @@ def test_a_holder_that_only_samples_know_gets_a_node_with_the_throttled_callers(
     image.throttle("inner", calls=10**5, ticks=3 * 10**6, own=3 * 10**6, holder="loop")
     trace, thread = recovered(image)
     paths = thread["tree"]["paths"]
-    assert "solve;loop;inner" not in paths
+    assert "solve;loop;inner" not in paths and paths["set_up;loop"][2] > 0
     assert paths["solve;loop;outer"][1] == pytest.approx(5 * 10**6, rel=1e-4)
     assert paths["solve;loop;outer;inner"][2] == pytest.approx(3 * 10**6, rel=1e-4)
     for name in "outer", "inner":

@@ -16,7 +16,7 @@ def summed(rows):
     """`rows` are a name and its figures."""
     totals = collections.defaultdict(lambda: (0, 0, 0))
     for name, *figures in rows:
-        totals[name] = tuple(total + int(figure or 0) for total, figure in zip(totals[name], figures))
+        totals[name] = tuple(total + int(more or 0) for total, more in zip(totals[name], figures))
     return {name: figures for name, figures in totals.items() if any(figures)}
 
 

@@ -281,6 +281,17 @@ static void weigh(struct placing *placing, enum round round)
         claimed_at(placing, i).demand->weights += weight_of(claimed_at(placing, i), round);
 }
 
+/* Where samples found far more than the likely nodes have, the function has run beneath the others
+ * too: it was recorded in the set-up only, say. Then none is preferred, lest those be emptied. */
+static void widen_likely(struct placing *placing)
+{
+    weigh(placing, LIKELY_SAMPLED);
+    for (uint32_t i = 0; i < placing->claims.count; i++) {
+        struct claimed it = claimed_at(placing, i);
+        it.claim->is_likely |= 2 * it.pair->room < it.pair->sampled_ns;
+    }
+}
+
 /* Each function asks its holders for the own time that it still lacks. A holder that is asked for
  * more than it has gives each the same share. */
 static void take_from_holders(struct placing *placing, enum round round)
@@ -390,7 +401,7 @@ static void share_out_calls(struct placing *placing, uint32_t functions)
         if (placing->demands[i].calls_left) {
             struct spot spot = {0};
             spot.node = tf_node_child(tree_of(placing, spot), TF_ROOT_NODE, region_at(placing, i),
-                                      TF_PATH_FLAT | TF_ESTIMATED_ALL);
+                                      (uint32_t)TF_PATH_FLAT | TF_ESTIMATED_ALL);
             node_at(placing, spot)->calls += placing->demands[i].calls_left;
         }
 }
@@ -407,6 +418,7 @@ static void place(struct placing *placing, uint32_t functions)
     make_claims(placing);
     if (has_failed(placing))
         return;
+    widen_likely(placing);
     for (enum round round = 0; round < ROUND_N; round++)
         take_from_holders(placing, round);
     for (uint32_t i = 0; i < placing->sites.count; i++)

@@ -80,7 +80,9 @@ export function describe(x, y) {
   const {name, stalls} = data.regions[call.region];
   const rows = [["Duration", time(call.end - call.start)], ["Start", precisely(call.start)],
     ["On", source.host ? `${title} (${source.host})` : title], ["Level", count(call.level)]];
-  if (stalls && call.end - call.start > 1e6)
+  if (source.name.startsWith("Samples of "))
+    rows.push(["Estimated", "from samples; it may be many calls"]);
+  else if (stalls && call.end - call.start > 1e6)
     rows.push(["Estimated", "unless the function was patched at the time"]);
   return {title: name, color: regionColors[call.region], rows};
 }

@@ -143,7 +143,10 @@ function press(event) {
 }
 
 function describeResolution() {
-  const {callsOnPage, callsInTrace, resolution, tooDeep, threads, windows} = timeline;
+  const {resolution, tooDeep, threads, windows} = timeline;
+  const sampled = timeline.histogram.filter(([, kind]) => kind === "sample");
+  const callsInTrace = sampled.reduce((left, cell) => left - cell[3], timeline.callsInTrace);
+  const callsOnPage = sampled.reduce((left, cell) => left - cell[4], timeline.callsOnPage);
   const messages = sumOfAll("messages");
   const traced = data.summary ? data.summary.resolution_ns : 0;
   const whole = windows.filter(({to, heldTo}) => heldTo >= to).length;
@@ -155,6 +158,7 @@ function describeResolution() {
       `This page has all ${plural(callsInTrace, "call")} of the trace.` :
       `This page has ${count(callsOnPage)} of the trace's ${plural(callsInTrace, "call")}` +
       (resolution ? `: every one of ${time(resolution)} or more, and some shorter ones.` : "."),
+    sampled.length ? "The lanes of samples are estimates, and show no single calls." : "",
     tooDeep ? `It leaves out ${plural(tooDeep, "call")} on the deepest levels.` : "",
     lanes.length < threads ? `It shows ${count(lanes.length)} of ${count(threads)} threads.` : "",
     arrows.length < messages ?
