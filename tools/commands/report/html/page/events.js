@@ -59,7 +59,7 @@ function byDuration() {
   const bars = droppedBar();
   for (let first = low; first <= high; first += step) {
     bars.push(barOf(`from ${time(first && 2 ** first)}`,
-      ({band}) => band >= first && band < first + step, 0));
+      ({band, class: kind}) => band >= first && band < first + step && kind !== "sample", 0));
   }
   return bars;
 }
