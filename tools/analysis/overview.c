@@ -72,9 +72,6 @@ struct tf_overview tf_overview_of(const struct tf_profile *profile)
         overview.kept += function->kept;
         overview.missed += function->missed_calls;
     }
-    /* A profile from a timeline also has the samples, which are drawn as calls, among the kept. */
-    if (overview.kept > overview.calls)
-        overview.kept = overview.calls;
     enum tf_profile_source source = profile->part.source;
     overview.kept_is_known = !tf_is_part(profile) || source == TF_FROM_TIMELINE;
     overview.samples *= !profile->part.cuts_time;

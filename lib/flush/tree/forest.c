@@ -124,7 +124,8 @@ static void sum_tree(struct tf_flush *flush, const struct tf_nodes *nodes,
         sums[node->region].exclusive_ns += node->exclusive_ns;
         sums[node->region].inclusive_ns += node->flags & TF_PATH_RECURSIVE ? 0 : node->inclusive_ns;
         totals->samples += node->samples;
-        totals->estimated |= node->flags & TF_NODE_SAMPLED ? TF_ESTIMATED_TIMES : 0;
+        if ((node->flags & TF_NODE_SAMPLED) && node->inclusive_ns)
+            totals->estimated |= TF_ESTIMATED_TIMES;
     }
 }
 

@@ -151,6 +151,22 @@ def check_text(expected):
                      if calls and re.fullmatch(r"fn\d+_", name)}
 
 
+def check_slice(summary):
+    """Its totals come from the timeline, where samples lie beside the calls of their thread."""
+    tracefit("slice", "-o", "part", "trace")
+    report = json_report("part")
+    check_rows([(node["parent"], node["inclusive_ns"], node["exclusive_ns"])
+                for node in report["call_tree"]])
+    sampled = {entry["name"] for entry in summary["functions"] if not entry["calls"]}
+    assert not any(entry["calls"] for entry in report["functions"] if entry["name"] in sampled)
+    times = collections.Counter()
+    for line in tracefit("export", "-f", "folded", "--per-thread", "-o", "-",
+                         "part").stdout.splitlines():
+        times[tuple(line.split(";")[:2])] += int(line.split()[-1])
+    assert times and max(times.values()) <= report["run"]["duration_ns"]
+    return report
+
+
 @pytest.mark.parametrize("seed", seeds(range(len(VARIANTS))))
 def test_the_numbers_agree(seed):
     variant = VARIANTS[seed % len(VARIANTS)].split()
@@ -186,6 +202,9 @@ def test_the_numbers_agree(seed):
         assert inclusive == pytest.approx(expected[name][1], abs=10 * len(report["call_tree"]))
 
     check_rows([(path["parent"], path["total"], path["self"]) for path in page["paths"]])
-    for rated in [summary, report, *report["functions"], *report["call_tree"]]:
+    part = check_slice(summary)
+    if "hooks" not in variant:
+        assert any(node["calls"] is None and node["exclusive_ns"] for node in part["call_tree"])
+    for rated in [summary, part, report, *report["functions"], *report["call_tree"]]:
         if rated["efficiency"]:
             check_factors(rated["efficiency"])

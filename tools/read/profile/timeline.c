@@ -9,6 +9,8 @@
 #include "read/archive/events.h"
 #include "read/archive/open.h"
 #include "read/archive/windows.h"
+#include "read/profile/describe.h"
+#include "read/profile/drawn.h"
 #include "read/profile/rated.h"
 
 #define INTERVALS 64U
@@ -40,6 +42,9 @@ struct builder {
     struct tf_map peers;           /* (rank, peer) -> its place in `sent` */
     struct tf_profile_rank *rank;
     struct tf_profile_thread thread;
+    tf_drawn_changes *drawn;                 /* by location */
+    struct tf_drawn_cursor grafted, sampled; /* for the paths, and for the intervals */
+    bool idles_outside;                      /* it is an OpenMP worker */
     TF_ARRAY(struct frame) frames;
     TF_ARRAY(uint32_t) chain;
     uint32_t *open;       /* by function: how many of its calls are */
@@ -60,36 +65,6 @@ struct builder {
     bool started;       /* the thread has had an event */
     bool has_own_calls; /* a function of the program's is outermost on it at some time */
 };
-
-static void describe(struct tf_profile_function *function, const struct tf_archive_region *region)
-{
-    OTF2_RegionRole role = region->role;
-    function->name = tf_copy_text(region->name);
-    function->is_setup = tf_is_mpi_setup(region->name);
-    function->mangled = tf_copy_text("");
-    function->file = tf_copy_text(region->file);
-    function->line = region->line;
-    function->class_ = region->paradigm == OTF2_PARADIGM_USER ? TF_CLASS_USER : TF_CLASS_FUNCTION;
-    if (region->paradigm == OTF2_PARADIGM_MPI || strncmp(region->name, "MPI_", 4) == 0) {
-        bool collective =
-            role == OTF2_REGION_ROLE_BARRIER ||
-            (role >= OTF2_REGION_ROLE_COLL_ONE2ALL && role <= OTF2_REGION_ROLE_COLL_OTHER);
-        function->class_ = role == OTF2_REGION_ROLE_POINT2POINT ? TF_CLASS_MPI_P2P
-                           : collective                         ? TF_CLASS_MPI_COLLECTIVE
-                                                                : TF_CLASS_MPI_OTHER;
-        function->activity = TF_ACTIVITY_MPI;
-    } else if (region->paradigm == OTF2_PARADIGM_OPENMP) {
-        function->class_ = TF_CLASS_OPENMP;
-        if (role == OTF2_REGION_ROLE_BARRIER || role == OTF2_REGION_ROLE_IMPLICIT_BARRIER ||
-            role == OTF2_REGION_ROLE_TASK_WAIT || role == OTF2_REGION_ROLE_CRITICAL ||
-            role == OTF2_REGION_ROLE_ORDERED || strncmp(region->name, "omp lock wait", 13) == 0 ||
-            strncmp(region->name, "omp atomic wait", 15) == 0)
-            function->activity = TF_ACTIVITY_OPENMP_WAIT;
-        else if (role == OTF2_REGION_ROLE_TASK_CREATE || role == OTF2_REGION_ROLE_WRAPPER ||
-                 strncmp(region->name, "omp parallel", 12) == 0)
-            function->activity = TF_ACTIVITY_OPENMP_RUNTIME;
-    }
-}
 
 static uint64_t interval_length(const struct builder *builder)
 {
@@ -157,12 +132,37 @@ static void note_unrated(struct builder *builder, const struct tf_profile_path *
         thread->after[activity] += (double)(to - MAX(from, span->to));
 }
 
-/* Gives the time since the last event to the innermost open call. */
+/* Samples speak for useful time only. */
+static bool takes_samples(const struct builder *builder, const struct tf_profile_path *path)
+{
+    return builder->grafted.changes->count &&
+           (path ? builder->profile->functions.at[path->function].activity == TF_ACTIVITY_USEFUL
+                 : !builder->idles_outside);
+}
+
+/* Gives some time to the innermost open call, and to the sampled functions inside it. */
+static void charge(struct builder *builder, uint64_t from, uint64_t to)
+{
+    struct tf_profile_thread *thread = &builder->thread;
+    struct tf_profile_path *path = path_at(builder, builder->frames.count);
+    uint64_t sampled = 0;
+    if (takes_samples(builder, path)) {
+        uint32_t parent = path ? (uint32_t)(path - thread->paths.at) : TF_NONE;
+        sampled = tf_drawn_graft(&builder->grafted, thread, &builder->paths, parent, from, to);
+        path = path_at(builder, builder->frames.count);
+    }
+    *(path ? &path->exclusive : &thread->outside) += to - from - sampled;
+    thread->outside_estimated |= sampled && !path;
+    if (sampled && path) {
+        path->flags |= TF_ESTIMATED_EXCLUSIVE;
+        builder->profile->functions.at[path->function].estimated |= TF_ESTIMATED_EXCLUSIVE;
+    }
+}
+
 static void advance(struct builder *builder, uint64_t time)
 {
-    struct tf_profile_path *path = path_at(builder, builder->frames.count);
-    *(path ? &path->exclusive : &builder->thread.outside) += time - builder->now;
-    note_unrated(builder, path, builder->now, time);
+    charge(builder, builder->now, time);
+    note_unrated(builder, path_at(builder, builder->frames.count), builder->now, time);
     builder->now = time;
 }
 
@@ -173,9 +173,16 @@ static void tally_until(struct builder *builder, uint64_t time)
     for (uint64_t from = builder->tallied_to; from < time && from / length < INTERVALS;) {
         uint64_t boundary = (from / length + 1) * length, to = time < boundary ? time : boundary;
         double *times = builder->times[from / length];
-        if (path) {
-            times[builder->profile->functions.at[path->function].activity] += (double)(to - from);
-            tally_at(builder, from, path->function)->exclusive += to - from;
+        uint32_t function = path ? path->function : TF_NONE;
+        if (takes_samples(builder, path)) {
+            struct tf_drawn_cursor *cursor = &builder->sampled;
+            to = tf_drawn_seek(cursor, from, to);
+            if (cursor->first < cursor->stack.count)
+                function = cursor->stack.at[cursor->stack.count - 1];
+        }
+        if (function != TF_NONE) {
+            times[builder->profile->functions.at[function].activity] += (double)(to - from);
+            tally_at(builder, from, function)->exclusive += to - from;
         } else if (builder->thread.index == 0) {
             times[TF_ACTIVITY_USEFUL] += (double)(to - from);
         }
@@ -227,6 +234,8 @@ static void push(struct builder *builder, uint32_t function, bool is_call)
 {
     uint32_t path = path_of_call(builder, function);
     builder->open[function]++;
+    if (!is_call)
+        builder->thread.paths.at[path].flags |= TF_ESTIMATED_TIMES;
     *TF_APPEND(builder->frames) = (struct frame){
         path, builder->now, is_call, !builder->inside && !builder->after, builder->after};
     const struct tf_profile_function *called = &builder->profile->functions.at[function];
@@ -292,6 +301,14 @@ static void move_to_context(struct builder *builder, const struct tf_event *even
     }
 }
 
+/* A worker may be idle all through a slice, but is still a member of its teams. */
+static bool is_in_a_team(const struct tf_archive *archive, uint32_t location)
+{
+    uint32_t group = archive->worlds[OTF2_PARADIGM_OPENMP];
+    return group != TF_NONE &&
+           tf_map_get(&archive->memberships, tf_pair(group, location)) != TF_NONE;
+}
+
 static bool on_begin(void *self, uint32_t index)
 {
     struct builder *builder = self;
@@ -306,6 +323,18 @@ static bool on_begin(void *self, uint32_t index)
         (struct tf_profile_thread){.name = tf_copy_text(location->name), .index = location->thread};
     if (location->type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM && builder->archive->ours)
         builder->thread.kind = TF_THREAD_DEVICE;
+    if (tf_holds_samples(builder->archive, location)) {
+        builder->thread.kind = TF_THREAD_SAMPLES;
+        builder->thread.has_tree = true;
+    }
+    if (tf_is_beside_a_thread(builder->archive, location)) {
+        *TF_APPEND(builder->rank->threads) = builder->thread;
+        return false;
+    }
+    tf_drawn_start(&builder->grafted, &builder->drawn[index]);
+    tf_drawn_start(&builder->sampled, &builder->drawn[index]);
+    builder->rank->missing &= !builder->drawn[index].count;
+    builder->idles_outside = location->thread && is_in_a_team(builder->archive, index);
     builder->started = builder->has_own_calls = builder->inside = builder->after = false;
     builder->tallied_to = builder->now;
     memset(builder->times, 0, sizeof builder->times);
@@ -358,7 +387,7 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
     if (event->context != TF_NONE)
         move_to_context(builder, event);
     else if (event->kind == TF_EVENT_ENTER)
-        push(builder, event->ref, true);
+        push(builder, event->ref, builder->thread.kind != TF_THREAD_SAMPLES);
     else if (builder->frames.count)
         pop_to(builder, builder->frames.count - 1);
     return NULL;
@@ -371,7 +400,7 @@ static void extend_to_edges(struct builder *builder)
     uint64_t first = builder->started ? builder->first : 0,
              last = builder->started ? builder->now : 0;
     builder->tallied_to = builder->now = builder->first = 0;
-    builder->thread.outside += first;
+    charge(builder, 0, first);
     builder->thread.before[TF_ACTIVITY_USEFUL] += (double)first;
     tally_until(builder, first);
     builder->tallied_to = builder->now = last;
@@ -379,14 +408,6 @@ static void extend_to_edges(struct builder *builder)
         advance(builder, MAX(last, builder->profile->part.to - builder->profile->part.from));
     tally_until(builder, builder->now);
     builder->started = true;
-}
-
-/* A worker may be idle all through a slice, but is still a member of its teams. */
-static bool is_in_a_team(const struct tf_archive *archive, uint32_t location)
-{
-    uint32_t group = archive->worlds[OTF2_PARADIGM_OPENMP];
-    return group != TF_NONE &&
-           tf_map_get(&archive->memberships, tf_pair(group, location)) != TF_NONE;
 }
 
 static void classify(struct builder *builder, uint32_t location)
@@ -416,9 +437,11 @@ static void on_end(void *self, uint32_t location, uint64_t time)
         extend_to_edges(builder);
     hand_over_tallies(builder);
     tf_map_free(&builder->paths);
-    if (builder->archive->ours && thread->index && thread->paths.count &&
-        builder->profile->functions.at[thread->paths.at[0].function].sampled)
-        thread->kind = TF_THREAD_SAMPLES;
+    TF_EACH (path, thread->paths)
+        path->flags |= !path->calls && (path->flags & TF_ESTIMATED_INCLUSIVE) ? TF_NODE_SAMPLED : 0;
+    /* Between its samples, nothing is known of a thread that no hook saw. */
+    if (thread->kind == TF_THREAD_SAMPLES)
+        thread->outside = 0;
     classify(builder, location);
     for (unsigned i = 0; i < INTERVALS && (thread->is_worker || thread->index == 0); i++) {
         struct tf_profile_interval *interval = &rank->intervals.at[i];
@@ -502,7 +525,7 @@ static bool describe_run(struct tf_profile *profile, struct tf_archive *archive,
     profile->windows = tf_marked_windows(archive);
     profile->part.source = TF_FROM_TIMELINE;
     TF_EACH (region, archive->regions)
-        describe(TF_APPEND(profile->functions), region);
+        tf_describe_region(TF_APPEND(profile->functions), region);
     return tf_set_part(profile, request, archive->ranks);
 }
 
@@ -518,6 +541,7 @@ bool tf_profile_read_timeline(struct tf_profile *profile, const char *path,
         .profile = profile,
         .archive = archive,
         .ranks = request->ranks,
+        .drawn = tf_drawn_read(archive, &profile->part, request->ranks),
         .spans = tf_allocate(archive->ranks, sizeof *builder.spans),
         .resolution = even_resolution(archive, profile),
         .open = tf_allocate(archive->regions.count, sizeof *builder.open),
@@ -531,7 +555,10 @@ bool tf_profile_read_timeline(struct tf_profile *profile, const char *path,
     TF_EACH (rank, profile->ranks)
         finish_rank(rank);
     bool good = tf_archive_is_usable(archive);
+    tf_drawn_free(archive, builder.drawn);
     tf_archive_close(archive);
+    free(builder.grafted.stack.at);
+    free(builder.sampled.stack.at);
     tf_map_free(&builder.shares);
     free(builder.frames.at);
     free(builder.chain.at);
