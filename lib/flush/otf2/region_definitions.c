@@ -62,7 +62,10 @@ void tf_define_regions(struct tf_flush *flush, OTF2_StringRef first_name)
     for (uint32_t id = 0; id < flush->regions.count; id++) {
         const struct tf_region_key *key = tf_region_key(flush, id);
         const struct tf_region_value *value = tf_table_value(&flush->regions, id);
-        OTF2_Paradigm paradigm = tf_region_is_sampled(flush, id)
+        /* Unwinding also finds functions that get no time. */
+        bool unwound = key->class_ == TF_CLASS_FUNCTION && !value->totals.calls &&
+                       (flush->job.hooks >> TF_HOOK_SAMPLE & 1);
+        OTF2_Paradigm paradigm = unwound || tf_region_is_sampled(flush, id)
                                      ? OTF2_PARADIGM_SAMPLING
                                      : paradigms[tf_classes[key->class_].paradigm];
         uint32_t name = key->name == TF_NONE ? first_name++ : key->name, file = key->file;

@@ -59,7 +59,7 @@ def stalling():
                          estimated=["exclusive_ns"])
     named["tiny"]["estimated"] = ["calls", "inclusive_ns", "exclusive_ns"]
     [thread] = rank["threads"]
-    thread["tree"] = {"outside_ns": 0, "paths": copy.deepcopy(thread["paths"])}
+    thread["tree"] = {"outside_ns": S, "paths": copy.deepcopy(thread["paths"])}
     step, tiny = thread["tree"]["paths"][-2:]
     step[4:] = step[4] - 2 * S, 32
     tiny[2:] = 100000, tiny[3] + 2 * S, tiny[4] + 2 * S, 56
@@ -160,3 +160,13 @@ def test_neither_rates_an_interval_that_was_not_measured():
     expected = [False] + [True] * 19
     assert ["%" in row for row in rows] == expected
     assert [bool(entry) for entry in data_of(make_page())["series"]["efficiency"]] == expected
+
+
+def test_the_paths_mark_each_estimate_and_add_up_with_the_time_outside(browser):
+    browser.open(make_page(stalling()))
+    rows = {row[0]: row[1:4] for row in table(browser)}
+    assert rows["tiny"] == ["≈ 2.01 s", "≈ 2.01 s", "≈ 100,000"]
+    assert rows["step"] == ["3.00 s", "≈ 1.00 s", "1"]
+    assert rows["<outside all regions>"] == ["≈ 1.00 s", "≈ 1.00 s", ""]
+    assert browser.texts("#flames .estimated") == ["tiny", "<outside all regions>"]
+    assert browser.text("#flame-note").startswith("4.01 s over all threads")

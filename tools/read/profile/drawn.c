@@ -32,7 +32,18 @@ struct drawn_reader {
     const struct tf_ranges *ranks;
     struct tf_map locations; /* by rank and thread */
     tf_drawn_changes *all, *changes;
+    bool has_hooks; /* some functions were measured */
 };
+
+/* Nothing is drawn for a sample in MPI, which stands for the computing around that too. Without
+ * hooks no function has that time, so the stack before the gap goes on through it. */
+static void close_gap(tf_drawn_changes *changes, uint64_t time)
+{
+    uint64_t left = changes->count ? changes->at[changes->count - 1].time : 0;
+    for (size_t i = changes->count;
+         i-- > 0 && changes->at[i].function == TF_NONE && changes->at[i].time == left;)
+        changes->at[i].time = time;
+}
 
 static bool on_begin(void *self, uint32_t index)
 {
@@ -64,6 +75,8 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
     /* Threads that had one location in turn can have several of samples. */
     struct tf_drawn_change *last = changes->count ? &changes->at[changes->count - 1] : NULL;
     time = last ? MAX(time, last->time) : time;
+    if (event->kind == TF_EVENT_ENTER && event->depth == 1 && !reader->has_hooks)
+        close_gap(changes, time);
     /* What takes no time, such as all that is outside the part, takes no memory. */
     if (event->kind == TF_EVENT_LEAVE && last && last->function != TF_NONE && last->time == time)
         changes->count--;
@@ -80,6 +93,8 @@ tf_drawn_changes *tf_drawn_read(struct tf_archive *archive, const struct tf_prof
 {
     struct drawn_reader reader = {archive, part, ranks,
                                   .all = tf_allocate(archive->locations.count, sizeof *reader.all)};
+    TF_EACH (region, archive->regions)
+        reader.has_hooks |= region->paradigm == OTF2_PARADIGM_COMPILER;
     bool any = false;
     TF_EACH (location, archive->locations) {
         any |= tf_is_beside_a_thread(archive, location);
