@@ -63,7 +63,7 @@ static void write_tree(struct tf_flush *flush, struct tf_json *json, const struc
     if (!rows)
         return;
     for (uint32_t i = tf_node_count(nodes); i-- > TF_ROOT_NODE + 1;) {
-        const struct tf_node *node = tf_node_at(nodes, i);
+        const struct tf_tree_node *node = tf_node_at(nodes, i);
         rows[i] |= node->calls || node->inclusive_ns || node->exclusive_ns;
         rows[node->parent] |= rows[i];
     }
@@ -72,7 +72,7 @@ static void write_tree(struct tf_flush *flush, struct tf_json *json, const struc
     tf_json_uint(json, "outside_ns", tf_node_at(nodes, TF_ROOT_NODE)->exclusive_ns);
     tf_json_open(json, "paths", '[');
     for (uint32_t i = TF_ROOT_NODE + 1; i < tf_node_count(nodes); i++) {
-        const struct tf_node *node = tf_node_at(nodes, i);
+        const struct tf_tree_node *node = tf_node_at(nodes, i);
         if (!rows[i])
             continue;
         rows[i] = count++;

@@ -53,7 +53,7 @@ static void keep_measured_inclusive(struct tf_nodes *nodes, const struct tf_path
         uint64_t listed = path.exclusive_ns + beneath[i];
         uint64_t inclusive =
             path.is_caller || (path.flags & TF_PATH_RECURSIVE) ? listed : path.inclusive_ns;
-        struct tf_node *node = tf_node_at(nodes, node_of[i]);
+        struct tf_tree_node *node = tf_node_at(nodes, node_of[i]);
         node->unlisted_ns = (int64_t)((uint64_t)node->unlisted_ns + inclusive - listed);
         if (path.parent != TF_NONE)
             beneath[path.parent] += inclusive;
@@ -74,7 +74,7 @@ static void plant(struct tf_flush *flush, struct tf_location *location)
         uint32_t parent = path.parent == TF_NONE ? TF_ROOT_NODE : node_of[path.parent];
         node_of[i] = tf_node_child(nodes, parent, path.region->index,
                                    path.flags | (path.is_caller ? TF_NODE_SAMPLED : 0));
-        struct tf_node *node = tf_node_at(nodes, node_of[i]);
+        struct tf_tree_node *node = tf_node_at(nodes, node_of[i]);
         node->calls += path.calls;
         node->exclusive_ns += path.exclusive_ns;
         /* A throttled function can be a measured path and a caller path in one place. */
@@ -117,7 +117,7 @@ static void sum_tree(struct tf_flush *flush, const struct tf_nodes *nodes,
                      struct region_times *sums)
 {
     for (uint32_t i = TF_ROOT_NODE + 1; i < tf_node_count(nodes); i++) {
-        const struct tf_node *node = tf_node_at(nodes, i);
+        const struct tf_tree_node *node = tf_node_at(nodes, i);
         if (node->region >= flush->regions.count)
             continue;
         struct tf_region_totals *totals = tf_totals_of(flush, node->region);

@@ -11,7 +11,7 @@
 /* The node that has the time outside all regions. Its parent and its region are TF_NONE. */
 #define TF_ROOT_NODE 0U
 
-struct tf_node {
+struct tf_tree_node {
     uint32_t parent; /* an earlier node */
     uint32_t region; /* an index into tf_flush.regions */
     uint32_t flags;  /* enum tf_path_flags, TF_PATH_OPEN and enum tf_node_flags */
@@ -25,7 +25,7 @@ struct tf_node {
 };
 
 struct tf_nodes {
-    struct tf_table table; /* of struct tf_node. Whoever owns the tree checks `failed`. */
+    struct tf_table table; /* of struct tf_tree_node. Whoever owns the tree checks `failed`. */
 };
 
 /* Makes the root. */
@@ -38,7 +38,7 @@ static inline uint32_t tf_node_count(const struct tf_nodes *nodes)
 }
 
 /* The pointer goes stale when a node is added. */
-static inline struct tf_node *tf_node_at(const struct tf_nodes *nodes, uint32_t node)
+static inline struct tf_tree_node *tf_node_at(const struct tf_nodes *nodes, uint32_t node)
 {
     return tf_table_value(&nodes->table, node);
 }

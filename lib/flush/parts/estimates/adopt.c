@@ -27,13 +27,13 @@ static double habit_of(const struct tf_table *habits, uint32_t function, uint32_
     return position == TF_NONE ? 0 : *(const double *)tf_table_value(habits, position);
 }
 
-static void learn_from(const struct tf_nodes *nodes, const struct tf_node *node,
+static void learn_from(const struct tf_nodes *nodes, const struct tf_tree_node *node,
                        const struct tf_rank_missed *missed, struct tf_table *habits)
 {
     if (!(node->flags & (TF_PATH_RECURSIVE | TF_PATH_FLAT)) &&
         tf_missed_if_throttled(missed, node->region))
         count_habit(habits, node->region, TF_NONE, node->calls);
-    const struct tf_node *above = tf_node_at(nodes, node->parent);
+    const struct tf_tree_node *above = tf_node_at(nodes, node->parent);
     for (unsigned depth = 0;
          depth < TF_MAX_THROTTLED_NESTING && tf_missed_if_throttled(missed, above->region);
          depth++, above = tf_node_at(nodes, above->parent))
@@ -96,7 +96,7 @@ static double list_subtree(struct adopting *adopting, uint32_t top)
     list->size = 0;
     tf_bytes_add(list, &(struct copy){.from = top}, sizeof(struct copy));
     for (uint32_t i = 0; i < list->size / sizeof(struct copy); i++) {
-        const struct tf_node *node =
+        const struct tf_tree_node *node =
             tf_node_at(adopting->nodes, ((const struct copy *)list->data)[i].from);
         ns += (double)node->exclusive_ns;
         TF_FOR_EACH_CHILD (child, adopting->nodes, node)
@@ -112,7 +112,7 @@ static uint64_t take_share(uint64_t *amount, double share)
     return part;
 }
 
-static void move_share(struct tf_node *from, struct tf_node *to, double share)
+static void move_share(struct tf_tree_node *from, struct tf_tree_node *to, double share)
 {
     int64_t unlisted = share < 1 ? (int64_t)((double)from->unlisted_ns * share) : from->unlisted_ns;
     from->unlisted_ns -= unlisted;
@@ -130,7 +130,7 @@ static void move_subtree(struct adopting *adopting, uint32_t parent, double shar
 {
     struct copy *list = (struct copy *)adopting->subtree.data;
     for (size_t i = 0; i < adopting->subtree.size / sizeof *list; i++) {
-        struct tf_node from = *tf_node_at(adopting->nodes, list[i].from);
+        struct tf_tree_node from = *tf_node_at(adopting->nodes, list[i].from);
         list[i].to = tf_node_child(adopting->nodes, i ? list[list[i].parent].to : parent,
                                    from.region, from.flags);
         move_share(tf_node_at(adopting->nodes, list[i].from),
@@ -140,12 +140,12 @@ static void move_subtree(struct adopting *adopting, uint32_t parent, double shar
 
 /* The calls of `callee` beneath a node, directly or through throttled functions. */
 // NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it
-static double calls_beneath(const struct adopting *adopting, const struct tf_node *node,
+static double calls_beneath(const struct adopting *adopting, const struct tf_tree_node *node,
                             uint32_t callee, unsigned depth)
 {
     double calls = 0;
     TF_FOR_EACH_CHILD (i, adopting->nodes, node) {
-        const struct tf_node *child = tf_node_at(adopting->nodes, i);
+        const struct tf_tree_node *child = tf_node_at(adopting->nodes, i);
         calls += child->region == callee ? (double)child->calls : 0;
         if (depth > 1 && tf_missed_if_throttled(adopting->missed, child->region))
             calls += calls_beneath(adopting, child, callee, depth - 1);
@@ -154,8 +154,8 @@ static double calls_beneath(const struct adopting *adopting, const struct tf_nod
 }
 
 /* How many calls of `callee` a node lacks. Adds to `doubt` how far that may be off. */
-static double calls_lacking(struct adopting *adopting, const struct tf_node *node, uint32_t callee,
-                            double *doubt)
+static double calls_lacking(struct adopting *adopting, const struct tf_tree_node *node,
+                            uint32_t callee, double *doubt)
 {
     double seen = habit_of(adopting->habits, node->region, callee);
     if (seen <= 0)
@@ -193,7 +193,7 @@ static void offer(struct adopting *adopting, uint32_t sibling)
 {
     struct adopter *adopters = (struct adopter *)adopting->adopters.data;
     size_t count = adopting->adopters.size / sizeof *adopters;
-    struct tf_node callee = *tf_node_at(adopting->nodes, sibling);
+    struct tf_tree_node callee = *tf_node_at(adopting->nodes, sibling);
     if (!callee.calls || (callee.flags & TF_PATH_FLAT))
         return;
     enum tf_paradigm paradigm =
@@ -226,7 +226,7 @@ static void adopt_among_children(struct adopting *adopting, uint32_t parent, uin
     struct tf_nodes *nodes = adopting->nodes;
     adopting->adopters.size = 0;
     TF_FOR_EACH_CHILD (child, nodes, tf_node_at(nodes, parent)) {
-        const struct tf_node *node = tf_node_at(nodes, child);
+        const struct tf_tree_node *node = tf_node_at(nodes, child);
         if (!(node->flags & (TF_PATH_RECURSIVE | TF_PATH_FLAT)) && node->calls &&
             tf_missed_if_throttled(adopting->missed, node->region))
             tf_bytes_add(&adopting->adopters, &(struct adopter){.node = child},
@@ -246,7 +246,7 @@ static void adopt_in_tree(struct adopting *adopting)
         account->thread_calls = account->adopted_ns = 0;
     }
     for (uint32_t i = 0; i < tf_node_count(nodes); i++) {
-        const struct tf_node *node = tf_node_at(nodes, i);
+        const struct tf_tree_node *node = tf_node_at(nodes, i);
         if (tf_missed_if_throttled(adopting->missed, node->region))
             account_of(adopting, node->region)->thread_calls += (double)node->calls;
     }
@@ -266,7 +266,7 @@ static void adopt_in_tree(struct adopting *adopting)
 static void open_accounts(struct adopting *adopting, const struct tf_nodes *nodes)
 {
     for (uint32_t i = 0; i < tf_node_count(nodes); i++) {
-        const struct tf_node *node = tf_node_at(nodes, i);
+        const struct tf_tree_node *node = tf_node_at(nodes, i);
         if (!tf_missed_if_throttled(adopting->missed, node->region))
             continue;
         struct account *account = account_of(adopting, node->region);

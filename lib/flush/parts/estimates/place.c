@@ -17,7 +17,7 @@ struct spot {
 };
 
 /* A node of a throttled function. */
-struct site {
+struct throttled_site {
     double calls, mean_ns; /* as recorded; the second is of exclusive time */
     double placed_ns;
 };
@@ -66,7 +66,7 @@ static struct tf_nodes *tree_of(const struct placing *placing, struct spot spot)
     return tf_nodes_of(placing->flush, &placing->flush->locations[spot.location]);
 }
 
-static struct tf_node *node_at(const struct placing *placing, struct spot spot)
+static struct tf_tree_node *node_at(const struct placing *placing, struct spot spot)
 {
     return tf_node_at(tree_of(placing, spot), spot.node);
 }
@@ -103,11 +103,11 @@ static double mean_of(const struct placing *placing, uint32_t region)
     return MAX((double)totals->exclusive_ns / MAX((double)totals->calls, 1), 1);
 }
 
-static struct site *site_of(struct placing *placing, struct spot spot)
+static struct throttled_site *site_of(struct placing *placing, struct spot spot)
 {
-    struct site *site =
+    struct throttled_site *site =
         tf_table_value(&placing->sites, add_two(&placing->sites, spot.location, spot.node));
-    struct tf_node *node = node_at(placing, spot);
+    struct tf_tree_node *node = node_at(placing, spot);
     if (site->mean_ns <= 0) {
         site->calls = (double)node->calls;
         site->mean_ns =
@@ -121,7 +121,7 @@ static struct site *site_of(struct placing *placing, struct spot spot)
 /* The time of an MPI call or of a wait stays its own. */
 static struct claim *claim_of(struct placing *placing, uint32_t function, struct spot spot)
 {
-    const struct tf_node *node = node_at(placing, spot);
+    const struct tf_tree_node *node = node_at(placing, spot);
     const struct tf_region_value *value = tf_table_value(&placing->flush->regions, node->region);
     uint32_t holder = add_two(&placing->holders, spot.location, spot.node);
     ((struct holder *)tf_table_value(&placing->holders, holder))->room =
@@ -141,7 +141,7 @@ static unsigned holders_above(const struct placing *placing, struct spot site,
                               uint32_t holders[TF_MAX_THROTTLED_NESTING])
 {
     const struct tf_nodes *nodes = tree_of(placing, site);
-    const struct tf_node *node = tf_node_at(nodes, site.node);
+    const struct tf_tree_node *node = tf_node_at(nodes, site.node);
     uint32_t function = node->region;
     unsigned count = 0;
     for (unsigned depth = 0;
@@ -156,7 +156,7 @@ static unsigned holders_above(const struct placing *placing, struct spot site,
 
 static void claim_above(struct placing *placing, struct spot spot)
 {
-    const struct site *site = site_of(placing, spot);
+    const struct throttled_site *site = site_of(placing, spot);
     double ns = site->calls * site->mean_ns;
     uint32_t function = position_of(placing, node_at(placing, spot)->region);
     uint32_t holders[TF_MAX_THROTTLED_NESTING];
@@ -233,7 +233,7 @@ static void make_claims(struct placing *placing)
     list_sampled_pairs(placing, first);
     for (struct spot spot = {0}; spot.location < flush->location_count; spot.location++)
         for (spot.node = 0; spot.node < tf_node_count(tree_of(placing, spot)); spot.node++) {
-            const struct tf_node *node = node_at(placing, spot);
+            const struct tf_tree_node *node = node_at(placing, spot);
             if (node->exclusive_ns && node->region < flush->regions.count)
                 claim_if_sampled(placing, spot, first[node->region]);
         }
@@ -321,7 +321,7 @@ static void take_from_holders(struct placing *placing, enum round round)
 static void move_time(struct placing *placing, const struct claim *claim, struct spot to, double ns)
 {
     struct spot from = spot_at(&placing->holders, claim->holder);
-    struct site *site = site_of(placing, to);
+    struct throttled_site *site = site_of(placing, to);
     uint64_t moved = tf_node_move_time(tree_of(placing, to), from.node, to.node, tf_whole(ns));
     site->placed_ns += (double)moved;
     if (!moved || from.node == TF_ROOT_NODE)
@@ -336,7 +336,7 @@ static void move_time(struct placing *placing, const struct claim *claim, struct
 static void move_to_site(struct placing *placing, uint32_t position)
 {
     struct spot spot = spot_at(&placing->sites, position);
-    struct site site = *site_of(placing, spot);
+    struct throttled_site site = *site_of(placing, spot);
     uint32_t holders[TF_MAX_THROTTLED_NESTING];
     for (unsigned i = holders_above(placing, spot, holders); i-- > 0;) {
         const struct claim *claim = tf_table_value(
@@ -365,7 +365,8 @@ static void move_to_new_site(struct placing *placing, struct claimed it)
     move_time(placing, it.claim, spot, it.claim->given);
 }
 
-static double calls_weight(const struct placing *placing, uint32_t region, const struct site *site)
+static double calls_weight(const struct placing *placing, uint32_t region,
+                           const struct throttled_site *site)
 {
     double recorded = MAX((double)tf_totals_of(placing->flush, region)->calls, 1);
     return site->placed_ns / site->mean_ns +
@@ -379,7 +380,7 @@ static void share_out_calls(struct placing *placing, uint32_t functions)
         placing->demands[i] = (struct demand){.calls_left = missed_at(placing, i)->calls};
     for (unsigned pass = 0; pass < 2; pass++)
         for (uint32_t i = 0; i < placing->sites.count; i++) {
-            struct tf_node *node = node_at(placing, spot_at(&placing->sites, i));
+            struct tf_tree_node *node = node_at(placing, spot_at(&placing->sites, i));
             uint32_t function = position_of(placing, node->region);
             if (function >= functions)
                 continue;
@@ -438,7 +439,7 @@ void tf_place_missed(struct tf_flush *flush, struct tf_rank_missed *missed)
         .flush = flush,
         .missed = missed,
         .demands = tf_flush_alloc(flush, missed->regions.count, sizeof(struct demand)),
-        .sites.value_size = sizeof(struct site),
+        .sites.value_size = sizeof(struct throttled_site),
         .holders.value_size = sizeof(struct holder),
         .pairs.value_size = sizeof(struct pair),
         .claims.value_size = sizeof(struct claim),
