@@ -40,9 +40,11 @@ struct drawn_reader {
 static void close_gap(tf_drawn_changes *changes, uint64_t time)
 {
     uint64_t left = changes->count ? changes->at[changes->count - 1].time : 0;
-    for (size_t i = changes->count;
-         i-- > 0 && changes->at[i].function == TF_NONE && changes->at[i].time == left;)
+    for (size_t i = changes->count; i-- > 0;) {
+        if (changes->at[i].function != TF_NONE || changes->at[i].time != left)
+            break;
         changes->at[i].time = time;
+    }
 }
 
 static bool on_begin(void *self, uint32_t index)
@@ -73,18 +75,19 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
     uint64_t time = tf_archive_since(reader->archive, event->time);
     time = MIN(MAX(time, part->from), part->to) - part->from;
     /* Threads that had one location in turn can have several of samples. */
-    struct tf_drawn_change *last = changes->count ? &changes->at[changes->count - 1] : NULL;
-    time = last ? MAX(time, last->time) : time;
-    if (event->kind == TF_EVENT_ENTER && event->depth == 1 && !reader->has_hooks)
+    struct tf_drawn_change last =
+        changes->count ? changes->at[changes->count - 1] : (struct tf_drawn_change){0, TF_NONE};
+    time = MAX(time, last.time);
+    bool enters = event->kind == TF_EVENT_ENTER;
+    if (enters && event->depth == 1 && !reader->has_hooks)
         close_gap(changes, time);
     /* What takes no time, such as all that is outside the part, takes no memory. */
-    if (event->kind == TF_EVENT_LEAVE && last && last->function != TF_NONE && last->time == time)
+    if (!enters && last.function != TF_NONE && last.time == time) {
         changes->count--;
-    else
-        *TF_APPEND(*changes) =
-            (struct tf_drawn_change){time, event->kind == TF_EVENT_LEAVE ? TF_NONE
-                                           : repeats                     ? REPEATED
-                                                                         : event->ref};
+        return NULL;
+    }
+    uint32_t entered = repeats ? REPEATED : event->ref;
+    *TF_APPEND(*changes) = (struct tf_drawn_change){time, enters ? entered : TF_NONE};
     return NULL;
 }
 
