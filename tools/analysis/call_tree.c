@@ -167,7 +167,7 @@ tf_tree_rows tf_heavy_paths(const struct tf_call_tree *tree, const double *weigh
     }
     tf_tree_rows pending = {0}, rows = {0};
     push_callees(&pending, tree, links, links[count].first_child, weights, least, 0);
-    while (pending.count) {
+    while (tree->nodes.at && pending.count) {
         struct tf_tree_row row = pending.at[--pending.count];
         *TF_APPEND(rows) = row;
         if (row.node)

@@ -227,7 +227,7 @@ struct tf_path_times tf_path_times_of(const struct tf_profile *profile,
         teams[i] = join_teams(&rating, &threads[i], times.paths[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        if (teams[i])
+        if (times.paths[i] && teams[i])
             rate_thread(&rating, &threads[i], teams[i], times.paths[i], times.functions);
         free(teams[i]);
     }

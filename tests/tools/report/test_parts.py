@@ -104,7 +104,8 @@ def test_random_parts_of_a_real_run(buffer_size):
         if part["run"]["source"] == "timeline":
             for name, function in by_name(sliced).items():
                 assert by_name(part)[name]["exclusive_ns"] == function["exclusive_ns"]
-    halves = [by_name(json_report("trace", flag, f"{duration // 2}ns")) for flag in ("--from", "--to")]
+    middle = f"{duration // 2}ns"
+    halves = [by_name(json_report("trace", flag, middle)) for flag in ("--from", "--to")]
     assert sum(half["kernel"]["exclusive_ns"] for half in halves if "kernel" in half) == \
         pytest.approx(trace.functions["kernel"]["exclusive_ns"], rel=0.05)
 
