@@ -50,8 +50,8 @@ static void add_rank_time(struct tf_rank_time *sum, const struct tf_rank_time *t
 /* What only samples saw at the top of a worker lies in no region, so the worker was idle. */
 static bool begins_team(const struct tf_profile_thread *thread, const struct tf_profile_path *path)
 {
-    return thread->is_worker && path->parent == TF_NONE &&
-           !(path->flags & (TF_NODE_SAMPLED | TF_PATH_FLAT));
+    return thread->is_worker && path->parent == TF_NONE && !(path->flags & TF_NODE_SAMPLED) &&
+           !(path->flags & TF_PATH_FLAT);
 }
 
 /* The thread's own time at and beneath each path, in `main`. To be freed. */
@@ -99,7 +99,7 @@ static uint32_t team_path_of(struct rating *rating, uint32_t parent,
     if (index < rating->team_paths.count)
         return index;
     index = (uint32_t)rating->team_paths.count;
-    uint32_t root = parent == TF_NONE ? index : rating->team_paths.at[parent].root;
+    uint32_t root = parent < index ? rating->team_paths.at[parent].root : index;
     *TF_APPEND(rating->team_paths) = (struct team_path){
         .root = root, .function = path->function, .recursive = path->flags & TF_PATH_RECURSIVE};
     tf_map_put(&rating->children, tf_pair(parent, path->function), index);

@@ -77,8 +77,9 @@ static edge_list divide_run(const struct tf_profile *profile)
 struct tf_thinning tf_thinning_of(const struct tf_profile *profile, enum tf_stream stream,
                                   uint64_t first, uint64_t last)
 {
-    struct tf_thinning thinning = {.one_in =
-                                       profile->summary ? rate_of(profile->summary, stream) : 1};
+    if (!profile->summary)
+        return (struct tf_thinning){.one_in = 1};
+    struct tf_thinning thinning = {.one_in = rate_of(profile->summary, stream)};
     if (thinning.one_in <= 1)
         return thinning;
     edge_list edges = divide_run(profile);
