@@ -5,6 +5,8 @@
 #include "analysis/windows.h"
 
 #define NOTABLE_RUN_QUEUE_SHARE 0.1
+/* Less is what rounding leaves. */
+#define LEAST_RATED_SHARE 1e-6
 
 /* A share would suggest that a longer run lost as much, so what does not grow is given as a time.
  */
@@ -67,6 +69,9 @@ struct tf_overview tf_overview_of(const struct tf_profile *profile)
     /* One rank's time in MPI is a factor of the parallel efficiency too. */
     overview.parallelism.ranks = profile->ranks.count > 1 || (overview.parallelism.threads &&
                                                               overview.efficiency.mpi_parallel < 1);
+    overview.is_rated = tf_longest_rank_time(profile) > LEAST_RATED_SHARE * tf_time_held(profile);
+    if (!overview.is_rated)
+        overview.parallelism = (struct tf_parallelism){0};
     TF_EACH (function, profile->functions) {
         overview.calls += function->calls - function->missed_calls;
         overview.kept += function->kept;

@@ -19,7 +19,8 @@ struct tf_overview {
     uint64_t missed;    /* further calls, of throttled functions: an estimate */
     bool kept_is_known; /* the stored counts of kept calls are for the whole run only */
     uint64_t samples;   /* 0 if only a stretch of the run is held */
-    struct tf_parallelism parallelism;
+    bool is_rated;      /* some of its time lies between MPI_Init and MPI_Finalize */
+    struct tf_parallelism parallelism; /* none if not */
     struct tf_efficiency efficiency;
     struct tf_phrase busy_machine; /* a sentence if ranks often waited for a CPU, or "" */
     struct tf_phrase cost;         /* "tracing cost about 1.5 %", or "" if that is unknown */

@@ -55,6 +55,25 @@ def test_ranks_that_a_slice_leaves_out_count_nowhere():
     assert ": 1.00 s, 1 rank, 1 thread," in tracefit("report", "part").stdout
 
 
+def test_the_start_of_a_run_is_not_rated():
+    archive = Archive(2).call(0, "MPI_Init", 0, 2000 * MS)
+    archive.call(1, "import", 0, 1900 * MS).call(1, "MPI_Init", 1900 * MS, 2000 * MS)
+    archive.call(0, "work", 2000 * MS, 3000 * MS).call(1, "work", 2000 * MS, 3000 * MS)
+    tracefit("slice", "--to", "1s", "-o", "part", archive.write())
+    for report in json_report("trace", "--to", "1s"), json_report("part"):
+        assert (report["efficiency"], report["findings"]) == (None, [])
+    assert "No efficiencies" in tracefit("report", "part").stdout
+    assert json_report("trace", "--to", "2.5s")["efficiency"]["parallel"] == 1
+
+
+def test_a_rank_without_hooks_computes_all_through_a_slice():
+    archive = Archive(2).collective(0, MS, 2 * MS).collective(1, MS, 2 * MS)
+    archive.collective(0, 500 * MS, 1000 * MS).collective(1, 999 * MS, 1000 * MS)
+    tracefit("slice", "--from", "300ms", "--to", "700ms", "-o", "part", archive.write())
+    assert [rank["main_thread"]["useful_ns"] for rank in json_report("part")["ranks"]] == \
+        [200 * MS, 400 * MS]
+
+
 def test_a_part_of_a_timeline_is_its_slice():
     flags = ["--from", "205ms", "--to", "705ms", "--ranks", "0,2"]
     tracefit("slice", *flags, "-o", "part", uneven_steps(4))

@@ -391,7 +391,8 @@ void tf_print_json_report(const struct tf_analysis *analysis)
     emit_run(&json, analysis);
     emit_part(&json, analysis);
     emit_findings(&json, analysis);
-    emit_efficiency(&json, &analysis->overview.efficiency, true);
+    emit_efficiency(&json, analysis->overview.is_rated ? &analysis->overview.efficiency : NULL,
+                    true);
     uint32_t *places = emit_functions(&json, analysis, &tree);
     emit_call_tree(&json, profile, &tree, places);
     tf_emit_code(&json, analysis, places);

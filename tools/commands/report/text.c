@@ -83,6 +83,8 @@ static void print_efficiency(const struct tf_profile *profile, const struct tf_o
 {
     struct tf_efficiency run = overview->efficiency;
     bool parallel = overview->parallelism.ranks || overview->parallelism.threads;
+    if (!overview->is_rated && profile->ranks.count > 1)
+        puts("\nNo efficiencies: none of this time lies between MPI_Init and MPI_Finalize.");
     if (parallel)
         printf("\nParallel efficiency %.0f %%\n", 100 * run.parallel);
     if (overview->parallelism.ranks) {

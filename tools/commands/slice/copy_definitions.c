@@ -121,6 +121,8 @@ static bool copy_properties(struct definition_pass *pass, OTF2_Reader *reader)
                                              claim && !pass->copy->whole ? "false" : value, true));
         free(value);
     }
+    if (pass->copy->plan->before_init)
+        written(pass, OTF2_Archive_SetProperty(target, TF_BEFORE_MPI_INIT, "true", true));
     if (OTF2_Reader_GetCreator(reader, &creator) == OTF2_SUCCESS && creator)
         written(pass, OTF2_Archive_SetCreator(target, creator));
     if (OTF2_Reader_GetMachineName(reader, &machine) == OTF2_SUCCESS && machine)

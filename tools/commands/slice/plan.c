@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/bitset.h"
+#include "common/words.h"
 #include "read/archive/events.h"
 #include "read/archive/matcher.h"
 
@@ -11,6 +12,8 @@ struct planning_pass {
     struct tf_matcher *matcher;
     uint64_t next;        /* the first bit that no event has */
     uint64_t first, last; /* Score-P's events can lie a little outside its range */
+    bool *is_init;        /* by region */
+    uint64_t initialised; /* when the first rank left MPI_Init, or 0 */
 };
 
 bool tf_plan_keeps_location(const struct tf_plan *plan, uint32_t location)
@@ -45,6 +48,9 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
         pass->next = plan->firsts[event->location] + event->position + 1;
     if (event->kind == TF_EVENT_LEAVE) {
         const struct tf_open_call *call = &event->calls[event->depth - 1];
+        if (call->region != TF_NONE && pass->is_init[call->region] &&
+            (!pass->initialised || event->time < pass->initialised))
+            pass->initialised = event->time;
         if (event->time - call->start >= plan->min_duration && call->start <= plan->to &&
             event->time >= plan->from)
             keep(plan, event->location, call->position);
@@ -102,11 +108,16 @@ bool tf_plan_make(struct tf_plan *plan)
                                  .matcher = tf_matcher_new(archive),
                                  .first = archive->start,
                                  .last = archive->start + archive->length};
+    pass.is_init = tf_allocate(archive->regions.count, sizeof *pass.is_init);
+    for (size_t i = 0; i < archive->regions.count; i++)
+        pass.is_init[i] = tf_is_one_of(archive->regions.at[i].name, "MPI_Init MPI_Init_thread");
     plan->kept = tf_bitset_new();
     plan->firsts = tf_allocate(archive->locations.count, sizeof *plan->firsts);
     tf_events_read(archive, "planning", &(struct tf_visitor){&pass, on_begin, on_event, on_end});
     plan->from = plan->from ? plan->from : pass.first;
     plan->to = plan->to != UINT64_MAX ? plan->to : pass.last;
+    plan->before_init = plan->to < pass.initialised;
+    free(pass.is_init);
     /* Before pairing, to which the ranks that were left out look like faults. */
     bool good = tf_archive_is_usable(archive);
     tf_matcher_finish(pass.matcher,

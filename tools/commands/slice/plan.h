@@ -14,9 +14,10 @@ struct tf_plan {
 
     struct tf_bitset *kept;
     uint64_t *firsts; /* by location: where its events begin in `kept` */
+    bool before_init; /* it ends before any of its ranks has left MPI_Init */
 };
 
-/* Fills in the last two fields, and puts the ends of the trace for a `from` of 0 and a `to` of
+/* Fills in the last three fields, and puts the ends of the trace for a `from` of 0 and a `to` of
  * UINT64_MAX. False after saying which events cannot be read. */
 bool tf_plan_make(struct tf_plan *plan);
 bool tf_plan_keeps_location(const struct tf_plan *plan, uint32_t location);

@@ -124,6 +124,9 @@ bool tf_archive_is_usable(const struct tf_archive *archive);
 /* A new OTF2 reader of the anchor file, or null. */
 OTF2_Reader *tf_archive_reader(const struct tf_archive *archive);
 
+/* A property of a slice, which may not show that it ends before MPI has started. */
+#define TF_BEFORE_MPI_INIT "TRACEFIT::BEFORE_MPI_INIT"
+
 /* The value of an archive property, to be freed, or null. */
 char *tf_archive_property(const struct tf_archive *archive, const char *name);
 

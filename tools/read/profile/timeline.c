@@ -39,6 +39,7 @@ struct builder {
     struct tf_archive *archive;
     const struct tf_ranges *ranks; /* to read; null for all */
     struct mpi_span *spans;        /* by rank */
+    bool before_init;              /* all of the archive is */
     struct tf_map peers;           /* (rank, peer) -> its place in `sent` */
     struct tf_profile_rank *rank;
     struct tf_profile_thread thread;
@@ -414,7 +415,7 @@ static void classify(struct builder *builder, uint32_t location)
 {
     struct tf_profile_thread *thread = &builder->thread;
     tf_profile_classify(builder->profile, thread);
-    if (!span_of(builder)->has_init)
+    if (!span_of(builder)->has_init && !builder->before_init)
         memset(thread->before, 0, sizeof thread->before);
     tf_rate_thread(builder->profile, thread);
     if (!builder->archive->ours || thread->index == 0)
@@ -549,6 +550,9 @@ bool tf_profile_read_timeline(struct tf_profile *profile, const char *path,
     for (size_t i = 0; i < archive->regions.count; i++)
         profile->functions.at[i].sampled =
             archive->regions.at[i].paradigm == OTF2_PARADIGM_SAMPLING;
+    char *early = tf_archive_property(archive, TF_BEFORE_MPI_INIT);
+    builder.before_init = early;
+    free(early);
     add_ranks(&builder);
     tf_events_read(archive, "adding up",
                    &(struct tf_visitor){&builder, on_begin, on_event, on_end});

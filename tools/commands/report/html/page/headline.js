@@ -78,7 +78,7 @@ export function showHeadline() {
     find("#alerts").append(make("p.alert", STATES[summary.state] || "The trace is incomplete."));
   if (data.part) {
     find("#alerts").append(make("p.alert", `${data.part.what} ${data.part.source} The timeline, ` +
-      "the counters and what was kept are those of the whole run."));
+      "the counters, what was kept, and the shares of a function's lines are the whole run's."));
   }
   if (data.faults) {
     find("#alerts").append(make("p.alert", `The trace has ${plural(data.faults, "fault")}, ` +
