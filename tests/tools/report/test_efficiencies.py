@@ -134,5 +134,5 @@ def test_threads_carry_their_openmp_numbers(compiler):
     assert useful[2] >= trace.functions["on_thread_2"]["inclusive_ns"] >= 300 * MS
     assert max(threads) > 4 and all(not times_of(trace, "on_another_thread", thread << 32)
                                     for thread in range(4))
-    busiest = max(range(4), key=useful.get)
-    assert all(finding.get("thread", busiest) == busiest for finding in json_report()["findings"])
+    assert all(finding["thread"] == 2 for finding in json_report()["findings"]
+               if finding["function"] == "on_thread_2")

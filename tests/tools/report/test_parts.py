@@ -34,7 +34,7 @@ def assert_within_bounds(*arguments):
         assert part["from_ns"] <= finding["from_ns"] <= finding["to_ns"] <= part["to_ns"]
         assert finding["cost_ns"] <= length and held >= set(finding["ranks"])
     for rank in report["ranks"]:
-        assert sum(rank["main_thread"].values()) <= 1.01 * length + 10
+        assert sum(rank["main_thread"].values()) <= length + 4
     assert sum(node["exclusive_ns"] for node in report["call_tree"]) <= \
         length * report["run"]["threads"]
     for node in report["call_tree"]:

@@ -158,6 +158,10 @@ static void narrow_activities(const struct narrowing *narrowing, struct tf_profi
         thread->before[i] = fmin(thread->before[i], fmax(0, thread->in_part[i] - thread->rated[i]));
         thread->after[i] = 0;
     }
+    /* As in set_times. */
+    double excess = tf_sum_of(thread->rated) / (narrowing->to - narrowing->from);
+    for (unsigned i = 0; excess > 1 && i < TF_ACTIVITY_N; i++)
+        thread->rated[i] /= excess;
     if (useful_before > 0)
         thread->parallel_before *= thread->before[TF_ACTIVITY_USEFUL] / useful_before;
 }
