@@ -3,7 +3,7 @@
 struct tf_outside tf_time_outside(const struct tf_profile *profile, unsigned which)
 {
     bool idle = which == TF_OUTSIDE_IDLE;
-    struct tf_outside outside = {.name = idle ? "<idle>" : "<outside all regions>"};
+    struct tf_outside outside = {.name = idle ? "<idle>" : TF_OUTSIDE_NAME};
     TF_EACH (rank, profile->ranks) {
         TF_EACH (thread, rank->threads) {
             if (!thread->counts || (thread->is_worker || tf_is_helper(thread)) != idle)

@@ -7,6 +7,8 @@
 /* An OpenMP worker outside all regions is idle. Of any other thread, nothing is known there. */
 enum { TF_OUTSIDE_REGIONS, TF_OUTSIDE_IDLE, TF_OUTSIDE_N };
 
+#define TF_OUTSIDE_NAME "<outside all regions>"
+
 struct tf_outside {
     const char *name; /* to show among those of functions */
     uint64_t time;

@@ -64,8 +64,9 @@ def test_the_wait_for_a_cpu_is_taken_off_both_runs():
     made_up("before", {"solve": 10})
     made_up("after", {"solve": 20}, starved=10)
     made_up("slower", {"solve": 11})
-    made_up("slower and busy", {"solve": 16}, starved=5)
-    assert culprits() == []
+    made_up("slower and busy", {"solve": 17}, starved=5)
+    made_up("cold caches", {"solve": 12.8}, starved=2)
+    assert culprits() == culprits(after="cold caches") == []
     assert "the run" in culprits("after", "slower")
     assert "the run" in culprits(after="slower and busy")
 

@@ -9,8 +9,9 @@
 /* A machine's speed wanders with its clock, its memory and its other users: by this much over one
  * second. Over longer times it averages out, as the square root. */
 #define WANDER_NS 80e6
-/* A thread that shares its core also shares the caches: it runs longer by this much of its wait. */
-#define COLD_CACHES 0.08
+/* A wait for a CPU shows that other jobs are there, which also take caches and memory bandwidth.
+ * That may cost as much again, up to this share of the time. */
+#define SHARED_MACHINE 0.08
 /* When one thread has no CPU, the others wait for it. So the waits add up, unless they overlap: in
  * a large job all but so many are taken to. */
 #define MOST_SEPARATE_WAITS 8
@@ -72,9 +73,9 @@ static bool exceeds(const struct tf_growth *growth, double limit)
 /* The noise that the whole run and each function have alike. */
 static double common_noise(const struct quiet_run quiet[2], const struct tf_growth *growth)
 {
-    double share = fmin(1, growth->after / fmax(quiet[1].time.most, 1));
-    return fmax(TF_NOTICEABLE_NS, WANDER_NS * sqrt(growth->before / 1e9)) +
-           share * COLD_CACHES * quiet[1].wait + fmax(0, quiet[1].tracing - quiet[0].tracing);
+    double shared = fmin(SHARED_MACHINE, quiet[1].wait / fmax(quiet[1].time.most, 1));
+    return fmax(TF_NOTICEABLE_NS, WANDER_NS * sqrt(growth->before / 1e9)) + shared * growth->after +
+           fmax(0, quiet[1].tracing - quiet[0].tracing);
 }
 
 static struct tf_growth growth_of(const struct tf_function_row *row,

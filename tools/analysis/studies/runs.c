@@ -90,7 +90,7 @@ static void keep_longest(struct tf_function_time *longest, struct tf_function_ti
 
 static void add_run(struct tabulation *table, const struct tf_profile *profile, size_t run)
 {
-    uint32_t outside = row_named(table, TF_OUTSIDE_FUNCTIONS, TF_ACTIVITY_USEFUL);
+    uint32_t outside = row_named(table, TF_OUTSIDE_NAME, TF_ACTIVITY_USEFUL);
     uint32_t *rows = tf_allocate(profile->functions.count, sizeof *rows);
     TF_EACH (function, profile->functions)
         rows[function - profile->functions.at] =
@@ -106,6 +106,7 @@ static void add_run(struct tabulation *table, const struct tf_profile *profile, 
                 keep_longest(&table->rows.at[rows[path->function]].runs[run],
                              &sums[rows[path->function]]);
             sums[outside].time = thread->index == 0 ? (double)thread->outside : 0;
+            sums[outside].estimated = thread->outside_estimated;
             keep_longest(&table->rows.at[outside].runs[run], &sums[outside]);
         }
     }

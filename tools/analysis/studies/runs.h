@@ -3,7 +3,7 @@
 #ifndef TF_STUDIES_RUNS_H
 #define TF_STUDIES_RUNS_H
 
-#include "read/profile/profile.h"
+#include "analysis/outside.h"
 
 /* The main threads and their workers. */
 uint64_t tf_cpus_of(const struct tf_profile *profile);
@@ -21,16 +21,14 @@ struct tf_function_time {
 };
 
 struct tf_function_row {
-    const char *name; /* that of a profile's function, or TF_OUTSIDE_FUNCTIONS */
+    const char *name; /* that of a profile's function, or TF_OUTSIDE_NAME */
     enum tf_activity activity;
     struct tf_function_time *runs;
 };
 
-#define TF_OUTSIDE_FUNCTIONS "(outside all functions)"
-
 typedef TF_ARRAY(struct tf_function_row) tf_function_rows;
 
-/* Only the time that the efficiencies rate counts. The rows point into the profiles. */
+/* MPI_Init and MPI_Finalize have no time. The rows point into the profiles. */
 tf_function_rows tf_functions_side_by_side(struct tf_profile *const *profiles, size_t count);
 void tf_function_rows_free(tf_function_rows *rows);
 

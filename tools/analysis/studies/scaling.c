@@ -12,6 +12,7 @@
 /* Of the largest run: a function that costs less is not listed. */
 #define LEAST_COST 0.005
 #define BUSY_MACHINE 0.05
+#define MUCH_UNRATED 0.05
 #define SHORT_RUN_NS 100e6
 #define PATH_WIDTH 60
 
@@ -129,7 +130,7 @@ static bool share_their_work(struct tf_profile *a, struct tf_profile *b)
     TF_EACH (row, rows) {
         if (row->activity != TF_ACTIVITY_USEFUL)
             continue;
-        bool named = strcmp(row->name, TF_OUTSIDE_FUNCTIONS) != 0 && strcmp(row->name, "main") != 0;
+        bool named = strcmp(row->name, TF_OUTSIDE_NAME) != 0 && strcmp(row->name, "main") != 0;
         for (unsigned run = 0; run < 2; run++) {
             all[run] += row->runs[run].time;
             shared[run] += named && row->runs[!run].time > 0 ? row->runs[run].time : 0;
@@ -156,6 +157,18 @@ static bool check_run(struct tf_study_run run, struct tf_study_run first)
     return true;
 }
 
+/* The most that a main thread works before MPI_Init and after MPI_Finalize. */
+static double unrated_work(const struct tf_profile *profile)
+{
+    double most = 0;
+    TF_EACH (rank, profile->ranks)
+        TF_EACH (thread, rank->threads)
+            if (thread->index == 0)
+                most = fmax(most,
+                            thread->before[TF_ACTIVITY_USEFUL] + thread->after[TF_ACTIVITY_USEFUL]);
+    return most;
+}
+
 static void note_doubts(struct tf_scaling *study)
 {
     const struct tf_scaling_size *first = study->sizes.at, *last = first + study->sizes.count - 1;
@@ -167,6 +180,12 @@ static void note_doubts(struct tf_scaling *study)
             tf_format("On %.3gx the CPUs the useful time is %.2fx. If the problem %s, use --%s.",
                       growth, work, study->weak ? "stayed the same" : "grew with them",
                       study->weak ? "strong" : "weak");
+    double unrated = unrated_work(last->run.profile);
+    if (unrated >= MUCH_UNRATED * last->time)
+        *TF_APPEND(study->notes) =
+            tf_format("The largest run works for %s before MPI_Init or after MPI_Finalize. Only "
+                      "the functions' times include that.",
+                      tf_time(unrated).text);
     TF_EACH (size, study->sizes) {
         struct tf_phrase path = tf_short_name(size->run.path, PATH_WIDTH);
         if (size->run_queue_share >= BUSY_MACHINE)
