@@ -117,6 +117,20 @@ def test_no_verdict_has_a_status_of_its_own(other, cause):
     assert cause in result.stderr and "egression" not in result.stdout
 
 
+def test_most_pairs_decide():
+    def judge(*runs, status):
+        return tracefit("diff", "--fail-above=5%", *runs, status=status)
+
+    usual, slow = made_up("usual", USUAL), made_up("slow", {**USUAL, "solve": 80})
+    assert judge(usual, usual, slow, slow, usual, slow, status=0).stdout.endswith(
+        "Verdict: passed, with a regression in 1 of 3 pairs.\n")
+    assert "FAILED" in judge(usual, usual, usual, slow, usual, slow, status=1).stdout
+    judge(usual, usual, slow, usual, status=0)
+    judge(usual, usual, slow, "absent", status=3)
+    assert "as many before as after" in judge(usual, usual, slow, status=2).stderr
+    tracefit("diff", usual, usual, slow, slow, status=2)
+
+
 def test_other_statuses():
     made_up("a", USUAL)
     tracefit("diff", "a", "absent", status=1)

@@ -120,6 +120,50 @@ static int print_verdict(struct tf_profile *const runs[2], double limit, bool al
                "more.\n",
                ceil(100 * verdict.run.noise / verdict.run.before));
     free(verdict.functions.at);
+    return regressed ? TF_EXIT_FAILURE : TF_EXIT_OK;
+}
+
+struct diff_request {
+    bool all;
+    bool judges; /* by `limit`, a share */
+    double limit;
+};
+
+/* Returns the exit status. */
+static int compare(const struct diff_request *request, const char *before, const char *after)
+{
+    struct tf_profile *runs[2] = {tf_profile_load(before)};
+    if (!runs[0] || !(runs[1] = tf_profile_load(after))) {
+        tf_profile_free(runs[0]);
+        return request->judges ? TF_EXIT_NO_VERDICT : TF_EXIT_FAILURE;
+    }
+    print_run("before:", before, runs[0]);
+    print_run("after:", after, runs[1]);
+    print_totals(runs);
+    tf_changes changes = tf_compare_functions(runs);
+    print_changes(changes.at, changes.count, request->all);
+    int status = request->judges ? print_verdict(runs, request->limit, request->all) : TF_EXIT_OK;
+    free(changes.at);
+    tf_profile_free(runs[0]);
+    tf_profile_free(runs[1]);
+    return status;
+}
+
+/* A machine that is slow all through one run misleads one pair, but seldom most of them. */
+static int judge_pairs(const struct diff_request *request, char **paths, int pairs)
+{
+    int regressions = 0;
+    for (int pair = 0; pair < pairs; pair++) {
+        int status = compare(request, paths[pair], paths[pairs + pair]);
+        if (status == TF_EXIT_NO_VERDICT)
+            return status;
+        regressions += status == TF_EXIT_FAILURE;
+        fputs(pairs > 1 ? "\n" : "", stdout);
+    }
+    bool regressed = 2 * regressions > pairs;
+    if (pairs > 1)
+        printf("Verdict: %s, with a regression in %d of %d pairs.\n",
+               regressed ? "FAILED" : "passed", regressions, pairs);
     if (fflush(stdout) != 0 || ferror(stdout))
         return tf_complain(TF_EXIT_NO_VERDICT, "cannot write to standard output: %s",
                            strerror(errno));
@@ -128,38 +172,35 @@ static int print_verdict(struct tf_profile *const runs[2], double limit, bool al
 
 static int run(int argc, char **argv)
 {
-    const char *paths[2], *fail_above = NULL;
-    bool all = false;
-    double limit = 0;
+    const char *fail_above = NULL;
+    struct diff_request request = {0};
     const struct tf_flag flags[] = {
-        {"--all", .given = &all}, {"--fail-above", .value = &fail_above}, {0}};
-    if (!tf_read_arguments(argc, argv, flags, paths, 2, "two traces"))
+        {"--all", .given = &request.all}, {"--fail-above", .value = &fail_above}, {0}};
+    int count = tf_read_flags(argc, argv, flags);
+    if (count < 0)
         return TF_EXIT_USAGE;
-    if (fail_above && !tf_parse_share(fail_above, &limit))
+    if (count < 2)
+        return tf_usage("diff needs two traces; see 'tracefit diff --help'");
+    if (count > 2 && (!fail_above || count % 2))
+        return tf_usage("diff takes two traces, or with --fail-above as many before as after, and "
+                        "'%s' is one too many; put blanks inside quotes",
+                        argv[fail_above ? count : 3]);
+    if (!fail_above)
+        return compare(&request, argv[1], argv[2]);
+    if (!tf_parse_share(fail_above, &request.limit))
         return tf_usage("--fail-above: '%s' is not a percentage with its sign, such as 5%%",
                         fail_above);
-    struct tf_profile *runs[2] = {tf_profile_load(paths[0])};
-    if (!runs[0] || !(runs[1] = tf_profile_load(paths[1]))) {
-        tf_profile_free(runs[0]);
-        return fail_above ? TF_EXIT_NO_VERDICT : TF_EXIT_FAILURE;
-    }
-    print_run("before:", paths[0], runs[0]);
-    print_run("after:", paths[1], runs[1]);
-    print_totals(runs);
-    tf_changes changes = tf_compare_functions(runs);
-    print_changes(changes.at, changes.count, all);
-    int status = fail_above ? print_verdict(runs, limit, all) : TF_EXIT_OK;
-    free(changes.at);
-    tf_profile_free(runs[0]);
-    tf_profile_free(runs[1]);
-    return status;
+    request.judges = true;
+    return judge_pairs(&request, argv + 1, count / 2);
 }
 
-TF_COMMAND(90, "diff", "[--all] [--fail-above PERCENT] DIR1 DIR2",
-           "Show what changed between two runs",
-           "Compares duration, efficiencies, and each function's time and calls per rank.\n\n"
-           "  --all                 list every function that differs, with its whole name\n"
-           "  --fail-above PERCENT  exit 1 if the run, or a function that matters, is slower in\n"
-           "                        DIR2 by more than this, such as 5%, and than noise explains;\n"
-           "                        exit 3 if the runs cannot be read or compared\n",
-           run)
+TF_COMMAND(
+    90, "diff", "[--all] [--fail-above PERCENT] DIR1 DIR2", "Show what changed between two runs",
+    "Compares duration, efficiencies, and each function's time and calls per rank.\n\n"
+    "  --all                 list every function that differs, with its whole name\n"
+    "  --fail-above PERCENT  exit 1 if the run, or a function that matters, is slower in\n"
+    "                        DIR2 by more than this, such as 5%, and than noise explains;\n"
+    "                        exit 3 if the runs cannot be read or compared\n\n"
+    "On a machine whose speed varies, give --fail-above several runs of each version, as in\n"
+    "OLD1 OLD2 OLD3 NEW1 NEW2 NEW3. It then fails if most of the pairs do.\n",
+    run)
