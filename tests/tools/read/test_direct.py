@@ -90,6 +90,13 @@ def test_otf2_takes_over_at_an_unknown_record():
     tracefit(*command, status=1, **only("direct"))
 
 
+def test_a_list_of_attributes_with_a_wrong_length():
+    path = pathlib.Path(Archive().call(0, "f", 1, 2).write(), "traces", "0.evt")
+    enter = b"\x0c\x00\x05"
+    path.write_bytes(path.read_bytes().replace(enter, b"\x06\x20" + bytes(32) + enter))
+    assert contents()[0] == contents(**only("otf2"))[0] == 1
+
+
 def test_damage_is_judged_alike():
     write(every_record(2))
     path, rng = pathlib.Path("trace/traces/1.evt"), random.Random(0)

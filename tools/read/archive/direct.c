@@ -132,7 +132,7 @@ static bool read_attributes(struct chunk_cursor body, OTF2_AttributeList *list)
             OTF2_AttributeList_AddAttribute(list, id, type, value) != OTF2_SUCCESS)
             return false;
     }
-    return is_sound(&body);
+    return body.at == body.end;
 }
 
 static bool read_metric(struct tf_stream_state *stream, struct chunk_cursor body,
