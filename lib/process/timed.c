@@ -28,6 +28,11 @@ uint64_t tf_set_up_begin(void)
     return set_up_depth++ ? 0 : tf_thread_cpu_ns();
 }
 
+bool tf_is_setting_up(void)
+{
+    return set_up_depth;
+}
+
 void tf_set_up_end(const uint64_t *start)
 {
     struct tf_cost_table *table = --set_up_depth ? NULL : tf_cost_table();

@@ -25,6 +25,9 @@ void tf_timed_end(const struct tf_timing *timing);
 uint64_t tf_set_up_begin(void);
 void tf_set_up_end(const uint64_t *start);
 
+/* Whether the calling thread is in such a block. */
+bool tf_is_setting_up(void);
+
 /* Null if the process does not record, or does not yet. */
 struct tf_cost_table *tf_cost_table(void);
 

@@ -11,7 +11,7 @@ fake_recorder = declare_dependency(dependencies: [settings, runtime_deps],
     dependencies: [settings, runtime_deps], c_args: fake_args)])
 
 foreach path : ['arch/registers', 'record/model', 'record/threads', 'record/records', 'reduce/reduce',
-    'reduce/fair', 'reduce/windows', 'hooks/addresses',
+    'reduce/fair', 'reduce/windows', 'hooks/addresses', 'hooks/period',
     'monitor/choose', 'monitor/estimator', 'monitor/frames', 'monitor/stalls', 'monitor/throttle',
     'monitor/watch']
   name = path.replace('/', '-')

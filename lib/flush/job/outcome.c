@@ -277,11 +277,11 @@ static void print_closing_lines(const struct tf_flush *flush)
     else if (job->state == TF_IMAGE_DIED || job->state == TF_IMAGE_RECORDING)
         tf_flush_say("it is incomplete: the program %s",
                      job->state == TF_IMAGE_DIED ? "ended early" : "was killed");
-    if (outcome->calls_kept >= outcome->calls_seen)
-        tf_flush_say("kept all %" PRIu64 " calls", outcome->calls_seen);
-    else
+    if (outcome->calls_kept < outcome->calls_seen)
         tf_flush_say("kept %" PRIu64 " of %" PRIu64 " calls; the profile counts them all",
                      outcome->calls_kept, outcome->calls_seen);
+    else if (outcome->calls_seen || !(job->hooks >> TF_HOOK_SAMPLE & 1))
+        tf_flush_say("kept all %" PRIu64 " calls", outcome->calls_seen);
     print_for_memory(flush);
     print_for_disk(flush);
     TF_CALL_PARTS(flush, say, flush);

@@ -3,6 +3,8 @@
  *
  * A sample is drawn over the time since the kept one before it, and neighbours share the calls that
  * their stacks have in common. */
+#include <inttypes.h>
+
 #include "flush/job/paths.h"
 #include "flush/json/json.h"
 #include "flush/otf2/events.h"
@@ -22,6 +24,7 @@ struct samples {
     struct stack stacks[2];
     unsigned shown;
     uint64_t time, weight; /* of the latest sample */
+    struct tf_sample_count count;
 };
 
 /* An image from before there were anchors does not tell where its samples go in the trees. */
@@ -54,8 +57,21 @@ static void prepare(struct tf_flush *flush, void *state)
 
 static void add_samples(struct tf_flush *flush, void *state)
 {
-    (void)state;
-    tf_samples_graft(flush);
+    ((struct samples *)state)->count = tf_samples_graft(flush);
+}
+
+static void combine_counts(void *into, const void *from)
+{
+    struct tf_sample_count *sum = into;
+    const struct tf_sample_count *other = from;
+    sum->samples += other->samples;
+    sum->cpu_ns += other->cpu_ns;
+}
+
+static void gather(struct tf_flush *flush, void *state)
+{
+    struct tf_sample_count *count = &((struct samples *)state)->count;
+    tf_tree_reduce(&flush->tree, count, sizeof *count, combine_counts);
 }
 
 /* Beyond the anchor it goes on with the callers that were found for that. */
@@ -133,9 +149,25 @@ static void write_sample(struct tf_event_writer *writer, void *state,
 static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
                      enum tf_json_place place, uint32_t index)
 {
-    (void)state;
+    const struct tf_sample_count *count = &((const struct samples *)state)->count;
+    if (place == TF_IN_SUMMARY && count->samples) {
+        tf_json_open(json, "sampling", '{');
+        tf_json_uint(json, "samples", count->samples);
+        tf_json_uint(json, "period_ns", count->cpu_ns / count->samples);
+        tf_json_close(json, '}');
+    }
     if (place == TF_IN_SUMMARY_FUNCTION && (flush->job.hooks >> TF_HOOK_SAMPLE & 1))
         tf_json_bool(json, "sampled", tf_region_is_sampled(flush, index));
+}
+
+static void say(const struct tf_flush *flush, void *state)
+{
+    (void)flush;
+    const struct tf_sample_count *count = &((const struct samples *)state)->count;
+    if (count->samples)
+        tf_flush_say("took %" PRIu64 " sample%s, one for each %.2f ms that a thread ran",
+                     count->samples, count->samples > 1 ? "s" : "",
+                     (double)count->cpu_ns / (double)count->samples / 1e6);
 }
 
 const struct tf_flush_part tf_sample_flush_part = {
@@ -146,5 +178,7 @@ const struct tf_flush_part tf_sample_flush_part = {
     .begin_location = begin_location,
     .write = write_sample,
     .end_location = leave_all,
+    .gather = gather,
     .add_json = add_json,
+    .say = say,
 };

@@ -31,6 +31,7 @@ struct grafting {
     struct tf_flush *flush;
     struct tf_table grafts; /* by the path's tf_ref */
     struct tf_table pools;  /* by the location's index and the source */
+    struct tf_sample_count count;
 };
 
 static struct pool *pool_of(struct grafting *grafting, const struct graft *graft)
@@ -104,8 +105,12 @@ static void place_location(struct grafting *grafting, struct tf_location *locati
         if (!graft.location)
             continue;
         graft.kind = kind_of(flush, path);
-        graft.weight = (double)tf_duration_ns(&flush->time, path->exclusive) *
-                       (graft.kind == OF_BLOCKED ? 1 : stretch);
+        uint64_t ns = tf_duration_ns(&flush->time, path->exclusive);
+        graft.weight = (double)ns * (graft.kind == OF_BLOCKED ? 1 : stretch);
+        if (graft.kind != OF_BLOCKED) {
+            grafting->count.samples += path->calls;
+            grafting->count.cpu_ns += ns;
+        }
         uint32_t index = tf_table_add(&grafting->grafts, &list.refs[i], sizeof *list.refs);
         *(struct graft *)tf_table_value(&grafting->grafts, index) = graft;
 
@@ -135,7 +140,7 @@ static double scale_of(const struct pool *pool, enum weight_kind kind)
     return kind == OF_KERNEL ? scale * kernel / pool->weights[OF_KERNEL] : scale;
 }
 
-void tf_samples_graft(struct tf_flush *flush)
+struct tf_sample_count tf_samples_graft(struct tf_flush *flush)
 {
     struct grafting grafting = {flush, .grafts.value_size = sizeof(struct graft),
                                 .pools.value_size = sizeof(struct pool)};
@@ -151,4 +156,5 @@ void tf_samples_graft(struct tf_flush *flush)
     }
     tf_table_free(&grafting.grafts);
     tf_table_free(&grafting.pools);
+    return grafting.count;
 }

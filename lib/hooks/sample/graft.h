@@ -7,6 +7,11 @@
 
 #include "flush/state/state.h"
 
-void tf_samples_graft(struct tf_flush *flush);
+/* Of the samples on the CPU. */
+struct tf_sample_count {
+    uint64_t samples, cpu_ns;
+};
+
+struct tf_sample_count tf_samples_graft(struct tf_flush *flush);
 
 #endif

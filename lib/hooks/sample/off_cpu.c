@@ -107,19 +107,19 @@ static void fill_stack(struct tf_thread_state *state, struct tf_stack *stack,
     tf_stack_end(state, stack, frames[count - 1].is_outermost);
 }
 
-static void charge(struct tf_off_cpu *watch, struct tf_samples *samples)
+static void charge(struct tf_off_cpu *watch, struct tf_samples *samples, bool still_is)
 {
     if (watch->owed_ns > 0)
-        tf_sample_blocked(samples, &watch->stack, watch->how, (uint64_t)watch->owed_ns);
+        tf_sample_blocked(samples, &watch->stack, watch->how, (uint64_t)watch->owed_ns, still_is);
     watch->owed_ns = MIN(watch->owed_ns, 0);
     tf_samples_release(samples);
 }
 
 /* Charges the place where it was found last. */
-static void charge_again(struct tf_off_cpu *watch, struct tf_samples *samples)
+static void charge_again(struct tf_off_cpu *watch, struct tf_samples *samples, bool still_is)
 {
     if (watch->state == TF_BLOCKED && tf_samples_claim(samples, watch->tid, watch->thread))
-        charge(watch, samples);
+        charge(watch, samples, still_is);
     else
         watch->owed_ns = MIN(watch->owed_ns, 0);
 }
@@ -149,7 +149,7 @@ static bool find_place(struct tf_off_cpu *watch, struct tf_samples *samples)
     watch->state = TF_BLOCKED;
     watch->stack = stack;
     watch->how = tf_sampled_name(samples->location, name_of_wait(system_call), TF_REGION_BLOCKED);
-    charge(watch, samples);
+    charge(watch, samples, true);
     return true;
 }
 
@@ -181,7 +181,7 @@ bool tf_off_cpu_look(struct tf_off_cpu *watch, struct tf_samples *samples, int t
     watch->cpu_ns = cpu_ns;
     watch->owed_ns += passed - ran;
     if (!ran && watch->state != TF_NOT_BLOCKED) {
-        charge_again(watch, samples);
+        charge_again(watch, samples, true);
         return false;
     }
     if (watch->owed_ns < passed / 64) {
@@ -194,7 +194,7 @@ bool tf_off_cpu_look(struct tf_off_cpu *watch, struct tf_samples *samples, int t
     if (find_place(watch, samples))
         return matters && watch->state == TF_BLOCKED;
     if (watch->state != TF_NOT_BLOCKED)
-        charge_again(watch, samples);
+        charge_again(watch, samples, false);
     watch->state = TF_NOT_BLOCKED;
     return false;
 }

@@ -121,14 +121,15 @@ static void take(struct tf_samples *samples, struct tf_registers registers, uint
     write_record(samples, kernel && missed > 1 ? kernel : path, weight);
 }
 
-void tf_sample_blocked(struct tf_samples *samples, const struct tf_stack *stack, tf_ref how,
-                       uint64_t ns)
+void tf_sample_blocked(struct tf_samples *samples, const struct tf_stack *stack, tf_ref how, uint64_t ns, bool still_is)
 {
     if (!keep_common_callers(samples, stack))
         return;
     push_the_rest(samples, stack);
     push(samples, how);
-    write_record(samples, add_to_profile(samples, 1, tf_ns_to_ticks(ns)), tf_ns_to_ticks(ns));
+    const struct tf_path *path = add_to_profile(samples, still_is, tf_ns_to_ticks(ns));
+    if (still_is)
+        write_record(samples, path, tf_ns_to_ticks(ns));
 }
 
 bool tf_samples_add_waiting(struct tf_samples *samples, uint64_t ns)

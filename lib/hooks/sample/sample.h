@@ -30,9 +30,9 @@ void tf_sample(struct tf_samples *samples, const ucontext_t *context, int tid, u
 bool tf_samples_claim(struct tf_samples *samples, int tid, const struct tf_thread_state *thread);
 void tf_samples_release(struct tf_samples *samples);
 
-/* In between: the thread was blocked for `ns` in the region `how`, beneath `stack`. */
-void tf_sample_blocked(struct tf_samples *samples, const struct tf_stack *stack, tf_ref how,
-                       uint64_t ns);
+/* In between: the thread was blocked for `ns` in the region `how`, beneath `stack`. Unless it
+ * still is, that is not drawn: later samples may have been. */
+void tf_sample_blocked(struct tf_samples *samples, const struct tf_stack *stack, tf_ref how, uint64_t ns, bool still_is);
 
 /* On the monitor thread: the thread has waited for a CPU. False if it has no location yet. */
 bool tf_samples_add_waiting(struct tf_samples *samples, uint64_t ns);

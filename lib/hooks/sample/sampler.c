@@ -122,6 +122,9 @@ static void take_sample(void *argument)
     }
     sampler->signalled = now;
     sampler->cpu_ns += cpu_ns;
+    /* That is our work, and would look like the program's calls of the dynamic linker. */
+    if (tf_is_setting_up())
+        return;
     tf_sample(&sampler->samples, sampler->context, sampler->tid, cpu_ns, exact ? period : 0);
     /* One that took longer was most likely preempted. */
     TF_FETCH_ADD(handler_ticks, MIN(tf_ticks() - now, tf_ns_to_ticks(200000)));

@@ -1,4 +1,4 @@
-"""Sampling. The programs spin for a given CPU time, which other load does not change."""
+"""Sampling. The programs spin for a given CPU time, which other load only makes take longer."""
 import json
 import pathlib
 import re
@@ -43,13 +43,13 @@ def timeline(trace):
 
 @pytest.mark.parametrize("perf", [True, False], ids=["perf", "posix"])
 @pytest.mark.parametrize("compiler", ["gcc", CLANG])
-def test_samples_estimate_cpu_time(compiler, perf):
+def test_samples_estimate_time(compiler, perf):
     trace = sample(program(compiler=compiler), perf=perf)
     assert "sample" in trace.summary["hooks"]
     heavy, light, outer = (trace.functions[name] for name in ("heavy", "light", "outer"))
     assert heavy["samples"] > light["samples"] > 0
     assert heavy["sampled"] and heavy["calls"] == heavy["kept"] == 0
-    assert outer["inclusive_ns"] == pytest.approx(200 * MS, rel=0.3)
+    assert 140 * MS < outer["inclusive_ns"] < trace.summary["duration_ns"]
     [path] = paths_to(trace, "heavy")
     assert path[0] == "_start" and path[-3:] == ("main", "outer", "heavy")
     drawn = [path[-1] for path, _, _ in timeline(trace) if path[-1] in ("heavy", "light")]
@@ -68,7 +68,7 @@ def test_through_signal_handlers_and_odd_frames():
 def test_a_stack_that_is_too_deep_says_so():
     trace = sample(program(), "recursion")
     assert {path[0] for path in paths_to(trace, "light")} == {"_start", "(unknown callers)"}
-    assert trace.functions["recurse"]["inclusive_ns"] == pytest.approx(100 * MS, rel=0.3)
+    assert 70 * MS < trace.functions["recurse"]["inclusive_ns"] < trace.summary["duration_ns"]
 
 
 def test_on_a_fiber():
@@ -88,13 +88,11 @@ def test_time_in_the_kernel_is_not_lost():
     assert trace.functions["read_zeros"]["inclusive_ns"] > 50 * MS
 
 
-def test_sleep_is_a_gap_in_the_timeline():
+def test_sleep_is_drawn_as_such():
     calls = timeline(sample(program(), "sleep"))
-    last_light = max(end for path, _, end in calls if path[-1] == "light")
-    heavy = sorted((start, end) for path, start, end in calls if path[-1] == "heavy")
-    assert heavy[-1][1] - last_light > 300 * MS
-    assert not any(start < last_light + 50 * MS and end > last_light + 250 * MS
-                   for _, start, end in calls)
+    drawn = [path[-1][0] for path, _, _ in calls if path[-1] in ("light", "(blocked: sleep)", "heavy")]
+    assert re.fullmatch(r"l+\(+h+", "".join(drawn))
+    assert sum(end - start for path, start, end in calls if "usleep" in path[-1]) > 100 * MS
 
 
 @pytest.mark.parametrize("compiler", ["gcc", CLANG])
@@ -118,7 +116,7 @@ def test_thinning_keeps_the_whole_run_and_every_count():
     [(_, paths)] = sampled_threads(trace)
     total = sum(entry["samples"] for entry in trace.summary["functions"])
     assert total == sum(paths.values()) and (coarse or total > 12000)
-    assert trace.functions["main"]["inclusive_ns"] == pytest.approx(1600 * MS, rel=0.2)
+    assert 1300 * MS < trace.functions["main"]["inclusive_ns"] < trace.summary["duration_ns"]
 
 
 @pytest.mark.parametrize("perf", [True, False], ids=["perf", "posix"])

@@ -1,0 +1,100 @@
+/* Calls MPI by many ways that look alike from below, and prints how often by each. */
+#include <alloca.h>
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "../../programs/spinning/spin.h"
+
+#define KINDS 4
+#define KEEP(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
+
+static int choice[3];
+static size_t size;
+
+FUNCTION void meet(void)
+{
+    MPI_Barrier(MPI_COMM_SELF);
+    STAY();
+}
+
+/* The first two have frames of one size. The others' are found by the frame pointer. */
+#define LEVEL(name, next)                                                                          \
+    FUNCTION void name##_plain(void)                                                               \
+    {                                                                                              \
+        next;                                                                                      \
+        STAY();                                                                                    \
+    }                                                                                              \
+    FUNCTION void name##_twin(void)                                                                \
+    {                                                                                              \
+        next;                                                                                      \
+        KEEP(0);                                                                                   \
+    }                                                                                              \
+    FUNCTION void name##_growing(void)                                                             \
+    {                                                                                              \
+        KEEP(alloca(size));                                                                        \
+        next;                                                                                      \
+        STAY();                                                                                    \
+    }                                                                                              \
+    FUNCTION void name##_realigned(void)                                                           \
+    {                                                                                              \
+        _Alignas(64) char aligned[64];                                                             \
+        KEEP(aligned);                                                                             \
+        KEEP(alloca(size));                                                                        \
+        next;                                                                                      \
+        STAY();                                                                                    \
+    }                                                                                              \
+    static void (*const volatile name[KINDS])(void) = {name##_plain, name##_twin, name##_growing,  \
+                                                       name##_realigned};
+
+LEVEL(inner, meet())
+LEVEL(middle, inner[choice[2]]())
+LEVEL(outer, middle[choice[1]]())
+
+FUNCTION void jumps(void)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+FUNCTION void recurse(int depth) // NOLINT(misc-no-recursion)
+{
+    if (depth)
+        recurse(depth - 1);
+    else
+        meet();
+    STAY();
+}
+
+FUNCTION void work(void)
+{
+    spin(60);
+}
+
+int main(int argc, char **argv)
+{
+    static int counts[KINDS][KINDS][KINDS];
+    static const char *const kinds[] = {"plain", "twin", "growing", "realigned"};
+    unsigned seed = 7;
+    int rank;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int i = 0; i < 20000; i++) {
+        for (int level = 0; level < 3; level++)
+            choice[level] = rand_r(&seed) / 16 % KINDS;
+        size = 16 * (size_t)(rand_r(&seed) / 16 % 9 + 1);
+        counts[choice[0]][choice[1]][choice[2]]++;
+        outer[choice[0]]();
+    }
+    for (int i = 0; i < 3; i++) {
+        if (rank == 0)
+            work();
+        jumps();
+    }
+    recurse(20);
+    recurse(1000);
+    for (int i = 0; rank == 0 && i < KINDS * KINDS * KINDS; i++)
+        printf("outer_%s middle_%s inner_%s %d\n", kinds[i / 16], kinds[i / 4 % 4], kinds[i % 4],
+               counts[i / 16][i / 4 % 4][i % 4]);
+    MPI_Finalize();
+    return 0;
+}
