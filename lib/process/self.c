@@ -4,6 +4,7 @@
 
 #include "buffer/tables.h"
 #include "process/children.h"
+#include "process/timed.h"
 
 struct tf_settings tf_loaded_settings;
 
@@ -18,10 +19,20 @@ bool tf_is_traced_process(void)
     return header && header->pid == (uint32_t)TF_SYSCALL(SYS_getpid);
 }
 
+/* A shell that starts small programs may well take longer than they do, with tracefit's start. */
+static bool is_wrapper(void)
+{
+    enum { LITTLE_US = 50000 };
+    const struct tf_cost_table *cost = tf_cost_table();
+    uint64_t ours_us = cost ? TF_LOAD(cost->set_up_ns) / 1000 : 0;
+    return tf_unsampled_children() ||
+           (tf_children_cpu_us() && tf_cpu_time_us(RUSAGE_SELF) < ours_us + LITTLE_US);
+}
+
 bool tf_recorded_anything(void)
 {
     const struct tf_header *header = tf_buffer.header;
-    if (tf_unsampled_children() && tf_only_briefly_sampled())
+    if (is_wrapper() && tf_only_briefly_sampled())
         return false;
     TF_FOR_EACH (struct tf_region, region, header->regions)
         if (region->class_ != TF_CLASS_METRIC || (header->hooks >> TF_HOOK_USER & 1))

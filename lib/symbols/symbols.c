@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/sorted.h"
@@ -326,6 +327,8 @@ static char *name_of(struct tf_symbols *symbols, const struct elf_function *func
     bool is_version = stem && symbol[stem] && has_versions(symbols, symbol) &&
                       !is_resolver(symbol) && !strstr(symbol, "omp_");
     size_t length = is_version ? stem : tf_original_length(symbol);
+    /* Nor is the version in "memcpy@@GLIBC_2.14" a part of the name. */
+    length = MIN(length, strcspn(symbol + (*symbol == '@'), "@") + (*symbol == '@'));
     char *plain = symbol[length] ? strndup(symbol, length) : NULL;
     symbol = plain ?: symbol;
     char *name = tf_demangle(symbol, is_fortran(symbols, function, symbol)), *marked;

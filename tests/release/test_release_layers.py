@@ -42,7 +42,7 @@ STORED_FUNCTIONS = {
     "tf_gomp_runtime.*": "libgomp's own functions",
     "sigaction.*": "the program's signal handlers",
     "kernel_action.*": "the same, as the kernel has them",
-    "tf_find_callers": "the sampler's unwinder, which it hands down at start-up",
+    "*:tf_find_callers": "the sampler's unwinder, which it hands down at start-up",
     "sampler.routine": "the start routine of one of the program's threads",
     "flush_guard.c:call.work": "what its caller has it run on another stack, and waits for",
 }

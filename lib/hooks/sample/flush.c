@@ -10,7 +10,7 @@
 #include "flush/otf2/events.h"
 #include "flush/state/part.h"
 #include "flush/tree/flags.h"
-#include "hooks/sample/graft.h"
+#include "hooks/sample/flush_graft.h"
 #include "image/samples.h"
 
 #define MAX_DEPTH 1024U

@@ -10,4 +10,4 @@ if have_libunwind
 endif
 runtime_src += files('addresses.c')
 runtime_args += '-DTF_LIBUNWIND=@0@'.format(have_libunwind ? 1 : 0)
-flush_src += files('flush.c', 'graft.c')
+flush_src += files('flush.c', 'flush_graft.c')

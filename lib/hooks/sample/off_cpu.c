@@ -96,9 +96,6 @@ static void fill_stack(struct tf_thread_state *state, struct tf_stack *stack,
     for (const struct tf_stack_frame *frame = frames; frame < frames + count; frame++) {
         const struct tf_loaded *loaded =
             tf_loaded_at(frame->function ? frame->function : frame->pc);
-        /* One with hooks has ended when it jumped on. */
-        if (frame->has_jumped && loaded && tf_module_is_instrumented(loaded))
-            continue;
         struct tf_sampled_function function =
             tf_sampled_function(state, loaded, frame->function ? frame->function : frame->pc);
         if (!tf_stack_add(state, stack, function, frame->cfa - sizeof frame->cfa))

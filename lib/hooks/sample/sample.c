@@ -68,7 +68,8 @@ static bool keep_common_callers(struct tf_samples *samples, const struct tf_stac
 
 static void push_the_rest(struct tf_samples *samples, const struct tf_stack *stack)
 {
-    while (samples->depth <= stack->depth && push(samples, stack->regions[stack->depth - samples->depth]))
+    while (samples->depth <= stack->depth &&
+           push(samples, stack->regions[stack->depth - samples->depth]))
         continue;
 }
 
@@ -101,6 +102,7 @@ static void take(struct tf_samples *samples, struct tf_registers registers, uint
 {
     struct tf_thread_state *state = samples->location;
     struct tf_stack *stack = &samples->stack;
+    bool had_events = tf_self->stored.now > state->stored.now;
     if (!stack->is_covered)
         tf_unwind_stack(state, registers, stack, NULL);
     if (!keep_common_callers(samples, stack))
@@ -108,20 +110,26 @@ static void take(struct tf_samples *samples, struct tf_registers registers, uint
 
     const struct tf_path *kernel = NULL;
     uint64_t weight = tf_ns_to_ticks(cpu_ns), own_weight = weight;
-    uint64_t missed = stack->is_covered ? 0 : periods_in_kernel(cpu_ns, period_ns);
-    if (missed && push(samples, tf_sampled_name(state, "(kernel)", TF_REGION_KERNEL))) {
+    uint64_t missed = periods_in_kernel(cpu_ns, period_ns);
+    if (missed && !stack->is_covered &&
+        push(samples, tf_sampled_name(state, "(kernel)", TF_REGION_KERNEL))) {
         own_weight = tf_ns_to_ticks(period_ns);
         kernel = add_to_profile(samples, missed, weight - own_weight);
         samples->depth--;
     }
     push_the_rest(samples, stack);
-    const struct tf_path *path = add_to_profile(samples, 1, own_weight);
+    const struct tf_path *path = add_to_profile(samples, kernel ? 1 : 1 + missed, own_weight);
     if (!stack->is_covered)
         tf_addresses_count(path->region, stack->innermost, registers.ip, own_weight);
-    write_record(samples, kernel && missed > 1 ? kernel : path, weight);
+    /* If calls have come and gone meanwhile, the kernel's time may well have been theirs. */
+    if (had_events && kernel)
+        write_record(samples, path, own_weight);
+    else
+        write_record(samples, kernel && missed > 1 ? kernel : path, weight);
 }
 
-void tf_sample_blocked(struct tf_samples *samples, const struct tf_stack *stack, tf_ref how, uint64_t ns, bool still_is)
+void tf_sample_blocked(struct tf_samples *samples, const struct tf_stack *stack, tf_ref how,
+                       uint64_t ns, bool still_is)
 {
     if (!keep_common_callers(samples, stack))
         return;

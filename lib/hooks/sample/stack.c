@@ -74,6 +74,7 @@ tf_stack_begin(struct tf_stack *stack, const struct tf_thread_state *thread, boo
     stack->is_covered = region
                             ? region->activity != TF_ACTIVITY_USEFUL
                             : top && (thread->is_worker || tf_is_openmp_helper(thread->team_slot));
+    stack->in_hook = top && !of_call && TF_LOAD(thread->busy);
     stack->in_runtime = false;
     stack->frames = stack->runtime_depth = stack->depth = 0;
 }
@@ -114,9 +115,13 @@ bool tf_stack_add(struct tf_thread_state *state, struct tf_stack *stack,
         tf_stack_end(state, stack, false);
         return false;
     }
-    /* Our wrappers are no part of the program's call paths. */
-    if (function.owner == TF_CODE_OF_TRACEFIT && (stack->of_call || stack->frames > 1))
+    /* What a hook calls is its own, and our wrappers are no part of the program's call paths. */
+    if (function.owner == TF_CODE_OF_TRACEFIT && stack->in_hook) {
+        stack->in_hook = false;
+        stack->depth = stack->runtime_depth = 0;
+    } else if (function.owner == TF_CODE_OF_TRACEFIT && (stack->of_call || stack->frames > 1)) {
         return true;
+    }
     if (function.owner == TF_CODE_OF_OPENMP && !stack->in_runtime)
         stack->runtime_depth = stack->depth + 1;
     stack->in_runtime = function.owner == TF_CODE_OF_OPENMP;

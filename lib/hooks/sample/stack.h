@@ -23,10 +23,11 @@ struct tf_stack {
     uintptr_t limit; /* frames from here up are not inside it */
     bool of_call;    /* it leads to a call of MPI or OpenMP, whose own frames are left out */
     bool is_covered; /* the anchor's time is all its own: it waits, or is MPI's or a runtime's */
+    bool in_hook;    /* the thread is, and the hook's frame is yet to come */
     uint32_t frames; /* that were offered */
     bool in_runtime; /* the latest was OpenMP's */
     uint32_t runtime_depth; /* `depth` before the outermost run of OpenMP's frames, plus 1 */
-    tf_ref innermost; /* the first that was offered, which may be the anchor's own function */
+    tf_ref innermost;       /* the first that was offered, which may be the anchor's own function */
     uint32_t depth;
     tf_ref regions[TF_MAX_SAMPLED_DEPTH]; /* the innermost first */
 };

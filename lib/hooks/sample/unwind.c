@@ -8,7 +8,7 @@
 #define NO_CALLEE 1U
 
 /* All that is cached for one address. */
-union place {
+union known_place {
     uint64_t word;
     struct {
         tf_ref region;
@@ -29,7 +29,7 @@ __attribute__((noinline)) static uint64_t learn_place(struct walk *walk, uintptr
 {
     struct tf_code code = tf_code_at(ip);
     uintptr_t start;
-    union place place = {.rule = tf_unwind_rule_at(code, ip, &walk->pages, &start)};
+    union known_place place = {.rule = tf_unwind_rule_at(code, ip, &walk->pages, &start)};
     struct tf_sampled_function function =
         tf_sampled_function(walk->state, code.loaded, start ? start : ip);
     place.region = function.region;
@@ -37,13 +37,12 @@ __attribute__((noinline)) static uint64_t learn_place(struct walk *walk, uintptr
     return place.word;
 }
 
-/* The function that the instruction which ends at `ip` calls directly. One with hooks ends when it
- * jumps on, and so is left out. */
+/* The function that the instruction which ends at `ip` calls directly. */
 __attribute__((noinline)) static uint64_t learn_callee(struct walk *walk, uintptr_t ip)
 {
     struct tf_code code = tf_code_at(ip);
     uintptr_t call = ip + 1 - TF_CODE_BYTES, start = 0;
-    if (!code.loaded || tf_module_is_instrumented(code.loaded) || !tf_is_readable(call))
+    if (!code.loaded || !tf_is_readable(call))
         return NO_CALLEE;
     uintptr_t target = tf_direct_call_target((const uint8_t *)call, ip + 1);
     if (target >= code.loaded->module.low && target < code.loaded->module.high)
@@ -133,7 +132,7 @@ void tf_unwind_stack(struct tf_thread_state *state, struct tf_registers register
 {
     struct walk walk = {state, registers, reads, {{0}}};
     for (tf_ref called = 0;;) {
-        union place place = {.word = cached(&walk, places, RULE_SETS, learn_place)};
+        union known_place place = {.word = cached(&walk, places, RULE_SETS, learn_place)};
         struct tf_sampled_function function = {place.region, place.rule.owner};
         /* The function that was called may have jumped on: by a tail call, or to its cold part. */
         if (called && function.owner == TF_CODE_OF_PROGRAM) {

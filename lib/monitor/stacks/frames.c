@@ -143,9 +143,9 @@ unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *
     unsigned count = 0;
     while (count + 2 <= capacity) {
         uintptr_t cfa = step(stack, &place.cfi, sp, &bp);
-        frames[count++] = (struct tf_stack_frame){
-            place.cfi.function, place.cfi.size, place.pc,
-            cfa ? cfa : sp,     false,          place.cfi.cfa_method == TF_CFA_OUTERMOST};
+        frames[count++] =
+            (struct tf_stack_frame){place.cfi.function, place.cfi.size, place.pc, cfa ? cfa : sp,
+                                    place.cfi.cfa_method == TF_CFA_OUTERMOST};
         uintptr_t return_address = cfa ? word_at(stack, cfa - sizeof cfa) : 0;
         if (!return_address)
             break;
@@ -153,8 +153,8 @@ unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *
         if (caller.callee && caller.callee != place.cfi.function && !guessed) {
             struct tf_cfi entered = place_at(caller.callee).cfi;
             if (entered.function == caller.callee)
-                frames[count++] = (struct tf_stack_frame){
-                    entered.function, entered.size, place.pc, cfa, true, false};
+                frames[count++] =
+                    (struct tf_stack_frame){entered.function, entered.size, place.pc, cfa, false};
         }
         if (!caller.cfi.function)
             break;

@@ -19,7 +19,7 @@ struct tf_stack_frame {
     uint32_t size;
     uintptr_t pc;
     uintptr_t cfa; /* the caller's stack pointer; or if that is not known, the function's own */
-    bool has_jumped, is_outermost;
+    bool is_outermost;
 };
 
 /* Fills `frames`, the innermost first, as far as the copy and the unwind tables reach, and returns

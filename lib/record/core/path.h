@@ -46,13 +46,6 @@ struct tf_path *tf_path_find_any(tf_ref parent, uint64_t key);
 /* Sets the row of a path, and whether it is guarded, from its region's rule and its hook's cap. */
 void tf_path_classify(struct tf_path *path);
 
-/* The path under which a call from `caller` is listed. */
-TF_INLINE const struct tf_path *tf_calling_path(const struct tf_thread_state *state,
-                                                const struct tf_frame *caller)
-{
-    return state->callers ? state->callers : caller->path;
-}
-
 /* The path of a call of `key` from `caller`, made if need be. If there is no room it is the
  * thread's flat path for that region, and failing that, null. */
 struct tf_path *tf_path_of_call(struct tf_thread_state *state, const struct tf_frame *caller,

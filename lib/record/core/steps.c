@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "buffer/tables.h"
-#include "record/core/path.h"
+#include "record/core/key.h"
 #include "reduce/choose.h"
 
 #define REPEATS 3U       /* of a function, before it can be the beat */

@@ -168,6 +168,13 @@ TF_INLINE bool tf_try_claim(struct tf_thread_state *state, uintptr_t sp, uint32_
     return false;
 }
 
+/* The path under which a call from `caller` is listed. */
+TF_INLINE const struct tf_path *tf_calling_path(const struct tf_thread_state *state,
+                                                const struct tf_frame *caller)
+{
+    return state->callers ? state->callers : caller->path;
+}
+
 /* Whether the calling thread has a location, and has not been disabled. */
 bool tf_thread_records(void);
 

@@ -102,8 +102,8 @@ def attributes(trace, name, rank=0):
 
 
 def counts(trace):
-    return {name: entry["calls"] for name, entry in trace.functions.items()
-            if name.startswith("MPI_")}
+    return {entry["name"]: entry["calls"] for entry in trace.summary["functions"]
+            if entry["class"].startswith("mpi")}
 
 
 def sent(trace):

@@ -10,8 +10,7 @@ static int ends[2];
 
 FUNCTION void nap(void)
 {
-    usleep(300000);
-    STAY();
+    usleep(300000); /* a tail call */
 }
 
 /* Its caller's frame lies far beyond what is copied of a stack at first. */

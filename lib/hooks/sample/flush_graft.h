@@ -2,8 +2,8 @@
  *
  * The exclusive time of an anchor was measured. Its samples only say how that time is divided among
  * the functions inside it, so each second is in one place, and what was exact stays so. */
-#ifndef TF_HOOKS_SAMPLE_GRAFT_H
-#define TF_HOOKS_SAMPLE_GRAFT_H
+#ifndef TF_HOOKS_SAMPLE_FLUSH_GRAFT_H
+#define TF_HOOKS_SAMPLE_FLUSH_GRAFT_H
 
 #include "flush/state/state.h"
 

@@ -1,4 +1,4 @@
-#include "hooks/sample/graft.h"
+#include "hooks/sample/flush_graft.h"
 
 #include <stdlib.h>
 
@@ -23,6 +23,7 @@ struct pool {
 struct graft {
     struct tf_location *location;
     uint32_t node, source; /* the second has its time so far */
+    uint32_t entered;      /* a region that it is in but has no node for, or TF_NONE */
     enum weight_kind kind;
     double weight;
 };
@@ -47,13 +48,19 @@ static enum weight_kind kind_of(struct tf_flush *flush, const struct tf_path *pa
     return flags & TF_REGION_BLOCKED ? OF_BLOCKED : flags & TF_REGION_KERNEL ? OF_KERNEL : OF_USER;
 }
 
-/* A function with hooks is inside the anchor only while it is throttled, or for the moment before
- * its entry hook. A throttled one has its own estimate, which the samples beneath it share. */
-static void descend(struct tf_flush *flush, struct graft *graft, uint32_t region)
+/* A function with hooks can be inside the anchor for three reasons. It is throttled: then it has
+ * its own estimate, which the samples beneath it share. It has jumped to code without hooks, which
+ * ended its call: then that code's time is added to it. Or it is just before its entry hook, or in
+ * that. */
+static void descend(struct tf_flush *flush, struct graft *graft, uint32_t region,
+                    const struct tf_region *stored)
 {
     struct tf_nodes *nodes = tf_nodes_of(flush, graft->location);
     const struct tf_region_totals *totals = tf_totals_of(flush, region);
-    if (totals->calls && !totals->throttled)
+    if (graft->entered != TF_NONE && stored->address)
+        graft->node = tf_node_child(nodes, graft->node, graft->entered, TF_NODE_SAMPLED);
+    graft->entered = totals->calls && !totals->throttled ? region : TF_NONE;
+    if (graft->entered != TF_NONE)
         return;
     uint32_t estimated = totals->throttled ? tf_node_find(nodes, graft->source, region) : TF_NONE;
     if (estimated != TF_NONE && (tf_node_at(nodes, estimated)->flags & TF_ESTIMATED_CALLS))
@@ -71,14 +78,15 @@ static struct graft place(struct grafting *grafting, struct tf_location *locatio
         struct tf_node_place anchor = tf_node_of_path(flush, (tf_ref)path->key);
         return (struct graft){.location = anchor.location ? anchor.location : location,
                               .node = anchor.node,
-                              .source = anchor.node};
+                              .source = anchor.node,
+                              .entered = TF_NONE};
     }
     uint32_t parent = tf_table_find(&grafting->grafts, &path->parent, sizeof path->parent);
     const struct tf_region_use *use = tf_region_use_at(flush, path->region);
     if (parent == TF_NONE || !use)
         return (struct graft){0};
     struct graft graft = *(struct graft *)tf_table_value(&grafting->grafts, parent);
-    descend(flush, &graft, use->index);
+    descend(flush, &graft, use->index, TF_IMAGE_AT(&flush->image, path->region, struct tf_region));
     return graft;
 }
 
