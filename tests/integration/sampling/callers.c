@@ -7,9 +7,10 @@
 #include "../../programs/spinning/spin.h"
 
 #define KINDS 4
+#define WAYS 256
 #define KEEP(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
 
-static int choice[3];
+static int choice[4];
 static size_t size;
 
 FUNCTION void meet(void)
@@ -48,8 +49,9 @@ FUNCTION void meet(void)
                                                        name##_realigned};
 
 LEVEL(inner, meet())
-LEVEL(middle, inner[choice[2]]())
-LEVEL(outer, middle[choice[1]]())
+LEVEL(lower, inner[choice[3]]())
+LEVEL(upper, lower[choice[2]]())
+LEVEL(outer, upper[choice[1]]())
 
 FUNCTION void jumps(void)
 {
@@ -72,17 +74,18 @@ FUNCTION void work(void)
 
 int main(int argc, char **argv)
 {
-    static int counts[KINDS][KINDS][KINDS];
+    static int counts[WAYS];
     static const char *const kinds[] = {"plain", "twin", "growing", "realigned"};
     unsigned seed = 7;
     int rank;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int i = 0; i < 20000; i++) {
-        for (int level = 0; level < 3; level++)
-            choice[level] = rand_r(&seed) / 16 % KINDS;
+        int way = rand_r(&seed) / 16 % WAYS;
+        for (int level = 0; level < 4; level++)
+            choice[level] = way >> 2 * level & 3;
         size = 16 * (size_t)(rand_r(&seed) / 16 % 9 + 1);
-        counts[choice[0]][choice[1]][choice[2]]++;
+        counts[way]++;
         outer[choice[0]]();
     }
     for (int i = 0; i < 3; i++) {
@@ -92,9 +95,9 @@ int main(int argc, char **argv)
     }
     recurse(20);
     recurse(1000);
-    for (int i = 0; rank == 0 && i < KINDS * KINDS * KINDS; i++)
-        printf("outer_%s middle_%s inner_%s %d\n", kinds[i / 16], kinds[i / 4 % 4], kinds[i % 4],
-               counts[i / 16][i / 4 % 4][i % 4]);
+    for (int i = 0; rank == 0 && i < WAYS; i++)
+        printf("outer_%s upper_%s lower_%s inner_%s %d\n", kinds[i & 3], kinds[i >> 2 & 3],
+               kinds[i >> 4 & 3], kinds[i >> 6], counts[i]);
     MPI_Finalize();
     return 0;
 }

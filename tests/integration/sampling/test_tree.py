@@ -20,7 +20,7 @@ def trees(trace, rank=0):
     regions = next(line["regions"] for line in lines if "regions" in line)
     found = []
     for thread in next(line["threads"] for line in lines if line.get("rank") == rank):
-        if "tree" not in thread:
+        if not thread.get("tree", {}).get("paths"):
             continue
         paths, rows = [], thread["tree"]["paths"]
         for parent, region, *_ in rows:
@@ -46,9 +46,9 @@ def mpi_job(compiler, **settings):
 def test_mpi_calls_are_counted_under_their_real_callers(compiler):
     trace = mpi_job(compiler)
     [tree, *_], [waiting, *_] = trees(trace), trees(trace, 1)
-    expected = {("main", *words[:3], "meet", "MPI_Barrier"): int(words[3])
+    expected = {("main", *words[:4], "meet", "MPI_Barrier"): int(words[4])
                 for words in map(str.split, trace.result.stdout.splitlines())}
-    assert len(expected) == 64
+    assert len(expected) == 256
     assert {path: tree[path].calls for path in expected} == expected
     assert not any(tree[path].flags for path in expected)
     assert tree["main", "jumps", "MPI_Barrier"].calls == 3
@@ -65,7 +65,7 @@ def test_mpi_calls_are_counted_under_their_real_callers(compiler):
 
 
 def test_with_small_tables_no_call_and_no_time_is_lost():
-    trace = mpi_job(CLANG, buffer_size="256K", table_share="8%", bin_size="4K")
+    trace = mpi_job(CLANG, buffer_size="256K", table_share="8%")
     assert "callers" in [limit["name"] for limit in trace.summary["limits"]]
     [tree, *_] = trees(trace)
     assert sum(tree[path].calls for path in paths_to(tree, "MPI_Barrier")) == 20005
