@@ -19,6 +19,9 @@
 
 /* The most debug information of one file that is unpacked inside the traced process. */
 #define MAX_UNCOMPRESSED (12U << 20)
+/* The same for a file that only samples have seen. The C library's would take 40 ms, and a report
+ * looks up the lines of samples itself. */
+#define MAX_SAMPLED_UNCOMPRESSED (2U << 20)
 
 /* A region of the image while it gets its name. Texts are indexes of strings. */
 struct named {
@@ -83,7 +86,7 @@ static struct opened open_shared(const struct tf_flush *flush, const struct tf_m
     return *file;
 }
 
-static struct open_module open_module(struct tf_flush *flush, tf_ref ref)
+static struct open_module open_module(struct tf_flush *flush, tf_ref ref, bool only_sampled)
 {
     const struct tf_module *entry = TF_IMAGE_AT(&flush->image, ref, struct tf_module);
     if (!entry)
@@ -92,7 +95,9 @@ static struct open_module open_module(struct tf_flush *flush, tf_ref ref)
     struct opened file =
         flush->modules ? open_shared(flush, entry, path) : open_file(flush, entry, path);
     if (flush->request->live && file.symbols &&
-        !tf_symbols_limit_memory(file.symbols, MAX_UNCOMPRESSED))
+        !tf_symbols_limit_memory(file.symbols,
+                                 only_sampled ? MAX_SAMPLED_UNCOMPRESSED : MAX_UNCOMPRESSED) &&
+        !only_sampled)
         tf_flush_warn(flush,
                       "the functions of %s have no files and lines: its debug information is "
                       "compressed, and too large to unpack in every process",
@@ -187,6 +192,16 @@ static int by_module_and_address(const void *a, const void *b)
     return tf_compare(x->id, y->id);
 }
 
+/* Of the regions from `first` on that are in its module. */
+static bool is_only_sampled(const struct named *first, const struct named *end)
+{
+    for (const struct named *named = first;
+         named < end && named->region->module == first->region->module; named++)
+        if (named->region->class_ != TF_CLASS_SAMPLE)
+            return false;
+    return true;
+}
+
 /* One module is open at a time, and its debug information is read from front to back. */
 static void name_regions(struct tf_flush *flush, struct named *all, uint32_t count)
 {
@@ -196,7 +211,7 @@ static void name_regions(struct tf_flush *flush, struct named *all, uint32_t cou
         struct open_module module = {0};
         for (; i < count && all[i].region->module == ref; i++) {
             if (!module.path && needs_lookup(all[i].region))
-                module = open_module(flush, ref);
+                module = open_module(flush, ref, is_only_sampled(all + i, all + count));
             name_region(flush, &module, &all[i]);
         }
         if (!flush->modules)

@@ -12,11 +12,17 @@
 #define TF_SHORTEST_AUTO_PERIOD_NS 1e6
 #define TF_LONGEST_AUTO_PERIOD_NS 1e8
 
-/* `budget` is TRACEFIT_OVERHEAD, and a sample costs `cost_ns`. Without function hooks the samples
- * may take more of it. The rest is for MPI and OpenMP, the monitor thread and the flush. */
-static inline uint64_t tf_auto_period_ns(double budget, double cost_ns, bool beside_hooks)
+/* A run of this length has paid for its start and for writing the trace. */
+#define TF_LONG_RUN_NS 3e10
+
+/* `budget` is TRACEFIT_OVERHEAD, and a sample costs `cost_ns`. The samples of a long run without
+ * function hooks take twice their usual share. The rest is for MPI, OpenMP and the monitor thread.
+ */
+static inline uint64_t tf_auto_period_ns(double budget, double cost_ns, double elapsed_ns,
+                                         bool beside_hooks)
 {
-    double share = budget * TF_SAMPLING_SHARE * (beside_hooks ? 1 : 1.5);
+    double share =
+        budget * TF_SAMPLING_SHARE * (beside_hooks || elapsed_ns < TF_LONG_RUN_NS ? 1 : 2);
     double period = share > 0 ? cost_ns / share : 0;
     return (uint64_t)MIN(MAX(period, TF_SHORTEST_AUTO_PERIOD_NS), TF_LONGEST_AUTO_PERIOD_NS);
 }

@@ -413,8 +413,10 @@ static uint64_t auto_period(void)
     if (TF_LOAD(handler_count) >= COST_SAMPLES)
         handler_ns = tf_ticks_to_ns(__atomic_exchange_n(&handler_ticks, 0, __ATOMIC_RELAXED)) /
                      __atomic_exchange_n(&handler_count, 0, __ATOMIC_RELAXED);
-    return tf_auto_period_ns(tf_settings()->overhead, (double)(tf_signal_ns + handler_ns),
-                             TF_LOAD(tf_buffer.header->hooks) & TF_HOOKS_OF_FUNCTIONS);
+    return tf_auto_period_ns(
+        tf_settings()->overhead, (double)(tf_signal_ns + handler_ns),
+        (double)(tf_monotonic_ns() - tf_buffer.header->clock.start.monotonic_ns),
+        TF_LOAD(tf_buffer.header->hooks) & TF_HOOKS_OF_FUNCTIONS);
 }
 
 static void follow_cost(void)
@@ -449,8 +451,8 @@ static void watch(void)
     tf_unlock(&lock);
 }
 
-/* Each look takes a core from the program, so they get rare while nothing blocks. They keep to no
- * rhythm, which the program's might match. */
+/* Each look takes a core from the program, so they get rare while nothing blocks. Until then they
+ * keep to no rhythm, which the program's might match. */
 static uint64_t run_task(void)
 {
     static uint64_t watched_ns, blocked_ns;
@@ -468,8 +470,8 @@ static uint64_t run_task(void)
             blocked_ns = now;
     }
     uint64_t calm_ns = now - MAX(blocked_ns, tf_buffer.header->clock.start.monotonic_ns);
-    uint64_t period = MIN(MAX(calm_ns / 16, LOOK_PERIOD_NS), WATCH_PERIOD_NS);
-    return period * 3 / 4 + tf_scramble(now) % (period / 2);
+    uint64_t period = MAX(calm_ns / 16, LOOK_PERIOD_NS);
+    return MIN(period * 3 / 4 + tf_scramble(now) % (period / 2), WATCH_PERIOD_NS);
 }
 
 /* Returns null, or why there can be no samples. */

@@ -3,19 +3,18 @@
 
 START_TEST(samples_cost_a_part_of_the_budget_and_less_beside_hooks)
 {
-    double alone = (double)tf_auto_period_ns(0.02, 30e3, false);
-    ck_assert(30e3 / alone > 0.005 && 30e3 / alone < 0.01);
-    ck_assert_double_eq_tol(30e3 / (double)tf_auto_period_ns(0.02, 30e3, true),
-                            0.02 * TF_SAMPLING_SHARE, 1e-6);
-    ck_assert_double_eq_tol((double)tf_auto_period_ns(0.04, 30e3, false), alone / 2, 2);
+    ck_assert_uint_eq(tf_auto_period_ns(0.02, 30e3, 1e9, false), 6000000);
+    ck_assert_uint_eq(tf_auto_period_ns(0.04, 30e3, 1e9, false), 3000000);
+    ck_assert_uint_eq(tf_auto_period_ns(0.02, 30e3, 1e12, false), 3000000);
+    ck_assert_uint_eq(tf_auto_period_ns(0.02, 30e3, 1e12, true), 6000000);
 }
 END_TEST
 
 START_TEST(the_period_has_its_bounds)
 {
-    ck_assert_uint_eq(tf_auto_period_ns(0.5, 2e3, false), 1000000);
-    ck_assert_uint_eq(tf_auto_period_ns(0, 30e3, false), 1000000);
-    ck_assert_uint_eq(tf_auto_period_ns(1e-6, 30e3, false), 100000000);
+    ck_assert_uint_eq(tf_auto_period_ns(0.5, 2e3, 0, false), 1000000);
+    ck_assert_uint_eq(tf_auto_period_ns(0, 30e3, 0, false), 1000000);
+    ck_assert_uint_eq(tf_auto_period_ns(1e-6, 30e3, 0, false), 100000000);
 }
 END_TEST
 
