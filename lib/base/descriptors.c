@@ -22,12 +22,34 @@ static unsigned limit_below(unsigned most)
     return (unsigned)MIN(limit.rlim_cur, most);
 }
 
+static unsigned lowest_of_ours(void)
+{
+    unsigned top = limit_below(FD_SETSIZE);
+    return top - top / 8;
+}
+
+void tf_descriptors_take_low(fd_set *taken)
+{
+    FD_ZERO(taken);
+    long file = tf_open_file("/", O_PATH), end = lowest_of_ours();
+    for (; file >= 0 && file < end; file = TF_SYSCALL(SYS_fcntl, file, F_DUPFD_CLOEXEC, file))
+        FD_SET(file, taken);
+    if (file >= 0)
+        TF_SYSCALL(SYS_close, file);
+}
+
+void tf_descriptors_free_low(const fd_set *taken)
+{
+    for (int file = 0; file < FD_SETSIZE; file++)
+        if (FD_ISSET(file, taken))
+            TF_SYSCALL(SYS_close, file);
+}
+
 void tf_descriptor_hold(struct tf_descriptor *held, long file)
 {
     if (file < 0)
         return;
-    unsigned top = limit_below(FD_SETSIZE);
-    long high = TF_SYSCALL(SYS_fcntl, file, F_DUPFD_CLOEXEC, top - top / 8);
+    long high = TF_SYSCALL(SYS_fcntl, file, F_DUPFD_CLOEXEC, lowest_of_ours());
     TF_SYSCALL(SYS_close, file);
     struct stat status = {0};
     if (high < 0 || TF_SYSCALL(SYS_fstat, high, &status) != 0)

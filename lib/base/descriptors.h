@@ -5,6 +5,7 @@
 #define TF_BASE_DESCRIPTORS_H
 
 #include <stdbool.h>
+#include <sys/select.h>
 #include <sys/types.h>
 
 /* It must be static: once held, it stays in a list. The device and inode tell our file from one
@@ -19,6 +20,11 @@ struct tf_descriptor {
 /* Moves the open `file` to a high number. Does nothing if `file` is negative, the error of a failed
  * open. At start-up, or on the monitor thread. */
 void tf_descriptor_hold(struct tf_descriptor *held, long file);
+
+/* Takes all free numbers below ours until the second, so that what a library opens meanwhile lies
+ * high as well. At start-up. */
+void tf_descriptors_take_low(fd_set *taken);
+void tf_descriptors_free_low(const fd_set *taken);
 
 /* Whether its number still means our file to the calling thread. */
 bool tf_descriptor_is_open(const struct tf_descriptor *held);

@@ -37,7 +37,7 @@ static void *run(void *signal_stack)
 }
 
 /* Under `ulimit -v` the program may need the address space, so a thread gets no signal stack until
- * its first event. */
+ * its first event. A sampled one needs it: it may run on a fiber's small stack. */
 static bool has_addresses_to_spare(void)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
@@ -51,7 +51,8 @@ static struct start *prepare_thread(struct start wanted)
     if (!TF_ACQUIRE(tf_process.recording))
         return NULL;
     TF_TIMED();
-    struct start *start = has_addresses_to_spare() ? tf_signal_stack_map() : NULL;
+    struct start *start =
+        tf_sampler_signal() || has_addresses_to_spare() ? tf_signal_stack_map() : NULL;
     if (start)
         *start = wanted;
     return start;

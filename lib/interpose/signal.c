@@ -22,15 +22,44 @@ TF_NEXT(siginterrupt);
 TF_NEXT(sigaltstack);
 TF_NEXT(abort);
 
+/* By signal: the handler whose mask has the bit of the sampler's signal turned, and that signal. */
+static struct turned_bit {
+    sighandler_t handler;
+    int signal;
+} turned[NSIG];
+
+static void turn(sigset_t *set, int signal)
+{
+    (sigismember(set, signal) ? sigdelset : sigaddset)(set, signal);
+}
+
+/* A handler is sampled like other code: see signal_masks.c. But on the program's signal stack there
+ * may be no room for a second signal's frame. */
+static struct turned_bit adapt_mask(struct sigaction *action)
+{
+    int signal = tf_sampler_signal();
+    if (!signal || sigismember(&action->sa_mask, signal) == !!(action->sa_flags & SA_ONSTACK))
+        return (struct turned_bit){0};
+    turn(&action->sa_mask, signal);
+    return (struct turned_bit){action->sa_handler, signal};
+}
+
 TF_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *before)
 {
     __typeof__(sigaction) *next = tf_next_sigaction();
     tf_sampler_yield_signal(number, action ? action->sa_handler : SIG_DFL);
     struct tf_signal_change change;
     tf_signal_change_begin(&change, number);
-    int result = next(number, action, before);
+    struct sigaction adapted = action ? *action : (struct sigaction){0};
+    struct turned_bit bit = adapt_mask(&adapted);
+    int result = next(number, action ? &adapted : NULL, before);
     if (change.number && result == 0 && before && tf_is_our_handler(before->sa_handler))
         *before = change.programs;
+    if (result == 0 && before && turned[number].signal &&
+        before->sa_handler == turned[number].handler)
+        turn(&before->sa_mask, turned[number].signal);
+    if (result == 0 && action)
+        turned[number] = bit;
     tf_signal_change_end(&change);
     return result;
 }
@@ -49,6 +78,8 @@ static sighandler_t set_handler(__typeof__(signal) *next, int number, sighandler
     struct tf_signal_change change;
     tf_signal_change_begin(&change, number);
     sighandler_t before = hide(&change, next(number, handler));
+    if (before != SIG_ERR)
+        turned[number].signal = 0;
     tf_signal_change_end(&change);
     return before;
 }
@@ -109,6 +140,8 @@ void abort_for_program(void)
 TF_EXPORT int sigaltstack(const stack_t *stack, stack_t *before)
 {
     bool disables = stack && (stack->ss_flags & SS_DISABLE);
+    if (stack && !disables)
+        tf_sampler_mind_signal_stack(stack->ss_size);
     int result = tf_next_sigaltstack()(stack, before);
     if (result == 0 && before && tf_signal_stack_is_ours(before->ss_sp))
         *before = (stack_t){.ss_flags = SS_DISABLE};

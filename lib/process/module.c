@@ -2,6 +2,8 @@
 
 struct tf_wrappers tf_wrappers, tf_gomp_wrappers;
 uint64_t tf_unloads;
+uint32_t tf_unloads_under_way;
+bool tf_unloads_are_held;
 _Thread_local unsigned tf_unload_depth __attribute__((tls_model("initial-exec")));
 
 static struct tf_loaded *first;

@@ -51,6 +51,11 @@ void tf_modules_add(struct tf_loaded *loaded);
  * end, yet samples and OpenMP constructs may lie in it, and another may take its addresses. */
 extern TF_HIDDEN uint64_t tf_unloads;
 
+/* How many calls of dlclose are under way, and whether the monitor thread holds up further ones
+ * while it reads a module's headers. Each side sets its own and then reads the other. */
+extern TF_HIDDEN uint32_t tf_unloads_under_way;
+extern TF_HIDDEN bool tf_unloads_are_held;
+
 /* How many calls of dlclose the thread is in. */
 extern TF_HIDDEN _Thread_local unsigned tf_unload_depth __attribute__((tls_model("initial-exec")));
 

@@ -6,6 +6,7 @@
 #include "arch/stack.h"
 #include "base/hash.h"
 #include "base/mask.h"
+#include "base/segment.h"
 #include "process/timed.h"
 #include "record/core/path.h"
 
@@ -43,9 +44,10 @@ static struct tf_path *path_of(struct tf_thread_state *state, const struct tf_st
 
 static void start_over(struct tf_callers *callers)
 {
+    memset(callers->buckets, 0, sizeof callers->buckets);
+    TF_IN_ORDER();
     callers->unloads = tf_unload_count();
     callers->used = 0;
-    memset(callers->buckets, 0, sizeof callers->buckets);
 }
 
 static void unwind(void *argument)
@@ -63,10 +65,13 @@ static void unwind(void *argument)
     tf_unwind_stack(search->state,
                     (struct tf_registers){frame[1] - 1, (uintptr_t)&frame[2], frame[0], NULL},
                     &callers->stack, &reads);
-    /* The first function of a fiber may have an unwind table that points beyond its stack. */
-    if (!tf_loaded_at(reads.at[reads.count - 1].value))
-        reads.count--;
     search->path = path_of(search->state, &callers->stack);
+    /* The first function of a fiber may have an unwind table that points beyond its stack. What is
+     * there need not stay. */
+    const struct tf_stack_word *last = &reads.at[reads.count - 1];
+    if (reads.count > 1 && !tf_loaded_at(last->value) &&
+        (last->address ^ last[-1].address) >= TF_PAGE_SIZE)
+        return;
     *entry = (struct known_callers){(uintptr_t)frame,
                                     callers->stack.limit,
                                     tf_ref_of(callers->stack.anchor),

@@ -10,7 +10,8 @@ struct tf_code {
     uintptr_t table;                /* its .eh_frame_hdr, or 0 */
 };
 
-/* `address` is on the calling thread's stack, so its module stays. Takes 10 KiB of stack. */
+/* The module must stay meanwhile, as it does if `address` is on the calling thread's stack. Takes
+ * 10 KiB of stack. */
 struct tf_code tf_code_at(uintptr_t address);
 
 #endif

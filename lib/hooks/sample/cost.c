@@ -6,7 +6,10 @@
 #include "base/clock.h"
 #include "base/mask.h"
 #include "base/sorted.h"
+#include "buffer/tables.h"
+#include "hooks/sample/period.h"
 #include "hooks/sample/timer.h"
+#include "process/self.h"
 
 #define SIGNALS 15U
 #define PERIOD_NS 100000U
@@ -14,7 +17,15 @@
 /* No signal takes less. */
 #define SHORTEST_NS 500U
 
+/* The handler's cost is taken over this many samples. The first are dearer, as nothing is cached.
+ */
+#define COST_SAMPLES 1024U
+#define FIRST_HANDLER_NS 4000U
+/* One that took longer was most likely preempted. */
+#define LONGEST_HANDLER_NS 200000U
+
 uint64_t tf_signal_ns;
+static uint64_t handler_ticks, handler_count;
 
 /* A loop that only reads the clock sees each signal as a gap. */
 static unsigned time_interrupts(uint64_t gaps[SIGNALS])
@@ -58,4 +69,22 @@ void tf_signal_measure(int signal)
     tf_mask(SIG_SETMASK, mask);
     qsort(gaps, count, sizeof *gaps, by_length);
     tf_signal_ns = gaps[count / 2];
+}
+
+void tf_sample_cost_add(uint64_t ticks)
+{
+    TF_FETCH_ADD(handler_ticks, MIN(ticks, tf_ns_to_ticks(LONGEST_HANDLER_NS)));
+    TF_FETCH_ADD(handler_count, 1);
+}
+
+uint64_t tf_affordable_period_ns(void)
+{
+    static uint64_t handler_ns = FIRST_HANDLER_NS;
+    if (TF_LOAD(handler_count) >= COST_SAMPLES)
+        handler_ns = tf_ticks_to_ns(__atomic_exchange_n(&handler_ticks, 0, __ATOMIC_RELAXED)) /
+                     __atomic_exchange_n(&handler_count, 0, __ATOMIC_RELAXED);
+    const struct tf_header *header = tf_buffer.header;
+    return tf_auto_period_ns(tf_settings()->overhead, (double)(tf_signal_ns + handler_ns),
+                             (double)(tf_monotonic_ns() - header->clock.start.monotonic_ns),
+                             TF_LOAD(header->hooks) & TF_HOOKS_OF_FUNCTIONS);
 }

@@ -5,7 +5,7 @@ libunwind_dep = dependency('libunwind-generic', include_type: 'system',
 have_libunwind = libunwind_dep.found()
 if have_libunwind
   runtime_src += files('callers.c', 'code.c', 'cost.c', 'off_cpu.c', 'rule.c', 'sample.c',
-    'sampler.c', 'stack.c', 'timer.c', 'unwind.c')
+    'sampler.c', 'signals.c', 'stack.c', 'timer.c', 'unwind.c')
   runtime_deps += libunwind_dep.partial_dependency(compile_args: true, includes: true)
 endif
 runtime_src += files('addresses.c')

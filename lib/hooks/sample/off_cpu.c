@@ -3,11 +3,14 @@
 #include <sys/param.h>
 
 #include "base/run_queue.h"
+#include "hooks/sample/code.h"
 #include "monitor/stacks/blocked.h"
 
 /* What a hypervisor takes looks like blocked time. So no more is charged than this many times the
  * time between two looks. */
 #define MOST_OWED 4
+
+#define MOST_CORRECTIONS 8U
 
 /* A thread does work of its own once it has run for this long, and for a tenth of its life. */
 #define WORKING_CPU_NS 100000000U
@@ -90,6 +93,35 @@ static bool is_idle(const struct tf_off_cpu *watch, const struct tf_stack_frame 
     return true;
 }
 
+/* Whether the table of modules had it wrong: dlopen tells nobody. */
+static bool corrects_module_at(uintptr_t address)
+{
+    const struct tf_loaded *before = tf_loaded_at(address), *now = tf_code_at(address).loaded;
+    return now && now != before;
+}
+
+static bool corrects_modules(const struct tf_stack_frame *frames, unsigned count)
+{
+    __atomic_store_n(&tf_unloads_are_held, true, __ATOMIC_SEQ_CST);
+    bool may_read = !__atomic_load_n(&tf_unloads_under_way, __ATOMIC_SEQ_CST);
+    bool corrected = may_read && corrects_module_at(frames->pc);
+    for (unsigned i = 0; may_read && !corrected && i < count; i++)
+        corrected = frames[i].return_address && !frames[i].is_outermost &&
+                    corrects_module_at(frames[i].return_address - 1);
+    TF_RELEASE(tf_unloads_are_held, false);
+    return corrected;
+}
+
+static unsigned unwind(const struct tf_stack_copy *copy, struct tf_stack_frame *frames)
+{
+    for (unsigned corrections = 0;; corrections++) {
+        unsigned count = tf_frames_of(copy, frames, TF_MAX_SAMPLED_DEPTH);
+        if (corrections == MOST_CORRECTIONS || !corrects_modules(frames, count))
+            return count;
+        tf_frames_forget();
+    }
+}
+
 static void fill_stack(struct tf_thread_state *state, struct tf_stack *stack,
                        const struct tf_stack_frame *frames, unsigned count)
 {
@@ -131,7 +163,7 @@ static bool find_place(struct tf_off_cpu *watch, struct tf_samples *samples)
     if (!tf_blocked_stack((uint32_t)watch->tid, &copy, &system_call))
         return false;
     tf_stack_begin(&stack, state_of(watch), false);
-    unsigned count = stack.is_covered ? 0 : tf_frames_of(&copy, frames, TF_MAX_SAMPLED_DEPTH);
+    unsigned count = stack.is_covered ? 0 : unwind(&copy, frames);
     /* If it has woken meanwhile, the stack is torn. */
     if (tf_cpu_ns_of_thread(watch->tid) != watch->cpu_ns)
         return false;

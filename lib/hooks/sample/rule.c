@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "base/descriptors.h"
 #include "base/imports.h"
 #include "hooks/sample/context.h"
 
@@ -148,7 +149,7 @@ bool tf_unwind_step(struct tf_pages *pages, struct tf_registers *registers)
 #define LOAD(library, name)                                                                        \
     (unw.name = (__typeof__(unw.name))dlsym(library, TF_UNWIND_PREFIX #name))
 
-const char *tf_unwind_load(void)
+static const char *load(void)
 {
     /* In the program's scope, its _Unwind_ functions would replace those of libgcc. */
     void *library = tf_library_open(TF_UNWIND_LIBRARY, RTLD_NOW);
@@ -167,8 +168,18 @@ const char *tf_unwind_load(void)
 
     /* Its first use sets it up, which must not happen in a signal handler. */
     struct tf_pages pages = {0};
-    uintptr_t ip = (uintptr_t)tf_unwind_load, function;
+    uintptr_t ip = (uintptr_t)load, function;
     if (tf_unwind_rule_at(tf_code_at(ip), ip, &pages, &function).method != TF_UNWIND_FROM_SP)
         return TF_UNWIND_LIBRARY " cannot read an unwind table";
     return NULL;
+}
+
+/* libunwind opens a pipe, which must not get the numbers that the program expects. */
+const char *tf_unwind_load(void)
+{
+    fd_set taken;
+    tf_descriptors_take_low(&taken);
+    const char *failure = load();
+    tf_descriptors_free_low(&taken);
+    return failure;
 }

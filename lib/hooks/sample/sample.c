@@ -119,6 +119,7 @@ static void take(struct tf_samples *samples, struct tf_registers registers, uint
     }
     push_the_rest(samples, stack);
     const struct tf_path *path = add_to_profile(samples, kernel ? 1 : 1 + missed, own_weight);
+    samples->latest = samples->frames[samples->depth].path;
     if (!stack->is_covered)
         tf_addresses_count(path->region, stack->innermost, registers.ip, own_weight);
     /* If calls have come and gone meanwhile, the kernel's time may well have been theirs. */
@@ -161,6 +162,7 @@ static void follow_thread(struct tf_samples *samples, int tid, const struct tf_t
     if (samples->tid != tid) {
         samples->tid = tid;
         samples->depth = 0;
+        samples->latest = NULL;
         state->stored.tid = (uint32_t)tid;
         state->stored.owners++;
         if (tid != tf_tid())
@@ -207,6 +209,20 @@ void tf_samples_release(struct tf_samples *samples)
 {
     tf_release(samples->location);
     TF_RELEASE(samples->in_use, false);
+}
+
+void tf_samples_add_rest(struct tf_samples *samples, int tid, uint64_t cpu_ns)
+{
+    /* With hooks, the thread's time is measured. */
+    if (!TF_ACQUIRE(samples->location) || !tf_thread_is_new() ||
+        !tf_samples_claim(samples, tid, NULL))
+        return;
+    struct tf_path *path = samples->latest;
+    if (path)
+        path->exclusive += tf_ns_to_ticks(cpu_ns);
+    for (; path && path->parent; path = tf_at(path->parent))
+        path->inclusive += tf_ns_to_ticks(cpu_ns);
+    tf_samples_release(samples);
 }
 
 void tf_sample(struct tf_samples *samples, const ucontext_t *context, int tid, uint64_t cpu_ns,

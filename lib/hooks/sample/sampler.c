@@ -5,6 +5,7 @@
 #include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "arch/stack.h"
@@ -18,8 +19,10 @@
 #include "hooks/sample/cost.h"
 #include "hooks/sample/off_cpu.h"
 #include "hooks/sample/period.h"
+#include "hooks/sample/signals.h"
 #include "hooks/sample/timer.h"
 #include "hooks/subsystem.h"
+#include "loader/scan.h"
 #include "monitor/stacks/blocked.h"
 #include "process/self.h"
 #include "process/signal_stack.h"
@@ -30,6 +33,10 @@
 #define STACK_SIZE 65536U
 #define RESERVED (-1)
 
+#ifndef AT_MINSIGSTKSZ
+#define AT_MINSIGSTKSZ 51 /* on every CPU */
+#endif
+
 /* With less, a thread would do little but take samples. */
 #define MIN_PERIOD_NS 50000U
 
@@ -38,11 +45,6 @@
 
 /* Between two looks for blocked threads: while some are, and at the start of the run. */
 #define LOOK_PERIOD_NS 10000000U
-
-/* The handler's cost is taken over this many samples. The first are dearer, as nothing is cached.
- */
-#define COST_SAMPLES 1024U
-#define FIRST_HANDLER_NS 4000U
 
 /* One thread's timer and samples. It lies at the top of the stack that the samples are taken on,
  * and is reused for a later thread. */
@@ -62,22 +64,12 @@ struct sampler {
     struct tf_callers callers;
 };
 
-/* As rt_sigaction has it, so that an action can be put back exactly as it was. */
-struct kernel_action {
-    void (*handler)(int);
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
 TF_NEXT(sigaction);
 
 static int signal_number;               /* 0 while nothing is sampled */
 static int lost_signal, blocked_signal; /* for the warnings at the end */
-static int reload_signal;
 static uint64_t period_ns;
-static uint64_t handler_ticks, handler_count; /* since the period was last chosen */
-static struct kernel_action original, installed;
+static struct tf_kernel_action original, installed;
 static pthread_key_t end_key;
 static struct tf_descriptor thread_list;
 
@@ -85,6 +77,7 @@ static struct tf_descriptor thread_list;
 static struct tf_lock lock;
 static struct sampler *samplers;
 static uint32_t without_timer, with_coarse_timer;
+static bool with_small_stack;
 
 static _Thread_local struct sampler *own __attribute__((tls_model("initial-exec")));
 
@@ -126,9 +119,7 @@ static void take_sample(void *argument)
     if (tf_is_setting_up())
         return;
     tf_sample(&sampler->samples, sampler->context, sampler->tid, cpu_ns, exact ? period : 0);
-    /* One that took longer was most likely preempted. */
-    TF_FETCH_ADD(handler_ticks, MIN(tf_ticks() - now, tf_ns_to_ticks(200000)));
-    TF_FETCH_ADD(handler_count, 1);
+    tf_sample_cost_add(tf_ticks() - now);
 }
 
 static struct tf_path *find_callers(struct tf_thread_state *state, uintptr_t sp)
@@ -207,13 +198,31 @@ static void attach(struct sampler *sampler, int tid)
 }
 
 /* It keeps its sampler until it is gone, or the monitor thread would take it for a new thread. */
-static void end_thread(void *sampler)
+static void end_thread(void *argument)
 {
     TF_TIMED();
+    struct sampler *sampler = argument;
     if (!tf_sampler_signal() || !tf_lock(&lock, &own))
         return;
-    tf_timer_stop(&((struct sampler *)sampler)->timer);
+    bool was_sampled = sampler->timer.kind != TF_TIMER_NONE;
+    tf_timer_stop(&sampler->timer);
     tf_unlock(&lock);
+    uint64_t cpu_ns = tf_thread_cpu_ns();
+    if (was_sampled && cpu_ns > sampler->cpu_ns)
+        tf_samples_add_rest(&sampler->samples, sampler->tid, cpu_ns - sampler->cpu_ns);
+}
+
+void tf_sampler_mind_signal_stack(size_t size)
+{
+    enum { FRAME_WITH_AVX_512 = 3584, FOR_HANDLER = 256 };
+    int saved = errno;
+    if (tf_sampler_signal() &&
+        size < MAX(getauxval(AT_MINSIGSTKSZ), FRAME_WITH_AVX_512) + FOR_HANDLER &&
+        tf_is_traced_process() && (own || (own = find(tf_tid())))) {
+        TF_STORE(with_small_stack, true);
+        end_thread(own);
+    }
+    errno = saved;
 }
 
 static void begin_thread(struct sampler *sampler)
@@ -319,50 +328,12 @@ static void stop_timers(void)
         tf_timer_stop(&sampler->timer);
 }
 
-static struct kernel_action action_of(int signal)
-{
-    struct kernel_action action = {0};
-    TF_SYSCALL(SYS_rt_sigaction, signal, 0, &action, sizeof action.mask);
-    return action;
-}
-
-static bool is_unused(int signal)
-{
-    struct kernel_action action = action_of(signal);
-    return action.handler == SIG_DFL || action.handler == SIG_IGN;
-}
-
-static void set_action(int signal, const struct kernel_action *action)
-{
-    TF_SYSCALL(SYS_rt_sigaction, signal, action, 0, sizeof action->mask);
-}
-
-/* A signal that is blocked would stay pending. Only /proc tells another thread's mask. */
-static bool is_blocked_in(int tid, int signal)
-{
-    char text[4096] = "";
-    tf_proc_read_thread((uint32_t)tid, "status", text, sizeof text);
-    /* If libc's internal signals are blocked too, which the program cannot do, the thread is only
-     * in our handler. */
-    uint64_t mask = tf_number_after(text, "SigBlk:", 16);
-    return (mask & TF_SIGNAL_BIT(signal)) && !(mask & TF_SIGNAL_BIT(__SIGRTMIN));
-}
-
-static int unused_signal(int taken)
-{
-    static const int candidates[] = {SIGURG, SIGWINCH};
-    for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++)
-        if (candidates[i] != taken && candidates[i] != reload_signal && is_unused(candidates[i]))
-            return candidates[i];
-    return 0;
-}
-
 /* If so, the program probably takes it by signalfd or sigwait. */
 static bool is_blocked_in_all(int signal)
 {
     for (const struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
         int tid = TF_LOAD(sampler->tid);
-        if (tid > 0 && !is_blocked_in(tid, signal))
+        if (tid > 0 && !tf_signal_is_blocked_in(tid, signal))
             return false;
     }
     return true;
@@ -372,22 +343,22 @@ static bool is_blocked_in_all(int signal)
  * action back, which also discards those that are pending. The lock is held. */
 static void switch_signal(int signal, bool restores)
 {
-    int next = unused_signal(signal);
+    int next = tf_unused_signal(signal);
     if (next && is_blocked_in_all(next))
         next = 0;
     stop_timers();
     if (restores)
-        set_action(signal, &original);
+        tf_set_action(signal, &original);
     TF_RELEASE(signal_number, next);
     if (!next) {
         TF_STORE(lost_signal, signal);
         return;
     }
-    original = action_of(next);
-    set_action(next, &installed);
+    original = tf_action_of(next);
+    tf_set_action(next, &installed);
     for (struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
         int tid = TF_LOAD(sampler->tid);
-        if (tid > 0 && is_blocked_in(tid, next))
+        if (tid > 0 && tf_signal_is_blocked_in(tid, next))
             TF_STORE(blocked_signal, next);
         else if (tid > 0)
             attach(sampler, tid);
@@ -407,21 +378,9 @@ void tf_sampler_yield_signal(int signal, sighandler_t handler)
     tf_unlock(&lock);
 }
 
-static uint64_t auto_period(void)
-{
-    static uint64_t handler_ns = FIRST_HANDLER_NS;
-    if (TF_LOAD(handler_count) >= COST_SAMPLES)
-        handler_ns = tf_ticks_to_ns(__atomic_exchange_n(&handler_ticks, 0, __ATOMIC_RELAXED)) /
-                     __atomic_exchange_n(&handler_count, 0, __ATOMIC_RELAXED);
-    return tf_auto_period_ns(
-        tf_settings()->overhead, (double)(tf_signal_ns + handler_ns),
-        (double)(tf_monotonic_ns() - tf_buffer.header->clock.start.monotonic_ns),
-        TF_LOAD(tf_buffer.header->hooks) & TF_HOOKS_OF_FUNCTIONS);
-}
-
 static void follow_cost(void)
 {
-    uint64_t wanted = auto_period();
+    uint64_t wanted = tf_affordable_period_ns();
     if (!tf_period_differs(period_ns, wanted))
         return;
     TF_STORE(period_ns, wanted);
@@ -440,9 +399,9 @@ static void watch(void)
         return;
     int signal = tf_sampler_signal();
     /* Some programs reset all signals. One may also set a handler where we do not see it. */
-    if (signal && is_unused(signal))
-        set_action(signal, &installed);
-    if (signal && action_of(signal).handler != installed.handler)
+    if (signal && tf_signal_is_unused(signal))
+        tf_set_action(signal, &installed);
+    if (signal && tf_action_of(signal).handler != installed.handler)
         switch_signal(signal, false);
     if (tf_sampler_signal())
         watch_threads();
@@ -475,13 +434,12 @@ static uint64_t run_task(void)
 }
 
 /* Returns null, or why there can be no samples. */
-static const char *set_up(const struct tf_settings *settings)
+static const char *set_up(void)
 {
     const char *failure = tf_unwind_load();
     if (failure)
         return failure;
-    reload_signal = settings->reload_signal;
-    int signal = unused_signal(0);
+    int signal = tf_unused_signal(0);
     if (!signal)
         return "SIGURG and SIGWINCH are both in use";
     struct sigaction action = {.sa_sigaction = on_signal,
@@ -489,11 +447,11 @@ static const char *set_up(const struct tf_settings *settings)
     /* All, even libc's two internal ones that sigfillset leaves out: no handler may run on our
      * stack. */
     memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
-    original = action_of(signal);
+    original = tf_action_of(signal);
     if (pthread_key_create(&end_key, end_thread) != 0 ||
         tf_next_sigaction()(signal, &action, NULL) != 0)
         return "no signal handler could be set";
-    installed = action_of(signal);
+    installed = tf_action_of(signal);
     tf_proc_file_open(&thread_list, "/proc/self/task");
     tf_signal_measure(signal);
     TF_RELEASE(signal_number, signal);
@@ -508,13 +466,14 @@ static bool start_sampling(const struct tf_settings *settings)
         period_ns = MIN_PERIOD_NS;
         tf_warn("TRACEFIT_SAMPLE_PERIOD is raised to %u us", MIN_PERIOD_NS / 1000);
     }
-    const char *failure = set_up(settings);
+    const char *failure = set_up();
     if (failure) {
         tf_warn("no samples are taken: %s", failure);
         return false;
     }
     if (period_ns == TF_AUTO_TIME)
-        period_ns = auto_period();
+        period_ns = tf_affordable_period_ns();
+    tf_modules_scan(); /* for libunwind's sake: see interpose/signal_masks.c */
     tf_addresses_start();
     tf_blocked_init();
     struct sampler *sampler = reserve();
@@ -545,6 +504,9 @@ static void finish_sampling(void)
                 tick.tv_nsec / 1000);
     if (TF_LOAD(without_timer))
         tf_warn("some threads were not sampled: the kernel gave them no timer");
+    if (TF_LOAD(with_small_stack))
+        tf_warn("sampling of some threads stopped early: the program gave them a signal stack that "
+                "is too small");
     if (TF_LOAD(lost_signal))
         tf_warn("sampling stopped early: the program set a handler for %s, and %s is in use too",
                 name_of(lost_signal), name_of(SIGURG + SIGWINCH - lost_signal));

@@ -19,6 +19,12 @@ struct code_place {
 
 static struct code_place places[1U << CACHE_BITS];
 
+void tf_frames_forget(void)
+{
+    memset(places, 0, sizeof places);
+    tf_peek_forget();
+}
+
 /* A module's addresses may have gone to another, or unknown code may have become a module's. */
 static void follow_modules(void)
 {
@@ -28,8 +34,7 @@ static void follow_modules(void)
         return;
     unloads = tf_unload_count();
     newest = tf_modules_first();
-    memset(places, 0, sizeof places);
-    tf_peek_forget();
+    tf_frames_forget();
 }
 
 static struct code_place place_at(uintptr_t pc)
@@ -143,18 +148,18 @@ unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *
     unsigned count = 0;
     while (count + 2 <= capacity) {
         uintptr_t cfa = step(stack, &place.cfi, sp, &bp);
-        frames[count++] =
-            (struct tf_stack_frame){place.cfi.function, place.cfi.size, place.pc, cfa ? cfa : sp,
-                                    place.cfi.cfa_method == TF_CFA_OUTERMOST};
         uintptr_t return_address = cfa ? word_at(stack, cfa - sizeof cfa) : 0;
+        frames[count++] = (struct tf_stack_frame){
+            place.cfi.function, place.cfi.size, place.pc,
+            cfa ? cfa : sp,     return_address, place.cfi.cfa_method == TF_CFA_OUTERMOST};
         if (!return_address)
             break;
         struct code_place caller = place_at(return_address - 1);
         if (caller.callee && caller.callee != place.cfi.function && !guessed) {
             struct tf_cfi entered = place_at(caller.callee).cfi;
             if (entered.function == caller.callee)
-                frames[count++] =
-                    (struct tf_stack_frame){entered.function, entered.size, place.pc, cfa, false};
+                frames[count++] = (struct tf_stack_frame){
+                    entered.function, entered.size, place.pc, cfa, return_address, false};
         }
         if (!caller.cfi.function)
             break;

@@ -19,6 +19,7 @@ struct tf_stack_frame {
     uint32_t size;
     uintptr_t pc;
     uintptr_t cfa; /* the caller's stack pointer; or if that is not known, the function's own */
+    uintptr_t return_address; /* or 0 */
     bool is_outermost;
 };
 
@@ -28,6 +29,9 @@ struct tf_stack_frame {
  * `cfa`. */
 unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *frames,
                       unsigned capacity);
+
+/* An entry of the table of modules has changed. */
+void tf_frames_forget(void);
 
 /* The first byte of the function that holds `pc`, or 0 if no unwind table tells. */
 uintptr_t tf_function_start(uintptr_t pc);

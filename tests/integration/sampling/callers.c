@@ -3,6 +3,8 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 
 #include "../../programs/spinning/spin.h"
 
@@ -67,6 +69,33 @@ FUNCTION void recurse(int depth) // NOLINT(misc-no-recursion)
     STAY();
 }
 
+FUNCTION void called_back(void)
+{
+    meet();
+    STAY();
+}
+
+/* Its frame is that of the generated code. */
+FUNCTION void calls(void (*function)(void))
+{
+    function();
+    STAY();
+}
+
+FUNCTION void call_from_generated_code(void)
+{
+    static const char code[] = "\x50\xff\xd7\x58\xc3"; /* push %rax; call *%rdi; pop %rax; ret */
+    void (*volatile generated)(void (*)(void)) =
+        memcpy(mmap(NULL, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+               code, sizeof code);
+    void (*volatile compiled)(void (*)(void)) = calls;
+    generated(called_back);
+    compiled(called_back);
+    compiled(called_back);
+    STAY();
+}
+
 FUNCTION void work(void)
 {
     spin(60);
@@ -93,6 +122,7 @@ int main(int argc, char **argv)
             work();
         jumps();
     }
+    call_from_generated_code();
     recurse(20);
     recurse(1000);
     for (int i = 0; rank == 0 && i < WAYS; i++)

@@ -126,6 +126,22 @@ def test_no_call_is_interrupted(perf):
     assert not perf or trace.functions["block_briefly"]["inclusive_ns"] > 0
 
 
+@pytest.mark.parametrize("mode", ["libunwind", "handler_on_stack", "tiny_stack", "masked_handler",
+                                  "fiber", "closed_input"])
+def test_a_fragile_program_is_not_harmed(mode):
+    fragile = build(HERE / "fragile.c", "-lunwind-x86_64", "-lunwind", "-Wl,-z,now", compiler="gcc",
+                    traced=False)
+    trace = record("sh", "-c", f"ulimit -v 16000000; exec {TRACEFIT} run -- {fragile} {mode} <&-",
+                   sample_period="100us")
+    assert any("signal stack" in warning for warning in trace.summary["warnings"]) == (
+        mode == "tiny_stack")
+
+
+def test_a_short_thread_keeps_the_time_after_its_last_sample():
+    trace = sample(program(), "threads", period="6ms")
+    assert trace.functions["short_thread"]["inclusive_ns"] > 80 * MS
+
+
 def test_open_gets_the_lowest_descriptor():
     assert sample(program("descriptors.c")).result.stdout == "0\n"
 

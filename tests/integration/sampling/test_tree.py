@@ -28,7 +28,8 @@ def trees(trace, rank=0):
             paths.append((paths[parent] if parent >= 0 and name != "main" else ()) + (name,))
         found.append({path: Node(*row[2:6]) for path, row in zip(paths, rows)})
         if thread["index"] == 0:
-            held = thread["tree"]["outside_ns"] + sum(row[4] for row in rows)
+            held = thread["tree"]["outside_ns"] + thread.get("vacant_ns", 0)
+            held += sum(row[4] for row in rows)
             assert held == pytest.approx(thread["end_ns"] - thread["start_ns"], rel=1e-3)
     return found
 
@@ -52,6 +53,8 @@ def test_mpi_calls_are_counted_under_their_real_callers(compiler):
     assert {path: tree[path].calls for path in expected} == expected
     assert not any(tree[path].flags for path in expected)
     assert tree["main", "jumps", "MPI_Barrier"].calls == 3
+    assert sorted(tree[path].calls for path in paths_to(tree, "MPI_Barrier")
+                  if "called_back" in path) == [1, 2]
     assert tree["main", "work"].flags & SAMPLED and tree["main", "work"].inclusive > 90 * MS
     assert sorted(path[0] for path in paths_to(tree, "MPI_Barrier") if "recurse" in path) == \
         ["(unknown callers)", "main"]
@@ -68,7 +71,7 @@ def test_with_small_tables_no_call_and_no_time_is_lost():
     trace = mpi_job(CLANG, buffer_size="256K", table_share="8%")
     assert "callers" in [limit["name"] for limit in trace.summary["limits"]]
     [tree, *_] = trees(trace)
-    assert sum(tree[path].calls for path in paths_to(tree, "MPI_Barrier")) == 20005
+    assert sum(tree[path].calls for path in paths_to(tree, "MPI_Barrier")) == 20008
 
 
 @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
@@ -118,6 +121,13 @@ def test_time_off_the_cpu_is_charged_to_the_place_that_blocked(traced):
         assert sum(tree[path].exclusive for path in paths_to(tree, f"(blocked: {how})")
                    if " ".join(callers) in " ".join(path)) > 100 * MS
     assert not any("sem_wait" in name for name in trace.functions)
+
+
+def test_blocked_in_libraries_that_no_sample_has_seen():
+    words = [word for name in ("first", "other") for word in (
+        build(HERE / "opens.c", "-shared", "-fPIC", f"-DNAP={name}", traced=False), name)]
+    [tree] = trees(record(TRACEFIT, "run", "--", build(HERE / "opens.c", traced=False), *words))
+    assert tree["main", "first"].inclusive > 50 * MS < tree["main", "other"].inclusive
 
 
 @compilers

@@ -1,0 +1,25 @@
+/* Which signal is free for samples. All of this asks the kernel, and is async-signal-safe. */
+#ifndef TF_HOOKS_SAMPLE_SIGNALS_H
+#define TF_HOOKS_SAMPLE_SIGNALS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* As rt_sigaction has it, so that an action can be put back exactly as it was. */
+struct tf_kernel_action {
+    void (*handler)(int);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+struct tf_kernel_action tf_action_of(int signal);
+void tf_set_action(int signal, const struct tf_kernel_action *action);
+
+bool tf_signal_is_unused(int signal);
+bool tf_signal_is_blocked_in(int tid, int signal);
+
+/* SIGURG or SIGWINCH, but not `taken`; or 0. */
+int tf_unused_signal(int taken);
+
+#endif
