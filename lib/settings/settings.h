@@ -12,7 +12,7 @@
 
 #define TF_AUTO_TIME UINT64_MAX
 
-/* Of TRACEFIT_OVERHEAD, what TRACEFIT_SAMPLE_PERIOD=auto takes from the hooks of functions. */
+/* Of TRACEFIT_OVERHEAD, what TRACEFIT_SAMPLE_PERIOD=auto spends on samples. */
 #define TF_SAMPLING_SHARE 0.25
 
 enum tf_clock_choice { TF_CLOCK_CHOICE_AUTO, TF_CLOCK_CHOICE_MONOTONIC };

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/mask.h"
 #include "base/sorted.h"
-#include "buffer/tables.h"
 #include "hooks/sample/period.h"
 #include "hooks/sample/timer.h"
 #include "process/self.h"
@@ -83,8 +82,5 @@ uint64_t tf_affordable_period_ns(void)
     if (TF_LOAD(handler_count) >= COST_SAMPLES)
         handler_ns = tf_ticks_to_ns(__atomic_exchange_n(&handler_ticks, 0, __ATOMIC_RELAXED)) /
                      __atomic_exchange_n(&handler_count, 0, __ATOMIC_RELAXED);
-    const struct tf_header *header = tf_buffer.header;
-    return tf_auto_period_ns(tf_settings()->overhead, (double)(tf_signal_ns + handler_ns),
-                             (double)(tf_monotonic_ns() - header->clock.start.monotonic_ns),
-                             TF_LOAD(header->hooks) & TF_HOOKS_OF_FUNCTIONS);
+    return tf_auto_period_ns(tf_settings()->overhead, (double)(tf_signal_ns + handler_ns));
 }

@@ -12,17 +12,11 @@
 #define TF_SHORTEST_AUTO_PERIOD_NS 1e6
 #define TF_LONGEST_AUTO_PERIOD_NS 1e8
 
-/* A run of this length has paid for its start and for writing the trace. */
-#define TF_LONG_RUN_NS 3e10
-
-/* `budget` is TRACEFIT_OVERHEAD, and a sample costs `cost_ns`. The samples of a long run without
- * function hooks take twice their usual share. The rest is for MPI, OpenMP and the monitor thread.
- */
-static inline uint64_t tf_auto_period_ns(double budget, double cost_ns, double elapsed_ns,
-                                         bool beside_hooks)
+/* `budget` is TRACEFIT_OVERHEAD, and a sample costs `cost_ns`. The rest of the budget is for the
+ * hooks, the monitor thread, the flush, and what a sample takes from the program's caches. */
+static inline uint64_t tf_auto_period_ns(double budget, double cost_ns)
 {
-    double share =
-        budget * TF_SAMPLING_SHARE * (beside_hooks || elapsed_ns < TF_LONG_RUN_NS ? 1 : 2);
+    double share = budget * TF_SAMPLING_SHARE;
     double period = share > 0 ? cost_ns / share : 0;
     return (uint64_t)MIN(MAX(period, TF_SHORTEST_AUTO_PERIOD_NS), TF_LONGEST_AUTO_PERIOD_NS);
 }

@@ -67,6 +67,16 @@ def test_mpi_calls_are_counted_under_their_real_callers(compiler):
     assert "work" in drawn and not any("MPI_" in name or "opal_progress" in name for name in drawn)
 
 
+def test_lammps_as_it_comes():
+    trace = record(*mpirun(2), TRACEFIT, "run", "--", "lmp", "-in", HERE.parent / "openmp" / "melt.in",
+                   "-log", "none", overhead="2%")
+    for rank in range(2):
+        [tree, *_] = trees(trace, rank)
+        callers = {path[-2].split("(")[0] for path in paths_to(tree, "MPI_Send")}
+        assert {"LAMMPS_NS::CommBrick::forward_comm", "LAMMPS_NS::CommBrick::reverse_comm"} <= callers
+        assert all(len(path) > 3 for path in paths_to(tree, "MPI_"))
+
+
 def test_with_small_tables_no_call_and_no_time_is_lost():
     trace = mpi_job(CLANG, buffer_size="256K", table_share="8%")
     assert "callers" in [limit["name"] for limit in trace.summary["limits"]]

@@ -1,20 +1,18 @@
 #include "hooks/sample/period.h"
 #include "suite.h"
 
-START_TEST(samples_cost_a_part_of_the_budget_and_less_beside_hooks)
+START_TEST(samples_cost_a_part_of_the_budget)
 {
-    ck_assert_uint_eq(tf_auto_period_ns(0.02, 30e3, 1e9, false), 6000000);
-    ck_assert_uint_eq(tf_auto_period_ns(0.04, 30e3, 1e9, false), 3000000);
-    ck_assert_uint_eq(tf_auto_period_ns(0.02, 30e3, 1e12, false), 3000000);
-    ck_assert_uint_eq(tf_auto_period_ns(0.02, 30e3, 1e12, true), 6000000);
+    ck_assert_uint_eq(tf_auto_period_ns(0.02, 30e3), 6000000);
+    ck_assert_uint_eq(tf_auto_period_ns(0.04, 30e3), 3000000);
 }
 END_TEST
 
 START_TEST(the_period_has_its_bounds)
 {
-    ck_assert_uint_eq(tf_auto_period_ns(0.5, 2e3, 0, false), 1000000);
-    ck_assert_uint_eq(tf_auto_period_ns(0, 30e3, 0, false), 1000000);
-    ck_assert_uint_eq(tf_auto_period_ns(1e-6, 30e3, 0, false), 100000000);
+    ck_assert_uint_eq(tf_auto_period_ns(0.5, 2e3), 1000000);
+    ck_assert_uint_eq(tf_auto_period_ns(0, 30e3), 1000000);
+    ck_assert_uint_eq(tf_auto_period_ns(1e-6, 30e3), 100000000);
 }
 END_TEST
 
@@ -30,7 +28,7 @@ Suite *make_suite(void)
 {
     Suite *suite = suite_create("period");
     TCase *cases = tcase_create("period");
-    tcase_add_test(cases, samples_cost_a_part_of_the_budget_and_less_beside_hooks);
+    tcase_add_test(cases, samples_cost_a_part_of_the_budget);
     tcase_add_test(cases, the_period_has_its_bounds);
     tcase_add_test(cases, a_change_is_not_taken_back_by_noise);
     suite_add_tcase(suite, cases);
