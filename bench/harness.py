@@ -35,7 +35,7 @@ def scratch_directory() -> Iterator[None]:
 def environment(settings: Mapping[str, str]) -> dict[str, str]:
     env = {name: value for name, value in os.environ.items()
            if not name.startswith("TRACEFIT_") and name != "MALLOC_PERTURB_"}
-    env["TRACEFIT_QUIET"] = "yes"
+    env.update(TRACEFIT_QUIET="yes", TRACEFIT_SAMPLE_PERIOD="off")  # unless it is asked for
     env.update({"TRACEFIT_" + name.upper(): value for name, value in settings.items()})
     return env
 

@@ -7,10 +7,11 @@ from one_rank import build_for, rounds_of
 
 
 def measure(mpi: str, program: str, case: str, rounds: int, budget: str, target: float,
-            windows: str = "auto") -> None:
-    output = f"{mpi}-{budget}-{windows}"
+            windows: str = "auto", samples: str = "off") -> None:
+    output = f"{mpi}-{budget}-{windows}-{samples}"
     times = rounds_of(mpi, [program, str(rounds)],
-                      {"output": output, "buffer_size": budget, "windows": windows})
+                      {"output": output, "buffer_size": budget, "windows": windows,
+                       "sample_period": samples})
     messages = summary(output)["mpi"]
     kept = messages["messages_kept"] / messages["messages"]
     report(f"{mpi}, {case}: messages with arrows", 100 * kept, "%")
@@ -26,6 +27,7 @@ def main() -> None:
         for mpi in sys.argv[1:]:
             program = build_for(mpi, "sendrecv")
             measure(mpi, program, "all fits", 100, "32M", 3.5)
+            measure(mpi, program, "all fits, with callers", 100, "32M", 3.5, samples="auto")
             measure(mpi, program, "30 times the budget", 4000, "16M", 2.5)
             measure(mpi, program, "1000 times the budget", 4000, "512K", 2.5)
             measure(mpi, program, "the same, no windows", 4000, "512K", 2.5, "off")

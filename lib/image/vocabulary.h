@@ -65,7 +65,7 @@
       "processes filled up with selected calls: later ones thin out like others")                  \
     X(FORKS, "forks", "children of fork called instrumented functions, and were not traced")       \
     X(SPLIT, "split", "fiber switches or jumps out of a hook split calls, which count once")       \
-    X(CALLERS, "callers", "places that call MPI or OpenMP lack their callers: the tables are full")
+    X(CALLERS, "callers", "times, the callers of MPI or OpenMP were left out: the tables are full")
 
 #define TF_ENUMERATOR(id, ...) TF_STRATEGY_##id,
 enum tf_strategy { TF_STRATEGIES(TF_ENUMERATOR) TF_STRATEGY_N };

@@ -11,17 +11,14 @@
 /* The flags that the hooks of functions can ignore. Other hooks can ignore none. */
 #define TF_IGNORED_BY_FUNCTIONS TF_OWN_BURSTS
 
-/* `place` and `match` are what tf_enter would make of `sp` and `key`. */
-TF_INLINE bool tf_enter_fast(uint64_t key, uintptr_t sp, uintptr_t place, uint64_t match,
-                             uint32_t ignored)
+/* The rest of tf_enter_fast, for a call that is listed under `above`. It releases `state`. */
+TF_INLINE bool tf_enter_claimed(struct tf_thread_state *state, const struct tf_path *above,
+                                uint64_t key, uintptr_t sp, uintptr_t place, uint64_t match)
 {
-    struct tf_thread_state *state = tf_self;
-    if (!tf_try_claim(state, sp, ignored))
-        return false;
     struct tf_frame *top = state->stored.top;
     /* The clock comes first, so that the search overlaps with whatever follows the hook. */
     uint64_t now = tf_fast_ticks();
-    struct tf_path *path = tf_path_find(top->path->context, key);
+    struct tf_path *path = tf_path_find(above->context, key);
     struct tf_frame *frame = top->child;
     if (TF_UNLIKELY(!path || !frame || sp >= top->sp || now <= state->stored.now)) {
         tf_release(state);
@@ -31,6 +28,15 @@ TF_INLINE bool tf_enter_fast(uint64_t key, uintptr_t sp, uintptr_t place, uint64
     tf_push(state, frame, path, place, match);
     tf_release(state);
     return true;
+}
+
+/* `place` and `match` are what tf_enter would make of `sp` and `key`. */
+TF_INLINE bool tf_enter_fast(uint64_t key, uintptr_t sp, uintptr_t place, uint64_t match,
+                             uint32_t ignored)
+{
+    struct tf_thread_state *state = tf_self;
+    return tf_try_claim(state, sp, ignored) &&
+           tf_enter_claimed(state, state->stored.top->path, key, sp, place, match);
 }
 
 /* The fast tf_claim and tf_leave_begin: the state, claimed and at the end of its top call; or null.

@@ -37,7 +37,7 @@ static struct tf_path *path_of(struct tf_thread_state *state, const struct tf_st
 {
     struct tf_path *path = stack->depth ? state->stored.top->path : NULL;
     for (uint32_t depth = stack->depth; path && depth--;)
-        if (!(path = tf_path_of_caller(state, path, stack->regions[depth])))
+        if (!(path = tf_path_of_caller(state, path, stack->regions[depth], TF_NEED_SAMPLED_PATH)))
             tf_count_limit(TF_LIMIT_CALLERS, 1);
     return path;
 }

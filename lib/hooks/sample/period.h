@@ -12,12 +12,15 @@
 #define TF_SHORTEST_AUTO_PERIOD_NS 1e6
 #define TF_LONGEST_AUTO_PERIOD_NS 1e8
 
-/* `budget` is TRACEFIT_OVERHEAD, and a sample costs `cost_ns`. The rest of the budget is for the
- * hooks, the monitor thread, the flush, and what a sample takes from the program's caches. */
+/* The program then pays half as much again, to refill its caches. That was measured on GROMACS. */
+#define TF_SAMPLE_AFTERMATH 1.5
+
+/* `budget` is TRACEFIT_OVERHEAD, and a sample takes `cost_ns`. The rest of the budget is for the
+ * hooks, the monitor thread and the flush. */
 static inline uint64_t tf_auto_period_ns(double budget, double cost_ns)
 {
     double share = budget * TF_SAMPLING_SHARE;
-    double period = share > 0 ? cost_ns / share : 0;
+    double period = share > 0 ? TF_SAMPLE_AFTERMATH * cost_ns / share : 0;
     return (uint64_t)MIN(MAX(period, TF_SHORTEST_AUTO_PERIOD_NS), TF_LONGEST_AUTO_PERIOD_NS);
 }
 

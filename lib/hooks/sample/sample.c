@@ -30,11 +30,10 @@ static bool push_path(struct tf_samples *samples, struct tf_path *path)
     return true;
 }
 
-/* Without room for its path, a sample counts for the callers that have one. */
-static bool push(struct tf_samples *samples, tf_ref region)
+static bool push(struct tf_samples *samples, tf_ref region, enum tf_need need)
 {
     struct tf_path *caller = samples->frames[samples->depth].path;
-    return push_path(samples, tf_path_of_caller(samples->location, caller, region));
+    return push_path(samples, tf_path_of_caller(samples->location, caller, region, need));
 }
 
 /* Returns the innermost path. */
@@ -66,11 +65,16 @@ static bool keep_common_callers(struct tf_samples *samples, const struct tf_stac
     return true;
 }
 
+/* Without room for its path, a sample is in its function right beneath the anchor. */
 static void push_the_rest(struct tf_samples *samples, const struct tf_stack *stack)
 {
-    while (samples->depth <= stack->depth &&
-           push(samples, stack->regions[stack->depth - samples->depth]))
-        continue;
+    while (samples->depth <= stack->depth) {
+        if (!push(samples, stack->regions[stack->depth - samples->depth], TF_NEED_SAMPLED_PATH)) {
+            samples->depth = 1;
+            push(samples, stack->regions[0], TF_NEED_SAMPLED_FUNCTION);
+            return;
+        }
+    }
 }
 
 /* A perf event that expires in the kernel sends no signal, so one that comes late has missed
@@ -112,7 +116,7 @@ static void take(struct tf_samples *samples, struct tf_registers registers, uint
     uint64_t weight = tf_ns_to_ticks(cpu_ns), own_weight = weight;
     uint64_t missed = periods_in_kernel(cpu_ns, period_ns);
     if (missed && !stack->is_covered &&
-        push(samples, tf_sampled_name(state, "(kernel)", TF_REGION_KERNEL))) {
+        push(samples, tf_sampled_name(state, "(kernel)", TF_REGION_KERNEL), TF_NEED_SAMPLED_PATH)) {
         own_weight = tf_ns_to_ticks(period_ns);
         kernel = add_to_profile(samples, missed, weight - own_weight);
         samples->depth--;
@@ -135,7 +139,7 @@ void tf_sample_blocked(struct tf_samples *samples, const struct tf_stack *stack,
     if (!keep_common_callers(samples, stack))
         return;
     push_the_rest(samples, stack);
-    push(samples, how);
+    push(samples, how, TF_NEED_SAMPLED_FUNCTION);
     const struct tf_path *path = add_to_profile(samples, still_is, tf_ns_to_ticks(ns));
     if (still_is)
         write_record(samples, path, tf_ns_to_ticks(ns));

@@ -6,12 +6,16 @@
 #define SHORTEST_RUN 8U
 #define LONGEST_RUN 64U
 
-/* Paths may take an eighth of the bins, and entries without a fallback another. A tf_ref reaches
- * 4 GiB; a larger buffer has tables enough. */
+/* Paths may take an eighth of the bins, and entries without a fallback another. Samples stop
+ * earlier. A tf_ref reaches 4 GiB; a larger buffer has tables enough. */
 static bool may_borrow(enum tf_need need)
 {
     const struct tf_header *header = tf_buffer.header;
-    uint32_t share = header->bin_count / (need <= TF_NEED_PATH ? 8 : 4);
+    uint32_t parts = need == TF_NEED_SAMPLED_PATH       ? 16
+                     : need == TF_NEED_SAMPLED_FUNCTION ? 11
+                     : need == TF_NEED_PATH             ? 8
+                                                        : 4;
+    uint32_t share = header->bin_count / parts;
     return TF_LOAD(tf_buffer.lent_count) < share && header->size <= UINT32_MAX &&
            !tf_buffer_is_full();
 }

@@ -10,10 +10,4 @@
  * bins. */
 void *tf_entry_alloc(struct tf_thread_state *state, enum tf_need need);
 
-/* Samples reach every function of every library, and must leave room for exact hooks. */
-static inline enum tf_need tf_need_of(unsigned class_, enum tf_need usual)
-{
-    return class_ == TF_CLASS_SAMPLE ? TF_NEED_SAMPLE : usual;
-}
-
 #endif

@@ -84,10 +84,11 @@ static bool fold_recursion(struct tf_thread_state *state, struct tf_path *path,
 }
 
 static struct tf_path *new_path(struct tf_thread_state *state, const struct tf_path *above,
-                                uint64_t key, const struct tf_region *region, unsigned depth)
+                                uint64_t key, const struct tf_region *region, unsigned depth,
+                                enum tf_need need)
 {
     struct tf_path *parent = tf_at(above->context);
-    struct tf_path *path = tf_entry_alloc(state, tf_need_of(region->class_, TF_NEED_PATH));
+    struct tf_path *path = tf_entry_alloc(state, need);
     if (!path)
         return NULL;
     describe(path, region, depth);
@@ -134,24 +135,26 @@ struct tf_path *tf_path_of_call(struct tf_thread_state *state, const struct tf_f
         return path;
     const struct tf_region *region = tf_region_of_key(state, key);
     if (!(caller->path->flags & TF_PATH_FLAT))
-        path = new_path(state, above, key, region, caller->parent ? caller->depth + 1U : 0);
+        path = new_path(state, above, key, region, caller->parent ? caller->depth + 1U : 0,
+                        TF_NEED_PATH);
     return path ? path : flat_path(state, caller, region);
 }
 
 struct tf_path *tf_path_of_caller(struct tf_thread_state *state, const struct tf_path *above,
-                                  tf_ref region)
+                                  tf_ref region, enum tf_need need)
 {
     uint64_t key = (uintptr_t)tf_at(region);
     struct tf_path *path = tf_path_find_any(above->context, key);
-    return path || (above->flags & TF_PATH_FLAT) ? path
-                                                 : new_path(state, above, key, tf_at(region), 0);
+    return path || (above->flags & TF_PATH_FLAT)
+               ? path
+               : new_path(state, above, key, tf_at(region), 0, need);
 }
 
 struct tf_path *tf_path_of_anchor(struct tf_thread_state *state, uint64_t key, tf_ref region)
 {
     tf_ref root = tf_ref_of(state->root.path);
     struct tf_path *path = tf_path_find(root, key);
-    if (!path && (path = tf_entry_alloc(state, TF_NEED_PATH))) {
+    if (!path && (path = tf_entry_alloc(state, TF_NEED_HOOK))) {
         path->context = tf_ref_of(path);
         index_path(path, root, key);
         path->region = region;

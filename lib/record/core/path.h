@@ -3,6 +3,7 @@
 #ifndef TF_RECORD_CORE_PATH_H
 #define TF_RECORD_CORE_PATH_H
 
+#include "buffer/tables.h"
 #include "record/core/key.h"
 #include "record/core/thread.h"
 
@@ -54,7 +55,7 @@ struct tf_path *tf_path_of_call(struct tf_thread_state *state, const struct tf_f
 /* For samples and unwinding: see image/samples.h. Both make the path if need be, and give null if
  * there is no room. The first is a function that was found beneath `above`. */
 struct tf_path *tf_path_of_caller(struct tf_thread_state *state, const struct tf_path *above,
-                                  tf_ref region);
+                                  tf_ref region, enum tf_need need);
 struct tf_path *tf_path_of_anchor(struct tf_thread_state *state, uint64_t key, tf_ref region);
 
 /* Makes sure that no key in this range of addresses finds its old path again. */

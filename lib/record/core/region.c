@@ -77,7 +77,9 @@ static struct tf_region *create(struct tf_thread_state *state, const struct tf_r
     if (TF_LOAD(tf_buffer.header->region_count) >= TF_MAX_REGIONS - TF_MAX_THREADS)
         return NULL;
     tf_ref name = tf_table_text(spec->name, TF_NEED_REGION);
-    enum tf_need need = spec->name ? TF_NEED_REGION : tf_need_of(spec->class_, TF_NEED_REGION);
+    /* Samples reach every function of every library, and must leave room for exact hooks. */
+    enum tf_need need =
+        spec->class_ == TF_CLASS_SAMPLE && !spec->name ? TF_NEED_SAMPLED_FUNCTION : TF_NEED_REGION;
     struct tf_region *region = name || !spec->name ? tf_entry_alloc(state, need) : NULL;
     if (!region)
         return NULL;

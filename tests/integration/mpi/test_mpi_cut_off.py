@@ -79,7 +79,18 @@ def test_images_of_version_4_keep_their_windows():
     assert len(sizes(trace)) == 619 and sizes(trace).count(777) == 4
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4])
+def test_images_of_version_5_keep_callers_and_samples():
+    """Of sampling/callers.c under `tracefit run`, with MPI_Abort at its end. Its file is gone, and
+    its callers have filled the tables."""
+    recover(golden_images(5))
+    stacks = tracefit("export", "--format", "folded", "-o", "-", "trace").stdout.splitlines()
+    assert sum(";MPI_Barrier " in stack for stack in stacks) == 28
+    assert max(stack.count(";") for stack in stacks) > 8
+    trace = Trace()
+    assert trace.functions["MPI_Barrier"]["calls"] == 40016 and trace.summary["sampling"]["samples"]
+
+
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
 def test_damaged_images_do_not_end_recovery(version):
     draw = random.Random(12)
     for attempt in range(25):

@@ -82,6 +82,7 @@ def test_with_small_tables_no_call_and_no_time_is_lost():
     assert "callers" in [limit["name"] for limit in trace.summary["limits"]]
     [tree, *_] = trees(trace)
     assert sum(tree[path].calls for path in paths_to(tree, "MPI_Barrier")) == 20008
+    assert trace.functions["work"]["inclusive_ns"] > 90 * MS
 
 
 @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])

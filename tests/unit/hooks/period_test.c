@@ -3,8 +3,8 @@
 
 START_TEST(samples_cost_a_part_of_the_budget)
 {
-    ck_assert_uint_eq(tf_auto_period_ns(0.02, 30e3), 6000000);
-    ck_assert_uint_eq(tf_auto_period_ns(0.04, 30e3), 3000000);
+    ck_assert_uint_eq(tf_auto_period_ns(0.02, 30e3), 9000000);
+    ck_assert_uint_eq(tf_auto_period_ns(0.04, 30e3), 4500000);
 }
 END_TEST
 
