@@ -17,8 +17,8 @@ static inline uint32_t tf_table_room(const struct tf_header *header)
  * has the better fallback gives way first. */
 enum tf_need {
     TF_NEED_SPEED = 25,
-    TF_NEED_SAMPLED_PATH = 40,
-    TF_NEED_SAMPLED_FUNCTION = 50,
+    TF_NEED_SAMPLED_PATH = 50,
+    TF_NEED_SAMPLED_FUNCTION = 57,
     TF_NEED_PATH = 65,
     TF_NEED_HOOK = 80,
     TF_NEED_FRAME = 85,

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdbool.h>
 
+#if TF_LIBUNWIND
 /* The signal that must stay unblocked, or 0 while nothing is sampled. */
 int tf_sampler_signal(void);
 
@@ -16,7 +17,6 @@ int tf_sampler_signal(void);
  * blocked then, and must stay so. */
 bool tf_sampler_unwinds(void);
 
-#if TF_LIBUNWIND
 /* The program is about to set `handler`. If that is for our signal, sampling moves to the other
  * first, or ends. */
 void tf_sampler_yield_signal(int signal, sighandler_t handler);
@@ -29,6 +29,7 @@ void tf_sampler_mind_signal_stack(size_t size);
 int tf_sampler_create(__typeof__(pthread_create) *create, pthread_t *thread,
                       const pthread_attr_t *attributes, void *(*routine)(void *), void *argument);
 #else
+#define tf_sampler_signal() 0
 #define tf_sampler_yield_signal(signal, handler) ((void)0)
 #define tf_sampler_mind_signal_stack(size) ((void)0)
 #define tf_sampler_create(create, ...) create(__VA_ARGS__)

@@ -56,5 +56,6 @@ def test_metrics_can_be_turned_off():
 
 
 def test_metrics_alone_are_no_trace():
-    result = run(TRACEFIT, "run", "--", build(CONSUMER, traced=False), 0, output="trace")
+    result = run(TRACEFIT, "run", "--", build(CONSUMER, traced=False), 0, output="trace",
+                 sample_period="off")
     assert "nothing was recorded" in result.stderr and not pathlib.Path("trace").exists()

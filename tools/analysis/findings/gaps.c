@@ -144,7 +144,7 @@ static void find_unseen_functions(struct tf_findings *found, const struct tf_sum
                    "Build it with 'tracefit cc'.");
     else
         tf_add_gap(found, tf_copy_text("The program's own functions."),
-                   "Build it with 'tracefit cc', or set TRACEFIT_SAMPLE_PERIOD=1ms.");
+                   "Build it with 'tracefit cc', or set TRACEFIT_SAMPLE_PERIOD=auto.");
 }
 
 static void finish(void *state, const struct tf_profile *profile, struct tf_findings *found)
