@@ -62,5 +62,6 @@ if __name__ == "__main__":
     with scratch_directory():
         measure_steady_cost()
         for compiler, source in (CLANG, "short_calls.c"), (CLANGXX, "templates.cpp"):
-            measure_whole_run(source, [build("plain", compiler, BENCH / "overhead" / source, "-lm")])
+            plain = build("plain", compiler, BENCH / "overhead" / source, "-lm")
+            measure_whole_run(source, [plain])
         measure_lammps()

@@ -87,7 +87,7 @@ static void read_stack(struct tf_flush *flush, uint64_t offset, struct stack *st
         const struct tf_region_use *use = path ? tf_region_use_at(flush, path->region) : NULL;
         if (!use || (path->key & TF_SAMPLE_ANCHOR))
             return;
-        if (!tf_totals_of(flush, use->index)->calls)
+        if (tf_region_is_sampled(flush, use->index))
             stack->regions[stack->depth++] = use->id;
         offset = path->parent;
     }

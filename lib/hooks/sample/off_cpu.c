@@ -133,7 +133,7 @@ static void fill_stack(struct tf_thread_state *state, struct tf_stack *stack,
         if (!tf_stack_add(state, stack, function, frame->cfa - sizeof frame->cfa))
             return;
     }
-    tf_stack_end(state, stack, frames[count - 1].is_outermost);
+    tf_stack_end(state, stack, count && frames[count - 1].is_outermost);
 }
 
 static void charge(struct tf_off_cpu *watch, struct tf_samples *samples, bool still_is)

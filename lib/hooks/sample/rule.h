@@ -50,7 +50,7 @@ tf_read_word(struct tf_pages *pages, uintptr_t address, uintptr_t *word)
     if (address % sizeof *word || !page || (*known != page && !tf_is_readable(page)))
         return false;
     *known = page;
-    *word = *(const uintptr_t *)address;
+    *word = *(const uintptr_t *)address; // NOLINT(clang-analyzer-core.FixedAddressDereference)
     return true;
 }
 

@@ -85,10 +85,10 @@ FUNCTION void calls(void (*function)(void))
 FUNCTION void call_from_generated_code(void)
 {
     static const char code[] = "\x50\xff\xd7\x58\xc3"; /* push %rax; call *%rdi; pop %rax; ret */
-    void (*volatile generated)(void (*)(void)) =
-        memcpy(mmap(NULL, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC,
-                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-               code, sizeof code);
+    void *page =
+        mmap(NULL, sizeof code, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void (*volatile generated)(void (*)(void)) = memcpy(page, code, sizeof code);
+    mprotect(page, sizeof code, PROT_READ | PROT_EXEC);
     void (*volatile compiled)(void (*)(void)) = calls;
     generated(called_back);
     compiled(called_back);

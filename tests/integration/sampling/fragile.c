@@ -100,7 +100,8 @@ int main(int argc, char **argv)
         failed |=
             pthread_create(&thread, NULL, switch_to_fiber, NULL) || pthread_join(thread, NULL);
     } else {
-        failed = dup(2) != 0 || dup(2) != 3;
+        failed = dup(2) != 0;
+        failed |= dup(2) != 3;
     }
     return failed != 0;
 }

@@ -90,7 +90,8 @@ def test_time_in_the_kernel_is_not_lost():
 
 def test_sleep_is_drawn_as_such():
     calls = timeline(sample(program(), "sleep"))
-    drawn = [path[-1][0] for path, _, _ in calls if path[-1] in ("light", "(blocked: sleep)", "heavy")]
+    drawn = [path[-1][0] for path, _, _ in calls
+             if path[-1] in ("light", "(blocked: sleep)", "heavy")]
     assert re.fullmatch(r"l+\(+h+", "".join(drawn))
     assert sum(end - start for path, start, end in calls if "usleep" in path[-1]) > 100 * MS
 

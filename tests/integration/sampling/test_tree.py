@@ -68,12 +68,12 @@ def test_mpi_calls_are_counted_under_their_real_callers(compiler):
 
 
 def test_lammps_as_it_comes():
-    trace = record(*mpirun(2), TRACEFIT, "run", "--", "lmp", "-in", HERE.parent / "openmp" / "melt.in",
-                   "-log", "none", overhead="2%")
+    trace = record(*mpirun(2), TRACEFIT, "run", "--", "lmp", "-in",
+                   HERE.parent / "openmp" / "melt.in", "-log", "none", overhead="2%")
     for rank in range(2):
         [tree, *_] = trees(trace, rank)
         callers = {path[-2].split("(")[0] for path in paths_to(tree, "MPI_Send")}
-        assert {"LAMMPS_NS::CommBrick::forward_comm", "LAMMPS_NS::CommBrick::reverse_comm"} <= callers
+        assert {f"LAMMPS_NS::CommBrick::{way}_comm" for way in ("forward", "reverse")} <= callers
         assert all(len(path) > 3 for path in paths_to(tree, "MPI_"))
 
 
@@ -111,7 +111,8 @@ def test_openmp_constructs_and_their_kernels(compiler):
 
 @compilers
 def test_samples_show_the_library_that_an_instrumented_function_calls(compiler):
-    trace = record(host(compiler=compiler), 200, plugin("first", traced=False), sample_period="auto")
+    trace = record(host(compiler=compiler), 200, plugin("first", traced=False),
+                   sample_period="auto")
     [tree] = trees(trace)
     [path] = paths_to(tree, "first")
     assert path[0] == "main" and path[-2] == "plugin_run"
