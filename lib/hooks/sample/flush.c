@@ -27,7 +27,13 @@ struct samples {
     struct tf_sample_count count;
 };
 
-/* An image from before there were anchors does not tell where its samples go in the trees. */
+/* An earlier image does not tell where its samples go in the trees. They stand beside those, with
+ * their whole stacks. */
+static bool has_anchors(const struct tf_flush *flush)
+{
+    return flush->image.header.version >= 5;
+}
+
 static void sum_location(struct tf_flush *flush, const struct tf_location *location)
 {
     struct tf_paths paths;
@@ -50,7 +56,7 @@ static void sum_location(struct tf_flush *flush, const struct tf_location *locat
 static void prepare(struct tf_flush *flush, void *state)
 {
     (void)state;
-    for (uint32_t i = 0; flush->image.header.version < 5 && i < flush->location_count; i++)
+    for (uint32_t i = 0; !has_anchors(flush) && i < flush->location_count; i++)
         if (flush->locations[i].kind == TF_THREAD_SAMPLES)
             sum_location(flush, &flush->locations[i]);
 }
@@ -87,7 +93,7 @@ static void read_stack(struct tf_flush *flush, uint64_t offset, struct stack *st
         const struct tf_region_use *use = path ? tf_region_use_at(flush, path->region) : NULL;
         if (!use || (path->key & TF_SAMPLE_ANCHOR))
             return;
-        if (tf_region_is_sampled(flush, use->index))
+        if (!has_anchors(flush) || tf_region_is_sampled(flush, use->index))
             stack->regions[stack->depth++] = use->id;
         offset = path->parent;
     }
