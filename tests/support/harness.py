@@ -32,6 +32,9 @@ def environment(**settings):
                UCX_TLS="self,sm")
     # With its default, Open MPI 4.1 now and then hangs in MPI_Dist_graph_create, untraced too.
     env["OMPI_MCA_topo"] = "basic"
+    # How much of a small buffer samples take depends on the machine's load.
+    if "buffer_size" in settings:
+        settings = {"sample_period": "off", **settings}
     for name, value in settings.items():
         env[name if name[0].isupper() else "TRACEFIT_" + name.upper()] = str(value)
     return env

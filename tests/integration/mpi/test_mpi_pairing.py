@@ -45,8 +45,7 @@ def test_a_rank_at_a_lower_level(setting):
 @pytest.mark.parametrize("case", ["steady", "fresh_tags", "wildcards"])
 @pytest.mark.parametrize("windows, least_share", [("off", 1 / 20), ("auto", 1 / 100)])
 def test_600000_messages_in_512k_leave_arrows_all_through_the_run(case, windows, least_share):
-    trace = job("messages", case, 300000, buffer_size="512K", windows=windows,
-                sample_period="off")
+    trace = job("messages", case, 300000, buffer_size="512K", windows=windows)
     found = tenths(trace)
     assert sum(found) >= 1000 and min(found) >= sum(found) * least_share
     assert sent(trace) == {(0, 1): (300000, 14850000), (1, 0): (300000, 14850000)}

@@ -78,7 +78,7 @@ def test_lammps_as_it_comes():
 
 
 def test_with_small_tables_no_call_and_no_time_is_lost():
-    trace = mpi_job(CLANG, buffer_size="256K", table_share="8%")
+    trace = mpi_job(CLANG, buffer_size="256K", table_share="8%", sample_period="auto")
     assert "callers" in [limit["name"] for limit in trace.summary["limits"]]
     [tree, *_] = trees(trace)
     assert sum(tree[path].calls for path in paths_to(tree, "MPI_Barrier")) == 20008
