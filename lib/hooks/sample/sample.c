@@ -3,12 +3,12 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 
-#include "base/proc_file.h"
 #include "hooks/sample/addresses.h"
 #include "hooks/sample/context.h"
 #include "hooks/sample/unwind.h"
 #include "image/samples.h"
 #include "record/claim.h"
+#include "record/core/location.h"
 #include "record/core/path.h"
 #include "record/core/write.h"
 #include "record/selective/detail.h"
@@ -23,16 +23,13 @@ static bool push_path(struct tf_samples *samples, struct tf_path *path)
         tf_count_limit(TF_LIMIT_TABLES, 1);
         return false;
     }
-    struct tf_frame *frame = &samples->frames[++samples->depth];
-    frame->path = path;
-    frame->parent = frame - 1;
-    frame->depth = (uint8_t)MIN(samples->depth - 1, UINT8_MAX);
+    samples->paths[++samples->depth] = path;
     return true;
 }
 
 static bool push(struct tf_samples *samples, tf_ref region, enum tf_need need)
 {
-    struct tf_path *caller = samples->frames[samples->depth].path;
+    struct tf_path *caller = samples->paths[samples->depth];
     return push_path(samples, tf_path_of_caller(samples->location, caller, region, need));
 }
 
@@ -40,8 +37,8 @@ static bool push(struct tf_samples *samples, tf_ref region, enum tf_need need)
 static struct tf_path *add_to_profile(struct tf_samples *samples, uint64_t count, uint64_t weight)
 {
     for (uint32_t depth = 1; depth <= samples->depth; depth++)
-        samples->frames[depth].path->inclusive += weight;
-    struct tf_path *path = samples->frames[samples->depth].path;
+        samples->paths[depth]->inclusive += weight;
+    struct tf_path *path = samples->paths[samples->depth];
     path->calls += count;
     path->exclusive += weight;
     return path;
@@ -52,14 +49,14 @@ static struct tf_path *add_to_profile(struct tf_samples *samples, uint64_t count
 static bool keep_common_callers(struct tf_samples *samples, const struct tf_stack *stack)
 {
     uint64_t key = TF_SAMPLE_ANCHOR | (stack->anchor ? tf_ref_of(stack->anchor) : 0);
-    if (!samples->depth || samples->frames[1].path->key != key) {
+    if (!samples->depth || samples->paths[1]->key != key) {
         samples->depth = 0;
         return push_path(samples, tf_path_of_anchor(samples->location, key,
                                                     stack->anchor ? stack->anchor->region : 0));
     }
     uint32_t common = 0;
     while (common + 1 < samples->depth && common < stack->depth &&
-           samples->frames[common + 2].path->region == stack->regions[stack->depth - 1 - common])
+           samples->paths[common + 2]->region == stack->regions[stack->depth - 1 - common])
         common++;
     samples->depth = common + 1;
     return true;
@@ -123,7 +120,7 @@ static void take(struct tf_samples *samples, struct tf_registers registers, uint
     }
     push_the_rest(samples, stack);
     const struct tf_path *path = add_to_profile(samples, kernel ? 1 : 1 + missed, own_weight);
-    samples->latest = samples->frames[samples->depth].path;
+    samples->latest = samples->paths[samples->depth];
     if (!stack->is_covered)
         tf_addresses_count(path->region, stack->innermost, registers.ip, own_weight);
     /* If calls have come and gone meanwhile, the kernel's time may well have been theirs. */
@@ -153,13 +150,6 @@ bool tf_samples_add_waiting(struct tf_samples *samples, uint64_t ns)
     return state;
 }
 
-static void read_name(struct tf_thread *thread)
-{
-    size_t length = tf_proc_read_thread(thread->tid, "comm", thread->name, sizeof thread->name);
-    if (length && thread->name[length - 1] == '\n')
-        thread->name[length - 1] = '\0';
-}
-
 static void follow_thread(struct tf_samples *samples, int tid, const struct tf_thread_state *thread)
 {
     struct tf_thread_state *state = samples->location;
@@ -170,7 +160,7 @@ static void follow_thread(struct tf_samples *samples, int tid, const struct tf_t
         state->stored.tid = (uint32_t)tid;
         state->stored.owners++;
         if (tid != tf_tid())
-            read_name(&state->stored);
+            tf_location_read_name(&state->stored);
     }
     if (thread)
         state->stored.companion = tf_ref_of(&thread->stored);
@@ -188,7 +178,7 @@ static bool has_location(struct tf_samples *samples)
         if ((samples->refused = !state))
             tf_count_limit(TF_LIMIT_THREADS, 1);
         else
-            samples->frames[0].path = state->root.path;
+            samples->paths[0] = state->root.path;
         TF_RELEASE(samples->location, state);
     }
     return samples->location;

@@ -17,7 +17,7 @@ struct tf_samples {
     uint64_t sequence, weight;
     struct tf_path *latest; /* of this thread's latest sample on the CPU */
     uint32_t depth;
-    struct tf_frame frames[TF_MAX_SAMPLED_DEPTH + 2]; /* of the latest sample, from the root */
+    struct tf_path *paths[TF_MAX_SAMPLED_DEPTH + 2]; /* of the latest sample, from the root */
     struct tf_stack stack;
 };
 

@@ -76,14 +76,17 @@ void tf_location_expect_exit(void)
         tf_exit_key_set(TF_EXIT_WITHOUT_EVENT);
 }
 
+void tf_location_read_name(struct tf_thread *thread)
+{
+    size_t length =
+        tf_proc_read_thread(TF_LOAD(thread->tid), "comm", thread->name, sizeof thread->name);
+    if (length && thread->name[length - 1] == '\n')
+        thread->name[length - 1] = '\0';
+}
+
 void tf_locations_read_names(void)
 {
-    TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads) {
-        if (thread->kind != TF_THREAD_PROGRAM || TF_LOAD(thread->ended_time))
-            continue;
-        size_t length =
-            tf_proc_read_thread(TF_LOAD(thread->tid), "comm", thread->name, sizeof thread->name);
-        if (length && thread->name[length - 1] == '\n')
-            thread->name[length - 1] = '\0';
-    }
+    TF_FOR_EACH (struct tf_thread, thread, tf_buffer.header->threads)
+        if (thread->kind == TF_THREAD_PROGRAM && !TF_LOAD(thread->ended_time))
+            tf_location_read_name(thread);
 }

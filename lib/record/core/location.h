@@ -29,4 +29,8 @@ void tf_location_expect_exit(void);
 /* Updates the names of the threads that still run. Async-signal-safe. */
 void tf_locations_read_names(void);
 
+/* The same for one location, from any thread. */
+struct tf_thread;
+void tf_location_read_name(struct tf_thread *thread);
+
 #endif
