@@ -15,7 +15,7 @@ subdir('tools/html')
 # Each folder of pytest files is one test, named after the folder. They start in this order, the
 # longest first, so that no core waits for a long one at the end.
 pytest_folders = mpi_layers.keys().length() > 0 ? ['integration/mpi'] : []
-pytest_folders += ['release', 'integration/crash', 'tools/report', 'integration/sampling',
+pytest_folders += ['release', 'planted', 'integration/crash', 'tools/report', 'integration/sampling',
   'integration/flush', 'integration/interpose', 'integration/runtime', 'integration/hooks',
   'tools/html', 'integration/record', 'integration/symbols', 'tools/cc', 'integration/openmp',
   'integration/selective', 'integration/control', 'integration/throttle', 'integration/random',

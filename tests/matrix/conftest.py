@@ -10,7 +10,8 @@ from harness import ROOT
 from toolchains import COMPILERS, MPIS
 
 sys.path += [str(ROOT / "tests" / "integration" / folder) for folder in ("mpi", "random")]
-pytest.register_assert_rewrite("conformance", "jobs", "trial")
+sys.path.append(str(ROOT / "tests" / "planted"))
+pytest.register_assert_rewrite("conformance", "jobs", "suite", "trial")
 
 # conda-forge's wrappers would run conda-forge's compilers. The harness names those for C and C++.
 os.environ.update(OMPI_FC="gfortran", MPICH_FC="gfortran")

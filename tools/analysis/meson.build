@@ -4,9 +4,20 @@ tool_src += files('agreement.c', 'report/analysis.c', 'call_tree.c', 'collective
 tool_src += files('path_efficiency.c', 'traffic.c')
 tool_src += files('callgraph/binary.c', 'callgraph/code.c', 'callgraph/disassemble.c',
   'callgraph/graph.c', 'callgraph/loops.c', 'callgraph/measured.c')
-tool_src += files('findings/blame.c', 'findings/changepoint.c', 'findings/findings.c',
-  'findings/gaps.c', 'findings/imbalance.c', 'findings/memory_growth.c', 'findings/rank_series.c',
-  'findings/search.c', 'findings/slowdown.c', 'findings/stalls.c', 'findings/waits.c')
+tool_src += files(
+  'findings/blame.c',
+  'findings/changepoint.c',
+  'findings/findings.c',
+  'findings/gaps.c',
+  'findings/imbalance.c',
+  'findings/memory_growth.c',
+  'findings/rank_series.c',
+  'findings/search.c',
+  'findings/slowdown.c',
+  'findings/stalls.c',
+  'findings/threads.c',
+  'findings/waits.c',
+)
 tool_src += files('studies/regression.c', 'studies/runs.c', 'studies/scaling.c')
 tool_src += files('libraries.c', 'lines/hot_lines.c', 'lines/hot_loops.c', 'lines/late_names.c',
   'lines/module_file.c', 'lines/places.c')

@@ -13,8 +13,7 @@ struct tf_finding *tf_add_finding(struct tf_findings *found, const struct tf_pro
                                    .waits_in = TF_NONE,
                                    .thread = TF_NONE,
                                    .from = (double)profile->part.from,
-                                   .to = (double)profile->part.to,
-                                   .advice = ""};
+                                   .to = (double)profile->part.to};
     return finding;
 }
 
@@ -25,14 +24,38 @@ void tf_add_gap(struct tf_findings *found, char *lack, const char *advice)
 
 const char *tf_finding_kind_name(enum tf_finding_kind kind)
 {
-    static const char *const names[] = {
-        [TF_FINDING_SLOWDOWN] = "slowdown",           [TF_FINDING_STALL] = "stall",
-        [TF_FINDING_EFFICIENCY_DROP] = "unexplained", [TF_FINDING_IMBALANCE] = "imbalance",
-        [TF_FINDING_THREAD_IMBALANCE] = "imbalance",  [TF_FINDING_SERIAL] = "serialisation",
-        [TF_FINDING_LATE_SENDER] = "late-sender",     [TF_FINDING_COLLECTIVE_WAIT] = "imbalance",
-        [TF_FINDING_COMMUNICATION] = "transfer",      [TF_FINDING_MEMORY] = "memory",
-    };
+#define NAME(id, name) name,
+    static const char *const names[] = {TF_FINDING_KINDS(NAME)};
     return names[kind];
+}
+
+struct tf_source_place tf_place_of(const struct tf_profile *profile,
+                                   const struct tf_finding *finding)
+{
+    if (finding->file)
+        return (struct tf_source_place){finding->file, finding->line};
+    if (finding->function >= profile->functions.count)
+        return (struct tf_source_place){"", 0};
+    const struct tf_profile_function *function = &profile->functions.at[finding->function];
+    return (struct tf_source_place){function->line ? function->file : "", function->line};
+}
+
+char *tf_describe_change(const struct tf_profile *profile, const struct tf_finding *finding)
+{
+    if (tf_is_ending(finding) || finding->kind == TF_FINDING_UNEXPLAINED)
+        return tf_copy_text("");
+    struct tf_phrase gain = {""};
+    if (finding->cost > 0)
+        gain = tf_phrase("about %s (%.0f %% of the run)", tf_time(finding->cost).text,
+                         100 * finding->cost / tf_time_held(profile));
+    if (finding->function == TF_NONE)
+        return *gain.text ? tf_format("Without it the job would gain %s.", gain.text)
+                          : tf_copy_text("");
+    struct tf_source_place place = tf_place_of(profile, finding);
+    return tf_format("Change %s%s%s%s%s%s.", tf_function_label(profile, finding->function),
+                     place.line ? " at " : "", basename(place.file),
+                     place.line ? tf_phrase(":%u", place.line).text : "",
+                     *gain.text ? ", to gain " : "", gain.text);
 }
 
 struct tf_phrase tf_rank_phrase(const struct tf_profile *profile, uint32_t rank)
@@ -55,13 +78,23 @@ const char *tf_function_label(const struct tf_profile *profile, uint32_t functio
     return profile->functions.at[function].label ?: profile->functions.at[function].name;
 }
 
+void tf_finding_free(struct tf_finding *finding)
+{
+    free(finding->ranks.at);
+    free(finding->headline);
+    free(finding->detail);
+    free(finding->evidence);
+    free(finding->advice);
+    free(finding->file);
+    TF_EACH (line, finding->listing)
+        free(*line);
+    free((void *)finding->listing.at);
+}
+
 void tf_findings_free(struct tf_findings *found)
 {
-    TF_EACH (finding, found->findings) {
-        free(finding->ranks.at);
-        free(finding->headline);
-        free(finding->detail);
-    }
+    TF_EACH (finding, found->findings)
+        tf_finding_free(finding);
     TF_EACH (gap, found->gaps) {
         free(gap->lack);
         free(gap->advice);

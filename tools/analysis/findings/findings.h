@@ -13,18 +13,35 @@
 /* A loss of less is never a finding. */
 #define TF_NOTICEABLE_NS 50e6
 
-/* In the order in which they are shown: causes before their effects. */
-enum tf_finding_kind {
-    TF_FINDING_SLOWDOWN,
-    TF_FINDING_STALL,
-    TF_FINDING_EFFICIENCY_DROP,
-    TF_FINDING_IMBALANCE,
-    TF_FINDING_THREAD_IMBALANCE,
-    TF_FINDING_SERIAL,
-    TF_FINDING_LATE_SENDER,
-    TF_FINDING_COLLECTIVE_WAIT,
-    TF_FINDING_COMMUNICATION,
-    TF_FINDING_MEMORY,
+/* X(identifier, the word for scripts). The first three say how the job ended, and are shown first.
+ * All others go by their cost. */
+#define TF_FINDING_KINDS(X)                                                                        \
+    X(CRASH, "crash")                                                                              \
+    X(DEADLOCK, "deadlock")                                                                        \
+    X(HANG, "hang")                                                                                \
+    X(SLOWDOWN, "slowdown")                                                                        \
+    X(SPIKES, "spikes")                                                                            \
+    X(STALL, "stall")                                                                              \
+    X(LOCK, "lock")                                                                                \
+    X(IO, "io")                                                                                    \
+    X(PLACEMENT, "placement")                                                                      \
+    X(BUSY_MACHINE, "busy-machine")                                                                \
+    X(IMBALANCE, "imbalance")                                                                      \
+    X(SERIALISATION, "serialisation")                                                              \
+    X(LATE_SENDER, "late-sender")                                                                  \
+    X(LATE_RECEIVER, "late-receiver")                                                              \
+    X(TRANSFER, "transfer")                                                                        \
+    X(MEMORY, "memory")                                                                            \
+    X(UNEXPLAINED, "unexplained")
+
+#define TF_ENUMERATOR(id, name) TF_FINDING_##id,
+enum tf_finding_kind { TF_FINDING_KINDS(TF_ENUMERATOR) };
+#undef TF_ENUMERATOR
+
+/* A stretch of one thread's timeline, in ns. There is none if `to` is 0. */
+struct tf_spot {
+    uint32_t rank, thread;
+    double from, to;
 };
 
 struct tf_finding {
@@ -34,10 +51,22 @@ struct tf_finding {
     uint32_t thread;          /* of the first rank, or TF_NONE if it is about no single one */
     TF_ARRAY(uint32_t) ranks; /* where it was found, the worst first; none if it is about all */
     double from, to;          /* when, in ns */
-    double cost;              /* about how many ns were lost; 0 for memory */
-    char *headline, *detail;  /* a sentence or two each, on one line */
-    const char *advice;       /* what to do about it, or "" */
+    double cost;              /* about how much sooner the job would end without it, in ns */
+    /* One case of it that the timeline has, and a wait that this caused. Either may be none. */
+    struct tf_spot cause, wait;
+    /* The finding owns these texts. Each is one line, and all but the first two may be null. */
+    char *headline, *detail;
+    char *evidence; /* what the figures rest on */
+    char *advice;   /* what to try */
+    char *file;     /* with `line`: the place to change, if it is not where `function` begins */
+    uint32_t line;
+    TF_ARRAY(char *) listing; /* lines to show as they are, such as a stack */
 };
+
+static inline bool tf_is_ending(const struct tf_finding *finding)
+{
+    return finding->kind <= TF_FINDING_HANG;
+}
 
 /* Something that the trace does not have, and how to get it ("" if there is no way). */
 struct tf_gap {
@@ -56,8 +85,21 @@ struct tf_finding *tf_add_finding(struct tf_findings *found, const struct tf_pro
 void tf_add_gap(struct tf_findings *found, char *lack, const char *advice);
 void tf_findings_free(struct tf_findings *found);
 
-/* "imbalance": the word for scripts, which several kinds may share. */
+void tf_finding_free(struct tf_finding *finding);
+
 const char *tf_finding_kind_name(enum tf_finding_kind kind);
+
+/* The place to change. `file` is "" and `line` 0 if they are unknown. */
+struct tf_source_place {
+    const char *file;
+    uint32_t line;
+};
+
+struct tf_source_place tf_place_of(const struct tf_profile *profile,
+                                   const struct tf_finding *finding);
+/* "Change relax at heat.c:41, to gain about 2.10 s (23 % of the run).", or as much of that as is
+ * known, or "". To be freed. */
+char *tf_describe_change(const struct tf_profile *profile, const struct tf_finding *finding);
 
 /* "rank 3 on node17" */
 struct tf_phrase tf_rank_phrase(const struct tf_profile *profile, uint32_t rank);

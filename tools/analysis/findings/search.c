@@ -6,7 +6,16 @@
 #include "read/archive/matcher.h"
 
 /* X(name) stands for tf_NAME_detector. Gaps are listed in this order. */
-#define DETECTORS(X) X(slowdown) X(imbalance) X(waits) X(memory_growth) X(gaps) X(stalls)
+// clang-format off
+#define DETECTORS(X) \
+    X(slowdown) \
+    X(threads) \
+    X(imbalance) \
+    X(waits) \
+    X(memory_growth) \
+    X(gaps) \
+    X(stalls)
+// clang-format on
 
 #define DECLARE(name) extern const struct tf_detector tf_##name##_detector;
 DETECTORS(DECLARE)
@@ -89,8 +98,10 @@ static void run_detectors(struct tf_archive *archive, const struct tf_profile *p
 static int by_importance(const void *left, const void *right)
 {
     const struct tf_finding *a = left, *b = right;
-    TF_ORDER_BY(a->kind, b->kind);
+    if (tf_is_ending(a) || tf_is_ending(b))
+        TF_ORDER_BY(a->kind, b->kind);
     TF_ORDER_BY(b->cost, a->cost);
+    TF_ORDER_BY(a->kind, b->kind);
     return 0;
 }
 

@@ -336,7 +336,7 @@ static void find_efficiency_drop(struct tf_findings *found, const struct tf_prof
     if (length.in < TF_LASTING_NS || efficiency.in * FACTOR_LASTING > efficiency.out ||
         efficiency.out - efficiency.in < LEAST_EFFICIENCY_DROP)
         return;
-    struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_EFFICIENCY_DROP);
+    struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_UNEXPLAINED);
     finding->from = tf_grid_time(grid, (unsigned)segment.first);
     finding->to = tf_grid_time(grid, (unsigned)segment.end);
     finding->cost = length.in * (1 - efficiency.in / efficiency.out);

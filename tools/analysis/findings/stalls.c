@@ -29,7 +29,8 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
         finding->detail =
             tf_format("It has about %s in all, and was throttled: these were found by sampling.",
                       tf_plural(function->calls, "call").text);
-        finding->advice = "The timeline has such calls, with the attribute 'estimated'.";
+        finding->advice =
+            tf_copy_text("The timeline has such calls, with the attribute 'estimated'.");
     }
 }
 

@@ -134,7 +134,7 @@ static void judge(struct tf_findings *found, const struct tf_profile *profile,
     if (!one_cause && (run < TF_LASTING_NS || mean < LASTING_SHARE * run))
         return;
     struct tf_finding *finding = tf_add_finding(
-        found, profile, kind == MESSAGES ? TF_FINDING_LATE_SENDER : TF_FINDING_COLLECTIVE_WAIT);
+        found, profile, kind == MESSAGES ? TF_FINDING_LATE_SENDER : TF_FINDING_IMBALANCE);
     uint32_t region = largest(sums->by_region, archive->regions.count);
     *TF_APPEND(finding->ranks) = culprit;
     finding->function = tf_excess_function(profile, &profile->ranks.at[culprit], mean / 5);

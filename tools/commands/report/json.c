@@ -83,13 +83,18 @@ static void emit_run(struct tf_json_writer *json, const struct tf_analysis *anal
     tf_emit_close(json, '}');
 }
 
-static int by_cost(const void *left, const void *right)
+static void emit_spot(struct tf_json_writer *json, const char *key, const struct tf_spot *spot)
 {
-    const struct tf_finding *a = *(const struct tf_finding *const *)left;
-    const struct tf_finding *b = *(const struct tf_finding *const *)right;
-    TF_ORDER_BY(b->cost, a->cost);
-    TF_ORDER_BY(a, b);
-    return 0;
+    if (spot->to <= 0) {
+        tf_emit_null(json, key);
+        return;
+    }
+    tf_emit_open(json, key, '{');
+    tf_emit_count(json, "rank", spot->rank);
+    tf_emit_count(json, "thread", spot->thread);
+    tf_emit_ns(json, "from_ns", spot->from);
+    tf_emit_ns(json, "to_ns", spot->to);
+    tf_emit_close(json, '}');
 }
 
 static void emit_finding(struct tf_json_writer *json, const struct tf_profile *profile,
@@ -99,6 +104,8 @@ static void emit_finding(struct tf_json_writer *json, const struct tf_profile *p
     tf_emit_open(json, NULL, '{');
     tf_emit_text(json, "kind", tf_finding_kind_name(finding->kind));
     emit_function_name(json, "function", profile, finding->function);
+    tf_emit_text(json, "file", tf_place_of(profile, finding).file);
+    tf_emit_count(json, "line", tf_place_of(profile, finding).line);
     emit_function_name(json, "waits_in", profile, finding->waits_in);
     tf_emit_open(json, "ranks", '[');
     TF_EACH (rank, finding->ranks)
@@ -110,22 +117,24 @@ static void emit_finding(struct tf_json_writer *json, const struct tf_profile *p
     tf_emit_ns(json, "to_ns", finding->to);
     tf_emit_ns(json, "cost_ns", finding->cost);
     tf_emit_text(json, "text", text);
-    tf_emit_text(json, "advice", finding->advice);
+    tf_emit_open(json, "listing", '[');
+    TF_EACH (line, finding->listing)
+        tf_emit_text(json, NULL, *line);
+    tf_emit_close(json, ']');
+    tf_emit_text(json, "evidence", finding->evidence ?: "");
+    tf_emit_text(json, "advice", finding->advice ?: "");
+    emit_spot(json, "cause", &finding->cause);
+    emit_spot(json, "wait", &finding->wait);
     tf_emit_close(json, '}');
     free(text);
 }
 
 static void emit_findings(struct tf_json_writer *json, const struct tf_analysis *analysis)
 {
-    TF_ARRAY(const struct tf_finding *) sorted = {0};
-    TF_EACH (finding, analysis->found.findings)
-        *TF_APPEND(sorted) = finding;
-    tf_sort((void *)sorted.at, sorted.count, sizeof *sorted.at, by_cost);
     tf_emit_open(json, "findings", '[');
-    TF_EACH (finding, sorted)
-        emit_finding(json, analysis->profile, *finding);
+    TF_EACH (finding, analysis->found.findings)
+        emit_finding(json, analysis->profile, finding);
     tf_emit_close(json, ']');
-    free((void *)sorted.at);
 }
 
 /* `efficiency` is null if there is none. */

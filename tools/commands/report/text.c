@@ -53,15 +53,28 @@ static void print_run(const struct tf_profile *profile, const struct tf_overview
             puts(lines[i]);
 }
 
-static void print_findings(const struct tf_findings *found, size_t most)
+static void print_finding(const struct tf_profile *profile, const struct tf_finding *finding,
+                          size_t number)
 {
+    char *change = tf_describe_change(profile, finding);
+    print_line(tf_phrase("%3zu. ", number).text, finding->headline);
+    if (*finding->detail)
+        print_line("     ", finding->detail);
+    TF_EACH (line, finding->listing)
+        print_line("       ", *line);
+    const char *lines[] = {change, finding->advice, finding->evidence};
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
+        if (lines[i] && *lines[i])
+            print_line(lines[i] == finding->evidence ? "     Evidence: " : "     ", lines[i]);
+    free(change);
+}
+
+static void print_findings(const struct tf_analysis *analysis, size_t most)
+{
+    const struct tf_findings *found = &analysis->found;
     puts(found->findings.count ? "\nFindings" : "\nFindings\n  None: nothing stands out.");
-    for (size_t i = 0; i < found->findings.count && i < most; i++) {
-        print_line(tf_phrase("%3zu. ", i + 1).text, found->findings.at[i].headline);
-        print_line("     ", found->findings.at[i].detail);
-        if (*found->findings.at[i].advice)
-            print_line("     ", found->findings.at[i].advice);
-    }
+    for (size_t i = 0; i < found->findings.count && i < most; i++)
+        print_finding(analysis->profile, &found->findings.at[i], i + 1);
     tf_print_rest(found->findings.count, most);
 }
 
@@ -218,7 +231,7 @@ void tf_print_report(const struct tf_analysis *analysis, struct tf_report_sectio
 {
     const struct tf_profile *profile = analysis->profile;
     print_run(profile, &analysis->overview, sections.all);
-    print_findings(&analysis->found, sections.all ? SIZE_MAX : MOST_FINDINGS);
+    print_findings(analysis, sections.all ? SIZE_MAX : MOST_FINDINGS);
     print_efficiency(profile, &analysis->overview);
     print_functions(analysis, sections.all);
     if (sections.by_library)

@@ -56,7 +56,7 @@ static json_t *list_findings(const struct tf_catalog *catalog, const struct tf_f
         json_t *finding =
             tf_page_pack("{so so}", "headline", tf_page_text(at->headline, LONGEST_LINE), "detail",
                          tf_page_text(at->detail, LONGEST_LINE));
-        tf_page_set(finding, "advice", tf_page_text(at->advice, LONGEST_LINE));
+        tf_page_set(finding, "advice", tf_page_text(at->advice ?: "", LONGEST_LINE));
         tf_page_set(finding, "from", tf_page_count((uint64_t)fmax(at->from, 0)));
         tf_page_set(finding, "to", tf_page_count((uint64_t)fmax(at->to, 0)));
         tf_page_set(finding, "rank", at->ranks.count ? json_integer(at->ranks.at[0]) : json_null());
