@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analysis/windows.h"
-#include "settings/text.h"
+#include "read/profile/stacks.h"
 
 /* Of a function's time, for one owner to stand for it. */
 #define MAIN_OWNER_SHARE 0.6
@@ -13,16 +13,9 @@
 static bool is_in_system(const struct tf_profile *profile,
                          const struct tf_profile_function *function)
 {
-    static const char *const libraries[] = {
-        "libc.",     "libc-",      "libm.",  "libm-",        "libmvec.", "libpthread", "ld-",
-        "libgcc_s.", "libstdc++.", "libc++", "libgfortran.", "libgomp.", "libomp.",    "libiomp5."};
     if (!function->modules.count)
         return function->name[0] == '(';
-    const char *file = basename(profile->modules.at[function->modules.at->module].path);
-    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
-        if (tf_starts_with(file, libraries[i]))
-            return true;
-    return false;
+    return tf_is_system_library(basename(profile->modules.at[function->modules.at->module].path));
 }
 
 uint32_t *tf_owners_of(const struct tf_profile *profile, const struct tf_profile_thread *thread)

@@ -8,8 +8,10 @@
 void tf_leave_out_rank(struct tf_profile_rank *rank)
 {
     char *host = tf_copy_text(rank->host);
+    struct tf_profile_ending ending = rank->ending;
+    rank->ending.stack.at = NULL;
     tf_profile_rank_free(rank);
-    *rank = (struct tf_profile_rank){.host = host, .missing = true};
+    *rank = (struct tf_profile_rank){.host = host, .missing = true, .ending = ending};
 }
 
 /* Something that the intervals have, in all of them and in the part. */

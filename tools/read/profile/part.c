@@ -63,18 +63,23 @@ static void choose_source(struct tf_profile *profile)
     }
 }
 
-/* The timeline knows neither how long a rank waited for a CPU, nor which idle threads are workers.
- */
-static void take_over(struct tf_profile_rank *rank, const struct tf_profile_rank *stored)
+/* The timeline does not know how long a rank waited for a CPU, which idle threads are workers, or
+ * how it ended. */
+static void take_over(struct tf_profile_rank *rank, struct tf_profile_rank *stored)
 {
+    rank->ending = stored->ending;
+    stored->ending.stack.at = NULL;
     TF_EACH (interval, rank->intervals)
         TF_EACH (own, stored->intervals)
             interval->run_queue_wait +=
                 own->run_queue_wait * tf_overlap(&own->all, interval->all.start, interval->all.end);
     TF_EACH (thread, rank->threads)
         TF_EACH (own, stored->threads)
-            if (own->index == thread->index)
+            if (own->index == thread->index) {
                 thread->is_worker = own->is_worker;
+                thread->stack = own->stack;
+                own->stack = (tf_frame_list){0};
+            }
 }
 
 static bool read_again_from_timeline(struct tf_profile *profile, const char *path,

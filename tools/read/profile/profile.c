@@ -63,10 +63,12 @@ void tf_profile_rank_free(struct tf_profile_rank *rank)
     TF_EACH (thread, rank->threads) {
         free(thread->name);
         free(thread->paths.at);
+        free(thread->stack.at);
     }
     TF_EACH (interval, rank->intervals)
         free(interval->shares.at);
     free(rank->host);
+    free(rank->ending.stack.at);
     free(rank->threads.at);
     free(rank->intervals.at);
     free(rank->sent.at);
@@ -93,6 +95,8 @@ void tf_profile_free(struct tf_profile *profile)
         tf_profile_rank_free(rank);
     tf_summary_free(profile->summary);
     tf_names_free(&profile->hosts);
+    tf_names_free(&profile->frame_texts);
+    tf_map_free(&profile->frame_functions);
     free(profile->functions.at);
     free(profile->ranks.at);
     free(profile->windows.at);

@@ -9,6 +9,7 @@
 #include "common/map.h"
 #include "flush/tree/flags.h"
 #include "image/format.h"
+#include "read/profile/ending.h"
 #include "read/summary/summary.h"
 #include "settings/ranges.h"
 
@@ -76,6 +77,7 @@ struct tf_profile_thread {
     uint64_t samples;       /* that it holds, if that is its kind */
     bool has_lane;          /* the intervals tell its time apart from that of other threads */
     double in_part[TF_ACTIVITY_N]; /* and then this is what they have of it in the part */
+    tf_frame_list stack;           /* where it was, if its rank did not finish */
 };
 
 struct tf_profile_share {
@@ -106,6 +108,7 @@ struct tf_profile_rank {
     uint32_t node; /* its host's index in `hosts` */
     bool missing;  /* it left no image, or is not in the slice or the part */
     uint64_t start, end;
+    struct tf_profile_ending ending; /* also if it is not in the part */
     uint32_t workers;
     uint32_t share_limit; /* an interval with this many shares may lack functions; 0: none does */
     TF_ARRAY(struct tf_profile_thread) threads; /* the main thread is the first */
@@ -147,7 +150,10 @@ struct tf_profile {
     tf_window_list windows;     /* those of the summary, or else of the archive's markers */
     struct tf_names hosts;
     TF_ARRAY(struct tf_profile_module) modules;
-    TF_ARRAY(struct tf_profile_function) functions; /* by the index of their region */
+    /* By the index of their region. Those that are only known from a stack come last. */
+    TF_ARRAY(struct tf_profile_function) functions;
+    struct tf_names frame_texts;
+    struct tf_map frame_functions; /* by the indexes of a frame's name and file among those */
     TF_ARRAY(struct tf_profile_rank) ranks;
 };
 

@@ -9,6 +9,7 @@
 #include "read/archive/files.h"
 #include "read/profile/code.h"
 #include "read/profile/rated.h"
+#include "read/profile/stacks.h"
 #include "read/summary/json.h"
 
 static json_int_t field(const json_t *array, size_t index)
@@ -211,6 +212,7 @@ static bool read_rank(struct tf_profile *profile, const json_t *source)
     TF_EACH_ITEM (thread, json_object_get(source, "threads"))
         if (!read_thread(profile, TF_APPEND(rank->threads), thread))
             return false;
+    tf_profile_read_ending(profile, source);
     TF_EACH_ITEM (untimed, json_object_get(source, "untimed"))
         if (amount(untimed, 0) < profile->functions.count)
             profile->functions.at[amount(untimed, 0)].calls += amount(untimed, 1);

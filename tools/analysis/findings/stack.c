@@ -1,0 +1,129 @@
+#include "analysis/findings/stack.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "settings/text.h"
+
+#define NAME_WIDTH 60
+#define FILE_WIDTH 40
+
+/* The first of the user's frames from `index` on, or the count. */
+static size_t next_of_user(const tf_frame_list *stack, size_t index)
+{
+    while (index < stack->count && stack->at[index].owner != TF_OWNER_USER)
+        index++;
+    return index;
+}
+
+static bool is_system_header(const char *file)
+{
+    return tf_starts_with(file, "/usr/include/") || strstr(file, "/include/c++/") ||
+           strstr(file, "/lib/gcc/") || strstr(file, "/lib/clang/");
+}
+
+const struct tf_profile_frame *tf_user_frame(const tf_frame_list *stack)
+{
+    const struct tf_profile_frame *first = NULL;
+    TF_EACH (frame, *stack) {
+        if (frame->owner != TF_OWNER_USER || is_system_header(frame->file))
+            continue;
+        if (frame->line || frame->recorded || !strstr(frame->module, ".so"))
+            return first && !frame->line && !frame->recorded ? first : frame;
+        first = first ?: frame;
+    }
+    return first;
+}
+
+const struct tf_profile_frame *tf_called_frame(const tf_frame_list *stack)
+{
+    size_t index = next_of_user(stack, 0);
+    /* Of ours, only what stands in for a function of libc or OpenMP has a name to show. */
+    for (const struct tf_profile_frame *frame; index-- > 0;) {
+        frame = &stack->at[index];
+        if (!tf_starts_with(frame->name, "tf_") && !tf_starts_with(frame->name, "tracefit_") &&
+            strcmp(frame->name, "abort_for_program") != 0)
+            return frame;
+        if (frame->owner == TF_OWNER_TRACEFIT && frame->name[0] == 't')
+            break;
+    }
+    return NULL;
+}
+
+void tf_blame_stack(struct tf_finding *finding, const tf_frame_list *stack)
+{
+    const struct tf_profile_frame *frame = tf_user_frame(stack);
+    if (!frame)
+        return;
+    finding->function = frame->function;
+    free(finding->file);
+    finding->file = frame->line ? tf_copy_text(frame->file) : NULL;
+    finding->line = frame->line;
+}
+
+int tf_compare_stacks(const tf_frame_list *a, const tf_frame_list *b)
+{
+    for (size_t i = 0, j = 0;; i++, j++) {
+        i = next_of_user(a, i);
+        j = next_of_user(b, j);
+        if (i == a->count || j == b->count)
+            return (i < a->count) - (j < b->count);
+        TF_ORDER_BY(a->at[i].function, b->at[j].function);
+        TF_ORDER_BY(a->at[i].line, b->at[j].line);
+    }
+}
+
+struct tf_phrase tf_frame_phrase(const struct tf_profile_frame *frame)
+{
+    /* Open MPI and MPICH have both names for one function. */
+    const char *whole = frame->name + tf_starts_with(frame->name, "PMPI_");
+    struct tf_phrase name = tf_short_name(whole, NAME_WIDTH);
+    if (frame->line && frame->owner == TF_OWNER_USER)
+        return tf_phrase("%s at %s:%u", name.text,
+                         tf_short_name(basename(frame->file), FILE_WIDTH).text, frame->line);
+    if (!strstr(frame->module, ".so") || tf_starts_with(frame->module, "libtracefit") ||
+        tf_starts_with(whole, "MPI_") || tf_starts_with(whole, frame->module))
+        return name;
+    return tf_phrase("%s in %s", name.text, tf_short_name(frame->module, FILE_WIDTH).text);
+}
+
+static bool is_same_place(const struct tf_profile_frame *a, const struct tf_profile_frame *b)
+{
+    return a->name == b->name && a->file == b->file && a->line == b->line;
+}
+
+static bool came_before(const tf_frame_list *stack, const struct tf_profile_frame *frame)
+{
+    for (const struct tf_profile_frame *inner = stack->at; inner < frame; inner++)
+        if (is_same_place(inner, frame))
+            return true;
+    return false;
+}
+
+static bool comes_again(const tf_frame_list *stack, const struct tf_profile_frame *frame)
+{
+    for (const struct tf_profile_frame *outer = frame + 1; outer < stack->at + stack->count; outer++)
+        if (is_same_place(outer, frame))
+            return true;
+    return false;
+}
+
+void tf_list_stack(struct tf_finding *finding, const tf_frame_list *stack, unsigned most)
+{
+    const struct tf_profile_frame *called = tf_called_frame(stack);
+    unsigned count = 0;
+    TF_EACH (frame, *stack) {
+        if (frame != called && (frame->owner != TF_OWNER_USER || came_before(stack, frame)))
+            continue;
+        if (++count <= most)
+            *TF_APPEND(finding->listing) =
+                tf_format("  %s%s%s", tf_frame_phrase(frame).text,
+                          frame->inlined && frame != called ? ", inlined" : "",
+                          frame != called && comes_again(stack, frame) ? ", recursively" : "");
+    }
+    if (most && count > most) {
+        char **last = &finding->listing.at[finding->listing.count - 1];
+        free(*last);
+        *last = tf_format("  and %s", tf_plural(count - most + 1, "more caller").text);
+    }
+}

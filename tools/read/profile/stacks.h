@@ -1,0 +1,14 @@
+/* Reads the stacks and endings of profile.jsonl, and says whose code each frame is. */
+#ifndef TF_PROFILE_STACKS_H
+#define TF_PROFILE_STACKS_H
+
+#include "read/profile/profile.h"
+
+/* For the line of the latest rank, once its threads are read. A function of the user's that is on
+ * a stack but has no region is added to the profile's. */
+void tf_profile_read_ending(struct tf_profile *profile, const json_t *source);
+
+/* Whether the file of this name is the C library, or the runtime of a language or of OpenMP. */
+bool tf_is_system_library(const char *name);
+
+#endif
