@@ -25,8 +25,8 @@ struct tf_series {
 
 struct tf_interval {
     uint64_t start, end;
-    float starved; /* for how long the main thread waited for a CPU */
-    uint32_t reserved;
+    float starved;  /* for how long the main thread waited for a CPU */
+    uint32_t paths; /* about how many of its paths it called; after a merge, the higher count */
 };
 
 /* Lane i is the thread with index i, except for the last two. They sum up the threads beyond:

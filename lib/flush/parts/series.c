@@ -210,6 +210,7 @@ static void write_interval(struct tf_flush *flush, const struct series *series,
         tf_json_close(json, ']');
     }
     tf_json_close(json, ']');
+    tf_json_uint(json, NULL, row->stored->paths);
     tf_json_close(json, ']');
 }
 

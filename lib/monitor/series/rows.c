@@ -1,6 +1,7 @@
 #include "monitor/series/rows.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/assert.h"
 
@@ -60,6 +61,7 @@ static void add_up(const struct tf_series *series, struct tf_interval *sum,
 {
     sum->start = early->start;
     sum->starved = early->starved + late->starved;
+    sum->paths = MAX(early->paths, late->paths);
     for (uint32_t lane = 0; lane < series->lanes; lane++)
         for (unsigned activity = 0; activity < TF_ACTIVITY_N; activity++)
             tf_lanes_of(sum)[lane].time[activity] =

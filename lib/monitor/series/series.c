@@ -17,6 +17,7 @@
 #define SHARE_OF_TABLES 12U
 /* Regions with higher ids count in their threads' lanes only. */
 #define MAX_REGIONS 65536U
+#define PATH_BUCKETS 1024U
 
 struct total {
     uint64_t exclusive, calls;
@@ -28,6 +29,10 @@ static struct {
     uint64_t sampled; /* the part of `now.exclusive` that samples found in other functions */
 } regions[MAX_REGIONS];
 static uint64_t threads[TF_MAX_THREADS + 1][TF_ACTIVITY_N];
+/* The calls of the main thread's paths. Those that share a bucket count as one. */
+static struct path_bucket {
+    uint32_t before, now;
+} buckets[PATH_BUCKETS];
 
 static struct tf_rows rows;
 static uint64_t last_time, last_run_queue_wait_ns;
@@ -85,6 +90,9 @@ static uint64_t read_thread(struct tf_thread *thread, uint64_t time, struct tf_i
             continue;
         }
         sums[region->activity] += exclusive;
+        if (thread->index == 0 && !(region->flags & TF_REGION_THROTTLED))
+            buckets[tf_ref_of(path) / sizeof *path % PATH_BUCKETS].now +=
+                (uint32_t)TF_LOAD(path->calls);
         worker |= region->class_ == TF_CLASS_OPENMP || region->activity == TF_ACTIVITY_MPI;
         if (region->id < MAX_REGIONS) {
             regions[region->id].now.exclusive += exclusive;
@@ -102,6 +110,16 @@ static uint64_t read_thread(struct tf_thread *thread, uint64_t time, struct tf_i
     return count;
 }
 
+static uint32_t count_called_paths(void)
+{
+    uint32_t count = 0;
+    for (struct path_bucket *bucket = buckets; bucket < buckets + PATH_BUCKETS; bucket++) {
+        count += bucket->now != bucket->before;
+        *bucket = (struct path_bucket){.before = bucket->now};
+    }
+    return count;
+}
+
 static uint64_t record_interval(uint64_t time)
 {
     struct tf_header *header = tf_image();
@@ -115,6 +133,7 @@ static uint64_t record_interval(uint64_t time)
     TF_FOR_EACH (struct tf_thread, thread, header->threads)
         if (thread->kind == TF_THREAD_PROGRAM || (thread->kind == TF_THREAD_SAMPLES && sampled))
             paths += read_thread(thread, time, row);
+    row->paths = count_called_paths();
     uint32_t count = TF_ACQUIRE(header->region_count);
     for (uint32_t id = 0; id < count && id < MAX_REGIONS; id++) {
         struct total *before = &regions[id].before, *now = &regions[id].now;

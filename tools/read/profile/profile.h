@@ -94,6 +94,7 @@ struct tf_profile_span {
 struct tf_profile_interval {
     struct tf_profile_span all, rated; /* the second between MPI_Init and MPI_Finalize */
     double run_queue_wait; /* for how long the main thread was runnable but had no CPU */
+    double paths;          /* about how many of its call paths it called; 0 if that is not known */
     TF_ARRAY(struct tf_profile_share) shares; /* the heaviest functions */
 };
 

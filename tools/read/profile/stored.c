@@ -164,6 +164,7 @@ static bool read_interval(const struct tf_profile *profile, struct tf_profile_ra
     interval->all.start = (double)amount(source, 0);
     interval->all.end = (double)amount(source, 1);
     interval->run_queue_wait = (double)amount(source, 2);
+    interval->paths = (double)amount(source, 5);
     TF_EACH_ITEM (times, json_array_get(source, 3))
         read_lane(profile, rank, json_array_get(lanes, times_index), times, &interval->all);
     TF_EACH_ITEM (share, json_array_get(source, 4)) {
