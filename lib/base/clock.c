@@ -6,6 +6,7 @@
 
 #ifdef TF_FAKE_CLOCK
 _Thread_local uint64_t tf_fake_ticks;
+uint64_t tf_shared_fake_ticks;
 struct tf_clock_state tf_clock = {true, 1000};
 #else
 struct tf_clock_state tf_clock = {false, 4000};

@@ -24,15 +24,16 @@ TF_EXPORT uint64_t tf_monotonic_ns(void);
 void tf_sleep_until(uint64_t deadline);
 
 #ifdef TF_FAKE_CLOCK
-/* Unit tests set the time themselves. */
+/* Unit tests set the time themselves: for each thread, or for all if the second is not 0. */
 extern _Thread_local uint64_t tf_fake_ticks;
+extern uint64_t tf_shared_fake_ticks;
 #endif
 
 /* For the fast path, which does not test which clock is in use: only if tf_clock_is_fast(). */
 TF_INLINE uint64_t tf_fast_ticks(void)
 {
 #ifdef TF_FAKE_CLOCK
-    return tf_fake_ticks;
+    return __atomic_load_n(&tf_shared_fake_ticks, __ATOMIC_SEQ_CST) ?: tf_fake_ticks;
 #else
     return TF_HAS_TSC ? tf_tsc_ticks() : tf_monotonic_ns() >> 2;
 #endif

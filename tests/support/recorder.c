@@ -28,6 +28,7 @@ void start_recorder_with_bins(uint64_t budget, uint32_t bin_size, const char *po
     struct tf_buffer_plan plan = {budget, bin_size, 0, tf_policy_axes(&settings.policy)};
     tf_buffer_complete_plan(&plan);
     tf_fake_ticks = 1000;
+    tf_shared_fake_ticks = 0;
     tf_thread_exit_init();
     tf_record_setup(mmap(NULL, budget, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
                     &plan, &settings.policy, TF_DETAIL_FULL);

@@ -111,12 +111,10 @@ END_TEST
 #define SHARED_STEPS 1500U
 #define CALLS_IN_STEP 80U
 
-static uint64_t shared_clock;
-
-/* Windows need one clock for all threads. */
+/* Windows need one clock for all threads, which goes on while one of them waits for the lock. */
 static void pass(uint64_t ticks)
 {
-    tf_fake_ticks = __atomic_add_fetch(&shared_clock, ticks, __ATOMIC_SEQ_CST);
+    __atomic_add_fetch(&tf_shared_fake_ticks, ticks, __ATOMIC_SEQ_CST);
 }
 
 static uint64_t starts[THREADS + 1][SHARED_STEPS * CALLS_IN_STEP];
@@ -127,7 +125,7 @@ static void do_steps_on_one_clock(void)
         if (i % CALLS_IN_STEP == 0)
             pass(2), enter_after(0, step);
         pass(2), enter_after(0, inner);
-        starts[tf_self->stored.index][i] = tf_fake_ticks;
+        starts[tf_self->stored.index][i] = tf_self->stored.top->start;
         pass(8), leave_after(0, inner);
         if ((i + 1) % CALLS_IN_STEP == 0)
             pass(2), leave_after(0, step);
@@ -153,7 +151,7 @@ START_TEST(a_window_has_the_calls_of_all_threads)
 {
     setenv("TRACEFIT_WINDOWS", "auto", 1);
     start(1 << 20, "duration");
-    shared_clock = tf_fake_ticks;
+    tf_shared_fake_ticks = tf_fake_ticks;
     pthread_t threads[THREADS];
     start_threads(threads, THREADS, work_on_one_clock);
     do_steps_on_one_clock();
@@ -195,7 +193,7 @@ START_TEST(windows_of_many_threads_cost_no_more_resolution)
     for (int i = 0; i < 2; i++) {
         setenv("TRACEFIT_WINDOWS", i ? "auto" : "off", 1);
         start(2 << 20, "duration");
-        shared_clock = tf_fake_ticks;
+        tf_shared_fake_ticks = tf_fake_ticks;
         pthread_t threads[TEAM];
         start_threads(threads, TEAM, work_in_turns);
         for (unsigned round = 1; round < 300; round++)
