@@ -18,6 +18,12 @@ static bool is_in_system(const struct tf_profile *profile,
     return tf_is_system_library(basename(profile->modules.at[function->modules.at->module].path));
 }
 
+bool tf_has_other_owner(const struct tf_profile *profile, uint32_t function)
+{
+    const struct tf_profile_function *own = &profile->functions.at[function];
+    return own->sampled && is_in_system(profile, own);
+}
+
 uint32_t *tf_owners_of(const struct tf_profile *profile, const struct tf_profile_thread *thread)
 {
     uint32_t *owners = tf_allocate(thread->paths.count, sizeof *owners);

@@ -8,6 +8,8 @@
  * for code that samples found in the system, such as "(blocked: sleep)" or memcpy: there it is the
  * nearest caller that the user could change. */
 uint32_t *tf_owners_of(const struct tf_profile *profile, const struct tf_profile_thread *thread);
+/* Whether it is such code. */
+bool tf_has_other_owner(const struct tf_profile *profile, uint32_t function);
 /* The one that answers for most of a function's time on a rank, or else the function itself. */
 uint32_t tf_main_owner(const struct tf_profile *profile, const struct tf_profile_rank *rank,
                        uint32_t function);
