@@ -13,6 +13,9 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--disable-dev-shm-usage", "--remote-debugging-pipe"]
 PATIENCE = 120
 CTRL, SHIFT = 2, 8
+# The browser itself acts on a key only if it has its code.
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, " ": 32, "PageUp": 33, "PageDown": 34, "End": 35,
+             "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 
 
 class Browser:
@@ -67,11 +70,33 @@ class Browser:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=scale, mobile=False)
 
-    def open(self, file):
+    def prefer(self, scheme):
+        self.call("Emulation.setEmulatedMedia",
+                  features=[{"name": "prefers-color-scheme", "value": scheme}])
+
+    def load(self, method, **params):
         self.events = []
-        self.call("Page.navigate", url=pathlib.Path(file).resolve().as_uri())
+        self.call(method, **params)
         while not self.seen("Page.loadEventFired"):
             self.receive()
+        self.settle()
+
+    def open(self, file, fragment=""):
+        """As someone who has not seen the page before."""
+        if self.eval("location.protocol") == "file:":
+            self.load("Page.navigate", url="about:blank")
+        self.call("Page.resetNavigationHistory")
+        self.load("Page.navigate", url=pathlib.Path(file).resolve().as_uri() + fragment)
+
+    def until(self, condition):
+        self.eval(f"new Promise(function check(done) {{ if ({condition}) done(); "
+                  "else setTimeout(check, 20, done); })")
+        self.settle()
+
+    def go(self, steps):
+        """Back or Forward, within the page."""
+        self.eval("new Promise(done => { addEventListener('popstate', () => done(), {once: true});"
+                  f"history.go({steps}); }})")
         self.settle()
 
     def eval(self, expression):
@@ -132,10 +157,25 @@ class Browser:
         rows = dict(zip(self.texts("#tooltip dt"), self.texts("#tooltip dd")))
         return (title[0], rows) if title else None
 
-    def press(self, key):
-        for kind in ("keyDown", "keyUp"):
-            self.call("Input.dispatchKeyEvent", type=kind, key=key)
+    def press(self, *keys, modifiers=0):
+        for key in keys:
+            text = "\r" if key == "Enter" else key if len(key) == 1 else ""
+            for kind in ("keyDown", "keyUp"):
+                self.call("Input.dispatchKeyEvent", type=kind, key=key, modifiers=modifiers,
+                          windowsVirtualKeyCode=KEY_CODES.get(key, 0),
+                          text=text if kind == "keyDown" else "")
         self.settle()
+
+    def focused(self, expression="it.textContent"):
+        return self.eval(f"(it => {expression})(document.activeElement)")
+
+    def tab_to(self, selector):
+        for _ in range(100):
+            self.call("Input.dispatchKeyEvent", type="rawKeyDown", key="Tab",
+                      windowsVirtualKeyCode=KEY_CODES["Tab"])
+            if self.focused(f"it.matches({json.dumps(selector)})"):
+                return self.settle()
+        raise AssertionError(f"Tab never gets to {selector}")
 
     def type(self, selector, text):
         self.each(selector, "(it.focus(), it.select())")

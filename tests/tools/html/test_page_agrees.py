@@ -105,8 +105,10 @@ def test_figures_and_findings_agree(make_trace):
     assert "".join(re.findall("The machine was busy.*", text)) == page["busyMachine"]
 
     assert section(text, "Findings") == [
-        finding[key] for finding in page["findings"] for key in ("headline", "detail", "advice")
-        if finding[key]]
+        line.strip() for finding in page["findings"]
+        for line in (finding["headline"], finding["detail"], *finding["listing"], finding["change"],
+                     finding["advice"], finding["evidence"] and "Evidence: " + finding["evidence"])
+        if line]
     assert section(text, "What the trace lacks") == [
         gap[key] for gap in page["lacks"] for key in ("lack", "advice") if gap[key]]
 
@@ -114,9 +116,11 @@ def test_figures_and_findings_agree(make_trace):
 def test_the_page_shows_what_the_text_says(browser):
     text = tracefit("report", slowdown_on_a_busy_machine()).stdout
     browser.open(make_page())
-    shown = browser.texts(".finding p")
-    assert shown[0] == " ".join(section(text, "Findings")[:2]) and "Slowdown" in shown[0]
-    assert shown[-1] in text and "waited for a CPU 25 %" in shown[-1]
+    shown = [line.strip() for text in browser.texts(".finding > div > *")
+             for line in text.splitlines()]
+    printed = section(text, "Findings")
+    assert [line for line in shown if line in printed] == printed and "Slowdown" in str(printed)
+    assert "waited for a CPU 25 %" in shown[-1] and shown[-1] in text
     assert "Parallel efficiency " + figures(browser)["Parallel efficiency"][:-1] in text
 
 

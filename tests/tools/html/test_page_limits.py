@@ -55,11 +55,11 @@ def test_512_ranks(browser):
     assert "every one of 32.8 µs or more" in browser.text("#timeline-note")
     assert "51,200 of 204,800 messages" in browser.text("#timeline-note")
     assert browser.text("#matrix-total") == "204,800 messages, 800 MiB"
-    assert "rank 170" in browser.text(".finding b")
+    assert "rank 170" in browser.text(".finding h3")
     title, rows = browser.hover(*place(browser, 0.1, 3 * LEVEL + 7 + 99.5))
     assert title in ("rank 99", "rank 100", "rank 101")
     assert rows["Computing"].endswith("mostly in solve")
-    browser.click(".finding button")
+    browser.click(".finding .show")
     assert not view_range(browser).startswith("0 ")
     assert browser.each("#timeline .search", "it.value") == ["solve"]
     browser.type("#rank-filter", "170")
@@ -117,7 +117,8 @@ def test_windows_stay_whole_where_the_rest_is_reduced(browser):
         browser.text("#timeline-note")
     browser.click("#window-buttons .slow")
     assert "The page has it in full" in browser.text("#window-note")
-    label = browser.each("#window-marks button", "it.ariaLabel")[-1 - windows.index(begun[-1])]
+    label = browser.each("#window-marks button", "it.ariaLabel")[
+        sorted(window["from"] for window in windows).index(begun[-1]["from"])]
     browser.click(f'#window-marks [aria-label="{label}"]')
     assert "The page has only its first" in browser.text("#window-note")
     assert "arrows" not in browser.text("#view-range")

@@ -1,45 +1,16 @@
 """Each view of the page, used as a person would, on a trace whose every figure is known."""
 import pytest
 
-from archives import Archive
 from browser import CTRL, SHIFT
-from page import (GUTTER, LEVEL, color_at, figures, legend_color, make_page, names, place, table,
-                  view_range)
+from page import GUTTER, LEVEL, color_at, figures, legend_color, names, place, table, view_range
 
-S = 10**9
 RANK_1 = 3 * LEVEL + 7
-
-
-@pytest.fixture(scope="module")
-def planted(tmp_path_factory):
-    """seconds  0    1    2    3    4    5    6    7    8    9    10
-       rank 0   |setup    |solve: assemble, then multiply |send |output
-       rank 1   |setup    |solve: multiply |MPI_Recv                |"""
-    archive = Archive(ranks=2)
-    for rank in (0, 1):
-        archive.add(rank, (0, "Enter", "main")).call(rank, "setup", 0, 2 * S)
-        archive.add(rank, (2 * S, "Enter", "solve"))
-    archive.call(0, "assemble", 2 * S, 3 * S).call(0, "multiply", 3 * S, 8 * S)
-    archive.add(0, (8 * S, "Leave", "solve")).send(0, 8 * S, peer=1, size=2048, tag=5)
-    archive.call(0, "output", 8 * S + 1, 10 * S)
-    archive.call(1, "multiply", 2 * S, 4 * S).add(1, (4 * S, "Leave", "solve"))
-    archive.receive(1, 4 * S, 10 * S, peer=0, size=2048, tag=5)
-    for rank in (0, 1):
-        archive.add(rank, (10 * S, "Leave", "main"))
-    folder = tmp_path_factory.mktemp("planted")
-    return make_page(archive.write(str(folder / "trace")), folder / "report.html")
-
-
-@pytest.fixture
-def page(browser, planted):
-    browser.open(planted)
-    return browser
 
 
 def test_headline_and_no_network(page, planted):
     assert figures(page) == {"Run time": "10.0 s", "Parallel efficiency": "70%",
                              "Load balance": "70%", "Communication": "100%", "Calls": "12"}
-    assert any("imbalance" in text and "rank 0" in text for text in page.texts(".finding b"))
+    assert any("imbalance" in text and "rank 0" in text for text in page.texts(".finding h3"))
     requests = page.seen("Network.requestWillBeSent")
     assert [request["request"]["url"] for request in requests] == [planted.as_uri()]
 

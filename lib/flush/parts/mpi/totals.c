@@ -191,21 +191,29 @@ static bool warn_of_divergences(struct tf_mpi_pairing *pairing)
     return true;
 }
 
-/* If every endpoint was stored, then those without a partner disagree with theirs. */
+/* If every endpoint was stored, then those without a partner disagree with theirs. But in a job
+ * that did not finish, the partner need not have got that far. */
 static void warn_of_mismatches(struct tf_flush *flush, const struct tf_mpi_sums *sums)
 {
+    const char *cut_short = NULL;
+    if (flush->job.missing)
+        cut_short = "they involve a missing rank, or were under way where the trace stops";
+    else if (flush->job.state != TF_IMAGE_FINISHED)
+        cut_short = "they were still under way where the trace stops";
     if (sums->sends == sums->messages && sums->receives == sums->messages &&
         sums->messages_kept < sums->messages)
-        tf_flush_warn(flush,
-                      "%" PRIu64 " messages have no arrows: their ends disagree on the size, the "
-                      "communicator, or the order of tags that share a counter",
-                      sums->messages - sums->messages_kept);
+        tf_flush_warn(flush, "%" PRIu64 " messages have no arrows: %s",
+                      sums->messages - sums->messages_kept,
+                      cut_short
+                          ?: "their ends disagree on the size, the communicator, or the "
+                             "order of tags that share a counter");
     if (sums->led == sums->collectives && !sums->shares &&
         sums->collectives_kept < sums->collectives)
-        tf_flush_warn(flush,
-                      "%" PRIu64 " collectives are calls only: their members disagree on the "
-                      "communicator, or started persistent ones in different orders",
-                      sums->collectives - sums->collectives_kept);
+        tf_flush_warn(flush, "%" PRIu64 " collectives are calls only: %s",
+                      sums->collectives - sums->collectives_kept,
+                      cut_short
+                          ?: "their members disagree on the communicator, or started "
+                             "persistent ones in different orders");
 }
 
 void tf_mpi_totals_gather(struct tf_flush *flush, void *state)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/picks.h"
 #include "commands/report/html/values.h"
@@ -27,6 +28,7 @@ struct tf_calls {
     const struct tf_catalog *catalog;
     const struct tf_lanes *lanes;
     struct tf_page_windows *windows;
+    struct tf_closeups *closeups;
     TF_ARRAY(struct call) kept;
     unsigned cut; /* the lowest band that is kept */
     uint64_t seen, too_deep;
@@ -40,12 +42,13 @@ struct tf_calls {
 };
 
 struct tf_calls *tf_calls_new(const struct tf_catalog *catalog, const struct tf_lanes *lanes,
-                              struct tf_page_windows *windows)
+                              struct tf_page_windows *windows, struct tf_closeups *closeups)
 {
     struct tf_calls *calls = tf_allocate(1, sizeof *calls);
     calls->catalog = catalog;
     calls->lanes = lanes;
     calls->windows = windows;
+    calls->closeups = closeups;
     calls->invocations = tf_allocate(catalog->others + 1, sizeof *calls->invocations);
     return calls;
 }
@@ -95,17 +98,30 @@ static void count(histogram cells, const struct call *call)
     cells[call->depth][call->class_][bits_in((call->end - call->start) >> 1)]++;
 }
 
+/* Close-ups are the last to go. */
+static bool is_in_closeup(const struct tf_calls *calls, const struct call *call)
+{
+    return calls->cut <= UINT8_MAX &&
+           tf_closeups_hold(calls->closeups, call->lane, call->start, call->end, call->band);
+}
+
 static bool stays(const struct tf_calls *calls, const struct call *call)
 {
-    return call->band >= calls->cut || tf_page_windows_hold(calls->windows, call->start, call->end);
+    return call->band >= calls->cut ||
+           tf_page_windows_hold(calls->windows, call->start, call->end) ||
+           is_in_closeup(calls, call);
 }
 
 static void drop_lowest_band(struct tf_calls *calls)
 {
-    size_t left = 0, held = 0;
-    TF_EACH (call, calls->kept)
-        held += tf_page_windows_hold(calls->windows, call->start, call->end);
-    tf_page_windows_give_way(calls->windows, held, calls->kept.count);
+    size_t left = 0, held = 0, others = 0;
+    TF_EACH (call, calls->kept) {
+        if (tf_page_windows_hold(calls->windows, call->start, call->end))
+            held++;
+        else
+            others += !is_in_closeup(calls, call);
+    }
+    tf_page_windows_give_way(calls->windows, held, held + others);
     calls->cut++;
     TF_EACH (call, calls->kept)
         if (stays(calls, call))
@@ -157,6 +173,7 @@ void tf_calls_add(struct tf_calls *calls, uint32_t function, size_t depth, uint6
     if (depth >= MOST_DEPTH || calls->lane == TF_NONE)
         return;
     call.band = band_of(calls, &call);
+    tf_closeups_count(calls->closeups, call.lane, start, end, call.band);
     if (stays(calls, &call))
         *TF_APPEND(calls->kept) = call;
     while (calls->kept.count > MOST_CALLS)
@@ -177,7 +194,8 @@ uint64_t tf_calls_unit(const struct tf_calls *calls)
 {
     if (tf_page_windows_hold(calls->windows, 0, UINT64_MAX))
         return 1;
-    uint64_t unit = resolution(calls) / UNITS_PER_RESOLUTION;
+    uint64_t finest = tf_closeups_shortest(calls->closeups) / UNITS_PER_RESOLUTION;
+    uint64_t unit = MIN(resolution(calls), finest) / UNITS_PER_RESOLUTION;
     return unit ? unit : 1;
 }
 

@@ -1,18 +1,19 @@
 /* The calls of the page's timeline. They are reduced much as the recorder reduces them:
  * when there is no more room, the lowest band is dropped. So memory is bounded, every call from
  * the resolution on is kept under its callers, and time steps thin out evenly. Calls that reach
- * into a held window stay whatever their band. */
+ * into a held window stay whatever their band, and a finding's close-up has a cut of its own. */
 #ifndef TF_HTML_CALLS_H
 #define TF_HTML_CALLS_H
 
 #include "commands/report/html/catalog.h"
+#include "commands/report/html/closeups.h"
 #include "commands/report/html/lanes.h"
 #include "commands/report/html/windows.h"
 
 struct tf_calls;
 
 struct tf_calls *tf_calls_new(const struct tf_catalog *catalog, const struct tf_lanes *lanes,
-                              struct tf_page_windows *windows);
+                              struct tf_page_windows *windows, struct tf_closeups *closeups);
 void tf_calls_free(struct tf_calls *calls);
 
 /* Takes each call of a location as it ends, with times in nanoseconds. */

@@ -1,7 +1,5 @@
 #include "commands/report/html/headline.h"
 
-#include <math.h>
-
 #include "analysis/reductions.h"
 #include "commands/report/html/values.h"
 #include "common/text.h"
@@ -46,27 +44,6 @@ static json_t *list_marks(const struct tf_summary *summary)
     return marks;
 }
 
-static json_t *list_findings(const struct tf_catalog *catalog, const struct tf_findings *found)
-{
-    json_t *list = tf_page_pack("[]");
-    for (size_t i = 0; i < found->findings.count && i < MOST_LINES; i++) {
-        const struct tf_finding *at = &found->findings.at[i];
-        uint32_t entry =
-            tf_catalog_entry(catalog, at->function != TF_NONE ? at->function : at->waits_in);
-        json_t *finding =
-            tf_page_pack("{so so}", "headline", tf_page_text(at->headline, LONGEST_LINE), "detail",
-                         tf_page_text(at->detail, LONGEST_LINE));
-        tf_page_set(finding, "advice", tf_page_text(at->advice ?: "", LONGEST_LINE));
-        tf_page_set(finding, "from", tf_page_count((uint64_t)fmax(at->from, 0)));
-        tf_page_set(finding, "to", tf_page_count((uint64_t)fmax(at->to, 0)));
-        tf_page_set(finding, "rank", at->ranks.count ? json_integer(at->ranks.at[0]) : json_null());
-        tf_page_set(finding, "region",
-                    entry == catalog->others ? json_null() : json_integer(entry));
-        tf_page_add(list, finding);
-    }
-    return list;
-}
-
 static json_t *list_gaps(const struct tf_findings *found)
 {
     json_t *list = tf_page_pack("[]");
@@ -92,7 +69,7 @@ static json_t *describe_part(const struct tf_analysis *analysis)
                         tf_page_text(analysis->overview.source.text, LONGEST_LINE));
 }
 
-json_t *tf_page_headline(const struct tf_catalog *catalog, const struct tf_analysis *analysis)
+json_t *tf_page_headline(const struct tf_analysis *analysis)
 {
     const struct tf_profile *profile = analysis->profile;
     const struct tf_overview *overview = &analysis->overview;
@@ -115,7 +92,6 @@ json_t *tf_page_headline(const struct tf_catalog *catalog, const struct tf_analy
     tf_page_set(page, "hostCount", tf_page_count(profile->hosts.texts.count));
     tf_page_set(page, "summary", describe_summary(profile->summary));
     tf_page_set(page, "marks", list_marks(profile->summary));
-    tf_page_set(page, "findings", list_findings(catalog, &analysis->found));
     tf_page_set(page, "lacks", list_gaps(&analysis->found));
     return page;
 }

@@ -1,5 +1,6 @@
 #include "commands/report/html/html.h"
 
+#include "commands/report/html/findings.h"
 #include "commands/report/html/headline.h"
 #include "commands/report/html/series.h"
 #include "commands/report/html/source.h"
@@ -15,11 +16,12 @@
 static void write_page(const struct tf_analysis *analysis, struct tf_survey *survey, FILE *file)
 {
     struct tf_catalog catalog = tf_catalog_new(analysis->profile);
-    json_t *page = tf_page_headline(&catalog, analysis);
+    json_t *page = tf_page_headline(analysis);
+    tf_page_set(page, "findings", tf_page_findings(&catalog, &analysis->found, &survey->lanes));
     tf_page_totals(page, &catalog, &analysis->overview);
     tf_page_set(page, "series", tf_page_series(&catalog, analysis->overview.parallelism));
     tf_page_set(page, "source", tf_page_source(&catalog, &analysis->lines));
-    tf_page_timeline(page, survey, &catalog, DATA_BYTES);
+    tf_page_timeline(page, survey, &catalog, &analysis->found, DATA_BYTES);
     tf_page_set(page, "faults", tf_page_count(tf_fault_total(&analysis->archive->faults)));
     fputs((const char *)tf_page_head, file);
     tf_page_dump(page, file);

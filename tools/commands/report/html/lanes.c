@@ -28,6 +28,14 @@ static int by_place(const void *left, const void *right)
     return 0;
 }
 
+static bool can_have_lane(const struct tf_archive *archive,
+                          const struct tf_archive_location *location)
+{
+    /* A slice keeps all ranks, with one event each at least, and a call takes two. */
+    bool empty = location->events < 2 && archive->events > archive->locations.count;
+    return location->type != OTF2_LOCATION_TYPE_METRIC && !empty;
+}
+
 struct tf_lanes tf_lanes_new(const struct tf_archive *archive)
 {
     size_t all = archive->locations.count;
@@ -38,9 +46,7 @@ struct tf_lanes tf_lanes_new(const struct tf_archive *archive)
     for (uint32_t i = 0; i < all; i++) {
         const struct tf_archive_location *location = &archive->locations.at[i];
         lanes.lanes[i] = TF_NONE;
-        /* A slice keeps all ranks, with one event each at least, and a call takes two. */
-        bool empty = location->events < 2 && archive->events > all;
-        if (location->type != OTF2_LOCATION_TYPE_METRIC && !empty)
+        if (can_have_lane(archive, location))
             candidates[lanes.threads++] = (struct ranked_lane){i, location->rank, location->thread};
     }
     lanes.count = lanes.threads < MOST_LANES ? lanes.threads : MOST_LANES;
@@ -52,6 +58,19 @@ struct tf_lanes tf_lanes_new(const struct tf_archive *archive)
     }
     free(candidates);
     return lanes;
+}
+
+void tf_lanes_add(struct tf_lanes *lanes, uint32_t rank, uint32_t thread)
+{
+    for (uint32_t i = 0; i < lanes->archive->locations.count; i++) {
+        const struct tf_archive_location *location = &lanes->archive->locations.at[i];
+        if (location->rank == rank && location->thread == thread && lanes->lanes[i] == TF_NONE &&
+            can_have_lane(lanes->archive, location)) {
+            lanes->locations[lanes->count] = i;
+            lanes->lanes[i] = lanes->count++;
+            return;
+        }
+    }
 }
 
 void tf_lanes_free(struct tf_lanes *lanes)

@@ -13,6 +13,8 @@ struct tf_lanes {
 };
 
 struct tf_lanes tf_lanes_new(const struct tf_archive *archive);
+/* Makes sure that a thread of the archive has a lane. If it had none, it gets the last. */
+void tf_lanes_add(struct tf_lanes *lanes, uint32_t rank, uint32_t thread);
 void tf_lanes_free(struct tf_lanes *lanes);
 
 #endif

@@ -75,17 +75,18 @@ static json_t *list_lanes(const struct tf_lanes *lanes)
 }
 
 void tf_page_timeline(json_t *page, struct tf_survey *survey, const struct tf_catalog *catalog,
-                      size_t size)
+                      const struct tf_findings *found, size_t size)
 {
     struct tf_archive *archive = survey->archive;
     uint64_t stated = tf_archive_ns(archive, archive->length);
     stated += stated == 0;
+    struct tf_closeups *closeups = tf_closeups_new(found, &survey->lanes);
     const struct tf_lanes *lanes = &survey->lanes;
     struct page_pass pass = {.archive = archive,
                              .duration = stated,
                              .lanes = lanes,
                              .lane_list = list_lanes(lanes),
-                             .calls = tf_calls_new(catalog, lanes, survey->windows),
+                             .calls = tf_calls_new(catalog, lanes, survey->windows, closeups),
                              .strip = tf_strip_new(catalog, lanes->count, stated),
                              .counters = tf_counters_new(archive, stated)};
     /* The search has counted the faults. */
@@ -114,4 +115,5 @@ void tf_page_timeline(json_t *page, struct tf_survey *survey, const struct tf_ca
     tf_counters_free(pass.counters);
     tf_strip_free(&pass.strip);
     tf_calls_free(pass.calls);
+    tf_closeups_free(closeups);
 }

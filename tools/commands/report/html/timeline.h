@@ -8,6 +8,6 @@
 /* Sets `timeline`, `counters` and `matrix`. The calls get what the rest of `page` leaves of `size`
  * bytes, so this comes last. */
 void tf_page_timeline(json_t *page, struct tf_survey *survey, const struct tf_catalog *catalog,
-                      size_t size);
+                      const struct tf_findings *found, size_t size);
 
 #endif

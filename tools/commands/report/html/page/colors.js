@@ -46,13 +46,19 @@ for (const index of byWeight) {
   regionColors[index] = palette[turn % palette.length];
 }
 
+/** What a colour such as "var(--accent)" is now, since a canvas cannot look that up.
+ * @param {string} color */
+export function resolve(color) {
+  const [, name] = /^var\((.*)\)$/.exec(color) || [];
+  return name ? getComputedStyle(document.documentElement).getPropertyValue(name).trim() : color;
+}
+
 /** The colours of the style sheet, as they are now. */
 export function theme() {
-  const style = getComputedStyle(document.documentElement);
-  const get = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`).trim();
+  const get = (/** @type {string} */ name) => resolve(`var(--${name})`);
   return {card: get("card"), well: get("well"), line: get("line"), text: get("text"),
     muted: get("muted"), accent: get("accent"), arrow: get("arrow"), fair: get("fair"),
-    poor: get("poor")};
+    poor: get("poor"), ink: get("ink")};
 }
 
 /** A colour as it lies in an ImageData.
@@ -71,11 +77,13 @@ export function blend(from, to, share) {
 }
 
 /** From little to much. */
-export const HEAT = ["#dcf1ee", "#7fd3c8", "#4b9fdc", "#4a57c9", "#45208a"];
-const HEAT_PIXELS = HEAT.map(pixel);
+export const HEAT = [0, 1, 2, 3, 4].map((step) => `var(--heat-${step})`);
 
-/** @param {number} share From 0 to 1. */
-export function heat(share) {
-  const place = Math.max(0, Math.min(share, 0.9999)) * (HEAT.length - 1);
-  return blend(HEAT_PIXELS[Math.floor(place)], HEAT_PIXELS[Math.floor(place) + 1], place % 1);
+/** @returns {(share: number) => number} The pixel for a share from 0 to 1, as it is now. */
+export function heatScale() {
+  const pixels = HEAT.map(resolve).map(pixel);
+  return (share) => {
+    const place = Math.max(0, Math.min(share, 0.9999)) * (HEAT.length - 1);
+    return blend(pixels[Math.floor(place)], pixels[Math.floor(place) + 1], place % 1);
+  };
 }

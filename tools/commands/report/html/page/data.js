@@ -67,8 +67,28 @@ import {find} from "./dom.js";
 /** The part of the run that the totals are of. `ranks` is encoded: a varint for each.
  * @typedef {{from: number, to: number, ranks: string, what: string, source: string}} Part */
 
-/** @typedef {{headline: string, detail: string, advice: string, from: number, to: number,
- *             rank: number | null, region: number | null}} Finding */
+/** A stretch of one thread.
+ * @typedef {{rank: number, thread: number, from: number, to: number}} Spot */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} kind
+ * @property {boolean} ending It says how the job ended.
+ * @property {string} headline
+ * @property {string} detail This and the other texts may be empty.
+ * @property {string[]} listing
+ * @property {string} change
+ * @property {string} advice
+ * @property {string} evidence
+ * @property {number} from When it began.
+ * @property {number | null} rank The worst.
+ * @property {number} thread
+ * @property {number | null} region The one to change.
+ * @property {number | null} waitsIn A region.
+ * @property {Spot | null} cause
+ * @property {Spot | null} wait
+ * @property {{from: number, to: number, ranks: number[]}} closeup See closeups.h.
+ */
 
 /** The text of a function, or of one that was `inlined` into it. A row is a line's number, time and
  * text; a loop is its first line, last line and time.

@@ -52,13 +52,16 @@ export function sayEmpty(id, reason) {
 }
 
 /** Makes buttons a choice of one.
- * @param {string[]} ids @param {(index: number) => void} choose */
+ * @param {string[]} ids @param {(index: number) => void} choose
+ * @returns {(index: number) => void} Does as a click on one. */
 export function choice(ids, choose) {
   const buttons = ids.map((id) => find(`#${id}`));
-  buttons.forEach((button, index) => button.addEventListener("click", () => {
-    buttons.forEach((other) => other.setAttribute("aria-pressed", String(other === button)));
+  const press = (/** @type {number} */ index) => {
+    buttons.forEach((button, at) => button.setAttribute("aria-pressed", String(at === index)));
     choose(index);
-  }));
+  };
+  buttons.forEach((button, index) => button.addEventListener("click", () => press(index)));
+  return press;
 }
 
 /** Setting a size allocates, even if it is the same.
@@ -80,6 +83,17 @@ export function surface(canvas) {
   context.textBaseline = "middle";
   context.textAlign = "left";
   return {context, width, height};
+}
+
+/** As much of a text as fits.
+ * @param {CanvasRenderingContext2D} context @param {string} text @param {number} width */
+export function fitted(context, text, width) {
+  let kept = text.slice(0, Math.ceil(width / 3));
+  const needed = context.measureText(kept).width;
+  if (needed <= width && kept === text) return text;
+  kept = kept.slice(0, Math.max(0, Math.floor(kept.length * (width - 10) / needed)));
+  while (kept && context.measureText(`${kept}…`).width > width) kept = kept.slice(0, -1);
+  return kept.length > 1 ? `${kept}…` : "";
 }
 
 const scratch = document.createElement("canvas");

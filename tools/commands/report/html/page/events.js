@@ -2,7 +2,8 @@
 import {data} from "./data.js";
 import {find, legend, make, sayEmpty, styled} from "./dom.js";
 import {count, percent, plural, roughly, time} from "./format.js";
-import {explain} from "./tooltip.js";
+import {rove} from "./keys.js";
+import {explain, tell} from "./tooltip.js";
 
 /** @typedef {{name: string, onPage: number, inTrace: number, seen: number}} Bar */
 /** @typedef {typeof cells[0]} Cell */
@@ -13,9 +14,9 @@ const cells = data.timeline.histogram.map(([level, kind, band, inTrace, onPage])
   ({level, class: kind, band, inTrace, onPage}));
 const dropped = data.calls - data.callsKept;
 const PARTS = [
-  {name: "on this page", color: "#4a6fe3"},
-  {name: "in the trace only", color: "#9dc0e8"},
-  {name: "dropped while recording, but counted", color: "#f7c14b"},
+  {name: "on this page", color: "var(--accent)"},
+  {name: "in the trace only", color: "var(--good)"},
+  {name: "dropped while recording, but counted", color: "var(--fair)"},
 ];
 
 /** @param {string} name @param {(cell: Cell) => boolean} belongs @param {number} seen
@@ -74,8 +75,9 @@ function histogram(title, bars) {
     const length = Math.log(1 + bar.seen) / most * 100;
     const stack = make("div.stack", ...parts.flatMap((calls, at) => !calls ? [] : [styled(make("i"),
       {width: `max(2px, ${calls / bar.seen * length}%)`, background: PARTS[at].color})]));
-    explain(stack, () => ({title: bar.name,
-      rows: parts.map((calls, at) => [PARTS[at].name, count(calls)])}));
+    const tip = {title: bar.name, rows: parts.map((calls, at) => [PARTS[at].name, count(calls)])};
+    explain(stack, () => tip);
+    stack.addEventListener("focus", () => tell(find("#events .selected"), tip));
     return [make("span", bar.name), stack, make("span", roughly(bar.seen))];
   })));
 }
@@ -100,6 +102,7 @@ export function showEvents() {
     `${percent(onPage / (seen || 1))} on this page`;
   find("#histograms").append(histogram("By level", byLevel()), histogram("By class", byClass()),
     histogram("By duration", byDuration()));
+  rove(find("#histograms"), ".stack");
   find("#events-legend").append(...legend(PARTS),
     make("span", "Lengths are logarithmic."));
   addList("What the trace lacks", data.lacks.map(({lack, advice}) => `${lack} ${advice}`));

@@ -1,20 +1,28 @@
 /* The flame graph, with callers on top as in the timeline. */
+import {rememberOneOf} from "./address.js";
 import {NEUTRAL, regionColors} from "./colors.js";
 import {data} from "./data.js";
 import {find, make, sayEmpty, styled} from "./dom.js";
 import {percent, shortName, time} from "./format.js";
+import {onKeys} from "./keys.js";
 import {describeNode, nodes, roots, TOTAL} from "./paths.js";
 import {onSearch, search} from "./search.js";
-import {explain, hideTip} from "./tooltip.js";
+import {explain, hideTip, tell} from "./tooltip.js";
 
 /** @typedef {import("./paths.js").TreeNode} TreeNode */
 
 const ROW = 22, NARROWEST = 0.001, DEEPEST = 60;
 const area = find("#flames");
-/** @type {Map<EventTarget | null, TreeNode>} */
-const nodeOf = new Map();
+/** @typedef {{element: HTMLElement, node: TreeNode | null, row: number, left: number}} Frame */
+
+/** Those of a row are in order.
+ * @type {Frame[]} */
+let frames = [];
 /** @type {TreeNode | null} */
 let focus = null;
+
+/** @param {Event} event */
+const frameOf = ({target}) => frames.find(({element}) => element === target);
 
 /** Not `total`, which also has the callees that are on flat paths.
  * @param {TreeNode} node */
@@ -30,7 +38,10 @@ function addFrame(node, row, left, width) {
   const frame = styled(make("div", width > 0.015 ? name : ""), {
     top: `${row * ROW}px`, left: `${left * 100}%`, width: `${width * 100}%`,
     backgroundColor: node ? regionColors[node.region] : NEUTRAL});
-  if (node) nodeOf.set(frame, node);
+  frames.push({element: frame, node, row, left});
+  frame.tabIndex = node === focus ? 0 : -1;
+  frame.setAttribute("role", "button");
+  frame.setAttribute("aria-label", name);
   if (node && node.estimated & TOTAL) frame.classList.add("estimated");
   if (node && !search.matches[node.region]) frame.classList.add("faded");
   return area.appendChild(frame);
@@ -64,7 +75,8 @@ function matchedTime() {
 
 function render() {
   area.replaceChildren();
-  nodeOf.clear();
+  tell(find("#flame .selected"), null);
+  frames = [];
   /** @type {(TreeNode | null)[]} */
   const above = [];
   for (let node = focus; node && above.length < DEEPEST; node = node.parent) above.unshift(node);
@@ -80,20 +92,58 @@ function render() {
     (area.querySelector(".estimated") ? " · hatched widths are estimates" : "");
 }
 
+/** @param {Frame | undefined} frame */
+function select(frame) {
+  if (!frame) return;
+  for (const {element} of frames) element.tabIndex = element === frame.element ? 0 : -1;
+  frame.element.focus();
+  tell(find("#flame .selected"), frame.node && describeNode(frame.node));
+}
+
+/** @param {TreeNode | null} node */
+function zoomTo(node) {
+  focus = node;
+  hideTip();
+  render();
+  select(frames.find((frame) => frame.node === node));
+}
+
+/** @param {Event} event */
+function zoomIn(event) {
+  const frame = frameOf(event);
+  if (frame) zoomTo(frame.node);
+}
+
+/** @param {number} rows Downwards.
+ * @param {(row: Frame[], from: Frame) => Frame | undefined} choose
+ * @returns {(event: Event) => void} */
+const move = (rows, choose) => (event) => {
+  const from = frameOf(event);
+  if (from) select(choose(frames.filter(({row}) => row === from.row + rows), from));
+};
+
 export function showFlames() {
   if (!nodes.length) {
     sayEmpty("flame", "The trace has no calls.");
     return;
   }
-  area.addEventListener("click", ({target}) => {
-    if (target === area) return;
-    focus = nodeOf.get(target) || null;
-    hideTip();
-    render();
+  area.addEventListener("click", zoomIn);
+  onKeys(area, {
+    enter: zoomIn,
+    " ": zoomIn,
+    escape: () => zoomTo(null),
+    arrowup: move(-1, (row, {left}) => row.filter((one) => one.left <= left).pop()),
+    arrowdown: move(1, (row, {left}) => row.find((one) => one.left === left)),
+    arrowleft: move(0, (row, frame) => row[row.indexOf(frame) - 1]),
+    arrowright: move(0, (row, frame) => row[row.indexOf(frame) + 1]),
   });
-  explain(area, ({target}) => {
-    const node = nodeOf.get(target);
-    return node ? describeNode(node) : null;
+  explain(area, (event) => {
+    const frame = frameOf(event);
+    return frame && frame.node ? describeNode(frame.node) : null;
+  });
+  rememberOneOf("frame", () => nodes, () => focus, (node) => {
+    focus = node || null;
+    render();
   });
   onSearch(render);
   render();

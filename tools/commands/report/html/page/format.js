@@ -113,6 +113,15 @@ export function parseRanks(text) {
     ranges.some(([low, high = low]) => low <= rank && rank <= high);
 }
 
+/** Writes such a list.
+ * @param {number[]} numbers Rising. */
+export function listRanges(numbers) {
+  return numbers.map((number, at) => {
+    const follows = numbers[at - 1] === number - 1, isFollowed = numbers[at + 1] === number + 1;
+    return follows ? (isFollowed ? "" : `-${number}`) : `${at ? "," : ""}${number}`;
+  }).join("");
+}
+
 /** The ranks of a row that stands for `block` of them.
  * @param {number} row @param {number} block @param {number} ranks */
 export function rankRange(row, block, ranks) {

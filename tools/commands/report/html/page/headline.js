@@ -1,18 +1,9 @@
-/* The top of the page: the run, its main figures and the findings. */
+/* The top of the page: the run and its main figures. */
 import {data, held} from "./data.js";
 import {find, make, meter} from "./dom.js";
-import {grade, percent, plural, roughly, size, time} from "./format.js";
-import {seek} from "./search.js";
-import {hasTimeline, reveal} from "./timeline.js";
+import {count, grade, percent, plural, roughly, size, time} from "./format.js";
 
-const {summary, timeline} = data;
-
-/** @type {Record<string, string>} */
-const STATES = {
-  snapshot: "This is a snapshot: the program was still running.",
-  died: "The program died. Calls that were open then end where it did.",
-  killed: "The program was killed. Calls that were open then end where it did.",
-};
+const {summary} = data;
 
 const EFFICIENCIES = [
   ["parallel", "Parallel efficiency", "The share of all CPUs' time that was useful"],
@@ -30,7 +21,8 @@ function figure(name, value, detail) {
 function showFigures() {
   const figures = find("#figures");
   figures.append(figure(data.part ? "Time of the part" : "Run time", time(held.to - held.from),
-    `${plural(data.ranksHeld, "rank")}, ${plural(data.threads, "thread")}`));
+    (data.ranksHeld < data.ranks ? `${count(data.ranksHeld)} of ` : "") +
+    `${plural(data.ranks, "rank")}, ${plural(data.threads, "thread")}`));
   for (const [key, name, meaning] of EFFICIENCIES) {
     const value = data.efficiency[key];
     if (value === undefined) continue;
@@ -49,21 +41,6 @@ function showFigures() {
       `in ${used}${size(summary.budget_bytes)} per rank`));
 }
 
-/** @param {import("./data.js").Finding} finding @param {number} index */
-function showFinding({headline, detail, advice, from, to, rank, region}, index) {
-  const row = make("div.finding", make("i.poor", String(index + 1)),
-    make("p", make("b", headline), " ", make("span", `${detail} ${advice}`.trim())));
-  if (hasTimeline) {
-    row.appendChild(make("button", "Show")).addEventListener("click", () => {
-      // With some of the time before and after it, to compare with.
-      const margin = (to - from) / 4;
-      seek(region === null ? "" : data.regions[region].name);
-      reveal(Math.max(from - margin, 0), Math.min(to + margin, timeline.duration), rank);
-    });
-  }
-  return row;
-}
-
 export function showHeadline() {
   const more = data.hostCount - data.hosts.length, hosts = data.hosts.filter(Boolean).join(", ");
   document.title = `${data.program} · tracefit report`;
@@ -74,8 +51,6 @@ export function showHeadline() {
     data.cost,
   ].filter(Boolean).join(" · ");
   find("#version").textContent = `Made by tracefit ${data.version}`;
-  if (summary && !summary.complete)
-    find("#alerts").append(make("p.alert", STATES[summary.state] || "The trace is incomplete."));
   if (data.part) {
     find("#alerts").append(make("p.alert", `${data.part.what} ${data.part.source} The timeline, ` +
       "the counters, what was kept, and the shares of a function's lines are the whole run's."));
@@ -85,13 +60,4 @@ export function showHeadline() {
       "so parts of this page may be wrong. tracefit check lists them."));
   }
   showFigures();
-  find("#findings").append(...data.findings.map(showFinding));
-  if (!data.findings.length) {
-    find("#findings").append(make("div.finding", make("i.good", "✓"),
-      make("p", make("b", "No findings:"), " nothing stands out in this run.")));
-  }
-  if (data.busyMachine) {
-    find("#findings").append(make("div.finding", make("i.fair", "!"),
-      make("p", make("span", data.busyMachine))));
-  }
 }

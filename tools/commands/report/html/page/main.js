@@ -1,5 +1,7 @@
 /* Fills in the sections of the page. */
+import {followAddress} from "./address.js";
 import {showEvents} from "./events.js";
+import {showFindings} from "./findings.js";
 import {showFlames} from "./flame.js";
 import {showHeadline} from "./headline.js";
 import {showMatrix} from "./matrix.js";
@@ -9,6 +11,7 @@ import {showTimeline} from "./timeline.js";
 import {showTree} from "./tree.js";
 
 showHeadline();
+showFindings();
 showTimeline();
 showFlames();
 showTree();
@@ -16,3 +19,4 @@ showSource();
 showSeries();
 showMatrix();
 showEvents();
+followAddress();

@@ -38,15 +38,15 @@ function stackShares() {
 const layers = stackShares();
 
 /** Flags the findings that begin during the run with their numbers.
- * @param {CanvasRenderingContext2D} context */
-function paintFindings(context) {
+ * @param {CanvasRenderingContext2D} context @param {ReturnType<typeof theme>} colors */
+function paintFindings(context, colors) {
   context.textAlign = "center";
   for (const [index, {from}] of [...data.findings.entries()].reverse()) {
     if (from === 0) continue;
     const x = Math.round(Math.min(from / duration * view.width, view.width - 16));
-    context.fillStyle = "#141926";
+    context.fillStyle = colors.text;
     context.fill(new Path2D(`M${x} 0h16v15h-15v${canvas.clientHeight}h-1z`));
-    context.fillStyle = "#ffffff";
+    context.fillStyle = colors.card;
     context.fillText(String(index + 1), x + 8, 8);
   }
 }
@@ -65,8 +65,14 @@ export function paintOverview() {
     context.fill(outline);
   }
   context.restore();
-  paintFindings(context);
-  if (view.to - view.from >= duration) return;
+  if (view.to - view.from < duration) paintView(context, height, colors);
+  paintFindings(context, colors);
+}
+
+/** @param {CanvasRenderingContext2D} context @param {number} height
+ * @param {ReturnType<typeof theme>} colors */
+function paintView(context, height, colors) {
+  const {width} = view;
   const left = view.from / duration * width, right = Math.max(view.to / duration * width, left + 2);
   context.fillStyle = `${colors.card}80`;
   context.fillRect(0, 0, left, height);

@@ -2,11 +2,12 @@
  * rectangles are written straight into an image, and calls within one pixel are skipped. */
 import {blend, pixel, regionColors, theme} from "./colors.js";
 import {data} from "./data.js";
-import {stretch, surface} from "./dom.js";
+import {fitted, stretch, surface} from "./dom.js";
 import {shortName, timeTicks} from "./format.js";
 import {arrows, firstAbove, newColumns, stretchAt} from "./lanes.js";
 import {search} from "./search.js";
-import {AXIS, GUTTER, isCoarse, isInFullDetail, LEVEL, view, xOf, yOf} from "./view.js";
+import {paintSelected, paintSpots} from "./spots.js";
+import {AXIS, barHeight, GUTTER, isCoarse, isInFullDetail, LEVEL, view, xOf, yOf} from "./view.js";
 
 /** @typedef {import("./view.js").Slot} Slot */
 /** @typedef {import("./lanes.js").Row} Row */
@@ -85,32 +86,17 @@ function labelSummary(raster, {start, end, region}, y) {
   }
 }
 
-/** @param {Slot} slot The height of a closed lane without the gap below it. */
-function barHeight({height}) {
-  return height - (height >= 14 ? 3 : height >= 4 ? 1 : 0);
-}
-
-/** @param {Context} context @param {string} text @param {number} width */
-function fitted(context, text, width) {
-  let kept = text.slice(0, Math.ceil(width / 3));
-  const needed = context.measureText(kept).width;
-  if (needed <= width && kept === text) return text;
-  kept = kept.slice(0, Math.max(0, Math.floor(kept.length * (width - 10) / needed)));
-  while (kept && context.measureText(`${kept}…`).width > width) kept = kept.slice(0, -1);
-  return kept.length > 1 ? `${kept}…` : "";
-}
-
 /** @param {Context} context @param {Slot[]} slots @param {number} height @param {Theme} colors */
 function paintCalls(context, slots, height, colors) {
   const image = new ImageData(view.width, height), ground = pixel(colors.well);
   /** @type {Raster} */
   const raster = {pixels: new Int32Array(image.data.buffer), width: view.width, height, ground,
     labels: [], colors: regionPixels.map((color, region) =>
-      search.matches[region] ? color : blend(color, ground, 0.85))};
+      search.matches[region] ? color : blend(color, ground, 0.88))};
   const columns = newColumns(view.width), coarse = isCoarse();
   for (const slot of slots) {
     const {lane} = slot, top = yOf(slot) - AXIS;
-    const used = lane.open ? slot.height - 5 : barHeight(slot);
+    const used = barHeight(slot);
     raster.pixels.fill(ground, Math.max(top, 0) * view.width, Math.max(top + used, 0) * view.width);
     if (lane.open) {
       lane.levels.forEach((row, level) => rasterLevel(raster, row, top + level * LEVEL));
@@ -122,7 +108,7 @@ function paintCalls(context, slots, height, colors) {
   }
   stretch(context, image, GUTTER, AXIS, view.width, height);
   for (const {region, x, y, width} of raster.labels) {
-    context.fillStyle = search.matches[region] ? "#111827" : colors.muted;
+    context.fillStyle = search.matches[region] ? colors.ink : colors.text;
     context.fillText(fitted(context, names[region], width - 8), GUTTER + x + 4, AXIS + y);
   }
 }
@@ -258,6 +244,8 @@ export function paintTimeline(canvas) {
   belowAxis(context, GUTTER, () => {
     paintCalls(context, slots, height - AXIS, colors);
     paintArrows(context, colors);
+    paintSpots(context, colors);
+    paintSelected(context, colors);
   });
   belowAxis(context, 0, () => paintGutter(context, slots, colors));
   paintAxis(context, height, colors);

@@ -1,8 +1,9 @@
-/* What lies under the pointer in the timeline. */
+/* What lies under the pointer in the timeline, and what is selected there. */
 import {regionColors} from "./colors.js";
+import {selectedCall} from "./cursor.js";
 import {data} from "./data.js";
 import {count, moment, percent, shortName, size, time} from "./format.js";
-import {lanes, newColumns, stretchAt} from "./lanes.js";
+import {arrows, lanes, newColumns, stretchAt} from "./lanes.js";
 import {drawn} from "./paint.js";
 import {AXIS, GUTTER, isCoarse, LEVEL, timeAt, view, xOf, yOf} from "./view.js";
 
@@ -76,7 +77,29 @@ export function describe(x, y) {
   if (arrow) return arrow;
   if (!slot.lane.open && isCoarse()) return describeColumn(slot, x);
   const call = callAt(x, y);
-  if (!call) return null;
+  return call && describeCall(slot.lane, call);
+}
+
+/** With its first few messages, since keys cannot point at an arrow.
+ * @returns {Tip | null} */
+export function describeSelected() {
+  if (!view.cursor) return null;
+  const {lane, time: at} = view.cursor, call = selectedCall(), index = lanes.indexOf(lane);
+  if (!call) return {title: lane.title, rows: [["No call at", precisely(at)]]};
+  const tip = describeCall(lane, call), inside = (/** @type {number} */ when) =>
+    when >= call.start && when <= call.end && data.regions[call.region].activity === "mpi";
+  const messages = arrows.filter(({sender, sent, receiver, received}) =>
+    (sender === index && inside(sent)) || (receiver === index && inside(received)));
+  for (const {sender, receiver, bytes, tag} of messages.slice(0, 4)) {
+    tip.rows.push([sender === index ? `To ${lanes[receiver].title}` : `From ${lanes[sender].title}`,
+      `${size(bytes)}, tag ${tag}`]);
+  }
+  return tip;
+}
+
+/** @param {import("./lanes.js").Lane} lane @param {NonNullable<ReturnType<typeof callAt>>} call
+ * @returns {Tip} */
+function describeCall({title, source}, call) {
   const {name, stalls} = data.regions[call.region];
   const rows = [["Duration", time(call.end - call.start)], ["Start", precisely(call.start)],
     ["On", source.host ? `${title} (${source.host})` : title], ["Level", count(call.level)]];

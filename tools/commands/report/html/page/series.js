@@ -1,14 +1,17 @@
-/* The charts over time. A click on one shows that interval in the timeline. */
-import {activityColor, HEAT, heat, NEUTRAL, regionColors, theme} from "./colors.js";
+/* The charts over time. A click or Enter on one shows that interval in the timeline. */
+import {rememberOneOf} from "./address.js";
+import {HEAT, heatScale, NEUTRAL, regionColors, resolve, theme} from "./colors.js";
 import {data, held} from "./data.js";
 import {find, legend, make, painter, sayEmpty, stretch, surface} from "./dom.js";
 import {moment, percent, rankRange, roughly, roundStep, shortName, size, time, timeTicks}
   from "./format.js";
+import {onKeys, PAGE, within} from "./keys.js";
 import {hasTimeline, reveal} from "./timeline.js";
-import {explain} from "./tooltip.js";
+import {explain, tell} from "./tooltip.js";
 
 /** @typedef {{name: string, color: string, values: import("./data.js").Values}} Line */
 /** @typedef {{context: CanvasRenderingContext2D, width: number, height: number}} Plot */
+/** @typedef {{interval: number, down: number}} Place */
 
 /**
  * @typedef {object} Chart
@@ -17,6 +20,7 @@ import {explain} from "./tooltip.js";
  * @property {{name: string, color: string}[]} key
  * @property {(plot: Plot) => void} paint
  * @property {(interval: number, down: number) => string[][]} describe `down` is from 0 to 1.
+ * @property {number} [rows]
  * @property {(down: number) => number} [rank]
  * @property {{from: number, to: number}} [span] If that is not the time that the totals are of.
  */
@@ -65,7 +69,7 @@ function lineChart(title, lines, show) {
     for (const {color, values} of [...lines].reverse()) {
       const points = values.flatMap((value, at) =>
         value === null ? [] : [`${(at + 0.5) / intervals * plot.width} ${yOf(value)}`]);
-      plot.context.strokeStyle = color;
+      plot.context.strokeStyle = resolve(color);
       plot.context.stroke(new Path2D(`M${points[0]}L${points.join("L")}`));
     }
   }};
@@ -95,9 +99,10 @@ function functionChart() {
 
 /** @returns {Chart[]} */
 function efficiencyChart() {
-  const lines = [["parallel", "parallel", HEAT[3]], ["mpi_load_balance", "load balance", "#35b8a0"],
-    ["mpi_communication", "communication", activityColor("mpi")],
-    ["openmp_parallel", "OpenMP", activityColor("openmp-wait")]]
+  const lines = [["parallel", "parallel", "var(--accent)"],
+    ["mpi_load_balance", "load balance", "var(--good)"],
+    ["mpi_communication", "communication", "var(--poor)"],
+    ["openmp_parallel", "OpenMP", "var(--fair)"]]
     .filter(([key]) => data.efficiency[key] !== undefined)
     .map(([key, name, color]) => ({name, color,
       values: series.efficiency.map(({[key]: value}) => value === undefined ? null : value)}));
@@ -109,15 +114,20 @@ function rankChart() {
   const {useful, block, intervals} = series;
   const rowAt = (/** @type {number} */ down) => Math.floor(down * useful.length);
   const image = new ImageData(intervals, useful.length);
-  new Int32Array(image.data.buffer).set(useful.flat().map((at) => at === null ? 0 : heat(at)));
   return {
     title: "Useful time of each rank",
     intervals,
     key: HEAT.map((color, at) => ({color, name: percent(at / (HEAT.length - 1))})),
+    rows: useful.length,
     rank: (down) => rowAt(down) * block,
-    describe: (interval, down) => [[rankRange(rowAt(down), block, data.ranks),
-      percent(useful[rowAt(down)][interval] || 0)]],
+    describe(interval, down) {
+      const share = useful[rowAt(down)][interval];
+      return [[rankRange(rowAt(down), block, data.ranks),
+        share === null ? "not recorded" : percent(share)]];
+    },
     paint(plot) {
+      const heat = heatScale();
+      new Int32Array(image.data.buffer).set(useful.flat().map((at) => at === null ? 0 : heat(at)));
       stretch(plot.context, image, 0, 0, plot.width, plot.height);
       const every = 2 ** Math.max(0, Math.ceil(Math.log2(useful.length / 8)));
       for (let row = 0; row < useful.length; row += every)
@@ -132,8 +142,8 @@ function counterChart({name, unit, mean, most}) {
     value >= 1e4 ? roughly(value) : String(Number(value.toPrecision(3)));
   const show = /^(b|bytes?)$/i.test(unit) ? size : unit === "ns" ? time : plain;
   const chart = lineChart(show === plain && !name.includes(unit) ? `${name} (${unit})` : name,
-    [{name: "mean", color: HEAT[3], values: mean}, {name: "highest", color: HEAT[1], values: most}],
-    show);
+    [{name: "mean", color: "var(--accent)", values: mean},
+      {name: "highest", color: "var(--good)", values: most}], show);
   return {...chart, span: {from: 0, to: duration}};
 }
 
@@ -145,15 +155,25 @@ function addPanel(charts, chart = charts[0]) {
   const menu = document.createElement("select");
   menu.append(...charts.map((one) => new Option(one.title, "", false, one === chart)));
   menu.setAttribute("aria-label", "Counter");
-  menu.addEventListener("change", () => {
-    chart = charts[menu.selectedIndex];
+  const note = make("p.note.selected"), rows = chart.rows || 1;
+  /** Where the keys have led.
+   * @type {Place | null} */
+  let cursor = null;
+  /** @param {Chart | undefined} chosen */
+  function choose(chosen = chart) {
+    chart = chosen;
+    menu.selectedIndex = charts.indexOf(chart);
     canvas.setAttribute("aria-label", chart.title);
     repaint();
-  });
-  canvas.setAttribute("role", "img");
+  }
+  menu.addEventListener("change", () => choose(charts[menu.selectedIndex]));
+  if (charts.length > 1) rememberOneOf("counter", () => charts, () => chart, choose);
+  canvas.tabIndex = 0;
+  canvas.setAttribute("role", "application");
   canvas.setAttribute("aria-label", chart.title);
-  find("#series .body").append(make("div", make("h3", charts.length > 1 ? menu : chart.title),
-    canvas, make("div.legend", ...legend(chart.key))));
+  note.setAttribute("aria-live", "polite");
+  find("#series .charts").append(make("div", make("h3", charts.length > 1 ? menu : chart.title),
+    canvas, make("div.legend", ...legend(chart.key)), note));
   const repaint = painter(canvas, () => {
     const {context, width, height} = surface(canvas);
     const plot = {context, width: width - LEFT, height: height - TOP - BOTTOM};
@@ -164,6 +184,13 @@ function addPanel(charts, chart = charts[0]) {
       const x = (at - start) / (end - start) * plot.width;
       if (x < plot.width - 20) context.fillText(label, x, plot.height + 13);
     }
+    tell(note, describe(cursor));
+    if (!cursor) return;
+    const across = plot.width / chart.intervals, high = plot.height / rows;
+    for (const [strokeStyle, lineWidth] of [[theme().card, 4], [theme().text, 2]]) {
+      Object.assign(context, {strokeStyle, lineWidth});
+      context.strokeRect(cursor.interval * across, (cursor.down * rows - 0.5) * high, across, high);
+    }
   });
 
   /** @param {MouseEvent} event */
@@ -173,18 +200,32 @@ function addPanel(charts, chart = charts[0]) {
     const inside = across >= 0 && across < 1 && down >= 0 && down < 1;
     return inside ? {interval: Math.floor(across * chart.intervals), down} : null;
   }
-  explain(canvas, (event) => {
-    const at = locate(event);
+
+  /** @param {Place | null} at */
+  function describe(at) {
     return at && {rows: chart.describe(at.interval, at.down),
       title: [0, 1].map((edge) => moment(start + (at.interval + edge) * length, length))
         .join(" to ")};
-  });
-  canvas.addEventListener("click", (event) => {
-    const at = locate(event);
+  }
+
+  /** @param {Place | null} at */
+  function open(at) {
     if (!at || !hasTimeline) return;
     const from = start + at.interval * length;
     reveal(from, from + length, chart.rank ? chart.rank(at.down) : null);
-  });
+  }
+
+  /** @param {number} right @param {number} down */
+  const move = (right, down) => () => {
+    cursor = {interval: within((cursor ? cursor.interval : -1) + right, chart.intervals),
+      down: (within(cursor ? Math.floor(cursor.down * rows) + down : 0, rows) + 0.5) / rows};
+  };
+  explain(canvas, (event) => describe(locate(event)));
+  canvas.addEventListener("click", (event) => open(locate(event)));
+  onKeys(canvas, {arrowleft: move(-1, 0), arrowright: move(1, 0), arrowup: move(0, -1),
+    arrowdown: move(0, 1), pageup: move(-PAGE, 0), pagedown: move(PAGE, 0),
+    home: move(-Infinity, 0), end: move(Infinity, 0), enter: () => open(cursor),
+    escape: () => cursor = null}, repaint);
 }
 
 export function showSeries() {

@@ -1,4 +1,5 @@
 /* A function's source, with the time of each line in the margin. */
+import {goTo, rememberOneOf} from "./address.js";
 import {data} from "./data.js";
 import {find, make, meter, sayEmpty, styled} from "./dom.js";
 import {percent, plural, shortName, time} from "./format.js";
@@ -42,7 +43,7 @@ function makeRows(listing, whole) {
     if (previous && line > previous + 1)
       rows.push(make("tr", ...margin(0, 1, 1), make("td.number", "⋮"), make("td")));
     const row = make("tr", ...margin(spent, whole, most), make("td.number", String(line)), code);
-    if (spent) styled(row, {background: `rgba(244, 116, 94, ${0.04 + 0.26 * spent / most})`});
+    if (spent) styled(row, {background: `rgba(244, 116, 94, ${0.04 + 0.2 * spent / most})`});
     row.classList.toggle("hottest", spent === most);
     rows.push(row);
     previous = line;
@@ -61,6 +62,9 @@ function makeListing(listing, whole) {
     make("span", `≈ ${time(listing.time)}, ${percent(listing.time / whole)}`),
     make("code.path", listing.file));
   const box = make("div.scroll", make("table", make("tbody", ...makeRows(listing, whole))));
+  box.tabIndex = 0;
+  box.setAttribute("role", "group");
+  box.setAttribute("aria-label", `The lines of ${shortName(listing.name)}`);
   const block = make("details", title, listing.warning ? make("p.note", listing.warning) : "", box);
   block.addEventListener("toggle", () => {
     const row = box.querySelector(".hottest");
@@ -88,12 +92,10 @@ export function sourceLink(region) {
   if (place === undefined || !functions[place].listings.some(hasText)) return "";
   const button = make("button.to-source");
   button.setAttribute("aria-label", "Show its source");
-  button.addEventListener("click", (event) => {
-    event.stopPropagation();
+  button.addEventListener("click", () => {
     picker.selectedIndex = place;
     render();
-    find("#source").scrollIntoView();
-    picker.focus({preventScroll: true});
+    goTo("source", picker);
   });
   return button;
 }
@@ -110,6 +112,10 @@ export function showSource() {
   picker.append(...functions.map(({region}) => make("option",
     `${percent(data.regions[region].self / wholeTime)} ${shortName(data.regions[region].name)}`)));
   picker.addEventListener("change", render);
+  rememberOneOf("function", () => functions, () => functions[picker.selectedIndex], (entry) => {
+    picker.selectedIndex = entry ? functions.indexOf(entry) : 0;
+    render();
+  });
   find("#source-notes").append(...[
     `Estimated from ${plural(samples, "sample")} of all ranks and threads. A line has the time ` +
       "of what was inlined at it, but not of the calls that it makes. Shares are of the function." +

@@ -1,4 +1,4 @@
-/* The one tooltip of the page. */
+/* The one tooltip of the page, and the notes that say the same of what is selected. */
 import {find, make, swatch} from "./dom.js";
 
 /** @typedef {{title: string, color?: string, rows: string[][]}} Tip */
@@ -9,11 +9,15 @@ export function hideTip() {
   box.hidden = true;
 }
 
+/** @param {Tip} tip */
+function titleOf({title, color}) {
+  return make("b", color ? swatch(color) : "", title);
+}
+
 /** @param {MouseEvent} event @param {Tip} tip */
-function showTip(event, {title, color, rows}) {
-  box.replaceChildren(
-    make("b", color ? swatch(color) : "", title),
-    make("dl", ...rows.flatMap(([name, value]) => [make("dt", name), make("dd", value)])));
+function showTip(event, tip) {
+  box.replaceChildren(titleOf(tip),
+    make("dl", ...tip.rows.flatMap(([name, value]) => [make("dt", name), make("dd", value)])));
   box.hidden = false;
   const {clientWidth, clientHeight} = document.documentElement;
   const below = event.clientY + 16;
@@ -31,6 +35,14 @@ export function explain(element, describe) {
     else hideTip();
   });
   element.addEventListener("mouseleave", hideTip);
+}
+
+/** @param {HTMLElement} note @param {Tip | null | undefined} tip */
+export function tell(note, tip) {
+  const rest = tip ? tip.rows.map(([name, value]) => ` · ${name}: ${value}`).join("") : "";
+  // The same text again would be read aloud again.
+  if (note.textContent !== (tip ? tip.title + rest : ""))
+    note.replaceChildren(...tip ? [titleOf(tip), rest] : []);
 }
 
 window.addEventListener("scroll", hideTip, true);

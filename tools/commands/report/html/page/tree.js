@@ -1,12 +1,14 @@
 /* The table of call paths or functions. */
+import {remember, rememberOneOf} from "./address.js";
 import {regionColors} from "./colors.js";
 import {data} from "./data.js";
 import {choice, find, make, meter, sayEmpty, styled, swatch} from "./dom.js";
-import {count, grade, percent, plural, time} from "./format.js";
+import {count, grade, listRanges, parseRanks, percent, plural, time} from "./format.js";
+import {onKeys, rove} from "./keys.js";
 import {about, CALLS, describeNode, nodes, roots, SELF, TOTAL, wholeTime} from "./paths.js";
 import {onSearch, search} from "./search.js";
 import {sourceLink} from "./source.js";
-import {explain} from "./tooltip.js";
+import {explain, tell} from "./tooltip.js";
 
 /** @typedef {import("./paths.js").TreeNode} TreeNode */
 /** @typedef {import("./dom.js").Content} Content */
@@ -72,13 +74,24 @@ const state = {
   limit: ROWS_AT_ONCE,
   /** @type {Set<TreeNode>} */
   open: new Set(),
+  /** Those that the user has opened or closed.
+   * @type {Set<TreeNode>} */
+  turned: new Set(),
+  /** @type {TreeNode | undefined} */
+  selected: undefined,
   /** The matches of the search and their callers.
    * @type {Set<TreeNode>} */
   found: new Set(),
 };
 
-/** @type {Map<Element | null, TreeNode>} */
+const body = find("#tree tbody");
+/** By row.
+ * @type {Map<Element | null, TreeNode>} */
 const nodeOf = new Map();
+const offer = rove(body, "tr", (row) => select(nodeOf.get(row)));
+
+/** @param {TreeNode} node */
+const isOpen = (node) => state.open.has(node) !== state.turned.has(node);
 
 /** Rows without a value come last either way.
  * @param {TreeNode} a @param {TreeNode} b */
@@ -96,7 +109,7 @@ function listRows() {
   const pending = ordered(state.flat ? functions : roots, 0, !search.text);
   for (let row; (row = pending.pop());) {
     rows.push(row);
-    if (state.open.has(row.node)) {
+    if (isOpen(row.node)) {
       const all = row.all || search.matches[row.node.region];
       pending.push(...ordered(row.node.children, row.depth + 1, all));
     }
@@ -113,32 +126,48 @@ function highlighted(name) {
 
 /** @param {{node: TreeNode, depth: number}} row */
 function makeRow({node, depth}) {
-  const twist = make("button.twist");
-  twist.toggleAttribute("disabled", node.children.length === 0);
-  twist.setAttribute("aria-expanded", String(state.open.has(node)));
-  twist.setAttribute("aria-label", "Callees");
+  const twist = make("i.twist");
   const name = styled(make("td", state.flat ? "" : twist, swatch(regionColors[node.region]),
     sourceLink(node.region), ...highlighted(data.regions[node.region].name)),
   {paddingLeft: `${state.flat ? 10 : Math.min(depth, DEEPEST_INDENT) * 14}px`});
-  nodeOf.set(name, node);
-  return make("tr", name, ...columns.slice(1).map((column) => {
+  name.querySelector("button")?.setAttribute("tabindex", "-1");
+  const row = make("tr", name, ...columns.slice(1).map((column) => {
     const value = column.value(node);
     return make("td", ...value === undefined ? [] : column.show(value, node));
   }));
+  row.setAttribute("aria-level", String(depth + 1));
+  if (node.children.length) row.setAttribute("aria-expanded", String(isOpen(node)));
+  nodeOf.set(row, node);
+  return row;
+}
+
+/** @param {TreeNode | undefined} node @returns {HTMLElement | undefined} Its row. */
+function select(node) {
+  state.selected = node;
+  let selected;
+  for (const [row, own] of nodeOf) {
+    if (!(row instanceof HTMLElement)) continue;
+    row.setAttribute("aria-selected", String(own === node));
+    if (own === node) selected = row;
+  }
+  tell(find("#tree .selected"), selected && node && describeNode(node));
+  return selected;
 }
 
 function render() {
-  const rows = listRows(), body = find("#tree tbody"), all = state.flat ? functions : nodes;
+  const rows = listRows(), all = state.flat ? functions : nodes;
+  const focused = body.contains(document.activeElement);
+  state.limit = Math.max(state.limit, rows.findIndex(({node}) => node === state.selected) + 1);
   nodeOf.clear();
   body.replaceChildren(...rows.slice(0, state.limit).map(makeRow));
   if (rows.length > state.limit) {
     const more = make("button", `Show more of ${plural(rows.length, "row")}`);
-    more.addEventListener("click", () => {
-      state.limit *= 2;
-      render();
-    });
-    body.append(make("tr", make("td", more)));
+    more.tabIndex = -1;
+    body.append(make("tr.more", make("td", more)));
   }
+  const selected = select(state.selected);
+  offer(selected);
+  if (focused && selected) selected.focus({preventScroll: true});
   document.querySelectorAll("#tree th").forEach((heading, at) => {
     if (columns[at] !== state.column) heading.removeAttribute("aria-sort");
     else heading.setAttribute("aria-sort", state.rising ? "ascending" : "descending");
@@ -152,6 +181,7 @@ function render() {
 function openWhatMatters() {
   state.found = new Set([...nodes, ...functions].filter(({region}) => search.matches[region]));
   state.open = new Set();
+  state.turned = new Set();
   state.limit = ROWS_AT_ONCE;
   if (search.text) {
     for (const node of state.found) {
@@ -172,7 +202,69 @@ function openWhatMatters() {
 
 /** @param {Event} event */
 function nodeUnder({target}) {
-  return target instanceof Element ? nodeOf.get(target.closest("td")) : undefined;
+  return target instanceof Element ? nodeOf.get(target.closest("tr")) : undefined;
+}
+
+/** Opens or closes a row, or shows more rows if it is the last.
+ * @param {Event} event */
+function turn(event) {
+  const node = nodeUnder(event);
+  if (!node) {
+    state.selected = listRows()[state.limit].node;
+    state.limit *= 2;
+  } else {
+    state.selected = node;
+    if (node.children.length && !state.turned.delete(node)) state.turned.add(node);
+  }
+  render();
+}
+
+/** @type {import("./keys.js").Keys} */
+const KEYS = {
+  " ": turn,
+  enter(event) {
+    const link = event.target instanceof Element && event.target.querySelector(".to-source");
+    if (link instanceof HTMLElement) link.click();
+    else turn(event);
+  },
+  arrowright(event) {
+    const node = nodeUnder(event);
+    if (node && !isOpen(node)) turn(event);
+  },
+  arrowleft(event) {
+    const node = nodeUnder(event);
+    if (node && node.children.length && isOpen(node)) return turn(event);
+    const caller = node && node.parent && select(node.parent);
+    if (!caller) return;
+    offer(caller);
+    caller.focus();
+  },
+};
+
+function rememberTree() {
+  const press = choice(["show-paths", "show-functions"], (index) => {
+    state.flat = index === 1;
+    render();
+  });
+  remember("list", () => state.flat ? "functions" : "paths",
+    (text) => press(Number(text === "functions")));
+  remember("sort", () => `${state.column.title}.${state.rising ? "up" : "down"}`, (text) => {
+    const [title, way] = text.split("."), column = columns.find((one) => one.title === title);
+    if (column) Object.assign(state, {column, rising: way === "up"});
+    render();
+  });
+  remember("turned",
+    () => listRanges(nodes.flatMap((node, at) => state.turned.has(node) ? [at] : [])), (text) => {
+      const isTurned = text && parseRanks(text);
+      state.turned = new Set(nodes.filter((_, at) => isTurned && isTurned(at)));
+      render();
+    });
+  rememberOneOf("row", () => state.flat ? functions : nodes, () => state.selected, (node) => {
+    state.selected = node;
+    render();
+    const row = select(node), box = find("#tree .scroll");
+    if (row) box.scrollTop = row.offsetTop - box.clientHeight / 2;
+  });
 }
 
 /** @param {Column} column */
@@ -191,25 +283,17 @@ export function showTree() {
     sayEmpty("tree", "The trace has no calls.");
     return;
   }
-  const body = find("#tree tbody");
   find("#tree thead").append(make("tr", ...columns.map(makeHeading)));
   body.addEventListener("click", (event) => {
-    const node = nodeUnder(event);
-    if (!node || !node.children.length || String(getSelection())) return;
-    if (!state.open.delete(node)) state.open.add(node);
-    render();
-    for (const [cell, other] of nodeOf) {
-      if (other === node && cell && cell.firstChild instanceof HTMLElement)
-        cell.firstChild.focus({preventScroll: true});
-    }
+    const cell = event.target instanceof Element && !event.target.matches(".to-source") &&
+      event.target.closest("td:first-child");
+    if (cell && !String(getSelection())) turn(event);
   });
+  onKeys(body, KEYS);
   explain(body, (event) => {
-    const node = nodeUnder(event);
+    const node = event.target instanceof Element && event.target.closest("td:first-child") &&
+      nodeUnder(event);
     return node ? describeNode(node) : null;
-  });
-  choice(["show-paths", "show-functions"], (index) => {
-    state.flat = index === 1;
-    render();
   });
   find("#tree-note").textContent = [
     "Sums over all ranks and threads" + (data.summary ? ", dropped calls included." : "."),
@@ -219,4 +303,5 @@ export function showTree() {
   ].join(" ");
   onSearch(openWhatMatters);
   openWhatMatters();
+  rememberTree();
 }

@@ -2,13 +2,19 @@
 import {data} from "./data.js";
 import {lanes} from "./lanes.js";
 
-/** In pixels: the names on the left, the time axis, a stack level, and what lanes try to fit in. */
+/** In pixels: the names on the left, the time axis, a stack level, the tag above a spot, what lanes
+ * try to fit in, and from where on they scroll. */
 export const GUTTER = 104;
 export const AXIS = 24;
 export const LEVEL = 17;
+export const TAG = 20;
 export const TALLEST = 520;
+export const UNSCROLLED = 600;
 
-/** @typedef {{lane: import("./lanes.js").Lane, top: number, height: number}} Slot */
+/** @typedef {import("./lanes.js").Lane} Lane */
+/** @typedef {{lane: Lane, top: number, height: number}} Slot */
+/** Selects the deepest call at that time, down to that level.
+ * @typedef {{lane: Lane, level: number, time: number}} Cursor */
 
 const {duration, unit, windows} = data.timeline;
 
@@ -24,6 +30,14 @@ export const view = {
   /** The window that was last asked for.
    * @type {import("./data.js").DetailWindow | undefined} */
   chosen: undefined,
+  /** @type {Cursor | null} */
+  cursor: null,
+  /** The one that was opened.
+   * @type {import("./data.js").Finding | undefined} */
+  finding: undefined,
+  /** Its cause, then its wait.
+   * @type {{lane: Lane, from: number, to: number, label: string, waits: boolean}[]} */
+  spots: [],
   /** @type {Slot[]} */
   slots: [],
   /** By lane; hidden ones have none.
@@ -96,25 +110,36 @@ export function isCoarse() {
   return resolution > pixel ? cellWidth < 12 : callsInTrace > 2e5 && cellWidth < 2.5;
 }
 
-/** @param {import("./lanes.js").Lane} lane */
+/** @param {Lane} lane */
 export function openHeight(lane) {
   return Math.max(lane.source.depth, 1) * LEVEL + 7;
 }
 
-/** Closed lanes share the room that the open ones leave, down to one pixel each. */
+/** @param {Slot} slot Its height without the gap below it. */
+export function barHeight({lane, height}) {
+  return height - (lane.open ? 5 : height >= 14 ? 3 : height >= 4 ? 1 : 0);
+}
+
+const CLOSED = 26;
+const inOrder = [...lanes]
+  .sort(({source: a}, {source: b}) => a.rank - b.rank || a.thread - b.thread);
+
+/** Closed lanes share the room that the open ones leave, down to one pixel each. One that has a
+ * spot keeps its height, and has room for a tag above it. */
 export function layOut() {
-  const shown = lanes.filter((lane) => view.shows(lane.source.rank));
-  const open = shown.filter((lane) => lane.open);
-  const room = TALLEST - open.reduce((sum, lane) => sum + openHeight(lane), 0);
-  const each = Math.floor(Math.max(room, 240) / Math.max(shown.length - open.length, 1));
+  const shown = inOrder.filter((lane) => view.shows(lane.source.rank));
+  const tagged = new Set(view.spots.map(({lane}) => lane));
+  const ownHeight = (/** @type {Lane} */ lane) =>
+    lane.open ? openHeight(lane) : tagged.has(lane) ? CLOSED : 0;
+  const room = TALLEST - shown.reduce((sum, lane) => sum + ownHeight(lane), 0);
+  const sharing = shown.filter((lane) => !ownHeight(lane)).length;
+  const each = Math.max(1, Math.min(Math.floor(Math.max(room, 240) / (sharing || 1)), CLOSED));
   view.height = 0;
-  view.slots = [];
-  view.slotOf = lanes.map((lane) => {
-    if (!view.shows(lane.source.rank)) return undefined;
-    const height = lane.open ? openHeight(lane) : Math.max(1, Math.min(each, 26));
-    const slot = {lane, top: view.height, height};
-    view.height += height;
-    view.slots.push(slot);
-    return slot;
+  view.slots = shown.map((lane) => {
+    const top = view.height + (tagged.has(lane) ? TAG : 0), height = ownHeight(lane) || each;
+    view.height = top + height;
+    return {lane, top, height};
   });
+  const slots = new Map(view.slots.map((slot) => [slot.lane, slot]));
+  view.slotOf = lanes.map((lane) => slots.get(lane));
 }

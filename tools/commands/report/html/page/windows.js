@@ -1,8 +1,10 @@
 /* The windows, the stretches that the trace has in full detail: the controls that lead to them, and
  * the note on the one in view. */
+import {rememberOneOf} from "./address.js";
 import {data} from "./data.js";
 import {find, make, styled} from "./dom.js";
 import {count, moment, time} from "./format.js";
+import {rove} from "./keys.js";
 import {explain} from "./tooltip.js";
 import {setRange, view, windowInView} from "./view.js";
 
@@ -88,7 +90,8 @@ function buttonFor(entry, label, repaint) {
 function markFor(entry, repaint) {
   const mark = buttonFor(entry, "", repaint);
   mark.setAttribute("aria-label", `At ${startOf(entry)}: ${entry.text}`);
-  mark.tabIndex = -1;
+  // The more interesting lies on top.
+  mark.style.zIndex = String(windows.length - windows.indexOf(entry));
   return styled(mark, {left: `min(${entry.from / duration * 100}%, 100% - 5px)`,
     width: `${(entry.to - entry.from) / duration * 100}%`});
 }
@@ -106,7 +109,13 @@ export function showWindows(repaint) {
     ...slow.slice(0, SLOW_BUTTONS).map((entry) => buttonFor(entry,
       entry.slowest ? `Slow step: ${time(entry.slowest)}` : "Slow step", repaint)),
     ...offered.map((entry) => buttonFor(entry, `Typical at ${startOf(entry)}`, repaint)));
-  // The last lies on top.
-  find("#window-marks").append(...[...windows].reverse().map((entry) => markFor(entry, repaint)));
+  find("#window-marks").append(...[...windows].sort((a, b) => a.from - b.from)
+    .map((entry) => markFor(entry, repaint)));
+  rove(find("#window-marks"), "button", undefined, ["arrowleft", "arrowright"]);
+  rememberOneOf("window", () => windows, () => view.chosen === windowInView() ? view.chosen : null,
+    (entry) => {
+      view.chosen = entry;
+      repaint();
+    });
   for (const id of ["window-buttons", "window-row", "window-note"]) find(`#${id}`).hidden = false;
 }
