@@ -35,7 +35,7 @@ endif
 if have_libunwind
   benchmark('sampling', python, args: files('sampling.py'), env: pytest_env, timeout: 900,
     verbose: true, depends: shared_module('sampling_floor', 'sampling/floor.c',
-      '../lib/hooks/sample/timer.c', '../lib/monitor/stacks/peek.c', include_directories: inc, gnu_symbol_visibility: 'hidden'))
+      '../lib/monitor/stacks/timer.c', '../lib/monitor/stacks/peek.c', include_directories: inc, gnu_symbol_visibility: 'hidden'))
 endif
 
 foreach name : ['soak', 'image', 'monitor']

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "hooks/sample/timer.h"
+#include "monitor/stacks/timer.h"
 
 long tf_syscall6(long number, long a, long b, long c, long d, long e, long f)
 {

@@ -5,6 +5,9 @@
 #ifndef TF_IMAGE_ENDING_H
 #define TF_IMAGE_ENDING_H
 
+#include <stdbool.h>
+#include <stddef.h>
+
 #include "image/format.h"
 
 /* X(identifier, the word in the outputs). Append only. */
@@ -13,7 +16,7 @@
     X(SIGNAL, "signal")                                                                            \
     X(MPI_ABORT, "MPI_Abort")                                                                      \
     X(EXIT, "exit")                                                                                \
-    X(EXEC, "exec") /* or daemon: it goes on, but is not traced */                                 \
+    X(EXEC, "exec")             /* or daemon: it goes on, but is not traced */                     \
     X(FINALIZE, "MPI_Finalize") /* it got there, but other ranks could not help write the trace */
 
 #define TF_ENUMERATOR(id, word) TF_CAUSE_##id,
@@ -48,7 +51,8 @@ struct tf_signal {
 };
 
 /* A frame is one word: an address inside the instruction that the function is at, and these. */
-#define TF_FRAME_ENTERED (UINT64_C(1) << 63) /* its first address: it has jumped to the one before */
+#define TF_FRAME_ENTERED                                                                           \
+    (UINT64_C(1) << 63) /* its first address: it has jumped to the one before */
 #define TF_FRAME_AFTER_GAP (UINT64_C(1) << 62)   /* frames before it are left out */
 #define TF_FRAME_INTERRUPTED (UINT64_C(1) << 61) /* by a signal, whose handler is before it */
 #define TF_FRAME_ADDRESS_MASK (TF_FRAME_INTERRUPTED - 1)
@@ -61,11 +65,13 @@ struct tf_stored_stack {
 };
 
 struct tf_ending_table {
-    uint32_t cause; /* enum tf_cause */
-    int32_t status; /* of exit, or the code of MPI_Abort */
-    uint32_t tid;   /* of the thread that ended the process */
-    uint32_t words; /* in `stacks` */
-    uint64_t time;  /* when it began to end */
+    uint16_t cause;          /* enum tf_cause */
+    uint16_t is_provisional; /* the process went on, into a handler of its own */
+    int32_t status;          /* of exit, or the code of MPI_Abort */
+    uint32_t tid;            /* of the thread that ended the process */
+    uint32_t words;          /* in `stacks` */
+    uint64_t time;           /* when it began to end */
+    uint64_t pc;             /* and where: its stack may go on from there, into a signal handler */
     /* With any other cause than TF_CAUSE_SIGNAL: the latest request to end, such as SIGTERM, that
      * a handler of the program's has taken. */
     struct tf_signal signal;

@@ -19,7 +19,7 @@ TF_NEXT(daemon);
 
 TF_EXPORT void _exit(int status)
 {
-    tf_finish_abruptly("called _exit");
+    tf_finish_abruptly("called _exit", status);
     tf_next__exit()(status);
     __builtin_unreachable();
 }
@@ -32,8 +32,7 @@ TF_EXPORT void _Exit(int status)
 /* The parent ends inside it, by an _exit that we do not see. */
 TF_EXPORT int daemon(int keeps_directory, int keeps_streams)
 {
-    tf_dump_provisional(0, 0);
-    tf_dump_announce("called daemon, and the child that goes on is not traced", 0);
+    tf_dump_before_exec("called daemon, and the child that goes on is not traced");
     if (tf_is_traced_process() && !tf_recorded_anything())
         tf_say_text("the program called daemon, and the child that goes on is not traced");
     int result = tf_next_daemon()(keeps_directory, keeps_streams);
@@ -76,8 +75,7 @@ static bool before_exec(bool (*may_exist)(const char *), const char *name)
         tf_persist_remove();
         return false;
     }
-    tf_dump_provisional(0, 0);
-    tf_dump_announce("called exec", 0);
+    tf_dump_before_exec("called exec");
     return true;
 }
 

@@ -44,6 +44,6 @@ TF_EXPORT long syscall(long number, ...)
     if (TF_HAS_RAW_SYSCALL && !TF_ACQUIRE(is_constructed))
         return early_syscall(number, words);
     if (number == SYS_exit || number == SYS_exit_group)
-        number = tf_raw_exit_prepare(number);
+        number = tf_raw_exit_prepare(number, (int)words[0]);
     return tf_next_syscall()(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }

@@ -120,7 +120,7 @@ void tf_finish(struct tf_transport *transport)
 
 void tf_finish_at_exit(int status, void *unused)
 {
-    (void)status, (void)unused;
+    (void)unused;
     if (!tf_is_traced_process())
         return;
     tf_wait_for_exiting_thread();
@@ -135,7 +135,7 @@ void tf_finish_at_exit(int status, void *unused)
     if (tf_buffer.header->ranks || !tf_claim_flush())
         tf_dump_final(tf_flush_is_claimed() ? "called exit before the trace was written"
                                             : "ended without MPI_Finalize",
-                      0);
+                      TF_CAUSE_EXIT, status);
     else
         tf_dump_after_flush(
             tf_flush_guard_call_at_exit(stop_and_flush, NULL, tf_signal_is_ours(SIGBUS)));

@@ -20,7 +20,7 @@
 #define PERIOD_NS 200000000U
 #define CAUSE "ended by a raw exit"
 
-void tf_finish_abruptly(const char *cause)
+void tf_finish_abruptly(const char *words, int status)
 {
     if (!tf_is_traced_process())
         return;
@@ -31,7 +31,7 @@ void tf_finish_abruptly(const char *cause)
         tf_coverage_explain_empty();
     else if (!tf_flush_is_claimed() && tf_unsampled_children())
         tf_say_text(tf_unsampled_children());
-    tf_dump_final(cause, 0);
+    tf_dump_final(words, TF_CAUSE_EXIT, status);
 }
 
 static bool is_written_in_go(void)
@@ -85,7 +85,7 @@ uint64_t tf_raw_exit_task(void)
         tf_monitor_stop(0);
         return 0;
     }
-    tf_finish_abruptly(CAUSE);
+    tf_finish_abruptly(CAUSE, status);
     TF_SYSCALL(SYS_exit_group, status);
     return 0;
 }
@@ -96,10 +96,10 @@ static bool is_only_thread(void)
            !has_other_threads();
 }
 
-long tf_raw_exit_prepare(long number)
+long tf_raw_exit_prepare(long number, int status)
 {
     if (number == SYS_exit && !is_only_thread())
         return number;
-    tf_finish_abruptly(CAUSE);
+    tf_finish_abruptly(CAUSE, status);
     return SYS_exit_group;
 }

@@ -134,7 +134,7 @@ static bool set_up_buffer(void)
 
 static void finish_at_quick_exit(void)
 {
-    tf_finish_abruptly("called quick_exit");
+    tf_finish_abruptly("called quick_exit", TF_NO_STATUS);
 }
 
 static bool start(void)

@@ -31,34 +31,32 @@ struct named {
     bool stripped, unnamed;
 };
 
-/* The value of an entry of tf_flush.modules. */
-struct opened {
-    struct tf_symbols *symbols;
-    const char *error;
-};
-
 struct open_module {
     const char *path;
     uint64_t bias;
-    struct opened file;
+    struct tf_module_names file;
 };
 
 void tf_modules_start(struct tf_table *modules)
 {
-    *modules = (struct tf_table){.value_size = sizeof(struct opened)};
+    *modules = (struct tf_table){.value_size = sizeof(struct tf_module_names)};
 }
 
 void tf_modules_free(struct tf_table *modules)
 {
-    for (uint32_t i = 0; i < modules->count; i++)
-        tf_symbols_close(((struct opened *)tf_table_value(modules, i))->symbols);
+    for (uint32_t i = 0; i < modules->count; i++) {
+        struct tf_module_names *file = tf_table_value(modules, i);
+        tf_symbols_close(file->symbols);
+        tf_table_free(&file->places);
+        tf_table_free(&file->texts);
+    }
     tf_table_free(modules);
 }
 
-static struct opened open_file(const struct tf_flush *flush, const struct tf_module *entry,
-                               const char *path)
+static struct tf_module_names open_file(const struct tf_flush *flush, const struct tf_module *entry,
+                                        const char *path)
 {
-    struct opened file = {0};
+    struct tf_module_names file = {0};
     size_t id_size = entry->build_id_size <= sizeof entry->build_id ? entry->build_id_size : 0;
     /* That name leads to the running program even if its file has been replaced. The build id
      * tells it from the dynamic linker, when that was the command. */
@@ -69,21 +67,23 @@ static struct opened open_file(const struct tf_flush *flush, const struct tf_mod
     return file;
 }
 
-static struct opened open_shared(const struct tf_flush *flush, const struct tf_module *entry,
-                                 const char *path)
+struct tf_module_names *tf_module_names(struct tf_flush *flush, const struct tf_module *entry)
 {
     struct tf_table *modules = flush->modules;
+    if (!modules)
+        return NULL;
+    const char *path = tf_image_text(&flush->image, entry->path);
     struct tf_bytes key = {0};
     tf_bytes_add(&key, entry->build_id, sizeof entry->build_id);
     tf_bytes_add(&key, path, strlen(path));
     uint32_t index = key.failed ? TF_NONE : tf_table_add(modules, key.data, key.size);
     tf_bytes_free(&key);
     if (index == TF_NONE)
-        return (struct opened){NULL, "out of memory"};
-    struct opened *file = tf_table_value(modules, index);
+        return NULL;
+    struct tf_module_names *file = tf_table_value(modules, index);
     if (!file->symbols && !file->error)
         *file = open_file(flush, entry, path);
-    return *file;
+    return file;
 }
 
 static struct open_module open_module(struct tf_flush *flush, tf_ref ref, bool only_sampled)
@@ -92,8 +92,11 @@ static struct open_module open_module(struct tf_flush *flush, tf_ref ref, bool o
     if (!entry)
         return (struct open_module){.path = ""};
     const char *path = tf_image_text(&flush->image, entry->path);
-    struct opened file =
-        flush->modules ? open_shared(flush, entry, path) : open_file(flush, entry, path);
+    const struct tf_module_names *shared = tf_module_names(flush, entry);
+    struct tf_module_names file = shared ? *shared
+                                  : flush->modules
+                                      ? (struct tf_module_names){.error = "out of memory"}
+                                      : open_file(flush, entry, path);
     if (flush->request->live && file.symbols &&
         !tf_symbols_limit_memory(file.symbols,
                                  only_sampled ? MAX_SAMPLED_UNCOMPRESSED : MAX_UNCOMPRESSED) &&

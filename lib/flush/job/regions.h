@@ -83,4 +83,14 @@ static inline bool tf_region_is_sampled(const struct tf_flush *flush, uint32_t i
 void tf_modules_start(struct tf_table *modules);
 void tf_modules_free(struct tf_table *modules);
 
+/* The value of an entry of that table. */
+struct tf_module_names {
+    struct tf_symbols *symbols; /* or null, with an `error` */
+    const char *error;
+    struct tf_table places, texts; /* see places.h */
+};
+
+/* It lasts until the next call. Null if there is no such table, or no memory. */
+struct tf_module_names *tf_module_names(struct tf_flush *flush, const struct tf_module *entry);
+
 #endif

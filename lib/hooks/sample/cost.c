@@ -7,7 +7,7 @@
 #include "base/mask.h"
 #include "base/sorted.h"
 #include "hooks/sample/period.h"
-#include "hooks/sample/timer.h"
+#include "monitor/stacks/timer.h"
 #include "process/self.h"
 
 #define SIGNALS 15U

@@ -4,8 +4,8 @@ libunwind_dep = dependency('libunwind-generic', include_type: 'system',
     error_message: 'sampling needs x86-64 and -Dportable=false'))
 have_libunwind = libunwind_dep.found()
 if have_libunwind
-  runtime_src += files('callers.c', 'code.c', 'cost.c', 'off_cpu.c', 'rule.c', 'sample.c',
-    'sampler.c', 'signals.c', 'stack.c', 'timer.c', 'unwind.c')
+  runtime_src += files('callers.c', 'cost.c', 'off_cpu.c', 'rule.c', 'sample.c',
+    'sampler.c', 'stack.c', 'unwind.c')
   runtime_deps += libunwind_dep.partial_dependency(compile_args: true, includes: true)
 endif
 runtime_src += files('addresses.c')

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/run_queue.h"
-#include "hooks/sample/code.h"
+#include "loader/code.h"
 #include "monitor/stacks/blocked.h"
 
 /* What a hypervisor takes looks like blocked time. So no more is charged than this many times the

@@ -12,7 +12,7 @@
 #include <ucontext.h>
 
 #include "base/system.h"
-#include "hooks/sample/code.h"
+#include "loader/code.h"
 
 /* Where the caller's stack pointer is. */
 enum tf_unwind_method {

@@ -9,6 +9,7 @@
 #include "buffer/tables.h"
 #include "image/windows.h"
 #include "monitor/control/protocol.h"
+#include "monitor/stacks/capture.h"
 #include "output/directory.h"
 #include "output/save.h"
 #include "process/self.h"
@@ -62,6 +63,7 @@ __attribute__((no_sanitize("thread"))) static void copy_tables(void)
 static void copy_while_held(void)
 {
     tf_locations_read_names();
+    tf_capture_stacks(tf_stack_top_here(), false);
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     tf_detail_hold_and_settle(HOLD_TIMEOUT_NS);
     copy_tables();

@@ -29,14 +29,29 @@ static uintptr_t take_last_number(char *text)
 }
 
 /* The file says "running", or ends in the stack pointer and the program counter: see proc(5). */
+static bool read_state(uint32_t tid, char *text, size_t size)
+{
+    return (tid == first_tid && tf_proc_file_read(&first, text, size)) ||
+           tf_proc_read_thread(tid, "syscall", text, size);
+}
+
+enum tf_thread_activity tf_blocked_top(uint32_t tid, struct tf_stack_top *top)
+{
+    char text[256];
+    if (!read_state(tid, text, sizeof text))
+        return tf_cpu_ns_of_thread((int)tid) ? TF_THREAD_MAY_RUN : TF_THREAD_IS_GONE;
+    *top = (struct tf_stack_top){.pc = take_last_number(text)};
+    top->sp = take_last_number(text);
+    return top->sp ? TF_THREAD_IS_BLOCKED : text[0] == 'r' ? TF_THREAD_MAY_RUN : TF_THREAD_IS_GONE;
+}
+
 bool tf_blocked_stack(uint32_t tid, struct tf_stack_copy *stack, long *system_call)
 {
     static uintptr_t words[1024];
     char text[256];
     if (!TF_CAN_UNWIND)
         return false;
-    if (!(tid == first_tid && tf_proc_file_read(&first, text, sizeof text)) &&
-        !tf_proc_read_thread(tid, "syscall", text, sizeof text)) {
+    if (!read_state(tid, text, sizeof text)) {
         if (tf_cpu_ns_of_thread((int)tid))
             tf_warn_in_summary(
                 "the time in which throttled or sampled functions were blocked counts as their "

@@ -14,4 +14,9 @@ void tf_blocked_init(void);
  * lasts until the next call. It is torn if the thread has woken meanwhile. */
 bool tf_blocked_stack(uint32_t tid, struct tf_stack_copy *stack, long *system_call);
 
+enum tf_thread_activity { TF_THREAD_IS_GONE, TF_THREAD_IS_BLOCKED, TF_THREAD_MAY_RUN };
+
+/* Only where it is, which is set if it is blocked. Async-signal-safe, on any thread. */
+enum tf_thread_activity tf_blocked_top(uint32_t tid, struct tf_stack_top *top);
+
 #endif

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "monitor/stacks/machine.h"
+
 struct tf_stack_copy {
     uintptr_t pc, sp;
     uintptr_t bp;           /* 0 if it is not known */
@@ -29,6 +31,12 @@ struct tf_stack_frame {
  * `cfa`. */
 unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *frames,
                       unsigned capacity);
+
+/* Follows a stack that stands still to its start, also through signal handlers, and writes it into
+ * `words` as a struct tf_stored_stack (image/ending.h). Returns how many words that takes, or 0.
+ * Unlike the rest of this folder, any thread may call it while the monitor thread is at work. It
+ * takes 12 KiB of stack. */
+size_t tf_trace_stack(uint32_t tid, struct tf_stack_top top, uint64_t *words, size_t room);
 
 /* An entry of the table of modules has changed. */
 void tf_frames_forget(void);

@@ -39,12 +39,14 @@ static int finish(MPI_Comm self, int key, void *value, void *context)
         tf_mpi_clocks_measure(tf_image()->clock.offsets, 1);
     }
     if (tf_mpi_is_broken()) {
-        tf_dump_final("cannot write its trace together with ranks that have failed", 0);
+        tf_dump_final("cannot write its trace together with ranks that have failed",
+                      TF_CAUSE_FINALIZE, TF_NO_STATUS);
     } else if (all_record) {
         struct tf_transport transport = tf_mpi_transport();
         tf_finish(&transport);
     } else {
-        tf_dump_final("cannot write its trace together with ranks that do not record", 0);
+        tf_dump_final("cannot write its trace together with ranks that do not record",
+                      TF_CAUSE_FINALIZE, TF_NO_STATUS);
     }
     tf_mpi_free_own_comms();
     errno = saved;

@@ -47,6 +47,7 @@ static struct dump_request {
     const char *cause; /* or null */
     int signal, callers_errno;
     uint64_t callers_mask;
+    struct tf_death death; /* without a cause after the flush */
     struct tf_ending ending;
     bool is_final, is_written;
 } dump;
@@ -159,6 +160,8 @@ static void save(bool is_final)
 {
     TF_ASSERT(TF_LOAD(locked) && !settled);
     struct tf_header *header = tf_buffer.header;
+    if (dump.death.cause && TF_ACQUIRE(header->state) != TF_IMAGE_FINISHED)
+        tf_cause_store(&dump.death, is_final);
     dump.ending = ending_now(dump.signal);
     dump.is_final = is_final;
     if (is_final) {
@@ -205,10 +208,19 @@ static void stop_and_save(void *unused)
         tf_sleep_until(leave_at);
 }
 
-void tf_dump_final(const char *cause, int signal)
+/* Inlined, since the place holds only for as long as the frame does. */
+TF_INLINE void note_death(const struct tf_death *death)
 {
-    if (!lock_dump(cause, signal))
+    dump.death = *death;
+    if (!death->place.sp)
+        dump.death.place = tf_stack_top_here();
+}
+
+static void dump_finally(const char *words, const struct tf_death *death)
+{
+    if (!lock_dump(words, (int)death->signal.number))
         return;
+    note_death(death);
     if (!claim(&dumping_tid)) {
         uint64_t mask = dump.callers_mask;
         TF_RELEASE(locked, false);
@@ -221,6 +233,16 @@ void tf_dump_final(const char *cause, int signal)
     settled = true;
     TF_RELEASE(head_start_end, tf_monotonic_ns() + HEAD_START_NS);
     unlock_dump();
+}
+
+void tf_dump_final(const char *words, enum tf_cause cause, int status)
+{
+    dump_finally(words, &(struct tf_death){cause, status, .time = tf_ticks()});
+}
+
+void tf_dump_fatal(const struct tf_death *death)
+{
+    dump_finally(NULL, death);
 }
 
 /* Provisional dumps that repeat take a twentieth of the run's time at most. */
@@ -243,10 +265,11 @@ static void save_and_go_on(void *unused)
     TF_STORE(saving_took, saved_at - start);
 }
 
-void tf_dump_provisional(int signal, uint64_t interval_ns)
+void tf_dump_provisional(const struct tf_death *death, uint64_t interval_ns)
 {
-    if (!is_due(interval_ns) || !lock_dump(NULL, signal))
+    if (!is_due(interval_ns) || !lock_dump(NULL, (int)death->signal.number))
         return;
+    note_death(death);
     if (!settled && is_due(interval_ns))
         call_on_own_stack(save_and_go_on);
     unlock_dump();
@@ -259,6 +282,12 @@ void tf_dump_announce(const char *cause, int signal)
     if (!settled && tf_fallback_has_image())
         call_on_own_stack(announce);
     unlock_dump();
+}
+
+void tf_dump_before_exec(const char *words)
+{
+    tf_dump_provisional(&(struct tf_death){TF_CAUSE_EXEC, TF_NO_STATUS, .time = tf_ticks()}, 0);
+    tf_dump_announce(words, 0);
 }
 
 void tf_dump_discard(void)

@@ -14,15 +14,22 @@
 #include <stdint.h>
 
 #include "arch/compiler.h"
+#include "runtime/crash/cause.h"
 
 /* Ends recording, saves the image, lingers so that other ranks can save theirs, and returns. The
- * caller then ends the process. `cause` completes a sentence that begins "the program" or "rank 3";
- * if it is null, `signal` is the cause, and other threads stop at their next event. */
-TF_EXPORT void tf_dump_final(const char *cause, int signal);
+ * caller then ends the process. `words` complete a sentence that begins "the program" or "rank 3".
+ * `status` is as in struct tf_ending_table. */
+TF_EXPORT void tf_dump_final(const char *words, enum tf_cause cause, int status);
+
+/* The same for a fatal signal. Other threads stop at their next event. */
+void tf_dump_fatal(const struct tf_death *death);
 
 /* Saves the image while recording goes on, in case the process ends where we cannot see it. It is
  * skipped if the last was saved less than `interval_ns` ago. */
-void tf_dump_provisional(int signal, uint64_t interval_ns);
+void tf_dump_provisional(const struct tf_death *death, uint64_t interval_ns);
+
+/* The same before exec or daemon, and says so. */
+void tf_dump_before_exec(const char *words);
 
 /* Prints the recover command for the provisional dump, if there is one. */
 void tf_dump_announce(const char *cause, int signal);

@@ -144,10 +144,11 @@ __attribute__((noinline)) static void reset_to_default(int number)
     tf_signal_change_end(&change);
 }
 
-static void dump_and_restore_default(int number)
+static void dump_and_restore_default(int number, const siginfo_t *info, const ucontext_t *context)
 {
     tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
-    tf_dump_final(NULL, number);
+    struct tf_death death = tf_death_by_signal(number, info, context);
+    tf_dump_fatal(&death);
     static const struct sigaction fatal = {.sa_handler = SIG_DFL};
     tf_next_sigaction()(number, &fatal, NULL);
 }
@@ -159,14 +160,14 @@ void tf_signals_expect_abort(void)
         return;
     tf_flush_guard_escape();
     tf_wait_for_exiting_thread();
-    dump_and_restore_default(SIGABRT);
+    dump_and_restore_default(SIGABRT, NULL, NULL);
 }
 
 /* Queues the signal again, to be delivered when our handler returns: a core file then shows the
  * place where it struck. */
 static void die(int number, siginfo_t *info, ucontext_t *context)
 {
-    dump_and_restore_default(number);
+    dump_and_restore_default(number, info, context);
     long pid = TF_SYSCALL(SYS_getpid), tid = tf_tid();
     if (!info || TF_SYSCALL(SYS_rt_tgsigqueueinfo, pid, tid, number, info) != 0)
         TF_SYSCALL(SYS_tgkill, pid, tid, number);
@@ -194,8 +195,9 @@ static void act_by_default(int number, siginfo_t *info, ucontext_t *context)
 {
     /* The first process of a container ignores what it has no handler for. */
     if (TF_SYSCALL(SYS_getpid) == 1 && !is_fault(number, info)) {
+        struct tf_death death = tf_death_by_signal(number, info, context);
         if (BIT(number) & (CRASHES | TERMINATIONS))
-            tf_dump_provisional(number, TF_SECOND);
+            tf_dump_provisional(&death, TF_SECOND);
         return;
     }
     if (is_own_crash(number, info) || number == SIGPIPE)
@@ -206,19 +208,22 @@ static void act_by_default(int number, siginfo_t *info, ucontext_t *context)
 /* The program's handler may be the last thing that runs: it may hang, crash with the signal
  * blocked, or take longer than the launcher allows. But a program that has outlived a fault faults
  * on purpose, and the image of that one would only mislead. */
-static void dump_before_handler(int number)
+__attribute__((noinline)) static void dump_before_handler(int number, const siginfo_t *info,
+                                                          const ucontext_t *context)
 {
     static uint64_t first_fault;
     static int saved_for;
+    struct tf_death death = tf_death_by_signal(number, info, context);
+    tf_cause_note_handler(&death);
     uint64_t now = tf_monotonic_ns(), first = 0;
     if ((BIT(number) & FAULTS) && !TF_SWAP_IF(first_fault, first, now) &&
         now > first + OUTLIVED_NS) {
         int last = __atomic_exchange_n(&saved_for, 0, __ATOMIC_RELAXED);
         if (last && (BIT(last) & FAULTS))
             tf_dump_discard();
-    } else if (BIT(number) & (CRASHES | TERMINATIONS)) {
+    } else {
         TF_STORE(saved_for, number);
-        tf_dump_provisional(number, BIT(number) & FAULTS ? OUTLIVED_NS : TF_SECOND);
+        tf_dump_provisional(&death, BIT(number) & FAULTS ? OUTLIVED_NS : TF_SECOND);
     }
 }
 
@@ -258,7 +263,8 @@ static void handle(int number, siginfo_t *info, void *context)
     }
     if (((unsigned)flags & SA_RESETHAND) && !chained)
         reset_to_default(number);
-    dump_before_handler(number);
+    if (BIT(number) & (CRASHES | TERMINATIONS))
+        dump_before_handler(number, chained ? NULL : info, chained ? NULL : context);
     errno = saved;
     if (plan == TF_SIGNAL_FRAME_MOVES)
         tf_signal_frame_move(handler, number, info, context);

@@ -9,7 +9,8 @@ struct tf_job_end {
         TF_JOB_FINISHED, /* or the trace does not say */
         TF_JOB_SNAPSHOT,
         TF_JOB_CRASHED, /* some ranks failed or were killed, and the rest were ended for that */
-        TF_JOB_STOPPED, /* all were ended from outside, as by a time limit. It may have been stuck */
+        TF_JOB_STOPPED, /* all were ended from outside, as by a time limit. It may have been stuck
+                         */
     } kind;
     uint32_t first; /* the rank that crashed first, which may be a missing one; or TF_NONE */
 };

@@ -102,7 +102,8 @@ static bool came_before(const tf_frame_list *stack, const struct tf_profile_fram
 
 static bool comes_again(const tf_frame_list *stack, const struct tf_profile_frame *frame)
 {
-    for (const struct tf_profile_frame *outer = frame + 1; outer < stack->at + stack->count; outer++)
+    for (const struct tf_profile_frame *outer = frame + 1; outer < stack->at + stack->count;
+         outer++)
         if (is_same_place(outer, frame))
             return true;
     return false;

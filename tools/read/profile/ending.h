@@ -44,8 +44,9 @@ struct tf_profile_ending {
     uint64_t time; /* when it began to end; if it was killed, its last sign of life */
     /* The rest is for a rank that died. */
     enum tf_cause cause;
-    int32_t status;  /* of exit, or the code of MPI_Abort; or TF_NO_STATUS */
-    uint32_t thread; /* the index of the one that ended it, or TF_NONE */
+    bool is_provisional; /* a handler of its own ran next, and no later image replaced this one */
+    int32_t status;      /* of exit, or the code of MPI_Abort; or TF_NO_STATUS */
+    uint32_t thread;     /* the index of the one that ended it, or TF_NONE */
     /* That thread's, from where it happened. For a rank that was killed, the main thread's. */
     tf_frame_list stack;
     /* The one that it died of; or with another cause, a request to end that it had handled. */

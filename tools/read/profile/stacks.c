@@ -24,11 +24,10 @@ bool tf_is_system_library(const char *name)
 
 static bool is_mpi_library(const char *name)
 {
-    return starts_with_any(name, (const char *const[]){"libmpi.", "libmpi_", "libmpich",
-                                                       "libmpifort", "libmpicxx", "libopen-pal",
-                                                       "libopen-rte", "libpmix", "libucs.",
-                                                       "libtracefit-openmpi", "libtracefit-mpich",
-                                                       NULL});
+    return starts_with_any(
+        name, (const char *const[]){"libmpi.", "libmpi_", "libmpich", "libmpifort", "libmpicxx",
+                                    "libopen-pal", "libopen-rte", "libpmix", "libucs.",
+                                    "libtracefit-openmpi", "libtracefit-mpich", NULL});
 }
 
 static enum tf_frame_owner owner_of_code(const struct tf_profile_frame *frame)
@@ -95,15 +94,15 @@ static bool is_set(const json_t *object, const char *key)
 
 static struct tf_profile_frame read_frame(struct tf_profile *profile, const json_t *source)
 {
-    struct tf_profile_frame frame = {
-        .name = intern(profile, tf_json_text(source, "name")),
-        .module = intern(profile, basename(tf_json_text(source, "module"))),
-        .file = intern(profile, tf_json_text(source, "file")),
-        .line = (uint32_t)tf_json_count(source, "line"),
-        .function = TF_NONE,
-        .inlined = is_set(source, "inlined"),
-        .after_gap = is_set(source, "after_gap"),
-        .interrupted = is_set(source, "interrupted")};
+    struct tf_profile_frame frame = {.name = intern(profile, tf_json_text(source, "name")),
+                                     .module =
+                                         intern(profile, basename(tf_json_text(source, "module"))),
+                                     .file = intern(profile, tf_json_text(source, "file")),
+                                     .line = (uint32_t)tf_json_count(source, "line"),
+                                     .function = TF_NONE,
+                                     .inlined = is_set(source, "inlined"),
+                                     .after_gap = is_set(source, "after_gap"),
+                                     .interrupted = is_set(source, "interrupted")};
     uint64_t region = tf_json_count(source, "region");
     frame.recorded = json_object_get(source, "region") && region < profile->functions.count;
     frame.owner = owner_of_code(&frame);
@@ -172,6 +171,7 @@ void tf_profile_read_ending(struct tf_profile *profile, const json_t *source)
     *ending = (struct tf_profile_ending){
         .state = state_named(tf_json_text(source, "state")),
         .time = own ? tf_json_count(own, "time_ns") : rank->end,
+        .is_provisional = is_set(own, "provisional"),
         .status = status ? (int32_t)json_integer_value(status) : TF_NO_STATUS,
         .thread = json_object_get(own, "thread") ? (uint32_t)tf_json_count(own, "thread") : TF_NONE,
         .stack = read_stack(profile, json_object_get(own, "stack"))};

@@ -4,10 +4,19 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <ucontext.h>
 
 #define TF_CAN_UNWIND false
 
 enum { TF_DWARF_BP, TF_DWARF_SP };
+
+struct tf_stack_top {
+    uintptr_t pc, sp, bp;
+};
+
+#define tf_stack_top_of(context) ((void)(context), (struct tf_stack_top){0})
+#define tf_stack_top_here() ((struct tf_stack_top){0})
+#define tf_is_signal_return(code) false
 
 #define TF_PERF_REGISTERS 0U
 #define TF_CODE_BYTES 8U

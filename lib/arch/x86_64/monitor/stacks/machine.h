@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <ucontext.h>
 
 #define TF_CAN_UNWIND true
 
@@ -15,7 +16,35 @@ enum { TF_DWARF_BP = 6, TF_DWARF_SP = 7 };
 /* A perf sample has them in the order frame pointer, stack pointer, program counter. */
 #define TF_PERF_REGISTERS (1U << PERF_REG_X86_BP | 1U << PERF_REG_X86_SP | 1U << PERF_REG_X86_IP)
 
-/* How much code the next three look at. */
+/* Where a thread is. `bp` is 0 if it is not known, and `sp` if nothing is. */
+struct tf_stack_top {
+    uintptr_t pc, sp, bp;
+};
+
+static inline struct tf_stack_top tf_stack_top_of(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    return (struct tf_stack_top){(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],
+                                 (uintptr_t)registers[REG_RBP]};
+}
+
+/* It holds until the calling function returns, or makes a tail call. */
+__attribute__((always_inline)) static inline struct tf_stack_top tf_stack_top_here(void)
+{
+    struct tf_stack_top top;
+    __asm__ volatile("lea 0(%%rip), %%rax; mov %%rsp, %%rcx; mov %%rbp, %%rdx"
+                     : "=a"(top.pc), "=c"(top.sp), "=d"(top.bp));
+    return top;
+}
+
+/* Whether a function that returns to `code` is a signal's handler. The context that the signal has
+ * interrupted then lies above the return address. */
+static inline bool tf_is_signal_return(const uint8_t *code)
+{
+    return memcmp(code, "\x48\xc7\xc0\x0f\0\0\0\x0f", 8) == 0; /* mov $15, %rax; syscall */
+}
+
+/* How much code the one above and the next three look at. */
 #define TF_CODE_BYTES 8U
 
 /* `code` ends at `return_address`. Where it calls, or 0 if it is no direct call. */

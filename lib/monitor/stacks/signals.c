@@ -1,4 +1,4 @@
-#include "hooks/sample/signals.h"
+#include "monitor/stacks/signals.h"
 
 #include <signal.h>
 

@@ -1,6 +1,7 @@
-/* Which signal is free for samples. All of this asks the kernel, and is async-signal-safe. */
-#ifndef TF_HOOKS_SAMPLE_SIGNALS_H
-#define TF_HOOKS_SAMPLE_SIGNALS_H
+/* Which signal is free for samples, or to ask a thread where it is. All of this asks the kernel,
+ * and is async-signal-safe. */
+#ifndef TF_MONITOR_STACKS_SIGNALS_H
+#define TF_MONITOR_STACKS_SIGNALS_H
 
 #include <stdbool.h>
 #include <stdint.h>

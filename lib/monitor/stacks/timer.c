@@ -1,4 +1,4 @@
-#include "hooks/sample/timer.h"
+#include "monitor/stacks/timer.h"
 
 #include <linux/perf_event.h>
 #include <signal.h>

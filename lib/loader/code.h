@@ -1,7 +1,7 @@
 /* The module that an address is in, and its unwind table. A signal may have interrupted the dynamic
  * linker or malloc, so this asks only the kernel. */
-#ifndef TF_HOOKS_SAMPLE_CODE_H
-#define TF_HOOKS_SAMPLE_CODE_H
+#ifndef TF_LOADER_CODE_H
+#define TF_LOADER_CODE_H
 
 #include "process/module.h"
 

@@ -4,8 +4,8 @@
  * on the spot: it never is pending when a system call begins, and never interrupts one. Neither
  * takes a file descriptor, or outlives exec or reaches a child. The monitor thread may call all of
  * this. */
-#ifndef TF_HOOKS_SAMPLE_TIMER_H
-#define TF_HOOKS_SAMPLE_TIMER_H
+#ifndef TF_MONITOR_STACKS_TIMER_H
+#define TF_MONITOR_STACKS_TIMER_H
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "hooks/sample/code.h"
+#include "loader/code.h"
 
 #include <limits.h>
 #include <string.h>
