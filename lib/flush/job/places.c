@@ -13,7 +13,7 @@ struct place_key {
     uint64_t offset, depth;
 };
 
-struct known_place {
+struct cached_place {
     struct tf_code_place place; /* without its texts */
     uint32_t name, file;
 };
@@ -38,10 +38,10 @@ static void look_up(struct tf_module_names *names, uint64_t offset)
         return;
     uint32_t outermost = tf_table_add(&names->texts, symbol.name, length_of_name(&symbol));
     unsigned count = tf_lines_frames(tf_symbols_lines(names->symbols), offset, frames);
-    names->places.value_size = sizeof(struct known_place);
+    names->places.value_size = sizeof(struct cached_place);
     for (unsigned depth = 0; depth < count; depth++) {
         const struct tf_source_frame *frame = &frames[depth];
-        struct known_place known = {
+        struct cached_place known = {
             {NULL, NULL, frame->source.line, depth ? frame->defined : symbol.line, count,
              symbol.start, symbol.size, symbol.is_stub},
             depth ? tf_table_add(&names->texts, frame->function, strlen(frame->function))
@@ -50,7 +50,7 @@ static void look_up(struct tf_module_names *names, uint64_t offset)
         uint32_t index = tf_table_add(&names->places, &(struct place_key){offset, depth},
                                       sizeof(struct place_key));
         if (index != TF_NONE)
-            *(struct known_place *)tf_table_value(&names->places, index) = known;
+            *(struct cached_place *)tf_table_value(&names->places, index) = known;
     }
 }
 
@@ -64,7 +64,7 @@ struct tf_code_place tf_code_place_at(struct tf_flush *flush, const struct tf_mo
             look_up(names, offset);
         uint32_t index = tf_table_find(&names->places, &key, sizeof key);
         if (index != TF_NONE) {
-            struct known_place known = *(struct known_place *)tf_table_value(&names->places, index);
+            struct cached_place known = *(struct cached_place *)tf_table_value(&names->places, index);
             known.place.name = tf_table_key(&names->texts, known.name);
             known.place.file = tf_table_key(&names->texts, known.file);
             return known.place;
