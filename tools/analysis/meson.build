@@ -7,6 +7,8 @@ tool_src += files('callgraph/binary.c', 'callgraph/code.c', 'callgraph/disassemb
 tool_src += files(
   'findings/blame.c',
   'findings/changepoint.c',
+  'findings/crash.c',
+  'findings/death.c',
   'findings/findings.c',
   'findings/gaps.c',
   'findings/imbalance.c',

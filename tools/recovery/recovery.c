@@ -10,12 +10,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/findings/crash.h"
+#include "analysis/findings/job_end.h"
 #include "common/command.h"
 #include "common/progress.h"
 #include "flush/flush.h"
 #include "flush/state/directory.h"
 #include "read/archive/files.h"
 #include "read/images/images.h"
+#include "read/profile/stored.h"
 #include "read/summary/summary.h"
 
 struct job {
@@ -54,6 +57,24 @@ static void show_progress(enum tf_flush_news news)
         tf_progress_clear();
 }
 
+static void say_how_it_ended(const char *directory)
+{
+    struct tf_summary *summary = tf_summary_read(directory, (struct tf_error){0});
+    bool ended_early = summary && !summary->complete && strcmp(summary->state, "snapshot") != 0;
+    tf_summary_free(summary);
+    struct tf_profile *profile = tf_allocate(1, sizeof *profile);
+    struct tf_findings found = {0};
+    if (ended_early && tf_profile_read_endings(profile, directory))
+        tf_find_crash(&found, profile);
+    TF_EACH (finding, found.findings) {
+        tf_warn("%s", finding->headline);
+        if (tf_job_end(profile).kind == TF_JOB_STOPPED)
+            tf_warn("'tracefit report' says whether it was stuck, and where");
+    }
+    tf_findings_free(&found);
+    tf_profile_free(profile);
+}
+
 /* A trace that is there stays: one from more images goes into a numbered folder beside it. */
 static int recover_job(const struct tf_recovery *recovery, const struct job *job, bool alone)
 {
@@ -79,6 +100,8 @@ static int recover_job(const struct tf_recovery *recovery, const struct job *job
     tf_progress_start("recovering", job->ranks > 1 ? job->ranks : 0);
     bool good = tf_recover_images(job->paths, job->ranks, path, recovery->quiet, show_progress);
     tf_progress_end();
+    if (good && !recovery->quiet)
+        say_how_it_ended(path);
     return good ? TF_EXIT_OK : TF_EXIT_FAILURE;
 }
 

@@ -271,12 +271,6 @@ static void print_closing_lines(const struct tf_flush *flush)
     const struct tf_outcome *outcome = flush->outcome;
     const struct tf_flush_job *job = &flush->job;
     tf_flush_say("the trace is %s/" TF_ARCHIVE_NAME ".otf2", flush->request->directory);
-    if (job->signal)
-        tf_flush_say("it is incomplete: the program died of signal %u (%s)", job->signal,
-                     strsignal((int)(job->signal & INT_MAX)));
-    else if (job->state == TF_IMAGE_DIED || job->state == TF_IMAGE_RECORDING)
-        tf_flush_say("it is incomplete: the program %s",
-                     job->state == TF_IMAGE_DIED ? "ended early" : "was killed");
     if (outcome->calls_kept < outcome->calls_seen)
         tf_flush_say("kept %" PRIu64 " of %" PRIu64 " calls; the profile counts them all",
                      outcome->calls_kept, outcome->calls_seen);

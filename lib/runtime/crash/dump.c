@@ -194,10 +194,17 @@ static void stop_recording(int signal)
     tf_calibrate(&tf_buffer.header->clock);
 }
 
+/* A program that is only sampled may crash before its first sample. Its stack still says where. */
+static bool is_worth_saving(void)
+{
+    bool crashed = (dump.death.signal.flags & TF_SIGNAL_IS_FAULT) || dump.signal == SIGABRT;
+    return tf_recorded_anything() || (crashed && tf_settings()->sample_period_ns);
+}
+
 static void stop_and_save(void *unused)
 {
     (void)unused;
-    if (!tf_recorded_anything() || (dump.signal == SIGTERM && tf_output_was_refused())) {
+    if (!is_worth_saving() || (dump.signal == SIGTERM && tf_output_was_refused())) {
         tf_persist_remove();
         return;
     }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/descriptors.h"
+#include "base/signal_name.h"
 #include "base/strbuf.h"
 #include "buffer/tables.h"
 #include "output/directory.h"
@@ -181,16 +182,6 @@ static void add_error(struct tf_strbuf *text, int error)
         tf_strbuf_printf(text, " (error %u)", (unsigned)error);
 }
 
-static const char *name_of(int signal)
-{
-#define NAME(signal) [signal] = #signal
-    static const char *const names[NSIG] = {
-        NAME(SIGHUP),  NAME(SIGINT),  NAME(SIGQUIT), NAME(SIGILL),  NAME(SIGTRAP), NAME(SIGABRT),
-        NAME(SIGBUS),  NAME(SIGFPE),  NAME(SIGUSR1), NAME(SIGSEGV), NAME(SIGUSR2), NAME(SIGPIPE),
-        NAME(SIGALRM), NAME(SIGTERM), NAME(SIGXCPU), NAME(SIGXFSZ), NAME(SIGSYS)};
-    return (unsigned)signal < NSIG && names[signal] ? names[signal] : "a signal";
-}
-
 /* One rank prints the line for each directory. A rank whose image is missing or truncated prints
  * its own. */
 static bool is_ours_to_tell(void)
@@ -213,7 +204,7 @@ void tf_fallback_announce(const char *cause, int signal)
         tf_strbuf_printf(&text, "rank %u ", header->rank);
     else
         tf_strbuf_add(&text, "the program ");
-    tf_strbuf_printf(&text, cause ? "%s" : "got %s", cause ? cause : name_of(signal));
+    tf_strbuf_printf(&text, cause ? "%s" : "got %s", cause ?: tf_signal_name((unsigned)signal) ?: "a signal");
     if (output_error) {
         tf_strbuf_add(&text, "; cannot save its image in ");
         add_quoted(&text, tf_output_path());

@@ -180,4 +180,4 @@ def test_intervals_outlive_a_crash():
     tracefit("recover", "trace")
     rank, = ranks_of(Trace())
     assert 0 < rank["series"]["intervals"][-1][1] <= rank["end_ns"]
-    assert "died of signal 11" in report()
+    assert "died of SIGSEGV" in report()

@@ -14,9 +14,12 @@
 static void find_early_end(struct tf_findings *found, const struct tf_summary *summary)
 {
     uint64_t signal = summary->signal, missing = summary->missing_ranks;
+    bool is_told = false;
+    TF_EACH (finding, found->findings)
+        is_told |= tf_is_ending(finding);
     if (strcmp(summary->state, "snapshot") == 0)
         tf_add_gap(found, tf_copy_text("The rest of the run: this is a snapshot."), "");
-    else if (!summary->complete)
+    else if (!summary->complete && !is_told)
         tf_add_gap(found,
                    signal ? tf_format("A normal end: the job died of signal %" PRIu64 ".", signal)
                           : tf_copy_text("A normal end: the job was aborted or killed."),

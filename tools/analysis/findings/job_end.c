@@ -24,8 +24,7 @@ bool tf_has_failed(const struct tf_profile_ending *ending)
            ending->cause != TF_CAUSE_EXEC && ending->cause != TF_CAUSE_FINALIZE;
 }
 
-/* MPI ends a rank that has lost its partner. */
-static bool was_ended_by_mpi(const struct tf_profile_ending *ending)
+bool tf_was_ended_by_mpi(const struct tf_profile_ending *ending)
 {
     TF_EACH (frame, ending->stack)
         if (frame->owner == TF_OWNER_MPI)
@@ -84,7 +83,8 @@ struct tf_job_end tf_job_end(const struct tf_profile *profile)
         return (struct tf_job_end){TF_JOB_SNAPSHOT, TF_NONE};
     if (failed.count) {
         const struct tf_profile_ending *ending = &profile->ranks.at[failed.first].ending;
-        bool follows = silent.count && 2 * silent.count < ranks && was_ended_by_mpi(ending) &&
+        /* MPI may end a rank that has lost its partner. */
+        bool follows = silent.count && 2 * silent.count < ranks && tf_was_ended_by_mpi(ending) &&
                        profile->ranks.at[silent.first].ending.time < ending->time;
         /* One that fails while the job is being ended is not why it was. */
         if (follows || !asked.count ||

@@ -24,4 +24,7 @@ bool tf_has_failed(const struct tf_profile_ending *ending);
 /* Whether it died of a signal from outside, or ended itself after such a request. */
 bool tf_was_asked_to_end(const struct tf_profile_ending *ending);
 
+/* Whether it exited or aborted inside MPI, without having called MPI_Abort. */
+bool tf_was_ended_by_mpi(const struct tf_profile_ending *ending);
+
 #endif

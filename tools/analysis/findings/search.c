@@ -1,5 +1,6 @@
 #include "analysis/findings/search.h"
 
+#include "analysis/findings/crash.h"
 #include "analysis/findings/detector.h"
 #include "common/command.h"
 #include "read/archive/events.h"
@@ -13,6 +14,7 @@
     X(imbalance) \
     X(waits) \
     X(memory_growth) \
+    X(crash) \
     X(gaps) \
     X(stalls)
 // clang-format on
@@ -114,6 +116,7 @@ bool tf_find(struct tf_findings *found, const struct tf_profile *profile,
         return false;
     }
     run_detectors(archive, profile, guest, found);
+    tf_drop_aftermath(found, profile);
     tf_sort(found->findings.at, found->findings.count, sizeof *found->findings.at, by_importance);
     /* A profile that was made from the timeline has said so already. */
     bool good = profile->part.source == TF_FROM_TIMELINE ||

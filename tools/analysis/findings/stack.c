@@ -7,6 +7,7 @@
 
 #define NAME_WIDTH 60
 #define FILE_WIDTH 40
+#define MOST_RANGES 4U
 
 /* The first of the user's frames from `index` on, or the count. */
 static size_t next_of_user(const tf_frame_list *stack, size_t index)
@@ -35,18 +36,25 @@ const struct tf_profile_frame *tf_user_frame(const tf_frame_list *stack)
     return first;
 }
 
+/* Of our frames, only one that stands in for a function of libc or OpenMP has a name to show. */
+static bool stands_in(const struct tf_profile_frame *frame)
+{
+    return tf_starts_with(frame->name, "GOMP_") || tf_starts_with(frame->name, "omp_") ||
+           tf_starts_with(frame->name, "pthread_") || strcmp(frame->name, "_exit") == 0;
+}
+
 const struct tf_profile_frame *tf_called_frame(const tf_frame_list *stack)
 {
     size_t index = next_of_user(stack, 0);
-    /* Of ours, only what stands in for a function of libc or OpenMP has a name to show. */
-    for (const struct tf_profile_frame *frame; index-- > 0;) {
-        frame = &stack->at[index];
-        if (!tf_starts_with(frame->name, "tf_") && !tf_starts_with(frame->name, "tracefit_") &&
-            strcmp(frame->name, "abort_for_program") != 0)
-            return frame;
-        if (frame->owner == TF_OWNER_TRACEFIT && frame->name[0] == 't')
-            break;
+    if (index == stack->count) {
+        /* A thread that is not the user's: the outermost frame of MPI, or else the innermost. */
+        while (index > 0 && stack->at[index - 1].owner != TF_OWNER_MPI)
+            index--;
+        return index ? &stack->at[index - 1] : stack->at;
     }
+    while (index-- > 0)
+        if (stack->at[index].owner != TF_OWNER_TRACEFIT || stands_in(&stack->at[index]))
+            return &stack->at[index];
     return NULL;
 }
 
@@ -73,16 +81,29 @@ int tf_compare_stacks(const tf_frame_list *a, const tf_frame_list *b)
     }
 }
 
+struct tf_phrase tf_frame_name(const struct tf_profile_frame *frame)
+{
+    /* MPI and the C library have several names for one function. */
+    const char *name = frame->name + tf_starts_with(frame->name, "PMPI_");
+    name += tf_starts_with(name, "__GI_") ? strlen("__GI_") : 0;
+    name += tf_starts_with(name, "__libc_") ? strlen("__libc_") : 0;
+    if (frame->owner != TF_OWNER_SYSTEM)
+        return tf_short_name(name, NAME_WIDTH);
+    /* It has a version of each string function for each kind of CPU: "__strlen_avx2". */
+    const char *cpu = strstr(name, "_evex") ?: strstr(name, "_avx") ?: strstr(name, "_sse");
+    return cpu && tf_starts_with(name, "__") && cpu > name + 2
+               ? tf_phrase("%.*s", (int)(cpu - name - 2), name + 2)
+               : tf_short_name(strcmp(name, "cfree") == 0 ? "free" : name, NAME_WIDTH);
+}
+
 struct tf_phrase tf_frame_phrase(const struct tf_profile_frame *frame)
 {
-    /* Open MPI and MPICH have both names for one function. */
-    const char *whole = frame->name + tf_starts_with(frame->name, "PMPI_");
-    struct tf_phrase name = tf_short_name(whole, NAME_WIDTH);
+    struct tf_phrase name = tf_frame_name(frame);
     if (frame->line && frame->owner == TF_OWNER_USER)
         return tf_phrase("%s at %s:%u", name.text,
                          tf_short_name(basename(frame->file), FILE_WIDTH).text, frame->line);
     if (!strstr(frame->module, ".so") || tf_starts_with(frame->module, "libtracefit") ||
-        tf_starts_with(whole, "MPI_") || tf_starts_with(whole, frame->module))
+        tf_starts_with(name.text, "MPI_") || tf_starts_with(name.text, frame->module))
         return name;
     return tf_phrase("%s in %s", name.text, tf_short_name(frame->module, FILE_WIDTH).text);
 }
@@ -127,4 +148,18 @@ void tf_list_stack(struct tf_finding *finding, const tf_frame_list *stack, unsig
         free(*last);
         *last = tf_format("  and %s", tf_plural(count - most + 1, "more caller").text);
     }
+}
+
+struct tf_phrase tf_list_ranks(const uint32_t *ranks, size_t count)
+{
+    struct tf_phrase list = tf_phrase("rank%s", count == 1 ? "" : "s");
+    size_t at = 0;
+    for (unsigned ranges = 0; at < count && ranges < MOST_RANGES; ranges++, at++) {
+        size_t first = at;
+        while (at + 1 < count && ranks[at + 1] == ranks[at] + 1)
+            at++;
+        list = tf_phrase("%s%s %u%s", list.text, ranges ? "," : "", ranks[first],
+                         at > first ? tf_phrase("-%u", ranks[at]).text : "");
+    }
+    return at < count ? tf_phrase("%s and %s more", list.text, tf_count(count - at).text) : list;
 }

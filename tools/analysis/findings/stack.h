@@ -19,11 +19,16 @@ void tf_blame_stack(struct tf_finding *finding, const tf_frame_list *stack);
  * whatever MPI or the system is doing beneath it. */
 int tf_compare_stacks(const tf_frame_list *a, const tf_frame_list *b);
 
+/* Its name, cut to fit a line. */
+struct tf_phrase tf_frame_name(const struct tf_profile_frame *frame);
 /* "lookup at crash.c:10", "memcpy in libc.so.6" or "MPI_Recv" */
 struct tf_phrase tf_frame_phrase(const struct tf_profile_frame *frame);
 
 /* Adds indented lines to the finding's `listing`, `most` at most: tf_called_frame, and then the
  * user's frames, the innermost first. A recursion is one line. */
 void tf_list_stack(struct tf_finding *finding, const tf_frame_list *stack, unsigned most);
+
+/* "rank 3", "ranks 0-2, 5" or "ranks 1, 3, 5 and 253 more". `ranks` rise. */
+struct tf_phrase tf_list_ranks(const uint32_t *ranks, size_t count);
 
 #endif

@@ -180,3 +180,16 @@ void tf_profile_read_ending(struct tf_profile *profile, const json_t *source)
             ending->cause = cause;
     read_signal(ending, json_object_get(own, "signal"));
 }
+
+void tf_profile_read_older_endings(struct tf_profile *profile)
+{
+    TF_EACH_ITEM (entry, json_object_get(profile->summary->json, "per_rank")) {
+        uint32_t signal = (uint32_t)tf_json_count(entry, "signal");
+        if (entry_index >= profile->ranks.count || !signal || json_object_get(entry, "ending"))
+            continue;
+        struct tf_profile_ending *ending = &profile->ranks.at[entry_index].ending;
+        ending->cause = TF_CAUSE_SIGNAL;
+        ending->signal.number = signal;
+        ending->signal.time = ending->time;
+    }
+}

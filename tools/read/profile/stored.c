@@ -8,6 +8,7 @@
 #include "flush/job/efficiency.h"
 #include "read/archive/files.h"
 #include "read/profile/code.h"
+#include "read/profile/narrow.h"
 #include "read/profile/rated.h"
 #include "read/profile/stacks.h"
 #include "read/summary/json.h"
@@ -251,7 +252,7 @@ static const char *read_line(struct tf_profile *profile, const json_t *line, uin
     return NULL;
 }
 
-static bool read_lines(struct tf_profile *profile, const char *path, FILE *file,
+static bool read_lines(struct tf_profile *profile, const char *path, FILE *file, bool only_endings,
                        struct tf_error cause)
 {
     char *buffer = NULL;
@@ -267,6 +268,8 @@ static bool read_lines(struct tf_profile *profile, const char *path, FILE *file,
         json_t *line = tf_json_parse(buffer, &error);
         problem = line ? read_line(profile, line, &ranks) : error.text;
         json_decref(line);
+        if (only_endings && profile->ranks.count)
+            tf_leave_out_rank(&profile->ranks.at[profile->ranks.count - 1]);
     }
     free(buffer);
     if (!problem && (profile->ranks.count != ranks || ranks == 0))
@@ -281,24 +284,36 @@ static bool read_summary(struct tf_profile *profile, const char *directory, stru
     TF_EACH (function, profile->summary->functions)
         if (function->region < profile->functions.count)
             profile->functions.at[function->region].kept = function->kept;
+    tf_profile_read_older_endings(profile);
     TF_EACH (window, profile->summary->windows)
         *TF_APPEND(profile->windows) = *window;
     return true;
 }
 
-bool tf_profile_read_stored(struct tf_profile *profile, const char *directory,
-                            struct tf_error cause)
+static bool read_files(struct tf_profile *profile, const char *directory, bool only_endings,
+                       struct tf_error cause)
 {
     char *path = tf_format("%s/profile.jsonl", directory);
     tf_progress_start("reading the profile", tf_file_size(path));
     FILE *file = fopen(path, "r");
     if (!file)
         tf_error_set(cause, "cannot read %s: %s", path, strerror(errno));
-    bool good =
-        file && read_lines(profile, path, file, cause) && read_summary(profile, directory, cause);
+    bool good = file && read_lines(profile, path, file, only_endings, cause) &&
+                read_summary(profile, directory, cause);
     if (file)
         fclose(file);
     tf_progress_end();
     free(path);
     return good;
+}
+
+bool tf_profile_read_stored(struct tf_profile *profile, const char *directory,
+                            struct tf_error cause)
+{
+    return read_files(profile, directory, false, cause);
+}
+
+bool tf_profile_read_endings(struct tf_profile *profile, const char *directory)
+{
+    return read_files(profile, directory, true, (struct tf_error){0});
 }

@@ -9,4 +9,7 @@
 bool tf_profile_read_stored(struct tf_profile *profile, const char *directory,
                             struct tf_error cause);
 
+/* The same in little memory: of each rank it keeps only the host and the ending. */
+bool tf_profile_read_endings(struct tf_profile *profile, const char *directory);
+
 #endif
