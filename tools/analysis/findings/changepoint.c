@@ -1,73 +1,125 @@
 #include "analysis/findings/changepoint.h"
 
-#include <stdlib.h>
+#include <math.h>
+#include <sys/param.h>
 
-#include "common/memory.h"
-
-#define LEAST_INTERVALS 3U
-#define LEAST_SHARE 0.08
+/* Intervals are joined into blocks of about equal length, so that the parts of a step even out. */
+#define MOST_BLOCKS 24U
+#define FEWEST_BLOCKS 7U
 #define WARM_UP 0.1
 #define EXPLAINED 0.7
-/* Scatter is measured between this many blocks, so that the phases of a time step even out. */
-#define BLOCKS 16U
+/* Of the mean ratio. It is added to each, so that a function may be absent from a block. */
+#define FLOOR 0.05
 
-struct prefix_sum {
-    double length, amount;
+struct blocks {
+    size_t count, starts[MOST_BLOCKS + 1];
+    double values[MOST_BLOCKS]; /* logarithms, so that noise weighs alike at all levels */
 };
 
-static struct prefix_sum between(const struct prefix_sum *sums, size_t first, size_t end)
+/* A model of the values: flat, but higher by a step or a ramp from block `first` up to `end`. */
+struct fit {
+    size_t first, end;
+    double explained; /* the share of their variance */
+};
+
+static double ratio_in(const struct tf_paced_series *series, struct tf_series_segment segment)
 {
-    return (struct prefix_sum){sums[end].length - sums[first].length,
-                               sums[end].amount - sums[first].amount};
+    return tf_sum_over(series->time, segment) / tf_sum_over(series->progress, segment);
 }
 
-static double scatter(const struct prefix_sum *sums, size_t first, size_t end, size_t block,
-                      double mean)
+static struct tf_series_segment intervals_of(const struct blocks *blocks, size_t first, size_t end)
 {
-    double squares = 0;
-    for (size_t next; first < end; first = next) {
-        next = first + 2 * block > end ? end : first + block;
-        struct prefix_sum part = between(sums, first, next);
-        double deviation = part.amount / part.length - mean;
-        squares += part.length * deviation * deviation;
-    }
-    return squares;
+    return (struct tf_series_segment){blocks->starts[first], blocks->starts[end]};
 }
 
-bool tf_find_step_change(const double *lengths, const double *amounts,
-                         struct tf_series_segment range, int sign,
-                         struct tf_series_segment *segment)
+static struct blocks make_blocks(const struct tf_paced_series *series,
+                                 struct tf_series_segment range)
 {
-    if (range.end < range.first + 3 * LEAST_INTERVALS)
-        return false;
-    size_t count = range.end - range.first;
-    struct prefix_sum *sums = tf_allocate(count + 1, sizeof *sums);
-    for (size_t i = 0; i < count; i++)
-        sums[i + 1] = (struct prefix_sum){sums[i].length + lengths[range.first + i],
-                                          sums[i].amount + amounts[range.first + i]};
-    struct prefix_sum all = sums[count];
-    struct tf_series_segment best = {0};
-    double explained = 0, inside = 0, outside = 0;
-    for (size_t first = LEAST_INTERVALS; first < count; first++) {
-        if (sums[first].length < WARM_UP * all.length)
-            continue;
-        for (size_t end = first + LEAST_INTERVALS; end <= count; end++) {
-            struct prefix_sum part = between(sums, first, end);
-            double rest = all.length - part.length;
-            double in = part.amount / part.length, out = (all.amount - part.amount) / rest;
-            double squares = (in - out) * (in - out) * part.length * rest / all.length;
-            if (sign * (in - out) > 0 && squares > explained &&
-                part.length >= LEAST_SHARE * all.length) {
-                best = (struct tf_series_segment){first, end};
-                explained = squares, inside = in, outside = out;
-            }
+    struct blocks blocks = {.starts = {range.first}};
+    double wanted = tf_sum_over(series->lengths, range) / MOST_BLOCKS, length = 0, progress = 0;
+    for (size_t i = range.first; i < range.end && blocks.count < MOST_BLOCKS; i++) {
+        length += series->lengths[i];
+        progress += series->progress[i];
+        if (length + series->lengths[i] / 4 >= wanted && progress >= series->least_progress) {
+            blocks.starts[++blocks.count] = i + 1;
+            length = progress = 0;
         }
     }
-    size_t block = (count + BLOCKS - 1) / BLOCKS;
-    double left = scatter(sums, 0, best.first, block, outside) +
-                  scatter(sums, best.first, best.end, block, inside) +
-                  scatter(sums, best.end, count, block, outside);
-    free(sums);
-    *segment = (struct tf_series_segment){range.first + best.first, range.first + best.end};
-    return explained > 0 && explained >= EXPLAINED * (explained + left);
+    blocks.starts[blocks.count] = range.end;
+    for (size_t i = 0; i < blocks.count; i++)
+        blocks.values[i] = log(ratio_in(series, intervals_of(&blocks, i, i + 1)) +
+                               FLOOR * ratio_in(series, range) + 1e-9);
+    return blocks;
+}
+
+static void try_fit(const struct blocks *blocks, size_t first, size_t end, bool is_ramp,
+                    struct fit *best)
+{
+    double n = (double)blocks->count, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
+    for (size_t i = 0; i < blocks->count; i++) {
+        double model = i < first || i >= end ? 0 : is_ramp ? (double)(i + 1 - first) : 1;
+        double value = blocks->values[i] - blocks->values[0];
+        x += model, xx += model * model, xy += model * value;
+        y += value, yy += value * value;
+    }
+    double covariance = xy - x * y / n;
+    if (covariance <= 0)
+        return;
+    double explained = covariance * covariance / ((xx - x * x / n) * (yy - y * y / n));
+    if (explained > best->explained)
+        *best = (struct fit){first, end, explained};
+}
+
+/* The edge near the start of a block that best parts ratios below `middle` from those above it.
+ * `sign` is 1 if they rise there, and -1 if they fall. */
+static size_t find_edge(const struct tf_paced_series *series, const struct blocks *blocks,
+                        size_t block, double middle, int sign)
+{
+    if (block == blocks->count)
+        return blocks->starts[block];
+    size_t edge = blocks->starts[block];
+    double sum = 0, least = INFINITY;
+    for (size_t i = blocks->starts[block - 1]; i + 1 < blocks->starts[block + 1]; i++) {
+        sum += sign * (series->time[i] - middle * series->progress[i]);
+        if (sum < least) {
+            least = sum;
+            edge = i + 1;
+        }
+    }
+    return edge;
+}
+
+bool tf_find_rise(const struct tf_paced_series *series, struct tf_series_segment range,
+                  struct tf_rise *rise)
+{
+    struct blocks blocks = make_blocks(series, range);
+    size_t count = blocks.count;
+    if (count < FEWEST_BLOCKS)
+        return false;
+    struct fit step = {0}, ramp = {0};
+    for (size_t first = 1; first + 2 <= count; first++) {
+        if (first + count / 3 + 2 <= count)
+            try_fit(&blocks, first, count, true, &ramp);
+        for (size_t end = first + 2; end <= count; end++)
+            if (end == count || end > first + 2)
+                try_fit(&blocks, first, end, false, &step);
+    }
+    if (fmax(step.explained, ramp.explained) < EXPLAINED || !step.end)
+        return false;
+    double low = ratio_in(series, intervals_of(&blocks, 0, step.first));
+    double high = ratio_in(series, intervals_of(&blocks, step.first, step.end));
+    double middle = (sqrt(low * high) + (low + high) / 2) / 2;
+    rise->edge = find_edge(series, &blocks, step.first, middle, 1);
+    rise->is_steady = ramp.explained > step.explained;
+    if (rise->is_steady) {
+        size_t eighth = MAX(count / 8, 1);
+        rise->low = intervals_of(&blocks, 0, MAX(ramp.first, eighth));
+        rise->high = intervals_of(&blocks, count - eighth, count);
+        rise->all = intervals_of(&blocks, ramp.first > 1 ? ramp.first : 0, count);
+        return true;
+    }
+    rise->low = (struct tf_series_segment){range.first, rise->edge};
+    rise->all = rise->high =
+        (struct tf_series_segment){rise->edge, find_edge(series, &blocks, step.end, middle, -1)};
+    return tf_sum_over(series->lengths, rise->low) >= WARM_UP * tf_sum_over(series->lengths, range);
 }

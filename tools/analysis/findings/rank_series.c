@@ -1,88 +1,205 @@
 #include "analysis/findings/rank_series.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-/* An interval lists only its heaviest functions. What a function's total has beyond its listed
- * shares lies in the other intervals, where it was light. */
-static void spread_unlisted(const struct tf_rank_series *series, struct tf_function_series *row,
-                            double time, double calls)
+#include "analysis/findings/blame.h"
+
+/* The first interval that ends after `time`. */
+static size_t interval_at(const struct tf_profile_rank *rank, double time)
 {
-    double length = 0;
-    for (size_t i = 0; i < series->rank->intervals.count; i++) {
-        time -= row->time[i];
-        calls -= row->calls[i];
+    size_t low = 0, high = rank->intervals.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (rank->intervals.at[middle].all.end > time)
+            high = middle;
+        else
+            low = middle + 1;
     }
-    for (size_t i = series->running.first; i < series->running.end; i++)
-        length += row->time[i] > 0 ? 0 : series->lengths[i];
-    for (size_t i = series->running.first; i < series->running.end; i++) {
-        if (row->time[i] > 0 || time <= 0 || calls < TF_LEAST_CALLS ||
-            series->rank->intervals.at[i].shares.count < series->rank->share_limit)
-            continue;
-        row->time[i] = time * series->lengths[i] / length;
-        row->calls[i] = calls * series->lengths[i] / length;
+    return low;
+}
+
+void tf_system_callers_add(struct tf_system_callers *callers, const struct tf_profile *profile,
+                           const struct tf_archive *archive, const struct tf_event *event)
+{
+    size_t depth = event->depth - (event->kind == TF_EVENT_ENTER), owner = depth;
+    if (event->previous_time >= event->time)
+        return;
+    while (owner && tf_has_other_owner(profile, event->calls[owner - 1].region))
+        owner--;
+    if (!owner || owner == depth)
+        return;
+    const struct tf_profile_rank *rank =
+        &profile->ranks.at[archive->locations.at[event->location].rank];
+    uint32_t function = event->calls[depth - 1].region, caller = event->calls[owner - 1].region;
+    uint32_t index = tf_map_get(&callers->indexes, tf_pair(function, caller));
+    if (index == TF_NONE) {
+        index = (uint32_t)callers->list.count;
+        tf_map_put(&callers->indexes, tf_pair(function, caller), index);
+        *TF_APPEND(callers->list) = (struct tf_system_caller){
+            function, caller, tf_allocate(rank->intervals.count, sizeof(double))};
+    }
+    double from = (double)tf_archive_since(archive, event->previous_time);
+    double to = (double)tf_archive_since(archive, event->time);
+    for (size_t i = interval_at(rank, from); i < rank->intervals.count; i++) {
+        const struct tf_profile_span *span = &rank->intervals.at[i].all;
+        if (span->start >= to)
+            break;
+        callers->list.at[index].time[i] += fmin(to, span->end) - fmax(from, span->start);
     }
 }
 
-static void add_unlisted(struct tf_rank_series *series, const struct tf_map *indexes)
+void tf_system_callers_free(struct tf_system_callers *callers)
 {
-    struct sum {
-        double time, calls;
-    } *totals = tf_allocate(series->functions.count, sizeof *totals);
-    TF_EACH (thread, series->rank->threads)
-        TF_EACH (path, thread->paths) {
-            uint32_t index = tf_map_get(indexes, path->function);
-            if (index != TF_NONE && thread->counts) {
-                totals[index].time += (double)path->exclusive;
-                totals[index].calls += (double)path->calls;
+    TF_EACH (caller, callers->list)
+        free(caller->time);
+    free(callers->list.at);
+    tf_map_free(&callers->indexes);
+    *callers = (struct tf_system_callers){0};
+}
+
+uint32_t tf_main_caller(const struct tf_profile *profile, const struct tf_profile_rank *rank,
+                        uint32_t function)
+{
+    const struct tf_profile_path *paths = NULL, *heaviest = NULL;
+    TF_EACH (thread, rank->threads)
+        TF_EACH (path, thread->paths)
+            if (thread->counts && path->function == function &&
+                (!heaviest || path->inclusive > heaviest->inclusive)) {
+                paths = thread->paths.at;
+                heaviest = path;
             }
-        }
-    for (size_t i = 0; i < series->functions.count && series->rank->share_limit; i++)
-        if (!series->profile->functions.at[series->functions.at[i].function].throttled)
-            spread_unlisted(series, &series->functions.at[i], totals[i].time, totals[i].calls);
-    free(totals);
+    for (uint32_t i = heaviest ? heaviest->parent : TF_NONE; i != TF_NONE; i = paths[i].parent)
+        if (!profile->functions.at[paths[i].function].throttled)
+            return paths[i].function;
+    return TF_NONE;
+}
+
+struct series_builder {
+    struct tf_rank_series series;
+    const struct tf_system_callers *callers;
+    struct tf_map rows;   /* function -> its place in `functions` or in `throttled` */
+    struct tf_map owners; /* function -> the one that has its time where nothing tells better */
+};
+
+static struct tf_function_series *row_of(struct series_builder *builder, uint32_t function)
+{
+    struct tf_rank_series *series = &builder->series;
+    bool throttled = series->profile->functions.at[function].throttled;
+    uint32_t index = tf_map_get(&builder->rows, function);
+    if (index != TF_NONE)
+        return (throttled ? series->throttled.at : series->functions.at) + index;
+    size_t count = series->rank->intervals.count;
+    double *both = tf_allocate(2 * count, sizeof *both);
+    tf_map_put(&builder->rows, function,
+               (uint32_t)(throttled ? series->throttled.count : series->functions.count));
+    struct tf_function_series *row =
+        throttled ? TF_APPEND(series->throttled) : TF_APPEND(series->functions);
+    *row = (struct tf_function_series){function, both, both + count};
+    return row;
+}
+
+static uint32_t owner_of(struct series_builder *builder, uint32_t function)
+{
+    const struct tf_rank_series *series = &builder->series;
+    uint32_t owner = tf_map_get(&builder->owners, function);
+    if (owner != TF_NONE)
+        return owner;
+    owner = series->profile->functions.at[function].throttled
+                ? tf_main_caller(series->profile, series->rank, function)
+                : tf_main_owner(series->profile, series->rank, function);
+    owner = owner == TF_NONE ? function : owner;
+    tf_map_put(&builder->owners, function, owner);
+    return owner;
+}
+
+/* Divides it as the samples of the interval do, or else those of the whole run. */
+static void add_system_time(struct series_builder *builder, const struct tf_profile_share *share,
+                            size_t interval)
+{
+    const struct tf_series_segment segments[] = {{interval, interval + 1},
+                                                 {0, builder->series.rank->intervals.count}};
+    for (size_t i = 0; i < sizeof segments / sizeof *segments; i++) {
+        double sampled = 0;
+        TF_EACH (caller, builder->callers->list)
+            if (caller->function == share->function)
+                sampled += tf_sum_over(caller->time, segments[i]);
+        if (sampled <= 0)
+            continue;
+        TF_EACH (caller, builder->callers->list)
+            if (caller->function == share->function)
+                row_of(builder, caller->caller)->time[interval] +=
+                    share->exclusive * tf_sum_over(caller->time, segments[i]) / sampled;
+        return;
+    }
+    row_of(builder, owner_of(builder, share->function))->time[interval] += share->exclusive;
+}
+
+static void add_share(struct series_builder *builder, const struct tf_profile_share *share,
+                      size_t interval)
+{
+    struct tf_rank_series *series = &builder->series;
+    const struct tf_profile_function *function = &series->profile->functions.at[share->function];
+    if (function->is_setup && !tf_is_finalize(function))
+        series->running.first = interval + 1;
+    else if (function->is_setup && interval < series->running.end)
+        series->running.end = interval;
+    if (tf_has_other_owner(series->profile, share->function)) {
+        add_system_time(builder, share, interval);
+        return;
+    }
+    struct tf_function_series *row = row_of(builder, share->function);
+    row->time[interval] += share->exclusive;
+    row->calls[interval] += function->sampled ? 0 : share->calls;
+    if (function->throttled && owner_of(builder, share->function) != share->function)
+        row_of(builder, owner_of(builder, share->function))->time[interval] += share->exclusive;
 }
 
 struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
-                                        const struct tf_profile_rank *rank)
+                                        const struct tf_profile_rank *rank,
+                                        const struct tf_system_callers *callers)
 {
     size_t count = rank->intervals.count;
-    struct tf_rank_series series = {.profile = profile,
-                                    .rank = rank,
-                                    .lengths = tf_allocate(count, sizeof(double)),
-                                    .run_queue_wait = tf_allocate(count, sizeof(double)),
-                                    .running = {0, count}};
-    struct tf_map indexes = {0};
+    struct series_builder builder = {{.profile = profile,
+                                      .rank = rank,
+                                      .lengths = tf_allocate(count, sizeof(double)),
+                                      .run_queue_wait = tf_allocate(count, sizeof(double)),
+                                      .paths = tf_allocate(count, sizeof(double)),
+                                      .running = {0, count}},
+                                     .callers = callers};
+    struct tf_rank_series *series = &builder.series;
     for (size_t i = 0; i < count; i++) {
         const struct tf_profile_interval *interval = &rank->intervals.at[i];
-        series.lengths[i] = interval->all.end - interval->all.start;
-        series.run_queue_wait[i] = interval->run_queue_wait;
+        series->lengths[i] = interval->all.end - interval->all.start;
+        series->run_queue_wait[i] = interval->run_queue_wait;
+        series->paths[i] = interval->paths;
         TF_EACH (share, interval->shares) {
-            const struct tf_profile_function *function = &profile->functions.at[share->function];
-            if (function->is_setup && !tf_is_finalize(function))
-                series.running.first = i + 1;
-            else if (function->is_setup && i < series.running.end)
-                series.running.end = i;
-            uint32_t index = tf_map_get(&indexes, share->function);
-            if (index >= series.functions.count) {
-                tf_map_put(&indexes, share->function, index = (uint32_t)series.functions.count);
-                double *both = tf_allocate(2 * count, sizeof *both);
-                *TF_APPEND(series.functions) =
-                    (struct tf_function_series){share->function, both, both + count};
-            }
-            series.functions.at[index].time[i] += share->exclusive;
-            series.functions.at[index].calls[i] += function->sampled ? 0 : share->calls;
+            add_share(&builder, share, i);
+            series->paths[i] += !rank->share_limit && share->calls > 0;
         }
     }
-    add_unlisted(&series, &indexes);
-    tf_map_free(&indexes);
-    return series;
+    tf_map_free(&builder.rows);
+    tf_map_free(&builder.owners);
+    return *series;
 }
 
 void tf_rank_series_free(struct tf_rank_series *series)
 {
     TF_EACH (row, series->functions)
         free(row->time);
+    TF_EACH (row, series->throttled)
+        free(row->time);
     free(series->functions.at);
+    free(series->throttled.at);
     free(series->lengths);
     free(series->run_queue_wait);
+    free(series->paths);
+}
+
+bool tf_is_listed(const struct tf_rank_series *series, const struct tf_function_series *row,
+                  size_t interval)
+{
+    const struct tf_profile_rank *rank = series->rank;
+    return row->time[interval] > 0 || !rank->share_limit ||
+           rank->intervals.at[interval].shares.count < rank->share_limit;
 }

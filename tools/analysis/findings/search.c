@@ -9,6 +9,7 @@
 /* X(name) stands for tf_NAME_detector. Gaps are listed in this order. */
 // clang-format off
 #define DETECTORS(X) \
+    X(spikes) \
     X(slowdown) \
     X(threads) \
     X(imbalance) \
