@@ -26,6 +26,7 @@ class Case:
     kind: str
     function: typing.Optional[str]
     rank: typing.Optional[int] = None  # that the finding must list first
+    sampled_kind: str = ""  # another that will do, where functions are known from samples alone
     says: str = ""  # a part of its text
     flags: tuple = ()
     settings: tuple = ()  # pairs, as for harness.environment
@@ -80,7 +81,10 @@ def judge(case, planted, healthy):
     found = findings_of(case, planted)
     assert found, "nothing was found"
     first = found[0]
-    assert (first["kind"], first["function"]) == (case.kind, case.function), found
+    sampled = any(function["calls"] is None for function in planted["functions"]
+                  if function["name"] == case.function)
+    assert first["kind"] in (case.kind, sampled and case.sampled_kind), found
+    assert first["function"] == case.function, found
     assert case.says in first["text"] and first["advice"] and first["evidence"], first
     if case.function:
         assert first["file"].endswith(case.source) and first["line"], first

@@ -68,7 +68,7 @@ def check_stalls(trace):
 def test_a_call_that_blocks_is_found_and_not_interrupted(kind):
     trace = stall("asleep", kind)
     check_stalls(trace)
-    assert re.search("Stalls: lookup spent about|of lookup, which stalled",
+    assert re.search("Stalls, .*: lookup stalls|of lookup, which stalled",
                      tracefit("report", "--all", "trace").stdout)
 
 

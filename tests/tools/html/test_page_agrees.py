@@ -137,7 +137,7 @@ def test_calls_that_throttling_missed_are_not_counted():
 
 def test_a_throttled_function_gets_its_time_from_its_caller_with_the_error(browser):
     text = tracefit("report", stalling()).stdout
-    assert "Stalls: tiny spent about 1.50 s in 30 long calls, of up to 50.0 ms." in text
+    assert "Exact times of 30 long calls of tiny, which stalled for about 1.50 s." in text
     assert re.search(r"~2.01 s .* ~2.01 s +~100,000 .* 100 ms +4 %  tiny\n"
                      r" +~1.00 s .*  3.00 s +1 .* 100 ms +step\n", text)
     browser.open(make_page())

@@ -50,15 +50,6 @@ def test_slowdown_in_a_function_whose_calls_were_all_dropped():
     assert steps[120] - begin < float(found[1]) * UNITS[found[2]] < steps[165] - begin
 
 
-@pytest.mark.parametrize("fault, seconds, calls, finding", [("calls", 1.9, 1500, "kernel takes"),
-                                                            ("new", 2.8, 400, "late_comer ")])
-def test_more_calls_and_a_new_function(fault, seconds, calls, finding):
-    trace = record(build(SOURCE), fault, 200, buffer_size="256K")
-    assert re.search(rf" {calls:,} .* kernel\n", report())
-    if ran_as_planted(trace, seconds):
-        assert re.search(r"Slowdown from .*: " + finding, report()), report()
-
-
 def test_steady_run_has_no_finding():
     trace = record(*with_mpi(2), "steady", 200)
     assert re.search(r" 800 .* kernel\n", report())

@@ -1,4 +1,5 @@
-/* Change-point detection: finds where the time for a unit of progress rises, at once or steadily. */
+/* Change-point detection: finds where the time for a unit of progress rises, at once or steadily.
+ */
 #ifndef TF_FINDINGS_CHANGEPOINT_H
 #define TF_FINDINGS_CHANGEPOINT_H
 

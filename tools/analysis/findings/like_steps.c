@@ -44,8 +44,8 @@ static const struct tf_profile_function *function_of(const struct tf_rank_series
 /* Calls that wait in a loop count time, and not progress. */
 static bool polls(const struct tf_profile_function *function)
 {
-    static const char *const parts[] = {"_Test", "_test", "_Iprobe", "_Improbe", "_get_status",
-                                        "_Wtime"};
+    static const char *const parts[] = {"_Test",    "_test",       "_Iprobe",
+                                        "_Improbe", "_get_status", "_Wtime"};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         if (function->activity == TF_ACTIVITY_MPI && strstr(function->name, parts[i]))
             return true;
@@ -125,7 +125,8 @@ static const struct tf_function_series *heaviest_other_clock(const struct compar
 
 static struct tf_levels sums_of(const struct comparison *of, const double *values)
 {
-    return (struct tf_levels){tf_sum_over(values, of->rise.low), tf_sum_over(values, of->rise.high)};
+    return (struct tf_levels){tf_sum_over(values, of->rise.low),
+                              tf_sum_over(values, of->rise.high)};
 }
 
 static struct tf_levels divide(struct tf_levels a, struct tf_levels b)
@@ -238,6 +239,17 @@ static double added_in_all(const struct comparison *of, const double *values)
            per_tick(of, values).low * tf_sum_over(of->progress, of->rise.all);
 }
 
+/* Growth that begins with the first step has raised the low level already. This is by how much, if
+ * each step adds the same. */
+static double growth_before_low(const struct comparison *of, struct tf_levels time)
+{
+    if (of->rise.all.first > of->range.first)
+        return 0;
+    double ticks = tf_sum_over(of->progress, of->range);
+    double slope = (time.high - time.low) / (ticks - (of->ticks.low + of->ticks.high) / 2);
+    return fmin(slope * of->ticks.low / 2, time.low * 2 / 3) * ticks;
+}
+
 /* The calls of a throttled function are timed for a moment now and then. */
 static void blame_throttled_callee(const struct comparison *of, struct tf_slowdown *slowdown)
 {
@@ -248,8 +260,10 @@ static void blame_throttled_callee(const struct comparison *of, struct tf_slowdo
     TF_EACH (row, series->throttled) {
         struct tf_levels calls = {tf_sum_over(row->calls, before), tf_sum_over(row->calls, after)};
         struct tf_levels time = {tf_sum_over(row->time, before), tf_sum_over(row->time, after)};
-        if (calls.low < LEAST_CALLS || calls.high < LEAST_CALLS ||
-            tf_main_caller(series->profile, series->rank, row->function) != slowdown->function)
+        if (tf_main_caller(series->profile, series->rank, row->function) != slowdown->function)
+            continue;
+        slowdown->calls_throttled = true;
+        if (calls.low < LEAST_CALLS || calls.high < LEAST_CALLS)
             continue;
         struct tf_levels per_call = divide(time, calls);
         double factor = per_call.high / per_call.low;
@@ -296,8 +310,8 @@ static bool judge(const struct comparison *of, struct tf_slowdown *slowdown)
         return false;
     bool compared = work.others >= LEAST_OTHERS * work.before;
     bool alone = compared && work.others_calm >= work.others / 2;
-    struct tf_levels waited = divide(sums_of(of, series->run_queue_wait),
-                                     sums_of(of, series->lengths));
+    struct tf_levels waited =
+        divide(sums_of(of, series->run_queue_wait), sums_of(of, series->lengths));
     double cpu_kept = fmin(1, fmax(0, 1 - waited.high) / fmax(0.01, 1 - waited.low));
     bool lasts = tf_sum_over(series->lengths, of->rise.all) >= TF_LASTING_NS;
     bool is_useful = function_of(series, of->row)->activity == TF_ACTIVITY_USEFUL;
@@ -307,14 +321,16 @@ static bool judge(const struct comparison *of, struct tf_slowdown *slowdown)
         least_factor = alone ? FACTOR_UNCOMPARED : INFINITY;
     if (!(factor * cpu_kept > least_factor) || (!lasts && (!is_useful || (compared && !alone))))
         return false;
+    double threads = threads_in(series, of->row->function);
     *slowdown = (struct tf_slowdown){
         .whole_rank = compared && !alone,
         .factor = factor,
         .per_tick = time,
-        .loss = fmin(added_in_all(of, of->row->time) / threads_in(series, of->row->function),
-                     added_in_all(of, series->lengths))};
+        .loss = fmin(added_in_all(of, of->row->time) / threads, added_in_all(of, series->lengths))};
     describe(of, slowdown);
-    return slowdown->loss * cpu_kept >= tf_least_loss(series->profile);
+    bool matters = slowdown->loss * cpu_kept >= tf_least_loss(series->profile);
+    slowdown->loss += growth_before_low(of, time) / threads;
+    return matters;
 }
 
 static bool search_by_clock(struct comparison of, const struct tf_function_series *clock,
@@ -337,9 +353,9 @@ static bool search_by_clock(struct comparison of, const struct tf_function_serie
         progress[i] = rate * series->lengths[i];
     }
     of.progress = progress;
-    struct tf_paced_series paced = {
-        series->lengths, of.row->time, progress,
-        function_of(series, clock)->sampled ? SAMPLED_IN_BLOCK_NS : TICKS_IN_BLOCK - 0.01};
+    struct tf_paced_series paced = {series->lengths, of.row->time, progress,
+                                    function_of(series, clock)->sampled ? SAMPLED_IN_BLOCK_NS
+                                                                        : TICKS_IN_BLOCK - 0.01};
     bool found = tf_find_rise(&paced, of.range, &of.rise);
     if (found) {
         of.ticks = sums_of(&of, progress);

@@ -18,6 +18,7 @@ struct tf_slowdown {
     uint32_t callee; /* a throttled one whose calls got longer, and which `per_call` is of */
     double from, to;
     bool is_steady, to_the_end;
+    bool calls_throttled;      /* and has the time of those */
     bool whole_rank;           /* the other functions got slower too */
     double factor;             /* infinite for a function that is new */
     double loss;               /* in wall time */

@@ -221,8 +221,8 @@ static void sift_calls(struct tf_long_call_search *search, const struct call_tal
 
 /* With s the function's share of usual time, its total is `time` + s * (`useful` - `time`). */
 static double time_of_all_stretches(const struct sampled_thread *sampled,
-                                    const struct call_tally *tally, unsigned first,
-                                    double total, double useful)
+                                    const struct call_tally *tally, unsigned first, double total,
+                                    double useful)
 {
     double own = sum_from(tally->bands.times, first);
     double usual = sampled->in_short + sum_from(sampled->bands.times, LONG_BAND) - own;
@@ -265,7 +265,8 @@ static void sift_stretches(struct tf_long_call_search *search, const struct call
     double usual = median_of(&sampled->bands, LONG_BAND,
                              (struct short_calls){sampled->tiny_count, sampled->tiny_time});
     bool has_others = calls.time + calls.count * calls.usual < NEARLY_ALL * total;
-    /* Slow windows have more than their share of the long ones, so the short ones are not counted. */
+    /* Slow windows have more than their share of the long ones, so the short ones are not counted.
+     */
     struct short_calls others = {total / fmax(1, usual), tally->in_short};
     unsigned outliers = first_outlier(&tally->bands, others);
     if (!has_others)

@@ -13,7 +13,7 @@
 #define STEPS_PER_SPIKE 5
 #define STEPS_PER_STALL 1.5
 #define LEAST_OCCASIONS 3
-#define LEAST_SPAN 0.3 /* of the run, from the first to the last */
+#define LEAST_SPAN 0.3    /* of the run, from the first to the last */
 #define LEAST_BETWEEN 0.1 /* of that time, in usual steps */
 #define CALLS_PER_STALL 200
 #define STALL_FACTOR 100
@@ -111,7 +111,8 @@ static double count_peers(const struct tf_profile *profile, const struct tf_slow
     double peers = 0, own = useful_time(steps->worst->thread) - steps->worst->time;
     for (size_t i = 0; i < profile->ranks.count; i++)
         if (profile->ranks.at[i].threads.count)
-            peers += totals->by_rank[i] > 0 || useful_time(profile->ranks.at[i].threads.at) >= own / 3;
+            peers +=
+                totals->by_rank[i] > 0 || useful_time(profile->ranks.at[i].threads.at) >= own / 3;
     return peers;
 }
 
@@ -122,8 +123,8 @@ static double most_gain(const struct tf_profile *profile, const struct long_tota
     for (size_t i = 0; i < profile->ranks.count; i++) {
         const struct tf_profile_rank *rank = &profile->ranks.at[i];
         if (rank->threads.count)
-            most = fmin(most, tf_time_held(profile) - useful_time(rank->threads.at) +
-                                  totals->by_rank[i]);
+            most = fmin(most,
+                        tf_time_held(profile) - useful_time(rank->threads.at) + totals->by_rank[i]);
     }
     return most;
 }
@@ -133,7 +134,7 @@ struct surroundings {
     uint32_t own;  /* its heaviest path */
     uint32_t loop; /* the nearest caller of that which holds the steps in between, or TF_NONE */
     double beside; /* the time of that caller, without the long calls */
-    enum place_in_tree { ELSEWHERE, IN_LOOP, ABOVE, IN_FUNCTION } *places; /* by path */
+    enum place_in_tree { ELSEWHERE, IN_LOOP, ABOVE, IN_FUNCTION } * places; /* by path */
 };
 
 static struct surroundings surroundings_of(const struct tf_long_calls *calls, double between)
@@ -162,8 +163,8 @@ static struct surroundings surroundings_of(const struct tf_long_calls *calls, do
     bool *in_loop = tf_allocate(count, sizeof *in_loop);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t parent = paths[i].parent;
-        in_loop[i] = i == around.loop || around.loop == TF_NONE ||
-                     (parent != TF_NONE && in_loop[parent]);
+        in_loop[i] =
+            i == around.loop || around.loop == TF_NONE || (parent != TF_NONE && in_loop[parent]);
         if (paths[i].function == calls->function ||
             (parent != TF_NONE && around.places[parent] == IN_FUNCTION))
             around.places[i] = IN_FUNCTION;
@@ -199,14 +200,15 @@ static double count_steps(const struct tf_profile *profile, const struct tf_slow
     return outermost ? (double)outermost->calls : heaviest ? (double)heaviest->calls : 0;
 }
 
-/* Samples do not count calls. If one other function beside it has the usual work, as a solver beside
- * an assembly, each step of the program may well call both once. */
+/* Samples do not count calls. If one other function beside it has the usual work, as a solver
+ * beside an assembly, each step of the program may well call both once. */
 static bool may_be_in_every_step(const struct tf_profile_thread *thread,
                                  const struct surroundings *around)
 {
     TF_EACH (path, thread->paths)
         if (path->parent == around->loop && around->places[path - thread->paths.at] == IN_LOOP &&
-            (path->flags & TF_NODE_SAMPLED) && (double)path->inclusive >= ONE_CHILD * around->beside)
+            (path->flags & TF_NODE_SAMPLED) &&
+            (double)path->inclusive >= ONE_CHILD * around->beside)
             return true;
     return false;
 }
@@ -220,7 +222,8 @@ static bool is_one_phase(const struct tf_profile *profile, const struct tf_long_
         bool is_left_out;
     } *functions = tf_allocate(profile->functions.count, sizeof *functions);
     TF_EACH (path, calls->thread->paths)
-        functions[path->function].is_left_out |= around->places[path - calls->thread->paths.at] == IN_FUNCTION;
+        functions[path->function].is_left_out |=
+            around->places[path - calls->thread->paths.at] == IN_FUNCTION;
     const double edges[] = {from, (from + to) / 2, to};
     double sums[2] = {0}, alike = 0;
     TF_EACH (interval, profile->ranks.at[calls->rank].intervals)
@@ -243,7 +246,8 @@ static bool is_one_phase(const struct tf_profile *profile, const struct tf_long_
 
 /* They come again and again in one phase. A lone stall will do in the midst of a steady run. */
 static bool interrupt_like_steps(const struct tf_profile *profile,
-                                 const struct tf_slow_steps *steps, const struct surroundings *around)
+                                 const struct tf_slow_steps *steps,
+                                 const struct surroundings *around)
 {
     double held = tf_time_held(profile), from = (double)profile->part.from;
     if (steps->occasions >= LEAST_OCCASIONS && steps->to - steps->from >= LEAST_SPAN * held)
@@ -302,6 +306,5 @@ bool tf_judge_long_calls(const struct tf_profile *profile, const struct tf_long_
     free(totals.by_rank);
     bool knows_taken = profile->summary && worst->thread->index == 0;
     return kept.count > 0 && steps->cost >= tf_least_loss(profile) && own_share >= 1.0 / 3 &&
-           (knows_taken || mean >= LONGEST_PREEMPTION_NS) &&
-           stand_out(profile, steps, mean, delay);
+           (knows_taken || mean >= LONGEST_PREEMPTION_NS) && stand_out(profile, steps, mean, delay);
 }

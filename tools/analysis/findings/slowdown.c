@@ -60,8 +60,8 @@ static uint32_t function_to_change(const struct tf_profile *profile,
 {
     if (slowdown->callee != TF_NONE)
         return slowdown->callee;
-    uint32_t caller = tf_main_caller(profile, &profile->ranks.at[slowdown->rank],
-                                     slowdown->function);
+    uint32_t caller =
+        tf_main_caller(profile, &profile->ranks.at[slowdown->rank], slowdown->function);
     if (is_in_mpi(profile, slowdown))
         return caller;
     bool is_helper = is_called_more(slowdown) && slowdown->calls.low >= CALLS_OF_A_HELPER;
@@ -77,8 +77,12 @@ static char *describe_change(const struct tf_profile *profile, const struct tf_s
     const char *verb = slowdown->is_steady ? "grows to take" : "takes";
     if (isinf(slowdown->factor))
         return tf_format("%s becomes heavy", name);
+    const struct tf_levels *per_call = &slowdown->per_call;
     if (slowdown->callee == TF_NONE)
-        return tf_format("%s %s %.1fx as long", name, verb, slowdown->factor);
+        return tf_format("%s %s %.1fx as long", name, verb,
+                         per_call->low > 0 && !is_called_more(slowdown)
+                             ? per_call->high / per_call->low
+                             : slowdown->factor);
     return tf_format("%s makes %s take %.1fx as long", tf_function_label(profile, slowdown->callee),
                      name, slowdown->factor);
 }
@@ -86,9 +90,11 @@ static char *describe_change(const struct tf_profile *profile, const struct tf_s
 static char *explain(const struct tf_profile *profile, const struct tf_slowdown *slowdown)
 {
     const struct tf_levels *per_call = &slowdown->per_call, *per_tick = &slowdown->per_tick;
-    const char *remark = slowdown->callee != TF_NONE ? " It was throttled, so only a few were timed."
-                         : slowdown->whole_rank ? " The rank's other functions slowed down too."
-                                                : "";
+    const char *remark =
+        slowdown->callee != TF_NONE ? " It was throttled, so only a few were timed."
+        : slowdown->whole_rank      ? " The rank's other functions slowed down too."
+        : slowdown->calls_throttled ? " That includes the throttled functions that it calls."
+                                    : "";
     if (is_called_more(slowdown))
         return tf_format("It is called %.1fx as often, and a call takes %s.%s",
                          slowdown->calls.high / slowdown->calls.low, tf_time(per_call->high).text,
@@ -109,7 +115,7 @@ static char *evidence_of(const struct tf_profile *profile, const struct tf_slowd
     if (slowdown->ticks == 0)
         return tf_copy_text("Samples alone: no call counts the steps, so the rest may have got "
                             "faster instead.");
-    return tf_format("Its %s time over %s of %s, while the other work went on.",
+    return tf_format("Its %s time over %s of %s, in like steps.",
                      profile->functions.at[slowdown->function].sampled ? "sampled" : "measured",
                      tf_plural((uint64_t)llround(slowdown->ticks), "call").text,
                      tf_function_label(profile, slowdown->clock));
@@ -158,14 +164,16 @@ static struct tf_phrase take_company(struct tf_finding *finding, const struct tf
             continue;
         }
         *TF_APPEND(finding->ranks) = slowdown->rank;
-        on_its_host += profile->ranks.at[slowdown->rank].node == profile->ranks.at[worst->rank].node;
+        on_its_host +=
+            profile->ranks.at[slowdown->rank].node == profile->ranks.at[worst->rank].node;
     }
     slowdowns->count = left;
     size_t ranks = finding->ranks.count;
     if (ranks == 1)
         return (struct tf_phrase){""};
     if (ranks == tf_ranks_present(profile))
-        return tf_phrase(", as on all %zu ranks", ranks);
+        return ranks == 2 ? tf_phrase(", as on both ranks")
+                          : tf_phrase(", as on all %zu ranks", ranks);
     return tf_phrase(", as on %s%s", tf_plural(ranks - 1, "other rank").text,
                      on_its_host == ranks ? " of that host" : "");
 }
@@ -229,8 +237,8 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
     free(search);
 }
 
-const struct tf_detector tf_slowdown_detector = {
-    .event_kinds = TF_EVENT_BIT(TF_EVENT_ENTER) | TF_EVENT_BIT(TF_EVENT_LEAVE),
-    .start = start,
-    .event = on_event,
-    .finish = finish};
+const struct tf_detector tf_slowdown_detector = {.event_kinds = TF_EVENT_BIT(TF_EVENT_ENTER) |
+                                                                TF_EVENT_BIT(TF_EVENT_LEAVE),
+                                                 .start = start,
+                                                 .event = on_event,
+                                                 .finish = finish};

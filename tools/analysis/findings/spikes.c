@@ -4,7 +4,6 @@
 
 #include "analysis/findings/detector.h"
 #include "analysis/findings/slow_steps.h"
-#include "analysis/windows.h"
 
 #define MOST_FINDINGS 3
 
@@ -106,7 +105,8 @@ static void add_case(struct tf_finding *finding, const struct tf_profile *profil
     const struct tf_long_call *longest = worst->longest.at;
     TF_EACH (call, worst->longest)
         longest = call->time > longest->time ? call : longest;
-    finding->cause = (struct tf_spot){worst->rank, worst->thread->index, longest->from, longest->to};
+    finding->cause =
+        (struct tf_spot){worst->rank, worst->thread->index, longest->from, longest->to};
     double most = longest->time / 2;
     for (uint32_t rank = 0; rank < profile->ranks.count; rank++)
         TF_EACH (wait, waits[rank])
@@ -125,8 +125,7 @@ static struct tf_phrase describe_ranks(const struct tf_finding *finding,
     if (ranks == 1)
         return tf_rank_phrase(profile, steps->worst->rank);
     if (steps->together)
-        return tf_phrase("%s%zu ranks at once", ranks == tf_ranks_present(profile) ? "all " : "",
-                         ranks);
+        return tf_phrase("%zu ranks at once", ranks);
     return tf_phrase("%zu ranks, most on rank %u", ranks, steps->worst->rank);
 }
 
@@ -148,7 +147,7 @@ static void word_stall(struct tf_finding *finding, const struct tf_profile *prof
     const struct tf_long_calls *hot = cause.stalling->worst;
     bool is_inside = cause.named != cause.stalling;
     finding->headline = tf_format(
-        "Stalls on %s: %s stalls %s%s%s.", describe_ranks(finding, profile, cause.named).text,
+        "Stalls, %s: %s stalls %s%s%s.", describe_ranks(finding, profile, cause.named).text,
         tf_function_label(profile, hot->function), times, is_inside ? ", in " : "",
         is_inside ? tf_function_label(profile, finding->function) : "");
     finding->detail = tf_format("A stall takes about %s. The other %s on rank %u take about %s.",
@@ -163,9 +162,10 @@ static void word_spikes(struct tf_finding *finding, const struct tf_profile *pro
                         const struct tf_slow_steps *steps, const char *times)
 {
     const struct tf_long_calls *worst = steps->worst;
-    finding->headline = tf_format(
-        "Rare slow steps on %s: %s %s %s.", describe_ranks(finding, profile, steps).text,
-        tf_function_label(profile, worst->function), worst->are_outliers ? "is slow" : "runs", times);
+    finding->headline =
+        tf_format("Rare slow steps, %s: %s %s %s.", describe_ranks(finding, profile, steps).text,
+                  tf_function_label(profile, worst->function),
+                  worst->are_outliers ? "is slow" : "runs", times);
     finding->detail = tf_format(
         "Each time adds about %s, and the usual work %s takes %s.",
         tf_time(worst->time / worst->count).text,
@@ -232,8 +232,8 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
     tf_long_call_list_free(&list, profile);
 }
 
-const struct tf_detector tf_spikes_detector = {
-    .event_kinds = TF_EVENT_BIT(TF_EVENT_ENTER) | TF_EVENT_BIT(TF_EVENT_LEAVE),
-    .start = start,
-    .event = on_event,
-    .finish = finish};
+const struct tf_detector tf_spikes_detector = {.event_kinds = TF_EVENT_BIT(TF_EVENT_ENTER) |
+                                                              TF_EVENT_BIT(TF_EVENT_LEAVE),
+                                               .start = start,
+                                               .event = on_event,
+                                               .finish = finish};

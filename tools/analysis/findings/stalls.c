@@ -1,4 +1,5 @@
-/* The stalls of throttled functions that are no finding. The trace still lacks their exact times. */
+/* The stalls of throttled functions that are no finding. The trace still lacks their exact times.
+ */
 #include "analysis/findings/detector.h"
 
 static bool is_named(const struct tf_findings *found, uint32_t function)
