@@ -160,9 +160,6 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
                    "");
         return;
     }
-    if (profile->part.hides_stalls)
-        tf_add_gap(found, tf_copy_text("The stalls of throttled functions in this part."),
-                   "The report of the whole run has them.");
     find_early_end(found, summary);
     if (summary->overhead.lower_bound)
         tf_add_gap(

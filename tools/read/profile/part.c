@@ -144,7 +144,6 @@ bool tf_narrow_stored(struct tf_profile *profile, const char *path,
         part->source == TF_FROM_TIMELINE || part->source == TF_FROM_REDUCED_TIMELINE;
     share *= from_timeline ? 0 : tf_time_held(profile) / fmax(1, (double)profile->duration);
     TF_EACH (function, profile->functions) {
-        part->hides_stalls |= function->stalls > 0;
         narrow_function(function, share);
         if (part->source == TF_FROM_TIMELINE)
             function->estimated = 0;

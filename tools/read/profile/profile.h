@@ -140,7 +140,6 @@ struct tf_profile_part {
     enum tf_profile_source source;
     double interval;         /* with TF_FROM_INTERVALS, the longest of them */
     uint64_t recorded_ranks; /* that left an image; 0 if there are no stored totals */
-    bool hides_stalls;       /* the run has some, which are not stored by time or rank */
 };
 
 struct tf_profile {
