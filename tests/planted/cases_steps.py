@@ -1,15 +1,16 @@
 """Steps that get slower, rare slow steps, and stalls in hot functions."""
+import re
+
 from suite import Case
 
-MS = 10**6
 # Samples count no calls, so they cannot tell that a function is hot.
 STALL = {"kind": "stall", "sampled_kind": "spikes"}
 
 
 def covers_more_than_the_slow_windows(planted, healthy):
-    """There are 16 checkpoints of 90 ms, and 8 slow windows at most."""
+    """There are 14 checkpoints, and 8 slow windows at most."""
     finding = next(finding for finding in planted["findings"] if finding["kind"] == "spikes")
-    assert finding["cost_ns"] > 8.5 * 90 * MS, finding
+    assert int(re.search(r"(\d+) times", finding["text"])[1]) > 8, finding
     assert (finding["cause"]["rank"], finding["waits_in"]) == (3, "MPI_Allreduce"), finding
 
 

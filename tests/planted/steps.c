@@ -55,16 +55,16 @@ TRACED static void exchange(void)
 /* The only function that takes time searches a list that is never cleared. */
 TRACED static void growing(void)
 {
-    for (long step = 0, length = 600; step < 50; step++) {
+    for (long step = 0, length = 200; step < 90; step++) {
         search_list(length);
-        length = planted ? length + 120 : 1500;
+        length = planted ? length + 36 : 800;
         exchange();
     }
 }
 
 TRACED static void pack_block(void)
 {
-    nap(45000);
+    nap(55000);
 }
 
 TRACED static void checkpoint(void)
@@ -79,10 +79,10 @@ TRACED static void list_neighbours(void)
     nap(16000);
 }
 
-/* There are twice as many as slow windows. In the twin, all ranks do regular work of their own. */
+/* There are more than slow windows. In the twin, all ranks do regular work of their own. */
 TRACED static void checkpoints(void)
 {
-    for (int step = 0; step < 16 * 9; step++) {
+    for (int step = 0; step < 14 * 9; step++) {
         assemble();
         if (step % 9 == 4 && !planted)
             list_neighbours();

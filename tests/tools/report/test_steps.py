@@ -58,7 +58,7 @@ def test_a_list_that_grows_names_the_function_that_walks_it():
     assert finding["function"] == "walk" and "compare grows to take" in finding["text"]
     assert "as often" in finding["text"] and "grows with each step" in finding["advice"]
     steps = sum(interval["step"][1] for interval in intervals(step))
-    assert finding["cost_ns"] == pytest.approx(10 * S - steps * 1.4 * MS, rel=0.15)
+    assert finding["cost_ns"] == pytest.approx(10 * S - steps * 1.4 * MS, rel=0.2)
 
 
 def steady(kernel=1, **others):

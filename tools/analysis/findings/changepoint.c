@@ -6,6 +6,7 @@
 /* Intervals are joined into blocks of about equal length, so that the parts of a step even out. */
 #define MOST_BLOCKS 24U
 #define FEWEST_BLOCKS 7U
+#define COARSE_BLOCKS 10
 #define WARM_UP 0.1
 #define EXPLAINED 0.7
 /* Of the mean ratio. It is added to each, so that a function may be absent from a block. */
@@ -33,14 +34,14 @@ static struct tf_series_segment intervals_of(const struct blocks *blocks, size_t
 }
 
 static struct blocks make_blocks(const struct tf_paced_series *series,
-                                 struct tf_series_segment range)
+                                 struct tf_series_segment range, double least_progress)
 {
     struct blocks blocks = {.starts = {range.first}};
     double wanted = tf_sum_over(series->lengths, range) / MOST_BLOCKS, length = 0, progress = 0;
     for (size_t i = range.first; i < range.end && blocks.count < MOST_BLOCKS; i++) {
         length += series->lengths[i];
         progress += series->progress[i];
-        if (length + series->lengths[i] / 4 >= wanted && progress >= series->least_progress) {
+        if (length + series->lengths[i] / 4 >= wanted && progress >= least_progress) {
             blocks.starts[++blocks.count] = i + 1;
             length = progress = 0;
         }
@@ -89,10 +90,10 @@ static size_t find_edge(const struct tf_paced_series *series, const struct block
     return edge;
 }
 
-bool tf_find_rise(const struct tf_paced_series *series, struct tf_series_segment range,
-                  struct tf_rise *rise)
+static bool fit_rise(const struct tf_paced_series *series, struct tf_series_segment range,
+                     double least_progress, struct tf_rise *rise)
 {
-    struct blocks blocks = make_blocks(series, range);
+    struct blocks blocks = make_blocks(series, range, least_progress);
     size_t count = blocks.count;
     if (count < FEWEST_BLOCKS)
         return false;
@@ -122,4 +123,15 @@ bool tf_find_rise(const struct tf_paced_series *series, struct tf_series_segment
     rise->all = rise->high =
         (struct tf_series_segment){rise->edge, find_edge(series, &blocks, step.end, middle, -1)};
     return tf_sum_over(series->lengths, rise->low) >= WARM_UP * tf_sum_over(series->lengths, range);
+}
+
+/* Where blocks have few units of progress, one more or less hides a rise. Larger ones then show it.
+ */
+bool tf_find_rise(const struct tf_paced_series *series, struct tf_series_segment range,
+                  struct tf_rise *rise)
+{
+    double coarse =
+        fmin(4 * series->least_progress, tf_sum_over(series->progress, range) / COARSE_BLOCKS);
+    return fit_rise(series, range, series->least_progress, rise) ||
+           (coarse > series->least_progress && fit_rise(series, range, coarse, rise));
 }

@@ -22,7 +22,8 @@
 #define LEAST_COVERED 0.8 /* of the time, in which a clock must run and be listed */
 #define LEAST_GOING_ON 0.8
 #define LEAST_OF_GROWTH 0.35
-#define LEAST_OTHERS 0.1 /* of the work, for other functions to compare it to */
+#define LEAST_OTHERS 0.1   /* of the work, for other functions to compare it to */
+#define MOST_UNSAMPLED 0.6 /* of the work before, to know what it was */
 #define BURST_PATHS 6
 #define BURST_SHARE 0.15
 
@@ -307,6 +308,9 @@ static bool judge(const struct comparison *of, struct tf_slowdown *slowdown)
     struct work work;
     if (!compare_work(of, factor, &work) || has_burst_at_edge(of) ||
         time.high - time.low < fmax(work.most_added, LEAST_OF_GROWTH * work.added))
+        return false;
+    if (function_of(series, of->row)->sampled &&
+        per_tick(of, series->unsampled).low > MOST_UNSAMPLED * work.before)
         return false;
     bool compared = work.others >= LEAST_OTHERS * work.before;
     bool alone = compared && work.others_calm >= work.others / 2;

@@ -18,6 +18,8 @@
 #define FILLS 0.6            /* of the samples of a stretch, for a function to stand for it */
 #define LEAST_SAMPLED 0.3    /* of a stretch, for its samples to tell that */
 #define SAMPLE_NS 10e6       /* about what one stands for, at worst */
+#define RARE_SHARE 0.4       /* of the usual work, at most, in a function of slow steps alone */
+#define MOST_USUAL_SHARE 0.9 /* of it, to tell the slow steps by the function's total */
 #define MOST_STRETCHES 65536U
 
 struct histogram {
@@ -38,6 +40,11 @@ struct time_span {
 
 typedef TF_ARRAY(struct time_span) span_list;
 
+struct long_stretch {
+    struct time_span span;
+    bool is_whole; /* else it reaches out of a window, and calls may have been dropped from it */
+};
+
 /* The main thread of a rank without hooks in its functions. */
 struct sampled_thread {
     uint32_t rank;
@@ -45,7 +52,7 @@ struct sampled_thread {
     double last_event;
     struct histogram bands; /* of all its stretches */
     double tiny_count, tiny_time;
-    span_list stretches; /* the long ones */
+    TF_ARRAY(struct long_stretch) stretches;
     size_t next, next_complete;
     double in_stretch, in_short; /* as in a tally, of all functions */
 };
@@ -219,17 +226,19 @@ static void sift_calls(struct tf_long_call_search *search, const struct call_tal
     list_calls(search, tally, first, calls);
 }
 
-/* With s the function's share of usual time, its total is `time` + s * (`useful` - `time`). */
-static double time_of_all_stretches(const struct sampled_thread *sampled,
-                                    const struct call_tally *tally, unsigned first, double total,
-                                    double useful)
+/* A function's share of the time outside its stretches from `first` on, and the standard error. */
+struct usual_share {
+    double share, error;
+};
+
+static struct usual_share usual_share_of(const struct sampled_thread *sampled,
+                                         const struct call_tally *tally, unsigned first)
 {
     double own = sum_from(tally->bands.times, first);
     double usual = sampled->in_short + sum_from(sampled->bands.times, LONG_BAND) - own;
     double share = (tally->in_short + sum_from(tally->bands.times, 0) - own) / fmax(1, usual);
     double samples = fmax(1, usual / SAMPLE_NS);
-    share += sqrt(share * fmax(0, 1 - share) / samples) + 1 / samples;
-    return share < 0.9 ? (total - share * useful) / (1 - share) : 0;
+    return (struct usual_share){share, sqrt(share * fmax(0, 1 - share) / samples) + 0.5 / samples};
 }
 
 static struct tf_long_calls stretches_from(const struct tf_long_call_search *search,
@@ -249,8 +258,11 @@ static struct tf_long_calls stretches_from(const struct tf_long_call_search *sea
         .all_time = total};
     calls.time = calls.seen_time =
         fmin(total, sum_from(tally->bands.times, first) - calls.count * calls.usual);
-    if (search->is_reduced && calls.time > 0) {
-        calls.time = fmax(calls.time, time_of_all_stretches(sampled, tally, first, total, useful));
+    struct usual_share usual = usual_share_of(sampled, tally, first);
+    double share = usual.share + usual.error;
+    /* total = time + share * (useful - time) */
+    if (search->is_reduced && calls.time > 0 && share < MOST_USUAL_SHARE) {
+        calls.time = fmax(calls.time, (total - share * useful) / (1 - share));
         calls.count *= calls.time / calls.seen_time;
     }
     return calls;
@@ -265,6 +277,11 @@ static void sift_stretches(struct tf_long_call_search *search, const struct call
     double usual = median_of(&sampled->bands, LONG_BAND,
                              (struct short_calls){sampled->tiny_count, sampled->tiny_time});
     bool has_others = calls.time + calls.count * calls.usual < NEARLY_ALL * total;
+    if (search->is_reduced) {
+        struct usual_share share = usual_share_of(sampled, tally, first);
+        has_others &= share.share + share.error > RARE_SHARE ||
+                      share.share * (useful - calls.time) > (1 - NEARLY_ALL) * total;
+    }
     /* Slow windows have more than their share of the long ones, so the short ones are not counted.
      */
     struct short_calls others = {total / fmax(1, usual), tally->in_short};
@@ -281,10 +298,11 @@ static void sift_stretches(struct tf_long_call_search *search, const struct call
 static void end_stretch(struct tf_long_call_search *search)
 {
     struct sampled_thread *sampled = &search->sampled;
-    struct time_span span = sampled->stretches.at[sampled->next++];
+    struct long_stretch stretch = sampled->stretches.at[sampled->next++];
+    struct time_span span = stretch.span;
     double time = span.to - span.from;
     TF_EACH (tally, search->tallies) {
-        if (sampled->in_stretch >= LEAST_SAMPLED * time &&
+        if (stretch.is_whole && sampled->in_stretch >= LEAST_SAMPLED * time &&
             tally->in_stretch >= FILLS * sampled->in_stretch)
             add_call(tally, (struct tf_long_call){span.from, span.to, time, tally->function});
         tally->in_stretch = 0;
@@ -375,18 +393,19 @@ static void note_stretch(struct tf_long_call_search *search, const struct tf_eve
     struct time_span span = {sampled->last_event, ns_of(search, event->time)};
     double time = span.to - span.from;
     sampled->last_event = span.to;
-    if (span.from < 0 || (within && within->activity != TF_ACTIVITY_USEFUL) ||
-        overlap_with(&search->complete, &sampled->next_complete, span) < 0.9 * time)
+    if (span.from < 0 || (within && within->activity != TF_ACTIVITY_USEFUL))
         return;
-    if (time < SHORTEST_NS) {
+    double complete = overlap_with(&search->complete, &sampled->next_complete, span);
+    bool is_whole = complete > 0.9 * time;
+    if (is_whole && time < SHORTEST_NS) {
         sampled->tiny_count++;
         sampled->tiny_time += time;
-        return;
+    } else if (is_whole) {
+        count_in(&sampled->bands, time);
     }
-    count_in(&sampled->bands, time);
-    if (time < edge_of(LONG_BAND))
+    if (time < edge_of(LONG_BAND) || complete <= 0)
         return;
-    *TF_APPEND(sampled->stretches) = span;
+    *TF_APPEND(sampled->stretches) = (struct long_stretch){span, is_whole};
     /* What follows is then estimated as after a reduction. */
     if (sampled->stretches.count == MOST_STRETCHES) {
         search->is_reduced = true;
@@ -428,7 +447,7 @@ static void add_samples(struct tf_long_call_search *search, const struct tf_even
         return;
     double rest = overlap_with(&search->complete, &sampled->next_complete, span);
     while (sampled->next < sampled->stretches.count) {
-        struct time_span stretch = sampled->stretches.at[sampled->next];
+        struct time_span stretch = sampled->stretches.at[sampled->next].span;
         double inside = fmax(0, fmin(span.to, stretch.to) - fmax(span.from, stretch.from));
         if (inside > 0)
             give_to_stack(search, event, inside, 0);

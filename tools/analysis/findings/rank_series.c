@@ -155,6 +155,39 @@ static void add_share(struct series_builder *builder, const struct tf_profile_sh
         row_of(builder, owner_of(builder, share->function))->time[interval] += share->exclusive;
 }
 
+static bool is_full(const struct tf_profile_rank *rank, size_t interval)
+{
+    return rank->share_limit && rank->intervals.at[interval].shares.count >= rank->share_limit;
+}
+
+/* Samples are few, and blocked time is charged late. So they only say how the useful time that was
+ * measured is divided. An interval without any is divided as the next. */
+static void fit_samples(struct tf_rank_series *series)
+{
+    const struct tf_profile_function *functions = series->profile->functions.at;
+    double *shares = tf_allocate(series->functions.count, sizeof *shares);
+    for (size_t i = series->rank->intervals.count; i-- > 0;) {
+        const struct tf_profile_span *span = &series->rank->intervals.at[i].all;
+        double useful = span->main[TF_ACTIVITY_USEFUL] + span->workers[TF_ACTIVITY_USEFUL];
+        double sampled = 0;
+        TF_EACH (row, series->functions)
+            if (functions[row->function].sampled)
+                sampled += row->time[i];
+            else if (functions[row->function].activity == TF_ACTIVITY_USEFUL)
+                useful -= row->time[i];
+        useful = fmax(0, is_full(series->rank, i) ? fmin(useful, sampled) : useful);
+        series->unsampled[i] = sampled > 0 ? 0 : useful;
+        TF_EACH (row, series->functions) {
+            double *share = &shares[row - series->functions.at];
+            if (!functions[row->function].sampled)
+                continue;
+            *share = sampled > 0 ? row->time[i] / sampled : *share;
+            row->time[i] = *share * useful;
+        }
+    }
+    free(shares);
+}
+
 struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
                                         const struct tf_profile_rank *rank,
                                         const struct tf_system_callers *callers)
@@ -165,6 +198,7 @@ struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
                                       .lengths = tf_allocate(count, sizeof(double)),
                                       .run_queue_wait = tf_allocate(count, sizeof(double)),
                                       .paths = tf_allocate(count, sizeof(double)),
+                                      .unsampled = tf_allocate(count, sizeof(double)),
                                       .running = {0, count}},
                                      .callers = callers};
     struct tf_rank_series *series = &builder.series;
@@ -178,6 +212,8 @@ struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
             series->paths[i] += !rank->share_limit && share->calls > 0;
         }
     }
+    if (!tf_is_instrumented(profile, rank))
+        fit_samples(series);
     tf_map_free(&builder.rows);
     tf_map_free(&builder.owners);
     return *series;
@@ -194,12 +230,11 @@ void tf_rank_series_free(struct tf_rank_series *series)
     free(series->lengths);
     free(series->run_queue_wait);
     free(series->paths);
+    free(series->unsampled);
 }
 
 bool tf_is_listed(const struct tf_rank_series *series, const struct tf_function_series *row,
                   size_t interval)
 {
-    const struct tf_profile_rank *rank = series->rank;
-    return row->time[interval] > 0 || !rank->share_limit ||
-           rank->intervals.at[interval].shares.count < rank->share_limit;
+    return row->time[interval] > 0 || !is_full(series->rank, interval);
 }

@@ -42,7 +42,8 @@ struct tf_rank_series {
     const struct tf_profile *profile;
     const struct tf_profile_rank *rank;
     double *lengths, *run_queue_wait;
-    double *paths;                    /* how many call paths ran, or else how many functions */
+    double *paths;     /* how many call paths ran, or else how many functions */
+    double *unsampled; /* useful time that no sample speaks for, where functions are sampled */
     struct tf_series_segment running; /* after MPI_Init and before MPI_Finalize */
     TF_ARRAY(struct tf_function_series) functions;
     TF_ARRAY(struct tf_function_series) throttled; /* in the moments when they were patched */
