@@ -51,4 +51,7 @@ enum {
 enum tf_metric { TF_METRICS(TF_ENUMERATOR) TF_METRIC_N };
 #undef TF_ENUMERATOR
 
+/* In an archive: the moment of a sample, and the time that it stands for. */
+#define TF_SAMPLE_PARAMETER "sample_ns"
+
 #endif

@@ -1,5 +1,5 @@
 tool_src += files('agreement.c', 'report/analysis.c', 'call_tree.c', 'collectives.c', 'compare.c',
-  'efficiency.c', 'overview.c', 'reductions.c', 'series.c', 'spread.c', 'thinning.c', 'validate.c',
+  'efficiency.c', 'overview.c', 'reductions.c', 'series.c', 'spread.c', 'validate.c',
   'outside.c', 'windows.c')
 tool_src += files('machine.c', 'path_efficiency.c', 'traffic.c')
 tool_src += files('callgraph/binary.c', 'callgraph/code.c', 'callgraph/disassemble.c',
@@ -11,7 +11,11 @@ tool_src += files(
   'findings/death.c',
   'findings/findings.c',
   'findings/gaps.c',
-  'findings/imbalance.c',
+  'findings/excess.c',
+  'findings/late_ranks.c',
+  'findings/noise.c',
+  'findings/transfer.c',
+  'findings/unexplained.c',
   'findings/job_end.c',
   'findings/memory_growth.c',
   'findings/rank_series.c',
@@ -26,6 +30,8 @@ tool_src += files(
   'findings/threads.c',
   'findings/waits.c',
 )
+tool_src += files('waits/delays.c', 'waits/ledger.c', 'waits/lost_time.c', 'waits/mpi_time.c',
+  'waits/periods.c', 'waits/wait_states.c', 'waits/waiting.c')
 tool_src += files('studies/regression.c', 'studies/runs.c', 'studies/scaling.c')
 tool_src += files('libraries.c', 'lines/hot_lines.c', 'lines/hot_loops.c', 'lines/late_names.c',
   'lines/module_file.c', 'lines/places.c')

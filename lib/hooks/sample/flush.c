@@ -2,11 +2,12 @@
  * not: no function that has calls, and nothing while it waits or is in MPI.
  *
  * A sample is drawn over the time since the kept one before it, and neighbours share the calls that
- * their stacks have in common. */
+ * their stacks have in common. A parameter event marks the moment at which it was taken. */
 #include <inttypes.h>
 
 #include "flush/job/paths.h"
 #include "flush/json/json.h"
+#include "flush/otf2/definitions.h"
 #include "flush/otf2/events.h"
 #include "flush/state/part.h"
 #include "flush/tree/flags.h"
@@ -25,6 +26,8 @@ struct samples {
     unsigned shown;
     uint64_t time, weight; /* of the latest sample */
     struct tf_sample_count count;
+    bool has_any; /* on any rank; only then is the parameter defined */
+    uint32_t parameter;
 };
 
 /* An earlier image does not tell where its samples go in the trees. They stand beside those, with
@@ -55,10 +58,17 @@ static void sum_location(struct tf_flush *flush, const struct tf_location *locat
 
 static void prepare(struct tf_flush *flush, void *state)
 {
-    (void)state;
-    for (uint32_t i = 0; !has_anchors(flush) && i < flush->location_count; i++)
-        if (flush->locations[i].kind == TF_THREAD_SAMPLES)
+    struct samples *samples = state;
+    for (uint32_t i = 0; i < flush->location_count; i++) {
+        if (flush->locations[i].kind != TF_THREAD_SAMPLES)
+            continue;
+        if (has_anchors(flush))
+            samples->has_any = true;
+        else
             sum_location(flush, &flush->locations[i]);
+    }
+    samples->has_any = tf_lowest_rank(&flush->tree, samples->has_any) != TF_NONE;
+    samples->parameter = tf_reserve_ids(flush, TF_ID_PARAMETER, samples->has_any);
 }
 
 static void add_samples(struct tf_flush *flush, void *state)
@@ -150,6 +160,17 @@ static void write_sample(struct tf_event_writer *writer, void *state,
     change_stack(writer, samples);
     samples->time = writer->now;
     samples->weight = weight;
+    if (has_anchors(writer->flush) && samples->stacks[samples->shown].depth)
+        TF_EVENT(writer, ParameterInt, samples->parameter,
+                 (int64_t)tf_duration_ns(&writer->flush->time, running));
+}
+
+static void define(struct tf_flush *flush, void *state, enum tf_definitions which)
+{
+    const struct samples *samples = state;
+    if (which == TF_DEFINE_PARAMETERS && samples->has_any)
+        TF_DEFINE(flush, Parameter, samples->parameter, tf_string(flush, TF_SAMPLE_PARAMETER),
+                  OTF2_PARAMETER_TYPE_INT64);
 }
 
 static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
@@ -184,6 +205,7 @@ const struct tf_flush_part tf_sample_flush_part = {
     .begin_location = begin_location,
     .write = write_sample,
     .end_location = leave_all,
+    .define = define,
     .gather = gather,
     .add_json = add_json,
     .say = say,

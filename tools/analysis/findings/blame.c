@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/windows.h"
 #include "read/profile/stacks.h"
 
 /* Of a function's time, for one owner to stand for it. */
@@ -94,17 +93,9 @@ uint32_t tf_take_heaviest(double *times, const struct tf_profile *profile, doubl
     return heaviest;
 }
 
-uint32_t tf_excess_function(const struct tf_profile *profile, const struct tf_profile_rank *busiest,
-                            double least)
+bool tf_is_beneath(const struct tf_profile_thread *thread, uint32_t path, uint32_t function)
 {
-    double *excess = tf_new_times(profile), ranks = (double)tf_ranks_present(profile);
-    TF_EACH (rank, profile->ranks) {
-        tf_add_times_before_init(excess, rank, 1 / ranks - (rank == busiest));
-        TF_EACH (thread, rank->threads)
-            tf_add_times(excess, profile, thread, TF_ACTIVITY_USEFUL,
-                         (rank == busiest) - 1 / ranks);
-    }
-    for (size_t i = 0; i < profile->functions.count; i++)
-        excess[i] *= profile->functions.at[i].activity == TF_ACTIVITY_USEFUL;
-    return tf_take_heaviest(excess, profile, least);
+    while (path != TF_NONE && thread->paths.at[path].function != function)
+        path = thread->paths.at[path].parent;
+    return path != TF_NONE;
 }

@@ -25,8 +25,7 @@ void tf_add_times_before_init(double *times, const struct tf_profile_rank *rank,
 /* The function with the most time. Frees `times`. */
 uint32_t tf_take_heaviest(double *times, const struct tf_profile *profile, double least);
 
-/* The function in which a rank works most beyond the mean of the ranks. */
-uint32_t tf_excess_function(const struct tf_profile *profile, const struct tf_profile_rank *busiest,
-                            double least);
+/* Whether the path is that of `function`, or of something that it calls. */
+bool tf_is_beneath(const struct tf_profile_thread *thread, uint32_t path, uint32_t function);
 
 #endif

@@ -6,6 +6,7 @@
 #ifndef TF_FINDINGS_FINDINGS_H
 #define TF_FINDINGS_FINDINGS_H
 
+#include "analysis/waits/waiting.h"
 #include "common/text.h"
 #include "read/profile/profile.h"
 
@@ -68,6 +69,11 @@ static inline bool tf_is_ending(const struct tf_finding *finding)
     return finding->kind <= TF_FINDING_HANG;
 }
 
+static inline bool tf_is_stuck(const struct tf_finding *finding)
+{
+    return finding->kind == TF_FINDING_HANG || finding->kind == TF_FINDING_DEADLOCK;
+}
+
 /* Something that the trace does not have, and how to get it ("" if there is no way). */
 struct tf_gap {
     char *lack, *advice;
@@ -76,6 +82,7 @@ struct tf_gap {
 struct tf_findings {
     TF_ARRAY(struct tf_finding) findings;
     TF_ARRAY(struct tf_gap) gaps;
+    struct tf_waiting waiting;
 };
 
 /* Adds a finding about all the time that the profile holds, for the caller to fill in. */
@@ -103,6 +110,9 @@ char *tf_describe_change(const struct tf_profile *profile, const struct tf_findi
 
 /* "rank 3 on node17" */
 struct tf_phrase tf_rank_phrase(const struct tf_profile *profile, uint32_t rank);
+/* That if the finding has one rank; else "ranks 0-3, 8", or "37 ranks, such as 5,". */
+struct tf_phrase tf_ranks_phrase(const struct tf_profile *profile,
+                                 const struct tf_finding *finding);
 
 /* Sets how findings name the functions: whole, or shortened to fit a line. */
 void tf_label_functions(struct tf_profile *profile, bool whole);

@@ -2,6 +2,7 @@
 
 #include "analysis/findings/crash.h"
 #include "analysis/findings/detector.h"
+#include "analysis/findings/losses.h"
 #include "common/command.h"
 #include "read/archive/events.h"
 #include "read/archive/matcher.h"
@@ -12,7 +13,6 @@
     X(spikes) \
     X(slowdown) \
     X(threads) \
-    X(imbalance) \
     X(waits) \
     X(memory_growth) \
     X(crash) \
@@ -27,6 +27,8 @@ DETECTORS(DECLARE)
 static const struct tf_detector *const detectors[] = {DETECTORS(ADDRESS)};
 #define DETECTOR_N (sizeof detectors / sizeof *detectors)
 
+#define MATCHED_EVENTS (TF_MPI_EVENTS | TF_EVENT_BIT(TF_EVENT_LEAVE))
+
 struct search_pass {
     uint32_t event_kinds; /* that any detector wants, or the matcher */
     void *states[DETECTOR_N];
@@ -36,7 +38,7 @@ struct search_pass {
 
 static void detect(const struct search_pass *pass, const struct tf_event *event)
 {
-    if (TF_MPI_EVENTS & TF_EVENT_BIT(event->kind))
+    if (MATCHED_EVENTS & TF_EVENT_BIT(event->kind))
         tf_matcher_add(pass->matcher, event);
     for (size_t i = 0; i < DETECTOR_N; i++)
         if (detectors[i]->event_kinds & TF_EVENT_BIT(event->kind))
@@ -81,7 +83,7 @@ static void on_collective(void *self, const struct tf_participant *members, size
 static void run_detectors(struct tf_archive *archive, const struct tf_profile *profile,
                           const struct tf_search_guest *guest, struct tf_findings *found)
 {
-    struct search_pass pass = {TF_MPI_EVENTS, .matcher = tf_matcher_new(archive), .guest = guest};
+    struct search_pass pass = {MATCHED_EVENTS, .matcher = tf_matcher_new(archive), .guest = guest};
     for (size_t i = 0; i < DETECTOR_N; i++) {
         pass.event_kinds |= detectors[i]->event_kinds;
         pass.states[i] = detectors[i]->start ? detectors[i]->start(archive, profile) : NULL;
@@ -108,6 +110,35 @@ static int by_importance(const void *left, const void *right)
     return 0;
 }
 
+/* A rank that slows down or blocks also makes others wait. Where two findings name one function,
+ * the earlier kind says more, unless it is much the smaller. A job that is stuck waits for that. */
+static bool follows_from(const struct tf_finding *effect, const struct tf_finding *cause)
+{
+    if (tf_is_ending(cause))
+        return tf_is_stuck(cause) && effect->kind >= TF_FINDING_SPIKES;
+    bool is_vague = effect->kind == TF_FINDING_SPIKES || effect->kind == TF_FINDING_STALL;
+    bool says_more =
+        effect->kind >= TF_FINDING_IMBALANCE
+            ? cause->kind < TF_FINDING_IMBALANCE
+            : is_vague && (cause->kind == TF_FINDING_LOCK || cause->kind == TF_FINDING_IO);
+    return says_more && effect->kind != TF_FINDING_MEMORY && effect->function != TF_NONE &&
+           effect->function == cause->function && 2 * cause->cost >= effect->cost;
+}
+
+static void drop_effects(struct tf_findings *found)
+{
+    for (size_t i = found->findings.count; i-- > 0;) {
+        struct tf_finding *effect = &found->findings.at[i];
+        bool follows = false;
+        TF_EACH (cause, found->findings)
+            follows |= follows_from(effect, cause);
+        if (follows) {
+            tf_finding_free(effect);
+            *effect = found->findings.at[--found->findings.count];
+        }
+    }
+}
+
 bool tf_find(struct tf_findings *found, const struct tf_profile *profile,
              struct tf_archive *archive, const struct tf_search_guest *guest)
 {
@@ -118,6 +149,8 @@ bool tf_find(struct tf_findings *found, const struct tf_profile *profile,
     }
     run_detectors(archive, profile, guest, found);
     tf_drop_aftermath(found, profile);
+    drop_effects(found);
+    tf_find_unexplained(found, profile);
     tf_sort(found->findings.at, found->findings.count, sizeof *found->findings.at, by_importance);
     /* A profile that was made from the timeline has said so already. */
     bool good = profile->part.source == TF_FROM_TIMELINE ||

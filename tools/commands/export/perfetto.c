@@ -10,6 +10,7 @@
 #include "read/archive/events.h"
 #include "read/archive/matcher.h"
 #include "read/archive/windows.h"
+#include "read/profile/drawn.h"
 
 struct perfetto_writer {
     FILE *file;
@@ -161,11 +162,15 @@ static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
         if (event->attributes)
             put_attributes(writer, event->attributes);
         fputc('}', writer->file);
+        tf_matcher_add(writer->matcher, event);
         break;
     case TF_EVENT_METRIC:
         put_counters(writer, event, ns);
         break;
     case TF_EVENT_PARAMETER:
+        if (!tf_holds_samples(writer->archive, &writer->archive->locations.at[event->location]))
+            put_instant(writer, event, ns);
+        break;
     case TF_EVENT_SAMPLE:
     case TF_EVENT_SWITCH:
         put_instant(writer, event, ns);

@@ -10,6 +10,7 @@
 #include "analysis/traffic.h"
 #include "analysis/windows.h"
 #include "commands/report/code_json.h"
+#include "commands/report/waits_json.h"
 #include "common/json_writer.h"
 
 #define FORMAT 1
@@ -400,6 +401,7 @@ void tf_print_json_report(const struct tf_analysis *analysis)
     emit_run(&json, analysis);
     emit_part(&json, analysis);
     emit_findings(&json, analysis);
+    tf_emit_waits(&json, analysis);
     emit_efficiency(&json, analysis->overview.is_rated ? &analysis->overview.efficiency : NULL,
                     true);
     uint32_t *places = emit_functions(&json, analysis, &tree);

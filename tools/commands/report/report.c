@@ -64,6 +64,7 @@ static int run(int argc, char **argv)
     const struct tf_flag flags[] = {
         {"--all", .given = &sections.all},
         {"--paths", .given = &sections.paths},
+        {"--waits", .given = &sections.waits},
         {"--intervals", .given = &sections.intervals},
         {"--by", .take = take_by, .self = &sections},
         {"--lines", .given = &sections.lines},
@@ -96,24 +97,26 @@ static int run(int argc, char **argv)
     return good ? TF_EXIT_OK : TF_EXIT_FAILURE;
 }
 
-TF_COMMAND(60, "report",
-           "[--all] [--paths] [--intervals] [--lines] [--by library|rank] [--from T] [--to T] "
-           "[--ranks LIST] [--search DIR]... [--no-source] [--json | --html FILE [--force]] DIR",
-           "Say when, where and why a run lost time",
-           "Prints the findings, the efficiencies, the top functions, the windows that\n"
-           "were kept in full detail, and what the trace lacks.\n\n"
-           "  --all        every finding, function, path, window and warning, and whole names\n"
-           "  --paths      add the call tree, and the efficiencies of its heavy paths\n"
-           "  --intervals  add the efficiencies over time\n"
-           "  --lines      add the hot lines and loops, with their source text\n"
-           "  --by library add the time in each library\n"
-           "  --by rank    add each function's least, mean and most time over the ranks,\n"
-           "               and the messages between them\n"
-           "  --from T, --to T  only this stretch of the run; times have a unit: 10us, 1.5s, 6h\n"
-           "  --ranks LIST  only these ranks, such as 0,4-7\n"
-           "  --search DIR look here too for sources, programs, libraries and debug files\n"
-           "  --no-source  leave lines and source text out of the page or the JSON\n"
-           "  --json       print the whole report as JSON instead, for scripts\n"
-           "  --html FILE  write one self-contained page instead, with a timeline\n"
-           "  --force      replace FILE if it exists\n",
-           run)
+TF_COMMAND(
+    60, "report",
+    "[--all] [--waits] [--paths] [--intervals] [--lines] [--by library|rank] [--from T] "
+    "[--to T] [--ranks LIST] [--search DIR]... [--no-source] [--json | --html FILE [--force]] DIR",
+    "Say when, where and why a run lost time",
+    "Prints the findings, the efficiencies, the top functions, the windows that\n"
+    "were kept in full detail, and what the trace lacks.\n\n"
+    "  --all        every finding, function, path, window and warning, and whole names\n"
+    "  --waits      add each rank's lost time, the causes of waiting and the critical path\n"
+    "  --paths      add the call tree, and the efficiencies of its heavy paths\n"
+    "  --intervals  add the efficiencies over time\n"
+    "  --lines      add the hot lines and loops, with their source text\n"
+    "  --by library add the time in each library\n"
+    "  --by rank    add each function's least, mean and most time over the ranks,\n"
+    "               and the messages between them\n"
+    "  --from T, --to T  only this stretch of the run; times have a unit: 10us, 1.5s, 6h\n"
+    "  --ranks LIST  only these ranks, such as 0,4-7\n"
+    "  --search DIR look here too for sources, programs, libraries and debug files\n"
+    "  --no-source  leave lines and source text out of the page or the JSON\n"
+    "  --json       print the whole report as JSON instead, for scripts\n"
+    "  --html FILE  write one self-contained page instead, with a timeline\n"
+    "  --force      replace FILE if it exists\n",
+    run)

@@ -8,6 +8,7 @@ struct tf_report_sections {
     bool all;       /* more than fits on one screen, and whole names */
     bool paths;     /* the call tree, with efficiencies */
     bool intervals; /* the efficiencies over time */
+    bool waits;     /* the lost time of each rank, its causes, and the critical path */
     bool lines;     /* hot lines and loops */
     bool by_library;
     bool by_rank; /* each function's least, mean and most over the ranks */

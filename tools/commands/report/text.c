@@ -9,6 +9,7 @@
 #include "commands/report/code_text.h"
 #include "commands/report/paths.h"
 #include "commands/report/rows.h"
+#include "commands/report/waits_text.h"
 
 /* So that it all fits on one screen. */
 #define MOST_FINDINGS 5
@@ -232,6 +233,7 @@ void tf_print_report(const struct tf_analysis *analysis, struct tf_report_sectio
     const struct tf_profile *profile = analysis->profile;
     print_run(profile, &analysis->overview, sections.all);
     print_findings(analysis, sections.all ? SIZE_MAX : MOST_FINDINGS);
+    tf_print_lost_time(analysis);
     print_efficiency(profile, &analysis->overview);
     print_functions(analysis, sections.all);
     if (sections.by_library)
@@ -240,6 +242,8 @@ void tf_print_report(const struct tf_analysis *analysis, struct tf_report_sectio
         tf_print_lines(analysis, sections.all);
     if ((sections.lines || sections.by_library) && tf_is_part(profile))
         puts("  A function's time in this part is divided among its code as in the whole run.");
+    if (sections.waits)
+        tf_print_waits(analysis, sections.all);
     if (sections.by_rank)
         tf_print_by_rank(profile, sections.all);
     if (sections.paths)

@@ -1,8 +1,13 @@
 #include "read/archive/matcher.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "read/archive/sort_match.h"
+#include "settings/text.h"
+
+/* A thread that does no more than this between two polls is waiting. */
+#define POLL_GAP_NS 20000U
 
 /* An open fork, team or blocking collective on the location being read. */
 struct open_construct {
@@ -14,13 +19,67 @@ struct tf_matcher {
     struct tf_sort_match sorted;
     TF_ARRAY(struct open_construct) teams;
     TF_ARRAY(struct tf_event_ref) collectives;
+    TF_ARRAY(struct tf_participant) in_call; /* they wait for the end of their MPI call */
+    bool *polls;                             /* by region */
+    uint64_t polls_from, polls_to, poll_gap; /* the latest run of those that found nothing */
 };
 
 struct tf_matcher *tf_matcher_new(struct tf_archive *archive)
 {
     struct tf_matcher *matcher = tf_allocate(1, sizeof *matcher);
     tf_sort_match_init(&matcher->sorted, archive);
+    matcher->polls = tf_allocate(archive->regions.count, sizeof *matcher->polls);
+    TF_EACH (region, archive->regions)
+        matcher->polls[region - archive->regions.at] = tf_is_poll(region->name);
+    matcher->poll_gap = tf_archive_ticks(archive, POLL_GAP_NS);
     return matcher;
+}
+
+bool tf_is_poll(const char *name)
+{
+    return tf_starts_with(name, "MPI_Test") ||
+           (tf_starts_with(name, "MPI_") && strcasestr(name, "probe"));
+}
+
+static bool follows_polls(const struct tf_matcher *matcher, uint64_t start)
+{
+    return matcher->polls_to && start <= matcher->polls_to + matcher->poll_gap;
+}
+
+static void add(struct tf_matcher *matcher, struct tf_participant *participant)
+{
+    const struct tf_archive *archive = matcher->sorted.archive;
+    uint32_t region = participant->last.region;
+    participant->left = participant->last.time;
+    participant->polled = follows_polls(matcher, participant->entered)
+                              ? MIN(matcher->polls_from, participant->entered)
+                              : participant->entered;
+    if (region != TF_NONE && archive->regions.at[region].paradigm == OTF2_PARADIGM_MPI)
+        *TF_APPEND(matcher->in_call) = *participant;
+    else
+        tf_sort_match_add(&matcher->sorted, participant);
+}
+
+static void pass_on(struct tf_matcher *matcher, uint64_t left)
+{
+    TF_EACH (participant, matcher->in_call) {
+        participant->left = MAX(participant->left, left);
+        tf_sort_match_add(&matcher->sorted, participant);
+    }
+    matcher->in_call.count = matcher->polls_to = 0;
+}
+
+static void leave(struct tf_matcher *matcher, const struct tf_event *event)
+{
+    const struct tf_open_call *call = &event->calls[event->depth - 1];
+    if (matcher->in_call.count) {
+        if (matcher->in_call.at->last.call == call->position)
+            pass_on(matcher, event->time);
+    } else if (matcher->polls[event->ref]) {
+        if (!follows_polls(matcher, call->start))
+            matcher->polls_from = call->start;
+        matcher->polls_to = event->time;
+    }
 }
 
 static struct tf_participant describe(const struct tf_archive *archive,
@@ -114,7 +173,7 @@ static void end_collective(struct tf_matcher *matcher, struct tf_participant *pa
     participant->first = matcher->collectives.at[--matcher->collectives.count];
     participant->posted = participant->first.time;
     address_collective(archive, participant, event);
-    tf_sort_match_add(&matcher->sorted, participant);
+    add(matcher, participant);
 }
 
 static struct open_construct *innermost(struct tf_matcher *matcher, enum tf_event_kind kind)
@@ -163,6 +222,8 @@ static void close_construct(struct tf_matcher *matcher, const struct tf_particip
 void tf_matcher_add(struct tf_matcher *matcher, const struct tf_event *event)
 {
     struct tf_archive *archive = matcher->sorted.archive;
+    if (event->kind == TF_EVENT_LEAVE)
+        leave(matcher, event);
     if (event->kind < TF_EVENT_SEND)
         return;
     struct tf_participant participant = describe(archive, event);
@@ -201,12 +262,13 @@ void tf_matcher_add(struct tf_matcher *matcher, const struct tf_event *event)
     default:
         break;
     }
-    tf_sort_match_add(&matcher->sorted, &participant);
+    add(matcher, &participant);
 }
 
 void tf_matcher_end_location(struct tf_matcher *matcher)
 {
     struct tf_archive *archive = matcher->sorted.archive;
+    pass_on(matcher, 0);
     TF_EACH (begin, matcher->collectives)
         TF_FAULT_AT(archive, COLLECTIVE, *begin, "a collective begins and never ends");
     TF_EACH (open, matcher->teams)
@@ -219,6 +281,8 @@ void tf_matcher_end_location(struct tf_matcher *matcher)
 void tf_matcher_finish(struct tf_matcher *matcher, const struct tf_match_visitor *visitor)
 {
     tf_sort_match_finish(&matcher->sorted, visitor);
+    free(matcher->in_call.at);
+    free(matcher->polls);
     free(matcher->teams.at);
     free(matcher->collectives.at);
     free(matcher);

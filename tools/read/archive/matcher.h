@@ -14,6 +14,9 @@
 
 struct tf_matcher;
 
+/* Whether an MPI function is a test or a probe. */
+bool tf_is_poll(const char *name);
+
 struct tf_matcher *tf_matcher_new(struct tf_archive *archive);
 /* Takes every event of a location, in order, and then its end. */
 void tf_matcher_add(struct tf_matcher *matcher, const struct tf_event *event);

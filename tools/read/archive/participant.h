@@ -24,6 +24,8 @@ struct tf_participant {
     struct tf_event_ref first, last;
     uint64_t posted;  /* the time by which it is ordered */
     uint64_t entered; /* when the MPI call around `last` began, or else last.time */
+    uint64_t left;    /* when it ended, likewise */
+    uint64_t polled;  /* when the tests and probes just before it began, or else `entered` */
     uint64_t bytes;   /* of a message; sent in a collective; the threads that a fork asks for */
     uint64_t
         number; /* of the request, of the acquisition, or of the instance on its communicator */

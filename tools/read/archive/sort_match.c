@@ -181,6 +181,8 @@ static void complete_request(struct tf_sort_match *sorted, const struct tf_parti
     whole.posted = post->posted;
     whole.last = done->last;
     whole.entered = done->entered;
+    whole.left = done->left;
+    whole.polled = done->polled;
     add_whole(sorted, &whole);
 }
 

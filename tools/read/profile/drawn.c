@@ -26,6 +26,14 @@ bool tf_is_beside_a_thread(const struct tf_archive *archive,
            strncmp(location->name, OF_THREAD, strlen(OF_THREAD)) == 0;
 }
 
+uint32_t tf_sampled_thread(const struct tf_archive *archive,
+                           const struct tf_archive_location *location)
+{
+    return tf_is_beside_a_thread(archive, location)
+               ? (uint32_t)strtoul(location->name + strlen(OF_THREAD), NULL, 10)
+               : TF_NONE;
+}
+
 struct drawn_reader {
     const struct tf_archive *archive;
     const struct tf_profile_part *part;
@@ -54,7 +62,7 @@ static bool on_begin(void *self, uint32_t index)
     if (!tf_is_beside_a_thread(reader->archive, location) ||
         (reader->ranks && !tf_ranges_contain(reader->ranks, location->rank)))
         return false;
-    uint32_t thread = (uint32_t)strtoul(location->name + strlen(OF_THREAD), NULL, 10);
+    uint32_t thread = tf_sampled_thread(reader->archive, location);
     uint32_t beside = tf_map_get(&reader->locations, tf_pair(location->rank, thread));
     if (beside == TF_NONE)
         return false;

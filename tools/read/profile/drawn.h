@@ -24,6 +24,10 @@ struct tf_drawn_cursor {
 
 bool tf_holds_samples(const struct tf_archive *archive, const struct tf_archive_location *location);
 
+/* The number of the thread that it is beside, or TF_NONE. */
+uint32_t tf_sampled_thread(const struct tf_archive *archive,
+                           const struct tf_archive_location *location);
+
 /* Whether it holds those of a thread that has a location too. */
 bool tf_is_beside_a_thread(const struct tf_archive *archive,
                            const struct tf_archive_location *location);

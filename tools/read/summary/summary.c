@@ -144,6 +144,7 @@ struct tf_summary *tf_summary_read(const char *directory, struct tf_error cause)
         .keep_all_bytes = tf_json_count(json, "keep_all_bytes"),
         .trace_size_bytes = tf_json_count(json, "trace_size_bytes"),
         .buffer_used = json_number_value(json_object_get(json, "buffer_used")),
+        .sample_period = (double)tf_json_count(json_object_get(json, "sampling"), "period_ns"),
         .resolution = tf_json_count(json, "resolution_ns"),
         .calls_seen = tf_json_count(json, "calls_seen"),
         .calls_kept = tf_json_count(json, "calls_kept"),

@@ -73,6 +73,7 @@ struct tf_summary {
     uint64_t trace_size_bytes; /* the limit, or 0 */
     double buffer_used;        /* a share */
     uint64_t resolution, calls_seen, calls_kept;
+    double sample_period; /* in ns; 0 without samples */
     struct tf_summary_overhead overhead;
     tf_texts hooks, warnings, limits; /* limits: the names of those that were reached */
     TF_ARRAY(struct tf_summary_reduction) reductions;
