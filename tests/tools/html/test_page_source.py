@@ -39,6 +39,18 @@ def test_the_tree_leads_to_the_source_with_time_in_the_margin(browser, trace):
     assert browser.hover(box["x"] + 40, box["y"] + 9)[1]["Source"] == f"{SOURCES}/nest.c:12"
 
 
+def test_enter_leads_to_the_source_and_a_link_keeps_it(browser, trace):
+    file = make_page(trace)
+    browser.open(file, "#find=sweep&list=functions")
+    browser.tab_to("#tree tbody tr")
+    browser.press("Enter")
+    assert browser.focused("it.matches('#source select') && it.value").endswith(" sweep")
+    browser.tab_to("#listings .scroll")
+    browser.open(file, browser.eval("location.hash"))
+    assert browser.texts("nav [aria-current=true]") == ["Source"]
+    assert browser.text("#listings summary b") == "sweep"
+
+
 def test_the_page_has_the_times_of_the_report(trace):
     listings = data_of(make_page(trace))["source"]["functions"][0]["listings"]
     report = json_report(trace)

@@ -34,8 +34,8 @@ export function spotsOf({kind, cause, wait, region}) {
  * @param {Finding} finding */
 export function lanesToOpen(finding) {
   const {cause, wait, region} = finding, first = laneOf(cause || finding);
-  const holding = lanes.find(({source}, at) => first && source.rank === first.source.rank &&
-    lanes[at].levels.some((row) => region !== null && row.region.includes(region)));
+  const holding = lanes.find((lane) => first && lane.source.rank === first.source.rank &&
+    lane.levels.some((row) => region !== null && row.region.includes(region)));
   return [first, laneOf(wait), holding].flatMap((lane) => lane ? [lane] : []);
 }
 

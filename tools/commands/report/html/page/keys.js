@@ -49,7 +49,10 @@ export function rove(container, selector, pick = () => {}, [back, on] = ["arrowu
   };
   onKeys(container, {[back]: move(-1), [on]: move(1), pageup: move(-PAGE), pagedown: move(PAGE),
     home: move(-Infinity), end: move(Infinity)});
-  container.addEventListener("click", move(0));
+  container.addEventListener("click", (event) => {
+    // A link inside may have led elsewhere.
+    if (container.contains(document.activeElement)) move(0)(event);
+  });
   offer();
   return offer;
 }
