@@ -2,6 +2,7 @@
 
 #include "commands/report/html/findings.h"
 #include "commands/report/html/headline.h"
+#include "commands/report/html/lost.h"
 #include "commands/report/html/series.h"
 #include "commands/report/html/source.h"
 #include "commands/report/html/template.h"
@@ -18,6 +19,7 @@ static void write_page(const struct tf_analysis *analysis, struct tf_survey *sur
     struct tf_catalog catalog = tf_catalog_new(analysis->profile);
     json_t *page = tf_page_headline(analysis);
     tf_page_set(page, "findings", tf_page_findings(&catalog, &analysis->found, &survey->lanes));
+    tf_page_set(page, "lost", tf_page_lost_time(&catalog, &analysis->found.waiting));
     tf_page_totals(page, &catalog, &analysis->overview);
     tf_page_set(page, "series", tf_page_series(&catalog, analysis->overview.parallelism));
     tf_page_set(page, "source", tf_page_source(&catalog, &analysis->lines));

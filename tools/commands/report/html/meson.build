@@ -3,4 +3,4 @@ tool_src += custom_target('page', input: 'page/index.html', output: 'template.c'
 tool_src += files('arrows.c', 'calls.c', 'catalog.c', 'counters.c', 'headline.c', 'html.c',
   'lanes.c', 'matrix.c', 'series.c', 'strip.c', 'survey.c', 'timeline.c', 'totals.c',
   'values.c', 'windows.c')
-tool_src += files('closeups.c', 'findings.c', 'source.c')
+tool_src += files('closeups.c', 'findings.c', 'lost.c', 'source.c')

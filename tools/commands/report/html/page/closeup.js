@@ -15,13 +15,14 @@ function laneOf(place) {
 /** @param {number | null} region */
 const nameOf = (region) => region === null ? "" : `${shortName(data.regions[region].name)}, `;
 
-/** The cause, then the wait. A wait is named after the call that it lies in.
+/** The cause, then the wait. A wait is named after the call that it lies in. A crash is a moment.
  * @param {Finding} finding @returns {import("./view.js").view["spots"]} */
 export function spotsOf({kind, cause, wait, region}) {
   return [cause, wait].flatMap((spot) => {
     const lane = laneOf(spot), waits = spot === wait;
     if (!spot || !lane) return [];
-    const {from, to} = spot, {innermost} = lane, at = stretchAt(innermost, (from + to) / 2, 0);
+    const {to} = spot, from = kind === "crash" ? to : spot.from;
+    const {innermost} = lane, at = stretchAt(innermost, (from + to) / 2, 0);
     const call = at >= 0 && data.regions[innermost.region[at]].activity !== "useful" ?
       innermost.region[at] : null;
     const label = waits ? `wait: ${nameOf(call)}${time(to - from)}` :
@@ -30,13 +31,23 @@ export function spotsOf({kind, cause, wait, region}) {
   });
 }
 
+/** A job that was stopped is shown from before its ranks entered their last calls.
+ * @param {Finding} finding */
+export function rangeOf({ending, cause, wait, closeup: {from, to}}) {
+  if (!ending || cause || wait) return {from, to};
+  const stuck = lanes.filter(({source}) => !source.thread)
+    .reduce((first, {innermost: {start}}) => Math.min(first, start[start.length - 1] ?? first), to);
+  return {from: Math.max(0, Math.min(from, stuck - (to - stuck) / 4)), to};
+}
+
 /** The most telling first. Without hooks, only the lane of samples has the function to change.
  * @param {Finding} finding */
 export function lanesToOpen(finding) {
   const {cause, wait, region} = finding, first = laneOf(cause || finding);
   const holding = lanes.find((lane) => first && lane.source.rank === first.source.rank &&
     lane.levels.some((row) => region !== null && row.region.includes(region)));
-  return [first, laneOf(wait), holding].flatMap((lane) => lane ? [lane] : []);
+  const telling = [first, laneOf(wait), holding].flatMap((lane) => lane ? [lane] : []);
+  return telling.length ? telling : lanes.slice(0, 1);
 }
 
 /** @param {Finding} finding @returns {import("./dom.js").Content[]} */

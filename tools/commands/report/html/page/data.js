@@ -90,6 +90,24 @@ import {find} from "./dom.js";
  * @property {{from: number, to: number, ranks: number[]}} closeup See closeups.h.
  */
 
+/** A time for each of `Lost.kinds`, on the mean CPU. The first is the useful one.
+ * @typedef {number[]} Spent */
+
+/** See tf_path_times. `regions` is the function and then its callers.
+ * @typedef {{regions: number[], critical: number, mean: number, caused: number, indirect: number,
+ *            delay?: {rank: number, call: number}}} PathTimes */
+
+/**
+ * @typedef {object} Lost
+ * @property {{name: string, words: string}[]} kinds
+ * @property {number} elapsed What each Spent adds up to.
+ * @property {Spent} job
+ * @property {{first: number, last: number, why: string, spent: Spent}[]} bars By ranks.
+ * @property {string} traced How many waits the two lists rest on, in words; or "".
+ * @property {PathTimes[]} causes
+ * @property {PathTimes[]} critical
+ */
+
 /** The text of a function, or of one that was `inlined` into it. A row is a line's number, time and
  * text; a loop is its first line, last line and time.
  * @typedef {{name: string, inlined: boolean, file: string, warning: string, time: number,
@@ -123,6 +141,7 @@ import {find} from "./dom.js";
  * @property {Summary | null} summary
  * @property {Efficiency} efficiency
  * @property {Finding[]} findings
+ * @property {Lost} lost
  * @property {{lack: string, advice: string}[]} lacks
  * @property {{time: number, text: string}[]} marks
  * @property {number} wholeTime Of all threads.

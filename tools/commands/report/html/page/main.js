@@ -4,6 +4,7 @@ import {showEvents} from "./events.js";
 import {showFindings} from "./findings.js";
 import {showFlames} from "./flame.js";
 import {showHeadline} from "./headline.js";
+import {showLostTime} from "./lost.js";
 import {showMatrix} from "./matrix.js";
 import {showSeries} from "./series.js";
 import {showSource} from "./source.js";
@@ -12,6 +13,7 @@ import {showTree} from "./tree.js";
 
 showHeadline();
 showFindings();
+showLostTime();
 showTimeline();
 showFlames();
 showTree();

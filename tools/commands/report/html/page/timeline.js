@@ -1,6 +1,6 @@
 /* The timeline's controls: pointer, wheel, keys and buttons. */
 import {goTo, remember, rememberOneOf} from "./address.js";
-import {captionFor, lanesToOpen, spotsOf} from "./closeup.js";
+import {captionFor, lanesToOpen, rangeOf, spotsOf} from "./closeup.js";
 import {byWeight, regionColors} from "./colors.js";
 import {describeCursor, moveByCall, moveByLanes, moveByLevel, restoreCursor, selectedCall}
   from "./cursor.js";
@@ -103,7 +103,8 @@ function markFinding(finding) {
 
 /** @param {import("./data.js").Finding} finding */
 export function openFinding(finding) {
-  const {from, to, ranks} = finding.closeup, region = finding.region ?? finding.waitsIn;
+  const {from, to} = rangeOf(finding), {ranks} = finding.closeup;
+  const region = finding.region ?? finding.waitsIn;
   view.cursor = null;
   markFinding(finding);
   // A search dims all else, and would dim the wait.
