@@ -62,7 +62,7 @@ struct tf_overview tf_overview_of(const struct tf_profile *profile)
         overview.parallelism.threads |= rank->workers > 0;
         waited += tf_run_queue_share(rank) / fmax(1, (double)overview.ranks);
         TF_EACH (thread, rank->threads) {
-            overview.threads += thread->kind == TF_THREAD_PROGRAM;
+            overview.threads += thread->kind == TF_THREAD_PROGRAM && !rank->missing;
             overview.samples += thread->samples;
         }
     }

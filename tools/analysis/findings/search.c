@@ -125,13 +125,30 @@ static bool follows_from(const struct tf_finding *effect, const struct tf_findin
            effect->function == cause->function && 2 * cause->cost >= effect->cost;
 }
 
+/* A cause that has no case in the timeline takes that of its effect, if the time and rank fit. */
+static void pass_on_case(const struct tf_finding *effect, struct tf_finding *cause)
+{
+    bool is_its_rank = cause->ranks.count == 0;
+    TF_EACH (rank, cause->ranks)
+        is_its_rank |= *rank == effect->cause.rank;
+    if (tf_is_ending(cause) || cause->cause.to > 0 || cause->wait.to > 0 || !is_its_rank ||
+        effect->cause.from < cause->from || effect->cause.to > cause->to)
+        return;
+    cause->cause = effect->cause;
+    cause->wait = effect->wait;
+}
+
 static void drop_effects(struct tf_findings *found)
 {
     for (size_t i = found->findings.count; i-- > 0;) {
         struct tf_finding *effect = &found->findings.at[i];
         bool follows = false;
-        TF_EACH (cause, found->findings)
-            follows |= follows_from(effect, cause);
+        TF_EACH (cause, found->findings) {
+            if (follows_from(effect, cause)) {
+                follows = true;
+                pass_on_case(effect, cause);
+            }
+        }
         if (follows) {
             tf_finding_free(effect);
             *effect = found->findings.at[--found->findings.count];
