@@ -6,7 +6,7 @@ import sys
 import pytest
 
 sys.path.insert(0, str(pathlib.Path(__file__).parent / "support"))
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "crashes")
 
 # Under nohup or in the background, the tests' programs would inherit ignored signals. A handler is
 # not inherited.

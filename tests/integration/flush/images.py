@@ -50,6 +50,10 @@ Throttled = struct(next=u32, region=u32, missed_calls=u64, missed_ns=u64, period
 Estimates = struct(entries=u32, stalls=u32, stall_count=u32, reserved=u32)
 Estimate = struct(next=u32, region=u32, calls_error=u64, error_ns=u64, own_ns=u64, sampled_ns=u64,
                   stalls=u64 * 3, holders=u32 * 4, held_ns=u64 * 4)
+Signal = struct(time=u64, address=u64, number=u32, code=ctypes.c_int32, sender=u32, flags=u32,
+                sender_name=c_char * 16)
+Ending = struct(cause=ctypes.c_uint16, provisional=ctypes.c_uint16, status=ctypes.c_int32, tid=u32,
+                words=u32, time=u64, pc=u64, signal=Signal)
 
 
 def leb128(value):

@@ -329,8 +329,8 @@ static void describe_kill(struct tf_finding *finding, const struct tf_profile *p
                              finding->ranks.count == 1 ? "was" : "were");
     finding->detail =
         alone ? tf_copy_text("The usual cause is the out-of-memory killer, or a hard time limit.")
-              : tf_format("A hard limit ended all; or one ran out of memory, and the launcher "
-                          "killed the rest.%s",
+              : tf_format("A hard limit ended all; or the launcher did, after one ran out of "
+                          "memory or had an MPI error.%s",
                           suspects.text);
     finding->advice = tf_copy_text(
         "Look for 'Out of memory' or a time limit in the job's log and the hosts' dmesg.");

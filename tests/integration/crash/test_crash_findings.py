@@ -1,0 +1,13 @@
+"""The first finding says how the job ended, and where."""
+import crashes
+import pytest
+
+
+@pytest.fixture(scope="module")
+def runs(request):
+    return crashes.run_all(request)
+
+
+@pytest.mark.parametrize("trial", crashes.trials([0]), ids=crashes.name_of)
+def test_death(runs, trial):
+    crashes.judge(trial[0], *runs[trial].result())
