@@ -1,5 +1,5 @@
-/* Ways for an MPI job to lose rank 1: `lost_rank CASE`. It dies once all others have said that they
- * go on to wait for it. A comment names each line that a finding must give. */
+/* Ways for an MPI job to lose rank 1: `lost_rank CASE`. It dies once all others are in a call that
+ * waits for it. A comment names each line that a finding must give. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -64,16 +64,18 @@ TRACED static void case_limit(void)
     kill(getppid(), SIGTERM);
     while (!nowhere) {
         usleep(1000);
-        MPI_Send(&rank, 1, MPI_INT, 0, 2, MPI_COMM_WORLD);
+        for (int peer = 0, value; peer < ranks; peer += 2)
+            MPI_Sendrecv(&rank, 1, MPI_INT, peer, 2, &value, 1, MPI_INT, peer, 1, MPI_COMM_WORLD,
+                         MPI_STATUS_IGNORE);
     }
 }
 
 TRACED static void exchange(void)
 {
     int value;
-    MPI_Send(&rank, 1, MPI_INT, 1, 1, MPI_COMM_WORLD);
     while (!nowhere)
-        MPI_Recv(&value, 1, MPI_INT, 1, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE); /* waits */
+        MPI_Sendrecv(&rank, 1, MPI_INT, 1, 1, &value, 1, MPI_INT, 1, 2, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
 }
 
 int main(int argc, char **argv)

@@ -165,9 +165,9 @@ bool tf_find(struct tf_findings *found, const struct tf_profile *profile,
         return false;
     }
     run_detectors(archive, profile, guest, found);
-    tf_drop_aftermath(found, profile);
     drop_effects(found);
     tf_find_unexplained(found, profile);
+    tf_drop_aftermath(found, profile);
     tf_sort(found->findings.at, found->findings.count, sizeof *found->findings.at, by_importance);
     /* A profile that was made from the timeline has said so already. */
     bool good = profile->part.source == TF_FROM_TIMELINE ||

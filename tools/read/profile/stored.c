@@ -315,5 +315,7 @@ bool tf_profile_read_stored(struct tf_profile *profile, const char *directory,
 
 bool tf_profile_read_endings(struct tf_profile *profile, const char *directory)
 {
-    return read_files(profile, directory, true, (struct tf_error){0});
+    bool good = read_files(profile, directory, true, (struct tf_error){0});
+    profile->part.to = profile->duration;
+    return good;
 }

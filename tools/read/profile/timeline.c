@@ -6,6 +6,7 @@
 
 #include "common/command.h"
 #include "flush/job/efficiency.h"
+#include "flush/job/job.h"
 #include "read/archive/events.h"
 #include "read/archive/open.h"
 #include "read/archive/windows.h"
@@ -315,7 +316,7 @@ static bool on_begin(void *self, uint32_t index)
     struct builder *builder = self;
     const struct tf_archive_location *location = &builder->archive->locations.at[index];
     builder->rank = &builder->profile->ranks.at[location->rank];
-    if (!builder->rank->host)
+    if (!builder->rank->host && strcmp(location->host, TF_UNKNOWN_HOST) != 0)
         builder->rank->host = tf_copy_text(location->host);
     if (location->type == OTF2_LOCATION_TYPE_METRIC ||
         (builder->ranks && !tf_ranges_contain(builder->ranks, location->rank)))
