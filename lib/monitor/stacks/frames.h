@@ -34,8 +34,7 @@ unsigned tf_frames_of(const struct tf_stack_copy *stack, struct tf_stack_frame *
 
 /* Follows a stack that stands still to its start, also through signal handlers, and writes it into
  * `words` as a struct tf_stored_stack (image/ending.h). Returns how many words that takes, or 0.
- * Unlike the rest of this folder, any thread may call it while the monitor thread is at work. It
- * takes 12 KiB of stack. */
+ * Any thread may call it, with all signals blocked. It takes 12 KiB of stack. */
 size_t tf_trace_stack(uint32_t tid, struct tf_stack_top top, uint64_t *words, size_t room);
 
 /* An entry of the table of modules has changed. */

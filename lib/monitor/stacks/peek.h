@@ -1,5 +1,5 @@
 /* Reads the program's memory through the kernel, since another thread may unmap it at any time.
- * Like all of this folder, it is for one caller at a time and needs no malloc. */
+ * Like all of this folder, it needs no malloc. The cache is under the lock of frames.c. */
 #ifndef TF_MONITOR_STACKS_PEEK_H
 #define TF_MONITOR_STACKS_PEEK_H
 
