@@ -1,17 +1,32 @@
 """Ranks that wait for each other."""
 import functools
 
+import pytest
 from suite import Case
 
+
+def gains_what_the_twin_does(planted, healthy):
+    """Within 25 %, and more by as much as a busy machine has disturbed the twin."""
+    def length(report):
+        spent = report["lost_time"]
+        return spent["rated_ns"] - spent["job"]["machine_ns"] - spent["job"]["transfer_ns"]
+
+    disturbed = 1 - healthy["lost_time"]["job"]["useful_ns"] / healthy["lost_time"]["rated_ns"]
+    predicted = next(finding["cost_ns"] for finding in planted["findings"]
+                     if finding["kind"] == "imbalance")
+    assert predicted == pytest.approx(length(planted) - length(healthy), rel=0.25 + 2 * disturbed)
+
+
 case = functools.partial(Case, "waits.c")
+imbalance = functools.partial(case, kind="imbalance", check=gains_what_the_twin_does)
 
 CASES = [
-    case("heavy_rank", 4, "imbalance", "relax", rank=2),
-    case("heavy_corner", 16, "imbalance", "refine", says="ranks 12-15"),
-    case("hot_spot", 4, "imbalance", "push_particles", says="Moving"),
-    case("dice", 8, "imbalance", "refine"),
-    case("neighbours", 8, "imbalance", "relax", rank=5, says="travels"),
-    case("front", 6, "imbalance", "push_particles", says="travels"),
+    imbalance("heavy_rank", 4, function="relax", rank=2),
+    imbalance("heavy_corner", 16, function="refine", says="ranks 12-15"),
+    imbalance("hot_spot", 4, function="push_particles", says="Moving"),
+    imbalance("dice", 8, function="refine"),
+    imbalance("neighbours", 8, function="relax", rank=5, says="travels"),
+    imbalance("front", 6, function="push_particles", says="travels"),
     case("producer", 2, "late-sender", "prepare", rank=0),
     case("pollers", 4, "late-sender", "prepare", rank=1),
     case("logger", 2, "late-receiver", "write_log", rank=1),

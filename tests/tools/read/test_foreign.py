@@ -144,11 +144,11 @@ def late_sender(skew):
 def test_regions_that_each_process_defined_for_itself():
     report = tracefit("report", late_sender(0)).stdout
     assert re.findall(r"(\d+) +100 % +work", report) == ["2"]
-    assert "Late sender: rank 0" in report
+    assert "rank 0 on node0 works 60 % longer" in report and "wait in MPI_Recv" in report
     tracefit("slice", "--from", "1ms", "-o", "part", "trace")
     assert "1 message" in tracefit("check", "part").stdout
 
 
 def test_clocks_that_disagree_blame_nobody():
     report = tracefit("report", late_sender(2 * 10**9)).stdout
-    assert "Late sender" not in report and "they are 2.00 s apart" in report
+    assert "Others wait" not in report and "they are 2.00 s apart" in report

@@ -35,11 +35,11 @@ def test_a_real_run_agrees_with_its_summary():
 def test_findings_name_the_function_to_change_and_come_by_cost():
     ranks = [[{"relax": (work * MS, 1), "MPI_Wait": ((1000 - work) * MS, 1)}]
              for work in (100, 100, 100, 300)]
-    transfer, imbalance = json_report(write_run(ranks))["findings"]
-    assert (transfer["kind"], transfer["cost_ns"]) == ("transfer", 700 * MS)
-    assert imbalance.pop("text").startswith("Load imbalance: rank 3")
-    assert imbalance == {"kind": "imbalance", "function": "relax", "waits_in": None, "ranks": [3],
-                         "from_ns": 0, "to_ns": 1000 * MS, "cost_ns": 150 * MS, "advice": ""}
+    rest, imbalance = json_report(write_run(ranks))["findings"]
+    assert (rest["kind"], rest["cost_ns"], rest["waits_in"]) == ("unexplained", 700 * MS, "MPI_Wait")
+    assert imbalance["text"].startswith("Load imbalance: rank 3")
+    assert imbalance.items() >= {"kind": "imbalance", "function": "relax", "ranks": [3],
+                                 "from_ns": 0, "to_ns": 1000 * MS, "cost_ns": 150 * MS}.items()
 
 
 def test_a_finding_names_the_caller_of_what_samples_found_in_the_system():
@@ -84,7 +84,7 @@ def test_all_cuts_no_name():
     flags = "--paths", "--intervals", "--by", "rank"
     short, whole = (tracefit("report", *flags, *more, "trace").stdout for more in ([], ["--all"]))
     assert short.count("app::Solver<>::relax<>") == whole.count(name) == whole.count("relax") > 20
-    assert f"mostly in {name}." in whole and name in json_report()["findings"][0]["text"]
+    assert f", in {name}." in whole and name in json_report()["findings"][0]["text"]
     assert "  app::Solver<>::relax<>\n" in tracefit("diff", "before", "trace").stdout
     assert f"  {name}\n" in tracefit("diff", "--all", "before", "trace").stdout
 

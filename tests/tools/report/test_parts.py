@@ -50,7 +50,9 @@ def assert_within_bounds(*arguments):
 def test_ranks_that_a_slice_leaves_out_count_nowhere():
     tracefit("slice", "--ranks", "7", "-o", "part", uneven_steps(65))
     report = assert_within_bounds("part")
-    assert report["findings"] == [] and [rank["rank"] for rank in report["ranks"]] == [7]
+    assert [rank["rank"] for rank in report["ranks"]] == [7]
+    rest, = report["findings"]
+    assert rest["kind"] == "unexplained" and "ranks that this report lacks" in rest["advice"]
     assert report["efficiency"]["parallel"] == pytest.approx(0.8)
     assert ": 1.00 s, 1 rank, 1 thread," in tracefit("report", "part").stdout
 

@@ -69,7 +69,7 @@ def test_a_listed_window_has_whole_steps_and_is_no_finding():
     assert "filler" not in tracefit("report", "whole").stdout.split("\nTop functions")[0]
 
 
-def test_imbalance_is_measured_and_named():
+def test_imbalance_is_measured():
     trace = record(*with_mpi(3), "imbalance", 12)
     mpi = [entry["region"] for name, entry in trace.functions.items() if name.startswith("MPI_")]
     useful = [rank["threads"][0]["outside_ns"] - rank["threads"][0]["before_init_ns"][0] +
@@ -79,14 +79,10 @@ def test_imbalance_is_measured_and_named():
     assert balance == pytest.approx(sum(useful) / 3 / max(useful), abs=1e-3)
     text = report()
     assert f"load balance {100 * balance:.0f} %" in text
-    if ran_as_planted(trace, 1.46):
-        assert re.search(r"Load imbalance: rank 2 on .* mostly in other_work", text), text
-        assert re.search(r"Wait at collectives: rank 2 on .* in MPI_Allreduce", text), text
 
 
-def test_late_sender_and_its_exports():
-    if ran_as_planted(record(*with_mpi(2), "sender", 12), 1.46):
-        assert re.search(r"Late sender: rank 1 on .* in MPI_Recv", report()), report()
+def test_exports_of_a_late_sender():
+    record(*with_mpi(2), "sender", 12)
     tracefit("export", "--format", "perfetto", "-o", "out.json", "trace")
     events = json.loads(pathlib.Path("out.json").read_text())["traceEvents"]
     assert sum(event["ph"] == "f" for event in events) == 12

@@ -1,7 +1,6 @@
 """Windows in made-up runs: they are listed, can be cut out, and change no finding."""
 import json
 import pathlib
-import random
 import re
 
 import pytest
@@ -89,61 +88,6 @@ def test_the_disk_is_told_from_the_buffer():
         "    A larger TRACEFIT_TRACE_SIZE, or off, keeps more.",
         "  - Outside the windows, to fit the buffer: all but 1 in 8 messages.",
         "    A larger TRACEFIT_BUFFER_SIZE keeps more."]
-
-
-STEPS, ONE_IN = 20000, 16
-
-
-def waiting_run(stream, wait_of, typical=(), slow=(), beyond=0, ranks=2):
-    """In each step rank 0 works for 6 ms, and then waits for rank 1. Windows are (first step,
-    steps), and the detail reaches `beyond` steps further. Gives the findings and the true wait."""
-    starts = [0]
-    for step in range(STEPS):
-        starts.append(starts[-1] + 6 * MS + wait_of(step))
-    windows = [window(starts[first], starts[first + count], count, ranks=ranks)
-               for first, count in typical]
-    windows += [window(starts[step - 1], starts[step + 2], 3, ranks=2, usual_ns=starts[-1] // STEPS,
-                       slowest_ns=starts[step + 1] - starts[step]) for step in slow]
-    rng = random.Random(1)
-    kept = {first + rng.randrange(ONE_IN) for first in range(0, STEPS, ONE_IN)}
-    for first, count in [*typical, *((step - 1, 3) for step in slow)]:
-        kept.update(range(first - beyond, first + count + beyond))
-    archive = Archive(2)
-    for step in sorted(kept):
-        ready, end = starts[step] + 6 * MS, starts[step + 1]
-        if stream == "message":
-            archive.receive(0, ready, end - 1, 1).send(1, end - 3, 0)
-        else:
-            archive.collective(0, ready, end - 1).collective(1, end - 3, end - 1)
-    work, wait = 6 * MS * STEPS, starts[-1] - 6 * MS * STEPS
-    # With time in MPI to spare, which bounds the estimate.
-    run = write_run([[{"work": (work / 2, 1), "MPI_Wait": (work / 2 + wait, 1)}]] * 2,
-                    archive=archive, windows=sorted(windows, key=lambda entry: entry["from_ns"]),
-                    reductions=[{"strategy": "duration", "stream": stream, "one_in": ONE_IN}])
-    return section(report(run), "Findings"), wait
-
-
-def spread(count, steps):
-    return [(first, steps) for first in range(10, STEPS - steps, STEPS // count)]
-
-
-@pytest.mark.parametrize("stream", ["message", "collective"])
-@pytest.mark.parametrize("windows", [
-    {}, {"typical": spread(128, 1), "beyond": 1}, {"typical": spread(100, 60), "beyond": 1},
-    {"typical": spread(100, 20), "ranks": 1},
-    {"typical": spread(64, 4), "slow": [5000, 9011, 15000], "beyond": 1},
-], ids=["none", "single steps", "a third of the run", "on one rank", "slow steps"])
-def test_windows_do_not_bias_the_waits(stream, windows):
-    slow = windows.get("slow", ())
-    text, wait = waiting_run(stream, lambda step: 3 * S if step in slow else 2 * MS, **windows)
-    found = re.search(r"the longest is ([\d.]+) s \(estimated from 1 in 16\)", text)
-    assert float(found[1]) == pytest.approx(wait / S, rel=0.02)
-
-
-def test_waits_in_slow_steps_are_not_scaled_up_to_a_finding():
-    slow = [5001, 9011, 15001]
-    text, _ = waiting_run("collective", lambda step: S if step in slow else 100 * US, slow=slow)
-    assert "Wait at collectives" not in text
 
 
 def reduced_trace(directory, windows, slower=1):

@@ -91,7 +91,7 @@ static bool is_work(const struct tf_profile *profile, uint32_t function)
 }
 
 static unsigned find_heavy(const struct tf_excess *excess, double total,
-                           struct tf_suspect suspects[TF_MOST_SUSPECTS])
+                           struct tf_blamed suspects[TF_MOST_SUSPECTS])
 {
     unsigned count = 0;
     for (uint32_t function = 0; function < excess->profile->functions.count; function++) {
@@ -105,12 +105,12 @@ static unsigned find_heavy(const struct tf_excess *excess, double total,
             if (place < TF_MOST_SUSPECTS)
                 suspects[place] = suspects[place - 1];
         if (place < TF_MOST_SUSPECTS)
-            suspects[place] = (struct tf_suspect){function, time, false};
+            suspects[place] = (struct tf_blamed){function, time, false};
     }
     return count;
 }
 
-static struct tf_suspect find_caller(const struct tf_excess *excess, double total)
+static struct tf_blamed find_caller(const struct tf_excess *excess, double total)
 {
     const struct tf_profile_function *functions = excess->profile->functions.at;
     uint32_t best = TF_NONE;
@@ -118,12 +118,12 @@ static struct tf_suspect find_caller(const struct tf_excess *excess, double tota
         if (excess->within[i] >= SHARE_WITHIN * total &&
             (best == TF_NONE || functions[i].inclusive < functions[best].inclusive))
             best = i;
-    return (struct tf_suspect){best, best == TF_NONE ? total : fmin(total, excess->within[best]),
-                               true};
+    return (struct tf_blamed){best, best == TF_NONE ? total : fmin(total, excess->within[best]),
+                              true};
 }
 
 unsigned tf_find_suspects(const struct tf_excess *excess, double total,
-                          struct tf_suspect suspects[TF_MOST_SUSPECTS])
+                          struct tf_blamed suspects[TF_MOST_SUSPECTS])
 {
     unsigned count = find_heavy(excess, total, suspects);
     double sum = 0, variance = 0;

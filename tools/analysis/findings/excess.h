@@ -23,7 +23,7 @@ void tf_excess_add(struct tf_excess *excess, const struct tf_profile_thread *tre
 void tf_excess_add_work(struct tf_excess *excess, const struct tf_profile_rank *rank,
                         double weight);
 
-struct tf_suspect {
+struct tf_blamed {
     uint32_t function; /* TF_NONE if none stands out */
     double time;
     bool with_callees;
@@ -34,9 +34,9 @@ struct tf_suspect {
 /* Those that answer for `total`, the heaviest first: each function that has much of it, or else the
  * innermost whose callees have most. Gives their number, which is at least 1. */
 unsigned tf_find_suspects(const struct tf_excess *excess, double total,
-                          struct tf_suspect suspects[TF_MOST_SUSPECTS]);
+                          struct tf_blamed suspects[TF_MOST_SUSPECTS]);
 
-static inline double tf_excess_of(const struct tf_excess *excess, struct tf_suspect suspect)
+static inline double tf_excess_of(const struct tf_excess *excess, struct tf_blamed suspect)
 {
     return suspect.function == TF_NONE
                ? 0

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #define NAME_WIDTH 60
-#define RANKS_WIDTH 28
 
 struct tf_finding *tf_add_finding(struct tf_findings *found, const struct tf_profile *profile,
                                   enum tf_finding_kind kind)
@@ -63,34 +62,6 @@ struct tf_phrase tf_rank_phrase(const struct tf_profile *profile, uint32_t rank)
 {
     const char *host = profile->ranks.at[rank].host;
     return tf_phrase("rank %u%s%s", rank, *host ? " on " : "", tf_short_name(host, 64).text);
-}
-
-static int by_number(const void *left, const void *right)
-{
-    TF_ORDER_BY(*(const uint32_t *)left, *(const uint32_t *)right);
-    return 0;
-}
-
-struct tf_phrase tf_ranks_phrase(const struct tf_profile *profile, const struct tf_finding *finding)
-{
-    size_t count = finding->ranks.count;
-    if (count == 1)
-        return tf_rank_phrase(profile, finding->ranks.at[0]);
-    uint32_t *ranks = tf_allocate(count, sizeof *ranks);
-    memcpy(ranks, finding->ranks.at, count * sizeof *ranks);
-    tf_sort(ranks, count, sizeof *ranks, by_number);
-    struct tf_phrase list = {"ranks"};
-    for (size_t first = 0, last = 0; first < count && strlen(list.text) <= RANKS_WIDTH;
-         first = ++last) {
-        while (last + 1 < count && ranks[last + 1] == ranks[last] + 1)
-            last++;
-        list = tf_phrase("%s%s %u%s", list.text, first ? "," : "", ranks[first],
-                         last > first ? tf_phrase("-%u", ranks[last]).text : "");
-    }
-    free(ranks);
-    return strlen(list.text) <= RANKS_WIDTH
-               ? list
-               : tf_phrase("%zu ranks, such as %u,", count, finding->ranks.at[0]);
 }
 
 void tf_label_functions(struct tf_profile *profile, bool whole)

@@ -110,9 +110,6 @@ char *tf_describe_change(const struct tf_profile *profile, const struct tf_findi
 
 /* "rank 3 on node17" */
 struct tf_phrase tf_rank_phrase(const struct tf_profile *profile, uint32_t rank);
-/* That if the finding has one rank; else "ranks 0-3, 8", or "37 ranks, such as 5,". */
-struct tf_phrase tf_ranks_phrase(const struct tf_profile *profile,
-                                 const struct tf_finding *finding);
 
 /* Sets how findings name the functions: whole, or shortened to fit a line. */
 void tf_label_functions(struct tf_profile *profile, bool whole);

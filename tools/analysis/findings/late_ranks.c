@@ -8,6 +8,7 @@
 #include "analysis/findings/excess.h"
 #include "analysis/findings/losses.h"
 #include "analysis/findings/noise.h"
+#include "analysis/findings/stack.h"
 #include "analysis/machine.h"
 #include "analysis/windows.h"
 
@@ -24,6 +25,10 @@
 /* Of a late rank's work: those who wait for it in a collective and have done less, take turns. */
 #define IDLE_SHARE 0.25
 
+/* The rest of a busy rank's work, if it is this much, may be longer by about the same factor. */
+#define LEAST_REST 0.1
+#define ALIKE 0.3
+
 struct rank_load {
     uint32_t rank;
     double work, net; /* its main thread's time outside MPI; and without what the machine took */
@@ -37,7 +42,7 @@ struct late_search {
     TF_ARRAY(struct rank_load) loads; /* the busiest first */
     size_t busy;                      /* how many of them are about as busy as the first */
     double mean_work, mean, staying;
-    /* By function, from the fields of struct tf_path_times. */
+    /* By function, from the fields of struct tf_traced_path. */
     struct tf_excess beyond, critical, caused, indirect, late, meanwhile;
     double moving, all_late, all_meanwhile;
 };
@@ -94,7 +99,8 @@ static struct tf_excess by_function(const struct late_search *search, size_t fie
 }
 
 #define BY_FUNCTION(field, less)                                                                   \
-    by_function(search, offsetof(struct tf_path_times, field), offsetof(struct tf_path_times, less))
+    by_function(search, offsetof(struct tf_traced_path, field),                                    \
+                offsetof(struct tf_traced_path, less))
 
 static void read_paths(struct late_search *search)
 {
@@ -106,7 +112,7 @@ static void read_paths(struct late_search *search)
     search->late = BY_FUNCTION(late, late);
     search->meanwhile = BY_FUNCTION(meanwhile, meanwhile);
     for (size_t i = 0; i < waiting->tree.paths.count; i++) {
-        const struct tf_path_times *times = &waiting->times[i];
+        const struct tf_traced_path *times = &waiting->times[i];
         if (!tf_is_work_path(search->profile, &waiting->tree.paths.at[i]))
             continue;
         search->moving += times->critical - times->mean;
@@ -124,7 +130,7 @@ static const struct tf_delay *delay_of(const struct late_search *search, uint32_
     const struct tf_delay *best = NULL;
     double most = 0;
     for (uint32_t i = 0; i < waiting->tree.paths.count; i++) {
-        const struct tf_path_times *times = &waiting->times[i];
+        const struct tf_traced_path *times = &waiting->times[i];
         if (times->caused > most && tf_is_beneath(&waiting->tree, i, function))
             most = times->caused, best = &waiting->delays.list.at[times->delay];
     }
@@ -147,20 +153,40 @@ static enum tf_wait_kind usual_wait(const struct tf_spent *spent)
     return kind;
 }
 
-static double indirect_share(const struct late_search *search, struct tf_suspect suspect)
+static double indirect_share(const struct late_search *search, struct tf_blamed suspect)
 {
     double caused = tf_excess_of(&search->caused, suspect);
     return caused > 0 ? tf_excess_of(&search->indirect, suspect) / caused : 0;
 }
 
-static const char *name_of(const struct late_search *search, struct tf_suspect suspect)
+static int by_number(const void *left, const void *right)
+{
+    TF_ORDER_BY(*(const uint32_t *)left, *(const uint32_t *)right);
+    return 0;
+}
+
+static struct tf_phrase name_ranks(const struct tf_profile *profile,
+                                   const struct tf_finding *finding)
+{
+    size_t count = finding->ranks.count;
+    if (count == 1)
+        return tf_rank_phrase(profile, finding->ranks.at[0]);
+    uint32_t *ranks = tf_allocate(count, sizeof *ranks);
+    memcpy(ranks, finding->ranks.at, count * sizeof *ranks);
+    tf_sort(ranks, count, sizeof *ranks, by_number);
+    struct tf_phrase list = tf_list_ranks(ranks, count);
+    free(ranks);
+    return list;
+}
+
+static const char *name_of(const struct late_search *search, struct tf_blamed suspect)
 {
     return suspect.function == TF_NONE ? "code that is not known"
                                        : tf_function_label(search->profile, suspect.function);
 }
 
 static struct tf_finding *add(const struct late_search *search, enum tf_finding_kind kind,
-                              struct tf_suspect suspect, const struct tf_delay *delay)
+                              struct tf_blamed suspect, const struct tf_delay *delay)
 {
     struct tf_finding *finding = tf_add_finding(search->found, search->profile, kind);
     finding->function = suspect.function;
@@ -176,7 +202,7 @@ static struct tf_finding *add(const struct late_search *search, enum tf_finding_
 }
 
 /* "Others wait for it in MPI_Recv, 40 % of that through ranks that it holds up." */
-static struct tf_phrase describe_waits(const struct late_search *search, struct tf_suspect suspect,
+static struct tf_phrase describe_waits(const struct late_search *search, struct tf_blamed suspect,
                                        const struct tf_finding *finding)
 {
     double indirect = indirect_share(search, suspect);
@@ -189,7 +215,7 @@ static struct tf_phrase describe_waits(const struct late_search *search, struct 
             : tf_phrase("; %.0f %% of that travels through other ranks", 100 * indirect).text);
 }
 
-static char *advice_for(enum tf_finding_kind kind, struct tf_suspect suspect, bool stays)
+static char *advice_for(enum tf_finding_kind kind, struct tf_blamed suspect, bool stays)
 {
     if (suspect.function == TF_NONE)
         return tf_copy_text("To see the function, rebuild with 'tracefit cc' or set "
@@ -217,11 +243,11 @@ static enum tf_finding_kind kind_of_wait(enum tf_wait_kind kind)
 }
 
 static char *headline_of_late(const struct late_search *search, const struct tf_finding *finding,
-                              struct tf_suspect suspect)
+                              struct tf_blamed suspect)
 {
     bool sends = finding->kind == TF_FINDING_LATE_SENDER, one = finding->ranks.count == 1;
     return tf_format("Late %s: %s run%s %s before %s.", sends ? "sender" : "receiver",
-                     tf_ranks_phrase(search->profile, finding).text, one ? "s" : "",
+                     name_ranks(search->profile, finding).text, one ? "s" : "",
                      name_of(search, suspect), sends ? "sending" : "receiving");
 }
 
@@ -233,7 +259,7 @@ static struct tf_phrase longer_than(double factor)
 }
 
 /* `there` and `elsewhere` are its time on a busy rank and on another. */
-static void add_staying(const struct late_search *search, struct tf_suspect suspect, double there,
+static void add_staying(const struct late_search *search, struct tf_blamed suspect, double there,
                         double elsewhere)
 {
     const struct tf_profile *profile = search->profile;
@@ -250,7 +276,7 @@ static void add_staying(const struct late_search *search, struct tf_suspect susp
         kind != TF_FINDING_IMBALANCE
             ? headline_of_late(search, finding, suspect)
             : tf_format("Load imbalance: %s work%s %s%s the mean%s%s.",
-                        tf_ranks_phrase(profile, finding).text, search->busy > 1 ? "" : "s",
+                        name_ranks(profile, finding).text, search->busy > 1 ? "" : "s",
                         search->busy > 1 ? "up to " : "",
                         longer_than(first->net / fmax(1, search->mean)).text,
                         is_known ? ", in " : "", is_known ? name_of(search, suspect) : "");
@@ -260,6 +286,14 @@ static void add_staying(const struct late_search *search, struct tf_suspect susp
         times = tf_phrase("It takes %s%s there and %s%s elsewhere. ", estimated ? "~" : "",
                           tf_time(there).text, estimated ? "~" : "", tf_time(elsewhere).text);
     finding->detail = tf_format("%s%s", times.text, describe_waits(search, suspect, finding).text);
+    double others =
+        (search->mean * (double)search->loads.count - first->net * (double)search->busy) /
+        fmax(1, (double)(search->loads.count - search->busy));
+    double rest = first->net - there, rest_elsewhere = others - elsewhere;
+    if (is_known && elsewhere > 0 && rest >= LEAST_REST * first->net &&
+        fabs(rest / fmax(1, rest_elsewhere) - there / elsewhere) <= ALIKE * (there / elsewhere - 1))
+        *TF_APPEND(finding->listing) =
+            tf_copy_text("The other functions take longer alike: more data, or a slower CPU.");
     finding->advice = advice_for(kind, suspect, true);
     finding->evidence = tf_format("each rank's total time outside MPI%s.",
                                   !is_known   ? ""
@@ -280,7 +314,7 @@ static void find_staying(const struct late_search *search)
             tf_excess_add_work(&there, &profile->ranks.at[load->rank], scale * share);
         total += share * (load->net - search->mean);
     }
-    struct tf_suspect suspects[TF_MOST_SUSPECTS];
+    struct tf_blamed suspects[TF_MOST_SUSPECTS];
     for (unsigned i = 0, count = tf_find_suspects(&excess, total, suspects); i < count; i++) {
         double time = tf_excess_of(&there, suspects[i]);
         double less = tf_excess_of(&excess, suspects[i]) * ranks / fmax(1, ranks - busy);
@@ -293,7 +327,7 @@ static void find_staying(const struct late_search *search)
 }
 
 /* Those that run the function; the first is that of `delay`. */
-static void list_runners(const struct late_search *search, struct tf_suspect suspect,
+static void list_runners(const struct late_search *search, struct tf_blamed suspect,
                          const struct tf_delay *delay, struct tf_finding *finding)
 {
     const struct tf_profile *profile = search->profile;
@@ -316,7 +350,7 @@ static void list_runners(const struct late_search *search, struct tf_suspect sus
 /* If those who wait have run the function too, it has taken longer on the late rank. If not, the
  * order is at fault. */
 static enum tf_finding_kind kind_of_moving(const struct late_search *search,
-                                           struct tf_suspect suspect, const struct tf_delay *delay,
+                                           struct tf_blamed suspect, const struct tf_delay *delay,
                                            size_t runners)
 {
     double critical = tf_excess_of(&search->critical, suspect);
@@ -335,7 +369,7 @@ static enum tf_finding_kind kind_of_moving(const struct late_search *search,
                : TF_FINDING_SERIALISATION;
 }
 
-static void add_moving(const struct late_search *search, struct tf_suspect suspect)
+static void add_moving(const struct late_search *search, struct tf_blamed suspect)
 {
     const struct tf_delay *delay = delay_of(search, suspect.function, TF_NONE);
     struct tf_finding *finding = add(search, TF_FINDING_IMBALANCE, suspect, delay);
@@ -354,7 +388,7 @@ static void add_moving(const struct late_search *search, struct tf_suspect suspe
     else
         finding->headline =
             tf_format("Load imbalance in a part of each step: only %s run%s %s.",
-                      tf_ranks_phrase(search->profile, finding).text,
+                      name_ranks(search->profile, finding).text,
                       finding->ranks.count > 1 ? "" : "s", name_of(search, suspect));
     double critical = tf_excess_of(&search->critical, suspect);
     struct tf_phrase times = {""};
@@ -384,10 +418,10 @@ static void find_moving(struct late_search *search, size_t first, double explain
     double rest = search->moving - explained, noise = tf_machine_delay(search->profile, true);
     if (rest < search->least)
         return;
-    struct tf_suspect suspects[TF_MOST_SUSPECTS];
+    struct tf_blamed suspects[TF_MOST_SUSPECTS];
     unsigned count = tf_find_suspects(&search->beyond, search->moving, suspects);
     for (unsigned i = 0; i < count; i++) {
-        struct tf_suspect suspect = suspects[i];
+        struct tf_blamed suspect = suspects[i];
         double mean =
             tf_excess_of(&search->critical, suspect) - tf_excess_of(&search->beyond, suspect);
         double share = suspect.function == TF_NONE ? 1 : fmin(1, mean / fmax(1, search->mean_work));

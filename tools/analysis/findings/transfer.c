@@ -76,7 +76,7 @@ static void add_thread(struct transfer_search *search, uint32_t rank,
     free(values);
 }
 
-static double sum_of(const struct tf_excess *excess, struct tf_suspect suspect, double all)
+static double sum_of(const struct tf_excess *excess, struct tf_blamed suspect, double all)
 {
     return suspect.function == TF_NONE ? all : tf_excess_of(excess, suspect);
 }
@@ -124,7 +124,7 @@ static void describe(struct tf_finding *finding, const struct transfer_search *s
 }
 
 static void add(struct tf_findings *found, const struct transfer_search *search,
-                struct tf_suspect suspect, bool is_first)
+                struct tf_blamed suspect, bool is_first)
 {
     const struct tf_profile *profile = search->profile;
     const struct tf_lost_time *lost = &search->waiting->lost;
@@ -174,7 +174,7 @@ void tf_find_transfers(struct tf_findings *found, const struct tf_profile *profi
             TF_EACH (thread, rank->threads)
                 if (thread->counts)
                     add_thread(&search, (uint32_t)(rank - profile->ranks.at), thread);
-        struct tf_suspect suspects[TF_MOST_SUSPECTS];
+        struct tf_blamed suspects[TF_MOST_SUSPECTS];
         unsigned count = tf_find_suspects(&search.gain, search.total, suspects);
         for (unsigned i = 0; i < count; i++)
             add(found, &search, suspects[i], i == 0);

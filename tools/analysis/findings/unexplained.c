@@ -6,6 +6,7 @@
 #include "analysis/findings/blame.h"
 #include "analysis/findings/losses.h"
 #include "analysis/findings/noise.h"
+#include "analysis/windows.h"
 
 #define LEAST_SHARE 0.1
 #define LEAST_NS (2 * TF_NOTICEABLE_NS)
@@ -54,6 +55,8 @@ static uint32_t find_place(const struct tf_profile *profile, uint32_t *caller)
 static const char *advice_for(const struct tf_waiting *waiting, const struct tf_profile *profile)
 {
     bool waits_in_mpi = tf_mpi_waiting(&waiting->lost.job) >= 0.05 * waiting->lost.elapsed;
+    if (tf_ranks_present(profile) < profile->ranks.count)
+        return "The cause may be on one of the ranks that this report lacks.";
     if (waits_in_mpi && waiting->from_windows && waiting->covered <= 0)
         return "No step was kept in full. Raise TRACEFIT_BUFFER_SIZE, with TRACEFIT_WINDOWS=auto.";
     if (waits_in_mpi && waiting->from_windows)

@@ -1,6 +1,7 @@
 /* Takes the waits between ranks from the timeline, and has them explained. */
 #include <stdlib.h>
 
+#include "analysis/findings/blame.h"
 #include "analysis/findings/detector.h"
 #include "analysis/findings/losses.h"
 
@@ -37,8 +38,12 @@ static void on_collective(void *search, const struct tf_participant *members, si
 static void finish(void *state, const struct tf_profile *profile, struct tf_findings *found)
 {
     struct wait_search *search = state;
-    found->waiting =
-        tf_explain_waits(tf_wait_states_finish(search->states), search->archive, profile);
+    bool *is_system = tf_allocate(profile->functions.count, sizeof *is_system);
+    for (uint32_t i = 0; i < profile->functions.count; i++)
+        is_system[i] = tf_has_other_owner(profile, i);
+    found->waiting = tf_explain_waits(tf_wait_states_finish(search->states), search->archive,
+                                      profile, is_system);
+    free(is_system);
     free(search);
     tf_find_late_ranks(found, profile);
     tf_find_transfers(found, profile);

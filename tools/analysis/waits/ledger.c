@@ -138,7 +138,8 @@ static uint32_t path_of(struct ledger_pass *pass, uint32_t parent, uint32_t func
     uint32_t index = tf_map_get(&pass->path_index, tf_pair(parent, function));
     if (index != TF_NONE)
         return index;
-    if (tree->paths.count >= MOST_PATHS || function >= pass->profile->functions.count)
+    if (tree->paths.count >= MOST_PATHS || function >= pass->profile->functions.count ||
+        (parent != NO_REGION && pass->ledger->counts_as_caller[function]))
         return parent;
     uint32_t above = parent;
     while (above != NO_REGION && tree->paths.at[above].function != function)

@@ -18,6 +18,7 @@ struct tf_ledger_entry {
 struct tf_ledger {
     TF_ARRAY(struct tf_booking) bookings;
     uint32_t accounts;
+    const bool *counts_as_caller; /* by function: it gets no path beneath another */
     /* Once it is filled. The paths have no times, and the first is that of code in no region. */
     struct tf_profile_thread tree;
     TF_ARRAY(struct tf_ledger_entry) entries;

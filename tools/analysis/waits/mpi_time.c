@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/machine.h"
+#include "analysis/windows.h"
 #include "read/archive/matcher.h"
 
 /* Windows may show this much less time than there is by chance. More is rare long waits. */
@@ -34,6 +35,22 @@ double tf_operations_of(const struct tf_mpi_use *use)
     return use->operations * fmin(use->calls / use->seen_calls, MOST_MISSED);
 }
 
+/* Where no partner is known, a rank may have waited in all its calls. Some rank has not, unless it
+ * is one of those that are missing. */
+static void share_the_shortest(struct tf_mpi_times *times, const struct tf_profile *profile)
+{
+    double *least = tf_allocate(profile->functions.count, sizeof *least);
+    bool has_all = tf_ranks_present(profile) == profile->ranks.count;
+    for (size_t i = 0; has_all && i < profile->functions.count; i++)
+        least[i] = INFINITY;
+    TF_EACH (use, times->uses)
+        least[use->function] = fmin(least[use->function], use->shortest);
+    TF_EACH (use, times->uses)
+        if (use->operations <= 0)
+            use->shortest = least[use->function];
+    free(least);
+}
+
 void tf_mpi_times_add_profile(struct tf_mpi_times *times, const struct tf_profile *profile)
 {
     TF_EACH (rank, profile->ranks)
@@ -47,6 +64,7 @@ void tf_mpi_times_add_profile(struct tf_mpi_times *times, const struct tf_profil
                 use->time += (double)path->exclusive;
                 use->calls += (double)path->calls;
             }
+    share_the_shortest(times, profile);
 }
 
 void tf_mpi_times_free(struct tf_mpi_times *times)
@@ -79,7 +97,6 @@ struct tf_mpi_split tf_split_mpi_time(const struct tf_mpi_times *times,
         waited += use->waited[kind];
     double scale = fmin(use->time / fmax(use->seen, 1), times->is_exact ? 1 : MOST_MISSED);
     double least = polls || isinf(use->shortest) ? 0 : use->shortest * use->calls;
-    /* Even the shortest call may have waited. */
     double transfer = fmax(scale * (use->seen - waited), fmin(least, use->time - scale * waited));
     struct tf_mpi_split split = {.transfer = fmax(0, fmin(transfer, use->time))};
     for (unsigned kind = 0; kind < TF_WAIT_KIND_N; kind++)

@@ -121,7 +121,7 @@ static void store(struct tf_wait_states *states, const struct stored_wait *store
     const struct tf_profile *profile = states->profile;
     const struct tf_wait *wait = &stored->wait;
     if (wait->from >= wait->to || wait->victim == wait->culprit ||
-        profile->ranks.at[wait->victim].missing || profile->ranks.at[wait->culprit].missing ||
+        profile->ranks.at[wait->victim].missing ||
         !period_of_call(states, wait->from, stored->left))
         return;
     tf_sorter_add(states->sorter, stored);
@@ -151,9 +151,10 @@ static void note(struct tf_wait_states *states, const struct tf_participant *wai
                            culprit,
                            call,
                            kind};
-    store(states, &(struct stored_wait){left, waiting->last.call,
-                                        tf_archive_since(archive, waiting->entered), wait,
-                                        waiting->last.location});
+    uint64_t entered = tf_archive_since(archive, waiting->entered);
+    use->shortest = fmin(use->shortest, (double)(left - MAX(entered, wait.to)));
+    store(states,
+          &(struct stored_wait){left, waiting->last.call, entered, wait, waiting->last.location});
 }
 
 /* A large message moves only while both ends are in MPI. So one end may wait beyond the other's
@@ -275,7 +276,8 @@ static void take_wait(struct episode_maker *maker, const struct stored_wait *sto
     if (!states->profile->functions.at[wait->call].is_setup)
         tf_mpi_use_of(&states->found.mpi, wait->victim, wait->call)->waited[wait->kind] +=
             period->weight * length_in_part(states, stored->entered, wait->to);
-    if (states->archive->locations.at[stored->location].thread == 0)
+    if (states->archive->locations.at[stored->location].thread == 0 &&
+        !states->profile->ranks.at[wait->culprit].missing)
         add_to_episode(maker, period, *wait);
 }
 

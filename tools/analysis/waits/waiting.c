@@ -73,7 +73,7 @@ static void read_delays(struct tf_waiting *waiting, struct tf_ledger *ledger, do
             continue;
         uint32_t index = (entry->account - FIXED_ACCOUNTS) / 2;
         const struct tf_delay *delay = &waiting->delays.list.at[index];
-        struct tf_path_times *times = &waiting->times[entry->path];
+        struct tf_traced_path *times = &waiting->times[entry->path];
         struct delay_share *share = &shares[entry->path][delay->kind == TF_WAIT_COLLECTIVE];
         bool is_victims = entry->account == tf_delay_account(&waiting->delays, index, true);
         double cost = (is_victims ? -entry->time : entry->time) / ranks;
@@ -110,7 +110,7 @@ static void scale_times(struct tf_waiting *waiting, const struct tf_profile *pro
     }
     double real = waiting->is_whole ? traced : fmin(traced, tf_mpi_waiting(&waiting->lost.job));
     double scale = waiting->is_whole ? 1 : waiting->lost.elapsed / fmax(1, length);
-    for (struct tf_path_times *times = waiting->times;
+    for (struct tf_traced_path *times = waiting->times;
          times < waiting->times + waiting->tree.paths.count; times++) {
         double indirect = times->caused > 0 ? fmin(1, fmax(0, times->indirect / times->caused)) : 0;
         times->caused = fmax(0, times->caused) * real / fmax(1, caused);
@@ -124,9 +124,10 @@ static void scale_times(struct tf_waiting *waiting, const struct tf_profile *pro
 }
 
 static void trace_waits(struct tf_waiting *waiting, const struct tf_found_waits *found,
-                        struct tf_archive *archive, const struct tf_profile *profile)
+                        struct tf_archive *archive, const struct tf_profile *profile,
+                        const bool *counts_as_caller)
 {
-    struct tf_ledger ledger = {0};
+    struct tf_ledger ledger = {.counts_as_caller = counts_as_caller};
     waiting->delays.first_account = FIXED_ACCOUNTS;
     waiting->critical_of_rank = tf_allocate(profile->ranks.count, sizeof(double));
     TF_EACH (episode, found->episodes)
@@ -136,7 +137,7 @@ static void trace_waits(struct tf_waiting *waiting, const struct tf_found_waits 
     ledger.tree = (struct tf_profile_thread){0};
     waiting->times = tf_allocate(waiting->tree.paths.count, sizeof *waiting->times);
     TF_EACH (entry, ledger.entries) {
-        struct tf_path_times *times = &waiting->times[entry->path];
+        struct tf_traced_path *times = &waiting->times[entry->path];
         if (entry->account >= FIXED_ACCOUNTS)
             continue;
         *(entry->account == CRITICAL_PATH ? &times->critical : &times->mean) += entry->time;
@@ -148,7 +149,7 @@ static void trace_waits(struct tf_waiting *waiting, const struct tf_found_waits 
 }
 
 struct tf_waiting tf_explain_waits(struct tf_found_waits found, struct tf_archive *archive,
-                                   const struct tf_profile *profile)
+                                   const struct tf_profile *profile, const bool *counts_as_caller)
 {
     struct tf_waiting waiting = {.lost = tf_account_for_time(profile, &found.mpi),
                                  .mpi = found.mpi,
@@ -157,7 +158,7 @@ struct tf_waiting tf_explain_waits(struct tf_found_waits found, struct tf_archiv
                                  .is_whole = found.is_whole};
     if (found.episodes.count &&
         tf_mpi_waiting(&waiting.lost.job) >= LEAST_WAITING * waiting.lost.elapsed)
-        trace_waits(&waiting, &found, archive, profile);
+        trace_waits(&waiting, &found, archive, profile, counts_as_caller);
     TF_EACH (episode, found.episodes)
         free(episode->waits);
     free(found.episodes.at);

@@ -9,7 +9,7 @@
 #include "analysis/waits/wait_states.h"
 
 /* Times are ns of the run, and estimates unless `is_whole`. */
-struct tf_path_times {
+struct tf_traced_path {
     double critical; /* its exclusive time on the critical path */
     double mean;     /* and on the mean rank's main thread */
     double variance; /* of the difference, from sampling */
@@ -33,14 +33,15 @@ struct tf_waiting {
     /* The rest is empty if no waits were traced. The first path is that of code in no region, and
      * has no function. The paths have no times of their own. */
     struct tf_profile_thread tree;
-    struct tf_path_times *times; /* by path */
-    double *critical_of_rank;    /* the critical path's time on each */
+    struct tf_traced_path *times; /* by path */
+    double *critical_of_rank;     /* the critical path's time on each */
     struct tf_delays delays;
 };
 
-/* Takes over `found`. It reads the timeline again, unless ranks hardly wait. */
+/* Takes over `found`. It reads the timeline again, unless ranks hardly wait. See ledger.h for
+ * `counts_as_caller`. */
 struct tf_waiting tf_explain_waits(struct tf_found_waits found, struct tf_archive *archive,
-                                   const struct tf_profile *profile);
+                                   const struct tf_profile *profile, const bool *counts_as_caller);
 void tf_waiting_free(struct tf_waiting *waiting);
 
 /* "1,200 waits in the whole run", "80 waits in 2.10 s of the run" */

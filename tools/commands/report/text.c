@@ -12,10 +12,11 @@
 #include "commands/report/waits_text.h"
 
 /* So that it all fits on one screen. */
-#define MOST_FINDINGS 5
+#define MOST_FINDINGS 3
 #define MOST_FUNCTIONS 8
 #define MOST_GAPS 4
 #define MOST_SLOW_WINDOWS 3
+#define SENTENCES_WIDTH 95
 
 static void print_line(const char *start, const char *text)
 {
@@ -54,13 +55,26 @@ static void print_run(const struct tf_profile *profile, const struct tf_overview
             puts(lines[i]);
 }
 
+/* A sentence that would reach beyond the screen begins a new line. */
+static void print_sentences(const char *text)
+{
+    while (*text) {
+        const char *end = text + strlen(text), *stop = strstr(text, ". ");
+        if (end - text > SENTENCES_WIDTH && stop)
+            end = stop + 1;
+        char *line = tf_format("%.*s", (int)(end - text), text);
+        print_line("     ", line);
+        free(line);
+        text = end + (*end == ' ');
+    }
+}
+
 static void print_finding(const struct tf_profile *profile, const struct tf_finding *finding,
                           size_t number)
 {
     char *change = tf_describe_change(profile, finding);
     print_line(tf_phrase("%3zu. ", number).text, finding->headline);
-    if (*finding->detail)
-        print_line("     ", finding->detail);
+    print_sentences(finding->detail);
     TF_EACH (line, finding->listing)
         print_line("       ", *line);
     const char *lines[] = {change, finding->advice, finding->evidence};

@@ -47,7 +47,7 @@ static void emit_causes(struct tf_json_writer *json, const struct tf_analysis *a
     tf_path_list paths = tf_paths_that_cause_waits(waiting);
     tf_emit_open(json, "causes", '[');
     TF_EACH (path, paths) {
-        const struct tf_path_times *times = &waiting->times[*path];
+        const struct tf_traced_path *times = &waiting->times[*path];
         const struct tf_delay *delay = &waiting->delays.list.at[times->delay];
         open_with_path(json, analysis, *path);
         tf_emit_ns(json, "waiting_ns", times->caused);

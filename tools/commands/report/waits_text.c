@@ -79,7 +79,7 @@ static void print_causes(const struct tf_analysis *analysis, bool all)
            tf_describe_traced(waiting).text, "waiting", "indirect", "rank", "mostly in");
     size_t shown = all || paths.count < MOST_ROWS ? paths.count : MOST_ROWS;
     for (size_t i = 0; i < shown; i++) {
-        const struct tf_path_times *times = &waiting->times[paths.at[i]];
+        const struct tf_traced_path *times = &waiting->times[paths.at[i]];
         const struct tf_delay *delay = &waiting->delays.list.at[times->delay];
         printf("%11s %7.0f %% %7u  %-16s", tf_marked(true, tf_time(times->caused)).text,
                100 * times->indirect / times->caused, delay->rank,
@@ -97,7 +97,7 @@ static void print_critical_path(const struct tf_analysis *analysis, bool all)
     printf("\nThe critical path\n%11s %7s %11s  path\n", "on it", "share", "mean rank");
     size_t shown = all || paths.count < MOST_ROWS ? paths.count : MOST_ROWS;
     for (size_t i = 0; i < shown; i++) {
-        const struct tf_path_times *times = &waiting->times[paths.at[i]];
+        const struct tf_traced_path *times = &waiting->times[paths.at[i]];
         printf("%11s %5.1f %% %11s", tf_marked(true, tf_time(times->critical)).text,
                100 * times->critical / waiting->lost.elapsed,
                tf_marked(true, tf_time(times->mean)).text);
