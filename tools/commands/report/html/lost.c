@@ -70,7 +70,7 @@ static json_t *list_paths(const struct tf_catalog *catalog, const struct tf_wait
 {
     json_t *list = tf_page_pack("[]");
     for (size_t i = 0; i < MIN(paths.count, MOST_PATHS); i++) {
-        const struct tf_path_times *times = &waiting->times[paths.at[i]];
+        const struct tf_traced_path *times = &waiting->times[paths.at[i]];
         json_t *regions = tf_page_pack("[]"), *path = tf_page_pack("{so}", "regions", regions);
         for (uint32_t at = paths.at[i]; at != TF_NONE && json_array_size(regions) <= MOST_CALLERS;
              at = waiting->tree.paths.at[at].parent) {

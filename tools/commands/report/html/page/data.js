@@ -93,7 +93,7 @@ import {find} from "./dom.js";
 /** A time for each of `Lost.kinds`, on the mean CPU. The first is the useful one.
  * @typedef {number[]} Spent */
 
-/** See tf_path_times. `regions` is the function and then its callers.
+/** See tf_traced_path. `regions` is the function and then its callers.
  * @typedef {{regions: number[], critical: number, mean: number, caused: number, indirect: number,
  *            delay?: {rank: number, call: number}}} PathTimes */
 
