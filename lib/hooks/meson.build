@@ -8,6 +8,7 @@ hooks = [
   'openmp',
   'user',
   'mpi',
+  'lock',
 ]
 
 hook_src += files('hook.c', 'marks.c', 'wrapper.c')

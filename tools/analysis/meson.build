@@ -2,6 +2,7 @@ tool_src += files('agreement.c', 'report/analysis.c', 'call_tree.c', 'collective
   'efficiency.c', 'overview.c', 'reductions.c', 'series.c', 'spread.c', 'validate.c',
   'outside.c', 'windows.c')
 tool_src += files('machine.c', 'path_efficiency.c', 'traffic.c')
+tool_src += files('constructs.c', 'locks.c')
 tool_src += files('callgraph/binary.c', 'callgraph/code.c', 'callgraph/disassemble.c',
   'callgraph/graph.c', 'callgraph/loops.c', 'callgraph/measured.c')
 tool_src += files(

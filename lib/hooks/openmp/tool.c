@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "hooks/openmp/locks.h"
 #include "hooks/openmp/parallel.h"
 #include "loader/scan.h"
 #include "process/children.h"
@@ -233,6 +234,7 @@ static void on_mutex_acquire(ompt_mutex_t mutex, unsigned hint, unsigned impleme
     /* Older runtimes report a test as a wait, which has no end if it fails. */
     if (self->depth && self->open[self->depth - 1].kind == TF_OMP_LOCK_WAIT)
         tf_omp_leave(self, false);
+    tf_omp_lock_awaited(id);
     tf_omp_begin(self, wait_for(mutex), address);
 }
 
@@ -246,6 +248,8 @@ static void on_mutex_acquired(ompt_mutex_t mutex, ompt_wait_id_t id, const void 
     if (mutex == ompt_mutex_critical || mutex == ompt_mutex_ordered)
         tf_omp_begin(self, mutex == ompt_mutex_critical ? TF_OMP_CRITICAL : TF_OMP_ORDERED,
                      address);
+    else
+        tf_omp_lock_note(id, true);
 }
 
 static void on_mutex_released(ompt_mutex_t mutex, ompt_wait_id_t id, const void *address)
@@ -253,6 +257,8 @@ static void on_mutex_released(ompt_mutex_t mutex, ompt_wait_id_t id, const void 
     if (mutex == ompt_mutex_critical || mutex == ompt_mutex_ordered)
         on_scope(ompt_scope_end, mutex == ompt_mutex_critical ? TF_OMP_CRITICAL : TF_OMP_ORDERED,
                  address);
+    else
+        tf_omp_lock_note(id, false);
 }
 
 /* The thread held the lock already. */

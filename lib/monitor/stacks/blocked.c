@@ -1,5 +1,6 @@
 #include "monitor/stacks/blocked.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/proc_file.h"
@@ -45,24 +46,42 @@ enum tf_thread_activity tf_blocked_top(uint32_t tid, struct tf_stack_top *top)
     return top->sp ? TF_THREAD_IS_BLOCKED : text[0] == 'r' ? TF_THREAD_MAY_RUN : TF_THREAD_IS_GONE;
 }
 
-bool tf_blocked_stack(uint32_t tid, struct tf_stack_copy *stack, long *system_call)
+/* False if the file cannot be read. `call->sp` is 0 unless the thread is blocked. */
+static bool read_call(uint32_t tid, struct tf_system_call *call)
+{
+    char text[256], *rest = text;
+    if (!read_state(tid, text, sizeof text))
+        return false;
+    call->pc = take_last_number(text);
+    call->sp = take_last_number(text);
+    call->number = strtol(rest, &rest, 10);
+    for (size_t i = 0; i < sizeof call->arguments / sizeof *call->arguments; i++)
+        call->arguments[i] = strtoull(rest, &rest, 16);
+    return true;
+}
+
+bool tf_blocked_call(uint32_t tid, struct tf_system_call *call)
+{
+    return read_call(tid, call) && call->sp;
+}
+
+struct tf_stack_copy tf_stack_in_call(struct tf_system_call call)
 {
     static uintptr_t words[1024];
-    char text[256];
-    if (!TF_CAN_UNWIND)
+    size_t size = TF_CAN_UNWIND ? tf_peek(words, call.sp, sizeof words) : 0;
+    return (struct tf_stack_copy){call.pc, call.sp, 0, words, size / sizeof *words, true};
+}
+
+bool tf_blocked_stack(uint32_t tid, struct tf_stack_copy *stack, long *system_call)
+{
+    struct tf_system_call call = {0};
+    if (TF_CAN_UNWIND && !read_call(tid, &call) && tf_cpu_ns_of_thread((int)tid))
+        tf_warn_in_summary(
+            "the time in which throttled or sampled functions were blocked counts as their "
+            "callers': /proc/self/task/TID/syscall cannot be read");
+    if (!call.sp)
         return false;
-    if (!read_state(tid, text, sizeof text)) {
-        if (tf_cpu_ns_of_thread((int)tid))
-            tf_warn_in_summary(
-                "the time in which throttled or sampled functions were blocked counts as their "
-                "callers': /proc/self/task/TID/syscall cannot be read");
-        return false;
-    }
-    uintptr_t pc = take_last_number(text), sp = take_last_number(text);
-    if (!sp)
-        return false;
-    *stack = (struct tf_stack_copy){pc,  sp, 0, words, tf_peek(words, sp, sizeof words) / sizeof sp,
-                                    true};
-    *system_call = text[0] == '-' ? TF_NO_SYSTEM_CALL : (long)tf_number_after(text, "", 10);
+    *stack = tf_stack_in_call(call);
+    *system_call = call.number;
     return true;
 }

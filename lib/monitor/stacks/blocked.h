@@ -10,8 +10,19 @@ void tf_blocked_init(void);
 /* It waits for something else, such as a page from the disk. */
 #define TF_NO_SYSTEM_CALL (-1)
 
-/* False if the thread runs or is ready to, or the kernel does not tell. The copy
- * lasts until the next call. It is torn if the thread has woken meanwhile. */
+struct tf_system_call {
+    long number;
+    uintptr_t arguments[3];
+    uintptr_t sp, pc;
+};
+
+/* False if the thread runs or is ready to, or the kernel does not tell. */
+bool tf_blocked_call(uint32_t tid, struct tf_system_call *call);
+
+/* The copy lasts until the next call. It is torn if the thread has woken meanwhile. */
+struct tf_stack_copy tf_stack_in_call(struct tf_system_call call);
+
+/* Both at once. If the kernel does not tell, the summary says so. */
 bool tf_blocked_stack(uint32_t tid, struct tf_stack_copy *stack, long *system_call);
 
 enum tf_thread_activity { TF_THREAD_IS_GONE, TF_THREAD_IS_BLOCKED, TF_THREAD_MAY_RUN };

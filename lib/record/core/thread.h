@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "buffer/writer.h"
+#include "record/core/locks.h"
 
 /* Set by other threads, atomically. */
 enum {
@@ -125,6 +126,7 @@ struct tf_thread_state {
     struct tf_call_counters *counters; /* see record/counters.h; or null */
     bool lacks_counters;               /* there was no memory for them */
     uint64_t ended_cpu_ns;             /* of its owners that ended after the first throttling */
+    struct tf_lock_notes locks;
 
     struct tf_writer writer;
 };

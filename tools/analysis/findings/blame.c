@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "read/profile/stacks.h"
+#include "base/system_library.h"
 
 /* Of a function's time, for one owner to stand for it. */
 #define MAIN_OWNER_SHARE 0.6

@@ -27,7 +27,9 @@ void tf_describe_region(struct tf_profile_function *function,
         if (role == OTF2_REGION_ROLE_BARRIER || role == OTF2_REGION_ROLE_IMPLICIT_BARRIER ||
             role == OTF2_REGION_ROLE_TASK_WAIT || role == OTF2_REGION_ROLE_CRITICAL ||
             role == OTF2_REGION_ROLE_ORDERED || strncmp(region->name, "omp lock wait", 13) == 0 ||
-            strncmp(region->name, "omp atomic wait", 15) == 0)
+            strncmp(region->name, "omp atomic wait", 15) == 0 ||
+            strcmp(region->name, "omp_set_lock") == 0 ||
+            strcmp(region->name, "omp_set_nest_lock") == 0)
             function->activity = TF_ACTIVITY_OPENMP_WAIT;
         else if (role == OTF2_REGION_ROLE_TASK_CREATE || role == OTF2_REGION_ROLE_WRAPPER ||
                  strncmp(region->name, "omp parallel", 12) == 0)

@@ -63,10 +63,12 @@ static void choose_source(struct tf_profile *profile)
     }
 }
 
-/* The timeline does not know how long a rank waited for a CPU, which idle threads are workers, or
- * how it ended. */
+/* The timeline does not know how long a rank waited for a CPU or a lock, which idle threads are
+ * workers, or how it ended. */
 static void take_over(struct tf_profile_rank *rank, struct tf_profile_rank *stored)
 {
+    rank->contentions = stored->contentions;
+    stored->contentions.at = NULL;
     rank->ending = stored->ending;
     stored->ending.stack.at = NULL;
     TF_EACH (interval, rank->intervals)
@@ -77,6 +79,7 @@ static void take_over(struct tf_profile_rank *rank, struct tf_profile_rank *stor
         TF_EACH (own, stored->threads)
             if (own->index == thread->index) {
                 thread->is_worker = own->is_worker;
+                thread->lock_wait = own->lock_wait;
                 thread->stack = own->stack;
                 own->stack = (tf_frame_list){0};
             }

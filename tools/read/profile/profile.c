@@ -71,6 +71,7 @@ void tf_profile_rank_free(struct tf_profile_rank *rank)
     free(rank->ending.stack.at);
     free(rank->threads.at);
     free(rank->intervals.at);
+    free(rank->contentions.at);
     free(rank->sent.at);
 }
 

@@ -8,7 +8,7 @@
 
 #include "common/map.h"
 #include "flush/tree/flags.h"
-#include "image/format.h"
+#include "image/locks.h"
 #include "read/profile/ending.h"
 #include "read/summary/summary.h"
 #include "settings/ranges.h"
@@ -74,6 +74,7 @@ struct tf_profile_thread {
      */
     double before[TF_ACTIVITY_N], rated[TF_ACTIVITY_N], after[TF_ACTIVITY_N];
     double parallel_before; /* of its useful time in `before`, that in OpenMP constructs */
+    double lock_wait;       /* see analysis/locks.h */
     uint64_t samples;       /* that it holds, if that is its kind */
     bool has_lane;          /* the intervals tell its time apart from that of other threads */
     double in_part[TF_ACTIVITY_N]; /* and then this is what they have of it in the part */
@@ -104,6 +105,15 @@ struct tf_profile_traffic {
     uint64_t messages, bytes;
 };
 
+/* See struct tf_contention. All is of the profile's part. */
+struct tf_profile_contention {
+    enum tf_lock_kind kind;
+    bool is_brief, has_ended;
+    uint32_t waiter[TF_LOCK_DEPTH], holder[TF_LOCK_DEPTH]; /* functions, and then TF_NONE */
+    double sightings, wait, delay;
+    double from, to;
+};
+
 struct tf_profile_rank {
     char *host;
     uint32_t node; /* its host's index in `hosts` */
@@ -114,6 +124,7 @@ struct tf_profile_rank {
     uint32_t share_limit; /* an interval with this many shares may lack functions; 0: none does */
     TF_ARRAY(struct tf_profile_thread) threads; /* the main thread is the first */
     TF_ARRAY(struct tf_profile_interval) intervals;
+    TF_ARRAY(struct tf_profile_contention) contentions;
     TF_ARRAY(struct tf_profile_traffic)
     sent; /* by peer; with TF_FROM_INTERVALS, in the whole run */
 };

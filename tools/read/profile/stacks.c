@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/system_library.h"
 #include "read/summary/json.h"
 #include "settings/text.h"
 
@@ -12,14 +13,6 @@ static bool starts_with_any(const char *name, const char *const *prefixes)
     while (*prefixes && !tf_starts_with(name, *prefixes))
         prefixes++;
     return *prefixes;
-}
-
-bool tf_is_system_library(const char *name)
-{
-    return starts_with_any(name, (const char *const[]){"libc.", "libc-", "libm.", "libm-",
-                                                       "libmvec.", "libpthread", "ld-", "libgcc_s.",
-                                                       "libstdc++.", "libc++", "libgfortran.",
-                                                       "libgomp.", "libomp.", "libiomp5.", NULL});
 }
 
 static bool is_mpi_library(const char *name)

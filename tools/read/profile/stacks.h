@@ -11,7 +11,4 @@ void tf_profile_read_ending(struct tf_profile *profile, const json_t *source);
 /* An output from before there were endings has each rank's signal in its summary. */
 void tf_profile_read_older_endings(struct tf_profile *profile);
 
-/* Whether the file of this name is the C library, or the runtime of a language or of OpenMP. */
-bool tf_is_system_library(const char *name);
-
 #endif

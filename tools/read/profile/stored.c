@@ -8,6 +8,7 @@
 #include "flush/job/efficiency.h"
 #include "read/archive/files.h"
 #include "read/profile/code.h"
+#include "read/profile/locks.h"
 #include "read/profile/narrow.h"
 #include "read/profile/rated.h"
 #include "read/profile/stacks.h"
@@ -214,6 +215,7 @@ static bool read_rank(struct tf_profile *profile, const json_t *source)
     TF_EACH_ITEM (thread, json_object_get(source, "threads"))
         if (!read_thread(profile, TF_APPEND(rank->threads), thread))
             return false;
+    tf_profile_read_locks(profile, rank, source);
     tf_profile_read_ending(profile, source);
     TF_EACH_ITEM (untimed, json_object_get(source, "untimed"))
         if (amount(untimed, 0) < profile->functions.count)

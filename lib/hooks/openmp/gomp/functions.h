@@ -97,10 +97,10 @@
     X(GOMP_ordered_start, "GOMP_1.0", 0, acquire, ORDERED)                                         \
     X(GOMP_ordered_end, "GOMP_1.0", 0, release, ORDERED)                                           \
     X(GOMP_atomic_start, "GOMP_1.0", 0, around, ATOMIC_WAIT)                                       \
-    X(omp_set_lock, "OMP_3.0", 1, around, LOCK_WAIT)                                               \
-    X(omp_set_lock_, "OMP_3.0", 1, around, LOCK_WAIT)                                              \
-    X(omp_set_nest_lock, "OMP_3.0", 1, around, LOCK_WAIT)                                          \
-    X(omp_set_nest_lock_, "OMP_3.0", 1, around, LOCK_WAIT)
+    X(omp_set_lock, "OMP_3.0", 1, lock, LOCK_WAIT)                                                 \
+    X(omp_set_lock_, "OMP_3.0", 1, lock, LOCK_WAIT)                                                \
+    X(omp_set_nest_lock, "OMP_3.0", 1, lock, LOCK_WAIT)                                            \
+    X(omp_set_nest_lock_, "OMP_3.0", 1, lock, LOCK_WAIT)
 
 #define TF_ENUMERATOR(name, ...) TF_##name,
 enum tf_gomp_id { TF_GOMP_FUNCTIONS(TF_ENUMERATOR) TF_GOMP_N };

@@ -1,6 +1,7 @@
 #include "hooks/openmp/gomp/record.h"
 
 #include "hooks/openmp/gomp/threads.h"
+#include "hooks/openmp/locks.h"
 #include "process/children.h"
 
 /* The arguments that each function which starts a team begins with. */
@@ -182,6 +183,14 @@ uintptr_t tf_gomp_release(struct tf_omp_thread *self, struct tf_gomp_call *call)
 {
     uintptr_t result = tf_gomp_invoke(call);
     tf_omp_end(self, call->kind);
+    return result;
+}
+
+uintptr_t tf_gomp_lock(struct tf_omp_thread *self, struct tf_gomp_call *call)
+{
+    tf_omp_lock_awaited(call->arguments[0]);
+    uintptr_t result = tf_gomp_invoke_in(self, call->kind, call);
+    tf_omp_lock_note(call->arguments[0], true);
     return result;
 }
 

@@ -21,6 +21,9 @@ tf_gomp_handler tf_gomp_single, tf_gomp_single_copy;
 /* `critical` and `ordered`. */
 tf_gomp_handler tf_gomp_acquire, tf_gomp_release;
 
+/* The wait for a lock, which is the first argument. */
+tf_gomp_handler tf_gomp_lock;
+
 /* The construct lasts as long as the call; there is none. */
 tf_gomp_handler tf_gomp_around, tf_gomp_pass;
 
