@@ -52,10 +52,13 @@ def measure_page(mpi: str) -> None:
 def measure_memory(events: int) -> None:
     few, many = measure(events // 10), measure(events)
     for name, usage in many.items():
-        report(f"{name}: peak memory at {events:,} events", usage.peak_bytes / 2**20, "MiB")
+        report(f"{name}: peak memory at {events:,} events", usage.peak_bytes / 2**20, "MiB",
+               at_most=256)
         report(f"{name}: against a tenth of the events", usage.peak_bytes / few[name].peak_bytes,
                "x", at_most=1.1)
         report(f"{name}: CPU time for an event", usage.cpu_seconds / events * 1e9, "ns")
+        report(f"{name}: against that in a tenth of them",
+               usage.cpu_seconds / few[name].cpu_seconds / 10, "x", at_most=1.25)
 
 
 def main() -> None:

@@ -1,5 +1,5 @@
 /* ring DIRECTORY EVENTS: writes the trace of ranks that compute, pass a message round a ring and
- * meet in a collective, with about that many events. */
+ * meet in a collective, to which each is late in turn, with about that many events. */
 #include <otf2/otf2.h>
 #include <stdlib.h>
 
@@ -26,11 +26,12 @@ static void write_step(OTF2_EvtWriter *writer, uint32_t rank, uint64_t step)
     OTF2_EvtWriter_MpiIrecv(writer, NULL, time + 100, (rank + RANKS - 1) % RANKS, 0, (uint32_t)step,
                             8, step);
     OTF2_EvtWriter_Leave(writer, NULL, time + 100, SENDRECV);
-    OTF2_EvtWriter_Enter(writer, NULL, time + 200 + rank, BARRIER);
-    OTF2_EvtWriter_MpiCollectiveBegin(writer, NULL, time + 200 + rank);
-    OTF2_EvtWriter_MpiCollectiveEnd(writer, NULL, time + 300, OTF2_COLLECTIVE_OP_BARRIER, 0,
+    uint64_t arrival = time + (rank == step % RANKS ? 500 : 200 + rank);
+    OTF2_EvtWriter_Enter(writer, NULL, arrival, BARRIER);
+    OTF2_EvtWriter_MpiCollectiveBegin(writer, NULL, arrival);
+    OTF2_EvtWriter_MpiCollectiveEnd(writer, NULL, time + 550, OTF2_COLLECTIVE_OP_BARRIER, 0,
                                     OTF2_COLLECTIVE_ROOT_NONE, 0, 0);
-    OTF2_EvtWriter_Leave(writer, NULL, time + 300, BARRIER);
+    OTF2_EvtWriter_Leave(writer, NULL, time + 550, BARRIER);
 }
 
 static void write_definitions(OTF2_GlobalDefWriter *writer, uint64_t steps)

@@ -12,6 +12,7 @@ tool_src += files(
   'findings/death.c',
   'findings/findings.c',
   'findings/gaps.c',
+  'findings/effects.c',
   'findings/excess.c',
   'findings/late_ranks.c',
   'findings/noise.c',

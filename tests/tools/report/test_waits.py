@@ -169,6 +169,11 @@ def test_a_slower_rank_is_told_from_a_slower_function():
     assert "slower CPU" in first(json_report(write_run(ranks)), "listing")[0][0]
 
 
+def test_a_run_that_loses_much_of_little_is_not_called_healthy():
+    steps(Run(2), 2, lambda rank, step: 20 * MS * rank, Run.barrier).archive.write()
+    assert "None: the run is too short to judge." in tracefit("report", "trace").stdout
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_accounts_of_any_run_add_up(seed):
     rng = random.Random(seed)

@@ -22,6 +22,12 @@ void tf_add_gap(struct tf_findings *found, char *lack, const char *advice)
     *TF_APPEND(found->gaps) = (struct tf_gap){lack, tf_copy_text(advice)};
 }
 
+bool tf_is_too_short(const struct tf_findings *found)
+{
+    const struct tf_lost_time *lost = &found->waiting.lost;
+    return lost->job.on[TF_SPENT_USEFUL] < (1 - TF_HEALTHY_LOSS) * lost->elapsed;
+}
+
 const char *tf_finding_kind_name(enum tf_finding_kind kind)
 {
 #define NAME(id, name) name,

@@ -13,6 +13,8 @@
 #define TF_LASTING_NS 30e9
 /* A loss of less is never a finding. */
 #define TF_NOTICEABLE_NS 50e6
+/* A run that loses more of its time is not called healthy. */
+#define TF_HEALTHY_LOSS 0.1
 
 /* X(identifier, the word for scripts). The first three say how the job ended, and are shown first.
  * All others go by their cost. */
@@ -93,6 +95,9 @@ void tf_add_gap(struct tf_findings *found, char *lack, const char *advice);
 void tf_findings_free(struct tf_findings *found);
 
 void tf_finding_free(struct tf_finding *finding);
+
+/* For a run without findings: whether it has lost much, but is too short to say why. */
+bool tf_is_too_short(const struct tf_findings *found);
 
 const char *tf_finding_kind_name(enum tf_finding_kind kind);
 

@@ -8,8 +8,6 @@
 
 #define SHORT_SHARE 0.1
 #define LASTING_SHARE 0.05
-/* A rank that has failed lingers for 0.9 s, and a launcher takes a second to end the others. */
-#define DYING_NS 2e9
 
 double tf_least_gain(const struct tf_lost_time *lost)
 {
@@ -28,13 +26,4 @@ double tf_machine_delay(const struct tf_profile *profile, bool in_work)
         most = fmax(most, time);
     }
     return ranks > 0 ? fmin(sum, most + log2(ranks) * sum / ranks) : 0;
-}
-
-double tf_time_of_dying(const struct tf_profile *profile)
-{
-    const struct tf_summary *summary = profile->summary;
-    return summary && !summary->complete && strcmp(summary->state, "snapshot") != 0 &&
-                   profile->part.to >= profile->duration
-               ? DYING_NS
-               : 0;
 }

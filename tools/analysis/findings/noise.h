@@ -10,7 +10,4 @@ double tf_least_gain(const struct tf_lost_time *lost);
  * one's wait can hold up all the others. */
 double tf_machine_delay(const struct tf_profile *profile, bool in_work);
 
-/* How long the ranks of a job that was cut short may have waited for their end. */
-double tf_time_of_dying(const struct tf_profile *profile);
-
 #endif

@@ -2,6 +2,7 @@
 
 #include "analysis/findings/crash.h"
 #include "analysis/findings/detector.h"
+#include "analysis/findings/effects.h"
 #include "analysis/findings/losses.h"
 #include "common/command.h"
 #include "read/archive/events.h"
@@ -110,52 +111,6 @@ static int by_importance(const void *left, const void *right)
     return 0;
 }
 
-/* A rank that slows down or blocks also makes others wait. Where two findings name one function,
- * the earlier kind says more, unless it is much the smaller. A job that is stuck waits for that. */
-static bool follows_from(const struct tf_finding *effect, const struct tf_finding *cause)
-{
-    if (tf_is_ending(cause))
-        return tf_is_stuck(cause) && effect->kind >= TF_FINDING_SPIKES;
-    bool is_vague = effect->kind == TF_FINDING_SPIKES || effect->kind == TF_FINDING_STALL;
-    bool says_more =
-        effect->kind >= TF_FINDING_IMBALANCE
-            ? cause->kind < TF_FINDING_IMBALANCE
-            : is_vague && (cause->kind == TF_FINDING_LOCK || cause->kind == TF_FINDING_IO);
-    return says_more && effect->kind != TF_FINDING_MEMORY && effect->function != TF_NONE &&
-           effect->function == cause->function && 2 * cause->cost >= effect->cost;
-}
-
-/* A cause that has no case in the timeline takes that of its effect, if the time and rank fit. */
-static void pass_on_case(const struct tf_finding *effect, struct tf_finding *cause)
-{
-    bool is_its_rank = cause->ranks.count == 0;
-    TF_EACH (rank, cause->ranks)
-        is_its_rank |= *rank == effect->cause.rank;
-    if (tf_is_ending(cause) || cause->cause.to > 0 || cause->wait.to > 0 || !is_its_rank ||
-        effect->cause.from < cause->from || effect->cause.to > cause->to)
-        return;
-    cause->cause = effect->cause;
-    cause->wait = effect->wait;
-}
-
-static void drop_effects(struct tf_findings *found)
-{
-    for (size_t i = found->findings.count; i-- > 0;) {
-        struct tf_finding *effect = &found->findings.at[i];
-        bool follows = false;
-        TF_EACH (cause, found->findings) {
-            if (follows_from(effect, cause)) {
-                follows = true;
-                pass_on_case(effect, cause);
-            }
-        }
-        if (follows) {
-            tf_finding_free(effect);
-            *effect = found->findings.at[--found->findings.count];
-        }
-    }
-}
-
 bool tf_find(struct tf_findings *found, const struct tf_profile *profile,
              struct tf_archive *archive, const struct tf_search_guest *guest)
 {
@@ -165,7 +120,7 @@ bool tf_find(struct tf_findings *found, const struct tf_profile *profile,
         return false;
     }
     run_detectors(archive, profile, guest, found);
-    drop_effects(found);
+    tf_drop_effects(found);
     tf_find_unexplained(found, profile);
     tf_drop_aftermath(found, profile);
     tf_sort(found->findings.at, found->findings.count, sizeof *found->findings.at, by_importance);

@@ -8,7 +8,6 @@
 #include "analysis/findings/noise.h"
 #include "analysis/windows.h"
 
-#define LEAST_SHARE 0.1
 #define LEAST_NS (2 * TF_NOTICEABLE_NS)
 #define KINDS_NAMED 3
 
@@ -73,14 +72,14 @@ static const char *advice_for(const struct tf_waiting *waiting, const struct tf_
 void tf_find_unexplained(struct tf_findings *found, const struct tf_profile *profile)
 {
     const struct tf_lost_time *lost = &found->waiting.lost;
-    double all = lost->elapsed - lost->job.on[TF_SPENT_USEFUL] - tf_time_of_dying(profile);
+    double all = lost->elapsed - lost->job.on[TF_SPENT_USEFUL];
     double rest = all;
     TF_EACH (finding, found->findings)
         rest -= tf_is_stuck(finding) ? all : finding->cost;
-    if (rest < fmax(fmax(LEAST_SHARE * lost->elapsed, LEAST_NS), all / 2))
+    if (rest < fmax(fmax(TF_HEALTHY_LOSS * lost->elapsed, LEAST_NS), all / 2))
         return;
     double noise = fmax(tf_machine_delay(profile, false), lost->job.on[TF_SPENT_MACHINE]);
-    bool is_noise = rest - noise < fmax(LEAST_SHARE * lost->elapsed, LEAST_NS);
+    bool is_noise = rest - noise < fmax(TF_HEALTHY_LOSS * lost->elapsed, LEAST_NS);
     if (is_noise && found->findings.count)
         return;
     /* A little noise has only tipped it over the limit. */

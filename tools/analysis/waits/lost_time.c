@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/efficiency.h"
+#include "analysis/locks.h"
 #include "analysis/machine.h"
 
 static void move(struct tf_spent *spent, enum tf_spending from, enum tf_spending to, double ns)
@@ -40,6 +41,9 @@ static double account_for_rank(struct tf_spent *spent, const struct tf_profile *
     TF_EACH (thread, rank->threads) {
         if (thread->index != 0 && !thread->is_worker)
             continue;
+        struct tf_lock_time locks = tf_lock_time_of(profile, thread);
+        move(spent, TF_SPENT_BARRIER, TF_SPENT_LOCK, locks.openmp / cpu.cpus);
+        move(spent, TF_SPENT_USEFUL, TF_SPENT_LOCK, locks.useful / cpu.cpus);
         move(spent, TF_SPENT_USEFUL, TF_SPENT_IO,
              tf_file_time_of(profile, rank, thread).useful / cpu.cpus);
     }

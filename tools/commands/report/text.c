@@ -87,7 +87,10 @@ static void print_finding(const struct tf_profile *profile, const struct tf_find
 static void print_findings(const struct tf_analysis *analysis, size_t most)
 {
     const struct tf_findings *found = &analysis->found;
-    puts(found->findings.count ? "\nFindings" : "\nFindings\n  None: nothing stands out.");
+    puts("\nFindings");
+    if (!found->findings.count)
+        puts(tf_is_too_short(found) ? "  None: the run is too short to judge."
+                                    : "  None: nothing stands out.");
     for (size_t i = 0; i < found->findings.count && i < most; i++)
         print_finding(analysis->profile, &found->findings.at[i], i + 1);
     tf_print_rest(found->findings.count, most);

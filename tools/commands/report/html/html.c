@@ -18,6 +18,7 @@ static void write_page(const struct tf_analysis *analysis, struct tf_survey *sur
 {
     struct tf_catalog catalog = tf_catalog_new(analysis->profile);
     json_t *page = tf_page_headline(analysis);
+    tf_page_set(page, "tooShort", json_boolean(tf_is_too_short(&analysis->found)));
     tf_page_set(page, "findings", tf_page_findings(&catalog, &analysis->found, &survey->lanes));
     tf_page_set(page, "lost", tf_page_lost_time(&catalog, &analysis->found.waiting));
     tf_page_totals(page, &catalog, &analysis->overview);

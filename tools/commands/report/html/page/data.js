@@ -136,6 +136,7 @@ import {find} from "./dom.js";
  * @property {number} faults
  * @property {number} calls That were counted.
  * @property {number} callsKept Of those, in the trace.
+ * @property {boolean} tooShort Time was lost, but too little for a finding.
  * @property {string} busyMachine A sentence, or "".
  * @property {string} cost Of tracing, in words; or "".
  * @property {Summary | null} summary

@@ -44,8 +44,9 @@ function makeFinding(finding, index) {
 function makeVerdict() {
   const whole = !summary || summary.complete;
   if (findings.some(({ending}) => ending) || (whole && findings.length)) return "";
-  if (!summary || summary.complete)
-    return makeRow("healthy", "✓", make("h3", "Nothing stands out."));
+  if (whole && data.tooShort)
+    return makeRow("remark", "!", make("h3", "The run is too short to judge."));
+  if (whole) return makeRow("healthy", "✓", make("h3", "Nothing stands out."));
   if (summary.state === "snapshot")
     return makeRow("remark", "!", make("h3", "This is a snapshot: the program was still running."));
   return makeRow("ending", "!", make("h3", ENDINGS[summary.state] || "The trace is incomplete."));
