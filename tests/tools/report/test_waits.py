@@ -166,7 +166,8 @@ def test_waits_for_ranks_that_are_left_out_are_no_transfer():
 def test_a_slower_rank_is_told_from_a_slower_function():
     ranks = [[{"kernel": (400 * MS * slower, 9), "other": (600 * MS * slower, 9),
                "MPI_Barrier": ((1.5 - slower) * S, 9)}] for slower in (1.5, 1, 1, 1)]
-    assert "slower CPU" in first(json_report(write_run(ranks)), "listing")[0][0]
+    only, = json_report(write_run(ranks))["findings"]
+    assert "its CPU is slower" in only["advice"] and only["cost_ns"] == 375 * MS
 
 
 def test_a_run_that_loses_much_of_little_is_not_called_healthy():

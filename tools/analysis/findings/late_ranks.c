@@ -18,6 +18,8 @@
 #define BUSY_SHARE 0.7
 /* Of a function's time on a late rank: another that spends less does not run it. */
 #define RUNS_SHARE 0.15
+/* The same in the totals, which are more exact. */
+#define ONLY_SHARE 0.02
 /* Of the waiting: with this much through third ranks, it travels. */
 #define TRAVELLING_SHARE 0.25
 /* Of a function's time on all ranks: with this much on the critical path, one runs it at a time. */
@@ -26,8 +28,8 @@
 #define IDLE_SHARE 0.25
 
 /* The rest of a busy rank's work, if it is this much, may be longer by about the same factor. */
-#define LEAST_REST 0.1
-#define ALIKE 0.3
+#define LEAST_REST 0.05
+#define ALIKE 0.6
 
 struct rank_load {
     uint32_t rank;
@@ -258,47 +260,69 @@ static struct tf_phrase longer_than(double factor)
                       : tf_phrase("%.1fx as long as", factor);
 }
 
-/* `there` and `elsewhere` are its time on a busy rank and on another. */
-static void add_staying(const struct late_search *search, struct tf_blamed suspect, double there,
-                        double elsewhere)
+/* A function's time on a busy rank, and on another. */
+struct uneven_time {
+    double there, elsewhere;
+};
+
+/* Whether the rest of a busy rank's work is longer by about the same factor. */
+static bool is_all_alike(const struct late_search *search, struct uneven_time time)
+{
+    double busy = 0, others = 0;
+    for (size_t i = 0; i < search->loads.count; i++)
+        *(i < search->busy ? &busy : &others) += search->loads.at[i].net;
+    busy /= (double)search->busy;
+    others /= fmax(1, (double)(search->loads.count - search->busy));
+    double rest = busy - time.there, rest_elsewhere = fmax(1, others - time.elsewhere);
+    return time.elsewhere > ONLY_SHARE * time.there && rest >= LEAST_REST * busy &&
+           log(rest / rest_elsewhere) >= ALIKE * log(time.there / time.elsewhere);
+}
+
+static void describe_staying(const struct late_search *search, struct tf_finding *finding,
+                             struct tf_blamed suspect, struct uneven_time time)
 {
     const struct tf_profile *profile = search->profile;
-    const struct rank_load *first = search->loads.at;
-    const struct tf_delay *delay = delay_of(search, suspect.function, first->rank);
+    const struct tf_lost_time *lost = &search->waiting->lost;
+    bool is_known = suspect.function != TF_NONE, several = search->busy > 1;
+    const char *mark = is_known && profile->functions.at[suspect.function].estimated ? "~" : "";
+    finding->headline =
+        finding->kind != TF_FINDING_IMBALANCE
+            ? headline_of_late(search, finding, suspect)
+            : tf_format("Load imbalance: %s %s %s the mean%s%s.", name_ranks(profile, finding).text,
+                        several ? "work up to" : "works",
+                        longer_than(search->loads.at->net / fmax(1, search->mean)).text,
+                        is_known ? ", in " : "", is_known ? name_of(search, suspect) : "");
+    struct tf_phrase times =
+        tf_phrase("It takes %s%s there and %s%s elsewhere. ", mark, tf_time(time.there).text, mark,
+                  tf_time(time.elsewhere).text);
+    finding->detail = tf_format("%s%s", is_known ? times.text : "",
+                                describe_waits(search, suspect, finding).text);
+    finding->evidence = tf_format(
+        "each rank's total time outside MPI%s.",
+        lost->job.on[TF_SPENT_MACHINE] >= 0.01 * lost->elapsed ? ", less its waits for a CPU" : "");
+}
+
+/* Gives whether that covers all of the imbalance. */
+static bool add_staying(const struct late_search *search, struct tf_blamed suspect,
+                        struct uneven_time time)
+{
+    const struct tf_delay *delay = delay_of(search, suspect.function, search->loads.at->rank);
     enum tf_finding_kind kind = TF_FINDING_IMBALANCE;
-    if (elsewhere < RUNS_SHARE * there && indirect_share(search, suspect) < TRAVELLING_SHARE)
+    if (time.elsewhere < ONLY_SHARE * time.there &&
+        indirect_share(search, suspect) < TRAVELLING_SHARE)
         kind = kind_of_wait(delay ? delay->kind : usual_wait(&search->waiting->lost.job));
     struct tf_finding *finding = add(search, kind, suspect, delay);
     for (size_t i = 0; i < search->busy; i++)
         *TF_APPEND(finding->ranks) = search->loads.at[i].rank;
-    bool is_known = suspect.function != TF_NONE;
-    finding->headline =
-        kind != TF_FINDING_IMBALANCE
-            ? headline_of_late(search, finding, suspect)
-            : tf_format("Load imbalance: %s work%s %s%s the mean%s%s.",
-                        name_ranks(profile, finding).text, search->busy > 1 ? "" : "s",
-                        search->busy > 1 ? "up to " : "",
-                        longer_than(first->net / fmax(1, search->mean)).text,
-                        is_known ? ", in " : "", is_known ? name_of(search, suspect) : "");
-    struct tf_phrase times = {""};
-    bool estimated = is_known && profile->functions.at[suspect.function].estimated;
-    if (is_known)
-        times = tf_phrase("It takes %s%s there and %s%s elsewhere. ", estimated ? "~" : "",
-                          tf_time(there).text, estimated ? "~" : "", tf_time(elsewhere).text);
-    finding->detail = tf_format("%s%s", times.text, describe_waits(search, suspect, finding).text);
-    double others =
-        (search->mean * (double)search->loads.count - first->net * (double)search->busy) /
-        fmax(1, (double)(search->loads.count - search->busy));
-    double rest = first->net - there, rest_elsewhere = others - elsewhere;
-    if (is_known && elsewhere > 0 && rest >= LEAST_REST * first->net &&
-        fabs(rest / fmax(1, rest_elsewhere) - there / elsewhere) <= ALIKE * (there / elsewhere - 1))
-        *TF_APPEND(finding->listing) =
-            tf_copy_text("The other functions take longer alike: more data, or a slower CPU.");
-    finding->advice = advice_for(kind, suspect, true);
-    finding->evidence = tf_format("each rank's total time outside MPI%s.",
-                                  !is_known   ? ""
-                                  : estimated ? ", and estimates of it by function"
-                                              : ", measured by function");
+    describe_staying(search, finding, suspect, time);
+    if (!is_all_alike(search, time)) {
+        finding->advice = advice_for(kind, suspect, true);
+        return false;
+    }
+    finding->cost = search->staying;
+    finding->advice = tf_copy_text(
+        "Its other functions take longer too: give it less data, unless its CPU is slower.");
+    return true;
 }
 
 static void find_staying(const struct late_search *search)
@@ -319,8 +343,9 @@ static void find_staying(const struct late_search *search)
         double time = tf_excess_of(&there, suspects[i]);
         double less = tf_excess_of(&excess, suspects[i]) * ranks / fmax(1, ranks - busy);
         suspects[i].time *= search->staying / total;
-        if (i == 0 || suspects[i].time >= search->least)
-            add_staying(search, suspects[i], time, fmax(0, time - less));
+        if ((i == 0 || suspects[i].time >= search->least) &&
+            add_staying(search, suspects[i], (struct uneven_time){time, fmax(0, time - less)}))
+            break;
     }
     tf_excess_free(&excess);
     tf_excess_free(&there);

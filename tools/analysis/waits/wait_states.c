@@ -9,7 +9,9 @@
 
 /* Beyond so many waits, they are cut into episodes, and those at evenly spaced times are kept. A
  * long wait makes a long episode, which is then sure to be among them. */
-#define EPISODE_WAITS 16384U
+#define WAITS_FOR_EACH_RANK 32U
+#define FEWEST_WAITS 4096U
+#define MOST_WAITS 16384U
 #define MOST_EPISODES 24U
 
 struct stored_wait {
@@ -220,6 +222,7 @@ struct episode_maker {
     const struct tf_period *period;
     uint64_t from;
     TF_ARRAY(struct tf_wait) waits;
+    size_t size;            /* of an episode */
     double spacing, passed; /* in the time that the periods stand for; 0 if all are kept */
 };
 
@@ -255,7 +258,7 @@ static void end_episode(struct episode_maker *maker)
 static void add_to_episode(struct episode_maker *maker, const struct tf_period *period,
                            struct tf_wait wait)
 {
-    if (period != maker->period || (maker->spacing > 0 && maker->waits.count >= EPISODE_WAITS))
+    if (period != maker->period || (maker->spacing > 0 && maker->waits.count >= maker->size))
         end_episode(maker);
     if (period != maker->period)
         maker->from = period->from;
@@ -284,8 +287,10 @@ static void take_wait(struct episode_maker *maker, const struct stored_wait *sto
 struct tf_found_waits tf_wait_states_finish(struct tf_wait_states *states)
 {
     keep_to_rated_time(states);
-    struct episode_maker maker = {.states = states};
-    if (states->stored > (uint64_t)EPISODE_WAITS * MOST_EPISODES) {
+    struct episode_maker maker = {
+        .states = states,
+        .size = MIN(MAX(WAITS_FOR_EACH_RANK * states->archive->ranks, FEWEST_WAITS), MOST_WAITS)};
+    if (states->stored > maker.size * MOST_EPISODES) {
         maker.spacing = tf_time_held(states->profile) / MOST_EPISODES;
         states->found.is_whole = false;
     }
