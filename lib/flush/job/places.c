@@ -41,11 +41,13 @@ static void look_up(struct tf_module_names *names, uint64_t offset)
     names->places.value_size = sizeof(struct cached_place);
     for (unsigned depth = 0; depth < count; depth++) {
         const struct tf_source_frame *frame = &frames[depth];
+        /* clang makes two functions of an OpenMP construct, and inlines one into the other. */
+        bool has_own_name = depth && !strstr(frame->function, "omp_outlined");
         struct cached_place known = {
             {NULL, NULL, frame->source.line, depth ? frame->defined : symbol.line, count,
              symbol.start, symbol.size, symbol.is_stub},
-            depth ? tf_table_add(&names->texts, frame->function, strlen(frame->function))
-                  : outermost,
+            has_own_name ? tf_table_add(&names->texts, frame->function, strlen(frame->function))
+                         : outermost,
             tf_table_add(&names->texts, frame->source.file, strlen(frame->source.file))};
         uint32_t index = tf_table_add(&names->places, &(struct place_key){offset, depth},
                                       sizeof(struct place_key));
@@ -64,7 +66,8 @@ struct tf_code_place tf_code_place_at(struct tf_flush *flush, const struct tf_mo
             look_up(names, offset);
         uint32_t index = tf_table_find(&names->places, &key, sizeof key);
         if (index != TF_NONE) {
-            struct cached_place known = *(struct cached_place *)tf_table_value(&names->places, index);
+            struct cached_place known =
+                *(struct cached_place *)tf_table_value(&names->places, index);
             known.place.name = tf_table_key(&names->texts, known.name);
             known.place.file = tf_table_key(&names->texts, known.file);
             return known.place;

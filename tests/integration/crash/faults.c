@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define TRACED __attribute__((noinline))
@@ -88,6 +89,7 @@ TRACED static void descend(int depth)
 
 TRACED static void case_overflow(void)
 {
+    setrlimit(RLIMIT_STACK, &(struct rlimit){1 << 20, 1 << 20});
     descend(0);
     sink++;
 }

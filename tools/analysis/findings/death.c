@@ -7,11 +7,13 @@
 #include "analysis/findings/job_end.h"
 #include "analysis/findings/stack.h"
 #include "base/signal_name.h"
+#include "common/words.h"
 
 /* A null pointer, with the offset of a field or an index. */
 #define NEAR_NULL 65536U
 
-#define SANITISE "Rebuild with -g -fsanitize=address: it stops at the first bad access."
+#define SANITISE                                                                                   \
+    "Rebuild with -fsanitize=address, or -fcheck=bounds in Fortran, to find the first bad access."
 #define READ_MESSAGE "Its standard error should have a message that says why."
 #define FIND_KILLER                                                                                \
     "Look for 'Out of memory' in the host's dmesg or the job's log; if so, give it more memory."
@@ -63,10 +65,13 @@ static bool has_frame(const struct tf_profile_ending *ending, const char *part_o
 
 static bool is_in_allocator(const struct tf_profile_ending *ending)
 {
-    const struct tf_profile_frame *called = tf_called_frame(&ending->stack);
-    const char *name = called ? called->name : "";
-    return strstr(name, "alloc") || strstr(name, "free") || strstr(name, "operator new") ||
-           strstr(name, "operator delete");
+    TF_EACH (frame, ending->stack) {
+        if (frame->owner != TF_OWNER_SYSTEM)
+            break;
+        if (tf_is_one_of(tf_frame_name(frame).text, "malloc calloc realloc free posix_memalign"))
+            return true;
+    }
+    return false;
 }
 
 /* " in memcpy", if the user's code had called something. */
@@ -199,6 +204,9 @@ struct tf_death_reason tf_explain_death(const struct tf_profile_ending *ending, 
         return (struct tf_death_reason){
             tf_phrase("MPI ended it for an error%s.", inside(ending).text),
             "Its standard error has MPI's message. Check the arguments of that call."};
+    if (has_frame(ending, "_gfortran_runtime_error"))
+        return (struct tf_death_reason){tf_phrase("A check of the Fortran runtime failed."),
+                                        READ_MESSAGE};
     return (struct tf_death_reason){{""},
                                     ending->status == 0 && ending->cause == TF_CAUSE_EXIT &&
                                             uses_mpi

@@ -17,17 +17,11 @@ static size_t next_of_user(const tf_frame_list *stack, size_t index)
     return index;
 }
 
-static bool is_system_header(const char *file)
-{
-    return tf_starts_with(file, "/usr/include/") || strstr(file, "/include/c++/") ||
-           strstr(file, "/lib/gcc/") || strstr(file, "/lib/clang/");
-}
-
 const struct tf_profile_frame *tf_user_frame(const tf_frame_list *stack)
 {
     const struct tf_profile_frame *first = NULL;
     TF_EACH (frame, *stack) {
-        if (frame->owner != TF_OWNER_USER || is_system_header(frame->file))
+        if (frame->owner != TF_OWNER_USER)
             continue;
         if (frame->line || frame->recorded || !strstr(frame->module, ".so"))
             return first && !frame->line && !frame->recorded ? first : frame;

@@ -5,7 +5,7 @@
 #include "analysis/findings/findings.h"
 
 /* The innermost frame of the user's own code, or null. One that has a source line of the user's
- * goes before a library without lines or a header of the system. */
+ * goes before a library without lines. */
 const struct tf_profile_frame *tf_user_frame(const tf_frame_list *stack);
 
 /* What the user's code has called: the frame of MPI or of the system that is just inside its

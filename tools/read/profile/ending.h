@@ -9,7 +9,7 @@
 
 enum tf_frame_owner {
     TF_OWNER_USER,     /* the program, and any library that is none of the following */
-    TF_OWNER_SYSTEM,   /* the C library, or the runtime of a language or of OpenMP */
+    TF_OWNER_SYSTEM,   /* the C library, a runtime, or a header of the system */
     TF_OWNER_MPI,      /* MPI, and all that it has called */
     TF_OWNER_TRACEFIT, /* our own code */
 };

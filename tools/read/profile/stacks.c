@@ -23,6 +23,12 @@ static bool is_mpi_library(const char *name)
                                     "libtracefit-openmpi", "libtracefit-mpich", NULL});
 }
 
+static bool is_system_header(const char *file)
+{
+    return tf_starts_with(file, "/usr/include/") || strstr(file, "/include/c++/") ||
+           strstr(file, "/lib/gcc/") || strstr(file, "/lib/clang/");
+}
+
 static enum tf_frame_owner owner_of_code(const struct tf_profile_frame *frame)
 {
     const char *module = frame->module;
@@ -32,7 +38,9 @@ static enum tf_frame_owner owner_of_code(const struct tf_profile_frame *frame)
         return TF_OWNER_TRACEFIT;
     bool is_stub = !module[0] || strstr(module, "vdso") || strcmp(frame->name, "_start") == 0 ||
                    strstr(frame->name, "@plt");
-    return is_stub || tf_is_system_library(module) ? TF_OWNER_SYSTEM : TF_OWNER_USER;
+    return is_stub || tf_is_system_library(module) || is_system_header(frame->file)
+               ? TF_OWNER_SYSTEM
+               : TF_OWNER_USER;
 }
 
 static enum tf_frame_owner owner_of_region(const struct tf_profile_function *function)
