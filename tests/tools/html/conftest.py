@@ -1,4 +1,6 @@
 """One Chromium for all tests of the page, and a page whose every figure is known."""
+import pathlib
+
 import pytest
 
 from archives import Archive
@@ -13,6 +15,16 @@ def browser():
     browser = Browser()
     yield browser
     browser.close()
+
+
+@pytest.fixture
+def judge(browser):
+    """The browser, with contrast.js in each page that it opens."""
+    script = browser.call("Page.addScriptToEvaluateOnNewDocument",
+                          source=pathlib.Path(__file__).with_name("contrast.js").read_text())
+    yield browser
+    browser.prefer("light")
+    browser.call("Page.removeScriptToEvaluateOnNewDocument", **script)
 
 
 @pytest.fixture(scope="session")

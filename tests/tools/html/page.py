@@ -6,6 +6,7 @@ import re
 from harness import tracefit
 
 GUTTER, AXIS, LEVEL = 104, 24, 17
+TEXT_CONTRAST = 4.5  # WCAG's level AA
 
 
 def make_page(trace="trace", file="report.html"):
@@ -51,3 +52,16 @@ def names(browser):
 
 def figures(browser):
     return dict(zip(browser.texts(".figure > span"), browser.texts(".figure strong")))
+
+
+def drawn_texts(judge):
+    """Those in the timeline."""
+    return [text for _, where, text in judge.eval("textContrasts()") if where == "lanes canvas"]
+
+
+def check_text(judge):
+    """All text can be read. Gives the places that have some."""
+    found = judge.eval("textContrasts()")
+    faint = [entry for entry in found if entry[0] < TEXT_CONTRAST]
+    assert not faint, faint
+    return {where for _, where, _ in found}

@@ -50,7 +50,11 @@ static uint64_t write_step(OTF2_EvtWriter *writer, uint32_t rank, uint32_t step,
                                  MESSAGE_BYTES));
     CHECK(OTF2_EvtWriter_Leave(writer, NULL, solve, SENDRECV));
     call(writer, SOLVE, solve, solved);
-    call(writer, ALLREDUCE, solved, end);
+    CHECK(OTF2_EvtWriter_Enter(writer, NULL, solved, ALLREDUCE));
+    CHECK(OTF2_EvtWriter_MpiCollectiveBegin(writer, NULL, solved));
+    CHECK(OTF2_EvtWriter_MpiCollectiveEnd(writer, NULL, end, OTF2_COLLECTIVE_OP_ALLREDUCE, 0,
+                                          OTF2_UNDEFINED_UINT32, 8, 8));
+    CHECK(OTF2_EvtWriter_Leave(writer, NULL, end, ALLREDUCE));
     CHECK(OTF2_EvtWriter_Leave(writer, NULL, end, STEP));
     return end;
 }

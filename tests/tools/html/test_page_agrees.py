@@ -83,6 +83,10 @@ def section(text, title):
             if not line.startswith(("  None:", "  Nothing:"))]
 
 
+def words(lines):
+    return " ".join(" ".join(lines).split())
+
+
 @pytest.mark.parametrize("make_trace", [
     slowdown_on_a_busy_machine, ranks_without_mpi_calls, one_rank_on_a_busy_machine, throttled,
     stalling, another_tools_trace, real_run_with_threads])
@@ -104,11 +108,10 @@ def test_figures_and_findings_agree(make_trace):
     assert printed == pytest.approx(page["efficiency"], abs=0.0051)
     assert "".join(re.findall("The machine was busy.*", text)) == page["busyMachine"]
 
-    assert section(text, "Findings") == [
-        line.strip() for finding in page["findings"]
+    assert words(section(text, "Findings")) == words(
+        line for finding in page["findings"]
         for line in (finding["headline"], finding["detail"], *finding["listing"], finding["change"],
-                     finding["advice"], finding["evidence"] and "Evidence: " + finding["evidence"])
-        if line]
+                     finding["advice"], finding["evidence"] and "Evidence: " + finding["evidence"]))
     assert section(text, "What the trace lacks") == [
         gap[key] for gap in page["lacks"] for key in ("lack", "advice") if gap[key]]
 
@@ -116,10 +119,8 @@ def test_figures_and_findings_agree(make_trace):
 def test_the_page_shows_what_the_text_says(browser):
     text = tracefit("report", slowdown_on_a_busy_machine()).stdout
     browser.open(make_page())
-    shown = [line.strip() for text in browser.texts(".finding > div > *")
-             for line in text.splitlines()]
-    printed = section(text, "Findings")
-    assert [line for line in shown if line in printed] == printed and "Slowdown" in str(printed)
+    shown = browser.texts(".finding > div > *")
+    assert words(section(text, "Findings")) in words(shown) and "Slowdown" in words(shown)
     assert "waited for a CPU 25 %" in shown[-1] and shown[-1] in text
     assert "Parallel efficiency " + figures(browser)["Parallel efficiency"][:-1] in text
 

@@ -1,29 +1,16 @@
 """In light and dark mode alike, all text has the contrast of WCAG's level AA, as has each mark that
 is told by its colour alone."""
-import pathlib
-
 import pytest
 
-from page import place
+from page import TEXT_CONTRAST, check_text, place
 
-TEXT, GRAPHICS = 4.5, 3
+GRAPHICS_CONTRAST = 3
 
 
 @pytest.fixture(params=["light", "dark"])
-def judged(request, browser):
-    script = browser.call("Page.addScriptToEvaluateOnNewDocument",
-                          source=pathlib.Path(__file__).with_name("contrast.js").read_text())
-    browser.prefer(request.param)
-    yield browser
-    browser.prefer("light")
-    browser.call("Page.removeScriptToEvaluateOnNewDocument", **script)
-
-
-def check_text(browser):
-    """Gives the places that have text."""
-    found = browser.eval("textContrasts()")
-    assert [entry for entry in found if entry[0] < TEXT] == []
-    return {where for _, where, _ in found}
+def judged(request, judge):
+    judge.prefer(request.param)
+    return judge
 
 
 def test_every_view(judged, planted):
@@ -31,7 +18,7 @@ def test_every_view(judged, planted):
     assert check_text(judged) >= {"lanes canvas", "overview canvas", "series canvas",
                                   "matrix canvas", "flames div", "tree td", "rank-filter input"}
     judged.open(planted, "#finding=1&find=mult&frame=2&row=3&call=0.1.5&pair=0.1&stacks=0")
-    assert judged.hover(*place(judged, 0.1, 30))
+    assert judged.hover(*place(judged, 0.1, 25))
     assert check_text(judged) >= {"tooltip dt", "tree mark", "caption b"}
 
 
@@ -43,12 +30,12 @@ def test_lines_bars_borders_and_the_focus(judged, planted):
                             (".meter i, .stack i", "backgroundColor"),
                             ("input, .bar button", "borderTopColor"), (":focus", "outlineColor")]:
         ratios = judged.each(selector, f"contrastOn(it.parentElement, getComputedStyle(it).{color})")
-        assert min(ratios) >= GRAPHICS, selector
+        assert min(ratios) >= GRAPHICS_CONTRAST, selector
 
 
-def test_the_check_notices_faint_text(judged, planted):
-    judged.open(planted)
-    judged.eval("document.documentElement.style.setProperty('--muted', '#808080')")
-    judged.click("#zoom-in")
-    assert {where for ratio, where, _ in judged.eval("textContrasts()") if ratio < TEXT} >= {
-        "lanes canvas", "tree-note p"}
+def test_the_check_notices_faint_text(judge, planted):
+    judge.open(planted)
+    judge.eval("document.documentElement.style.setProperty('--muted', '#808080')")
+    judge.click("#zoom-in")
+    faint = {where for ratio, where, _ in judge.eval("textContrasts()") if ratio < TEXT_CONTRAST}
+    assert faint >= {"lanes canvas", "tree-note p"}

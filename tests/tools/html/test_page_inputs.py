@@ -61,7 +61,7 @@ def test_mpi_run_counts_the_messages_that_were_dropped(browser):
 
 def test_trace_without_calls(browser):
     browser.open(make_page(Archive().write()))
-    assert len(browser.texts(".empty")) == 6
+    assert len(browser.texts(".empty")) == 7
 
 
 def test_slice_has_lanes_for_its_ranks_only():

@@ -50,6 +50,15 @@ def test_512_ranks(browser):
         assert on_page == in_trace or 2**band < timeline["resolution"]
     senders = list(numbers(timeline["arrows"]))[2::7]
     assert sorted(senders) == sorted(list(range(512)) * 100)
+    # Around the finding's case even the shortest calls are there, and elsewhere they are not.
+    finding = data["findings"][0]
+    start, end = finding["closeup"]["from"], finding["closeup"]["to"]
+    other = next(rank for rank in range(512) if rank not in finding["closeup"]["ranks"])
+    for rank, held in (170, True), (finding["wait"]["rank"], True), (other, False):
+        _, steps, inner = levels_of(data, rank)
+        begun = sum(start < step[0] < end for step in steps)
+        kernels = sum(start < call[0] < end and call[2].startswith("kernel") for call in inner)
+        assert begun and (kernels == 3 * begun) == held
 
     browser.open(file)
     assert "every one of 32.8 µs or more" in browser.text("#timeline-note")
@@ -61,7 +70,9 @@ def test_512_ranks(browser):
     assert rows["Computing"].endswith("mostly in solve")
     browser.click(".finding .show")
     assert not view_range(browser).startswith("0 ")
-    assert browser.each("#timeline .search", "it.value") == ["solve"]
+    assert "the cause on rank 170, and the wait on rank" in browser.text("#caption")
+    assert browser.each("#lanes", "it.scrollHeight <= it.clientHeight") == [True]
+    browser.click("#close-finding")
     browser.type("#rank-filter", "170")
     browser.each("#lanes", "it.focus()")
     for _ in range(8):

@@ -13,7 +13,7 @@ function laneOf(place) {
 }
 
 /** @param {number | null} region */
-const nameOf = (region) => region === null ? "" : `${shortName(data.regions[region].name)}, `;
+const nameOf = (region) => region === null ? "" : `: ${shortName(data.regions[region].name)}`;
 
 /** The cause, then the wait. A wait is named after the call that it lies in. A crash is a moment.
  * @param {Finding} finding @returns {import("./view.js").view["spots"]} */
@@ -25,8 +25,8 @@ export function spotsOf({kind, cause, wait, region}) {
     const {innermost} = lane, at = stretchAt(innermost, (from + to) / 2, 0);
     const call = at >= 0 && data.regions[innermost.region[at]].activity !== "useful" ?
       innermost.region[at] : null;
-    const label = waits ? `wait: ${nameOf(call)}${time(to - from)}` :
-      kind === "crash" ? `${lane.title} ended here` : `cause: ${nameOf(region)}${time(to - from)}`;
+    const label = waits ? `wait${nameOf(call)}, ${time(to - from)}` :
+      kind === "crash" ? `${lane.title} ended here` : `cause${nameOf(region)}`;
     return [{lane, from, to, label, waits}];
   });
 }

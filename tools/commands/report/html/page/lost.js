@@ -89,7 +89,7 @@ const about = (ns) => `≈ ${time(ns)}`;
 
 export function showLostTime() {
   if (!lost.elapsed) {
-    sayEmpty("lost", "None of this time is rated: it lies outside MPI_Init and MPI_Finalize.");
+    sayEmpty("lost", "There are no calls to account for between MPI_Init and MPI_Finalize.");
     return;
   }
   find("#lost-total").textContent = `≈ ${percent(1 - lost.job[0] / lost.elapsed)} of ` +

@@ -1,0 +1,132 @@
+"""The page leads with the findings, and each opens its case in the timeline."""
+import concurrent.futures
+import pathlib
+import signal
+
+import pytest
+
+from archives import Archive, write_run
+from cases import recover
+from harness import build, mpirun, run
+from page import check_text, data_of, drawn_texts, make_page, table, view_range
+from reports import json_report
+
+MS, S = 10**6, 10**9
+
+
+@pytest.fixture(scope="module")
+def deaths(tmp_path_factory):
+    """The page by the signal. The jobs run together, since each waits for its launcher."""
+    program = build(pathlib.Path(__file__).with_name("dying_ring.c"), compiler="mpicc.openmpi")
+    folder = tmp_path_factory.mktemp("deaths")
+
+    def page_of(number):
+        trace = folder / number.name
+        recover(run(*mpirun(3), program, int(number), status=128 + number, output=trace,
+                    OMPI_MCA_odls_base_sigkill_timeout=2))
+        return number, make_page(trace, trace.with_suffix(".html"))
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        return dict(pool.map(page_of, (signal.SIGSEGV, signal.SIGKILL)))
+
+
+def test_a_crash_comes_first_with_its_rank_signal_and_stack(judge, deaths):
+    file = deaths[signal.SIGSEGV]
+    for scheme in "dark", "light":
+        judge.prefer(scheme)
+        judge.open(file)
+        assert judge.each("main > :is(section, #figures)", "it.id")[0] == "findings"
+        assert judge.each(".finding", "it.className")[0] == "finding ending"
+        assert "✓" not in judge.text("#findings")
+        headline = judge.text(".ending h3")
+        assert "Rank 1" in headline and "SIGSEGV" in headline
+        assert "lookup at dying_ring.c:12" in judge.text(".ending pre")
+        judge.click(".ending .show")
+        assert "rank 1 ended here" in drawn_texts(judge)
+        check_text(judge)
+    assert "disagree" not in judge.text("main")
+
+
+def test_a_missing_rank_is_no_host_and_explains_the_missing_arrows(browser, deaths):
+    browser.open(deaths[signal.SIGKILL])
+    assert "Rank 1" in browser.text(".ending h3")
+    assert data_of(deaths[signal.SIGKILL])["hostCount"] == 1
+    assert "more host" not in browser.text("#whereabouts")
+    assert browser.text(".figure small") == "2 of 3 ranks, 2 threads"
+    assert "disagree" not in browser.text("main")
+    assert "no arrows: they involve a missing rank" in browser.text("#losses")
+    assert "What a missing rank sent is not known" in browser.text("#matrix-note")
+    browser.click(".ending .show")
+    assert "no calls of rank 1" in browser.text("#caption")
+
+
+@pytest.mark.parametrize("summary,look", [
+    ({}, "healthy"), ({"complete": False, "state": "died"}, "ending"),
+    ({"complete": False, "state": "snapshot"}, "remark")])
+def test_only_a_finished_run_gets_a_tick(browser, summary, look):
+    browser.open(make_page(write_run([[{"work": (S, 1)}]], **summary)))
+    assert browser.each(".finding", "it.className") == [f"finding {look}"]
+    assert ("✓" in browser.text("#findings")) == (look == "healthy")
+
+
+def one_late_rank(ranks, late, steps):
+    """In each second `late` computes for 900 ms, and the others for 300."""
+    archive = Archive(ranks)
+    for rank in range(ranks):
+        for now in range(0, steps * S, S):
+            done = now + (900 if rank == late else 300) * MS
+            archive.call(rank, "assemble", now, now + 200 * MS)
+            archive.call(rank, "relax", now + 200 * MS, done)
+            archive.collective(rank, done, now + 901 * MS, "allreduce")
+    return archive
+
+
+@pytest.fixture(scope="module")
+def imbalance(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("imbalance")
+    trace = one_late_rank(40, 33, 6).write(str(folder / "trace"))
+    return make_page(trace, folder / "report.html"), json_report(trace)
+
+
+def test_a_finding_opens_its_cause_and_wait(judge, imbalance):
+    file, _ = imbalance
+    [finding] = data_of(file)["findings"]
+    judge.prefer("dark")
+    judge.open(file)
+    judge.tab_to(".finding .show")
+    judge.press("Enter")
+    waiter = finding["wait"]["rank"]
+    assert f"the cause on rank 33, and the wait on rank {waiter}." in judge.text("#caption")
+    assert {"cause: relax", "wait: MPI_Allreduce, 600 ms", "rank 32", "rank 33", "rank 34",
+            f"rank {waiter}"} <= set(drawn_texts(judge))
+    assert judge.each("#lanes", "it.scrollHeight <= it.clientHeight && "
+                                "it.getBoundingClientRect().bottom <= innerHeight") == [True]
+    assert view_range(judge) != "0 to 5.90 s"
+    judge.press("ArrowDown")
+    assert judge.text("#timeline .selected").startswith("relax · Duration: 700 ms")
+    check_text(judge)
+    judge.click("#all-ranks")
+    judge.click("#close-finding")
+    assert "rank 0" in drawn_texts(judge) and "cause: relax" not in drawn_texts(judge)
+
+
+def test_lost_time_is_that_of_the_report(browser, imbalance):
+    file, report = imbalance
+    lost = report["lost_time"]
+    browser.open(file)
+    widths = browser.each("#lost-job .spent i", "it.clientWidth / it.parentElement.clientWidth")
+    assert widths == pytest.approx([ns / lost["rated_ns"] for ns in lost["job"].values()
+                                    if ns > lost["rated_ns"] / 2000], abs=0.005)
+    rows = table(browser, "#lost-ranks")
+    assert [row[0] for row in rows[-4:]] == ["ranks 36-38", "rank 39", "busiest: rank 33",
+                                             "idlest: rank 0"]
+    assert table(browser, "#lost-causes")[0] == [
+        "relax", "≈ 3.51 s", "0%", "in MPI_Allreduce, for rank 33"]
+    assert table(browser, "#lost-critical")[0] == ["relax", "≈ 4.20 s", "≈ 690 ms"]
+
+    browser.tab_to("#lost-ranks tbody tr")
+    assert "waiting in collectives: ≈ 3.60 s" in browser.text("#lost .selected")
+    browser.press("End", "ArrowUp", "Enter")
+    assert browser.each("#rank-filter", "it.value") == ["33"]
+    browser.click("#lost-causes tbody tr")
+    assert [row[0] for row in table(browser)] == ["relax"]
