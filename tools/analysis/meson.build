@@ -7,6 +7,7 @@ tool_src += files('callgraph/binary.c', 'callgraph/code.c', 'callgraph/disassemb
   'callgraph/graph.c', 'callgraph/loops.c', 'callgraph/measured.c')
 tool_src += files(
   'findings/blame.c',
+  'findings/callers.c',
   'findings/changepoint.c',
   'findings/crash.c',
   'findings/death.c',

@@ -22,8 +22,10 @@
 #define LEAST_COVERED 0.8 /* of the time, in which a clock must run and be listed */
 #define LEAST_GOING_ON 0.8
 #define LEAST_OF_GROWTH 0.35
-#define LEAST_OTHERS 0.1   /* of the work, for other functions to compare it to */
-#define MOST_UNSAMPLED 0.6 /* of the work before, to know what it was */
+#define LEAST_OTHERS 0.1     /* of the work, for other functions to compare it to */
+#define MOST_UNSAMPLED 0.6   /* of the work before, to know what it was */
+#define ONE_CALLER 0.8       /* of a shared function's growth */
+#define LEAST_OF_CALLER 0.02 /* of its time, for another caller to compare that one to */
 #define BURST_PATHS 6
 #define BURST_SHARE 0.15
 
@@ -277,6 +279,26 @@ static void blame_throttled_callee(const struct comparison *of, struct tf_slowdo
     }
 }
 
+static uint32_t caller_with_the_growth(const struct comparison *of)
+{
+    double all = 0, most = 0;
+    uint32_t caller = TF_NONE, callers = 0;
+    TF_EACH (pair, of->series->callers->pairs) {
+        if (pair->function != of->row->function)
+            continue;
+        double added = added_in_all(of, pair->time);
+        all += fmax(0, added);
+        callers += tf_sum_over(pair->time, of->rise.high) >=
+                   LEAST_OF_CALLER * tf_sum_over(of->row->time, of->rise.high);
+        if (added > most) {
+            most = added;
+            caller = pair->caller;
+        }
+    }
+    return callers > 1 && most >= ONE_CALLER * fmax(all, added_in_all(of, of->row->time)) ? caller
+                                                                                          : TF_NONE;
+}
+
 static void describe(const struct comparison *of, struct tf_slowdown *slowdown)
 {
     const struct tf_rank_series *series = of->series;
@@ -286,6 +308,7 @@ static void describe(const struct comparison *of, struct tf_slowdown *slowdown)
     slowdown->function = of->row->function;
     slowdown->clock = of->clock->function;
     slowdown->callee = TF_NONE;
+    slowdown->caller = caller_with_the_growth(of);
     slowdown->from = intervals[of->rise.all.first].all.start;
     slowdown->to = fmin(intervals[of->rise.all.end - 1].all.end, (double)series->profile->part.to);
     slowdown->is_steady = of->rise.is_steady;
@@ -332,7 +355,7 @@ static bool judge(const struct comparison *of, struct tf_slowdown *slowdown)
         .per_tick = time,
         .loss = fmin(added_in_all(of, of->row->time) / threads, added_in_all(of, series->lengths))};
     describe(of, slowdown);
-    bool matters = slowdown->loss * cpu_kept >= tf_least_loss(series->profile);
+    bool matters = slowdown->loss * cpu_kept >= tf_least_loss(series->profile, series->rank);
     slowdown->loss += growth_before_low(of, time) / threads;
     return matters;
 }
@@ -384,10 +407,11 @@ static bool search_range(const struct tf_rank_series *series, const struct tf_fu
 bool tf_find_slowdown(const struct tf_rank_series *series, enum tf_activity activity,
                       struct tf_slowdown *worst)
 {
+    double least_loss = tf_least_loss(series->profile, series->rank);
     *worst = (struct tf_slowdown){0};
     TF_EACH (row, series->functions) {
         if (function_of(series, row)->activity != activity ||
-            tf_sum_over(row->time, series->running) < tf_least_loss(series->profile))
+            tf_sum_over(row->time, series->running) < least_loss)
             continue;
         /* First over the time in which the function runs, then over all, in case it is new. */
         struct tf_series_segment range = trimmed(row->time, series->running);

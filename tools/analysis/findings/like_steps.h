@@ -16,6 +16,7 @@ struct tf_levels {
 struct tf_slowdown {
     uint32_t rank, function, clock;
     uint32_t callee; /* a throttled one whose calls got longer, and which `per_call` is of */
+    uint32_t caller; /* of several, the only one for which it takes more time; or TF_NONE */
     double from, to;
     bool is_steady, to_the_end;
     bool calls_throttled;      /* and has the time of those */

@@ -5,57 +5,27 @@
 
 #include "analysis/findings/blame.h"
 
-/* The first interval that ends after `time`. */
-static size_t interval_at(const struct tf_profile_rank *rank, double time)
+#define LEAST_LOSS 0.05
+
+struct tf_profile_span tf_running_time(const struct tf_profile *profile,
+                                       const struct tf_profile_rank *rank)
 {
-    size_t low = 0, high = rank->intervals.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (rank->intervals.at[middle].all.end > time)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    struct tf_profile_span span = {.start = INFINITY};
+    TF_EACH (interval, rank->intervals)
+        if (interval->rated.end > interval->rated.start + 2) {
+            span.start = fmin(span.start, interval->rated.start);
+            span.end = interval->rated.end;
+        }
+    if (span.end > span.start)
+        return span;
+    return (struct tf_profile_span){.start = (double)profile->part.from,
+                                    .end = (double)profile->part.to};
 }
 
-void tf_system_callers_add(struct tf_system_callers *callers, const struct tf_profile *profile,
-                           const struct tf_archive *archive, const struct tf_event *event)
+double tf_least_loss(const struct tf_profile *profile, const struct tf_profile_rank *rank)
 {
-    size_t depth = event->depth - (event->kind == TF_EVENT_ENTER), owner = depth;
-    if (event->previous_time >= event->time)
-        return;
-    while (owner && tf_has_other_owner(profile, event->calls[owner - 1].region))
-        owner--;
-    if (!owner || owner == depth)
-        return;
-    const struct tf_profile_rank *rank =
-        &profile->ranks.at[archive->locations.at[event->location].rank];
-    uint32_t function = event->calls[depth - 1].region, caller = event->calls[owner - 1].region;
-    uint32_t index = tf_map_get(&callers->indexes, tf_pair(function, caller));
-    if (index == TF_NONE) {
-        index = (uint32_t)callers->list.count;
-        tf_map_put(&callers->indexes, tf_pair(function, caller), index);
-        *TF_APPEND(callers->list) = (struct tf_system_caller){
-            function, caller, tf_allocate(rank->intervals.count, sizeof(double))};
-    }
-    double from = (double)tf_archive_since(archive, event->previous_time);
-    double to = (double)tf_archive_since(archive, event->time);
-    for (size_t i = interval_at(rank, from); i < rank->intervals.count; i++) {
-        const struct tf_profile_span *span = &rank->intervals.at[i].all;
-        if (span->start >= to)
-            break;
-        callers->list.at[index].time[i] += fmin(to, span->end) - fmax(from, span->start);
-    }
-}
-
-void tf_system_callers_free(struct tf_system_callers *callers)
-{
-    TF_EACH (caller, callers->list)
-        free(caller->time);
-    free(callers->list.at);
-    tf_map_free(&callers->indexes);
-    *callers = (struct tf_system_callers){0};
+    struct tf_profile_span running = tf_running_time(profile, rank);
+    return LEAST_LOSS * (running.end - running.start) + 2 * TF_NOTICEABLE_NS;
 }
 
 uint32_t tf_main_caller(const struct tf_profile *profile, const struct tf_profile_rank *rank,
@@ -77,7 +47,6 @@ uint32_t tf_main_caller(const struct tf_profile *profile, const struct tf_profil
 
 struct series_builder {
     struct tf_rank_series series;
-    const struct tf_system_callers *callers;
     struct tf_map rows;   /* function -> its place in `functions` or in `throttled` */
     struct tf_map owners; /* function -> the one that has its time where nothing tells better */
 };
@@ -121,12 +90,12 @@ static void add_system_time(struct series_builder *builder, const struct tf_prof
                                                  {0, builder->series.rank->intervals.count}};
     for (size_t i = 0; i < sizeof segments / sizeof *segments; i++) {
         double sampled = 0;
-        TF_EACH (caller, builder->callers->list)
+        TF_EACH (caller, builder->series.callers->pairs)
             if (caller->function == share->function)
                 sampled += tf_sum_over(caller->time, segments[i]);
         if (sampled <= 0)
             continue;
-        TF_EACH (caller, builder->callers->list)
+        TF_EACH (caller, builder->series.callers->pairs)
             if (caller->function == share->function)
                 row_of(builder, caller->caller)->time[interval] +=
                     share->exclusive * tf_sum_over(caller->time, segments[i]) / sampled;
@@ -190,17 +159,18 @@ static void fit_samples(struct tf_rank_series *series)
 
 struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
                                         const struct tf_profile_rank *rank,
-                                        const struct tf_system_callers *callers)
+                                        const struct tf_callers *callers)
 {
     size_t count = rank->intervals.count;
     struct series_builder builder = {{.profile = profile,
+                                      .callers = callers,
                                       .rank = rank,
                                       .lengths = tf_allocate(count, sizeof(double)),
                                       .run_queue_wait = tf_allocate(count, sizeof(double)),
                                       .paths = tf_allocate(count, sizeof(double)),
                                       .unsampled = tf_allocate(count, sizeof(double)),
                                       .running = {0, count}},
-                                     .callers = callers};
+                                     .rows = {0}};
     struct tf_rank_series *series = &builder.series;
     for (size_t i = 0; i < count; i++) {
         const struct tf_profile_interval *interval = &rank->intervals.at[i];

@@ -5,32 +5,15 @@
 #ifndef TF_FINDINGS_RANK_SERIES_H
 #define TF_FINDINGS_RANK_SERIES_H
 
+#include "analysis/findings/callers.h"
 #include "analysis/findings/changepoint.h"
 #include "analysis/findings/findings.h"
-#include "read/archive/event.h"
 
-/* What a slowdown, spikes or stalls must cost to be a finding. */
-static inline double tf_least_loss(const struct tf_profile *profile)
-{
-    return 0.05 * tf_time_held(profile) + 2 * TF_NOTICEABLE_NS;
-}
-
-struct tf_system_caller {
-    uint32_t function, caller;
-    double *time; /* by interval */
-};
-
-/* An interval does not say who called the system's code, but the samples in the timeline do. Start
- * with zeros. */
-struct tf_system_callers {
-    struct tf_map indexes; /* (function, caller) -> its place in `list` */
-    TF_ARRAY(struct tf_system_caller) list;
-};
-
-/* Takes each Enter and Leave of the rank's locations of samples. */
-void tf_system_callers_add(struct tf_system_callers *callers, const struct tf_profile *profile,
-                           const struct tf_archive *archive, const struct tf_event *event);
-void tf_system_callers_free(struct tf_system_callers *callers);
+/* The time from a rank's MPI_Init to its MPI_Finalize, or all of it. Only its ends are set. */
+struct tf_profile_span tf_running_time(const struct tf_profile *profile,
+                                       const struct tf_profile_rank *rank);
+/* What a slowdown, spikes or stalls of that rank must cost to be a finding. */
+double tf_least_loss(const struct tf_profile *profile, const struct tf_profile_rank *rank);
 
 /* One function on one rank, by interval. */
 struct tf_function_series {
@@ -41,6 +24,7 @@ struct tf_function_series {
 struct tf_rank_series {
     const struct tf_profile *profile;
     const struct tf_profile_rank *rank;
+    const struct tf_callers *callers;
     double *lengths, *run_queue_wait;
     double *paths;     /* how many call paths ran, or else how many functions */
     double *unsampled; /* useful time that no sample speaks for, where functions are sampled */
@@ -51,7 +35,7 @@ struct tf_rank_series {
 
 struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
                                         const struct tf_profile_rank *rank,
-                                        const struct tf_system_callers *callers);
+                                        const struct tf_callers *callers);
 void tf_rank_series_free(struct tf_rank_series *series);
 
 /* False if the interval had no room for the function, and so its calls there are not known. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/findings/rank_series.h"
+#include "analysis/machine.h"
 #include "read/profile/rated.h"
 
 /* Against a usual step. What all ranks do together every few steps, such as building neighbour
@@ -20,6 +21,8 @@
 #define LEAST_OF_STEP 0.25 /* of the usual work, in a function whose calls count as steps */
 #define ONE_CHILD 0.7      /* of the usual work, in a function that may hold a loop of its own */
 #define LEAST_ALIKE 0.6
+#define LEAST_OWN 0.2    /* of their time, which the machine did not take */
+#define SHORTEST_NS 10e6 /* without that */
 /* Where the trace does not say when a thread waited for a CPU, a call must be longer than that. */
 #define LONGEST_PREEMPTION_NS 50e6
 
@@ -35,17 +38,27 @@ static double useful_time(const struct tf_profile_thread *thread)
     return thread->rated[TF_ACTIVITY_USEFUL];
 }
 
-/* The most that the wait for a CPU can have added to them. Other threads fare as the main one. */
+/* What the wait for a CPU may have added to them: all of it in their intervals, but for half of
+ * what the rest of those usually has. Other threads fare as the main one. */
 static double taken_from(const struct tf_profile *profile, const struct tf_long_calls *calls)
 {
-    double in_calls = 0, in_all = 0, kept = 0;
-    TF_EACH (interval, profile->ranks.at[calls->rank].intervals) {
-        double touching = 0;
-        TF_EACH (call, calls->longest)
-            if (call->from < interval->all.end && call->to > interval->all.start)
-                touching += call->time;
-        in_calls += fmin(touching, interval->run_queue_wait);
-        in_all += interval->run_queue_wait;
+    const struct tf_profile_rank *rank = &profile->ranks.at[calls->rank];
+    double in_calls = 0, in_all = 0, length = 1, kept = 0;
+    TF_EACH (interval, rank->intervals) {
+        struct tf_taken_time taken = tf_taken_in(rank, interval);
+        in_all += taken.useful + taken.waiting;
+        length += interval->rated.end - interval->rated.start;
+    }
+    TF_EACH (interval, rank->intervals) {
+        double touching = 0, rest = 1;
+        TF_EACH (call, calls->longest) {
+            double overlap = tf_overlap(&interval->all, call->from, call->to);
+            touching += overlap > 0 ? call->time : 0;
+            rest -= overlap;
+        }
+        struct tf_taken_time taken = tf_taken_in(rank, interval);
+        double usual = rest * (interval->all.end - interval->all.start) * in_all / length;
+        in_calls += fmin(touching, fmax(0, taken.useful + taken.waiting - usual / 2));
     }
     TF_EACH (call, calls->longest)
         kept += call->time;
@@ -249,7 +262,7 @@ static bool interrupt_like_steps(const struct tf_profile *profile,
                                  const struct tf_slow_steps *steps,
                                  const struct surroundings *around)
 {
-    double held = tf_time_held(profile), from = (double)profile->part.from;
+    double from = steps->running.start, held = steps->running.end - from;
     if (steps->occasions >= LEAST_OCCASIONS && steps->to - steps->from >= LEAST_SPAN * held)
         return is_one_phase(profile, steps->worst, around, steps->from, steps->to);
     return steps->is_stall && steps->from > from + held / 10 && steps->to < from + held * 0.9 &&
@@ -261,7 +274,8 @@ static bool stand_out(const struct tf_profile *profile, struct tf_slow_steps *st
                       double delay)
 {
     const struct tf_long_calls *worst = steps->worst;
-    double span = steps->is_seen ? steps->to - steps->from : tf_time_held(profile);
+    double span =
+        steps->is_seen ? steps->to - steps->from : steps->running.end - steps->running.start;
     double between = span - delay;
     struct surroundings around = surroundings_of(worst, between);
     for (uint32_t i = around.own; i != TF_NONE; i = worst->thread->paths.at[i].parent)
@@ -288,7 +302,9 @@ static bool stand_out(const struct tf_profile *profile, struct tf_slow_steps *st
 bool tf_judge_long_calls(const struct tf_profile *profile, const struct tf_long_calls *worst,
                          size_t threads, struct tf_slow_steps *steps)
 {
-    *steps = (struct tf_slow_steps){.worst = worst, .threads = threads};
+    const struct tf_profile_rank *rank = &profile->ranks.at[worst->rank];
+    *steps = (struct tf_slow_steps){
+        .worst = worst, .threads = threads, .running = tf_running_time(profile, rank)};
     struct occasions kept = find_occasions(steps);
     struct long_totals totals = add_up(profile, steps);
     double peers = count_peers(profile, steps, &totals), at_once = kept.call_time / kept.length;
@@ -305,6 +321,7 @@ bool tf_judge_long_calls(const struct tf_profile *profile, const struct tf_long_
     steps->cost = own_share * delay;
     free(totals.by_rank);
     bool knows_taken = profile->summary && worst->thread->index == 0;
-    return kept.count > 0 && steps->cost >= tf_least_loss(profile) && own_share >= 1.0 / 3 &&
-           (knows_taken || mean >= LONGEST_PREEMPTION_NS) && stand_out(profile, steps, mean, delay);
+    return kept.count > 0 && steps->cost >= tf_least_loss(profile, rank) &&
+           own_share >= LEAST_OWN && mean >= (knows_taken ? SHORTEST_NS : LONGEST_PREEMPTION_NS) &&
+           stand_out(profile, steps, mean, delay);
 }

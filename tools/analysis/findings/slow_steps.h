@@ -12,6 +12,7 @@ struct tf_slow_steps {
     bool together; /* most ranks have them at the same time */
     bool is_seen;  /* the timeline has nearly all of them */
     double occasions;
+    struct tf_profile_span running; /* the time of the worst rank in which they could be */
     double from, to;
     double usual_step; /* the work in one, or between two recorded calls if that is more */
     double cost;

@@ -5,9 +5,9 @@
 #include "analysis/findings/detector.h"
 #include "analysis/findings/like_steps.h"
 #include "analysis/windows.h"
-#include "read/profile/drawn.h"
 
 #define MOST_SLOWDOWNS 2
+#define SHORTEST_NS 10000 /* between two events, to look at who called */
 /* A function that a step calls so often is a helper: its caller decides how often. */
 #define CALLS_OF_A_HELPER 20
 /* Of the ranks, for longer MPI calls not to be waits for some of them. */
@@ -18,15 +18,16 @@ typedef TF_ARRAY(struct tf_slowdown) slowdown_list;
 struct slowdown_search {
     const struct tf_archive *archive;
     const struct tf_profile *profile;
-    uint32_t location;
-    bool holds_samples;                /* that location does */
-    struct tf_system_callers *callers; /* by rank */
+    uint64_t shortest_ticks;
+    bool *shared;
+    struct tf_callers *callers; /* by rank */
 };
 
 static void *start(struct tf_archive *archive, const struct tf_profile *profile)
 {
     struct slowdown_search *search = tf_allocate(1, sizeof *search);
-    *search = (struct slowdown_search){archive, profile, TF_NONE, false,
+    *search = (struct slowdown_search){archive, profile, tf_archive_ticks(archive, SHORTEST_NS),
+                                       tf_shared_functions(profile),
                                        tf_allocate(profile->ranks.count, sizeof *search->callers)};
     return search;
 }
@@ -34,14 +35,9 @@ static void *start(struct tf_archive *archive, const struct tf_profile *profile)
 static void on_event(void *state, const struct tf_event *event)
 {
     struct slowdown_search *search = state;
-    const struct tf_archive_location *location = &search->archive->locations.at[event->location];
-    if (event->location != search->location) {
-        search->location = event->location;
-        search->holds_samples = tf_holds_samples(search->archive, location);
-    }
-    if (search->holds_samples)
-        tf_system_callers_add(&search->callers[location->rank], search->profile, search->archive,
-                              event);
+    if (event->time > event->previous_time + search->shortest_ticks)
+        tf_callers_add(&search->callers[search->archive->locations.at[event->location].rank],
+                       search->profile, search->shared, search->archive, event);
 }
 
 static bool is_in_mpi(const struct tf_profile *profile, const struct tf_slowdown *slowdown)
@@ -60,6 +56,8 @@ static uint32_t function_to_change(const struct tf_profile *profile,
 {
     if (slowdown->callee != TF_NONE)
         return slowdown->callee;
+    if (slowdown->caller != TF_NONE)
+        return slowdown->caller;
     uint32_t caller =
         tf_main_caller(profile, &profile->ranks.at[slowdown->rank], slowdown->function);
     if (is_in_mpi(profile, slowdown))
@@ -191,9 +189,11 @@ static void add_worst(struct tf_findings *found, const struct tf_profile *profil
     finding->to = worst.to;
     finding->cost = worst.loss;
     char *change = describe_change(profile, &worst);
+    bool has_caller = worst.caller != TF_NONE && worst.callee == TF_NONE;
     finding->headline =
-        tf_format("Slowdown from %s%s, %s: %s%s.", tf_time(worst.from).text, until.text,
-                  tf_rank_phrase(profile, worst.rank).text, change, company.text);
+        tf_format("Slowdown from %s%s, %s: %s%s%s%s.", tf_time(worst.from).text, until.text,
+                  tf_rank_phrase(profile, worst.rank).text, change, has_caller ? ", for " : "",
+                  has_caller ? tf_function_label(profile, worst.caller) : "", company.text);
     free(change);
     finding->detail = explain(profile, &worst);
     finding->evidence = evidence_of(profile, &worst);
@@ -223,7 +223,7 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
             *TF_APPEND(in_mpi) = slowdown;
         }
         tf_rank_series_free(&series);
-        tf_system_callers_free(&search->callers[rank]);
+        tf_callers_free(&search->callers[rank]);
     }
     bool is_of_mpi = !in_work.count && !profile->part.cuts_ranks &&
                      (double)in_mpi.count >= NEARLY_ALL * (double)tf_ranks_present(profile);
@@ -233,6 +233,7 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
         add_worst(found, profile, slowdowns);
     free(in_work.at);
     free(in_mpi.at);
+    free(search->shared);
     free(search->callers);
     free(search);
 }

@@ -29,6 +29,24 @@ static int by_function_and_time(const void *left, const void *right)
     return 0;
 }
 
+/* A function may have usual calls on one thread, and hardly any on another. Calls of about the same
+ * length are then outliers on both. A thread's two lists of a function are neighbours. */
+static void match_outliers(struct tf_long_call_list *list, const struct tf_profile *profile)
+{
+    double *means = tf_allocate(profile->functions.count, sizeof *means);
+    TF_EACH (calls, list->all)
+        if (calls->are_outliers)
+            means[calls->function] = fmax(means[calls->function], calls->time / calls->count);
+    TF_EACH (calls, list->all) {
+        const struct tf_long_calls *next = calls + 1;
+        bool has_both = next < list->all.at + list->all.count && next->thread == calls->thread &&
+                        next->function == calls->function;
+        double ratio = means[calls->function] * calls->count / calls->time;
+        calls->are_outliers |= !has_both && ratio > 0.5 && ratio < 2;
+    }
+    free(means);
+}
+
 static double overlap_of(const struct tf_long_call *a, const struct tf_long_call *b)
 {
     return fmax(0, fmin(a->to, b->to) - fmax(a->from, b->from));
@@ -214,6 +232,7 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
 {
     struct tf_long_call_list list = tf_long_calls_finish(state);
     const struct tf_long_calls *all = list.all.at;
+    match_outliers(&list, profile);
     tf_sort(list.all.at, list.all.count, sizeof *all, by_function_and_time);
     slow_steps_list judged = {0};
     for (size_t first = 0, end = 0; first < list.all.count; first = end) {
