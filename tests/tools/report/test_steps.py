@@ -168,3 +168,14 @@ def test_a_step_without_a_cpu_is_no_spike(starved):
     archive = run_of(checkpoints([0], 300 * MS, name="relax"), ranks=1)
     rows = [{"relax": (500 * MS, 20), "MPI_Allreduce": (20 * US, 20), "starved": starved}] * 10
     assert len(found(write_run([rows], archive=archive))) == (not starved)
+
+
+def test_a_shared_function_that_grows_for_one_caller_names_that():
+    archive, now = Archive(), 0
+    for step in range(200):
+        for name, length in ("forces", (15 if step >= 120 else 5) * MS), ("update", 5 * MS):
+            archive.call(0, name, now, now + length, (now, "Enter", "multiply"),
+                         (now + length, "Leave", "multiply"))
+            now += length
+    [finding] = found(archive.write())
+    assert finding["function"] == "forces" and "as long, for forces." in finding["text"]

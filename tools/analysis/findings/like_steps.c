@@ -24,7 +24,7 @@
 #define LEAST_OF_GROWTH 0.35
 #define LEAST_OTHERS 0.1     /* of the work, for other functions to compare it to */
 #define MOST_UNSAMPLED 0.6   /* of the work before, to know what it was */
-#define ONE_CALLER 0.8       /* of a shared function's growth */
+#define ONE_CALLER 0.7       /* of a shared function's growth */
 #define LEAST_OF_CALLER 0.02 /* of its time, for another caller to compare that one to */
 #define BURST_PATHS 6
 #define BURST_SHARE 0.15
@@ -281,20 +281,23 @@ static void blame_throttled_callee(const struct comparison *of, struct tf_slowdo
 
 static uint32_t caller_with_the_growth(const struct comparison *of)
 {
-    double all = 0, most = 0;
+    double all = 0, most = 0, *time = tf_allocate(of->range.end, sizeof *time);
     uint32_t caller = TF_NONE, callers = 0;
     TF_EACH (pair, of->series->callers->pairs) {
         if (pair->function != of->row->function)
             continue;
-        double added = added_in_all(of, pair->time);
+        for (size_t i = of->range.first; i < of->range.end; i++)
+            time[i] = pair->time[i] * of->series->kept[i];
+        double added = added_in_all(of, time);
         all += fmax(0, added);
-        callers += tf_sum_over(pair->time, of->rise.high) >=
+        callers += tf_sum_over(time, of->rise.high) >=
                    LEAST_OF_CALLER * tf_sum_over(of->row->time, of->rise.high);
         if (added > most) {
             most = added;
             caller = pair->caller;
         }
     }
+    free(time);
     return callers > 1 && most >= ONE_CALLER * fmax(all, added_in_all(of, of->row->time)) ? caller
                                                                                           : TF_NONE;
 }
@@ -337,16 +340,13 @@ static bool judge(const struct comparison *of, struct tf_slowdown *slowdown)
         return false;
     bool compared = work.others >= LEAST_OTHERS * work.before;
     bool alone = compared && work.others_calm >= work.others / 2;
-    struct tf_levels waited =
-        divide(sums_of(of, series->run_queue_wait), sums_of(of, series->lengths));
-    double cpu_kept = fmin(1, fmax(0, 1 - waited.high) / fmax(0.01, 1 - waited.low));
     bool lasts = tf_sum_over(series->lengths, of->rise.all) >= TF_LASTING_NS;
     bool is_useful = function_of(series, of->row)->activity == TF_ACTIVITY_USEFUL;
     double least_factor = lasts ? FACTOR_LASTING : alone ? FACTOR_ALONE : FACTOR_UNCOMPARED;
     /* Against a clock that is no count, all else may as well have got faster. */
     if (function_of(series, of->clock)->sampled)
         least_factor = alone ? FACTOR_UNCOMPARED : INFINITY;
-    if (!(factor * cpu_kept > least_factor) || (!lasts && (!is_useful || (compared && !alone))))
+    if (!(factor > least_factor) || (!lasts && (!is_useful || (compared && !alone))))
         return false;
     double threads = threads_in(series, of->row->function);
     *slowdown = (struct tf_slowdown){
@@ -355,7 +355,7 @@ static bool judge(const struct comparison *of, struct tf_slowdown *slowdown)
         .per_tick = time,
         .loss = fmin(added_in_all(of, of->row->time) / threads, added_in_all(of, series->lengths))};
     describe(of, slowdown);
-    bool matters = slowdown->loss * cpu_kept >= tf_least_loss(series->profile, series->rank);
+    bool matters = slowdown->loss >= tf_least_loss(series->profile, series->rank);
     slowdown->loss += growth_before_low(of, time) / threads;
     return matters;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/findings/blame.h"
+#include "analysis/machine.h"
 
 #define LEAST_LOSS 0.05
 
@@ -25,7 +26,8 @@ struct tf_profile_span tf_running_time(const struct tf_profile *profile,
 double tf_least_loss(const struct tf_profile *profile, const struct tf_profile_rank *rank)
 {
     struct tf_profile_span running = tf_running_time(profile, rank);
-    return LEAST_LOSS * (running.end - running.start) + 2 * TF_NOTICEABLE_NS;
+    struct tf_taken_time taken = tf_taken_from(rank);
+    return LEAST_LOSS * (running.end - running.start - taken.useful) + 2 * TF_NOTICEABLE_NS;
 }
 
 uint32_t tf_main_caller(const struct tf_profile *profile, const struct tf_profile_rank *rank,
@@ -157,6 +159,19 @@ static void fit_samples(struct tf_rank_series *series)
     free(shares);
 }
 
+/* The rank's other threads are taken to fare as its main one. */
+static void leave_out_taken(struct tf_rank_series *series, size_t i)
+{
+    const struct tf_profile_interval *interval = &series->rank->intervals.at[i];
+    double kept = 1 - tf_taken_in(series->rank, interval).useful /
+                          fmax(1, interval->all.main[TF_ACTIVITY_USEFUL]);
+    series->kept[i] = fmax(kept, 0.01);
+    series->unsampled[i] *= series->kept[i];
+    TF_EACH (row, series->functions)
+        if (series->profile->functions.at[row->function].activity == TF_ACTIVITY_USEFUL)
+            row->time[i] *= series->kept[i];
+}
+
 struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
                                         const struct tf_profile_rank *rank,
                                         const struct tf_callers *callers)
@@ -166,16 +181,15 @@ struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
                                       .callers = callers,
                                       .rank = rank,
                                       .lengths = tf_allocate(count, sizeof(double)),
-                                      .run_queue_wait = tf_allocate(count, sizeof(double)),
                                       .paths = tf_allocate(count, sizeof(double)),
                                       .unsampled = tf_allocate(count, sizeof(double)),
+                                      .kept = tf_allocate(count, sizeof(double)),
                                       .running = {0, count}},
                                      .rows = {0}};
     struct tf_rank_series *series = &builder.series;
     for (size_t i = 0; i < count; i++) {
         const struct tf_profile_interval *interval = &rank->intervals.at[i];
         series->lengths[i] = interval->all.end - interval->all.start;
-        series->run_queue_wait[i] = interval->run_queue_wait;
         series->paths[i] = interval->paths;
         TF_EACH (share, interval->shares) {
             add_share(&builder, share, i);
@@ -184,6 +198,8 @@ struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
     }
     if (!tf_is_instrumented(profile, rank))
         fit_samples(series);
+    for (size_t i = 0; i < count; i++)
+        leave_out_taken(series, i);
     tf_map_free(&builder.rows);
     tf_map_free(&builder.owners);
     return *series;
@@ -198,8 +214,8 @@ void tf_rank_series_free(struct tf_rank_series *series)
     free(series->functions.at);
     free(series->throttled.at);
     free(series->lengths);
-    free(series->run_queue_wait);
     free(series->paths);
+    free(series->kept);
     free(series->unsampled);
 }
 

@@ -25,8 +25,9 @@ struct tf_rank_series {
     const struct tf_profile *profile;
     const struct tf_profile_rank *rank;
     const struct tf_callers *callers;
-    double *lengths, *run_queue_wait;
-    double *paths;     /* how many call paths ran, or else how many functions */
+    double *lengths;
+    double *kept;  /* the share of useful time that the machine did not take: the rows have that */
+    double *paths; /* how many call paths ran, or else how many functions */
     double *unsampled; /* useful time that no sample speaks for, where functions are sampled */
     struct tf_series_segment running; /* after MPI_Init and before MPI_Finalize */
     TF_ARRAY(struct tf_function_series) functions;

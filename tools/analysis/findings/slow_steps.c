@@ -21,6 +21,7 @@
 #define LEAST_OF_STEP 0.25 /* of the usual work, in a function whose calls count as steps */
 #define ONE_CHILD 0.7      /* of the usual work, in a function that may hold a loop of its own */
 #define LEAST_ALIKE 0.6
+#define THREADS_ASKED 32 /* for how much the machine took */
 #define LEAST_OWN 0.2    /* of their time, which the machine did not take */
 #define SHORTEST_NS 10e6 /* without that */
 /* Where the trace does not say when a thread waited for a CPU, a call must be longer than that. */
@@ -97,8 +98,9 @@ static struct occasions find_occasions(struct tf_slow_steps *steps)
 
 /* Sums over the threads that have such calls. */
 struct long_totals {
-    double count, time, seen_time, taken, ranks;
-    double *by_rank; /* their time */
+    double count, time, seen_time, ranks;
+    double asked, taken; /* the time of the worst threads, and the machine's part of that */
+    double *by_rank;     /* their time */
 };
 
 static struct long_totals add_up(const struct tf_profile *profile,
@@ -110,7 +112,10 @@ static struct long_totals add_up(const struct tf_profile *profile,
         totals.count += calls->count;
         totals.time += calls->time;
         totals.seen_time += calls->seen_time;
-        totals.taken += taken_from(profile, calls);
+        if (calls < steps->worst + THREADS_ASKED) {
+            totals.asked += calls->time;
+            totals.taken += taken_from(profile, calls);
+        }
         totals.ranks += totals.by_rank[calls->rank] == 0;
         totals.by_rank[calls->rank] += calls->time;
     }
@@ -316,7 +321,7 @@ bool tf_judge_long_calls(const struct tf_profile *profile, const struct tf_long_
                                     : fmax(worst->count, totals.count / at_once);
     steps->is_seen = totals.seen_time >= 0.95 * totals.time;
     double delay = fmin(fmax(worst->time, totals.time / at_once), most_gain(profile, &totals));
-    double own_share = 1 - totals.taken / totals.time;
+    double own_share = 1 - totals.taken / totals.asked;
     double mean = own_share * totals.time / totals.count;
     steps->cost = own_share * delay;
     free(totals.by_rank);

@@ -113,7 +113,7 @@ static char *evidence_of(const struct tf_profile *profile, const struct tf_slowd
     if (slowdown->ticks == 0)
         return tf_copy_text("Samples alone: no call counts the steps, so the rest may have got "
                             "faster instead.");
-    return tf_format("Its %s time over %s of %s, in like steps.",
+    return tf_format("Its %s time over %s of %s, less the wait for a CPU.",
                      profile->functions.at[slowdown->function].sampled ? "sampled" : "measured",
                      tf_plural((uint64_t)llround(slowdown->ticks), "call").text,
                      tf_function_label(profile, slowdown->clock));

@@ -59,8 +59,8 @@ static bool lies_in(const struct tf_slow_steps *a, const struct tf_slow_steps *b
     TF_EACH (call, a->worst->longest) {
         all += call->time;
         for (const struct tf_long_calls *other = b->worst; other < b->worst + b->threads; other++)
-            TF_EACH (kept, other->longest)
-                shared += other->rank == a->worst->rank ? overlap_of(call, kept) : 0;
+            for (size_t i = 0; other->rank == a->worst->rank && i < other->longest.count; i++)
+                shared += overlap_of(call, &other->longest.at[i]);
     }
     /* Of many calls, the two have kept different ones. */
     return shared >= (a->worst->longest.count < TF_MOST_LONG_CALLS ? 0.4 : 0.1) * all;
