@@ -48,12 +48,6 @@ TRACED static void other_work(long us)
     sink++;
 }
 
-TRACED static void late_comer(void)
-{
-    rest(40000);
-    sink++;
-}
-
 /* Its calls overflow a small buffer. */
 TRACED static void filler(void)
 {
@@ -92,11 +86,9 @@ TRACED static void exchange(void)
 TRACED static void step(bool last_quarter)
 {
     bool last = rank == ranks - 1, late = last && last_quarter;
-    for (int i = 0; i < (late && planted("calls") ? 24 : 2); i++)
+    for (int i = 0; i < 2; i++)
         kernel(late && planted("slowdown") ? 20000 : 1000);
     other_work(last && (planted("imbalance") || planted("sender")) ? 120000 : 2000);
-    if (late && planted("new"))
-        late_comer();
     for (int i = 0; i < FILLERS_IN_A_STEP; i++)
         filler();
     if (planted("leak")) {
