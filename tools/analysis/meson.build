@@ -11,6 +11,7 @@ tool_src += files(
   'findings/changepoint.c',
   'findings/crash.c',
   'findings/death.c',
+  'findings/fates.c',
   'findings/findings.c',
   'findings/gaps.c',
   'findings/effects.c',

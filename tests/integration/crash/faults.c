@@ -68,6 +68,7 @@ TRACED static void case_heap(void)
 {
     nowhere = malloc(32);
     free(nowhere);
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the fault that is planted
     free(nowhere); /* heap */
     sink++;
 }

@@ -29,7 +29,7 @@ TRACED static void *nap(void *unused)
 TRACED static void handle(int signal)
 {
     for (handles = signal; !done;)
-        usleep(100000);
+        pause();
 }
 
 TRACED static void *get_signal(void *unused)
@@ -52,7 +52,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < 5; i++)
         tracefit_snapshot(NULL, 0);
     done = 1;
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 2; i++)
         pthread_join(threads[i], NULL);
     struct sigaction urgent, resized;
     sigaction(SIGURG, NULL, &urgent);

@@ -45,7 +45,7 @@ def test_a_thread_that_runs_on_has_its_stack_in_the_dump():
 
 @pytest.mark.parametrize("flags,function,line", [((), "plugged_in", 2), (("-s",), "main", None)])
 def test_a_crash_in_a_library_that_nothing_has_seen_yet(flags, function, line):
-    pathlib.Path("plugin.c").write_text("int *volatile none;\nint plugged_in(void) { return *none; }")
+    pathlib.Path("plugin.c").write_text("int *volatile p;\nint plugged_in(void) { return *p; }")
     plugin = build(pathlib.Path("plugin.c").resolve(), "-shared", "-fPIC", *flags, traced=False)
     plugin = plugin.rename("libplugin.so").resolve()
     run(build(FOLDER / "stacks.c"), plugin, output="trace", status=-signal.SIGSEGV)
@@ -60,17 +60,17 @@ def test_a_crash_among_more_threads_and_paths_than_the_tables_hold(traced):
     pathlib.Path("many.cpp").write_text("""#include <vector>
         template <int N> __attribute__((noinline)) void fill(volatile int &n)
         { if constexpr (N > 0) { fill<N - 1>(n); n = n + 1; fill<N / 8>(n); n = n + 1; } }
-        namespace grid { __attribute__((noinline)) int get(std::vector<int> &v) { return v.at(3); } }
+        namespace my { __attribute__((noinline)) int get(std::vector<int> &v) { return v.at(3); } }
         int main() {
         #pragma omp parallel num_threads(48)
         { volatile int n = 0; fill<60>(n);
         #pragma omp barrier
         #pragma omp single
-        { std::vector<int> none; n = grid::get(none); } } }""")
+        { std::vector<int> none; n = my::get(none); } } }""")
     program = build(pathlib.Path("many.cpp").resolve(), "-fopenmp", compiler="g++", traced=traced)
     run(*(() if traced else (TRACEFIT, "run", "--")), program, output="trace",
         TRACEFIT_BUFFER_SIZE="256K", status=-signal.SIGABRT)
     tracefit("recover", "trace")
     found = json_report()["findings"][0]
-    assert found["function"].startswith("grid::get") and found["line"] == 4
+    assert found["function"].startswith("my::get") and found["line"] == 4
     assert "an exception that nothing caught" in found["text"]

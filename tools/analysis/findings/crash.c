@@ -8,100 +8,20 @@
 
 #include "analysis/findings/death.h"
 #include "analysis/findings/detector.h"
+#include "analysis/findings/fates.h"
 #include "analysis/findings/job_end.h"
 #include "analysis/findings/stack.h"
 
 #define MOST_FRAMES 12U
-#define MOST_GROUPS 6U
 /* Of the time up to a rank's death, what the timeline shows as its last moments. */
 #define LAST_SHARE 0.03
 /* How long a launcher may let the other ranks run on after one has gone. */
 #define LAUNCHER_NS 2e9
 
-/* Ranks that ended in the same way at the same place. */
-struct rank_group {
-    const struct tf_profile_ending *ending; /* of the first */
-    TF_ARRAY(uint32_t) ranks;
-    char *place;
-};
-
-typedef TF_ARRAY(struct rank_group) group_list;
-
 static bool uses_mpi(const struct tf_profile *profile)
 {
     return profile->ranks.count > 1 ||
            (profile->summary && tf_texts_have(&profile->summary->hooks, tf_hook_name(TF_HOOK_MPI)));
-}
-
-/* A launcher's signal may have struck any thread, but a rank's work is on its first. */
-static const tf_frame_list *stack_of(const struct tf_profile_rank *rank)
-{
-    return !tf_has_failed(&rank->ending) && rank->threads.count && rank->threads.at->stack.count
-               ? &rank->threads.at->stack
-               : &rank->ending.stack;
-}
-
-/* "MPI_Recv, called by halo at heat.c:13", or "". To be freed. */
-static char *describe_place(const tf_frame_list *stack)
-{
-    const struct tf_profile_frame *own = tf_user_frame(stack), *called = tf_called_frame(stack);
-    bool names_call = called && (called->owner == TF_OWNER_MPI || !own);
-    const struct tf_profile_frame *host = own;
-    while (host && host->inlined && host + 1 < stack->at + stack->count)
-        host++;
-    return tf_format("%s%s%s%s%s", names_call ? tf_frame_name(called).text : "",
-                     names_call && own ? ", called by " : "", own ? tf_frame_phrase(own).text : "",
-                     host != own ? ", inlined into " : "",
-                     host != own ? tf_frame_name(host).text : "");
-}
-
-static int by_size(const void *left, const void *right)
-{
-    const struct rank_group *a = left, *b = right;
-    TF_ORDER_BY(tf_has_failed(b->ending), tf_has_failed(a->ending));
-    TF_ORDER_BY(b->ranks.count, a->ranks.count);
-    TF_ORDER_BY(a->ranks.at[0], b->ranks.at[0]);
-    return 0;
-}
-
-/* Those that failed come first, and then the largest. */
-static group_list group_ranks(const struct tf_profile *profile)
-{
-    group_list groups = {0};
-    struct tf_names keys = {0};
-    TF_EACH (rank, profile->ranks) {
-        char *place = describe_place(stack_of(rank));
-        char *key = tf_format("%s\n%s", tf_death_phrase(&rank->ending, true).text, place);
-        uint32_t index = tf_names_add(&keys, key);
-        if (index == groups.count)
-            *TF_APPEND(groups) = (struct rank_group){&rank->ending, .place = tf_copy_text(place)};
-        *TF_APPEND(groups.at[index].ranks) = (uint32_t)(rank - profile->ranks.at);
-        free(key);
-        free(place);
-    }
-    tf_names_free(&keys);
-    tf_sort(groups.at, groups.count, sizeof *groups.at, by_size);
-    return groups;
-}
-
-static void free_groups(group_list *groups)
-{
-    TF_EACH (group, *groups) {
-        free(group->ranks.at);
-        free(group->place);
-    }
-    free(groups->at);
-}
-
-static struct rank_group take_group_of(group_list *groups, uint32_t rank)
-{
-    for (size_t i = 0;; i++)
-        TF_EACH (member, groups->at[i].ranks)
-            if (*member == rank) {
-                struct rank_group group = groups->at[i];
-                memmove(&groups->at[i], &groups->at[i + 1], (--groups->count - i) * sizeof group);
-                return group;
-            }
 }
 
 static struct tf_phrase capitalised(struct tf_phrase phrase)
@@ -110,51 +30,16 @@ static struct tf_phrase capitalised(struct tf_phrase phrase)
     return phrase;
 }
 
-/* The fate of the most ranks that did not fail, and how many had it. */
-static const struct tf_profile_ending *usual_fate(const group_list *groups, size_t *count)
+/* The sentences up to a null, of which any may be empty. To be freed. */
+static char *join(const char *const *sentences)
 {
-    const struct tf_profile_ending *usual = NULL;
-    struct tf_names fates = {0};
-    size_t *counts = tf_allocate(groups->count, sizeof *counts);
-    *count = 0;
-    TF_EACH (group, *groups) {
-        size_t *own = &counts[tf_names_add(&fates, tf_death_phrase(group->ending, true).text)];
-        if (!tf_has_failed(group->ending) && (*own += group->ranks.count) > *count) {
-            *count = *own;
-            usual = group->ending;
-        }
+    char *text = tf_copy_text("");
+    for (; *sentences; sentences++) {
+        char *longer = tf_format("%s%s%s", text, *text && **sentences ? " " : "", *sentences);
+        free(text);
+        text = longer;
     }
-    free(counts);
-    tf_names_free(&fates);
-    return usual;
-}
-
-/* A group's fate is left out if it is the `usual` one, which has been told. */
-static void list_groups(struct tf_finding *finding, const group_list *groups,
-                        const struct tf_profile_ending *usual, const char *title)
-{
-    size_t shown = 0, more_ranks = 0, more_places = 0;
-    TF_EACH (group, *groups) {
-        struct tf_phrase fate = tf_death_phrase(group->ending, true);
-        bool is_usual = usual && strcmp(fate.text, tf_death_phrase(usual, true).text) == 0;
-        if (is_usual && !*group->place)
-            continue;
-        if (!shown)
-            *TF_APPEND(finding->listing) = tf_copy_text(title);
-        if (shown++ >= MOST_GROUPS) {
-            more_ranks += group->ranks.count;
-            more_places++;
-            continue;
-        }
-        *TF_APPEND(finding->listing) =
-            tf_format("  %s: %s%s%s%s", tf_list_ranks(group->ranks.at, group->ranks.count).text,
-                      is_usual ? "" : fate.text, !is_usual && *group->place ? " " : "",
-                      *group->place ? "in " : "", group->place);
-    }
-    if (more_ranks)
-        *TF_APPEND(finding->listing) =
-            tf_format("  and %s at %s", tf_plural(more_ranks, "more rank").text,
-                      tf_plural(more_places, "other place").text);
+    return text;
 }
 
 static struct tf_phrase describe_others(const struct tf_profile_ending *usual, size_t count,
@@ -213,7 +98,7 @@ static double first_end(const struct tf_profile *profile)
     return time;
 }
 
-static char *describe_crash(const struct tf_profile *profile, const struct rank_group *group,
+static char *describe_crash(const struct tf_profile *profile, const struct tf_fate *group,
                             uint32_t first, double time)
 {
     const struct tf_profile_rank *rank = &profile->ranks.at[first];
@@ -227,7 +112,7 @@ static char *describe_crash(const struct tf_profile *profile, const struct rank_
         return tf_format("%s left no image, so %s probably killed (SIGKILL) within the first %s.",
                          capitalised(who).text, count == 1 ? "it was" : "they were",
                          tf_time(time).text);
-    const struct tf_profile_frame *own = tf_user_frame(stack_of(rank));
+    const struct tf_profile_frame *own = tf_user_frame(tf_last_stack(rank));
     return tf_format("%s %s%s%s, after %s.", capitalised(who).text,
                      tf_death_phrase(&rank->ending, uses_mpi(profile)).text, own ? " in " : "",
                      own ? tf_frame_phrase(own).text : "", tf_time(time).text);
@@ -252,8 +137,8 @@ static void add_crash(struct tf_findings *found, const struct tf_profile *profil
     double time = ending->state == TF_RANK_MISSING ? first_end(profile) : (double)ending->time;
     if (profile->part.cuts_time && (double)profile->part.to < time)
         return;
-    group_list groups = group_ranks(profile);
-    struct rank_group own = take_group_of(&groups, first);
+    struct tf_fate own = {0};
+    tf_fate_list groups = tf_group_by_fate(profile, first, &own);
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_CRASH);
     *TF_APPEND(finding->ranks) = first;
     TF_EACH (member, own.ranks)
@@ -261,32 +146,28 @@ static void add_crash(struct tf_findings *found, const struct tf_profile *profil
             *TF_APPEND(finding->ranks) = *member;
     finding->from = fmin(time, finding->to);
     place_in_timeline(finding, profile);
-    tf_blame_stack(finding, stack_of(rank));
+    tf_blame_stack(finding, tf_last_stack(rank));
 
     size_t usual_count;
-    const struct tf_profile_ending *usual = usual_fate(&groups, &usual_count);
+    const struct tf_profile_ending *usual = tf_usual_fate(&groups, &usual_count);
     struct tf_death_reason reason = tf_explain_death(ending, uses_mpi(profile));
     struct tf_phrase others =
         describe_others(usual, usual_count, profile->ranks.count - own.ranks.count);
     struct tf_phrase leader = {""};
     if (own.ranks.count > 1 && ending->state == TF_RANK_DIED)
-        leader = tf_phrase("The first was %s. ", tf_rank_phrase(profile, first).text);
+        leader = tf_phrase("The first was %s.", tf_rank_phrase(profile, first).text);
     finding->headline = describe_crash(profile, &own, first, time);
-    finding->detail = tf_format("%s%s%s%s", leader.text, reason.meaning.text,
-                                *reason.meaning.text && *others.text ? " " : "", others.text);
-    if (*leader.text && !*reason.meaning.text && !*others.text)
-        finding->detail[strlen(finding->detail) - 1] = '\0';
+    finding->detail = join((const char *[]){leader.text, reason.meaning.text, others.text, NULL});
     finding->advice = tf_copy_text(reason.advice);
     finding->evidence = tf_copy_text(describe_evidence(ending));
-    if (tf_user_frame(stack_of(rank)) || tf_called_frame(stack_of(rank))) {
+    if (tf_user_frame(tf_last_stack(rank)) || tf_called_frame(tf_last_stack(rank))) {
         *TF_APPEND(finding->listing) =
             tf_copy_text(title_of_stack(profile, first, own.ranks.count == 1).text);
-        tf_list_stack(finding, stack_of(rank), MOST_FRAMES);
+        tf_list_stack(finding, tf_last_stack(rank), MOST_FRAMES);
     }
-    list_groups(finding, &groups, usual, "Where the others were:");
+    tf_list_fates(finding, &groups, usual, "Where the others were:");
     free(own.ranks.at);
-    free(own.place);
-    free_groups(&groups);
+    tf_fates_free(&groups);
 }
 
 static bool is_in_mpi(const tf_frame_list *stack)
@@ -300,14 +181,14 @@ static bool is_in_mpi(const tf_frame_list *stack)
 static void add_suspects(struct tf_finding *finding, const struct tf_profile *profile)
 {
     TF_EACH (rank, profile->ranks)
-        if (!is_in_mpi(stack_of(rank)))
+        if (!is_in_mpi(tf_last_stack(rank)))
             *TF_APPEND(finding->ranks) = (uint32_t)(rank - profile->ranks.at);
     if (finding->ranks.count == 0 || 2 * finding->ranks.count > profile->ranks.count + 1) {
         finding->ranks.count = 0;
         return;
     }
     if (finding->ranks.count == 1) {
-        tf_blame_stack(finding, stack_of(&profile->ranks.at[finding->ranks.at[0]]));
+        tf_blame_stack(finding, tf_last_stack(&profile->ranks.at[finding->ranks.at[0]]));
         place_in_timeline(finding, profile);
     }
 }
@@ -317,7 +198,8 @@ static void describe_kill(struct tf_finding *finding, const struct tf_profile *p
 {
     add_suspects(finding, profile);
     bool alone = profile->ranks.count == 1;
-    const struct tf_profile_frame *own = alone ? tf_user_frame(stack_of(profile->ranks.at)) : NULL;
+    const struct tf_profile_frame *own =
+        alone ? tf_user_frame(tf_last_stack(profile->ranks.at)) : NULL;
     finding->headline =
         tf_format("%s got SIGKILL%s%s, after %s.", alone ? "The program" : who, own ? " in " : "",
                   own ? tf_frame_phrase(own).text : "", tf_time(finding->from).text);
@@ -391,12 +273,12 @@ static void add_stop(struct tf_findings *found, const struct tf_profile *profile
     else
         describe_kill(finding, profile, who.text);
     if (ranks > 1) {
-        group_list groups = group_ranks(profile);
-        list_groups(finding, &groups, usual, "Where the ranks were:");
-        free_groups(&groups);
-    } else if (tf_user_frame(stack_of(profile->ranks.at))) {
+        tf_fate_list groups = tf_group_by_fate(profile, TF_NONE, NULL);
+        tf_list_fates(finding, &groups, usual, "Where the ranks were:");
+        tf_fates_free(&groups);
+    } else if (tf_user_frame(tf_last_stack(profile->ranks.at))) {
         *TF_APPEND(finding->listing) = tf_copy_text("Where it was:");
-        tf_list_stack(finding, stack_of(profile->ranks.at), MOST_FRAMES);
+        tf_list_stack(finding, tf_last_stack(profile->ranks.at), MOST_FRAMES);
     }
 }
 

@@ -36,8 +36,7 @@ static enum tf_frame_owner owner_of_code(const struct tf_profile_frame *frame)
         return TF_OWNER_MPI;
     if (tf_starts_with(module, "libtracefit") || tf_starts_with(frame->name, "tracefit_module_"))
         return TF_OWNER_TRACEFIT;
-    bool is_stub = !module[0] || strstr(module, "vdso") || strcmp(frame->name, "_start") == 0 ||
-                   strstr(frame->name, "@plt");
+    bool is_stub = !module[0] || strstr(module, "vdso") || strstr(frame->name, "@plt");
     return is_stub || tf_is_system_library(module) || is_system_header(frame->file)
                ? TF_OWNER_SYSTEM
                : TF_OWNER_USER;
@@ -121,6 +120,9 @@ static tf_frame_list read_stack(struct tf_profile *profile, const json_t *source
     tf_frame_list stack = {0};
     TF_EACH_ITEM (frame, source)
         *TF_APPEND(stack) = read_frame(profile, frame);
+    /* In a stripped program, _start has no name. */
+    if (stack.count > 1 && strstr(stack.at[stack.count - 2].name, "libc_start_main"))
+        stack.at[stack.count - 1].owner = TF_OWNER_SYSTEM;
     /* MPI has many libraries. What it calls is its own, up to a call back into the executable. */
     bool in_mpi = false;
     for (size_t i = stack.count; i-- > 0;) {
