@@ -44,8 +44,8 @@ static size_t interval_at(const struct tf_profile_rank *rank, double time)
 
 /* Gives the time since the event before to the open calls at two depths. */
 static void add_pair(struct tf_callers *callers, const struct tf_profile *profile,
-                     const struct tf_archive *archive, const struct tf_event *event, size_t inner,
-                     size_t outer)
+                     const struct tf_archive *archive, const struct tf_event *event, uint64_t since,
+                     size_t inner, size_t outer)
 {
     const struct tf_profile_rank *rank =
         &profile->ranks.at[archive->locations.at[event->location].rank];
@@ -57,7 +57,7 @@ static void add_pair(struct tf_callers *callers, const struct tf_profile *profil
         *TF_APPEND(callers->pairs) = (struct tf_caller_series){
             function, caller, tf_allocate(rank->intervals.count, sizeof(double))};
     }
-    double from = (double)tf_archive_since(archive, event->previous_time);
+    double from = (double)tf_archive_since(archive, since);
     double to = (double)tf_archive_since(archive, event->time);
     for (size_t i = interval_at(rank, from); i < rank->intervals.count; i++) {
         const struct tf_profile_span *span = &rank->intervals.at[i].all;
@@ -74,7 +74,7 @@ static bool is_known(const struct tf_profile *profile, const struct tf_event *ev
 
 void tf_callers_add(struct tf_callers *callers, const struct tf_profile *profile,
                     const bool *shared, const struct tf_archive *archive,
-                    const struct tf_event *event)
+                    const struct tf_event *event, uint64_t since)
 {
     size_t depth = event->depth - (event->depth && event->kind == TF_EVENT_ENTER), owner = depth;
     while (is_known(profile, event, owner) &&
@@ -83,9 +83,9 @@ void tf_callers_add(struct tf_callers *callers, const struct tf_profile *profile
     if (!is_known(profile, event, owner))
         return;
     if (owner < depth)
-        add_pair(callers, profile, archive, event, depth, owner);
+        add_pair(callers, profile, archive, event, since, depth, owner);
     if (shared[event->calls[owner - 1].region] && is_known(profile, event, owner - 1))
-        add_pair(callers, profile, archive, event, owner, owner - 1);
+        add_pair(callers, profile, archive, event, since, owner, owner - 1);
 }
 
 void tf_callers_free(struct tf_callers *callers)

@@ -21,10 +21,10 @@ struct tf_callers {
 /* By function, whether it is shared on any thread. To be freed. */
 bool *tf_shared_functions(const struct tf_profile *profile);
 
-/* Takes each Enter and Leave of the rank. */
+/* Takes an Enter or Leave of the rank. `since` is the time of the one before it. */
 void tf_callers_add(struct tf_callers *callers, const struct tf_profile *profile,
                     const bool *shared, const struct tf_archive *archive,
-                    const struct tf_event *event);
+                    const struct tf_event *event, uint64_t since);
 void tf_callers_free(struct tf_callers *callers);
 
 #endif

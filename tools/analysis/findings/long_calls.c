@@ -347,6 +347,7 @@ static void begin_location(struct tf_long_call_search *search, uint32_t index)
     search->reading = OF_CALLS;
     if (tf_holds_samples(search->archive, location)) {
         search->reading = OF_SAMPLES;
+        sampled->next_complete = 0;
         if (sampled->rank == location->rank && strcmp(location->name, "Samples of thread 0") == 0)
             search->thread = sampled->thread;
         return;
@@ -440,9 +441,8 @@ static void give_to_stack(struct tf_long_call_search *search, const struct tf_ev
 static void add_samples(struct tf_long_call_search *search, const struct tf_event *event)
 {
     struct sampled_thread *sampled = &search->sampled;
-    struct time_span span = {ns_of(search, event->previous_time), ns_of(search, event->time)};
-    if (event->position == 1)
-        sampled->next_complete = 0;
+    struct time_span span = {sampled->last_event, ns_of(search, event->time)};
+    sampled->last_event = span.to;
     if (span.to <= span.from || event->depth == (event->kind == TF_EVENT_ENTER))
         return;
     double rest = overlap_with(&search->complete, &sampled->next_complete, span);

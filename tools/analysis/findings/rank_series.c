@@ -103,6 +103,7 @@ static void add_system_time(struct series_builder *builder, const struct tf_prof
                     share->exclusive * tf_sum_over(caller->time, segments[i]) / sampled;
         return;
     }
+    builder->series.unsampled[interval] += share->exclusive;
     row_of(builder, owner_of(builder, share->function))->time[interval] += share->exclusive;
 }
 
@@ -147,7 +148,7 @@ static void fit_samples(struct tf_rank_series *series)
             else if (functions[row->function].activity == TF_ACTIVITY_USEFUL)
                 useful -= row->time[i];
         useful = fmax(0, is_full(series->rank, i) ? fmin(useful, sampled) : useful);
-        series->unsampled[i] = sampled > 0 ? 0 : useful;
+        series->unsampled[i] += sampled > 0 ? 0 : useful;
         TF_EACH (row, series->functions) {
             double *share = &shares[row - series->functions.at];
             if (!functions[row->function].sampled)

@@ -21,23 +21,28 @@ struct slowdown_search {
     uint64_t shortest_ticks;
     bool *shared;
     struct tf_callers *callers; /* by rank */
+    uint64_t last_time;         /* no call is open at a location's first event */
 };
 
 static void *start(struct tf_archive *archive, const struct tf_profile *profile)
 {
     struct slowdown_search *search = tf_allocate(1, sizeof *search);
-    *search = (struct slowdown_search){archive, profile, tf_archive_ticks(archive, SHORTEST_NS),
+    *search = (struct slowdown_search){archive,
+                                       profile,
+                                       tf_archive_ticks(archive, SHORTEST_NS),
                                        tf_shared_functions(profile),
-                                       tf_allocate(profile->ranks.count, sizeof *search->callers)};
+                                       tf_allocate(profile->ranks.count, sizeof *search->callers),
+                                       0};
     return search;
 }
 
 static void on_event(void *state, const struct tf_event *event)
 {
     struct slowdown_search *search = state;
-    if (event->time > event->previous_time + search->shortest_ticks)
+    if (event->time > search->last_time + search->shortest_ticks)
         tf_callers_add(&search->callers[search->archive->locations.at[event->location].rank],
-                       search->profile, search->shared, search->archive, event);
+                       search->profile, search->shared, search->archive, event, search->last_time);
+    search->last_time = event->time;
 }
 
 static bool is_in_mpi(const struct tf_profile *profile, const struct tf_slowdown *slowdown)
