@@ -53,9 +53,9 @@ TRACED static void case_killed(void)
 TRACED static void case_terminated(void)
 {
     if (fork() == 0)
-        execlp("sh", "sh", "-c", "kill $PPID; sleep 2", NULL);
+        execlp("sh", "sh", "-c", "kill $PPID; sleep 2; true", NULL);
     while (!nowhere)
-        pause(); /* terminated */
+        pause();
 }
 
 /* As a time limit does. */
