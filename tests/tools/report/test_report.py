@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from archives import WORLD, Archive, write_run
+from archives import Archive, write_run
 from harness import tracefit
 from reports import json_report
 
@@ -59,7 +59,7 @@ def test_twelve_hours_on_many_ranks():
     (lambda rank, i: {**usual(), **({"new": (1e6, 1)} if rank == 3 and i >= 50 else {})},
      "from 2.00 s, rank 3 on node0: new becomes heavy"),
     (lambda rank, i: {"only": (2e6 if rank == 0 and i >= 50 else 1e6, 1)}, "only takes 2."),
-    (lambda rank, i: usual(1 + i / 20 if rank == 1 else 1), "rank 1 on node0: kernel grows to take"),
+    (lambda rank, i: usual(1 + i / 20 if rank == 1 else 1), "rank 1 on node0: kernel grows"),
 ])
 def test_slowdowns(change, expected):
     assert expected in findings(write_run(lockstep(change))).splitlines()[0]

@@ -119,7 +119,7 @@ def checkpoints(ranks, length, every=20, name="checkpoint"):
 
 
 def test_a_checkpoint_on_one_rank():
-    [finding] = found(run_of(checkpoints([2], 100 * MS)).write())
+    [finding] = json_report(run_of(checkpoints([2], 100 * MS)).write())["findings"]
     assert (finding["kind"], finding["function"], finding["ranks"], finding["cost_ns"]) == \
         ("spikes", "checkpoint", [2], S)
     assert finding["text"] == "Rare slow steps, rank 2 on node0: checkpoint runs 10 times. " \

@@ -1,8 +1,27 @@
 #include "analysis/findings/effects.h"
 
+#include "analysis/findings/blame.h"
+
+/* A finding on steps may name a caller of the function in which their time is spent. */
+static bool names_same_code(const struct tf_profile *profile, const struct tf_finding *effect,
+                            const struct tf_finding *cause)
+{
+    if (effect->function == cause->function)
+        return true;
+    if (cause->kind > TF_FINDING_STALL || !cause->ranks.count)
+        return false;
+    TF_EACH (thread, profile->ranks.at[*cause->ranks.at].threads)
+        TF_EACH (path, thread->paths)
+            if (path->function == effect->function && 2 * (double)path->inclusive >= effect->cost &&
+                tf_is_beneath(thread, (uint32_t)(path - thread->paths.at), cause->function))
+                return true;
+    return false;
+}
+
 /* A rank that slows down or blocks also makes others wait. Where two findings name one function,
  * the earlier kind says more, unless it is much the smaller. A job that is stuck waits for that. */
-static bool follows_from(const struct tf_finding *effect, const struct tf_finding *cause)
+static bool follows_from(const struct tf_profile *profile, const struct tf_finding *effect,
+                         const struct tf_finding *cause)
 {
     if (tf_is_ending(cause))
         return tf_is_stuck(cause) && effect->kind >= TF_FINDING_SPIKES;
@@ -12,7 +31,7 @@ static bool follows_from(const struct tf_finding *effect, const struct tf_findin
             ? cause->kind < TF_FINDING_IMBALANCE
             : is_vague && (cause->kind == TF_FINDING_LOCK || cause->kind == TF_FINDING_IO);
     return says_more && effect->kind != TF_FINDING_MEMORY && effect->function != TF_NONE &&
-           effect->function == cause->function && 2 * cause->cost >= effect->cost;
+           2 * cause->cost >= effect->cost && names_same_code(profile, effect, cause);
 }
 
 /* A cause that has no case in the timeline takes that of its effect, if the time and rank fit. */
@@ -28,13 +47,13 @@ static void pass_on_case(const struct tf_finding *effect, struct tf_finding *cau
     cause->wait = effect->wait;
 }
 
-void tf_drop_effects(struct tf_findings *found)
+void tf_drop_effects(struct tf_findings *found, const struct tf_profile *profile)
 {
     for (size_t i = found->findings.count; i-- > 0;) {
         struct tf_finding *effect = &found->findings.at[i];
         bool follows = false;
         TF_EACH (cause, found->findings) {
-            if (follows_from(effect, cause)) {
+            if (follows_from(profile, effect, cause)) {
                 follows = true;
                 pass_on_case(effect, cause);
             }

@@ -5,6 +5,6 @@
 #include "analysis/findings/findings.h"
 
 /* Drops the findings that follow from another. It changes their order. */
-void tf_drop_effects(struct tf_findings *found);
+void tf_drop_effects(struct tf_findings *found, const struct tf_profile *profile);
 
 #endif

@@ -58,8 +58,10 @@ static struct tf_function_series *row_of(struct series_builder *builder, uint32_
     struct tf_rank_series *series = &builder->series;
     bool throttled = series->profile->functions.at[function].throttled;
     uint32_t index = tf_map_get(&builder->rows, function);
-    if (index != TF_NONE)
-        return (throttled ? series->throttled.at : series->functions.at) + index;
+    if (throttled && index < series->throttled.count)
+        return &series->throttled.at[index];
+    if (!throttled && index < series->functions.count)
+        return &series->functions.at[index];
     size_t count = series->rank->intervals.count;
     double *both = tf_allocate(2 * count, sizeof *both);
     tf_map_put(&builder->rows, function,

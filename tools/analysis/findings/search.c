@@ -120,7 +120,7 @@ bool tf_find(struct tf_findings *found, const struct tf_profile *profile,
         return false;
     }
     run_detectors(archive, profile, guest, found);
-    tf_drop_effects(found);
+    tf_drop_effects(found, profile);
     tf_find_unexplained(found, profile);
     tf_drop_aftermath(found, profile);
     tf_sort(found->findings.at, found->findings.count, sizeof *found->findings.at, by_importance);

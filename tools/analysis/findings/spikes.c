@@ -75,7 +75,7 @@ static bool is_nearer_the_cause(const struct tf_slow_steps *a, const struct tf_s
     if (!a->worst->are_outliers)
         return a->depth < b->depth;
     /* Samples may have strayed into the usual steps. */
-    if (!a->worst->all_calls && fabs(a->worst->all_time / b->worst->all_time - 1) < 0.03)
+    if (a->worst->all_calls == 0 && fabs(a->worst->all_time / b->worst->all_time - 1) < 0.03)
         return a->depth < b->depth;
     double a_share = a->worst->time / a->worst->all_time;
     double b_share = b->worst->time / b->worst->all_time;
