@@ -144,6 +144,27 @@ struct tf_loaded *tf_modules_notice(const struct dl_phdr_info *info)
     return loaded;
 }
 
+/* Not malloc: a crash dump reads the entries, and the program may have overwritten its heap. The
+ * dynamic linker's lock is held. */
+static struct tf_loaded *new_entry(size_t size)
+{
+    enum { CHUNK_SIZE = 65536 };
+    static char *next;
+    static size_t left;
+    size = roundup(size, _Alignof(struct tf_loaded));
+    if (size > left) {
+        left = MAX(size, (size_t)CHUNK_SIZE);
+        next = tf_map_anonymous(left);
+    }
+    if (!next) {
+        left = 0;
+        return NULL;
+    }
+    left -= size;
+    next += size;
+    return (struct tf_loaded *)(next - size);
+}
+
 /* A module that is gone stays current until another takes its addresses, so that late records still
  * find theirs. Returns 1 if nothing has been loaded since the last scan. */
 static int visit(struct dl_phdr_info *info, size_t size, void *data)
@@ -173,7 +194,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
         TF_STORE(tf_wrappers.high, module.high);
     }
     size_t path_size = strlen(path) + 1, name_size = strlen(info->dlpi_name) + 1;
-    struct tf_loaded *loaded = calloc(1, sizeof *loaded + path_size + name_size);
+    struct tf_loaded *loaded = new_entry(sizeof *loaded + path_size + name_size);
     if (loaded) {
         loaded->module = module;
         memcpy(loaded->path, path, path_size);

@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -71,6 +72,17 @@ TRACED static void case_heap(void)
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the fault that is planted
     free(nowhere); /* heap */
     sink++;
+}
+
+/* It overwrites all of the heap, and then runs off its end. */
+TRACED static void case_overrun(void)
+{
+    unsigned long start = 0;
+    char line[512];
+    for (FILE *maps = fopen("/proc/self/maps", "r"); !start && fgets(line, sizeof line, maps);)
+        start = strstr(line, "[heap]") ? strtoul(line, NULL, 16) : 0;
+    for (volatile char *at = (char *)start; !zero; at++)
+        *at = 'x';
 }
 
 TRACED static void case_exit(void)
@@ -152,6 +164,7 @@ int main(int argc, char **argv)
     CASE(assert);
     CASE(abort);
     CASE(heap);
+    CASE(overrun);
     CASE(exit);
     CASE(overflow);
     CASE(thread);

@@ -74,3 +74,13 @@ def test_a_crash_among_more_threads_and_paths_than_the_tables_hold(traced):
     found = json_report()["findings"][0]
     assert found["function"].startswith("my::get") and found["line"] == 4
     assert "an exception that nothing caught" in found["text"]
+
+
+def test_a_program_that_has_overwritten_its_heap_leaves_its_stack():
+    # A sample in the middle of that would run into libunwind's part of the heap.
+    run(build(FOLDER / "faults.c"), "overrun", output="trace", sample_period="off",
+        status=-signal.SIGSEGV)
+    tracefit("recover", "trace")
+    found = json_report()["findings"][0]
+    assert found["function"] == "case_overrun" and "which is not mapped" in found["text"]
+    assert "main at faults.c" in found["listing"][-1]
