@@ -110,6 +110,40 @@ def test_a_finding_opens_its_cause_and_wait(judge, imbalance):
     assert "rank 0" in drawn_texts(judge) and "cause: relax" not in drawn_texts(judge)
 
 
+def test_a_finding_without_a_case_opens_its_ranks_and_its_time(browser):
+    def interval(rank, number):
+        work = 3 * S if rank == 17 and number >= 20 else S
+        steps = 90 if number < 20 else 30
+        return {"work": (work * steps / 90, steps), "MPI_Wait": (S - work * steps / 90, steps)}
+
+    archive = Archive(30)
+    for rank in range(30):
+        archive.call(rank, "main", 0, 40 * S)
+    browser.open(make_page(write_run([[interval(rank, number) for number in range(40)]
+                                      for rank in range(30)], archive=archive)))
+    assert browser.text(".finding h3").startswith("Slowdown from 20")
+    browser.click(".finding .show")
+    seconds = [float(word) for word in view_range(browser).split()[::3]]
+    assert seconds == pytest.approx([15, 40], abs=1)
+    assert browser.each("#timeline input", "it.value") == ["work", "16-18"]
+
+
+def test_a_transfer_opens_one_of_its_calls(browser):
+    archive = Archive(2)
+    for now in range(0, 20 * S, S):
+        for rank in (0, 1):
+            archive.call(rank, "work", now, now + 200 * MS)
+            archive.call(rank, "exchange", now + 200 * MS, now + S,
+                         (now + 200 * MS, "Enter", "MPI_Sendrecv"),
+                         (now + 200 * MS, "MpiSend", 1 - rank, 0, 0, 1 << 30),
+                         (now + S, "MpiRecv", 1 - rank, 0, 0, 1 << 30),
+                         (now + S, "Leave", "MPI_Sendrecv"))
+    browser.open(make_page(archive.write()))
+    assert "exchange" in browser.text(".finding h3")
+    browser.click(".finding .show")
+    assert view_range(browser) == "9.40 s to 11.80 s"
+
+
 def test_lost_time_is_that_of_the_report(browser, imbalance):
     file, report = imbalance
     lost = report["lost_time"]

@@ -80,6 +80,15 @@ def test_512_ranks(browser):
     assert browser.hover(*place(browser, 0.5, LEVEL + 8))[1]["On"] == "rank 170 (node1)"
 
 
+def test_the_threads_of_a_case_keep_their_lanes(browser):
+    file = page_of(ranks=6147, steps=6, kernels=0)
+    ranks = [lane["rank"] for lane in data_of(file)["timeline"]["lanes"]]
+    assert 2049 in ranks[4096:] and 2051 not in ranks
+    browser.open(file)
+    browser.click(".finding .show")
+    assert "the cause on rank 2049, and the wait on rank" in browser.text("#caption")
+
+
 def test_steps_thin_out_evenly_and_keep_their_callers():
     data = data_of(page_of(ranks=8, steps=60000, kernels=0))
     _, steps, inner = levels_of(data, 0)

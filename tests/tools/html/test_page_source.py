@@ -1,4 +1,5 @@
 """The source of a sampled program in the page."""
+import json
 import pathlib
 
 import pytest
@@ -49,6 +50,22 @@ def test_enter_leads_to_the_source_and_a_link_keeps_it(browser, trace):
     browser.open(file, browser.eval("location.hash"))
     assert browser.texts("nav [aria-current=true]") == ["Source"]
     assert browser.text("#listings summary b") == "sweep"
+
+
+def test_a_finding_leads_to_the_source_of_its_function(browser, trace):
+    file = make_page(trace)
+    data = data_of(file)
+    last = [entry for entry in data["source"]["functions"]
+            if any(text for _, _, text in entry["listings"][0]["rows"])][-1]
+    finding = {"kind": "stall", "headline": "Stalls", "listing": [], "region": last["region"],
+               "from": 0}
+    # No run of one process is sure to have a finding on any machine.
+    file.write_text(file.read_text().replace('"findings":[', f'"findings":[{json.dumps(finding)}'
+                                             + "," * bool(data["findings"])))
+    browser.open(file)
+    browser.click(".finding .to-source")
+    assert browser.text("#listings summary b") == last["listings"][0]["name"]
+    assert browser.texts("nav [aria-current=true]") == ["Source"]
 
 
 def test_the_page_has_the_times_of_the_report(trace):

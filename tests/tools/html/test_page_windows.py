@@ -63,6 +63,14 @@ def test_a_mark_leads_to_the_first_steps_of_its_window(page):
     assert "8 typical steps in 8.00 ms" in page.text("#window-note")
 
 
+def test_keys_lead_to_each_window_and_a_link_keeps_it(page, twelve_hours):
+    page.tab_to("#window-marks button")
+    page.press("End", "ArrowLeft", "Enter")
+    assert view_range(page) == "10:00:00.00000 to 10:00:00.00300"
+    page.open(twelve_hours, page.eval("location.hash"))
+    assert page.text("#window-note").startswith("The window at 10:00:00")
+
+
 def test_it_says_that_a_rank_lacks_a_window(page):
     page.click("#window-buttons button", "Slow step: 2.00 ms")
     assert "Only 1 of 2 ranks kept it" in page.text("#window-note")

@@ -6,6 +6,8 @@ import {lanes, stretchAt} from "./lanes.js";
 
 /** @typedef {import("./data.js").Finding} Finding */
 
+const MOST_TRIED = 5000;
+
 /** @param {{rank: number | null, thread: number} | null} place */
 function laneOf(place) {
   return lanes.find(({source}) => place && source.rank === place.rank &&
@@ -31,10 +33,28 @@ export function spotsOf({kind, cause, wait, region}) {
   });
 }
 
-/** A job that was stopped is shown from before its ranks entered their last calls.
+/** Around a call of a function in the middle of the run, in full detail if the page has that.
+ * @param {number | null} region */
+function typicalCall(region) {
+  const row = lanes[0]?.levels.find((one) => region !== null && one.region.includes(region));
+  if (!row) return null;
+  const all = [...row.region.keys()].filter((at) => row.region[at] === region)
+    .filter((_, number, {length}) => number % Math.ceil(length / MOST_TRIED) === 0);
+  const whole = all.filter((at) => data.timeline.windows.some(({from, heldTo}) =>
+    from <= row.start[at] && row.end[at] <= heldTo));
+  const calls = whole.length ? whole : all, middle = calls[calls.length >> 1];
+  const length = row.end[middle] - row.start[middle];
+  return {from: row.start[middle] - length, to: row.end[middle] + length};
+}
+
+/** Transfers are alike all through the run, and are seen only from near. A job that was stopped is
+ * shown from before its ranks entered their last calls.
  * @param {Finding} finding */
-export function rangeOf({ending, cause, wait, closeup: {from, to}}) {
-  if (!ending || cause || wait) return {from, to};
+export function rangeOf({kind, ending, region, waitsIn, cause, wait, closeup: {from, to}}) {
+  if (cause || wait) return {from, to};
+  if (kind === "transfer" && !data.part)
+    return typicalCall(region) || typicalCall(waitsIn) || {from, to};
+  if (!ending) return {from, to};
   const stuck = lanes.filter(({source}) => !source.thread)
     .reduce((first, {innermost: {start}}) => Math.min(first, start[start.length - 1] ?? first), to);
   return {from: Math.max(0, Math.min(from, stuck - (to - stuck) / 4)), to};

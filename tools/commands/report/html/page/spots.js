@@ -33,7 +33,7 @@ function strokeOnRim(context, path, color, colors) {
 
 /** @param {Box} box */
 function outline({left, right, top, bottom}) {
-  return new Path2D(`M${left} ${top}H${right}V${bottom}H${left}z`);
+  return new Path2D(`M${left - 1} ${top - 1}H${right + 1}V${bottom + 1}H${left - 1}z`);
 }
 
 /** From the end of the cause to the end of the wait, which it let go on.

@@ -107,8 +107,9 @@ export function openFinding(finding) {
   const region = finding.region ?? finding.waitsIn;
   view.cursor = null;
   markFinding(finding);
-  // A search dims all else, and would dim the wait.
-  seek(region === null || finding.ending || view.spots.length ? "" : data.regions[region].name);
+  // A search dims all else, and so would dim the MPI calls that these are about.
+  const isPlain = finding.ending || finding.kind === "transfer" || view.spots.length;
+  seek(region === null || isPlain ? "" : data.regions[region].name);
   filterRanks(lanes.some(({source}) => ranks.includes(source.rank)) ? listRanges(ranks) : "");
   const wanted = lanesToOpen(finding);
   lanes.forEach((lane) => lane.open = false);
