@@ -18,7 +18,7 @@ pytest_folders = mpi_layers.keys().length() > 0 ? ['integration/mpi'] : []
 pytest_folders += ['release', 'planted', 'integration/crash', 'tools/report', 'integration/sampling',
   'integration/flush', 'integration/interpose', 'integration/runtime', 'integration/hooks',
   'tools/html', 'integration/record', 'integration/symbols', 'tools/cc', 'integration/openmp',
-  'integration/selective', 'integration/control', 'integration/throttle', 'integration/random',
+  'integration/selective', 'integration/control', 'integration/hangs', 'integration/throttle', 'integration/random',
   'tools/check', 'tools/convert', 'tools/run', 'integration/metrics', 'tools/select', 'tools/lines', 'tools/read',
   'tools/studies']
 

@@ -46,6 +46,8 @@ flush_src += files(
   'parts/mpi/part.c',
   'parts/mpi/rendezvous.c',
   'parts/mpi/totals.c',
+  'parts/mpi/unreceived.c',
+  'parts/mpi/waiting.c',
   'parts/series.c',
   'parts/overhead.c',
   'parts/throttle.c', 'parts/stalls.c',

@@ -185,6 +185,12 @@ static inline uint32_t tf_mpi_tag_bucket(uint64_t comm_id, uint32_t tag, unsigne
     return (tag + (tag >> bits) + (tag >> 2 * bits) + (uint32_t)comm_id) & ((1U << bits) - 1);
 }
 
+/* What a message adds to the sum of its channel. */
+static inline uint32_t tf_mpi_envelope_hash(uint64_t comm_id, uint32_t tag)
+{
+    return (uint32_t)tf_scramble(comm_id + tag + 1);
+}
+
 static inline uint32_t tf_mpi_channel_key(enum tf_mpi_counter counter, uint32_t world_rank,
                                           uint32_t bucket, unsigned bits)
 {

@@ -132,6 +132,7 @@ enum tf_section {
     TF_SECTION_ENDING,
     TF_SECTION_ESTIMATES = 9,
     TF_SECTION_BASELINE,
+    TF_SECTION_WAITING,
     TF_SECTION_COST = 15,
 #define TF_SECTION(id, number) TF_SECTION_##id = (number),
 #include "registry.def"

@@ -75,11 +75,14 @@ def collective_rules(name: str, rule: Dict[str, str]) -> Rules:
     after = ("struct tf_mpi_collective c;\n"
              f"if (tf_mpi_collective(&c, result, TF_MPI_OP_{name.upper()}, comm, "
              f"{'root' if has_root else 0})) {{\n{indented(in_place + rule.get('bytes', ''))}}}\n")
+    waits = (f"collective TF_OPEN_COLLECTIVE, comm, TF_MPI_OP_{name.upper()}, "
+             f"{'root' if has_root else 0}")
     forms = [(name, "", "posted(&call, &c, NULL)"),
              ("I" + name.lower(), " request", "posted(&call, &c, request)"),
              (name + "_init", " _ request", "prepared(&call, &c, request)")]
     return {form: {"class": "COLLECTIVE", "role": rule["collective"],
                    "parameters": parameters + more,
+                   "waits": waits if form == name else "",
                    "after": f"{after}tf_mpi_collective_{last}"}
             for form, more, last in forms}
 
@@ -169,12 +172,26 @@ def stubs_of(function: Function, mpi: str) -> str:
 def description(function: Function) -> str:
     flags = [f"TF_MPI_{key.upper()}" for key in ("polls", "calls_back") if function.says(key)]
     flags += ["TF_MPI_HAS_CODE"] if function.has_code else []
+    flags += ["TF_MPI_MAY_WAIT"] if any(around_target(function)) else []
     return (f'    {{"PMPI_{function.name}", TF_CLASS_MPI_{function.rule["class"]}, '
             f'TF_ROLE_{function.rule["role"]}, {" | ".join(flags) or 0}}}, \\\n')
 
 
 def indented(code: str) -> str:
     return "".join(f"    {line}\n" for line in (code.strip() + ";").splitlines()) if code else ""
+
+
+def around_target(function: Function) -> List[str]:
+    """The code that notes what it waits for, and the code that takes that back."""
+    how, _, arguments = function.rule.get("waits", "").partition(" ")
+    if not how and function.rule["role"] == "FUNCTION":
+        return ["", ""]
+    if not how and function.rule["role"] == "POINT2POINT":
+        return ["", "tf_mpi_note_progress()"]
+    if how in ("", "other"):
+        return ["tf_mpi_open(call.region, TF_OPEN_OTHER)", "tf_mpi_close_call()"]
+    return [f"tf_mpi_open_{how}({', '.join(filter(None, ['call.region', arguments]))})",
+            "" if function.says("polls") else "tf_mpi_close_call()"]
 
 
 def wrapper_of(function: Function) -> str:
@@ -188,6 +205,7 @@ def wrapper_of(function: Function) -> str:
     arguments = ", ".join(f"a{i}" if one == "_" else f"(tf_word){one}"
                           for i, one in enumerate(names))
     target = f"((tf_word (*)({', '.join(['tf_word'] * count) or 'void'}))call.target)"
+    opening, closing = around_target(function)
     watch = cancel = ""
     for key, kind in ("sends", "SEND"), ("receives", "RECEIVE"):
         if key in rule:
@@ -204,7 +222,9 @@ def wrapper_of(function: Function) -> str:
             f"{int(function.says('polls'))})) {{\n"
             f"{cancel}        return {target}({words(count)});\n    }}\n"
             f"{indented(rule.get('before', ''))}"
+            f"{indented(opening)}"
             f"    int result = (int){target}({arguments});\n"
+            f"{indented(closing)}"
             f"{indented(after)}"
             "    tf_mpi_end(&call);\n"
             "    return (tf_word)result;\n}\n")

@@ -5,7 +5,8 @@
 #   job/       what the ranks do together in MPI_Init and MPI_Finalize
 #   wrappers/  the bodies of the exported functions, which generate.py makes from functions.ini
 mpi_layer_src = files('library/descriptions.c', 'library/imports.c', 'library/library.c',
-  'call/call.c', 'tables/channels.c', 'tables/comms.c', 'tables/contention.c', 'tables/datatypes.c',
+  'call/call.c', 'call/open.c',
+  'tables/channels.c', 'tables/comms.c', 'tables/contention.c', 'tables/datatypes.c',
   'tables/memory.c', 'tables/queues.c', 'tables/receives.c', 'tables/requests.c',
   'tables/suspects.c',
   'job/clocks.c', 'job/job.c', 'job/pending.c', 'job/transport.c',

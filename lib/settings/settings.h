@@ -43,6 +43,7 @@ struct tf_settings {
     char config[TF_PATH_SIZE];
     int reload_signal; /* 0: none */
     bool control;
+    uint64_t hang_timeout_ns; /* 0: none */
     enum tf_clock_choice clock;
     bool quiet;
 #define TF_SETTING(name, type, field, ...) TF_FIELD_##type field;

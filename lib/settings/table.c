@@ -91,6 +91,11 @@ const struct tf_setting tf_setting_table[] = {
     SETTING("CONTROL", SWITCH, control, "yes",
             "Let the owner of the process reach it with tracefit ctl.",
             .allowed = YES_OR_NO),
+    SETTING("HANG_TIMEOUT", TIME, hang_timeout_ns, "off",
+            "After this long without progress, take a snapshot and print the diagnosis. The job "
+            "goes on.",
+            .allowed = "off, or a time from 1s to 1000h, with its unit", .zero = "off",
+            .low = HOUR / 3600, .high = 1000 * HOUR),
     SETTING("QUIET", SWITCH, quiet, "no",
             "Leave out the closing summary.",
             .allowed = YES_OR_NO),

@@ -10,7 +10,7 @@
 #define TF_LEVEL_WORDS "off, count, annotate, burst, full or forceoff"
 
 enum {
-    TF_SETTING_N = 21      /* in table.c */
+    TF_SETTING_N = 22      /* in table.c */
 #define TF_SETTING(...) +1 // NOLINT(bugprone-macro-parentheses)
 #include "registry.def"
 };

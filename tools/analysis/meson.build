@@ -20,6 +20,8 @@ tool_src += files(
   'findings/noise.c',
   'findings/transfer.c',
   'findings/unexplained.c',
+  'findings/hang.c',
+  'findings/hang_listing.c',
   'findings/job_end.c',
   'findings/memory_growth.c',
   'findings/rank_series.c',
@@ -36,6 +38,8 @@ tool_src += files(
 )
 tool_src += files('waits/delays.c', 'waits/ledger.c', 'waits/lost_time.c', 'waits/mpi_time.c',
   'waits/periods.c', 'waits/wait_states.c', 'waits/waiting.c')
+tool_src += files('hangs/matching.c', 'hangs/near_miss.c', 'hangs/standing.c', 'hangs/standstill.c',
+  'hangs/wait_graph.c')
 tool_src += files('studies/regression.c', 'studies/runs.c', 'studies/scaling.c')
 tool_src += files('libraries.c', 'lines/hot_lines.c', 'lines/hot_loops.c', 'lines/late_names.c',
   'lines/module_file.c', 'lines/places.c')

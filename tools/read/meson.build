@@ -7,5 +7,6 @@ tool_src += files('profile/load.c', 'profile/profile.c', 'profile/stored.c', 'pr
 tool_src += files('profile/code.c', 'source/search.c', 'source/source.c')
 tool_src += files('profile/describe.c', 'profile/drawn.c', 'profile/locks.c')
 tool_src += files('profile/narrow.c', 'profile/part.c', 'profile/rated.c', 'profile/stacks.c')
+tool_src += files('profile/waiting.c')
 tool_src += files('summary/json.c', 'summary/summary.c')
 tool_deps += [otf2_dep, jansson_dep, m_dep]

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "monitor/control/protocol.h"
 #include "monitor/control/reload.h"
@@ -22,6 +23,7 @@
 
 #define LABEL_SIZE 48U
 #define MAX_LABELS 64U
+#define HANG_LABEL "TRACEFIT_HANG_TIMEOUT"
 
 /* The thread that takes actions. Others that reach a limit wait for it, for as long as it takes. */
 static const void *owner;
@@ -59,8 +61,11 @@ static void unlock_actions(void)
 static void report(const char *label, const char *what, int error, bool print)
 {
     char line[256];
-    TF_PRINT_INTO(line, "%s%s: %s%s%s", label[0] ? "the rule for " : "tracefit_snapshot", label,
-                  what, error ? ": " : "", error ? strerror(error) : "");
+    const char *kind = !label[0]                        ? "tracefit_snapshot"
+                       : strcmp(label, HANG_LABEL) == 0 ? ""
+                                                        : "the rule for ";
+    TF_PRINT_INTO(line, "%s%s: %s%s%s", kind, label, what, error ? ": " : "",
+                  error ? strerror(error) : "");
     if (print)
         tf_say_text(line);
     tf_warn_in_summary(line);
@@ -94,7 +99,8 @@ static bool start_tool(const char *label, const char *directory, uint64_t images
     TF_PRINT_INTO(timeout, "%lu", timeout_ns);
     const char *arguments[] = {"tracefit",           "ctl",   TF_FOLLOW_UP, "--", directory, count,
                                ask ? "ask" : "wait", timeout, NULL};
-    int error = tf_subprocess_start(arguments, rule ? rule->script : NULL);
+    int error = tf_subprocess_start(arguments, rule ? rule->script : NULL,
+                                    tf_stderr_is_for_messages() ? STDERR_FILENO : -1);
     if (error)
         report(label, "cannot start a process", error, true);
     tool_deadline = after(tf_monotonic_ns() + CONVERSION_NS, timeout_ns);
@@ -252,6 +258,37 @@ int tf_actions_snapshot(char directory[TF_PATH_SIZE])
         if (!start_tool("", directory, ranks ? ranks : 1, ranks > 1, NULL) || !wait_for_tool())
             error = EIO;
     }
+    unlock_actions();
+    return error;
+}
+
+static int start_diagnosis(const char *name, int messages)
+{
+    static char directory[TF_PATH_SIZE];
+    int error = tf_snapshot_claim();
+    if (!error)
+        error = tf_snapshot_path(name, directory)
+                    ? (int)-TF_SYSCALL(SYS_mkdirat, AT_FDCWD, directory, 0777)
+                    : ENAMETOOLONG;
+    if (!error)
+        error = tf_snapshot_save(name);
+    if (error)
+        return error;
+    char images[24];
+    TF_PRINT_INTO(images, "%u", MAX(tf_buffer.header->ranks, 1U));
+    const char *arguments[] = {"tracefit", "ctl", TF_TIMED_OUT, "--", directory, images, NULL};
+    wait_for_tool();
+    tool_deadline = tf_monotonic_ns() + CONVERSION_NS;
+    TF_PRINT_INTO(tool_label, "%s", HANG_LABEL);
+    return tf_subprocess_start(arguments, NULL, messages);
+}
+
+int tf_actions_diagnose(const char *name, int messages)
+{
+    const void *nobody = NULL;
+    if (!is_recording() || !TF_SWAP_IF(owner, nobody, &tf_self))
+        return EBUSY;
+    int error = tf_subprocess_runs() ? EBUSY : start_diagnosis(name, messages);
     unlock_actions();
     return error;
 }

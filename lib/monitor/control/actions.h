@@ -11,6 +11,11 @@ void tf_actions_take(void *due);
 /* Takes a snapshot of the whole job and waits until it can be read. Returns 0 or an errno. */
 int tf_actions_snapshot(char directory[TF_PATH_SIZE]);
 
+/* For the monitor thread: begins the snapshot `name` of all ranks, and leaves the rest to the tool,
+ * which prints to `messages`. Returns 0; EEXIST if another rank was first; EBUSY while other
+ * actions are under way; or another errno. */
+int tf_actions_diagnose(const char *name, int messages);
+
 bool tf_actions_are_paused(void);
 
 /* Waits for a script that still runs. */

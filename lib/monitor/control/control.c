@@ -8,6 +8,7 @@
 
 #include "base/descriptors.h"
 #include "monitor/control/actions.h"
+#include "monitor/control/hang_timeout.h"
 #include "monitor/control/protocol.h"
 #include "monitor/control/reload.h"
 #include "monitor/control/requests.h"
@@ -16,6 +17,7 @@
 #include "monitor/control/subprocess.h"
 #include "monitor/control/unpatch.h"
 #include "monitor/monitor.h"
+#include "monitor/progress/progress.h"
 #include "process/self.h"
 #include "record/claim.h"
 
@@ -131,6 +133,9 @@ bool tf_control_start(const struct tf_settings *settings)
     struct tf_thread_state *state = tf_claim(TF_FRAME_ADDRESS(), false);
     if (state)
         tf_release(state);
+    tf_progress_watch_start(settings->hang_timeout_ns);
+    if (settings->hang_timeout_ns)
+        tf_hang_timeout_start();
     if (settings->control)
         open_listener();
     pthread_atfork(NULL, NULL, close_listener);
@@ -140,10 +145,14 @@ bool tf_control_start(const struct tf_settings *settings)
 uint64_t tf_control_task(void)
 {
     tf_reload_if_requested();
-    if (tf_settings()->control) {
+    const struct tf_settings *settings = tf_settings();
+    tf_progress_look();
+    if (settings->control)
         serve();
+    if (settings->control || settings->hang_timeout_ns)
         tf_snapshot_poll_request();
-    }
+    if (settings->hang_timeout_ns)
+        tf_hang_timeout_check();
     uint64_t delay = tf_unpatch_step();
     return MIN(delay, PERIOD_NS) | TF_OR_AT_WAKEUP;
 }

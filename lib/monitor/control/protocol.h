@@ -26,6 +26,7 @@
 #define TF_REQUEST_SIZE 256
 #define TF_REQUEST_LINK ".tracefit-request"
 #define TF_SNAPSHOT_PREFIX "snapshot-"
+#define TF_HANG_PREFIX TF_SNAPSHOT_PREFIX "hang-"
 #define TF_SNAPSHOT_NAME_SIZE 96
 
 /* In a snapshot of several ranks: it is converted, and its script has ended. */
@@ -45,6 +46,10 @@
  * That waits for so many images, converts them, and runs the script. It exits with 0, or: */
 #define TF_FOLLOW_UP "--follow-up"
 enum { TF_FOLLOW_UP_FAILED = 1, TF_SCRIPT_FAILED = 3, TF_SCRIPT_TIMED_OUT = 4 };
+
+/* For TRACEFIT_HANG_TIMEOUT: `tracefit ctl --timed-out -- SNAPSHOT IMAGES` asks for the images,
+ * and prints the diagnosis. If there is none, it removes the snapshot. */
+#define TF_TIMED_OUT "--timed-out"
 
 /* Containers may share the sockets' names but not the numbers of their processes. */
 static inline socklen_t tf_control_address(uint64_t pid, struct sockaddr_un *address)

@@ -9,6 +9,7 @@
 #include "monitor/control/rule_set.h"
 #include "monitor/control/snapshot.h"
 #include "monitor/control/unpatch.h"
+#include "monitor/progress/progress.h"
 #include "output/directory.h"
 #include "output/save.h"
 #include "patch/patch.h"
@@ -84,6 +85,8 @@ static void describe_status(void)
     number_line("pcontrol", TF_LOAD(tf_process.pauses));
     number_line("paused", tf_actions_are_paused());
     number_line("full", tf_buffer_is_full());
+    number_line("quiet", tf_quiet_ns());
+    number_line("stuck", tf_stuck_ns());
     add_totals();
 }
 

@@ -287,9 +287,15 @@ static bool read_request(char name[TF_SNAPSHOT_NAME_SIZE])
     return is_name(name);
 }
 
+static char handled[TF_SNAPSHOT_NAME_SIZE];
+
+void tf_snapshot_last_request(char *name)
+{
+    memcpy(name, handled, sizeof handled);
+}
+
 static void handle_request(void)
 {
-    static char handled[TF_SNAPSHOT_NAME_SIZE];
     char name[TF_SNAPSHOT_NAME_SIZE];
     if (!read_request(name) || strcmp(name, handled) == 0)
         return;
@@ -324,7 +330,7 @@ static void mark_last_call(void)
 void tf_snapshot_close(void)
 {
     bool has_peers = tf_buffer.header->ranks > 1;
-    if (has_peers && tf_settings()->control)
+    if (has_peers && (tf_settings()->control || tf_settings()->hang_timeout_ns))
         handle_request();
     bool locked = tf_lock(&lock, &closed);
     closed = true;

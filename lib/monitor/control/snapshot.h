@@ -22,6 +22,9 @@ int tf_snapshot_save(const char *name);
  * protocol.h. */
 void tf_snapshot_poll_request(void);
 
+/* The name in the latest of those, or "". `name` has room for TF_SNAPSHOT_NAME_SIZE. */
+void tf_snapshot_last_request(char *name);
+
 /* Recording is about to end: carries out a request that is still open, and tells whoever gathers
  * the last snapshot not to wait for more. No snapshot begins from then on. */
 void tf_snapshot_close(void);

@@ -13,7 +13,6 @@
 #include "base/strbuf.h"
 #include "monitor/control/reload.h"
 #include "process/module.h"
-#include "process/warnings.h"
 #include "settings/settings.h"
 
 #define STACK_SIZE ((size_t)64 << 10)
@@ -28,7 +27,7 @@ static _Alignas(64) char stacks[2][STACK_SIZE];
 static char start_directory[TF_PATH_SIZE], tool_path[TF_PATH_SIZE];
 static const char *argv[MAX_ARGUMENTS + 1], *envp[MAX_VARIABLES + 1];
 static bool started; /* the tool has a copy of what argv points to, or never will */
-static int child;
+static int child, childs_messages;
 
 void tf_subprocess_prepare(void)
 {
@@ -100,10 +99,12 @@ NO_SANITIZE static void close_from(unsigned first)
 /* The program's input and output are its own: the tool gets standard error only. */
 NO_SANITIZE static void set_up_descriptors(void)
 {
+    if (childs_messages > STDERR_FILENO)
+        TF_SYSCALL(SYS_dup3, childs_messages, STDERR_FILENO, 0);
     close_from(STDERR_FILENO + 1);
     TF_SYSCALL(SYS_close, STDIN_FILENO);
     TF_SYSCALL(SYS_close, STDOUT_FILENO);
-    if (!tf_stderr_is_for_messages())
+    if (childs_messages < 0)
         TF_SYSCALL(SYS_close, STDERR_FILENO);
     long file;
     do
@@ -137,8 +138,9 @@ NO_SANITIZE static int run_intermediate(void *path)
     return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
 }
 
-int tf_subprocess_start(const char *const *arguments, char *const *more)
+int tf_subprocess_start(const char *const *arguments, char *const *more, int messages)
 {
+    childs_messages = messages;
     if (!build_argv(arguments, more))
         return E2BIG;
     build_envp();
@@ -151,6 +153,15 @@ int tf_subprocess_start(const char *const *arguments, char *const *more)
     tf_mask(SIG_SETMASK, mask);
     child = error ? 0 : made;
     return error;
+}
+
+bool tf_subprocess_runs(void)
+{
+    siginfo_t ended = {0};
+    return child &&
+           TF_SYSCALL(SYS_waitid, P_PID, child, &ended, __WCLONE | WEXITED | WNOHANG | WNOWAIT,
+                      0) == 0 &&
+           !ended.si_pid;
 }
 
 int tf_subprocess_wait(uint64_t deadline_ns)

@@ -18,8 +18,10 @@ enum { TF_SUBPROCESS_NOT_FOUND = 127, TF_SUBPROCESS_STUCK = -1 };
 void tf_subprocess_prepare(void);
 
 /* Starts the tool with the argv `arguments` and then `more`, which may be null; both end in a null.
- * Returns 0 or an errno. */
-int tf_subprocess_start(const char *const *arguments, char *const *more);
+ * It prints to the descriptor `messages`, or with -1 nowhere. Returns 0 or an errno. */
+int tf_subprocess_start(const char *const *arguments, char *const *more, int messages);
+
+bool tf_subprocess_runs(void);
 
 /* Waits for it until `deadline_ns` of the monotonic clock. Returns its exit status, 0 if none
  * runs, or TF_SUBPROCESS_STUCK. */

@@ -10,7 +10,7 @@
 #define TF_MPI_CALL_CALL_H
 
 #include "hooks/wrapper.h"
-#include "mpi/library/library.h"
+#include "mpi/call/open.h"
 #include "record/selective/polls.h"
 
 /* The innermost MPI call that this thread is in. */

@@ -32,8 +32,10 @@ static int finish(MPI_Comm self, int key, void *value, void *context)
     int saved = errno;
     tf_mpi_warn_of_bypasses();
     stop_following();
+    tf_mpi_open(tf_mpi_functions[TF_MPI_Finalize].region, TF_OPEN_FINALIZE);
     if (all_record)
         TF_MPI_RUN(Ibarrier, ours);
+    tf_mpi_close_call();
     if (all_record && !tf_mpi_is_broken()) {
         tf_mpi_count_pending();
         tf_mpi_clocks_measure(tf_image()->clock.offsets, 1);
@@ -60,6 +62,18 @@ static int copy_nothing(MPI_Comm comm, int key, void *context, void *value, void
     return MPI_SUCCESS;
 }
 
+static void show_tables(struct tf_waiting_table *table)
+{
+    table->handle_mask = UINT64_MAX >> (64 - 8 * sizeof(MPI_Comm));
+    table->any_source = MPI_ANY_SOURCE;
+    table->any_tag = MPI_ANY_TAG;
+    table->proc_null = MPI_PROC_NULL;
+    table->is_threaded = tf_mpi.threaded;
+    table->request_slots = tf_mpi_requests.mask + 1;
+    table->requests = tf_mpi_ref_of(tf_mpi_requests.chains);
+    tf_mpi_comms_show(table);
+}
+
 static void follow_messages(struct tf_header *header, unsigned channel_bits)
 {
     tf_mpi.image = (char *)header;
@@ -73,6 +87,8 @@ static void follow_messages(struct tf_header *header, unsigned channel_bits)
     int level = MPI_THREAD_SINGLE;
     PMPI(Query_thread)(&level);
     tf_mpi.threaded = level == MPI_THREAD_MULTIPLE;
+    if (tf_mpi_waiting_table())
+        show_tables(tf_mpi_waiting_table());
     pthread_atfork(NULL, NULL, stop_following);
     TF_RELEASE(header->sections[TF_SECTION_MPI], tf_mpi_ref_of(section));
 }

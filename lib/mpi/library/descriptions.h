@@ -28,8 +28,9 @@ struct tf_mpi_site {
 #define TF_MPI_UNLINKABLE(function, symbol)                                                        \
     __asm__(".symver " #function ", " symbol "@TRACEFIT_MPI")
 
-/* HAS_CODE: functions.ini gives it a wrapper. The others are the keys of those names there. */
-enum { TF_MPI_HAS_CODE = 1, TF_MPI_POLLS = 2, TF_MPI_CALLS_BACK = 4 };
+/* HAS_CODE: functions.ini gives it a wrapper. MAY_WAIT: it communicates or uses a file. The others
+ * are the keys of those names there. */
+enum { TF_MPI_HAS_CODE = 1, TF_MPI_POLLS = 2, TF_MPI_CALLS_BACK = 4, TF_MPI_MAY_WAIT = 8 };
 
 struct tf_mpi_description {
     const char *profiling_name; /* its own name starts at the second letter */

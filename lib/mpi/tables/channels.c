@@ -95,7 +95,7 @@ struct tf_mpi_route *tf_mpi_fill_route(struct tf_mpi_route *route, const struct 
                            tf_mpi_bucket_of_tag(comm, (uint32_t)tag), tf_mpi_channels.bits));
     route->totals = kind == TF_KIND_SEND ? find_or_add_peer(world_rank) : NULL;
     route->phase = tf_mpi_phase(comm, (uint32_t)tag);
-    route->hash = (uint32_t)tf_scramble(comm->id + (uint32_t)tag + 1);
+    route->hash = tf_mpi_envelope_hash(comm->id, (uint32_t)tag);
     route->world_rank = world_rank;
     return route;
 }

@@ -9,6 +9,14 @@
 
 _Static_assert(sizeof(struct tf_mpi_comm) <= TF_MPI_BLOCK_SIZE, "it takes one block");
 
+#define IS_AS_STORED(field)                                                                        \
+    (offsetof(struct tf_mpi_comm, field) == offsetof(struct tf_stored_comm, field))
+_Static_assert(IS_AS_STORED(chain) && IS_AS_STORED(handle) && IS_AS_STORED(id) &&
+                   IS_AS_STORED(serial) && IS_AS_STORED(group) && IS_AS_STORED(peers) &&
+                   IS_AS_STORED(children) && IS_AS_STORED(collectives) &&
+                   IS_AS_STORED(operations) && IS_AS_STORED(name),
+               "part of the format");
+
 /* The counters of a group for the communicators made of it: see tf_mpi_comm_from_group. */
 #define GROUP_COUNTERS 64U
 
@@ -257,6 +265,12 @@ bool tf_mpi_comms_start(void)
     struct tf_mpi_comm self = describe(MPI_COMM_SELF);
     self.name = store_name("MPI_COMM_SELF");
     return tf_mpi_world && add(&self);
+}
+
+void tf_mpi_comms_show(struct tf_waiting_table *table)
+{
+    table->comm_slots = chain_mask + 1;
+    table->comms = tf_mpi_ref_of(chains);
 }
 
 /* Definitions that last for good take about 1 % of the buffer at most. */

@@ -38,6 +38,9 @@ extern TF_HIDDEN struct tf_mpi_comm *tf_mpi_world;
 /* False if there is no room. */
 bool tf_mpi_comms_start(void);
 
+/* Says where the flush finds them. */
+void tf_mpi_comms_show(struct tf_waiting_table *table);
+
 /* These need the lock. A communicator that is not followed gives null, and a warning. */
 struct tf_mpi_comm *tf_mpi_find_other_comm(MPI_Comm handle);
 

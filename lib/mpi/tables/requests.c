@@ -2,6 +2,16 @@
 
 _Static_assert(sizeof(struct tf_mpi_request) <= TF_MPI_BLOCK_SIZE, "it takes one block");
 
+#define IS_AS_STORED(field)                                                                        \
+    (offsetof(struct tf_mpi_request, field) == offsetof(struct tf_stored_request, field))
+_Static_assert(IS_AS_STORED(handle) && IS_AS_STORED(comm) && IS_AS_STORED(bytes) &&
+                   IS_AS_STORED(number) && IS_AS_STORED(chain) && IS_AS_STORED(peer) &&
+                   IS_AS_STORED(tag) && IS_AS_STORED(flags) && IS_AS_STORED(kind) &&
+                   TF_STORED_NUMBERED == TF_MPI_NUMBERED &&
+                   TF_STORED_INACTIVE ==
+                       (TF_MPI_CANCELLING | TF_MPI_CANCELLED | TF_MPI_PERSISTENT | TF_MPI_PROBED),
+               "part of the format");
+
 struct tf_mpi_requests tf_mpi_requests;
 
 static MPI_Request find_shared_handle(void)

@@ -99,8 +99,6 @@ static inline struct tf_mpi_request *tf_mpi_request_at(tf_ref ref)
 /* Goes through the table, from null to null. */
 struct tf_mpi_request *tf_mpi_next_request(const struct tf_mpi_request *request);
 
-#define TF_MPI_HANDLE(handle) ((uint64_t)(uintptr_t)(handle))
-
 /* A copy of `draft` that holds its communicator. Without room: null, and counted as a loss. */
 struct tf_mpi_request *tf_mpi_new_request(const struct tf_mpi_request *draft);
 void tf_mpi_free_request(struct tf_mpi_request *request);

@@ -26,7 +26,12 @@ TF_INLINE tf_word call_as_region(enum tf_mpi_id id, struct tf_mpi_site site, tf_
 {
     struct tf_mpi_call call;
     bool traced = tf_mpi_begin(&call, id, site, false);
+    bool may_wait = traced && (tf_mpi_descriptions[id].flags & TF_MPI_MAY_WAIT);
+    if (may_wait)
+        tf_mpi_open(call.region, TF_OPEN_OTHER);
     tf_word result = invoke(target ? target : call.target, count, words);
+    if (may_wait)
+        tf_mpi_close_call();
     if (traced) {
         tf_mpi_return(&call);
         tf_mpi_end(&call);

@@ -130,6 +130,8 @@ void tf_mpi_waited(struct tf_mpi_call *call, struct tf_mpi_wait *wait, int resul
             struct tf_mpi_request *request =
                 tf_mpi_find_request(TF_MPI_HANDLE(wait->before[index]), 0, wait->serial);
             if (request) {
+                /* Only this ends a run of polls: a test of an inactive request succeeds too. */
+                tf_mpi_note_progress();
                 tf_mpi_remove_request(request);
                 complete(call, request, status, flags, &kind);
             }

@@ -41,6 +41,7 @@ TF_INLINE void tf_mpi_unrecorded(int result, enum tf_mpi_loss loss)
 TF_INLINE void tf_mpi_polled(struct tf_mpi_call *call, int result, const int *flag)
 {
     call->found_nothing = result == MPI_SUCCESS && !*flag;
+    tf_mpi_close_poll(!call->found_nothing);
     tf_mpi_return(call);
 }
 
@@ -50,6 +51,7 @@ TF_INLINE void tf_mpi_probe_returned(struct tf_mpi_call *call, int result, const
                                      const MPI_Message *message)
 {
     if (!flag || (result == MPI_SUCCESS && *flag)) {
+        tf_mpi_close_call();
         struct tf_mpi_envelope in = tf_mpi_received(result, status, comm, watch);
         tf_mpi_probed(call, &in, message);
     } else {

@@ -16,6 +16,7 @@
     X(threads) \
     X(waits) \
     X(memory_growth) \
+    X(hang) \
     X(crash) \
     X(gaps) \
     X(stalls)

@@ -36,6 +36,14 @@ static int try_connecting(pid_t pid)
     return -1;
 }
 
+bool tf_is_listening(pid_t pid)
+{
+    int file = try_connecting(pid);
+    if (file >= 0)
+        close(file);
+    return file >= 0;
+}
+
 /* Anyone can take a socket's name, so ask the kernel who is there. */
 static bool is_trusted(int file, pid_t pid)
 {

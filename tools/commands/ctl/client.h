@@ -16,6 +16,9 @@ struct tf_reply {
 /* False after saying why the process could not be reached, or what it refused. */
 bool tf_ask(pid_t pid, const char *request, struct tf_reply *reply);
 
+/* Whether the process has a control socket. It says nothing. */
+bool tf_is_listening(pid_t pid);
+
 void tf_reply_free(struct tf_reply *reply);
 
 /* A field of a line: "" or 0 if there is none. */

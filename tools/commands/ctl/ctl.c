@@ -8,17 +8,20 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "commands/ctl/diagnose.h"
 #include "commands/ctl/gather.h"
+#include "commands/ctl/launcher.h"
 #include "commands/ctl/script.h"
 #include "commands/ctl/show.h"
 #include "common/arguments.h"
 #include "common/command.h"
 #include "monitor/control/protocol.h"
+#include "settings/text.h"
 #include "settings/units.h"
 #include "settings/value.h"
 
 #define TIMEOUT_NS (TF_GATHER_TIMEOUT_S * UINT64_C(1000000000))
-#define VERBS "status, backtrace, snapshot, reload, resume or level"
+#define VERBS "status, backtrace, snapshot, diagnose, reload, resume or level"
 
 static int ask(pid_t pid, const char *request, void (*show)(pid_t, const struct tf_reply *))
 {
@@ -45,10 +48,12 @@ static bool make_next_directory(const char *output, char directory[PATH_MAX])
     return false;
 }
 
-static int snapshot(pid_t pid, bool own, uint64_t timeout_ns)
+static int snapshot(pid_t pid, bool own, uint64_t timeout_ns, bool diagnoses)
 {
+    if (!own)
+        pid = tf_find_rank(pid);
     char directory[PATH_MAX];
-    struct tf_gathering gathering = {directory, 1, timeout_ns, !own, false};
+    struct tf_gathering gathering = {directory, 1, timeout_ns, !own, diagnoses};
     struct tf_reply status = {0};
     bool made = tf_ask(pid, "claim", &status) &&
                 make_next_directory(tf_reply_text(&status, "output"), directory);
@@ -59,6 +64,8 @@ static int snapshot(pid_t pid, bool own, uint64_t timeout_ns)
     if (!made)
         return TF_EXIT_FAILURE;
 
+    if (diagnoses)
+        tf_await_standstill(pid);
     char request[TF_REQUEST_SIZE];
     snprintf(request, sizeof request, "snapshot %s", strrchr(directory, '/') + 1);
     if (ask(pid, request, NULL) != TF_EXIT_OK) {
@@ -67,6 +74,8 @@ static int snapshot(pid_t pid, bool own, uint64_t timeout_ns)
     }
     if (!tf_gather(&gathering))
         return TF_EXIT_FAILURE;
+    if (diagnoses)
+        return tf_print_diagnosis(directory);
     puts(directory);
     return TF_EXIT_OK;
 }
@@ -126,8 +135,23 @@ static int follow_up(int argc, char **argv)
     return status;
 }
 
+static int timed_out(int argc, char **argv)
+{
+    enum { DIRECTORY = 3, IMAGES, COUNT };
+    const char *slash = argc == COUNT ? strrchr(argv[DIRECTORY], '/') : NULL;
+    if (!slash || !tf_starts_with(slash + 1, TF_HANG_PREFIX))
+        return tf_usage(TF_TIMED_OUT " is for the library's own use");
+    unblock_signals();
+    uint64_t images = strtoull(argv[IMAGES], NULL, 10);
+    return tf_gather(&(struct tf_gathering){argv[DIRECTORY], images, TIMEOUT_NS, images > 1, true})
+               ? tf_print_timeout(argv[DIRECTORY])
+               : TF_FOLLOW_UP_FAILED;
+}
+
 static int run(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], TF_TIMED_OUT) == 0)
+        return timed_out(argc, argv);
     if (argc > 1 && strcmp(argv[1], TF_FOLLOW_UP) == 0)
         return follow_up(argc, argv);
     bool own = false;
@@ -144,33 +168,38 @@ static int run(int argc, char **argv)
         return tf_usage("'%s' is not a process id", argv[1]);
     pid_t pid = (pid_t)number;
     const char *verb = argv[2];
-    if (!tf_is_one_of(verb, "status backtrace snapshot reload resume level"))
+    if (!tf_is_one_of(verb, "status backtrace snapshot diagnose reload resume level"))
         return tf_usage("ctl cannot '%s'; allowed: " VERBS, verb);
-    if ((own || wait) && strcmp(verb, "snapshot") != 0)
-        return tf_usage("--own and --wait are for snapshot");
+    bool diagnoses = strcmp(verb, "diagnose") == 0;
+    if ((own || (wait && !diagnoses)) && strcmp(verb, "snapshot") != 0)
+        return tf_usage("--own and --wait are for snapshot, and --wait for diagnose too");
     if (strcmp(verb, "level") == 0)
         return count == 3 ? set_level(pid, argv[3])
                           : tf_usage("level takes one of " TF_LEVEL_WORDS);
     if (count > 2)
         return tf_usage("%s takes no argument", verb);
-    if (strcmp(verb, "snapshot") == 0)
-        return snapshot(pid, own, timeout_ns);
+    if (diagnoses || strcmp(verb, "snapshot") == 0)
+        return snapshot(pid, own, timeout_ns, diagnoses);
     return ask(pid, verb,
                strcmp(verb, "status") == 0      ? tf_show_status
                : strcmp(verb, "backtrace") == 0 ? tf_show_backtrace
                                                 : NULL);
 }
 
-TF_COMMAND(110, .name = "ctl", .arguments = "PID status|backtrace|snapshot|reload|resume|level L",
-           .summary = "Talk to a running process",
-           .help = "  status      the level, the buffer's use and the resolution so far\n"
-                   "  backtrace   the recorded calls that each thread is in\n"
-                   "  snapshot    write the trace so far, of all ranks, and print its directory\n"
-                   "    --own         of this rank only\n"
-                   "    --wait TIME   how long to wait for one more rank; 15s by default\n"
-                   "  reload      read the config file again, and end a rule's pause\n"
-                   "  resume      end a rule's pause\n"
-                   "  level L     set the base level: " TF_LEVEL_WORDS "\n"
-                   "\n"
-                   "Only the process's owner can use it, on the process's host.\n",
-           .run = run)
+TF_COMMAND(
+    110, .name = "ctl", .arguments = "PID status|backtrace|snapshot|diagnose|reload|resume|level L",
+    .summary = "Talk to a running process",
+    .help = "  status      the level, the buffer's use and the resolution so far\n"
+            "  backtrace   the recorded calls that each thread is in\n"
+            "  snapshot    write the trace so far, of all ranks, and print its directory\n"
+            "    --own         of this rank only\n"
+            "    --wait TIME   how long to wait for one more rank; 15s by default\n"
+            "  diagnose    say why the job makes no progress: who waits for whom. It takes a\n"
+            "              snapshot, and --wait as that does\n"
+            "  reload      read the config file again, and end a rule's pause\n"
+            "  resume      end a rule's pause\n"
+            "  level L     set the base level: " TF_LEVEL_WORDS "\n"
+            "\n"
+            "Only the process's owner can use it, on the process's host. For snapshot\n"
+            "and diagnose, PID may be that of the launcher.\n",
+    .run = run)

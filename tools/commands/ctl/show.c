@@ -50,6 +50,8 @@ void tf_show_status(pid_t pid, const struct tf_reply *reply)
     printf("\n" LABEL "%s, %s%s\n", "running", tf_time((double)tf_reply_number(reply, "time")).text,
            tf_plural(tf_reply_number(reply, "threads"), "thread").text,
            tf_reply_number(reply, "paused") ? ", paused by a rule" : "");
+    if (tf_reply_number(reply, "stuck") >= 1000000000)
+        printf(LABEL "for %s\n", "waiting", tf_time((double)tf_reply_number(reply, "stuck")).text);
     show_level(reply);
     printf(LABEL "%s seen, %s throttled\n", "calls", tf_count(tf_reply_number(reply, "calls")).text,
            tf_plural(tf_reply_number(reply, "throttled"), "function").text);

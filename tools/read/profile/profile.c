@@ -8,6 +8,7 @@
 #include "common/command.h"
 #include "common/text.h"
 #include "image/openmp.h"
+#include "read/profile/waiting.h"
 
 bool tf_is_finalize(const struct tf_profile_function *function)
 {
@@ -95,6 +96,7 @@ void tf_profile_free(struct tf_profile *profile)
     TF_EACH (rank, profile->ranks)
         tf_profile_rank_free(rank);
     tf_summary_free(profile->summary);
+    tf_job_waiting_free(profile->waiting);
     tf_names_free(&profile->hosts);
     tf_names_free(&profile->frame_texts);
     tf_map_free(&profile->frame_functions);

@@ -159,6 +159,8 @@ struct tf_profile {
     struct tf_profile_part part;
     struct tf_summary *summary; /* that of the whole run; null if only the timeline is there */
     tf_window_list windows;     /* those of the summary, or else of the archive's markers */
+    struct tf_job_waiting
+        *waiting; /* of all ranks, if some did not finish: see waiting.h; or null */
     struct tf_names hosts;
     TF_ARRAY(struct tf_profile_module) modules;
     /* By the index of their region. Those that are only known from a stack come last. */

@@ -12,6 +12,7 @@
 #include "read/profile/narrow.h"
 #include "read/profile/rated.h"
 #include "read/profile/stacks.h"
+#include "read/profile/waiting.h"
 #include "read/summary/json.h"
 
 static json_int_t field(const json_t *array, size_t index)
@@ -248,8 +249,11 @@ static const char *read_line(struct tf_profile *profile, const json_t *line, uin
     } else if (json_object_get(line, "regions")) {
         TF_EACH_ITEM (region, json_object_get(line, "regions"))
             read_function(profile, region);
-    } else if (json_object_get(line, "rank") && !read_rank(profile, line)) {
-        return "a rank, path or interval is out of place";
+    } else if (json_object_get(line, "rank")) {
+        if (!read_rank(profile, line))
+            return "a rank, path or interval is out of place";
+        tf_job_waiting_read(&profile->waiting, (uint32_t)profile->ranks.count - 1, *ranks,
+                            json_object_get(line, "waiting"));
     }
     return NULL;
 }

@@ -257,6 +257,11 @@ void tf_channels_compare(struct tf_channels *channels, struct tf_flush *flush)
             continue;
         note_divergence(channels, flush, counter, sender->rank,
                         judge(channels, &self, sender, key.bucket, counter));
+        struct tf_unbalanced difference = {sender->rank, key.bucket,
+                                           (int64_t)(counter->sent - counter->count),
+                                           counter->sent_sum - counter->sum, counter->count};
+        if (!self.finalized && (difference.count || difference.sum))
+            tf_bytes_add(&channels->unbalanced, &difference, sizeof difference);
         channels->awaits_sends |= !counter->diverged && counter->count > counter->sent;
     }
 }

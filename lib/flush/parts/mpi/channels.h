@@ -24,6 +24,14 @@ struct tf_divergence {
     uint64_t sent, received;
 };
 
+/* A channel to this rank whose two ends have counted different messages. */
+struct tf_unbalanced {
+    uint32_t sender, bucket;
+    int64_t count; /* the sender's minus the receiver's */
+    uint32_t sum;  /* likewise */
+    uint64_t received;
+};
+
 struct tf_channels {
     const struct tf_mpi_counts *counts; /* null if the image has none: nothing is judged */
     unsigned bits;
@@ -32,6 +40,7 @@ struct tf_channels {
     bool awaits_sends;        /* a channel that has not diverged has more receives than sends */
     unsigned concerns;        /* this rank's part in those that have: enum tf_mpi_concern */
     struct tf_divergence diverged; /* of those that it receives on */
+    struct tf_bytes unbalanced;    /* of struct tf_unbalanced; only if this rank was cut off */
 };
 
 static inline const struct tf_mpi_section *tf_mpi_section_of(struct tf_image *image)

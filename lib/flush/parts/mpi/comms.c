@@ -64,7 +64,7 @@ static bool runs_are_sound(const struct tf_mpi_group *group, uint32_t ranks)
     return group->run_count && group->runs[0].position == 0 && group->size <= ranks;
 }
 
-static const struct tf_mpi_group *read_group(struct tf_flush *flush, uint64_t ref)
+const struct tf_mpi_group *tf_read_group(struct tf_flush *flush, uint64_t ref)
 {
     const struct tf_mpi_group *group = TF_IMAGE_AT(&flush->image, ref, struct tf_mpi_group);
     if (group && tf_image_at(&flush->image, ref, tf_mpi_group_bytes(group->run_count), 1) &&
@@ -97,8 +97,9 @@ void tf_comms_add(struct tf_comms *comms, struct tf_flush *flush, const struct t
     if (!comm) {
         struct tf_comm read = {.id = field[TF_COMM_ID], .lineage = field[TF_COMM_LINEAGE]};
         read.parent = field[TF_COMM_PARENT] <= field[TF_COMM_SERIAL] ? field[TF_COMM_PARENT] : 0;
-        read.group = read_group(flush, field[TF_COMM_GROUP]);
-        read.peers = field[TF_COMM_REMOTE] ? read_group(flush, field[TF_COMM_REMOTE]) : read.group;
+        read.group = tf_read_group(flush, field[TF_COMM_GROUP]);
+        read.peers =
+            field[TF_COMM_REMOTE] ? tf_read_group(flush, field[TF_COMM_REMOTE]) : read.group;
         if (!read.group || !read.peers)
             return;
         read.rank = position_of(read.group, flush->tree.rank);

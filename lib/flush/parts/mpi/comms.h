@@ -29,6 +29,9 @@ struct tf_comms {
     uint32_t first_group, first_comm;
 };
 
+/* Null, and noted as damage, unless every member is a rank of the job. */
+const struct tf_mpi_group *tf_read_group(struct tf_flush *flush, uint64_t ref);
+
 void tf_comms_start(struct tf_comms *comms, struct tf_flush *flush);
 void tf_comms_add(struct tf_comms *comms, struct tf_flush *flush, const struct tf_record *record);
 

@@ -402,6 +402,7 @@ void tf_pairing_free(void *state)
     struct tf_mpi_pairing *pairing = state;
     tf_comms_free(&pairing->comms);
     tf_table_free(&pairing->channels.counters);
+    tf_bytes_free(&pairing->channels.unbalanced);
     tf_bytes_free(&pairing->sent);
     tf_bytes_free(&pairing->cross_thread);
     tf_bytes_free(&pairing->incomplete_bins);

@@ -2,6 +2,7 @@
 #include "flush/otf2/events.h"
 #include "flush/parts/mpi/fused.h"
 #include "flush/parts/mpi/totals.h"
+#include "flush/parts/mpi/waiting.h"
 
 enum step { POST_AND_COMPLETE, POST, COMPLETE };
 
@@ -165,6 +166,14 @@ static void define(struct tf_flush *flush, void *state, enum tf_definitions whic
     tf_comms_define(&((struct tf_mpi_pairing *)state)->comms, flush, which);
 }
 
+static void add_json(struct tf_flush *flush, void *state, struct tf_json *json,
+                     enum tf_json_place place, uint32_t index)
+{
+    tf_mpi_totals_write(flush, state, json, place, index);
+    if (place == TF_IN_PROFILE_RANK)
+        tf_waiting_write(flush, &((struct tf_mpi_pairing *)state)->channels, json);
+}
+
 const struct tf_flush_part tf_mpi_flush_part = {
     .state_size = sizeof(struct tf_mpi_pairing),
     .kinds = 1U << TF_KIND_SEND | 1U << TF_KIND_RECEIVE | 1U << TF_KIND_COLLECTIVE |
@@ -178,6 +187,6 @@ const struct tf_flush_part tf_mpi_flush_part = {
     .write = write_endpoint,
     .gather = tf_mpi_totals_gather,
     .define = define,
-    .add_json = tf_mpi_totals_write,
+    .add_json = add_json,
     .release = tf_pairing_free,
 };

@@ -1,0 +1,1 @@
+runtime_src += files('progress.c')

@@ -1,0 +1,47 @@
+"""TRACEFIT_HANG_TIMEOUT."""
+import dataclasses
+
+import stuck
+from controlled import PATIENCE, eventually
+from harness import Trace
+from reports import json_report
+
+TOLD = "TRACEFIT_HANG_TIMEOUT has run out"
+
+
+def test_each_hang_is_told_once_for_the_job_and_the_job_goes_on():
+    fault = dataclasses.replace(stuck.FAULTS["wrong_tag"], name="held_up")
+    with stuck.started([*stuck.command_of(fault, stuck.WAYS[0]), "healthy"], hang_timeout="1s",
+                       control="no") as job:
+        for times in 1, 2:
+            collective = f"(collective {10 * times - 1} on MPI_COMM_WORLD) for rank 1"
+            eventually(lambda: collective in job.messages())
+            (job.directory / f"go-{times}").touch()
+        (job.directory / "stop").touch()
+        assert job.child.wait(PATIENCE) == 0
+    told = [text for text in job.messages().split(TOLD) if "held_up at ranks.c:" in text]
+    assert len(told) == 2, job.messages()
+    assert all("2 ranks wait for rank 1" in text for text in told)
+    snapshot = told[1].split("tracefit report ")[1].split("\n")[0]
+    first = json_report(snapshot)["findings"][0]
+    assert (first["kind"], first["function"], first["ranks"]) == ("hang", "held_up", [1])
+    assert Trace(job.output).summary["complete"]
+
+
+def test_a_program_without_mpi_is_told_too():
+    words = stuck.command_of(stuck.FAULTS["no_input"], stuck.WAYS[4])
+    with stuck.started([*words, "planted"], hang_timeout="1s") as job:
+        eventually(lambda: "snapshot-hang-1" in job.messages())
+        assert job.child.poll() is None
+    assert TOLD in job.messages() and "blocked in read, called by read_input" in job.messages()
+
+
+def test_a_rank_with_nothing_to_do_is_no_hang():
+    fault = dataclasses.replace(stuck.FAULTS["wrong_tag"], name="idle_rank")
+    with stuck.started([*stuck.command_of(fault, stuck.WAYS[0]), "healthy"],
+                       hang_timeout="2s") as job:
+        snapshot = job.output / "snapshot-hang-1"
+        eventually(lambda: any(job.output.glob("snapshot-hang-*")))
+        eventually(lambda: not snapshot.exists())
+        assert TOLD not in job.messages()
+        assert "The job is making progress" in job.diagnose_until("rank 2 waits in MPI_Allreduce")
