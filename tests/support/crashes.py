@@ -63,7 +63,7 @@ DEATHS = [
     Death("all", ("All 3 ranks died of SIGSEGV",), "case_segv", "segv", mpi="openmpi",
           ranks=(0, 1, 2)),
     Death("killed", ("Rank 1 left no image", "out-of-memory", ENDED), None, None, mpi="openmpi",
-          listing=("ranks 0, 2: in MPI_Sendrecv",)),
+          listing=("ranks 0, 2: in MPI_Sendrecv", "a message to or from rank 1: ranks 0, 2")),
     Death("killed", ("got SIGKILL in case_killed", ENDED), marked=None, mpi="openmpi",
           persists=True, needs_rebuild=True),
     Death("limit", ("ended from outside", "all 3 ranks got SIGTERM from mpirun"), None, None,

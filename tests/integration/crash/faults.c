@@ -77,12 +77,15 @@ TRACED static void case_heap(void)
 /* It overwrites all of the heap, and then runs off its end. */
 TRACED static void case_overrun(void)
 {
-    unsigned long start = 0;
-    char line[512];
-    for (FILE *maps = fopen("/proc/self/maps", "r"); !start && fgets(line, sizeof line, maps);)
-        start = strstr(line, "[heap]") ? strtoul(line, NULL, 16) : 0;
-    for (volatile char *at = (char *)start; !zero; at++)
-        *at = 'x';
+    char line[512] = "";
+    FILE *maps = fopen("/proc/self/maps", "r");
+    if (!maps)
+        return;
+    while (!strstr(line, "[heap]") && fgets(line, sizeof line, maps))
+        continue;
+    fclose(maps);
+    for (nowhere = (char *)strtoul(line, NULL, 16); !zero; nowhere++)
+        *nowhere = 'x';
 }
 
 TRACED static void case_exit(void)

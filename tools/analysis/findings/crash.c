@@ -11,6 +11,7 @@
 #include "analysis/findings/fates.h"
 #include "analysis/findings/job_end.h"
 #include "analysis/findings/stack.h"
+#include "read/profile/waiting.h"
 
 #define MOST_FRAMES 12U
 /* Of the time up to a rank's death, what the timeline shows as its last moments. */
@@ -118,7 +119,7 @@ static char *describe_crash(const struct tf_profile *profile, const struct tf_fa
                      own ? tf_frame_phrase(own).text : "", tf_time(time).text);
 }
 
-/* The last moments of the first rank, and a wait of another for it. */
+/* The last moments of the first rank. */
 static void place_in_timeline(struct tf_finding *finding, const struct tf_profile *profile)
 {
     const struct tf_profile_rank *rank = &profile->ranks.at[finding->ranks.at[0]];
@@ -128,6 +129,36 @@ static void place_in_timeline(struct tf_finding *finding, const struct tf_profil
     finding->cause =
         (struct tf_spot){finding->ranks.at[0], finding->thread == TF_NONE ? 0 : finding->thread,
                          finding->from * (1 - LAST_SHARE), finding->from};
+}
+
+static bool waits_for(const struct tf_waiting_rank *waiting, uint32_t peer)
+{
+    TF_EACH (call, waiting->calls)
+        TF_EACH (operation, call->operations)
+            if (operation->kind <= TF_OPERATION_ISEND && operation->peer == peer)
+                return true;
+    return false;
+}
+
+/* Lists the ranks that were left with a message to or from the first, and shows one's wait. */
+static void add_partners(struct tf_finding *finding, const struct tf_profile *profile)
+{
+    uint32_t first = finding->ranks.at[0];
+    TF_ARRAY(uint32_t) partners = {0};
+    for (uint32_t rank = 0; profile->waiting && rank < profile->ranks.count; rank++) {
+        const struct tf_waiting_rank *waiting = tf_waiting_of(profile->waiting, rank);
+        if (tf_has_failed(&profile->ranks.at[rank].ending) || !waits_for(waiting, first))
+            continue;
+        *TF_APPEND(partners) = rank;
+        if (finding->wait.to <= 0 && !profile->ranks.at[rank].missing)
+            finding->wait =
+                (struct tf_spot){rank, 0, fmax(0, waiting->time - waiting->quiet), waiting->time};
+    }
+    if (partners.count)
+        *TF_APPEND(finding->listing) =
+            tf_format("Waiting for a message to or from rank %u: %s", first,
+                      tf_list_ranks(partners.at, partners.count).text);
+    free(partners.at);
 }
 
 static void add_crash(struct tf_findings *found, const struct tf_profile *profile, uint32_t first)
@@ -166,6 +197,7 @@ static void add_crash(struct tf_findings *found, const struct tf_profile *profil
         tf_list_stack(finding, tf_last_stack(rank), MOST_FRAMES);
     }
     tf_list_fates(finding, &groups, usual, "Where the others were:");
+    add_partners(finding, profile);
     free(own.ranks.at);
     tf_fates_free(&groups);
 }

@@ -99,7 +99,7 @@ struct tf_phrase tf_frame_phrase(const struct tf_profile_frame *frame)
     if (!strstr(frame->module, ".so") || tf_starts_with(frame->module, "libtracefit") ||
         tf_starts_with(name.text, "MPI_") || tf_starts_with(name.text, frame->module))
         return name;
-    return tf_phrase("%s in %s", name.text, tf_short_name(frame->module, FILE_WIDTH).text);
+    return tf_phrase("%s (%s)", name.text, tf_short_name(frame->module, FILE_WIDTH).text);
 }
 
 static bool is_same_place(const struct tf_profile_frame *a, const struct tf_profile_frame *b)

@@ -21,7 +21,7 @@ int tf_compare_stacks(const tf_frame_list *a, const tf_frame_list *b);
 
 /* Its name, cut to fit a line. */
 struct tf_phrase tf_frame_name(const struct tf_profile_frame *frame);
-/* "lookup at crash.c:10", "memcpy in libc.so.6" or "MPI_Recv" */
+/* "lookup at crash.c:10", "memcpy (libc.so.6)" or "MPI_Recv" */
 struct tf_phrase tf_frame_phrase(const struct tf_profile_frame *frame);
 
 /* Adds indented lines to the finding's `listing`, `most` at most: tf_called_frame, and then the
