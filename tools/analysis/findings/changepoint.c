@@ -9,6 +9,7 @@
 #define COARSE_BLOCKS 10
 #define WARM_UP 0.1
 #define EXPLAINED 0.7
+#define RAMP_MARGIN 0.03 /* by which a ramp must explain more than a step */
 /* Of the mean ratio. It is added to each, so that a function may be absent from a block. */
 #define FLOOR 0.05
 
@@ -111,7 +112,7 @@ static bool fit_rise(const struct tf_paced_series *series, struct tf_series_segm
     double high = ratio_in(series, intervals_of(&blocks, step.first, step.end));
     double middle = (sqrt(low * high) + (low + high) / 2) / 2;
     rise->edge = find_edge(series, &blocks, step.first, middle, 1);
-    rise->is_steady = ramp.explained > step.explained;
+    rise->is_steady = ramp.explained > step.explained + RAMP_MARGIN;
     if (rise->is_steady) {
         size_t eighth = MAX(count / 8, 1);
         rise->low = intervals_of(&blocks, 0, MAX(ramp.first, eighth));

@@ -7,6 +7,7 @@
 #include "analysis/machine.h"
 
 #define LEAST_LOSS 0.05
+#define LATE_SAMPLE_NS 40e6
 
 struct tf_profile_span tf_running_time(const struct tf_profile *profile,
                                        const struct tf_profile_rank *rank)
@@ -162,6 +163,19 @@ static void fit_samples(struct tf_rank_series *series)
     free(shares);
 }
 
+/* The first look at a thread that blocks may come late, and stands for all the time before it. */
+static void skip_late_start(struct tf_rank_series *series)
+{
+    struct tf_series_segment running = series->running;
+    double unsampled = 0, left = tf_sum_over(series->lengths, running) / 3;
+    for (size_t i = running.first; i + 1 < running.end && left > 0; i++) {
+        if (unsampled >= LATE_SAMPLE_NS)
+            series->running.first = i + 1;
+        unsampled = series->unsampled[i] > 0 ? unsampled + series->unsampled[i] : 0;
+        left -= series->lengths[i];
+    }
+}
+
 /* The rank's other threads are taken to fare as its main one. */
 static void leave_out_taken(struct tf_rank_series *series, size_t i)
 {
@@ -201,6 +215,7 @@ struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
     }
     if (!tf_is_instrumented(profile, rank))
         fit_samples(series);
+    skip_late_start(series);
     for (size_t i = 0; i < count; i++)
         leave_out_taken(series, i);
     tf_map_free(&builder.rows);

@@ -29,7 +29,7 @@ struct tf_rank_series {
     double *kept;  /* the share of useful time that the machine did not take: the rows have that */
     double *paths; /* how many call paths ran, or else how many functions */
     double *unsampled; /* useful time that no sample speaks for, where functions are sampled */
-    struct tf_series_segment running; /* after MPI_Init and before MPI_Finalize */
+    struct tf_series_segment running; /* between MPI_Init and MPI_Finalize, once samples come */
     TF_ARRAY(struct tf_function_series) functions;
     TF_ARRAY(struct tf_function_series) throttled; /* in the moments when they were patched */
 };
