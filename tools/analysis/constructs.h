@@ -17,7 +17,7 @@ enum tf_construct_kind {
 
 enum tf_construct_kind tf_construct_of(const struct tf_profile_function *function);
 
-/* "solve:120", or "" if its name has no place. */
-const char *tf_construct_site(const struct tf_profile_function *function);
+/* Whether its name has the word, before the place. */
+bool tf_construct_says(const struct tf_profile_function *function, const char *word);
 
 #endif

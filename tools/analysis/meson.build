@@ -33,7 +33,13 @@ tool_src += files(
   'findings/spikes.c',
   'findings/stack.c',
   'findings/stalls.c',
+  'findings/teams.c',
+  'findings/thread_cases.c',
+  'findings/thread_losses.c',
   'findings/threads.c',
+  'findings/uneven_threads.c',
+  'findings/serial.c',
+  'findings/contention.c',
   'findings/waits.c',
 )
 tool_src += files('waits/delays.c', 'waits/ledger.c', 'waits/lost_time.c', 'waits/mpi_time.c',

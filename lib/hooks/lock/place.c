@@ -10,6 +10,8 @@
 
 #define SAMPLE_PERIOD_NS 100000U
 #define SAMPLE_TRIES 10U
+/* So many functions get a region even when the tables have no room for samples. */
+#define FAVOURED_FUNCTIONS 64U
 
 static bool is_users(uintptr_t address)
 {
@@ -19,15 +21,25 @@ static bool is_users(uintptr_t address)
            !tf_starts_with(file, "linux-vdso");
 }
 
+static tf_ref region_of(uintptr_t function)
+{
+    static unsigned defined;
+    uint32_t before = TF_LOAD(tf_buffer.header->region_count);
+    const struct tf_region *region = tf_region_define(
+        NULL, &(struct tf_region_spec){.address = function,
+                                       .class_ = TF_CLASS_SAMPLE,
+                                       .role = TF_ROLE_FUNCTION,
+                                       .is_one_of_few = defined < FAVOURED_FUNCTIONS});
+    defined += region->id >= before;
+    return tf_ref_of(region);
+}
+
 struct tf_lock_place tf_place_of_frames(const struct tf_stack_frame *frames, unsigned count)
 {
     struct tf_lock_place place = {0};
-    for (unsigned i = 0, depth = 0; i < count && depth < TF_LOCK_DEPTH; i++) {
-        struct tf_region_spec spec = {
-            .address = frames[i].function, .class_ = TF_CLASS_SAMPLE, .role = TF_ROLE_FUNCTION};
-        if (!frames[i].is_outermost && is_users(spec.address))
-            place.functions[depth++] = tf_ref_of(tf_region_define(NULL, &spec));
-    }
+    for (unsigned i = 0, depth = 0; i < count && depth < TF_LOCK_DEPTH; i++)
+        if (!frames[i].is_outermost && is_users(frames[i].function))
+            place.functions[depth++] = region_of(frames[i].function);
     return place;
 }
 

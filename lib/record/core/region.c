@@ -78,8 +78,9 @@ static struct tf_region *create(struct tf_thread_state *state, const struct tf_r
         return NULL;
     tf_ref name = tf_table_text(spec->name, TF_NEED_REGION);
     /* Samples reach every function of every library, and must leave room for exact hooks. */
-    enum tf_need need =
-        spec->class_ == TF_CLASS_SAMPLE && !spec->name ? TF_NEED_SAMPLED_FUNCTION : TF_NEED_REGION;
+    enum tf_need need = spec->class_ == TF_CLASS_SAMPLE && !spec->name && !spec->is_one_of_few
+                            ? TF_NEED_SAMPLED_FUNCTION
+                            : TF_NEED_REGION;
     struct tf_region *region = name || !spec->name ? tf_entry_alloc(state, need) : NULL;
     if (!region)
         return NULL;
@@ -119,7 +120,8 @@ struct tf_region *tf_region_define(struct tf_thread_state *state, const struct t
 struct tf_region *tf_region_named(enum tf_class class_, const char *name)
 {
     const struct tf_class_info *info = &tf_classes[class_];
-    struct tf_region_spec spec = {name, NULL, 0, 0, class_, info->role, info->activity, 0};
+    struct tf_region_spec spec = {
+        .name = name, .class_ = class_, .role = info->role, .activity = info->activity};
     return tf_region_define(NULL, &spec);
 }
 
@@ -128,7 +130,7 @@ struct tf_region *tf_region_of_key(struct tf_thread_state *state, uint64_t key)
     if (!tf_key_is_function(key))
         return (struct tf_region *)key;
     struct tf_region_spec spec = {
-        NULL, NULL, 0, key, TF_CLASS_FUNCTION, TF_ROLE_FUNCTION, TF_ACTIVITY_USEFUL, 0};
+        .address = key, .class_ = TF_CLASS_FUNCTION, .role = TF_ROLE_FUNCTION};
     return tf_region_define(state, &spec);
 }
 

@@ -15,6 +15,7 @@ struct tf_region_spec {
     enum tf_role role;
     enum tf_activity activity;
     unsigned flags;
+    bool is_one_of_few; /* a sampled function that gets room as others do */
 };
 
 void tf_regions_init(void);

@@ -55,6 +55,7 @@ struct tf_finding {
     TF_ARRAY(uint32_t) ranks; /* where it was found, the worst first; none if it is about all */
     double from, to;          /* when, in ns */
     double cost;              /* about how much sooner the job would end without it, in ns */
+    bool is_within_ranks;     /* it is about how their threads work together */
     /* One case of it that the timeline has, and a wait that this caused. Either may be none. */
     struct tf_spot cause, wait;
     /* The finding owns these texts. Each is one line, and all but the first two may be null. */

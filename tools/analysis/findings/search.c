@@ -13,8 +13,8 @@
 #define DETECTORS(X) \
     X(spikes) \
     X(slowdown) \
-    X(threads) \
     X(waits) \
+    X(threads) \
     X(memory_growth) \
     X(hang) \
     X(crash) \
