@@ -5,8 +5,9 @@
 #include "planted.h"
 
 #define THREADS 4
-#define STEPS 16
 
+/* A loop that is unrolled would fill the tables of 256K with copies of its constructs. */
+static volatile int steps = 16;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static omp_lock_t lock;
@@ -57,7 +58,7 @@ static void on_threads(void *(*routine)(void *))
 /* Each thread writes its log under the one mutex, or just after it. */
 TRACED static void *log_steps(void *number)
 {
-    for (int step = 0; step < STEPS; step++) {
+    for (int step = 0; step < steps; step++) {
         advance(2000);
         pthread_mutex_lock(&mutex);
         if (planted)
@@ -89,13 +90,13 @@ TRACED static void look_up(void)
 TRACED static void *share_table(void *number)
 {
     static bool finished;
-    for (int step = 0; !number && step < STEPS; step++) {
+    for (int step = 0; !number && step < steps; step++) {
         if (!planted)
             rehash();
         pthread_rwlock_wrlock(&rwlock);
         if (planted)
             rehash();
-        finished = step == STEPS - 1;
+        finished = step == steps - 1;
         pthread_rwlock_unlock(&rwlock);
         fill();
         advance(3000);
@@ -114,7 +115,7 @@ static void rwlock_writer(void)
 
 TRACED static void critical_log(void)
 {
-    for (int step = 0; step < STEPS; step++) {
+    for (int step = 0; step < steps; step++) {
 #pragma omp parallel num_threads(THREADS)
         {
             advance(planted ? 5000 : 40000);
@@ -140,7 +141,7 @@ TRACED static void count_hit(void)
 TRACED static void openmp_lock(void)
 {
     omp_init_lock(&lock);
-    for (int step = 0; step < STEPS / 2; step++) {
+    for (int step = 0; step < steps / 2; step++) {
 #pragma omp parallel num_threads(THREADS)
         if (omp_get_thread_num() == 1) {
             if (planted)
@@ -165,7 +166,7 @@ static long share_of(int heavy)
 
 TRACED static void slow_thread(void)
 {
-    for (int step = 0; step < STEPS - 4; step++) {
+    for (int step = 0; step < steps - 4; step++) {
 #pragma omp parallel num_threads(THREADS)
         {
             refine(share_of(2));
@@ -179,7 +180,7 @@ TRACED static void slow_thread(void)
 /* Each thread has the same total, and the function that takes longest is not the cause. */
 TRACED static void moving_front(void)
 {
-    for (int step = 0; step < STEPS - 4; step++) {
+    for (int step = 0; step < steps - 4; step++) {
 #pragma omp parallel for num_threads(THREADS) schedule(static, 1)
         for (int i = 0; i < THREADS; i++) {
             refine(share_of(step % THREADS));
@@ -191,7 +192,7 @@ TRACED static void moving_front(void)
 
 TRACED static void serial_sort(void)
 {
-    for (int step = 0; step < STEPS; step++) {
+    for (int step = 0; step < steps; step++) {
         if (planted)
             sort_cells(64000);
 #pragma omp parallel num_threads(THREADS)
@@ -206,7 +207,7 @@ TRACED static void serial_sort(void)
 
 TRACED static void single_sort(void)
 {
-    for (int step = 0; step < STEPS; step++) {
+    for (int step = 0; step < steps; step++) {
 #pragma omp parallel num_threads(THREADS)
         {
             if (planted) {

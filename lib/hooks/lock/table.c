@@ -6,12 +6,14 @@
 #include "buffer/tables.h"
 
 #define FIRST_SLICE_NS 10000000U
+/* So many entries get room even in tables that many threads have nearly filled. */
+#define FAVOURED_ENTRIES 8U
 
 static struct tf_locks *table(void)
 {
     tf_ref *section = &tf_buffer.header->sections[TF_SECTION_LOCKS];
     struct tf_locks *locks = tf_at(*section);
-    if (!locks && (locks = tf_table_alloc(sizeof *locks, TF_NEED_HOOK))) {
+    if (!locks && (locks = tf_table_alloc(sizeof *locks, TF_NEED_REGION))) {
         locks->slice = tf_ns_to_ticks(FIRST_SLICE_NS);
         TF_RELEASE(*section, tf_ref_of(locks));
     }
@@ -60,8 +62,9 @@ static struct tf_contention *entry_like(struct tf_locks *locks, const struct tf_
         if (common > most)
             most = common, nearest = entry;
     }
+    enum tf_need need = count < FAVOURED_ENTRIES ? TF_NEED_REGION : TF_NEED_HOOK;
     struct tf_contention *entry =
-        count < TF_MAX_CONTENTIONS ? tf_table_alloc(sizeof *entry, TF_NEED_HOOK) : NULL;
+        count < TF_MAX_CONTENTIONS ? tf_table_alloc(sizeof *entry, need) : NULL;
     if (!entry) {
         tf_count_limit(TF_LIMIT_TABLES, 1);
         return nearest;
@@ -85,7 +88,7 @@ struct tf_contention *tf_contention_seen(const struct tf_contention *like)
 struct tf_lock_waiter *tf_lock_waiter_new(uint32_t thread)
 {
     struct tf_locks *locks = table();
-    struct tf_lock_waiter *waiter = locks ? tf_table_alloc(sizeof *waiter, TF_NEED_HOOK) : NULL;
+    struct tf_lock_waiter *waiter = locks ? tf_table_alloc(sizeof *waiter, TF_NEED_REGION) : NULL;
     if (!waiter) {
         tf_count_limit(TF_LIMIT_TABLES, 1);
         return NULL;

@@ -172,8 +172,7 @@ static bool waits_for(const struct watched *watch, struct tf_awaited_lock lock)
     return watch->state == WAITS && watch->lock.address == lock.address;
 }
 
-/* The thread that took it last. libgomp does not tell when it is given back, but then its word is
- * 0. */
+/* Its owner is the thread that took it last. */
 static struct tf_lock_state state_of_openmp_lock(uintptr_t address, uint64_t *since)
 {
     struct tf_lock_state state = {0};
@@ -185,12 +184,12 @@ static struct tf_lock_state state_of_openmp_lock(uintptr_t address, uint64_t *si
         if (TF_LOAD(taken->address) == address && TF_LOAD(taken->since) > *since) {
             *since = TF_LOAD(taken->since);
             state.owner = watch->tid;
-            state.is_awaited = !is_in_openmp_lock(watch->hooks);
+            uint32_t word = 1;
+            if (TF_LOAD(watch->hooks->locks.of_libgomp))
+                tf_peek(&word, address, sizeof word);
+            state.is_awaited = word && !(waits_for(watch, (struct tf_awaited_lock){.address = address}));
         }
     }
-    uint32_t word = 1;
-    tf_peek(&word, address, sizeof word);
-    state.is_awaited &= word != 0;
     return state;
 }
 

@@ -4,10 +4,13 @@
 
 #include "record/core/thread.h"
 
-static inline void tf_omp_lock_awaited(uintptr_t address)
+static inline void tf_omp_lock_awaited(uintptr_t address, bool of_libgomp)
 {
-    if (tf_self->owned)
-        TF_STORE(tf_self->locks.awaited, address);
+    struct tf_thread_state *state = tf_self;
+    if (!state->owned)
+        return;
+    TF_STORE(state->locks.awaited, address);
+    TF_STORE(state->locks.of_libgomp, of_libgomp);
 }
 
 static inline void tf_omp_lock_note(uintptr_t address, bool is_held)

@@ -234,7 +234,7 @@ static void on_mutex_acquire(ompt_mutex_t mutex, unsigned hint, unsigned impleme
     /* Older runtimes report a test as a wait, which has no end if it fails. */
     if (self->depth && self->open[self->depth - 1].kind == TF_OMP_LOCK_WAIT)
         tf_omp_leave(self, false);
-    tf_omp_lock_awaited(id);
+    tf_omp_lock_awaited(id, false);
     tf_omp_begin(self, wait_for(mutex), address);
 }
 

@@ -3,6 +3,7 @@
 #ifndef TF_RECORD_CORE_LOCKS_H
 #define TF_RECORD_CORE_LOCKS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define TF_LOCK_SLOT_BITS 2U
@@ -15,6 +16,7 @@ struct tf_taken_lock {
 struct tf_lock_notes {
     uintptr_t awaited;                                   /* by its latest wait */
     struct tf_taken_lock taken[1U << TF_LOCK_SLOT_BITS]; /* the latest for each slot */
+    bool of_libgomp; /* which does not tell when one is given back; but its word is 0 then */
 };
 
 static inline unsigned tf_lock_slot(uintptr_t address)

@@ -211,11 +211,20 @@ static double add_role(struct tf_excess *excess, struct tf_region_teams teams,
     return sum;
 }
 
+/* Returns 0, and adds nothing, if they were seldom seen. */
 static double add_openmp_holders(struct tf_excess *excess, struct tf_region_teams teams)
 {
-    double sum = 0;
+    double sum = 0, known = 0;
     TF_EACH (team, teams)
-        sum += add_holders(excess, &excess->profile->ranks.at[team->rank], true);
+        TF_EACH (entry, excess->profile->ranks.at[team->rank].contentions)
+            if (entry->kind == TF_LOCK_OPENMP) {
+                sum += entry->delay;
+                known += entry->holder[0] == TF_NONE ? 0 : entry->delay;
+            }
+    if (known < KNOWN_SHARE * sum)
+        return 0;
+    TF_EACH (team, teams)
+        add_holders(excess, &excess->profile->ranks.at[team->rank], true);
     return sum;
 }
 

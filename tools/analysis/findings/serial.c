@@ -42,9 +42,8 @@ static void add_findings(struct tf_thread_search *search, struct tf_excess *exce
         finding->detail =
             solo ? tf_format("It is in single or master, and the others wait in %s.",
                              tf_function_label(profile, finding->waits_in))
-                 : tf_format("The others are idle outside parallel regions, which costs %.0f %% of "
-                             "the run in all.",
-                             100 * gain / search->elapsed);
+                 : tf_format("The others are idle outside parallel regions, which costs %s in all.",
+                             tf_time(gain).text);
         finding->evidence = tf_copy_text("the threads' call trees. The gain is that of dividing it "
                                          "evenly among them.");
         finding->advice = tf_copy_text(

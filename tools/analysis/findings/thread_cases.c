@@ -109,8 +109,13 @@ void tf_find_thread_case(struct tf_finding *finding, uint32_t function, struct t
 {
     struct tf_spot all = {finding->ranks.at[0], TF_NONE, finding->from, finding->to};
     finding->cause = longest_call(archive, profile, function, all);
-    finding->wait = longest_call(archive, profile, finding->waits_in,
-                                 finding->cause.to > 0 ? finding->cause : all);
+    finding->wait = longest_call(archive, profile, finding->waits_in, finding->cause);
+    if (finding->waits_in == TF_NONE ||
+        2 * (finding->wait.to - finding->wait.from) > finding->cause.to - finding->cause.from)
+        return;
+    /* Hardly a thread waited for that one, as for the last to take a lock. */
+    finding->wait = longest_call(archive, profile, finding->waits_in, all);
+    finding->cause = longest_call(archive, profile, function, finding->wait);
 }
 
 static bool is_in_region(const struct rank_pass *pass, const struct tf_event *event)

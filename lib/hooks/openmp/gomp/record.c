@@ -188,7 +188,7 @@ uintptr_t tf_gomp_release(struct tf_omp_thread *self, struct tf_gomp_call *call)
 
 uintptr_t tf_gomp_lock(struct tf_omp_thread *self, struct tf_gomp_call *call)
 {
-    tf_omp_lock_awaited(call->arguments[0]);
+    tf_omp_lock_awaited(call->arguments[0], true);
     uintptr_t result = tf_gomp_invoke_in(self, call->kind, call);
     tf_omp_lock_note(call->arguments[0], true);
     return result;
