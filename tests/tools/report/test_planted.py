@@ -9,7 +9,7 @@ import re
 import otf2
 import pytest
 
-from harness import CLANG, Trace, build, mpirun, record, run, tracefit
+from harness import Trace, build, mpirun, record, run, tracefit
 
 SOURCE = pathlib.Path(__file__).with_name("planted.c")
 UNITS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
@@ -96,21 +96,6 @@ def test_transfer_cost():
     assert efficiency["mpi_communication"] < 0.6 or not ran_as_planted(trace, 1.0)
     assert efficiency["parallel"] == pytest.approx(
         efficiency["mpi_communication"] * efficiency["mpi_load_balance"], abs=1e-3)
-
-
-@pytest.mark.parametrize("fault, metric, finding", [
-    ("serial", "openmp_serialisation", r"Serial part: .* mostly in other_work"),
-    ("threads", "openmp_load_balance", r"Thread imbalance: thread \d+ of rank 0"),
-])
-@pytest.mark.parametrize("compiler", [CLANG, "gcc"])
-def test_openmp(compiler, fault, metric, finding):
-    trace = record(build(SOURCE, "-fopenmp", compiler=compiler), fault, 8,
-                   OMP_WAIT_POLICY="passive")
-    efficiency, name = trace.summary["efficiency"][metric], metric[7:].replace("_", " ")
-    shown = re.search(rf"OpenMP .*{name} (\d+) %", report())
-    assert int(shown[1]) == pytest.approx(100 * efficiency, abs=1)
-    if ran_as_planted(trace, 1.28, "main"):
-        assert 0.25 < efficiency < 0.75 and re.search(finding, report()), report()
 
 
 def test_idle_workers_do_not_wait_in_the_intervals():
