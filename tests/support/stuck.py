@@ -134,9 +134,16 @@ def text_of(finding):
     return "\n".join([finding["text"], finding["advice"], *finding["listing"]])
 
 
+def is_stuck_in(diagnosis):
+    """Whether the report of its snapshot says so."""
+    report = tracefit("report", diagnosis.split("tracefit report ")[1].strip()).stdout
+    return diagnosis.split(":")[0] + ":" in report
+
+
 def check_planted(fault, way):
     with started([*command_of(fault, way), "planted"], way[2]) as job:
-        job.diagnose_until(*fault.says, "Evidence: ")
+        # The report asks for a standstill that is a fair part of the run.
+        eventually(lambda: is_stuck_in(job.diagnose_until(*fault.says, "Evidence: ")))
         first = job.run_out_of_time()["findings"][0]
     assert (first["kind"], first["function"], tuple(first["ranks"])) == (
         fault.kind, fault.function, fault.ranks), first

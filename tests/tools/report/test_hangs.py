@@ -5,7 +5,6 @@ import random
 
 import pytest
 from archives import write_run
-from harness import tracefit
 from reports import json_report
 
 SECOND = 10**9
@@ -40,9 +39,9 @@ def unreceived(peer, tag=7, first=False, comm=0):
     return [{"peer": peer, "count": 1, "comm": comm, "tag": tag, "first": first}]
 
 
-def write(ranks, quiet=60, state="snapshot"):
+def write(ranks, quiet=60, state="snapshot", work=({"relax": (RUN, 1)},)):
     """Each rank is from the functions above, or None if it left no image."""
-    path = pathlib.Path(write_run([[{"relax": (RUN, 1)}]] * len(ranks), complete=False,
+    path = pathlib.Path(write_run([work] * len(ranks), complete=False,
                                   state=state)) / "profile.jsonl"
     lines = [json.loads(line) for line in path.read_text().splitlines()]
     for line, rank in zip(lines[2:], ranks):
@@ -86,8 +85,6 @@ def test_a_wrong_tag_among_512_ranks_is_told_in_a_few_lines():
         "rank 300 waits in MPI_Recv for a message from rank 301 (tag 7 on MPI_COMM_WORLD)",
         "ranks 0-299, 301-511 wait in MPI_Allreduce (collective 21 on MPI_COMM_WORLD) for rank 300",
         "not received: 1 message from rank 301 to rank 300 (tag 8 on MPI_COMM_WORLD)"]
-    assert "Arrows for 1 message that had been sent but not received" in tracefit(
-        "report", "trace").stdout
 
 
 def test_a_cycle_of_512_ranks_is_one_group():
@@ -161,6 +158,17 @@ def test_what_counts_as_stuck(name):
     ranks, says = CASES[name]
     found = diagnosis(ranks)
     assert says in found["text"] if says else found is None, found
+
+
+@pytest.mark.parametrize("last, hangs", [("relax", True), ("write_results", False)])
+def test_a_rank_that_moves_on_to_other_functions_is_in_no_endless_loop(last, hangs):
+    work = [{name: (RUN // 10, 1)} for name in ["relax"] * 8 + [last] * 2]
+    assert bool(diagnosis([collective(), computes()], work=work)) == hangs
+
+
+@pytest.mark.parametrize("blocked, hangs", [(15 * SECOND, True), (0, False)])
+def test_a_rank_that_runs_gets_more_time_than_one_that_is_blocked(blocked, hangs):
+    assert bool(diagnosis([collective(), computes(blocked_ns=blocked)], quiet=15)) == hangs
 
 
 def test_ranks_that_wait_for_one_that_crashed_are_no_hang():

@@ -7,7 +7,6 @@
 #include "analysis/findings/detector.h"
 #include "analysis/lines/module_file.h"
 #include "analysis/reductions.h"
-#include "read/profile/waiting.h"
 #include "settings/text.h"
 
 #define STRIPPED " is stripped, "
@@ -29,20 +28,6 @@ static void find_early_end(struct tf_findings *found, const struct tf_summary *s
         tf_add_gap(found,
                    tf_format("All of %s, which left no image.", tf_plural(missing, "rank").text),
                    "TRACEFIT_PERSIST=DIR keeps the buffer through SIGKILL.");
-}
-
-/* No buffer would have kept these. */
-static void find_unreceived(struct tf_findings *found, const struct tf_job_waiting *waiting)
-{
-    uint64_t count = 0;
-    TF_EACH (rank, waiting->ranks)
-        TF_EACH (sent, rank->unreceived)
-            count += sent->count > 0 ? (uint64_t)sent->count : 0;
-    if (count)
-        tf_add_gap(found,
-                   tf_format("Arrows for %s that had been sent but not received by its end.",
-                             tf_plural(count, "message").text),
-                   "");
 }
 
 /* As TRACEFIT_BUFFER_SIZE takes it, rounded up. */
@@ -176,8 +161,6 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
         return;
     }
     find_early_end(found, summary);
-    if (profile->waiting)
-        find_unreceived(found, profile->waiting);
     if (summary->overhead.lower_bound)
         tf_add_gap(
             found,

@@ -288,8 +288,9 @@ static void tell_culprits(struct tf_finding *finding, const struct tf_standstill
         count == 1 ? tf_rank_phrase(job->profile, first) : tf_rank_set_phrase(&culprits);
     free(culprits.at);
     finding->headline =
-        tf_format("The job hangs: %s %s for %s, which %s %s.", tf_plural(waiting, "rank").text,
-                  verb(waiting, "waits", "wait"), who.text,
+        tf_format("The job %s: %s %s for %s, which %s %s.",
+                  standing == TF_OUTSIDE && !rank->is_blocked ? "seems to hang" : "hangs",
+                  tf_plural(waiting, "rank").text, verb(waiting, "waits", "wait"), who.text,
                   standing == TF_SILENT ? verb(count, "has", "have") : verb(count, "is", "are"),
                   standing == TF_SILENT ? "left no image" : "not in MPI");
     for (uint32_t other = 0; other < job->count && !finding->wait.to; other++)
@@ -356,9 +357,9 @@ static void tell_blocked(struct tf_finding *finding, const struct tf_standstill 
                     : tf_format("The %s hangs: no thread has run for %s.",
                                 job->count > 1 ? "job" : "program", time.text);
     char *place = describe_place(rank);
-    finding->thread = rank->thread ? rank->thread->index : 0;
+    uint32_t thread = rank->thread ? tf_shown_thread(job->profile->ranks.at, rank->thread) : 0;
     finding->detail = job->count > 1 ? tf_format("Rank 0 is %s.", place)
-                                     : tf_format("Thread %u is %s.", finding->thread, place);
+                                     : tf_format("Thread %u is %s.", thread, place);
     free(place);
     finding->advice =
         tf_copy_text(advice_for(rank->thread ? tf_blocker_of(rank->thread) : TF_BY_NOTHING, true));
@@ -368,7 +369,7 @@ static void tell_blocked(struct tf_finding *finding, const struct tf_standstill 
 
 struct headcount {
     size_t standing[TF_SILENT + 1];
-    size_t blocked;
+    size_t blocked, at_work;
     double least_still; /* of those that told */
 };
 
@@ -379,6 +380,7 @@ static struct headcount take_census(const struct tf_standstill *job)
         const struct tf_still_rank *rank = &job->ranks[i];
         census.standing[rank->standing]++;
         census.blocked += rank->standing == TF_OUTSIDE && rank->is_blocked;
+        census.at_work += rank->is_at_work;
         if (rank->standing != TF_SILENT)
             census.least_still = fmin(census.least_still, rank->still);
     }
@@ -391,7 +393,8 @@ static bool tell_hang(struct tf_finding *finding, const struct tf_standstill *jo
 {
     size_t waiting = census->standing[TF_WAITING], outside = census->standing[TF_OUTSIDE];
     finding->kind = TF_FINDING_HANG;
-    if (census->least_still < job->patience || 2 * (outside - census->blocked) > job->count)
+    if (census->least_still < job->patience || census->at_work ||
+        2 * (outside - census->blocked) > job->count)
         return false;
     if (census->blocked == job->count)
         tell_blocked(finding, job);
@@ -425,9 +428,9 @@ static void tell_progress(struct tf_finding *finding, const struct tf_standstill
             tf_format("No rank has communicated for %s, but the job has got over %s before.",
                       tf_time(census->least_still).text, tf_time(job->longest_before).text);
     else
-        finding->headline = tf_format(
-            "The job is computing: no rank has communicated for %s, but most are running.",
-            tf_time(census->least_still).text);
+        finding->headline =
+            tf_format("The job is computing: no rank has communicated for %s, but %s at work.",
+                      tf_time(census->least_still).text, census->at_work ? "some are" : "most are");
     finding->detail = tf_copy_text("");
 }
 
@@ -475,7 +478,7 @@ bool tf_diagnose(const struct tf_profile *profile, bool asked, struct tf_finding
     else
         tell_progress(finding, &job, &census);
     if (job.count == 1 && job.ranks->standing != TF_WAITING)
-        tf_list_thread_groups(finding, profile->ranks.at);
+        tf_list_thread_groups(finding, profile->ranks.at, job.ranks->thread);
     else
         tf_list_rank_groups(finding, &job);
     if (is_stuck ? finding->from > (double)profile->part.to : !asked)

@@ -11,6 +11,7 @@
 #define MOST_GROUPS 5U
 #define MOST_FRAMES 6U
 #define MOST_STRAYS 2U
+#define LEAST_STILL_NS 0.3e9
 
 static int by_number(const void *left, const void *right)
 {
@@ -195,6 +196,12 @@ static bool wait_alike(const struct tf_standstill *job, const struct member *fir
     return true;
 }
 
+/* Its stack and its open calls may be of different moments then. */
+static bool is_going_on(const struct tf_still_rank *rank)
+{
+    return rank->standing == TF_MOVING && rank->still < LEAST_STILL_NS;
+}
+
 static char *describe_group(const struct tf_standstill *job, struct member *first)
 {
     const struct tf_still_rank *rank = &job->ranks[first->number];
@@ -203,6 +210,8 @@ static char *describe_group(const struct tf_standstill *job, struct member *firs
     bool one = first->group.count == 1;
     if (rank->standing == TF_SILENT)
         return tf_format("%s left no image", who.text);
+    if (is_going_on(rank))
+        return tf_format("%s %s making progress", who.text, one ? "is" : "are");
     if (!first->call[0])
         return tf_format("%s %s %s outside MPI", who.text, one ? "is" : "are",
                          rank->is_blocked ? "blocked" : "running");
@@ -249,11 +258,13 @@ void tf_list_rank_groups(struct tf_finding *finding, const struct tf_standstill 
         const struct tf_still_rank *rank = &job->ranks[number];
         const struct tf_waiting_rank *waiting = tf_waiting_of(job->waiting, number);
         const struct tf_need_of_call *need = tf_main_need(rank);
-        bool in_mpi = waiting->calls.count && rank->standing != TF_OUTSIDE;
+        bool in_mpi = waiting->calls.count && rank->standing != TF_OUTSIDE && !is_going_on(rank);
         *TF_APPEND(members) =
             (struct member){.number = number,
                             .stack = rank->thread ? &rank->thread->stack : &no_stack,
-                            .state = rank->standing == TF_SILENT ? 2U : !in_mpi && rank->is_blocked,
+                            .state = rank->standing == TF_SILENT ? 3U
+                                     : is_going_on(rank)         ? 2U
+                                                                 : !in_mpi && rank->is_blocked,
                             .call = in_mpi ? (need ? need->call : waiting->calls.at)->name : "",
                             .place = TF_NONE};
     }
@@ -268,16 +279,27 @@ void tf_list_rank_groups(struct tf_finding *finding, const struct tf_standstill 
     list_strays(finding, job);
 }
 
-void tf_list_thread_groups(struct tf_finding *finding, const struct tf_profile_rank *rank)
+uint32_t tf_shown_thread(const struct tf_profile_rank *rank, const struct tf_profile_thread *thread)
+{
+    if (thread->index < TF_FIRST_OTHER_THREAD)
+        return thread->index;
+    uint32_t number = 0;
+    for (const struct tf_profile_thread *other = rank->threads.at; other < thread; other++)
+        number = other->index < TF_FIRST_OTHER_THREAD ? other->index + 1
+                                                      : number + (other->stack.count > 0);
+    return number;
+}
+
+void tf_list_thread_groups(struct tf_finding *finding, const struct tf_profile_rank *rank,
+                           const struct tf_profile_thread *first)
 {
     member_list members = {0};
     TF_EACH (thread, rank->threads)
         if (thread->stack.count)
-            *TF_APPEND(members) =
-                (struct member){.number = thread->index,
-                                .stack = &thread->stack,
-                                .call = "",
-                                .place = thread->index == finding->thread ? 0 : TF_NONE};
+            *TF_APPEND(members) = (struct member){.number = tf_shown_thread(rank, thread),
+                                                  .stack = &thread->stack,
+                                                  .call = "",
+                                                  .place = thread == first ? 0 : TF_NONE};
     form_groups(&members);
     for (size_t i = 0; i < members.count && i < MOST_GROUPS; i++) {
         *TF_APPEND(finding->listing) =

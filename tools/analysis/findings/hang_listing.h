@@ -28,7 +28,12 @@ char *tf_describe_need(const struct tf_standstill *job, const struct tf_need_of_
 /* The groups of the finding's ranks come first. */
 void tf_list_rank_groups(struct tf_finding *finding, const struct tf_standstill *job);
 
+/* Threads that only samples know of are numbered on after the others. */
+uint32_t tf_shown_thread(const struct tf_profile_rank *rank,
+                         const struct tf_profile_thread *thread);
+
 /* For a job of one process. */
-void tf_list_thread_groups(struct tf_finding *finding, const struct tf_profile_rank *rank);
+void tf_list_thread_groups(struct tf_finding *finding, const struct tf_profile_rank *rank,
+                           const struct tf_profile_thread *first);
 
 #endif

@@ -15,6 +15,9 @@
 #define LEAST_NS 1e9
 #define MOST_NS 300e9
 #define TIMES_LONGEST 2
+/* A rank that runs may be in a serial phase, and gets so many of those shares. */
+#define SHARES_IF_RUNNING 2
+#define NEW_WORK 0.25
 
 static enum tf_blocker blocker_named(const char *name)
 {
@@ -102,12 +105,34 @@ static bool is_sure(const struct tf_standstill *job, uint32_t rank)
 }
 
 static double patience_after(const struct tf_standstill *job, double longest, double timeout,
-                             bool asked)
+                             double shares)
 {
-    double share = asked ? 0 : fmin(SHARE_OF_RUN * job->time, MOST_NS);
+    double share = shares * fmin(SHARE_OF_RUN * job->time, MOST_NS);
     double patience = fmax(fmax(LEAST_NS, share), TIMES_LONGEST * longest);
     /* One rank has waited for all of it, and the others have come to a halt one by one. */
     return timeout ? fmin(patience, timeout / 2) : patience;
+}
+
+/* An endless loop does the same all the time. So a rank is getting on if a fair part of the second
+ * half of its silence went to functions that had no time in the first. */
+static bool has_new_work(const struct tf_standstill *job, uint32_t rank)
+{
+    const struct tf_profile_rank *totals = &job->profile->ranks.at[rank];
+    double start = job->time - job->ranks[rank].still, middle = (start + job->time) / 2;
+    double all = 0, fresh = 0;
+    struct tf_map seen = {0};
+    TF_EACH (interval, totals->intervals)
+        TF_EACH (share, interval->shares) {
+            if (interval->all.end > start && interval->all.start < middle) {
+                tf_map_put(&seen, share->function, 0);
+            } else if (interval->all.start >= middle) {
+                all += share->exclusive;
+                fresh += tf_map_get(&seen, share->function) == TF_NONE ? share->exclusive : 0;
+            }
+        }
+    bool has_seen = seen.count;
+    tf_map_free(&seen);
+    return has_seen && fresh > NEW_WORK * all;
 }
 
 static void judge(struct tf_standstill *job, uint32_t rank, bool asked)
@@ -122,19 +147,22 @@ static void judge(struct tf_standstill *job, uint32_t rank, bool asked)
     double later = waiting->time - job->time;
     own->still = fmax(0, waiting->quiet - later);
     own->is_blocked = waiting->blocked - later >=
-                      patience_after(job, waiting->longest_blocked, waiting->timeout, asked);
+                      patience_after(job, waiting->longest_blocked, waiting->timeout, !asked);
     const struct tf_profile_thread *busy = busy_thread(totals, waiting);
     /* Another thread may yet send what this one waits for. */
     bool waits = waiting->calls.count &&
                  !(waiting->is_threaded && busy && tf_blocker_of(busy) != TF_BY_LOCK);
     const struct tf_need_of_call *need = tf_main_need(own);
-    own->thread = waits ? NULL : busy ?: totals->threads.at;
+    own->thread = !waits && busy ? busy : totals->threads.at;
     TF_EACH (thread, totals->threads)
         if (waits && thread->index == (need ? need->call : waiting->calls.at)->thread)
             own->thread = thread;
-    if (own->still >= (waits && is_sure(job, rank) ? SURE_NS : job->patience) ||
-        own->still >= job->patience)
+    if (own->still >= job->patience || (waits && own->still >= SURE_NS && is_sure(job, rank)))
         own->standing = waits ? TF_WAITING : TF_OUTSIDE;
+    own->is_at_work = own->standing == TF_OUTSIDE && !own->is_blocked &&
+                      (own->still < patience_after(job, job->longest_before, waiting->timeout,
+                                                   asked ? 0 : SHARES_IF_RUNNING) ||
+                       has_new_work(job, rank));
 }
 
 struct tf_standstill tf_find_standstill(const struct tf_profile *profile, bool asked)
@@ -152,7 +180,7 @@ struct tf_standstill tf_find_standstill(const struct tf_profile *profile, bool a
             job.longest_before = fmin(job.longest_before, rank->longest_quiet);
             timeout = fmax(timeout, rank->timeout);
         }
-    job.patience = patience_after(&job, job.longest_before, timeout, asked);
+    job.patience = patience_after(&job, job.longest_before, timeout, !asked);
     tf_match_open_operations(&job);
     for (uint32_t rank = 0; rank < job.count; rank++)
         judge(&job, rank, asked);

@@ -43,6 +43,7 @@ struct tf_still_rank {
     } standing;
     double still;                           /* for how long no MPI call has begun or ended */
     bool is_blocked;                        /* none of its threads runs */
+    bool is_at_work;                        /* outside MPI, and probably in no endless loop */
     const struct tf_profile_thread *thread; /* the one that matters, or null */
     TF_ARRAY(struct tf_need_of_call) needs;
     TF_ARRAY(struct tf_stray) strays; /* to it, by sender */

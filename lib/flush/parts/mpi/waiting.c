@@ -34,6 +34,12 @@ struct waiting_writer {
     bool is_partial;
 };
 
+/* Readers of JSON refuse more, and a damaged image may have any number. */
+static void put_count(struct tf_json *json, const char *key, uint64_t count)
+{
+    tf_json_uint(json, key, MIN(count, INT64_MAX));
+}
+
 static uint64_t offset_of(const struct waiting_writer *writer, uint64_t address)
 {
     return address ? address - writer->flush->image.header.base : 0;
@@ -135,7 +141,7 @@ static void write_collective(struct waiting_writer *writer, uint32_t comm, uint6
 {
     uint32_t root = tf_mpi_has_root((uint32_t)how.tag) ? peer_of(writer, comm, how.peer) : TF_NONE;
     begin_operation(writer, "collective", comm);
-    tf_json_uint(writer->json, "number", number);
+    put_count(writer->json, "number", number);
     tf_json_uint(writer->json, "operation", (uint32_t)how.tag);
     if (root != TF_NONE)
         tf_json_uint(writer->json, "peer", root);
@@ -184,7 +190,7 @@ static void write_operations(struct waiting_writer *writer, const struct tf_thre
         write_collective(writer, comm, stored->collectives + 1, call->receive);
     if (call->kind == TF_OPEN_CONSTRUCTOR && stored) {
         begin_operation(writer, "constructor", comm);
-        tf_json_uint(writer->json, "number", stored->children + 1);
+        put_count(writer->json, "number", stored->children + 1);
         tf_json_close(writer->json, '}');
     }
 }
@@ -298,9 +304,9 @@ static void write_comm(const struct waiting_writer *writer, const struct open_co
                    stored->serial || stored->name
                        ? tf_image_text(&writer->flush->image, stored->name)
                        : "MPI_COMM_WORLD");
-    tf_json_uint(json, "collectives", stored->collectives);
+    put_count(json, "collectives", stored->collectives);
     tf_json_uint(json, "checksum", stored->operations);
-    tf_json_uint(json, "children", stored->children);
+    put_count(json, "children", stored->children);
     if (comm->is_used)
         write_group(json, "members", comm->group);
     if (comm->is_used && comm->peers != comm->group)
@@ -362,16 +368,16 @@ static void write_times(const struct waiting_writer *writer, const struct tf_lis
         changes == table->changes && !table->lacks_calls ? looked - MIN(table->changed, looked) : 0;
     const struct tf_timebase *time = &flush->time;
     struct tf_json *json = writer->json;
-    tf_json_uint(json, "time_ns",
-                 tf_job_ns(flush, tf_clamp_ticks(time, looked)) +
-                     tf_duration_ns(time, looked - MIN(looked, time->end)));
+    put_count(json, "time_ns",
+              tf_job_ns(flush, tf_clamp_ticks(time, looked)) +
+                  tf_duration_ns(time, looked - MIN(looked, time->end)));
     tf_json_uint(json, "quiet_ns", tf_duration_ns(time, quiet));
     tf_json_uint(json, "longest_quiet_ns", tf_duration_ns(time, table->longest_quiet));
     tf_json_uint(json, "blocked_ns",
                  tf_duration_ns(time, MIN(quiet, looked - MIN(table->ran, looked))));
     tf_json_uint(json, "longest_blocked_ns", tf_duration_ns(time, table->longest_blocked));
     if (table->timeout_ns)
-        tf_json_uint(json, "timeout_ns", MIN(table->timeout_ns, INT64_MAX));
+        put_count(json, "timeout_ns", table->timeout_ns);
 }
 
 void tf_waiting_write(struct tf_flush *flush, const struct tf_channels *channels,
