@@ -104,13 +104,12 @@ static bool is_sure(const struct tf_standstill *job, uint32_t rank)
     return !tf_is_send(what) || own->needs.count == 1;
 }
 
-static double patience_after(const struct tf_standstill *job, double longest, double timeout,
-                             double shares)
+static double patience_after(const struct tf_standstill *job, double longest, double shares)
 {
     double share = shares * fmin(SHARE_OF_RUN * job->time, MOST_NS);
     double patience = fmax(fmax(LEAST_NS, share), TIMES_LONGEST * longest);
     /* One rank has waited for all of it, and the others have come to a halt one by one. */
-    return timeout ? fmin(patience, timeout / 2) : patience;
+    return job->timeout ? fmin(patience, job->timeout / 2) : patience;
 }
 
 /* An endless loop does the same all the time. So a rank is getting on if a fair part of the second
@@ -146,8 +145,8 @@ static void judge(struct tf_standstill *job, uint32_t rank, bool asked)
     }
     double later = waiting->time - job->time;
     own->still = fmax(0, waiting->quiet - later);
-    own->is_blocked = waiting->blocked - later >=
-                      patience_after(job, waiting->longest_blocked, waiting->timeout, !asked);
+    own->is_blocked =
+        waiting->blocked - later >= patience_after(job, waiting->longest_blocked, !asked);
     const struct tf_profile_thread *busy = busy_thread(totals, waiting);
     /* Another thread may yet send what this one waits for. */
     bool waits = waiting->calls.count &&
@@ -159,10 +158,10 @@ static void judge(struct tf_standstill *job, uint32_t rank, bool asked)
             own->thread = thread;
     if (own->still >= job->patience || (waits && own->still >= SURE_NS && is_sure(job, rank)))
         own->standing = waits ? TF_WAITING : TF_OUTSIDE;
-    own->is_at_work = own->standing == TF_OUTSIDE && !own->is_blocked &&
-                      (own->still < patience_after(job, job->longest_before, waiting->timeout,
-                                                   asked ? 0 : SHARES_IF_RUNNING) ||
-                       has_new_work(job, rank));
+    own->is_at_work =
+        own->standing == TF_OUTSIDE && !own->is_blocked &&
+        (own->still < patience_after(job, job->longest_before, asked ? 0 : SHARES_IF_RUNNING) ||
+         has_new_work(job, rank));
 }
 
 struct tf_standstill tf_find_standstill(const struct tf_profile *profile, bool asked)
@@ -173,14 +172,13 @@ struct tf_standstill tf_find_standstill(const struct tf_profile *profile, bool a
                                 .ranks = tf_allocate(profile->ranks.count, sizeof *job.ranks),
                                 .time = INFINITY,
                                 .longest_before = INFINITY};
-    double timeout = 0;
     TF_EACH (rank, job.waiting->ranks)
         if (rank->is_known) {
             job.time = fmin(job.time, rank->time);
             job.longest_before = fmin(job.longest_before, rank->longest_quiet);
-            timeout = fmax(timeout, rank->timeout);
+            job.timeout = fmax(job.timeout, rank->timeout);
         }
-    job.patience = patience_after(&job, job.longest_before, timeout, !asked);
+    job.patience = patience_after(&job, job.longest_before, !asked);
     tf_match_open_operations(&job);
     for (uint32_t rank = 0; rank < job.count; rank++)
         judge(&job, rank, asked);

@@ -58,6 +58,7 @@ struct tf_standstill {
     double time;
     /* For how long a rank has to stand still, unless it is sure to wait for what is not there. */
     double patience;
+    double timeout;        /* TRACEFIT_HANG_TIMEOUT, or 0 */
     double longest_before; /* that the whole job had stood still */
 };
 
