@@ -139,9 +139,11 @@ static uint64_t record_interval(uint64_t time)
         struct total *before = &regions[id].before, *now = &regions[id].now;
         now->exclusive -= MIN(regions[id].sampled, now->exclusive);
         regions[id].sampled = 0;
+        uint64_t own = growth(&before->exclusive, now->exclusive);
+        uint64_t calls = growth(&before->calls, now->calls);
+        /* One sample can take all the time of a light region for long. Its calls still count. */
         tf_rows_offer(rows.series, row,
-                      (struct tf_share){id, (float)growth(&before->exclusive, now->exclusive),
-                                        (float)growth(&before->calls, now->calls)});
+                      (struct tf_share){id, (float)MAX(own, MIN(calls, 1)), (float)calls});
         *now = (struct total){0};
     }
     tf_rows_publish(&rows, time);

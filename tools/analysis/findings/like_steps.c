@@ -57,7 +57,8 @@ static bool polls(const struct tf_profile_function *function)
 
 static bool is_parallel_call(const struct tf_profile_function *function)
 {
-    return (function->activity == TF_ACTIVITY_MPI || function->class_ == TF_CLASS_OPENMP) &&
+    return (function->class_ == TF_CLASS_MPI_P2P || function->class_ == TF_CLASS_MPI_COLLECTIVE ||
+            function->class_ == TF_CLASS_OPENMP) &&
            !polls(function);
 }
 

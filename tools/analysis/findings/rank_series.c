@@ -240,5 +240,5 @@ void tf_rank_series_free(struct tf_rank_series *series)
 bool tf_is_listed(const struct tf_rank_series *series, const struct tf_function_series *row,
                   size_t interval)
 {
-    return row->time[interval] > 0 || !is_full(series->rank, interval);
+    return row->time[interval] > 0 || row->calls[interval] > 0 || !is_full(series->rank, interval);
 }
