@@ -72,7 +72,8 @@ def command_of(fault, way):
     mpi, how, _ = way
     front = [] if how == "rebuilt" else [TRACEFIT, "run", "--"]
     if fault.source == "threads.c":
-        return [*front, build(STUCK / fault.source, "-pthread", "-fopenmp", traced=not front), fault.name]
+        program = build(STUCK / fault.source, "-pthread", "-fopenmp", traced=not front)
+        return [*front, program, fault.name]
     program = build(STUCK / fault.source, compiler=f"mpicc.{mpi}", traced=not front)
     return [*mpirun(3, mpi), *front, program, fault.name]
 

@@ -88,7 +88,9 @@ static bool only_polls(uint64_t time)
 
 void tf_progress_look(void)
 {
-    uint64_t time = tf_ticks(), gap = table && time > table->looked ? time - table->looked : 0;
+    if (!table)
+        return;
+    uint64_t time = tf_ticks(), gap = time > table->looked ? time - table->looked : 0;
     if (tf_ticks_to_ns(gap) < SHORTEST_GAP_NS)
         return;
     if (tf_ticks_to_ns(gap) > LONGEST_GAP_NS) {

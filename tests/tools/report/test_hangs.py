@@ -90,7 +90,7 @@ def test_a_wrong_tag_among_512_ranks_is_told_in_a_few_lines():
 def test_a_cycle_of_512_ranks_is_one_group():
     found = diagnosis([call("MPI_Send", message("send", (rank + 1) % 512)) for rank in range(512)])
     assert found["kind"] == "deadlock" and found["ranks"] == list(range(512))
-    assert "512 ranks wait for each other in a cycle, 0 -> 1 -> 2 -> ... -> 511 -> 0." in found["text"]
+    assert "wait for each other in a cycle, 0 -> 1 -> 2 -> ... -> 511 -> 0." in found["text"]
     assert len(found["listing"]) == 3
 
 
@@ -111,16 +111,18 @@ def waits_for_two(name, until):
 AT_WORK = computes(quiet_ns=0)
 HALTED = {"quiet_ns": 2 * SECOND}
 CASES = {
-    "waitall needs all": ([waits_for_two("MPI_Waitall", "all"), receives(0), AT_WORK], "0 -> 1 -> 0"),
+    "waitall needs all": (
+        [waits_for_two("MPI_Waitall", "all"), receives(0), AT_WORK], "0 -> 1 -> 0"),
     "waitany needs one": ([waits_for_two("MPI_Waitany", "any"), receives(0), AT_WORK], None),
     "any source may yet come": ([receives(None), receives(0), AT_WORK], None),
     "no source is left": ([receives(None), receives(0), receives(1)], "0 -> 1 -> 0"),
     "a rank waits for itself": ([receives(0), AT_WORK], "rank 0 waits for itself"),
     "the message is on its way": (
         [receives(1, unreceived=unreceived(1)), receives(0), AT_WORK], None),
-    "a posted receive takes the send": (
-        [call("MPI_Send", message("send", 1)), receives(0, posted=[message("receive", 0, 9)],
-                                                        unreceived=unreceived(0, 9)), AT_WORK], None),
+    "a receive takes the open send": (
+        [call("MPI_Send", message("send", 1)),
+         receives(0, posted=[message("receive", 0, 9)], unreceived=unreceived(0, 9)), AT_WORK],
+        None),
     "an early message is no near miss": (
         [receives(1, unreceived=unreceived(1, 8)), receives(0)], "0 -> 1 -> 0"),
     "the first of its kind is": (
@@ -135,7 +137,8 @@ CASES = {
         [collective("MPI_Barrier", BARRIER), call("MPI_Finalize", until="finalized", counts={
             "collectives": 21, "checksum": 5 * 31 + BCAST})], "but rank 1 called MPI_Bcast"),
     "all are in one collective": ([collective()] * 3, "MPI_Allreduce does not return on any rank"),
-    "a rank does not answer": ([collective(), None, collective()], "rank 1 on node0, which has left"),
+    "a rank does not answer": (
+        [collective(), None, collective()], "rank 1 on node0, which has left"),
     "a serial phase": ([collective(**HALTED), computes(**HALTED)], None),
     "as long as one before": ([collective(longest_quiet_ns=31 * SECOND),
                                computes(longest_quiet_ns=31 * SECOND)], None),

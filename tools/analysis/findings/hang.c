@@ -293,7 +293,7 @@ static void tell_culprits(struct tf_finding *finding, const struct tf_standstill
                   tf_plural(waiting, "rank").text, verb(waiting, "waits", "wait"), who.text,
                   standing == TF_SILENT ? verb(count, "has", "have") : verb(count, "is", "are"),
                   standing == TF_SILENT ? "left no image" : "not in MPI");
-    for (uint32_t other = 0; other < job->count && !finding->wait.to; other++)
+    for (uint32_t other = 0; other < job->count && finding->wait.to <= 0; other++)
         if (job->ranks[other].standing == TF_WAITING)
             finding->wait = spot_of(job, other);
     if (standing == TF_SILENT) {

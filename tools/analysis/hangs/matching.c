@@ -137,7 +137,7 @@ static bool blocks(const struct tf_standstill *job, uint32_t rank,
 static bool differs(const struct tf_need_of_call *a, const struct tf_need_of_call *b)
 {
     const struct tf_operation *x = a->operation, *y = b->operation;
-    if (!x)
+    if (!x || !y)
         return false;
     /* On an intercommunicator, the root's own side does not name it. */
     return x->kind == TF_OPERATION_CONSTRUCTOR

@@ -109,7 +109,7 @@ static double patience_after(const struct tf_standstill *job, double longest, do
     double share = shares * fmin(SHARE_OF_RUN * job->time, MOST_NS);
     double patience = fmax(fmax(LEAST_NS, share), TIMES_LONGEST * longest);
     /* One rank has waited for all of it, and the others have come to a halt one by one. */
-    return job->timeout ? fmin(patience, job->timeout / 2) : patience;
+    return job->timeout > 0 ? fmin(patience, job->timeout / 2) : patience;
 }
 
 /* An endless loop does the same all the time. So a rank is getting on if a fair part of the second

@@ -58,8 +58,8 @@ static uint32_t add_call(struct wait_graph *graph, const struct tf_still_rank *r
 static void build(struct wait_graph *graph)
 {
     const struct tf_standstill *job = graph->job;
-    while (graph->nodes.count < comm_node(job, (uint32_t)job->waiting->comms.count))
-        (void)TF_APPEND(graph->nodes);
+    graph->nodes.count = graph->nodes.room = comm_node(job, (uint32_t)job->waiting->comms.count);
+    graph->nodes.at = tf_allocate(graph->nodes.room, sizeof *graph->nodes.at);
     for (uint32_t i = 0; i < job->meetings.count; i++) {
         const struct tf_meeting *meeting = &job->meetings.at[i];
         graph->nodes.at[job->count + i].lacks =
@@ -89,9 +89,12 @@ static void release(struct wait_graph *graph)
             *TF_APPEND(free_nodes) = i;
     for (size_t i = 0; i < free_nodes.count; i++) {
         const struct graph_node *node = &graph->nodes.at[free_nodes.at[i]];
-        TF_EACH (waiter, node->waiters)
-            if (graph->nodes.at[*waiter].lacks && !--graph->nodes.at[*waiter].lacks)
+        TF_EACH (waiter, node->waiters) {
+            uint32_t *lacks = &graph->nodes.at[*waiter].lacks;
+            if (*lacks == 1)
                 *TF_APPEND(free_nodes) = *waiter;
+            *lacks -= *lacks > 0;
+        }
     }
     free(free_nodes.at);
 }
@@ -138,8 +141,8 @@ static void find_cycle(const struct wait_graph *graph, struct tf_deadlock *deadl
     }
     size_t first = rank == TF_NONE ? deadlock->cycle.count : place[rank] - 1;
     deadlock->cycle.count -= first;
-    memmove(deadlock->cycle.at, deadlock->cycle.at + first,
-            deadlock->cycle.count * sizeof *deadlock->cycle.at);
+    for (size_t i = 0; deadlock->cycle.at && i < deadlock->cycle.count; i++)
+        deadlock->cycle.at[i] = deadlock->cycle.at[first + i];
     free(place);
 }
 
