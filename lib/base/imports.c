@@ -45,9 +45,9 @@ static void rebind(const struct dl_phdr_info *info, struct rebinding *how)
     dlerror();
 }
 
-static void *in_own_scope(const char *name, const char *version, const struct rebinding *how)
+/* It stays as the process has it: a block must go back to the allocator that gave it. */
+static bool is_allocator(const char *name)
 {
-    /* These stay as the process has them. The last is for libunwind: see signal_masks.c. */
     static const char *const shared[] = {"malloc",
                                          "calloc",
                                          "realloc",
@@ -58,13 +58,18 @@ static void *in_own_scope(const char *name, const char *version, const struct re
                                          "posix_memalign",
                                          "valloc",
                                          "malloc_trim",
-                                         "malloc_usable_size",
-                                         "sigprocmask"};
-    if (name[0] == '_')
-        return NULL;
+                                         "malloc_usable_size"};
     for (size_t i = 0; i < sizeof shared / sizeof *shared; i++)
         if (name[0] == shared[i][0] && strcmp(name, shared[i]) == 0)
-            return NULL;
+            return true;
+    return false;
+}
+
+static void *in_own_scope(const char *name, const char *version, const struct rebinding *how)
+{
+    /* The last is for libunwind: see signal_masks.c. */
+    if (name[0] == '_' || is_allocator(name) || strcmp(name, "sigprocmask") == 0)
+        return NULL;
     return version ? dlvsym(how->handle, name, version) : dlsym(how->handle, name);
 }
 
@@ -130,7 +135,7 @@ bool tf_is_in_libc(const void *address)
 
 static void *our_interposer(const char *name, const char *version, const struct rebinding *own)
 {
-    if (!version || strncmp(version, "GLIBC_", 6) != 0)
+    if (!version || strncmp(version, "GLIBC_", 6) != 0 || is_allocator(name))
         return NULL;
     void *ours = dlsym(own->handle, name);
     if (!tf_object_holds(&own->self, (uintptr_t)ours))

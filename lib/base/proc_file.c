@@ -6,6 +6,13 @@
 #include "base/strbuf.h"
 #include "base/system.h"
 
+static struct tf_proc_reads reads;
+
+struct tf_proc_reads tf_proc_reads(void)
+{
+    return (struct tf_proc_reads){TF_LOAD(reads.calls), TF_LOAD(reads.bytes)};
+}
+
 void tf_proc_file_open(struct tf_descriptor *source, const char *path)
 {
     tf_descriptor_hold(source, tf_open_file(path, O_RDONLY));
@@ -14,8 +21,10 @@ void tf_proc_file_open(struct tf_descriptor *source, const char *path)
 static size_t read_text(long file, char *text, size_t size)
 {
     long length = TF_SYSCALL(SYS_pread64, file, text, size - 1, 0);
+    TF_FETCH_ADD(reads.calls, 1);
     if (length <= 0)
         return 0;
+    TF_FETCH_ADD(reads.bytes, (uint64_t)length);
     text[length] = '\0';
     return (size_t)length;
 }

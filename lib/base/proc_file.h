@@ -18,6 +18,13 @@ size_t tf_proc_read(const char *path, char *text, size_t size);
 /* Reads /proc/self/task/TID/NAME. */
 size_t tf_proc_read_thread(uint32_t tid, const char *name, char *text, size_t size);
 
+/* What all of these have read so far, which the kernel counts as I/O of the process. */
+struct tf_proc_reads {
+    uint64_t calls, bytes;
+};
+
+struct tf_proc_reads tf_proc_reads(void);
+
 /* 0 if `label` is not in `text`. */
 uint64_t tf_number_after(const char *text, const char *label, int base);
 

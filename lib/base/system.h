@@ -38,7 +38,7 @@ static inline uint64_t tf_thread_cpu_ns(void)
 }
 
 /* As the kernel numbers the clocks of threads. */
-enum tf_cpu_clock { TF_USER_TIME = 5, TF_ALL_TIME = 6 };
+enum tf_cpu_clock { TF_USER_AND_SYSTEM_TIME = 4, TF_USER_TIME = 5, TF_ALL_TIME = 6 };
 
 static inline int tf_clock_of_thread(int tid, enum tf_cpu_clock which)
 {

@@ -33,6 +33,7 @@ STORED_FUNCTIONS = {
     "*:join": "pthread_join of the same",
     "monitor.c:tasks.run": "the periodic tasks, which the runtime hands down at start-up",
     "*:unw.*": "libunwind, which is opened with dlopen",
+    "*:allocator.*": "the allocator's definitions of what we override",
     "unwinder.*": "libgcc's definitions of what we override",
     "tf_mpi_function.*": "MPI's definitions of what the layer overrides",
     "tf_mpi_procedure.next": "the same for Fortran",

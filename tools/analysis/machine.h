@@ -17,6 +17,9 @@ struct tf_taken_time tf_taken_in(const struct tf_profile_rank *rank,
 struct tf_taken_time tf_taken_between(const struct tf_profile_rank *rank, double from, double to);
 struct tf_taken_time tf_taken_from(const struct tf_profile_rank *rank);
 
+/* Of the time in which the host's CPUs had work, that which the hypervisor took. */
+double tf_stolen_share(const struct tf_profile_machine *machine);
+
 /* A thread's time in files, in the part that the profile holds. */
 struct tf_file_time {
     double useful; /* a part of its useful time: in POSIX and stdio calls. An estimate. */
@@ -26,6 +29,10 @@ struct tf_file_time {
 struct tf_file_time tf_file_time_of(const struct tf_profile *profile,
                                     const struct tf_profile_rank *rank,
                                     const struct tf_profile_thread *thread);
+
+/* That of one of a rank's sites of files, likewise. */
+double tf_site_time(const struct tf_profile *profile, const struct tf_profile_rank *rank,
+                    const struct tf_profile_site *site);
 
 bool tf_is_mpi_file_call(const struct tf_profile_function *function);
 

@@ -1,10 +1,7 @@
 #include "analysis/overview.h"
 
-#include <math.h>
-
 #include "analysis/windows.h"
 
-#define NOTABLE_RUN_QUEUE_SHARE 0.1
 /* Less is what rounding leaves. */
 #define LEAST_RATED_SHARE 1e-6
 
@@ -57,10 +54,8 @@ struct tf_overview tf_overview_of(const struct tf_profile *profile)
                                    .efficiency = tf_run_efficiency(profile)};
     if (profile->summary && !tf_is_part(profile))
         overview.cost = describe_cost(profile->summary->overhead);
-    double waited = 0;
     TF_EACH (rank, profile->ranks) {
         overview.parallelism.threads |= rank->workers > 0;
-        waited += tf_run_queue_share(rank) / fmax(1, (double)overview.ranks);
         TF_EACH (thread, rank->threads) {
             overview.threads += thread->kind == TF_THREAD_PROGRAM && !rank->missing;
             overview.samples += thread->samples;
@@ -82,9 +77,6 @@ struct tf_overview tf_overview_of(const struct tf_profile *profile)
     overview.samples *= !profile->part.cuts_time;
     overview.part = describe_part(profile, overview.ranks);
     overview.source = describe_source(profile);
-    if (waited >= NOTABLE_RUN_QUEUE_SHARE)
-        overview.busy_machine = tf_phrase(
-            "The machine was busy: ranks waited for a CPU %.0f %% of the time.", 100 * waited);
     return overview;
 }
 

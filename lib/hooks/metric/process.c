@@ -1,8 +1,8 @@
 /* The process's memory, page faults, context switches, CPU time and I/O, over time. */
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include "base/proc_file.h"
+#include "base/system.h"
+#include "hooks/metric/usage.h"
 #include "hooks/subsystem.h"
 #include "image/samples.h"
 #include "record/call.h"
@@ -10,17 +10,8 @@
 #include "record/core/region.h"
 #include "record/core/write.h"
 
-static struct tf_descriptor memory, io;
 static struct tf_thread_state *location;
-static uint64_t period_ns, sequence, page_size;
-static uint64_t bytes_read; /* by these readings, which io_read_bytes leaves out */
-
-static bool read_source(const struct tf_descriptor *source, char *text, size_t size)
-{
-    size_t length = tf_proc_file_read(source, text, size);
-    bytes_read += length;
-    return length > 0;
-}
+static uint64_t period_ns, sequence;
 
 static uint64_t microseconds(struct timeval time)
 {
@@ -38,15 +29,13 @@ static void measure(uint64_t fields[TF_METRIC_N])
         fields[TF_METRIC_USER_TIME] = 1 + microseconds(usage.ru_utime);
         fields[TF_METRIC_SYSTEM_TIME] = 1 + microseconds(usage.ru_stime);
     }
-    char text[256] = "";
-    uint64_t pages = read_source(&memory, text, sizeof text) ? tf_number_after(text, " ", 10) : 0;
-    if (pages)
-        fields[TF_METRIC_RESIDENT] = 1 + pages * page_size / 1024;
-    uint64_t ours = bytes_read;
-    if (read_source(&io, text, sizeof text)) {
-        uint64_t all = tf_number_after(text, "rchar: ", 10);
-        fields[TF_METRIC_READ] = 1 + (all > ours ? all - ours : 0);
-        fields[TF_METRIC_WRITTEN] = 1 + tf_number_after(text, "wchar: ", 10);
+    uint64_t resident = tf_memory_usage().resident;
+    if (resident)
+        fields[TF_METRIC_RESIDENT] = 1 + resident / 1024;
+    struct tf_io_usage io = tf_io_usage();
+    if (io.is_known) {
+        fields[TF_METRIC_READ] = 1 + io.read;
+        fields[TF_METRIC_WRITTEN] = 1 + io.written;
     }
 }
 
@@ -70,9 +59,7 @@ static bool start(const struct tf_settings *settings)
     period_ns = settings->metric_period_ns;
     if (!period_ns || !(location = tf_location_new(TF_THREAD_METRICS)))
         return false;
-    page_size = (uint64_t)sysconf(_SC_PAGESIZE);
-    tf_proc_file_open(&memory, "/proc/self/statm");
-    tf_proc_file_open(&io, "/proc/self/io");
+    tf_usage_open();
     return true;
 }
 

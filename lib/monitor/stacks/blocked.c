@@ -14,7 +14,7 @@ static struct tf_descriptor first;
 
 void tf_blocked_init(void)
 {
-    if (TF_CAN_UNWIND && !first_tid)
+    if (!first_tid)
         tf_proc_file_open(&first, "/proc/thread-self/syscall");
     first_tid = (uint32_t)tf_tid();
 }

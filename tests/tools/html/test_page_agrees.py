@@ -106,7 +106,6 @@ def test_figures_and_findings_agree(make_trace):
     printed = {key: int(found[1]) / 100 for key, pattern in EFFICIENCIES.items()
                if (found := re.search(pattern, text))}
     assert printed == pytest.approx(page["efficiency"], abs=0.0051)
-    assert "".join(re.findall("The machine was busy.*", text)) == page["busyMachine"]
 
     assert words(section(text, "Findings")) == words(
         line for finding in page["findings"]

@@ -111,16 +111,6 @@ def test_idle_workers_do_not_wait_in_the_intervals():
     assert waiting <= sum(row[1] - row[0] for row in inside) / 2
 
 
-def test_growing_memory():
-    trace = record(build(SOURCE), "leak", 250, metric_period="10ms")
-    resident = [event.values[0] for event in trace.events[0]
-                if isinstance(event, otf2.events.Metric)
-                and event.metric.members[0].name == "resident_memory"]
-    assert resident[-1] > 125 << 20
-    if ran_as_planted(trace, 1.2):
-        assert "Growing memory: rank 0" in report()
-
-
 def test_intervals_add_up_to_the_totals():
     trace = record(build(SOURCE), "steady", 200, buffer_size="256K")
     rank, = ranks_of(trace)

@@ -15,8 +15,10 @@
     X(slowdown) \
     X(waits) \
     X(threads) \
+    X(files) \
     X(memory_growth) \
     X(hang) \
+    X(placement) \
     X(crash) \
     X(gaps) \
     X(stalls)

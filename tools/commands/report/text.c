@@ -131,8 +131,6 @@ static void print_efficiency(const struct tf_profile *profile, const struct tf_o
             "  OpenMP %.0f %%: serialisation %.0f %%, load balance %.0f %%, scheduling %.0f %%\n",
             100 * run.openmp_parallel, 100 * run.openmp_serialisation,
             100 * run.openmp_load_balance, 100 * run.openmp_scheduling);
-    if (*overview->busy_machine.text)
-        print_line(parallel ? "  " : "\n", overview->busy_machine.text);
 }
 
 #define ERRORS " %10s %9s"

@@ -69,6 +69,8 @@ static void take_over(struct tf_profile_rank *rank, struct tf_profile_rank *stor
 {
     rank->contentions = stored->contentions;
     stored->contentions.at = NULL;
+    rank->machine = stored->machine;
+    stored->machine = (struct tf_profile_machine){0};
     rank->ending = stored->ending;
     stored->ending.stack.at = NULL;
     TF_EACH (interval, rank->intervals)

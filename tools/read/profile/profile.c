@@ -73,6 +73,7 @@ void tf_profile_rank_free(struct tf_profile_rank *rank)
     free(rank->threads.at);
     free(rank->intervals.at);
     free(rank->contentions.at);
+    tf_profile_machine_free(&rank->machine);
     free(rank->sent.at);
 }
 

@@ -10,6 +10,7 @@
 #include "flush/tree/flags.h"
 #include "image/locks.h"
 #include "read/profile/ending.h"
+#include "read/profile/machine.h"
 #include "read/summary/summary.h"
 #include "settings/ranges.h"
 
@@ -125,6 +126,7 @@ struct tf_profile_rank {
     TF_ARRAY(struct tf_profile_thread) threads; /* the main thread is the first */
     TF_ARRAY(struct tf_profile_interval) intervals;
     TF_ARRAY(struct tf_profile_contention) contentions;
+    struct tf_profile_machine machine;
     TF_ARRAY(struct tf_profile_traffic)
     sent; /* by peer; with TF_FROM_INTERVALS, in the whole run */
 };

@@ -224,6 +224,9 @@ static bool read_rank(struct tf_profile *profile, const json_t *source)
     TF_EACH_ITEM (sent, json_object_get(source, "sent"))
         *TF_APPEND(rank->sent) = (struct tf_profile_traffic){(uint32_t)amount(sent, 0),
                                                              amount(sent, 1), amount(sent, 2)};
+    if (!tf_profile_read_machine(&rank->machine, json_object_get(source, "machine"),
+                                 profile->functions.count))
+        return false;
     const json_t *series = json_object_get(source, "series");
     rank->share_limit = (uint32_t)tf_json_count(series, "most_functions");
     TF_EACH_ITEM (interval, json_object_get(series, "intervals"))

@@ -86,7 +86,6 @@ json_t *tf_page_headline(const struct tf_analysis *analysis)
     tf_page_set(page, "threads", tf_page_count(overview->threads));
     tf_page_set(page, "calls", tf_page_count(run ? run->calls_seen : overview->calls));
     tf_page_set(page, "callsKept", tf_page_count(run ? run->calls_kept : overview->kept));
-    tf_page_set(page, "busyMachine", tf_page_text(overview->busy_machine.text, LONGEST_LINE));
     tf_page_set(page, "cost", tf_page_text(overview->cost.text, LONGEST_LINE));
     tf_page_set(page, "hosts", hosts);
     tf_page_set(page, "hostCount", tf_page_count(profile->hosts.texts.count));

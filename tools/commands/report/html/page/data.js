@@ -137,7 +137,6 @@ import {find} from "./dom.js";
  * @property {number} calls That were counted.
  * @property {number} callsKept Of those, in the trace.
  * @property {boolean} tooShort Time was lost, but too little for a finding.
- * @property {string} busyMachine A sentence, or "".
  * @property {string} cost Of tracing, in words; or "".
  * @property {Summary | null} summary
  * @property {Efficiency} efficiency

@@ -55,6 +55,5 @@ function makeVerdict() {
 export function showFindings() {
   const rows = findings.map(makeFinding), rest = rows.splice(MOST_UNFOLDED);
   find("#findings").append(makeVerdict(), ...rows,
-    rest.length ? make("details", make("summary", `${rest.length} more`), ...rest) : "",
-    data.busyMachine ? makeRow("remark", "!", make("p", data.busyMachine)) : "");
+    rest.length ? make("details", make("summary", `${rest.length} more`), ...rest) : "");
 }

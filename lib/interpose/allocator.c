@@ -1,0 +1,100 @@
+/* Interposes the allocator and mmap, to tell hooks/metric/heap.h what is taken and given back. Each
+ * call is passed on as it is, and its result comes back as it is. So a call that passes us by, as
+ * valloc does, or all of an allocator that comes first in the process, does no harm. */
+#undef _FILE_OFFSET_BITS /* which would rename mmap */
+#include <malloc.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/next.h"
+#include "hooks/metric/heap.h"
+
+#define ALLOCATOR(X)                                                                               \
+    X(aligned_alloc) X(calloc) X(free) X(malloc) X(memalign) X(posix_memalign) X(realloc) X(mmap)
+
+#define DECLARE(name) __typeof__(name) *next_##name;
+static struct {
+    ALLOCATOR(DECLARE)
+} allocator;
+
+/* The first call comes before any constructor, and so before any thread. The dlsym of an older glibc
+ * allocates, and copes if that fails. False meanwhile. */
+__attribute__((noinline, cold)) static bool find_allocator(void)
+{
+    static bool is_under_way;
+    if (is_under_way)
+        return false;
+    is_under_way = true;
+#define FIND(name) allocator.next_##name = (__typeof__(name) *)tf_next(&(void *){0}, #name);
+    ALLOCATOR(FIND)
+    is_under_way = false;
+    return true;
+}
+
+#define HAS(name) (TF_LIKELY(allocator.next_##name) || find_allocator())
+
+__attribute__((constructor(101))) static void find_allocator_early(void)
+{
+    (void)HAS(mmap);
+}
+
+/* Nearly all calls end in a jump to the allocator. */
+#define TAKE(name, bytes, ...)                                                                     \
+    (!HAS(name)                          ? NULL                                                    \
+     : TF_LIKELY(!tf_heap_is_due(bytes)) ? allocator.next_##name(__VA_ARGS__)                      \
+                                         : tf_heap_note(allocator.next_##name(__VA_ARGS__), bytes, false))
+
+TF_EXPORT void *malloc(size_t size)
+{
+    return TAKE(malloc, size, size);
+}
+
+TF_EXPORT void *calloc(size_t nmemb, size_t size)
+{
+    return TAKE(calloc, nmemb * size, nmemb, size);
+}
+
+TF_EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    return TAKE(aligned_alloc, size, alignment, size);
+}
+
+TF_EXPORT void *memalign(size_t alignment, size_t size)
+{
+    return TAKE(memalign, size, alignment, size);
+}
+
+TF_EXPORT void *realloc(void *ptr, size_t size)
+{
+    tf_heap_forget(ptr);
+    return TAKE(realloc, size, ptr, size);
+}
+
+TF_EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
+{
+    int error = HAS(posix_memalign) ? allocator.next_posix_memalign(memptr, alignment, size) : ENOMEM;
+    if (!error && tf_heap_is_due(size))
+        tf_heap_note(*memptr, size, false);
+    return error;
+}
+
+TF_EXPORT void free(void *ptr)
+{
+    tf_heap_forget(ptr);
+    if (HAS(free))
+        allocator.next_free(ptr);
+}
+
+/* munmap is left alone: MPI libraries patch it, to know when registered memory goes. */
+TF_EXPORT void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
+{
+    void *memory = HAS(mmap) ? allocator.next_mmap(addr, len, prot, flags, fd, offset) : MAP_FAILED;
+    if (memory == MAP_FAILED)
+        return memory;
+    tf_heap_forget_mappings(memory, len);
+    bool takes = (flags & MAP_ANONYMOUS) && (prot & PROT_WRITE);
+    return takes && tf_heap_is_due(len) ? tf_heap_note(memory, len, true) : memory;
+}
+
+TF_EXPORT void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off64_t offset)
+    __attribute__((alias("mmap")));
