@@ -60,8 +60,8 @@ def test_a_run_of_wheel_ticks_or_a_drag_is_one_step(page):
     for _ in range(6):
         page.mouse("mouseWheel", x, y, deltaX=0, deltaY=-50, modifiers=CTRL)
         page.settle()
-    assert (view_range(page), steps(page)) == ("0 to 498 ms", before + 1)
     page.until("/time=0-4978/.test(location.hash)")
+    assert (view_range(page), steps(page)) == ("0 to 498 ms", before + 1)
 
     page.mouse("mousePressed", x + 500, y, button="left", clickCount=1, buttons=1)
     for moved in (400, 300, 200):

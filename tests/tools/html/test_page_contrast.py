@@ -25,11 +25,13 @@ def test_every_view(judged, planted):
 def test_lines_bars_borders_and_the_focus(judged, planted):
     judged.open(planted)
     judged.tab_to("#lanes")
-    for selector, color in [("#series .charts > :nth-child(2) .swatch", "backgroundColor"),
-                            ("#series .charts > :nth-child(3) span:last-child i", "backgroundColor"),
-                            (".meter i, .stack i", "backgroundColor"),
-                            ("input, .bar button", "borderTopColor"), (":focus", "outlineColor")]:
-        ratios = judged.each(selector, f"contrastOn(it.parentElement, getComputedStyle(it).{color})")
+    for selector, color in [
+            ("#series .charts > :nth-child(2) .swatch", "backgroundColor"),
+            ("#series .charts > :nth-child(3) span:last-child i", "backgroundColor"),
+            (".meter i, .stack i", "backgroundColor"),
+            ("input, .bar button", "borderTopColor"), (":focus", "outlineColor")]:
+        ratios = judged.each(selector,
+                             f"contrastOn(it.parentElement, getComputedStyle(it).{color})")
         assert min(ratios) >= GRAPHICS_CONTRAST, selector
 
 

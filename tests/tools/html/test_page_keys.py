@@ -11,14 +11,12 @@ def test_tab_gets_everywhere_and_the_focus_shows(page):
     while not stops or stops[-1][0] != "body":
         page.press("Tab")
         stops.append(page.focused(
-            "[it.localName, it.closest('section')?.id, parseFloat(getComputedStyle(it).outlineWidth),"
-            " getComputedStyle(it).outlineStyle]"))
+            "[it.localName, it.closest('section')?.id, getComputedStyle(it).outline]"))
         assert len(stops) < 70, "a view takes one Tab for each of its rows"
-    assert all(style == "solid" and width >= 2 for _, _, width, style in stops[:-1])
-    assert {section for _, section, _, _ in stops} >= {
-        "findings", "timeline", "flame", "tree", "series", "matrix", "events"}
-    assert page.each("section:has(.body):not(#source)", "!!it.querySelector('.keys kbd')").count(
-        False) == 0
+    assert all(" solid 2px" in outline for _, _, outline in stops[:-1])
+    assert {section for _, section, _ in stops} >= {
+        "findings", "lost", "timeline", "flame", "tree", "series", "matrix", "events"}
+    assert all(page.each("section:has(.body):not(#source)", "!!it.querySelector('.keys kbd')"))
 
 
 def test_a_tab_takes_the_focus_to_its_section(page):
