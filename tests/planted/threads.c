@@ -85,23 +85,21 @@ TRACED static void look_up(void)
     sink++;
 }
 
-/* The thread that holds the lock never waits, and those that wait hardly hold it. They go on until
- * it has finished. */
+/* The thread that holds the lock never waits, and those that wait hardly hold it. */
 TRACED static void *share_table(void *number)
 {
-    static bool finished;
-    for (int step = 0; !number && step < steps; step++) {
-        if (!planted)
+    bool holds_long = planted && rank == 1;
+    for (int step = 0; !number && step < steps - 4; step++) {
+        if (!holds_long)
             rehash();
         pthread_rwlock_wrlock(&rwlock);
-        if (planted)
+        if (holds_long)
             rehash();
-        finished = step == steps - 1;
         pthread_rwlock_unlock(&rwlock);
         fill();
         advance(3000);
     }
-    while (number && !__atomic_load_n(&finished, __ATOMIC_RELAXED)) {
+    for (int step = 0; number && step < 12 * steps; step++) {
         look_up();
         advance(5000);
     }
@@ -158,10 +156,10 @@ TRACED static void openmp_lock(void)
     }
 }
 
-/* The same work, spread evenly or not. */
+/* The same work, spread evenly unless `heavy` is a thread. */
 static long share_of(int heavy)
 {
-    return !planted ? 30000 : omp_get_thread_num() == heavy ? 105000 : 5000;
+    return !planted || heavy < 0 ? 30000 : omp_get_thread_num() == heavy ? 105000 : 5000;
 }
 
 TRACED static void slow_thread(void)
@@ -169,7 +167,7 @@ TRACED static void slow_thread(void)
     for (int step = 0; step < steps - 4; step++) {
 #pragma omp parallel num_threads(THREADS)
         {
-            refine(share_of(2));
+            refine(share_of(rank == 3 ? 2 : -1));
 #pragma omp barrier
             advance(15000);
         }

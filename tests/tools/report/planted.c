@@ -100,14 +100,12 @@ TRACED static void step(bool last_quarter)
 }
 
 #ifdef _OPENMP
-#include <omp.h>
-
 TRACED static void threaded_step(void)
 {
     if (planted("serial"))
         other_work(120000);
 #pragma omp parallel num_threads(4)
-    kernel(planted("threads") && omp_get_thread_num() == 2 ? 160000 : 40000);
+    kernel(40000);
 }
 #endif
 

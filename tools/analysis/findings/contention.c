@@ -47,6 +47,18 @@ static uint32_t waiter_of(const struct tf_profile *profile,
     return *users_part(profile, entry->waiter).at;
 }
 
+/* Hooks put a thread that runs a throttled function in its caller. */
+static bool tells_holder(const struct tf_profile *profile, const struct tf_profile_contention *entry)
+{
+    struct lock_place waiter = users_part(profile, entry->waiter);
+    if (entry->holder[0] == TF_NONE)
+        return false;
+    for (size_t i = 1; i < waiter.count && profile->functions.at[waiter.at[i - 1]].throttled; i++)
+        if (waiter.at[i] == entry->holder[0])
+            return false;
+    return true;
+}
+
 struct lock_holder {
     struct lock_place place;
     bool was_seen; /* or else it is the waiter's: those take the lock there too */
@@ -58,13 +70,13 @@ static struct lock_holder holder_of(const struct tf_profile *profile,
 {
     const struct tf_profile_contention *heaviest = NULL;
     double all = 0, known = 0;
-    if (entry->holder[0] != TF_NONE)
+    if (tells_holder(profile, entry))
         return (struct lock_holder){users_part(profile, entry->holder), true};
     TF_EACH (other, rank->contentions) {
         if (other->kind != entry->kind || waiter_of(profile, other) != waiter_of(profile, entry))
             continue;
         all += other->wait;
-        if (other->holder[0] == TF_NONE)
+        if (!tells_holder(profile, other))
             continue;
         known += other->wait;
         heaviest = heaviest && heaviest->wait >= other->wait ? heaviest : other;
@@ -132,7 +144,7 @@ static struct lock_sightings sightings_of(struct tf_thread_search *search, struc
             seen.count += entry->sightings;
             seen.wait += entry->wait;
             seen.seen_holding += holder.was_seen ? entry->wait : 0;
-            seen.brief += entry->is_brief ? entry->wait : 0;
+            seen.brief += entry->is_brief || entry->holder[0] != TF_NONE ? entry->wait : 0;
             seen.from = fmin(seen.from, entry->from);
             seen.to = fmax(seen.to, entry->to);
             seen.have_ended |= entry->has_ended;
@@ -179,7 +191,7 @@ static void add_pthread_finding(struct tf_thread_search *search, struct tf_blame
     finding->evidence = tf_format("an estimate from %s of blocked threads%s.",
                                   tf_plural((uint64_t)seen.count, "sample").text,
                                   holds      ? " and of the lock's owner"
-                                  : is_brief ? ". The lock changes hands within microseconds"
+                                  : is_brief ? ". The lock is held only briefly each time"
                                              : ". The lock did not tell who has it");
     finding->advice = tf_copy_text(
         seen.heaviest->kind == TF_LOCK_LIBC
@@ -219,7 +231,7 @@ static double add_openmp_holders(struct tf_excess *excess, struct tf_region_team
         TF_EACH (entry, excess->profile->ranks.at[team->rank].contentions)
             if (entry->kind == TF_LOCK_OPENMP) {
                 sum += entry->delay;
-                known += entry->holder[0] == TF_NONE ? 0 : entry->delay;
+                known += tells_holder(excess->profile, entry) ? entry->delay : 0;
             }
     if (known < KNOWN_SHARE * sum)
         return 0;

@@ -6,7 +6,8 @@
 static bool names_same_code(const struct tf_profile *profile, const struct tf_finding *effect,
                             const struct tf_finding *cause)
 {
-    if (effect->function == cause->function)
+    if (effect->function == cause->function ||
+        (cause->kind == TF_FINDING_LOCK && effect->function == cause->waits_in))
         return true;
     if (cause->kind > TF_FINDING_STALL || !cause->ranks.count)
         return false;
@@ -18,6 +19,20 @@ static bool names_same_code(const struct tf_profile *profile, const struct tf_fi
     return false;
 }
 
+/* The others wait for a rank whose threads hold each other up, in whichever function. */
+static bool waits_for_threads(const struct tf_profile *profile, const struct tf_finding *effect,
+                              const struct tf_finding *cause)
+{
+    if (!cause->is_within_ranks || effect->is_within_ranks || effect->kind < TF_FINDING_IMBALANCE ||
+        effect->kind > TF_FINDING_LATE_RECEIVER || 2 * cause->cost < effect->cost)
+        return false;
+    TF_EACH (rank, cause->ranks)
+        if (effect->ranks.count && *rank == *effect->ranks.at &&
+            cause->ranks.count < profile->ranks.count)
+            return true;
+    return effect->function == cause->function;
+}
+
 /* A rank that slows down or blocks also makes others wait. Where two findings name one function,
  * the earlier kind says more, unless it is much the smaller. A job that is stuck waits for that. */
 static bool follows_from(const struct tf_profile *profile, const struct tf_finding *effect,
@@ -25,6 +40,8 @@ static bool follows_from(const struct tf_profile *profile, const struct tf_findi
 {
     if (tf_is_ending(cause))
         return tf_is_stuck(cause) && effect->kind >= TF_FINDING_SPIKES;
+    if (waits_for_threads(profile, effect, cause))
+        return true;
     bool is_vague = effect->kind == TF_FINDING_SPIKES || effect->kind == TF_FINDING_STALL;
     bool says_more =
         effect->kind >= TF_FINDING_IMBALANCE
