@@ -32,6 +32,9 @@ benchmark('analysis', python, args: [files('analysis.py'), '100000000', mpi_laye
 if have_openmp
   benchmark('openmp', python, args: files('openmp.py'), env: pytest_env, timeout: 900, verbose: true)
 endif
+if have_openmp and have_sleds
+  benchmark('locks', python, args: files('locks.py'), env: pytest_env, timeout: 300, verbose: true)
+endif
 if have_libunwind
   benchmark('sampling', python, args: files('sampling.py'), env: pytest_env, timeout: 900,
     verbose: true, depends: shared_module('sampling_floor', 'sampling/floor.c',

@@ -19,12 +19,12 @@ pytest_folders += ['release', 'planted', 'integration/crash', 'tools/report', 'i
   'integration/flush', 'integration/interpose', 'integration/runtime', 'integration/hooks',
   'tools/html', 'integration/record', 'integration/symbols', 'tools/cc', 'integration/openmp',
   'integration/selective', 'integration/control', 'integration/hangs', 'integration/throttle', 'integration/random',
-  'tools/check', 'tools/convert', 'tools/run', 'integration/metrics', 'tools/select', 'tools/lines', 'tools/read',
+  'tools/check', 'tools/convert', 'tools/run', 'integration/metrics', 'integration/locks', 'tools/select', 'tools/lines', 'tools/read',
   'tools/studies']
 
 # .ci/run repeats these on a build with assertions.
 recording = ['hooks', 'record', 'selective', 'throttle', 'control', 'openmp', 'sampling', 'metrics',
-  'interpose', 'runtime', 'crash', 'random']
+  'interpose', 'runtime', 'crash', 'random', 'locks']
 
 priority = pytest_folders.length()
 foreach folder : pytest_folders

@@ -17,6 +17,9 @@ enum tf_construct_kind {
 
 enum tf_construct_kind tf_construct_of(const struct tf_profile_function *function);
 
+/* Whether it is the body of critical or ordered, or the wait for that. */
+bool tf_is_of_section(const struct tf_profile_function *function);
+
 /* Whether its name has the word, before the place. */
 bool tf_construct_says(const struct tf_profile_function *function, const char *word);
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "base/next.h"
 #include "base/system.h"
 #include "monitor/stacks/peek.h"
 #include "process/module.h"
@@ -22,6 +23,8 @@
 #define IS(function) (address == (uintptr_t)(function))
 #define RWLOCK_FIELD(name) offsetof(pthread_rwlock_t, __data.name)
 
+TF_NEXT(syscall);
+
 static bool takes_rwlock(uintptr_t address)
 {
 #if __GLIBC_PREREQ(2, 30)
@@ -35,7 +38,7 @@ static bool takes_rwlock(uintptr_t address)
 /* Their futexes can hold what a lock's does. */
 static bool takes_no_lock(uintptr_t address)
 {
-    return IS(pthread_barrier_wait) || IS(pthread_join) || IS(syscall);
+    return IS(pthread_barrier_wait) || IS(pthread_join) || IS(tf_next_syscall());
 }
 
 /* Before glibc 2.34 these are two libraries. */

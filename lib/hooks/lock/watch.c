@@ -25,6 +25,8 @@
 #define FIRST_PERIOD_NS 5000000U
 #define PERIOD_STEP_NS 50000U
 #define CALM_PERIOD_NS 100000000U
+/* With many threads, it comes later still: after so many times what the last one cost. */
+#define PERIOD_PER_COST 100U
 
 struct watched {
     const struct tf_thread_state *hooks; /* null if it has only samples */
@@ -137,6 +139,11 @@ static void classify(struct watched *watch, bool may_be_blocked)
     }
 }
 
+static bool is_blocked(const struct watched *watch)
+{
+    return tf_blocked_call(watch->tid, &(struct tf_system_call){0});
+}
+
 static void look_at(struct watched *watch, uint64_t now)
 {
     uint64_t cpu_ns = tf_cpu_ns_of_thread((int)watch->tid);
@@ -156,7 +163,7 @@ static void look_at(struct watched *watch, uint64_t now)
     }
     if (has_moved)
         classify(watch, is_new || off_cpu > passed / 64);
-    else if (watch->state == AT_WORK)
+    else if (watch->state == AT_WORK || (watch->state == WAITS && !is_blocked(watch)))
         classify(watch, true);
     census.active += has_moved;
     census.some_block |= is_new || (has_moved && off_cpu > passed / 8);
@@ -202,8 +209,7 @@ static bool is_still_held(struct tf_awaited_lock lock, uint32_t owner, uint64_t 
                                      : tf_state_of_lock(lock);
     for (unsigned i = 0; lock.kind != TF_LOCK_OPENMP && i < census.count; i++) {
         const struct watched *watch = census.threads[i];
-        struct tf_system_call call;
-        if (waits_for(watch, lock) && (!tf_blocked_call(watch->tid, &call) ||
+        if (waits_for(watch, lock) && (!is_blocked(watch) ||
                                        tf_cpu_ns_of_thread((int)watch->tid) != watch->cpu_ns))
             return false;
     }
@@ -288,7 +294,7 @@ static uint64_t task(void)
             census.threads[i]->time_ns = 0;
         return fixed_period_ns ?: CALM_PERIOD_NS;
     }
-    uint64_t now = tf_monotonic_ns();
+    uint64_t now = tf_monotonic_ns(), cpu_ns = tf_thread_cpu_ns();
     for (unsigned i = 0; i < census.count; i++)
         look_at(census.threads[i], now);
     charge_waiters();
@@ -296,7 +302,9 @@ static uint64_t task(void)
         eager_until_ns = now + CALM_PERIOD_NS;
     if (!fixed_period_ns && (now >= eager_until_ns || busy_period_ns >= CALM_PERIOD_NS))
         return CALM_PERIOD_NS;
-    uint64_t period = fixed_period_ns ?: (busy_period_ns += PERIOD_STEP_NS);
+    busy_period_ns += PERIOD_STEP_NS;
+    uint64_t affordable = MIN(PERIOD_PER_COST * (tf_thread_cpu_ns() - cpu_ns), CALM_PERIOD_NS);
+    uint64_t period = fixed_period_ns ?: MAX(busy_period_ns, affordable);
     return period * 3 / 4 + tf_scramble(now) % (period / 2);
 }
 

@@ -247,7 +247,7 @@ static void add_openmp_finding(struct tf_thread_search *search, struct tf_region
     uint32_t wait = tf_main_wait(profile, tf_worst_team(search, teams), TF_LOCK_WAIT);
     const struct tf_profile_function *construct = &profile->functions.at[wait];
     bool is_ordered = tf_construct_says(construct, "ordered");
-    bool has_body = is_ordered || tf_construct_says(construct, "critical");
+    bool has_body = tf_is_of_section(construct);
     struct tf_excess excess = tf_excess_new(profile);
     struct tf_blamed suspects[TF_MOST_SUSPECTS];
     double total = has_body ? add_role(&excess, teams, TF_EXCLUSIVE_WORK)

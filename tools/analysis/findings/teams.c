@@ -6,12 +6,14 @@
 #include "analysis/constructs.h"
 #include "analysis/findings/blame.h"
 #include "analysis/machine.h"
+#include "read/profile/rated.h"
 
 /* What a barrier and a free lock can take with nothing to wait for. */
 #define BARRIER_NS 50e3
 #define FREE_LOCK_NS 100.0
 /* A team is held up by any thread that waits for a CPU, and only the main thread's wait is known. */
 #define DELAY_PER_STARVATION 2.0
+#define TIME_SLICES_NS 12e6
 /* Blocked threads are looked at no more often. */
 #define SAMPLE_NS 10e6
 
@@ -55,6 +57,7 @@ static struct team_place *places_of(const struct tf_profile *profile,
 struct team_sums {
     struct tf_team_time team;
     double barriers, locks;     /* calls */
+    double for_sections;        /* of its lock waits, those for critical and ordered */
     double blocked;             /* of its work, the most that can be waiting for pthreads' locks */
     double own[TF_TEAM_ROLE_N]; /* of the thread at hand */
 };
@@ -99,28 +102,58 @@ static void add_thread(team_list *teams, struct tf_map *known, const struct tf_p
         sums->own[places[i].role] += (double)path->exclusive;
         sums->barriers += places[i].role == TF_BARRIER_WAIT ? (double)path->calls : 0;
         sums->locks += places[i].role == TF_LOCK_WAIT ? (double)path->calls : 0;
+        if (places[i].role == TF_LOCK_WAIT && tf_is_of_section(&profile->functions.at[path->function]))
+            sums->for_sections += (double)path->exclusive;
     }
     free(places);
     TF_EACH (sums, *teams)
         end_thread(sums, thread);
 }
 
+/* The shares of the main thread's work, and of all its time, in which it had no CPU. */
+struct starvation {
+    double at_work, overall;
+};
+
+static struct starvation starvation_of(const struct tf_profile_rank *rank)
+{
+    struct tf_taken_time taken = tf_taken_from(rank);
+    const double *rated = rank->threads.at->rated;
+    return (struct starvation){fmin(1, taken.useful / fmax(1, rated[TF_ACTIVITY_USEFUL])),
+                               fmin(1, (taken.useful + taken.waiting) / fmax(1, tf_sum_of(rated)))};
+}
+
+/* What stays with one thread shows in its work. Of what moves there is only the waiting, which a
+ * barrier also causes by itself, and far more so if its threads have to wait for a CPU. */
+static double imbalance_in(const struct team_sums *sums, const struct tf_team_time *team,
+                           double waiting, struct starvation starved)
+{
+    double passes = sums->barriers / team->threads;
+    double queued =
+        starved.overall * fmin(DELAY_PER_STARVATION * team->span, TIME_SLICES_NS * passes);
+    double loss = fmax(fmin(waiting, team->most_work - team->mean_work),
+                       waiting - BARRIER_NS * passes - queued);
+    return fmax(0, loss - DELAY_PER_STARVATION * starved.at_work * team->mean_work);
+}
+
 /* Threads that take a lock in turn also reach the next barrier in turn, and wait there about as long
  * again. What solo work and locks do not explain of the barriers' time is imbalance. */
-static struct tf_team_time divide_losses(const struct team_sums *sums, double starved)
+static struct tf_team_time divide_losses(const struct team_sums *sums, struct starvation starved)
 {
     struct tf_team_time team = sums->team;
     double threads = team.threads, barriers = team.on[TF_BARRIER_WAIT];
     double for_solo = fmin(barriers, (threads - 1) * team.on[TF_SOLO_WORK]);
     double locks = fmax(0, team.on[TF_LOCK_WAIT] - FREE_LOCK_NS * sums->locks);
     double after_locks = fmin(barriers - for_solo, locks + sums->blocked);
-    double rest = (barriers - for_solo - after_locks) / threads;
+    /* A section makes the others wait for no longer than it runs. */
+    double most_for_locks = (threads - 1) * team.on[TF_EXCLUSIVE_WORK] +
+                            2 * (team.on[TF_LOCK_WAIT] - sums->for_sections);
+    double for_locks = fmin(locks + fmin(locks, after_locks), most_for_locks);
     team.mean_work = (team.on[TF_SHARED_WORK] + team.on[TF_EXCLUSIVE_WORK]) / threads;
     team.to_solo = for_solo / threads;
-    team.to_locks = fmin((locks + fmin(locks, after_locks)) / threads, team.span - team.most_work);
-    team.to_imbalance = fmax(fmin(rest, team.most_work - team.mean_work),
-                             rest - BARRIER_NS * sums->barriers / threads);
-    team.to_imbalance = fmax(0, team.to_imbalance - DELAY_PER_STARVATION * starved * team.mean_work);
+    team.to_locks = fmin(for_locks / threads, team.span - team.most_work) * (1 - starved.at_work);
+    team.to_imbalance =
+        imbalance_in(sums, &team, (barriers - for_solo - after_locks) / threads, starved);
     return team;
 }
 
@@ -132,8 +165,7 @@ static void add_rank(tf_team_times *all, const struct tf_profile *profile,
     TF_EACH (thread, rank->threads)
         if (tf_is_in_teams(thread))
             add_thread(&teams, &known, profile, thread);
-    double starved =
-        tf_taken_from(rank).useful / fmax(1, rank->threads.at->rated[TF_ACTIVITY_USEFUL]);
+    struct starvation starved = starvation_of(rank);
     /* The others are nested in the main thread's, unless that starts none. */
     bool main_has_teams = false;
     TF_EACH (sums, teams)

@@ -26,7 +26,8 @@ struct rank_pass {
     uint32_t thread; /* that is being read, or whose samples are */
 
     uint32_t function;
-    struct tf_spot within, best;
+    bool wants_next;
+    struct tf_spot near, best;
     double most;
 
     TF_ARRAY(struct team_phase) phases;
@@ -78,29 +79,33 @@ static double ns_of(const struct rank_pass *pass, uint64_t time)
     return (double)tf_archive_since(pass->archive, time);
 }
 
-static OTF2_EvtWriter *keep_longest(void *self, const struct tf_event *event)
+static OTF2_EvtWriter *keep_best(void *self, const struct tf_event *event)
 {
     struct rank_pass *pass = self;
     if (event->kind != TF_EVENT_LEAVE || event->ref != pass->function || !event->depth ||
-        pass->thread == pass->within.thread)
+        pass->thread == pass->near.thread)
         return NULL;
     double from = ns_of(pass, event->calls[event->depth - 1].start), to = ns_of(pass, event->time);
-    double overlap = fmin(to, pass->within.to) - fmax(from, pass->within.from);
-    if (overlap > pass->most) {
-        pass->most = overlap;
+    double merit = !pass->wants_next     ? fmin(to, pass->near.to) - fmax(from, pass->near.from)
+                   : to >= pass->near.to ? 1 / (1 + fmax(0, from - pass->near.from))
+                                         : 0;
+    if (merit > pass->most) {
+        pass->most = merit;
         pass->best = (struct tf_spot){pass->rank, pass->thread, from, to};
     }
     return NULL;
 }
 
-/* On any thread but that of `within`. */
-static struct tf_spot longest_call(struct tf_archive *archive, const struct tf_profile *profile,
-                                   uint32_t function, struct tf_spot within)
+/* On any thread but that of `near`: the call that has most time in it, or else the first to begin
+ * of those that end after it. */
+static struct tf_spot call_near(struct tf_archive *archive, const struct tf_profile *profile,
+                                uint32_t function, struct tf_spot near, bool wants_next)
 {
-    struct rank_pass pass = new_pass(archive, profile, within.rank, function);
-    pass.within = within;
-    if (function != TF_NONE && within.to > within.from)
-        read_rank(archive, &pass, keep_longest);
+    struct rank_pass pass = new_pass(archive, profile, near.rank, function);
+    pass.near = near;
+    pass.wants_next = wants_next;
+    if (function != TF_NONE && near.to > near.from)
+        read_rank(archive, &pass, keep_best);
     return pass.best;
 }
 
@@ -108,14 +113,15 @@ void tf_find_thread_case(struct tf_finding *finding, uint32_t function, struct t
                          const struct tf_profile *profile)
 {
     struct tf_spot all = {finding->ranks.at[0], TF_NONE, finding->from, finding->to};
-    finding->cause = longest_call(archive, profile, function, all);
-    finding->wait = longest_call(archive, profile, finding->waits_in, finding->cause);
-    if (finding->waits_in == TF_NONE ||
-        2 * (finding->wait.to - finding->wait.from) > finding->cause.to - finding->cause.from)
+    if (finding->kind != TF_FINDING_LOCK) {
+        finding->cause = call_near(archive, profile, function, all, false);
+        finding->wait = call_near(archive, profile, finding->waits_in, finding->cause, true);
         return;
-    /* Hardly a thread waited for that one, as for the last to take a lock. */
-    finding->wait = longest_call(archive, profile, finding->waits_in, all);
-    finding->cause = longest_call(archive, profile, function, finding->wait);
+    }
+    /* The longest to hold a lock may be the last, for which none waits. */
+    finding->wait = call_near(archive, profile, finding->waits_in, all, false);
+    finding->cause =
+        call_near(archive, profile, function, finding->wait.to > 0 ? finding->wait : all, false);
 }
 
 static bool is_in_region(const struct rank_pass *pass, const struct tf_event *event)

@@ -7,8 +7,8 @@
 #include "analysis/findings/findings.h"
 #include "read/archive/archive.h"
 
-/* Sets `cause` to the longest call of `function` on the finding's first rank, and `wait` to the call
- * of `waits_in` on another thread that lasts through most of it. */
+/* Sets `cause` to a long call of `function` on the finding's first rank, and `wait` to the call of
+ * `waits_in` in which another thread waits for that. */
 void tf_find_thread_case(struct tf_finding *finding, uint32_t function, struct tf_archive *archive,
                          const struct tf_profile *profile);
 
