@@ -11,7 +11,7 @@ from images import Image, u32, u64
 from reports import json_report
 
 Locks = im.struct(contentions=u32, waiters=u32, slice=u64)
-Contention = im.struct(next=u32, kind=u16, is_brief=u16, waiter=u32 * 6, holder=u32 * 6,
+Contention = im.struct(next=u32, kind_=u16, is_brief=u16, waiter=u32 * 6, holder=u32 * 6,
                        sightings=u32, ended=u32, wait_ns=u64, delay_ns=u64, slices=u64)
 Waiter = im.struct(next=u32, thread=u32, wait_ns=u64)
 
@@ -20,7 +20,7 @@ def recovered_rank(slice_=100, **fields):
     image = Image(1000)
     image.main.call("peek", 1, 2)
     entry = image.entry(Contention, **{
-        "kind": 1, "waiter": (u32 * 6)(image.region("peek").ref), "sightings": 9, "ended": 3,
+        "kind_": 1, "waiter": (u32 * 6)(image.region("peek").ref), "sightings": 9, "ended": 3,
         "holder": (u32 * 6)(image.region("merge").ref, image.region("update").ref),
         "wait_ns": 600, "delay_ns": 200, "slices": 0b1000110, **fields})
     image.header.sections[12] = image.entry(
@@ -42,7 +42,7 @@ def test_the_profile_has_the_table():
 
 
 @pytest.mark.parametrize("damage", [
-    dict(slice_=2**64 - 1, slices=2**64 - 1, wait_ns=2**64 - 1, delay_ns=2**64 - 1, kind=999),
+    dict(slice_=2**64 - 1, slices=2**64 - 1, wait_ns=2**64 - 1, delay_ns=2**64 - 1, kind_=999),
     dict(next=2**32 - 8, waiter=(u32 * 6)(3, 2**31), holder=(u32 * 6)(8))])
 def test_a_damaged_table_loses_nothing_else(damage):
     recovered_rank(**damage)
