@@ -1,8 +1,9 @@
 /* For each line of input, prints the nanoseconds of CPU time that the process takes for each
  * operation. Usage: locks mutex|openmp|idle|contended.
  *
- * The first two take and give back a free lock, beside a thread that sleeps. In the other two, eight
- * threads sleep for a second, each with a lock of its own or all under one: that is the operation. */
+ * The first two take and give back a free lock, beside a thread that sleeps. In the other two,
+ * eight threads sleep for a second, each with a lock of its own or all under one: that is the
+ * operation. */
 #include <omp.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -65,7 +65,8 @@ static struct tf_lock_state state_of_mutex(uintptr_t address)
     /* A robust one and one that inherits priorities hold the owner in that word. */
     uint32_t owner = word & FUTEX_WAITERS ? word & FUTEX_TID_MASK : (uint32_t)mutex.__owner;
     bool is_ours = owner && owner <= FUTEX_TID_MASK >> 3 && tf_cpu_ns_of_thread((int)owner);
-    return (struct tf_lock_state){word == CONTENDED || word & FUTEX_WAITERS, is_ours ? owner : 0, 0};
+    return (struct tf_lock_state){word == CONTENDED || word & FUTEX_WAITERS, is_ours ? owner : 0,
+                                  0};
 }
 
 bool tf_lock_of_call(const struct tf_system_call *call, const struct tf_stack_frame *frames,
@@ -104,7 +105,8 @@ struct tf_lock_state tf_state_of_lock(struct tf_awaited_lock lock)
         return state_of_mutex(lock.address);
     pthread_rwlock_t rwlock = {0};
     tf_peek(&rwlock, lock.address, sizeof rwlock);
-    uint32_t word = rwlock.__data.__readers, readers = word & WRITE_PHASE ? 0 : word >> READER_SHIFT;
+    uint32_t word = rwlock.__data.__readers,
+             readers = word & WRITE_PHASE ? 0 : word >> READER_SHIFT;
     uint32_t writer = word & WRITE_PHASE ? (uint32_t)rwlock.__data.__cur_writer : 0;
     return (struct tf_lock_state){writer || readers, writer, readers};
 }

@@ -194,7 +194,8 @@ static struct tf_lock_state state_of_openmp_lock(uintptr_t address, uint64_t *si
             uint32_t word = 1;
             if (TF_LOAD(watch->hooks->locks.of_libgomp))
                 tf_peek(&word, address, sizeof word);
-            state.is_awaited = word && !(waits_for(watch, (struct tf_awaited_lock){.address = address}));
+            state.is_awaited =
+                word && !(waits_for(watch, (struct tf_awaited_lock){.address = address}));
         }
     }
     return state;
@@ -209,14 +210,15 @@ static bool is_still_held(struct tf_awaited_lock lock, uint32_t owner, uint64_t 
                                      : tf_state_of_lock(lock);
     for (unsigned i = 0; lock.kind != TF_LOCK_OPENMP && i < census.count; i++) {
         const struct watched *watch = census.threads[i];
-        if (waits_for(watch, lock) && (!is_blocked(watch) ||
-                                       tf_cpu_ns_of_thread((int)watch->tid) != watch->cpu_ns))
+        if (waits_for(watch, lock) &&
+            (!is_blocked(watch) || tf_cpu_ns_of_thread((int)watch->tid) != watch->cpu_ns))
             return false;
     }
     return state.is_awaited && state.owner == owner && latest == since;
 }
 
-/* A rwlock only counts its readers. If no more threads are at work than that, any of them is one. */
+/* A rwlock only counts its readers. If no more threads are at work than that, any of them is one.
+ */
 static uint32_t some_reader(uint32_t readers)
 {
     if (!census.at_work || census.at_work > readers)

@@ -24,10 +24,10 @@ static struct tf_region *region_of(struct tf_thread_state *state, enum burst_pha
 {
     struct tf_region *region = TF_ACQUIRE(regions[phase]);
     if (!region) {
-        struct tf_region_spec spec = {
-            .name = phase == COMPUTE ? TF_BURST_NAME : TF_BETWEEN_BURSTS_NAME,
-            .class_ = TF_CLASS_USER,
-            .role = TF_ROLE_ARTIFICIAL};
+        struct tf_region_spec spec = {.name =
+                                          phase == COMPUTE ? TF_BURST_NAME : TF_BETWEEN_BURSTS_NAME,
+                                      .class_ = TF_CLASS_USER,
+                                      .role = TF_ROLE_ARTIFICIAL};
         region = tf_region_define(state, &spec);
         TF_RELEASE(regions[phase], region);
     }

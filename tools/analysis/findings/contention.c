@@ -1,5 +1,6 @@
 /* Locks that threads wait for, and what runs while they are held. OpenMP's waits are calls, and so
- * exact. Those for other locks, and the holders, are what the monitor thread saw: see image/locks.h.
+ * exact. Those for other locks, and the holders, are what the monitor thread saw: see
+ * image/locks.h.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -13,8 +14,10 @@
 /* Of the waits in one function: if so many have a known holder, that stands for the others too. */
 #define KNOWN_SHARE 0.25
 
-#define SLOW_ADVICE "Do that work outside the lock, or give each thread a lock or a copy of its own."
-#define BRIEF_ADVICE "Take it less often: gather results in each thread, or use atomics or reduction."
+#define SLOW_ADVICE                                                                                \
+    "Do that work outside the lock, or give each thread a lock or a copy of its own."
+#define BRIEF_ADVICE                                                                               \
+    "Take it less often: gather results in each thread, or use atomics or reduction."
 
 static bool is_standard_cxx(const struct tf_profile_function *function)
 {
@@ -48,7 +51,8 @@ static uint32_t waiter_of(const struct tf_profile *profile,
 }
 
 /* Hooks put a thread that runs a throttled function in its caller. */
-static bool tells_holder(const struct tf_profile *profile, const struct tf_profile_contention *entry)
+static bool tells_holder(const struct tf_profile *profile,
+                         const struct tf_profile_contention *entry)
 {
     struct lock_place waiter = users_part(profile, entry->waiter);
     if (entry->holder[0] == TF_NONE)
@@ -193,11 +197,11 @@ static void add_pthread_finding(struct tf_thread_search *search, struct tf_blame
                                   holds      ? " and of the lock's owner"
                                   : is_brief ? ". The lock is held only briefly each time"
                                              : ". The lock did not tell who has it");
-    finding->advice = tf_copy_text(
-        seen.heaviest->kind == TF_LOCK_LIBC
-            ? "Call malloc, rand or stdio less often there, or use forms with a state for each thread."
-        : is_brief && !holds ? BRIEF_ADVICE
-                             : SLOW_ADVICE);
+    finding->advice = tf_copy_text(seen.heaviest->kind == TF_LOCK_LIBC
+                                       ? "Call malloc, rand or stdio less often there, or use "
+                                         "forms with a state for each thread."
+                                   : is_brief && !holds ? BRIEF_ADVICE
+                                                        : SLOW_ADVICE);
 }
 
 static void find_pthread_locks(struct tf_thread_search *search)

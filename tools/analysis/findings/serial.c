@@ -1,5 +1,5 @@
-/* Work that one thread does while the rest of its team has none: outside the parallel regions, or in
- * single, master and masked. */
+/* Work that one thread does while the rest of its team has none: outside the parallel regions, or
+ * in single, master and masked. */
 #include <math.h>
 
 #include "analysis/findings/blame.h"
@@ -36,7 +36,8 @@ static void add_findings(struct tf_thread_search *search, struct tf_excess *exce
             finding->thread = 0;
         finding->headline = tf_format(
             "Serial stretch, %s: only %s %s%s%s.", tf_thread_finding_ranks(profile, finding).text,
-            solo ? "one thread" : "the main thread", finding->function == TF_NONE ? "works" : "runs ",
+            solo ? "one thread" : "the main thread",
+            finding->function == TF_NONE ? "works" : "runs ",
             finding->function == TF_NONE ? "" : tf_function_label(profile, finding->function),
             finding->function != TF_NONE && suspects[i].with_callees ? " and what it calls" : "");
         finding->detail =

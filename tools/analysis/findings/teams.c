@@ -11,7 +11,8 @@
 /* What a barrier and a free lock can take with nothing to wait for. */
 #define BARRIER_NS 50e3
 #define FREE_LOCK_NS 100.0
-/* A team is held up by any thread that waits for a CPU, and only the main thread's wait is known. */
+/* A team is held up by any thread that waits for a CPU, and only the main thread's wait is known.
+ */
 #define DELAY_PER_STARVATION 2.0
 #define TIME_SLICES_NS 12e6
 /* Blocked threads are looked at no more often. */
@@ -40,10 +41,10 @@ static struct team_place *places_of(const struct tf_profile *profile,
         if (kind == TF_IS_PARALLEL && is_useful && place.region == TF_NONE)
             place.region = path->function;
         if (place.work != TF_TEAM_OVERHEAD)
-            place.work = kind == TF_IS_SOLO                           ? TF_SOLO_WORK
-                         : kind == TF_IS_EXCLUSIVE                    ? TF_EXCLUSIVE_WORK
+            place.work = kind == TF_IS_SOLO                             ? TF_SOLO_WORK
+                         : kind == TF_IS_EXCLUSIVE                      ? TF_EXCLUSIVE_WORK
                          : kind == TF_IS_TASK || kind == TF_IS_PARALLEL ? TF_SHARED_WORK
-                                                                      : place.work;
+                                                                        : place.work;
         place.role = kind == TF_IS_BARRIER     ? TF_BARRIER_WAIT
                      : kind == TF_IS_LOCK_WAIT ? TF_LOCK_WAIT
                      : is_useful               ? place.work
@@ -102,7 +103,8 @@ static void add_thread(team_list *teams, struct tf_map *known, const struct tf_p
         sums->own[places[i].role] += (double)path->exclusive;
         sums->barriers += places[i].role == TF_BARRIER_WAIT ? (double)path->calls : 0;
         sums->locks += places[i].role == TF_LOCK_WAIT ? (double)path->calls : 0;
-        if (places[i].role == TF_LOCK_WAIT && tf_is_of_section(&profile->functions.at[path->function]))
+        if (places[i].role == TF_LOCK_WAIT &&
+            tf_is_of_section(&profile->functions.at[path->function]))
             sums->for_sections += (double)path->exclusive;
     }
     free(places);
@@ -136,8 +138,8 @@ static double imbalance_in(const struct team_sums *sums, const struct tf_team_ti
     return fmax(0, loss - DELAY_PER_STARVATION * starved.at_work * team->mean_work);
 }
 
-/* Threads that take a lock in turn also reach the next barrier in turn, and wait there about as long
- * again. What solo work and locks do not explain of the barriers' time is imbalance. */
+/* Threads that take a lock in turn also reach the next barrier in turn, and wait there about as
+ * long again. What solo work and locks do not explain of the barriers' time is imbalance. */
 static struct tf_team_time divide_losses(const struct team_sums *sums, struct starvation starved)
 {
     struct tf_team_time team = sums->team;

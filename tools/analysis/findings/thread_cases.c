@@ -170,7 +170,8 @@ static OTF2_EvtWriter *add_segment(void *self, const struct tf_event *event)
     struct rank_pass *pass = self;
     if ((event->kind != TF_EVENT_ENTER && event->kind != TF_EVENT_LEAVE) || !event->depth)
         return NULL;
-    double from = pass->now, time = time_in_phases(pass, from, pass->now = ns_of(pass, event->time));
+    double from = pass->now,
+           time = time_in_phases(pass, from, pass->now = ns_of(pass, event->time));
     size_t depth = event->depth - (event->kind == TF_EVENT_ENTER);
     if (time <= 0)
         return NULL;

@@ -89,8 +89,8 @@ static struct rank_loss *sorted_losses(const struct tf_thread_search *search)
     return sorted;
 }
 
-/* The job goes at the pace of its busiest rank, so a loss on another may cost nothing. But what most
- * ranks lose counts, even if it was missed on one. */
+/* The job goes at the pace of its busiest rank, so a loss on another may cost nothing. But what
+ * most ranks lose counts, even if it was missed on one. */
 double tf_gain_without_losses(const struct tf_thread_search *search)
 {
     double before = 0, after = 0;
@@ -159,7 +159,7 @@ struct tf_phrase tf_thread_finding_ranks(const struct tf_profile *profile,
 {
     size_t count = finding->ranks.count;
     struct tf_phrase first = tf_rank_phrase(profile, finding->ranks.at[0]);
-    return count == 1                       ? first
+    return count == 1                      ? first
            : count == profile->ranks.count ? tf_phrase("all %s", tf_plural(count, "rank").text)
                                            : tf_phrase("%s and %zu more", first.text, count - 1);
 }
