@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/constructs.h"
+#include "analysis/efficiency.h"
 #include "analysis/findings/blame.h"
 #include "analysis/machine.h"
 #include "read/profile/rated.h"
@@ -11,7 +12,7 @@
 /* What a barrier and a free lock can take with nothing to wait for. */
 #define BARRIER_NS 50e3
 #define FREE_LOCK_NS 100.0
-/* A team is held up by any thread that waits for a CPU, and only the main thread's wait is known.
+/* A team is held up by any thread that waits for a CPU.
  */
 #define DELAY_PER_STARVATION 2.0
 #define TIME_SLICES_NS 12e6
@@ -94,7 +95,7 @@ static void add_thread(team_list *teams, struct tf_map *known, const struct tf_p
         if (places[i].region == TF_NONE)
             continue;
         uint32_t index = tf_map_get(known, places[i].region);
-        if (index == TF_NONE) {
+        if (!teams->at || index == TF_NONE) {
             tf_map_put(known, places[i].region, index = (uint32_t)teams->count);
             TF_APPEND(*teams)->team.region = places[i].region;
         }
@@ -112,17 +113,23 @@ static void add_thread(team_list *teams, struct tf_map *known, const struct tf_p
         end_thread(sums, thread);
 }
 
-/* The shares of the main thread's work, and of all its time, in which it had no CPU. */
+/* The shares of a thread's work, and of all its time, in which it had no CPU. */
 struct starvation {
     double at_work, overall;
 };
 
+/* That of the main thread, or of the one that fared worst. Work that sleeps needs no CPU. */
 static struct starvation starvation_of(const struct tf_profile_rank *rank)
 {
     struct tf_taken_time taken = tf_taken_from(rank);
-    const double *rated = rank->threads.at->rated;
-    return (struct starvation){fmin(1, taken.useful / fmax(1, rated[TF_ACTIVITY_USEFUL])),
-                               fmin(1, (taken.useful + taken.waiting) / fmax(1, tf_sum_of(rated)))};
+    struct tf_rank_time time = tf_time_of_rank(rank);
+    double length = fmax(1, tf_sum_of(time.main)), worst = 0;
+    TF_EACH (binding, rank->machine.bindings)
+        worst = fmax(worst,
+                     binding->most_waited / fmax(length, binding->most_ran + binding->most_waited));
+    return (struct starvation){fmax(fmin(1, taken.useful / fmax(1, time.main[TF_ACTIVITY_USEFUL])),
+                                    worst * rank->machine.runnable_useful),
+                               fmin(1, (taken.useful + taken.waiting) / length)};
 }
 
 /* What stays with one thread shows in its work. Of what moves there is only the waiting, which a
