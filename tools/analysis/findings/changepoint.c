@@ -5,8 +5,8 @@
 
 /* Intervals are joined into blocks of about equal length, so that the parts of a step even out. */
 #define MOST_BLOCKS 24U
-#define FEWEST_BLOCKS 7U
-#define COARSE_BLOCKS 10
+#define FEWEST_BLOCKS 6U
+#define COARSE_BLOCKS 9
 #define WARM_UP 0.1
 #define EXPLAINED 0.7
 #define RAMP_MARGIN 0.03 /* by which a ramp must explain more than a step */
@@ -35,10 +35,11 @@ static struct tf_series_segment intervals_of(const struct blocks *blocks, size_t
 }
 
 static struct blocks make_blocks(const struct tf_paced_series *series,
-                                 struct tf_series_segment range, double least_progress)
+                                 struct tf_series_segment range, double count,
+                                 double least_progress)
 {
     struct blocks blocks = {.starts = {range.first}};
-    double wanted = tf_sum_over(series->lengths, range) / MOST_BLOCKS, length = 0, progress = 0;
+    double wanted = tf_sum_over(series->lengths, range) / count, length = 0, progress = 0;
     for (size_t i = range.first; i < range.end && blocks.count < MOST_BLOCKS; i++) {
         length += series->lengths[i];
         progress += series->progress[i];
@@ -92,9 +93,9 @@ static size_t find_edge(const struct tf_paced_series *series, const struct block
 }
 
 static bool fit_rise(const struct tf_paced_series *series, struct tf_series_segment range,
-                     double least_progress, struct tf_rise *rise)
+                     double wanted, double least_progress, struct tf_rise *rise)
 {
-    struct blocks blocks = make_blocks(series, range, least_progress);
+    struct blocks blocks = make_blocks(series, range, wanted, least_progress);
     size_t count = blocks.count;
     if (count < FEWEST_BLOCKS)
         return false;
@@ -126,13 +127,13 @@ static bool fit_rise(const struct tf_paced_series *series, struct tf_series_segm
     return tf_sum_over(series->lengths, rise->low) >= WARM_UP * tf_sum_over(series->lengths, range);
 }
 
-/* Where blocks have few units of progress, one more or less hides a rise. Larger ones then show it.
- */
+/* In a block with few samples or units of progress, one more or less hides a rise. Larger blocks
+ * then show it. */
 bool tf_find_rise(const struct tf_paced_series *series, struct tf_series_segment range,
                   struct tf_rise *rise)
 {
-    double coarse =
-        fmin(4 * series->least_progress, tf_sum_over(series->progress, range) / COARSE_BLOCKS);
-    return fit_rise(series, range, series->least_progress, rise) ||
-           (coarse > series->least_progress && fit_rise(series, range, coarse, rise));
+    double least = series->least_progress;
+    double coarse = fmin(4 * least, tf_sum_over(series->progress, range) / (2 * COARSE_BLOCKS));
+    return fit_rise(series, range, MOST_BLOCKS, least, rise) ||
+           fit_rise(series, range, COARSE_BLOCKS, fmax(least, coarse), rise);
 }

@@ -187,14 +187,21 @@ static bool has_changed(const struct comparison *of, const struct tf_function_se
     return more > SAME * fewer * (sign > 0 ? scale : 1 / scale);
 }
 
+static double added_in_all(const struct comparison *of, const double *values)
+{
+    return tf_sum_over(values, of->rise.all) -
+           per_tick(of, values).low * tf_sum_over(of->progress, of->rise.all);
+}
+
 /* What became of the work in a step. Times are for each tick. */
 struct work {
-    double before;      /* all of it */
-    double going_on;    /* the part of that which later steps have too */
-    double added;       /* by those functions that grew */
-    double most_added;  /* by one */
-    double others;      /* the part of `before` in other functions */
-    double others_calm; /* and the part of that which did not slow down along with ours */
+    double before;       /* all of it */
+    double going_on;     /* the part of that which later steps have too */
+    double added;        /* by those functions that grew */
+    double added_in_all; /* by all functions together, over the whole slowdown */
+    double most_added;   /* by one */
+    double others;       /* the part of `before` in other functions */
+    double others_calm;  /* and the part of that which did not slow down along with ours */
 };
 
 static bool compare_work(const struct comparison *of, double factor, struct work *work)
@@ -214,6 +221,7 @@ static bool compare_work(const struct comparison *of, double factor, struct work
         if (!fewer && !(more && of->clock == of->row))
             work->going_on += fmin(time.low, SAME * time.high);
         work->added += fmax(0, time.high - time.low);
+        work->added_in_all += added_in_all(of, row->time);
         work->most_added = fmax(work->most_added, time.high - time.low);
         if (row == of->row)
             continue;
@@ -235,12 +243,6 @@ static double threads_in(const struct tf_rank_series *series, uint32_t function)
         most = fmax(most, time);
     }
     return most > 0 ? all / most : 1;
-}
-
-static double added_in_all(const struct comparison *of, const double *values)
-{
-    return tf_sum_over(values, of->rise.all) -
-           per_tick(of, values).low * tf_sum_over(of->progress, of->rise.all);
 }
 
 /* Growth that begins with the first step has raised the low level already. This is by how much, if
@@ -355,6 +357,7 @@ static bool judge(const struct comparison *of, struct tf_slowdown *slowdown)
         .factor = factor,
         .per_tick = time,
         .loss = fmin(added_in_all(of, of->row->time) / threads, added_in_all(of, series->lengths))};
+    slowdown->loss = fmin(slowdown->loss, work.added_in_all / threads);
     describe(of, slowdown);
     bool matters = slowdown->loss >= tf_least_loss(series->profile, series->rank);
     slowdown->loss += growth_before_low(of, time) / threads;

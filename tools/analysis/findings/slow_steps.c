@@ -291,11 +291,16 @@ static bool stand_out(const struct tf_profile *profile, struct tf_slow_steps *st
     steps->is_stall = worst->are_outliers && worst->all_calls >= CALLS_PER_STALL * worst->count &&
                       mean >= STALL_FACTOR * worst->usual &&
                       (worst->all_calls > 2 * count || worst->all_time - worst->time > work / 2);
+    /* The calls are without what the machine took. The high limit allows for that in the step too.
+     */
+    const struct tf_profile_rank *rank = &profile->ranks.at[worst->rank];
+    double kept = 1 - tf_taken_from(rank).useful / fmax(1, useful_time(rank->threads.at));
+    double least_factor = steps->together ? FACTOR_TOGETHER * fmax(kept, 0.5) : FACTOR_ALONE;
     /* With too few steps between them, the program has just slowed down. */
     bool are_spikes =
         count >= STEPS_PER_SPIKE * steps->occasions && between >= LEAST_BETWEEN * span &&
         between / (steps->occasions - 1) >= 2 * around.beside / count &&
-        mean >= (steps->together ? FACTOR_TOGETHER : FACTOR_ALONE) * steps->usual_step &&
+        mean >= least_factor * steps->usual_step &&
         !(steps->together && !worst->are_outliers && may_be_in_every_step(worst->thread, &around));
     bool good = around.own != TF_NONE &&
                 (steps->is_stall ? count >= STEPS_PER_STALL * steps->occasions : are_spikes) &&

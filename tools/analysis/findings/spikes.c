@@ -79,7 +79,9 @@ static bool is_nearer_the_cause(const struct tf_slow_steps *a, const struct tf_s
         return a->depth < b->depth;
     double a_share = a->worst->time / a->worst->all_time;
     double b_share = b->worst->time / b->worst->all_time;
-    return a->depth > b->depth ? a_share >= 0.7 * b_share : b_share < 0.7 * a_share;
+    const struct tf_slow_steps *inner = a->depth > b->depth ? a : b;
+    double least = inner->is_stall ? 0.3 : 0.85;
+    return inner == a ? a_share >= least * b_share : b_share < least * a_share;
 }
 
 /* One cause, and the hot function that stalls with it, if there is one. */
