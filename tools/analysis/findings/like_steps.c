@@ -193,6 +193,13 @@ static double added_in_all(const struct comparison *of, const double *values)
            per_tick(of, values).low * tf_sum_over(of->progress, of->rise.all);
 }
 
+/* Steady growth is highest in few steps, which have few samples. This is over more of them. */
+static double later_per_tick(const struct comparison *of, const double *values)
+{
+    struct tf_series_segment later = {MIN(of->rise.edge, of->rise.high.first), of->rise.high.end};
+    return tf_sum_over(values, later) / tf_sum_over(of->progress, later);
+}
+
 /* What became of the work in a step. Times are for each tick. */
 struct work {
     double before;       /* all of it */
@@ -219,7 +226,7 @@ static bool compare_work(const struct comparison *of, double factor, struct work
         work->before += time.low;
         /* A function that is its own clock may just do the same work in fewer calls. */
         if (!fewer && !(more && of->clock == of->row))
-            work->going_on += fmin(time.low, SAME * time.high);
+            work->going_on += fmin(time.low, SAME * later_per_tick(of, row->time));
         work->added += fmax(0, time.high - time.low);
         work->added_in_all += added_in_all(of, row->time);
         work->most_added = fmax(work->most_added, time.high - time.low);
