@@ -218,16 +218,23 @@ static double count_steps(const struct tf_profile *profile, const struct tf_slow
     return outermost ? (double)outermost->calls : heaviest ? (double)heaviest->calls : 0;
 }
 
-/* Samples do not count calls. If one other function beside it has the usual work, as a solver
- * beside an assembly, each step of the program may well call both once. */
+/* Samples do not count calls. If one other function beside it has the usual work and its recorded
+ * calls, as a solver beside an assembly, each step of the program may well call both once. */
 static bool may_be_in_every_step(const struct tf_profile_thread *thread,
                                  const struct surroundings *around)
 {
-    TF_EACH (path, thread->paths)
-        if (path->parent == around->loop && around->places[path - thread->paths.at] == IN_LOOP &&
-            (path->flags & TF_NODE_SAMPLED) &&
-            (double)path->inclusive >= ONE_CHILD * around->beside)
+    const struct tf_profile_path *paths = thread->paths.at;
+    for (uint32_t i = 0; i < thread->paths.count; i++) {
+        uint32_t child = i;
+        if (!paths[i].calls || around->places[i] != IN_LOOP)
+            continue;
+        while (child != TF_NONE && paths[child].parent != around->loop)
+            child = paths[child].parent;
+        if (child != TF_NONE && around->places[child] == IN_LOOP &&
+            (paths[child].flags & TF_NODE_SAMPLED) &&
+            (double)paths[child].inclusive >= ONE_CHILD * around->beside)
             return true;
+    }
     return false;
 }
 
