@@ -99,9 +99,9 @@ TRACED static void *share_table(void *number)
         fill();
         advance(3000);
     }
-    for (int step = 0; number && step < 12 * steps; step++) {
+    for (int step = 0; number && step < 3 * steps; step++) {
         look_up();
-        advance(5000);
+        advance(12000);
     }
     return NULL;
 }

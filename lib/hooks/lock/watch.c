@@ -241,7 +241,7 @@ static const struct tf_thread_state *hooks_of(uint32_t tid)
 /* Sets all but the waiter. */
 static struct tf_contention find_holder(struct tf_awaited_lock lock)
 {
-    struct tf_contention found = {.kind = lock.kind};
+    struct tf_contention found = {.kind = (uint16_t)lock.kind};
     uint64_t since = 0;
     struct tf_lock_state state = lock.kind == TF_LOCK_OPENMP
                                      ? state_of_openmp_lock(lock.address, &since)

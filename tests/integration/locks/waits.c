@@ -82,7 +82,7 @@ static long sleeps_of_monitor(void)
         char text[8192] = "";
         int file = open(threads.gl_pathv[i], O_RDONLY);
         if (read(file, text, sizeof text - 1) > 0 && strstr(text, "Name:\ttracefit\n"))
-            count = atol(strstr(text, label) + strlen(label));
+            count = strtol(strstr(text, label) + strlen(label), NULL, 10);
         close(file);
     }
     globfree(&threads);
@@ -107,7 +107,8 @@ TRACED static void hold(void)
     hold();                                                                                        \
     give;                                                                                          \
     pthread_barrier_wait(&turn)
-#define MUTEX_ROUND(name) ROUND(for_##name, pthread_mutex_lock(&name), pthread_mutex_unlock(&name))
+#define MUTEX_ROUND(name)                                                                          \
+    ROUND(for_##name, pthread_mutex_lock(&(name)), pthread_mutex_unlock(&(name)))
 
 int main(int argc, char **argv)
 {
