@@ -13,7 +13,7 @@ TRIALS = [(stuck.check_planted, "wrong_tag", SMALL_RUN),
 
 @pytest.fixture(scope="module")
 def checks(request):
-    return stuck.check_together(stuck.chosen(request))
+    return stuck.check_together(stuck.chosen(request), len(TRIALS))
 
 
 @pytest.mark.parametrize("trial", TRIALS, ids=stuck.name_of)
