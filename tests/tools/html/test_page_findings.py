@@ -1,5 +1,6 @@
 """The page leads with the findings, and each opens its case in the timeline."""
 import concurrent.futures
+import json
 import pathlib
 import signal
 
@@ -60,6 +61,33 @@ def test_a_missing_rank_is_no_host_and_explains_the_missing_arrows(browser, deat
     assert "no calls of rank 1" in browser.text("#caption")
 
 
+def test_a_hang_shows_who_waits_for_whom(judge):
+    """From 40 s on rank 1 waits for rank 0, which has sent another tag and then waits for it."""
+    archive = Archive(2)
+    for rank in (0, 1):
+        archive.call(rank, "relax", 0, 40 * S).call(rank, "MPI_Recv", 40 * S, 100 * S)
+    profile = pathlib.Path(write_run([[{"relax": (40 * S, 1), "MPI_Recv": (60 * S, 1)}]] * 2,
+                                     archive=archive, complete=False, state="snapshot"),
+                           "profile.jsonl")
+    lines = [json.loads(line) for line in profile.read_text().splitlines()]
+    for rank, line in enumerate(lines[2:]):
+        line["state"] = "snapshot"
+        line["threads"][0]["stack"] = [{"name": "halo", "module": "/a", "file": "a.c", "line": 9}]
+        line["waiting"] = {
+            "time_ns": 100 * S, "quiet_ns": 60 * S,
+            "communicators": [{"id": "0", "name": "MPI_COMM_WORLD", "members": [[0, 1, 1]]}],
+            "calls": [{"thread": 0, "name": "MPI_Recv", "until": "all", "operations": [
+                {"kind": "receive", "comm": 0, "peer": 1 - rank, "tag": 7}]}],
+            "unreceived": [{"peer": 0, "count": 1, "comm": 0, "tag": 8, "first": True}] * rank}
+    profile.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    judge.open(make_page())
+    assert judge.each(".finding", "it.className") == ["finding ending"]
+    assert "not received: 1 message from rank 0 to rank 1 (tag 8" in judge.text(".ending pre")
+    judge.click(".ending .show")
+    assert [text for text in drawn_texts(judge) if text.startswith(("wait", "cause"))] == [
+        "wait of 60.0 s in MPI_Recv"]
+
+
 @pytest.mark.parametrize("summary,look", [
     ({}, "healthy"), ({"complete": False, "state": "died"}, "ending"),
     ({"complete": False, "state": "snapshot"}, "remark")])
@@ -96,8 +124,8 @@ def test_a_finding_opens_its_cause_and_wait(judge, imbalance):
     judge.tab_to(".finding .show")
     judge.press("Enter")
     waiter = finding["wait"]["rank"]
-    assert f"the cause on rank 33, and the wait on rank {waiter}." in judge.text("#caption")
-    assert {"cause: relax", "wait: MPI_Allreduce, 600 ms", "rank 32", "rank 33", "rank 34",
+    assert f"The cause is on rank 33; the wait on rank {waiter}." in judge.text("#caption")
+    assert {"cause: relax", "wait of 600 ms in MPI_Allreduce", "rank 32", "rank 33", "rank 34",
             f"rank {waiter}"} <= set(drawn_texts(judge))
     assert judge.each("#lanes", "it.scrollHeight <= it.clientHeight && "
                                 "it.getBoundingClientRect().bottom <= innerHeight") == [True]

@@ -70,7 +70,7 @@ def test_512_ranks(browser):
     assert rows["Computing"].endswith("mostly in solve")
     browser.click(".finding .show")
     assert not view_range(browser).startswith("0 ")
-    assert "the cause on rank 170, and the wait on rank" in browser.text("#caption")
+    assert "cause is on rank 170; the wait on rank" in browser.text("#caption")
     assert browser.each("#lanes", "it.scrollHeight <= it.clientHeight") == [True]
     browser.click("#close-finding")
     browser.type("#rank-filter", "170")
@@ -86,7 +86,7 @@ def test_the_threads_of_a_case_keep_their_lanes(browser):
     assert 2049 in ranks[4096:] and 2051 not in ranks
     browser.open(file)
     browser.click(".finding .show")
-    assert "the cause on rank 2049, and the wait on rank" in browser.text("#caption")
+    assert "cause is on rank 2049; the wait on rank" in browser.text("#caption")
 
 
 def test_steps_thin_out_evenly_and_keep_their_callers():

@@ -72,7 +72,10 @@ static json_t *describe(const struct tf_catalog *catalog, const struct tf_findin
     tf_page_set(finding, "thread", tf_page_count(at->thread == TF_NONE ? 0 : at->thread));
     tf_page_set(finding, "region", region_of(catalog, at->function));
     tf_page_set(finding, "waitsIn", region_of(catalog, at->waits_in));
-    tf_page_set(finding, "cause", describe_spot(at->cause));
+    /* In a hang the call to change may be the one that waits. */
+    bool are_one = at->cause.rank == at->wait.rank && at->cause.thread == at->wait.thread &&
+                   at->cause.from == at->wait.from && at->cause.to == at->wait.to;
+    tf_page_set(finding, "cause", are_one ? json_null() : describe_spot(at->cause));
     tf_page_set(finding, "wait", describe_spot(at->wait));
     tf_page_set(finding, "closeup", describe_closeup(tf_closeup_of(at, lanes)));
     free(change);

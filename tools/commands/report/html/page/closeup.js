@@ -14,21 +14,26 @@ function laneOf(place) {
     source.thread === place.thread);
 }
 
-/** @param {number | null} region */
-const nameOf = (region) => region === null ? "" : `: ${shortName(data.regions[region].name)}`;
+/** @param {number} region */
+const nameOf = (region) => shortName(data.regions[region].name);
 
-/** The cause, then the wait. A wait is named after the call that it lies in. A crash is a moment.
+/** Only the length of a wait in MPI or OpenMP was measured.
+ * @param {import("./lanes.js").Lane} lane @param {number} from @param {number} to */
+function labelWait({innermost}, from, to) {
+  const at = stretchAt(innermost, (from + to) / 2, 0), region = innermost.region[at];
+  return at < 0 || data.regions[region].activity === "useful" ? "wait" :
+    `wait of ${time(to - from)} in ${nameOf(region)}`;
+}
+
+/** The cause, then the wait. A crash is a moment.
  * @param {Finding} finding @returns {import("./view.js").view["spots"]} */
 export function spotsOf({kind, cause, wait, region}) {
   return [cause, wait].flatMap((spot) => {
     const lane = laneOf(spot), waits = spot === wait;
     if (!spot || !lane) return [];
     const {to} = spot, from = kind === "crash" ? to : spot.from;
-    const {innermost} = lane, at = stretchAt(innermost, (from + to) / 2, 0);
-    const call = at >= 0 && data.regions[innermost.region[at]].activity !== "useful" ?
-      innermost.region[at] : null;
-    const label = waits ? `wait${nameOf(call)}, ${time(to - from)}` :
-      kind === "crash" ? `${lane.title} ended here` : `cause${nameOf(region)}`;
+    const label = waits ? labelWait(lane, from, to) : kind === "crash" ?
+      `${lane.title} ended here` : region === null ? "cause" : `cause: ${nameOf(region)}`;
     return [{lane, from, to, label, waits}];
   });
 }
@@ -63,8 +68,9 @@ export function rangeOf({kind, ending, region, waitsIn, cause, wait, closeup: {f
 /** The most telling first. Without hooks, only the lane of samples has the function to change.
  * @param {Finding} finding */
 export function lanesToOpen(finding) {
-  const {cause, wait, region} = finding, first = laneOf(cause || finding);
-  const holding = lanes.find((lane) => first && lane.source.rank === first.source.rank &&
+  const {cause, wait, region} = finding, first = laneOf(cause || wait || finding);
+  const holding = first && [first, ...lanes].find((lane) =>
+    lane.source.rank === first.source.rank &&
     lane.levels.some((row) => region !== null && row.region.includes(region)));
   const telling = [first, laneOf(wait), holding].flatMap((lane) => lane ? [lane] : []);
   return telling.length ? telling : lanes.slice(0, 1);
@@ -76,6 +82,6 @@ export function captionFor(finding) {
   const [causing, waiting] = [cause, wait].map((spot) => laneOf(spot)?.title);
   const absent = rank !== null && !lanes.some(({source}) => source.rank === rank);
   return [make("b", `${data.findings.indexOf(finding) + 1}. ${headline}`), " ", make("span", [
-    causing && waiting ? `Marked: the cause on ${causing}, and the wait on ${waiting}.` : "",
+    causing && waiting ? `The cause is on ${causing}; the wait on ${waiting}.` : "",
     absent ? `The timeline has no calls of rank ${rank}.` : ""].join(" ").trim())];
 }

@@ -121,7 +121,7 @@ export class Lane {
   get label() {
     const {rank, thread, name} = this.source;
     if (!thread) return `rank ${rank}`;
-    return name.replace(/^Samples of thread/, "samples").replace(/^Thread/, "thread") ||
+    return name.replace(/^Samples of (thread|tid)/, "samples").replace(/^Thread/, "thread") ||
       `thread ${thread}`;
   }
 
