@@ -82,11 +82,10 @@ class Browser:
         self.settle()
 
     def open(self, file, fragment=""):
-        """As someone who has not seen the page before."""
-        if self.eval("location.protocol") == "file:":
-            self.load("Page.navigate", url="about:blank")
+        """As someone who has not seen the page before: the query makes its address a new one."""
         self.call("Page.resetNavigationHistory")
-        self.load("Page.navigate", url=pathlib.Path(file).resolve().as_uri() + fragment)
+        self.load("Page.navigate",
+                  url=f"{pathlib.Path(file).resolve().as_uri()}?{self.sent}{fragment}")
 
     def until(self, condition):
         self.eval(f"new Promise(function check(done) {{ if ({condition}) done(); "

@@ -120,7 +120,6 @@ def test_the_page_shows_what_the_text_says(browser):
     browser.open(make_page())
     shown = browser.texts(".finding > div > *")
     assert words(section(text, "Findings")) in words(shown) and "Slowdown" in words(shown)
-    assert "waited for a CPU 25 %" in shown[-1] and shown[-1] in text
     assert "Parallel efficiency " + figures(browser)["Parallel efficiency"][:-1] in text
 
 

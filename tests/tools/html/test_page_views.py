@@ -12,7 +12,7 @@ def test_headline_and_no_network(page, planted):
                              "Load balance": "70%", "Communication": "100%", "Calls": "12"}
     assert any("imbalance" in text and "rank 0" in text for text in page.texts(".finding h3"))
     requests = page.seen("Network.requestWillBeSent")
-    assert [request["request"]["url"] for request in requests] == [planted.as_uri()]
+    assert [request["request"]["url"].split("?")[0] for request in requests] == [planted.as_uri()]
 
 
 def test_calls_and_messages_are_where_they_belong(page):
