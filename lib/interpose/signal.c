@@ -4,6 +4,7 @@
 
 #include "base/next.h"
 #include "hooks/sample/sampler.h"
+#include "monitor/stacks/signals.h"
 #include "process/self.h"
 #include "process/signal_stack.h"
 #include "runtime/crash/signals.h"
@@ -140,7 +141,7 @@ void abort_for_program(void)
 TF_EXPORT int sigaltstack(const stack_t *stack, stack_t *before)
 {
     bool disables = stack && (stack->ss_flags & SS_DISABLE);
-    if (stack && !disables)
+    if (stack && !disables && tf_signal_stack_is_small(stack->ss_size))
         tf_sampler_mind_signal_stack(stack->ss_size);
     int result = tf_next_sigaltstack()(stack, before);
     if (result == 0 && before && tf_signal_stack_is_ours(before->ss_sp))

@@ -63,7 +63,7 @@ __attribute__((no_sanitize("thread"))) static void copy_tables(void)
 static void copy_while_held(void)
 {
     tf_locations_read_names();
-    tf_capture_stacks(tf_stack_top_here(), false);
+    tf_capture_stacks(tf_stack_top_here(), TF_AT_SNAPSHOT);
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     tf_detail_hold_and_settle(HOLD_TIMEOUT_NS);
     copy_tables();

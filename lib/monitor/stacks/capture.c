@@ -7,7 +7,6 @@
 #include "base/lock.h"
 #include "base/mask.h"
 #include "monitor/stacks/frames.h"
-#include "monitor/stacks/others.h"
 #include "process/module.h"
 
 #define MAX_WORDS 16384U
@@ -24,6 +23,7 @@ static _Alignas(64) char own_stack[32768];
 
 struct capture {
     struct tf_stack_top own;
+    enum tf_occasion occasion;
     bool last;
     struct tf_ending_table *table;
 };
@@ -72,14 +72,15 @@ static void capture_all(void *argument)
 {
     struct capture *capture = argument;
     size_t used = tf_trace_stack((uint32_t)tf_tid(), capture->own, words, MAX_WORDS);
-    used += tf_trace_other_threads(words + used, MAX_WORDS - used, !capture->last);
+    used += tf_trace_other_threads(words + used, MAX_WORDS - used, capture->occasion);
     if ((capture->table = find_room(used, capture->last)))
         store(capture->table, used);
 }
 
-struct tf_ending_table *tf_capture_stacks(struct tf_stack_top own, bool last)
+struct tf_ending_table *tf_capture_stacks(struct tf_stack_top own, enum tf_occasion occasion)
 {
-    struct capture capture = {own, last, NULL};
+    bool last = occasion == TF_AT_FINAL_DUMP || occasion == TF_AT_FATAL_SIGNAL;
+    struct capture capture = {own, occasion, last, NULL};
     uint64_t mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
     if (tf_lock(&lock, &capture)) {
         if (!closed)

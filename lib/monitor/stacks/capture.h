@@ -5,10 +5,11 @@
 
 #include "image/ending.h"
 #include "monitor/stacks/machine.h"
+#include "monitor/stacks/others.h"
 
-/* `own` is where the calling thread is. Each capture replaces the one before, and none follows the
- * `last`. Returns the table, in which the caller's stack is the first; or null if there is no room
- * even for the table's head. */
-struct tf_ending_table *tf_capture_stacks(struct tf_stack_top own, bool last);
+/* `own` is where the calling thread is. Each capture replaces the one before, and none follows a
+ * final dump. Returns the table, in which the caller's stack is the first; or null if there is no
+ * room even for the table's head. */
+struct tf_ending_table *tf_capture_stacks(struct tf_stack_top own, enum tf_occasion occasion);
 
 #endif

@@ -14,16 +14,18 @@
 #define MAX_THREADS 1024U
 #define TIMER_PERIOD_NS 100000U
 #define POLL_NS 200000U
-/* A launcher's SIGKILL may be near. */
-#define LAST_TIMEOUT_NS (100 * TF_MILLISECOND)
+/* A launcher's SIGKILL may be near, and the image is not saved yet. */
+#define DUMP_TIMEOUT_NS (100 * TF_MILLISECOND)
 #define TIMEOUT_NS (500 * TF_MILLISECOND)
+/* One that can get no signal may still block, and is given one part in so many of that time. */
+#define SHARE_WITHOUT_SIGNAL 5U
 
 TF_NEXT(sigaction);
 
 static struct traced_thread {
     uint32_t tid;
     enum { THREAD_DONE, THREAD_WANTED, THREAD_STOPPED } state;
-    bool was_signalled;
+    enum { SIGNAL_UNTRIED, SIGNAL_SENT, SIGNAL_IMPOSSIBLE } signal;
     struct tf_timer timer;
     struct tf_stack_top top; /* its handler's to write until it has stopped */
 } threads[MAX_THREADS];
@@ -32,7 +34,8 @@ static uint32_t thread_count;
 struct tracing {
     uint64_t *words;
     size_t used, room;
-    bool goes_on;
+    bool may_interrupt;
+    bool is_late; /* for those without a signal */
     int signal; /* 0 until one is needed, and -1 if none is free */
     struct tf_kernel_action original;
 };
@@ -58,7 +61,7 @@ static void stop_here(int signal, siginfo_t *info, void *context)
 
 static int take_signal(struct tracing *tracing)
 {
-    int signal = tf_unused_signal(0);
+    int signal = tf_some_signal_stack_is_small() ? 0 : tf_unused_signal(0);
     struct sigaction action = {.sa_sigaction = stop_here,
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
@@ -75,16 +78,15 @@ static void give_signal_back(const struct tracing *tracing)
         tf_set_action(tracing->signal, &tracing->original);
 }
 
-static void send_signal(struct tracing *tracing, struct traced_thread *thread)
+static bool send_signal(struct tracing *tracing, struct traced_thread *thread)
 {
-    thread->was_signalled = true;
     tracing->signal = tracing->signal ?: take_signal(tracing);
     if (tracing->signal < 0 || tf_signal_is_blocked_in((int)thread->tid, tracing->signal))
-        return;
-    if (tracing->goes_on)
-        thread->timer = tf_timer_start((int)thread->tid, tracing->signal, TIMER_PERIOD_NS);
-    else
-        TF_SYSCALL(SYS_tgkill, TF_SYSCALL(SYS_getpid), thread->tid, tracing->signal);
+        return false;
+    if (tracing->may_interrupt)
+        return TF_SYSCALL(SYS_tgkill, TF_SYSCALL(SYS_getpid), thread->tid, tracing->signal) == 0;
+    thread->timer = tf_timer_start((int)thread->tid, tracing->signal, TIMER_PERIOD_NS);
+    return thread->timer.kind != TF_TIMER_NONE;
 }
 
 static size_t trace(const struct tracing *tracing, uint32_t tid, struct tf_stack_top top)
@@ -110,9 +112,11 @@ static bool try_to_trace(struct tracing *tracing, struct traced_thread *thread)
             return true;
         }
     }
-    if (activity != TF_THREAD_IS_GONE && !thread->was_signalled)
-        send_signal(tracing, thread);
-    return activity == TF_THREAD_IS_GONE;
+    if (activity == TF_THREAD_IS_GONE)
+        return true;
+    if (thread->signal == SIGNAL_UNTRIED)
+        thread->signal = send_signal(tracing, thread) ? SIGNAL_SENT : SIGNAL_IMPOSSIBLE;
+    return thread->signal == SIGNAL_IMPOSSIBLE && tracing->is_late;
 }
 
 static void let_go(struct traced_thread *thread)
@@ -129,7 +133,7 @@ static void want(const struct tf_thread *stored)
         return;
     struct traced_thread *thread = &threads[thread_count];
     TF_STORE(thread->tid, tid);
-    thread->was_signalled = false;
+    thread->signal = SIGNAL_UNTRIED;
     TF_RELEASE(thread->state, THREAD_WANTED);
     TF_RELEASE(thread_count, thread_count + 1);
 }
@@ -145,15 +149,17 @@ static void list_threads(void)
                 want(stored);
 }
 
-size_t tf_trace_other_threads(uint64_t *words, size_t room, bool goes_on)
+size_t tf_trace_other_threads(uint64_t *words, size_t room, enum tf_occasion occasion)
 {
     if (!TF_CAN_UNWIND)
         return 0;
-    struct tracing tracing = {.room = room, .goes_on = goes_on};
+    struct tracing tracing = {.room = room, .may_interrupt = occasion == TF_AT_FATAL_SIGNAL};
     tracing.words = words;
     list_threads();
-    uint64_t deadline = tf_monotonic_ns() + (goes_on ? TIMEOUT_NS : LAST_TIMEOUT_NS);
+    uint64_t timeout_ns = occasion == TF_AT_SNAPSHOT ? TIMEOUT_NS : DUMP_TIMEOUT_NS;
+    uint64_t start = tf_monotonic_ns(), deadline = start + timeout_ns;
     for (uint32_t left = thread_count; left && tf_monotonic_ns() < deadline;) {
+        tracing.is_late = tf_monotonic_ns() - start > timeout_ns / SHARE_WITHOUT_SIGNAL;
         for (uint32_t i = 0; i < thread_count && tf_monotonic_ns() < deadline; i++)
             if (TF_LOAD(threads[i].state) != THREAD_DONE && try_to_trace(&tracing, &threads[i])) {
                 let_go(&threads[i]);

@@ -8,10 +8,12 @@
 
 #include "image/ending.h"
 
+enum tf_occasion { TF_AT_SNAPSHOT, TF_AT_PROVISIONAL_DUMP, TF_AT_FINAL_DUMP, TF_AT_FATAL_SIGNAL };
+
 /* Writes one struct tf_stored_stack after the other into `words`, and returns how many words they
  * take. A thread that has not answered in time has none.
  *
- * If the process `goes_on`, the signal comes from a timer, and so interrupts no system call. */
-size_t tf_trace_other_threads(uint64_t *words, size_t room, bool goes_on);
+ * But for TF_AT_FATAL_SIGNAL, the signal comes from a timer, and so interrupts no system call. */
+size_t tf_trace_other_threads(uint64_t *words, size_t room, enum tf_occasion occasion);
 
 #endif

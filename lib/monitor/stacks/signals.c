@@ -1,10 +1,19 @@
 #include "monitor/stacks/signals.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <sys/auxv.h>
+#include <sys/param.h>
 
 #include "base/mask.h"
 #include "base/proc_file.h"
 #include "process/self.h"
+
+#ifndef AT_MINSIGSTKSZ
+#define AT_MINSIGSTKSZ 51 /* on every CPU */
+#endif
+
+static bool some_stack_is_small;
 
 struct tf_kernel_action tf_action_of(int signal)
 {
@@ -33,6 +42,22 @@ bool tf_signal_is_blocked_in(int tid, int signal)
      * in our handler. */
     uint64_t mask = tf_number_after(text, "SigBlk:", 16);
     return (mask & TF_SIGNAL_BIT(signal)) && !(mask & TF_SIGNAL_BIT(__SIGRTMIN));
+}
+
+bool tf_signal_stack_is_small(size_t size)
+{
+    enum { FRAME_WITH_AVX_512 = 3584, FOR_HANDLER = 256 };
+    int saved = errno;
+    bool is_small = size < MAX(getauxval(AT_MINSIGSTKSZ), FRAME_WITH_AVX_512) + FOR_HANDLER;
+    errno = saved;
+    if (is_small)
+        TF_RELEASE(some_stack_is_small, true);
+    return is_small;
+}
+
+bool tf_some_signal_stack_is_small(void)
+{
+    return TF_ACQUIRE(some_stack_is_small);
 }
 
 int tf_unused_signal(int taken)

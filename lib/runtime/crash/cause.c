@@ -87,7 +87,10 @@ static bool has_overflowed(const struct tf_death *death)
 
 void tf_cause_store(const struct tf_death *death, bool last)
 {
-    struct tf_ending_table *table = tf_capture_stacks(death->place, last);
+    enum tf_occasion ending =
+        death->cause == TF_CAUSE_SIGNAL ? TF_AT_FATAL_SIGNAL : TF_AT_FINAL_DUMP;
+    struct tf_ending_table *table =
+        tf_capture_stacks(death->place, last ? ending : TF_AT_PROVISIONAL_DUMP);
     if (!table)
         return;
     const struct tf_death *first = death;

@@ -31,6 +31,20 @@ def test_snapshots_have_every_stack_and_interrupt_nothing():
     assert stacks_in("trace") == []
 
 
+def test_a_snapshot_spares_a_thread_whose_signal_stack_is_too_small():
+    source = FOLDER / "bystanders.c"
+    run(build(source), "snapshot", output="trace", buffer_size="256K")
+    _, spinner = stacks_in("trace/snapshot-1")
+    assert spinner and all("region" in frame for frame in spinner)
+
+
+def test_the_dump_at_an_exit_cuts_no_system_call_short():
+    for turn in range(6):
+        assert run(build(FOLDER / "bystanders.c"), "exit", output=f"trace{turn}").stdout == ""
+    tracefit("recover", "trace0")
+    assert len(stacks_in("trace0")) == 2
+
+
 def test_a_thread_that_runs_on_has_its_stack_in_the_dump():
     source = FOLDER / "faults.c"
     run(build(source), "thread", output="trace", status=-signal.SIGSEGV)
