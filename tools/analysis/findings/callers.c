@@ -43,7 +43,7 @@ static size_t interval_at(const struct tf_profile_rank *rank, double time)
 }
 
 /* Gives the time since the event before to the open calls at two depths. */
-static void add_pair(struct tf_callers *callers, const struct tf_profile *profile,
+static void add_pair(struct tf_caller_times *callers, const struct tf_profile *profile,
                      const struct tf_archive *archive, const struct tf_event *event, uint64_t since,
                      size_t inner, size_t outer)
 {
@@ -72,9 +72,9 @@ static bool is_known(const struct tf_profile *profile, const struct tf_event *ev
     return depth && event->calls[depth - 1].region < profile->functions.count;
 }
 
-void tf_callers_add(struct tf_callers *callers, const struct tf_profile *profile,
-                    const bool *shared, const struct tf_archive *archive,
-                    const struct tf_event *event, uint64_t since)
+void tf_caller_times_add(struct tf_caller_times *callers, const struct tf_profile *profile,
+                         const bool *shared, const struct tf_archive *archive,
+                         const struct tf_event *event, uint64_t since)
 {
     size_t depth = event->depth - (event->depth && event->kind == TF_EVENT_ENTER), owner = depth;
     while (is_known(profile, event, owner) &&
@@ -88,11 +88,11 @@ void tf_callers_add(struct tf_callers *callers, const struct tf_profile *profile
         add_pair(callers, profile, archive, event, since, owner, owner - 1);
 }
 
-void tf_callers_free(struct tf_callers *callers)
+void tf_caller_times_free(struct tf_caller_times *callers)
 {
     TF_EACH (pair, callers->pairs)
         free(pair->time);
     free(callers->pairs.at);
     tf_map_free(&callers->indexes);
-    *callers = (struct tf_callers){0};
+    *callers = (struct tf_caller_times){0};
 }

@@ -13,7 +13,7 @@ struct tf_caller_series {
 };
 
 /* Those of one rank. Start with zeros. */
-struct tf_callers {
+struct tf_caller_times {
     struct tf_map indexes;
     TF_ARRAY(struct tf_caller_series) pairs;
 };
@@ -22,9 +22,9 @@ struct tf_callers {
 bool *tf_shared_functions(const struct tf_profile *profile);
 
 /* Takes an Enter or Leave of the rank. `since` is the time of the one before it. */
-void tf_callers_add(struct tf_callers *callers, const struct tf_profile *profile,
-                    const bool *shared, const struct tf_archive *archive,
-                    const struct tf_event *event, uint64_t since);
-void tf_callers_free(struct tf_callers *callers);
+void tf_caller_times_add(struct tf_caller_times *callers, const struct tf_profile *profile,
+                         const bool *shared, const struct tf_archive *archive,
+                         const struct tf_event *event, uint64_t since);
+void tf_caller_times_free(struct tf_caller_times *callers);
 
 #endif

@@ -19,7 +19,7 @@ struct blocks {
 };
 
 /* A model of the values: flat, but higher by a step or a ramp from block `first` up to `end`. */
-struct fit {
+struct rise_fit {
     size_t first, end;
     double explained; /* the share of their variance */
 };
@@ -56,7 +56,7 @@ static struct blocks make_blocks(const struct tf_paced_series *series,
 }
 
 static void try_fit(const struct blocks *blocks, size_t first, size_t end, bool is_ramp,
-                    struct fit *best)
+                    struct rise_fit *best)
 {
     double n = (double)blocks->count, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
     for (size_t i = 0; i < blocks->count; i++) {
@@ -70,7 +70,7 @@ static void try_fit(const struct blocks *blocks, size_t first, size_t end, bool 
         return;
     double explained = covariance * covariance / ((xx - x * x / n) * (yy - y * y / n));
     if (explained > best->explained)
-        *best = (struct fit){first, end, explained};
+        *best = (struct rise_fit){first, end, explained};
 }
 
 /* The edge near the start of a block that best parts ratios below `middle` from those above it.
@@ -99,7 +99,7 @@ static bool fit_rise(const struct tf_paced_series *series, struct tf_series_segm
     size_t count = blocks.count;
     if (count < FEWEST_BLOCKS)
         return false;
-    struct fit step = {0}, ramp = {0};
+    struct rise_fit step = {0}, ramp = {0};
     for (size_t first = 1; first + 2 <= count; first++) {
         if (first + count / 3 + 2 <= count)
             try_fit(&blocks, first, count, true, &ramp);

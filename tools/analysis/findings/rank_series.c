@@ -191,7 +191,7 @@ static void leave_out_taken(struct tf_rank_series *series, size_t i)
 
 struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
                                         const struct tf_profile_rank *rank,
-                                        const struct tf_callers *callers)
+                                        const struct tf_caller_times *callers)
 {
     size_t count = rank->intervals.count;
     struct series_builder builder = {{.profile = profile,

@@ -24,7 +24,7 @@ struct tf_function_series {
 struct tf_rank_series {
     const struct tf_profile *profile;
     const struct tf_profile_rank *rank;
-    const struct tf_callers *callers;
+    const struct tf_caller_times *callers;
     double *lengths;
     double *kept;  /* the share of useful time that the machine did not take: the rows have that */
     double *paths; /* how many call paths ran, or else how many functions */
@@ -36,7 +36,7 @@ struct tf_rank_series {
 
 struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
                                         const struct tf_profile_rank *rank,
-                                        const struct tf_callers *callers);
+                                        const struct tf_caller_times *callers);
 void tf_rank_series_free(struct tf_rank_series *series);
 
 /* False if the interval had no room for the function, and so its calls there are not known. */

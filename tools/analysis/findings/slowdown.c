@@ -20,8 +20,8 @@ struct slowdown_search {
     const struct tf_profile *profile;
     uint64_t shortest_ticks;
     bool *shared;
-    struct tf_callers *callers; /* by rank */
-    uint64_t last_time;         /* no call is open at a location's first event */
+    struct tf_caller_times *callers; /* by rank */
+    uint64_t last_time;              /* no call is open at a location's first event */
 };
 
 static void *start(struct tf_archive *archive, const struct tf_profile *profile)
@@ -40,8 +40,9 @@ static void on_event(void *state, const struct tf_event *event)
 {
     struct slowdown_search *search = state;
     if (event->time > search->last_time + search->shortest_ticks)
-        tf_callers_add(&search->callers[search->archive->locations.at[event->location].rank],
-                       search->profile, search->shared, search->archive, event, search->last_time);
+        tf_caller_times_add(&search->callers[search->archive->locations.at[event->location].rank],
+                            search->profile, search->shared, search->archive, event,
+                            search->last_time);
     search->last_time = event->time;
 }
 
@@ -228,7 +229,7 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
             *TF_APPEND(in_mpi) = slowdown;
         }
         tf_rank_series_free(&series);
-        tf_callers_free(&search->callers[rank]);
+        tf_caller_times_free(&search->callers[rank]);
     }
     bool is_of_mpi = !in_work.count && !profile->part.cuts_ranks &&
                      (double)in_mpi.count >= NEARLY_ALL * (double)tf_ranks_present(profile);
