@@ -12,6 +12,7 @@ def case(name, ranks, kind, function, says, rank=None):
 CASES = [
     case("mutex_log", 2, "lock", "write_log", "a mutex"),
     case("rwlock_writer", 3, "lock", "rehash", "in look_up", rank=1),
+    case("mutex_in_team", 2, "lock", "append_record", "a mutex"),
     case("critical_log", 2, "lock", "write_log", "in omp critical wait @ "),
     case("openmp_lock", 2, "lock", "rehash", "in omp lock wait @ count_hit:"),
     case("slow_thread", 4, "imbalance", "refine", "thread 2 of rank 3", rank=3),

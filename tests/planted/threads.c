@@ -127,6 +127,30 @@ TRACED static void critical_log(void)
     }
 }
 
+TRACED static void append_record(void)
+{
+    pthread_mutex_lock(&mutex);
+    if (planted)
+        nap(20001);
+    pthread_mutex_unlock(&mutex);
+    if (!planted)
+        nap(20001);
+    sink++;
+}
+
+/* The profile counts these waits as work, and has only the uneven arrivals at the barrier. */
+TRACED static void mutex_in_team(void)
+{
+    for (int step = 0; step < steps; step++) {
+#pragma omp parallel num_threads(THREADS)
+        {
+            advance(planted ? 5000 : 40000);
+            append_record();
+        }
+        end_step();
+    }
+}
+
 TRACED static void count_hit(void)
 {
     omp_set_lock(&lock);
@@ -223,9 +247,10 @@ TRACED static void single_sort(void)
 int main(int argc, char **argv)
 {
     static const struct planted_case cases[] = {
-        {"mutex_log", mutex_log},       {"rwlock_writer", rwlock_writer},
-        {"critical_log", critical_log}, {"openmp_lock", openmp_lock},
-        {"slow_thread", slow_thread},   {"moving_front", moving_front},
-        {"serial_sort", serial_sort},   {"single_sort", single_sort}};
+        {"mutex_log", mutex_log},         {"rwlock_writer", rwlock_writer},
+        {"critical_log", critical_log},   {"openmp_lock", openmp_lock},
+        {"mutex_in_team", mutex_in_team}, {"slow_thread", slow_thread},
+        {"moving_front", moving_front},   {"serial_sort", serial_sort},
+        {"single_sort", single_sort}};
     return run_case(argc, argv, cases);
 }

@@ -132,6 +132,24 @@ struct lock_sightings {
     bool have_ended;
 };
 
+/* A look does not count the threads that have had the lock and now wait for the others at a
+ * barrier. In an OpenMP team that time is known. Gives a factor for each rank's delays, to be
+ * freed. */
+static double *with_barriers(const struct tf_thread_search *search)
+{
+    const struct tf_profile *profile = search->profile;
+    double *factors = tf_allocate(profile->ranks.count, sizeof *factors);
+    TF_EACH (team, search->teams)
+        factors[team->rank] = fmax(factors[team->rank], team->to_blocking);
+    for (size_t rank = 0; rank < profile->ranks.count; rank++) {
+        double delay = 0;
+        TF_EACH (entry, profile->ranks.at[rank].contentions)
+            delay += entry->kind == TF_LOCK_OPENMP ? 0 : entry->delay;
+        factors[rank] = fmax(1, factors[rank] / fmax(1, delay));
+    }
+    return factors;
+}
+
 /* Also sets the losses. */
 static struct lock_sightings sightings_of(struct tf_thread_search *search, struct tf_blamed suspect)
 {
@@ -153,6 +171,10 @@ static struct lock_sightings sightings_of(struct tf_thread_search *search, struc
             seen.to = fmax(seen.to, entry->to);
             seen.have_ended |= entry->has_ended;
         }
+    double *factors = with_barriers(search);
+    for (size_t rank = 0; rank < search->profile->ranks.count; rank++)
+        search->losses[rank] *= factors[rank];
+    free(factors);
     return seen;
 }
 

@@ -159,6 +159,8 @@ static struct tf_team_time divide_losses(const struct team_sums *sums, struct st
                             2 * (team.on[TF_LOCK_WAIT] - sums->for_sections);
     double for_locks = fmin(locks + fmin(locks, after_locks), most_for_locks);
     team.mean_work = (team.on[TF_SHARED_WORK] + team.on[TF_EXCLUSIVE_WORK]) / threads;
+    team.to_blocking =
+        (sums->blocked + fmin(sums->blocked, fmax(0, after_locks - locks))) / threads;
     team.to_solo = for_solo / threads;
     team.to_locks = fmin(for_locks / threads, team.span - team.most_work) * (1 - starved.at_work);
     team.to_imbalance =

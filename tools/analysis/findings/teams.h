@@ -29,6 +29,7 @@ struct tf_team_time {
     double most_work, mean_work; /* but for solo work */
     /* The wall time that is lost to each of these. */
     double to_solo, to_locks, to_imbalance;
+    double to_blocking; /* on the locks of pthreads, if all their waiting is in this region */
 };
 
 typedef TF_ARRAY(struct tf_team_time) tf_team_times;
