@@ -85,9 +85,11 @@ TRACED static void look_up(void)
     sink++;
 }
 
-/* The thread that holds the lock never waits, and those that wait hardly hold it. */
+/* The thread that holds the lock never waits, and those that wait hardly hold it. They have some
+ * work to do, and go on with more until it has finished. */
 TRACED static void *share_table(void *number)
 {
+    static volatile bool finished;
     bool holds_long = planted && rank == 1;
     for (int step = 0; !number && step < steps - 4; step++) {
         if (!holds_long)
@@ -99,7 +101,9 @@ TRACED static void *share_table(void *number)
         fill();
         advance(3000);
     }
-    for (int step = 0; number && step < 3 * steps; step++) {
+    if (!number)
+        finished = true;
+    for (int step = 0; number && (step < 3 * steps || !finished); step++) {
         look_up();
         advance(12000);
     }
