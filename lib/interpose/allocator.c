@@ -13,9 +13,13 @@
     X(aligned_alloc) X(calloc) X(free) X(malloc) X(memalign) X(posix_memalign) X(realloc) X(mmap)
 
 #define DECLARE(name) __typeof__(name) *next_##name;
+static void *first_malloc(size_t size);
+static void first_free(void *block);
+
+/* The two that are called most are never null, which spares them a test. */
 static struct {
     ALLOCATOR(DECLARE)
-} allocator;
+} allocator = {.next_malloc = first_malloc, .next_free = first_free};
 
 /* The first call comes before any constructor, and so before any thread. The dlsym of an older glibc
  * allocates, and copes if that fails. False meanwhile. */
@@ -33,6 +37,17 @@ __attribute__((noinline, cold)) static bool find_allocator(void)
 
 #define HAS(name) (TF_LIKELY(allocator.next_##name) || find_allocator())
 
+static void *first_malloc(size_t size)
+{
+    return find_allocator() ? allocator.next_malloc(size) : NULL;
+}
+
+static void first_free(void *block)
+{
+    if (find_allocator())
+        allocator.next_free(block);
+}
+
 __attribute__((constructor(101))) static void find_allocator_early(void)
 {
     (void)HAS(mmap);
@@ -44,9 +59,14 @@ __attribute__((constructor(101))) static void find_allocator_early(void)
      : TF_LIKELY(!tf_heap_is_due(bytes)) ? allocator.next_##name(__VA_ARGS__)                      \
                                          : tf_heap_note(allocator.next_##name(__VA_ARGS__), bytes, false))
 
-TF_EXPORT void *malloc(size_t size)
+__attribute__((noinline)) static void *noted_malloc(size_t size)
 {
-    return TAKE(malloc, size, size);
+    return tf_heap_note(allocator.next_malloc(size), size, false);
+}
+
+TF_EXPORT __attribute__((aligned(64))) void *malloc(size_t size)
+{
+    return TF_UNLIKELY(tf_heap_is_due(size)) ? noted_malloc(size) : allocator.next_malloc(size);
 }
 
 TF_EXPORT void *calloc(size_t nmemb, size_t size)
@@ -78,11 +98,10 @@ TF_EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
     return error;
 }
 
-TF_EXPORT void free(void *ptr)
+TF_EXPORT __attribute__((aligned(64))) void free(void *ptr)
 {
     tf_heap_forget(ptr);
-    if (HAS(free))
-        allocator.next_free(ptr);
+    allocator.next_free(ptr);
 }
 
 /* munmap is left alone: MPI libraries patch it, to know when registered memory goes. */

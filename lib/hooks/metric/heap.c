@@ -23,7 +23,8 @@
 /* How many looks go by until a mapping is checked again, once it is no longer new. */
 #define CHECK_INTERVAL 32U
 
-uintptr_t tf_heap_blocks[BLOCKS];
+/* The first entry is never free, or each free(NULL) would write to it. */
+uintptr_t tf_heap_blocks[BLOCKS] = {UINTPTR_MAX};
 _Thread_local size_t tf_heap_countdown __attribute__((tls_model("initial-exec")));
 
 /* From one of the program's threads to the monitor thread. */

@@ -21,7 +21,7 @@ extern TF_HIDDEN _Thread_local size_t tf_heap_countdown __attribute__((tls_model
 
 TF_INLINE uint32_t tf_heap_index(const void *block)
 {
-    return (uint32_t)((uintptr_t)block * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TF_HEAP_BITS));
+    return (uint32_t)(uintptr_t)block * 0x9e3779b1U >> (32 - TF_HEAP_BITS);
 }
 
 /* If so, tf_heap_note is to follow. */
@@ -36,7 +36,7 @@ void *tf_heap_note(void *block, size_t size, bool is_mapping);
 TF_INLINE void tf_heap_forget(const void *block)
 {
     uintptr_t *entry = &tf_heap_blocks[tf_heap_index(block)];
-    if (TF_UNLIKELY(TF_LOAD(*entry) == (uintptr_t)block) && block)
+    if (TF_UNLIKELY(TF_LOAD(*entry) == (uintptr_t)block))
         TF_STORE(*entry, 0);
 }
 
