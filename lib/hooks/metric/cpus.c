@@ -20,6 +20,8 @@
 #define CPUS 4096U
 #define THREADS 1024U
 #define BINDINGS 256U
+/* So many get room even where samples and threads have filled a small buffer. */
+#define FEW 8U
 /* A thread is busy if it wants a CPU for one part in so many. */
 #define BUSY_SHARE 10U
 
@@ -122,8 +124,9 @@ static struct tf_cpu_binding *binding_of(struct tf_machine *machine, uint32_t ti
     for (struct binding_survey *known = bindings; known < bindings + binding_count; known++)
         if (strcmp(tf_at(known->stored->cpus), text) == 0)
             return &known->now;
-    tf_ref cpus = binding_count < BINDINGS ? tf_table_text(text, TF_NEED_PATH) : 0;
-    struct tf_cpu_binding *stored = cpus ? tf_table_alloc(sizeof *stored, TF_NEED_HOOK) : NULL;
+    enum tf_need need = binding_count < FEW ? TF_NEED_REGION : TF_NEED_PATH;
+    tf_ref cpus = binding_count < BINDINGS ? tf_table_text(text, need) : 0;
+    struct tf_cpu_binding *stored = cpus ? tf_table_alloc(sizeof *stored, need) : NULL;
     if (!stored)
         return NULL;
     stored->cpus = cpus;

@@ -10,6 +10,7 @@
 #include "buffer/tables.h"
 #include "hooks/metric/sites.h"
 #include "hooks/metric/usage.h"
+#include "monitor/series/current_path.h"
 #include "monitor/stacks/blocked.h"
 #include "monitor/stacks/ring.h"
 #include "settings/text.h"
@@ -176,8 +177,37 @@ static struct tf_site_tally *take_samples(struct file_look *look)
     return latest;
 }
 
-/* Most users get no samples from inside the kernel. Then that time goes where the others fell, or
- * else to the recorded call, as far as the calls and bytes can explain it. */
+/* Whether the main thread has been on one path for nearly all the time since the last look. */
+static bool stays_in_one_call(const struct file_look *look)
+{
+    static const struct tf_path *before;
+    static uint64_t exclusive_before;
+    uint64_t exclusive = 0;
+    const struct tf_path *path =
+        tf_current_path((struct tf_thread *)&look->thread->stored, tf_ticks(), &exclusive);
+    bool stays = path && path == before &&
+                 exclusive > exclusive_before + tf_ns_to_ticks(look->passed_ns / 8 * 7);
+    before = path;
+    exclusive_before = exclusive;
+    return stays;
+}
+
+/* Most users get no samples from inside the kernel. Then that time goes to the `site` where others
+ * fell, or else to the recorded call, once both that and the kernel have had most of a look. */
+static void place_kernel_time(struct file_look *look, struct tf_site_tally *site, uint64_t ns,
+                              bool has_stayed)
+{
+    static uint64_t owed_ns;
+    owed_ns = MIN(owed_ns, look->passed_ns) + ns;
+    if (!site && !look->anchor.is_waiting && has_stayed && ns > look->ran_ns / 2)
+        site = tf_site_of(TF_SITE_FILES, look->anchor, NULL);
+    if (!site)
+        return;
+    tf_site_spend(site, owed_ns, NULL);
+    look->in_files_ns += owed_ns;
+    owed_ns = 0;
+}
+
 static void look_at_running(struct file_look *look, const struct file_watch *watch)
 {
     static struct tf_io_usage before;
@@ -189,16 +219,11 @@ static void look_at_running(struct file_look *look, const struct file_watch *wat
     uint64_t bytes = growth(&before.read, now.read) + growth(&before.written, now.written);
     uint64_t most_ns = MIN(calls * NS_PER_CALL + bytes * NS_PER_BYTE, look->ran_ns);
     uint64_t kernel_ns = time_in_kernel(watch->tid);
+    bool has_stayed = stays_in_one_call(look);
     bool moves_much = most_ns > look->passed_ns / NOTABLE_SHARE;
     struct tf_site_tally *site = take_samples(look);
-    if (moves_much && kernel_ns && !(ring.page && ring.sees_kernel)) {
-        if (!site && !look->anchor.is_waiting && kernel_ns > look->ran_ns / 2)
-            site = tf_site_of(TF_SITE_FILES, look->anchor, NULL);
-        if (site) {
-            tf_site_spend(site, MIN(kernel_ns, most_ns), NULL);
-            look->in_files_ns += MIN(kernel_ns, most_ns);
-        }
-    }
+    if (moves_much && !(ring.page && ring.sees_kernel))
+        place_kernel_time(look, site, MIN(kernel_ns, most_ns), has_stayed);
     if (look->in_files_ns) {
         look->machine->file_calls += calls;
         look->machine->file_bytes += bytes;

@@ -11,6 +11,8 @@
 
 #define TALLIES 128U /* of each kind */
 #define MOST_STORED 16U
+/* So many get room even where samples and threads have filled a small buffer. */
+#define FEW 3U
 #define MOST_FRAMES 64U
 #define FIRST_SLOT_NS (50 * TF_MILLISECOND)
 
@@ -231,7 +233,7 @@ static float growth_of(const float slots[TF_MACHINE_SLOTS])
 static struct tf_site *room_for(struct tally_table *table, const struct tf_site_tally *newcomer)
 {
     struct tf_site *site =
-        table->stored < MOST_STORED ? tf_table_alloc(sizeof *site, TF_NEED_HOOK) : NULL;
+        table->stored < MOST_STORED ? tf_table_alloc(sizeof *site, table->stored < FEW ? TF_NEED_REGION : TF_NEED_SAMPLED_PATH) : NULL;
     if (site) {
         table->stored++;
         tf_table_publish(&machine->sites, site, &site->next);
@@ -250,12 +252,11 @@ static struct tf_site *room_for(struct tally_table *table, const struct tf_site_
     return site;
 }
 
-/* Unless samples fill the tables anyway, these give way before anything says that they are full. */
+/* They give way before anything would say that the tables are full. */
 static bool has_room_for_frames(void)
 {
     const struct tf_header *header = tf_image();
-    return TF_LOAD(header->hooks) >> TF_HOOK_SAMPLE & 1 ||
-           TF_LOAD(header->tables_used) < tf_table_room(header) / 100 * TF_NEED_SAMPLED_PATH;
+    return TF_LOAD(header->tables_used) < tf_table_room(header) / 100 * (TF_NEED_REGION - 3);
 }
 
 static void store_path(struct tf_site_tally *tally)
@@ -263,7 +264,7 @@ static void store_path(struct tf_site_tally *tally)
     tally->stored->anchor = tf_ref_of(tally->key.anchor);
     for (unsigned i = 0; i < TF_SITE_FRAMES; i++) {
         struct tf_region_spec spec = {
-            .address = tally->key.functions[i], .class_ = TF_CLASS_SAMPLE, .role = TF_ROLE_FUNCTION};
+            .address = tally->key.functions[i], .class_ = TF_CLASS_SAMPLE, .role = TF_ROLE_FUNCTION, .is_one_of_few = true};
         tally->stored->frames[i] =
             spec.address && has_room_for_frames() ? tf_ref_of(tf_region_define(NULL, &spec)) : 0;
     }
