@@ -48,17 +48,10 @@ static void rebind(const struct dl_phdr_info *info, struct rebinding *how)
 /* It stays as the process has it: a block must go back to the allocator that gave it. */
 static bool is_allocator(const char *name)
 {
-    static const char *const shared[] = {"malloc",
-                                         "calloc",
-                                         "realloc",
-                                         "reallocarray",
-                                         "free",
-                                         "aligned_alloc",
-                                         "memalign",
-                                         "posix_memalign",
-                                         "valloc",
-                                         "malloc_trim",
-                                         "malloc_usable_size"};
+    static const char *const shared[] = {
+        "malloc", "calloc",        "realloc",           "reallocarray",
+        "free",   "aligned_alloc", "memalign",          "posix_memalign",
+        "valloc", "malloc_trim",   "malloc_usable_size"};
     for (size_t i = 0; i < sizeof shared / sizeof *shared; i++)
         if (name[0] == shared[i][0] && strcmp(name, shared[i]) == 0)
             return true;

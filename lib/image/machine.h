@@ -13,9 +13,9 @@
 
 enum tf_site_kind {
     TF_SITE_NONE,
-    TF_SITE_FILES,           /* of the main thread; its slots hold ns */
-    TF_SITE_WORKERS_FILES,   /* the same, summed over OpenMP's workers */
-    TF_SITE_MEMORY,          /* of any thread; its slots hold the least bytes that it had kept */
+    TF_SITE_FILES,         /* of the main thread; its slots hold ns */
+    TF_SITE_WORKERS_FILES, /* the same, summed over OpenMP's workers */
+    TF_SITE_MEMORY,        /* of any thread; its slots hold the least bytes that it had kept */
     TF_SITE_KIND_N
 };
 
@@ -56,7 +56,7 @@ struct tf_machine {
     uint64_t ran; /* the process itself, meanwhile */
     /* What the host or the cgroup had left at a time; which is 0 unless the process has grown. */
     uint64_t bytes_left, bytes_left_time;
-    uint64_t file_calls, file_bytes;   /* of the process, while the main thread was in files */
+    uint64_t file_calls, file_bytes;    /* of the process, while the main thread was in files */
     float data_bytes[TF_MACHINE_SLOTS]; /* the least private, writable address space */
 };
 

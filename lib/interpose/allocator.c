@@ -21,8 +21,8 @@ static struct {
     ALLOCATOR(DECLARE)
 } allocator = {.next_malloc = first_malloc, .next_free = first_free};
 
-/* The first call comes before any constructor, and so before any thread. The dlsym of an older glibc
- * allocates, and copes if that fails. False meanwhile. */
+/* The first call comes before any constructor, and so before any thread. The dlsym of an older
+ * glibc allocates, and copes if that fails. False meanwhile. */
 __attribute__((noinline, cold)) static bool find_allocator(void)
 {
     static bool is_under_way;
@@ -55,9 +55,10 @@ __attribute__((constructor(101))) static void find_allocator_early(void)
 
 /* Nearly all calls end in a jump to the allocator. */
 #define TAKE(name, bytes, ...)                                                                     \
-    (!HAS(name)                          ? NULL                                                    \
-     : TF_LIKELY(!tf_heap_is_due(bytes)) ? allocator.next_##name(__VA_ARGS__)                      \
-                                         : tf_heap_note(allocator.next_##name(__VA_ARGS__), bytes, false))
+    (!HAS(name) ? NULL                                                                             \
+     : TF_LIKELY(!tf_heap_is_due(bytes))                                                           \
+         ? allocator.next_##name(__VA_ARGS__)                                                      \
+         : tf_heap_note(allocator.next_##name(__VA_ARGS__), bytes, false))
 
 __attribute__((noinline)) static void *noted_malloc(size_t size)
 {
@@ -92,7 +93,8 @@ TF_EXPORT void *realloc(void *ptr, size_t size)
 
 TF_EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-    int error = HAS(posix_memalign) ? allocator.next_posix_memalign(memptr, alignment, size) : ENOMEM;
+    int error =
+        HAS(posix_memalign) ? allocator.next_posix_memalign(memptr, alignment, size) : ENOMEM;
     if (!error && tf_heap_is_due(size))
         tf_heap_note(*memptr, size, false);
     return error;

@@ -19,7 +19,8 @@ struct tf_taken_time tf_taken_in(const struct tf_profile_rank *rank,
     double working = useful * (machine->is_known ? machine->runnable_useful : 1);
     double polling = (all - useful) * (machine->is_known ? machine->runnable_waiting : 1);
     double wait = fmin(interval->run_queue_wait, all);
-    double own = fmin(fmax(wait * working / fmax(1, working + polling), wait - (all - useful)), useful);
+    double own =
+        fmin(fmax(wait * working / fmax(1, working + polling), wait - (all - useful)), useful);
     double stolen = tf_stolen_share(machine);
     return (struct tf_taken_time){own + stolen * fmax(0, working - own),
                                   wait - own + stolen * fmax(0, polling - (wait - own))};
@@ -61,9 +62,10 @@ double tf_site_time(const struct tf_profile *profile, const struct tf_profile_ra
         double start = machine->slots_from + i * machine->slot_length;
         struct tf_profile_span slot = {
             .start = start, .end = fmin(start + machine->slot_length, (double)profile->duration)};
-        time += site->slots[i] * (profile->part.cuts_time ? tf_overlap(&slot, (double)profile->part.from,
-                                                                       (double)profile->part.to)
-                                                          : 1);
+        time += site->slots[i] *
+                (profile->part.cuts_time
+                     ? tf_overlap(&slot, (double)profile->part.from, (double)profile->part.to)
+                     : 1);
     }
     return time;
 }

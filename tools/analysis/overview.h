@@ -22,7 +22,7 @@ struct tf_overview {
     bool is_rated;      /* some of its time lies between MPI_Init and MPI_Finalize */
     struct tf_parallelism parallelism; /* none if not */
     struct tf_efficiency efficiency;
-    struct tf_phrase cost;         /* "tracing cost about 1.5 %", or "" if that is unknown */
+    struct tf_phrase cost; /* "tracing cost about 1.5 %", or "" if that is unknown */
     /* Sentences that say which part the figures are of, and where they come from; or "". */
     struct tf_phrase part, source;
 };

@@ -21,7 +21,9 @@ static bool enter_cgroup(const char *controller)
     text[0] = '\0';
     tf_proc_read("/proc/self/cgroup", text, sizeof text);
     char *first = strstr(text, label), *second = strstr(text, "0::/");
-    char *path = first ? first + strlen(label) : second ? second + strlen("0::") : text + strlen(text);
+    char *path = first    ? first + strlen(label)
+                 : second ? second + strlen("0::")
+                          : text + strlen(text);
     path[strcspn(path, "\n")] = '\0';
     TF_PRINT_INTO(folder, ROOT "%s%s%s", first ? "/" : "", first ? controller : "", path);
     return first;
@@ -55,7 +57,8 @@ struct tf_memory_left tf_memory_left(void)
 {
     struct tf_memory_left left = {0};
     if (tf_proc_read("/proc/meminfo", text, sizeof text) && strstr(text, "MemAvailable:"))
-        left = (struct tf_memory_left){true, false, 1024 * tf_number_after(text, "MemAvailable:", 10)};
+        left =
+            (struct tf_memory_left){true, false, 1024 * tf_number_after(text, "MemAvailable:", 10)};
     bool is_first = enter_cgroup("memory");
     do {
         uint64_t limit = 0;

@@ -98,7 +98,8 @@ static struct cpu_times read_times(void)
         for (unsigned field = 0; field < FIELDS && has(&allowed, cpu); field++)
             *(field == STEAL                     ? &sum.stolen
               : field == IDLE || field == IOWAIT ? &sum.idle
-                                                 : &sum.busy) += strtoull(rest, &rest, 10) * ns_per_unit;
+                                                 : &sum.busy) +=
+                strtoull(rest, &rest, 10) * ns_per_unit;
     }
     return sum;
 }

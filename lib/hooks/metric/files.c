@@ -22,7 +22,8 @@
  * time between two looks. */
 #define MOST_OWED 4
 
-/* The most that the kernel takes for I/O that does not block, and so what makes it worth sampling. */
+/* The most that the kernel takes for I/O that does not block, and so what makes it worth sampling.
+ */
 #define NS_PER_CALL 10000U
 #define NS_PER_BYTE 10U
 #define NOTABLE_SHARE 32U

@@ -1,7 +1,8 @@
 /* Time in files, seen from the monitor thread: no call is wrapped, and no signal is sent.
  *
  * The kernel's clocks tell how long a thread was blocked, and a look tells where. While the process
- * moves much data, the main thread's stack is sampled too, for the time that this takes on the CPU. */
+ * moves much data, the main thread's stack is sampled too, for the time that this takes on the CPU.
+ */
 #ifndef TF_HOOKS_METRIC_FILES_H
 #define TF_HOOKS_METRIC_FILES_H
 

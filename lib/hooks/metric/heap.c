@@ -87,8 +87,8 @@ __attribute__((noinline)) static void copy_stack(struct note *note, const void *
 __attribute__((noinline)) static void write_note(void *block, uint64_t bytes, bool is_mapping)
 {
     /* A child of fork has no buffer, and no monitor thread. */
-    struct note *note = take_note();
-    if (!note || TF_SYSCALL(SYS_getpid) != TF_LOAD(process))
+    struct note *note = TF_SYSCALL(SYS_getpid) == TF_LOAD(process) ? take_note() : NULL;
+    if (!note)
         return;
     TF_TIMED();
     uint32_t index = note->index = tf_heap_index(block);
@@ -175,7 +175,8 @@ static bool is_unmapped(struct block *block)
     unsigned char resident;
     uint32_t looks = block->looks++;
     return block->is_mapping && (looks < 4 || looks % CHECK_INTERVAL == 0) &&
-           TF_SYSCALL(SYS_mincore, TF_LOAD(tf_heap_blocks[block - blocks]), 1, &resident) == -ENOMEM;
+           TF_SYSCALL(SYS_mincore, TF_LOAD(tf_heap_blocks[block - blocks]), 1, &resident) ==
+               -ENOMEM;
 }
 
 /* Half of the blocks that stand for little go, and the others stand for twice as much. */

@@ -1,8 +1,9 @@
 /* Which call paths keep memory, by samples of what they allocate.
  *
- * A thread counts down the bytes that it asks for. Now and then it notes a block: it puts the address
- * in a table, which `free` clears, and leaves a copy of its stack. The monitor thread unwinds those
- * that are still there, and adds up the table by call path. No thread ever waits for another.
+ * A thread counts down the bytes that it asks for. Now and then it notes a block: it puts the
+ * address in a table, which `free` clears, and leaves a copy of its stack. The monitor thread
+ * unwinds those that are still there, and adds up the table by call path. No thread ever waits for
+ * another.
  *
  * Page faults would need no interposer, but they name the wrong function: a leak takes pages that
  * some temporary array has touched and freed, and that one's next turn gets the faults. */

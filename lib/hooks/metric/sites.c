@@ -65,31 +65,33 @@ static void halve(float slots[TF_MACHINE_SLOTS], bool keeps_least)
 {
     for (size_t i = 0; i < TF_MACHINE_SLOTS; i++) {
         const float *pair = i < TF_MACHINE_SLOTS / 2 ? &slots[2 * i] : (const float[]){0, 0};
-        slots[i] = !keeps_least ? pair[0] + pair[1] : 2 * i < slot ? MIN(pair[0], pair[1]) : pair[0];
+        slots[i] = !keeps_least   ? pair[0] + pair[1]
+                   : 2 * i < slot ? MIN(pair[0], pair[1])
+                                  : pair[0];
     }
 }
 
 #define EACH_TALLY(tally)                                                                          \
     for (struct tally_table *table = tables; table < tables + TF_SITE_KIND_N; table++)             \
-        for (struct tf_site_tally *(tally) = table->tallies; (tally) < table->tallies + table->count;   \
-             (tally)++)
+        for (struct tf_site_tally * (tally) = table->tallies;                                      \
+             (tally) < table->tallies + table->count; (tally)++)
 
 /* A slot without a look is as the one before. */
 static void next_slot(void)
 {
     if (slot == TF_MACHINE_SLOTS - 1) {
         halve(machine->data_bytes, true);
-        EACH_TALLY (tally)
-            halve(tally->site.slots, tally->site.kind == TF_SITE_MEMORY);
+        EACH_TALLY(tally)
+        halve(tally->site.slots, tally->site.kind == TF_SITE_MEMORY);
         machine->slot_ticks *= 2;
         slot /= 2;
     }
     slot++;
     slot_is_new = true;
     machine->data_bytes[slot] = machine->data_bytes[slot - 1];
-    EACH_TALLY (tally)
-        if (tally->site.kind == TF_SITE_MEMORY)
-            tally->site.slots[slot] = tally->site.slots[slot - 1];
+    EACH_TALLY(tally)
+    if (tally->site.kind == TF_SITE_MEMORY)
+        tally->site.slots[slot] = tally->site.slots[slot - 1];
 }
 
 void tf_sites_begin(uint64_t ticks)
@@ -114,7 +116,7 @@ static bool has_prefix(uintptr_t address, const char *const *prefixes)
 
 static bool is_in_mpi(uintptr_t address)
 {
-    static const char *const libraries[] = {"libmpi", "libopen-", "mca_",    "libmca_",
+    static const char *const libraries[] = {"libmpi", "libopen-", "mca_",      "libmca_",
                                             "libuc",  "libpmix",  "libfabric", NULL};
     return has_prefix(address, libraries);
 }
@@ -123,7 +125,7 @@ static bool is_in_mpi(uintptr_t address)
 static bool is_in_runtime(uintptr_t address)
 {
     static const char *const libraries[] = {
-        "libtracefit", "libc.",   "libc-",   "libpthread", "ld-",       "libstdc++.",
+        "libtracefit", "libc.",   "libc-",   "libpthread", "ld-",          "libstdc++.",
         "libc++",      "libgomp", "libomp.", "libiomp5.",  "libgfortran.", NULL};
     return has_prefix(address, libraries);
 }
@@ -191,7 +193,7 @@ static struct tf_site_tally *tally_of(enum tf_site_kind kind, const struct site_
 }
 
 struct tf_site_tally *tf_site_of(enum tf_site_kind kind, struct tf_site_anchor anchor,
-                            const struct tf_stack_copy *stack)
+                                 const struct tf_stack_copy *stack)
 {
     struct site_view view = view_of(anchor, stack);
     return tally_of(kind, &view);
@@ -217,7 +219,8 @@ void tf_site_spend(struct tf_site_tally *tally, uint64_t ns, const char *file)
     if (file)
         site->blocked_ns += (float)ns;
     if (file && *file)
-        TF_PRINT_INTO(site->file, "%s", file + strlen(file) - MIN(strlen(file), sizeof site->file - 1));
+        TF_PRINT_INTO(site->file, "%s",
+                      file + strlen(file) - MIN(strlen(file), sizeof site->file - 1));
 }
 
 /* What it has taken after the first slot in which it had any, and kept. */
@@ -233,14 +236,18 @@ static float growth_of(const float slots[TF_MACHINE_SLOTS])
 static struct tf_site *room_for(struct tally_table *table, const struct tf_site_tally *newcomer)
 {
     struct tf_site *site =
-        table->stored < MOST_STORED ? tf_table_alloc(sizeof *site, table->stored < FEW ? TF_NEED_REGION : TF_NEED_SAMPLED_PATH) : NULL;
+        table->stored < MOST_STORED
+            ? tf_table_alloc(sizeof *site,
+                             table->stored < FEW ? TF_NEED_REGION : TF_NEED_SAMPLED_PATH)
+            : NULL;
     if (site) {
         table->stored++;
         tf_table_publish(&machine->sites, site, &site->next);
         return site;
     }
     struct tf_site_tally *least = NULL;
-    for (struct tf_site_tally *tally = table->tallies; tally < table->tallies + table->count; tally++)
+    for (struct tf_site_tally *tally = table->tallies; tally < table->tallies + table->count;
+         tally++)
         if (tally->stored && 2 * tally->weight < newcomer->weight &&
             (!least || tally->weight < least->weight))
             least = tally;
@@ -263,8 +270,10 @@ static void store_path(struct tf_site_tally *tally)
 {
     tally->stored->anchor = tf_ref_of(tally->key.anchor);
     for (unsigned i = 0; i < TF_SITE_FRAMES; i++) {
-        struct tf_region_spec spec = {
-            .address = tally->key.functions[i], .class_ = TF_CLASS_SAMPLE, .role = TF_ROLE_FUNCTION, .is_one_of_few = true};
+        struct tf_region_spec spec = {.address = tally->key.functions[i],
+                                      .class_ = TF_CLASS_SAMPLE,
+                                      .role = TF_ROLE_FUNCTION,
+                                      .is_one_of_few = true};
         tally->stored->frames[i] =
             spec.address && has_room_for_frames() ? tf_ref_of(tf_region_define(NULL, &spec)) : 0;
     }
@@ -275,7 +284,8 @@ void tf_sites_end(void)
     const size_t amounts = offsetof(struct tf_site, samples);
     /* A region would make a trace of a process that has recorded nothing. */
     bool has_trace = TF_ACQUIRE(tf_image()->regions);
-    EACH_TALLY (tally) {
+    EACH_TALLY(tally)
+    {
         bool is_memory = tally->site.kind == TF_SITE_MEMORY;
         if (is_memory) {
             tf_slots_note_least(tally->site.slots, tally->kept);

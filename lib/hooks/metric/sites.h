@@ -29,17 +29,17 @@ void tf_sites_end(void);
 /* The site of a stack, which may be null. Null if there is no room. It stays that site until a look
  * ends in which it has got nothing. */
 struct tf_site_tally *tf_site_of(enum tf_site_kind kind, struct tf_site_anchor anchor,
-                            const struct tf_stack_copy *stack);
+                                 const struct tf_stack_copy *stack);
 
-/* The same, but null also unless the stack is inside one of the C library's functions for files, and
- * outside MPI. */
+/* The same, but null also unless the stack is inside one of the C library's functions for files,
+ * and outside MPI. */
 struct tf_site_tally *tf_site_in_files(const struct tf_stack_copy *stack);
 
 /* Adds to what it keeps at this look. */
 void tf_site_keep(struct tf_site_tally *site, uint64_t bytes);
 
-/* `file` is the name of the one that it was blocked in, or "" if that is not known; or null if it was
- * running. */
+/* `file` is the name of the one that it was blocked in, or "" if that is not known; or null if it
+ * was running. */
 void tf_site_spend(struct tf_site_tally *site, uint64_t ns, const char *file);
 
 /* For slots that keep the least of the values that they get, one at each look. */

@@ -36,9 +36,9 @@ TRACED void by_realloc()
 {
     static char *log;
     static size_t size;
-    log = static_cast<char *>(realloc(log, size += 1 << 20));
+    CHECK(kept = realloc(log, size += 1 << 20));
+    log = static_cast<char *>(kept);
     memset(log + size - (1 << 20), 1, 1 << 20);
-    kept = log;
 }
 
 TRACED void by_thread()

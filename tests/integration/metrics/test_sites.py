@@ -12,7 +12,8 @@ UNDER_RUN = TRACEFIT, "run", "--"
 
 
 def keeper(rebuilt):
-    program = build(KEEPER, "-w", "-pthread", compiler=CLANGXX if rebuilt else "g++", traced=rebuilt)
+    program = build(KEEPER, "-w", "-pthread", compiler=CLANGXX if rebuilt else "g++",
+                    traced=rebuilt)
     return *(() if rebuilt else UNDER_RUN), program
 
 

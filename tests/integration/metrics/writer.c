@@ -1,4 +1,5 @@
-/* Spends half a second of CPU time on a file that never blocks, or sleeps in a socket: writer WAY. */
+/* Spends half a second of CPU time on a file that never blocks, or sleeps in a socket: writer WAY.
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,10 +47,12 @@ int main(int argc, char **argv)
         return 0;
     }
     FILE *file = fopen(strcmp(argv[1], "as_text") == 0 ? "/dev/null" : "pieces", "w");
+    if (!file)
+        return 1;
     for (struct timespec used = {0, 0}; !used.tv_sec && used.tv_nsec < 500000000;
          clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used)) {
         compute();
         (strcmp(argv[1], "as_text") == 0 ? as_text : in_pieces)(file);
     }
-    return 0;
+    return fclose(file);
 }

@@ -91,11 +91,6 @@ TRACED static void step(bool last_quarter)
     other_work(last && (planted("imbalance") || planted("sender")) ? 120000 : 2000);
     for (int i = 0; i < FILLERS_IN_A_STEP; i++)
         filler();
-    if (planted("leak")) {
-        static char *volatile block;
-        if ((block = malloc(1 << 19)))
-            memset(block, 1, 1 << 19);
-    }
     exchange();
 }
 

@@ -124,7 +124,8 @@ def test_who_took_the_cpus(ranks, kind, gain, words):
 
 
 @pytest.mark.parametrize("ranks", [
-    [({"nap": 5, "MPI_Barrier": 5, "starved": 3}, cpus(("0-3", 1, 1, 3), runnable=(0.02, 0.8)))] * 16,
+    [({"nap": 5, "MPI_Barrier": 5, "starved": 3},
+      cpus(("0-3", 1, 1, 3), runnable=(0.02, 0.8)))] * 16,
     [({"solve": 10}, cpus(("0", 1, 10, 0))),
      ({"solve": 4, "MPI_Recv": 6, "starved": 5}, cpus(("1", 1, 5, 5), others=5))],
 ], ids=["work that sleeps", "a rank with time to spare"])

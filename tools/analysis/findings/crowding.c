@@ -53,7 +53,8 @@ struct tf_crowding tf_crowding_of(const struct tf_profile *profile,
         uint32_t threads_before = crowding.threads;
         TF_EACH (other, neighbour->machine.bindings) {
             /* A thread that was bound anew has a binding of either time. */
-            if (other->ran + other->waited < (binding->ran + binding->waited) / binding->threads / 4)
+            if (other->ran + other->waited <
+                (binding->ran + binding->waited) / binding->threads / 4)
                 continue;
             struct cpu_set set = set_of(other);
             used = both(used, set);

@@ -116,9 +116,13 @@ static void add_mpi_uses(io_uses *uses, const struct tf_profile *profile, uint32
         uint32_t above = path->parent;
         while (above != TF_NONE && !tf_is_users_function(profile, thread->paths.at[above].function))
             above = thread->paths.at[above].parent;
-        *TF_APPEND(*uses) = (struct io_use){
-            above == TF_NONE ? TF_NONE : thread->paths.at[above].function, rank,
-            (double)path->exclusive, path->function, (double)path->calls, NULL};
+        *TF_APPEND(*uses) =
+            (struct io_use){above == TF_NONE ? TF_NONE : thread->paths.at[above].function,
+                            rank,
+                            (double)path->exclusive,
+                            path->function,
+                            (double)path->calls,
+                            NULL};
     }
 }
 
@@ -128,11 +132,14 @@ static void add_site_uses(io_uses *uses, const struct tf_profile *profile, uint3
     const struct tf_profile_rank *rank = &profile->ranks.at[index];
     TF_EACH (site, rank->machine.sites)
         if (site->kind == TF_SITE_FILES || site->kind == TF_SITE_WORKERS_FILES)
-            *TF_APPEND(*uses) = (struct io_use){
-                tf_owner_of_site(profile, site), index,
-                tf_site_time(profile, rank, site) /
-                    (site->kind == TF_SITE_FILES ? 1 : fmax(1, rank->workers)),
-                TF_NONE, 0, site};
+            *TF_APPEND(*uses) =
+                (struct io_use){tf_owner_of_site(profile, site),
+                                index,
+                                tf_site_time(profile, rank, site) /
+                                    (site->kind == TF_SITE_FILES ? 1 : fmax(1, rank->workers)),
+                                TF_NONE,
+                                0,
+                                site};
 }
 
 static int by_owner_and_call(const void *left, const void *right)
@@ -210,19 +217,21 @@ static void describe_mpi(struct tf_finding *finding, const struct file_search *s
     bool is_small = bytes > 0 && bytes < SMALL_BYTES && use->calls >= MANY_CALLS;
     struct tf_phrase amount = tf_phrase(" of about %s each, %s in all", tf_size(bytes).text,
                                         tf_size(bytes * use->calls).text);
-    finding->detail = tf_format("It makes %s to %s%s.",
-                                tf_plural((uint64_t)use->calls, is_small ? "small call" : "call").text,
-                                tf_short_name(name, 40).text, bytes > 0 ? amount.text : "");
+    finding->detail =
+        tf_format("It makes %s to %s%s.",
+                  tf_plural((uint64_t)use->calls, is_small ? "small call" : "call").text,
+                  tf_short_name(name, 40).text, bytes > 0 ? amount.text : "");
     finding->evidence = tf_format("the measured time of the calls%s%s",
                                   is_collective(name) ? ", on the rank that waits least" : "",
                                   bytes > 0 ? "; the sizes of those in the timeline" : "");
     finding->advice = tf_copy_text(
-        is_small && !is_collective(name)
-            ? "Gather the pieces in memory, or describe them by a file view and use a collective call."
+        is_small && !is_collective(name) ? "Gather the pieces in memory, or describe them by a "
+                                           "file view and use a collective call."
         : is_small ? "Gather the pieces in memory, and move them in few large calls."
         : is_set_up(name) || strstr(name, "_sync")
             ? "Keep the file open, and sync it less often."
-            : "Move less or less often, overlap it by MPI_File_i*, or stripe the file more widely.");
+            : "Move less or less often, overlap it by MPI_File_i*, or stripe the file more "
+              "widely.");
     finding->cause = kept->longest;
 }
 
@@ -235,24 +244,26 @@ static void describe_site(struct tf_finding *finding, const struct tf_profile *p
         all += site->slots[i];
     bool blocks = site->blocked > all / 2;
     bool is_small = bytes < SMALL_BYTES / 8 && machine->file_calls >= MANY_CALLS;
-    bool is_text = strstr(site->call, "printf") || strstr(site->call, "scanf") ||
-                   strpbrk(site->call, "<>");
+    bool is_text =
+        strstr(site->call, "printf") || strstr(site->call, "scanf") || strpbrk(site->call, "<>");
     struct tf_phrase file = tf_short_name(site->file, sizeof(struct tf_site));
-    struct tf_phrase moved = tf_phrase("; the process makes system calls of about %s each",
-                                       tf_size(bytes).text);
+    struct tf_phrase moved =
+        tf_phrase("; the process makes system calls of about %s each", tf_size(bytes).text);
     finding->detail = tf_format("It is mostly %s in %s%s%s%s.", blocks ? "blocked" : "on the CPU",
                                 *site->call ? tf_short_name(site->call, 40).text : "the kernel",
                                 *site->file ? ", on " : "", file.text, is_small ? moved.text : "");
     finding->evidence = tf_format("an estimate from %s at where the thread was",
                                   tf_plural(site->samples, "look").text);
-    finding->advice = tf_copy_text(
-        strstr(site->call, "sync")          ? "Sync less often, or on a thread of its own."
-        : strcmp(site->file, "a pipe") == 0 ? "The other end is too slow: speed it up, move less, or "
-                                              "use a file."
-        : is_small ? "Gather the pieces in a buffer, and flush it less often."
-        : is_text && !blocks
-            ? "Converting numbers and text is slow: move less, or use a binary format."
-            : "Move less or less often, do it on a thread of its own, or use a faster file system.");
+    finding->advice =
+        tf_copy_text(strstr(site->call, "sync") ? "Sync less often, or on a thread of its own."
+                     : strcmp(site->file, "a pipe") == 0
+                         ? "The other end is too slow: speed it up, move less, or "
+                           "use a file."
+                     : is_small ? "Gather the pieces in a buffer, and flush it less often."
+                     : is_text && !blocks
+                         ? "Converting numbers and text is slow: move less, or use a binary format."
+                         : "Move less or less often, do it on a thread of its own, or use a faster "
+                           "file system.");
     tf_list_site(finding, profile, site);
 }
 
@@ -272,11 +283,11 @@ static void report(struct tf_findings *found, const struct file_search *search,
     finding->cost = owner.gain;
     struct tf_phrase others =
         tf_phrase(", and about as much on %s", tf_plural(finding->ranks.count - 1, "other").text);
-    finding->headline = tf_format(
-        "Time in files: %s takes %s%s for I/O on %s%s.",
-        function == TF_NONE ? "the program" : tf_function_label(profile, function),
-        most.site ? "about " : "", tf_time(times[rank]).text, tf_rank_phrase(profile, rank).text,
-        finding->ranks.count > 1 ? others.text : "");
+    finding->headline =
+        tf_format("Time in files: %s takes %s%s for I/O on %s%s.",
+                  function == TF_NONE ? "the program" : tf_function_label(profile, function),
+                  most.site ? "about " : "", tf_time(times[rank]).text,
+                  tf_rank_phrase(profile, rank).text, finding->ranks.count > 1 ? others.text : "");
     if (most.site)
         describe_site(finding, profile, most.site);
     else
@@ -300,7 +311,8 @@ static void judge(struct tf_findings *found, const struct file_search *search, c
 {
     const struct tf_profile *profile = search->profile;
     double held = tf_time_held(profile), *busy = busy_times(profile, uses);
-    double least = fmax(LEAST_NS, held * (held < TF_LASTING_NS ? LEAST_SHARE : LEAST_LASTING_SHARE));
+    double least =
+        fmax(LEAST_NS, held * (held < TF_LASTING_NS ? LEAST_SHARE : LEAST_LASTING_SHARE));
     struct file_owner all = {uses->at, uses->at + uses->count, 0};
     TF_ARRAY(struct file_owner) owners = {0};
     for (struct file_owner owner = {all.first, all.first, 0}; owner.first < all.end;
@@ -338,8 +350,8 @@ static void finish(void *state, const struct tf_profile *profile, struct tf_find
     free(search);
 }
 
-const struct tf_detector tf_files_detector = {
-    .event_kinds = TF_EVENT_BIT(TF_EVENT_ENTER) | TF_EVENT_BIT(TF_EVENT_LEAVE),
-    .start = start,
-    .event = on_event,
-    .finish = finish};
+const struct tf_detector tf_files_detector = {.event_kinds = TF_EVENT_BIT(TF_EVENT_ENTER) |
+                                                             TF_EVENT_BIT(TF_EVENT_LEAVE),
+                                              .start = start,
+                                              .event = on_event,
+                                              .finish = finish};

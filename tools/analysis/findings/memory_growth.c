@@ -1,6 +1,7 @@
 /* Memory that keeps growing. Programs allocate as they start or begin a phase, and then hold steady
- * or go up and down. So it goes by the memory that a rank keeps: the least that it has from each time
- * on. That must rise in nearly all parts of the run after the first, and still do so at the end. */
+ * or go up and down. So it goes by the memory that a rank keeps: the least that it has from each
+ * time on. That must rise in nearly all parts of the run after the first, and still do so at the
+ * end. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -192,17 +193,19 @@ static void name_keeper(struct tf_finding *finding, const struct tf_profile *pro
     const struct tf_profile_site *keeper = find_keeper(profile, machine, rise, &bytes);
     if (keeper && (finding->function = tf_owner_of_site(profile, keeper)) != TF_NONE) {
         tf_list_site(finding, profile, keeper);
-        finding->advice = tf_copy_text("Free what it allocates, use it again, or bound what it stores.");
+        finding->advice =
+            tf_copy_text("Free what it allocates, use it again, or bound what it stores.");
         finding->evidence = tf_format(
             "resident memory; by samples of allocations, this function took and kept about %s",
             tf_size(bytes).text);
         return;
     }
-    finding->advice = tf_copy_text("Look with a heap profiler, and at pools of memory, threads that "
-                                   "are never joined, and MPI's handles.");
-    finding->evidence = tf_format("resident memory%s", machine->is_known
-                                      ? "; no function's calls of malloc, new or mmap account for it"
-                                      : "");
+    finding->advice =
+        tf_copy_text("Look with a heap profiler, and at pools of memory, threads that "
+                     "are never joined, and MPI's handles.");
+    finding->evidence = tf_format(
+        "resident memory%s",
+        machine->is_known ? "; no function's calls of malloc, new or mmap account for it" : "");
 }
 
 static void report(struct tf_findings *found, const struct tf_profile *profile,
@@ -214,14 +217,14 @@ static void report(struct tf_findings *found, const struct tf_profile *profile,
     struct rise rise = rises[worst];
     bool hourly = rise.peak.ns > 3600e9;
     finding->from = rise.base.ns;
-    finding->headline =
-        tf_format("Growing memory: %s goes from %s at %s to %s at %s.",
-                  tf_rank_phrase(profile, worst).text, tf_size(rise.base.bytes).text,
-                  tf_time(rise.base.ns).text, tf_size(rise.peak.bytes).text, tf_time(rise.peak.ns).text);
+    finding->headline = tf_format("Growing memory: %s goes from %s at %s to %s at %s.",
+                                  tf_rank_phrase(profile, worst).text,
+                                  tf_size(rise.base.bytes).text, tf_time(rise.base.ns).text,
+                                  tf_size(rise.peak.bytes).text, tf_time(rise.peak.ns).text);
     finding->detail = tf_format(
-        "That is %s %s; it keeps growing on %s.%s", tf_size(rate_of(rise) * (hourly ? 3600e9 : 1e9)).text,
-        hourly ? "an hour" : "a second", tf_plural(finding->ranks.count, "rank").text,
-        describe_end(profile, rises, worst).text);
+        "That is %s %s; it keeps growing on %s.%s",
+        tf_size(rate_of(rise) * (hourly ? 3600e9 : 1e9)).text, hourly ? "an hour" : "a second",
+        tf_plural(finding->ranks.count, "rank").text, describe_end(profile, rises, worst).text);
     name_keeper(finding, profile, &profile->ranks.at[worst].machine, rise);
 }
 

@@ -1,5 +1,5 @@
-/* Work that waited for a CPU. It is bad placement if the job's own threads were in each other's way,
- * and otherwise a busy machine.
+/* Work that waited for a CPU. It is bad placement if the job's own threads were in each other's
+ * way, and otherwise a busy machine.
  *
  * To wait for a CPU while polling in MPI costs nothing, and neither does it on a rank that has time
  * to spare. */
@@ -103,28 +103,33 @@ static void describe_binding(struct tf_finding *finding, const struct cpu_case *
     else
         finding->headline = tf_format("Bad placement: %s has %u busy threads that are bound to %s.",
                                       rank.text, crowding->threads, cpus.text);
-    finding->detail = tf_format("On that host the job has %u busy threads, and is bound to %u of its %s.",
-                                crowding->host_threads, crowding->host_cpus,
-                                tf_plural(it->machine->cpus, "CPU").text);
+    finding->detail = tf_format(
+        "On that host the job has %u busy threads, and is bound to %u of its %s.",
+        crowding->host_threads, crowding->host_cpus, tf_plural(it->machine->cpus, "CPU").text);
     if (each == 1)
-        finding->advice = tf_copy_text("Give each rank a core: mpirun --map-by core --bind-to core, or "
-                                       "srun --cpu-bind=cores.");
+        finding->advice =
+            tf_copy_text("Give each rank a core: mpirun --map-by core --bind-to core, or "
+                         "srun --cpu-bind=cores.");
     else if (each > most && most)
-        finding->advice = tf_format("Set OMP_NUM_THREADS=%u, and give each rank as many cores: mpirun "
-                                    "--map-by slot:PE=%u, or srun -c %u.", most, most, most);
+        finding->advice =
+            tf_format("Set OMP_NUM_THREADS=%u, and give each rank as many cores: mpirun "
+                      "--map-by slot:PE=%u, or srun -c %u.",
+                      most, most, most);
     else
-        finding->advice = tf_format("Give each rank %u cores: mpirun --map-by slot:PE=%u, or srun -c "
-                                    "%u. Check OMP_PLACES too.", each, each, each);
+        finding->advice =
+            tf_format("Give each rank %u cores: mpirun --map-by slot:PE=%u, or srun -c "
+                      "%u. Check OMP_PLACES too.",
+                      each, each, each);
 }
 
 static void describe_too_many(struct tf_finding *finding, const struct cpu_case *it)
 {
     const struct tf_crowding *crowding = &it->crowding;
     bool threaded = crowding->threads > crowding->ranks;
-    finding->headline = tf_format(
-        "Bad placement: %u busy %s share %s, as for %s.", crowding->threads,
-        threaded ? "threads" : "ranks", tf_plural(crowding->cpus, "CPU").text,
-        tf_rank_phrase(it->profile, it->rank).text);
+    finding->headline =
+        tf_format("Bad placement: %u busy %s share %s, as for %s.", crowding->threads,
+                  threaded ? "threads" : "ranks", tf_plural(crowding->cpus, "CPU").text,
+                  tf_rank_phrase(it->profile, it->rank).text);
     finding->detail = tf_format("The job has no more on that host than %s, so they take turns.",
                                 cpus_phrase(it->binding).text);
     if (threaded && crowding->ranks <= crowding->cpus)
@@ -139,7 +144,8 @@ static void describe_busy(struct tf_finding *finding, const struct cpu_case *it,
 {
     const struct tf_profile_machine *machine = it->machine;
     double all = machine->busy + machine->idle + machine->stolen;
-    const char *advice = "Ask for whole nodes (sbatch --exclusive), or see with top what else runs there.";
+    const char *advice =
+        "Ask for whole nodes (sbatch --exclusive), or see with top what else runs there.";
     finding->headline = tf_format("Busy machine: the work of %s waited about %s for a CPU.",
                                   tf_rank_phrase(it->profile, it->rank).text, tf_time(loss).text);
     if (all <= 0) {
@@ -149,14 +155,15 @@ static void describe_busy(struct tf_finding *finding, const struct cpu_case *it,
                                     100 * machine->stolen / all);
         advice = "Use a virtual machine with cores of its own, or another host.";
     } else if (it->others > loss / 4) {
-        finding->detail = tf_format(
-            "Other processes%s used %.0f %% of the %s that the job has on that host.",
-            it->profile->part.cuts_ranks ? " or ranks" : "", 100 * it->others / all,
-            tf_plural(machine->cpus, "CPU").text);
+        finding->detail =
+            tf_format("Other processes%s used %.0f %% of the %s that the job has on that host.",
+                      it->profile->part.cuts_ranks ? " or ranks" : "", 100 * it->others / all,
+                      tf_plural(machine->cpus, "CPU").text);
     } else {
         finding->detail = tf_format("Little else ran on that host, and its CPUs were %.0f %% idle.",
                                     100 * machine->idle / all);
-        advice = "Look for a CPU quota (cpu.max, or a container's limit), or bind each thread to a core.";
+        advice = "Look for a CPU quota (cpu.max, or a container's limit), or bind each thread to a "
+                 "core.";
     }
     finding->advice = tf_copy_text(advice);
 }
@@ -165,16 +172,19 @@ static void describe(struct tf_finding *finding, const struct tf_profile *profil
 {
     const struct tf_profile_rank *rank = &profile->ranks.at[*finding->ranks.at];
     const struct tf_profile_machine *machine = &rank->machine;
-    struct cpu_case it = {profile, *finding->ranks.at, machine, worst_binding(rank),
+    struct cpu_case it = {profile,
+                          *finding->ranks.at,
+                          machine,
+                          worst_binding(rank),
                           .crowding.host_ran = machine->ran,
                           .span = (machine->busy + machine->idle + machine->stolen) /
                                   fmax(1, machine->cpus)};
     if (it.binding)
         it.crowding = tf_crowding_of(profile, rank, it.binding);
     it.others = fmax(0, machine->busy - it.crowding.host_ran);
-    finding->evidence = tf_format("the kernel's count of waiting for a CPU, %.0f %% of that rank's time%s",
-                                  100 * tf_run_queue_share(rank),
-                                  it.binding ? "; each thread's binding" : "");
+    finding->evidence =
+        tf_format("the kernel's count of waiting for a CPU, %.0f %% of that rank's time%s",
+                  100 * tf_run_queue_share(rank), it.binding ? "; each thread's binding" : "");
     if (!it.binding || !is_crowded(&it)) {
         describe_busy(finding, &it, loss);
         return;

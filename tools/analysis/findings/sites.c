@@ -11,8 +11,9 @@
 
 static bool is_template_of_system(const struct tf_profile_function *function)
 {
-    return tf_starts_with(function->file, "/usr/include/") || strstr(function->file, "/include/c++/") ||
-           tf_starts_with(function->mangled, "_ZNSt") || tf_starts_with(function->mangled, "_ZSt") ||
+    return tf_starts_with(function->file, "/usr/include/") ||
+           strstr(function->file, "/include/c++/") || tf_starts_with(function->mangled, "_ZNSt") ||
+           tf_starts_with(function->mangled, "_ZSt") ||
            tf_starts_with(function->mangled, "_ZN9__gnu_cxx");
 }
 
@@ -20,8 +21,8 @@ bool tf_is_users_function(const struct tf_profile *profile, uint32_t function)
 {
     const struct tf_profile_function *it = &profile->functions.at[function];
     return it->activity == TF_ACTIVITY_USEFUL && it->class_ != TF_CLASS_OPENMP &&
-           it->name[0] != '(' &&
-           !tf_has_other_owner(profile, function) && !is_template_of_system(it);
+           it->name[0] != '(' && !tf_has_other_owner(profile, function) &&
+           !is_template_of_system(it);
 }
 
 uint32_t tf_owner_of_site(const struct tf_profile *profile, const struct tf_profile_site *site)
@@ -43,9 +44,9 @@ void tf_list_site(struct tf_finding *finding, const struct tf_profile *profile,
             !(tf_is_users_function(profile, *id) || function->activity == TF_ACTIVITY_MPI))
             continue;
         char *inner = line;
-        line = tf_format("%s%s%s",
-                         listed < MOST_LISTED ? tf_short_name(function->name, NAME_WIDTH).text : "...",
-                         inner ? " > " : "", inner ?: "");
+        line = tf_format(
+            "%s%s%s", listed < MOST_LISTED ? tf_short_name(function->name, NAME_WIDTH).text : "...",
+            inner ? " > " : "", inner ?: "");
         free(inner);
         latest = *id;
         if (listed++ == MOST_LISTED)

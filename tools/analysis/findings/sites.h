@@ -10,11 +10,13 @@ bool tf_is_users_function(const struct tf_profile *profile, uint32_t function);
 /* The innermost such function of a site, or TF_NONE. */
 uint32_t tf_owner_of_site(const struct tf_profile *profile, const struct tf_profile_site *site);
 
-/* Adds "main > step > record > MPI_Comm_dup" to the finding's `listing`, if there are two or more. */
+/* Adds "main > step > record > MPI_Comm_dup" to the finding's `listing`, if there are two or more.
+ */
 void tf_list_site(struct tf_finding *finding, const struct tf_profile *profile,
                   const struct tf_profile_site *site);
 
-/* How much sooner the job ends if each rank's `busy` time is less by its `loss`. Both are by rank. */
+/* How much sooner the job ends if each rank's `busy` time is less by its `loss`. Both are by rank.
+ */
 double tf_gain_of(const struct tf_profile *profile, const double *busy, const double *losses);
 
 /* Sets the finding's `ranks` to those whose amount is above 0 and at least `share` of the largest,

@@ -73,10 +73,13 @@ bool tf_profile_read_machine(struct tf_profile_machine *machine, const json_t *s
         .slot_count = (uint32_t)fmin((double)json_array_size(data), TF_MACHINE_SLOTS)};
     read_slots(machine->data_bytes, data);
     TF_EACH_ITEM (binding, json_object_get(source, "bindings"))
-        *TF_APPEND(machine->bindings) = (struct tf_profile_binding){
-            tf_copy_text(tf_json_text(binding, "cpus")), (uint32_t)tf_json_count(binding, "threads"),
-            amount(binding, "ran_ns"), amount(binding, "waited_ns"), amount(binding, "most_ran_ns"),
-            amount(binding, "most_waited_ns")};
+        *TF_APPEND(machine->bindings) =
+            (struct tf_profile_binding){tf_copy_text(tf_json_text(binding, "cpus")),
+                                        (uint32_t)tf_json_count(binding, "threads"),
+                                        amount(binding, "ran_ns"),
+                                        amount(binding, "waited_ns"),
+                                        amount(binding, "most_ran_ns"),
+                                        amount(binding, "most_waited_ns")};
     TF_EACH_ITEM (site, json_object_get(source, "sites"))
         if (!read_site(TF_APPEND(machine->sites), site, functions))
             return false;
