@@ -29,6 +29,7 @@ def write_teams(work, names=OURS, ranks=1, serial=0, unit=MS, steps=STEPS):
     """Four threads. work(rank, step, thread) lists what one does before the barrier, as
     ("caller/callee", time). The main thread runs `setup` for the time `serial` before each step."""
     archive = Archive(ranks, 4)
+    archive.metrics.append("read during a barrier")
     for rank in range(ranks):
         now = 0
         archive.add(at(rank, 0), (now, "Enter", "main"))
@@ -44,7 +45,8 @@ def write_teams(work, names=OURS, ranks=1, serial=0, unit=MS, steps=STEPS):
                     events += [(time, "Enter", name) for name in calls]
                     time += length * unit
                     events += [(time, "Leave", name) for name in reversed(calls)]
-                events += [(time, "Enter", names["barrier"]), (end, "Leave", names["barrier"])]
+                events += [(time, "Enter", names["barrier"]), (end, "Metric", 0, 1),
+                           (end, "Leave", names["barrier"])]
                 archive.call(at(rank, thread), names["team"], now, end, *events)
             now = end
         archive.add(at(rank, 0), (now, "Leave", "main"))

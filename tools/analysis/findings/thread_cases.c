@@ -136,15 +136,18 @@ static OTF2_EvtWriter *list_phases(void *self, const struct tf_event *event)
 {
     struct rank_pass *pass = self;
     const struct tf_profile *profile = pass->profile;
+    if (event->kind != TF_EVENT_ENTER && event->kind != TF_EVENT_LEAVE)
+        return NULL;
+    /* From the call before, as tasks may have run in a barrier. */
+    double now = ns_of(pass, event->time), wait = now - pass->now;
+    pass->now = now;
     if (event->kind == TF_EVENT_ENTER && event->ref == pass->function)
-        pass->phase_start = ns_of(pass, event->time);
+        pass->phase_start = now;
     if (event->kind != TF_EVENT_LEAVE || event->ref >= profile->functions.count ||
         tf_construct_of(&profile->functions.at[event->ref]) != TF_IS_BARRIER ||
         !is_in_region(pass, event))
         return NULL;
-    struct team_phase phase = {pass->phase_start, ns_of(pass, event->time)};
-    /* Tasks may have run in the barrier. */
-    double wait = phase.to - ns_of(pass, event->previous_time);
+    struct team_phase phase = {pass->phase_start, now};
     pass->phase_start = phase.to;
     if (wait < fmax(pass->least_wait, WAITING_SHARE * (phase.to - phase.from)) ||
         phase.from < (double)profile->part.from || phase.to > (double)profile->part.to)
