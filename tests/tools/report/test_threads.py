@@ -135,9 +135,10 @@ def test_serial_stretch_in_a_parallel_region(names, path):
 FUNCTIONS = ["main", "update", "merge", "flush", "peek", "std::mutex::lock()"]
 
 
-def write_sightings(*entries, throttled=()):
+def write_sightings(*entries, throttled=(), archive=None):
     """A run of 2 s. An entry has the fields of one in `locks`, with names for regions."""
-    write_run([[{name: (400 * MS, 1000) for name in FUNCTIONS[1:]}]], throttled=throttled)
+    write_run([[{name: (400 * MS, 1000) for name in FUNCTIONS[1:]}]], throttled=throttled,
+              archive=archive)
     path = pathlib.Path("trace/profile.jsonl")
     header, regions, rank = map(json.loads, path.read_text().splitlines())
     regions["regions"][-1]["mangled"] = "_ZNSt5mutex4lockEv"
@@ -155,6 +156,20 @@ def test_the_holder_is_named_and_stands_for_the_waits_without_one():
     found = assert_one("lock", "merge", 600)
     assert "merge runs while a mutex is held" in found["text"] and "in peek" in found["text"]
     assert (found["from_ns"], found["to_ns"]) == (0, 1000 * MS)
+
+
+def test_the_wait_for_a_mutex_is_a_stretch_of_the_function_that_takes_it():
+    archive = Archive(1, 2)
+    for name in FUNCTIONS:
+        archive.region(name)
+    archive.call(at(0, 0), "merge", 150 * MS, 400 * MS)
+    archive.call(at(0, 1), "peek", 0, 900 * MS, *(
+        (time * MS, record, "flush") for start, end in [(100, 200), (400, 800)]
+        for time, record in [(start, "Enter"), (end, "Leave")]))
+    write_sightings((["peek"], ["merge"], 500), archive=archive)
+    found = assert_one("lock", "merge", 500)
+    assert (found["wait"]["from_ns"], found["wait"]["to_ns"]) == (200 * MS, 400 * MS)
+    assert (found["cause"]["thread"], found["wait"]["thread"]) == (0, 1)
 
 
 def test_the_caller_of_several_small_holders_is_named():

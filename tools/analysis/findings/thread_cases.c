@@ -79,33 +79,60 @@ static double ns_of(const struct rank_pass *pass, uint64_t time)
     return (double)tf_archive_since(pass->archive, time);
 }
 
-static OTF2_EvtWriter *keep_best(void *self, const struct tf_event *event)
+static void keep_best(struct rank_pass *pass, double from, double to)
 {
-    struct rank_pass *pass = self;
-    if (event->kind != TF_EVENT_LEAVE || event->ref != pass->function || !event->depth ||
-        pass->thread == pass->near.thread)
-        return NULL;
-    double from = ns_of(pass, event->calls[event->depth - 1].start), to = ns_of(pass, event->time);
     double merit = !pass->wants_next     ? fmin(to, pass->near.to) - fmax(from, pass->near.from)
                    : to >= pass->near.to ? 1 / (1 + fmax(0, from - pass->near.from))
                                          : 0;
-    if (merit > pass->most) {
+    if (merit > pass->most && pass->thread != pass->near.thread) {
         pass->most = merit;
         pass->best = (struct tf_spot){pass->rank, pass->thread, from, to};
     }
+}
+
+static OTF2_EvtWriter *try_call(void *self, const struct tf_event *event)
+{
+    struct rank_pass *pass = self;
+    if (event->kind == TF_EVENT_LEAVE && event->ref == pass->function && event->depth)
+        keep_best(pass, ns_of(pass, event->calls[event->depth - 1].start),
+                  ns_of(pass, event->time));
     return NULL;
 }
 
-/* On any thread but that of `near`: the call that has most time in it, or else the first to begin
- * of those that end after it. */
+/* A pthread lock has no region of its own. So the wait for it is a stretch of the function that
+ * takes it, between its calls of the program's other functions. */
+static OTF2_EvtWriter *try_stretch(void *self, const struct tf_event *event)
+{
+    struct rank_pass *pass = self;
+    const struct tf_profile *profile = pass->profile;
+    if ((event->kind != TF_EVENT_ENTER && event->kind != TF_EVENT_LEAVE) || !event->depth)
+        return NULL;
+    bool is_own = event->ref == pass->function;
+    bool interrupts = event->depth > 1 && event->calls[event->depth - 2].region == pass->function &&
+                      event->ref < profile->functions.count &&
+                      (profile->functions.at[event->ref].activity != TF_ACTIVITY_USEFUL ||
+                       !tf_has_other_owner(profile, event->ref));
+    if (!is_own && !interrupts)
+        return NULL;
+    if (is_own == (event->kind == TF_EVENT_ENTER))
+        pass->now = ns_of(pass, event->time);
+    else
+        keep_best(pass, pass->now, ns_of(pass, event->time));
+    return NULL;
+}
+
+enum case_search { MOST_INSIDE, NEXT_CALL, LONGEST_STRETCH };
+
+/* On any thread but that of `near`: the call or the stretch that has most time in it, or else the
+ * first call to begin of those that end after it. */
 static struct tf_spot call_near(struct tf_archive *archive, const struct tf_profile *profile,
-                                uint32_t function, struct tf_spot near, bool wants_next)
+                                uint32_t function, struct tf_spot near, enum case_search search)
 {
     struct rank_pass pass = new_pass(archive, profile, near.rank, function);
     pass.near = near;
-    pass.wants_next = wants_next;
+    pass.wants_next = search == NEXT_CALL;
     if (function != TF_NONE && near.to > near.from)
-        read_rank(archive, &pass, keep_best);
+        read_rank(archive, &pass, search == LONGEST_STRETCH ? try_stretch : try_call);
     return pass.best;
 }
 
@@ -114,14 +141,14 @@ void tf_find_thread_case(struct tf_finding *finding, uint32_t function, struct t
 {
     struct tf_spot all = {finding->ranks.at[0], TF_NONE, finding->from, finding->to};
     if (finding->kind != TF_FINDING_LOCK) {
-        finding->cause = call_near(archive, profile, function, all, false);
-        finding->wait = call_near(archive, profile, finding->waits_in, finding->cause, true);
+        finding->cause = call_near(archive, profile, function, all, MOST_INSIDE);
+        finding->wait = call_near(archive, profile, finding->waits_in, finding->cause, NEXT_CALL);
         return;
     }
     /* The longest to hold a lock may be the last, for which none waits. */
-    finding->wait = call_near(archive, profile, finding->waits_in, all, false);
-    finding->cause =
-        call_near(archive, profile, function, finding->wait.to > 0 ? finding->wait : all, false);
+    finding->wait = call_near(archive, profile, finding->waits_in, all, LONGEST_STRETCH);
+    finding->cause = call_near(archive, profile, function,
+                               finding->wait.to > 0 ? finding->wait : all, MOST_INSIDE);
 }
 
 static bool is_in_region(const struct rank_pass *pass, const struct tf_event *event)

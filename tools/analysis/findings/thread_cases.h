@@ -8,7 +8,7 @@
 #include "read/archive/archive.h"
 
 /* Sets `cause` to a long call of `function` on the finding's first rank, and `wait` to the call of
- * `waits_in` in which another thread waits for that. */
+ * `waits_in`, or the stretch of it, in which another thread waits for that. */
 void tf_find_thread_case(struct tf_finding *finding, uint32_t function, struct tf_archive *archive,
                          const struct tf_profile *profile);
 
