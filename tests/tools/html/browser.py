@@ -169,6 +169,9 @@ class Browser:
         return self.eval(f"(it => {expression})(document.activeElement)")
 
     def tab_to(self, selector):
+        """From the start of its section, unless the focus is in that already."""
+        self.eval(f"(it => it?.contains(document.activeElement) || it?.focus())"
+                  f"(document.querySelector({json.dumps(selector)}).closest('section'))")
         for _ in range(100):
             self.call("Input.dispatchKeyEvent", type="rawKeyDown", key="Tab",
                       windowsVirtualKeyCode=KEY_CODES["Tab"])
