@@ -183,12 +183,20 @@ INLINED void bind_to(int which)
     sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
+/* The twins are so short that a moment of noise on one CPU would be an imbalance. */
+INLINED void end_step(void)
+{
+    if (!planted)
+        advance(200000);
+    agree();
+}
+
 /* Long steps, so that ranks which share a CPU are at work together. */
 INLINED void compute_steps(long us)
 {
     for (int step = 0; step < 4; step++) {
         compute(us);
-        agree();
+        end_step();
     }
 }
 
@@ -205,7 +213,7 @@ TRACED static void bound_threads(void)
     for (int step = 0; step < 4; step++) {
 #pragma omp parallel num_threads(planted ? 4 : 1)
         compute(50000);
-        agree();
+        end_step();
     }
 }
 
