@@ -109,6 +109,9 @@ HALF = {"solve": 10, "starved": 5}
      "placement", 7.5, ["4 busy threads that are bound to CPU 0", "slot:PE=4"]),
     ([(HALF, cpus(("0-3", 1, 5, 5)))] * 8, "placement", 5,
      ["8 busy ranks share 4 CPUs", "at most 4 ranks"]),
+    ([({"solve": 2, "MPI_Send": 8, "starved": 5}, cpus(("0-3", 1, 5, 5)))] * 8, "placement", 5,
+     ["8 busy ranks share 4 CPUs"]),
+    ([(HALF, cpus(("0-3", 1, 2, 5), others=24))] * 8, "busy-machine", 5, ["60 % of the 4 CPUs"]),
     ([(HALF, cpus(("0-3", 4, 20, 20)))] * 2, "placement", 5,
      ["8 busy threads share 4 CPUs", "OMP_NUM_THREADS=2"]),
     ([(HALF, cpus((str(rank), 1, 5, 5), others=20)) for rank in (0, 1)], "busy-machine", 5,
@@ -116,7 +119,8 @@ HALF = {"solve": 10, "starved": 5}
     ([({"solve": 10}, cpus((str(rank), 1, 6, 0), stolen=8)) for rank in (0, 1)], "busy-machine", 4,
      ["The hypervisor took 20 %"]),
     ([(HALF, cpus(("0-3", 1, 5, 5)))] * 2, "busy-machine", 5, ["75 % idle", "quota"]),
-], ids=["one CPU", "threads", "many ranks", "many threads", "others", "hypervisor", "quota"])
+], ids=["one CPU", "threads", "many ranks", "ranks that yield", "both", "many threads",
+        "others", "hypervisor", "quota"])
 def test_who_took_the_cpus(ranks, kind, gain, words):
     finding, = found(on_one_host(*ranks))
     assert (finding["kind"], finding["cost_ns"]) == (kind, pytest.approx(gain * S, rel=0.01))

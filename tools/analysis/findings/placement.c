@@ -15,6 +15,8 @@
 #define LEAST_NS 100e6
 #define LEAST_SHARE 0.15
 #define LEAST_LASTING_SHARE 0.05
+/* Work that is blocked for more than the rest of its time needs no CPU of its own. */
+#define COMPUTING_SHARE 0.8
 /* Threads are in each other's way if they want this many times the CPUs that they have. */
 #define CROWDED 1.2
 
@@ -45,11 +47,14 @@ static double find_losses(const struct tf_profile *profile, double *losses)
         busy[index] = tf_sum_of(time.main) - time.main[TF_ACTIVITY_MPI];
         losses[index] = fmax(taken.useful, fmin(loss_by_threads(profile, rank), busy[index] - ran));
         /* Where all ranks compute, the one whose turn it is may be waiting for a CPU in MPI. */
-        by_all = fmin(by_all, rank->machine.is_known && runnable > 0.8
-                                  ? taken.useful + fmin(taken.waiting, 2 * ran)
-                                  : 0);
+        bool computes = rank->machine.is_known && runnable > COMPUTING_SHARE;
+        by_all = fmin(by_all, computes ? taken.useful + taken.waiting : 0);
     }
-    double gain = fmax(tf_gain_of(profile, busy, losses), isinf(by_all) ? 0 : by_all);
+    double gain = tf_gain_of(profile, busy, losses);
+    TF_EACH (rank, profile->ranks)
+        if (!rank->missing && by_all > gain)
+            losses[rank - profile->ranks.at] = fmax(losses[rank - profile->ranks.at], by_all);
+    gain = fmax(gain, isinf(by_all) ? 0 : by_all);
     free(busy);
     return gain;
 }
@@ -80,14 +85,20 @@ struct cpu_case {
     double others; /* the time that other processes had of the CPUs */
 };
 
-static bool is_crowded(const struct cpu_case *it)
+static bool wants_more_cpus(const struct cpu_case *it)
 {
     const struct tf_crowding *crowding = &it->crowding;
-    bool is_bound = crowding->cpus < it->machine->cpus;
     return crowding->threads > crowding->cpus &&
-           crowding->ran + crowding->waited > CROWDED * crowding->cpus * it->span &&
-           (is_bound || (crowding->host_ran > it->others + it->machine->stolen &&
-                         it->machine->idle < it->machine->busy));
+           crowding->ran + crowding->waited > CROWDED * crowding->cpus * it->span;
+}
+
+static bool is_crowded(const struct cpu_case *it)
+{
+    const struct tf_profile_machine *machine = it->machine;
+    bool is_bound = it->crowding.cpus < machine->cpus;
+    bool fills_host =
+        it->crowding.host_ran > it->others + machine->stolen && machine->idle < machine->busy;
+    return wants_more_cpus(it) && (is_bound || fills_host);
 }
 
 static void describe_binding(struct tf_finding *finding, const struct cpu_case *it)
@@ -146,7 +157,7 @@ static void describe_busy(struct tf_finding *finding, const struct cpu_case *it,
     double all = machine->busy + machine->idle + machine->stolen;
     const char *advice =
         "Ask for whole nodes (sbatch --exclusive), or see with top what else runs there.";
-    finding->headline = tf_format("Busy machine: the work of %s waited about %s for a CPU.",
+    finding->headline = tf_format("Busy machine: %s waited about %s for a CPU.",
                                   tf_rank_phrase(it->profile, it->rank).text, tf_time(loss).text);
     if (all <= 0) {
         finding->detail = tf_copy_text("Other processes had the CPUs, or other ranks of the job.");
@@ -166,6 +177,9 @@ static void describe_busy(struct tf_finding *finding, const struct cpu_case *it,
                  "core.";
     }
     finding->advice = tf_copy_text(advice);
+    if (wants_more_cpus(it))
+        *TF_APPEND(finding->listing) = tf_format(
+            "The job's own %u busy threads are too many for them as well.", it->crowding.threads);
 }
 
 static void describe(struct tf_finding *finding, const struct tf_profile *profile, double loss)
