@@ -52,11 +52,12 @@ static void on_threads(void *(*routine)(void *))
     routine(NULL);
     for (int i = 1; i < THREADS; i++)
         pthread_join(threads[i], NULL);
-    end_step();
+    for (int step = 0; step < steps; step++)
+        end_step();
 }
 
 /* Each thread writes its log under the one mutex, or just after it. */
-TRACED static void *log_steps(void *number)
+TRACED static void *log_steps(void *unused)
 {
     for (int step = 0; step < steps; step++) {
         advance(2000);
@@ -66,10 +67,8 @@ TRACED static void *log_steps(void *number)
         pthread_mutex_unlock(&mutex);
         if (!planted)
             write_log();
-        if (!number)
-            fill();
     }
-    return NULL;
+    return unused;
 }
 
 static void mutex_log(void)
@@ -98,7 +97,6 @@ TRACED static void *share_table(void *number)
         if (holds_long)
             rehash();
         pthread_rwlock_unlock(&rwlock);
-        fill();
         advance(3000);
     }
     if (!number)

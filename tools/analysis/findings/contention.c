@@ -141,11 +141,11 @@ static double *with_barriers(const struct tf_thread_search *search)
     double *factors = tf_allocate(profile->ranks.count, sizeof *factors);
     TF_EACH (team, search->teams)
         factors[team->rank] = fmax(factors[team->rank], team->to_blocking);
-    for (size_t rank = 0; rank < profile->ranks.count; rank++) {
-        double delay = 0;
-        TF_EACH (entry, profile->ranks.at[rank].contentions)
+    TF_EACH (rank, profile->ranks) {
+        double delay = 0, *factor = &factors[rank - profile->ranks.at];
+        TF_EACH (entry, rank->contentions)
             delay += entry->kind == TF_LOCK_OPENMP ? 0 : entry->delay;
-        factors[rank] = fmax(1, factors[rank] / fmax(1, delay));
+        *factor = fmax(1, *factor / fmax(1, delay));
     }
     return factors;
 }
