@@ -35,7 +35,7 @@ TF_NEXT(sigaction);
 static uint64_t watched;
 static bool sees_changes; /* the program's calls of sigaction reach our interposer */
 static struct sigaction programs[SIGNAL_N]; /* the actions that the program has set */
-static bool changing;                       /* the lock of tf_signal_change_begin */
+static int changing;                        /* the thread that is inside a change */
 
 static void handle(int number, siginfo_t *info, void *context);
 
@@ -88,6 +88,9 @@ static void adopt(int number)
 void tf_signal_change_begin(struct tf_signal_change *change, int number)
 {
     bool ours = number > 0 && number < SIGNAL_N && (TF_ACQUIRE(watched) & BIT(number));
+    int tid = tf_tid();
+    /* A sanitiser's `signal` calls sigaction, and the outer change sees to both. */
+    ours = ours && TF_LOAD(changing) != tid;
     change->number = ours ? number : 0;
     if (!ours)
         return;
@@ -95,7 +98,8 @@ void tf_signal_change_begin(struct tf_signal_change *change, int number)
     change->in_child = !tf_is_traced_process();
     if (!change->in_child) {
         change->mask = tf_mask(SIG_BLOCK, TF_ALL_SIGNALS);
-        for (unsigned rounds = 0; __atomic_exchange_n(&changing, true, __ATOMIC_ACQUIRE);)
+        unsigned rounds = 0;
+        for (int nobody = 0; !TF_SWAP_IF(changing, nobody, tid); nobody = 0)
             tf_wait_a_little(&rounds);
     }
     change->programs = programs[number];
@@ -109,7 +113,7 @@ void tf_signal_change_end(const struct tf_signal_change *change)
     int saved = errno;
     adopt(change->number);
     errno = saved;
-    TF_RELEASE(changing, false);
+    TF_RELEASE(changing, 0);
     tf_mask(SIG_SETMASK, change->mask);
 }
 

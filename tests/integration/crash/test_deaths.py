@@ -295,6 +295,18 @@ def test_the_workers_of_a_python_pool_are_traced_or_spoken_of(method, when, hook
     assert sum(counts(harness.Trace(output))["plugin_raise"] for output in outputs) == 8
 
 
+def test_a_preloaded_tracefit_lets_the_thread_sanitizer_set_a_handler():
+    pathlib.Path("handler.c").write_text("""#include <signal.h>
+        static volatile int got;
+        static void note(int number) { got = number; }
+        int main(void) {
+            return signal(SIGTERM, note) != SIG_DFL || raise(SIGTERM) || got != SIGTERM ||
+                   signal(SIGTERM, SIG_DFL) != note; }""")
+    program = harness.build(pathlib.Path("handler.c").resolve(), "-fsanitize=thread",
+                            compiler="gcc", traced=False)
+    harness.run("setarch", "-R", harness.TRACEFIT, "run", "--", program, output="trace")
+
+
 def test_a_program_that_was_built_with_the_address_sanitizer():
     program = build("deaths.c", "gcc", "-fsanitize=address")
     before = ["setarch", "-R"]
