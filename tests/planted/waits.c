@@ -235,9 +235,10 @@ TRACED static void dot_products(int count, int length)
     sink++;
 }
 
-TRACED static void transpose(int bytes)
+TRACED static void transpose(int count, int bytes)
 {
-    MPI_Alltoall(outgoing, bytes / ranks, MPI_BYTE, incoming, bytes / ranks, MPI_BYTE, WORLD);
+    for (int i = 0; i < count; i++)
+        MPI_Alltoall(outgoing, bytes / ranks, MPI_BYTE, incoming, bytes / ranks, MPI_BYTE, WORLD);
     sink++;
 }
 
@@ -255,7 +256,7 @@ TRACED static void transpose(int bytes)
 EXCHANGE(cell_by_cell, send_cells(200, 8), send_cells(1, 1600))
 EXCHANGE(many_sums, dot_products(100, 1), dot_products(1, 100))
 EXCHANGE(whole_field, send_cells(8, LARGE), send_cells(1, 1024))
-EXCHANGE(all_to_all, (transpose(LARGE), transpose(LARGE)), transpose(1024))
+EXCHANGE(all_to_all, transpose(5, LARGE), transpose(1, 1024))
 
 int main(int argc, char **argv)
 {

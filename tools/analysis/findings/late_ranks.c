@@ -43,7 +43,8 @@ struct late_search {
     double least;
     TF_ARRAY(struct rank_load) loads; /* the busiest first */
     size_t busy;                      /* how many of them are about as busy as the first */
-    double mean_work, mean, staying;
+    double mean_work, mean;
+    double staying, gain; /* what the busiest has beyond the mean; and on the machine as it was */
     /* By function, from the fields of struct tf_traced_path. */
     struct tf_excess beyond, critical, caused, indirect, late, meanwhile;
     double moving, all_late, all_meanwhile;
@@ -75,6 +76,8 @@ static void weigh_ranks(struct late_search *search)
     tf_sort(search->loads.at, search->loads.count, sizeof *search->loads.at, by_falling_load);
     const struct rank_load *first = search->loads.at;
     search->staying = fmax(0, fmin(first->net - search->mean, first->work - search->mean_work));
+    search->gain = fmin(search->staying * search->mean_work / fmax(1, search->mean),
+                        first->work - search->mean_work);
     TF_EACH (load, search->loads)
         search->busy += load->net - search->mean >= BUSY_SHARE * (first->net - search->mean);
 }
@@ -319,7 +322,7 @@ static bool add_staying(const struct late_search *search, struct tf_blamed suspe
         finding->advice = advice_for(kind, suspect, true);
         return false;
     }
-    finding->cost = search->staying;
+    finding->cost = search->gain;
     finding->advice = tf_copy_text(
         "Its other functions take longer too: give it less data, unless its CPU is slower.");
     return true;
@@ -342,7 +345,7 @@ static void find_staying(const struct late_search *search)
     for (unsigned i = 0, count = tf_find_suspects(&excess, total, suspects); i < count; i++) {
         double time = tf_excess_of(&there, suspects[i]);
         double less = tf_excess_of(&excess, suspects[i]) * ranks / fmax(1, ranks - busy);
-        suspects[i].time *= search->staying / total;
+        suspects[i].time *= search->gain / total;
         if ((i == 0 || suspects[i].time >= search->least) &&
             add_staying(search, suspects[i], (struct uneven_time){time, fmax(0, time - less)}))
             break;

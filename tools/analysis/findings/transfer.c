@@ -10,9 +10,9 @@
 
 /* Below this size the cost of a message is mostly its latency. */
 #define SMALL_BYTES 8192.0
-/* For each second of work: so much traffic takes time on any machine, busy or not. */
-#define MANY_OPERATIONS 1e4
-#define MANY_BYTES 2e8
+/* For each ns of work: so much traffic takes time on any machine, busy or not. */
+#define MANY_OPERATIONS 1e-5
+#define MANY_BYTES 0.2
 
 /* By caller, each summed over the ranks. */
 struct transfer_search {
@@ -137,14 +137,14 @@ static void add(struct tf_findings *found, const struct transfer_search *search,
     double time = sum_of(&search->time, suspect, all_time);
     double operations = sum_of(&search->operations, suspect, all_operations);
     double bytes = sum_of(&search->bytes, suspect, all_bytes);
-    double work = (double)tf_ranks_present(profile) * lost->job.on[TF_SPENT_USEFUL] / 1e9;
-    /* A partner that has no CPU makes any transfer slow. */
-    double noise = tf_machine_delay(profile, false), total = search->total;
-    if (operations >= MANY_OPERATIONS * work || bytes >= MANY_BYTES * work)
-        total *= fmin(1, lost->job.on[TF_SPENT_TRANSFER] * (double)tf_ranks_present(profile) /
-                             fmax(1, all_time));
+    /* A partner that has no CPU makes any transfer slow. Only a flood is beyond that doubt. */
+    double ranks = (double)tf_ranks_present(profile), total = search->total;
+    double work = ranks * lost->job.on[TF_SPENT_USEFUL],
+           net = ranks * lost->job.on[TF_SPENT_TRANSFER];
+    if (net >= work && (operations >= MANY_OPERATIONS * work || bytes >= MANY_BYTES * work))
+        total *= fmin(1, net / fmax(1, all_time));
     else
-        total -= noise;
+        total -= tf_machine_delay(profile, false);
     double gain = suspect.time * total / search->total;
     if ((is_first ? total : gain) < tf_least_gain(lost))
         return;
