@@ -58,8 +58,8 @@ libtracefit = shared_library('tracefit', core_src, runtime_src, interpose_src,
   link_whole: hook_objects,
   c_args: runtime_args, dependencies: [settings, runtime_deps], gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',
-    '-Wl,--dynamic-list=' + allocator_list, '-Wl,--version-script=' + export_map],
-  link_depends: [export_map, allocator_list], version: meson.project_version(), install: true)
+    '-Wl,--version-script=' + export_map],
+  link_depends: export_map, version: meson.project_version(), install: true)
 
 libtracefit_module = static_library('tracefit-module', module_stub_src, include_directories: inc,
   c_args: ['-fno-stack-protector', '-DTF_SLEDS=@0@'.format(have_sleds ? 1 : 0)],

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "arch/abi.h"
 #include "base/next.h"
 #include "hooks/metric/heap.h"
 
@@ -53,6 +54,24 @@ __attribute__((constructor(101))) static void find_allocator_early(void)
     (void)HAS(mmap);
 }
 
+/* They have glibc's versions, but not as the default. So a call that was linked to glibc comes
+ * here, and the linker does not see them: it would take them for the program's -ljemalloc, and drop
+ * that.
+ */
+#define VERSIONED(name, version)                                                                   \
+    __typeof__(name) passed_##name;                                                                \
+    __asm__(".symver passed_" #name ", " #name "@" version)
+
+VERSIONED(aligned_alloc, TF_C11_LIBC_VERSION);
+VERSIONED(calloc, TF_FIRST_LIBC_VERSION);
+VERSIONED(free, TF_FIRST_LIBC_VERSION);
+VERSIONED(malloc, TF_FIRST_LIBC_VERSION);
+VERSIONED(memalign, TF_FIRST_LIBC_VERSION);
+VERSIONED(mmap, TF_FIRST_LIBC_VERSION);
+VERSIONED(mmap64, TF_FIRST_LIBC_VERSION);
+VERSIONED(posix_memalign, TF_FIRST_LIBC_VERSION);
+VERSIONED(realloc, TF_FIRST_LIBC_VERSION);
+
 /* Nearly all calls end in a jump to the allocator. */
 #define TAKE(name, bytes, ...)                                                                     \
     (!HAS(name) ? NULL                                                                             \
@@ -65,33 +84,33 @@ __attribute__((noinline)) static void *noted_malloc(size_t size)
     return tf_heap_note(allocator.next_malloc(size), size, false);
 }
 
-TF_EXPORT __attribute__((aligned(64))) void *malloc(size_t size)
+TF_EXPORT __attribute__((aligned(64))) void *passed_malloc(size_t size)
 {
     return TF_UNLIKELY(tf_heap_is_due(size)) ? noted_malloc(size) : allocator.next_malloc(size);
 }
 
-TF_EXPORT void *calloc(size_t nmemb, size_t size)
+TF_EXPORT void *passed_calloc(size_t nmemb, size_t size)
 {
     return TAKE(calloc, nmemb * size, nmemb, size);
 }
 
-TF_EXPORT void *aligned_alloc(size_t alignment, size_t size)
+TF_EXPORT void *passed_aligned_alloc(size_t alignment, size_t size)
 {
     return TAKE(aligned_alloc, size, alignment, size);
 }
 
-TF_EXPORT void *memalign(size_t alignment, size_t size)
+TF_EXPORT void *passed_memalign(size_t alignment, size_t size)
 {
     return TAKE(memalign, size, alignment, size);
 }
 
-TF_EXPORT void *realloc(void *ptr, size_t size)
+TF_EXPORT void *passed_realloc(void *ptr, size_t size)
 {
     tf_heap_forget(ptr);
     return TAKE(realloc, size, ptr, size);
 }
 
-TF_EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
+TF_EXPORT int passed_posix_memalign(void **memptr, size_t alignment, size_t size)
 {
     int error =
         HAS(posix_memalign) ? allocator.next_posix_memalign(memptr, alignment, size) : ENOMEM;
@@ -100,14 +119,14 @@ TF_EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
     return error;
 }
 
-TF_EXPORT __attribute__((aligned(64))) void free(void *ptr)
+TF_EXPORT __attribute__((aligned(64))) void passed_free(void *ptr)
 {
     tf_heap_forget(ptr);
     allocator.next_free(ptr);
 }
 
 /* munmap is left alone: MPI libraries patch it, to know when registered memory goes. */
-TF_EXPORT void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
+TF_EXPORT void *passed_mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
     void *memory = HAS(mmap) ? allocator.next_mmap(addr, len, prot, flags, fd, offset) : MAP_FAILED;
     if (memory == MAP_FAILED)
@@ -117,5 +136,4 @@ TF_EXPORT void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t 
     return takes && tf_heap_is_due(len) ? tf_heap_note(memory, len, true) : memory;
 }
 
-TF_EXPORT void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off64_t offset)
-    __attribute__((alias("mmap")));
+TF_EXPORT __typeof__(mmap) passed_mmap64 __attribute__((alias("passed_mmap")));

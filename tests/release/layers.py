@@ -70,15 +70,12 @@ class Tree:
     def references(self, binary):
         sources = {str(one.path): one.source for one in self.objects(binary)}
         table = symbols(*sources)
-        allocator = self.root / "lib/interpose/allocator.list"
-        passed_on = re.findall(r"(\w+);", allocator.read_text()) if allocator.exists() else []
         definers = collections.defaultdict(list)
         for path, name, kind in table:
             if kind not in "Uwv":
                 definers[name].append(path)
         for path, name, kind in table:
-            # Our own calls of the allocator go to the process's, as any library's do.
-            if kind in "Uwv" and name not in passed_on:
+            if kind in "Uwv":
                 # Two libraries may each have a symbol of the name. The user's own is meant.
                 own = [one for one in definers[name]
                        if os.path.dirname(one) == os.path.dirname(path)]

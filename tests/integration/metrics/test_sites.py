@@ -87,6 +87,22 @@ def test_another_allocator_gets_all_blocks(place):
     assert "main" in [function["name"] for function in json_report()["functions"]]
 
 
+@pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
+@pytest.mark.parametrize("library", ["libpool.so", "libpool.a"])
+def test_the_allocator_on_the_link_line_stays(library, linker):
+    """libtracefit comes before it there, and must not make the linker drop it."""
+    pathlib.Path("pool.c").write_text(OWN_ALLOCATOR)
+    pathlib.Path("main.c").write_text("""
+        #include <stdlib.h>
+        int main(void) { return ((size_t *)malloc(1000))[-1] != 1000; }""")
+    run("gcc", "-fno-builtin", "-c", "-fPIC", "pool.c")
+    run("gcc", "-shared", "pool.o", "-o", "libpool.so")
+    run("ar", "rcs", "libpool.a", "pool.o")
+    run(TRACEFIT, "cc", "gcc", "-fno-builtin", f"-fuse-ld={linker}", "main.c", "-Wl,--as-needed",
+        f"./{library}")
+    run("./a.out", output="trace")
+
+
 def times_in_files(way):
     """By the innermost function and the call."""
     run(build(WRITER, "-w"), way, output="trace")
