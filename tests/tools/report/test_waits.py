@@ -157,6 +157,20 @@ def test_transfers_name_their_caller(size, count, words):
     assert only["cost_ns"] == pytest.approx(400 * MS, rel=0.01)
 
 
+def test_ranks_that_all_poll_wait_for_nobody():
+    run = Run(2)
+    for step in range(20):
+        for rank in run.ranks:
+            run.archive.add(rank, (run.now[rank], "Enter", "update"))
+            run.work(rank, "MPI_Testany", 20 * MS)
+            run.work(rank, "apply", (20 + rank) * MS)
+            run.archive.add(rank, (run.now[rank], "Leave", "update"))
+        run.barrier()
+    only, = run.report()["findings"]
+    assert only["text"].startswith("Polling: update") and only["cost_ns"] == \
+        pytest.approx(400 * MS, rel=0.01)
+
+
 def test_waits_for_ranks_that_are_left_out_are_no_transfer():
     run = steps(Run(3), 50, lambda rank, step: (20 if rank == 2 else 4) * MS, Run.barrier)
     only, = run.report("--ranks", "0-1")["findings"]

@@ -1,4 +1,5 @@
-/* Time in which MPI moves data, and nobody is late: many small messages, or large ones. */
+/* Time in which MPI moves data, and nobody is late: many small messages, large ones, or
+ * polling. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -7,11 +8,13 @@
 #include "analysis/findings/losses.h"
 #include "analysis/findings/noise.h"
 #include "analysis/windows.h"
+#include "read/archive/matcher.h"
 
 /* Below this size the cost of a message is mostly its latency. */
 #define SMALL_BYTES 8192.0
 /* For each ns of work: so much traffic takes time on any machine, busy or not. */
 #define MANY_OPERATIONS 1e-5
+#define FLOOD 2.5 /* ns of transfer */
 #define MANY_BYTES 0.2
 
 /* By caller, each summed over the ranks. */
@@ -22,6 +25,15 @@ struct transfer_search {
     struct tf_excess gain, time, operations, bytes;
     double total;
 };
+
+/* A poll that is on the critical path waits for nobody. */
+static double cost_of(const struct transfer_search *search, const struct tf_mpi_use *use)
+{
+    return search->waiting->covered > 0 &&
+                   tf_is_poll(search->profile->functions.at[use->function].name)
+               ? use->time
+               : tf_split_mpi_time(&search->waiting->mpi, search->profile, use).transfer;
+}
 
 /* The job gains what is on the critical path. Without one, that is the busiest rank. */
 static void find_gains(struct transfer_search *search)
@@ -36,18 +48,26 @@ static void find_gains(struct transfer_search *search)
             least = waits, busiest = rank;
     }
     TF_EACH (use, waiting->mpi.uses) {
-        double transfer = tf_split_mpi_time(&waiting->mpi, profile, use).transfer;
+        double transfer = cost_of(search, use);
         all[use->function] += transfer;
         if (waiting->covered <= 0 && use->rank == busiest)
             gain[use->function] = transfer;
     }
-    for (size_t i = 1; i < waiting->tree.paths.count; i++)
+    double *drawn = tf_new_times(profile);
+    for (size_t i = 1; i < waiting->tree.paths.count; i++) {
         gain[waiting->tree.paths.at[i].function] += waiting->times[i].critical;
+        drawn[waiting->tree.paths.at[i].function] +=
+            waiting->times[i].mean * (double)tf_ranks_present(profile);
+    }
     for (size_t i = 0; i < profile->functions.count; i++) {
+        /* A run of polls is drawn with the work between them. */
+        if (drawn[i] > all[i] && tf_is_poll(profile->functions.at[i].name))
+            gain[i] *= all[i] / drawn[i];
         search->total += fmin(gain[i], all[i]);
         gain[i] = all[i] > 0 ? fmin(1, gain[i] / all[i]) : 0;
     }
     free(all);
+    free(drawn);
 }
 
 /* Each call path gets its share of what its rank did in that MPI function. */
@@ -62,8 +82,7 @@ static void add_thread(struct transfer_search *search, uint32_t rank,
         const struct tf_mpi_use *use = tf_mpi_use_at(mpi, rank, path->function);
         if (!use || use->time <= 0 || use->calls <= 0)
             continue;
-        double time = tf_split_mpi_time(mpi, search->profile, use).transfer *
-                      (double)path->exclusive / use->time;
+        double time = cost_of(search, use) * (double)path->exclusive / use->time;
         values[i] = time * search->gain_share[path->function];
         values[count + i] = time;
         values[2 * count + i] = tf_operations_of(use) * (double)path->calls / use->calls;
@@ -104,6 +123,15 @@ static void describe(struct tf_finding *finding, const struct transfer_search *s
     const char *caller = tf_function_label(profile, finding->function);
     const char *call = tf_function_label(profile, finding->waits_in);
     bool is_small = size < SMALL_BYTES;
+    if (finding->waits_in != TF_NONE && tf_is_poll(profile->functions.at[finding->waits_in].name)) {
+        finding->headline = tf_format("Polling: %s spends its time in %s.", caller, call);
+        finding->detail = tf_format(
+            "A rank calls that %s times in all, also while no partner is late.",
+            tf_count(profile->functions.at[finding->waits_in].calls / tf_ranks_present(profile))
+                .text);
+        finding->advice = tf_copy_text("Do more work between two polls, or wait with MPI_Wait.");
+        return;
+    }
     if (operations <= 0) {
         finding->headline = tf_format("Communication: %s spends its time in %s.", caller, call);
         finding->detail =
@@ -124,13 +152,13 @@ static void describe(struct tf_finding *finding, const struct transfer_search *s
 }
 
 static void add(struct tf_findings *found, const struct transfer_search *search,
-                struct tf_blamed suspect, bool is_first)
+                struct tf_blamed suspect)
 {
     const struct tf_profile *profile = search->profile;
     const struct tf_lost_time *lost = &search->waiting->lost;
     double all_time = 0, all_operations = 0, all_bytes = 0;
     TF_EACH (use, search->waiting->mpi.uses) {
-        all_time += tf_split_mpi_time(&search->waiting->mpi, profile, use).transfer;
+        all_time += cost_of(search, use);
         all_operations += tf_operations_of(use);
         all_bytes += use->operations > 0 ? tf_operations_of(use) * use->bytes / use->operations : 0;
     }
@@ -141,12 +169,12 @@ static void add(struct tf_findings *found, const struct transfer_search *search,
     double ranks = (double)tf_ranks_present(profile), total = search->total;
     double work = ranks * lost->job.on[TF_SPENT_USEFUL],
            net = ranks * lost->job.on[TF_SPENT_TRANSFER];
-    if (net >= work && (operations >= MANY_OPERATIONS * work || bytes >= MANY_BYTES * work))
+    if (net >= FLOOD * work && (operations >= MANY_OPERATIONS * work || bytes >= MANY_BYTES * work))
         total *= fmin(1, net / fmax(1, all_time));
     else
         total -= tf_machine_delay(profile, false);
     double gain = suspect.time * total / search->total;
-    if ((is_first ? total : gain) < tf_least_gain(lost))
+    if (total < tf_least_gain(lost))
         return;
     struct tf_finding *finding = tf_add_finding(found, profile, TF_FINDING_TRANSFER);
     finding->function = suspect.function;
@@ -177,7 +205,7 @@ void tf_find_transfers(struct tf_findings *found, const struct tf_profile *profi
         struct tf_blamed suspects[TF_MOST_SUSPECTS];
         unsigned count = tf_find_suspects(&search.gain, search.total, suspects);
         for (unsigned i = 0; i < count; i++)
-            add(found, &search, suspects[i], i == 0);
+            add(found, &search, suspects[i]);
     }
     free(search.gain_share);
     tf_excess_free(&search.gain);

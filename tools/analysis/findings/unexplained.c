@@ -48,6 +48,9 @@ static uint32_t find_place(const struct tf_profile *profile, uint32_t *caller)
                 if (path->function == call && path->parent != TF_NONE)
                     callers[thread->paths.at[path->parent].function] += (double)path->exclusive;
     *caller = tf_take_heaviest(callers, profile, 0);
+    /* A construct has its place in its name. */
+    if (call != TF_NONE && profile->functions.at[call].class_ == TF_CLASS_OPENMP)
+        *caller = TF_NONE;
     return call;
 }
 
