@@ -197,3 +197,13 @@ def write_run(ranks, directory="trace", hosts=None, throttled=(), archive=None, 
     (path / "summary.json").write_text(json.dumps(
         {"format": 1, "ranks": len(ranks), "complete": True, "hooks": ["xray"], **summary}))
     return directory
+
+
+def edit_ranks(directory, edit):
+    """Calls edit(a rank's line of the profile, the regions' names) for each."""
+    path = pathlib.Path(directory) / "profile.jsonl"
+    header, regions, *ranks = map(json.loads, path.read_text().splitlines())
+    for rank in ranks:
+        edit(rank, [region["name"] for region in regions["regions"]])
+    path.write_text("\n".join(map(json.dumps, (header, regions, *ranks))))
+    return directory

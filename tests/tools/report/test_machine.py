@@ -1,10 +1,8 @@
 """The findings about files, memory and CPUs, on exact figures."""
-import json
-import pathlib
 import random
 
 import pytest
-from archives import Archive, write_run
+from archives import Archive, edit_ranks, write_run
 from harness import tracefit
 from reports import json_report
 
@@ -13,15 +11,13 @@ S, MIB = 10**9, 1 << 20
 
 def with_machine(directory, *machines):
     """Adds a `machine` to each rank. A site's stack has names."""
-    path = pathlib.Path(directory) / "profile.jsonl"
-    header, regions, *ranks = map(json.loads, path.read_text().splitlines())
-    names = [region["name"] for region in regions["regions"]]
-    for rank, machine in zip(ranks, machines):
+    def add(rank, names):
+        machine = machines[rank["rank"]]
         rank["machine"] = {**machine, "sites": [
             {**site, "stack": [names.index(name) for name in site["stack"]]}
             for site in machine.get("sites", [])]}
-    path.write_text("\n".join(map(json.dumps, (header, regions, *ranks))))
-    return directory
+
+    return edit_ranks(directory, add)
 
 
 def found(directory, *options, kinds=("io", "memory", "placement", "busy-machine")):
@@ -59,6 +55,22 @@ def test_one_rank_writes_and_the_others_wait():
     assert "blocked in write, on /scratch/out.dat" in finding["text"]
     assert not found(directory, "--to", "6s") and not found(directory, "--ranks", "0")
     assert found(directory, "--from", "5s")[0]["cost_ns"] == pytest.approx(2 * S)
+
+
+def test_the_kernels_part_of_a_write_is_no_imbalance_of_its_caller():
+    def sample(rank, names):
+        [thread] = rank["threads"]
+        own = [path for path in thread["paths"] if names[path[1]] in ("step", "dump")]
+        thread["tree"] = {"paths": [[*path[:2], 0, *path[3:5], 112] if path in own else path
+                                    for path in thread["paths"]]}
+        thread["paths"] = [list(path) for path in thread["paths"] if path not in own]
+        thread["paths"][0][4] = sum(path[4] for path in own)
+
+    directory = with_machine(
+        seconds({"step": 6, "MPI_Barrier": 4}, {"step": 9, "step/dump": 1}), {},
+        in_files("dump", [0.4] * 10))
+    assert [(finding["kind"], finding["function"]) for finding in
+            json_report(edit_ranks(directory, sample))["findings"]] == [("io", "dump")]
 
 
 def test_a_rank_with_time_to_spare_may_write():
@@ -136,6 +148,15 @@ def test_who_took_the_cpus(ranks, kind, gain, words):
 def test_waiting_for_a_cpu_that_costs_nothing(ranks):
     assert not [finding for finding in found(on_one_host(*ranks))
                 if finding["text"].startswith(("Busy machine", "Bad placement"))]
+
+
+@pytest.mark.parametrize("runnable, expected", [(0.02, []), (1, ["placement"])])
+def test_workers_that_spin_beside_blocked_work_lose_nothing(runnable, expected):
+    directory = on_one_host(
+        ({"solve": 10, "starved": 6 * runnable}, cpus(("0", 4, 10, 24), runnable=(runnable, 1))))
+    edit_ranks(directory, lambda rank, names: rank["threads"].append(
+        {"index": 1, "kind": "program", "worker": True, "paths": []}))
+    assert [finding["kind"] for finding in found(directory)] == expected
 
 
 def growing(mib, length=10 * S, sites=None, data=None, **more):

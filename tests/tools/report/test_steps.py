@@ -1,10 +1,8 @@
 """Slowdowns, spikes and stalls in made-up runs, where the truth is exact."""
-import json
-import pathlib
-
+import _otf2 as otf2
 import pytest
 
-from archives import Archive, write_run
+from archives import Archive, edit_ranks, write_run
 from reports import json_report
 
 US, MS, S = 10**3, 10**6, 10**9
@@ -22,14 +20,6 @@ def intervals(step, count=100, length=100 * MS):
             for i in range(count) for period in [sum(ns for ns, _ in step(i).values())]]
 
 
-def edit_profile(edit):
-    path = pathlib.Path("trace/profile.jsonl")
-    header, regions, *ranks = map(json.loads, path.read_text().splitlines())
-    for rank in ranks:
-        edit(rank, [region["name"] for region in regions["regions"]])
-    path.write_text("\n".join(map(json.dumps, (header, regions, *ranks))))
-
-
 def sample_kernel(rank, names):
     [thread] = rank["threads"]
     thread["tree"] = {"paths": [[*path[:2], 0, *path[3:5], 112] if names[path[1]] == "kernel"
@@ -40,7 +30,7 @@ def sample_kernel(rank, names):
 def test_a_sampled_kernel_that_takes_all_the_time():
     write_run([intervals(lambda i: {"kernel": (MS * (1 + 2 * (i >= 50)), 0),
                                     "MPI_Wait": (10 * US, 1)})] * 2)
-    edit_profile(sample_kernel)
+    edit_ranks("trace", sample_kernel)
     [finding] = found()
     assert (finding["function"], finding["ranks"], finding["from_ns"]) == \
         ("kernel", [0, 1], pytest.approx(5 * S, rel=0.01))
@@ -86,7 +76,7 @@ def test_other_code_between_two_stretches_makes_them_phases(burst):
             row.append(60 if burst and i == 50 else 20)
 
     write_run([intervals(lambda i: steady(4 if i >= 50 else 1))])
-    edit_profile(count_paths)
+    edit_ranks("trace", count_paths)
     assert len(found()) == (not burst)
 
 
@@ -179,3 +169,51 @@ def test_a_shared_function_that_grows_for_one_caller_names_that():
             now += length
     [finding] = found(archive.write())
     assert finding["function"] == "forces" and "as long, for forces." in finding["text"]
+
+
+@pytest.mark.parametrize("small", ["MPI_Comm_size", "MPI_Iprobe", "check_cell"])
+def test_many_small_calls_in_a_step_are_no_steps(small):
+    archive, now = Archive(), 0
+    for _ in range(20):
+        archive.call(0, "solve", now, now + 60 * MS)
+        now += 60 * MS
+        for _ in range(100):
+            archive.call(0, small, now, now + 100 * US)
+            now += 100 * US
+        archive.collective(0, now, now + US)
+        now += US
+
+    def give_the_barrier_its_role(definitions):
+        for fields in definitions:
+            if fields[:2] == ["Region", archive.region("MPI_Barrier")]:
+                fields[5] = otf2.REGION_ROLE_BARRIER
+
+    assert found(archive.write(edit=give_the_barrier_its_role)) == []
+
+
+def test_threads_that_end_are_no_slowdown():
+    """The main thread goes on as it did, but has more time for each call of `poll_queue`."""
+    def interval(i):
+        threads = 4 if i < 50 else 1
+        return {"solve": (80 * MS, 8), "poll_queue": (20 * MS * threads, 20 * threads)}
+
+    def make_all_as_long(rank, names):
+        for i, row in enumerate(rank["series"]["intervals"]):
+            row[:2], row[3] = (100 * MS * i, 100 * MS * (i + 1)), [[100 * MS, 0, 0, 0]]
+
+    write_run([[interval(i) for i in range(100)]])
+    edit_ranks("trace", make_all_as_long)
+    assert found() == []
+
+
+@pytest.mark.parametrize("starved", [0, 1])
+def test_a_small_function_that_loses_its_cpu_beside_blocked_work_is_no_slowdown(starved):
+    def interval(i):
+        delay = 30 * MS * (i >= 10)
+        return {"nap": (60 * MS, 4), "pack": (MS + delay, 4), "MPI_Wait": (30 * MS, 4),
+                "starved": starved * delay}
+
+    write_run([[interval(i) for i in range(20)]])
+    edit_ranks("trace", lambda rank, names: rank.update(
+        machine={"seen_useful_ns": [S, 0], "seen_waiting_ns": [0, S]}))
+    assert len(found()) == (not starved)

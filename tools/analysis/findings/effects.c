@@ -2,6 +2,21 @@
 
 #include "analysis/findings/blame.h"
 
+/* Time in the kernel has no stack, so samples give that of I/O to a caller of its function. */
+static bool is_kernel_time_of(const struct tf_profile *profile, const struct tf_finding *effect,
+                              const struct tf_finding *io)
+{
+    if (!effect->ranks.count || *effect->ranks.at != *io->ranks.at || effect->cost > io->cost ||
+        !profile->functions.at[effect->function].sampled)
+        return false;
+    TF_EACH (thread, profile->ranks.at[*io->ranks.at].threads)
+        TF_EACH (path, thread->paths)
+            if (path->function == io->function &&
+                tf_is_beneath(thread, (uint32_t)(path - thread->paths.at), effect->function))
+                return true;
+    return false;
+}
+
 /* A finding on steps may name a caller of the function in which their time is spent. */
 static bool names_same_code(const struct tf_profile *profile, const struct tf_finding *effect,
                             const struct tf_finding *cause)
@@ -9,6 +24,8 @@ static bool names_same_code(const struct tf_profile *profile, const struct tf_fi
     if (effect->function == cause->function ||
         (cause->kind == TF_FINDING_LOCK && effect->function == cause->waits_in))
         return true;
+    if (cause->kind == TF_FINDING_IO)
+        return is_kernel_time_of(profile, effect, cause);
     if (cause->kind > TF_FINDING_STALL || !cause->ranks.count)
         return false;
     TF_EACH (thread, profile->ranks.at[*cause->ranks.at].threads)

@@ -14,6 +14,7 @@
 #define FACTOR_NEW 30
 /* A count or a time that changes by less, for each tick of the clock, has stayed the same. */
 #define SAME 1.5
+#define SAME_THREADS 1.25
 
 #define LEAST_CALLS 5    /* for a mean */
 #define LEAST_TICKS 16   /* for a clock */
@@ -44,24 +45,6 @@ static const struct tf_profile_function *function_of(const struct tf_rank_series
     return &series->profile->functions.at[row->function];
 }
 
-/* Calls that wait in a loop count time, and not progress. */
-static bool polls(const struct tf_profile_function *function)
-{
-    static const char *const parts[] = {"_Test",    "_test",       "_Iprobe",
-                                        "_Improbe", "_get_status", "_Wtime"};
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-        if (function->activity == TF_ACTIVITY_MPI && strstr(function->name, parts[i]))
-            return true;
-    return false;
-}
-
-static bool is_parallel_call(const struct tf_profile_function *function)
-{
-    return (function->class_ == TF_CLASS_MPI_P2P || function->class_ == TF_CLASS_MPI_COLLECTIVE ||
-            function->class_ == TF_CLASS_OPENMP) &&
-           !polls(function);
-}
-
 static struct tf_series_segment trimmed(const double *values, struct tf_series_segment range)
 {
     while (range.first < range.end && values[range.first] <= 0)
@@ -90,7 +73,7 @@ static bool can_be_clock(const struct tf_rank_series *series, const struct tf_fu
                          struct tf_series_segment range)
 {
     const double *ticks = ticks_of(series, row);
-    return !polls(function_of(series, row)) && tf_sum_over(ticks, range) >= LEAST_TICKS &&
+    return !tf_polls(function_of(series, row)) && tf_sum_over(ticks, range) >= LEAST_TICKS &&
            tf_sum_over(series->lengths, trimmed(ticks, range)) >=
                LEAST_COVERED * tf_sum_over(series->lengths, range) &&
            listed_share(series, row, range) >= (1 + LEAST_COVERED) / 2;
@@ -103,7 +86,7 @@ static const struct tf_function_series *parallel_clock(const struct tf_rank_seri
     const struct tf_function_series *best = NULL;
     double most = 0;
     TF_EACH (row, series->functions) {
-        if (!is_parallel_call(function_of(series, row)) || !can_be_clock(series, row, range))
+        if (!tf_is_parallel_call(function_of(series, row)) || !can_be_clock(series, row, range))
             continue;
         double ticking = 0;
         for (size_t i = range.first; i < range.end; i++)
@@ -187,6 +170,27 @@ static bool has_changed(const struct comparison *of, const struct tf_function_se
     return more > SAME * fewer * (sign > 0 ? scale : 1 / scale);
 }
 
+/* The mean number of threads that are in any function. */
+static double threads_at_work(const struct tf_rank_series *series, struct tf_series_segment segment)
+{
+    double time = 0;
+    TF_EACH (row, series->functions) {
+        bool is_useful = function_of(series, row)->activity == TF_ACTIVITY_USEFUL;
+        for (size_t i = segment.first; i < segment.end; i++)
+            time += row->time[i] / (is_useful ? series->kept[i] : 1);
+    }
+    return time / fmax(1, tf_sum_over(series->lengths, segment));
+}
+
+/* A function is a clock only while the same threads call it. */
+static bool threads_change(const struct comparison *of)
+{
+    double low = threads_at_work(of->series, of->rise.low);
+    double high = threads_at_work(of->series, of->rise.high);
+    return !tf_is_parallel_call(function_of(of->series, of->clock)) &&
+           fmax(low, high) > SAME_THREADS * fmax(1, fmin(low, high));
+}
+
 static double added_in_all(const struct comparison *of, const double *values)
 {
     return tf_sum_over(values, of->rise.all) -
@@ -218,7 +222,7 @@ static bool compare_work(const struct comparison *of, double factor, struct work
     TF_EACH (row, series->functions) {
         const struct tf_profile_function *function = function_of(series, row);
         bool fewer = has_changed(of, row, -1), more = has_changed(of, row, 1);
-        if (is_parallel_call(function) && (fewer || more))
+        if (tf_is_parallel_call(function) && (fewer || more))
             return false;
         if (function->activity != TF_ACTIVITY_USEFUL && row != of->row)
             continue;
@@ -342,7 +346,7 @@ static bool judge(const struct comparison *of, struct tf_slowdown *slowdown)
                         ? time.high / fmax(time.low, 1e-9)
                         : INFINITY;
     struct work work;
-    if (!compare_work(of, factor, &work) || has_burst_at_edge(of) ||
+    if (!compare_work(of, factor, &work) || has_burst_at_edge(of) || threads_change(of) ||
         time.high - time.low < fmax(work.most_added, LEAST_OF_GROWTH * work.added))
         return false;
     if (function_of(series, of->row)->sampled &&
@@ -366,7 +370,9 @@ static bool judge(const struct comparison *of, struct tf_slowdown *slowdown)
         .loss = fmin(added_in_all(of, of->row->time) / threads, added_in_all(of, series->lengths))};
     slowdown->loss = fmin(slowdown->loss, work.added_in_all / threads);
     describe(of, slowdown);
-    bool matters = slowdown->loss >= tf_least_loss(series->profile, series->rank);
+    /* Where the rank waited for a CPU is an estimate. It may all have been in this function. */
+    double doubt = fmax(0, added_in_all(of, series->queued));
+    bool matters = slowdown->loss - doubt >= tf_least_loss(series->profile, series->rank);
     slowdown->loss += growth_before_low(of, time) / threads;
     return matters;
 }

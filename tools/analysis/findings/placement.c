@@ -21,7 +21,8 @@
 #define CROWDED 1.2
 
 /* What the rank's other threads cost its main thread, which waits for them. Where there are more
- * than CPUs they take turns, though each alone may wait little. */
+ * than CPUs they take turns, though each alone may wait little. In a team whose work is blocked,
+ * the threads that want a CPU are those that spin at a barrier. */
 static double loss_by_threads(const struct tf_profile *profile, const struct tf_profile_rank *rank)
 {
     double loss = 0;
@@ -29,6 +30,8 @@ static double loss_by_threads(const struct tf_profile *profile, const struct tf_
         double turns = binding->ran / fmax(1, tf_cpus_in(binding)) - binding->most_ran;
         loss = fmax(loss, fmax(binding->most_waited, fmin(turns, binding->waited)));
     }
+    if (rank->workers)
+        loss *= rank->machine.runnable_useful;
     return loss * tf_time_held(profile) / fmax(1, (double)profile->duration);
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/findings/blame.h"
 #include "analysis/machine.h"
@@ -29,6 +30,23 @@ double tf_least_loss(const struct tf_profile *profile, const struct tf_profile_r
     struct tf_profile_span running = tf_running_time(profile, rank);
     struct tf_taken_time taken = tf_taken_from(rank);
     return LEAST_LOSS * (running.end - running.start - taken.useful) + 2 * TF_NOTICEABLE_NS;
+}
+
+bool tf_polls(const struct tf_profile_function *function)
+{
+    static const char *const parts[] = {"_Test",    "_test",       "_Iprobe",
+                                        "_Improbe", "_get_status", "_Wtime"};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        if (function->activity == TF_ACTIVITY_MPI && strstr(function->name, parts[i]))
+            return true;
+    return false;
+}
+
+bool tf_is_parallel_call(const struct tf_profile_function *function)
+{
+    return (function->class_ == TF_CLASS_MPI_P2P || function->class_ == TF_CLASS_MPI_COLLECTIVE ||
+            function->class_ == TF_CLASS_OPENMP || strstr(function->name, "MPI_Win_")) &&
+           !tf_polls(function);
 }
 
 uint32_t tf_main_caller(const struct tf_profile *profile, const struct tf_profile_rank *rank,
@@ -180,8 +198,9 @@ static void skip_late_start(struct tf_rank_series *series)
 static void leave_out_taken(struct tf_rank_series *series, size_t i)
 {
     const struct tf_profile_interval *interval = &series->rank->intervals.at[i];
-    double kept = 1 - tf_taken_in(series->rank, interval).useful /
-                          fmax(1, interval->all.main[TF_ACTIVITY_USEFUL]);
+    struct tf_taken_time taken = tf_taken_in(series->rank, interval);
+    double kept = 1 - taken.useful / fmax(1, interval->all.main[TF_ACTIVITY_USEFUL]);
+    series->queued[i] = taken.waiting;
     series->kept[i] = fmax(kept, 0.01);
     series->unsampled[i] *= series->kept[i];
     TF_EACH (row, series->functions)
@@ -201,6 +220,7 @@ struct tf_rank_series tf_rank_series_of(const struct tf_profile *profile,
                                       .paths = tf_allocate(count, sizeof(double)),
                                       .unsampled = tf_allocate(count, sizeof(double)),
                                       .kept = tf_allocate(count, sizeof(double)),
+                                      .queued = tf_allocate(count, sizeof(double)),
                                       .running = {0, count}},
                                      .rows = {0}};
     struct tf_rank_series *series = &builder.series;
@@ -234,6 +254,7 @@ void tf_rank_series_free(struct tf_rank_series *series)
     free(series->lengths);
     free(series->paths);
     free(series->kept);
+    free(series->queued);
     free(series->unsampled);
 }
 

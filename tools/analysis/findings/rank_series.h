@@ -15,6 +15,11 @@ struct tf_profile_span tf_running_time(const struct tf_profile *profile,
 /* What a slowdown, spikes or stalls of that rank must cost to be a finding. */
 double tf_least_loss(const struct tf_profile *profile, const struct tf_profile_rank *rank);
 
+/* Calls that wait in a loop count time, and not progress. */
+bool tf_polls(const struct tf_profile_function *function);
+/* Communication or an OpenMP construct: what a program does in each of its steps. */
+bool tf_is_parallel_call(const struct tf_profile_function *function);
+
 /* One function on one rank, by interval. */
 struct tf_function_series {
     uint32_t function;
@@ -27,6 +32,7 @@ struct tf_rank_series {
     const struct tf_caller_times *callers;
     double *lengths;
     double *kept;  /* the share of useful time that the machine did not take: the rows have that */
+    double *queued; /* the rest of its wait for a CPU, which was put down to MPI and OpenMP */
     double *paths; /* how many call paths ran, or else how many functions */
     double *unsampled; /* useful time that no sample speaks for, where functions are sampled */
     struct tf_series_segment running; /* between MPI_Init and MPI_Finalize, once samples come */

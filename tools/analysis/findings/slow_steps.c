@@ -194,13 +194,15 @@ static struct surroundings surroundings_of(const struct tf_long_calls *calls, do
 }
 
 /* The calls of the outermost function that repeats and holds much of the work. Without one, those
- * of the heaviest thing that repeats. 0 if nothing does. */
+ * of the heaviest thing that repeats. 0 if nothing does. A loop that communicates or has OpenMP
+ * constructs does so in each step, so what it calls more often than any of those is no step. */
 static double count_steps(const struct tf_profile *profile, const struct tf_slow_steps *steps,
                           const struct surroundings *around)
 {
     const struct tf_long_calls *worst = steps->worst;
     const struct tf_profile_path *outermost = NULL, *heaviest = NULL;
     double work = fmin(around->beside, useful_time(worst->thread) - worst->time);
+    double parallel_calls = 0;
     TF_EACH (path, worst->thread->paths) {
         size_t index = (size_t)(path - worst->thread->paths.at);
         enum place_in_tree place = around->places[index];
@@ -209,13 +211,19 @@ static double count_steps(const struct tf_profile *profile, const struct tf_slow
             (double)path->calls < fmax(LEAST_OCCASIONS, steps->occasions / 2))
             continue;
         double time = (double)path->inclusive - (place == IN_LOOP ? 0 : worst->time);
-        if (profile->functions.at[path->function].activity == TF_ACTIVITY_USEFUL &&
-            time >= LEAST_OF_STEP * work && (!outermost || path->calls < outermost->calls))
+        const struct tf_profile_function *function = &profile->functions.at[path->function];
+        if (tf_is_parallel_call(function))
+            parallel_calls = fmax(parallel_calls, (double)path->calls);
+        else if (function->activity != TF_ACTIVITY_USEFUL)
+            continue;
+        if (function->activity == TF_ACTIVITY_USEFUL && time >= LEAST_OF_STEP * work &&
+            (!outermost || path->calls < outermost->calls))
             outermost = path;
         if (place == IN_LOOP && (!heaviest || path->inclusive > heaviest->inclusive))
             heaviest = path;
     }
-    return outermost ? (double)outermost->calls : heaviest ? (double)heaviest->calls : 0;
+    double calls = outermost ? (double)outermost->calls : heaviest ? (double)heaviest->calls : 0;
+    return parallel_calls > 0 ? fmin(calls, parallel_calls) : calls;
 }
 
 /* Samples do not count calls. If one other function beside it has the usual work and its recorded
