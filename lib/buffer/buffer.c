@@ -21,7 +21,7 @@ void tf_buffer_complete_plan(struct tf_buffer_plan *plan)
     bool is_given = tables;
     if (!is_given)
         tables = clamp(plan->budget / 8, clamp(plan->budget / 4, 0, MIB), 1024 * MIB);
-    plan->tables_size = (uint32_t)(clamp(tables, 96 * KIB, 2048 * MIB) & ~(4 * KIB - 1));
+    plan->tables_size = (uint32_t)(clamp(tables, 100 * KIB, 2048 * MIB) & ~(4 * KIB - 1));
 
     /* The heads of the chains get at most a third of the tables. */
     if (plan->axes.depths > 1) {

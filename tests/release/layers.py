@@ -31,8 +31,10 @@ def without_comments(text):
 
 
 def symbols(*arguments):
-    """(file, name without its version, nm's letter) of each global symbol."""
-    return re.findall(r"^(.+): ([^@\s]+)\S* (\w)", run("nm", "-APg", *arguments).stdout, re.M)
+    """(file, name without its version, nm's letter) of each global symbol. A definition that is not
+    the default version is left out, since nothing links to it."""
+    found = re.findall(r"^(.+): ([^@\s]+)(@*)\S* (\w)", run("nm", "-APg", *arguments).stdout, re.M)
+    return [(path, name, kind) for path, name, mark, kind in found if mark != "@" or kind in "Uwv"]
 
 
 class Tree:

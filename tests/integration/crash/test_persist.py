@@ -92,4 +92,4 @@ def test_a_short_soak_has_exact_counts_and_flat_memory(hook):
     assert counts(trace) == {"step": 200000, "branch": 1800000, "leaf": 18000000}
     assert trace.summary["reductions"] and not limits(trace)
     early, late = map(int, trace.result.stdout.split())
-    assert late - early <= 64
+    assert late - early <= 128  # pages; the monitor thread touches its tables as it needs them

@@ -46,7 +46,9 @@ UNTRACED static void print_resident_pages(void)
         strtol(text, &second, 10);
     if (file)
         fclose(file);
-    printf("%ld\n", strtol(second, NULL, 10));
+    /* Less those of files: code comes in when it first runs. */
+    long resident = strtol(second, &second, 10);
+    printf("%ld\n", resident - strtol(second, NULL, 10));
     fflush(stdout);
 }
 

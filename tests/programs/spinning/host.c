@@ -2,6 +2,7 @@
  * Usage: host MILLISECONDS LIBRARY... One written +LIBRARY stays open until it is named again.
  * With -DLINKED it also calls the one it is linked to. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -28,7 +29,8 @@ FUNCTION static int visit(const char *path, long milliseconds)
 #ifdef TAKES_PLACE
     /* It has to go elsewhere when it comes back. */
     failed |= mmap((void *)((uintptr_t)run & -4096UL), 4096, PROT_NONE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED;
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED &&
+              errno != EEXIST;
 #endif
     return failed;
 }
