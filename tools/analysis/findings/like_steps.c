@@ -370,8 +370,10 @@ static bool judge(const struct comparison *of, struct tf_slowdown *slowdown)
         .loss = fmin(added_in_all(of, of->row->time) / threads, added_in_all(of, series->lengths))};
     slowdown->loss = fmin(slowdown->loss, work.added_in_all / threads);
     describe(of, slowdown);
-    /* Where the rank waited for a CPU is an estimate. It may all have been in this function. */
-    double doubt = fmax(0, added_in_all(of, series->queued));
+    /* If the rank's other work is blocked, all its wait for a CPU may have been in this function.
+     */
+    double doubt =
+        (1 - series->rank->machine.runnable_useful) * fmax(0, added_in_all(of, series->queued));
     bool matters = slowdown->loss - doubt >= tf_least_loss(series->profile, series->rank);
     slowdown->loss += growth_before_low(of, time) / threads;
     return matters;

@@ -31,9 +31,9 @@ struct tf_rank_series {
     const struct tf_profile_rank *rank;
     const struct tf_caller_times *callers;
     double *lengths;
-    double *kept;  /* the share of useful time that the machine did not take: the rows have that */
+    double *kept;   /* the share of useful time that the machine did not take: the rows have that */
     double *queued; /* the rest of its wait for a CPU, which was put down to MPI and OpenMP */
-    double *paths; /* how many call paths ran, or else how many functions */
+    double *paths;  /* how many call paths ran, or else how many functions */
     double *unsampled; /* useful time that no sample speaks for, where functions are sampled */
     struct tf_series_segment running; /* between MPI_Init and MPI_Finalize, once samples come */
     TF_ARRAY(struct tf_function_series) functions;
