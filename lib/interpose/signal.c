@@ -142,7 +142,7 @@ TF_EXPORT int sigaltstack(const stack_t *stack, stack_t *before)
 {
     bool disables = stack && (stack->ss_flags & SS_DISABLE);
     if (stack && !disables && tf_signal_stack_is_small(stack->ss_size))
-        tf_sampler_mind_signal_stack(stack->ss_size);
+        tf_sampler_mind_small_stack();
     int result = tf_next_sigaltstack()(stack, before);
     if (result == 0 && before && tf_signal_stack_is_ours(before->ss_sp))
         *before = (stack_t){.ss_flags = SS_DISABLE};

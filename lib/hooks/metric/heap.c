@@ -79,7 +79,7 @@ static struct note *take_note(void)
 __attribute__((noinline)) static void copy_stack(struct note *note, const void *bp)
 {
     uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa(), *words = stacks[note - notes];
-    size_t size = TF_CAN_UNWIND ? tf_peek(words, sp, sizeof *stacks) : 0;
+    size_t size = TF_CAN_UNWIND ? tf_peek_own_stack(words, sp, sizeof *stacks) : 0;
     note->stack = (struct tf_stack_copy){
         (uintptr_t)__builtin_return_address(0), sp, (uintptr_t)bp, words, size / sizeof sp, false};
 }

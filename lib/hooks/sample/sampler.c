@@ -5,7 +5,6 @@
 #include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "arch/stack.h"
@@ -32,10 +31,6 @@
 
 #define STACK_SIZE 65536U
 #define RESERVED (-1)
-
-#ifndef AT_MINSIGSTKSZ
-#define AT_MINSIGSTKSZ 51 /* on every CPU */
-#endif
 
 /* With less, a thread would do little but take samples. */
 #define MIN_PERIOD_NS 50000U
@@ -212,13 +207,10 @@ static void end_thread(void *argument)
         tf_samples_add_rest(&sampler->samples, sampler->tid, cpu_ns - sampler->cpu_ns);
 }
 
-void tf_sampler_mind_signal_stack(size_t size)
+void tf_sampler_mind_small_stack(void)
 {
-    enum { FRAME_WITH_AVX_512 = 3584, FOR_HANDLER = 256 };
     int saved = errno;
-    if (tf_sampler_signal() &&
-        size < MAX(getauxval(AT_MINSIGSTKSZ), FRAME_WITH_AVX_512) + FOR_HANDLER &&
-        tf_is_traced_process() && (own || (own = find(tf_tid())))) {
+    if (tf_sampler_signal() && tf_is_traced_process() && (own || (own = find(tf_tid())))) {
         TF_STORE(with_small_stack, true);
         end_thread(own);
     }

@@ -21,9 +21,9 @@ bool tf_sampler_unwinds(void);
  * first, or ends. */
 void tf_sampler_yield_signal(int signal, sighandler_t handler);
 
-/* The program is about to give the calling thread a signal stack. If a signal's frame does not fit
- * that, the thread's sampling ends. */
-void tf_sampler_mind_signal_stack(size_t size);
+/* The program is about to give the calling thread a signal stack that a signal's frame does not
+ * fit. The thread's sampling ends. */
+void tf_sampler_mind_small_stack(void);
 
 /* Starts a thread with `create`, and samples it from its first instruction. */
 int tf_sampler_create(__typeof__(pthread_create) *create, pthread_t *thread,
@@ -31,7 +31,7 @@ int tf_sampler_create(__typeof__(pthread_create) *create, pthread_t *thread,
 #else
 #define tf_sampler_signal() 0
 #define tf_sampler_yield_signal(signal, handler) ((void)0)
-#define tf_sampler_mind_signal_stack(size) ((void)0)
+#define tf_sampler_mind_small_stack() ((void)0)
 #define tf_sampler_create(create, ...) create(__VA_ARGS__)
 #endif
 

@@ -1,6 +1,7 @@
 #include "monitor/control/hang_timeout.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -23,9 +24,16 @@ static struct tf_descriptor messages;
 static uint64_t number, known_since;
 static uint64_t next_check;
 
+/* Or whoever reads standard error would wait for a child that has closed its own. */
+static void close_in_child(void)
+{
+    tf_descriptor_close(&messages);
+}
+
 void tf_hang_timeout_start(void)
 {
     tf_descriptor_hold(&messages, TF_SYSCALL(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, 0));
+    pthread_atfork(NULL, NULL, close_in_child);
 }
 
 static void learn_of(uint64_t latest)

@@ -36,7 +36,7 @@ struct tracing {
     size_t used, room;
     bool may_interrupt;
     bool is_late; /* for those without a signal */
-    int signal; /* 0 until one is needed, and -1 if none is free */
+    int signal;   /* 0 until one is needed, and -1 if none is free */
     struct tf_kernel_action original;
 };
 

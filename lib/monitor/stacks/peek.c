@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/uio.h>
 
+#include "base/segment.h"
 #include "base/system.h"
 
 #define BLOCK_SIZE 512U
@@ -33,6 +34,20 @@ size_t tf_peek(void *into, uintptr_t address, size_t size)
         }
     }
     return got > 0 ? (size_t)got : 0;
+}
+
+__attribute__((no_sanitize("address", "thread"))) size_t tf_peek_own_stack(uintptr_t *words,
+                                                                           uintptr_t sp,
+                                                                           size_t size)
+{
+    if (!tf_calls_are_filtered())
+        return tf_peek(words, sp, size);
+    /* A thread's variables lie at the top of its stack. What is above them may go at any time. */
+    static _Thread_local char top __attribute__((tls_model("initial-exec")));
+    uintptr_t end = sp + MIN(size, (uintptr_t)&top - sp), at = sp, page = TF_PAGE_SIZE;
+    for (; at + sizeof at <= end && (at % page || tf_is_readable(at)); at += sizeof at)
+        *words++ = *(const volatile uintptr_t *)at;
+    return at - sp;
 }
 
 bool tf_peek_constant(void *into, uintptr_t address, size_t size)

@@ -58,8 +58,9 @@ TF_INLINE void tf_mpi_open_wait(const struct tf_region *region, enum tf_open_kin
                                 const MPI_Request *handles)
 {
     struct tf_thread_call *open = tf_mpi_open_call();
-    open->count = handles && count > 0 ? (uint32_t)count : 0;
-    for (uint32_t i = 0; i < open->count && open->count <= TF_OPEN_HANDLES; i++)
+    /* Not read back from `open`: threads that found no room share one. */
+    uint32_t given = open->count = handles && count > 0 ? (uint32_t)count : 0;
+    for (uint32_t i = 0; i < given && given <= TF_OPEN_HANDLES; i++)
         open->handles[i] = TF_MPI_HANDLE(handles[i]);
     tf_mpi_publish_call(open, region, kind);
 }

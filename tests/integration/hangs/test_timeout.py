@@ -1,9 +1,10 @@
 """TRACEFIT_HANG_TIMEOUT."""
 import dataclasses
+import pathlib
 
 import stuck
 from controlled import PATIENCE, eventually
-from harness import Trace
+from harness import Trace, build, run
 from reports import json_report
 
 TOLD = "TRACEFIT_HANG_TIMEOUT has run out"
@@ -34,6 +35,22 @@ def test_a_program_without_mpi_is_told_too():
         eventually(lambda: "snapshot-hang-" in job.messages())
         assert job.child.poll() is None
     assert TOLD in job.messages() and "blocked in read, called by read_input" in job.messages()
+
+
+def test_a_child_that_closes_standard_error_keeps_no_copy_of_it():
+    pathlib.Path("child.c").write_text("""#include <sys/stat.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        int main(void) {
+            struct stat error, other;
+            int status = fstat(2, &error);
+            if (fork())
+                return wait(&status) < 0 || status;
+            for (int file = 3; file < 1024; file++)
+                status |= !fstat(file, &other) && other.st_dev == error.st_dev &&
+                          other.st_ino == error.st_ino;
+            _exit(status); }""")
+    run(build(pathlib.Path("child.c").resolve()), output="trace", hang_timeout="60s")
 
 
 def test_a_rank_with_nothing_to_do_is_no_hang():

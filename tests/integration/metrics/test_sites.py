@@ -29,6 +29,11 @@ def test_the_function_that_keeps_is_named_beside_one_that_takes_more(way, rebuil
     assert found["function"] == way
 
 
+def test_under_a_seccomp_filter_malloc_takes_no_descriptor():
+    found, = growth(*UNDER_RUN, build(FOLDER / "filtered.c", "-pthread", traced=False))
+    assert found["function"] == "keep"
+
+
 def test_fortran():
     found, = growth(*UNDER_RUN, build(FOLDER / "keeper.f90", "-fno-inline", compiler="gfortran",
                                       traced=False))
