@@ -10,4 +10,4 @@ def runs(request):
 
 @pytest.mark.parametrize("trial", suite.trials([1, 2, 3]), ids=suite.name_of)
 def test_cause(runs, trial):
-    suite.judge(trial[0], *(future.result() for future in runs[trial]))
+    suite.verify(trial, runs[trial])

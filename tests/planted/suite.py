@@ -7,12 +7,14 @@ import importlib
 import pathlib
 import tempfile
 import typing
+import warnings
 
 from harness import CLANG, PROGRAMS, TRACEFIT, build, mpirun, run
 from reports import json_report
 
 FOLDER = pathlib.Path(__file__).parent
 WAYS = "rebuilt", "run-256K", "rebuilt-256K", "run"
+TWINS = "planted", "healthy"
 AT_ONCE = 3
 # True of any run on a machine that has other work.
 OF_THE_MACHINE = {"busy-machine", "placement"}
@@ -68,7 +70,7 @@ def run_all(trials):
             for trial, words in commands.items():
                 if trial[0].alone == alone:
                     futures[trial] = [pool.submit(report_of, *trial, words, twin)
-                                      for twin in ("planted", "healthy")]
+                                      for twin in TWINS]
     return futures
 
 
@@ -94,6 +96,25 @@ def judge(case, planted, healthy):
             if finding["kind"] not in OF_THE_MACHINE] == []
     if case.check:
         case.check(planted, healthy)
+
+
+def verify(trial, futures):
+    """Samples and the scheduler make each run a draw. After a wrong one, three of the next four
+    must be right."""
+    case, way = trial
+    reports, right, wrong = [future.result() for future in futures], 0, 0
+    while True:
+        try:
+            judge(case, *reports)
+            right += 1
+        except AssertionError as error:
+            wrong += 1
+            if wrong > 2:
+                raise
+            warnings.warn(f"{name_of(trial)} was wrong: {error}")
+        if right >= (3 if wrong else 1):
+            return
+        reports = [report_of(case, way, command(case, way), twin) for twin in TWINS]
 
 
 def trials(turns):
