@@ -36,7 +36,8 @@ def test_findings_name_the_function_to_change_and_come_by_cost():
     ranks = [[{"relax": (work * MS, 1), "MPI_Wait": ((1000 - work) * MS, 1)}]
              for work in (100, 100, 100, 300)]
     rest, imbalance = json_report(write_run(ranks))["findings"]
-    assert (rest["kind"], rest["cost_ns"], rest["waits_in"]) == ("unexplained", 700 * MS, "MPI_Wait")
+    assert (rest["kind"], rest["waits_in"]) == ("unexplained", "MPI_Wait")
+    assert rest["cost_ns"] == 700 * MS
     assert imbalance["text"].startswith("Load imbalance: rank 3")
     assert imbalance.items() >= {"kind": "imbalance", "function": "relax", "ranks": [3],
                                  "from_ns": 0, "to_ns": 1000 * MS, "cost_ns": 150 * MS}.items()

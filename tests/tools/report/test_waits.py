@@ -1,4 +1,6 @@
 """Lost time, its causes and the critical path, in simulated runs whose times are exact."""
+import json
+import pathlib
 import random
 
 import pytest
@@ -44,7 +46,8 @@ class Run:
         last = max(self.now)
         for rank in self.ranks:
             self.waited += last - self.now[rank]
-            self.call(rank, "MPI_Barrier", last + self.latency, (self.now[rank], "MpiCollectiveBegin"),
+            self.call(rank, "MPI_Barrier", last + self.latency,
+                      (self.now[rank], "MpiCollectiveBegin"),
                       (last + self.latency, "MpiCollectiveEnd", 0, WORLD, 0xFFFFFFFF, 0, 0))
 
     def halo(self):
@@ -96,7 +99,8 @@ def test_waiting_is_followed_through_the_neighbours():
     report = steps(Run(12), 100, lambda rank, step: (9 if rank == 0 else 4) * MS, Run.halo).report()
     relax = causes(report)["relax"]
     assert relax["rank"] == 0 and relax["indirect_ns"] > 0.85 * relax["waiting_ns"]
-    assert relax["waiting_ns"] == pytest.approx(report["lost_time"]["job"]["late_sender_ns"], rel=0.01)
+    assert relax["waiting_ns"] == \
+        pytest.approx(report["lost_time"]["job"]["late_sender_ns"], rel=0.01)
     assert report["lost_time"]["ranks"][0]["critical_ns"] > 0.99 * report["lost_time"]["rated_ns"]
 
 
@@ -157,6 +161,24 @@ def test_transfers_name_their_caller(size, count, words):
     assert only["cost_ns"] == pytest.approx(400 * MS, rel=0.01)
 
 
+@pytest.mark.parametrize("work_starves, kind", [(False, "transfer"), (True, "busy-machine")])
+def test_many_messages_on_too_few_cpus(work_starves, kind):
+    run = Run(2, latency=100 * US)
+    for _ in range(5000):
+        for rank in run.ranks:
+            run.work(rank, "solve", 90 * US)
+        run.halo()
+    directory = write_run([[{**totals, "starved": 500 * MS}] for totals in run.totals],
+                          archive=run.archive)
+    profile = pathlib.Path(directory) / "profile.jsonl"
+    lines = [json.loads(line) for line in profile.read_text().splitlines()]
+    for rank in lines[2:]:
+        rank["machine"] = {"seen_useful_ns": [0, S] if work_starves else [S, 0],
+                           "seen_waiting_ns": [0, S]}
+    profile.write_text("\n".join(map(json.dumps, lines)))
+    assert first(json_report(directory), "kind") == [kind]
+
+
 def test_ranks_that_all_poll_wait_for_nobody():
     run = Run(2)
     for step in range(20):
@@ -206,14 +228,15 @@ def test_the_accounts_of_any_run_add_up(seed):
     for spent in lost["job"], *(rank["spent"] for rank in lost["ranks"]):
         assert sum(spent.values()) == pytest.approx(lost["rated_ns"], abs=20)
     waited = run.waited / len(run.ranks)
-    assert lost["job"]["late_sender_ns"] + lost["job"]["collective_ns"] == pytest.approx(waited, abs=20)
+    assert lost["job"]["late_sender_ns"] + lost["job"]["collective_ns"] == \
+        pytest.approx(waited, abs=20)
     assert sum(cause["waiting_ns"] for cause in waits["causes"]) == pytest.approx(waited, rel=0.01)
     assert sum(path["critical_ns"] for path in waits["critical_path"]) == \
         pytest.approx(max(run.now), rel=0.01)
 
 
 def in_windows(times, typical, slow=(), ranks=4):
-    """Of 4,000 steps, the timeline has those that begin a window and two more, and the slow ones."""
+    """Of 4,000 steps, the timeline has three for each typical window, and the slow ones."""
     run, windows = Run(4), []
     for step in range(4000):
         start = max(run.now)

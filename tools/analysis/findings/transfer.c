@@ -7,6 +7,7 @@
 #include "analysis/findings/excess.h"
 #include "analysis/findings/losses.h"
 #include "analysis/findings/noise.h"
+#include "analysis/machine.h"
 #include "analysis/windows.h"
 #include "read/archive/matcher.h"
 
@@ -14,7 +15,8 @@
 #define SMALL_BYTES 8192.0
 /* For each ns of work: so much traffic takes time on any machine, busy or not. */
 #define MANY_OPERATIONS 1e-5
-#define FLOOD 2.5 /* ns of transfer */
+#define FLOOD 2.5   /* ns of transfer */
+#define STARVED 0.1 /* ns without a CPU */
 #define MANY_BYTES 0.2
 
 /* By caller, each summed over the ranks. */
@@ -151,6 +153,18 @@ static void describe(struct tf_finding *finding, const struct transfer_search *s
                               : "Send less, or overlap it with work through non-blocking calls.");
 }
 
+/* A partner that has no CPU makes any transfer slow. Dense traffic is beyond that doubt if it far
+ * outweighs the work, or if only the traffic lacks CPUs. */
+static bool is_flood(const struct transfer_search *search, double operations, double bytes)
+{
+    const double *job = search->waiting->lost.job.on;
+    double work = (double)tf_ranks_present(search->profile) * job[TF_SPENT_USEFUL], starved = 0;
+    TF_EACH (rank, search->profile->ranks)
+        starved += tf_taken_from(rank).useful;
+    return (operations >= MANY_OPERATIONS * work || bytes >= MANY_BYTES * work) &&
+           (job[TF_SPENT_TRANSFER] >= FLOOD * job[TF_SPENT_USEFUL] || starved < STARVED * work);
+}
+
 static void add(struct tf_findings *found, const struct transfer_search *search,
                 struct tf_blamed suspect)
 {
@@ -165,13 +179,8 @@ static void add(struct tf_findings *found, const struct transfer_search *search,
     double time = sum_of(&search->time, suspect, all_time);
     double operations = sum_of(&search->operations, suspect, all_operations);
     double bytes = sum_of(&search->bytes, suspect, all_bytes);
-    /* A partner that has no CPU makes any transfer slow. Only a flood is beyond that doubt. */
-    double ranks = (double)tf_ranks_present(profile), total = search->total;
-    double work = ranks * lost->job.on[TF_SPENT_USEFUL],
-           net = ranks * lost->job.on[TF_SPENT_TRANSFER];
-    if (net >= FLOOD * work && (operations >= MANY_OPERATIONS * work || bytes >= MANY_BYTES * work))
-        total *= fmin(1, net / fmax(1, all_time));
-    else
+    double total = search->total;
+    if (!is_flood(search, operations, bytes))
         total -= tf_machine_delay(profile, false);
     double gain = suspect.time * total / search->total;
     if (total < tf_least_gain(lost))

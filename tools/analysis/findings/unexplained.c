@@ -94,7 +94,7 @@ void tf_find_unexplained(struct tf_findings *found, const struct tf_profile *pro
     finding->waits_in = call;
     finding->headline =
         is_noise
-            ? tf_format("%.0f %% of the run was lost, and a busy machine may be why.",
+            ? tf_format("%.0f %% of the run was lost, and waiting for CPUs may be why.",
                         100 * rest / lost->elapsed)
             : tf_format("%s%.0f %% of the run was lost, and no single cause was found.",
                         found->findings.count > 1 ? "Another " : "", 100 * rest / lost->elapsed);

@@ -69,7 +69,7 @@ static void read_delays(struct tf_waiting *waiting, struct tf_ledger *ledger, do
             by_delay_and_path);
     struct delay_share(*shares)[2] = tf_allocate(waiting->tree.paths.count, sizeof *shares);
     TF_EACH (entry, ledger->entries) {
-        if (entry->account < FIXED_ACCOUNTS)
+        if (entry->account < FIXED_ACCOUNTS || !waiting->delays.list.at)
             continue;
         uint32_t index = (entry->account - FIXED_ACCOUNTS) / 2;
         const struct tf_delay *delay = &waiting->delays.list.at[index];
