@@ -11,6 +11,11 @@
 /* The kinds from TF_EVENT_SEND to TF_EVENT_COLLECTIVE_END. */
 #define TF_MPI_EVENTS (TF_EVENT_BIT(TF_EVENT_COLLECTIVE_END + 1) - TF_EVENT_BIT(TF_EVENT_SEND))
 
+/* Most events are those of short calls of instrumented functions. Detectors get no Leave of one
+ * that is shorter than this, and no Enter that follows the last Enter or Leave more closely. For
+ * those that they get, `previous_time` is that of the last Enter or Leave. */
+#define TF_SHORTEST_CALL_NS 10000U
+
 /* One that needs only the profile has only `finish`. All others share one pass over the timeline.
  */
 struct tf_detector {

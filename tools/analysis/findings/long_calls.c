@@ -57,6 +57,10 @@ struct sampled_thread {
     double in_stretch, in_short; /* as in a tally, of all functions */
 };
 
+struct entered_call {
+    uint64_t position, waited;
+};
+
 struct tf_long_call_search {
     const struct tf_archive *archive;
     const struct tf_profile *profile;
@@ -68,8 +72,8 @@ struct tf_long_call_search {
     uint32_t location, rank;
     const struct tf_profile_thread *thread; /* null if the location is left out */
     enum { OF_CALLS, OF_CALLS_AND_STRETCHES, OF_SAMPLES } reading;
-    uint64_t waited;             /* in ticks, so far */
-    TF_ARRAY(uint64_t) at_enter; /* that, by depth */
+    uint64_t waited;                        /* in ticks, so far */
+    TF_ARRAY(struct entered_call) at_enter; /* that, by depth */
     TF_ARRAY(struct call_tally) tallies;
     struct tf_map indexes;
     struct sampled_thread sampled;
@@ -344,6 +348,7 @@ static void begin_location(struct tf_long_call_search *search, uint32_t index)
     search->location = index;
     search->rank = location->rank;
     search->thread = NULL;
+    search->at_enter.count = 0;
     search->reading = OF_CALLS;
     if (tf_holds_samples(search->archive, location)) {
         search->reading = OF_SAMPLES;
@@ -460,13 +465,24 @@ static void add_samples(struct tf_long_call_search *search, const struct tf_even
         give_to_stack(search, event, 0, rest);
 }
 
+/* Not every Enter comes here. But no wait has ended since that of a call which is new. */
+static void note_open_calls(struct tf_long_call_search *search, const struct tf_event *event)
+{
+    while (search->at_enter.count < event->depth)
+        (void)TF_APPEND(search->at_enter);
+    for (size_t i = event->depth;
+         i-- > 0 && search->at_enter.at[i].position != event->calls[i].position;)
+        search->at_enter.at[i] = (struct entered_call){event->calls[i].position, search->waited};
+}
+
 static void leave_call(struct tf_long_call_search *search, const struct tf_event *event)
 {
     const struct tf_profile_function *function = function_at(search, event, event->depth);
-    if (!function || event->depth > search->at_enter.count)
+    if (!function)
         return;
     const struct tf_open_call *open = &event->calls[event->depth - 1];
-    uint64_t ticks = event->time - open->start, before = search->at_enter.at[event->depth - 1];
+    uint64_t ticks = event->time - open->start,
+             before = search->at_enter.at[event->depth - 1].waited;
     bool waits = function->activity != TF_ACTIVITY_USEFUL;
     if (waits)
         search->waited = before + ticks;
@@ -499,13 +515,9 @@ void tf_long_calls_add(struct tf_long_call_search *search, const struct tf_event
     }
     if (search->reading == OF_CALLS_AND_STRETCHES)
         note_stretch(search, event);
-    if (event->kind == TF_EVENT_LEAVE) {
+    note_open_calls(search, event);
+    if (event->kind == TF_EVENT_LEAVE)
         leave_call(search, event);
-        return;
-    }
-    while (search->at_enter.count < event->depth)
-        (void)TF_APPEND(search->at_enter);
-    search->at_enter.at[event->depth - 1] = search->waited;
 }
 
 static bool lacks_calls(const struct tf_profile *profile)

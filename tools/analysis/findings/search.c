@@ -1,5 +1,7 @@
 #include "analysis/findings/search.h"
 
+#include <stdlib.h>
+
 #include "analysis/findings/crash.h"
 #include "analysis/findings/detector.h"
 #include "analysis/findings/effects.h"
@@ -38,6 +40,8 @@ struct search_pass {
     void *states[DETECTOR_N];
     struct tf_matcher *matcher;
     const struct tf_search_guest *guest;
+    bool *is_instrumented;        /* by region */
+    uint64_t shortest, last_call; /* ticks */
 };
 
 static void detect(const struct search_pass *pass, const struct tf_event *event)
@@ -49,10 +53,25 @@ static void detect(const struct search_pass *pass, const struct tf_event *event)
             detectors[i]->event(pass->states[i], event);
 }
 
+static void detect_call(struct search_pass *pass, const struct tf_event *event)
+{
+    uint64_t previous = pass->last_call;
+    uint64_t since =
+        event->kind == TF_EVENT_LEAVE ? event->calls[event->depth - 1].start : previous;
+    pass->last_call = event->time;
+    if (event->time - since < pass->shortest && pass->is_instrumented[event->ref])
+        return;
+    struct tf_event call = *event;
+    call.previous_time = previous;
+    detect(pass, &call);
+}
+
 static OTF2_EvtWriter *on_event(void *self, const struct tf_event *event)
 {
-    const struct search_pass *pass = self;
-    if (pass->event_kinds & TF_EVENT_BIT(event->kind))
+    struct search_pass *pass = self;
+    if (event->kind == TF_EVENT_ENTER || event->kind == TF_EVENT_LEAVE)
+        detect_call(pass, event);
+    else if (pass->event_kinds & TF_EVENT_BIT(event->kind))
         detect(pass, event);
     if (pass->guest)
         pass->guest->event(pass->guest->self, event);
@@ -87,7 +106,12 @@ static void on_collective(void *self, const struct tf_participant *members, size
 static void run_detectors(struct tf_archive *archive, const struct tf_profile *profile,
                           const struct tf_search_guest *guest, struct tf_findings *found)
 {
-    struct search_pass pass = {MATCHED_EVENTS, .matcher = tf_matcher_new(archive), .guest = guest};
+    struct search_pass pass = {MATCHED_EVENTS, .matcher = tf_matcher_new(archive), .guest = guest,
+                               .is_instrumented = tf_allocate(archive->regions.count, sizeof(bool)),
+                               .shortest = tf_archive_ticks(archive, TF_SHORTEST_CALL_NS)};
+    for (size_t i = 0; i < archive->regions.count && i < profile->functions.count; i++)
+        pass.is_instrumented[i] = archive->regions.at[i].paradigm == OTF2_PARADIGM_COMPILER &&
+                                  profile->functions.at[i].activity == TF_ACTIVITY_USEFUL;
     for (size_t i = 0; i < DETECTOR_N; i++) {
         pass.event_kinds |= detectors[i]->event_kinds;
         pass.states[i] = detectors[i]->start ? detectors[i]->start(archive, profile) : NULL;
@@ -96,6 +120,7 @@ static void run_detectors(struct tf_archive *archive, const struct tf_profile *p
         guest->start(guest->self, archive, profile);
     tf_events_read(archive, "searching",
                    &(struct tf_visitor){.self = &pass, .event = on_event, .end = on_end});
+    free(pass.is_instrumented);
     if (guest)
         guest->events_end(guest->self);
     tf_matcher_finish(pass.matcher,

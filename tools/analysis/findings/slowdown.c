@@ -7,7 +7,6 @@
 #include "analysis/windows.h"
 
 #define MOST_SLOWDOWNS 2
-#define SHORTEST_NS 10000 /* between two events, to look at who called */
 /* A function that a step calls so often is a helper: its caller decides how often. */
 #define CALLS_OF_A_HELPER 20
 /* Of the ranks, for longer MPI calls not to be waits for some of them. */
@@ -21,29 +20,24 @@ struct slowdown_search {
     uint64_t shortest_ticks;
     bool *shared;
     struct tf_caller_times *callers; /* by rank */
-    uint64_t last_time;              /* no call is open at a location's first event */
 };
 
 static void *start(struct tf_archive *archive, const struct tf_profile *profile)
 {
     struct slowdown_search *search = tf_allocate(1, sizeof *search);
-    *search = (struct slowdown_search){archive,
-                                       profile,
-                                       tf_archive_ticks(archive, SHORTEST_NS),
-                                       tf_shared_functions(profile),
-                                       tf_allocate(profile->ranks.count, sizeof *search->callers),
-                                       0};
+    *search = (struct slowdown_search){
+        archive, profile, tf_archive_ticks(archive, TF_SHORTEST_CALL_NS),
+        tf_shared_functions(profile), tf_allocate(profile->ranks.count, sizeof *search->callers)};
     return search;
 }
 
 static void on_event(void *state, const struct tf_event *event)
 {
     struct slowdown_search *search = state;
-    if (event->time > search->last_time + search->shortest_ticks)
+    if (event->time > event->previous_time + search->shortest_ticks)
         tf_caller_times_add(&search->callers[search->archive->locations.at[event->location].rank],
                             search->profile, search->shared, search->archive, event,
-                            search->last_time);
-    search->last_time = event->time;
+                            event->previous_time);
 }
 
 static bool is_in_mpi(const struct tf_profile *profile, const struct tf_slowdown *slowdown)

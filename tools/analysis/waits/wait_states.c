@@ -163,6 +163,8 @@ static void note(struct tf_wait_states *states, const struct tf_participant *wai
  * post, until that begins to wait too. */
 static uint64_t arrival_of(const struct tf_participant *late, uint64_t left)
 {
+    if (late->kind == TF_EVENT_RECEIVE)
+        return late->entered;
     return late->last.position && late->polled <= left ? MAX(late->polled, late->posted)
                                                        : late->posted;
 }
