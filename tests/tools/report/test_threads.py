@@ -120,6 +120,12 @@ def test_serial_stretch(serial, cost):
     assert assert_one("serialisation", "setup", cost) if cost else findings() == []
 
 
+def test_small_losses_that_add_up_are_said():
+    write_teams(lambda rank, step, thread: [("push", 108 if thread == 1 else 100)], serial=12)
+    only, = json_report()["findings"]
+    assert only["kind"] == "unexplained" and "main one runs setup" in only["listing"][-1]
+
+
 @pytest.mark.parametrize("names, path", [(OURS, "single/sort"), (SCORE_P, "single/sort"),
                                          (OURS, "sort")])
 def test_serial_stretch_in_a_parallel_region(names, path):

@@ -13,6 +13,7 @@
 
 /* Below this size the cost of a message is mostly its latency. */
 #define SMALL_BYTES 8192.0
+#define LARGE_BYTES 131072.0
 /* For each ns of work: so much traffic takes time on any machine, busy or not. */
 #define MANY_OPERATIONS 1e-5
 #define FLOOD 2.5   /* ns of transfer */
@@ -142,8 +143,10 @@ static void describe(struct tf_finding *finding, const struct transfer_search *s
         return;
     }
     finding->headline = tf_format("%s: %s sends and receives %s at a time, mostly in %s.",
-                                  is_small ? "Many small messages" : "Large transfers", caller,
-                                  tf_size(size).text, call);
+                                  is_small             ? "Many small messages"
+                                  : size < LARGE_BYTES ? "Transfers"
+                                                       : "Large transfers",
+                                  caller, tf_size(size).text, call);
     finding->detail = tf_format(
         "A rank does so ~%s times, for %s each%s, without waiting for a late partner.",
         tf_count((uint64_t)round(operations / ranks)).text, tf_time(time / operations).text,

@@ -6,6 +6,7 @@
 #include "analysis/findings/blame.h"
 #include "analysis/findings/losses.h"
 #include "analysis/findings/noise.h"
+#include "analysis/findings/teams.h"
 #include "analysis/windows.h"
 
 #define LEAST_NS (2 * TF_NOTICEABLE_NS)
@@ -52,6 +53,19 @@ static uint32_t find_place(const struct tf_profile *profile, uint32_t *caller)
     if (call != TF_NONE && profile->functions.at[call].class_ == TF_CLASS_OPENMP)
         *caller = TF_NONE;
     return call;
+}
+
+/* The heaviest function that main threads run outside OpenMP's constructs. */
+static uint32_t find_serial_work(const struct tf_profile *profile)
+{
+    struct tf_excess excess = tf_excess_new(profile);
+    TF_EACH (rank, profile->ranks)
+        if (rank->workers)
+            tf_excess_add_roles(&excess, rank->threads.at, TF_NONE, TF_ANY_WORK, 1);
+    uint32_t heaviest = tf_take_heaviest(excess.own, profile, 0);
+    excess.own = NULL;
+    tf_excess_free(&excess);
+    return heaviest;
 }
 
 static const char *advice_for(const struct tf_waiting *waiting, const struct tf_profile *profile)
@@ -104,6 +118,10 @@ void tf_find_unexplained(struct tf_findings *found, const struct tf_profile *pro
             tf_format("Most waiting is in %s%s%s.", tf_function_label(profile, call),
                       caller == TF_NONE ? "" : ", called by ",
                       caller == TF_NONE ? "" : tf_function_label(profile, caller));
+    uint32_t serial = lost->job.on[TF_SPENT_IDLE] >= all / 3 ? find_serial_work(profile) : TF_NONE;
+    if (serial != TF_NONE)
+        *TF_APPEND(finding->listing) = tf_format("Threads idle mostly while the main one runs %s.",
+                                                 tf_function_label(profile, serial));
     finding->advice = tf_copy_text(is_noise ? "Run it again with a free core for each thread."
                                             : advice_for(&found->waiting, profile));
     finding->evidence = is_noise ? tf_format("waits for a CPU, which can have cost up to %s.",
