@@ -39,6 +39,19 @@ def test_a_sampled_kernel_that_takes_all_the_time():
     assert found("trace", "--to", "4s") == found("trace", "--from", "6s") == []
 
 
+@pytest.mark.parametrize("before, count", [({"other": (MS, 0)}, 1), ({}, 0)])
+def test_with_samples_alone_a_new_function_is_no_slowdown(before, count):
+    def sample_all(rank, names):
+        [thread] = rank["threads"]
+        thread["tree"] = {"paths": [[*path[:2], 0, *path[3:5], 112] for path in thread["paths"]]}
+        thread["paths"] = []
+
+    write_run([intervals(
+        lambda i: {"kernel": (MS, 0), **({"other": (5 * MS, 0)} if i >= 50 else before)})])
+    edit_ranks("trace", sample_all)
+    assert [finding["function"] for finding in found()] == ["other"] * count
+
+
 def test_a_list_that_grows_names_the_function_that_walks_it():
     def step(i):
         return {"step": (MS, 1), "walk": (10 * US * (10 + i), 1),

@@ -74,7 +74,8 @@ static void weigh_ranks(struct late_search *search)
         search->mean_work += work / ranks;
     }
     tf_sort(search->loads.at, search->loads.count, sizeof *search->loads.at, by_falling_load);
-    const struct rank_load *first = tf_need(search->loads.at);
+    search->loads.at = tf_need(search->loads.at); /* there are two or more */
+    const struct rank_load *first = search->loads.at;
     search->staying = fmax(0, fmin(first->net - search->mean, first->work - search->mean_work));
     search->gain = fmin(search->staying * search->mean_work / fmax(1, search->mean),
                         first->work - search->mean_work);

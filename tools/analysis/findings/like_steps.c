@@ -357,9 +357,10 @@ static bool judge(const struct comparison *of, struct tf_slowdown *slowdown)
     bool lasts = tf_sum_over(series->lengths, of->rise.all) >= TF_LASTING_NS;
     bool is_useful = function_of(series, of->row)->activity == TF_ACTIVITY_USEFUL;
     double least_factor = lasts ? FACTOR_LASTING : alone ? FACTOR_ALONE : FACTOR_UNCOMPARED;
-    /* Against a clock that is no count, all else may as well have got faster. */
+    /* Against a clock that is no count, all else may as well have got faster, and a function
+     * that is new may be a new phase. */
     if (function_of(series, of->clock)->sampled)
-        least_factor = alone ? FACTOR_UNCOMPARED : INFINITY;
+        least_factor = alone && !isinf(factor) ? FACTOR_UNCOMPARED : INFINITY;
     if (!(factor > least_factor) || (!lasts && (!is_useful || (compared && !alone))))
         return false;
     double threads = threads_in(series, of->row->function);

@@ -470,9 +470,11 @@ static void note_open_calls(struct tf_long_call_search *search, const struct tf_
 {
     while (search->at_enter.count < event->depth)
         (void)TF_APPEND(search->at_enter);
-    for (size_t i = event->depth;
-         i-- > 0 && search->at_enter.at[i].position != event->calls[i].position;)
+    for (size_t i = event->depth; i-- > 0;) {
+        if (search->at_enter.at[i].position == event->calls[i].position)
+            return;
         search->at_enter.at[i] = (struct entered_call){event->calls[i].position, search->waited};
+    }
 }
 
 static void leave_call(struct tf_long_call_search *search, const struct tf_event *event)
